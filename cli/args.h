@@ -1,0 +1,28 @@
+/* Parsing arguments against option tables, in the GNU manner. */
+#ifndef GP_CLI_ARGS_H
+#define GP_CLI_ARGS_H
+
+#include "src/ops/option.h"
+
+/* A table, and the struct that it fills. */
+typedef struct gp_option_set {
+    const gp_option *options;
+    void *values;
+} gp_option_set;
+
+typedef struct gp_args {
+    char **next;           /* ending with NULL */
+    gp_option_set sets[2]; /* the second may be empty */
+    const char **operands; /* ending with NULL; the caller's to free */
+    int operand_count;
+    bool chains;           /* whether --then is an option */
+    bool options_ended;
+    const char *then; /* the operation named by --then */
+} gp_args;
+
+enum { GP_ARGS_END = GP_OK, GP_ARGS_HELP, GP_ARGS_VERSION, GP_ARGS_THEN };
+
+/* Parses until one of the above, which it returns, or an error. It may go on after --then. */
+int gp_args_parse(gp_args *args, gp_error *err);
+
+#endif

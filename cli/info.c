@@ -1,0 +1,99 @@
+/* gpuproc info FILE... */
+#include "cli/cli.h"
+
+#include "src/run/input.h"
+#include "src/run/json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct params {
+    bool json;
+    const char *layout;
+    gp_desc raw;
+} params;
+
+static const gp_option options[] = {
+    {"json", NULL, "Print a JSON array with an object for each file", gp_parse_flag,
+     .offset = offsetof(params, json)},
+    {"layout", "L", "A tensor's axes", gp_parse_layout, .offset = offsetof(params, layout)},
+    {"raw", "DTYPE:SHAPE", "The files have no header", gp_parse_raw,
+     .offset = offsetof(params, raw)},
+    {0},
+};
+
+static void print_text(const char *path, const gp_input *input) {
+    const gp_desc *desc = &input->tensor.desc;
+    gp_print_safely(stdout, path);
+    printf(": %s", input->format->name);
+    if (desc->image)
+        printf(" %" PRId64 "x%" PRId64, gp_desc_length(desc, 'w'), gp_desc_length(desc, 'h'));
+    printf(", shape %s, %s, layout %s%s%s", gp_desc_shape_text(desc).text,
+           gp_dtype_names[desc->dtype], desc->layout[0] ? desc->layout : "unknown",
+           desc->alpha ? ", alpha" : "", input->tensor.icc ? ", ICC profile" : "");
+    if (desc->geometry.known)
+        printf(", spacing %g,%g,%g", desc->geometry.spacing[0], desc->geometry.spacing[1],
+               desc->geometry.spacing[2]);
+    putchar('\n');
+}
+
+static void describe(cJSON *file, const gp_input *input) {
+    const gp_desc *desc = &input->tensor.desc;
+    gp_json_add_text(file, "format", input->format->name);
+    cJSON *shape = cJSON_AddArrayToObject(file, "shape");
+    for (int axis = 0; shape && axis < desc->rank; axis++)
+        cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)desc->shape[axis]));
+    gp_json_add_text(file, "dtype", gp_dtype_names[desc->dtype]);
+    gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
+    cJSON_AddItemToObject(file, "spacing",
+                          desc->geometry.known
+                              ? cJSON_CreateDoubleArray(desc->geometry.spacing, GP_MAX_SPATIAL)
+                              : cJSON_CreateNull());
+    cJSON_AddBoolToObject(file, "alpha", desc->alpha);
+    cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
+}
+
+static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
+    gp_desc raw = p->raw;
+    char *path = strndup(argument, gp_input_split(argument, &raw));
+    const int rc = path ? gp_input_read(input, path, &raw, true, err) : GP_FAIL_MEMORY(err);
+    free(path);
+    return rc < 0 ? rc : gp_input_set_layout(input, p->layout, err);
+}
+
+static int run(const void *opaque, const char **paths, gp_error *err) {
+    const params *p = opaque;
+    cJSON *files = p->json ? cJSON_CreateArray() : NULL;
+    gp_input input = {0};
+    int status = GP_EXIT_OK;
+    for (; *paths; paths++) {
+        const bool failed = inspect(&input, *paths, p, err) < 0;
+        if (failed) {
+            gp_print_error(*paths, err);
+            status = -GP_EDATA;
+        }
+        if (p->json) {
+            cJSON *file = gp_json_append(files);
+            gp_json_add_text(file, "input", *paths);
+            gp_json_add_text(file, "error", failed ? err->message : NULL);
+            if (!failed)
+                describe(file, &input);
+        } else if (!failed) {
+            print_text(*paths, &input);
+        }
+    }
+    gp_input_free(&input);
+    return p->json && gp_print_json(files, err) < 0 ? GP_EDATA : status;
+}
+
+static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin@f32:1000x128",
+                                       NULL};
+
+const gp_command gp_command_info = {.name = "info",
+                                    .summary = "Show each file's format, shape, dtype and layout",
+                                    .operands = "FILE...",
+                                    .examples = examples,
+                                    .options = options,
+                                    .params_size = sizeof(params),
+                                    .run = run};

@@ -1,0 +1,83 @@
+#include "cli/args.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+const gp_command *const gp_commands[] = {&gp_command_info, &gp_command_devices, NULL};
+
+int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
+    gp_guess guess = {.word = name};
+    for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
+        *op = *candidate;
+        if (strcmp(name, (*op)->name) == 0)
+            return GP_OK;
+        gp_guess_try(&guess, (*op)->name);
+    }
+    for (const gp_command *const *command = gp_commands; or_command && *command; command++)
+        gp_guess_try(&guess, (*command)->name);
+    const char *kind = or_command ? "subcommand" : "operation";
+    if (guess.best)
+        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name, guess.best);
+    return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'", kind, name);
+}
+
+static int parse_and_run(const gp_command *command, gp_args *args, gp_error *err) {
+    const int rc = gp_args_parse(args, err);
+    if (rc == GP_ARGS_HELP)
+        gp_help_command(command);
+    else if (rc == GP_ARGS_VERSION)
+        gp_help_version();
+    if (rc != GP_ARGS_END)
+        return rc < 0 ? rc : GP_EXIT_OK;
+    if (command->operands && args->operand_count == 0)
+        return GP_FAIL(err, GP_EUSAGE, "%s needs %s", command->name, command->operands);
+    if (!command->operands && args->operand_count > 0)
+        return GP_FAIL(err, GP_EUSAGE, "unexpected argument '%s'", args->operands[0]);
+    return command->run(args->sets[0].values, args->operands, err);
+}
+
+static int run_command(const gp_command *command, char **arguments) {
+    void *params = calloc(1, command->params_size);
+    gp_args args = {.next = arguments, .sets = {{command->options, params}}};
+    gp_error err;
+    const int status = params ? parse_and_run(command, &args, &err) : GP_FAIL_MEMORY(&err);
+    free(args.operands);
+    free(params);
+    return status < 0 ? gp_exit_failure(status, command->name, &err) : status;
+}
+
+static int dispatch(char **arguments) {
+    const char *name = arguments[0];
+    gp_error err;
+    if (!name)
+        return gp_exit_failure(GP_FAIL(&err, GP_EUSAGE, "name a subcommand, such as resize"), NULL,
+                               &err);
+    if (strcmp(name, "--version") == 0) {
+        gp_help_version();
+        return GP_EXIT_OK;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        gp_help_main();
+        return GP_EXIT_OK;
+    }
+    for (const gp_command *const *command = gp_commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return run_command(*command, arguments + 1);
+    }
+    return gp_run_operations(arguments);
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* parallel runs then mix whole lines only */
+    signal(SIGXFSZ, SIG_IGN); /* a size limit then fails one write, which is reported */
+    const int status = dispatch(argv + (argc > 0));
+    if (fflush(stdout) != 0) {
+        gp_error err;
+        gp_error_set(&err, "cannot write to standard output: %s", strerror(errno));
+        return gp_exit_failure(GP_EDATA, NULL, &err);
+    }
+    return status;
+}

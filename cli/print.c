@@ -1,0 +1,43 @@
+/* Messages. */
+#include "cli/cli.h"
+
+void gp_print_safely(FILE *file, const char *text) {
+    while (*text) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        const int length = gp_utf8_length(text);
+        const bool control =
+            bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+        if (length == 0 || control) {
+            fprintf(file, "\\x%02x", bytes[0]);
+            text++;
+        } else {
+            fwrite(text, 1, (size_t)length, file);
+            text += length;
+        }
+    }
+}
+
+int gp_print_json(cJSON *item, gp_error *err) {
+    if (!gp_json_write(stdout, item))
+        return GP_FAIL_MEMORY(err);
+    putchar('\n');
+    return GP_OK;
+}
+
+void gp_print_error(const char *subject, const gp_error *err) {
+    fputs("gpuproc: ", stderr);
+    if (subject) {
+        gp_print_safely(stderr, subject);
+        fputs(": ", stderr);
+    }
+    gp_print_safely(stderr, err->message);
+    fputc('\n', stderr);
+}
+
+int gp_exit_failure(int status, const char *subcommand, const gp_error *err) {
+    gp_print_error(NULL, err);
+    if (status == GP_EUSAGE)
+        fprintf(stderr, "Try 'gpuproc %s%s--help'.\n", subcommand ? subcommand : "",
+                subcommand ? " " : "");
+    return -status;
+}

@@ -1,0 +1,106 @@
+/* gpuproc OP [options] [--then OP [options]]... INPUT... -o OUTPUT */
+#include "cli/args.h"
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int add_call(gp_job *job, const char *name, gp_error *err) {
+    if (job->call_count == GP_MAX_OPS)
+        return GP_FAIL(err, GP_EUSAGE, "a chain has at most %d operations", GP_MAX_OPS);
+    const gp_op *op;
+    const int rc = gp_find_op(name, job->call_count == 0, &op, err);
+    if (rc < 0)
+        return rc;
+    void *params = malloc(op->params_size);
+    if (!params)
+        return GP_FAIL_MEMORY(err);
+    job->calls[job->call_count++] = (gp_call){op, memcpy(params, op->defaults, op->params_size)};
+    return GP_OK;
+}
+
+static int read_environment(gp_job *job, gp_error *err) {
+    const char *device = getenv("GPUPROC_DEVICE");
+    if (!device || !*device)
+        return GP_OK;
+    const gp_option *option = gp_run_options;
+    while (option->offset != offsetof(gp_job, device))
+        option++;
+    const int rc = option->parse(option, device, &job->device, err);
+    if (rc < 0)
+        gp_error_prefix(err, "GPUPROC_DEVICE '%s'", device);
+    return rc;
+}
+
+static int parse(gp_args *args, gp_job *job, gp_error *err) {
+    int rc = read_environment(job, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
+    while (rc == GP_ARGS_THEN && (rc = add_call(job, args->then, err)) == GP_OK) {
+        const gp_call *call = &job->calls[job->call_count - 1];
+        args->sets[0] = (gp_option_set){call->op->options, call->params};
+        args->sets[1] = (gp_option_set){gp_run_options, job};
+        rc = gp_args_parse(args, err);
+    }
+    job->inputs = args->operands;
+    job->input_count = args->operand_count;
+    return rc;
+}
+
+static int check(const gp_job *job, gp_error *err) {
+    for (int i = 0; i < job->call_count; i++) {
+        const int rc = job->calls[i].op->check(job->calls[i].params, err);
+        if (rc < 0)
+            return rc;
+    }
+    if (job->input_count == 0)
+        return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
+    if (!job->output)
+        return GP_FAIL(err, GP_EUSAGE, "name the output with -o");
+    if (strcmp(job->output, "-") == 0 && isatty(STDOUT_FILENO))
+        return GP_FAIL(err, GP_EUSAGE, "-o - would print binary data; send it to a file or a pipe");
+    return GP_OK;
+}
+
+static void on_file(const gp_file_result *result) {
+    if (result->outcome == GP_FILE_FAILED)
+        gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
+                       &result->error);
+}
+
+static int run(const gp_job *job, gp_error *err) {
+    gp_totals totals;
+    int rc = check(job, err);
+    if (rc < 0 || (rc = gp_job_run(job, on_file, &totals, err)) < 0)
+        return rc;
+    const int64_t *files = totals.files;
+    const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];
+    if (isatty(STDERR_FILENO) && (all != 1 || files[GP_FILE_SKIPPED]))
+        fprintf(stderr, "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s\n",
+                files[GP_FILE_OK], files[GP_FILE_FAILED], files[GP_FILE_SKIPPED],
+                totals.wall_ms / 1000);
+    return files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
+}
+
+int gp_run_operations(char **arguments) {
+    gp_job job = {.quality = 90, .dtype = GP_DTYPE_UNSET, .repeat = 1};
+    gp_args args = {.next = arguments + 1, .chains = true, .then = arguments[0]};
+    gp_error err;
+    int status = parse(&args, &job, &err);
+    const gp_op *op = job.call_count ? job.calls[job.call_count - 1].op : NULL;
+    if (status == GP_ARGS_END) {
+        status = run(&job, &err);
+    } else if (status > 0) {
+        if (status == GP_ARGS_HELP)
+            gp_help_op(op);
+        else
+            gp_help_version();
+        status = GP_EXIT_OK;
+    }
+    if (status < 0)
+        status = gp_exit_failure(status, op ? op->name : NULL, &err);
+    for (int i = 0; i < job.call_count; i++)
+        free(job.calls[i].params);
+    free(args.operands);
+    return status;
+}

@@ -1,0 +1,31 @@
+#include "kernels/backend.h"
+
+static const gp_kernel *kernel_of(const gp_program *program) {
+    return program->device->backend->kernels[program->step->kind];
+}
+
+int gp_program_load(gp_program *program, gp_device *device, const gp_step *step, gp_error *err) {
+    *program = (gp_program){.device = device, .step = step};
+    const gp_kernel *kernel = kernel_of(program);
+    return kernel->prepare ? kernel->prepare(device, step, &program->state, err) : GP_OK;
+}
+
+int gp_program_run(const gp_program *program, const gp_work *work, gp_error *err) {
+    if (work->rows.begin == work->rows.end)
+        return GP_OK;
+    return kernel_of(program)->run(program->device, program->step, program->state, work, err);
+}
+
+void gp_program_unload(gp_program *program) {
+    if (program->state)
+        kernel_of(program)->release(program->state);
+    *program = (gp_program){0};
+}
+
+const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {
+    return (const char *)work->in + (index - work->in_first) * gp_dtype_size(step->decode.dtype);
+}
+
+void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row) {
+    return (char *)work->out + (row - work->rows.begin) * gp_step_row_bytes(step);
+}

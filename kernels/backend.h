@@ -1,0 +1,71 @@
+/* The interface that a back end implements. It executes steps and decides nothing about results. */
+#ifndef GP_KERNELS_BACKEND_H
+#define GP_KERNELS_BACKEND_H
+
+#include "kernels/step.h"
+#include "src/core/buffer.h"
+#include "src/core/error.h"
+
+typedef struct gp_device gp_device;
+
+/* A part of a step. Both pointers lie in buffers that the device reserved, or anywhere in host
+ * memory if the device shares it, and are aligned for a sample, or for a pixel that has alpha. */
+typedef struct gp_work {
+    gp_range rows;
+    const void *in; /* holds at least gp_step_needs(step, rows) */
+    int64_t in_first; /* the index, in the whole input, of the sample at `in` */
+    void *out;      /* receives row `rows.begin` and those after it */
+} gp_work;
+
+/* How one kind of step runs on one kind of device. */
+typedef struct gp_kernel {
+    /* Optional: makes what `run` needs, such as tables in device memory. The state is released
+     * even if this fails. */
+    int (*prepare)(gp_device *device, const gp_step *step, void **state, gp_error *err);
+    /* May return before the work is done; `download` and `stop_timer` wait for it. */
+    int (*run)(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+               gp_error *err);
+    void (*release)(void *state);
+} gp_kernel;
+
+typedef struct gp_backend {
+    const char *kind;
+    bool shares_host_memory; /* so there is no need to upload or download */
+    const gp_kernel *kernels[GP_STEP_KINDS];
+
+    /* As gp_buffer_reserve and gp_buffer_free, in the device's memory. */
+    int (*reserve)(gp_buffer *buffer, int64_t bytes, gp_error *err);
+    void (*release)(gp_buffer *buffer);
+    int (*upload)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
+    int (*download)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
+
+    int (*start_timer)(gp_device *device, gp_error *err);
+    int (*stop_timer)(gp_device *device, double *ms, gp_error *err);
+    void (*close)(gp_device *device);
+} gp_backend;
+
+/* The first member of each back end's own struct. One thread uses it at a time. */
+struct gp_device {
+    const gp_backend *backend;
+    char name[256];
+};
+
+/* A step made ready for a device. Both must outlive it. */
+typedef struct gp_program {
+    gp_device *device;
+    const gp_step *step;
+    void *state;
+} gp_program;
+
+/* Unload the program even if this fails. */
+int gp_program_load(gp_program *program, gp_device *device, const gp_step *step, gp_error *err);
+int gp_program_run(const gp_program *program, const gp_work *work, gp_error *err);
+void gp_program_unload(gp_program *program);
+
+/* The address of an input sample, by its index in the whole input. */
+const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index);
+
+/* The address of an output row, by its index in the whole output. */
+void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row);
+
+#endif

@@ -1,0 +1,122 @@
+#include "kernels/cpu/device.h"
+
+#include "kernels/cpu/cpu.h"
+#include "src/core/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+enum {
+    TASKS_PER_THREAD = 4, /* evens out cores of unequal speed */
+    MIN_TASK_COST = 1 << 16, /* less is done before another thread wakes */
+    SCRATCH_ALIGNMENT = 64,
+};
+
+typedef struct dispatch {
+    gp_cpu_task common;
+    const gp_cpu_split *split;
+    int64_t band_rows, scratch_pitch;
+} dispatch;
+
+static void run_task(void *context, int64_t index, int worker) {
+    const dispatch *all = context;
+    gp_cpu_task task = all->common;
+    task.column = index % all->split->columns;
+    task.rows.begin += index / all->split->columns * all->band_rows;
+    task.rows.end = gp_min(task.rows.begin + all->band_rows, task.rows.end);
+    task.scratch = (char *)task.scratch + worker * all->scratch_pitch;
+    all->split->run(&task);
+}
+
+int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
+               const gp_cpu_split *split, gp_error *err) {
+    gp_cpu *cpu = (gp_cpu *)device;
+    const int64_t rows = work->rows.end - work->rows.begin;
+    const int64_t bands = gp_ceil_div((int64_t)cpu->threads * TASKS_PER_THREAD, split->columns);
+    const int64_t min_rows = gp_max(split->min_rows, MIN_TASK_COST / split->row_cost);
+    dispatch all = {.split = split,
+                    .band_rows = gp_max(gp_ceil_div(rows, bands), min_rows),
+                    .scratch_pitch = gp_round_up(split->scratch_bytes, SCRATCH_ALIGNMENT)};
+    const int64_t tasks = gp_ceil_div(rows, all.band_rows) * split->columns;
+    const int rc =
+        gp_buffer_reserve(&cpu->scratch, all.scratch_pitch * gp_min(tasks, cpu->threads), err);
+    if (rc < 0)
+        return rc;
+    all.common = (gp_cpu_task){&cpu->dsp, step, state, work, work->rows, 0, cpu->scratch.data};
+    gp_pool_run(cpu->pool, tasks, run_task, &all);
+    return GP_OK;
+}
+
+static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    memcpy(to, from, (size_t)bytes);
+    return GP_OK;
+}
+
+static int start_timer(gp_device *device, gp_error *err) {
+    ((gp_cpu *)device)->timer_start = gp_host_now_ms();
+    return GP_OK;
+}
+
+static int stop_timer(gp_device *device, double *ms, gp_error *err) {
+    *ms = gp_host_now_ms() - ((gp_cpu *)device)->timer_start;
+    return GP_OK;
+}
+
+static void close_device(gp_device *device) {
+    gp_cpu *cpu = (gp_cpu *)device;
+    gp_pool_free(cpu->pool);
+    gp_buffer_free(&cpu->scratch);
+    free(cpu);
+}
+
+static const gp_backend backend = {
+    .kind = "cpu",
+    .shares_host_memory = true,
+    .kernels = {[GP_STEP_CONVERT] = &gp_convert_cpu,
+                [GP_STEP_REMAP] = &gp_remap_cpu,
+                [GP_STEP_RESAMPLE] = &gp_resample_cpu},
+    .reserve = gp_buffer_reserve,
+    .release = gp_buffer_free,
+    .upload = copy,
+    .download = copy,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+    .close = close_device,
+};
+
+void gp_cpu_name(char *name, int size) {
+    snprintf(name, (size_t)size, "CPU");
+#ifdef __x86_64__
+    unsigned words[13] = {0};
+    for (size_t part = 0; part < 3; part++) {
+        unsigned *out = &words[part * 4];
+        if (!__get_cpuid(0x80000002U + (unsigned)part, &out[0], &out[1], &out[2], &out[3]))
+            return;
+    }
+    const char *brand = (const char *)words;
+    brand += strspn(brand, " ");
+    int length = (int)strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ')
+        length--;
+    snprintf(name, (size_t)size, "%.*s", length, brand);
+#endif
+}
+
+int gp_cpu_open(gp_device **device, int level, int threads, gp_error *err) {
+    gp_cpu *cpu = calloc(1, sizeof *cpu);
+    if (!cpu || !(cpu->pool = gp_pool_create(threads))) {
+        free(cpu);
+        return GP_FAIL_MEMORY(err);
+    }
+    cpu->base.backend = &backend;
+    gp_cpu_name(cpu->base.name, sizeof cpu->base.name);
+    gp_dsp_init(&cpu->dsp, level);
+    cpu->threads = threads;
+    *device = &cpu->base;
+    return GP_OK;
+}

@@ -1,0 +1,43 @@
+/* What the CPU's kernels share. */
+#ifndef GP_KERNELS_CPU_DEVICE_H
+#define GP_KERNELS_CPU_DEVICE_H
+
+#include "kernels/backend.h"
+#include "kernels/cpu/dsp.h"
+#include "src/core/pool.h"
+
+typedef struct gp_cpu {
+    gp_device base;
+    gp_dsp dsp;
+    gp_pool *pool;
+    int threads;
+    gp_buffer scratch;
+    double timer_start;
+} gp_cpu;
+
+/* One thread's part of the work. */
+typedef struct gp_cpu_task {
+    const gp_dsp *dsp;
+    const gp_step *step;
+    const void *state;
+    const gp_work *work;
+    gp_range rows;
+    int64_t column; /* which of the split's columns */
+    void *scratch;  /* aligned for any vector; holds what an earlier task left */
+} gp_cpu_task;
+
+/* How to divide a step among threads. */
+typedef struct gp_cpu_split {
+    void (*run)(const gp_cpu_task *task);
+    int64_t row_cost; /* samples touched for one output row */
+    int64_t min_rows;
+    int64_t columns; /* independent parts of each row */
+    int64_t scratch_bytes;
+} gp_cpu_split;
+
+int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
+               const gp_cpu_split *split, gp_error *err);
+
+extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu;
+
+#endif

@@ -1,0 +1,236 @@
+/* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. The rows that the y filter
+ * reads are decoded, and filtered along x if that comes first, once, into a ring. */
+#include "kernels/cpu/device.h"
+#include "kernels/math/filter.h"
+
+#include <stdlib.h>
+
+enum {
+    TILE_SAMPLES = 1024, /* the wider side of a tile, so that its rows stay in the cache */
+    BAND_WINDOWS = 8,    /* a band is this many y windows tall, so that refilling costs little */
+    CACHE_LINE = 64,
+};
+
+/* The same for every tile. Pitches are in floats. */
+typedef struct tiling {
+    int64_t pixels; /* outputs in a tile */
+    int64_t in_pitch, out_pitch, ring_pitch;
+    int batch_rows, ring_rows;
+} tiling;
+
+typedef struct tile {
+    const gp_cpu_task *task;
+    const gp_resample *plan;
+    const tiling *tiling;
+    gp_range x, inputs;
+    int64_t in_count, out_count; /* samples in a row */
+    int64_t image, y_limit;      /* input rows from y_limit on are not this task's to read */
+    int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
+    float *ring, *in_rows, *out_rows, *transposed;
+    double *totals;
+} tile;
+
+/* An odd number of cache lines keeps the rows of a batch out of each other's cache sets. */
+static int64_t row_pitch(int64_t samples) {
+    return (gp_ceil_div(samples, GP_MAX_LANES) | 1) * GP_MAX_LANES;
+}
+
+static tiling choose_tiling(const gp_resample *plan, int lanes) {
+    const gp_axis *x = &plan->x;
+    const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
+    const int64_t widest = gp_max(all.end - all.begin, x->out);
+    const int64_t tile_pixels = gp_max(TILE_SAMPLES / plan->inner, 8 * x->taps);
+    tiling t = {.pixels = gp_ceil_div(x->out, gp_ceil_div(widest, tile_pixels))};
+    if (t.pixels > 2 * GP_MAX_LANES)
+        t.pixels = gp_round_up(t.pixels, 2 * GP_MAX_LANES); /* spares the scalar tails */
+    int64_t span = 0;
+    for (int64_t o = 0; o < x->out; o += t.pixels) {
+        const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
+        span = gp_max(span, inputs.end - inputs.begin);
+    }
+    t.in_pitch = row_pitch(span * plan->inner);
+    t.out_pitch = row_pitch(t.pixels * plan->inner);
+    t.ring_pitch = plan->y_first ? t.in_pitch : t.out_pitch;
+    t.batch_rows = x->steep ? 1 : lanes;
+    t.ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t.batch_rows - 1);
+    return t;
+}
+
+/* Divides the scratch memory, and returns its size in bytes. `t` may be NULL. */
+static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
+    const int64_t in_rows = sizes->ring_rows * sizes->ring_pitch;
+    const int64_t out_rows = in_rows + sizes->batch_rows * sizes->in_pitch;
+    const int64_t transposed = out_rows + sizes->batch_rows * sizes->out_pitch;
+    const int64_t totals = plan->x.steep ? transposed : transposed + (transposed - in_rows);
+    if (t) {
+        t->ring = t->task->scratch;
+        t->in_rows = t->ring + in_rows;
+        t->out_rows = t->ring + out_rows;
+        t->transposed = t->ring + transposed;
+        t->totals = (double *)(t->ring + totals);
+    }
+    return totals * (int64_t)sizeof(float) +
+           (plan->y.steep ? sizes->ring_pitch * (int64_t)sizeof(double) : 0);
+}
+
+static void decode_row(const tile *t, int64_t y, float *out) {
+    const gp_resample *plan = t->plan;
+    const gp_step *step = t->task->step;
+    const int64_t pitch = plan->x.in * plan->inner;
+    const int64_t index = (t->image * plan->y.in + y) * pitch + t->inputs.begin * plan->inner;
+    /* A tile's rows are too short for the processor to see the pattern. */
+    if (y + 4 < t->y_limit) {
+        const char *ahead = gp_work_input(t->task->work, step, index + 4 * pitch);
+        const int64_t bytes = gp_min(t->in_count * gp_dtype_size(step->decode.dtype), 4096);
+        for (int64_t i = 0; i < bytes; i += CACHE_LINE)
+            __builtin_prefetch(ahead + i);
+    }
+    t->task->dsp->decode(&step->decode, out, gp_work_input(t->task->work, step, index),
+                         t->in_count);
+}
+
+static void encode_row(const tile *t, int64_t y, float *in) {
+    const gp_step *step = t->task->step;
+    const int64_t row = t->image * t->plan->y.out + y;
+    const int64_t column = t->x.begin * t->plan->inner;
+    char *out = gp_work_output(t->task->work, step, row);
+    t->task->dsp->encode(&step->encode, out + column * gp_dtype_size(step->encode.dtype), in,
+                         row * step->row_samples + column, t->out_count);
+}
+
+static void filter_x(const tile *t, gp_row_batch *batch) {
+    static const float one = 1.0F;
+    const gp_dsp *dsp = t->task->dsp;
+    for (int r = 0; r < batch->count; r++) {
+        batch->in[r] = t->in_rows + r * t->tiling->in_pitch;
+        if (t->plan->x.copy)
+            dsp->mix_rows(batch->out[r], &batch->in[r], &one, 1, t->out_count);
+    }
+    batch->scratch = t->transposed;
+    if (!t->plan->x.copy)
+        dsp->filter_rows(&t->plan->x, t->x, t->plan->inner, batch);
+}
+
+static float *claim_slot(tile *t, int64_t y) {
+    const int64_t slot = y % t->tiling->ring_rows;
+    t->held[slot] = y;
+    return t->ring + slot * t->tiling->ring_pitch;
+}
+
+/* Puts input row `y` in the ring, with those after it that make up a batch. */
+static void fill_ring(tile *t, int64_t y) {
+    if (t->plan->y_first) {
+        decode_row(t, y, claim_slot(t, y));
+        return;
+    }
+    gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, t->y_limit - y)};
+    for (int r = 0; r < batch.count; r++) {
+        decode_row(t, y + r, t->in_rows + r * t->tiling->in_pitch);
+        batch.out[r] = claim_slot(t, y + r);
+    }
+    filter_x(t, &batch);
+}
+
+/* One sum of output row `o`, over these taps. */
+static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t count) {
+    const gp_axis *axis = &t->plan->y;
+    const float *rows[GP_RUN];
+    float weights[GP_RUN];
+    int used = 0;
+    int64_t y = axis->first[o] + taps.begin;
+    int64_t slot = y % t->tiling->ring_rows;
+    for (int64_t tap = taps.begin; tap < taps.end; tap++, y++) {
+        weights[used] = axis->weights[o * axis->taps + tap];
+        if (weights[used] != 0.0F) {
+            if (t->held[slot] != y)
+                fill_ring(t, y);
+            rows[used++] = t->ring + slot * t->tiling->ring_pitch;
+        }
+        slot = slot + 1 == t->tiling->ring_rows ? 0 : slot + 1;
+    }
+    t->task->dsp->mix_rows(out, rows, weights, used, count);
+}
+
+static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
+    const gp_axis *axis = &t->plan->y;
+    if (!axis->steep) {
+        sum_taps(t, o, (gp_range){0, axis->taps}, out, count);
+        return;
+    }
+    memset(t->totals, 0, (size_t)count * sizeof *t->totals);
+    for (gp_range run = {0, 0}; run.end < axis->taps;) {
+        run = (gp_range){run.end, gp_run_end(axis, axis->first[o], run.end)};
+        sum_taps(t, o, run, out, count);
+        for (int64_t i = 0; i < count; i++)
+            t->totals[i] += (double)out[i];
+    }
+    for (int64_t i = 0; i < count; i++)
+        out[i] = (float)t->totals[i];
+}
+
+static void run_y_first(tile *t, gp_range rows) {
+    for (int64_t o = rows.begin; o < rows.end; o += t->tiling->batch_rows) {
+        gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, rows.end - o)};
+        for (int r = 0; r < batch.count; r++) {
+            filter_y(t, o + r, t->in_rows + r * t->tiling->in_pitch, t->in_count);
+            batch.out[r] = t->out_rows + r * t->tiling->out_pitch;
+        }
+        filter_x(t, &batch);
+        for (int r = 0; r < batch.count; r++)
+            encode_row(t, o + r, batch.out[r]);
+    }
+}
+
+static void run_x_first(tile *t, gp_range rows) {
+    for (int64_t o = rows.begin; o < rows.end; o++) {
+        filter_y(t, o, t->out_rows, t->out_count);
+        encode_row(t, o, t->out_rows);
+    }
+}
+
+static void resample_tile(const gp_cpu_task *task) {
+    const gp_resample *plan = &task->step->resample;
+    tile t = {.task = task, .plan = plan, .tiling = task->state};
+    t.x.begin = task->column * t.tiling->pixels;
+    t.x.end = gp_min(t.x.begin + t.tiling->pixels, plan->x.out);
+    t.inputs = gp_axis_needs(&plan->x, t.x);
+    t.in_count = (t.inputs.end - t.inputs.begin) * plan->inner;
+    t.out_count = (t.x.end - t.x.begin) * plan->inner;
+    lay_out(plan, t.tiling, &t);
+    for (gp_range rows = task->rows; rows.begin < rows.end;) {
+        const gp_block block = gp_resample_take_block(plan, &rows);
+        t.y_limit = gp_axis_needs(&plan->y, block.y).end;
+        for (t.image = block.images.begin; t.image < block.images.end; t.image++) {
+            for (int slot = 0; slot < t.tiling->ring_rows; slot++)
+                t.held[slot] = -1;
+            (plan->y_first ? run_y_first : run_x_first)(&t, block.y);
+        }
+    }
+}
+
+static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
+    tiling *sizes = *state = malloc(sizeof *sizes);
+    if (!sizes)
+        return GP_FAIL_MEMORY(err);
+    *sizes = choose_tiling(&step->resample, ((gp_cpu *)device)->dsp.lanes);
+    return GP_OK;
+}
+
+static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+               gp_error *err) {
+    const gp_resample *plan = &step->resample;
+    const tiling *sizes = state;
+    const gp_range used = gp_axis_needs(&plan->y, (gp_range){0, plan->y.out});
+    const int64_t used_rows = used.end - used.begin;
+    const int64_t window_outputs = gp_ceil_div(plan->y.taps * plan->y.out, used_rows);
+    const gp_cpu_split split = {
+        .run = resample_tile,
+        .row_cost = sizes->out_pitch + sizes->in_pitch * used_rows / plan->y.out,
+        .min_rows = plan->y.steep ? 1 : BAND_WINDOWS * window_outputs,
+        .columns = gp_ceil_div(plan->x.out, sizes->pixels),
+        .scratch_bytes = lay_out(plan, sizes, NULL),
+    };
+    return gp_cpu_run(device, step, state, work, &split, err);
+}
+
+const gp_kernel gp_resample_cpu = {prepare, run, free};

@@ -1,0 +1,85 @@
+/* See vector.h. */
+#ifndef GP_KERNELS_CPU_VECTOR_AVX2_H
+#define GP_KERNELS_CPU_VECTOR_AVX2_H
+
+#include "kernels/math/sample.h"
+
+#include <immintrin.h>
+
+#define GP_DSP_INIT gp_dsp_init_avx2
+#define LANES ((int64_t)8)
+typedef __m256 vec;
+
+GP_MATH vec vec_splat(float value) {
+    return _mm256_set1_ps(value);
+}
+
+GP_MATH vec vec_fma(vec a, vec b, vec c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+GP_MATH vec vec_from_u8(const void *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)));
+}
+
+GP_MATH vec vec_from_u16(const void *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
+}
+
+GP_MATH vec vec_from_i16(const void *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128(from)));
+}
+
+GP_MATH vec vec_from_f16(const void *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+}
+
+/* NaN survives the minimum and converts to INT32_MIN, which the packs saturate. */
+GP_MATH __m256i round_below(vec value, float high) {
+    return _mm256_cvtps_epi32(_mm256_min_ps(vec_splat(high), value));
+}
+
+/* Takes four vectors, since packing is cheapest across registers. */
+GP_MATH void vec4_to_u8(void *to, const vec v[4]) {
+    const __m256i low = _mm256_packs_epi32(round_below(v[0], 255), round_below(v[1], 255));
+    const __m256i high = _mm256_packs_epi32(round_below(v[2], 255), round_below(v[3], 255));
+    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32(_mm256_packus_epi16(low, high),
+                                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+GP_MATH void vec_to_u16(void *to, vec value) {
+    const __m256i whole = round_below(value, UINT16_MAX);
+    _mm_storeu_si128(
+        to, _mm_packus_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1)));
+}
+
+/* No NaN here. */
+GP_MATH void vec_to_i16(void *to, vec value) {
+    const __m256i whole = round_below(value, INT16_MAX);
+    _mm_storeu_si128(
+        to, _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1)));
+}
+
+/* Any NaN is already canonical. */
+GP_MATH void vec_to_f16(void *to, vec value) {
+    _mm_storeu_si128(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* out[i] holds sample `at + i` of each row. Half of the shuffling is done by the loads. */
+GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
+    for (int half = 0; half < LANES; half += 4) {
+        vec r[4];
+        for (int i = 0; i < 4; i++)
+            r[i] = _mm256_loadu2_m128(rows[i + 4] + at + half, rows[i] + at + half);
+        const vec low01 = _mm256_unpacklo_ps(r[0], r[1]);
+        const vec high01 = _mm256_unpackhi_ps(r[0], r[1]);
+        const vec low23 = _mm256_unpacklo_ps(r[2], r[3]);
+        const vec high23 = _mm256_unpackhi_ps(r[2], r[3]);
+        out[half] = _mm256_shuffle_ps(low01, low23, 0x44);
+        out[half + 1] = _mm256_shuffle_ps(low01, low23, 0xee);
+        out[half + 2] = _mm256_shuffle_ps(high01, high23, 0x44);
+        out[half + 3] = _mm256_shuffle_ps(high01, high23, 0xee);
+    }
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* See vector.h. */
+#ifndef GP_KERNELS_CPU_VECTOR_AVX512_H
+#define GP_KERNELS_CPU_VECTOR_AVX512_H
+
+#include "kernels/math/sample.h"
+
+#include <immintrin.h>
+
+#define GP_DSP_INIT gp_dsp_init_avx512
+#define LANES ((int64_t)16)
+typedef __m512 vec;
+
+GP_MATH vec vec_splat(float value) {
+    return _mm512_set1_ps(value);
+}
+
+GP_MATH vec vec_fma(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+GP_MATH vec vec_from_u8(const void *from) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(from)));
+}
+
+GP_MATH vec vec_from_u16(const void *from) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
+}
+
+GP_MATH vec vec_from_i16(const void *from) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(_mm256_loadu_si256(from)));
+}
+
+GP_MATH vec vec_from_f16(const void *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+}
+
+/* The maximum turns NaN into 0, and overflow converts to UINT32_MAX. */
+GP_MATH __m512i round_unsigned(vec value) {
+    return _mm512_cvtps_epu32(_mm512_max_ps(value, vec_splat(0)));
+}
+
+GP_MATH void vec4_to_u8(void *to, const vec v[4]) {
+    for (int i = 0; i < 4; i++)
+        _mm_storeu_si128((__m128i *)to + i, _mm512_cvtusepi32_epi8(round_unsigned(v[i])));
+}
+
+GP_MATH void vec_to_u16(void *to, vec value) {
+    _mm256_storeu_si256(to, _mm512_cvtusepi32_epi16(round_unsigned(value)));
+}
+
+GP_MATH void vec_to_i16(void *to, vec value) {
+    const __m512i whole = _mm512_cvtps_epi32(_mm512_min_ps(value, vec_splat(INT16_MAX)));
+    _mm256_storeu_si256(to, _mm512_cvtsepi32_epi16(whole));
+}
+
+GP_MATH void vec_to_f16(void *to, vec value) {
+    _mm256_storeu_si256(to, _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
+    for (int quarter = 0; quarter < LANES; quarter += 4) {
+        vec r[4];
+        for (int i = 0; i < 4; i++) {
+            r[i] = _mm512_castps128_ps512(_mm_loadu_ps(rows[i] + at + quarter));
+            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 4] + at + quarter), 1);
+            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 8] + at + quarter), 2);
+            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 12] + at + quarter), 3);
+        }
+        const vec low01 = _mm512_unpacklo_ps(r[0], r[1]);
+        const vec high01 = _mm512_unpackhi_ps(r[0], r[1]);
+        const vec low23 = _mm512_unpacklo_ps(r[2], r[3]);
+        const vec high23 = _mm512_unpackhi_ps(r[2], r[3]);
+        out[quarter] = _mm512_shuffle_ps(low01, low23, 0x44);
+        out[quarter + 1] = _mm512_shuffle_ps(low01, low23, 0xee);
+        out[quarter + 2] = _mm512_shuffle_ps(high01, high23, 0x44);
+        out[quarter + 3] = _mm512_shuffle_ps(high01, high23, 0xee);
+    }
+}
+
+#endif

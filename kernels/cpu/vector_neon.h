@@ -1,0 +1,70 @@
+/* See vector.h. */
+#ifndef GP_KERNELS_CPU_VECTOR_NEON_H
+#define GP_KERNELS_CPU_VECTOR_NEON_H
+
+#include "kernels/math/sample.h"
+
+#include <arm_neon.h>
+
+#define GP_DSP_INIT gp_dsp_init_neon
+#define LANES ((int64_t)4)
+typedef float32x4_t vec;
+
+GP_MATH vec vec_splat(float value) {
+    return vdupq_n_f32(value);
+}
+
+GP_MATH vec vec_fma(vec a, vec b, vec c) {
+    return vfmaq_f32(c, a, b);
+}
+
+GP_MATH vec vec_from_u8(const void *from) {
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+
+GP_MATH vec vec_from_u16(const void *from) {
+    return vcvtq_f32_u32(vmovl_u16(vld1_u16(from)));
+}
+
+GP_MATH vec vec_from_i16(const void *from) {
+    return vcvtq_f32_s32(vmovl_s16(vld1_s16(from)));
+}
+
+GP_MATH vec vec_from_f16(const void *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+/* Arm's conversions saturate and turn NaN into 0 by themselves. */
+GP_MATH uint16x4_t round_u16(vec value) {
+    return vqmovn_u32(vcvtnq_u32_f32(value));
+}
+
+GP_MATH void vec4_to_u8(void *to, const vec v[4]) {
+    vst1q_u8(to, vcombine_u8(vqmovn_u16(vcombine_u16(round_u16(v[0]), round_u16(v[1]))),
+                             vqmovn_u16(vcombine_u16(round_u16(v[2]), round_u16(v[3])))));
+}
+
+GP_MATH void vec_to_u16(void *to, vec value) {
+    vst1_u16(to, round_u16(value));
+}
+
+GP_MATH void vec_to_i16(void *to, vec value) {
+    vst1_s16(to, vqmovn_s32(vcvtnq_s32_f32(value)));
+}
+
+GP_MATH void vec_to_f16(void *to, vec value) {
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(value)));
+}
+
+GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
+    const float32x4x2_t even = vzipq_f32(vld1q_f32(rows[0] + at), vld1q_f32(rows[2] + at));
+    const float32x4x2_t odd = vzipq_f32(vld1q_f32(rows[1] + at), vld1q_f32(rows[3] + at));
+    for (int half = 0; half < 2; half++) {
+        out[2 * half] = vzip1q_f32(even.val[half], odd.val[half]);
+        out[2 * half + 1] = vzip2q_f32(even.val[half], odd.val[half]);
+    }
+}
+
+#endif

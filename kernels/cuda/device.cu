@@ -1,0 +1,194 @@
+/* Opening a GPU, and its memory, copies and timer. */
+#include "kernels/cuda/device.cuh"
+
+#include <stdio.h>
+
+int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
+    if (status == cudaSuccess)
+        return GP_OK;
+    cudaGetLastError(); /* or the next call would report it again */
+    return GP_FAIL(err, GP_EDATA, "CUDA failed while %s: %s", doing, cudaGetErrorString(status));
+}
+
+static void release(gp_buffer *buffer) {
+    cudaFree(buffer->data);
+    *buffer = gp_buffer{};
+}
+
+int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return GP_OK;
+    release(buffer);
+    char doing[64];
+    snprintf(doing, sizeof doing, "allocating %.1f MB on the GPU", (double)bytes / 1e6);
+    const int rc = gp_cuda_check(cudaMalloc(&buffer->data, bytes + GP_CUDA_SLACK), doing, err);
+    if (rc == GP_OK)
+        buffer->capacity = bytes;
+    return rc;
+}
+
+int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host, int64_t bytes,
+                        gp_error *err) {
+    if (tables->count == GP_COUNT(tables->buffers))
+        return GP_FAIL(err, GP_EDATA, "internal error: a step has too many tables");
+    gp_buffer *buffer = &tables->buffers[tables->count++];
+    const int rc = gp_cuda_reserve(buffer, bytes, err);
+    if (rc < 0)
+        return rc;
+    *copy = buffer->data;
+    return gp_cuda_check(cudaMemcpy(buffer->data, host, bytes, cudaMemcpyHostToDevice),
+                         "uploading a table", err);
+}
+
+void gp_cuda_free_state(void *state) {
+    gp_tables *tables = static_cast<gp_tables *>(state);
+    for (int i = 0; i < tables->count; i++)
+        release(&tables->buffers[i]);
+    free(state);
+}
+
+gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
+    constexpr unsigned threads = 256;
+    constexpr int64_t max_blocks = 65535;
+    unsigned across = threads;
+    while (across / 2 >= row_samples)
+        across /= 2;
+    const dim3 block(across, threads / across);
+    return {dim3((unsigned)gp_min(gp_ceil_div(row_samples, block.x), max_blocks),
+                 (unsigned)gp_min(gp_ceil_div(rows, block.y), max_blocks)),
+            block};
+}
+
+static int copy(gp_device *device, void *to, const void *from, int64_t bytes, cudaMemcpyKind kind,
+                const char *doing, gp_error *err) {
+    cudaStream_t stream = reinterpret_cast<gp_cuda *>(device)->stream;
+    const cudaError_t status = cudaMemcpyAsync(to, from, bytes, kind, stream);
+    return gp_cuda_check(status != cudaSuccess ? status : cudaStreamSynchronize(stream), doing,
+                         err);
+}
+
+static int upload(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    return copy(device, to, from, bytes, cudaMemcpyHostToDevice, "uploading", err);
+}
+
+static int download(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    return copy(device, to, from, bytes, cudaMemcpyDeviceToHost, "downloading", err);
+}
+
+static int start_timer(gp_device *device, gp_error *err) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    return gp_cuda_check(cudaEventRecord(cuda->started, cuda->stream), "starting a timer", err);
+}
+
+static int stop_timer(gp_device *device, double *ms, gp_error *err) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    float elapsed = 0;
+    cudaError_t status = cudaEventRecord(cuda->stopped, cuda->stream);
+    if (status == cudaSuccess)
+        status = cudaEventSynchronize(cuda->stopped);
+    if (status == cudaSuccess)
+        status = cudaEventElapsedTime(&elapsed, cuda->started, cuda->stopped);
+    *ms = elapsed;
+    return gp_cuda_check(status, "running a kernel", err);
+}
+
+static void close_device(gp_device *device) {
+    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    for (gp_buffer &buffer : cuda->scratch)
+        release(&buffer);
+    if (cuda->started)
+        cudaEventDestroy(cuda->started);
+    if (cuda->stopped)
+        cudaEventDestroy(cuda->stopped);
+    if (cuda->stream)
+        cudaStreamDestroy(cuda->stream);
+    free(cuda);
+}
+
+static_assert(GP_STEP_KINDS == 3, "list a kernel for each kind of step, in the enum's order");
+static const gp_backend backend = {
+    .kind = "cuda",
+    .shares_host_memory = false,
+    .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda},
+    .reserve = gp_cuda_reserve,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+    .close = close_device,
+};
+
+int gp_cuda_count(gp_error *err) {
+    /* The default of 8 work queues makes the context slower to start and to end. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    int count = 0;
+    int driver = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0)
+        return count;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0)
+        return GP_FAIL(err, GP_EDEVICE, "no NVIDIA driver is installed");
+    if (status == cudaErrorInsufficientDriver)
+        return GP_FAIL(err, GP_EDEVICE,
+                       "the NVIDIA driver supports CUDA %d.%d, but this gpuproc needs CUDA %d",
+                       driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    return GP_FAIL(err, GP_EDEVICE, "%s",
+                   cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+}
+
+int gp_cuda_describe(int ordinal, gp_gpu_info *info, gp_error *err) {
+    const int count = gp_cuda_count(err);
+    if (count < 0)
+        return count;
+    if (ordinal >= count)
+        return GP_FAIL(err, GP_EDEVICE, "there is no GPU %d; the last one is cuda:%d", ordinal,
+                       count - 1);
+    cudaDeviceProp properties;
+    if (gp_cuda_check(cudaGetDeviceProperties(&properties, ordinal), "querying the GPU", err) < 0)
+        return GP_EDEVICE;
+    snprintf(info->name, sizeof info->name, "%s", properties.name);
+    info->major = properties.major;
+    info->minor = properties.minor;
+    info->multiprocessors = properties.multiProcessorCount;
+    info->memory_bytes = (int64_t)properties.totalGlobalMem;
+    return GP_OK;
+}
+
+/* Looking this up tells whether the build has code for the GPU. */
+static __global__ void probe_kernel() {
+}
+
+int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
+    gp_gpu_info info;
+    const int rc = gp_cuda_describe(ordinal, &info, err);
+    if (rc < 0)
+        return rc;
+    gp_cuda *cuda = static_cast<gp_cuda *>(calloc(1, sizeof *cuda));
+    if (!cuda)
+        return GP_FAIL_MEMORY(err);
+    cuda->base.backend = &backend;
+    snprintf(cuda->base.name, sizeof cuda->base.name, "%s", info.name);
+    cuda->multiprocessors = info.multiprocessors;
+
+    cudaFuncAttributes attributes;
+    cudaError_t status = cudaSetDevice(ordinal);
+    if (status == cudaSuccess)
+        status = cudaFuncGetAttributes(&attributes, probe_kernel);
+    if (status == cudaSuccess)
+        status = cudaDeviceGetAttribute(&cuda->shared_limit,
+                                        cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+    if (status == cudaSuccess) /* a blocking stream, so that it waits for table uploads */
+        status = cudaStreamCreate(&cuda->stream);
+    if (status == cudaSuccess)
+        status = cudaEventCreate(&cuda->started);
+    if (status == cudaSuccess)
+        status = cudaEventCreate(&cuda->stopped);
+    if (gp_cuda_check(status, "starting the GPU", err) < 0) {
+        close_device(&cuda->base);
+        return GP_EDEVICE;
+    }
+    *device = &cuda->base;
+    return GP_OK;
+}

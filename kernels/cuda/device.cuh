@@ -1,0 +1,103 @@
+/* What the CUDA kernels' host code shares. */
+#ifndef GP_KERNELS_CUDA_DEVICE_CUH
+#define GP_KERNELS_CUDA_DEVICE_CUH
+
+extern "C" {
+#include "kernels/cuda/gpu.h"
+}
+
+#include <cuda_runtime.h>
+#include <stdlib.h>
+
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+
+constexpr int WARP = 32;
+constexpr unsigned WHOLE_WARP = 0xffffffffU;
+
+/* Every buffer is followed by this many spare bytes, so kernels may load whole aligned words and
+ * ignore the part that they do not need. */
+constexpr int GP_CUDA_SLACK = 32;
+
+struct gp_cuda {
+    gp_device base;
+    cudaStream_t stream;
+    cudaEvent_t started, stopped;
+    int multiprocessors;
+    int shared_limit;     /* bytes for one block */
+    gp_buffer scratch[3]; /* between the kernels of one step */
+};
+
+/* Turns a CUDA failure into an error that says what we were `doing`. */
+[[nodiscard]] int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err);
+
+[[nodiscard]] int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
+
+/* A program's tables in device memory. As the first member of a state from gp_cuda_new_state, it
+ * lets gp_cuda_free_state release everything. */
+struct gp_tables {
+    gp_buffer buffers[8];
+    int count;
+};
+
+template <class State> State *gp_cuda_new_state(void **state) {
+    *state = calloc(1, sizeof(State));
+    return static_cast<State *>(*state);
+}
+
+void gp_cuda_free_state(void *state);
+
+[[nodiscard]] int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host,
+                                      int64_t bytes, gp_error *err);
+
+/* Copies `count` items to the device. A null table stays null. */
+template <class T>
+[[nodiscard]] int gp_tables_add(gp_tables *tables, T **copy, const T *host, int64_t count,
+                                gp_error *err) {
+    void *address = nullptr;
+    const int rc = host ? gp_tables_add_bytes(tables, &address, host, count * sizeof(T), err) : 0;
+    *copy = static_cast<T *>(address);
+    return rc;
+}
+
+/* Zeroed host memory for building a table, freed with its scope; null if out of memory. */
+template <class T> struct gp_host_table {
+    T *const items;
+    explicit gp_host_table(int64_t count) : items(static_cast<T *>(calloc(count, sizeof(T)))) {
+    }
+    gp_host_table(const gp_host_table &) = delete;
+    gp_host_table &operator=(const gp_host_table &) = delete;
+    ~gp_host_table() {
+        free(items);
+    }
+    T &operator[](int64_t i) const {
+        return items[i];
+    }
+};
+
+/* The one way to launch: every kernel takes a single struct of arguments. */
+template <class Args>
+[[nodiscard]] int gp_cuda_launch(const gp_cuda *cuda, void (*kernel)(Args), dim3 grid, dim3 block,
+                                 int shared_bytes, Args args, gp_error *err) {
+    constexpr int shared_without_asking = 48 << 10;
+    const void *function = reinterpret_cast<const void *>(kernel);
+    void *arguments[] = {&args};
+    cudaError_t status = cudaSuccess;
+    if (shared_bytes > shared_without_asking)
+        status = cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      cuda->shared_limit);
+    if (status == cudaSuccess)
+        status = cudaLaunchKernel(function, grid, block, arguments, shared_bytes, cuda->stream);
+    return gp_cuda_check(status, "launching a kernel", err);
+}
+
+/* Threads for rows of any length: x runs along a row, y down the rows, and a kernel loops over
+ * whatever the grid does not cover. */
+struct gp_row_grid {
+    dim3 grid, block;
+};
+
+gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
+
+extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda;
+
+#endif

@@ -1,0 +1,22 @@
+/* The CUDA back end. Nothing touches the driver until one of these is called. */
+#ifndef GP_KERNELS_CUDA_GPU_H
+#define GP_KERNELS_CUDA_GPU_H
+
+#include "kernels/backend.h"
+
+typedef struct gp_gpu_info {
+    char name[256];
+    int major, minor; /* compute capability */
+    int multiprocessors;
+    int64_t memory_bytes;
+} gp_gpu_info;
+
+/* The number of GPUs, at least 1; or GP_EDEVICE and why there is none. */
+int gp_cuda_count(gp_error *err);
+
+int gp_cuda_describe(int ordinal, gp_gpu_info *info, gp_error *err);
+
+/* The device belongs to the calling thread. */
+int gp_cuda_open(gp_device **device, int ordinal, gp_error *err);
+
+#endif

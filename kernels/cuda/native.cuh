@@ -1,0 +1,75 @@
+/* The four dtypes that the fused kernels read and write directly.
+ *
+ * An unsigned integer's bits, read as a float, are the denormal x * 2^-149, and a GPU multiplies
+ * denormals at full speed. So integers are not converted: the first pass's weights are scaled up by
+ * 2^100 and the second's by 2^49. Within gp_axis's bounds on weights nothing overflows or loses a
+ * bit, so the results are those of the definition. */
+#ifndef GP_KERNELS_CUDA_NATIVE_CUH
+#define GP_KERNELS_CUDA_NATIVE_CUH
+
+#include "kernels/cuda/device.cuh"
+#include "kernels/math/filter.h"
+
+#define GP_INLINE static __device__ __forceinline__
+
+constexpr __host__ __device__ bool gp_is_integer(gp_dtype dtype) {
+    return dtype == GP_U8 || dtype == GP_U16;
+}
+
+template <gp_dtype T> constexpr int gp_size_of = T == GP_U8 ? 1 : T == GP_F32 ? 4 : 2;
+
+constexpr float gp_first_pass_scale(gp_dtype in) {
+    return gp_is_integer(in) ? 0x1p100F : 1.0F;
+}
+
+constexpr float gp_second_pass_scale(gp_dtype in) {
+    return gp_is_integer(in) ? 0x1p49F : 1.0F;
+}
+
+/* From a sample's bits, zero-extended. */
+template <gp_dtype In> GP_INLINE float gp_widen(uint32_t bits) {
+    return In == GP_F16 ? gp_from_f16((uint16_t)bits) : __uint_as_float(bits);
+}
+
+/* An integer sample's true value, from its widened form. */
+GP_INLINE float gp_integer_value(float widened) {
+    return __uint2float_rn(__float_as_uint(widened));
+}
+
+/* gp_tap. Sums of integers are finite, so a zero weight needs no test. */
+template <gp_dtype In> GP_INLINE float gp_native_tap(float weight, float sample, float sum) {
+    return gp_is_integer(In) ? fmaf(weight, sample, sum) : gp_tap(weight, sample, sum);
+}
+
+/* The bits of as many samples as fill a 32-bit word, rounded as gp_sample_store does. */
+template <gp_dtype Out> GP_INLINE uint32_t gp_pack(const float *v) {
+    uint32_t word;
+    if constexpr (Out == GP_U8) {
+        asm("{ .reg .b32 high; cvt.pack.sat.u8.s32.b32 high, %4, %3, 0;"
+            " cvt.pack.sat.u8.s32.b32 %0, %2, %1, high; }"
+            : "=r"(word)
+            : "r"(__float2int_rn(v[0])), "r"(__float2int_rn(v[1])), "r"(__float2int_rn(v[2])),
+              "r"(__float2int_rn(v[3])));
+    } else if constexpr (Out == GP_U16) {
+        asm("cvt.pack.sat.u16.s32 %0, %2, %1;"
+            : "=r"(word)
+            : "r"(__float2int_rn(v[0])), "r"(__float2int_rn(v[1])));
+    } else if constexpr (Out == GP_F16) {
+        const __half2 pair = __floats2half2_rn(v[0], v[1]);
+        memcpy(&word, &pair, sizeof word);
+    } else {
+        word = gp_to_f32(v[0]);
+    }
+    return word;
+}
+
+template <gp_dtype Out> GP_INLINE void gp_store_native(char *address, float value) {
+    if constexpr (Out == GP_U8)
+        *reinterpret_cast<uint8_t *>(address) = (uint8_t)min(__float2uint_rn(value), 255U);
+    else if constexpr (Out == GP_U16)
+        *reinterpret_cast<uint16_t *>(address) = (uint16_t)min(__float2uint_rn(value), 65535U);
+    else
+        gp_sample_store(Out, address, 0, value);
+}
+
+#endif

@@ -1,0 +1,212 @@
+/* Tables and launch shape for grow_kernel.cuh. */
+#include "kernels/cuda/grow_kernel.cuh"
+#include "kernels/cuda/resample.cuh"
+
+namespace {
+
+constexpr int WARP_SHARED_WANTED = 6 << 10; /* leaves room for 32 warps on a multiprocessor */
+constexpr int MIN_BAND = 8;
+
+using kernel_fn = void (*)(grow_args);
+
+struct grow_state {
+    gp_tables tables;
+    grow_args args;
+    kernel_fn kernel;
+    struct {
+        grow_strip *table;
+        int count;
+    } strips[2]; /* by grow_args.shifted */
+};
+
+/* Null for a pair of dtypes that has no kernel. */
+template <int Taps> kernel_fn find_kernel(gp_dtype in, gp_dtype out, bool rgba) {
+    static const struct {
+        gp_dtype in, out;
+        bool rgba;
+        kernel_fn kernel;
+    } kernels[] = {
+        {GP_U8, GP_U8, false, grow_kernel<GP_U8, GP_U8, Taps, false>},
+        {GP_U8, GP_U8, true, grow_kernel<GP_U8, GP_U8, Taps, true>},
+        {GP_U8, GP_F16, false, grow_kernel<GP_U8, GP_F16, Taps, false>},
+        {GP_U8, GP_F32, false, grow_kernel<GP_U8, GP_F32, Taps, false>},
+        {GP_U16, GP_U16, false, grow_kernel<GP_U16, GP_U16, Taps, false>},
+        {GP_U16, GP_F32, false, grow_kernel<GP_U16, GP_F32, Taps, false>},
+        {GP_F16, GP_F16, false, grow_kernel<GP_F16, GP_F16, Taps, false>},
+        {GP_F16, GP_F32, false, grow_kernel<GP_F16, GP_F32, Taps, false>},
+        {GP_F32, GP_F32, false, grow_kernel<GP_F32, GP_F32, Taps, false>},
+    };
+    for (const auto &entry : kernels) {
+        if (entry.in == in && entry.out == out && entry.rgba == rgba)
+            return entry.kernel;
+    }
+    return nullptr;
+}
+
+void narrow(gp_step *step) {
+    const gp_decode &decode = step->decode;
+    const gp_encode &encode = step->encode;
+    const bool srgb = decode.srgb_white != 0.0F || encode.srgb_white != 0.0F;
+    if (decode.alpha == 4 && encode.alpha == 4 && !srgb && !encode.gains &&
+        find_kernel<2>(decode.dtype, encode.dtype, true))
+        return;
+    if (!gp_is_native(decode.dtype) || decode.alpha || decode.srgb_white != 0.0F)
+        step->decode = GP_DECODE_PLAIN;
+    /* Only the kernels that change the dtype spend instructions on a gain. */
+    const bool gain_fits =
+        !encode.gains || (encode.channels.count == 1 && decode.dtype != encode.dtype);
+    if (encode.alpha || encode.srgb_white != 0.0F || !gain_fits ||
+        !find_kernel<2>(decode.dtype, encode.dtype, false))
+        step->encode = GP_ENCODE_PLAIN;
+}
+
+int prepare_strips(const gp_step *step, int taps, const int *offsets, bool shifted,
+                   grow_state *state, gp_error *err) {
+    grow_args &args = state->args;
+    const int in_size = gp_dtype_size(step->decode.dtype);
+    const int per_word = 4 / gp_dtype_size(step->encode.dtype);
+    const int width = WARP * grow_samples(taps);
+    const int count = (int)(shifted ? gp_ceil_div(args.out_samples + per_word - 1, width - per_word)
+                                    : gp_ceil_div(args.out_samples, width));
+    const gp_host_table<grow_strip> strips(count);
+    if (!strips.items)
+        return GP_FAIL_MEMORY(err);
+    for (int strip = 0; strip < count; strip++) {
+        const int start = grow_strip_start(strip, taps, per_word, shifted);
+        gp_range span = {INT64_MAX, 0};
+        for (int i = start; i < start + width; i++) {
+            const int offset = offsets[gp_clamp(i, 0, args.out_samples - 1)];
+            span = {gp_min(span.begin, offset), gp_max(span.end, offset + in_size)};
+        }
+        const int64_t firsts = span.end - span.begin;
+        strips[strip] = {(int)span.begin,
+                         (int)(firsts + (step->resample.x.taps - 1) * args.pixel_bytes)};
+        /* Room for the skew, for the taps that only pad the filter, and for a clamped pixel. */
+        const int64_t room = GROW_COPY_BYTES + firsts + (int64_t)(taps - 1) * args.pixel_bytes + 3;
+        args.shared_pitch = (int)gp_max(args.shared_pitch, gp_round_up(room, GROW_COPY_BYTES));
+    }
+    state->strips[shifted].count = count;
+    return gp_tables_add(&state->tables, &state->strips[shifted].table, strips.items, count, err);
+}
+
+int prepare_x(const gp_step *step, int taps, grow_state *state, gp_error *err) {
+    const gp_resample &plan = step->resample;
+    grow_args &args = state->args;
+    const int64_t count = args.out_samples;
+    const gp_host_table<int> offsets(count);
+    const gp_host_table<float> weights(count * taps);
+    if (!offsets.items || !weights.items)
+        return GP_FAIL_MEMORY(err);
+    const float scale = gp_first_pass_scale(step->decode.dtype);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t o = i / plan.inner;
+        offsets[i] = (int)(plan.x.first[o] * plan.inner + i % plan.inner) *
+                     gp_dtype_size(step->decode.dtype);
+        for (int t = 0; t < plan.x.taps; t++)
+            weights[t * count + i] = plan.x.weights[o * plan.x.taps + t] * scale;
+    }
+    int rc = prepare_strips(step, taps, offsets.items, false, state, err);
+    if (rc == GP_OK)
+        rc = prepare_strips(step, taps, offsets.items, true, state, err);
+    if (rc == GP_OK)
+        rc = gp_tables_add(&state->tables, &args.x_offsets, offsets.items, count, err);
+    if (rc == GP_OK)
+        rc = gp_tables_add(&state->tables, &args.x_weights, weights.items, count * taps, err);
+    return rc;
+}
+
+int prepare_y(const gp_step *step, int taps, grow_state *state, gp_error *err) {
+    const gp_axis &axis = step->resample.y;
+    const gp_host_table<int> first(axis.out);
+    const gp_host_table<float> weights(axis.out * taps);
+    if (!first.items || !weights.items)
+        return GP_FAIL_MEMORY(err);
+    const float scale = gp_second_pass_scale(step->decode.dtype);
+    for (int64_t o = 0; o < axis.out; o++) {
+        first[o] = (int)axis.first[o];
+        for (int t = 0; t < axis.taps; t++)
+            weights[o * taps + t] = axis.weights[o * axis.taps + t] * scale;
+    }
+    const int rc = gp_tables_add(&state->tables, &state->args.y_first, first.items, axis.out, err);
+    return rc < 0 ? rc
+                  : gp_tables_add(&state->tables, &state->args.y_weights, weights.items,
+                                  axis.out * taps, err);
+}
+
+/* The most input rows under a band of this height, wherever it starts. */
+int band_inputs(const gp_axis &axis, int band_rows) {
+    int64_t most = 0;
+    for (int64_t o = 0; o < axis.out; o++) {
+        const gp_range inputs = gp_axis_needs(&axis, {o, gp_min(o + band_rows, axis.out)});
+        most = gp_max(most, inputs.end - inputs.begin);
+    }
+    return (int)most;
+}
+
+int64_t warp_shared_bytes(const grow_args &args) {
+    return (int64_t)args.shared_rows * args.shared_pitch;
+}
+
+void describe(const gp_step *step, grow_args *args) {
+    const gp_resample &plan = step->resample;
+    args->pixel_bytes = (int)plan.inner * gp_dtype_size(step->decode.dtype);
+    args->in_row_bytes = (uint32_t)(plan.x.in * args->pixel_bytes);
+    args->out_row_bytes = (int)gp_step_row_bytes(step);
+    args->out_samples = (int)step->row_samples;
+    args->in_image_bytes = plan.y.in * args->in_row_bytes;
+    args->out_image_bytes = plan.y.out * args->out_row_bytes;
+    args->y_taps = (int)plan.y.taps;
+    args->has_gain = step->encode.gains != nullptr;
+    if (args->has_gain)
+        args->gain = step->encode.gains[0];
+}
+
+int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
+    const gp_resample &plan = step->resample;
+    const int64_t taps = gp_round_up(gp_max(plan.x.taps, plan.y.taps), 2);
+    if (taps > GROW_MAX_TAPS || plan.inner > cuda->shared_limit || !gp_resample_fits_int(plan))
+        return GP_UNFIT;
+    grow_state *state = gp_cuda_new_state<grow_state>(opaque);
+    if (!state)
+        return GP_FAIL_MEMORY(err);
+    grow_args &args = state->args;
+    describe(step, &args);
+    state->kernel = (taps == 2   ? find_kernel<2>
+                     : taps == 4 ? find_kernel<4>
+                                 : find_kernel<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
+                                                               step->decode.alpha != 0);
+    const int rc = prepare_x(step, (int)taps, state, err);
+    if (rc < 0)
+        return rc;
+    for (args.band_rows = TUNE("G_BAND", GROW_MAX_BAND);; args.band_rows -= MIN_BAND) {
+        args.shared_rows = band_inputs(plan.y, args.band_rows);
+        if (warp_shared_bytes(args) <= WARP_SHARED_WANTED || args.band_rows == MIN_BAND)
+            break;
+    }
+    if (GROW_WARPS * warp_shared_bytes(args) > cuda->shared_limit)
+        return GP_UNFIT;
+    return prepare_y(step, (int)taps, state, err);
+}
+
+int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
+        gp_error *err) {
+    const grow_state *state = static_cast<const grow_state *>(opaque);
+    const gp_block &block = frame.block;
+    grow_args args = state->args;
+    args.in = static_cast<const char *>(frame.in) -
+              step->resample.y.first[block.y.begin] * args.in_row_bytes;
+    args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
+    args.y_begin = (int)block.y.begin;
+    args.y_end = (int)block.y.end;
+    args.shifted = ((uintptr_t)args.out | args.out_row_bytes) % 4 != 0;
+    args.strip_table = state->strips[args.shifted].table;
+    args.strips = state->strips[args.shifted].count;
+    args.bands = (int)gp_ceil_div(block.y.end - block.y.begin, args.band_rows);
+    args.tiles = (uint32_t)((block.images.end - block.images.begin) * args.bands * args.strips);
+    return gp_cuda_launch(cuda, state->kernel, (unsigned)gp_ceil_div(args.tiles, GROW_WARPS),
+                          GROW_WARPS * WARP, GROW_WARPS * (int)warp_shared_bytes(args), args, err);
+}
+
+} // namespace
+
+const gp_resample_method gp_resample_grow = {narrow, prepare, run, false};

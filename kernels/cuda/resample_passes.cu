@@ -1,0 +1,132 @@
+/* The general method: a kernel for each axis, with float32 between them. It takes any ratio and any
+ * number of channels. */
+#include "kernels/cuda/convert.cuh"
+#include "kernels/cuda/resample.cuh"
+#include "kernels/math/filter.h"
+
+namespace {
+
+/* The output is dense: [images][height][row_samples]. */
+struct pass_args {
+    gp_axis axis; /* in device memory */
+    bool along_y;
+    int64_t y_begin; /* the first output, if along y */
+    int64_t images, height, row_samples, inner;
+    const void *in;
+    int64_t in_pitch, in_image_pitch;
+    void *out;
+    gp_encode encode;
+    int64_t out_index; /* of the first sample, in the whole output */
+};
+
+template <gp_dtype In> __global__ void pass_kernel(const __grid_constant__ pass_args args) {
+    const gp_axis &axis = args.axis;
+    for (int64_t row = (int64_t)blockIdx.y * blockDim.y + threadIdx.y;
+         row < args.images * args.height; row += (int64_t)gridDim.y * blockDim.y) {
+        const int64_t image = row / args.height;
+        const int64_t y = row - image * args.height;
+        for (int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; i < args.row_samples;
+             i += (int64_t)gridDim.x * blockDim.x) {
+            const int64_t o = args.along_y ? args.y_begin + y : i / args.inner;
+            const int64_t start =
+                args.along_y ? (axis.first[o] - axis.first[args.y_begin]) * args.in_pitch + i
+                             : y * args.in_pitch + (axis.first[o] - o) * args.inner + i;
+            const float value =
+                gp_filter_sample(&axis, o, In, args.in, image * args.in_image_pitch + start,
+                                 args.along_y ? args.in_pitch : args.inner);
+            const int64_t index = row * args.row_samples + i;
+            gp_sample_store(args.encode.dtype, args.out, index,
+                            gp_apply_gain(args.encode, args.out_index + index, value));
+        }
+    }
+}
+
+int launch_pass(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_error *err) {
+    const auto kernel = in == GP_U8    ? pass_kernel<GP_U8>
+                        : in == GP_U16 ? pass_kernel<GP_U16>
+                        : in == GP_F16 ? pass_kernel<GP_F16>
+                                       : pass_kernel<GP_F32>;
+    const gp_row_grid shape = gp_cuda_row_grid(args.images * args.height, args.row_samples);
+    return gp_cuda_launch(cuda, kernel, shape.grid, shape.block, 0, args, err);
+}
+
+struct passes_state {
+    gp_tables tables;
+    gp_axis x, y;
+    gp_encode encode;
+};
+
+void narrow(gp_step *step) {
+    if (!gp_is_native(step->decode.dtype) || step->decode.alpha || step->decode.srgb_white != 0.0F)
+        step->decode = GP_DECODE_PLAIN;
+    if (step->encode.alpha || step->encode.srgb_white != 0.0F)
+        step->encode = GP_ENCODE_PLAIN;
+}
+
+int upload_axis(gp_tables *tables, gp_axis *copy, const gp_axis &axis, gp_error *err) {
+    *copy = axis;
+    const int rc = gp_tables_add(tables, &copy->first, axis.first, axis.out, err);
+    return rc < 0 ? rc
+                  : gp_tables_add(tables, &copy->weights, axis.weights, axis.out * axis.taps, err);
+}
+
+int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
+    passes_state *state = gp_cuda_new_state<passes_state>(opaque);
+    if (!state)
+        return GP_FAIL_MEMORY(err);
+    state->encode = step->encode;
+    int rc = upload_axis(&state->tables, &state->x, step->resample.x, err);
+    if (rc == GP_OK)
+        rc = upload_axis(&state->tables, &state->y, step->resample.y, err);
+    if (rc == GP_OK)
+        rc = gp_tables_add(&state->tables, &state->encode.gains, step->encode.gains,
+                           step->encode.channels.count, err);
+    return rc;
+}
+
+int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
+        gp_error *err) {
+    const passes_state *state = static_cast<const passes_state *>(opaque);
+    const gp_resample &plan = step->resample;
+    const gp_block &block = frame.block;
+    const gp_range inputs = gp_axis_needs(&plan.y, block.y);
+    const int64_t in_pitch = plan.x.in * plan.inner;
+    const int64_t height = block.y.end - block.y.begin;
+
+    pass_args first = {.axis = plan.y_first ? state->y : state->x,
+                       .along_y = plan.y_first,
+                       .y_begin = block.y.begin,
+                       .images = block.images.end - block.images.begin,
+                       .height = plan.y_first ? height : inputs.end - inputs.begin,
+                       .row_samples = plan.y_first ? in_pitch : step->row_samples,
+                       .inner = plan.inner,
+                       .in = frame.in,
+                       .in_pitch = in_pitch,
+                       .in_image_pitch = plan.y.in * in_pitch,
+                       .out = nullptr,
+                       .encode = GP_ENCODE_PLAIN,
+                       .out_index = 0};
+    gp_buffer *between = &cuda->scratch[2];
+    int rc = gp_cuda_reserve(between,
+                             first.images * first.height * first.row_samples * sizeof(float), err);
+    first.out = between->data;
+    if (rc < 0 || (rc = launch_pass(cuda, step->decode.dtype, first, err)) < 0)
+        return rc;
+
+    pass_args second = first;
+    second.axis = plan.y_first ? state->x : state->y;
+    second.along_y = !plan.y_first;
+    second.height = height;
+    second.row_samples = step->row_samples;
+    second.in = between->data;
+    second.in_pitch = first.row_samples;
+    second.in_image_pitch = first.height * first.row_samples;
+    second.out = frame.out;
+    second.encode = state->encode;
+    second.out_index = (block.images.begin * plan.y.out + block.y.begin) * step->row_samples;
+    return launch_pass(cuda, GP_F32, second, err);
+}
+
+} // namespace
+
+const gp_resample_method gp_resample_passes = {narrow, prepare, run, true};

@@ -1,0 +1,39 @@
+# Only simd.c gets instruction-set flags, so the program starts on any processor.
+simd_flags = {
+  'x86_64': {
+    'avx2': ['-mavx2', '-mfma', '-mf16c'],
+    'avx512': ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mfma', '-mf16c'],
+  },
+  'aarch64': {'neon': []},
+}.get(host_machine.cpu_family(), {})
+
+variants = []
+foreach level, flags : simd_flags
+  variants += static_library(level, 'cpu/simd.c', c_args: flags, dependencies: core_dep)
+endforeach
+
+if add_languages('cuda', required: get_option('cuda'), native: false)
+  archs = get_option('gpu_archs')
+  cuda_args = ['-std=c++20', '--fmad=false', '--threads=0',
+               '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',
+               '-gencode=arch=compute_@0@,code=compute_@0@'.format(archs[0])]
+  foreach arch : archs
+    cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
+  endforeach
+  # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
+  variants += static_library('cuda',
+    files('cuda/convert.cu', 'cuda/device.cu', 'cuda/remap.cu', 'cuda/resample.cu',
+          'cuda/resample_grow.cu', 'cuda/resample_passes.cu', 'cuda/resample_shrink.cu'),
+    cuda_args: cuda_args, include_directories: root, implicit_include_directories: false)
+  cuda_summary = 'sm_' + ', sm_'.join(archs) + ' and PTX'
+else
+  variants += static_library('cuda', 'cuda/stub.c', dependencies: core_dep)
+  cuda_summary = 'no: this build runs on the CPU only'
+endif
+
+kernels_dep = declare_dependency(
+  link_with: static_library('kernels',
+    files('backend.c', 'step.c', 'cpu/convert.c', 'cpu/device.c', 'cpu/dsp.c', 'cpu/reference.c',
+          'cpu/remap.c', 'cpu/resample.c'),
+    link_with: variants, dependencies: core_dep),
+  dependencies: core_dep)

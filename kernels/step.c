@@ -1,0 +1,85 @@
+#include "kernels/step.h"
+
+#include <stdlib.h>
+
+gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs) {
+    return (gp_range){axis->first[outputs.begin], axis->first[outputs.end - 1] + axis->taps};
+}
+
+gp_block gp_resample_take_block(const gp_resample *resample, gp_range *rows) {
+    const int64_t height = resample->y.out;
+    const int64_t image = rows->begin / height;
+    const int64_t y = rows->begin % height;
+    const int64_t count = rows->end - rows->begin;
+    const int64_t images = y == 0 ? gp_max(count / height, 1) : 1;
+    const gp_block block = {{image, image + images}, {y, gp_min(y + count, height)}};
+    rows->begin += images * (block.y.end - y);
+    return block;
+}
+
+static gp_range convert_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->row_samples, rows.end * step->row_samples};
+}
+
+/* The span of the offsets that are not fill; empty if all are. */
+static gp_range offset_span(const int64_t *offsets, gp_range indices) {
+    gp_range span = {INT64_MAX, 0};
+    for (int64_t i = indices.begin; i < indices.end; i++) {
+        if (offsets[i] >= 0)
+            span = (gp_range){gp_min(span.begin, offsets[i]), gp_max(span.end, offsets[i] + 1)};
+    }
+    return span;
+}
+
+static gp_range remap_needs(const gp_step *step, gp_range rows) {
+    const gp_range down = offset_span(step->remap.rows, rows);
+    const gp_range across = offset_span(step->remap.columns, (gp_range){0, step->row_samples});
+    if (down.end == 0 || across.end == 0)
+        return (gp_range){0, 0};
+    return (gp_range){down.begin + across.begin, down.end + across.end - 1};
+}
+
+static gp_range resample_needs(const gp_step *step, gp_range rows) {
+    const gp_axis *y = &step->resample.y;
+    const int64_t pitch = step->resample.x.in * step->resample.inner;
+    const int64_t last = rows.end - 1;
+    return (gp_range){(rows.begin / y->out * y->in + y->first[rows.begin % y->out]) * pitch,
+                      (last / y->out * y->in + y->first[last % y->out] + y->taps) * pitch};
+}
+
+static void remap_free(gp_step *step) {
+    free(step->remap.rows);
+    free(step->remap.columns);
+    free(step->remap.fill);
+}
+
+static void resample_free(gp_step *step) {
+    free(step->resample.x.first);
+    free(step->resample.x.weights);
+    free(step->resample.y.first);
+    free(step->resample.y.weights);
+}
+
+static const struct {
+    gp_range (*needs)(const gp_step *step, gp_range rows);
+    void (*free_tables)(gp_step *step);
+} kinds[GP_STEP_KINDS] = {
+    [GP_STEP_CONVERT] = {convert_needs, NULL},
+    [GP_STEP_REMAP] = {remap_needs, remap_free},
+    [GP_STEP_RESAMPLE] = {resample_needs, resample_free},
+};
+
+gp_range gp_step_needs(const gp_step *step, gp_range rows) {
+    return kinds[step->kind].needs(step, rows);
+}
+
+int64_t gp_step_row_bytes(const gp_step *step) {
+    return step->row_samples * gp_dtype_size(step->encode.dtype);
+}
+
+void gp_step_free(gp_step *step) {
+    if (kinds[step->kind].free_tables)
+        kinds[step->kind].free_tables(step);
+    free(step->encode.gains);
+    *step = (gp_step){0};
+}

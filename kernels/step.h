@@ -1,0 +1,112 @@
+/* Steps: the device-independent work that a plan is made of. A step defines every output sample
+ * by one sequence of operations, and every back end must give exactly those bytes. */
+#ifndef GP_KERNELS_STEP_H
+#define GP_KERNELS_STEP_H
+
+#include "src/core/dtype.h"
+#include "src/core/size.h"
+
+/* How stored samples become float32: convert, leave sRGB, multiply colours by alpha. */
+typedef struct gp_decode {
+    gp_dtype dtype;
+    int alpha;        /* channels in a pixel that ends with alpha (2 or 4), or 0 */
+    float srgb_white; /* the value of white if colours are sRGB-coded, or 0 */
+} gp_decode;
+
+/* The channel of the sample at flat index i is i / stride % count. */
+typedef struct gp_channels {
+    int64_t count, stride;
+} gp_channels;
+
+typedef struct gp_gain {
+    float gain, bias;
+} gp_gain;
+
+/* How float32 is stored: divide colours by alpha, return to sRGB, apply the gain, convert. */
+typedef struct gp_encode {
+    gp_dtype dtype;
+    int alpha;
+    float srgb_white;
+    gp_gain *gains; /* one for each of `channels`, or NULL */
+    gp_channels channels;
+} gp_encode;
+
+/* Pointwise: decode, then encode. */
+typedef struct gp_convert {
+    bool wide; /* only the dtype changes, by way of float64 */
+} gp_convert;
+
+enum { GP_RUN = 128 };
+
+/* One filtered axis. Output o is the sum over t of weights[o * taps + t] * input[first[o] + t]:
+ * from +0, one fmaf a tap, in rising t, leaving out taps of weight zero. `first` never falls, and
+ * first[o] + taps <= in. Unless the axis is steep, weights are zero or between 2^-40 and 2^24 in
+ * magnitude.
+ *
+ * A float32 sum of thousands of taps drifts, so a `steep` axis starts a new sum at each input
+ * index that is a multiple of GP_RUN, adds these sums in float64, and rounds once. */
+typedef struct gp_axis {
+    int64_t in, out, taps;
+    int64_t *first;
+    float *weights;
+    bool steep;
+    bool copy; /* in == out, and each output has its own input at weight 1 */
+} gp_axis;
+
+/* [images][y][x][inner]: decode, filter one axis, filter the other, encode. */
+typedef struct gp_resample {
+    int64_t images, inner;
+    gp_axis x, y;
+    bool y_first; /* always set if y is steep */
+} gp_resample;
+
+/* An offset that stands for the fill value. The sum of any two offsets keeps its sign. */
+#define GP_REMAP_FILL (INT64_MIN / 4)
+
+/* Moves samples untouched: out[r][c] = in[rows[r] + columns[c]], or the fill if that is negative.
+ * It serves nearest sampling, cropping, padding, turning and changing the layout. */
+typedef struct gp_remap {
+    int64_t *rows, *columns;
+    void *fill; /* a sample for each of `channels`; NULL if no offset needs it */
+    gp_channels channels;
+} gp_remap;
+
+typedef enum gp_step_kind {
+    GP_STEP_CONVERT,
+    GP_STEP_REMAP,
+    GP_STEP_RESAMPLE,
+    GP_STEP_KINDS
+} gp_step_kind;
+
+/* A step owns every table that it points to. */
+typedef struct gp_step {
+    gp_step_kind kind;
+    int64_t rows, row_samples; /* the output; work is divided at rows */
+    gp_decode decode;
+    gp_encode encode;
+    union {
+        gp_convert convert;
+        gp_remap remap;
+        gp_resample resample;
+    };
+} gp_step;
+
+/* The input samples that these output rows depend on. A back end may read no others. */
+gp_range gp_step_needs(const gp_step *step, gp_range rows);
+
+int64_t gp_step_row_bytes(const gp_step *step);
+
+void gp_step_free(gp_step *step);
+
+/* The inputs under these outputs. */
+gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs);
+
+/* The same rows of consecutive images. */
+typedef struct gp_block {
+    gp_range images, y;
+} gp_block;
+
+/* Takes the largest block off the front of `rows`; any range is at most three. */
+gp_block gp_resample_take_block(const gp_resample *resample, gp_range *rows);
+
+#endif

@@ -1,0 +1,28 @@
+project('gpuproc', 'c', version: '0.1.0', meson_version: '>= 1.0.1',
+        default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+
+# The same-bytes rule: the compiler may not fuse or reorder arithmetic.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE',
+                      '-DGP_VERSION="@0@"'.format(meson.project_version()),
+                      '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
+                      '-Wno-unused-parameter', language: 'c')
+
+root = include_directories('.')
+system_deps = [dependency('threads'), cc.find_library('m')]
+
+subdir('src/core')
+subdir('kernels')
+subdir('src')
+
+parser_dep = declare_dependency(
+  link_with: static_library('parser', 'cli/args.c', 'cli/run_options.c', dependencies: run_dep),
+  dependencies: run_dep)
+gpuproc = executable('gpuproc',
+  'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c', 'cli/run.c',
+  dependencies: parser_dep, install: true)
+
+subdir('tests')
+
+summary('CUDA', cuda_summary)

@@ -1,0 +1,22 @@
+/* Host memory for samples and tables: aligned, and kept from one file to the next. */
+#ifndef GP_CORE_BUFFER_H
+#define GP_CORE_BUFFER_H
+
+#include "src/core/error.h"
+
+#include <stdint.h>
+
+typedef struct gp_buffer {
+    void *data;
+    int64_t capacity;
+} gp_buffer;
+
+/* Fails if the machine could never hold `bytes`; a later page fault would kill the process. */
+int gp_memory_check(int64_t bytes, gp_error *err);
+
+/* Makes room for `bytes`. Growing does not keep the contents. Start from a zeroed struct. */
+int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
+
+void gp_buffer_free(gp_buffer *buffer);
+
+#endif

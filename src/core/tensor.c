@@ -1,0 +1,98 @@
+#include "src/core/tensor.h"
+
+#include "src/core/size.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channels) {
+    gp_desc desc = {.dtype = dtype,
+                    .rank = channels == 1 ? 2 : 3,
+                    .shape = {height, width, channels},
+                    .layout = "hwc",
+                    .image = true,
+                    .alpha = channels % 2 == 0,
+                    .scale = dtype};
+    desc.layout[desc.rank] = '\0';
+    return desc;
+}
+
+int gp_desc_check(const gp_desc *desc, gp_error *err) {
+    /* The headroom lets any tensor be counted as float64, and empty axes hide no overflow. */
+    int64_t bytes = 2 * sizeof(double);
+    for (int axis = 0; axis < desc->rank; axis++) {
+        if (desc->shape[axis] < 0 || !gp_size_mul(bytes, gp_max(desc->shape[axis], 1), &bytes))
+            return GP_FAIL(err, GP_EDATA, "the shape %s is impossibly large",
+                           gp_desc_shape_text(desc).text);
+    }
+    return GP_OK;
+}
+
+int64_t gp_desc_count(const gp_desc *desc) {
+    int64_t count = 1;
+    for (int axis = 0; axis < desc->rank; axis++)
+        count *= desc->shape[axis];
+    return count;
+}
+
+int64_t gp_desc_bytes(const gp_desc *desc) {
+    return gp_desc_count(desc) * gp_dtype_size(desc->dtype);
+}
+
+int gp_desc_axis(const gp_desc *desc, char letter) {
+    const char *found = strchr(desc->layout, letter);
+    return found ? (int)(found - desc->layout) : -1;
+}
+
+int64_t gp_desc_length(const gp_desc *desc, char letter) {
+    const int axis = gp_desc_axis(desc, letter);
+    return axis < 0 ? 1 : desc->shape[axis];
+}
+
+const char *gp_desc_default_layout(const gp_desc *desc) {
+    static const char *const by_rank[] = {"", "w", "hw", "hwc", "nhwc"};
+    if (desc->rank >= GP_COUNT(by_rank) || (desc->rank > 2 && desc->shape[desc->rank - 1] > 4))
+        return "";
+    return by_rank[desc->rank];
+}
+
+static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
+    bool equal = a->known == b->known;
+    for (int i = 0; i < GP_MAX_SPATIAL; i++) {
+        equal = equal && a->spacing[i] == b->spacing[i] && a->origin[i] == b->origin[i];
+        for (int j = 0; j < GP_MAX_SPATIAL; j++)
+            equal = equal && a->direction[i][j] == b->direction[i][j];
+    }
+    return equal;
+}
+
+bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof a->shape[0]) == 0 &&
+           strcmp(a->layout, b->layout) == 0 && a->image == b->image && a->alpha == b->alpha &&
+           a->scale == b->scale && geometry_equal(&a->geometry, &b->geometry);
+}
+
+gp_shape_text gp_desc_shape_text(const gp_desc *desc) {
+    gp_shape_text shape = {"scalar"};
+    size_t used = 0;
+    for (int axis = 0; axis < desc->rank; axis++)
+        used += (size_t)snprintf(shape.text + used, sizeof shape.text - used, "%s%" PRId64,
+                                 axis ? "x" : "", desc->shape[axis]);
+    return shape;
+}
+
+gp_view gp_view_dense(const gp_desc *desc) {
+    gp_view view = {0};
+    int64_t stride = 1;
+    for (int axis = desc->rank - 1; axis >= 0; axis--) {
+        view.stride[axis] = stride;
+        stride *= desc->shape[axis];
+    }
+    return view;
+}
+
+bool gp_view_equal(const gp_view *a, const gp_view *b, int rank) {
+    return memcmp(a->stride, b->stride, (size_t)rank * sizeof a->stride[0]) == 0;
+}

@@ -1,0 +1,74 @@
+/* What a block of samples is (gp_desc), and the samples themselves (gp_tensor). */
+#ifndef GP_CORE_TENSOR_H
+#define GP_CORE_TENSOR_H
+
+#include "src/core/dtype.h"
+#include "src/core/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { GP_MAX_RANK = 8, GP_MAX_SPATIAL = 3 };
+
+/* A voxel lies at origin + direction * (spacing * index). Indexed x, y, z; millimetres. */
+typedef struct gp_geometry {
+    bool known;
+    double spacing[GP_MAX_SPATIAL];
+    double origin[GP_MAX_SPATIAL];
+    double direction[GP_MAX_SPATIAL][GP_MAX_SPATIAL];
+} gp_geometry;
+
+typedef struct gp_desc {
+    gp_dtype dtype;
+    int rank;
+    int64_t shape[GP_MAX_RANK];   /* slowest axis first */
+    char layout[GP_MAX_RANK + 1]; /* a letter of "ndhwc" for each axis; empty while unknown */
+    bool image;                   /* read from an image format */
+    bool alpha;                   /* the last channel is straight alpha */
+    gp_dtype scale;               /* the type whose white the values are measured against */
+    gp_geometry geometry;
+} gp_desc;
+
+/* How the axes are stored, in samples. An axis with a negative stride is stored backwards. */
+typedef struct gp_view {
+    int64_t stride[GP_MAX_RANK];
+} gp_view;
+
+typedef struct gp_tensor {
+    gp_desc desc;
+    gp_view view;     /* not dense for a turned photograph or a Fortran array */
+    const void *data; /* borrowed; aligned for the dtype */
+    const void *icc;  /* borrowed; NULL if there is no profile */
+    size_t icc_size;
+} gp_tensor;
+
+/* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */
+gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channels);
+
+/* Fails if the size in bytes overflows. The two functions after it need a checked desc. */
+int gp_desc_check(const gp_desc *desc, gp_error *err);
+int64_t gp_desc_count(const gp_desc *desc);
+int64_t gp_desc_bytes(const gp_desc *desc);
+
+/* The index of the axis with this letter, or -1. */
+int gp_desc_axis(const gp_desc *desc, char letter);
+
+/* The length of the axis with this letter, or 1. */
+int64_t gp_desc_length(const gp_desc *desc, char letter);
+
+/* `w`, `hw`, or `hwc` and `nhwc` where the last axis is at most 4; otherwise "". */
+const char *gp_desc_default_layout(const gp_desc *desc);
+
+bool gp_desc_equal(const gp_desc *a, const gp_desc *b);
+
+typedef struct gp_shape_text {
+    char text[GP_MAX_RANK * 21];
+} gp_shape_text;
+
+/* Such as "480x640x3". */
+gp_shape_text gp_desc_shape_text(const gp_desc *desc);
+
+gp_view gp_view_dense(const gp_desc *desc);
+bool gp_view_equal(const gp_view *a, const gp_view *b, int rank);
+
+#endif

@@ -1,0 +1,101 @@
+#include "src/formats/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+extern const gp_format gp_format_bmp, gp_format_gif, gp_format_hdr, gp_format_psd, gp_format_pnm,
+    gp_format_tga;
+
+static bool sniff_tiff(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*");
+}
+
+static bool sniff_webp(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "RIFF") && size >= 12 && memcmp(bytes + 8, "WEBP", 4) == 0;
+}
+
+/* Pictures that we cannot read must fail in a folder, not be skipped like a text file. */
+static const gp_format tiff = {.name = "tiff", .extensions = "tif tiff", .sniff = sniff_tiff};
+static const gp_format webp = {.name = "webp", .extensions = "webp", .sniff = sniff_webp};
+
+const gp_format *const gp_formats[] = {
+    &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw, &gp_format_bmp,
+    &gp_format_gif,  &gp_format_hdr, &gp_format_psd, &gp_format_pnm, &gp_format_tga,
+    &tiff,           &webp,          NULL,
+};
+
+const gp_format *gp_format_by_extension(const char *extension) {
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        for (const char *word = (*format)->extensions; *word; word += *word == ' ') {
+            const size_t length = strcspn(word, " ");
+            if (strlen(extension) == length && strncasecmp(word, extension, length) == 0)
+                return *format;
+            word += length;
+        }
+    }
+    return NULL;
+}
+
+const char *gp_path_extension(const char *path) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    return dot && dot != name && dot[1] ? dot + 1 : NULL;
+}
+
+const gp_format *gp_format_by_name(const char *path) {
+    const char *extension = gp_path_extension(path);
+    return extension ? gp_format_by_extension(extension) : NULL;
+}
+
+const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size) {
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        if ((*format)->sniff && (*format)->sniff(bytes, size))
+            return *format;
+    }
+    return NULL;
+}
+
+int gp_format_read(const gp_source *source, const char *path, gp_tensor *tensor,
+                   const gp_format **format, gp_error *err) {
+    if (source->size == 0)
+        return GP_FAIL(err, GP_EDATA, "the file is empty");
+    *format = source->raw ? &gp_format_raw : gp_format_by_content(source->bytes, source->size);
+    if (!*format) {
+        *format = gp_format_by_name(path);
+        if (!*format)
+            return GP_FAIL(err, GP_EDATA,
+                           "not a known image or tensor format; for data with no header, give --raw");
+        if ((*format)->sniff)
+            return GP_FAIL(err, GP_EDATA, "named as %s, but its content is not of a known format",
+                           (*format)->name);
+    }
+    if (!(*format)->read)
+        return GP_FAIL(err, GP_EDATA, "%s files are not supported", (*format)->name);
+    *tensor = (gp_tensor){0};
+    return (*format)->read(source, tensor, err);
+}
+
+int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
+                       gp_error *err) {
+    int rc = gp_desc_check(desc, err);
+    if (rc < 0)
+        return rc;
+    tensor->desc = *desc;
+    tensor->view = gp_view_dense(desc);
+    if (source->header_only)
+        return GP_OK;
+    rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
+    tensor->data = source->samples->data;
+    return rc;
+}
+
+int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
+                           gp_error *err) {
+    const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
+    if (rc == GP_OK) {
+        tensor->icc = memcpy(source->profile->data, icc, size);
+        tensor->icc_size = size;
+    }
+    return rc;
+}

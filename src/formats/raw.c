@@ -1,0 +1,71 @@
+#include "src/formats/raw.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written in the host's order");
+
+bool gp_raw_parse(const char *text, gp_desc *desc) {
+    *desc = (gp_desc){0};
+    const size_t length = strcspn(text, ":");
+    while (strlen(gp_dtype_names[desc->dtype]) != length ||
+           strncmp(gp_dtype_names[desc->dtype], text, length) != 0) {
+        if (++desc->dtype == GP_DTYPE_COUNT)
+            return false;
+    }
+    desc->scale = desc->dtype;
+    char *end = (char *)text + length;
+    while (*end == (desc->rank ? 'x' : ':') && desc->rank < GP_MAX_RANK &&
+           isdigit((unsigned char)end[1]))
+        desc->shape[desc->rank++] = strtoll(end + 1, &end, 10);
+    return desc->rank > 0 && !*end;
+}
+
+static void swap_bytes(uint8_t *samples, int64_t count, int size) {
+    for (int64_t i = 0; i < count; i++, samples += size) {
+        for (int low = 0, high = size - 1; low < high; low++, high--) {
+            const uint8_t byte = samples[low];
+            samples[low] = samples[high];
+            samples[high] = byte;
+        }
+    }
+}
+
+int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
+                   gp_tensor *tensor, gp_error *err) {
+    int rc = gp_desc_check(desc, err);
+    if (rc < 0)
+        return rc;
+    const int size = gp_dtype_size(desc->dtype);
+    const int64_t bytes = gp_desc_bytes(desc);
+    if ((size_t)bytes != source->size - offset)
+        return GP_FAIL(err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but the file has %zu",
+                       gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, bytes,
+                       source->size - offset);
+    *tensor = (gp_tensor){*desc, gp_view_dense(desc), source->bytes + offset, NULL, 0};
+    if (source->header_only || (!big_endian && offset % (size_t)size == 0))
+        return GP_OK;
+    if ((rc = gp_source_allocate(source, desc, tensor, err)) < 0)
+        return rc;
+    memcpy(source->samples->data, source->bytes + offset, (size_t)bytes);
+    if (big_endian)
+        swap_bytes(source->samples->data, gp_desc_count(desc), size);
+    return GP_OK;
+}
+
+static int read_raw(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    if (!source->raw)
+        return GP_FAIL(err, GP_EDATA, "data with no header needs --raw DTYPE:SHAPE");
+    return gp_raw_read_at(source, 0, source->raw, false, tensor, err);
+}
+
+static int write_raw(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                     gp_error *err) {
+    fwrite(tensor->data, 1, (size_t)gp_desc_bytes(&tensor->desc), file);
+    return GP_OK;
+}
+
+const gp_format gp_format_raw = {
+    .name = "raw", .extensions = "raw bin", .read = read_raw, .write = write_raw};

@@ -1,0 +1,131 @@
+/* The formats that stb_image reads for us. */
+#include "src/formats/format.h"
+
+#include "src/core/size.h"
+
+#include <stb_image.h>
+#include <string.h>
+
+/* stb_image reads zeros past the end of a file and says nothing, so we watch its reads. */
+typedef struct reader {
+    const gp_source *source;
+    size_t position;
+    const char *read_ahead; /* its own buffer, which it fills without needing all of it */
+    bool overran;
+} reader;
+
+static int read_bytes(void *user, char *to, int size) {
+    reader *r = user;
+    const size_t count = (size_t)gp_min(size, (int64_t)(r->source->size - r->position));
+    if (!r->read_ahead)
+        r->read_ahead = to;
+    r->overran |= to == r->read_ahead ? count == 0 : count < (size_t)size;
+    memcpy(to, r->source->bytes + r->position, count);
+    r->position += count;
+    return (int)count;
+}
+
+static void skip_bytes(void *user, int count) {
+    reader *r = user;
+    r->position = (size_t)gp_clamp((int64_t)r->position + count, 0, (int64_t)r->source->size);
+}
+
+static int at_end(void *user) {
+    const reader *r = user;
+    return r->position == r->source->size;
+}
+
+static const stbi_io_callbacks callbacks = {read_bytes, skip_bytes, at_end};
+
+/* GIF and PSD always come with alpha; where all is opaque it is no part of the picture. */
+static bool is_opaque(const uint8_t *pixels, const gp_desc *desc) {
+    const int64_t size = gp_dtype_size(desc->dtype);
+    for (int64_t end = gp_desc_bytes(desc); end > 0; end -= 4 * size) {
+        if (pixels[end - 1] != 0xff || pixels[end - size] != 0xff)
+            return false;
+    }
+    return true;
+}
+
+static int keep_pixels(const gp_source *source, const uint8_t *pixels, gp_desc desc,
+                       bool alpha_is_optional, gp_tensor *tensor, gp_error *err) {
+    const size_t size = (size_t)gp_dtype_size(desc.dtype);
+    const bool drop = alpha_is_optional && desc.shape[2] == 4 && is_opaque(pixels, &desc);
+    if (drop)
+        desc = gp_desc_image(desc.dtype, desc.shape[0], desc.shape[1], 3);
+    const int rc = gp_source_allocate(source, &desc, tensor, err);
+    if (rc < 0 || source->header_only)
+        return rc;
+    uint8_t *samples = source->samples->data;
+    if (!drop)
+        memcpy(samples, pixels, (size_t)gp_desc_bytes(&desc));
+    for (size_t i = 0; drop && i < (size_t)gp_desc_count(&desc) / 3; i++)
+        memcpy(samples + i * 3 * size, pixels + i * 4 * size, 3 * size);
+    return GP_OK;
+}
+
+/* Even `info` decodes the pixels, since the headers alone do not settle the channels. */
+static int read_pixels(const gp_source *source, bool alpha_is_optional, gp_tensor *tensor,
+                       gp_error *err) {
+    const int probe = (int)gp_min((int64_t)source->size, INT32_MAX);
+    const gp_dtype dtype = stbi_is_hdr_from_memory(source->bytes, probe)      ? GP_F32
+                           : stbi_is_16_bit_from_memory(source->bytes, probe) ? GP_U16
+                                                                              : GP_U8;
+    reader r = {.source = source};
+    int width = 0;
+    int height = 0;
+    int channels = 0;
+    void *pixels;
+    if (dtype == GP_F32)
+        pixels = stbi_loadf_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
+    else if (dtype == GP_U16)
+        pixels = stbi_load_16_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
+    else
+        pixels = stbi_load_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
+    int rc;
+    if (r.overran)
+        rc = GP_FAIL(err, GP_EDATA, "the file is cut short");
+    else if (!pixels)
+        rc = GP_FAIL(err, GP_EDATA, "damaged or unsupported image: %s",
+                     stbi_failure_reason() ? stbi_failure_reason() : "cannot be decoded");
+    else
+        rc = keep_pixels(source, pixels, gp_desc_image(dtype, height, width, channels),
+                         alpha_is_optional, tensor, err);
+    stbi_image_free(pixels);
+    return rc;
+}
+
+static int read_as_stored(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    return read_pixels(source, false, tensor, err);
+}
+
+static int read_trimming_alpha(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    return read_pixels(source, true, tensor, err);
+}
+
+static bool sniff_bmp(const uint8_t *bytes, size_t size) {
+    /* Two letters are too few; a BMP's pixels also start within its first 16 MB. */
+    return GP_STARTS_WITH(bytes, size, "BM") && size >= 14 && bytes[13] == 0;
+}
+
+static bool sniff_gif(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "GIF87a") || GP_STARTS_WITH(bytes, size, "GIF89a");
+}
+
+static bool sniff_hdr(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "#?RADIANCE") || GP_STARTS_WITH(bytes, size, "#?RGBE");
+}
+
+static bool sniff_psd(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "8BPS");
+}
+
+const gp_format gp_format_bmp = {
+    .name = "bmp", .extensions = "bmp dib", .sniff = sniff_bmp, .read = read_trimming_alpha};
+const gp_format gp_format_gif = {
+    .name = "gif", .extensions = "gif", .sniff = sniff_gif, .read = read_trimming_alpha};
+const gp_format gp_format_hdr = {
+    .name = "hdr", .extensions = "hdr", .sniff = sniff_hdr, .read = read_as_stored};
+const gp_format gp_format_psd = {
+    .name = "psd", .extensions = "psd", .sniff = sniff_psd, .read = read_trimming_alpha};
+const gp_format gp_format_tga = {.name = "tga", .extensions = "tga", .read = read_as_stored};

@@ -1,0 +1,26 @@
+ops_dep = declare_dependency(
+  link_with: static_library('ops',
+    files('ops/background.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c', 'ops/plan.c',
+          'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c'),
+    dependencies: kernels_dep),
+  dependencies: kernels_dep)
+
+# stb_image is compiled in from its header, without the decoders that we do not want.
+stb_header = dependency('stb', include_type: 'system').partial_dependency(compile_args: true)
+stb = static_library('stb', 'formats/stb_library.c', dependencies: stb_header, c_args: '-w')
+
+codecs = [dependency('libjpeg', include_type: 'system'),
+          dependency('libpng', include_type: 'system'), stb_header]
+formats_dep = declare_dependency(
+  link_with: static_library('formats',
+    files('formats/exif.c', 'formats/format.c', 'formats/jpeg.c', 'formats/npy.c', 'formats/png.c',
+          'formats/pnm.c', 'formats/raw.c', 'formats/stb.c'),
+    link_with: stb, dependencies: [core_dep, codecs]))
+
+run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
+run_dep = declare_dependency(
+  link_with: static_library('run',
+    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/input.c', 'run/job.c', 'run/json.c',
+          'run/listing.c', 'run/output.c', 'run/report.c'),
+    dependencies: run_deps),
+  dependencies: run_deps)

@@ -1,0 +1,132 @@
+#include "src/run/chain.h"
+
+#include "kernels/math/sample.h"
+
+#include <stdlib.h>
+
+/* The conversion that the last operation ends with. */
+static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
+                         gp_request *request, gp_error *err) {
+    *request = (gp_request){job->dtype == GP_DTYPE_UNSET ? in->dtype : (gp_dtype)job->dtype,
+                            job->gain, job->bias, job->background};
+    const bool deep_image = in->image && in->dtype == GP_U16;
+    if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
+        request->dtype = GP_U8;
+    if (deep_image && request->dtype == GP_U8 && !job->gain.count)
+        request->gain = (gp_numbers){1, "1/257"};
+    if (format->image_bits && (gp_dtype_kind(request->dtype) != 'u' ||
+                               gp_dtype_size(request->dtype) * 8 > format->image_bits))
+        return GP_FAIL(err, GP_EDATA,
+                       "%s cannot hold %s samples; convert them with --dtype u8 and a --gain (255 "
+                       "for values from 0 to 1), or write .npy",
+                       format->name, gp_dtype_names[request->dtype]);
+    return GP_OK;
+}
+
+static gp_link *add_link(gp_chain *chain, const gp_op *op) {
+    const gp_desc *in = chain->count ? &chain->links[chain->count - 1].plan.out : &chain->in;
+    gp_link *link = &chain->links[chain->count++];
+    link->op = op;
+    link->in_bytes = gp_desc_bytes(in);
+    link->plan.out = *in;
+    link->plan.exact = true;
+    return link;
+}
+
+/* Gives `desc` exactly the axes of `layout`, in some order, by adding and dropping axes of length
+ * 1. A grey image can so be asked for as `chw`. */
+static bool match_axes(gp_desc *desc, const char *layout) {
+    const gp_desc old = *desc;
+    desc->rank = 0;
+    memset(desc->layout, 0, sizeof desc->layout);
+    for (const char *letter = layout; *letter; letter++) {
+        if (gp_desc_axis(&old, *letter) < 0) {
+            desc->layout[desc->rank] = *letter;
+            desc->shape[desc->rank++] = 1;
+        }
+    }
+    for (int axis = 0; axis < old.rank; axis++) {
+        if (strchr(layout, old.layout[axis])) {
+            desc->layout[desc->rank] = old.layout[axis];
+            desc->shape[desc->rank++] = old.shape[axis];
+        } else if (old.shape[axis] != 1) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *format,
+                           gp_error *err) {
+    const gp_desc result = plan->out;
+    const char *layout = job->out_layout;
+    if (format->image_bits) {
+        const int64_t channels = gp_desc_length(&result, 'c');
+        if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
+            return GP_FAIL(err, GP_EDATA, "%s is always hw or hwc; --out-layout %s needs .npy or raw",
+                           format->name, layout);
+        layout = channels == 1 ? "hw" : "hwc";
+        if (channels > 4 || !match_axes(&plan->out, layout))
+            return GP_FAIL(err, GP_EDATA,
+                           "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
+                           format->name, result.layout, gp_desc_shape_text(&result).text);
+        plan->out.alpha = channels % 2 == 0;
+    } else if (layout && !match_axes(&plan->out, layout)) {
+        return GP_FAIL(err, GP_EDATA, "--out-layout %s leaves out an axis of %s, of shape %s",
+                       layout, result.layout, gp_desc_shape_text(&result).text);
+    }
+    return layout ? gp_plan_layout(plan, layout, err) : GP_OK;
+}
+
+static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) {
+    chain->write_options.quality = job->quality;
+    if (!chain->format->drops_alpha || !chain->out.alpha)
+        return GP_OK;
+    double values[4] = {0};
+    const int rc = gp_background_values(&job->background, &chain->out, values, err);
+    for (int c = 0; c < 3; c++)
+        gp_sample_store_wide(GP_U8, chain->write_options.background, c,
+                             values[c] * UINT8_MAX / gp_dtype_white(chain->out.scale));
+    return rc;
+}
+
+int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
+                  gp_error *err) {
+    *chain = (gp_chain){.in = in->desc, .view = in->view, .format = format};
+    if (gp_desc_count(&in->desc) == 0)
+        return GP_FAIL(err, GP_EDATA, "the shape %s has no samples",
+                       gp_desc_shape_text(&in->desc).text);
+    if (!(chain->links = calloc((size_t)job->call_count + 2, sizeof *chain->links)))
+        return GP_FAIL_MEMORY(err);
+    gp_request last;
+    int rc = final_request(job, &in->desc, format, &last, err);
+    if (rc == GP_OK)
+        rc = gp_plan_dense(&add_link(chain, NULL)->plan, &in->view, err);
+    for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
+        const gp_call *call = &job->calls[i];
+        gp_plan *plan = &add_link(chain, call->op)->plan;
+        const gp_request between = {
+            .dtype = job->dtype == GP_DTYPE_UNSET ? plan->out.dtype : GP_F32,
+            .background = job->background};
+        rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
+    }
+    if (rc < 0)
+        return rc;
+    gp_plan *plan = &add_link(chain, NULL)->plan;
+    if ((rc = plan_out_layout(plan, job, format, err)) < 0)
+        return rc;
+    chain->out = plan->out;
+    return set_write_options(chain, job, err);
+}
+
+bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format) {
+    return chain->format == format && gp_desc_equal(&chain->in, &in->desc) &&
+           gp_view_equal(&chain->view, &in->view, in->desc.rank);
+}
+
+void gp_chain_free(gp_chain *chain) {
+    for (int i = 0; i < chain->count; i++)
+        gp_plan_free(&chain->links[i].plan);
+    free(chain->links);
+    *chain = (gp_chain){0};
+}

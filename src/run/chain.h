@@ -1,0 +1,35 @@
+/* All the plans between one kind of input and its output format. */
+#ifndef GP_RUN_CHAIN_H
+#define GP_RUN_CHAIN_H
+
+#include "src/run/job.h"
+
+/* Before the operations, one plan makes the input dense; after them, one sets the layout. */
+enum { GP_MAX_LINKS = GP_MAX_OPS + 2 };
+
+typedef struct gp_link {
+    const gp_op *op; /* NULL for those two */
+    int64_t in_bytes;
+    gp_plan plan;
+} gp_link;
+
+/* Start from a zeroed struct. */
+typedef struct gp_chain {
+    gp_desc in, out;
+    gp_view view;
+    const gp_format *format;
+    gp_write_options write_options;
+    int count;
+    gp_link *links;
+} gp_chain;
+
+/* Fails if the format cannot hold the result. Free the chain even then. */
+int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
+                  gp_error *err);
+
+/* Whether the chain was planned for an input like this. */
+bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format);
+
+void gp_chain_free(gp_chain *chain);
+
+#endif

@@ -1,0 +1,113 @@
+#include "src/run/clashes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Links and other spellings of a path lead to the same one of these. */
+typedef struct identity {
+    dev_t device;
+    ino_t inode;
+    const gp_item *item;
+} identity;
+
+static bool identify(const char *path, identity *id) {
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    id->device = status.st_dev;
+    id->inode = status.st_ino;
+    return true;
+}
+
+static int compare_files(const void *left, const void *right) {
+    const identity *a = left;
+    const identity *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+static int compare_outputs(const void *left, const void *right) {
+    const gp_item *a = ((const identity *)left)->item;
+    const gp_item *b = ((const identity *)right)->item;
+    const int order = strcmp(a->output, b->output);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Whether two paths would be one file, though neither may exist yet. */
+static bool same_place(const char *a, const char *b) {
+    const char *name_a = strrchr(a, '/') ? strrchr(a, '/') + 1 : a;
+    const char *name_b = strrchr(b, '/') ? strrchr(b, '/') + 1 : b;
+    if (strcmp(name_a, name_b) != 0)
+        return false;
+    char *folder_a = name_a == a ? strdup(".") : strndup(a, (size_t)(name_a - a));
+    char *folder_b = name_b == b ? strdup(".") : strndup(b, (size_t)(name_b - b));
+    struct stat status_a;
+    struct stat status_b;
+    const bool same = strcmp(a, b) == 0 ||
+                      (folder_a && folder_b && stat(folder_a, &status_a) == 0 &&
+                       stat(folder_b, &status_b) == 0 && status_a.st_dev == status_b.st_dev &&
+                       status_a.st_ino == status_b.st_ino);
+    free(folder_a);
+    free(folder_b);
+    return same;
+}
+
+static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *output = listing->items[i].output;
+        if (!output)
+            continue;
+        if (job->report && same_place(job->report, output) && strcmp(output, "/dev/null") != 0)
+            return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s",
+                           strcmp(output, "-") == 0 ? "standard output" : output);
+        ids[count++].item = &listing->items[i];
+    }
+    qsort(ids, count, sizeof *ids, compare_outputs);
+    for (size_t i = 1; i < count; i++) {
+        if (strcmp(ids[i - 1].item->output, ids[i].item->output) == 0)
+            return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", ids[i - 1].item->input,
+                           ids[i].item->input, ids[i].item->output);
+    }
+    return GP_OK;
+}
+
+static const gp_item *find_input(const char *path, const identity *inputs, size_t count) {
+    identity id;
+    const identity *found =
+        path && identify(path, &id) ? bsearch(&id, inputs, count, sizeof id, compare_files) : NULL;
+    return found ? found->item : NULL;
+}
+
+static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
+                        gp_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        ids[count].item = &listing->items[i];
+        count += listing->items[i].output && identify(listing->items[i].input, &ids[count]);
+    }
+    qsort(ids, count, sizeof *ids, compare_files);
+    const gp_item *victim = find_input(job->report, ids, count);
+    if (victim)
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->input);
+    for (size_t i = 0; i < listing->count && !job->in_place; i++) {
+        if ((victim = find_input(listing->items[i].output, ids, count)))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "an output would replace the input %s; give --in-place to allow that",
+                           victim->input);
+    }
+    return GP_OK;
+}
+
+int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err) {
+    identity *ids = calloc(listing->count + 1, sizeof *ids);
+    if (!ids)
+        return GP_FAIL_MEMORY(err);
+    int rc = check_names(listing, job, ids, err);
+    if (rc == GP_OK)
+        rc = check_inputs(listing, job, ids, err);
+    free(ids);
+    return rc;
+}

@@ -1,0 +1,11 @@
+/* Refusing, before any work, a job that would lose a file. */
+#ifndef GP_RUN_CLASHES_H
+#define GP_RUN_CLASHES_H
+
+#include "src/run/listing.h"
+
+/* GP_EUSAGE if two outputs share a name, the report would replace an input or an output, or an
+ * output would replace an input without --in-place. */
+int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err);
+
+#endif

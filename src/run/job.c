@@ -1,0 +1,122 @@
+#include "src/run/job.h"
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/gpu.h"
+#include "src/core/host.h"
+#include "src/run/execute.h"
+#include "src/run/input.h"
+#include "src/run/listing.h"
+#include "src/run/output.h"
+#include "src/run/report.h"
+
+/* What lasts from one file to the next. */
+typedef struct session {
+    const gp_job *job;
+    gp_input input;
+    gp_chain chain;
+    gp_executor executor;
+} session;
+
+static int open_device(const gp_job *job, gp_device **device, gp_error *err) {
+    /* Starting a GPU and copying to it costs more than the kernels save while files are decoded
+     * on the CPU, so `auto` never loads the driver. */
+    if (job->device.kind != GP_DEVICE_CUDA)
+        return gp_cpu_open(device, gp_cpu_best_level(),
+                           job->threads ? job->threads : gp_host_cores(), err);
+    const int rc = gp_cuda_open(device, job->device.ordinal, err);
+    if (rc < 0)
+        gp_error_prefix(err, "cannot use CUDA");
+    return rc;
+}
+
+/* Plans again only if this file differs from the last. */
+static int prepare(session *s, const gp_tensor *in, const gp_format *format, gp_error *err) {
+    if (gp_chain_suits(&s->chain, in, format))
+        return GP_OK;
+    gp_executor_unload(&s->executor);
+    gp_chain_free(&s->chain);
+    int rc = gp_chain_plan(&s->chain, s->job, in, format, err);
+    if (rc == GP_OK)
+        rc = gp_executor_load(&s->executor, &s->chain, err);
+    if (rc < 0) {
+        gp_executor_unload(&s->executor);
+        gp_chain_free(&s->chain);
+    }
+    return rc;
+}
+
+static int write_result(const gp_chain *chain, const gp_tensor *tensor, const char *path,
+                        gp_error *err) {
+    gp_output output;
+    int rc = gp_output_open(&output, path, err);
+    if (rc == GP_OK) {
+        rc = chain->format->write(output.file, tensor, &chain->write_options, err);
+        rc = gp_output_close(&output, rc, err);
+    }
+    if (rc < 0)
+        gp_error_prefix(err, "cannot write %s", path);
+    return rc;
+}
+
+static int process(session *s, const gp_item *item, gp_file_result *result) {
+    gp_error *err = &result->error;
+    double start = gp_host_now_ms();
+    int rc = gp_input_read(&s->input, item->input, item->raw, false, err);
+    result->read_ms = gp_host_now_ms() - start;
+    if (rc < 0 || (rc = gp_input_set_layout(&s->input, s->job->layout, err)) < 0)
+        return rc;
+
+    const gp_tensor *in = &s->input.tensor;
+    const gp_format *format = item->format ? item->format : gp_default_writer(s->input.format);
+    gp_tensor out = {.icc = in->icc, .icc_size = in->icc_size};
+    if ((rc = prepare(s, in, format, err)) < 0 ||
+        (rc = gp_executor_run(&s->executor, in->data, s->job->repeat, &out.data, result, err)) < 0)
+        return rc;
+    out.desc = s->chain.out;
+    out.view = gp_view_dense(&out.desc);
+
+    start = gp_host_now_ms();
+    rc = write_result(&s->chain, &out, item->output, err);
+    result->write_ms = gp_host_now_ms() - start;
+    return rc;
+}
+
+static gp_file_result run_item(session *s, const gp_item *item) {
+    gp_file_result result = {.input = item->input, .exact = true};
+    if (item->skip_reason) {
+        result.outcome = GP_FILE_SKIPPED;
+        gp_error_set(&result.error, "%s", item->skip_reason);
+    } else if (process(s, item, &result) < 0) {
+        result.outcome = GP_FILE_FAILED;
+    } else {
+        result.output = item->output;
+    }
+    return result;
+}
+
+int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, gp_error *err) {
+    const double start = gp_host_now_ms();
+    *totals = (gp_totals){0};
+    session s = {.job = job};
+    gp_listing listing = {0};
+    gp_report report = {0};
+    int rc = gp_listing_make(&listing, job, err);
+    if (rc < 0 || (rc = open_device(job, &s.executor.device, err)) < 0 ||
+        (rc = gp_report_open(&report, job->report, err)) < 0)
+        goto done;
+    totals->startup_ms = gp_host_now_ms() - start;
+    for (size_t i = 0; i < listing.count; i++) {
+        const gp_file_result result = run_item(&s, &listing.items[i]);
+        totals->files[result.outcome]++;
+        gp_report_add(&report, &result);
+        on_file(&result);
+    }
+    totals->wall_ms = gp_host_now_ms() - start;
+    rc = gp_report_close(&report, s.executor.device, totals, err);
+done:
+    gp_executor_close(&s.executor);
+    gp_chain_free(&s.chain);
+    gp_input_free(&s.input);
+    gp_listing_free(&listing);
+    return rc;
+}

@@ -1,0 +1,107 @@
+#include "src/run/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Leaves errno set on failure. */
+static bool make_parents(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        const bool made = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (!made)
+            return false;
+    }
+    return true;
+}
+
+/* The name is short and fixed in form, since the final one may be as long as a name can be. */
+static int create_temporary(gp_output *output) {
+    static atomic_uint serial;
+    const char *slash = strrchr(output->path, '/');
+    const int folder = slash ? (int)(slash + 1 - output->path) : 0;
+    for (;;) {
+        if (asprintf(&output->temporary, "%.*s.gpuproc-%d-%u.tmp", folder, output->path, getpid(),
+                     serial++) < 0) {
+            output->temporary = NULL;
+            return -1;
+        }
+        const int fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd >= 0)
+            return fd;
+        const int cause = errno;
+        free(output->temporary);
+        output->temporary = NULL;
+        errno = cause;
+        if (cause != EEXIST)
+            return -1;
+    }
+}
+
+bool gp_output_is_direct(const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return true;
+    /* These stand for an open descriptor, even where that leads to a regular file. */
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0;
+}
+
+static int open_descriptor(gp_output *output, const char *path) {
+    if (strcmp(path, "-") == 0)
+        return dup(STDOUT_FILENO);
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && (S_ISDIR(status.st_mode) || gp_output_is_direct(path)))
+        return open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
+    output->path = exists ? realpath(path, NULL) : strdup(path); /* a link stays a link */
+    if (!output->path || (!exists && !make_parents(output->path)))
+        return -1;
+    const int fd = create_temporary(output);
+    if (fd >= 0 && exists)
+        fchmod(fd, status.st_mode & 0777);
+    return fd;
+}
+
+static void discard(gp_output *output) {
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->temporary);
+    free(output->path);
+    *output = (gp_output){0};
+}
+
+int gp_output_open(gp_output *output, const char *path, gp_error *err) {
+    *output = (gp_output){0};
+    const int fd = open_descriptor(output, path);
+    if (fd >= 0 && (output->file = fdopen(fd, "wb")))
+        return GP_OK;
+    gp_error_set(err, "%s", strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    discard(output);
+    return GP_EDATA;
+}
+
+int gp_output_close(gp_output *output, int status, gp_error *err) {
+    /* The system's reason says more than a codec's "write error". */
+    if (ferror(output->file))
+        status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    if (fclose(output->file) != 0 && status == GP_OK)
+        status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    if (status == GP_OK && output->temporary) {
+        if (rename(output->temporary, output->path) == 0) {
+            free(output->temporary);
+            output->temporary = NULL;
+        } else {
+            status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        }
+    }
+    discard(output);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* Writing a file so that its name never holds a part of one. */
+#ifndef GP_RUN_OUTPUT_H
+#define GP_RUN_OUTPUT_H
+
+#include "src/core/error.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct gp_output {
+    FILE *file;
+    char *path, *temporary; /* NULL for what is written directly */
+} gp_output;
+
+/* True for "-", devices and FIFOs, which are written to rather than replaced. */
+bool gp_output_is_direct(const char *path);
+
+/* Unless `path` is direct, opens a temporary file beside it, making its folders. */
+int gp_output_open(gp_output *output, const char *path, gp_error *err);
+
+/* Gives the file its name if `status` is GP_OK and every write succeeded; otherwise removes it.
+ * Returns the final status. */
+int gp_output_close(gp_output *output, int status, gp_error *err);
+
+#endif

@@ -1,0 +1,83 @@
+#include "src/run/report.h"
+
+#include "src/run/json.h"
+
+#include <math.h>
+
+enum { SCHEMA = 1 };
+
+static const char *const outcome_names[GP_OUTCOMES] = {"ok", "failed", "skipped"};
+
+/* Finer than any of our clocks. */
+static void add_measure(cJSON *object, const char *key, double value) {
+    cJSON_AddNumberToObject(object, key, round(value * 1e5) / 1e5);
+}
+
+static int with_context(const gp_report *report, int status, gp_error *err) {
+    if (status < 0)
+        gp_error_prefix(err, "cannot write the report %s", report->path);
+    return status;
+}
+
+int gp_report_open(gp_report *report, const char *path, gp_error *err) {
+    *report = (gp_report){.path = path};
+    if (!path)
+        return GP_OK;
+    const int rc = gp_output_open(&report->output, path, err);
+    if (rc == GP_OK)
+        fprintf(report->output.file, "{\"schema\":%d,\"version\":\"%s\",\n\"files\":[", SCHEMA,
+                GP_VERSION);
+    return with_context(report, rc, err);
+}
+
+void gp_report_add(gp_report *report, const gp_file_result *result) {
+    if (!report->path)
+        return;
+    cJSON *file = cJSON_CreateObject();
+    gp_json_add_text(file, "input", result->input);
+    gp_json_add_text(file, "output", result->output);
+    gp_json_add_text(file, "status", outcome_names[result->outcome]);
+    gp_json_add_text(file, "error", result->outcome == GP_FILE_OK ? NULL : result->error.message);
+    add_measure(file, "read_ms", result->read_ms);
+    add_measure(file, "upload_ms", result->upload_ms);
+    add_measure(file, "kernel_ms", result->kernel_ms);
+    add_measure(file, "download_ms", result->download_ms);
+    add_measure(file, "write_ms", result->write_ms);
+    cJSON *ops = cJSON_AddArrayToObject(file, "ops");
+    for (int i = 0; i < result->op_count; i++) {
+        const gp_op_result *done = &result->ops[i];
+        cJSON *op = gp_json_append(ops);
+        gp_json_add_text(op, "op", done->op);
+        gp_json_add_text(op, "method", done->method);
+        add_measure(op, "kernel_ms", done->kernel_ms);
+        add_measure(op, "gb_per_s",
+                    done->kernel_ms > 0 ? (double)done->bytes / done->kernel_ms / 1e6 : 0);
+    }
+    fputs(report->any_file ? ",\n" : "\n", report->output.file);
+    report->incomplete |= !gp_json_write(report->output.file, file);
+    report->any_file = true;
+    report->inexact |= !result->exact;
+}
+
+int gp_report_close(gp_report *report, const gp_device *device, const gp_totals *totals,
+                    gp_error *err) {
+    if (!report->path)
+        return GP_OK;
+    FILE *file = report->output.file;
+    cJSON *described = cJSON_CreateObject();
+    gp_json_add_text(described, "kind", device->backend->kind);
+    gp_json_add_text(described, "name", device->name);
+    fprintf(file, "],\n\"exact\":%s,\n\"device\":", report->inexact ? "false" : "true");
+    report->incomplete |= !gp_json_write(file, described);
+
+    cJSON *sums = cJSON_CreateObject();
+    for (int outcome = 0; outcome < GP_OUTCOMES; outcome++)
+        cJSON_AddNumberToObject(sums, outcome_names[outcome], (double)totals->files[outcome]);
+    add_measure(sums, "startup_ms", totals->startup_ms);
+    add_measure(sums, "wall_ms", totals->wall_ms);
+    fputs(",\n\"totals\":", file);
+    report->incomplete |= !gp_json_write(file, sums);
+    fputs("}\n", file);
+    const int status = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
+    return with_context(report, gp_output_close(&report->output, status, err), err);
+}

@@ -1,0 +1,125 @@
+"""Times gpuproc's kernels beside their peers and the memory floor, and prints the ratios."""
+
+import argparse
+import filecmp
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import resize_cases
+from case import Array, Case, Target, Work
+from timing import CpuTimer, CudaTimer, Timer
+
+CASES = [*resize_cases.CASES]
+CPU_DIVISOR = 16
+ODD_SHARE = 0.7
+
+
+@dataclass
+class Result:
+    name: str
+    ms: float
+    odd_ms: float
+    odd_share: float
+    floor_ms: float
+    peers_ms: dict[str, float]
+
+
+def random_input(work: Work) -> Array:
+    generator = np.random.default_rng(1)
+    if work.dtype == np.uint8:
+        return generator.integers(0, 256, work.shape, np.uint8)
+    return generator.random(work.shape, np.float32).astype(work.dtype)
+
+
+def time_gpuproc(options: argparse.Namespace, work: Work, source: Array) -> tuple[float, int]:
+    """Checks the result, and returns the median time and the bytes read and written."""
+    with tempfile.TemporaryDirectory() as name:
+        source_file, out, golden = (Path(name) / f"{stem}.npy" for stem in ("in", "out", "cpu"))
+        np.save(source_file, source)
+        command = [options.gpuproc, *work.arguments, source_file, f"--threads={options.threads}"]
+        timed = ["--device", options.device, f"--repeat={options.repeat}", "--report=-", "-o", out]
+        report = json.loads(subprocess.check_output([*command, *timed]))
+        result = np.load(out, mmap_mode="r")
+        work.check(source, result)
+        if options.device != "cpu" and report["exact"]:
+            subprocess.check_call([*command, "--device=cpu", "-o", golden])
+            if not filecmp.cmp(out, golden, shallow=False):
+                raise AssertionError(f"{work.arguments}: the GPU's bytes differ from the CPU's")
+        return report["files"][0]["kernel_ms"], source.nbytes + result.nbytes
+
+
+def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: float) -> Result:
+    divisor = CPU_DIVISOR if options.device == "cpu" else 1
+    odd = case.work(divisor, True)
+    odd_ms, odd_bytes = time_gpuproc(options, odd, random_input(odd))
+    work = case.work(divisor, False)
+    source = random_input(work)
+    ms, moved = time_gpuproc(options, work, source)
+    resident = timer.resident(source)
+    peers = {
+        name: timer.median_ms(peer(resident), options.repeat)
+        for name, peer in work.peers(options.device).items()
+    }
+    share = (odd_bytes / odd_ms) / (moved / ms)
+    return Result(case.name, ms, odd_ms, share, moved / gb_per_s / 1e6, peers)
+
+
+def show(result: Result, target: Target) -> bool:
+    """Prints one case, and returns whether it met its target."""
+    over_floor = result.ms / result.floor_ms
+    print(f"{result.name}: {result.ms:.3f} ms, {over_floor:.2f}x the floor ({result.floor_ms:.3f})")
+    print(f"  odd size {result.odd_ms:.3f} ms, {result.odd_share:.0%} of the speed")
+    for name, ms in sorted(result.peers_ms.items(), key=lambda peer: peer[1]):
+        print(f"  {name} {ms:.3f} ms: gpuproc is {ms / result.ms:.2f}x as fast")
+    if not result.peers_ms:
+        print("  not judged: no peer is installed", flush=True)
+        return True
+    speedup = min(result.peers_ms.values()) / result.ms
+    met = target.met(speedup, over_floor) and result.odd_share >= ODD_SHARE
+    print(f"  target {target}, odd size >= {ODD_SHARE:.0%}: {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="parts of the names of cases (default: all)")
+    parser.add_argument("--gpuproc", required=True, help="the executable")
+    parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--repeat", type=int, default=31)
+    parser.add_argument("--json", type=Path, help="also write the figures here")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    devices = json.loads(subprocess.check_output([options.gpuproc, "devices", "--json"]))
+    options.device = options.device or ("cuda" if devices["gpus"] else "cpu")
+    on_gpu = options.device == "cuda"
+    if on_gpu and not devices["gpus"]:
+        sys.exit(f"no GPU: {devices['cuda_error']}")
+    timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
+    gb_per_s = timer.copy_gb_per_s()
+    name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
+    print(f"{name}, copying at {gb_per_s:.0f} GB/s", flush=True)
+
+    results = []
+    all_met = True
+    for case in CASES:
+        if not options.cases or any(part in case.name for part in options.cases):
+            results.append(measure(options, case, timer, gb_per_s))
+            all_met &= show(results[-1], case.target if on_gpu else Target())
+    if options.json:
+        figures = {"device": name, "copy_gb_per_s": gb_per_s, "cases": list(map(asdict, results))}
+        options.json.write_text(json.dumps(figures, indent=1) + "\n")
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,49 @@
+"""What a benchmark case is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Takes the case's input, already on the device, and returns the call to time. That call returns
+# its output.
+Peer = Callable[[Any], Callable[[], Any]]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Either `peer` times as fast as the fastest peer, or within `floor` times the floor."""
+
+    peer: float | None = None
+    floor: float | None = None
+
+    def met(self, speedup: float, over_floor: float) -> bool:
+        return speedup >= (self.peer or 1) and over_floor <= (self.floor or float("inf"))
+
+    def __str__(self) -> str:
+        return f"<= {self.floor}x floor" if self.floor else f">= {self.peer or 1}x peer"
+
+
+@dataclass(frozen=True)
+class Work:
+    """One case at one size."""
+
+    shape: tuple[int, ...]
+    dtype: type[np.generic]
+    arguments: list[str]
+    # Raises unless gpuproc's output is right for this input.
+    check: Callable[[Array, Array], None]
+    # By device kind.
+    peers: Callable[[str], Mapping[str, Peer]]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    target: Target
+    # From the batch's divisor (16 on the CPU), and whether to use the odd size nearby.
+    work: Callable[[int, bool], Work]

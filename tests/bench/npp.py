@@ -1,0 +1,108 @@
+"""NPP's resize on PyTorch tensors, through ctypes."""
+
+import ctypes
+import functools
+import os
+from collections.abc import Callable
+from ctypes import c_int, c_size_t, c_uint, c_void_p
+from pathlib import Path
+
+import torch
+
+LINEAR, SUPER, LANCZOS = 2, 8, 16
+
+
+class Size(ctypes.Structure):
+    _fields_ = (("width", c_int), ("height", c_int))
+
+
+class Rect(ctypes.Structure):
+    _fields_ = (("x", c_int), ("y", c_int), ("width", c_int), ("height", c_int))
+
+
+class StreamContext(ctypes.Structure):
+    _fields_ = (
+        ("stream", c_void_p),
+        ("device", c_int),
+        ("multiprocessors", c_int),
+        ("threads_per_multiprocessor", c_int),
+        ("threads_per_block", c_int),
+        ("shared_per_block", c_size_t),
+        ("major", c_int),
+        ("minor", c_int),
+        ("stream_flags", c_uint),
+        ("reserved", c_int),
+    )
+
+
+@functools.cache
+def geometry_library() -> ctypes.CDLL:
+    folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
+    ctypes.CDLL(str(folder / "libnppc.so"), ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(str(folder / "libnppig.so"))
+
+
+def call(name: str, *arguments: object) -> Callable[[], None]:
+    """The function with its arguments bound, on the current stream."""
+    gpu = torch.cuda.get_device_properties(0)
+    context = StreamContext(
+        torch.cuda.current_stream().cuda_stream,
+        0,
+        gpu.multi_processor_count,
+        gpu.max_threads_per_multi_processor,
+        1024,
+        48 << 10,
+        gpu.major,
+        gpu.minor,
+    )
+    function = getattr(geometry_library(), name)
+
+    def run() -> None:
+        if (status := function(*arguments, context)) < 0:
+            raise RuntimeError(f"{name} returned {status}")
+
+    return run
+
+
+def extent(images: torch.Tensor) -> tuple[Size, Rect]:
+    height, width = images.shape[1:3]
+    return Size(width, height), Rect(0, 0, width, height)
+
+
+def resize_each(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable[[], torch.Tensor]:
+    """A call for each 8-bit RGB image."""
+    calls = [
+        call(
+            "nppiResize_8u_C3R_Ctx",
+            *(c_void_p(source.data_ptr()), source.stride(0), *extent(images)),
+            *(c_void_p(target.data_ptr()), target.stride(0), *extent(out)),
+            mode,
+        )
+        for source, target in zip(images, out, strict=True)
+    ]
+
+    def run() -> torch.Tensor:
+        for one in calls:
+            one()
+        return out
+
+    return run
+
+
+def resize_batch(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable[[], torch.Tensor]:
+    """One call for them all. NPP has no Lanczos here."""
+    rows = [
+        [source.data_ptr(), source.stride(0), target.data_ptr(), target.stride(0)]
+        for source, target in zip(images, out, strict=True)
+    ]
+    table = torch.tensor(rows, dtype=torch.int64, device="cuda")
+    batch = call(
+        "nppiResizeBatch_8u_C3R_Ctx",
+        *(*extent(images), *extent(out), mode, c_void_p(table.data_ptr()), len(rows)),
+    )
+
+    def run(_keep_alive: torch.Tensor = table) -> torch.Tensor:
+        batch()
+        return out
+
+    return run

@@ -1,0 +1,135 @@
+"""The resize cases and their peers."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from case import Array, Case, Peer, Target, Work
+from PIL import Image
+
+PILLOW_FILTERS = {
+    "box": Image.Resampling.BOX,
+    "linear": Image.Resampling.BILINEAR,
+    "lanczos3": Image.Resampling.LANCZOS,
+}
+
+
+@dataclass(frozen=True)
+class Resize:
+    layout: str
+    filter: str
+    width: int
+    height: int
+
+    def check(self, source: Array, result: Array) -> None:
+        """The first and the last plane, against Pillow on floats."""
+        for end in (0, -1):
+            index: Any = (end, end) if self.layout == "nchw" else (end, ..., end)
+            plane = Image.fromarray(source[index].astype(np.float32))
+            expected = np.asarray(plane.resize((self.width, self.height), PILLOW_FILTERS[self.filter]))
+            if result.dtype == np.uint8:
+                np.testing.assert_allclose(result[index], expected.clip(0, 255), atol=0.51)
+            else:
+                np.testing.assert_allclose(result[index], expected, atol=1e-3)
+
+    def torch_peer(self, images: Any, compiled: bool = False) -> Callable[[], Any]:
+        import torch
+
+        mode = {"linear": "bilinear", "box": "area", "lanczos3": "bicubic"}[self.filter]
+        # PyTorch filters bytes directly only on the CPU, and not by area.
+        via_float = images.dtype == torch.uint8 and (images.is_cuda or mode == "area")
+
+        def resize(x: Any) -> Any:
+            x = x.permute(0, 3, 1, 2) if self.layout == "nhwc" else x
+            y = torch.nn.functional.interpolate(
+                x.float() if via_float else x,
+                (self.height, self.width),
+                mode=mode,
+                antialias=mode == "bicubic",
+            )
+            y = y.round().clamp(0, 255).to(torch.uint8) if via_float else y
+            return y.permute(0, 2, 3, 1) if self.layout == "nhwc" else y
+
+        function = torch.compile(resize, dynamic=False) if compiled else resize
+        return functools.partial(function, torch.as_tensor(images))
+
+    def npp_peer(self, images: Any, batched: bool = False) -> Callable[[], Any]:
+        import npp
+
+        mode = {"linear": npp.LINEAR, "box": npp.SUPER, "lanczos3": npp.LANCZOS}[self.filter]
+        out = images.new_empty((len(images), self.height, self.width, 3))
+        return (npp.resize_batch if batched else npp.resize_each)(images, out, mode)
+
+    def opencv_peer(self, images: Array) -> Callable[[], Array]:
+        mode = cv2.INTER_AREA if self.filter == "box" else cv2.INTER_LINEAR
+        out = np.zeros((len(images), self.height, self.width, 3), np.uint8)
+
+        def run() -> Array:
+            for source, target in zip(images, out, strict=True):
+                cv2.resize(source, (self.width, self.height), target, interpolation=mode)
+            return out
+
+        return run
+
+    def torch_cpu_peer(self, images: Array) -> Callable[[], Any]:
+        import torch
+
+        return self.torch_peer(torch.from_numpy(images))
+
+    def peers(self, device: str) -> dict[str, Peer]:
+        peers: dict[str, Peer] = {}
+        torch_name = "torch cubic" if self.filter == "lanczos3" else "torch"
+        if device == "cpu":
+            if importlib.util.find_spec("torch"):
+                peers[torch_name] = self.torch_cpu_peer
+            # OpenCV has no float16, and no antialiased Lanczos.
+            if self.layout == "nhwc" and self.filter != "lanczos3":
+                peers["OpenCV"] = self.opencv_peer
+            return peers
+        peers[torch_name] = self.torch_peer
+        if self.filter == "linear":
+            peers["torch.compile"] = functools.partial(self.torch_peer, compiled=True)
+        if self.layout == "nhwc":
+            peers["NPP"] = self.npp_peer
+            if self.filter != "lanczos3":
+                peers["NPP batch"] = functools.partial(self.npp_peer, batched=True)
+        return peers
+
+
+def resize_case(
+    name: str, target: Target, shape: tuple[int, int, int, int], resize: Resize
+) -> Case:
+    def work(divisor: int, odd: bool) -> Work:
+        planar = resize.layout == "nchw"
+        sides = [shape[0] // divisor, *shape[1:]]
+        height_axis = resize.layout.index("h")
+        sides[height_axis] += odd
+        sides[height_axis + 1] -= odd
+        sized = Resize(resize.layout, resize.filter, resize.width - odd, resize.height + odd)
+        arguments = f"resize --layout {sized.layout} --size {sized.width}x{sized.height}"
+        return Work(
+            tuple(sides),
+            np.float16 if planar else np.uint8,
+            [*arguments.split(), "--filter", sized.filter],
+            sized.check,
+            sized.peers,
+        )
+
+    return Case(name, target, work)
+
+
+UHD = (32, 2160, 3840, 3)
+CASES = [
+    resize_case(
+        "resize-f16-up", Target(floor=1.3), (16, 64, 256, 256), Resize("nchw", "linear", 512, 512)
+    ),
+    resize_case("resize-u8-down", Target(peer=2), UHD, Resize("nhwc", "lanczos3", 1280, 720)),
+    resize_case("resize-u8-box", Target(peer=1.5), UHD, Resize("nhwc", "box", 1280, 720)),
+    resize_case(
+        "resize-u8-up", Target(peer=3), (16, 1080, 1920, 3), Resize("nhwc", "linear", 3840, 2160)
+    ),
+]

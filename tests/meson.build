@@ -1,0 +1,14 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+foreach name : ['core', 'math', 'plan']
+  test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
+                        dependencies: [ops_dep, cmocka]), timeout: 300)
+endforeach
+
+parity = executable('parity', 'parity/parity.c', 'parity/definition.c', 'parity/resize_cases.c',
+                    dependencies: parser_dep)
+test('parity-cpu', parity, args: 'cpu', timeout: 900)
+test('parity-cuda', parity, args: 'cuda', timeout: 900)

@@ -1,0 +1,236 @@
+/* The same-bytes rule, tested: every step of many random commands must give the definition's bytes
+ * on each variant, whole and in pieces, without touching the bytes around its output.
+ *
+ * Usage: parity cpu|cuda [CASES [FIRST_SEED]]. Exits 77 if there is no GPU. */
+#include "tests/parity/parity.h"
+
+#include "cli/args.h"
+#include "cli/cli.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/gpu.h"
+#include "kernels/math/sample.h"
+#include "src/run/chain.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum {
+    EXIT_SKIPPED = 77,
+    DEFAULT_CASES = 1000,
+    MANY_THREADS = 5,
+    GUARD = 64,
+    INPUT_POISON = 0xff, /* NaN in every float type */
+    OUTPUT_POISON = 0xa5,
+};
+
+static void (*const generators[])(random_state *, parity_case *) = {resize_case};
+
+typedef struct variant {
+    gp_device *device;
+    char name[300];
+} variant;
+
+static gp_error error;
+static char context[2048]; /* enough to repeat the case */
+
+int64_t random_in(random_state *random, int64_t low, int64_t high) {
+    /* SplitMix64 */
+    uint64_t z = random->bits += 0x9e3779b97f4a7c15U;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
+    z = (z ^ z >> 27) * 0x94d049bb133111ebU;
+    return low + (int64_t)((z ^ z >> 31) % (uint64_t)(high - low + 1));
+}
+
+void add_options(parity_case *c, const char *format, ...) {
+    const size_t used = strlen(c->options);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(c->options + used, sizeof c->options - used, format, args);
+    va_end(args);
+}
+
+static void must(int status) {
+    if (status < 0) {
+        printf("FAILED %s\n  %s\n", context, error.message);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static uint8_t *filled(int64_t bytes, int value) {
+    uint8_t *memory = malloc((size_t)bytes);
+    if (!memory)
+        abort();
+    return memset(memory, value, (size_t)bytes);
+}
+
+/* Noise, with patches of each extreme; a third of float inputs also have non-finite values. */
+static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
+    static const double specials[] = {NAN, -NAN, INFINITY, -INFINITY, -0.0, 1e-44, -1e-44, 6e-8,
+                                      3e38, -3e38, 65519.9, 65520, 0.5, 1.5, 2.5, -0.5, 1e300};
+    uint8_t *samples = filled(gp_desc_bytes(desc), 0);
+    const bool is_float = gp_dtype_kind(desc->dtype) == 'f';
+    const bool special = is_float && random_in(random, 0, 2) == 0;
+    const double high = is_float ? 300 : gp_dtype_white(desc->dtype);
+    const double low = gp_dtype_kind(desc->dtype) == 'u' ? 0 : is_float ? -20 : -high - 1;
+    int64_t patch = 0;
+    for (int64_t i = 0; i < gp_desc_count(desc); i++) {
+        patch = i % 61 == 0 ? random_in(random, 0, 9) : patch;
+        double value = low + (high - low) * (double)random_in(random, 0, 1LL << 40) * 0x1p-40;
+        value = patch == 0 ? low : patch == 1 ? high : patch == 2 && special ? value * -1e-46 : value;
+        if (special && random_in(random, 0, 300) == 0)
+            value = RANDOM_OF(random, specials);
+        gp_sample_store_wide(desc->dtype, samples, i, value);
+        if (isnan(value)) /* another NaN than the one that outputs must hold */
+            samples[(i + 1) * gp_dtype_size(desc->dtype) - 1] |= 0x80;
+    }
+    return samples;
+}
+
+/* A device buffer of exactly these bytes, so that a sanitizer sees any access beyond them. */
+static gp_buffer to_device(gp_device *device, const uint8_t *host, int64_t bytes) {
+    gp_buffer buffer = {0};
+    must(device->backend->reserve(&buffer, bytes, &error));
+    must(device->backend->upload(device, buffer.data, host, bytes, &error));
+    return buffer;
+}
+
+static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expected, int64_t lead,
+                    gp_range rows, const char *name) {
+    const int64_t row_bytes = gp_step_row_bytes(step);
+    const int64_t bytes = (rows.end - rows.begin) * row_bytes;
+    for (int64_t i = -lead; i < bytes + GUARD; i++) {
+        const bool guard = i < 0 || i >= bytes;
+        const int wanted = guard ? OUTPUT_POISON : expected[rows.begin * row_bytes + i];
+        if (got[lead + i] != wanted)
+            must(GP_FAIL(&error, GP_EDATA,
+                         "%s, step kind %d, rows %" PRId64 " to %" PRId64 ": %s %" PRId64
+                         " of row %" PRId64 " is 0x%02x, not 0x%02x",
+                         name, step->kind, rows.begin, rows.end, guard ? "guard byte" : "byte",
+                         i % row_bytes, rows.begin + i / row_bytes, got[lead + i], wanted));
+    }
+}
+
+/* Gives the device only what the rows need, `skew` samples or pixels off alignment. */
+static void check_rows(const gp_program *program, const char *name, gp_range rows, int64_t skew,
+                       const uint8_t *in, const uint8_t *expected) {
+    const gp_step *step = program->step;
+    gp_device *device = program->device;
+    const gp_range needs = gp_step_needs(step, rows);
+    const int64_t in_size = gp_dtype_size(step->decode.dtype);
+    const int64_t in_bytes = (needs.end - needs.begin) * in_size;
+    const int64_t in_lead = GUARD + skew * in_size * gp_max(step->decode.alpha, 1);
+    uint8_t *host = filled(in_lead + in_bytes, INPUT_POISON);
+    memcpy(host + in_lead, in + needs.begin * in_size, (size_t)in_bytes);
+    gp_buffer input = to_device(device, host, in_lead + in_bytes);
+    free(host);
+
+    const int64_t out_lead =
+        GUARD + skew * gp_dtype_size(step->encode.dtype) * gp_max(step->encode.alpha, 1);
+    const int64_t out_bytes = out_lead + (rows.end - rows.begin) * gp_step_row_bytes(step) + GUARD;
+    host = filled(out_bytes, OUTPUT_POISON);
+    gp_buffer output = to_device(device, host, out_bytes);
+
+    const gp_work work = {rows, (char *)input.data + in_lead, needs.begin,
+                          (char *)output.data + out_lead};
+    must(gp_program_run(program, &work, &error));
+    must(device->backend->download(device, host, output.data, out_bytes, &error));
+    compare(step, host, expected, out_lead, rows, name);
+    free(host);
+    device->backend->release(&input);
+    device->backend->release(&output);
+}
+
+/* Returns the step's output, and frees its input. */
+static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
+                           random_state *random) {
+    uint8_t *expected = filled(step->rows * gp_step_row_bytes(step), 0);
+    run_definition(step, in, expected);
+    const int64_t begin = random_in(random, 0, step->rows - 1);
+    const gp_range piece = {begin, random_in(random, begin + 1, step->rows)};
+    const int64_t skew = random_in(random, 0, 3);
+    for (; variants->device; variants++) {
+        gp_program program;
+        must(gp_program_load(&program, variants->device, step, &error));
+        check_rows(&program, variants->name, (gp_range){0, step->rows}, 0, in, expected);
+        check_rows(&program, variants->name, piece, skew, in, expected);
+        gp_program_unload(&program);
+    }
+    free(in);
+    return expected;
+}
+
+static void parse_case(parity_case *c, gp_job *job) {
+    const gp_op *const *op = gp_ops;
+    while (strcmp((*op)->name, c->op) != 0)
+        op++;
+    void *params = memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
+    *job = (gp_job){.calls = {{*op, params}}, .call_count = 1, .dtype = GP_DTYPE_UNSET};
+    char *words[64] = {strtok(c->options, " ")};
+    for (int i = 0; words[i]; i++)
+        words[i + 1] = strtok(NULL, " ");
+    gp_args args = {.next = words, .sets = {{(*op)->options, params}, {gp_run_options, job}}};
+    must(gp_args_parse(&args, &error));
+    free(args.operands);
+}
+
+static void check_case(uint64_t seed, const variant *variants) {
+    random_state random = {seed};
+    parity_case c = {0};
+    RANDOM_OF(&random, generators)(&random, &c);
+    snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s", seed, c.op, c.options,
+             gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text, c.in.layout,
+             c.in.alpha ? " with alpha" : "");
+    gp_job job;
+    parse_case(&c, &job);
+    const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
+    gp_chain chain;
+    must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
+    uint8_t *samples = random_samples(&random, &c.in);
+    for (int link = 0; link < chain.count; link++) {
+        const gp_plan *plan = &chain.links[link].plan;
+        for (int i = 0; i < plan->count; i++)
+            samples = check_step(&plan->steps[i], samples, variants, &random);
+    }
+    free(samples);
+    gp_chain_free(&chain);
+    free(job.calls[0].params);
+}
+
+static void open_cpus(variant *variants) {
+    for (int level = 0; gp_cpu_level_name(level); level++) {
+        for (int threads = 1; threads <= MANY_THREADS; threads += MANY_THREADS - 1, variants++) {
+            must(gp_cpu_open(&variants->device, level, threads, &error));
+            snprintf(variants->name, sizeof variants->name, "%s x%d", gp_cpu_level_name(level),
+                     threads);
+        }
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "cuda") != 0)) {
+        puts("Usage: parity cpu|cuda [CASES [FIRST_SEED]]");
+        return EXIT_FAILURE;
+    }
+    variant variants[16] = {0};
+    if (strcmp(argv[1], "cpu") == 0) {
+        open_cpus(variants);
+    } else if (gp_cuda_count(&error) < 0) {
+        printf("skipped: %s\n", error.message);
+        return EXIT_SKIPPED;
+    } else {
+        must(gp_cuda_open(&variants[0].device, 0, &error));
+        snprintf(variants[0].name, sizeof variants[0].name, "%s", variants[0].device->name);
+    }
+    const uint64_t cases = argc > 2 ? strtoull(argv[2], NULL, 10) : DEFAULT_CASES;
+    const uint64_t first = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
+    for (uint64_t seed = first; seed < first + cases; seed++)
+        check_case(seed, variants);
+    printf("%" PRIu64 " commands gave the same bytes on:", cases);
+    for (const variant *v = variants; v->device; v++) {
+        printf(" [%s]", v->name);
+        v->device->backend->close(v->device);
+    }
+    putchar('\n');
+    return EXIT_SUCCESS;
+}

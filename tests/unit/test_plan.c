@@ -1,0 +1,92 @@
+/* What plans promise to back ends, and what no file format can show. */
+#include "tests/unit/test.h"
+
+#include "src/ops/resize.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void check_axis(const gp_axis *axis) {
+    for (int64_t o = 0; o < axis->out; o++) {
+        assert_in_range(axis->first[o], o ? axis->first[o - 1] : 0, axis->in - axis->taps);
+        double sum = 0;
+        for (int64_t t = 0; t < axis->taps; t++) {
+            const float weight = axis->weights[o * axis->taps + t];
+            assert_true(axis->steep || weight == 0 ||
+                        (fabsf(weight) >= 0x1p-40F && fabsf(weight) <= 0x1p24F));
+            sum += weight;
+        }
+        assert_true(fabs(sum - 1) < 3e-7);
+    }
+    assert_true(axis->steep || axis->taps <= GP_RUN);
+}
+
+static void taps_keep_their_contract(void **state) {
+    static const int64_t sides[] = {1, 2, 3, 7, 64, 127, 129, 1000, 2731};
+    const int count = GP_COUNT(sides);
+    for (gp_filter_kind kind = GP_FILTER_BOX; kind <= GP_FILTER_LANCZOS3; kind++) {
+        for (int i = 0; i < count * count * 4; i++) {
+            const int64_t in = sides[i / 4 % count];
+            const int64_t out = sides[i / 4 / count];
+            const gp_filter filter = {kind, -0.75, i % 2};
+            const gp_sampling sampling = {in, out, (gp_wide)in * 2, i & 2 ? in - out : 0,
+                                          (gp_wide)out * 2};
+            gp_axis axis;
+            gp_error err;
+            assert_int_equal(gp_filter_axis(&filter, &sampling, (gp_range){0, out}, &axis, &err), 0);
+            check_axis(&axis);
+            free(axis.first);
+            free(axis.weights);
+        }
+    }
+}
+
+static gp_plan plan_resize(const gp_desc *in, const gp_resize_params *params) {
+    gp_plan plan = {.out = *in};
+    const gp_request request = {.dtype = in->dtype};
+    gp_error err;
+    assert_int_equal(gp_resize_plan(params, &request, &plan, &err), GP_OK);
+    return plan;
+}
+
+static void rows_need_only_their_inputs(void **state) {
+    const gp_desc in = {.rank = 3, .shape = {2, 100, 10}, .layout = "nhw"};
+    const gp_resize_params params = {.size = {2, {5, 25}}, .filter = GP_FILTER_BOX};
+    gp_plan plan = plan_resize(&in, &params);
+    /* Rows 20 to 24 of the first image and 0 to 2 of the second: input rows 80 to 111. */
+    const gp_range needs = gp_step_needs(&plan.steps[0], (gp_range){20, 28});
+    assert_int_equal(needs.begin, 800);
+    assert_int_equal(needs.end, 1120);
+    gp_plan_free(&plan);
+}
+
+static void a_volume_stays_where_it_was(void **state) {
+    /* x runs along world y, and y against world x. */
+    const gp_desc in = {
+        .rank = 3,
+        .shape = {10, 20, 40},
+        .layout = "dhw",
+        .geometry = {true, {0.5, 1, 3}, {100, 200, 300}, {{0, -1, 0}, {1, 0, 0}, {0, 0, 1}}}};
+    const gp_resize_params params = {.spacing = {1, {{2, 1}}},
+                                     .crop = {{3, {8, 0, 0}}, true, {1, 0, 0}},
+                                     .filter = GP_FILTER_LINEAR};
+    gp_plan plan = plan_resize(&in, &params);
+    const int64_t shape[] = {15, 10, 8};
+    assert_memory_equal(plan.out.shape, shape, sizeof shape);
+    /* The outer corner is fixed; the first centre lies half a new voxel in, and one more in x. */
+    const double origin[] = {100 + 0.5 - 1, 200 - 0.25 + 1 + 2, 300 - 1.5 + 1};
+    for (int i = 0; i < 3; i++) {
+        assert_true(fabs(plan.out.geometry.spacing[i] - 2) < 1e-12);
+        assert_true(fabs(plan.out.geometry.origin[i] - origin[i]) < 1e-12);
+    }
+    gp_plan_free(&plan);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(taps_keep_their_contract),
+        cmocka_unit_test(rows_need_only_their_inputs),
+        cmocka_unit_test(a_volume_stays_where_it_was),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
