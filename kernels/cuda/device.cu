@@ -47,6 +47,32 @@ void gp_cuda_free_state(void *state) {
     free(state);
 }
 
+static cudaError_t allow_shared(const gp_cuda *cuda, const void *kernel, int bytes) {
+    constexpr int without_asking = 48 << 10;
+    if (bytes <= without_asking)
+        return cudaSuccess;
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                cuda->shared_limit);
+}
+
+int gp_cuda_launch_untyped(const gp_cuda *cuda, const void *kernel, dim3 grid, dim3 block,
+                           int shared_bytes, void *args, gp_error *err) {
+    cudaError_t status = allow_shared(cuda, kernel, shared_bytes);
+    if (status == cudaSuccess)
+        status = cudaLaunchKernel(kernel, grid, block, &args, shared_bytes, cuda->stream);
+    return gp_cuda_check(status, "launching a kernel", err);
+}
+
+int gp_cuda_resident_blocks(const gp_cuda *cuda, const void *kernel, int threads, int shared_bytes,
+                            int *blocks, gp_error *err) {
+    int each = 0;
+    cudaError_t status = allow_shared(cuda, kernel, shared_bytes);
+    if (status == cudaSuccess)
+        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes);
+    *blocks = (int)gp_max(each, 1) * cuda->multiprocessors;
+    return gp_cuda_check(status, "sizing a kernel", err);
+}
+
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
     constexpr unsigned threads = 256;
     constexpr int64_t max_blocks = 65535;

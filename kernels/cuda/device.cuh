@@ -14,9 +14,9 @@ extern "C" {
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
-/* Every buffer is followed by this many spare bytes, so kernels may load whole aligned words and
- * ignore the part that they do not need. */
-constexpr int GP_CUDA_SLACK = 32;
+/* Every buffer is followed by this many spare bytes, so kernels may load whole words and strips
+ * and ignore the part that they do not need. */
+constexpr int GP_CUDA_SLACK = 8 << 10;
 
 struct gp_cuda {
     gp_device base;
@@ -74,21 +74,20 @@ template <class T> struct gp_host_table {
     }
 };
 
+[[nodiscard]] int gp_cuda_launch_untyped(const gp_cuda *cuda, const void *kernel, dim3 grid, dim3 block,
+                                         int shared_bytes, void *args, gp_error *err);
+
 /* The one way to launch: every kernel takes a single struct of arguments. */
 template <class Args>
 [[nodiscard]] int gp_cuda_launch(const gp_cuda *cuda, void (*kernel)(Args), dim3 grid, dim3 block,
                                  int shared_bytes, Args args, gp_error *err) {
-    constexpr int shared_without_asking = 48 << 10;
-    const void *function = reinterpret_cast<const void *>(kernel);
-    void *arguments[] = {&args};
-    cudaError_t status = cudaSuccess;
-    if (shared_bytes > shared_without_asking)
-        status = cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      cuda->shared_limit);
-    if (status == cudaSuccess)
-        status = cudaLaunchKernel(function, grid, block, arguments, shared_bytes, cuda->stream);
-    return gp_cuda_check(status, "launching a kernel", err);
+    return gp_cuda_launch_untyped(cuda, reinterpret_cast<const void *>(kernel), grid, block,
+                                  shared_bytes, &args, err);
 }
+
+/* How many such blocks the whole GPU runs at once; at least 1. */
+[[nodiscard]] int gp_cuda_resident_blocks(const gp_cuda *cuda, const void *kernel, int threads,
+                                          int shared_bytes, int *blocks, gp_error *err);
 
 /* Threads for rows of any length: x runs along a row, y down the rows, and a kernel loops over
  * whatever the grid does not cover. */

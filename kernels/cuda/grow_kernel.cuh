@@ -11,24 +11,14 @@
 
 #include <cuda_pipeline.h>
 
-#ifndef K_WARPS
-#define K_WARPS 4
-#endif
-#ifndef K_V2
-#define K_V2 8
-#endif
-#ifndef K_ST
-#define K_ST(p, v) (*(p) = (v))
-#endif
-
-constexpr int GROW_WARPS = K_WARPS;
+constexpr int GROW_WARPS = 4;
 constexpr int GROW_MAX_TAPS = 6;     /* lanczos3 */
 constexpr int GROW_MAX_BAND = WARP;  /* each lane holds one row's y weights */
 constexpr int GROW_COPY_BYTES = 16;
 
 /* A thread's samples in a row; longer filters leave fewer registers for them. */
 constexpr __host__ __device__ int grow_samples(int taps) {
-    return taps <= 2 ? K_V2 : 4;
+    return taps <= 2 ? 8 : 4;
 }
 
 /* The input under a strip of tiles, in bytes from the start of a row. */
@@ -41,14 +31,14 @@ struct grow_args {
     char *out;      /* likewise */
     int64_t in_image_bytes, out_image_bytes;
     uint32_t in_row_bytes;
-    int out_row_bytes, out_samples, pixel_bytes;
+    uint32_t out_row_bytes;
+    int out_samples, pixel_bytes;
     int y_begin, y_end, y_taps, band_rows, bands, strips;
     uint32_t tiles;
-    int shared_pitch, shared_rows;
 
-    /* Rows that do not start on a word: tiles overlap by one word, which a tile shifts into its
-     * second word instead of storing. */
-    bool shifted;
+    /* The pitch equals in_row_bytes modulo GROW_COPY_BYTES, so that aligned pieces of every row
+     * land on aligned places. */
+    int shared_pitch, warp_shared_bytes;
 
     grow_strip *strip_table;
     int *x_offsets;   /* of each output sample's first tap, in bytes */
@@ -60,24 +50,20 @@ struct grow_args {
     gp_gain gain;
 };
 
-/* The first output sample of a strip; -1 word for the first shifted one. */
-constexpr __host__ __device__ int grow_strip_start(int strip, int taps, int per_word, bool shifted) {
-    const int overlap = shifted ? per_word : 0;
-    return strip * (WARP * grow_samples(taps) - overlap) - overlap;
-}
+/* `shifted` is for output rows that do not start on a word. */
+enum class grow_mode { aligned, shifted, rgba };
 
-/* Copies whole aligned pieces, so a row lands `address % 16` bytes into its place. */
+/* Copies the aligned pieces that cover each row; `shared` is as far off alignment as `in`. */
 GP_INLINE void grow_stage(const grow_args &args, char *shared, const char *in, int rows, int bytes) {
     constexpr int lanes_per_row = 8;
     const int lane = threadIdx.x % WARP;
+#pragma unroll 1
     for (int r = lane / lanes_per_row; r < rows; r += WARP / lanes_per_row) {
         const char *row = in + (uint64_t)r * args.in_row_bytes;
-        const int skew = (int)((uintptr_t)row % GROW_COPY_BYTES);
 #pragma unroll 1
-        for (int at = lane % lanes_per_row * GROW_COPY_BYTES; at < skew + bytes;
-             at += lanes_per_row * GROW_COPY_BYTES)
-            __pipeline_memcpy_async(shared + r * args.shared_pitch + at, row - skew + at,
-                                    GROW_COPY_BYTES);
+        for (int at = lane % lanes_per_row * GROW_COPY_BYTES - (int)((uintptr_t)row % GROW_COPY_BYTES);
+             at < bytes; at += lanes_per_row * GROW_COPY_BYTES)
+            __pipeline_memcpy_async(shared + r * args.shared_pitch + at, row + at, GROW_COPY_BYTES);
     }
     __pipeline_commit();
 }
@@ -92,16 +78,15 @@ template <gp_dtype In> GP_INLINE float grow_load(const char *address) {
 }
 
 /* A thread's columns. */
-template <gp_dtype In, int Taps, bool Rgba> struct grow_columns {
-    static constexpr int samples = grow_samples(Taps);
-    int offsets[samples];
-    float weights[Taps][samples];
-    float window[Taps][samples];
+template <gp_dtype In, int Taps, int Samples, bool Rgba> struct grow_columns {
+    int offsets[Samples]; /* of the first tap in staged row 0 */
+    float weights[Taps][Samples];
+    float window[Taps][Samples];
 
     /* Filters a staged row along x into the end of the window. */
     __device__ __forceinline__ void push(const char *row, int pixel_bytes) {
 #pragma unroll
-        for (int i = 0; i < samples; i++) {
+        for (int i = 0; i < Samples; i++) {
 #pragma unroll
             for (int t = 0; t < Taps - 1; t++)
                 window[t][i] = window[t + 1][i];
@@ -110,7 +95,7 @@ template <gp_dtype In, int Taps, bool Rgba> struct grow_columns {
 #pragma unroll
         for (int t = 0; t < Taps; t++, row += pixel_bytes) {
 #pragma unroll
-            for (int i = 0; i < samples; i++) {
+            for (int i = 0; i < Samples; i++) {
                 const int lead = Rgba ? i / 4 * 4 : i; /* a pixel's channels share their taps */
                 float sample = grow_load<In>(row + offsets[lead] + (i - lead));
                 if (Rgba && i % 4 != 3)
@@ -123,7 +108,7 @@ template <gp_dtype In, int Taps, bool Rgba> struct grow_columns {
 
     __device__ __forceinline__ void mix(const float (&y_weights)[Taps], float *values) const {
 #pragma unroll
-        for (int i = samples - 1; i >= 0; i--) {
+        for (int i = Samples - 1; i >= 0; i--) {
             values[i] = 0.0F;
 #pragma unroll
             for (int t = 0; t < Taps; t++)
@@ -134,37 +119,40 @@ template <gp_dtype In, int Taps, bool Rgba> struct grow_columns {
     }
 };
 
-/* Stores words that belong `at` bytes into a row, and at each warp's width after that, as aligned
- * words. Only the two ends of a row go byte by byte. */
-template <int Words>
-GP_INLINE void grow_store_shifted(char *row, int row_bytes, int at, const uint32_t (&words)[Words]) {
+/* Stores a thread's words of a tile's row, a warp's width apart. `room` is the bytes from its first
+ * word to the tile's end. If `Shifted`, each word borrows bytes from the lane before to become
+ * aligned, and words that are not whole are left out. */
+template <gp_dtype Out, int Words, bool Shifted>
+GP_INLINE void grow_store(char *address, int room, const float *values) {
     const int lane = threadIdx.x % WARP;
-    const int skew = (int)((uintptr_t)row % 4);
+    const int skew = Shifted ? (int)((uintptr_t)address % 4) : 0;
+    uint32_t previous = 0;
 #pragma unroll
     for (int w = 0; w < Words; w++) {
-        const uint32_t passed = lane == WARP - 1 && w > 0 ? words[w - (w > 0)] : words[w];
-        const uint32_t before = __shfl_sync(WHOLE_WARP, passed, lane + WARP - 1);
-        const uint32_t word = __funnelshift_l(before, words[w], skew * 8);
-        const int position = at + w * WARP * 4 - skew;
-        if ((w == 0 && lane == 0) || position >= row_bytes)
-            continue;
-        if (position >= 0 && position + 4 <= row_bytes) {
-            K_ST(reinterpret_cast<uint32_t *>(row + position), word);
-        } else {
-#pragma unroll 1
-            for (int b = max(-position, 0); b < min(row_bytes - position, 4); b++)
-                row[position + b] = (char)(word >> b * 8);
+        const uint32_t own = gp_pack<Out>(values + w * 4 / gp_size_of<Out>);
+        uint32_t word = own;
+        if (Shifted) {
+            const uint32_t passed = lane == WARP - 1 ? previous : own;
+            word = __funnelshift_l(__shfl_sync(WHOLE_WARP, passed, lane + WARP - 1), own, skew * 8);
+            previous = own;
         }
+        if (room + skew >= w * WARP * 4 + 4 && (w > 0 || lane > 0 || skew == 0))
+            reinterpret_cast<uint32_t *>(address - skew)[w * WARP] = word;
     }
 }
 
-template <gp_dtype In, gp_dtype Out, int Taps, bool Rgba>
+template <gp_dtype In, gp_dtype Out, int Taps, grow_mode Mode>
 __global__ __launch_bounds__(GROW_WARPS *WARP) void grow_kernel(
     const __grid_constant__ grow_args args) {
-    constexpr int samples = grow_samples(Taps);
-    constexpr int per_word = 4 / gp_size_of<Out>;
-    constexpr int words = samples / per_word;
+    constexpr int size = gp_size_of<Out>;
+    constexpr int per_word = 4 / size;
+    constexpr int in_words = grow_samples(Taps);
+    /* When shifted, a few lanes make one more sample each, to fill in the two ends of the tile. */
+    constexpr bool shifted = Mode == grow_mode::shifted;
+    constexpr int end_samples = per_word - 1;
+    constexpr int samples = in_words + shifted;
     extern __shared__ uint4 grow_shared[];
+    char *const shared = reinterpret_cast<char *>(grow_shared);
     const int lane = threadIdx.x % WARP;
     const int warp = __shfl_sync(WHOLE_WARP, threadIdx.x / WARP, 0); /* known to be uniform */
     const uint32_t tile = blockIdx.x * GROW_WARPS + warp;
@@ -179,66 +167,57 @@ __global__ __launch_bounds__(GROW_WARPS *WARP) void grow_kernel(
     const int own_first = args.y_first[own_y];
     const grow_strip span = args.strip_table[strip];
     const int top = __shfl_sync(WHOLE_WARP, own_first, 0);
-    const int rows = __shfl_sync(WHOLE_WARP, own_first, WARP - 1) + args.y_taps - top;
+    const int last_first = __shfl_sync(WHOLE_WARP, own_first, WARP - 1) - top;
     const char *in =
         args.in + image * args.in_image_bytes + (uint64_t)top * args.in_row_bytes + span.begin;
-    char *shared =
-        reinterpret_cast<char *>(grow_shared) + warp * args.shared_rows * args.shared_pitch;
-    grow_stage(args, shared, in, rows, span.bytes);
+    const int staged = warp * args.warp_shared_bytes + (int)((uintptr_t)in % GROW_COPY_BYTES);
+    grow_stage(args, shared + staged, in, last_first + args.y_taps, span.bytes);
 
     float own_weights[Taps];
 #pragma unroll
     for (int t = 0; t < Taps; t++)
         own_weights[t] = args.y_weights[own_y * Taps + t];
-    const bool shifted = per_word > 1 && !Rgba && args.shifted;
-    const int own_sample = grow_strip_start(strip, Taps, per_word, shifted) + lane * per_word;
-    grow_columns<In, Taps, Rgba> mine = {};
+    const int x_begin = strip * WARP * in_words;
+    const int width = min(WARP * in_words, args.out_samples - x_begin);
+    const int own_end = min(max(lane < end_samples ? lane : width - 2 * end_samples + lane, 0), width - 1);
+    grow_columns<In, Taps, samples, Mode == grow_mode::rgba> mine = {};
 #pragma unroll
     for (int i = 0; i < samples; i++) {
-        const int sample = min(max(own_sample + i / per_word * WARP * per_word + i % per_word, 0),
-                               args.out_samples - 1);
-        mine.offsets[i] = args.x_offsets[sample] - span.begin;
+        const int x = i == in_words ? own_end : (i / per_word * WARP + lane) * per_word + i % per_word;
+        const int sample = x_begin + min(x, width - (Mode == grow_mode::rgba ? 4 : 1));
+        mine.offsets[i] = staged + args.x_offsets[sample] - span.begin;
 #pragma unroll
         for (int t = 0; t < Taps; t++)
             mine.weights[t][i] = args.x_weights[t * args.out_samples + sample];
     }
+    char *out = args.out + image * args.out_image_bytes + (int64_t)y_begin * args.out_row_bytes +
+                x_begin * size + lane * 4;
+    const int own_last = lane < height ? own_first - top + Taps - 1 : -1;
     __pipeline_wait_prior(0);
     __syncwarp();
 
-    const int at = own_sample * gp_size_of<Out>;
-    char *out = args.out + image * args.out_image_bytes + (int64_t)y_begin * args.out_row_bytes;
-    int pushed = 0;
-    for (int y = 0; y < height; y++, out += args.out_row_bytes) {
-        const int needed = __shfl_sync(WHOLE_WARP, own_first, y) - top + Taps;
+    /* Taps that only pad the filter read rows that were never staged, and weigh nothing. */
+    int y = 0;
+#pragma unroll(Taps == 2 ? 2 : 1)
+    for (int r = 0; r < last_first + Taps; r++) {
+        const int ready = y + __popc(__ballot_sync(WHOLE_WARP, own_last == r));
+        mine.push(shared + r * args.shared_pitch, args.pixel_bytes);
 #pragma unroll 1
-        for (; pushed < needed; pushed++) {
-            const int r = min(pushed, rows - 1); /* taps beyond y_taps weigh nothing */
-            const uint32_t skew = ((uint32_t)(uintptr_t)in + r * args.in_row_bytes) % GROW_COPY_BYTES;
-            mine.push(shared + r * args.shared_pitch + skew, args.pixel_bytes);
-        }
-        float y_weights[Taps];
+        for (; y < ready; y++, out += args.out_row_bytes) {
+            float y_weights[Taps];
 #pragma unroll
-        for (int t = 0; t < Taps; t++)
-            y_weights[t] = __shfl_sync(WHOLE_WARP, own_weights[t], y);
-        float values[samples];
-        mine.mix(y_weights, values);
-        if (In != Out && args.has_gain) {
+            for (int t = 0; t < Taps; t++)
+                y_weights[t] = __shfl_sync(WHOLE_WARP, own_weights[t], y);
+            float values[samples];
+            mine.mix(y_weights, values);
+            if (In != Out && args.has_gain) {
 #pragma unroll
-            for (int i = 0; i < samples; i++)
-                values[i] = fmaf(values[i], args.gain.gain, args.gain.bias);
-        }
-        uint32_t packed[words];
-#pragma unroll
-        for (int w = 0; w < words; w++)
-            packed[w] = gp_pack<Out>(values + w * per_word);
-        if (shifted) {
-            grow_store_shifted(out, args.out_row_bytes, at, packed);
-            continue;
-        }
-#pragma unroll
-        for (int w = 0; w < words; w++) {
-            if (at + w * WARP * 4 < args.out_row_bytes)
-                K_ST(reinterpret_cast<uint32_t *>(out + at) + w * WARP, packed[w]);
+                for (int i = 0; i < samples; i++)
+                    values[i] = fmaf(values[i], args.gain.gain, args.gain.bias);
+            }
+            grow_store<Out, in_words / per_word, shifted>(out, width * size - lane * 4, values);
+            if (shifted && lane < 2 * end_samples)
+                gp_store_native<Out>(out + (own_end * size - lane * 4), values[samples - 1]);
         }
     }
 }

@@ -64,12 +64,14 @@ template <gp_dtype Out> GP_INLINE uint32_t gp_pack(const float *v) {
 }
 
 template <gp_dtype Out> GP_INLINE void gp_store_native(char *address, float value) {
-    if constexpr (Out == GP_U8)
-        *reinterpret_cast<uint8_t *>(address) = (uint8_t)min(__float2uint_rn(value), 255U);
-    else if constexpr (Out == GP_U16)
-        *reinterpret_cast<uint16_t *>(address) = (uint16_t)min(__float2uint_rn(value), 65535U);
+    const float values[4] = {value};
+    const uint32_t bits = gp_pack<Out>(values);
+    if constexpr (gp_size_of<Out> == 1)
+        *reinterpret_cast<uint8_t *>(address) = (uint8_t)bits;
+    else if constexpr (gp_size_of<Out> == 2)
+        *reinterpret_cast<uint16_t *>(address) = (uint16_t)bits;
     else
-        gp_sample_store(Out, address, 0, value);
+        *reinterpret_cast<uint32_t *>(address) = bits;
 }
 
 #endif

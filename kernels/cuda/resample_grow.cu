@@ -4,41 +4,47 @@
 
 namespace {
 
-constexpr int WARP_SHARED_WANTED = 6 << 10; /* leaves room for 32 warps on a multiprocessor */
+constexpr int WARP_SHARED_WANTED = 7 << 10; /* leaves room for 28 warps on a multiprocessor */
 constexpr int MIN_BAND = 8;
 
 using kernel_fn = void (*)(grow_args);
 
+struct kernel_pair {
+    kernel_fn aligned, shifted;
+};
+
 struct grow_state {
     gp_tables tables;
     grow_args args;
-    kernel_fn kernel;
-    struct {
-        grow_strip *table;
-        int count;
-    } strips[2]; /* by grow_args.shifted */
+    kernel_pair kernels;
 };
 
-/* Null for a pair of dtypes that has no kernel. */
-template <int Taps> kernel_fn find_kernel(gp_dtype in, gp_dtype out, bool rgba) {
+template <gp_dtype In, gp_dtype Out, int Taps>
+constexpr kernel_pair pair = {
+    grow_kernel<In, Out, Taps, grow_mode::aligned>,
+    grow_kernel<In, Out, Taps, Out == GP_F32 ? grow_mode::aligned : grow_mode::shifted>};
+
+/* Null for dtypes that have no kernels. */
+template <int Taps> const kernel_pair *find_kernels(gp_dtype in, gp_dtype out, bool rgba) {
+    constexpr kernel_fn premultiplying = grow_kernel<GP_U8, GP_U8, Taps, grow_mode::rgba>;
     static const struct {
         gp_dtype in, out;
         bool rgba;
-        kernel_fn kernel;
-    } kernels[] = {
-        {GP_U8, GP_U8, false, grow_kernel<GP_U8, GP_U8, Taps, false>},
-        {GP_U8, GP_U8, true, grow_kernel<GP_U8, GP_U8, Taps, true>},
-        {GP_U8, GP_F16, false, grow_kernel<GP_U8, GP_F16, Taps, false>},
-        {GP_U8, GP_F32, false, grow_kernel<GP_U8, GP_F32, Taps, false>},
-        {GP_U16, GP_U16, false, grow_kernel<GP_U16, GP_U16, Taps, false>},
-        {GP_U16, GP_F32, false, grow_kernel<GP_U16, GP_F32, Taps, false>},
-        {GP_F16, GP_F16, false, grow_kernel<GP_F16, GP_F16, Taps, false>},
-        {GP_F16, GP_F32, false, grow_kernel<GP_F16, GP_F32, Taps, false>},
-        {GP_F32, GP_F32, false, grow_kernel<GP_F32, GP_F32, Taps, false>},
+        kernel_pair kernels;
+    } table[] = {
+        {GP_U8, GP_U8, true, {premultiplying, premultiplying}},
+        {GP_U8, GP_U8, false, pair<GP_U8, GP_U8, Taps>},
+        {GP_U8, GP_F16, false, pair<GP_U8, GP_F16, Taps>},
+        {GP_U8, GP_F32, false, pair<GP_U8, GP_F32, Taps>},
+        {GP_U16, GP_U16, false, pair<GP_U16, GP_U16, Taps>},
+        {GP_U16, GP_F32, false, pair<GP_U16, GP_F32, Taps>},
+        {GP_F16, GP_F16, false, pair<GP_F16, GP_F16, Taps>},
+        {GP_F16, GP_F32, false, pair<GP_F16, GP_F32, Taps>},
+        {GP_F32, GP_F32, false, pair<GP_F32, GP_F32, Taps>},
     };
-    for (const auto &entry : kernels) {
+    for (const auto &entry : table) {
         if (entry.in == in && entry.out == out && entry.rgba == rgba)
-            return entry.kernel;
+            return &entry.kernels;
     }
     return nullptr;
 }
@@ -48,7 +54,7 @@ void narrow(gp_step *step) {
     const gp_encode &encode = step->encode;
     const bool srgb = decode.srgb_white != 0.0F || encode.srgb_white != 0.0F;
     if (decode.alpha == 4 && encode.alpha == 4 && !srgb && !encode.gains &&
-        find_kernel<2>(decode.dtype, encode.dtype, true))
+        find_kernels<2>(decode.dtype, encode.dtype, true))
         return;
     if (!gp_is_native(decode.dtype) || decode.alpha || decode.srgb_white != 0.0F)
         step->decode = GP_DECODE_PLAIN;
@@ -56,37 +62,32 @@ void narrow(gp_step *step) {
     const bool gain_fits =
         !encode.gains || (encode.channels.count == 1 && decode.dtype != encode.dtype);
     if (encode.alpha || encode.srgb_white != 0.0F || !gain_fits ||
-        !find_kernel<2>(decode.dtype, encode.dtype, false))
+        !find_kernels<2>(decode.dtype, encode.dtype, false))
         step->encode = GP_ENCODE_PLAIN;
 }
 
-int prepare_strips(const gp_step *step, int taps, const int *offsets, bool shifted,
-                   grow_state *state, gp_error *err) {
+int prepare_strips(const gp_step *step, int taps, const int *offsets, grow_state *state,
+                   gp_error *err) {
     grow_args &args = state->args;
-    const int in_size = gp_dtype_size(step->decode.dtype);
-    const int per_word = 4 / gp_dtype_size(step->encode.dtype);
-    const int width = WARP * grow_samples(taps);
-    const int count = (int)(shifted ? gp_ceil_div(args.out_samples + per_word - 1, width - per_word)
-                                    : gp_ceil_div(args.out_samples, width));
-    const gp_host_table<grow_strip> strips(count);
+    const int64_t width = WARP * grow_samples(taps);
+    args.strips = (int)gp_ceil_div(args.out_samples, width);
+    const gp_host_table<grow_strip> strips(args.strips);
     if (!strips.items)
         return GP_FAIL_MEMORY(err);
-    for (int strip = 0; strip < count; strip++) {
-        const int start = grow_strip_start(strip, taps, per_word, shifted);
+    int64_t widest = 0;
+    for (int strip = 0; strip < args.strips; strip++) {
         gp_range span = {INT64_MAX, 0};
-        for (int i = start; i < start + width; i++) {
-            const int offset = offsets[gp_clamp(i, 0, args.out_samples - 1)];
-            span = {gp_min(span.begin, offset), gp_max(span.end, offset + in_size)};
-        }
-        const int64_t firsts = span.end - span.begin;
+        for (int64_t i = strip * width; i < gp_min((strip + 1) * width, args.out_samples); i++)
+            span = {gp_min(span.begin, offsets[i]), gp_max(span.end, offsets[i])};
+        const int64_t firsts = span.end - span.begin + gp_dtype_size(step->decode.dtype);
         strips[strip] = {(int)span.begin,
                          (int)(firsts + (step->resample.x.taps - 1) * args.pixel_bytes)};
-        /* Room for the skew, for the taps that only pad the filter, and for a clamped pixel. */
-        const int64_t room = GROW_COPY_BYTES + firsts + (int64_t)(taps - 1) * args.pixel_bytes + 3;
-        args.shared_pitch = (int)gp_max(args.shared_pitch, gp_round_up(room, GROW_COPY_BYTES));
+        widest = gp_max(widest, firsts + (int64_t)(taps - 1) * args.pixel_bytes);
     }
-    state->strips[shifted].count = count;
-    return gp_tables_add(&state->tables, &state->strips[shifted].table, strips.items, count, err);
+    /* The pieces of one row must not reach those of the next. */
+    args.shared_pitch = (int)(gp_round_up(widest, GROW_COPY_BYTES) + GROW_COPY_BYTES +
+                              args.in_row_bytes % GROW_COPY_BYTES);
+    return gp_tables_add(&state->tables, &args.strip_table, strips.items, args.strips, err);
 }
 
 int prepare_x(const gp_step *step, int taps, grow_state *state, gp_error *err) {
@@ -105,9 +106,7 @@ int prepare_x(const gp_step *step, int taps, grow_state *state, gp_error *err) {
         for (int t = 0; t < plan.x.taps; t++)
             weights[t * count + i] = plan.x.weights[o * plan.x.taps + t] * scale;
     }
-    int rc = prepare_strips(step, taps, offsets.items, false, state, err);
-    if (rc == GP_OK)
-        rc = prepare_strips(step, taps, offsets.items, true, state, err);
+    int rc = prepare_strips(step, taps, offsets.items, state, err);
     if (rc == GP_OK)
         rc = gp_tables_add(&state->tables, &args.x_offsets, offsets.items, count, err);
     if (rc == GP_OK)
@@ -133,25 +132,19 @@ int prepare_y(const gp_step *step, int taps, grow_state *state, gp_error *err) {
                                   axis.out * taps, err);
 }
 
-/* The most input rows under a band of this height, wherever it starts. */
-int band_inputs(const gp_axis &axis, int band_rows) {
-    int64_t most = 0;
-    for (int64_t o = 0; o < axis.out; o++) {
-        const gp_range inputs = gp_axis_needs(&axis, {o, gp_min(o + band_rows, axis.out)});
-        most = gp_max(most, inputs.end - inputs.begin);
-    }
-    return (int)most;
-}
-
-int64_t warp_shared_bytes(const grow_args &args) {
-    return (int64_t)args.shared_rows * args.shared_pitch;
+/* For the most input rows under a band, wherever it starts. */
+int64_t warp_shared_bytes(const grow_args &args, const gp_axis &axis, int64_t taps) {
+    int64_t rows = 0;
+    for (int64_t o = 0; o < axis.out; o++)
+        rows = gp_max(rows, axis.first[gp_min(o + args.band_rows, axis.out) - 1] - axis.first[o] + taps);
+    return gp_round_up(rows * args.shared_pitch + GROW_COPY_BYTES, GROW_COPY_BYTES);
 }
 
 void describe(const gp_step *step, grow_args *args) {
     const gp_resample &plan = step->resample;
     args->pixel_bytes = (int)plan.inner * gp_dtype_size(step->decode.dtype);
     args->in_row_bytes = (uint32_t)(plan.x.in * args->pixel_bytes);
-    args->out_row_bytes = (int)gp_step_row_bytes(step);
+    args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
     args->out_samples = (int)step->row_samples;
     args->in_image_bytes = plan.y.in * args->in_row_bytes;
     args->out_image_bytes = plan.y.out * args->out_row_bytes;
@@ -171,20 +164,20 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
         return GP_FAIL_MEMORY(err);
     grow_args &args = state->args;
     describe(step, &args);
-    state->kernel = (taps == 2   ? find_kernel<2>
-                     : taps == 4 ? find_kernel<4>
-                                 : find_kernel<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
+    state->kernels = *(taps == 2   ? find_kernels<2>
+                     : taps == 4 ? find_kernels<4>
+                                 : find_kernels<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
                                                                step->decode.alpha != 0);
     const int rc = prepare_x(step, (int)taps, state, err);
     if (rc < 0)
         return rc;
-    for (args.band_rows = TUNE("G_BAND", GROW_MAX_BAND);; args.band_rows -= MIN_BAND) {
-        args.shared_rows = band_inputs(plan.y, args.band_rows);
-        if (warp_shared_bytes(args) <= WARP_SHARED_WANTED || args.band_rows == MIN_BAND)
-            break;
-    }
-    if (GROW_WARPS * warp_shared_bytes(args) > cuda->shared_limit)
+    args.band_rows = GROW_MAX_BAND;
+    while (args.band_rows > MIN_BAND && warp_shared_bytes(args, plan.y, taps) > WARP_SHARED_WANTED)
+        args.band_rows -= MIN_BAND;
+    const int64_t shared = warp_shared_bytes(args, plan.y, taps);
+    if (GROW_WARPS * shared > cuda->shared_limit)
         return GP_UNFIT;
+    args.warp_shared_bytes = (int)shared;
     return prepare_y(step, (int)taps, state, err);
 }
 
@@ -198,13 +191,11 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
     args.y_begin = (int)block.y.begin;
     args.y_end = (int)block.y.end;
-    args.shifted = ((uintptr_t)args.out | args.out_row_bytes) % 4 != 0;
-    args.strip_table = state->strips[args.shifted].table;
-    args.strips = state->strips[args.shifted].count;
+    const bool aligned = ((uintptr_t)args.out | args.out_row_bytes) % 4 == 0;
     args.bands = (int)gp_ceil_div(block.y.end - block.y.begin, args.band_rows);
     args.tiles = (uint32_t)((block.images.end - block.images.begin) * args.bands * args.strips);
-    return gp_cuda_launch(cuda, state->kernel, (unsigned)gp_ceil_div(args.tiles, GROW_WARPS),
-                          GROW_WARPS * WARP, GROW_WARPS * (int)warp_shared_bytes(args), args, err);
+    return gp_cuda_launch(cuda, aligned ? state->kernels.aligned : state->kernels.shifted, (unsigned)gp_ceil_div(args.tiles, GROW_WARPS),
+                          GROW_WARPS * WARP, GROW_WARPS * args.warp_shared_bytes, args, err);
 }
 
 } // namespace

@@ -11,6 +11,8 @@ struct shrink_state {
     shrink_args args;
     kernel_fn aligned, unaligned;
     int threads;
+    int resident;    /* blocks that the GPU runs at once */
+    int start_rows;  /* what starting a band costs, in output rows */
     int visit_bytes; /* of shared memory */
 };
 
@@ -97,7 +99,7 @@ int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state,
 }
 
 int shared_bytes(const gp_step *step, const shrink_state *state, int threads) {
-    return SHRINK_BATCH * threads * shrink_quads(step->decode.dtype) * (int)sizeof(float4) +
+    return SHRINK_PITCH * threads * shrink_quads(step->decode.dtype) * (int)sizeof(float4) +
            state->visit_bytes;
 }
 
@@ -184,9 +186,8 @@ void narrow(gp_step *step) {
 void describe(const gp_step *step, shrink_args *args) {
     const gp_resample &plan = step->resample;
     args->channels = (int)plan.inner;
-    args->in_samples = (int)(plan.x.in * plan.inner);
     args->out_width = (int)plan.x.out;
-    args->in_row_bytes = (uint32_t)(args->in_samples * gp_dtype_size(step->decode.dtype));
+    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype));
     args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
     args->in_image_bytes = plan.y.in * args->in_row_bytes;
     args->out_image_bytes = plan.y.out * args->out_row_bytes;
@@ -211,14 +212,35 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     const int64_t open = count_open(windows.items, plan.y.out);
     if (open > SHRINK_MAX_OPEN)
         return GP_UNFIT;
-    const int rc = (open == 1   ? prepare_y<1>
+    int rc = (open == 1   ? prepare_y<1>
                     : open == 2 ? prepare_y<2>
                     : open <= 4 ? prepare_y<4>
                                 : prepare_y<SHRINK_MAX_OPEN>)(step, windows.items, state, err);
     if (rc < 0)
         return rc;
     find_windows(plan.x, windows.items);
-    return prepare_x(cuda, step, windows.items, state, err);
+    if ((rc = prepare_x(cuda, step, windows.items, state, err)) != GP_OK)
+        return rc;
+    state->start_rows = (int)open + 1;
+    return gp_cuda_resident_blocks(cuda, reinterpret_cast<const void *>(state->aligned), state->threads,
+                                   shared_bytes(step, state, state->threads), &state->resident, err);
+}
+
+/* Short bands fill the GPU evenly, but each pays again to start. This picks the height whose waves
+ * of blocks end soonest. */
+int choose_band(const shrink_state *state, int64_t columns, int64_t height) {
+    int64_t best_rows = 0;
+    int64_t best_time = INT64_MAX;
+    for (int64_t rows = SHRINK_BATCH;; rows += gp_round_up(rows / 8 + 1, SHRINK_BATCH)) {
+        const int64_t waves = gp_ceil_div(columns * gp_ceil_div(height, rows), state->resident);
+        const int64_t time = waves * (rows + state->start_rows);
+        if (time < best_time) {
+            best_time = time;
+            best_rows = rows;
+        }
+        if (rows >= height)
+            return (int)best_rows;
+    }
 }
 
 int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
@@ -231,18 +253,13 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
     args.y_begin = (int)block.y.begin;
     args.y_end = (int)block.y.end;
-    args.prefetch = TUNE("S_PF", 0);
-
-    /* Short bands fill the GPU evenly, but each reads the rows of its first window again. */
-    const int64_t height = block.y.end - block.y.begin;
-    const int64_t columns = (block.images.end - block.images.begin) * args.strips;
-    const int64_t wanted = (int64_t)cuda->multiprocessors * TUNE("S_WAVES", 4096) / state->threads;
-    args.band_rows =
-        (int)gp_round_up(gp_ceil_div(height, gp_ceil_div(wanted, columns)), SHRINK_BATCH);
-    args.bands = (int)gp_ceil_div(height, args.band_rows);
 
     const unsigned quad_bytes = QUAD * gp_dtype_size(step->decode.dtype);
     const bool aligned = ((uintptr_t)args.in | args.in_row_bytes) % quad_bytes == 0;
+    const int64_t height = block.y.end - block.y.begin;
+    const int64_t columns = (block.images.end - block.images.begin) * args.strips;
+    args.band_rows = TUNE("S_BAND", choose_band(state, columns, height));
+    args.bands = (int)gp_ceil_div(height, args.band_rows);
     return gp_cuda_launch(cuda, aligned ? state->aligned : state->unaligned,
                           (unsigned)(columns * args.bands), state->threads,
                           shared_bytes(step, state, state->threads), args, err);

@@ -11,14 +11,11 @@
 
 #include <cuda_pipeline.h>
 
-#ifndef K_BATCH
-#define K_BATCH 8
-#endif
 #ifndef K_ITEM
-#define K_ITEM 4
+#define K_ITEM 8
 #endif
-#ifndef K_BLOCKS
-#define K_BLOCKS 2
+#ifndef K_REGS
+#define K_REGS 128
 #endif
 #ifndef K_G1
 #define K_G1 8
@@ -26,18 +23,29 @@
 #ifndef K_G6
 #define K_G6 4
 #endif
-#ifndef K_LD
-#define K_LD __ldg
+#ifndef K_BATCH
+#define K_BATCH 8
+#endif
+#ifndef K_Q
+#define K_Q 2
 #endif
 
 constexpr int SHRINK_BATCH = K_BATCH; /* output rows between x passes */
 constexpr int SHRINK_MAX_THREADS = 256;
 constexpr int SHRINK_MAX_OPEN = 6;   /* lanczos3 */
-constexpr int SHRINK_LOOKAHEAD = 32; /* visits staged beyond the batch */
+constexpr int SHRINK_LOOKAHEAD = 16; /* visits staged beyond the batch */
 constexpr int QUAD = 4;              /* samples are loaded, and pixels filtered, in fours */
 
+/* In shared memory each quad of columns has a spare float4, then one for each row of the batch. The
+ * odd pitch spreads neighbouring threads over the banks, and rows above the band go to the spare. */
+constexpr int SHRINK_PITCH = SHRINK_BATCH + 1;
+
+extern __shared__ float4 shrink_shared[]; /* the batch, then the staged visits */
+
+static_assert(SHRINK_MAX_THREADS * sizeof(float4) + QUAD <= GP_CUDA_SLACK);
+
 constexpr __host__ __device__ int shrink_quads(gp_dtype in) {
-    return in == GP_U8 ? 2 : 1;
+    return in == GP_U8 ? K_Q : 1;
 }
 
 /* One input row's turn. weights[k] is for the k-th oldest open output. */
@@ -58,10 +66,9 @@ struct shrink_args {
     char *out;      /* likewise */
     int64_t in_image_bytes, out_image_bytes;
     uint32_t in_row_bytes, out_row_bytes;
-    int in_samples, channels, out_width;
+    int channels, out_width;
     int y_begin, y_end, band_rows, bands;
     int strips, strip_pixels;
-    int prefetch;
 
     void *visits;
     shrink_span *spans;
@@ -82,19 +89,19 @@ template <gp_dtype In, shrink_mode Mode> struct shrink_quad {
     static constexpr bool shifted = Mode == shrink_mode::unaligned && In != GP_F32;
     uint32_t raw[words + shifted];
 
-    __device__ __forceinline__ void load(const char *address) {
+    __device__ __forceinline__ void load(const char *row, int index) {
         if constexpr (Mode == shrink_mode::unaligned) {
-            const auto *from = reinterpret_cast<const uint32_t *>((uintptr_t)address & ~3ULL);
+            const auto *from = reinterpret_cast<const uint32_t *>((uintptr_t)row & ~3ULL);
 #pragma unroll
             for (int i = 0; i < words + shifted; i++)
-                raw[i] = __ldg(from + i);
+                raw[i] = __ldg(from + index * words + i);
         } else if constexpr (words == 1) {
-            raw[0] = K_LD(reinterpret_cast<const uint32_t *>(address));
+            raw[0] = __ldg(reinterpret_cast<const uint32_t *>(row) + index);
         } else if constexpr (words == 2) {
-            const uint2 pair = K_LD(reinterpret_cast<const uint2 *>(address));
+            const uint2 pair = __ldg(reinterpret_cast<const uint2 *>(row) + index);
             memcpy(raw, &pair, sizeof pair);
         } else {
-            const uint4 four = K_LD(reinterpret_cast<const uint4 *>(address));
+            const uint4 four = __ldg(reinterpret_cast<const uint4 *>(row) + index);
             memcpy(raw, &four, sizeof four);
         }
     }
@@ -128,11 +135,11 @@ GP_INLINE void shrink_store(const shrink_args &args, char *row, int x, int rows,
     char *pixel = row + (uint32_t)x * (C * gp_size_of<Out>);
 #pragma unroll
     for (int r = 0; r < SHRINK_ITEM_ROWS; r++, pixel += args.out_row_bytes) {
-        if (r < rows) {
+        if (r == rows)
+            break;
 #pragma unroll
-            for (int c = 0; c < C; c++)
-                gp_store_native<Out>(pixel + c * gp_size_of<Out>, sums[r][c]);
-        }
+        for (int c = 0; c < C; c++)
+            gp_store_native<Out>(pixel + c * gp_size_of<Out>, sums[r][c]);
     }
 }
 
@@ -163,7 +170,7 @@ GP_INLINE void shrink_encode(const shrink_args &args, char *row, int x, int rows
 /* Filters `rows` rows of shared memory along x. Windows start on multiples of four pixels so that
  * every load is 16 bytes; up to a ratio of 4, neighbouring threads then never collide on a bank. */
 template <gp_dtype In, int C>
-GP_INLINE void shrink_filter_x(const shrink_args &args, const float4 *batch, int pitch, int rows,
+GP_INLINE void shrink_filter_x(const shrink_args &args, int rows,
                                int x_begin, int pixels, int first_pixel, char *out) {
     int x = threadIdx.x;
     for (int top = 0;; x += blockDim.x) {
@@ -176,19 +183,19 @@ GP_INLINE void shrink_filter_x(const shrink_args &args, const float4 *batch, int
         const float4 *weights = args.weights + x_begin + x;
         float4 next = __ldg(weights);
         const float4 *in =
-            batch + top * pitch + (uint32_t)(__ldg(args.starts + x_begin + x) - first_pixel) / QUAD * C;
+            shrink_shared + 1 + top + (uint32_t)(__ldg(args.starts + x_begin + x) - first_pixel) / QUAD * (C * SHRINK_PITCH);
         float sums[SHRINK_ITEM_ROWS][C] = {};
 #pragma unroll 1
-        for (int left = args.steps; left > 0; left--, in += C) {
+        for (int left = args.steps; left > 0; left--, in += C * SHRINK_PITCH) {
             const float weight[QUAD] = {next.x, next.y, next.z, next.w};
             weights += args.out_width;
             if (left > 1)
                 next = __ldg(weights);
 #pragma unroll
-            for (int r = 0; r < SHRINK_ITEM_ROWS; r++) {
+            for (int k = 0; k < C; k++) {
 #pragma unroll
-                for (int k = 0; k < C; k++) {
-                    const float4 four = in[r * pitch + k];
+                for (int r = 0; r < SHRINK_ITEM_ROWS; r++) {
+                    const float4 four = in[k * SHRINK_PITCH + r];
                     const float samples[QUAD] = {four.x, four.y, four.z, four.w};
 #pragma unroll
                     for (int i = 0; i < QUAD; i++) {
@@ -210,49 +217,40 @@ template <gp_dtype In, int Open, shrink_mode Mode> struct shrink_columns {
     using quad = shrink_quad<In, Mode>;
     static constexpr int group = Open <= 2 && sizeof(quad) * quads <= 8 ? K_G1 : K_G6; /* loads in flight */
 
-    const char *column[quads];
+    const char *column; /* the first quad; the next is a warp's width on */
     uint32_t row_bytes;
     quad next[group][quads];
     float sums[Open][samples];
-    float4 *batch; /* this thread's place in row 0 */
-    int pitch;
-    int slot; /* the oldest open output's row in the batch; negative above the band */
+    int batch; /* the first quad's row 0, in shrink_shared */
+    int slot;       /* the oldest open output's row in the batch; negative above the band */
 
     __device__ __forceinline__ void load(const visit *visits) {
 #pragma unroll
         for (int g = 0; g < group; g++) {
-            const uint32_t row = visits[g].row;
+            const char *row = column + (uint64_t)visits[g].row * row_bytes;
 #pragma unroll
             for (int q = 0; q < quads; q++)
-                next[g][q].load(column[q] + (uint64_t)row * row_bytes);
+                next[g][q].load(row, q * WARP);
         }
     }
 
-    __device__ __forceinline__ void add(const visit turn, const quad (&row)[quads]) {
-        float x[samples];
-        const uint32_t shift = ((uint32_t)(uintptr_t)column[0] + turn.row * row_bytes) * 8;
+    __device__ __forceinline__ void add(const visit &turn, const float (&x)[samples]) {
 #pragma unroll
-        for (int q = 0; q < quads; q++)
-            row[q].widen(shift, x + q * QUAD);
-        if (!turn.closes) {
+        for (int i = 0; i < Open * samples; i++)
+            sums[i / samples][i % samples] = gp_native_tap<In>(
+                turn.weights[i / samples], x[i % samples], sums[i / samples][i % samples]);
+    }
+
+    __device__ __forceinline__ void add_and_close(const visit &turn, const float (&x)[samples]) {
+        float4 *place = shrink_shared + batch + max(slot++, -1);
 #pragma unroll
-            for (int i = 0; i < Open * samples; i++)
-                sums[i / samples][i % samples] = gp_native_tap<In>(
-                    turn.weights[i / samples], x[i % samples], sums[i / samples][i % samples]);
-            return;
+        for (int q = 0; q < quads; q++) {
+            const auto done = [&](int i) {
+                return gp_native_tap<In>(turn.weights[0], x[q * QUAD + i], sums[0][q * QUAD + i]);
+            };
+            place[q * WARP * SHRINK_PITCH] = make_float4(done(0), done(1), done(2), done(3));
         }
         /* Each sum moves down a place as it is updated, which costs nothing. */
-        float done[samples];
-#pragma unroll
-        for (int i = 0; i < samples; i++)
-            done[i] = gp_native_tap<In>(turn.weights[0], x[i], sums[0][i]);
-        if (slot >= 0) {
-#pragma unroll
-            for (int q = 0; q < quads; q++)
-                batch[slot * pitch + q * WARP] = make_float4(
-                    done[q * QUAD], done[q * QUAD + 1], done[q * QUAD + 2], done[q * QUAD + 3]);
-        }
-        slot++;
 #pragma unroll
         for (int i = samples; i < Open * samples; i++)
             sums[i / samples - 1][i % samples] = gp_native_tap<In>(
@@ -262,26 +260,31 @@ template <gp_dtype In, int Open, shrink_mode Mode> struct shrink_columns {
             sums[Open - 1][i] = 0.0F;
     }
 
-    /* The first rows are already in `next`, and those after the last are left there. */
-    __device__ __forceinline__ void walk(const visit *visits, int count, const char *ahead,
-                                         int prefetch) {
-        while (count > 0) {
-            const int now = min(count, group);
+    /* The first rows are already in `next`, and those after the last are left there. The last visit
+     * closes an output. */
+    __device__ __forceinline__ void walk(const visit *visits, int count) {
+        visit turn = visits[0];
+        for (;; visits += group, count -= group) {
             quad current[group][quads];
             memcpy(current, next, sizeof current);
-            load(visits + now);
-            if (prefetch) {
-                const char *address =
-                    ahead + (uint64_t)visits[prefetch + threadIdx.x % group].row * row_bytes;
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-            }
+            load(visits + min(count, group));
 #pragma unroll
             for (int g = 0; g < group; g++) {
-                if (g < now)
-                    add(visits[g], current[g]);
+                const visit following = visits[g + 1];
+                const uint32_t shift = ((uint32_t)(uintptr_t)column + turn.row * row_bytes) * 8;
+                float x[samples];
+#pragma unroll
+                for (int q = 0; q < quads; q++)
+                    current[g][q].widen(shift, x + q * QUAD);
+                if (turn.closes) {
+                    add_and_close(turn, x);
+                    if (count == g + 1)
+                        return;
+                } else {
+                    add(turn, x);
+                }
+                turn = following;
             }
-            visits += now;
-            count -= now;
         }
     }
 };
@@ -300,12 +303,10 @@ GP_INLINE void shrink_stage(Visit *to, const void *visits, int begin, int end, i
 }
 
 template <gp_dtype In, int Open, shrink_mode Mode>
-__global__ __launch_bounds__(SHRINK_MAX_THREADS, K_BLOCKS) void shrink_kernel(
+__global__ __maxnreg__(K_REGS) void shrink_kernel(
     const __grid_constant__ shrink_args args) {
     using columns = shrink_columns<In, Open, Mode>;
-    extern __shared__ float4 shrink_shared[];
-    const int pitch = blockDim.x * columns::quads;
-    auto *visits = reinterpret_cast<typename columns::visit *>(shrink_shared + SHRINK_BATCH * pitch);
+    auto *visits = reinterpret_cast<typename columns::visit *>(shrink_shared + blockDim.x * columns::quads * SHRINK_PITCH);
 
     const int x_begin = blockIdx.x % args.strips * args.strip_pixels;
     const int pixels = min(args.strip_pixels, args.out_width - x_begin);
@@ -319,31 +320,24 @@ __global__ __launch_bounds__(SHRINK_MAX_THREADS, K_BLOCKS) void shrink_kernel(
     int end = args.spans[min(y_begin + SHRINK_BATCH, y_end) - 1].end;
     shrink_stage(visits, args.visits, begin, end, last_visit);
 
-    /* Threads beyond the strip load its last samples again, which needs no test in the loop. */
+    /* Threads beyond the row's end read on into the next row or the slack, to no effect. */
     const int first_pixel = args.starts[x_begin];
-    const int end_pixel = args.starts[x_begin + pixels - 1] + args.steps * QUAD;
-    const int last_quad =
-        (min(end_pixel * args.channels, args.in_samples) - 1 - first_pixel * args.channels) / QUAD;
-    const char *strip =
-        args.in + image * args.in_image_bytes + first_pixel * args.channels * gp_size_of<In>;
-    const int warp_quad = threadIdx.x / WARP * WARP * columns::quads;
-    const int own_quad = warp_quad + threadIdx.x % WARP;
+    const int own_quad = threadIdx.x / WARP * WARP * columns::quads + threadIdx.x % WARP;
     columns mine = {};
-#pragma unroll
-    for (int q = 0; q < columns::quads; q++)
-        mine.column[q] = strip + min(own_quad + q * WARP, last_quad) * QUAD * gp_size_of<In>;
+    mine.column = args.in + image * args.in_image_bytes +
+                  (first_pixel * args.channels + own_quad * QUAD) * gp_size_of<In>;
     mine.row_bytes = args.in_row_bytes;
-    mine.batch = shrink_shared + own_quad;
-    mine.pitch = pitch;
+    mine.batch = 1 + own_quad * SHRINK_PITCH;
     mine.slot = opening.oldest - y_begin;
-    const char *ahead = strip + min(warp_quad + (int)threadIdx.x % WARP / columns::group * columns::group * columns::quads, last_quad) * QUAD * gp_size_of<In>;
+    /* Or the compiler works these out again for every row. */
+    asm("" : "+l"(mine.column), "+r"(mine.batch));
 
     __pipeline_wait_prior(0);
     __syncthreads();
     mine.load(visits);
     for (int y = y_begin; y < y_end; y += SHRINK_BATCH) {
         const int next_end = args.spans[min(y + 2 * SHRINK_BATCH, y_end) - 1].end;
-        mine.walk(visits, end - begin, ahead, args.prefetch);
+        mine.walk(visits, end - begin);
         mine.slot = 0;
         begin = end;
         end = next_end;
@@ -353,13 +347,13 @@ __global__ __launch_bounds__(SHRINK_MAX_THREADS, K_BLOCKS) void shrink_kernel(
         char *out = args.out + image * args.out_image_bytes + (int64_t)y * args.out_row_bytes;
         const int rows = min(SHRINK_BATCH, y_end - y);
         if (Mode == shrink_mode::rgba || args.channels == 4)
-            shrink_filter_x<In, 4>(args, shrink_shared, pitch, rows, x_begin, pixels, first_pixel, out);
+            shrink_filter_x<In, 4>(args, rows, x_begin, pixels, first_pixel, out);
         else if (args.channels == 3)
-            shrink_filter_x<In, 3>(args, shrink_shared, pitch, rows, x_begin, pixels, first_pixel, out);
+            shrink_filter_x<In, 3>(args, rows, x_begin, pixels, first_pixel, out);
         else if (args.channels == 2)
-            shrink_filter_x<In, 2>(args, shrink_shared, pitch, rows, x_begin, pixels, first_pixel, out);
+            shrink_filter_x<In, 2>(args, rows, x_begin, pixels, first_pixel, out);
         else
-            shrink_filter_x<In, 1>(args, shrink_shared, pitch, rows, x_begin, pixels, first_pixel, out);
+            shrink_filter_x<In, 1>(args, rows, x_begin, pixels, first_pixel, out);
         __pipeline_wait_prior(0);
         __syncthreads();
     }

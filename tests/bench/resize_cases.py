@@ -57,12 +57,14 @@ class Resize:
         function = torch.compile(resize, dynamic=False) if compiled else resize
         return functools.partial(function, torch.as_tensor(images))
 
-    def npp_peer(self, images: Any, batched: bool = False) -> Callable[[], Any]:
+    def npp_peer(self, images: Any, how: str) -> Callable[[], Any]:
         import npp
 
         mode = {"linear": npp.LINEAR, "box": npp.SUPER, "lanczos3": npp.LANCZOS}[self.filter]
         out = images.new_empty((len(images), self.height, self.width, 3))
-        return (npp.resize_batch if batched else npp.resize_each)(images, out, mode)
+        if how == "as one image":  # blurs across the seams, but spares NPP the launches
+            images, out = images.flatten(0, 1)[None], out.flatten(0, 1)[None]
+        return (npp.resize_batch if how == "batch" else npp.resize_each)(images, out, mode)
 
     def opencv_peer(self, images: Array) -> Callable[[], Array]:
         mode = cv2.INTER_AREA if self.filter == "box" else cv2.INTER_LINEAR
@@ -94,9 +96,9 @@ class Resize:
         if self.filter == "linear":
             peers["torch.compile"] = functools.partial(self.torch_peer, compiled=True)
         if self.layout == "nhwc":
-            peers["NPP"] = self.npp_peer
-            if self.filter != "lanczos3":
-                peers["NPP batch"] = functools.partial(self.npp_peer, batched=True)
+            for how in ("each image", "as one image", "batch"):
+                if (how, self.filter) != ("batch", "lanczos3"):
+                    peers[f"NPP {how}"] = functools.partial(self.npp_peer, how=how)
         return peers
 
 
