@@ -12,9 +12,9 @@ typedef struct gp_device gp_device;
  * memory if the device shares it, and are aligned for a sample, or for a pixel that has alpha. */
 typedef struct gp_work {
     gp_range rows;
-    const void *in; /* holds at least gp_step_needs(step, rows) */
+    const void *in;   /* holds at least gp_step_needs(step, rows) */
     int64_t in_first; /* the index, in the whole input, of the sample at `in` */
-    void *out;      /* receives row `rows.begin` and those after it */
+    void *out;        /* receives row `rows.begin` and those after it */
 } gp_work;
 
 /* How one kind of step runs on one kind of device. */

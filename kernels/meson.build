@@ -23,7 +23,8 @@ if add_languages('cuda', required: get_option('cuda'), native: false)
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   variants += static_library('cuda',
     files('cuda/convert.cu', 'cuda/device.cu', 'cuda/remap.cu', 'cuda/resample.cu',
-          'cuda/resample_grow.cu', 'cuda/resample_passes.cu', 'cuda/resample_shrink.cu'),
+          'cuda/resample_grow.cu', 'cuda/resample_passes.cu', 'cuda/resample_shrink.cu',
+          'cuda/shrink_schedule.cu'),
     cuda_args: cuda_args, include_directories: root, implicit_include_directories: false)
   cuda_summary = 'sm_' + ', sm_'.join(archs) + ' and PTX'
 else

@@ -38,6 +38,10 @@ typedef struct gp_convert {
 
 enum { GP_RUN = 128 };
 
+/* Where weights are whole numbers of these parts, sums of bytes never round, and a back end may
+ * form them in integers and in any order. */
+#define GP_FIXED_ONE 16384
+
 /* One filtered axis. Output o is the sum over t of weights[o * taps + t] * input[first[o] + t]:
  * from +0, one fmaf a tap, in rising t, leaving out taps of weight zero. `first` never falls, and
  * first[o] + taps <= in. Unless the axis is steep, weights are zero or between 2^-40 and 2^24 in

@@ -12,7 +12,7 @@
 #endif
 
 enum {
-    TASKS_PER_THREAD = 4, /* evens out cores of unequal speed */
+    TASKS_PER_THREAD = 4,    /* evens out cores of unequal speed */
     MIN_TASK_COST = 1 << 16, /* less is done before another thread wakes */
     SCRATCH_ALIGNMENT = 64,
 };

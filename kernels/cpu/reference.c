@@ -30,9 +30,9 @@ void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
     for (int row = 0; row < batch->count; row++) {
         float *out = batch->out[row];
         for (int64_t o = outputs.begin; o < outputs.end; o++) {
-            const int64_t index = (axis->first[o] - axis->first[outputs.begin]) * inner;
-            for (int64_t c = 0; c < inner; c++)
-                *out++ = gp_filter_sample(axis, o, GP_F32, batch->in[row], index + c, inner);
+            int64_t start = (axis->first[o] - axis->first[outputs.begin]) * inner;
+            for (int64_t c = 0; c < inner; c++, start++)
+                gp_filter_lines(axis, o, GP_F32, batch->in[row], &start, inner, 1, out++);
         }
     }
 }

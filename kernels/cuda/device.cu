@@ -68,7 +68,8 @@ int gp_cuda_resident_blocks(const gp_cuda *cuda, const void *kernel, int threads
     int each = 0;
     cudaError_t status = allow_shared(cuda, kernel, shared_bytes);
     if (status == cudaSuccess)
-        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes);
+        status =
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes);
     *blocks = (int)gp_max(each, 1) * cuda->multiprocessors;
     return gp_cuda_check(status, "sizing a kernel", err);
 }

@@ -9,8 +9,6 @@ extern "C" {
 #include <cuda_runtime.h>
 #include <stdlib.h>
 
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
-
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
@@ -74,8 +72,8 @@ template <class T> struct gp_host_table {
     }
 };
 
-[[nodiscard]] int gp_cuda_launch_untyped(const gp_cuda *cuda, const void *kernel, dim3 grid, dim3 block,
-                                         int shared_bytes, void *args, gp_error *err);
+[[nodiscard]] int gp_cuda_launch_untyped(const gp_cuda *cuda, const void *kernel, dim3 grid,
+                                         dim3 block, int shared_bytes, void *args, gp_error *err);
 
 /* The one way to launch: every kernel takes a single struct of arguments. */
 template <class Args>

@@ -12,8 +12,8 @@
 #include <cuda_pipeline.h>
 
 constexpr int GROW_WARPS = 4;
-constexpr int GROW_MAX_TAPS = 6;     /* lanczos3 */
-constexpr int GROW_MAX_BAND = WARP;  /* each lane holds one row's y weights */
+constexpr int GROW_MAX_TAPS = 6;    /* lanczos3 */
+constexpr int GROW_MAX_BAND = WARP; /* each lane holds one row's y weights */
 constexpr int GROW_COPY_BYTES = 16;
 
 /* A thread's samples in a row; longer filters leave fewer registers for them. */
@@ -54,14 +54,16 @@ struct grow_args {
 enum class grow_mode { aligned, shifted, rgba };
 
 /* Copies the aligned pieces that cover each row; `shared` is as far off alignment as `in`. */
-GP_INLINE void grow_stage(const grow_args &args, char *shared, const char *in, int rows, int bytes) {
+GP_INLINE void grow_stage(const grow_args &args, char *shared, const char *in, int rows,
+                          int bytes) {
     constexpr int lanes_per_row = 8;
     const int lane = threadIdx.x % WARP;
 #pragma unroll 1
     for (int r = lane / lanes_per_row; r < rows; r += WARP / lanes_per_row) {
         const char *row = in + (uint64_t)r * args.in_row_bytes;
 #pragma unroll 1
-        for (int at = lane % lanes_per_row * GROW_COPY_BYTES - (int)((uintptr_t)row % GROW_COPY_BYTES);
+        for (int at =
+                 lane % lanes_per_row * GROW_COPY_BYTES - (int)((uintptr_t)row % GROW_COPY_BYTES);
              at < bytes; at += lanes_per_row * GROW_COPY_BYTES)
             __pipeline_memcpy_async(shared + r * args.shared_pitch + at, row + at, GROW_COPY_BYTES);
     }
@@ -142,8 +144,8 @@ GP_INLINE void grow_store(char *address, int room, const float *values) {
 }
 
 template <gp_dtype In, gp_dtype Out, int Taps, grow_mode Mode>
-__global__ __launch_bounds__(GROW_WARPS *WARP) void grow_kernel(
-    const __grid_constant__ grow_args args) {
+__global__
+__launch_bounds__(GROW_WARPS *WARP) void grow_kernel(const __grid_constant__ grow_args args) {
     constexpr int size = gp_size_of<Out>;
     constexpr int per_word = 4 / size;
     constexpr int in_words = grow_samples(Taps);
@@ -179,11 +181,13 @@ __global__ __launch_bounds__(GROW_WARPS *WARP) void grow_kernel(
         own_weights[t] = args.y_weights[own_y * Taps + t];
     const int x_begin = strip * WARP * in_words;
     const int width = min(WARP * in_words, args.out_samples - x_begin);
-    const int own_end = min(max(lane < end_samples ? lane : width - 2 * end_samples + lane, 0), width - 1);
+    const int own_end =
+        min(max(lane < end_samples ? lane : width - 2 * end_samples + lane, 0), width - 1);
     grow_columns<In, Taps, samples, Mode == grow_mode::rgba> mine = {};
 #pragma unroll
     for (int i = 0; i < samples; i++) {
-        const int x = i == in_words ? own_end : (i / per_word * WARP + lane) * per_word + i % per_word;
+        const int x =
+            i == in_words ? own_end : (i / per_word * WARP + lane) * per_word + i % per_word;
         const int sample = x_begin + min(x, width - (Mode == grow_mode::rgba ? 4 : 1));
         mine.offsets[i] = staged + args.x_offsets[sample] - span.begin;
 #pragma unroll

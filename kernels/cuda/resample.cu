@@ -36,9 +36,9 @@ int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_metho
     state->decode_first = decode.dtype != step->decode.dtype ||
                           decode.alpha != step->decode.alpha ||
                           decode.srgb_white != step->decode.srgb_white;
-    state->encode_last =
-        encode.dtype != step->encode.dtype || encode.alpha != step->encode.alpha ||
-        encode.srgb_white != step->encode.srgb_white || encode.gains != step->encode.gains;
+    state->encode_last = encode.dtype != step->encode.dtype || encode.alpha != step->encode.alpha ||
+                         encode.srgb_white != step->encode.srgb_white ||
+                         encode.gains != step->encode.gains;
     return method->prepare(cuda, &state->core, &state->method_state, err);
 }
 
@@ -47,8 +47,8 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     resample_state *state = gp_cuda_new_state<resample_state>(opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
-    int rc = try_method(cuda, step, step->resample.y_first ? &gp_resample_shrink : &gp_resample_grow,
-                        state, err);
+    int rc = try_method(
+        cuda, step, step->resample.y_first ? &gp_resample_shrink : &gp_resample_grow, state, err);
     if (rc == GP_UNFIT)
         rc = try_method(cuda, step, &gp_resample_passes, state, err);
     if (rc == GP_OK && state->encode_last)
@@ -73,7 +73,8 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
         if ((rc = gp_cuda_reserve(decoded, in_count * sizeof(float), err)) < 0)
             return rc;
         rc = gp_cuda_convert(
-            cuda, {step->decode, GP_ENCODE_PLAIN, false, frame.in, decoded->data, 0, in_count}, err);
+            cuda, {step->decode, GP_ENCODE_PLAIN, false, frame.in, decoded->data, 0, in_count},
+            err);
         frame.in = decoded->data;
     }
     if (rc == GP_OK && state->encode_last) {

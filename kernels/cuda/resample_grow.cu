@@ -136,7 +136,8 @@ int prepare_y(const gp_step *step, int taps, grow_state *state, gp_error *err) {
 int64_t warp_shared_bytes(const grow_args &args, const gp_axis &axis, int64_t taps) {
     int64_t rows = 0;
     for (int64_t o = 0; o < axis.out; o++)
-        rows = gp_max(rows, axis.first[gp_min(o + args.band_rows, axis.out) - 1] - axis.first[o] + taps);
+        rows = gp_max(rows,
+                      axis.first[gp_min(o + args.band_rows, axis.out) - 1] - axis.first[o] + taps);
     return gp_round_up(rows * args.shared_pitch + GROW_COPY_BYTES, GROW_COPY_BYTES);
 }
 
@@ -164,10 +165,11 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
         return GP_FAIL_MEMORY(err);
     grow_args &args = state->args;
     describe(step, &args);
-    state->kernels = *(taps == 2   ? find_kernels<2>
-                     : taps == 4 ? find_kernels<4>
-                                 : find_kernels<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
-                                                               step->decode.alpha != 0);
+    state->kernels =
+        *(taps == 2   ? find_kernels<2>
+          : taps == 4 ? find_kernels<4>
+                      : find_kernels<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
+                                                     step->decode.alpha != 0);
     const int rc = prepare_x(step, (int)taps, state, err);
     if (rc < 0)
         return rc;
@@ -194,8 +196,9 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     const bool aligned = ((uintptr_t)args.out | args.out_row_bytes) % 4 == 0;
     args.bands = (int)gp_ceil_div(block.y.end - block.y.begin, args.band_rows);
     args.tiles = (uint32_t)((block.images.end - block.images.begin) * args.bands * args.strips);
-    return gp_cuda_launch(cuda, aligned ? state->kernels.aligned : state->kernels.shifted, (unsigned)gp_ceil_div(args.tiles, GROW_WARPS),
-                          GROW_WARPS * WARP, GROW_WARPS * args.warp_shared_bytes, args, err);
+    return gp_cuda_launch(cuda, aligned ? state->kernels.aligned : state->kernels.shifted,
+                          (unsigned)gp_ceil_div(args.tiles, GROW_WARPS), GROW_WARPS * WARP,
+                          GROW_WARPS * args.warp_shared_bytes, args, err);
 }
 
 } // namespace

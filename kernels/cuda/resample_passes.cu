@@ -19,35 +19,59 @@ struct pass_args {
     int64_t out_index; /* of the first sample, in the whole output */
 };
 
-template <gp_dtype In> __global__ void pass_kernel(const __grid_constant__ pass_args args) {
+/* A thread makes several samples that share their weights: along y, columns a block's width apart;
+ * along x, neighbouring rows. */
+template <gp_dtype In, bool AlongY>
+__global__ void pass_kernel(const __grid_constant__ pass_args args) {
+    constexpr int lines = GP_FILTER_LINES;
+    constexpr int down = AlongY ? 1 : lines;
+    constexpr int across = AlongY ? lines : 1;
     const gp_axis &axis = args.axis;
-    for (int64_t row = (int64_t)blockIdx.y * blockDim.y + threadIdx.y;
-         row < args.images * args.height; row += (int64_t)gridDim.y * blockDim.y) {
-        const int64_t image = row / args.height;
-        const int64_t y = row - image * args.height;
-        for (int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; i < args.row_samples;
-             i += (int64_t)gridDim.x * blockDim.x) {
-            const int64_t o = args.along_y ? args.y_begin + y : i / args.inner;
-            const int64_t start =
-                args.along_y ? (axis.first[o] - axis.first[args.y_begin]) * args.in_pitch + i
-                             : y * args.in_pitch + (axis.first[o] - o) * args.inner + i;
-            const float value =
-                gp_filter_sample(&axis, o, In, args.in, image * args.in_image_pitch + start,
-                                 args.along_y ? args.in_pitch : args.inner);
-            const int64_t index = row * args.row_samples + i;
-            gp_sample_store(args.encode.dtype, args.out, index,
-                            gp_apply_gain(args.encode, args.out_index + index, value));
+    const int64_t rows = args.images * args.height;
+    for (int64_t top = ((int64_t)blockIdx.y * blockDim.y + threadIdx.y) * down; top < rows;
+         top += (int64_t)gridDim.y * blockDim.y * down) {
+        for (int64_t left = (int64_t)blockIdx.x * blockDim.x * across + threadIdx.x;
+             left < args.row_samples; left += (int64_t)gridDim.x * blockDim.x * across) {
+            const int64_t o = AlongY ? args.y_begin + top % args.height : left / args.inner;
+            int64_t starts[lines];
+            int64_t places[lines];
+#pragma unroll
+            for (int k = 0; k < lines; k++) {
+                /* Lines beyond the edge repeat the first. */
+                const int64_t row = !AlongY && top + k < rows ? top + k : top;
+                const int64_t next = left + k * blockDim.x;
+                const int64_t i = AlongY && next < args.row_samples ? next : left;
+                starts[k] =
+                    row / args.height * args.in_image_pitch + i +
+                    (AlongY ? (axis.first[o] - axis.first[args.y_begin]) * args.in_pitch
+                            : row % args.height * args.in_pitch + (axis.first[o] - o) * args.inner);
+                places[k] = row * args.row_samples + i;
+            }
+            float values[lines];
+            gp_filter_lines(&axis, o, In, args.in, starts, AlongY ? args.in_pitch : args.inner,
+                            lines, values);
+#pragma unroll
+            for (int k = 0; k < lines; k++)
+                gp_sample_store(args.encode.dtype, args.out, places[k],
+                                gp_apply_gain(args.encode, args.out_index + places[k], values[k]));
         }
     }
 }
 
-int launch_pass(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_error *err) {
-    const auto kernel = in == GP_U8    ? pass_kernel<GP_U8>
-                        : in == GP_U16 ? pass_kernel<GP_U16>
-                        : in == GP_F16 ? pass_kernel<GP_F16>
-                                       : pass_kernel<GP_F32>;
-    const gp_row_grid shape = gp_cuda_row_grid(args.images * args.height, args.row_samples);
+template <bool AlongY>
+int launch_along(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_error *err) {
+    const auto kernel = in == GP_U8    ? pass_kernel<GP_U8, AlongY>
+                        : in == GP_U16 ? pass_kernel<GP_U16, AlongY>
+                        : in == GP_F16 ? pass_kernel<GP_F16, AlongY>
+                                       : pass_kernel<GP_F32, AlongY>;
+    const gp_row_grid shape =
+        gp_cuda_row_grid(gp_ceil_div(args.images * args.height, AlongY ? 1 : GP_FILTER_LINES),
+                         gp_ceil_div(args.row_samples, AlongY ? GP_FILTER_LINES : 1));
     return gp_cuda_launch(cuda, kernel, shape.grid, shape.block, 0, args, err);
+}
+
+int launch_pass(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_error *err) {
+    return (args.along_y ? launch_along<true> : launch_along<false>)(cuda, in, args, err);
 }
 
 struct passes_state {

@@ -1,6 +1,7 @@
 /* Tables and launch shape for shrink_kernel.cuh. */
 #include "kernels/cuda/resample.cuh"
 #include "kernels/cuda/shrink_kernel.cuh"
+#include "kernels/cuda/shrink_schedule.cuh"
 
 namespace {
 
@@ -10,96 +11,101 @@ struct shrink_state {
     gp_tables tables;
     shrink_args args;
     kernel_fn aligned, unaligned;
-    int threads;
+    float x_scale; /* undoes the scale of the y pass */
+    int threads, shared_bytes;
     int resident;    /* blocks that the GPU runs at once */
     int start_rows;  /* what starting a band costs, in output rows */
     int visit_bytes; /* of shared memory */
 };
 
-/* The inputs of nonzero weight under each output, widened so that neither end ever falls. */
-void find_windows(const gp_axis &axis, gp_range *windows) {
-    for (int64_t o = 0; o < axis.out; o++) {
-        const float *weights = axis.weights + o * axis.taps;
-        int64_t begin = 0;
-        int64_t end = axis.taps;
-        while (end > 1 && weights[end - 1] == 0.0F)
-            end--;
-        while (begin < end - 1 && weights[begin] == 0.0F)
-            begin++;
-        windows[o] = {axis.first[o] + begin,
-                      gp_max(axis.first[o] + end, o > 0 ? windows[o - 1].end : 0)};
-    }
-    for (int64_t o = axis.out - 2; o >= 0; o--)
-        windows[o].begin = gp_min(windows[o].begin, windows[o + 1].begin);
+uint32_t visit_weight(const gp_step *step, const shrink_turn &visit, int k, bool paired) {
+    const auto weight = [&](int r) {
+        return r < visit.rows ? shrink_weight(step->resample.y, visit.oldest + k, visit.row + r)
+                              : 0.0F;
+    };
+    if (!paired)
+        return gp_float_bits(weight(0) * gp_first_pass_scale(step->decode.dtype));
+    const auto units = [&](int r) { return (uint32_t)(uint16_t)(int)(weight(r) * GP_FIXED_ONE); };
+    return units(0) | units(1) << 16;
 }
 
-float weight_of(const gp_axis &axis, int64_t o, int64_t input) {
-    if (o >= axis.out || input < axis.first[o] || input >= axis.first[o] + axis.taps)
-        return 0.0F;
-    return axis.weights[o * axis.taps + input - axis.first[o]];
+template <gp_dtype In, int Open, bool Paired>
+void choose_kernels(const gp_step *step, shrink_state *state) {
+    state->aligned = shrink_kernel<In, Open, shrink_mode::aligned, Paired>;
+    state->unaligned = shrink_kernel<In, Open, shrink_mode::unaligned, Paired>;
+    if constexpr (In == GP_U8 && !Paired) {
+        if (step->decode.alpha)
+            state->aligned = shrink_kernel<GP_U8, Open, shrink_mode::rgba, false>;
+    }
 }
 
-/* The most outputs that are open at once. */
-int64_t count_open(const gp_range *windows, int64_t outputs) {
-    int64_t most = 0;
-    for (int64_t oldest = 0, o = 0; o < outputs; o++) {
-        while (windows[oldest].end <= windows[o].begin)
-            oldest++;
-        most = gp_max(most, o - oldest + 1);
-    }
-    return most;
-}
-
-template <gp_dtype In, int Open> void choose_kernels(const gp_step *step, shrink_state *state) {
-    state->aligned = shrink_kernel<In, Open, shrink_mode::aligned>;
-    state->unaligned = shrink_kernel<In, Open, shrink_mode::unaligned>;
-    if (In == GP_U8 && step->decode.alpha)
-        state->aligned = shrink_kernel<GP_U8, Open, shrink_mode::rgba>;
-}
-
-/* Rows that no output reads get no visit; a row that closes several outputs gets one for each. */
-template <int Open>
-int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state, gp_error *err) {
-    const gp_axis &axis = step->resample.y;
-    const gp_host_table<shrink_visit<Open>> visits(axis.in + axis.out);
-    const gp_host_table<shrink_span> spans(axis.out);
-    if (!visits.items || !spans.items)
-        return GP_FAIL_MEMORY(err);
-    const float scale = gp_first_pass_scale(step->decode.dtype);
-    int count = 0;
-    for (int64_t oldest = 0, unopened = 0, row = 0; oldest < axis.out; row++) {
-        row = gp_max(row, windows[oldest].begin);
-        for (; unopened < axis.out && windows[unopened].begin <= row; unopened++)
-            spans[unopened] = {count, 0, (int)oldest};
-        for (int k = 0; k < Open; k++)
-            visits[count].weights[k] = weight_of(axis, oldest + k, row) * scale;
-        do {
-            visits[count].row = (uint32_t)row;
-            visits[count].closes = windows[oldest].end <= row + 1;
-            if (visits[count++].closes)
-                spans[oldest++].end = count;
-        } while (oldest < axis.out && windows[oldest].end <= row + 1);
-    }
-    for (int64_t o = 0; o < axis.out; o++) {
-        const int staged = spans[gp_min(o + SHRINK_BATCH, axis.out) - 1].end - spans[o].begin;
-        /* A later batch goes on from the end of the one before, which is never further back. */
-        state->visit_bytes = (int)gp_max(state->visit_bytes,
-                                         (staged + SHRINK_LOOKAHEAD) * sizeof(shrink_visit<Open>));
-    }
-
+template <int Open, bool Paired>
+int prepare_visits(const gp_step *step, const shrink_schedule &plan, shrink_state *state,
+                   gp_error *err) {
     const gp_dtype in = step->decode.dtype;
-    (in == GP_U8    ? choose_kernels<GP_U8, Open>
-     : in == GP_U16 ? choose_kernels<GP_U16, Open>
-     : in == GP_F16 ? choose_kernels<GP_F16, Open>
-                    : choose_kernels<GP_F32, Open>)(step, state);
-    const int rc = gp_tables_add(&state->tables, &state->args.spans, spans.items, axis.out, err);
+    if constexpr (Paired)
+        choose_kernels<GP_U8, Open, true>(step, state);
+    else
+        (in == GP_U8    ? choose_kernels<GP_U8, Open, false>
+         : in == GP_U16 ? choose_kernels<GP_U16, Open, false>
+         : in == GP_F16 ? choose_kernels<GP_F16, Open, false>
+                        : choose_kernels<GP_F32, Open, false>)(step, state);
+    state->x_scale = Paired ? 1.0F / GP_FIXED_ONE : gp_second_pass_scale(in);
+    state->start_rows = (int)plan.open + 1;
+
+    const gp_host_table<shrink_visit<Open>> visits(plan.count);
+    if (!visits.items)
+        return GP_FAIL_MEMORY(err);
+    for (int i = 0; i < plan.count; i++) {
+        visits[i].place = (uint32_t)plan.turns[i].row * 2 + plan.turns[i].closes;
+        for (int k = 0; k < Open; k++)
+            visits[i].weights[k] = visit_weight(step, plan.turns[i], k, Paired);
+    }
+    /* A band's first batch stages the most visits, since it begins with no sums. */
+    const int64_t height = step->resample.y.out;
+    for (int64_t o = 0; o < height; o++) {
+        const int staged =
+            plan.spans[gp_min(o + SHRINK_BATCH, height) - 1].end - plan.spans[o].begin;
+        state->visit_bytes =
+            (int)gp_max(state->visit_bytes, (staged + SHRINK_LOOKAHEAD) * sizeof visits[0]);
+    }
+    const int rc = gp_tables_add(&state->tables, &state->args.spans, plan.spans, height, err);
     return rc < 0 ? rc
                   : gp_tables_add_bytes(&state->tables, &state->args.visits, visits.items,
-                                        count * sizeof(shrink_visit<Open>), err);
+                                        plan.count * sizeof visits[0], err);
 }
 
-int shared_bytes(const gp_step *step, const shrink_state *state, int threads) {
-    return SHRINK_PITCH * threads * shrink_quads(step->decode.dtype) * (int)sizeof(float4) +
+int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state, gp_error *err) {
+    const gp_axis &axis = step->resample.y;
+    const gp_host_table<shrink_turn> turns(axis.in + axis.out);
+    const gp_host_table<shrink_span> spans(axis.out);
+    if (!turns.items || !spans.items)
+        return GP_FAIL_MEMORY(err);
+    shrink_schedule plan = {turns.items, spans.items, 0, 0};
+
+    /* Pairs pay only where most rows can join one. The sizes fit box, linear, cubic and lanczos3.
+     */
+    if (step->decode.dtype == GP_U8 && !step->decode.alpha && shrink_is_fixed_point(axis)) {
+        shrink_make_schedule(windows, axis.out, false, &plan);
+        const int single_count = plan.count;
+        shrink_make_schedule(windows, axis.out, true, &plan);
+        if (plan.open <= 7 && plan.count * 5LL <= single_count * 3LL)
+            return (plan.open <= 2   ? prepare_visits<2, true>
+                    : plan.open == 3 ? prepare_visits<3, true>
+                    : plan.open <= 5 ? prepare_visits<5, true>
+                                     : prepare_visits<7, true>)(step, plan, state, err);
+    }
+    shrink_make_schedule(windows, axis.out, false, &plan);
+    if (plan.open > 6)
+        return GP_UNFIT;
+    return (plan.open <= 2   ? prepare_visits<2, false>
+            : plan.open <= 4 ? prepare_visits<4, false>
+                             : prepare_visits<6, false>)(step, plan, state, err);
+}
+
+int shared_bytes(const gp_step *step, const shrink_state *state, int threads, int strip_float4s) {
+    return (SHRINK_PITCH * threads * shrink_quads(step->decode.dtype) + strip_float4s) *
+               (int)sizeof(float4) +
            state->visit_bytes;
 }
 
@@ -113,26 +119,34 @@ bool strips_fit(const shrink_args &args, const int *starts, int pixels, int capa
     return true;
 }
 
-/* Picks the block size that covers a row with the fewest threads. */
+/* Picks the block size that covers a row with the fewest threads; those that run best win near
+ * ties. */
 bool choose_strips(const gp_cuda *cuda, const gp_step *step, const int *starts,
                    shrink_state *state) {
+    constexpr int block_sizes[] = {128, 64, SHRINK_MAX_THREADS, 32};
+    constexpr int max_weights_per_thread = 24; /* binds only where x grows */
     shrink_args &args = state->args;
     const int64_t width = args.out_width;
     int64_t best = INT64_MAX;
-    for (int threads = TUNE("S_MIN", WARP); threads <= TUNE("S_MAX", SHRINK_MAX_THREADS); threads += WARP) {
+    for (const int threads : block_sizes) {
         const int capacity = threads * shrink_quads(step->decode.dtype) * QUAD / args.channels;
-        if (shared_bytes(step, state, threads) > cuda->shared_limit ||
-            !strips_fit(args, starts, 1, capacity))
+        if (!strips_fit(args, starts, 1, capacity))
             continue;
         const int64_t advance = capacity - args.steps * QUAD + QUAD;
-        int64_t strips = gp_max((starts[width - 1] - starts[0]) / advance, 1);
+        int64_t strips = gp_max((starts[width - 1] - starts[0]) / advance,
+                                gp_ceil_div(width * args.steps, max_weights_per_thread * threads));
         while (!strips_fit(args, starts, (int)gp_ceil_div(width, strips), capacity))
             strips += 1 + strips / 64;
-        if (strips * threads < best) {
+        const int pixels = (int)gp_ceil_div(width, strips);
+        const int float4s = pixels * args.steps + (int)gp_ceil_div(pixels, QUAD);
+        const int shared = shared_bytes(step, state, threads, float4s);
+        if (shared <= cuda->shared_limit && strips * threads < best - best / 8) {
             best = strips * threads;
             state->threads = threads;
-            args.strip_pixels = (int)gp_ceil_div(width, strips);
-            args.strips = (int)gp_ceil_div(width, args.strip_pixels);
+            state->shared_bytes = shared;
+            args.strip_pixels = pixels;
+            args.strip_float4s = float4s;
+            args.strips = (int)gp_ceil_div(width, pixels);
         }
     }
     return best != INT64_MAX;
@@ -155,11 +169,10 @@ int prepare_x(const gp_cuda *cuda, const gp_step *step, const gp_range *windows,
     const gp_host_table<float4> weights(args.steps * axis.out);
     if (!weights.items)
         return GP_FAIL_MEMORY(err);
-    const float scale = gp_second_pass_scale(step->decode.dtype);
     for (int64_t i = 0; i < args.steps * axis.out; i++) {
         const int64_t o = i % axis.out;
         const auto at = [&](int k) {
-            return weight_of(axis, o, starts[o] + i / axis.out * QUAD + k) * scale;
+            return shrink_weight(axis, o, starts[o] + i / axis.out * QUAD + k) * state->x_scale;
         };
         weights[i] = make_float4(at(0), at(1), at(2), at(3));
     }
@@ -208,22 +221,15 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
         return GP_FAIL_MEMORY(err);
     describe(step, &state->args);
 
-    find_windows(plan.y, windows.items);
-    const int64_t open = count_open(windows.items, plan.y.out);
-    if (open > SHRINK_MAX_OPEN)
-        return GP_UNFIT;
-    int rc = (open == 1   ? prepare_y<1>
-                    : open == 2 ? prepare_y<2>
-                    : open <= 4 ? prepare_y<4>
-                                : prepare_y<SHRINK_MAX_OPEN>)(step, windows.items, state, err);
-    if (rc < 0)
+    shrink_find_windows(plan.y, windows.items);
+    int rc = prepare_y(step, windows.items, state, err);
+    if (rc != GP_OK)
         return rc;
-    find_windows(plan.x, windows.items);
+    shrink_find_windows(plan.x, windows.items);
     if ((rc = prepare_x(cuda, step, windows.items, state, err)) != GP_OK)
         return rc;
-    state->start_rows = (int)open + 1;
-    return gp_cuda_resident_blocks(cuda, reinterpret_cast<const void *>(state->aligned), state->threads,
-                                   shared_bytes(step, state, state->threads), &state->resident, err);
+    return gp_cuda_resident_blocks(cuda, reinterpret_cast<const void *>(state->aligned),
+                                   state->threads, state->shared_bytes, &state->resident, err);
 }
 
 /* Short bands fill the GPU evenly, but each pays again to start. This picks the height whose waves
@@ -253,16 +259,19 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
     args.y_begin = (int)block.y.begin;
     args.y_end = (int)block.y.end;
+    const gp_range inputs = gp_axis_needs(&step->resample.y, block.y);
+    args.first_row = (uint32_t)inputs.begin;
+    args.last_row = (uint32_t)inputs.end - 1;
 
     const unsigned quad_bytes = QUAD * gp_dtype_size(step->decode.dtype);
     const bool aligned = ((uintptr_t)args.in | args.in_row_bytes) % quad_bytes == 0;
     const int64_t height = block.y.end - block.y.begin;
     const int64_t columns = (block.images.end - block.images.begin) * args.strips;
-    args.band_rows = TUNE("S_BAND", choose_band(state, columns, height));
+    args.band_rows = choose_band(state, columns, height);
     args.bands = (int)gp_ceil_div(height, args.band_rows);
     return gp_cuda_launch(cuda, aligned ? state->aligned : state->unaligned,
-                          (unsigned)(columns * args.bands), state->threads,
-                          shared_bytes(step, state, state->threads), args, err);
+                          (unsigned)(columns * args.bands), state->threads, state->shared_bytes,
+                          args, err);
 }
 
 } // namespace

@@ -16,20 +16,28 @@ GP_MATH int64_t gp_run_end(const gp_axis *axis, int64_t first, int64_t t) {
     return end < axis->taps ? end : axis->taps;
 }
 
-/* Output `o`. Its first tap is samples[index], and the others follow `stride` apart. */
-GP_MATH float gp_filter_sample(const gp_axis *axis, int64_t o, gp_dtype dtype, const void *samples,
-                               int64_t index, int64_t stride) {
+enum { GP_FILTER_LINES = 4 };
+
+/* Output `o` of up to GP_FILTER_LINES lines. Line k's first tap is samples[starts[k]], and the
+ * others follow `stride` apart. */
+GP_MATH void gp_filter_lines(const gp_axis *axis, int64_t o, gp_dtype dtype, const void *samples,
+                             const int64_t *starts, int64_t stride, int lines, float *out) {
     const float *weights = axis->weights + o * axis->taps;
-    double total = 0.0;
-    for (int64_t t = 0; t < axis->taps;) {
-        float sum = 0.0F;
-        for (const int64_t end = gp_run_end(axis, axis->first[o], t); t < end; t++)
-            sum = gp_tap(weights[t], gp_sample_load(dtype, samples, index + t * stride), sum);
-        if (!axis->steep)
-            return sum;
-        total += (double)sum;
-    }
-    return (float)total;
+    double totals[GP_FILTER_LINES] = {0};
+    int64_t t = 0;
+    do {
+        for (int k = 0; k < lines; k++)
+            out[k] = 0.0F;
+        for (const int64_t end = gp_run_end(axis, axis->first[o], t); t < end; t++) {
+            for (int k = 0; k < lines; k++)
+                out[k] = gp_tap(weights[t], gp_sample_load(dtype, samples, starts[k] + t * stride),
+                                out[k]);
+        }
+        for (int k = 0; axis->steep && k < lines; k++) {
+            totals[k] += (double)out[k];
+            out[k] = (float)totals[k];
+        }
+    } while (t < axis->taps);
 }
 
 #endif

@@ -64,8 +64,9 @@ int gp_format_read(const gp_source *source, const char *path, gp_tensor *tensor,
     if (!*format) {
         *format = gp_format_by_name(path);
         if (!*format)
-            return GP_FAIL(err, GP_EDATA,
-                           "not a known image or tensor format; for data with no header, give --raw");
+            return GP_FAIL(
+                err, GP_EDATA,
+                "not a known image or tensor format; for data with no header, give --raw");
         if ((*format)->sniff)
             return GP_FAIL(err, GP_EDATA, "named as %s, but its content is not of a known format",
                            (*format)->name);

@@ -40,7 +40,8 @@ static int parse_dtype(const char *value, gp_desc *desc, bool *big_endian, gp_er
     const char *type = value + 1;
     *big_endian = *type == '>';
     type += *type && strchr("<>|=", *type);
-    const int size = *type && isdigit((unsigned char)type[1]) && type[2] == *value ? type[1] - '0' : 0;
+    const int size =
+        *type && isdigit((unsigned char)type[1]) && type[2] == *value ? type[1] - '0' : 0;
     if (!gp_dtype_find((char)(*type == 'b' ? 'u' : *type), size, &desc->dtype))
         return GP_FAIL(err, GP_EDATA, "%sarrays of dtype '%.*s' are not supported",
                        *type == 'O'   ? "object "
@@ -112,8 +113,9 @@ static int write_npy(FILE *file, const gp_tensor *tensor, const gp_write_options
     const gp_desc *desc = &tensor->desc;
     const int size = gp_dtype_size(desc->dtype);
     char text[128 + sizeof(gp_shape_text) * 2];
-    int length = snprintf(text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
-                          size == 1 ? '|' : '<', gp_dtype_kind(desc->dtype), size);
+    int length =
+        snprintf(text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
+                 size == 1 ? '|' : '<', gp_dtype_kind(desc->dtype), size);
     int spare = 0;
     for (int axis = 0; axis < desc->rank; axis++) {
         const int added = snprintf(text + length, sizeof text - (size_t)length, "%s%" PRId64,
@@ -121,7 +123,8 @@ static int write_npy(FILE *file, const gp_tensor *tensor, const gp_write_options
         spare = axis ? spare : GROWTH_DIGITS - added;
         length += added;
     }
-    length += snprintf(text + length, sizeof text - (size_t)length, desc->rank == 1 ? ",), }" : "), }");
+    length +=
+        snprintf(text + length, sizeof text - (size_t)length, desc->rank == 1 ? ",), }" : "), }");
     const int start = LENGTH_OFFSET + 2;
     const int padded = (start + length + spare + 1) / ALIGNMENT * ALIGNMENT + ALIGNMENT - start;
     fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 0xff, padded >> 8, padded - 1, text);

@@ -41,7 +41,8 @@ int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, 
     const int size = gp_dtype_size(desc->dtype);
     const int64_t bytes = gp_desc_bytes(desc);
     if ((size_t)bytes != source->size - offset)
-        return GP_FAIL(err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but the file has %zu",
+        return GP_FAIL(err, GP_EDATA,
+                       "%s of shape %s takes %" PRId64 " bytes, but the file has %zu",
                        gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, bytes,
                        source->size - offset);
     *tensor = (gp_tensor){*desc, gp_view_dense(desc), source->bytes + offset, NULL, 0};

@@ -53,12 +53,14 @@ int gp_background_values(const gp_background *background, const gp_desc *desc, d
     gp_numbers numbers = background->numbers;
     if (numbers.count == 1 || numbers.count == colours || numbers.count == channels) {
         for (int64_t c = 0; c < channels; c++)
-            values[c] = c < colours || numbers.count == channels ? gp_numbers_next(&numbers) : white;
+            values[c] =
+                c < colours || numbers.count == channels ? gp_numbers_next(&numbers) : white;
         return GP_OK;
     }
     /* A colour also serves grey images, since a folder may hold both kinds. */
     if (numbers.count && !(desc->image && (numbers.count == 3 || numbers.count == 4)))
-        return GP_FAIL(err, GP_EDATA, "--background has %" PRId64 " values for %" PRId64 " channels",
+        return GP_FAIL(err, GP_EDATA,
+                       "--background has %" PRId64 " values for %" PRId64 " channels",
                        numbers.count, channels);
     double rgba[4];
     for (int c = 0; c < 4; c++) {

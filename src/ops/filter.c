@@ -10,6 +10,8 @@ const char *const gp_filter_names[] = {"nearest",  "box",      "linear", "cubic"
                                        "mitchell", "lanczos3", NULL};
 const char *const gp_rounding_names[] = {"round-up", "round-down", "floor", "ceil", NULL};
 
+enum { MAX_FIXED_TAPS = 64 };
+
 static const double pi = 3.14159265358979323846;
 
 /* Both keep weights within gp_axis's bounds. */
@@ -21,10 +23,16 @@ static double sin_pi(double x) {
     const double whole = floor(x + 0.5);
     const double angle = pi * (x - whole);
     const double square = angle * angle;
-    static const double inverse_factorials[] = {
-        1.0 / 121645100408832000.0, 1.0 / 355687428096000, 1.0 / 1307674368000, 1.0 / 6227020800,
-        1.0 / 39916800,             1.0 / 362880,          1.0 / 5040,          1.0 / 120,
-        1.0 / 6,                    1.0};
+    static const double inverse_factorials[] = {1.0 / 121645100408832000.0,
+                                                1.0 / 355687428096000,
+                                                1.0 / 1307674368000,
+                                                1.0 / 6227020800,
+                                                1.0 / 39916800,
+                                                1.0 / 362880,
+                                                1.0 / 5040,
+                                                1.0 / 120,
+                                                1.0 / 6,
+                                                1.0};
     double series = 0;
     for (int i = 0; i < GP_COUNT(inverse_factorials); i++)
         series = inverse_factorials[i] - square * series;
@@ -116,6 +124,25 @@ static window window_at(const grid *g, int64_t output) {
                     gp_wide_floor_div(position + g->radius - !g->closed, g->den)};
 }
 
+/* Rounds each, then moves those that were nearest to rounding the other way until they sum to 1. */
+static void round_to_fixed(const double *exact, int64_t count, double total, float *weights) {
+    int64_t missing = GP_FIXED_ONE;
+    for (int64_t t = 0; t < count; t++) {
+        const double units = floor(exact[t] / total * GP_FIXED_ONE + 0.5);
+        weights[t] = (float)(units / GP_FIXED_ONE);
+        missing -= (int64_t)units;
+    }
+    for (const int sign = missing < 0 ? -1 : 1; missing != 0; missing -= sign) {
+        int64_t best = 0;
+        for (int64_t t = 1; t < count; t++) {
+            if (sign * (exact[t] / total - weights[t]) >
+                sign * (exact[best] / total - weights[best]))
+                best = t;
+        }
+        weights[best] += (float)sign / GP_FIXED_ONE;
+    }
+}
+
 /* Writes the weights of the window's inputs from its first real one on. */
 static void weigh(const grid *g, window w, double *sums, float *weights) {
     const int64_t first = clamp_index(w.first, g->in);
@@ -129,8 +156,8 @@ static void weigh(const grid *g, window w, double *sums, float *weights) {
     const double den = (double)g->den;
     const double unit = (double)g->unit;
     for (int64_t t = 0; t <= w.last - w.first; t++)
-        sums[clamp_index(w.first + t, g->in) - first] +=
-            shapes[g->filter->kind].weight(fabs(start + (double)t * den) / unit, g->filter->cubic_a);
+        sums[clamp_index(w.first + t, g->in) - first] += shapes[g->filter->kind].weight(
+            fabs(start + (double)t * den) / unit, g->filter->cubic_a);
     double total = 0;
     for (int64_t t = 0; t < count; t++) {
         sums[t] = fabs(sums[t]) < negligible_weight ? 0 : sums[t];
@@ -141,13 +168,17 @@ static void weigh(const grid *g, window w, double *sums, float *weights) {
         weights[w.position < 0 ? 0 : count - 1] = 1;
         return;
     }
+    if (g->filter->fixed_point && 2 * g->radius <= MAX_FIXED_TAPS * g->den) {
+        round_to_fixed(sums, count, total, weights);
+        return;
+    }
     for (int64_t t = 0; t < count; t++)
         weights[t] = (float)(sums[t] / total);
 }
 
 int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
                    gp_axis *axis, gp_error *err) {
-    static const gp_filter copier = {GP_FILTER_BOX, 0, false};
+    static const gp_filter copier = {.kind = GP_FILTER_BOX};
     const bool identity = gp_sampling_is_identity(sampling);
     const grid g = make_grid(identity ? &copier : filter, sampling);
     *axis = (gp_axis){.in = g.in, .out = outputs.end - outputs.begin, .taps = 1};

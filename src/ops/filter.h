@@ -25,6 +25,9 @@ typedef struct gp_filter {
     double cubic_a;
     /* Widen when shrinking, and cut and renormalise at the edges. Otherwise indices clamp. */
     bool antialias;
+    /* Round weights to GP_FIXED_ONEths, in windows short enough to lose under a quarter of an 8-bit
+     * level by it. */
+    bool fixed_point;
 } gp_filter;
 
 /* `out` samples taken from `in`: output i lies at input position (step * i + offset) / den. */

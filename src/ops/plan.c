@@ -74,8 +74,8 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     gp_encode *encode = &plan->steps[plan->count - 1].encode;
     gp_numbers gain = request->gain;
     gp_numbers bias = request->bias;
-    encode->channels = gain.count > 1 || bias.count > 1 ? channels_of(&plan->out)
-                                                        : (gp_channels){1, 1};
+    encode->channels =
+        gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
     if (check_count("gain", gain.count, encode->channels.count, err) < 0 ||
         check_count("bias", bias.count, encode->channels.count, err) < 0 ||
         !(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))

@@ -20,8 +20,10 @@ static int parse_crop(const gp_option *option, const char *text, void *field, gp
 #define AT(field) .offset = offsetof(gp_resize_params, field)
 
 static const gp_option options[] = {
-    {"size", "WxH", "The target size: WxH, WxHxD, or W for one axis. A side left out, as in 640x or "
-     "x480, keeps the aspect ratio", gp_parse_sides, AT(size)},
+    {"size", "WxH",
+     "The target size: WxH, WxHxD, or W for one axis. A side left out, as in 640x or "
+     "x480, keeps the aspect ratio",
+     gp_parse_sides, AT(size)},
     {"scale", "F", "Multiply the sides by F, or by FX,FY", gp_parse_ratios, AT(scale), .low = 1e-12,
      .high = 1e12},
     {"spacing", "MM", "A volume's new voxel size, or SX,SY,SZ", gp_parse_ratios, AT(spacing),

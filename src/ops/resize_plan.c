@@ -1,7 +1,8 @@
 /* `resize`: its steps.
  *
  * The order of the passes is part of the result. x, the costly one, runs where there are fewest
- * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z. */
+ * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z.
+ */
 #include "src/ops/resize.h"
 
 #include "src/core/buffer.h"
@@ -92,10 +93,14 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     resample->inner = inner;
     resample->y_first =
         gp_sampling_is_identity(&y->sampling) ? shrinks(&x->sampling) : shrinks(&y->sampling);
-    const gp_filter filter = {p->params->filter, p->params->cubic_a,
-                              !p->params->no_antialias && !p->params->step.count};
-    if ((rc = gp_filter_axis(&filter, &x->sampling, columns, &resample->x, err)) < 0 ||
-        (rc = gp_filter_axis(&filter, &y->sampling, rows, &resample->y, err)) < 0)
+    gp_filter filter = {p->params->filter, p->params->cubic_a,
+                        !p->params->no_antialias && !p->params->step.count, false};
+    if ((rc = gp_filter_axis(&filter, &x->sampling, columns, &resample->x, err)) < 0)
+        return rc;
+    /* From bytes to bytes, the pass that reads the whole input may run in integers. */
+    filter.fixed_point = resample->y_first && in.dtype == GP_U8 && out.dtype == GP_U8 && !alpha &&
+                         !p->params->linear_light && !p->request->gain.count;
+    if ((rc = gp_filter_axis(&filter, &y->sampling, rows, &resample->y, err)) < 0)
         return rc;
     return last ? gp_plan_gains(p->plan, p->request, err) : GP_OK;
 }

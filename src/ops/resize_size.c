@@ -15,8 +15,7 @@ static int check_sides(const char *name, const gp_sides *sides, const gp_desc *i
     static const char *const forms[] = {"W", "WxH, Wx or xH", "WxHxD"};
     /* `Wx` and `xH` leave the other sides to follow, however many there are. */
     const bool one_side = sides->count == 2 && (!sides->values[0] || !sides->values[1]);
-    if (sides->count == 0 || sides->count == count ||
-        (one_side && (count > 1 || sides->values[0])))
+    if (sides->count == 0 || sides->count == count || (one_side && (count > 1 || sides->values[0])))
         return GP_OK;
     return GP_FAIL(err, GP_EDATA, "--%s must be %s for layout %s", name, forms[count - 1],
                    in->layout);
@@ -90,7 +89,8 @@ static int set_positions(const gp_resize_params *params, int i, gp_sampling *s, 
         const gp_ratio offset = ratio_for(&params->offset, i);
         s->den = step.den / gp_wide_gcd(step.den, offset.den) * offset.den;
         if (s->den > (gp_wide)1 << 80 || (gp_wide)step.num * out / step.den > (gp_wide)1 << 42)
-            return GP_FAIL(err, GP_EDATA, "--step and --offset are too large or too finely divided");
+            return GP_FAIL(err, GP_EDATA,
+                           "--step and --offset are too large or too finely divided");
         s->step = step.num * (s->den / step.den);
         s->offset = offset.num * (s->den / offset.den);
     } else if (params->coords == GP_COORDS_ASYMMETRIC) {
@@ -120,7 +120,8 @@ static int set_canvas(const gp_resize_params *params, int i, gp_resize_axis *axi
     const int64_t kept = crop->size.values[i] ? crop->size.values[i] : length - crop->corner[i];
     const int64_t corner = crop->placed ? crop->corner[i] : gp_max(length - kept, 0) / 2;
     if (kept < 1 || corner + kept > length)
-        return GP_FAIL(err, GP_EDATA, "--crop needs a %s of %" PRId64 ", but there is only %" PRId64,
+        return GP_FAIL(err, GP_EDATA,
+                       "--crop needs a %s of %" PRId64 ", but there is only %" PRId64,
                        side_names[i], corner + gp_max(kept, 1), length);
     begin += corner;
     axis->canvas = (gp_range){begin, begin + kept};

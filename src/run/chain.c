@@ -63,7 +63,8 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
     if (format->image_bits) {
         const int64_t channels = gp_desc_length(&result, 'c');
         if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
-            return GP_FAIL(err, GP_EDATA, "%s is always hw or hwc; --out-layout %s needs .npy or raw",
+            return GP_FAIL(err, GP_EDATA,
+                           "%s is always hw or hwc; --out-layout %s needs .npy or raw",
                            format->name, layout);
         layout = channels == 1 ? "hw" : "hwc";
         if (channels > 4 || !match_axes(&plan->out, layout))
@@ -105,9 +106,9 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
     for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
         const gp_call *call = &job->calls[i];
         gp_plan *plan = &add_link(chain, call->op)->plan;
-        const gp_request between = {
-            .dtype = job->dtype == GP_DTYPE_UNSET ? plan->out.dtype : GP_F32,
-            .background = job->background};
+        const gp_request between = {.dtype =
+                                        job->dtype == GP_DTYPE_UNSET ? plan->out.dtype : GP_F32,
+                                    .background = job->background};
         rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
     }
     if (rc < 0)

@@ -45,10 +45,10 @@ static bool same_place(const char *a, const char *b) {
     char *folder_b = name_b == b ? strdup(".") : strndup(b, (size_t)(name_b - b));
     struct stat status_a;
     struct stat status_b;
-    const bool same = strcmp(a, b) == 0 ||
-                      (folder_a && folder_b && stat(folder_a, &status_a) == 0 &&
-                       stat(folder_b, &status_b) == 0 && status_a.st_dev == status_b.st_dev &&
-                       status_a.st_ino == status_b.st_ino);
+    const bool same =
+        strcmp(a, b) == 0 ||
+        (folder_a && folder_b && stat(folder_a, &status_a) == 0 && stat(folder_b, &status_b) == 0 &&
+         status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino);
     free(folder_a);
     free(folder_b);
     return same;

@@ -10,7 +10,8 @@ typedef struct gp_executor {
     gp_device *device;
     const gp_chain *chain;
     gp_program programs[GP_MAX_LINKS][GP_MAX_STEPS];
-    /* An operation's input stays whole for --repeat while its steps alternate between the others. */
+    /* An operation's input stays whole for --repeat while its steps alternate between the others.
+     */
     gp_buffer buffers[3];
     gp_buffer downloaded;
 } gp_executor;

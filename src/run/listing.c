@@ -133,7 +133,8 @@ static bool output_is_folder(const gp_job *job) {
 
 static int name_in_folder(gp_item *item, const gp_job *job, gp_error *err) {
     if (strcmp(item->input, "-") == 0)
-        return GP_FAIL(err, GP_EUSAGE, "standard input has no name to keep in a folder; give -o FILE");
+        return GP_FAIL(err, GP_EUSAGE,
+                       "standard input has no name to keep in a folder; give -o FILE");
     const gp_format *input_format = guess_format(item);
     item->format =
         job->format ? gp_format_by_extension(job->format) : gp_default_writer(input_format);
@@ -144,7 +145,8 @@ static int name_in_folder(gp_item *item, const gp_job *job, gp_error *err) {
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
     const char *extension = job->format ? job->format : item->format->extensions;
     const size_t stem = named ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
-    item->output = join(job->output, name, (int)(keep ? strlen(name) : stem), keep ? "" : extension);
+    item->output =
+        join(job->output, name, (int)(keep ? strlen(name) : stem), keep ? "" : extension);
     return item->output ? GP_OK : GP_FAIL_MEMORY(err);
 }
 
@@ -170,7 +172,8 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
     int rc = add_inputs(listing, job, &several, err);
     const bool folder = output_is_folder(job);
     if (rc == GP_OK && several && !folder)
-        return GP_FAIL(err, GP_EUSAGE, "a folder or several inputs need a folder for -o, such as out/");
+        return GP_FAIL(err, GP_EUSAGE,
+                       "a folder or several inputs need a folder for -o, such as out/");
     for (size_t i = 0; i < listing->count && rc == GP_OK; i++) {
         if (!listing->items[i].skip_reason)
             rc = (folder ? name_in_folder : name_single)(&listing->items[i], job, err);
