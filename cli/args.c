@@ -37,7 +37,8 @@ static int apply(gp_args *args, const word *w, const gp_option *option, void *va
     if (!option->value && w->attached)
         return GP_FAIL(err, GP_EUSAGE, "%s takes no value", w->name);
     int rc = option->value ? take_value(args, w, &value, err) : GP_OK;
-    if (rc == GP_OK && (rc = option->parse(option, value, (char *)values + option->offset, err)) < 0)
+    if (rc == GP_OK &&
+        (rc = option->parse(option, value, (char *)values + option->offset, err)) < 0)
         gp_error_prefix(err, "%s '%s'", w->name, value);
     return rc < 0 ? rc : MORE;
 }

@@ -15,7 +15,7 @@ typedef struct gp_args {
     gp_option_set sets[2]; /* the second may be empty */
     const char **operands; /* ending with NULL; the caller's to free */
     int operand_count;
-    bool chains;           /* whether --then is an option */
+    bool chains; /* whether --then is an option */
     bool options_ended;
     const char *then; /* the operation named by --then */
 } gp_args;

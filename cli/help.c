@@ -18,7 +18,8 @@ static void print_entry(const char *term, const char *text) {
             putchar('\n');
             column = 0;
         }
-        column += printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
+        column +=
+            printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
         text += length + (text[length] == ' ');
     }
     putchar('\n');

@@ -51,8 +51,10 @@ static int parse_device(const gp_option *option, const char *text, void *field, 
 const gp_option gp_run_options[] = {
     {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, AT(output),
      .letter = 'o'},
-    {"format", "EXT", "jpg, png, npy or raw, where the output's name does not say (default: the "
-     "input's format, or png)", parse_format, AT(format)},
+    {"format", "EXT",
+     "jpg, png, npy or raw, where the output's name does not say (default: the "
+     "input's format, or png)",
+     parse_format, AT(format)},
     {"quality", "N", "JPEG quality (default 90)", gp_parse_int, AT(quality), .low = 1, .high = 100},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
     {"dtype", "T", "The output's sample type (default: the input's)", gp_parse_choice, AT(dtype),
@@ -63,10 +65,14 @@ const gp_option gp_run_options[] = {
     {"layout", "L", "A tensor's axes, as letters of n, d, h, w and c, such as nchw",
      gp_parse_layout, AT(layout)},
     {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout, AT(out_layout)},
-    {"background", "COLOUR", "What pads, and shows where alpha is dropped: a name, #rrggbb or "
-     "sample values (default white)", gp_parse_background, AT(background)},
-    {"raw", "DTYPE:SHAPE", "The input has no header, as in f32:1000x128; or write "
-     "FILE@f32:1000x128", gp_parse_raw, AT(raw)},
+    {"background", "COLOUR",
+     "What pads, and shows where alpha is dropped: a name, #rrggbb or "
+     "sample values (default white)",
+     gp_parse_background, AT(background)},
+    {"raw", "DTYPE:SHAPE",
+     "The input has no header, as in f32:1000x128; or write "
+     "FILE@f32:1000x128",
+     gp_parse_raw, AT(raw)},
     {"device", "D", "auto, cpu, cuda or cuda:N (default: $GPUPROC_DEVICE, or auto)", parse_device,
      AT(device)},
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,

@@ -82,7 +82,9 @@ def show(result: Result, target: Target) -> bool:
         return True
     speedup = min(result.peers_ms.values()) / result.ms
     met = target.met(speedup, over_floor) and result.odd_share >= ODD_SHARE
-    print(f"  target {target}, odd size >= {ODD_SHARE:.0%}: {'met' if met else 'MISSED'}", flush=True)
+    print(
+        f"  target {target}, odd size >= {ODD_SHARE:.0%}: {'met' if met else 'MISSED'}", flush=True
+    )
     return met
 
 

@@ -30,7 +30,9 @@ class Resize:
         for end in (0, -1):
             index: Any = (end, end) if self.layout == "nchw" else (end, ..., end)
             plane = Image.fromarray(source[index].astype(np.float32))
-            expected = np.asarray(plane.resize((self.width, self.height), PILLOW_FILTERS[self.filter]))
+            expected = np.asarray(
+                plane.resize((self.width, self.height), PILLOW_FILTERS[self.filter])
+            )
             if result.dtype == np.uint8:
                 np.testing.assert_allclose(result[index], expected.clip(0, 255), atol=0.51)
             else:

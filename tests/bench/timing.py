@@ -44,7 +44,9 @@ class CudaTimer:
             run()
             event.record()
         cuda.synchronize()
-        return float(statistics.median(events[i].elapsed_time(events[i + 1]) for i in range(repeat)))
+        return float(
+            statistics.median(events[i].elapsed_time(events[i + 1]) for i in range(repeat))
+        )
 
     def copy_gb_per_s(self) -> float:
         source = self.torch.rand(1 << 28, device="cuda")

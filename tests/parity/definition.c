@@ -96,8 +96,9 @@ static void remap(const gp_step *step, const void *in, void *out) {
     for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
         const int64_t index = r->rows[i / step->row_samples] + r->columns[i % step->row_samples];
         memcpy((char *)out + i * size,
-               index >= 0 ? (const char *)in + index * size
-                          : (const char *)r->fill + i / r->channels.stride % r->channels.count * size,
+               index >= 0
+                   ? (const char *)in + index * size
+                   : (const char *)r->fill + i / r->channels.stride % r->channels.count * size,
                (size_t)size);
     }
 }

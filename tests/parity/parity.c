@@ -66,8 +66,9 @@ static uint8_t *filled(int64_t bytes, int value) {
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. */
 static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
-    static const double specials[] = {NAN, -NAN, INFINITY, -INFINITY, -0.0, 1e-44, -1e-44, 6e-8,
-                                      3e38, -3e38, 65519.9, 65520, 0.5, 1.5, 2.5, -0.5, 1e300};
+    static const double specials[] = {NAN,    -NAN, INFINITY, -INFINITY, -0.0,    1e-44,
+                                      -1e-44, 6e-8, 3e38,     -3e38,     65519.9, 65520,
+                                      0.5,    1.5,  2.5,      -0.5,      1e300};
     uint8_t *samples = filled(gp_desc_bytes(desc), 0);
     const bool is_float = gp_dtype_kind(desc->dtype) == 'f';
     const bool special = is_float && random_in(random, 0, 2) == 0;
@@ -77,7 +78,10 @@ static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
     for (int64_t i = 0; i < gp_desc_count(desc); i++) {
         patch = i % 61 == 0 ? random_in(random, 0, 9) : patch;
         double value = low + (high - low) * (double)random_in(random, 0, 1LL << 40) * 0x1p-40;
-        value = patch == 0 ? low : patch == 1 ? high : patch == 2 && special ? value * -1e-46 : value;
+        value = patch == 0              ? low
+                : patch == 1            ? high
+                : patch == 2 && special ? value * -1e-46
+                                        : value;
         if (special && random_in(random, 0, 300) == 0)
             value = RANDOM_OF(random, specials);
         gp_sample_store_wide(desc->dtype, samples, i, value);
@@ -164,7 +168,8 @@ static void parse_case(parity_case *c, gp_job *job) {
     const gp_op *const *op = gp_ops;
     while (strcmp((*op)->name, c->op) != 0)
         op++;
-    void *params = memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
+    void *params =
+        memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
     *job = (gp_job){.calls = {{*op, params}}, .call_count = 1, .dtype = GP_DTYPE_UNSET};
     char *words[64] = {strtok(c->options, " ")};
     for (int i = 0; words[i]; i++)
@@ -178,8 +183,8 @@ static void check_case(uint64_t seed, const variant *variants) {
     random_state random = {seed};
     parity_case c = {0};
     RANDOM_OF(&random, generators)(&random, &c);
-    snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s", seed, c.op, c.options,
-             gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text, c.in.layout,
+    snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s", seed, c.op,
+             c.options, gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text, c.in.layout,
              c.in.alpha ? " with alpha" : "");
     gp_job job;
     parse_case(&c, &job);

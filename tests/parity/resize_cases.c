@@ -7,7 +7,7 @@
 enum { MAX_SAMPLES = 400000 };
 
 /* 1, and either side of the vectors, tiles, batches and runs. */
-static const int64_t edges[] = {1,  2,  3,  4,   5,   7,   8,   9,   15,  16,  17,  31,  32,  33,
+static const int64_t edges[] = {1,  2,  3,  4,   5,   7,   8,   9,   15,  16,  17,  31,   32,  33,
                                 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 1025, 2049};
 
 static int64_t random_side(random_state *random) {
@@ -19,7 +19,7 @@ static bool one_in(random_state *random, int64_t n) {
 }
 
 static gp_dtype random_dtype(random_state *random) {
-    static const gp_dtype common[] = {GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
+    static const gp_dtype common[] = {GP_U8, GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
     return one_in(random, 5) ? (gp_dtype)random_in(random, 0, GP_DTYPE_COUNT - 1)
                              : RANDOM_OF(random, common);
 }
@@ -69,8 +69,8 @@ static void add_numbers(random_state *random, parity_case *c, const char *option
 }
 
 static void add_sampling(random_state *random, parity_case *c, int axes) {
-    static const char *const filters[] = {"nearest",  "box",      "linear",  "linear",
-                                          "cubic",    "mitchell", "lanczos3", "lanczos3"};
+    static const char *const filters[] = {"nearest", "box",      "linear",   "linear",
+                                          "cubic",   "mitchell", "lanczos3", "lanczos3"};
     static const char *const coords[] = {"pytorch-half-pixel", "align-corners", "asymmetric"};
     add_options(c, " --filter %s", RANDOM_OF(random, filters));
     if (one_in(random, 5))
@@ -89,7 +89,8 @@ static void add_conversion(random_state *random, parity_case *c) {
     if (one_in(random, 3))
         add_options(c, " --dtype %s", gp_dtype_names[random_dtype(random)]);
     if (one_in(random, 5)) {
-        add_numbers(random, c, "--gain", one_in(random, 2) ? 1 : gp_desc_length(&c->in, 'c'), -9, 30);
+        add_numbers(random, c, "--gain", one_in(random, 2) ? 1 : gp_desc_length(&c->in, 'c'), -9,
+                    30);
         add_numbers(random, c, "--bias", 1, -50, 50);
     }
 }

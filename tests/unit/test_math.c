@@ -14,7 +14,8 @@ static void every_half_converts_and_ties_go_to_even(void **state) {
         const float value = (float)half_value(bits);
         const float tie = (float)((half_value(bits) + half_value(bits + 1)) / 2);
         assert_true(gp_from_f16((uint16_t)bits) == value);
-        assert_int_equal(gp_float_bits(gp_from_f16((uint16_t)(bits | 0x8000))), gp_float_bits(-value));
+        assert_int_equal(gp_float_bits(gp_from_f16((uint16_t)(bits | 0x8000))),
+                         gp_float_bits(-value));
         assert_int_equal(gp_to_f16(-value), bits | 0x8000);
         assert_int_equal(gp_to_f16(tie), bits + bits % 2);
         assert_int_equal(gp_to_f16(nextafterf(tie, 0)), bits);

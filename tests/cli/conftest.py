@@ -1,0 +1,90 @@
+"""Fixtures that run the executable as a user would."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def executable():
+    if "GPUPROC" in os.environ:
+        return Path(os.environ["GPUPROC"]).resolve()
+    bundled = ROOT / "bin" / "gpuproc"
+    return bundled if bundled.exists() else ROOT / "build" / "gpuproc"
+
+
+@functools.cache
+def why_no_gpu():
+    return json.loads(subprocess.check_output([executable(), "devices", "--json"]))["cuda_error"]
+
+
+class Gpuproc:
+    def __init__(self, folder, device):
+        self.folder = folder
+        self.path = executable()
+        self.env = {**os.environ, "GPUPROC_DEVICE": device}
+
+    def __call__(self, command, *more, status=0, **options):
+        """Runs `command`, split at spaces, then `more`. Success must be silent."""
+        options.setdefault("env", self.env)
+        options.setdefault("stdout", subprocess.PIPE)
+        arguments = [self.path, *command.split(), *more]
+        done = subprocess.run(arguments, cwd=self.folder, stderr=subprocess.PIPE, **options)
+        assert done.returncode == status, done.stderr
+        assert (done.stderr == b"") == (status == 0), done.stderr
+        return done
+
+    def fails(self, status, command, *more, **options):
+        """Returns the message, having checked that nothing was left behind."""
+        before = set(self.folder.rglob("*"))
+        done = self(command, *more, status=status, **options)
+        assert set(self.folder.rglob("*")) == before
+        assert not done.stdout
+        return done.stderr.decode()
+
+    def load(self, source, options="--scale 1"):
+        """The samples that `resize` makes of a file."""
+        self(f"resize {options} -o result.npy", source)
+        return np.load(self.folder / "result.npy")
+
+    def resize(self, array, options):
+        np.save(self.folder / "input.npy", array)
+        return self.load("input.npy", options)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """On the CPU, for what does not depend on the device."""
+    return Gpuproc(tmp_path, "cpu")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def each(request, tmp_path):
+    """On each device."""
+    if request.param == "cuda" and why_no_gpu():
+        pytest.skip(f"no GPU: {why_no_gpu()}")
+    return Gpuproc(tmp_path, request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2026)
+
+
+@pytest.fixture
+def sample():
+    return ROOT / "data" / "sample.jpg"
+
+
+@pytest.fixture
+def corpus():
+    folder = Path(os.environ.get("GPUPROC_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
+    if not folder.is_dir():
+        pytest.skip("no corpus of public files; set GPUPROC_CORPUS")
+    return folder / "formats"

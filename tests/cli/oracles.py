@@ -1,0 +1,69 @@
+"""Other people's resizers, and the documented definition in float64."""
+
+import numpy as np
+from PIL import Image
+
+PILLOW_FILTERS = {
+    "box": Image.Resampling.BOX,
+    "linear": Image.Resampling.BILINEAR,
+    "cubic": Image.Resampling.BICUBIC,
+    "lanczos3": Image.Resampling.LANCZOS,
+}
+
+
+def pillow(image, width, height, name="lanczos3"):
+    """Each channel as a float image."""
+    if image.ndim == 3:
+        return np.dstack(
+            [pillow(image[..., c], width, height, name) for c in range(image.shape[2])]
+        )
+    plane = Image.fromarray(image.astype(np.float32))
+    return np.asarray(plane.resize((width, height), PILLOW_FILTERS[name]), np.float64)
+
+
+def onnx(array, shape, **attributes):
+    """ONNX Runtime's Resize."""
+    import onnxruntime
+    from onnx import TensorProto, helper
+
+    graph = helper.make_graph(
+        [helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], **attributes)],
+        "resize",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, array.shape)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, shape)],
+        [helper.make_tensor("sizes", TensorProto.INT64, [len(shape)], shape)],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
+    return session.run(None, {"x": array})[0]
+
+
+def mitchell_netravali(x, b, c):
+    near = (12 - 9 * b - 6 * c) * x**3 + (-18 + 12 * b + 6 * c) * x**2 + 6 - 2 * b
+    far = (-b - 6 * c) * x**3 + (6 * b + 30 * c) * x**2 - (12 * b + 48 * c) * x + 8 * b + 24 * c
+    return np.where(x < 1, near, np.where(x < 2, far, 0)) / 6
+
+
+KERNELS = {
+    "box": lambda x: (x > -0.5) & (x <= 0.5),
+    "linear": lambda x: np.maximum(1 - abs(x), 0),
+    "cubic": lambda x: mitchell_netravali(abs(x), 0, 0.5),
+    "mitchell": lambda x: mitchell_netravali(abs(x), 1 / 3, 1 / 3),
+    "lanczos3": lambda x: np.where(abs(x) < 3, np.sinc(x) * np.sinc(x / 3), 0),
+}
+
+
+def definition(array, sides, name="lanczos3"):
+    """Antialiased and half-pixel, as a matrix for each axis in the dictionary `sides`."""
+    array = array.astype(np.float64)
+    for axis, out in sides.items():
+        size = array.shape[axis]
+        if out == size:
+            continue
+        twice = (2 * np.arange(size) + 1) * out - (2 * np.arange(out)[:, None] + 1) * size
+        weights = KERNELS[name](twice / (2 * max(size, out))).astype(np.float64)
+        weights /= weights.sum(1, keepdims=True)
+        array = np.moveaxis(np.tensordot(weights, array, (1, axis)), 0, axis)
+    return array
