@@ -43,10 +43,14 @@ static void print_options(const char *heading, const gp_option *options) {
     }
 }
 
+static void print_example(const char *name, const char *arguments) {
+    printf("  gpuproc %s%s%s\n", name, *arguments ? " " : "", arguments);
+}
+
 static void print_examples(const char *name, const char *const *examples) {
     puts("\nExamples:");
     for (; *examples; examples++)
-        printf("  gpuproc %s%s%s\n", name, **examples ? " " : "", *examples);
+        print_example(name, *examples);
 }
 
 void gp_help_version(void) {
@@ -61,7 +65,9 @@ void gp_help_main(void) {
     puts("\nOther subcommands:");
     for (const gp_command *const *command = gp_commands; *command; command++)
         print_entry((*command)->name, (*command)->summary);
-    print_examples(gp_ops[0]->name, gp_ops[0]->examples);
+    puts("\nExamples:");
+    for (const gp_op *const *op = gp_ops; *op; op++)
+        print_example((*op)->name, (*op)->examples[0]);
     puts("\nEach subcommand has its own --help.\n"
          "Exit status: 0 success, 2 wrong usage, 3 a file failed, 4 no such device.");
 }

@@ -1,9 +1,27 @@
 #include "kernels/step.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs) {
     return (gp_range){axis->first[outputs.begin], axis->first[outputs.end - 1] + axis->taps};
+}
+
+bool gp_resample_sums_bytes(const gp_step *step) {
+    const gp_axis *y = &step->resample.y;
+    if (!step->resample.y_first || y->steep || step->decode.dtype != GP_U8 || step->decode.alpha ||
+        step->decode.srgb_white != 0.0F)
+        return false;
+    for (int64_t o = 0; o < y->out; o++) {
+        float magnitude = 0;
+        for (int64_t t = 0; t < y->taps; t++) {
+            const float units = fabsf(y->weights[o * y->taps + t]) * GP_FIXED_ONE;
+            magnitude += units;
+            if (units != rintf(units) || units > INT16_MAX || magnitude * UINT8_MAX > 0x1p24F)
+                return false;
+        }
+    }
+    return true;
 }
 
 gp_block gp_resample_take_block(const gp_resample *resample, gp_range *rows) {

@@ -105,6 +105,10 @@ void gp_step_free(gp_step *step);
 /* The inputs under these outputs. */
 gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs);
 
+/* Whether the first pass is along y over plain bytes, with sums that never round and weights that
+ * fit 16 bits as GP_FIXED_ONEths. */
+bool gp_resample_sums_bytes(const gp_step *step);
+
 /* The same rows of consecutive images. */
 typedef struct gp_block {
     gp_range images, y;

@@ -28,6 +28,11 @@ typedef struct gp_dsp {
     void (*mix_rows)(float *out, const float *const *rows, const float *weights, int taps,
                      int64_t count);
 
+    /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes
+     * allows. NULL in plain C, which keeps to the definition. */
+    void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
+                      int64_t count);
+
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
 } gp_dsp;

@@ -38,5 +38,5 @@ void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
 }
 
 void gp_dsp_init_c(gp_dsp *dsp) {
-    *dsp = (gp_dsp){1, decode_c, encode_c, mix_rows_c, gp_filter_rows_c};
+    *dsp = (gp_dsp){1, decode_c, encode_c, mix_rows_c, NULL, gp_filter_rows_c};
 }

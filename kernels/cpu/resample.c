@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    TILE_SAMPLES = 1024, /* the wider side of a tile, so that its rows stay in the cache */
-    BAND_WINDOWS = 8,    /* a band is this many y windows tall, so that refilling costs little */
+    TILE_SAMPLES = 4096,     /* the wider side of a tile */
+    RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
+    TILE_MULTIPLE = 32,      /* pixels; spares most scalar tails */
+    BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
     CACHE_LINE = 64,
 };
 
@@ -16,6 +18,7 @@ typedef struct tiling {
     int64_t pixels; /* outputs in a tile */
     int64_t in_pitch, out_pitch, ring_pitch;
     int batch_rows, ring_rows;
+    bool sums_bytes; /* the y filter reads the input itself, not the ring */
 } tiling;
 
 typedef struct tile {
@@ -39,10 +42,11 @@ static tiling choose_tiling(const gp_resample *plan, int lanes) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
     const int64_t widest = gp_max(all.end - all.begin, x->out);
-    const int64_t tile_pixels = gp_max(TILE_SAMPLES / plan->inner, 8 * x->taps);
+    const int64_t samples = gp_min(TILE_SAMPLES, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
+    const int64_t tile_pixels = gp_max(samples / plan->inner, 8 * x->taps);
     tiling t = {.pixels = gp_ceil_div(x->out, gp_ceil_div(widest, tile_pixels))};
-    if (t.pixels > 2 * GP_MAX_LANES)
-        t.pixels = gp_round_up(t.pixels, 2 * GP_MAX_LANES); /* spares the scalar tails */
+    if (t.pixels > TILE_MULTIPLE)
+        t.pixels = gp_round_up(t.pixels, TILE_MULTIPLE);
     int64_t span = 0;
     for (int64_t o = 0; o < x->out; o += t.pixels) {
         const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
@@ -73,20 +77,26 @@ static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
            (plan->y.steep ? sizes->ring_pitch * (int64_t)sizeof(double) : 0);
 }
 
-static void decode_row(const tile *t, int64_t y, float *out) {
+static const void *input_row(const tile *t, int64_t y) {
     const gp_resample *plan = t->plan;
-    const gp_step *step = t->task->step;
-    const int64_t pitch = plan->x.in * plan->inner;
-    const int64_t index = (t->image * plan->y.in + y) * pitch + t->inputs.begin * plan->inner;
-    /* A tile's rows are too short for the processor to see the pattern. */
-    if (y + 4 < t->y_limit) {
-        const char *ahead = gp_work_input(t->task->work, step, index + 4 * pitch);
-        const int64_t bytes = gp_min(t->in_count * gp_dtype_size(step->decode.dtype), 4096);
-        for (int64_t i = 0; i < bytes; i += CACHE_LINE)
-            __builtin_prefetch(ahead + i);
-    }
-    t->task->dsp->decode(&step->decode, out, gp_work_input(t->task->work, step, index),
-                         t->in_count);
+    return gp_work_input(t->task->work, t->task->step,
+                         ((t->image * plan->y.in + y) * plan->x.in + t->inputs.begin) *
+                             plan->inner);
+}
+
+/* A tile's rows are too short for the processor to see the pattern. */
+static void prefetch_row(const tile *t, int64_t y) {
+    if (y >= t->y_limit)
+        return;
+    const char *row = input_row(t, y);
+    const int64_t bytes = gp_min(t->in_count * gp_dtype_size(t->task->step->decode.dtype), 4096);
+    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
+        __builtin_prefetch(row + i);
+}
+
+static void decode_row(const tile *t, int64_t y, float *out) {
+    prefetch_row(t, y + 4);
+    t->task->dsp->decode(&t->task->step->decode, out, input_row(t, y), t->in_count);
 }
 
 static void encode_row(const tile *t, int64_t y, float *in) {
@@ -151,8 +161,22 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
     t->task->dsp->mix_rows(out, rows, weights, used, count);
 }
 
+static void sum_bytes(const tile *t, int64_t o, float *out) {
+    const gp_axis *axis = &t->plan->y;
+    const int64_t next_first = axis->first[gp_min(o + 1, axis->out - 1)];
+    for (int64_t y = gp_max(axis->first[o] + axis->taps, next_first); y < next_first + axis->taps;
+         y++)
+        prefetch_row(t, y);
+    t->task->dsp->mix_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
+                            axis->weights + o * axis->taps, (int)axis->taps, t->in_count);
+}
+
 static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
     const gp_axis *axis = &t->plan->y;
+    if (t->tiling->sums_bytes) {
+        sum_bytes(t, o, out);
+        return;
+    }
     if (!axis->steep) {
         sum_taps(t, o, (gp_range){0, axis->taps}, out, count);
         return;
@@ -212,7 +236,9 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     tiling *sizes = *state = malloc(sizeof *sizes);
     if (!sizes)
         return GP_FAIL_MEMORY(err);
-    *sizes = choose_tiling(&step->resample, ((gp_cpu *)device)->dsp.lanes);
+    const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
+    *sizes = choose_tiling(&step->resample, dsp->lanes);
+    sizes->sums_bytes = dsp->mix_bytes && gp_resample_sums_bytes(step);
     return GP_OK;
 }
 

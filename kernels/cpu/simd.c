@@ -92,6 +92,34 @@ static void mix_rows_simd(float *out, const float *const *rows, const float *wei
         mix_vectors(1, out, rows, weights, taps, i);
 }
 
+static void mix_bytes_simd(float *out, const uint8_t *in, int64_t pitch, const float *weights,
+                           int taps, int64_t count) {
+    int16_t units[GP_RUN + 1];
+    for (int t = 0; t < taps; t++)
+        units[t] = (int16_t)(weights[t] * GP_FIXED_ONE);
+    units[taps] = 0;
+    for (int64_t i = 0; count < 4 * LANES && i < count; i++) {
+        int32_t sum = 0;
+        for (int t = 0; t < taps; t++)
+            sum += units[t] * in[t * pitch + i];
+        out[i] = (float)sum / GP_FIXED_ONE;
+    }
+    for (int64_t next = 0; count >= 4 * LANES && next < count; next += 4 * LANES) {
+        const int64_t i = gp_min(next, count - 4 * LANES); /* the last ones overlap */
+        const uint8_t *row = in + i;
+        vec_int sums[4] = {0};
+        int t = 0;
+        for (; t + 1 < taps; t += 2, row += 2 * pitch)
+            vec4_add_bytes(sums, row, row + pitch, units + t);
+        if (t < taps)
+            vec4_add_bytes(sums, row, row, units + t);
+        vec v[4];
+        vec4_from_sums(v, sums);
+        for (int k = 0; k < 4; k++)
+            vec_store(out + i + k * LANES, v[k] * (1.0F / GP_FIXED_ONE));
+    }
+}
+
 /* A row of pixels in which each sample is a vector that holds it for LANES rows. */
 typedef struct columns {
     const gp_axis *axis;
@@ -189,5 +217,6 @@ static void filter_rows_simd(const gp_axis *axis, gp_range outputs, int64_t inne
 }
 
 void GP_DSP_INIT(gp_dsp *dsp) {
-    *dsp = (gp_dsp){LANES, decode_simd, encode_simd, mix_rows_simd, filter_rows_simd};
+    *dsp =
+        (gp_dsp){LANES, decode_simd, encode_simd, mix_rows_simd, mix_bytes_simd, filter_rows_simd};
 }

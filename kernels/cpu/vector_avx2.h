@@ -9,6 +9,7 @@
 #define GP_DSP_INIT gp_dsp_init_avx2
 #define LANES ((int64_t)8)
 typedef __m256 vec;
+typedef __m256i vec_int;
 
 GP_MATH vec vec_splat(float value) {
     return _mm256_set1_ps(value);
@@ -63,6 +64,28 @@ GP_MATH void vec_to_i16(void *to, vec value) {
 /* Any NaN is already canonical. */
 GP_MATH void vec_to_f16(void *to, vec value) {
     _mm_storeu_si128(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* Adds 4 * LANES bytes of two rows, each times its weight. Only vec4_from_sums knows the order in
+ * which the sums are kept. */
+GP_MATH void vec4_add_bytes(vec_int sums[4], const void *a, const void *b, const int16_t *weights) {
+    int32_t both;
+    memcpy(&both, weights, sizeof both);
+    const __m256i pair = _mm256_set1_epi32(both);
+    const __m256i zero = _mm256_setzero_si256();
+    const __m256i low = _mm256_unpacklo_epi8(_mm256_loadu_si256(a), _mm256_loadu_si256(b));
+    const __m256i high = _mm256_unpackhi_epi8(_mm256_loadu_si256(a), _mm256_loadu_si256(b));
+    const __m256i words[4] = {_mm256_unpacklo_epi8(low, zero), _mm256_unpackhi_epi8(low, zero),
+                              _mm256_unpacklo_epi8(high, zero), _mm256_unpackhi_epi8(high, zero)};
+    for (int k = 0; k < 4; k++)
+        sums[k] = _mm256_add_epi32(sums[k], _mm256_madd_epi16(words[k], pair));
+}
+
+GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
+    for (int k = 0; k < 4; k += 2) {
+        out[k / 2] = _mm256_cvtepi32_ps(_mm256_permute2x128_si256(sums[k], sums[k + 1], 0x20));
+        out[k / 2 + 2] = _mm256_cvtepi32_ps(_mm256_permute2x128_si256(sums[k], sums[k + 1], 0x31));
+    }
 }
 
 /* out[i] holds sample `at + i` of each row. Half of the shuffling is done by the loads. */

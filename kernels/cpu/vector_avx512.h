@@ -1,4 +1,4 @@
-/* See vector.h. */
+/* See vector.h, and vector_avx2.h for what each operation does. */
 #ifndef GP_KERNELS_CPU_VECTOR_AVX512_H
 #define GP_KERNELS_CPU_VECTOR_AVX512_H
 
@@ -9,6 +9,7 @@
 #define GP_DSP_INIT gp_dsp_init_avx512
 #define LANES ((int64_t)16)
 typedef __m512 vec;
+typedef __m512i vec_int;
 
 GP_MATH vec vec_splat(float value) {
     return _mm512_set1_ps(value);
@@ -55,6 +56,30 @@ GP_MATH void vec_to_i16(void *to, vec value) {
 
 GP_MATH void vec_to_f16(void *to, vec value) {
     _mm256_storeu_si256(to, _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+GP_MATH void vec4_add_bytes(vec_int sums[4], const void *a, const void *b, const int16_t *weights) {
+    int32_t both;
+    memcpy(&both, weights, sizeof both);
+    const __m512i pair = _mm512_set1_epi32(both);
+    const __m512i zero = _mm512_setzero_si512();
+    const __m512i low = _mm512_unpacklo_epi8(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
+    const __m512i high = _mm512_unpackhi_epi8(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
+    const __m512i words[4] = {_mm512_unpacklo_epi8(low, zero), _mm512_unpackhi_epi8(low, zero),
+                              _mm512_unpacklo_epi8(high, zero), _mm512_unpackhi_epi8(high, zero)};
+    for (int k = 0; k < 4; k++)
+        sums[k] = _mm512_add_epi32(sums[k], _mm512_madd_epi16(words[k], pair));
+}
+
+GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
+    const __m512i front01 = _mm512_shuffle_i32x4(sums[0], sums[1], 0x44);
+    const __m512i back01 = _mm512_shuffle_i32x4(sums[0], sums[1], 0xee);
+    const __m512i front23 = _mm512_shuffle_i32x4(sums[2], sums[3], 0x44);
+    const __m512i back23 = _mm512_shuffle_i32x4(sums[2], sums[3], 0xee);
+    out[0] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(front01, front23, 0x88));
+    out[1] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(front01, front23, 0xdd));
+    out[2] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(back01, back23, 0x88));
+    out[3] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(back01, back23, 0xdd));
 }
 
 GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {

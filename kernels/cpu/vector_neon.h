@@ -1,4 +1,4 @@
-/* See vector.h. */
+/* See vector.h, and vector_avx2.h for what each operation does. */
 #ifndef GP_KERNELS_CPU_VECTOR_NEON_H
 #define GP_KERNELS_CPU_VECTOR_NEON_H
 
@@ -9,6 +9,7 @@
 #define GP_DSP_INIT gp_dsp_init_neon
 #define LANES ((int64_t)4)
 typedef float32x4_t vec;
+typedef int32x4_t vec_int;
 
 GP_MATH vec vec_splat(float value) {
     return vdupq_n_f32(value);
@@ -56,6 +57,23 @@ GP_MATH void vec_to_i16(void *to, vec value) {
 
 GP_MATH void vec_to_f16(void *to, vec value) {
     vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(value)));
+}
+
+GP_MATH void vec4_add_bytes(vec_int sums[4], const void *a, const void *b, const int16_t *weights) {
+    for (int row = 0; row < 2; row++) {
+        const uint8x16_t bytes = vld1q_u8(row ? b : a);
+        const int16x8_t low = vreinterpretq_s16_u16(vmovl_u8(vget_low_u8(bytes)));
+        const int16x8_t high = vreinterpretq_s16_u16(vmovl_high_u8(bytes));
+        sums[0] = vmlal_n_s16(sums[0], vget_low_s16(low), weights[row]);
+        sums[1] = vmlal_high_n_s16(sums[1], low, weights[row]);
+        sums[2] = vmlal_n_s16(sums[2], vget_low_s16(high), weights[row]);
+        sums[3] = vmlal_high_n_s16(sums[3], high, weights[row]);
+    }
+}
+
+GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
+    for (int k = 0; k < 4; k++)
+        out[k] = vcvtq_f32_s32(sums[k]);
 }
 
 GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {

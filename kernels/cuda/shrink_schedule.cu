@@ -40,17 +40,3 @@ void shrink_make_schedule(const gp_range *windows, int64_t outputs, bool paired,
         row += rows;
     }
 }
-
-bool shrink_is_fixed_point(const gp_axis &axis) {
-    for (int64_t o = 0; o < axis.out; o++) {
-        float magnitude = 0;
-        for (int64_t t = 0; t < axis.taps; t++) {
-            const float units = axis.weights[o * axis.taps + t] * GP_FIXED_ONE;
-            magnitude += fabsf(units);
-            if (units != rintf(units) || fabsf(units) > INT16_MAX ||
-                magnitude * UINT8_MAX > 0x1p24F)
-                return false;
-        }
-    }
-    return true;
-}

@@ -29,7 +29,4 @@ float shrink_weight(const gp_axis &axis, int64_t o, int64_t input);
 void shrink_make_schedule(const gp_range *windows, int64_t outputs, bool paired,
                           shrink_schedule *plan);
 
-/* Whether sums of bytes are exact in float32, with weights that fit 16 bits. */
-bool shrink_is_fixed_point(const gp_axis &axis);
-
 #endif
