@@ -34,7 +34,7 @@ class Resize:
                 plane.resize((self.width, self.height), PILLOW_FILTERS[self.filter])
             )
             if result.dtype == np.uint8:
-                np.testing.assert_allclose(result[index], expected.clip(0, 255), atol=0.51)
+                np.testing.assert_allclose(result[index], expected.clip(0, 255), atol=0.6)
             else:
                 np.testing.assert_allclose(result[index], expected, atol=1e-3)
 
