@@ -12,7 +12,14 @@ foreach level, flags : simd_flags
   variants += static_library(level, 'cpu/simd.c', c_args: flags, dependencies: core_dep)
 endforeach
 
-if add_languages('cuda', required: get_option('cuda'), native: false)
+have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
+if have_cuda and meson.get_compiler('cuda').version().version_compare('< 12.8')
+  assert(not get_option('cuda').enabled(), 'the CUDA toolkit must be 12.8 or later')
+  warning('the CUDA toolkit is older than 12.8, so it is not used')
+  have_cuda = false
+endif
+
+if have_cuda
   archs = get_option('gpu_archs')
   cuda_args = ['-std=c++20', '--fmad=false', '--threads=0',
                '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',

@@ -30,22 +30,32 @@ __global__ void pass_kernel(const __grid_constant__ pass_args args) {
     const int64_t rows = args.images * args.height;
     for (int64_t top = ((int64_t)blockIdx.y * blockDim.y + threadIdx.y) * down; top < rows;
          top += (int64_t)gridDim.y * blockDim.y * down) {
+        /* Lines beyond an edge repeat the one before. */
+        int64_t row_starts[down];
+        int64_t image = top / args.height;
+        int64_t y = top - image * args.height;
+        const int64_t y_out = args.y_begin + y;
+#pragma unroll
+        for (int k = 0; k < down; k++) {
+            const int64_t y_in = AlongY ? axis.first[y_out] - axis.first[args.y_begin] : y;
+            row_starts[k] = image * args.in_image_pitch + y_in * args.in_pitch;
+            if (top + k + 1 < rows && ++y == args.height) {
+                y = 0;
+                image++;
+            }
+        }
         for (int64_t left = (int64_t)blockIdx.x * blockDim.x * across + threadIdx.x;
              left < args.row_samples; left += (int64_t)gridDim.x * blockDim.x * across) {
-            const int64_t o = AlongY ? args.y_begin + top % args.height : left / args.inner;
+            const int64_t o = AlongY ? y_out : left / args.inner;
+            const int64_t shift = AlongY ? 0 : (axis.first[o] - o) * args.inner;
             int64_t starts[lines];
             int64_t places[lines];
+            int64_t i = left;
 #pragma unroll
             for (int k = 0; k < lines; k++) {
-                /* Lines beyond the edge repeat the first. */
-                const int64_t row = !AlongY && top + k < rows ? top + k : top;
-                const int64_t next = left + k * blockDim.x;
-                const int64_t i = AlongY && next < args.row_samples ? next : left;
-                starts[k] =
-                    row / args.height * args.in_image_pitch + i +
-                    (AlongY ? (axis.first[o] - axis.first[args.y_begin]) * args.in_pitch
-                            : row % args.height * args.in_pitch + (axis.first[o] - o) * args.inner);
-                places[k] = row * args.row_samples + i;
+                starts[k] = row_starts[k % down] + shift + i;
+                places[k] = min(top + k % down, rows - 1) * args.row_samples + i;
+                i += AlongY && i + blockDim.x < args.row_samples ? blockDim.x : 0;
             }
             float values[lines];
             gp_filter_lines(&axis, o, In, args.in, starts, AlongY ? args.in_pitch : args.inner,

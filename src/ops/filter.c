@@ -195,10 +195,17 @@ int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_rang
     double *sums = axis->weights ? gp_plan_table(axis->taps, sizeof *sums, err) : NULL;
     if (!sums)
         return GP_EDATA;
+    /* Away from the edges the weights repeat, which spares a long signal most of its sines. */
+    const gp_wide period = g.den / gp_wide_gcd(g.step, g.den);
     for (int64_t o = 0; o < axis->out; o++) {
-        const int64_t padding = gp_max(axis->first[o] + axis->taps - g.in, 0);
-        axis->first[o] -= padding;
-        weigh(&g, window_at(&g, outputs.begin + o), sums, axis->weights + o * axis->taps + padding);
+        float *weights = axis->weights + o * axis->taps;
+        const int64_t beyond = axis->first[o] + axis->taps - g.in;
+        if (o >= period && axis->first[o - period] > 0 && beyond < 0) {
+            memcpy(weights, weights - period * axis->taps, (size_t)axis->taps * sizeof *weights);
+        } else {
+            axis->first[o] -= gp_max(beyond, 0);
+            weigh(&g, window_at(&g, outputs.begin + o), sums, weights + gp_max(beyond, 0));
+        }
     }
     free(sums);
     return GP_OK;

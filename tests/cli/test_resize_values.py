@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 
-# Down, up, one of each, and steep.
-SIZES = [(37, 29), (260, 171), (31, 150), (2, 3)]
+# Down, up, one of each, steep, and by whole factors.
+SIZES = [(37, 29), (260, 171), (31, 150), (2, 3), (303, 166)]
 
 
 @pytest.fixture
