@@ -4,6 +4,7 @@ import importlib.util
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import cv2
@@ -56,6 +57,7 @@ class CudaTimer:
 
 class CpuTimer:
     def __init__(self, threads: int) -> None:
+        self.threads = threads
         cv2.setNumThreads(threads)
         if importlib.util.find_spec("torch"):
             import torch
@@ -74,7 +76,8 @@ class CpuTimer:
         return statistics.median(times[1:])
 
     def copy_gb_per_s(self) -> float:
-        """On one thread."""
-        source = np.ones(1 << 28, np.uint8)
+        source = np.ones((self.threads, (1 << 29) // self.threads), np.uint8)
         target = np.empty_like(source)
-        return 2 * source.nbytes / self.median_ms(lambda: np.copyto(target, source), 5) / 1e6
+        with ThreadPoolExecutor(self.threads) as pool:
+            ms = self.median_ms(lambda: list(pool.map(np.copyto, target, source)), 5)
+        return 2 * source.nbytes / ms / 1e6
