@@ -11,7 +11,7 @@ typedef struct reader {
     const gp_source *source;
     size_t position;
     const char *read_ahead; /* its own buffer, which it fills without needing all of it */
-    bool overran;
+    bool is_hdr, overran;
 } reader;
 
 static int read_bytes(void *user, char *to, int size) {
@@ -20,6 +20,11 @@ static int read_bytes(void *user, char *to, int size) {
     if (!r->read_ahead)
         r->read_ahead = to;
     r->overran |= to == r->read_ahead ? count == 0 : count < (size_t)size;
+    if (count == 0 && r->is_hdr) {
+        /* Its HDR decoder would take zeros as empty runs for ever; newlines end every loop. */
+        memset(to, '\n', (size_t)size);
+        return size;
+    }
     memcpy(to, r->source->bytes + r->position, count);
     r->position += count;
     return (int)count;
@@ -71,7 +76,7 @@ static int read_pixels(const gp_source *source, bool alpha_is_optional, gp_tenso
     const gp_dtype dtype = stbi_is_hdr_from_memory(source->bytes, probe)      ? GP_F32
                            : stbi_is_16_bit_from_memory(source->bytes, probe) ? GP_U16
                                                                               : GP_U8;
-    reader r = {.source = source};
+    reader r = {.source = source, .is_hdr = dtype == GP_F32};
     int width = 0;
     int height = 0;
     int channels = 0;

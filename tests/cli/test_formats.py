@@ -126,16 +126,21 @@ def test_the_icc_profile_is_kept(run):
     assert Image.open(run.folder / "c.jpg").info["icc_profile"] == profile
 
 
-@pytest.mark.parametrize("extension", ["jpg", "png", "bmp", "tga", "gif", "ppm", "npy"])
+@pytest.mark.parametrize("extension", ["jpg", "png", "bmp", "tga", "gif", "ppm", "hdr", "npy"])
 def test_a_file_cut_short_fails(run, sample, extension):
     name = f"in.{extension}"
     image = Image.open(sample).resize((200, 150))
-    np.save(run.folder / name, image) if extension == "npy" else image.save(run.folder / name)
+    if extension == "npy":
+        np.save(run.folder / name, image)
+    elif extension == "hdr":
+        cv2.imwrite(str(run.folder / name), np.float32(image) / 255)
+    else:
+        image.save(run.folder / name)
     whole = (run.folder / name).read_bytes()
     assert run.load(name).shape == (150, 200, 3)
-    for length in (0, 9, len(whole) // 2, len(whole) - 100):
+    for length in (0, 9, 20, len(whole) // 2, len(whole) - 100):
         (run.folder / name).write_bytes(whole[:length])
-        assert name in run.fails(3, f"resize {name} --scale 1 -o out.png")
+        assert name in run.fails(3, f"resize {name} --scale 1 -o out.npy", timeout=30)
 
 
 def test_jpeg_damage(run, sample):
