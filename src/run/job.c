@@ -10,12 +10,12 @@
 #include "src/run/report.h"
 
 /* What lasts from one file to the next. */
-typedef struct session {
+typedef struct runner {
     const gp_job *job;
     gp_input input;
     gp_chain chain;
     gp_executor executor;
-} session;
+} runner;
 
 static int open_device(const gp_job *job, gp_device **device, gp_error *err) {
     /* Starting a GPU and copying to it costs more than the kernels save while files are decoded
@@ -30,17 +30,17 @@ static int open_device(const gp_job *job, gp_device **device, gp_error *err) {
 }
 
 /* Plans again only if this file differs from the last. */
-static int prepare(session *s, const gp_tensor *in, const gp_format *format, gp_error *err) {
-    if (gp_chain_suits(&s->chain, in, format))
+static int prepare(runner *r, const gp_tensor *in, const gp_format *format, gp_error *err) {
+    if (gp_chain_suits(&r->chain, in, format))
         return GP_OK;
-    gp_executor_unload(&s->executor);
-    gp_chain_free(&s->chain);
-    int rc = gp_chain_plan(&s->chain, s->job, in, format, err);
+    gp_executor_unload(&r->executor);
+    gp_chain_free(&r->chain);
+    int rc = gp_chain_plan(&r->chain, r->job, in, format, err);
     if (rc == GP_OK)
-        rc = gp_executor_load(&s->executor, &s->chain, err);
+        rc = gp_executor_load(&r->executor, &r->chain, err);
     if (rc < 0) {
-        gp_executor_unload(&s->executor);
-        gp_chain_free(&s->chain);
+        gp_executor_unload(&r->executor);
+        gp_chain_free(&r->chain);
     }
     return rc;
 }
@@ -58,35 +58,35 @@ static int write_result(const gp_chain *chain, const gp_tensor *tensor, const ch
     return rc;
 }
 
-static int process(session *s, const gp_item *item, gp_file_result *result) {
+static int process(runner *r, const gp_item *item, gp_file_result *result) {
     gp_error *err = &result->error;
     double start = gp_host_now_ms();
-    int rc = gp_input_read(&s->input, item->input, item->raw, false, err);
+    int rc = gp_input_read(&r->input, item->input, item->raw, false, err);
     result->read_ms = gp_host_now_ms() - start;
-    if (rc < 0 || (rc = gp_input_set_layout(&s->input, s->job->layout, err)) < 0)
+    if (rc < 0 || (rc = gp_input_set_layout(&r->input, r->job->layout, err)) < 0)
         return rc;
 
-    const gp_tensor *in = &s->input.tensor;
-    const gp_format *format = item->format ? item->format : gp_default_writer(s->input.format);
+    const gp_tensor *in = &r->input.tensor;
+    const gp_format *format = item->format ? item->format : gp_default_writer(r->input.format);
     gp_tensor out = {.icc = in->icc, .icc_size = in->icc_size};
-    if ((rc = prepare(s, in, format, err)) < 0 ||
-        (rc = gp_executor_run(&s->executor, in->data, s->job->repeat, &out.data, result, err)) < 0)
+    if ((rc = prepare(r, in, format, err)) < 0 ||
+        (rc = gp_executor_run(&r->executor, in->data, r->job->repeat, &out.data, result, err)) < 0)
         return rc;
-    out.desc = s->chain.out;
+    out.desc = r->chain.out;
     out.view = gp_view_dense(&out.desc);
 
     start = gp_host_now_ms();
-    rc = write_result(&s->chain, &out, item->output, err);
+    rc = write_result(&r->chain, &out, item->output, err);
     result->write_ms = gp_host_now_ms() - start;
     return rc;
 }
 
-static gp_file_result run_item(session *s, const gp_item *item) {
+static gp_file_result run_item(runner *r, const gp_item *item) {
     gp_file_result result = {.input = item->input, .exact = true};
     if (item->skip_reason) {
         result.outcome = GP_FILE_SKIPPED;
         gp_error_set(&result.error, "%s", item->skip_reason);
-    } else if (process(s, item, &result) < 0) {
+    } else if (process(r, item, &result) < 0) {
         result.outcome = GP_FILE_FAILED;
     } else {
         result.output = item->output;
@@ -97,26 +97,26 @@ static gp_file_result run_item(session *s, const gp_item *item) {
 int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, gp_error *err) {
     const double start = gp_host_now_ms();
     *totals = (gp_totals){0};
-    session s = {.job = job};
+    runner r = {.job = job};
     gp_listing listing = {0};
     gp_report report = {0};
     int rc = gp_listing_make(&listing, job, err);
-    if (rc < 0 || (rc = open_device(job, &s.executor.device, err)) < 0 ||
+    if (rc < 0 || (rc = open_device(job, &r.executor.device, err)) < 0 ||
         (rc = gp_report_open(&report, job->report, err)) < 0)
         goto done;
     totals->startup_ms = gp_host_now_ms() - start;
     for (size_t i = 0; i < listing.count; i++) {
-        const gp_file_result result = run_item(&s, &listing.items[i]);
+        const gp_file_result result = run_item(&r, &listing.items[i]);
         totals->files[result.outcome]++;
         gp_report_add(&report, &result);
         on_file(&result);
     }
     totals->wall_ms = gp_host_now_ms() - start;
-    rc = gp_report_close(&report, s.executor.device, totals, err);
+    rc = gp_report_close(&report, r.executor.device, totals, err);
 done:
-    gp_executor_close(&s.executor);
-    gp_chain_free(&s.chain);
-    gp_input_free(&s.input);
+    gp_executor_close(&r.executor);
+    gp_chain_free(&r.chain);
+    gp_input_free(&r.input);
     gp_listing_free(&listing);
     return rc;
 }
