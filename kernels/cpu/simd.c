@@ -98,13 +98,16 @@ static void mix_bytes_simd(float *out, const uint8_t *in, int64_t pitch, const f
     for (int t = 0; t < taps; t++)
         units[t] = (int16_t)(weights[t] * GP_FIXED_ONE);
     units[taps] = 0;
-    for (int64_t i = 0; count < 4 * LANES && i < count; i++) {
-        int32_t sum = 0;
-        for (int t = 0; t < taps; t++)
-            sum += units[t] * in[t * pitch + i];
-        out[i] = (float)sum / GP_FIXED_ONE;
+    if (count < 4 * LANES) {
+        for (int64_t i = 0; i < count; i++) {
+            int32_t sum = 0;
+            for (int t = 0; t < taps; t++)
+                sum += units[t] * in[t * pitch + i];
+            out[i] = (float)sum / GP_FIXED_ONE;
+        }
+        return;
     }
-    for (int64_t next = 0; count >= 4 * LANES && next < count; next += 4 * LANES) {
+    for (int64_t next = 0; next < count; next += 4 * LANES) {
         const int64_t i = gp_min(next, count - 4 * LANES); /* the last ones overlap */
         const uint8_t *row = in + i;
         vec_int sums[4] = {0};

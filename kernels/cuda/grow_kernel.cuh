@@ -7,6 +7,7 @@
 #define GP_KERNELS_CUDA_GROW_KERNEL_CUH
 
 #include "kernels/cuda/native.cuh"
+#include "kernels/cuda/resample.cuh"
 #include "kernels/math/colour.h"
 
 #include <cuda_pipeline.h>
@@ -26,14 +27,9 @@ struct alignas(8) grow_strip {
     int begin, bytes;
 };
 
-struct grow_args {
-    const char *in; /* where row 0 of the first image would be */
-    char *out;      /* likewise */
-    int64_t in_image_bytes, out_image_bytes;
-    uint32_t in_row_bytes;
-    uint32_t out_row_bytes;
+struct grow_args : gp_frame_args {
     int out_samples, pixel_bytes;
-    int y_begin, y_end, y_taps, band_rows, bands, strips;
+    int y_taps, band_rows, bands, strips;
     uint32_t tiles;
 
     /* The pitch equals in_row_bytes modulo GROW_COPY_BYTES, so that aligned pieces of every row

@@ -10,6 +10,23 @@ bool gp_resample_fits_int(const gp_resample &plan) {
            gp_max(plan.y.in, plan.y.out) < limit;
 }
 
+void gp_frame_args_size(gp_frame_args *args, const gp_step *step) {
+    const gp_resample &plan = step->resample;
+    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype));
+    args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
+    args->in_image_bytes = plan.y.in * args->in_row_bytes;
+    args->out_image_bytes = plan.y.out * args->out_row_bytes;
+}
+
+void gp_frame_args_place(gp_frame_args *args, const gp_step *step, const gp_frame &frame) {
+    const gp_range y = frame.block.y;
+    args->in =
+        static_cast<const char *>(frame.in) - step->resample.y.first[y.begin] * args->in_row_bytes;
+    args->out = static_cast<char *>(frame.out) - y.begin * args->out_row_bytes;
+    args->y_begin = (int)y.begin;
+    args->y_end = (int)y.end;
+}
+
 namespace {
 
 constexpr int64_t SLAB_SAMPLES = 64 << 20; /* bounds each float32 scratch buffer */

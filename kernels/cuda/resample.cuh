@@ -36,4 +36,17 @@ constexpr bool gp_is_native(gp_dtype dtype) {
 /* The fused kernels index within an image in 32 bits. */
 bool gp_resample_fits_int(const gp_resample &plan);
 
+/* A frame as the fused kernels address it. */
+struct gp_frame_args {
+    const char *in; /* where row 0 of the first image would be */
+    char *out;      /* likewise */
+    int64_t in_image_bytes, out_image_bytes;
+    uint32_t in_row_bytes, out_row_bytes;
+    int y_begin, y_end;
+};
+
+/* The first sets the sizes, which a step fixes; the second then sets the rest. */
+void gp_frame_args_size(gp_frame_args *args, const gp_step *step);
+void gp_frame_args_place(gp_frame_args *args, const gp_step *step, const gp_frame &frame);
+
 #endif

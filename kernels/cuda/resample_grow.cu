@@ -143,12 +143,9 @@ int64_t warp_shared_bytes(const grow_args &args, const gp_axis &axis, int64_t ta
 
 void describe(const gp_step *step, grow_args *args) {
     const gp_resample &plan = step->resample;
+    gp_frame_args_size(args, step);
     args->pixel_bytes = (int)plan.inner * gp_dtype_size(step->decode.dtype);
-    args->in_row_bytes = (uint32_t)(plan.x.in * args->pixel_bytes);
-    args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
     args->out_samples = (int)step->row_samples;
-    args->in_image_bytes = plan.y.in * args->in_row_bytes;
-    args->out_image_bytes = plan.y.out * args->out_row_bytes;
     args->y_taps = (int)plan.y.taps;
     args->has_gain = step->encode.gains != nullptr;
     if (args->has_gain)
@@ -188,11 +185,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     const grow_state *state = static_cast<const grow_state *>(opaque);
     const gp_block &block = frame.block;
     grow_args args = state->args;
-    args.in = static_cast<const char *>(frame.in) -
-              step->resample.y.first[block.y.begin] * args.in_row_bytes;
-    args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
-    args.y_begin = (int)block.y.begin;
-    args.y_end = (int)block.y.end;
+    gp_frame_args_place(&args, step, frame);
     const bool aligned = ((uintptr_t)args.out | args.out_row_bytes) % 4 == 0;
     args.bands = (int)gp_ceil_div(block.y.end - block.y.begin, args.band_rows);
     args.tiles = (uint32_t)((block.images.end - block.images.begin) * args.bands * args.strips);

@@ -8,8 +8,7 @@ namespace {
 
 /* The output is dense: [images][height][row_samples]. */
 struct pass_args {
-    gp_axis axis; /* in device memory */
-    bool along_y;
+    gp_axis axis;    /* in device memory */
     int64_t y_begin; /* the first output, if along y */
     int64_t images, height, row_samples, inner;
     const void *in;
@@ -80,8 +79,9 @@ int launch_along(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_err
     return gp_cuda_launch(cuda, kernel, shape.grid, shape.block, 0, args, err);
 }
 
-int launch_pass(const gp_cuda *cuda, gp_dtype in, const pass_args &args, gp_error *err) {
-    return (args.along_y ? launch_along<true> : launch_along<false>)(cuda, in, args, err);
+int launch_pass(const gp_cuda *cuda, bool along_y, gp_dtype in, const pass_args &args,
+                gp_error *err) {
+    return (along_y ? launch_along<true> : launch_along<false>)(cuda, in, args, err);
 }
 
 struct passes_state {
@@ -128,7 +128,6 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     const int64_t height = block.y.end - block.y.begin;
 
     pass_args first = {.axis = plan.y_first ? state->y : state->x,
-                       .along_y = plan.y_first,
                        .y_begin = block.y.begin,
                        .images = block.images.end - block.images.begin,
                        .height = plan.y_first ? height : inputs.end - inputs.begin,
@@ -144,12 +143,11 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     int rc = gp_cuda_reserve(between,
                              first.images * first.height * first.row_samples * sizeof(float), err);
     first.out = between->data;
-    if (rc < 0 || (rc = launch_pass(cuda, step->decode.dtype, first, err)) < 0)
+    if (rc < 0 || (rc = launch_pass(cuda, plan.y_first, step->decode.dtype, first, err)) < 0)
         return rc;
 
     pass_args second = first;
     second.axis = plan.y_first ? state->x : state->y;
-    second.along_y = !plan.y_first;
     second.height = height;
     second.row_samples = step->row_samples;
     second.in = between->data;
@@ -158,7 +156,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     second.out = frame.out;
     second.encode = state->encode;
     second.out_index = (block.images.begin * plan.y.out + block.y.begin) * step->row_samples;
-    return launch_pass(cuda, GP_F32, second, err);
+    return launch_pass(cuda, !plan.y_first, GP_F32, second, err);
 }
 
 } // namespace

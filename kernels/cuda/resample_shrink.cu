@@ -198,12 +198,9 @@ void narrow(gp_step *step) {
 
 void describe(const gp_step *step, shrink_args *args) {
     const gp_resample &plan = step->resample;
+    gp_frame_args_size(args, step);
     args->channels = (int)plan.inner;
     args->out_width = (int)plan.x.out;
-    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype));
-    args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
-    args->in_image_bytes = plan.y.in * args->in_row_bytes;
-    args->out_image_bytes = plan.y.out * args->out_row_bytes;
     args->out_dtype = step->encode.dtype;
     args->unpremultiply = step->encode.alpha != 0;
     args->has_gains = step->encode.gains != nullptr;
@@ -254,11 +251,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     const shrink_state *state = static_cast<const shrink_state *>(opaque);
     const gp_block &block = frame.block;
     shrink_args args = state->args;
-    args.in = static_cast<const char *>(frame.in) -
-              step->resample.y.first[block.y.begin] * args.in_row_bytes;
-    args.out = static_cast<char *>(frame.out) - block.y.begin * args.out_row_bytes;
-    args.y_begin = (int)block.y.begin;
-    args.y_end = (int)block.y.end;
+    gp_frame_args_place(&args, step, frame);
     const gp_range inputs = gp_axis_needs(&step->resample.y, block.y);
     args.first_row = (uint32_t)inputs.begin;
     args.last_row = (uint32_t)inputs.end - 1;

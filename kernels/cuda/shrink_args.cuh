@@ -3,6 +3,7 @@
 #define GP_KERNELS_CUDA_SHRINK_ARGS_CUH
 
 #include "kernels/cuda/native.cuh"
+#include "kernels/cuda/resample.cuh"
 
 constexpr int SHRINK_BATCH = 8; /* output rows between x passes */
 constexpr int SHRINK_MAX_THREADS = 256;
@@ -35,13 +36,9 @@ struct alignas(16) shrink_span {
     int oldest; /* the oldest open output at `begin` */
 };
 
-struct shrink_args {
-    const char *in; /* where row 0 of the first image would be */
-    char *out;      /* likewise */
-    int64_t in_image_bytes, out_image_bytes;
-    uint32_t in_row_bytes, out_row_bytes;
+struct shrink_args : gp_frame_args {
     int channels, out_width;
-    int y_begin, y_end, band_rows, bands;
+    int band_rows, bands;
     uint32_t first_row, last_row; /* that may be read */
     int strips, strip_pixels;
 
