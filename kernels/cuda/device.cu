@@ -22,9 +22,12 @@ int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     char doing[64];
     snprintf(doing, sizeof doing, "allocating %.1f MB on the GPU", (double)bytes / 1e6);
     const int rc = gp_cuda_check(cudaMalloc(&buffer->data, bytes + GP_CUDA_SLACK), doing, err);
-    if (rc == GP_OK)
-        buffer->capacity = bytes;
-    return rc;
+    if (rc < 0)
+        return rc;
+    buffer->capacity = bytes;
+    /* No result depends on the slack, but unset it would bury real faults under initcheck. */
+    return gp_cuda_check(cudaMemset(static_cast<char *>(buffer->data) + bytes, 0xff, GP_CUDA_SLACK),
+                         doing, err);
 }
 
 int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host, int64_t bytes,
