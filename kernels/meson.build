@@ -28,11 +28,15 @@ if have_cuda
     cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
   endforeach
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
-  variants += static_library('cuda',
-    files('cuda/convert.cu', 'cuda/device.cu', 'cuda/remap.cu', 'cuda/resample.cu',
-          'cuda/resample_grow.cu', 'cuda/resample_passes.cu', 'cuda/resample_shrink.cu',
-          'cuda/shrink_schedule.cu'),
-    cuda_args: cuda_args, include_directories: root, implicit_include_directories: false)
+  # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
+  # and would miss changes to headers.
+  foreach name : ['convert', 'device', 'remap', 'resample', 'resample_grow', 'resample_passes',
+                  'resample_shrink', 'shrink_schedule']
+    depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)
+    variants += static_library('cuda_' + name, 'cuda' / name + '.cu',
+      cuda_args: cuda_args + ['-MD', '-MF', depfile],
+      include_directories: root, implicit_include_directories: false)
+  endforeach
   cuda_summary = 'sm_' + ', sm_'.join(archs) + ' and PTX'
 else
   variants += static_library('cuda', 'cuda/stub.c', dependencies: core_dep)
