@@ -49,7 +49,7 @@ static int parse(gp_args *args, gp_job *job, gp_error *err) {
 
 static int check(const gp_job *job, gp_error *err) {
     for (int i = 0; i < job->call_count; i++) {
-        const int rc = job->calls[i].op->check(job->calls[i].params, err);
+        const int rc = job->calls[i].op->check(job->calls[i].params, job->exact, err);
         if (rc < 0)
             return rc;
     }
@@ -79,7 +79,7 @@ static int run(const gp_job *job, gp_error *err) {
         fprintf(stderr, "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s\n",
                 files[GP_FILE_OK], files[GP_FILE_FAILED], files[GP_FILE_SKIPPED],
                 totals.wall_ms / 1000);
-    return files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
+    return totals.device_unfit ? -GP_EDEVICE : files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
 }
 
 int gp_run_operations(char **arguments) {

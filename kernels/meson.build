@@ -30,8 +30,9 @@ if have_cuda
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
-  foreach name : ['convert', 'device', 'remap', 'resample', 'resample_grow', 'resample_passes',
-                  'resample_shrink', 'shrink_schedule']
+  foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'remap',
+                  'resample', 'resample_grow', 'resample_passes', 'resample_shrink',
+                  'shrink_schedule', 'transforms']
     depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)
     variants += static_library('cuda_' + name, 'cuda' / name + '.cu',
       cuda_args: cuda_args + ['-MD', '-MF', depfile],
@@ -45,7 +46,9 @@ endif
 
 kernels_dep = declare_dependency(
   link_with: static_library('kernels',
-    files('backend.c', 'step.c', 'cpu/convert.c', 'cpu/device.c', 'cpu/dsp.c', 'cpu/reference.c',
-          'cpu/remap.c', 'cpu/resample.c'),
-    link_with: variants, dependencies: core_dep),
+    files('backend.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c', 'cpu/convert.c',
+          'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c', 'cpu/device.c', 'cpu/dsp.c',
+          'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c'),
+    link_with: variants,
+    dependencies: [core_dep, dependency('kissfft-float', include_type: 'system')]),
   dependencies: core_dep)

@@ -1,5 +1,7 @@
 #include "kernels/step.h"
 
+#include "kernels/convolve.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -24,8 +26,7 @@ bool gp_resample_sums_bytes(const gp_step *step) {
     return true;
 }
 
-gp_block gp_resample_take_block(const gp_resample *resample, gp_range *rows) {
-    const int64_t height = resample->y.out;
+gp_block gp_take_block(int64_t height, gp_range *rows) {
     const int64_t image = rows->begin / height;
     const int64_t y = rows->begin % height;
     const int64_t count = rows->end - rows->begin;
@@ -78,6 +79,11 @@ static void resample_free(gp_step *step) {
     free(step->resample.y.weights);
 }
 
+static void convolve_free(gp_step *step) {
+    for (int i = 0; i < step->convolve.pass_count; i++)
+        free(step->convolve.passes[i].weights);
+}
+
 static const struct {
     gp_range (*needs)(const gp_step *step, gp_range rows);
     void (*free_tables)(gp_step *step);
@@ -85,6 +91,8 @@ static const struct {
     [GP_STEP_CONVERT] = {convert_needs, NULL},
     [GP_STEP_REMAP] = {remap_needs, remap_free},
     [GP_STEP_RESAMPLE] = {resample_needs, resample_free},
+    [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_free},
+    [GP_STEP_FFT] = {gp_convolve_needs, convolve_free},
 };
 
 gp_range gp_step_needs(const gp_step *step, gp_range rows) {

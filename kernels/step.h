@@ -1,10 +1,12 @@
 /* Steps: the device-independent work that a plan is made of. A step defines every output sample
- * by one sequence of operations, and every back end must give exactly those bytes. */
+ * by one sequence of operations, and every back end must give exactly those bytes; an FFT is the
+ * one exception. */
 #ifndef GP_KERNELS_STEP_H
 #define GP_KERNELS_STEP_H
 
 #include "src/core/dtype.h"
 #include "src/core/size.h"
+#include "src/core/tensor.h"
 
 /* How stored samples become float32: convert, leave sRGB, multiply colours by alpha. */
 typedef struct gp_decode {
@@ -75,10 +77,52 @@ typedef struct gp_remap {
     gp_channels channels;
 } gp_remap;
 
+/* What lies beyond the edge of `a b c`, as far out as needed. */
+typedef enum gp_border {
+    GP_BORDER_CLAMP,    /* a a | a b c */
+    GP_BORDER_CONSTANT, /* v v | a b c */
+    GP_BORDER_REFLECT,  /* b a | a b c */
+    GP_BORDER_MIRROR,   /* c b | a b c */
+    GP_BORDER_WRAP,     /* b c | a b c */
+} gp_border;
+
+enum { GP_X, GP_Y, GP_Z };
+
+enum { GP_PATCH = 16, GP_CARRY_TAPS = GP_PATCH * GP_PATCH };
+
+/* One pass of a convolution: out[p] is the sum over t of weights[t] * in[p + t - before].
+ *
+ * Each z plane of taps is cut into patches of GP_PATCH x GP_PATCH, which are taken in rising z, y,
+ * x. Within a patch the taps go column by column. The sum starts at +0 and takes one fmaf a tap,
+ * leaving out taps of weight zero. Before a patch that would make it longer than GP_CARRY_TAPS,
+ * zeros included, gp_carry moves it into a total; the result is then the total plus the sum. */
+typedef struct gp_stencil {
+    int64_t size[GP_MAX_SPATIAL], before[GP_MAX_SPATIAL]; /* x, y, z */
+    float *weights;                                       /* [z][y][x] */
+} gp_stencil;
+
+/* [images][z][y][x][inner]: decode, extend by the border, apply the passes, sharpen, put back a
+ * kept alpha, encode. There is no sRGB. See also gp_convolve_merge_axes. */
+typedef struct gp_convolve {
+    int64_t images, size[GP_MAX_SPATIAL], inner;
+    gp_border border;
+    float fill, alpha_fill; /* a constant border once decoded; the second if there is alpha */
+    int pass_count;
+    gp_stencil passes[GP_MAX_SPATIAL]; /* several are each along one axis, in the order z, x, y */
+    float sharpen;                     /* gp_sharpen's amount, or 0 */
+    bool keeps_alpha;                  /* the last channel is copied from the input */
+
+    /* For GP_STEP_FFT. */
+    bool packed;       /* complex transforms of half the width, where a back end has the choice */
+    float alpha_noise; /* alpha up to this is 0 */
+} gp_convolve;
+
 typedef enum gp_step_kind {
     GP_STEP_CONVERT,
     GP_STEP_REMAP,
     GP_STEP_RESAMPLE,
+    GP_STEP_CONVOLVE,
+    GP_STEP_FFT, /* a gp_convolve of one pass, to within rounding */
     GP_STEP_KINDS
 } gp_step_kind;
 
@@ -92,6 +136,7 @@ typedef struct gp_step {
         gp_convert convert;
         gp_remap remap;
         gp_resample resample;
+        gp_convolve convolve;
     };
 } gp_step;
 
@@ -115,6 +160,6 @@ typedef struct gp_block {
 } gp_block;
 
 /* Takes the largest block off the front of `rows`; any range is at most three. */
-gp_block gp_resample_take_block(const gp_resample *resample, gp_range *rows);
+gp_block gp_take_block(int64_t height, gp_range *rows);
 
 #endif

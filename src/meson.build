@@ -1,6 +1,8 @@
 ops_dep = declare_dependency(
   link_with: static_library('ops',
-    files('ops/background.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c', 'ops/plan.c',
+    files('ops/array.c', 'ops/array_text.c', 'ops/background.c', 'ops/convolve.c',
+          'ops/convolve_factor.c', 'ops/convolve_plan.c', 'ops/convolve_presets.c',
+          'ops/elementary.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c', 'ops/plan.c',
           'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c'),
     dependencies: kernels_dep),
   dependencies: kernels_dep)
@@ -21,6 +23,6 @@ run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')
 run_dep = declare_dependency(
   link_with: static_library('run',
     files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/input.c', 'run/job.c', 'run/json.c',
-          'run/listing.c', 'run/output.c', 'run/report.c'),
+          'run/listing.c', 'run/operands.c', 'run/output.c', 'run/report.c'),
     dependencies: run_deps),
   dependencies: run_deps)

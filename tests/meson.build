@@ -8,7 +8,7 @@ foreach name : ['core', 'math', 'plan']
                         dependencies: [ops_dep, cmocka]), timeout: 300)
 endforeach
 
-parity = executable('parity', 'parity/parity.c', 'parity/definition.c', 'parity/resize_cases.c',
-                    dependencies: parser_dep)
+parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
+                    'parity/definition.c', 'parity/resize_cases.c', dependencies: parser_dep)
 test('parity-cpu', parity, args: 'cpu', timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)

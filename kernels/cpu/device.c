@@ -71,6 +71,8 @@ static void close_device(gp_device *device) {
     gp_cpu *cpu = (gp_cpu *)device;
     gp_pool_free(cpu->pool);
     gp_buffer_free(&cpu->scratch);
+    gp_buffer_free(&cpu->between);
+    gp_spectra_free(&cpu->spectra, device);
     free(cpu);
 }
 
@@ -79,7 +81,9 @@ static const gp_backend backend = {
     .shares_host_memory = true,
     .kernels = {[GP_STEP_CONVERT] = &gp_convert_cpu,
                 [GP_STEP_REMAP] = &gp_remap_cpu,
-                [GP_STEP_RESAMPLE] = &gp_resample_cpu},
+                [GP_STEP_RESAMPLE] = &gp_resample_cpu,
+                [GP_STEP_CONVOLVE] = &gp_convolve_cpu,
+                [GP_STEP_FFT] = &gp_fft_cpu},
     .reserve = gp_buffer_reserve,
     .release = gp_buffer_free,
     .upload = copy,

@@ -4,6 +4,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/dsp.h"
+#include "kernels/spectra.h"
 #include "src/core/pool.h"
 
 typedef struct gp_cpu {
@@ -12,6 +13,8 @@ typedef struct gp_cpu {
     gp_pool *pool;
     int threads;
     gp_buffer scratch;
+    gp_buffer between; /* the stages of a convolution */
+    gp_spectra spectra;
     double timer_start;
 } gp_cpu;
 
@@ -38,6 +41,6 @@ typedef struct gp_cpu_split {
 int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
                const gp_cpu_split *split, gp_error *err);
 
-extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu;
+extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu, gp_convolve_cpu, gp_fft_cpu;
 
 #endif

@@ -15,6 +15,14 @@ typedef struct gp_row_batch {
     float *scratch; /* lanes * (an input row + an output row), aligned; unused on a steep axis */
 } gp_row_batch;
 
+/* The terms of one sum, in order. No weight is zero. */
+typedef struct gp_terms {
+    int count;
+    const float *weights;
+    const int64_t *offsets;
+    bool resumes; /* the sum starts at what the output holds, not at +0 */
+} gp_terms;
+
 typedef struct gp_dsp {
     int lanes;
 
@@ -24,18 +32,33 @@ typedef struct gp_dsp {
     /* Overwrites `in`. `index` is the first sample's place in the whole output. */
     void (*encode)(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count);
 
-    /* out[i] is one sum of weights[t] * rows[t][i]. No weight is zero; rows have room as above. */
-    void (*mix_rows)(float *out, const float *const *rows, const float *weights, int taps,
-                     int64_t count);
+    /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
+    void (*mix_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
 
     /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes
      * allows. NULL in plain C, which keeps to the definition. */
     void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
 
+    /* gp_sharpen, over `blurred`. */
+    void (*sharpen)(float amount, float *blurred, const float *original, int64_t count);
+
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
 } gp_dsp;
+
+/* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each
+ * other's cache sets. */
+static inline int64_t gp_row_pitch(int64_t samples) {
+    return (gp_ceil_div(samples, GP_MAX_LANES) | 1) * GP_MAX_LANES;
+}
+
+/* A tile's rows are too short for the processor to see the pattern. */
+static inline void gp_prefetch_row(const char *row, int64_t bytes) {
+    enum { CACHE_LINE = 64, PAGE = 4096 };
+    for (int64_t i = 0; i < gp_min(bytes, PAGE); i += CACHE_LINE)
+        __builtin_prefetch(row + i);
+}
 
 void gp_dsp_init(gp_dsp *dsp, int level);
 

@@ -15,12 +15,11 @@ static void encode_c(const gp_encode *encode, void *out, float *in, int64_t inde
         gp_sample_store(encode->dtype, out, i, in[i]);
 }
 
-static void mix_rows_c(float *out, const float *const *rows, const float *weights, int taps,
-                       int64_t count) {
+static void mix_rows_c(float *out, const float *in, const gp_terms *terms, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        float sum = 0.0F;
-        for (int t = 0; t < taps; t++)
-            sum = fmaf(weights[t], rows[t][i], sum);
+        float sum = terms->resumes ? out[i] : 0.0F;
+        for (int t = 0; t < terms->count; t++)
+            sum = fmaf(terms->weights[t], in[terms->offsets[t] + i], sum);
         out[i] = sum;
     }
 }
@@ -38,5 +37,5 @@ void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
 }
 
 void gp_dsp_init_c(gp_dsp *dsp) {
-    *dsp = (gp_dsp){1, decode_c, encode_c, mix_rows_c, NULL, gp_filter_rows_c};
+    *dsp = (gp_dsp){1, decode_c, encode_c, mix_rows_c, NULL, gp_sharpen_row, gp_filter_rows_c};
 }

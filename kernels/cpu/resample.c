@@ -10,7 +10,6 @@ enum {
     RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TILE_MULTIPLE = 32,      /* pixels; spares most scalar tails */
     BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
-    CACHE_LINE = 64,
 };
 
 /* The same for every tile. Pitches are in floats. */
@@ -33,11 +32,6 @@ typedef struct tile {
     double *totals;
 } tile;
 
-/* An odd number of cache lines keeps the rows of a batch out of each other's cache sets. */
-static int64_t row_pitch(int64_t samples) {
-    return (gp_ceil_div(samples, GP_MAX_LANES) | 1) * GP_MAX_LANES;
-}
-
 static tiling choose_tiling(const gp_resample *plan, int lanes) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
@@ -52,8 +46,8 @@ static tiling choose_tiling(const gp_resample *plan, int lanes) {
         const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
         span = gp_max(span, inputs.end - inputs.begin);
     }
-    t.in_pitch = row_pitch(span * plan->inner);
-    t.out_pitch = row_pitch(t.pixels * plan->inner);
+    t.in_pitch = gp_row_pitch(span * plan->inner);
+    t.out_pitch = gp_row_pitch(t.pixels * plan->inner);
     t.ring_pitch = plan->y_first ? t.in_pitch : t.out_pitch;
     t.batch_rows = x->steep ? 1 : lanes;
     t.ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t.batch_rows - 1);
@@ -84,14 +78,9 @@ static const void *input_row(const tile *t, int64_t y) {
                              plan->inner);
 }
 
-/* A tile's rows are too short for the processor to see the pattern. */
 static void prefetch_row(const tile *t, int64_t y) {
-    if (y >= t->y_limit)
-        return;
-    const char *row = input_row(t, y);
-    const int64_t bytes = gp_min(t->in_count * gp_dtype_size(t->task->step->decode.dtype), 4096);
-    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
-        __builtin_prefetch(row + i);
+    if (y < t->y_limit)
+        gp_prefetch_row(input_row(t, y), t->in_count * gp_dtype_size(t->task->step->decode.dtype));
 }
 
 static void decode_row(const tile *t, int64_t y, float *out) {
@@ -109,12 +98,12 @@ static void encode_row(const tile *t, int64_t y, float *in) {
 }
 
 static void filter_x(const tile *t, gp_row_batch *batch) {
-    static const float one = 1.0F;
+    const gp_terms same = {1, &(float){1}, &(int64_t){0}, false};
     const gp_dsp *dsp = t->task->dsp;
     for (int r = 0; r < batch->count; r++) {
         batch->in[r] = t->in_rows + r * t->tiling->in_pitch;
         if (t->plan->x.copy)
-            dsp->mix_rows(batch->out[r], &batch->in[r], &one, 1, t->out_count);
+            dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
     }
     batch->scratch = t->transposed;
     if (!t->plan->x.copy)
@@ -144,7 +133,7 @@ static void fill_ring(tile *t, int64_t y) {
 /* One sum of output row `o`, over these taps. */
 static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t count) {
     const gp_axis *axis = &t->plan->y;
-    const float *rows[GP_RUN];
+    int64_t offsets[GP_RUN];
     float weights[GP_RUN];
     int used = 0;
     int64_t y = axis->first[o] + taps.begin;
@@ -154,11 +143,11 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
         if (weights[used] != 0.0F) {
             if (t->held[slot] != y)
                 fill_ring(t, y);
-            rows[used++] = t->ring + slot * t->tiling->ring_pitch;
+            offsets[used++] = slot * t->tiling->ring_pitch;
         }
         slot = slot + 1 == t->tiling->ring_rows ? 0 : slot + 1;
     }
-    t->task->dsp->mix_rows(out, rows, weights, used, count);
+    t->task->dsp->mix_rows(out, t->ring, &(gp_terms){used, weights, offsets, false}, count);
 }
 
 static void sum_bytes(const tile *t, int64_t o, float *out) {
@@ -222,7 +211,7 @@ static void resample_tile(const gp_cpu_task *task) {
     t.out_count = (t.x.end - t.x.begin) * plan->inner;
     lay_out(plan, t.tiling, &t);
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
-        const gp_block block = gp_resample_take_block(plan, &rows);
+        const gp_block block = gp_take_block(plan->y.out, &rows);
         t.y_limit = gp_axis_needs(&plan->y, block.y).end;
         for (t.image = block.images.begin; t.image < block.images.end; t.image++) {
             for (int slot = 0; slot < t.tiling->ring_rows; slot++)

@@ -68,28 +68,27 @@ static void encode_simd(const gp_encode *encode, void *out, float *in, int64_t i
         gp_sample_store(dtype, out, i, in[i]);
 }
 
-GP_MATH void mix_vectors(int vectors, float *out, const float *const *rows, const float *weights,
-                         int taps, int64_t at) {
+GP_MATH void mix_vectors(int vectors, float *out, const float *in, gp_terms terms) {
     vec sums[CHAINS];
     for (int k = 0; k < vectors; k++)
-        sums[k] = vec_splat(0);
-    for (int t = 0; t < taps; t++) {
-        const vec weight = vec_splat(weights[t]);
-        const float *row = rows[t] + at;
+        sums[k] = terms.resumes ? vec_load(out + k * LANES) : vec_splat(0);
+    for (int t = 0; t < terms.count; t++) {
+        const vec weight = vec_splat(terms.weights[t]);
+        const float *row = in + terms.offsets[t];
         for (int k = 0; k < vectors; k++)
             sums[k] = vec_fma(weight, vec_load(row + k * LANES), sums[k]);
     }
     for (int k = 0; k < vectors; k++)
-        vec_store(out + at + k * LANES, sums[k]);
+        vec_store(out + k * LANES, sums[k]);
 }
 
-static void mix_rows_simd(float *out, const float *const *rows, const float *weights, int taps,
-                          int64_t count) {
+static void mix_rows_simd(float *out, const float *in, const gp_terms *terms, int64_t count) {
+    const gp_terms local = *terms; /* stores might otherwise alias it */
     int64_t i = 0;
     for (; i <= count - CHAINS * LANES; i += CHAINS * LANES)
-        mix_vectors(CHAINS, out, rows, weights, taps, i);
+        mix_vectors(CHAINS, out + i, in + i, local);
     for (; i < count; i += LANES)
-        mix_vectors(1, out, rows, weights, taps, i);
+        mix_vectors(1, out + i, in + i, local);
 }
 
 static void mix_bytes_simd(float *out, const uint8_t *in, int64_t pitch, const float *weights,
@@ -220,6 +219,6 @@ static void filter_rows_simd(const gp_axis *axis, gp_range outputs, int64_t inne
 }
 
 void GP_DSP_INIT(gp_dsp *dsp) {
-    *dsp =
-        (gp_dsp){LANES, decode_simd, encode_simd, mix_rows_simd, mix_bytes_simd, filter_rows_simd};
+    *dsp = (gp_dsp){LANES,          decode_simd,    encode_simd,     mix_rows_simd,
+                    mix_bytes_simd, gp_sharpen_row, filter_rows_simd};
 }

@@ -4,7 +4,7 @@
 #define GP_KERNELS_CPU_TONE_H
 
 #include "kernels/math/colour.h"
-#include "kernels/step.h"
+#include "kernels/math/stencil.h"
 
 GP_MATH bool gp_is_colour(int alpha, int64_t i) {
     return alpha == 0 || (i & (alpha - 1)) != alpha - 1;
@@ -41,6 +41,12 @@ static inline void gp_gain_row(const gp_encode *encode, float *row, int64_t inde
              i++)
             row[i] = fmaf(row[i], gain.gain, gain.bias);
     }
+}
+
+static inline void gp_sharpen_row(float amount, float *blurred, const float *original,
+                                  int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        blurred[i] = gp_sharpen(amount, original[i], blurred[i]);
 }
 
 static inline void gp_decode_tone(const gp_decode *decode, float *row, int64_t count) {

@@ -1,5 +1,6 @@
 /* Opening a GPU, and its memory, copies and timer. */
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/transforms.cuh"
 
 #include <stdio.h>
 
@@ -124,6 +125,8 @@ static int stop_timer(gp_device *device, double *ms, gp_error *err) {
 
 static void close_device(gp_device *device) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    gp_transforms_free(cuda);
+    gp_spectra_free(&cuda->spectra, device);
     for (gp_buffer &buffer : cuda->scratch)
         release(&buffer);
     if (cuda->started)
@@ -135,11 +138,12 @@ static void close_device(gp_device *device) {
     free(cuda);
 }
 
-static_assert(GP_STEP_KINDS == 3, "list a kernel for each kind of step, in the enum's order");
+static_assert(GP_STEP_KINDS == 5, "list a kernel for each kind of step, in the enum's order");
 static const gp_backend backend = {
     .kind = "cuda",
     .shares_host_memory = false,
-    .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda},
+    .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
+                &gp_fft_cuda},
     .reserve = gp_cuda_reserve,
     .release = release,
     .upload = upload,

@@ -4,6 +4,8 @@
 
 extern "C" {
 #include "kernels/cuda/gpu.h"
+#include "kernels/spectra.h"
+#include "kernels/stages.h"
 }
 
 #include <cuda_runtime.h>
@@ -23,6 +25,8 @@ struct gp_cuda {
     int multiprocessors;
     int shared_limit;     /* bytes for one block */
     gp_buffer scratch[3]; /* between the kernels of one step */
+    gp_spectra spectra;
+    struct gp_transforms *transforms; /* null until the first FFT */
 };
 
 /* Turns a CUDA failure into an error that says what we were `doing`. */
@@ -95,6 +99,7 @@ struct gp_row_grid {
 
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
-extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda;
+extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
+    gp_fft_cuda;
 
 #endif

@@ -16,7 +16,11 @@ constexpr __host__ __device__ bool gp_is_integer(gp_dtype dtype) {
     return dtype == GP_U8 || dtype == GP_U16;
 }
 
-template <gp_dtype T> constexpr int gp_size_of = T == GP_U8 ? 1 : T == GP_F32 ? 4 : 2;
+template <gp_dtype T>
+constexpr int gp_size_of = T == GP_U8 || T == GP_I8                    ? 1
+                           : T == GP_U16 || T == GP_I16 || T == GP_F16 ? 2
+                           : T == GP_I64 || T == GP_F64                ? 8
+                                                                       : 4;
 
 constexpr float gp_first_pass_scale(gp_dtype in) {
     return gp_is_integer(in) ? 0x1p100F : 1.0F;

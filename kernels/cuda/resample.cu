@@ -128,7 +128,7 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     int rc = GP_OK;
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK;) {
         gp_range rows = {row, gp_min(row + slab, work->rows.end)};
-        const gp_block block = gp_resample_take_block(&step->resample, &rows);
+        const gp_block block = gp_take_block(step->resample.y.out, &rows);
         rc = run_block(reinterpret_cast<gp_cuda *>(device), step, state, work, block, err);
         row = rows.begin;
     }

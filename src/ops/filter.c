@@ -1,5 +1,6 @@
 #include "src/ops/filter.h"
 
+#include "src/ops/elementary.h"
 #include "src/ops/plan.h"
 
 #include <math.h>
@@ -12,32 +13,9 @@ const char *const gp_rounding_names[] = {"round-up", "round-down", "floor", "cei
 
 enum { MAX_FIXED_TAPS = 64 };
 
-static const double pi = 3.14159265358979323846;
-
 /* Both keep weights within gp_axis's bounds. */
 static const double negligible_weight = 0x1p-30;
 static const double negligible_sum = 0x1p-16;
-
-/* sin(pi x), exactly 0 at whole numbers. libm's last bits vary by version and architecture. */
-static double sin_pi(double x) {
-    const double whole = floor(x + 0.5);
-    const double angle = pi * (x - whole);
-    const double square = angle * angle;
-    static const double inverse_factorials[] = {1.0 / 121645100408832000.0,
-                                                1.0 / 355687428096000,
-                                                1.0 / 1307674368000,
-                                                1.0 / 6227020800,
-                                                1.0 / 39916800,
-                                                1.0 / 362880,
-                                                1.0 / 5040,
-                                                1.0 / 120,
-                                                1.0 / 6,
-                                                1.0};
-    double series = 0;
-    for (int i = 0; i < GP_COUNT(inverse_factorials); i++)
-        series = inverse_factorials[i] - square * series;
-    return ((int64_t)whole % 2 ? -angle : angle) * series;
-}
 
 /* Each is called with 0 <= x <= its radius. */
 static double box(double x, double a) {
@@ -57,7 +35,7 @@ static double mitchell(double x, double a) {
 }
 
 static double lanczos3(double x, double a) {
-    return x == 0 ? 1 : 3 * sin_pi(x) * sin_pi(x / 3) / (pi * pi * x * x);
+    return x == 0 ? 1 : 3 * gp_sin_pi(x) * gp_sin_pi(x / 3) / (GP_PI * GP_PI * x * x);
 }
 
 static const struct {

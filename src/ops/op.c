@@ -1,8 +1,8 @@
 #include "src/ops/op.h"
 
-extern const gp_op gp_op_resize;
+extern const gp_op gp_op_resize, gp_op_convolve;
 
-const gp_op *const gp_ops[] = {&gp_op_resize, NULL};
+const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, NULL};
 
 int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *err) {
     if (desc->rank == 0)
@@ -21,4 +21,23 @@ int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *
         return GP_FAIL(err, GP_EDATA, "the spatial axes of layout %s must be w, hw or dhw",
                        desc->layout);
     return count;
+}
+
+int gp_op_working_layout(gp_plan *plan, int count, gp_error *err) {
+    const gp_desc *in = &plan->out;
+    const bool interleaved = in->alpha || in->layout[in->rank - 1] == 'c';
+    char layout[GP_MAX_RANK + 1] = "";
+    char *next = layout;
+    for (const char *letter = in->layout; *letter; letter++) {
+        if (*letter == 'n' || (*letter == 'c' && !interleaved))
+            *next++ = *letter;
+    }
+    for (int i = count - 1; i >= 0; i--)
+        *next++ = "whd"[i];
+    *next = interleaved ? 'c' : '\0';
+    return gp_plan_layout(plan, layout, err);
+}
+
+int64_t gp_op_inner(const gp_desc *desc) {
+    return desc->layout[desc->rank - 1] == 'c' ? desc->shape[desc->rank - 1] : 1;
 }

@@ -62,8 +62,7 @@ int gp_parse_int(const gp_option *option, const char *text, void *field, gp_erro
     return GP_OK;
 }
 
-/* A number within float32's range, or a quotient of two. */
-static bool scan_real(const char **text, double *value) {
+bool gp_scan_number(const char **text, double *value) {
     char *end;
     *value = strtod(*text, &end);
     if (end != *text && *end == '/') {
@@ -72,12 +71,16 @@ static bool scan_real(const char **text, double *value) {
     }
     const bool found = end != *text;
     *text = end;
-    return found && fabs(*value) <= FLT_MAX;
+    return found;
+}
+
+bool gp_scan_real(const char **text, double *value) {
+    return gp_scan_number(text, value) && fabs(*value) <= FLT_MAX;
 }
 
 int gp_parse_real(const gp_option *option, const char *text, void *field, gp_error *err) {
     double *value = field;
-    if (!scan_real(&text, value) || *text || *value < option->low || *value > option->high)
+    if (!gp_scan_real(&text, value) || *text || *value < option->low || *value > option->high)
         return GP_FAIL(err, GP_EUSAGE, "expected a number from %g to %g", option->low,
                        option->high);
     return GP_OK;
@@ -86,7 +89,7 @@ int gp_parse_real(const gp_option *option, const char *text, void *field, gp_err
 int gp_parse_numbers(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_numbers *numbers = field;
     *numbers = (gp_numbers){0, text};
-    for (double value; scan_real(&text, &value); text++) {
+    for (double value; gp_scan_real(&text, &value); text++) {
         numbers->count++;
         if (!*text)
             return GP_OK;
@@ -99,7 +102,7 @@ int gp_parse_numbers(const gp_option *option, const char *text, void *field, gp_
 double gp_numbers_next(gp_numbers *numbers) {
     const char *rest = numbers->text;
     double value;
-    scan_real(&rest, &value);
+    gp_scan_real(&rest, &value);
     if (*rest)
         numbers->text = rest + 1;
     return value;

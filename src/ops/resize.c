@@ -52,7 +52,7 @@ static const gp_option options[] = {
     {0},
 };
 
-static int check(const void *opaque, gp_error *err) {
+static int check(const void *opaque, bool exact, gp_error *err) {
     const gp_resize_params *params = opaque;
     const int targets =
         (params->size.count > 0) + (params->scale.count > 0) + (params->spacing.count > 0);

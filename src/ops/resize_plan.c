@@ -66,7 +66,7 @@ static gp_resize_axis whole_axis(int64_t length) {
 static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_axis *y, bool first,
                      bool last, gp_error *err) {
     const gp_desc in = p->plan->out;
-    const int64_t inner = in.layout[in.rank - 1] == 'c' ? in.shape[in.rank - 1] : 1;
+    const int64_t inner = gp_op_inner(&in);
     const gp_range columns = visible(x);
     const gp_range rows = visible(y);
     gp_desc out = in;
@@ -144,18 +144,6 @@ static int plan_filtered(const planner *p, gp_error *err) {
     return (rc = plan_pair(p, x, y, true, false, err)) < 0 ? rc : plan_depth(p, false, true, err);
 }
 
-/* Resample steps want the spatial axes in order, followed by nothing but the channels. */
-static void working_layout(const gp_desc *in, int count, char *layout) {
-    const bool interleaved = in->alpha || in->layout[in->rank - 1] == 'c';
-    for (const char *letter = in->layout; *letter; letter++) {
-        if (*letter == 'n' || (*letter == 'c' && !interleaved))
-            *layout++ = *letter;
-    }
-    for (int i = count - 1; i >= 0; i--)
-        *layout++ = "whd"[i];
-    *layout = interleaved ? 'c' : '\0';
-}
-
 static int check_output_size(const planner *p, gp_error *err) {
     gp_desc out = p->plan->out;
     out.dtype = p->request->dtype;
@@ -168,9 +156,7 @@ static int check_output_size(const planner *p, gp_error *err) {
 }
 
 static int plan_in_working_layout(planner *p, gp_error *err) {
-    char layout[GP_MAX_RANK + 1] = "";
-    working_layout(&p->plan->out, p->count, layout);
-    const int rc = gp_plan_layout(p->plan, layout, err);
+    const int rc = gp_op_working_layout(p->plan, p->count, err);
     for (int i = 0; i < p->count; i++)
         p->axes[i].index = gp_desc_axis(&p->plan->out, "whd"[i]);
     return rc < 0 ? rc : plan_filtered(p, err);

@@ -8,7 +8,7 @@
 static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
                          gp_request *request, gp_error *err) {
     *request = (gp_request){job->dtype == GP_DTYPE_UNSET ? in->dtype : (gp_dtype)job->dtype,
-                            job->gain, job->bias, job->background};
+                            job->gain, job->bias, job->background, job->exact};
     const bool deep_image = in->image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
@@ -108,7 +108,8 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
         gp_plan *plan = &add_link(chain, call->op)->plan;
         const gp_request between = {.dtype =
                                         job->dtype == GP_DTYPE_UNSET ? plan->out.dtype : GP_F32,
-                                    .background = job->background};
+                                    .background = job->background,
+                                    .exact = job->exact};
         rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
     }
     if (rc < 0)

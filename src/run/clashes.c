@@ -111,3 +111,24 @@ int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err
     free(ids);
     return rc;
 }
+
+static bool is_file(const char *path, const identity *file) {
+    identity id;
+    return path && identify(path, &id) && compare_files(&id, file) == 0;
+}
+
+int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job,
+                     gp_error *err) {
+    identity operand = {0};
+    const bool regular = identify(path, &operand);
+    if (regular && is_file(job->report, &operand))
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
+    for (size_t i = 0; i < listing->count; i++) {
+        if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
+            return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
+        if (regular && !job->in_place && is_file(listing->items[i].output, &operand))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "an output would replace it; give --in-place to allow that");
+    }
+    return GP_OK;
+}

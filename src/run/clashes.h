@@ -8,4 +8,7 @@
  * output would replace an input without --in-place. */
 int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err);
 
+/* The same for a file that an option names. */
+int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job, gp_error *err);
+
 #endif

@@ -51,7 +51,8 @@ static int read_stream(gp_input *input, int fd, gp_error *err) {
     }
 }
 
-static int load_bytes(gp_input *input, const char *path, bool header_only, gp_error *err) {
+int gp_input_load(gp_input *input, const char *path, bool header_only, gp_error *err) {
+    drop_bytes(input);
     if (strcmp(path, "-") == 0)
         return read_stream(input, STDIN_FILENO, err);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -73,12 +74,8 @@ static int load_bytes(gp_input *input, const char *path, bool header_only, gp_er
     return rc;
 }
 
-int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
-                  gp_error *err) {
-    drop_bytes(input);
-    const int rc = load_bytes(input, path, header_only, err);
-    if (rc < 0)
-        return rc;
+int gp_input_decode(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
+                    gp_error *err) {
     const gp_source source = {.bytes = input->bytes,
                               .size = input->size,
                               .header_only = header_only,
@@ -86,6 +83,12 @@ int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool he
                               .samples = &input->samples,
                               .profile = &input->profile};
     return gp_format_read(&source, path, &input->tensor, &input->format, err);
+}
+
+int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
+                  gp_error *err) {
+    const int rc = gp_input_load(input, path, header_only, err);
+    return rc < 0 ? rc : gp_input_decode(input, path, raw, header_only, err);
 }
 
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {

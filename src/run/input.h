@@ -23,6 +23,11 @@ size_t gp_input_split(const char *argument, gp_desc *raw);
 int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
                   gp_error *err);
 
+/* The two halves of that: the file's bytes, and then its tensor. */
+int gp_input_load(gp_input *input, const char *path, bool header_only, gp_error *err);
+int gp_input_decode(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
+                    gp_error *err);
+
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Images keep theirs. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
 

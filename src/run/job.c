@@ -6,6 +6,7 @@
 #include "src/run/execute.h"
 #include "src/run/input.h"
 #include "src/run/listing.h"
+#include "src/run/operands.h"
 #include "src/run/output.h"
 #include "src/run/report.h"
 
@@ -81,12 +82,12 @@ static int process(runner *r, const gp_item *item, gp_file_result *result) {
     return rc;
 }
 
-static gp_file_result run_item(runner *r, const gp_item *item) {
+static gp_file_result run_item(runner *r, const gp_item *item, int *status) {
     gp_file_result result = {.input = item->input, .exact = true};
     if (item->skip_reason) {
         result.outcome = GP_FILE_SKIPPED;
         gp_error_set(&result.error, "%s", item->skip_reason);
-    } else if (process(r, item, &result) < 0) {
+    } else if ((*status = process(r, item, &result)) < 0) {
         result.outcome = GP_FILE_FAILED;
     } else {
         result.output = item->output;
@@ -101,12 +102,15 @@ int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, 
     gp_listing listing = {0};
     gp_report report = {0};
     int rc = gp_listing_make(&listing, job, err);
-    if (rc < 0 || (rc = open_device(job, &r.executor.device, err)) < 0 ||
+    if (rc < 0 || (rc = gp_operands_load(job, &listing, err)) < 0 ||
+        (rc = open_device(job, &r.executor.device, err)) < 0 ||
         (rc = gp_report_open(&report, job->report, err)) < 0)
         goto done;
     totals->startup_ms = gp_host_now_ms() - start;
-    for (size_t i = 0; i < listing.count; i++) {
-        const gp_file_result result = run_item(&r, &listing.items[i]);
+    for (size_t i = 0; i < listing.count && !totals->device_unfit; i++) {
+        int status = GP_OK;
+        const gp_file_result result = run_item(&r, &listing.items[i], &status);
+        totals->device_unfit = status == GP_EDEVICE;
         totals->files[result.outcome]++;
         gp_report_add(&report, &result);
         on_file(&result);
@@ -117,6 +121,7 @@ done:
     gp_executor_close(&r.executor);
     gp_chain_free(&r.chain);
     gp_input_free(&r.input);
+    gp_operands_unload(job);
     gp_listing_free(&listing);
     return rc;
 }

@@ -63,6 +63,7 @@ typedef struct gp_file_result {
 typedef struct gp_totals {
     int64_t files[GP_OUTCOMES];
     double startup_ms, wall_ms;
+    bool device_unfit; /* the last file failed for want of a library, and the job stopped there */
 } gp_totals;
 
 typedef void gp_file_callback(const gp_file_result *result);

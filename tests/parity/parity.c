@@ -1,5 +1,6 @@
 /* The same-bytes rule, tested: every step of many random commands must give the definition's bytes
- * on each variant, whole and in pieces, without touching the bytes around its output.
+ * on each variant, whole and in pieces, without touching the bytes around its output. An FFT must
+ * come near the definition, and have its NaNs and infinities.
  *
  * Usage: parity cpu|cuda [CASES [FIRST_SEED]]. Exits 77 if there is no GPU. */
 #include "tests/parity/parity.h"
@@ -10,9 +11,9 @@
 #include "kernels/cuda/gpu.h"
 #include "kernels/math/sample.h"
 #include "src/run/chain.h"
+#include "src/run/operands.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 enum {
@@ -24,7 +25,7 @@ enum {
     OUTPUT_POISON = 0xa5,
 };
 
-static void (*const generators[])(random_state *, parity_case *) = {resize_case};
+static void (*const generators[])(random_state *, parity_case *) = {resize_case, convolve_case};
 
 typedef struct variant {
     gp_device *device;
@@ -33,22 +34,6 @@ typedef struct variant {
 
 static gp_error error;
 static char context[2048]; /* enough to repeat the case */
-
-int64_t random_in(random_state *random, int64_t low, int64_t high) {
-    /* SplitMix64 */
-    uint64_t z = random->bits += 0x9e3779b97f4a7c15U;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
-    z = (z ^ z >> 27) * 0x94d049bb133111ebU;
-    return low + (int64_t)((z ^ z >> 31) % (uint64_t)(high - low + 1));
-}
-
-void add_options(parity_case *c, const char *format, ...) {
-    const size_t used = strlen(c->options);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(c->options + used, sizeof c->options - used, format, args);
-    va_end(args);
-}
 
 static void must(int status) {
     if (status < 0) {
@@ -99,6 +84,29 @@ static gp_buffer to_device(gp_device *device, const uint8_t *host, int64_t bytes
     return buffer;
 }
 
+/* What a step should give. */
+typedef struct reference {
+    const uint8_t *in, *out;
+    double tolerance; /* for an FFT */
+} reference;
+
+/* Replaces each sample that is near enough with the expected one. */
+static void forgive(const gp_step *step, uint8_t *got, const reference *expected, gp_range rows) {
+    const gp_dtype dtype = step->encode.dtype;
+    const int64_t size = gp_dtype_size(dtype);
+    const uint8_t *wanted = expected->out + rows.begin * gp_step_row_bytes(step);
+    for (int64_t i = 0; i < (rows.end - rows.begin) * step->row_samples; i++) {
+        const double value = gp_sample_load_wide(dtype, wanted, i);
+        const double rounding = gp_dtype_kind(dtype) != 'f' ? 1
+                                : dtype == GP_F16           ? 1e-3 * fabs(value) + 1e-7
+                                                            : 1e-40;
+        /* The relative part is for outputs under huge samples, which the tolerance leaves out. */
+        if (isfinite(value) && fabs(gp_sample_load_wide(dtype, got, i) - value) <=
+                                   expected->tolerance + rounding + 1e-4 * fabs(value))
+            memcpy(got + i * size, wanted + i * size, (size_t)size);
+    }
+}
+
 static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expected, int64_t lead,
                     gp_range rows, const char *name) {
     const int64_t row_bytes = gp_step_row_bytes(step);
@@ -117,7 +125,7 @@ static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expe
 
 /* Gives the device only what the rows need, `skew` samples or pixels off alignment. */
 static void check_rows(const gp_program *program, const char *name, gp_range rows, int64_t skew,
-                       const uint8_t *in, const uint8_t *expected) {
+                       const reference *expected) {
     const gp_step *step = program->step;
     gp_device *device = program->device;
     const gp_range needs = gp_step_needs(step, rows);
@@ -125,7 +133,7 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     const int64_t in_bytes = (needs.end - needs.begin) * in_size;
     const int64_t in_lead = GUARD + skew * in_size * gp_max(step->decode.alpha, 1);
     uint8_t *host = filled(in_lead + in_bytes, INPUT_POISON);
-    memcpy(host + in_lead, in + needs.begin * in_size, (size_t)in_bytes);
+    memcpy(host + in_lead, expected->in + needs.begin * in_size, (size_t)in_bytes);
     gp_buffer input = to_device(device, host, in_lead + in_bytes);
     free(host);
 
@@ -139,7 +147,9 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
                           (char *)output.data + out_lead};
     must(gp_program_run(program, &work, &error));
     must(device->backend->download(device, host, output.data, out_bytes, &error));
-    compare(step, host, expected, out_lead, rows, name);
+    if (step->kind == GP_STEP_FFT)
+        forgive(step, host + out_lead, expected, rows);
+    compare(step, host, expected->out, out_lead, rows, name);
     free(host);
     device->backend->release(&input);
     device->backend->release(&output);
@@ -148,20 +158,32 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
 /* Returns the step's output, and frees its input. */
 static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
                            random_state *random) {
-    uint8_t *expected = filled(step->rows * gp_step_row_bytes(step), 0);
-    run_definition(step, in, expected);
+    uint8_t *out = filled(step->rows * gp_step_row_bytes(step), 0);
+    run_definition(step, in, out);
+    const reference expected = {in, out, step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
     const int64_t begin = random_in(random, 0, step->rows - 1);
     const gp_range piece = {begin, random_in(random, begin + 1, step->rows)};
     const int64_t skew = random_in(random, 0, 3);
     for (; variants->device; variants++) {
         gp_program program;
         must(gp_program_load(&program, variants->device, step, &error));
-        check_rows(&program, variants->name, (gp_range){0, step->rows}, 0, in, expected);
-        check_rows(&program, variants->name, piece, skew, in, expected);
+        check_rows(&program, variants->name, (gp_range){0, step->rows}, 0, &expected);
+        check_rows(&program, variants->name, piece, skew, &expected);
         gp_program_unload(&program);
     }
     free(in);
-    return expected;
+    return out;
+}
+
+typedef struct case_reader {
+    gp_reader base;
+    const parity_case *c;
+} case_reader;
+
+static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
+                        gp_error *err) {
+    *operand = (gp_operand){.tensor = &((case_reader *)reader)->c->operand};
+    return GP_OK;
 }
 
 static void parse_case(parity_case *c, gp_job *job) {
@@ -177,15 +199,18 @@ static void parse_case(parity_case *c, gp_job *job) {
     gp_args args = {.next = words, .sets = {{(*op)->options, params}, {gp_run_options, job}}};
     must(gp_args_parse(&args, &error));
     free(args.operands);
+    if ((*op)->load)
+        must((*op)->load(params, &(case_reader){{read_operand}, c}.base, &error));
 }
 
 static void check_case(uint64_t seed, const variant *variants) {
     random_state random = {seed};
     parity_case c = {0};
     RANDOM_OF(&random, generators)(&random, &c);
-    snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s", seed, c.op,
-             c.options, gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text, c.in.layout,
-             c.in.alpha ? " with alpha" : "");
+    snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s (operand %s)", seed,
+             c.op, c.options, gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text,
+             c.in.layout, c.in.alpha ? " with alpha" : "",
+             gp_desc_shape_text(&c.operand.desc).text);
     gp_job job;
     parse_case(&c, &job);
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
@@ -199,7 +224,9 @@ static void check_case(uint64_t seed, const variant *variants) {
     }
     free(samples);
     gp_chain_free(&chain);
+    gp_operands_unload(&job);
     free(job.calls[0].params);
+    free((void *)c.operand.data);
 }
 
 static void open_cpus(variant *variants) {
@@ -231,7 +258,7 @@ int main(int argc, char **argv) {
     const uint64_t first = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
     for (uint64_t seed = first; seed < first + cases; seed++)
         check_case(seed, variants);
-    printf("%" PRIu64 " commands gave the same bytes on:", cases);
+    printf("%" PRIu64 " commands gave the defined results on:", cases);
     for (const variant *v = variants; v->device; v++) {
         printf(" [%s]", v->name);
         v->device->backend->close(v->device);

@@ -12,6 +12,8 @@ typedef struct random_state {
 /* From low to high, both included. */
 int64_t random_in(random_state *random, int64_t low, int64_t high);
 
+bool one_in(random_state *random, int64_t n);
+
 #define RANDOM_OF(random, array) ((array)[random_in((random), 0, GP_COUNT(array) - 1)])
 
 /* An input, and the command line to run on it. */
@@ -19,13 +21,28 @@ typedef struct parity_case {
     const char *op;
     gp_desc in;
     char options[1024];
+    gp_tensor operand; /* stands for any file that they name; its data is from malloc */
 } parity_case;
 
 __attribute__((format(printf, 2, 3))) void add_options(parity_case *c, const char *format, ...);
 
+/* Any dtype and layout; the caller bounds its size. */
+void random_input(random_state *random, gp_desc *in);
+
+/* An option with `count` sevenths from low to high. */
+void add_numbers(random_state *random, parity_case *c, const char *option, int64_t count,
+                 int64_t low, int64_t high);
+
+/* Sometimes a dtype, and sometimes gains. */
+void add_conversion(random_state *random, parity_case *c);
+
 void resize_case(random_state *random, parity_case *c);
+void convolve_case(random_state *random, parity_case *c);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. */
 void run_definition(const gp_step *step, const void *in, void *out);
+
+/* How far an FFT step's outputs may lie from the definition's, for this input. */
+double fft_tolerance(const gp_step *step, const void *in);
 
 #endif

@@ -1,0 +1,280 @@
+/* GP_STEP_FFT on the CPU, by KissFFT: a task is one tile. A plane is transformed as complex data
+ * of half the width. */
+#include "kernels/cpu/convolve_rows.h"
+#include "kernels/math/spectrum.h"
+
+#include <kiss_fft.h>
+#include <stdlib.h>
+
+enum { FORWARD, INVERSE, DIRECTIONS };
+
+enum { LINES = 8 }; /* transformed together along y or z: a cache line of each row */
+
+/* What the tasks of one grid share. */
+typedef struct fft_state {
+    gp_tile_grid grid;
+    int64_t points[GP_MAX_SPATIAL], longest;
+    kiss_fft_cfg transforms[GP_MAX_SPATIAL][DIRECTIONS];
+    gp_complex *delays;
+    const gp_complex *kernel;
+} fft_state;
+
+typedef struct workspace {
+    const gp_cpu_task *task;
+    const gp_convolve *plan;
+    const fft_state *state;
+    gp_tile tile;
+    gp_complex *lines; /* 2 * LINES of the longest transform */
+    float *planes, *row, *spare;
+    uint32_t *marks;
+    bool any_wild;
+} workspace;
+
+static void transform_line(kiss_fft_cfg transform, const gp_complex *in, gp_complex *out) {
+    kiss_fft(transform, (const kiss_fft_cpx *)in, (kiss_fft_cpx *)out);
+}
+
+static void transform_row(const fft_state *state, int direction, const void *in, void *out) {
+    transform_line(state->transforms[GP_X][direction], in, out);
+}
+
+/* Along y or z, in place. */
+static void transform_across(const fft_state *state, int axis, int direction, gp_complex *plane,
+                             gp_complex *lines) {
+    const int64_t length = state->points[axis];
+    const int64_t stride = state->points[GP_X] * (axis == GP_Z ? state->points[GP_Y] : 1);
+    gp_complex *results = lines + LINES * length;
+    for (int64_t line = 0; length > 1 && line < state->grid.tiling.samples / 2 / length;
+         line += LINES) {
+        gp_complex *first = plane + line / stride * stride * length + line % stride;
+        for (int64_t i = 0; i < length; i++) {
+            for (int k = 0; k < LINES; k++)
+                lines[k * length + i] = first[i * stride + k];
+        }
+        for (int k = 0; k < LINES; k++)
+            transform_line(state->transforms[axis][direction], lines + k * length,
+                           results + k * length);
+        for (int64_t i = 0; i < length; i++) {
+            for (int k = 0; k < LINES; k++)
+                first[i * stride + k] = results[k * length + i];
+        }
+    }
+}
+
+static void multiply(const fft_state *state, gp_complex *plane) {
+    const int64_t width = state->points[GP_X];
+    for (int64_t row = 0; row < state->points[GP_Y] * state->points[GP_Z]; row++) {
+        const int64_t opposite_row = gp_opposite_row(&state->grid.tiling, row);
+        const int64_t end = row < opposite_row ? width : row == opposite_row ? width / 2 + 1 : 0;
+        for (int64_t x = 0; x < end; x++) {
+            const int64_t at = row * width + x;
+            const int64_t opposite = opposite_row * width + (x ? width - x : 0);
+            gp_multiply_packed(&plane[at], &plane[opposite],
+                               gp_unpack(state->kernel[at], state->kernel[opposite]),
+                               state->delays[x]);
+        }
+    }
+}
+
+static float *plane_row(const workspace *w, int64_t channel, int64_t y, int64_t z) {
+    const gp_tiling *tiling = &w->state->grid.tiling;
+    return w->planes + channel * tiling->samples +
+           (z * tiling->size[GP_Y] + y) * tiling->size[GP_X];
+}
+
+/* Zeroes and marks the wild samples of a row that is bound for sample `start` of the planes. */
+static void tame(workspace *w, float *row, int64_t count, int64_t start) {
+    int wild = 0;
+    for (int64_t x = 0; x < count; x++)
+        wild |= gp_is_wild(row[x]);
+    if (!wild)
+        return;
+    if (!w->any_wild)
+        memset(w->marks, 0, (size_t)(w->plan->inner * w->state->grid.tiling.samples / 8));
+    w->any_wild = true;
+    for (int64_t x = 0; x < count; x++) {
+        if (gp_is_wild(row[x])) {
+            row[x] = 0.0F;
+            w->marks[(start + x) / GP_MARK_BITS] |= 1U << x % GP_MARK_BITS;
+        }
+    }
+}
+
+/* Fills one row of every plane, and transforms it along x. */
+static void gather_row(workspace *w, int64_t y, int64_t z) {
+    const gp_stencil *stencil = &w->plan->passes[0];
+    const int64_t inner = w->plan->inner;
+    const int64_t width = w->state->grid.tiling.size[GP_X];
+    const int64_t at[] = {0, y, z};
+    int64_t source[GP_MAX_SPATIAL];
+    bool used = true;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        source[axis] = w->tile.first[axis] + at[axis] - stencil->before[axis];
+        used &= at[axis] < w->tile.outputs[axis] + stencil->size[axis] - 1;
+    }
+    if (!used) {
+        for (int64_t c = 0; c < inner; c++)
+            memset(plane_row(w, c, y, z), 0, (size_t)width * sizeof(float));
+        return;
+    }
+    const int64_t count = w->tile.outputs[GP_X] + stencil->size[GP_X] - 1;
+    gp_cpu_extend_row(w->task, gp_extended_row(w->plan, w->tile.image, source[GP_Y], source[GP_Z]),
+                      (gp_range){source[GP_X], source[GP_X] + count}, w->row);
+    float *line = (float *)w->lines;
+    memset(line + count, 0, (size_t)(width - count) * sizeof *line);
+    for (int64_t c = 0; c < inner; c++) {
+        for (int64_t x = 0; x < count; x++)
+            line[x] = w->row[x * inner + c];
+        tame(w, line, count, plane_row(w, c, y, z) - w->planes);
+        transform_row(w->state, FORWARD, line, plane_row(w, c, y, z));
+    }
+}
+
+/* Transforms one row of outputs back along x, and writes it. */
+static void scatter_row(const workspace *w, int64_t y, int64_t z) {
+    const gp_convolve *plan = w->plan;
+    const gp_step *step = w->task->step;
+    const gp_tiling *tiling = &w->state->grid.tiling;
+    const gp_samples in = {step->decode, w->task->work->in, w->task->work->in_first};
+    const int64_t *before = plan->passes[0].before;
+    const int64_t count = w->tile.outputs[GP_X];
+    for (int64_t c = 0; c < plan->inner; c++) {
+        transform_row(w->state, INVERSE, plane_row(w, c, before[GP_Y] + y, before[GP_Z] + z),
+                      w->lines);
+        float *line = (float *)w->lines + before[GP_X];
+        for (int64_t x = 0; w->any_wild && x < count; x++)
+            line[x] = gp_add_wild_taps(plan, &in, tiling, &w->tile,
+                                       w->marks + c * tiling->samples / GP_MARK_BITS,
+                                       (int64_t[]){x, y, z}, c, line[x]);
+        for (int64_t x = 0; c == step->encode.alpha - 1 && x < count; x++)
+            line[x] = gp_quiet_alpha(plan, line[x]);
+        for (int64_t x = 0; x < count; x++)
+            w->row[x * plan->inner + c] = line[x];
+    }
+    const int64_t slice = w->tile.image * plan->size[GP_Z] + w->tile.first[GP_Z] + z;
+    const int64_t row = gp_row_index(plan, slice, w->tile.first[GP_Y] + y);
+    gp_cpu_finish_row(w->task, &(gp_original){step, w->task->work},
+                      row + w->tile.first[GP_X] * plan->inner, w->row, w->spare,
+                      count * plan->inner);
+}
+
+/* Divides the scratch memory, and returns its size in floats. `w` may be NULL. */
+static int64_t lay_out(const fft_state *state, int64_t inner, workspace *w) {
+    const int64_t lines = state->grid.tiling.samples * inner;
+    const int64_t row = lines + state->longest * 4 * LINES;
+    const int64_t spare = row + state->grid.tiling.size[GP_X] * inner;
+    const int64_t marks = spare + (spare - row);
+    if (w) {
+        w->planes = w->task->scratch;
+        w->lines = (gp_complex *)(w->planes + lines);
+        w->row = w->planes + row;
+        w->spare = w->planes + spare;
+        w->marks = (uint32_t *)(w->planes + marks);
+    }
+    return marks + lines / GP_MARK_BITS;
+}
+
+static void convolve_tile(const gp_cpu_task *task) {
+    const fft_state *state = task->state;
+    const gp_convolve *plan = &task->step->convolve;
+    const int64_t height = state->grid.tiling.size[GP_Y];
+    workspace w = {task, plan, state, .tile = gp_tile_at(&state->grid, task->column)};
+    lay_out(state, plan->inner, &w);
+    for (int64_t row = 0; row < height * state->grid.tiling.size[GP_Z]; row++)
+        gather_row(&w, row % height, row / height);
+    for (int64_t c = 0; c < plan->inner - plan->keeps_alpha; c++) {
+        gp_complex *plane = (gp_complex *)plane_row(&w, c, 0, 0);
+        for (int axis = GP_Y; axis <= GP_Z; axis++)
+            transform_across(state, axis, FORWARD, plane, w.lines);
+        multiply(state, plane);
+        for (int axis = GP_Y; axis <= GP_Z; axis++)
+            transform_across(state, axis, INVERSE, plane, w.lines);
+    }
+    for (int64_t z = 0; z < w.tile.outputs[GP_Z]; z++) {
+        for (int64_t y = 0; y < w.tile.outputs[GP_Y]; y++)
+            scatter_row(&w, y, z);
+    }
+}
+
+static int make_spectrum(gp_device *device, const void *context, float *plane, gp_buffer *values,
+                         gp_error *err) {
+    const fft_state *state = context;
+    gp_buffer *lines = &((gp_cpu *)device)->scratch;
+    int rc = gp_buffer_reserve(values, state->grid.tiling.samples * (int64_t)sizeof(float), err);
+    if (rc < 0 || (rc = gp_buffer_reserve(
+                       lines, state->longest * 2 * LINES * (int64_t)sizeof(gp_complex), err)) < 0)
+        return rc;
+    for (int64_t i = 0; i < state->grid.tiling.samples; i += state->grid.tiling.size[GP_X])
+        transform_row(state, FORWARD, plane + i, (float *)values->data + i);
+    for (int axis = GP_Y; axis <= GP_Z; axis++)
+        transform_across(state, axis, FORWARD, values->data, lines->data);
+    return GP_OK;
+}
+
+static int plan_transforms(fft_state *state, gp_error *err) {
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        state->points[axis] = state->grid.tiling.size[axis] / (axis == GP_X ? 2 : 1);
+        state->longest = gp_max(state->longest, state->points[axis]);
+        for (int direction = 0; direction < DIRECTIONS; direction++) {
+            state->transforms[axis][direction] =
+                kiss_fft_alloc((int)state->points[axis], direction == INVERSE, NULL, NULL);
+            if (!state->transforms[axis][direction])
+                return GP_FAIL_MEMORY(err);
+        }
+    }
+    const int64_t width = state->points[GP_X];
+    if (!(state->delays = calloc((size_t)width, sizeof *state->delays)))
+        return GP_FAIL_MEMORY(err);
+    for (int64_t x = 0; x < width; x++) {
+        const double angle = -2 * M_PI * (double)x / (double)width;
+        state->delays[x] = (gp_complex){(float)cos(angle), (float)sin(angle)};
+    }
+    return GP_OK;
+}
+
+static int run_grid(gp_device *device, const gp_step *step, const gp_tile_grid *grid,
+                    const gp_work *work, gp_error *err) {
+    fft_state state = {.grid = *grid};
+    gp_convolve packed = step->convolve;
+    packed.packed = true;
+    const void *kernel = NULL;
+    int rc = plan_transforms(&state, err);
+    if (rc == GP_OK)
+        rc = gp_spectra_get(&((gp_cpu *)device)->spectra, device, &packed, &grid->tiling,
+                            make_spectrum, &state, &kernel, err);
+    state.kernel = kernel;
+    /* One band, whose columns are the tiles: threads then have no say in where tiles lie. */
+    const gp_cpu_split split = {convolve_tile, 1, step->rows, grid->total,
+                                lay_out(&state, packed.inner, NULL) * (int64_t)sizeof(float)};
+    if (rc == GP_OK)
+        rc = gp_cpu_run(device, step, &state, work, &split, err);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        for (int direction = 0; direction < DIRECTIONS; direction++)
+            kiss_fft_free(state.transforms[axis][direction]);
+    }
+    free(state.delays);
+    return rc;
+}
+
+static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+               gp_error *err) {
+    const gp_convolve *plan = &step->convolve;
+    const gp_tile_costs costs = {
+        .longest_side = 1024,
+        /* A task holds every channel's plane. */
+        .most_samples = (1 << 19) / gp_min(gp_ceil_div(plan->inner, 4), 1024),
+        .per_doubling = 0.2,
+        .least_saving = 1 << 18,
+    };
+    const gp_tiling tiling = gp_tiling_choose(plan, &costs);
+    int rc = GP_OK;
+    for (gp_range rows = work->rows; rows.begin < rows.end;) {
+        const gp_box box = gp_take_box(plan, &rows);
+        const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &tiling, &box);
+        for (int i = 0; i < cover.count && rc == GP_OK; i++)
+            rc = run_grid(device, step, &cover.grids[i], work, err);
+    }
+    return rc;
+}
+
+const gp_kernel gp_fft_cpu = {.run = run};

@@ -1,0 +1,67 @@
+#include "kernels/spectra.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t weight_bytes(const gp_stencil *stencil) {
+    return (size_t)gp_stencil_taps(stencil) * sizeof(float);
+}
+
+static bool matches(const gp_spectrum *entry, const gp_convolve *plan, const gp_tiling *tiling) {
+    const gp_stencil *held = &entry->stencil;
+    const gp_stencil *wanted = &plan->passes[0];
+    return held->weights && entry->packed == plan->packed &&
+           memcmp(entry->tiling.size, tiling->size, sizeof tiling->size) == 0 &&
+           memcmp(held->size, wanted->size, sizeof held->size) == 0 &&
+           memcmp(held->before, wanted->before, sizeof held->before) == 0 &&
+           memcmp((const void *)held->weights, wanted->weights, weight_bytes(held)) == 0;
+}
+
+static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
+                const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                gp_error *err) {
+    const gp_stencil *stencil = &plan->passes[0];
+    free(entry->stencil.weights);
+    *entry = (gp_spectrum){plan->packed, *tiling, *stencil, entry->values};
+    entry->stencil.weights = NULL;
+
+    const int64_t bytes = tiling->samples * (int64_t)sizeof(float);
+    const int64_t points = tiling->samples / (plan->packed ? 2 : 1);
+    gp_buffer plane = {0};
+    int rc = gp_buffer_reserve(&plane, bytes, err);
+    if (rc == GP_OK) {
+        gp_tiling_place_kernel(tiling, stencil, 1 / (double)points,
+                               memset(plane.data, 0, (size_t)bytes));
+        rc = make(device, context, plane.data, &entry->values, err);
+    }
+    gp_buffer_free(&plane);
+    if (rc < 0)
+        return rc;
+    if (!(entry->stencil.weights = malloc(weight_bytes(stencil))))
+        return GP_FAIL_MEMORY(err);
+    memcpy(entry->stencil.weights, stencil->weights, weight_bytes(stencil));
+    return GP_OK;
+}
+
+int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
+                   const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                   const void **values, gp_error *err) {
+    int found = 0;
+    while (found < GP_COUNT(spectra->entries) && !matches(&spectra->entries[found], plan, tiling))
+        found++;
+    int rc = GP_OK;
+    if (found == GP_COUNT(spectra->entries)) {
+        found = spectra->next;
+        spectra->next = (found + 1) % GP_COUNT(spectra->entries);
+        rc = fill(&spectra->entries[found], device, plan, tiling, make, context, err);
+    }
+    *values = spectra->entries[found].values.data;
+    return rc;
+}
+
+void gp_spectra_free(gp_spectra *spectra, const gp_device *device) {
+    for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
+        free(spectra->entries[i].stencil.weights);
+        device->backend->release(&spectra->entries[i].values);
+    }
+}

@@ -1,0 +1,34 @@
+/* The spectra of the last few kernels. They belong to the device rather than to a program, so that
+ * files of different sizes share them. */
+#ifndef GP_KERNELS_SPECTRA_H
+#define GP_KERNELS_SPECTRA_H
+
+#include "kernels/backend.h"
+#include "kernels/tiles.h"
+
+typedef struct gp_spectrum {
+    bool packed;
+    gp_tiling tiling;
+    gp_stencil stencil; /* with its own weights, or none while the entry is empty */
+    gp_buffer values;   /* in the device's memory */
+} gp_spectrum;
+
+/* Start from a zeroed struct. */
+typedef struct gp_spectra {
+    gp_spectrum entries[16];
+    int next; /* to be replaced */
+} gp_spectra;
+
+/* Transforms a plane of host memory, which it may overwrite, into `values`. */
+typedef int gp_spectrum_maker(gp_device *device, const void *context, float *plane,
+                              gp_buffer *values, gp_error *err);
+
+/* The spectrum of the plan's kernel, divided by the points in a transform. It lasts until the next
+ * call. */
+int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
+                   const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                   const void **values, gp_error *err);
+
+void gp_spectra_free(gp_spectra *spectra, const gp_device *device);
+
+#endif

@@ -1,0 +1,14 @@
+/* The functions that weights are made from. libm's last bits vary by version and architecture, and
+ * these use only IEEE operations. Each is within a few ulps. */
+#ifndef GP_OPS_ELEMENTARY_H
+#define GP_OPS_ELEMENTARY_H
+
+#define GP_PI 3.14159265358979323846
+
+/* sin(pi x), exactly 0 at whole numbers. */
+double gp_sin_pi(double x);
+
+/* For |x| up to 700. */
+double gp_exp(double x);
+
+#endif
