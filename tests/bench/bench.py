@@ -10,12 +10,13 @@ import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import convolve_cases
 import numpy as np
 import resize_cases
 from case import Array, Case, Target, Work
 from timing import CpuTimer, CudaTimer, Timer
 
-CASES = [*resize_cases.CASES]
+CASES = [*resize_cases.CASES, *convolve_cases.CASES]
 CPU_DIVISOR = 16
 ODD_SHARE = 0.7
 
@@ -42,7 +43,10 @@ def time_gpuproc(options: argparse.Namespace, work: Work, source: Array) -> tupl
     with tempfile.TemporaryDirectory() as name:
         source_file, out, golden = (Path(name) / f"{stem}.npy" for stem in ("in", "out", "cpu"))
         np.save(source_file, source)
-        command = [options.gpuproc, *work.arguments, source_file, f"--threads={options.threads}"]
+        for file, array in work.files.items():
+            np.save(Path(name) / file, array)
+        arguments = [Path(name) / word if word in work.files else word for word in work.arguments]
+        command = [options.gpuproc, *arguments, source_file, f"--threads={options.threads}"]
         timed = ["--device", options.device, f"--repeat={options.repeat}", "--report=-", "-o", out]
         report = json.loads(subprocess.check_output([*command, *timed]))
         result = np.load(out, mmap_mode="r")

@@ -1,7 +1,7 @@
 """What a benchmark case is."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class Work:
     check: Callable[[Array, Array], None]
     # By device kind.
     peers: Callable[[str], Mapping[str, Peer]]
+    # Arrays that the arguments name.
+    files: Mapping[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

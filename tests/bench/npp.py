@@ -1,4 +1,4 @@
-"""NPP's resize on PyTorch tensors, through ctypes."""
+"""NPP's resizing and filtering on PyTorch tensors, through ctypes."""
 
 import ctypes
 import functools
@@ -10,10 +10,15 @@ from pathlib import Path
 import torch
 
 LINEAR, SUPER, LANCZOS = 2, 8, 16
+REPLICATE = 2
 
 
 class Size(ctypes.Structure):
     _fields_ = (("width", c_int), ("height", c_int))
+
+
+class Point(ctypes.Structure):
+    _fields_ = (("x", c_int), ("y", c_int))
 
 
 class Rect(ctypes.Structure):
@@ -36,10 +41,10 @@ class StreamContext(ctypes.Structure):
 
 
 @functools.cache
-def geometry_library() -> ctypes.CDLL:
+def library(name: str) -> ctypes.CDLL:
     folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
     ctypes.CDLL(str(folder / "libnppc.so"), ctypes.RTLD_GLOBAL)
-    return ctypes.CDLL(str(folder / "libnppig.so"))
+    return ctypes.CDLL(str(folder / name))
 
 
 def call(name: str, *arguments: object) -> Callable[[], None]:
@@ -55,7 +60,7 @@ def call(name: str, *arguments: object) -> Callable[[], None]:
         gpu.major,
         gpu.minor,
     )
-    function = getattr(geometry_library(), name)
+    function = getattr(library("libnppif.so" if "Filter" in name else "libnppig.so"), name)
 
     def run() -> None:
         if (status := function(*arguments, context)) < 0:
@@ -104,5 +109,42 @@ def resize_batch(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable
     def run(_keep_alive: torch.Tensor = table) -> torch.Tensor:
         batch()
         return out
+
+    return run
+
+
+def filter_call(
+    name: str, source: torch.Tensor, target: torch.Tensor, weights: torch.Tensor, *shape: object
+) -> Callable[[], torch.Tensor]:
+    """On one float32 plane, clamped. `shape` is the kernel's size and anchor."""
+    size, pitch = Size(*source.shape[::-1]), source.stride(0) * source.itemsize
+    bound = call(
+        f"nppiFilter{name}Border_32f_C1R_Ctx",
+        *(c_void_p(source.data_ptr()), pitch, size, Point(0, 0)),
+        *(c_void_p(target.data_ptr()), pitch, size),
+        *(c_void_p(weights.data_ptr()), *shape, REPLICATE),
+    )
+
+    def run(_keep_alive: object = (source, weights)) -> torch.Tensor:
+        bound()
+        return target
+
+    return run
+
+
+def filter_dense(image: torch.Tensor, weights: torch.Tensor) -> Callable[[], torch.Tensor]:
+    side = len(weights)
+    shape = Size(side, side), Point(side // 2, side // 2)
+    return filter_call("", image, torch.empty_like(image), weights, *shape)
+
+
+def filter_separable(image: torch.Tensor, weights: torch.Tensor) -> Callable[[], torch.Tensor]:
+    between, shape = torch.empty_like(image), (len(weights), len(weights) // 2)
+    rows = filter_call("Row", image, between, weights, *shape)
+    columns = filter_call("Column", between, torch.empty_like(image), weights, *shape)
+
+    def run() -> torch.Tensor:
+        rows()
+        return columns()
 
     return run
