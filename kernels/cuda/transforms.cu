@@ -12,8 +12,8 @@ namespace {
     X(cufftCreate)                                                                                 \
     X(cufftDestroy)                                                                                \
     X(cufftSetAutoAllocation)                                                                      \
-    X(cufftMakePlanMany64) X(cufftSetStream) X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecR2C)   \
-        X(cufftExecC2R)
+    X(cufftMakePlanMany64)                                                                         \
+    X(cufftSetStream) X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R)
 
 struct cufft_library {
 #define DECLARE(name) decltype(&::name) name;

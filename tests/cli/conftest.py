@@ -57,6 +57,20 @@ class Gpuproc:
         np.save(self.folder / "input.npy", array)
         return self.load("input.npy", options)
 
+    def convolve(self, source, kernel, options=""):
+        """`source` is an array or a file, and `kernel` an array or what --kernel takes."""
+        if isinstance(source, np.ndarray):
+            np.save(self.folder / "input.npy", source)
+            source = "input.npy"
+        if isinstance(kernel, np.ndarray):
+            np.save(self.folder / "kernel.npy", kernel)
+            kernel = "kernel.npy"
+        self(f"convolve {options} -o result.npy --report report.json --kernel", kernel, source)
+        return np.load(self.folder / "result.npy")
+
+    def report(self):
+        return json.loads((self.folder / "report.json").read_text())
+
 
 @pytest.fixture
 def run(tmp_path):

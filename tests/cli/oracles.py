@@ -1,6 +1,7 @@
-"""Other people's resizers, and the documented definition in float64."""
+"""Other people's resizers, and the documented definitions in float64."""
 
 import numpy as np
+import scipy.signal
 from PIL import Image
 
 PILLOW_FILTERS = {
@@ -67,3 +68,17 @@ def definition(array, sides, name="lanczos3"):
         weights /= weights.sum(1, keepdims=True)
         array = np.moveaxis(np.tensordot(weights, array, (1, axis)), 0, axis)
     return array
+
+
+NUMPY_BORDERS = {"clamp": "edge", "reflect": "symmetric", "mirror": "reflect", "wrap": "wrap"}
+
+
+def convolve(array, kernel, border="clamp"):
+    """Of equal rank. scipy.ndimage's reflect is wrong for kernels larger than the array."""
+    widths = [((side - 1) // 2, side // 2) for side in kernel.shape]
+    array = array.astype(np.float64)
+    if border in NUMPY_BORDERS:
+        padded = np.pad(array, widths, NUMPY_BORDERS[border])
+    else:
+        padded = np.pad(array, widths, constant_values=float(border.partition(":")[2] or 0))
+    return scipy.signal.fftconvolve(padded, kernel.astype(np.float64), "valid")

@@ -51,6 +51,16 @@ def test_gnu_conventions(run, sample):
         ("resize --scale 2 --step 1 --coords asymmetric", "give one"),
         ("resize --scale 2 -o out.png", "name an input"),
         ("resize --scale 2 in.png", "with -o"),
+        ("convolve a -o b", "needs --kernel"),
+        ("convolve --kernel gaussian", "expected gaussian:SIGMA"),
+        ("convolve --kernel gaussian:-1", "expected gaussian:SIGMA"),
+        ("convolve --kernel box:2.5", "whole pixels"),
+        ("convolve --kernel unsharp:2", "unsharp:SIGMA,AMOUNT"),
+        ("convolve --kernel sharpen:2", "takes no numbers"),
+        ("convolve --border reflct", "did you mean reflect?"),
+        ("convolve --border constant:nan", "finite"),
+        ("convolve --anchor -1,0", "--anchor"),
+        ("convolve --kernel box:3 --method fft --exact a -o b", "--exact rules out --method fft"),
         ("info", "needs FILE"),
         ("devices extra", "unexpected argument"),
     ],
@@ -61,7 +71,7 @@ def test_wrong_usage(run, command, cause):
     assert "--help" in message
 
 
-@pytest.mark.parametrize("subcommand", ["resize", "info", "devices"])
+@pytest.mark.parametrize("subcommand", ["resize", "convolve", "info", "devices"])
 def test_help(run, subcommand):
     assert re.search(rf"^  {subcommand}  ", run("--help").stdout.decode(), re.MULTILINE)
     text = run(f"{subcommand} --help").stdout.decode()

@@ -1,7 +1,8 @@
-/* kernels/math against libm in double precision. */
+/* The project's own arithmetic against libm in double precision. */
 #include "tests/unit/test.h"
 
 #include "kernels/math/colour.h"
+#include "src/ops/elementary.h"
 
 static double half_value(unsigned bits) {
     const int exponent = (int)(bits >> 10 & 31);
@@ -47,11 +48,20 @@ static void wide_integers_saturate(void **state) {
     assert_memory_equal(stored, expected, sizeof expected);
 }
 
+static void exp_is_within_a_few_ulps(void **state) {
+    for (int i = -70000; i <= 70000; i++) {
+        const double x = i / 100.0;
+        assert_true(fabs(gp_exp(x) - exp(x)) <= 1e-15 * exp(x));
+    }
+    assert_true(gp_exp(0) == 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_half_converts_and_ties_go_to_even),
         cmocka_unit_test(srgb_follows_the_standard),
         cmocka_unit_test(wide_integers_saturate),
+        cmocka_unit_test(exp_is_within_a_few_ulps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
