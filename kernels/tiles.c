@@ -102,7 +102,7 @@ gp_tiling gp_tiling_choose(const gp_convolve *plan, const gp_tile_costs *costs) 
     gp_tiling best = {0};
     double least = INFINITY;
     for (int i = 0; i < counts[GP_X] * counts[GP_Y] * counts[GP_Z]; i++) {
-        gp_tiling tiling = {0};
+        gp_tiling tiling = {{1, 1, 1}, {1, 1, 1}, 1};
         for (int axis = 0, rest = i; axis < GP_MAX_SPATIAL; rest /= counts[axis++])
             set_length(plan, &tiling, axis, lengths[axis][rest % counts[axis]]);
         const double cost = cost_of(plan, &tiling, costs);

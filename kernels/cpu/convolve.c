@@ -218,7 +218,9 @@ static int prepare(gp_device *device, const gp_step *step, void **opaque, gp_err
     if (!state)
         return GP_FAIL_MEMORY(err);
     state->cpu = (gp_cpu *)device;
-    state->stages = gp_stages_split(step, true);
+    /* Fused, the x pass would run again on every row that the border repeats. */
+    const gp_convolve *plan = &step->convolve;
+    state->stages = gp_stages_split(step, gp_convolve_window(plan).size[GP_Y] <= plan->size[GP_Y]);
     int rc = GP_OK;
     for (int i = 0; i < state->stages.count && rc == GP_OK; i++)
         rc = plan_sweep(&state->stages.steps[i].convolve, &state->sweeps[i], err);
@@ -245,7 +247,7 @@ static int run(gp_device *device, const gp_step *step, void *opaque, const gp_wo
                gp_error *err) {
     direct_state *state = opaque;
     state->sweeps[state->stages.count - 1].original = (gp_original){step, work};
-    const gp_stage_runner runner = {run_stage, state, device, &state->cpu->between, SLAB_SAMPLES};
+    const gp_stage_runner runner = {run_stage, state, device, state->cpu->between, SLAB_SAMPLES};
     return gp_stages_run(&state->stages, &runner, work, err);
 }
 

@@ -71,7 +71,8 @@ static void close_device(gp_device *device) {
     gp_cpu *cpu = (gp_cpu *)device;
     gp_pool_free(cpu->pool);
     gp_buffer_free(&cpu->scratch);
-    gp_buffer_free(&cpu->between);
+    for (int i = 0; i < GP_COUNT(cpu->between); i++)
+        gp_buffer_free(&cpu->between[i]);
     gp_spectra_free(&cpu->spectra, device);
     free(cpu);
 }

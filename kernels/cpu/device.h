@@ -13,7 +13,7 @@ typedef struct gp_cpu {
     gp_pool *pool;
     int threads;
     gp_buffer scratch;
-    gp_buffer between; /* the stages of a convolution */
+    gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution */
     gp_spectra spectra;
     double timer_start;
 } gp_cpu;

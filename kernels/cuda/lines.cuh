@@ -202,8 +202,8 @@ GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t c
         }
     }
     if (args.encode.gains) {
-#pragma unroll 1 /* the channel takes two long divisions, so the line rotates past one copy of     \
-                    them */
+        /* Finding the channel takes two long divisions; the line rotates past one copy of them. */
+#pragma unroll 1
         for (int i = 0; i < LINE; i++) {
             const float value = gp_apply_gain(args.encode, index + i * args.pitch, values[0]);
 #pragma unroll
@@ -214,8 +214,8 @@ GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t c
     }
 }
 
-/* Stores results from sample `index` down. The whole warp
- * must call this; a lane with nothing to store has a `count` of 0. */
+/* Stores results from sample `index` down. The whole warp must call this; a lane with nothing to
+ * store has a `count` of 0. */
 GP_INLINE void gp_finish_line(const gp_line_args &args, int64_t index, int64_t channel, int count,
                               float (&values)[LINE]) {
     if (!args.plain_out)

@@ -50,7 +50,7 @@ static const gp_option options[] = {
     {"correlate", NULL, "Do not flip the kernel", gp_parse_flag, AT(correlate)},
     {"anchor", "X,Y", "The weight that lies on the output (default: size / 2, rounded down)",
      parse_anchor, AT(anchor)},
-    {"border", "MODE", "What lies beyond the edges (default clamp); constant:V gives the value",
+    {"border", "MODE", "What lies beyond the edges (default clamp; constant:V sets a value)",
      parse_border, AT(border), .choices = borders},
     {"method", "NAME",
      "direct gives the same bytes everywhere; auto, the default, uses fft for large kernels that "

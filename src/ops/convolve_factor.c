@@ -27,7 +27,7 @@ static void reduce(gp_array *factor) {
         common = gp_wide_gcd(common, (int64_t)ldexp(frexp(weight, &exponent), 53));
         magnitude += weight;
     }
-    const double odd = (double)(int64_t)(common / (common & -common));
+    const double odd = common ? (double)(int64_t)(common / (common & -common)) : 1;
     if (frexp(magnitude / odd, &exponent) == 0.5)
         exponent--;
     for (int64_t i = 0; i < gp_array_count(factor); i++)
@@ -91,11 +91,12 @@ int gp_weights_factor(gp_weights *weights, gp_error *err) {
 }
 
 int gp_weights_expand(gp_weights *weights, gp_error *err) {
-    if (weights->dense.values)
+    gp_array *dense = &weights->dense;
+    if (dense->values)
         return GP_OK;
-    const int rc = gp_array_create(&weights->dense, weights->size, err);
-    for (int64_t i = 0; rc == GP_OK && i < gp_array_count(&weights->dense); i++)
-        weights->dense.values[i] = product_at(weights, i);
+    const int rc = gp_array_create(dense, weights->size, err);
+    for (int64_t i = 0; dense->values && i < gp_array_count(dense); i++)
+        dense->values[i] = product_at(weights, i);
     return rc;
 }
 

@@ -149,15 +149,14 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
     return gp_plan_gains(plan, request, err);
 }
 
-int gp_convolve_plan(const void *opaque, const gp_request *request, gp_plan *plan, gp_error *err) {
-    const gp_convolve_params *params = opaque;
+int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
     const gp_desc in = plan->out;
     const int axes = gp_op_spatial_axes(&in, (int[GP_MAX_SPATIAL]){0}, err);
     if (axes < 0)
         return axes;
     planner p = {.params = params};
-    int rc = params->given.values ? copy_given(&params->given, axes, &p.weights, err)
-                                  : gp_preset_weights(&params->kernel, axes, &p.weights, err);
+    int rc = p.params->given.values ? copy_given(&p.params->given, axes, &p.weights, err)
+                                    : gp_preset_weights(&p.params->kernel, axes, &p.weights, err);
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&
         (rc = gp_op_working_layout(plan, axes, err)) == GP_OK &&
         (rc = add_step(&p, request, plan, err)) == GP_OK)

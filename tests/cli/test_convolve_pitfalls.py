@@ -34,6 +34,12 @@ def test_the_border_repeats_as_far_as_needed(each, method, border):
     assert (each.convolve(np.ones((2, 3), np.uint16), np.ones((17, 17)), options) == 289).all()
 
 
+def test_a_huge_blur_of_a_tiny_image_is_quick(each):
+    np.save(each.folder / "in.npy", np.full((2, 3), 77, np.uint8))
+    each("convolve in.npy --kernel gaussian:50000 -o out.npy", timeout=30)
+    assert (np.load(each.folder / "out.npy") == 77).all()
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("opaque", [True, False])
 def test_a_gradient_keeps_alpha(each, rng, method, opaque):

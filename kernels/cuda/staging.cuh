@@ -1,0 +1,167 @@
+/* Copying a region of a convolution's extended input to shared memory, as float32. */
+#ifndef GP_KERNELS_CUDA_STAGING_CUH
+#define GP_KERNELS_CUDA_STAGING_CUH
+
+#include "kernels/cuda/lines.cuh"
+
+#include <cuda_pipeline.h>
+
+constexpr int QUAD = 4;                        /* floats in the widest load */
+constexpr int TILE_SAMPLES = MAX_GROUP * WARP; /* at most */
+constexpr int TILE_ROWS = 2 * LINE;
+constexpr int TILE_LINES = TILE_ROWS / LINE;
+
+/* A block's outputs, or inputs that it needs. */
+struct gp_region {
+    int64_t slice, x, y, channel;
+    int pixels, rows;
+};
+
+GP_INLINE int gp_warp_index() {
+    return (int)((threadIdx.y * blockDim.x + threadIdx.x) / WARP);
+}
+
+/* For a value that the warp shares. Told so, the compiler keeps using uniform registers after a
+ * branch on it. */
+GP_INLINE int gp_uniform(unsigned value) {
+    return __shfl_sync(WHOLE_WARP, (int)value, 0);
+}
+
+GP_INLINE int gp_lane() {
+    return (int)(threadIdx.x % WARP);
+}
+
+/* Floats from one staged sample to the next. */
+struct gp_staging {
+    int row, pixel, channel;
+};
+
+GP_INLINE unsigned gp_shared_address(const float *shared) {
+    return (unsigned)__cvta_generic_to_shared(shared);
+}
+
+/* Starts a copy of one float or of a quad. Memory works best in whole lines, so a halo's few
+ * samples fetch the rest of theirs into the cache, for the block next door. */
+template <int Floats> GP_INLINE void gp_copy_async(unsigned to, const void *from) {
+#if __CUDA_ARCH__ >= 800
+    if (Floats == QUAD)
+        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(to), "l"(from));
+    else
+        asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], 4;" ::"r"(to), "l"(from));
+#else
+    __pipeline_memcpy_async(__cvta_shared_to_generic(to), from, Floats * sizeof(float));
+#endif
+}
+
+/* The index of a region's first sample if it can be copied as it lies, with no decoding and no
+ * border; or -1. */
+GP_INLINE int64_t gp_plain_start(const gp_line_args &args, const gp_region &region) {
+    const int64_t *size = args.plan.size;
+    const bool plain = args.plain_in && (region.slice | region.x | region.y) >= 0 &&
+                       region.x + region.pixels <= size[GP_X] &&
+                       region.y + region.rows <= size[GP_Y];
+    return plain ? gp_line_row(args, region.slice, region.y) + region.x * args.group : -1;
+}
+
+GP_INLINE const float *gp_plain_input(const gp_line_args &args, int64_t index) {
+    return static_cast<const float *>(args.in.data) + (index - args.in.first);
+}
+
+/* As gp_stage, from gp_plain_start. */
+template <int BlockLines>
+GP_INLINE void gp_stage_plain(const gp_line_args &args, int64_t start, int samples, int rows,
+                              float *shared, gp_staging steps) {
+    const int first = BlockLines == 1 ? 0 : (int)threadIdx.y;
+    const float *top = gp_plain_input(args, start + first * args.pitch);
+    const int64_t stride = BlockLines * args.pitch * (int64_t)sizeof(float);
+#pragma unroll 1
+    for (int n = (int)threadIdx.x; n < samples; n += (int)blockDim.x) {
+        const gp_place place = gp_place_of(args, n);
+        const char *from = reinterpret_cast<const char *>(top + n);
+        unsigned to = gp_shared_address(shared + first * steps.row + place.pixel * steps.pixel +
+                                        place.channel * steps.channel);
+        const auto copy = [&] {
+            gp_copy_async<1>(to, from);
+            from += stride;
+            to += BlockLines * steps.row * sizeof(float);
+        };
+        int row = first;
+        if (rows >= TILE_ROWS) {
+#pragma unroll
+            for (int i = 0; i < TILE_ROWS / BlockLines; i++)
+                copy();
+            row += TILE_ROWS;
+        }
+#pragma unroll 1
+        for (; row < rows; row += BlockLines)
+            copy();
+    }
+}
+
+/* Stages the first `count` of these rows. The whole warp must call this. */
+GP_INLINE void gp_stage_line(const gp_line_args &args, const gp_column &column, const gp_rows &rows,
+                             int count, float *to, int pitch) {
+    if (args.in.decode.dtype == GP_F32 && !args.in.decode.alpha && rows.first >= 0) {
+        const float *from = gp_plain_input(args, rows.first + column.offset);
+#pragma unroll 1
+        for (int i = 0; i < count; i++, from += rows.stride, to += pitch) {
+            if (column.constant)
+                *to = column.fill;
+            else
+                gp_copy_async<1>(gp_shared_address(to), from);
+        }
+        return;
+    }
+    float values[LINE];
+    gp_decode_line(args, column, rows, values);
+#pragma unroll
+    for (int i = 0; i < LINE; i++) {
+        if (i < count)
+            to[i * pitch] = values[i];
+    }
+}
+
+/* As gp_stage, for any region. */
+template <int BlockLines>
+GP_INLINE void gp_stage_decoded(const gp_line_args &args, const gp_region &region, float *shared,
+                                gp_staging steps) {
+    const int share = (region.rows + BlockLines - 1) / BlockLines;
+    const int begin = BlockLines == 1 ? 0 : gp_uniform(threadIdx.y) * share;
+    const int end = min(begin + share, region.rows);
+    for (int row = begin; row < end;) {
+        const gp_rows rows = gp_rows_at(args, region.slice, region.y + row, min(end - row, LINE));
+#pragma unroll 1
+        for (int n = gp_uniform(threadIdx.x); n < region.pixels * args.group;
+             n += (int)blockDim.x) {
+            const gp_place place = gp_place_of(args, n + gp_lane());
+            const gp_column column =
+                gp_column_at(args, region.x + min(place.pixel, region.pixels - 1),
+                             region.channel + place.channel);
+            float *to = shared + row * steps.row + place.pixel * steps.pixel +
+                        place.channel * steps.channel;
+            gp_stage_line(args, column, rows, place.pixel < region.pixels ? rows.count : 0, to,
+                          steps.row);
+        }
+        row += gp_uniform(rows.count);
+    }
+}
+
+/* Starts to copy a region, decoded, to shared memory. The block is `BlockLines` tall. */
+template <int BlockLines>
+GP_INLINE void gp_stage(const gp_line_args &args, const gp_region &region, float *shared,
+                        gp_staging steps) {
+    if (const int64_t start = gp_plain_start(args, region); start >= 0)
+        gp_stage_plain<BlockLines>(args, start, region.pixels * args.group, region.rows, shared,
+                                   steps);
+    else
+        gp_stage_decoded<BlockLines>(args, region, shared, steps);
+    __syncwarp();
+}
+
+GP_INLINE void gp_await_staging() {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+}
+
+#endif
