@@ -66,7 +66,9 @@ static bool cut_edge(const gp_convolve *plan, const gp_tile_costs *costs, int ax
 
 gp_tile_cover gp_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
                              const gp_tiling *tiling, const gp_box *box) {
-    gp_tile_cover cover = {1, {{*tiling, *box, .total = 0}}};
+    gp_tile_cover cover = {.count = 1};
+    cover.grids[0].tiling = *tiling;
+    cover.grids[0].box = *box;
     count_tiles(cover.grids);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         for (int i = cover.count - 1; i >= 0; i--)
@@ -102,7 +104,7 @@ gp_tiling gp_tiling_choose(const gp_convolve *plan, const gp_tile_costs *costs) 
     gp_tiling best = {0};
     double least = INFINITY;
     for (int i = 0; i < counts[GP_X] * counts[GP_Y] * counts[GP_Z]; i++) {
-        gp_tiling tiling = {{1, 1, 1}, {1, 1, 1}, 1};
+        gp_tiling tiling = {0};
         for (int axis = 0, rest = i; axis < GP_MAX_SPATIAL; rest /= counts[axis++])
             set_length(plan, &tiling, axis, lengths[axis][rest % counts[axis]]);
         const double cost = cost_of(plan, &tiling, costs);

@@ -70,8 +70,8 @@ GP_INLINE void add_patch(const gp_line_args &args, const gp_dense_patch &patch,
 
 /* With no sums to keep while it stages, a thread can take its column's lines in turn. That halves
  * the work of setting up, and the smaller blocks keep more copies in flight. */
-__global__ __launch_bounds__(TILE_SAMPLES,
-                             8) void patch_kernel(const __grid_constant__ gp_direct_args args) {
+__global__ void __launch_bounds__(TILE_SAMPLES, 8)
+    patch_kernel(const __grid_constant__ gp_direct_args args) {
     const gp_stencil &stencil = args.lines.plan.passes[0];
     const gp_dense_patch patch = {-(int)stencil.before[GP_X],
                                   -(int)stencil.before[GP_Y],
@@ -95,8 +95,8 @@ __global__ __launch_bounds__(TILE_SAMPLES,
     }
 }
 
-__global__ __launch_bounds__(TILE_SAMPLES *TILE_LINES,
-                             3) void patches_kernel(const __grid_constant__ gp_direct_args args) {
+__global__ void __launch_bounds__(TILE_THREADS, 3)
+    patches_kernel(const __grid_constant__ gp_direct_args args) {
     const gp_convolve &plan = args.lines.plan;
     const gp_region outputs = gp_block_outputs(args);
     const int64_t image = outputs.slice / plan.size[GP_Z];

@@ -66,8 +66,8 @@ GP_INLINE void hold(const gp_line_args &args, const float (&sums)[LINE], gp_plac
     }
 }
 
-__global__ __launch_bounds__(TILE_SAMPLES *TILE_LINES,
-                             3) void rows_kernel(const __grid_constant__ gp_direct_args args) {
+__global__ void __launch_bounds__(TILE_THREADS, 3)
+    rows_kernel(const __grid_constant__ gp_direct_args args) {
     extern __shared__ float shared[];
     const gp_line_args &lines = args.lines;
     const gp_stencil &stencil = lines.plan.passes[0];
@@ -111,8 +111,8 @@ __device__ int wrapped(int block, int blocks) {
 
 /* A block marches down its band, and keeps the x pass's rows in a ring. The next inputs arrive
  * while the y pass runs. */
-__global__ __launch_bounds__(TILE_SAMPLES *TILE_LINES,
-                             4) void fused_kernel(const __grid_constant__ gp_direct_args args) {
+__global__ void __launch_bounds__(TILE_THREADS, 4)
+    fused_kernel(const __grid_constant__ gp_direct_args args) {
     extern __shared__ float ring[];
     const gp_line_args &lines = args.lines;
     const gp_direct_weights &weights = args.weights;

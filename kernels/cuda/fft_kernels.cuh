@@ -69,8 +69,8 @@ GP_INLINE void gp_tame_line(const gp_batch_args &args, int64_t index, int count,
     }
 }
 
-static __global__
-__launch_bounds__(FFT_THREADS) void gp_gather_kernel(const __grid_constant__ gp_batch_args args) {
+static __global__ void __launch_bounds__(FFT_THREADS)
+    gp_gather_kernel(const __grid_constant__ gp_batch_args args) {
     const gp_line_args &lines = args.lines;
     const gp_stencil &stencil = lines.plan.passes[0];
     const int64_t *size = args.grid.tiling.size;
@@ -107,8 +107,8 @@ __launch_bounds__(FFT_THREADS) void gp_gather_kernel(const __grid_constant__ gp_
 }
 
 /* Any grid will do; there is nearly always nothing to repair. */
-static __global__
-__launch_bounds__(FFT_THREADS) void gp_repair_kernel(const __grid_constant__ gp_batch_args args) {
+static __global__ void __launch_bounds__(FFT_THREADS)
+    gp_repair_kernel(const __grid_constant__ gp_batch_args args) {
     if (!*args.any_wild)
         return;
     const gp_line_args &lines = args.lines;
@@ -132,8 +132,8 @@ __launch_bounds__(FFT_THREADS) void gp_repair_kernel(const __grid_constant__ gp_
     }
 }
 
-static __global__
-__launch_bounds__(FFT_THREADS) void gp_scatter_kernel(const __grid_constant__ gp_batch_args args) {
+static __global__ void __launch_bounds__(FFT_THREADS)
+    gp_scatter_kernel(const __grid_constant__ gp_batch_args args) {
     const gp_line_args &lines = args.lines;
     const gp_convolve &plan = lines.plan;
     const gp_tile_line line = gp_tile_line_of(args);
@@ -166,8 +166,8 @@ struct gp_multiply_args {
     int64_t points, plane_count; /* `points` are a plane's */
 };
 
-static __global__ __launch_bounds__(FFT_THREADS) void gp_multiply_real_kernel(
-    const __grid_constant__ gp_multiply_args args) {
+static __global__ void __launch_bounds__(FFT_THREADS)
+    gp_multiply_real_kernel(const __grid_constant__ gp_multiply_args args) {
     const int64_t at = (int64_t)blockIdx.x * FFT_THREADS + threadIdx.x;
     if (at >= args.points)
         return;
@@ -187,8 +187,8 @@ static __global__ __launch_bounds__(FFT_THREADS) void gp_multiply_real_kernel(
 
 /* A thread takes a frequency in the left half of a row, and its opposite. The first and the middle
  * column are their own opposites, so extra threads at the end take the middle one. */
-static __global__ __launch_bounds__(FFT_THREADS) void gp_multiply_packed_kernel(
-    const __grid_constant__ gp_multiply_args args) {
+static __global__ void __launch_bounds__(FFT_THREADS)
+    gp_multiply_packed_kernel(const __grid_constant__ gp_multiply_args args) {
     const int64_t width = args.tiling.size[GP_X] / 2;
     const int64_t thread = (int64_t)blockIdx.x * FFT_THREADS + threadIdx.x;
     const bool middle = thread >= args.points / 2;

@@ -205,7 +205,8 @@ GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t c
         /* Finding the channel takes two long divisions; the line rotates past one copy of them. */
 #pragma unroll 1
         for (int i = 0; i < LINE; i++) {
-            const float value = gp_apply_gain(args.encode, index + i * args.pitch, values[0]);
+            const float value =
+                i < count ? gp_apply_gain(args.encode, index + i * args.pitch, values[0]) : 0.0F;
 #pragma unroll
             for (int k = 1; k < LINE; k++)
                 values[k - 1] = values[k];

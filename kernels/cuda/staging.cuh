@@ -10,6 +10,7 @@ constexpr int QUAD = 4;                        /* floats in the widest load */
 constexpr int TILE_SAMPLES = MAX_GROUP * WARP; /* at most */
 constexpr int TILE_ROWS = 2 * LINE;
 constexpr int TILE_LINES = TILE_ROWS / LINE;
+constexpr int TILE_THREADS = TILE_SAMPLES * TILE_LINES; /* at most */
 
 /* A block's outputs, or inputs that it needs. */
 struct gp_region {
