@@ -22,7 +22,7 @@ static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
                 gp_error *err) {
     const gp_stencil *stencil = &plan->passes[0];
     free(entry->stencil.weights);
-    *entry = (gp_spectrum){plan->packed, *tiling, *stencil, entry->values};
+    *entry = (gp_spectrum){plan->packed, *tiling, *stencil, entry->values, 0};
     entry->stencil.weights = NULL;
 
     const int64_t bytes = tiling->samples * (int64_t)sizeof(float);
@@ -46,16 +46,16 @@ static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
 int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
                    const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
                    const void **values, gp_error *err) {
-    int found = 0;
-    while (found < GP_COUNT(spectra->entries) && !matches(&spectra->entries[found], plan, tiling))
-        found++;
-    int rc = GP_OK;
-    if (found == GP_COUNT(spectra->entries)) {
-        found = spectra->next;
-        spectra->next = (found + 1) % GP_COUNT(spectra->entries);
-        rc = fill(&spectra->entries[found], device, plan, tiling, make, context, err);
+    gp_spectrum *found = NULL;
+    gp_spectrum *oldest = spectra->entries;
+    for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
+        gp_spectrum *entry = &spectra->entries[i];
+        found = matches(entry, plan, tiling) ? entry : found;
+        oldest = entry->last_use < oldest->last_use ? entry : oldest;
     }
-    *values = spectra->entries[found].values.data;
+    const int rc = found ? GP_OK : fill(found = oldest, device, plan, tiling, make, context, err);
+    found->last_use = ++spectra->uses;
+    *values = found->values.data;
     return rc;
 }
 

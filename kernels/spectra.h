@@ -11,20 +11,21 @@ typedef struct gp_spectrum {
     gp_tiling tiling;
     gp_stencil stencil; /* with its own weights, or none while the entry is empty */
     gp_buffer values;   /* in the device's memory */
+    int64_t last_use;
 } gp_spectrum;
 
 /* Start from a zeroed struct. */
 typedef struct gp_spectra {
-    gp_spectrum entries[16];
-    int next; /* to be replaced */
+    gp_spectrum entries[2 * GP_MAX_GRIDS];
+    int64_t uses;
 } gp_spectra;
 
 /* Transforms a plane of host memory, which it may overwrite, into `values`. */
 typedef int gp_spectrum_maker(gp_device *device, const void *context, float *plane,
                               gp_buffer *values, gp_error *err);
 
-/* The spectrum of the plan's kernel, divided by the points in a transform. It lasts until the next
- * call. */
+/* The spectrum of the plan's kernel, divided by the points in a transform. The one that has gone
+ * unused the longest makes room for it, so those of one gp_tile_cover last together. */
 int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
                    const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
                    const void **values, gp_error *err);

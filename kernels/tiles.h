@@ -37,9 +37,11 @@ typedef struct gp_tile_grid {
     int64_t count[GP_MAX_SPATIAL], total;
 } gp_tile_grid;
 
+enum { GP_MAX_GRIDS = 1 << GP_MAX_SPATIAL };
+
 typedef struct gp_tile_cover {
     int count;
-    gp_tile_grid grids[1 << GP_MAX_SPATIAL];
+    gp_tile_grid grids[GP_MAX_GRIDS]; /* the first has the largest tiles */
 } gp_tile_cover;
 
 /* Where the last tile along an axis would be mostly empty, a grid of shorter ones takes its place.

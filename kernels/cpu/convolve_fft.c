@@ -175,10 +175,13 @@ static int64_t lay_out(const fft_state *state, int64_t inner, workspace *w) {
 }
 
 static void convolve_tile(const gp_cpu_task *task) {
-    const fft_state *state = task->state;
+    const fft_state *state = task->state; /* the first grid's */
+    int64_t index = task->column;
+    for (; index >= state->grid.total; state++)
+        index -= state->grid.total;
     const gp_convolve *plan = &task->step->convolve;
     const int64_t height = state->grid.tiling.size[GP_Y];
-    workspace w = {task, plan, state, .tile = gp_tile_at(&state->grid, task->column)};
+    workspace w = {task, plan, state, .tile = gp_tile_at(&state->grid, index)};
     lay_out(state, plan->inner, &w);
     for (int64_t row = 0; row < height * state->grid.tiling.size[GP_Z]; row++)
         gather_row(&w, row % height, row / height);
@@ -232,27 +235,43 @@ static int plan_transforms(fft_state *state, gp_error *err) {
     return GP_OK;
 }
 
-static int run_grid(gp_device *device, const gp_step *step, const gp_tile_grid *grid,
-                    const gp_work *work, gp_error *err) {
-    fft_state state = {.grid = *grid};
+static int start_grid(gp_device *device, const gp_step *step, fft_state *state, gp_error *err) {
     gp_convolve packed = step->convolve;
     packed.packed = true;
     const void *kernel = NULL;
-    int rc = plan_transforms(&state, err);
+    int rc = plan_transforms(state, err);
     if (rc == GP_OK)
-        rc = gp_spectra_get(&((gp_cpu *)device)->spectra, device, &packed, &grid->tiling,
-                            make_spectrum, &state, &kernel, err);
-    state.kernel = kernel;
-    /* One band, whose columns are the tiles: threads then have no say in where tiles lie. */
-    const gp_cpu_split split = {convolve_tile, 1, step->rows, grid->total,
-                                lay_out(&state, packed.inner, NULL) * (int64_t)sizeof(float)};
-    if (rc == GP_OK)
-        rc = gp_cpu_run(device, step, &state, work, &split, err);
+        rc = gp_spectra_get(&((gp_cpu *)device)->spectra, device, &packed, &state->grid.tiling,
+                            make_spectrum, state, &kernel, err);
+    state->kernel = kernel;
+    return rc;
+}
+
+static void end_grid(fft_state *state) {
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         for (int direction = 0; direction < DIRECTIONS; direction++)
-            kiss_fft_free(state.transforms[axis][direction]);
+            kiss_fft_free(state->transforms[axis][direction]);
     }
-    free(state.delays);
+    free(state->delays);
+}
+
+static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover *cover,
+                     const gp_work *work, gp_error *err) {
+    fft_state states[GP_MAX_GRIDS] = {0};
+    /* One band, whose columns are the tiles of every grid: threads have no say in where they lie.
+     */
+    gp_cpu_split split = {.run = convolve_tile, .row_cost = 1, .min_rows = step->rows};
+    int rc = GP_OK;
+    for (int i = 0; i < cover->count && rc == GP_OK; i++) {
+        states[i].grid = cover->grids[i];
+        rc = start_grid(device, step, &states[i], err);
+        split.columns += cover->grids[i].total;
+    }
+    split.scratch_bytes = lay_out(states, step->convolve.inner, NULL) * (int64_t)sizeof(float);
+    if (rc == GP_OK)
+        rc = gp_cpu_run(device, step, states, work, &split, err);
+    for (int i = 0; i < cover->count; i++)
+        end_grid(&states[i]);
     return rc;
 }
 
@@ -262,17 +281,16 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_tile_costs costs = {
         .longest_side = 1024,
         /* A task holds every channel's plane. */
-        .most_samples = (1 << 19) / gp_min(gp_ceil_div(plan->inner, 4), 1024),
+        .most_samples = (1 << 18) / gp_min(gp_ceil_div(plan->inner, 4), 1024),
         .per_doubling = 0.2,
-        .least_saving = 1 << 18,
+        .least_saving = 1 << 16,
     };
     const gp_tiling tiling = gp_tiling_choose(plan, &costs);
     int rc = GP_OK;
-    for (gp_range rows = work->rows; rows.begin < rows.end;) {
+    for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
         const gp_box box = gp_take_box(plan, &rows);
         const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &tiling, &box);
-        for (int i = 0; i < cover.count && rc == GP_OK; i++)
-            rc = run_grid(device, step, &cover.grids[i], work, err);
+        rc = run_cover(device, step, &cover, work, err);
     }
     return rc;
 }
