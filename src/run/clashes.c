@@ -74,11 +74,11 @@ static int check_names(const gp_listing *listing, const gp_job *job, identity *i
     return GP_OK;
 }
 
-static const gp_item *find_input(const char *path, const identity *inputs, size_t count) {
+/* `files` are sorted. */
+static const identity *find_file(const char *path, const identity *files, size_t count) {
     identity id;
-    const identity *found =
-        path && identify(path, &id) ? bsearch(&id, inputs, count, sizeof id, compare_files) : NULL;
-    return found ? found->item : NULL;
+    return path && identify(path, &id) ? bsearch(&id, files, count, sizeof id, compare_files)
+                                       : NULL;
 }
 
 static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
@@ -89,14 +89,15 @@ static int check_inputs(const gp_listing *listing, const gp_job *job, identity *
         count += listing->items[i].output && identify(listing->items[i].input, &ids[count]);
     }
     qsort(ids, count, sizeof *ids, compare_files);
-    const gp_item *victim = find_input(job->report, ids, count);
+    const identity *victim = find_file(job->report, ids, count);
     if (victim)
-        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->input);
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s",
+                       victim->item->input);
     for (size_t i = 0; i < listing->count && !job->in_place; i++) {
-        if ((victim = find_input(listing->items[i].output, ids, count)))
+        if ((victim = find_file(listing->items[i].output, ids, count)))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace the input %s; give --in-place to allow that",
-                           victim->input);
+                           victim->item->input);
     }
     return GP_OK;
 }
@@ -112,21 +113,16 @@ int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err
     return rc;
 }
 
-static bool is_file(const char *path, const identity *file) {
-    identity id;
-    return path && identify(path, &id) && compare_files(&id, file) == 0;
-}
-
 int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job,
                      gp_error *err) {
     identity operand = {0};
     const bool regular = identify(path, &operand);
-    if (regular && is_file(job->report, &operand))
+    if (regular && find_file(job->report, &operand, 1))
         return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
     for (size_t i = 0; i < listing->count; i++) {
         if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
-        if (regular && !job->in_place && is_file(listing->items[i].output, &operand))
+        if (regular && !job->in_place && find_file(listing->items[i].output, &operand, 1))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace it; give --in-place to allow that");
     }

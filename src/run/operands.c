@@ -20,14 +20,13 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
     if (rc < 0 || (rc = gp_input_load(input, path, false, err)) < 0)
         return rc;
     *operand = (gp_operand){NULL, input->bytes, input->size};
-    /* Some signatures are as short as "BM", which a line of text may begin with. */
-    const bool binary = memchr(input->bytes, 0, input->size);
-    const gp_format *format = gp_format_by_content(input->bytes, input->size);
-    if (!raw->rank && !gp_format_by_name(path) && !format)
+    const bool declared = raw->rank || gp_format_by_name(path);
+    if (!declared && !gp_format_by_content(input->bytes, input->size))
         return GP_OK;
     rc = gp_input_decode(input, path, raw, false, err);
     operand->tensor = rc == GP_OK ? &input->tensor : NULL;
-    return binary || raw->rank || gp_format_by_name(path) ? rc : GP_OK;
+    /* Some signatures are as short as "BM", which a line of text may begin with. */
+    return declared || memchr(input->bytes, 0, input->size) ? rc : GP_OK;
 }
 
 static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,
