@@ -54,26 +54,12 @@ void gp_convolve_merge_axes(gp_step *step) {
     step->row_samples = size[GP_X] * plan->inner;
 }
 
-gp_box gp_take_box(const gp_convolve *plan, gp_range *rows) {
-    const int64_t height = plan->size[GP_Y];
-    gp_block slices = gp_take_block(height, rows);
-    const gp_block volumes = gp_take_block(plan->size[GP_Z], &slices.images);
-    rows->begin -= (slices.images.end - slices.images.begin) * height; /* left for the next box */
-    return (gp_box){volumes.images, {{0, plan->size[GP_X]}, slices.y, volumes.y}};
-}
-
 /* The inputs along one axis under these outputs. */
 static gp_range axis_needs(const gp_convolve *plan, const gp_stencil *window, int axis,
                            gp_range outputs) {
-    const int64_t length = plan->size[axis];
-    const int64_t begin = outputs.begin - window->before[axis];
-    const int64_t end = outputs.end + window->size[axis] - 1 - window->before[axis];
-    gp_range span = {begin, end};
-    if (plan->border == GP_BORDER_WRAP && (begin < 0 || end > length))
-        span = (gp_range){0, length};
-    else if (plan->border == GP_BORDER_REFLECT || plan->border == GP_BORDER_MIRROR)
-        span = (gp_range){gp_min(begin, 2 * length - 1 - end), gp_max(end, 1 - begin)};
-    return (gp_range){gp_max(span.begin, 0), gp_min(span.end, length)};
+    const gp_range positions = {outputs.begin - window->before[axis],
+                                outputs.end + window->size[axis] - 1 - window->before[axis]};
+    return gp_border_span(plan->border, positions, plan->size[axis]);
 }
 
 gp_range gp_convolve_needs(const gp_step *step, gp_range rows) {
@@ -83,7 +69,7 @@ gp_range gp_convolve_needs(const gp_step *step, gp_range rows) {
     const int64_t depth = plan->size[GP_Z];
     gp_range needed = rows;
     while (rows.begin < rows.end) {
-        const gp_box box = gp_take_box(plan, &rows);
+        const gp_box box = gp_take_box(plan->size, &rows);
         const gp_range z = axis_needs(plan, &window, GP_Z, box.along[GP_Z]);
         /* A z pass makes whole slices. */
         const gp_range y = window.size[GP_Z] > 1 ? (gp_range){0, height}

@@ -27,14 +27,6 @@ gp_stencil gp_convolve_window(const gp_convolve *plan);
  * slice as a row. Every step has been through this. */
 void gp_convolve_merge_axes(gp_step *step);
 
-/* The same outputs of consecutive images. */
-typedef struct gp_box {
-    gp_range images, along[GP_MAX_SPATIAL];
-} gp_box;
-
-/* Takes the largest box off the front of `rows`; any range is at most five. */
-gp_box gp_take_box(const gp_convolve *plan, gp_range *rows);
-
 gp_range gp_convolve_needs(const gp_step *step, gp_range rows);
 
 #endif

@@ -32,7 +32,7 @@ if have_cuda
   # and would miss changes to headers.
   foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'remap',
                   'resample', 'resample_grow', 'resample_passes', 'resample_shrink',
-                  'shrink_schedule', 'transforms']
+                  'shrink_schedule', 'transforms', 'warp', 'warp_gather', 'warp_layout', 'warp_staged']
     depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)
     variants += static_library('cuda_' + name, 'cuda' / name + '.cu',
       cuda_args: cuda_args + ['-MD', '-MF', depfile],
@@ -46,9 +46,10 @@ endif
 
 kernels_dep = declare_dependency(
   link_with: static_library('kernels',
-    files('backend.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c', 'cpu/convert.c',
-          'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c', 'cpu/device.c', 'cpu/dsp.c',
-          'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c'),
+    files('backend.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c', 'warp.c',
+          'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
+          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/reference.c', 'cpu/remap.c',
+          'cpu/resample.c', 'cpu/warp.c'),
     link_with: variants,
     dependencies: [core_dep, dependency('kissfft-float', include_type: 'system')]),
   dependencies: core_dep)

@@ -1,6 +1,7 @@
 #include "kernels/step.h"
 
 #include "kernels/convolve.h"
+#include "kernels/warp.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,6 +35,23 @@ gp_block gp_take_block(int64_t height, gp_range *rows) {
     const gp_block block = {{image, image + images}, {y, gp_min(y + count, height)}};
     rows->begin += images * (block.y.end - y);
     return block;
+}
+
+gp_box gp_take_box(const int64_t size[GP_MAX_SPATIAL], gp_range *rows) {
+    gp_block slices = gp_take_block(size[GP_Y], rows);
+    const gp_block volumes = gp_take_block(size[GP_Z], &slices.images);
+    rows->begin -= (slices.images.end - slices.images.begin) * size[GP_Y]; /* for the next box */
+    return (gp_box){volumes.images, {{0, size[GP_X]}, slices.y, volumes.y}};
+}
+
+gp_range gp_border_span(gp_border border, gp_range positions, int64_t length) {
+    gp_range span = positions;
+    if (border == GP_BORDER_WRAP && (span.begin < 0 || span.end > length))
+        span = (gp_range){0, length};
+    else if (border == GP_BORDER_REFLECT || border == GP_BORDER_MIRROR)
+        span = (gp_range){gp_min(span.begin, 2 * length - 1 - span.end),
+                          gp_max(span.end, 1 - span.begin)};
+    return (gp_range){gp_clamp(span.begin, 0, length - 1), gp_clamp(span.end, 1, length)};
 }
 
 static gp_range convert_needs(const gp_step *step, gp_range rows) {
@@ -93,6 +111,7 @@ static const struct {
     [GP_STEP_RESAMPLE] = {resample_needs, resample_free},
     [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_free},
     [GP_STEP_FFT] = {gp_convolve_needs, convolve_free},
+    [GP_STEP_WARP] = {gp_warp_needs, NULL},
 };
 
 gp_range gp_step_needs(const gp_step *step, gp_range rows) {

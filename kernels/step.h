@@ -5,6 +5,7 @@
 #define GP_KERNELS_STEP_H
 
 #include "src/core/dtype.h"
+#include "src/core/ratio.h"
 #include "src/core/size.h"
 #include "src/core/tensor.h"
 
@@ -117,12 +118,45 @@ typedef struct gp_convolve {
     float alpha_noise; /* alpha up to this is 0 */
 } gp_convolve;
 
+enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
+
+/* [images][z][y][x][inner]: each output pixel is sampled from a position in the decoded input, as
+ * the border extends it, and encoded. There is no sRGB. kernels/math/warp.h has the arithmetic.
+ *
+ * Along each axis the taps start at the position rounded down. They are mixed along x, then y, then
+ * z. One tap copies a pixel's bytes, with no decoding or encoding. */
+typedef struct gp_warp {
+    int64_t images, in[GP_MAX_SPATIAL], out[GP_MAX_SPATIAL], inner;
+    int axes; /* the others have a length of 1 */
+    int taps; /* 1, 2 or 4 */
+
+    /* From an output's x, y, z, 1 to its position, in units of 2^-64. That is worked out for the
+     * corner of its cell, a cube of GP_WARP_CELL outputs, and cut to units of 2^-32; `steps`, in
+     * those units, lead on from there. Positions stay within 2^60, and within 2^30 of their
+     * corner's. */
+    gp_wide matrix[GP_MAX_SPATIAL][GP_MAX_SPATIAL + 1];
+    int64_t steps[GP_MAX_SPATIAL][GP_MAX_SPATIAL];
+
+    /* Not 0 for a homography: x and y are then divided by z times this power of two, and all three
+     * stay within 2^23. */
+    float depth_scale;
+
+    float basis[GP_WARP_MAX_TAPS][4]; /* four taps' weights as cubics, highest power first */
+    bool smooths; /* otherwise a position with no fraction takes one tap, and no NaN beside it */
+
+    gp_border border;
+    gp_range bounds[GP_MAX_SPATIAL]; /* in half pixels; a position beyond them takes the fill */
+    float fill, alpha_fill;          /* once decoded; equal unless either end has alpha */
+    uint64_t raw_fill;               /* a sample's bytes, for one tap */
+} gp_warp;
+
 typedef enum gp_step_kind {
     GP_STEP_CONVERT,
     GP_STEP_REMAP,
     GP_STEP_RESAMPLE,
     GP_STEP_CONVOLVE,
     GP_STEP_FFT, /* a gp_convolve of one pass, to within rounding */
+    GP_STEP_WARP,
     GP_STEP_KINDS
 } gp_step_kind;
 
@@ -137,6 +171,7 @@ typedef struct gp_step {
         gp_remap remap;
         gp_resample resample;
         gp_convolve convolve;
+        gp_warp warp;
     };
 } gp_step;
 
@@ -161,5 +196,16 @@ typedef struct gp_block {
 
 /* Takes the largest block off the front of `rows`; any range is at most three. */
 gp_block gp_take_block(int64_t height, gp_range *rows);
+
+/* The same outputs of consecutive images. */
+typedef struct gp_box {
+    gp_range images, along[GP_MAX_SPATIAL];
+} gp_box;
+
+/* Takes the largest box off the front of `rows`; any range is at most five. */
+gp_box gp_take_box(const int64_t size[GP_MAX_SPATIAL], gp_range *rows);
+
+/* Covers the samples that a border puts at these positions of an axis; never empty. */
+gp_range gp_border_span(gp_border border, gp_range positions, int64_t length);
 
 #endif

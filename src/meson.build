@@ -1,9 +1,11 @@
 ops_dep = declare_dependency(
   link_with: static_library('ops',
-    files('ops/array.c', 'ops/array_text.c', 'ops/background.c', 'ops/convolve.c',
+    files('ops/array.c', 'ops/array_text.c', 'ops/background.c', 'ops/border.c', 'ops/convolve.c',
           'ops/convolve_factor.c', 'ops/convolve_plan.c', 'ops/convolve_presets.c',
           'ops/elementary.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c', 'ops/plan.c',
-          'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c'),
+          'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c', 'ops/transform.c',
+          'ops/transform_elastix.c', 'ops/transform_itk.c', 'ops/warp.c', 'ops/warp_map.c',
+          'ops/warp_plan.c'),
     dependencies: kernels_dep),
   dependencies: kernels_dep)
 

@@ -9,6 +9,7 @@ foreach name : ['core', 'math', 'plan']
 endforeach
 
 parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
-                    'parity/definition.c', 'parity/resize_cases.c', dependencies: parser_dep)
+                    'parity/definition.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
+                    dependencies: parser_dep)
 test('parity-cpu', parity, args: 'cpu', timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)

@@ -133,8 +133,8 @@ static void hold(const tile *t, int64_t image, int64_t z, gp_range y, int64_t sl
         if (y.begin + PREFETCH_ROWS < y.end)
             prefetch(t, gp_extended_row(t->plan, image, y.begin + PREFETCH_ROWS, source));
         float *row = held_row(t, plane, slot);
-        gp_cpu_extend_row(t->task, gp_extended_row(t->plan, image, y.begin, source), t->inputs,
-                          s->across.count ? t->line : row);
+        gp_cpu_start_row(t->task, gp_extended_row(t->plan, image, y.begin, source), t->inputs,
+                         s->across.count ? t->line : row);
         if (s->across.count)
             sum_rows(t, &s->across, row, t->line, 1);
     }
@@ -182,7 +182,7 @@ static void convolve_tile(const gp_cpu_task *task) {
     t.inputs.end = t.x.end - s->window.before[GP_X] + s->window.size[GP_X] - 1;
     t.count = (t.x.end - t.x.begin) * plan->inner;
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
-        const gp_box box = gp_take_box(plan, &rows);
+        const gp_box box = gp_take_box(plan->size, &rows);
         for (int64_t image = box.images.begin; image < box.images.end; image++) {
             for (int64_t z = box.along[GP_Z].begin; z < box.along[GP_Z].end; z++)
                 convolve_slice(&t, image, z, box.along[GP_Y]);

@@ -118,8 +118,8 @@ static void gather_row(workspace *w, int64_t y, int64_t z) {
         return;
     }
     const int64_t count = w->tile.outputs[GP_X] + stencil->size[GP_X] - 1;
-    gp_cpu_extend_row(w->task, gp_extended_row(w->plan, w->tile.image, source[GP_Y], source[GP_Z]),
-                      (gp_range){source[GP_X], source[GP_X] + count}, w->row);
+    gp_cpu_start_row(w->task, gp_extended_row(w->plan, w->tile.image, source[GP_Y], source[GP_Z]),
+                     (gp_range){source[GP_X], source[GP_X] + count}, w->row);
     float *line = (float *)w->lines;
     memset(line + count, 0, (size_t)(width - count) * sizeof *line);
     for (int64_t c = 0; c < inner; c++) {
@@ -288,7 +288,7 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_tiling tiling = gp_tiling_choose(plan, &costs);
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
-        const gp_box box = gp_take_box(plan, &rows);
+        const gp_box box = gp_take_box(plan->size, &rows);
         const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &tiling, &box);
         rc = run_cover(device, step, &cover, work, err);
     }

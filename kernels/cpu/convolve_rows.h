@@ -5,7 +5,7 @@
 #include "kernels/cpu/device.h"
 
 /* Decodes the pixels `x`, which may lie beyond the edges, of a row from gp_extended_row. */
-void gp_cpu_extend_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out);
+void gp_cpu_start_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out);
 
 /* The input of the whole step, which a stage's own need not be. */
 typedef struct gp_original {

@@ -23,6 +23,23 @@ typedef struct gp_terms {
     bool resumes; /* the sum starts at what the output holds, not at +0 */
 } gp_terms;
 
+/* Where the outputs of a warp's tile lie, x fastest. Each array has room to the next multiple of
+ * GP_MAX_LANES, and one more. */
+typedef struct gp_points {
+    int count;
+    int64_t base[GP_MAX_SPATIAL];
+    int32_t *whole[GP_MAX_SPATIAL]; /* from `base` */
+    uint32_t *fraction[GP_MAX_SPATIAL];
+    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole` */
+} gp_points;
+
+/* Decoded samples around some points. A point's first tap is at the sum of its whole parts, less
+ * `corner`, times the strides. Three floats past any tap can be read. */
+typedef struct gp_field {
+    const float *samples;
+    int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
+} gp_field;
+
 typedef struct gp_dsp {
     int lanes;
 
@@ -45,6 +62,13 @@ typedef struct gp_dsp {
 
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
+
+    /* For these outputs, which lie in one cell. */
+    void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);
+
+    /* `out` has room for GP_MAX_LANES more pixels. */
+    void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,
+                        float *out);
 } gp_dsp;
 
 /* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each

@@ -1,5 +1,6 @@
 /* The inner loops in plain C: the definition that the other variants must match. */
 #include "kernels/cpu/dsp.h"
+#include "kernels/cpu/locate.h"
 #include "kernels/cpu/tone.h"
 #include "kernels/math/filter.h"
 
@@ -36,6 +37,44 @@ void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
     }
 }
 
+static float interpolate_sample(const gp_warp *plan, const gp_weights_at *weights,
+                                const int32_t *strides, const float *first) {
+    float slices[GP_WARP_MAX_TAPS] = {0};
+    for (int64_t z = 0; z < gp_warp_taps(plan, GP_Z); z++) {
+        float rows[GP_WARP_MAX_TAPS] = {0};
+        for (int64_t y = 0; y < gp_warp_taps(plan, GP_Y); y++) {
+            float row[GP_WARP_MAX_TAPS] = {0};
+            for (int64_t x = 0; x < plan->taps; x++)
+                row[x] = first[x * strides[GP_X] + y * strides[GP_Y] + z * strides[GP_Z]];
+            rows[y] = gp_warp_mix(plan->taps, &weights[GP_X], row);
+        }
+        slices[z] = gp_warp_mix(gp_warp_taps(plan, GP_Y), &weights[GP_Y], rows);
+    }
+    return gp_warp_mix(gp_warp_taps(plan, GP_Z), &weights[GP_Z], slices);
+}
+
+static void interpolate_c(const gp_warp *plan, const gp_points *points, const gp_field *field,
+                          float *out) {
+    for (int i = 0; i < points->count; i++) {
+        gp_weights_at weights[GP_MAX_SPATIAL] = {0};
+        const float *first = field->samples;
+        for (int axis = 0; axis < plan->axes; axis++) {
+            weights[axis] = gp_warp_weights(plan, plan->taps, points->fraction[axis][i]);
+            first += (int64_t)(points->whole[axis][i] - field->corner[axis]) * field->strides[axis];
+        }
+        for (int64_t c = 0; c < plan->inner; c++)
+            *out++ = interpolate_sample(plan, weights, field->strides, first + c);
+    }
+}
+
 void gp_dsp_init_c(gp_dsp *dsp) {
-    *dsp = (gp_dsp){1, decode_c, encode_c, mix_rows_c, NULL, gp_sharpen_row, gp_filter_rows_c};
+    *dsp = (gp_dsp){1,
+                    decode_c,
+                    encode_c,
+                    mix_rows_c,
+                    NULL,
+                    gp_sharpen_row,
+                    gp_filter_rows_c,
+                    gp_locate_tile,
+                    interpolate_c};
 }

@@ -1,6 +1,8 @@
 /* The inner loops on vectors, compiled once for each instruction set. Lanes always hold different
  * outputs, so the order within each sum is the reference's. */
 #include "kernels/cpu/dsp.h"
+#include "kernels/cpu/interpolate.h"
+#include "kernels/cpu/locate.h"
 #include "kernels/cpu/tone.h"
 #include "kernels/cpu/vector.h"
 
@@ -219,6 +221,7 @@ static void filter_rows_simd(const gp_axis *axis, gp_range outputs, int64_t inne
 }
 
 void GP_DSP_INIT(gp_dsp *dsp) {
-    *dsp = (gp_dsp){LANES,          decode_simd,    encode_simd,     mix_rows_simd,
-                    mix_bytes_simd, gp_sharpen_row, filter_rows_simd};
+    *dsp = (gp_dsp){
+        LANES,          decode_simd,      encode_simd,    mix_rows_simd,      mix_bytes_simd,
+        gp_sharpen_row, filter_rows_simd, gp_locate_tile, gp_interpolate_simd};
 }

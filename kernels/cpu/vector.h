@@ -28,6 +28,23 @@ GP_MATH void vec_store(float *to, vec value) {
     memcpy(to, &value, sizeof value);
 }
 
+/* out[i] holds sample `at + i` of each row. Much of the shuffling is done by the loads. */
+GP_MATH void vec_load_columns(vec out[4], const float *const rows[LANES], int64_t at) {
+    vec quads[4];
+    for (int i = 0; i < 4; i++)
+        quads[i] = vec_load_quads(rows + i, 4, at);
+    vec_transpose_quads(out, quads);
+}
+
+GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
+    for (int i = 0; i < LANES; i += 4)
+        vec_load_columns(out + i, rows, at + i);
+}
+
+GP_MATH vec vec_select(vec_mask mask, vec set, vec clear) {
+    return (vec)(((vec_mask)set & mask) | ((vec_mask)clear & ~mask));
+}
+
 GP_MATH vec_mask vec_is_number(vec value) {
     return value == value; // NOLINT(misc-redundant-expression): false for NaN
 }

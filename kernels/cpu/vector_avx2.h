@@ -88,21 +88,26 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
     }
 }
 
-/* out[i] holds sample `at + i` of each row. Half of the shuffling is done by the loads. */
-GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
-    for (int half = 0; half < LANES; half += 4) {
-        vec r[4];
-        for (int i = 0; i < 4; i++)
-            r[i] = _mm256_loadu2_m128(rows[i + 4] + at + half, rows[i] + at + half);
-        const vec low01 = _mm256_unpacklo_ps(r[0], r[1]);
-        const vec high01 = _mm256_unpackhi_ps(r[0], r[1]);
-        const vec low23 = _mm256_unpacklo_ps(r[2], r[3]);
-        const vec high23 = _mm256_unpackhi_ps(r[2], r[3]);
-        out[half] = _mm256_shuffle_ps(low01, low23, 0x44);
-        out[half + 1] = _mm256_shuffle_ps(low01, low23, 0xee);
-        out[half + 2] = _mm256_shuffle_ps(high01, high23, 0x44);
-        out[half + 3] = _mm256_shuffle_ps(high01, high23, 0xee);
-    }
+/* A quad is four lanes. Quad j comes from quads[j * step] + at. */
+GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
+    return _mm256_loadu2_m128(quads[step] + at, quads[0] + at);
+}
+
+/* Quad j is from[j] four times. */
+GP_MATH vec vec_spread(const float *from) {
+    return _mm256_blend_ps(vec_splat(from[0]), vec_splat(from[1]), 0xf0);
+}
+
+/* Transposes each quad of four vectors with the same quad of the others. */
+GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
+    const vec low01 = _mm256_unpacklo_ps(in[0], in[1]);
+    const vec high01 = _mm256_unpackhi_ps(in[0], in[1]);
+    const vec low23 = _mm256_unpacklo_ps(in[2], in[3]);
+    const vec high23 = _mm256_unpackhi_ps(in[2], in[3]);
+    out[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+    out[1] = _mm256_shuffle_ps(low01, low23, 0xee);
+    out[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+    out[3] = _mm256_shuffle_ps(high01, high23, 0xee);
 }
 
 #endif

@@ -82,24 +82,27 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
     out[3] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(back01, back23, 0xdd));
 }
 
-GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
-    for (int quarter = 0; quarter < LANES; quarter += 4) {
-        vec r[4];
-        for (int i = 0; i < 4; i++) {
-            r[i] = _mm512_castps128_ps512(_mm_loadu_ps(rows[i] + at + quarter));
-            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 4] + at + quarter), 1);
-            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 8] + at + quarter), 2);
-            r[i] = _mm512_insertf32x4(r[i], _mm_loadu_ps(rows[i + 12] + at + quarter), 3);
-        }
-        const vec low01 = _mm512_unpacklo_ps(r[0], r[1]);
-        const vec high01 = _mm512_unpackhi_ps(r[0], r[1]);
-        const vec low23 = _mm512_unpacklo_ps(r[2], r[3]);
-        const vec high23 = _mm512_unpackhi_ps(r[2], r[3]);
-        out[quarter] = _mm512_shuffle_ps(low01, low23, 0x44);
-        out[quarter + 1] = _mm512_shuffle_ps(low01, low23, 0xee);
-        out[quarter + 2] = _mm512_shuffle_ps(high01, high23, 0x44);
-        out[quarter + 3] = _mm512_shuffle_ps(high01, high23, 0xee);
-    }
+GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
+    vec all = _mm512_castps128_ps512(_mm_loadu_ps(quads[0] + at));
+    all = _mm512_insertf32x4(all, _mm_loadu_ps(quads[step] + at), 1);
+    all = _mm512_insertf32x4(all, _mm_loadu_ps(quads[2 * step] + at), 2);
+    return _mm512_insertf32x4(all, _mm_loadu_ps(quads[3 * step] + at), 3);
+}
+
+GP_MATH vec vec_spread(const float *from) {
+    return _mm512_permutexvar_ps(_mm512_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3),
+                                 _mm512_castps128_ps512(_mm_loadu_ps(from)));
+}
+
+GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
+    const vec low01 = _mm512_unpacklo_ps(in[0], in[1]);
+    const vec high01 = _mm512_unpackhi_ps(in[0], in[1]);
+    const vec low23 = _mm512_unpacklo_ps(in[2], in[3]);
+    const vec high23 = _mm512_unpackhi_ps(in[2], in[3]);
+    out[0] = _mm512_shuffle_ps(low01, low23, 0x44);
+    out[1] = _mm512_shuffle_ps(low01, low23, 0xee);
+    out[2] = _mm512_shuffle_ps(high01, high23, 0x44);
+    out[3] = _mm512_shuffle_ps(high01, high23, 0xee);
 }
 
 #endif

@@ -76,9 +76,17 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
         out[k] = vcvtq_f32_s32(sums[k]);
 }
 
-GP_MATH void vec_load_transposed(vec out[LANES], const float *const rows[LANES], int64_t at) {
-    const float32x4x2_t even = vzipq_f32(vld1q_f32(rows[0] + at), vld1q_f32(rows[2] + at));
-    const float32x4x2_t odd = vzipq_f32(vld1q_f32(rows[1] + at), vld1q_f32(rows[3] + at));
+GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
+    return vld1q_f32(quads[0] + at);
+}
+
+GP_MATH vec vec_spread(const float *from) {
+    return vld1q_dup_f32(from);
+}
+
+GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
+    const float32x4x2_t even = vzipq_f32(in[0], in[2]);
+    const float32x4x2_t odd = vzipq_f32(in[1], in[3]);
     for (int half = 0; half < 2; half++) {
         out[2 * half] = vzip1q_f32(even.val[half], odd.val[half]);
         out[2 * half + 1] = vzip2q_f32(even.val[half], odd.val[half]);

@@ -138,12 +138,12 @@ static void close_device(gp_device *device) {
     free(cuda);
 }
 
-static_assert(GP_STEP_KINDS == 5, "list a kernel for each kind of step, in the enum's order");
+static_assert(GP_STEP_KINDS == 6, "list a kernel for each kind of step, in the enum's order");
 static const gp_backend backend = {
     .kind = "cuda",
     .shares_host_memory = false,
     .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
-                &gp_fft_cuda},
+                &gp_fft_cuda, &gp_warp_cuda},
     .reserve = gp_cuda_reserve,
     .release = release,
     .upload = upload,

@@ -68,7 +68,7 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
     args.lines = gp_line_args_of(step, state->gains, work);
     args.lines.plan.passes[0].weights = state->weights;
     for (gp_range rows = work->rows; rows.begin < rows.end;) {
-        const gp_box box = gp_take_box(plan, &rows);
+        const gp_box box = gp_take_box(plan->size, &rows);
         const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &state->tiling, &box);
         for (int i = 0; i < cover.count; i++) {
             args.grid = cover.grids[i];

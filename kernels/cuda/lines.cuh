@@ -5,7 +5,7 @@
 #define GP_KERNELS_CUDA_LINES_CUH
 
 #include "kernels/cuda/convert.cuh"
-#include "kernels/cuda/native.cuh"
+#include "kernels/cuda/dispatch.cuh"
 #include "kernels/math/stencil.h"
 
 constexpr int LINE = GP_PATCH;
@@ -72,22 +72,6 @@ GP_INLINE gp_place gp_place_of(const gp_line_args &args, int n) {
 
 GP_INLINE int64_t gp_line_row(const gp_line_args &args, int64_t slice, int64_t y) {
     return args.origin + (slice * args.plan.size[GP_Y] + y) * args.pitch;
-}
-
-/* Calls `body` with the value, clamped to this range, as a compile-time constant. */
-template <int Low, int High, class Body> GP_INLINE void gp_with_constant(int value, Body body) {
-    constexpr int middle = (Low + High) / 2;
-    if constexpr (Low == High)
-        body.template operator()<Low>();
-    else if (value > middle)
-        gp_with_constant<middle + 1, High>(value, body);
-    else
-        gp_with_constant<Low, middle>(value, body);
-}
-
-template <class Body> GP_INLINE void gp_with_dtype(gp_dtype dtype, Body body) {
-    gp_with_constant<0, GP_DTYPE_COUNT - 1>(
-        dtype, [&]<int T>() { body.template operator()<(gp_dtype)T>(); });
 }
 
 /* Converts, and no more. Beyond `count` the values are 0. */
@@ -159,24 +143,13 @@ GP_INLINE void gp_decode_line(const gp_line_args &args, const gp_column &column,
     }
 }
 
-/* Sums and products give GP_NAN_F32 by themselves; copies and quotients need this. */
-GP_INLINE float gp_canonical(float value) {
-    return gp_bits_float(gp_to_f32(value));
-}
-
 template <gp_dtype T>
 GP_INLINE void gp_store_line(char *at, int64_t stride_bytes, int count,
                              const float (&values)[LINE]) {
 #pragma unroll
     for (int i = 0; i < LINE; i++, at += stride_bytes) {
-        if (i >= count)
-            continue;
-        if constexpr (T == GP_F32)
-            *reinterpret_cast<float *>(at) = values[i];
-        else if constexpr (gp_is_integer(T))
-            gp_store_native<T>(at, values[i]);
-        else
-            gp_sample_store(T, at, 0, values[i]);
+        if (i < count)
+            gp_store_result<T>(at, values[i]);
     }
 }
 

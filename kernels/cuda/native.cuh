@@ -78,4 +78,19 @@ template <gp_dtype Out> GP_INLINE void gp_store_native(char *address, float valu
         *reinterpret_cast<uint32_t *>(address) = bits;
 }
 
+/* Sums and products give GP_NAN_F32 by themselves; copies and quotients need this. */
+GP_INLINE float gp_canonical(float value) {
+    return gp_bits_float(gp_to_f32(value));
+}
+
+/* gp_sample_store, for a value that is such a result. */
+template <gp_dtype T> GP_INLINE void gp_store_result(char *address, float value) {
+    if constexpr (T == GP_F32)
+        *reinterpret_cast<float *>(address) = value;
+    else if constexpr (gp_is_integer(T))
+        gp_store_native<T>(address, value);
+    else
+        gp_sample_store(T, address, 0, value);
+}
+
 #endif

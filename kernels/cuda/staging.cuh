@@ -2,11 +2,9 @@
 #ifndef GP_KERNELS_CUDA_STAGING_CUH
 #define GP_KERNELS_CUDA_STAGING_CUH
 
+#include "kernels/cuda/async.cuh"
 #include "kernels/cuda/lines.cuh"
 
-#include <cuda_pipeline.h>
-
-constexpr int QUAD = 4;                        /* floats in the widest load */
 constexpr int TILE_SAMPLES = MAX_GROUP * WARP; /* at most */
 constexpr int TILE_ROWS = 2 * LINE;
 constexpr int TILE_LINES = TILE_ROWS / LINE;
@@ -36,23 +34,6 @@ GP_INLINE int gp_lane() {
 struct gp_staging {
     int row, pixel, channel;
 };
-
-GP_INLINE unsigned gp_shared_address(const float *shared) {
-    return (unsigned)__cvta_generic_to_shared(shared);
-}
-
-/* Starts a copy of one float or of a quad. Memory works best in whole lines, so a halo's few
- * samples fetch the rest of theirs into the cache, for the block next door. */
-template <int Floats> GP_INLINE void gp_copy_async(unsigned to, const void *from) {
-#if __CUDA_ARCH__ >= 800
-    if (Floats == QUAD)
-        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(to), "l"(from));
-    else
-        asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], 4;" ::"r"(to), "l"(from));
-#else
-    __pipeline_memcpy_async(__cvta_shared_to_generic(to), from, Floats * sizeof(float));
-#endif
-}
 
 /* The index of a region's first sample if it can be copied as it lies, with no decoding and no
  * border; or -1. */
@@ -157,12 +138,6 @@ GP_INLINE void gp_stage(const gp_line_args &args, const gp_region &region, float
     else
         gp_stage_decoded<BlockLines>(args, region, shared, steps);
     __syncwarp();
-}
-
-GP_INLINE void gp_await_staging() {
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
-    __syncthreads();
 }
 
 #endif

@@ -57,8 +57,14 @@ const char *gp_desc_default_layout(const gp_desc *desc) {
     return by_rank[desc->rank];
 }
 
+gp_geometry gp_geometry_or_unit(const gp_geometry *geometry) {
+    static const gp_geometry unit = {.spacing = {1, 1, 1},
+                                     .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    return geometry->known ? *geometry : unit;
+}
+
 static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
-    bool equal = a->known == b->known;
+    bool equal = a->known == b->known && a->interval == b->interval && a->space == b->space;
     for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         equal = equal && a->spacing[i] == b->spacing[i] && a->origin[i] == b->origin[i];
         for (int j = 0; j < GP_MAX_SPATIAL; j++)

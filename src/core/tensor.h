@@ -10,13 +10,19 @@
 
 enum { GP_MAX_RANK = 8, GP_MAX_SPATIAL = 3 };
 
-/* A voxel lies at origin + direction * (spacing * index). Indexed x, y, z; millimetres. */
+/* A voxel lies at origin + direction * (spacing * index). Indexed x, y, z; millimetres towards the
+ * left, posterior and superior (LPS). All three axes are filled in, whatever the data has. */
 typedef struct gp_geometry {
     bool known;
     double spacing[GP_MAX_SPATIAL];
     double origin[GP_MAX_SPATIAL];
     double direction[GP_MAX_SPATIAL][GP_MAX_SPATIAL];
+    double interval; /* seconds between the volumes of a series, or 0 */
+    int space;       /* NIfTI's code for what the coordinates are relative to, or 0 */
 } gp_geometry;
+
+/* The geometry itself if it is known; otherwise unit voxels along the axes, from 0. */
+gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
 
 typedef struct gp_desc {
     gp_dtype dtype;

@@ -81,7 +81,7 @@ static int from_tensor(gp_array *array, const gp_tensor *tensor, gp_error *err) 
     return rc;
 }
 
-static bool is_inline(const char *argument) {
+bool gp_array_is_inline(const char *argument) {
     if (strcmp(argument, "-") == 0 || (access(argument, F_OK) == 0))
         return false;
     const char *rest = argument;
@@ -90,7 +90,7 @@ static bool is_inline(const char *argument) {
 }
 
 int gp_array_load(gp_array *array, const char *argument, gp_reader *reader, gp_error *err) {
-    if (is_inline(argument))
+    if (gp_array_is_inline(argument))
         return gp_array_parse_inline(array, argument, err) < 0 ? GP_EUSAGE : GP_OK;
     gp_operand file;
     const int rc = reader->read(reader, argument, &file, err);

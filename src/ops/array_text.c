@@ -2,6 +2,8 @@
  * things, it is refused. */
 #include "src/ops/array.h"
 
+#include "src/core/text.h"
+
 #include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
@@ -9,8 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS " \t\f\v"
-#define BETWEEN_WORDS BLANKS ",;\""
+#define BETWEEN_WORDS GP_BLANKS ",;\""
 
 enum { QUOTED = 40 }; /* bytes of a cell in a message */
 
@@ -50,11 +51,11 @@ static bool is_number(const char *text, size_t length, double *value) {
 
 /* A cell ends at `separators`, unless it is in quotes. Moves `*text` past it. */
 static const char *take_cell(const char **text, const char *separators, size_t *length) {
-    const char *cell = *text + strspn(*text, BLANKS);
+    const char *cell = *text + strspn(*text, GP_BLANKS);
     const char *closing = *cell == '"' ? strchr(cell + 1, '"') : NULL;
     const char *end = (closing ? closing : cell) + strcspn(closing ? closing : cell, separators);
     *text = end + (*end != '\0');
-    while (end > cell && strchr(BLANKS, end[-1]))
+    while (end > cell && strchr(GP_BLANKS, end[-1]))
         end--;
     const bool quoted = closing && closing == end - 1;
     *length = (size_t)(end - cell) - (quoted ? 2 : 0);
@@ -67,8 +68,8 @@ static int parse_cell(const parser *p, const char *row, const char *cell, size_t
         return fail(p, row, strlen(row), "has an empty cell; write 0 there", err);
     if (!is_number(cell, length, value)) {
         /* What is left of "0,5;0,5", or of "0,5 0,5" cut at its commas. */
-        const bool digits = strspn(cell, "0123456789+-.eE," BLANKS) >= length;
-        const bool mixed = strcspn(cell, "," BLANKS) < length && strchr(row, ',');
+        const bool digits = strspn(cell, "0123456789+-.eE," GP_BLANKS) >= length;
+        const bool mixed = strcspn(cell, "," GP_BLANKS) < length && strchr(row, ',');
         return digits && mixed ? fail_decimal_commas(p, row, err)
                                : fail(p, cell, length, "is not a number", err);
     }
@@ -81,7 +82,7 @@ static int parse_cell(const parser *p, const char *row, const char *cell, size_t
 
 /* Returns how many values it added. */
 static int64_t parse_cells(parser *p, const char *row, gp_error *err) {
-    const char *separators = strchr(row, ';') ? ";" : strchr(row, ',') ? "," : BLANKS;
+    const char *separators = strchr(row, ';') ? ";" : strchr(row, ',') ? "," : GP_BLANKS;
     int64_t width = 0;
     for (const char *rest = row; *rest; width++) {
         size_t length;
@@ -151,7 +152,7 @@ static bool is_spreadsheet_error(const char *text) {
 
 /* Cuts off a comment, blanks, and the empty cells that spreadsheets pad rows with. */
 static char *trim(char *row) {
-    row += strspn(row, BLANKS);
+    row += strspn(row, GP_BLANKS);
     char *end = row;
     for (; *end && *row != '%'; end++) {
         const bool marker =
@@ -159,7 +160,7 @@ static char *trim(char *row) {
         if (marker && (end == row || !strchr(",;", end[-1])))
             break;
     }
-    while (end > row && strchr(BLANKS ",;", end[-1]))
+    while (end > row && strchr(GP_BLANKS ",;", end[-1]))
         end--;
     *end = '\0';
     return row;
@@ -167,11 +168,7 @@ static char *trim(char *row) {
 
 static int parse_rows(parser *p, char *text, gp_error *err) {
     while (*text) {
-        char *end = text + strcspn(text, p->file ? "\r\n" : "\r\n;");
-        char *next = end + (*end != '\0') + (strncmp(end, "\r\n", 2) == 0);
-        *end = '\0';
-        const char *row = trim(text);
-        text = next;
+        const char *row = trim(gp_text_line(&text, p->file ? "\r\n" : "\r\n;"));
         p->line++;
         if (!row[strspn(row, BETWEEN_WORDS)] || (p->file && p->count == 0 && is_title(p, row)))
             continue;
@@ -192,37 +189,15 @@ static int parse_rows(parser *p, char *text, gp_error *err) {
     return GP_OK;
 }
 
-/* Drops a byte-order mark, and spells in ASCII what text copied from a document has. */
-static void copy_as_ascii(char *to, const char *from, size_t size) {
-    static const struct {
-        const char *from, *to;
-    } spellings[] = {{"\xef\xbb\xbf", ""}, {"\xe2\x88\x92", "-"}, {"\xc2\xa0", " "}};
-    for (const char *end = from + size; from < end;) {
-        int i = 0;
-        while (i < GP_COUNT(spellings) &&
-               ((size_t)(end - from) < strlen(spellings[i].from) ||
-                memcmp(from, spellings[i].from, strlen(spellings[i].from)) != 0))
-            i++;
-        if (i == GP_COUNT(spellings)) {
-            *to++ = *from++;
-        } else {
-            to = stpcpy(to, spellings[i].to);
-            from += strlen(spellings[i].from);
-        }
-    }
-    *to = '\0';
-}
-
 static int parse(gp_array *array, const char *bytes, size_t size, bool file, gp_error *err) {
     /* A value and its separator take two bytes at least. */
     int rc = gp_array_create(array, (int64_t[]){(int64_t)size / 2 + 2, 1, 1}, err);
     if (rc < 0)
         return rc;
     array->size[GP_Y] = 0;
-    char *text = malloc(size + 1);
+    char *text = gp_text_copy(bytes, size);
     if (!text)
         return GP_FAIL_MEMORY(err);
-    copy_as_ascii(text, bytes, size);
     rc = parse_rows(&(parser){.array = array, .file = file, .all_fractions = true}, text, err);
     free(text);
     return rc;

@@ -8,23 +8,8 @@
 
 const char *const gp_convolve_methods[] = {"auto", "direct", "fft", "fft-real", "fft-packed", NULL};
 
-static const char *const borders[] = {"clamp", "constant", "reflect", "mirror", "wrap", NULL};
-
 /* Weights stored as float32 cancel no better than this share of their magnitudes. */
 static const double zero_sum = 1e-6;
-
-static int parse_border(const gp_option *option, const char *text, void *field, gp_error *err) {
-    static const char constant[] = "constant:";
-    gp_border_choice *border = field;
-    *border = (gp_border_choice){GP_BORDER_CONSTANT, 0};
-    if (strncmp(text, constant, strlen(constant)) != 0)
-        return gp_parse_choice(option, text, &border->mode, err);
-    text += strlen(constant);
-    if (!gp_scan_real(&text, &border->value) || *text)
-        return GP_FAIL(err, GP_EUSAGE,
-                       "expected a finite number after the colon, as in constant:255");
-    return GP_OK;
-}
 
 static int parse_anchor(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_sides *anchor = field;
@@ -51,7 +36,7 @@ static const gp_option options[] = {
     {"anchor", "X,Y", "The weight that lies on the output (default: size / 2, rounded down)",
      parse_anchor, AT(anchor)},
     {"border", "MODE", "What lies beyond the edges (default clamp; constant:V sets a value)",
-     parse_border, AT(border), .choices = borders},
+     gp_parse_border, AT(border), .choices = gp_border_names},
     {"method", "NAME",
      "direct gives the same bytes everywhere; auto, the default, uses fft for large kernels that "
      "are not separable",
@@ -127,7 +112,7 @@ static void unload(void *params) {
     gp_array_free(&((gp_convolve_params *)params)->given);
 }
 
-static const gp_convolve_params defaults = {.border = {GP_BORDER_CLAMP, 0},
+static const gp_convolve_params defaults = {.border = {.mode = GP_BORDER_CLAMP},
                                             .method = GP_METHOD_AUTO};
 
 static const char *const examples[] = {

@@ -3,6 +3,7 @@
 #define GP_OPS_CONVOLVE_H
 
 #include "src/ops/array.h"
+#include "src/ops/border.h"
 
 typedef enum gp_convolve_method {
     GP_METHOD_AUTO,
@@ -33,11 +34,6 @@ typedef struct gp_kernel_choice {
     int count;
     double numbers[GP_MAX_SPATIAL]; /* the preset's */
 } gp_kernel_choice;
-
-typedef struct gp_border_choice {
-    gp_border mode;
-    double value;
-} gp_border_choice;
 
 typedef struct gp_convolve_params {
     gp_kernel_choice kernel;

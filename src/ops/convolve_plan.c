@@ -106,12 +106,6 @@ static gp_convolve_method choose_method(const planner *p, const gp_request *requ
 
 static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
     gp_convolve *convolve = &step->convolve;
-    convolve->inner = gp_op_inner(in);
-    convolve->images = gp_desc_count(in) / convolve->inner;
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        convolve->size[axis] = gp_desc_length(in, "whd"[axis]);
-        convolve->images /= convolve->size[axis];
-    }
     convolve->border = p->params->border.mode;
     convolve->fill = convolve->alpha_fill = (float)p->params->border.value;
     convolve->sharpen = (float)p->weights.sharpen;
@@ -130,14 +124,12 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
     plan->exact = method == GP_METHOD_DIRECT;
     plan->method = separable ? "separable" : gp_convolve_methods[method];
 
-    const gp_desc in = plan->out;
-    gp_desc out = in;
-    out.dtype = request->dtype;
     gp_step *step;
-    int rc = gp_plan_add(plan, plan->exact ? GP_STEP_CONVOLVE : GP_STEP_FFT, &out, 1, &step, err);
+    int rc = gp_op_add_convolve(plan, plan->exact ? GP_STEP_CONVOLVE : GP_STEP_FFT, request->dtype,
+                                &step, err);
     if (rc < 0)
         return rc;
-    describe_input(p, &in, step);
+    describe_input(p, &plan->out, step);
     step->convolve.packed = method != GP_METHOD_FFT_REAL;
     if (separable)
         rc = add_factors(p, &step->convolve, err);

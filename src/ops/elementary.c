@@ -24,6 +24,14 @@ double gp_sin_pi(double x) {
     return ((int64_t)whole % 2 ? -angle : angle) * series;
 }
 
+void gp_turn(double x, double *cosine, double *sine) {
+    x = fmod(x, 2);
+    const double s = gp_sin_pi(x);
+    const double c = gp_sin_pi(x + 0.5);
+    *cosine = s == 0 ? copysign(1, c) : c;
+    *sine = c == 0 ? copysign(1, s) : s;
+}
+
 double gp_exp(double x) {
     /* ln 2 in two parts, the first short enough for its product to be exact. */
     static const double ln2_high = 0x1.62e42feep-1;

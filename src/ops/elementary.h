@@ -8,6 +8,9 @@
 /* sin(pi x), exactly 0 at whole numbers. */
 double gp_sin_pi(double x);
 
+/* The cosine and sine of pi x, exact at right angles. */
+void gp_turn(double x, double *cosine, double *sine);
+
 /* For |x| up to 700. */
 double gp_exp(double x);
 

@@ -1,8 +1,10 @@
 #include "src/ops/op.h"
 
-extern const gp_op gp_op_resize, gp_op_convolve;
+#include "src/core/buffer.h"
 
-const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, NULL};
+extern const gp_op gp_op_resize, gp_op_convolve, gp_op_warp;
+
+const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, &gp_op_warp, NULL};
 
 int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *err) {
     if (desc->rank == 0)
@@ -40,4 +42,28 @@ int gp_op_working_layout(gp_plan *plan, int count, gp_error *err) {
 
 int64_t gp_op_inner(const gp_desc *desc) {
     return desc->layout[desc->rank - 1] == 'c' ? desc->shape[desc->rank - 1] : 1;
+}
+
+int gp_op_check_output(const gp_desc *out, gp_error *err) {
+    int rc = gp_desc_check(out, err);
+    if (rc == GP_OK && (rc = gp_memory_check(gp_desc_bytes(out), err)) < 0)
+        gp_error_prefix(err, "an output of shape %s", gp_desc_shape_text(out).text);
+    return rc;
+}
+
+int gp_op_add_convolve(gp_plan *plan, gp_step_kind kind, gp_dtype dtype, gp_step **step,
+                       gp_error *err) {
+    gp_desc out = plan->out;
+    out.dtype = dtype;
+    const int rc = gp_plan_add(plan, kind, &out, 1, step, err);
+    if (rc < 0)
+        return rc;
+    gp_convolve *convolve = &(*step)->convolve;
+    convolve->inner = gp_op_inner(&out);
+    convolve->images = gp_desc_count(&out) / convolve->inner;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        convolve->size[axis] = gp_desc_length(&out, "whd"[axis]);
+        convolve->images /= convolve->size[axis];
+    }
+    return GP_OK;
 }

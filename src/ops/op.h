@@ -35,6 +35,9 @@ typedef struct gp_op {
     int (*load)(void *params, gp_reader *reader, gp_error *err);
     void (*unload)(void *params);
 
+    /* Optional: the output's dtype where the run asks for none. Otherwise it is the input's. */
+    gp_dtype (*dtype)(const void *params, gp_dtype in);
+
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
 } gp_op;
@@ -52,5 +55,12 @@ int gp_op_working_layout(gp_plan *plan, int count, gp_error *err);
 
 /* The samples in a pixel of the working layout. */
 int64_t gp_op_inner(const gp_desc *desc);
+
+/* Fails if an output could never fit in memory, before any table is made for it. */
+int gp_op_check_output(const gp_desc *out, gp_error *err);
+
+/* Appends a convolve or FFT step over the working layout, with its sizes set and no passes. */
+int gp_op_add_convolve(gp_plan *plan, gp_step_kind kind, gp_dtype dtype, gp_step **step,
+                       gp_error *err);
 
 #endif

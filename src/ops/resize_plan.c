@@ -5,8 +5,6 @@
  */
 #include "src/ops/resize.h"
 
-#include "src/core/buffer.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -149,10 +147,7 @@ static int check_output_size(const planner *p, gp_error *err) {
     out.dtype = p->request->dtype;
     for (int i = 0; i < p->count; i++)
         out.shape[p->axes[i].index] = p->axes[i].canvas.end - p->axes[i].canvas.begin;
-    int rc = gp_desc_check(&out, err);
-    if (rc == GP_OK && (rc = gp_memory_check(gp_desc_bytes(&out), err)) < 0)
-        gp_error_prefix(err, "an output of shape %s", gp_desc_shape_text(&out).text);
-    return rc;
+    return gp_op_check_output(&out, err);
 }
 
 static int plan_in_working_layout(planner *p, gp_error *err) {

@@ -4,11 +4,18 @@
 
 #include <stdlib.h>
 
+static gp_dtype own_dtype(const gp_call *call, gp_dtype in) {
+    return call->op->dtype ? call->op->dtype(call->params, in) : in;
+}
+
 /* The conversion that the last operation ends with. */
 static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
                          gp_request *request, gp_error *err) {
-    *request = (gp_request){job->dtype == GP_DTYPE_UNSET ? in->dtype : (gp_dtype)job->dtype,
-                            job->gain, job->bias, job->background, job->exact};
+    gp_dtype dtype = in->dtype;
+    for (int i = 0; i < job->call_count; i++)
+        dtype = own_dtype(&job->calls[i], dtype);
+    *request = (gp_request){job->dtype == GP_DTYPE_UNSET ? dtype : (gp_dtype)job->dtype, job->gain,
+                            job->bias, job->background, job->exact};
     const bool deep_image = in->image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
@@ -106,10 +113,10 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
     for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
         const gp_call *call = &job->calls[i];
         gp_plan *plan = &add_link(chain, call->op)->plan;
-        const gp_request between = {.dtype =
-                                        job->dtype == GP_DTYPE_UNSET ? plan->out.dtype : GP_F32,
-                                    .background = job->background,
-                                    .exact = job->exact};
+        const gp_request between = {
+            .dtype = job->dtype == GP_DTYPE_UNSET ? own_dtype(call, plan->out.dtype) : GP_F32,
+            .background = job->background,
+            .exact = job->exact};
         rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
     }
     if (rc < 0)

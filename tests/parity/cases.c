@@ -66,6 +66,12 @@ void add_numbers(random_state *random, parity_case *c, const char *option, int64
         add_options(c, "%s%" PRId64 "/7", i ? "," : "", random_in(random, low, high));
 }
 
+void add_border(random_state *random, parity_case *c) {
+    static const char *const borders[] = {"clamp",   "constant", "constant:77.3",
+                                          "reflect", "mirror",   "wrap"};
+    add_options(c, " --border %s", RANDOM_OF(random, borders));
+}
+
 void add_conversion(random_state *random, parity_case *c) {
     if (one_in(random, 3))
         add_options(c, " --dtype %s", gp_dtype_names[random_dtype(random)]);

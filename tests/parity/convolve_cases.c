@@ -69,8 +69,6 @@ static int random_sizes(random_state *random, parity_case *c, shape kind, bool f
 
 void convolve_case(random_state *random, parity_case *c) {
     static const shape shapes[] = {DENSE, DENSE, DENSE, RANK_ONE, RANK_ONE, GAUSSIAN, UNSHARP};
-    static const char *const borders[] = {"clamp",   "constant", "constant:77.3",
-                                          "reflect", "mirror",   "wrap"};
     const shape kind = RANDOM_OF(random, shapes);
     const bool fft = one_in(random, 4);
     int64_t size[GP_MAX_SPATIAL];
@@ -85,10 +83,8 @@ void convolve_case(random_state *random, parity_case *c) {
         add_options(c, "%s%" PRId64 "/8", i ? "," : "--kernel gaussian:", size[i] - 1);
     if (kind == UNSHARP)
         add_options(c, "--kernel unsharp:%" PRId64 "/8,0.7", size[GP_X] - 1);
-    add_options(c, " --border %s --method %s", RANDOM_OF(random, borders),
-                !fft                ? "direct"
-                : one_in(random, 2) ? "fft-real"
-                                    : "fft-packed");
+    add_border(random, c);
+    add_options(c, " --method %s", !fft ? "direct" : one_in(random, 2) ? "fft-real" : "fft-packed");
     if (one_in(random, 4))
         add_options(c, " --correlate");
     if (one_in(random, 4)) {

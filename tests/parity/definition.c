@@ -3,6 +3,7 @@
 #include "tests/parity/parity.h"
 
 #include "kernels/math/colour.h"
+#include "kernels/math/warp.h"
 
 #include <stdlib.h>
 
@@ -104,6 +105,9 @@ static void remap(const gp_step *step, const void *in, void *out) {
 }
 
 static int64_t extend(gp_border border, int64_t at, int64_t length) {
+    if (border != GP_BORDER_CLAMP && border != GP_BORDER_CONSTANT && length > 1)
+        at %=
+            border == GP_BORDER_MIRROR ? 2 * length - 2 : 2 * length; /* so that few folds remain */
     while (at < 0 || at >= length) {
         const int64_t edge = at < 0 ? 0 : length - 1;
         const int64_t inwards = at < 0 ? 1 : -1;
@@ -220,12 +224,86 @@ static void convolve(const gp_step *step, const void *in, void *out) {
     encode(&step->encode, samples, out, count);
 }
 
+/* Where an output pixel lies. */
+typedef struct point {
+    int64_t image, first[GP_MAX_SPATIAL];
+    gp_weights_at weights[GP_MAX_SPATIAL];
+    bool in_bounds;
+} point;
+
+static point locate(const gp_warp *w, int64_t pixel) {
+    point p = {.image = pixel, .in_bounds = true};
+    int64_t at[GP_MAX_SPATIAL];
+    for (int axis = 0; axis < GP_MAX_SPATIAL; p.image /= w->out[axis++])
+        at[axis] = p.image % w->out[axis];
+    for (int axis = 0; axis < w->axes; axis++) {
+        gp_position position = gp_warp_position(w, axis, w->axes, at);
+        if (w->depth_scale != 0)
+            position = (gp_position){
+                0, gp_project(
+                       gp_split_position(position, 1),
+                       gp_split_position(gp_warp_position(w, GP_Z, w->axes, at), w->depth_scale))};
+        p.first[axis] = gp_first_tap(position);
+        p.weights[axis] = gp_warp_weights(w, w->taps, (uint32_t)position.rest);
+        p.in_bounds &= gp_in_bounds(w->bounds[axis], p.first[axis], (uint32_t)position.rest);
+    }
+    return p;
+}
+
+/* The input pixel under tap `t`, counting x fastest; -1 for the fill. */
+static int64_t tap_pixel(const gp_warp *w, const point *p, int t) {
+    int64_t at[GP_MAX_SPATIAL];
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++, t /= w->taps)
+        at[axis] = extend(w->border, p->first[axis] + t % w->taps, w->in[axis]);
+    if (!p->in_bounds || at[GP_X] < 0 || at[GP_Y] < 0 || at[GP_Z] < 0)
+        return -1;
+    return ((p->image * w->in[GP_Z] + at[GP_Z]) * w->in[GP_Y] + at[GP_Y]) * w->in[GP_X] + at[GP_X];
+}
+
+static float interpolate(const gp_warp *w, const point *p, const float *channel, float fill) {
+    float taps[GP_WARP_MAX_TAPS * GP_WARP_MAX_TAPS * GP_WARP_MAX_TAPS] = {0};
+    int count = w->taps * gp_warp_taps(w, GP_Y) * gp_warp_taps(w, GP_Z);
+    for (int t = 0; t < count; t++) {
+        const int64_t pixel = tap_pixel(w, p, t);
+        taps[t] = pixel < 0 ? fill : channel[pixel * w->inner];
+    }
+    for (int axis = 0; axis < w->axes; axis++) {
+        count /= w->taps;
+        for (int64_t i = 0; i < count; i++)
+            taps[i] = gp_warp_mix(w->taps, &p->weights[axis], taps + i * w->taps);
+    }
+    return p->in_bounds ? taps[0] : fill;
+}
+
+static void warp(const gp_step *step, const void *in, void *out) {
+    const gp_warp *w = &step->warp;
+    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t inputs = w->images * w->in[GP_Z] * w->in[GP_Y] * w->in[GP_X] * w->inner;
+    const int64_t outputs = step->rows * step->row_samples;
+    float *samples = decode(&step->decode, in, (gp_range){0, inputs}, inputs);
+    float *results = floats(outputs);
+    for (int64_t i = 0; i < outputs;) {
+        const point p = locate(w, i / w->inner);
+        const int64_t nearest = tap_pixel(w, &p, 0);
+        for (int64_t c = 0; c < w->inner; c++, i++) {
+            if (w->taps > 1)
+                results[i] =
+                    interpolate(w, &p, samples + c,
+                                is_colour(gp_warp_alpha(step), c) ? w->fill : w->alpha_fill);
+            else
+                memcpy((char *)out + i * size,
+                       nearest < 0 ? (const char *)&w->raw_fill
+                                   : (const char *)in + (nearest * w->inner + c) * size,
+                       (size_t)size);
+        }
+    }
+    free(samples);
+    encode(&step->encode, results, out, w->taps > 1 ? outputs : 0);
+}
+
 void run_definition(const gp_step *step, const void *in, void *out) {
-    static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *,
-                                              void *) = {[GP_STEP_CONVERT] = convert,
-                                                         [GP_STEP_REMAP] = remap,
-                                                         [GP_STEP_RESAMPLE] = resample,
-                                                         [GP_STEP_CONVOLVE] = convolve,
-                                                         [GP_STEP_FFT] = convolve};
+    static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *, void *) = {
+        [GP_STEP_CONVERT] = convert,   [GP_STEP_REMAP] = remap,  [GP_STEP_RESAMPLE] = resample,
+        [GP_STEP_CONVOLVE] = convolve, [GP_STEP_FFT] = convolve, [GP_STEP_WARP] = warp};
     kinds[step->kind](step, in, out);
 }

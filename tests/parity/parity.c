@@ -18,14 +18,15 @@
 
 enum {
     EXIT_SKIPPED = 77,
-    DEFAULT_CASES = 1000,
+    DEFAULT_CASES = 1200,
     MANY_THREADS = 5,
     GUARD = 64,
     INPUT_POISON = 0xff, /* NaN in every float type */
     OUTPUT_POISON = 0xa5,
 };
 
-static void (*const generators[])(random_state *, parity_case *) = {resize_case, convolve_case};
+static void (*const generators[])(random_state *, parity_case *) = {resize_case, convolve_case,
+                                                                    warp_case};
 
 typedef struct variant {
     gp_device *device;
@@ -182,7 +183,8 @@ typedef struct case_reader {
 
 static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
                         gp_error *err) {
-    *operand = (gp_operand){.tensor = &((case_reader *)reader)->c->operand};
+    const parity_case *c = ((case_reader *)reader)->c;
+    *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, strlen(c->text)};
     return GP_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct parity_case {
     gp_desc in;
     char options[1024];
     gp_tensor operand; /* stands for any file that they name; its data is from malloc */
+    char text[512];    /* or this does, if there is no data */
 } parity_case;
 
 __attribute__((format(printf, 2, 3))) void add_options(parity_case *c, const char *format, ...);
@@ -33,11 +34,14 @@ void random_input(random_state *random, gp_desc *in);
 void add_numbers(random_state *random, parity_case *c, const char *option, int64_t count,
                  int64_t low, int64_t high);
 
+void add_border(random_state *random, parity_case *c);
+
 /* Sometimes a dtype, and sometimes gains. */
 void add_conversion(random_state *random, parity_case *c);
 
 void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
+void warp_case(random_state *random, parity_case *c);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. */
 void run_definition(const gp_step *step, const void *in, void *out);

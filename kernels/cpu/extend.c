@@ -1,0 +1,41 @@
+#include "kernels/cpu/extend.h"
+
+#include "kernels/math/border.h"
+
+static void reverse_pixels(float *row, int64_t pixels, int64_t inner) {
+    for (float *last = row + (pixels - 1) * inner; row < last; row += inner, last -= inner) {
+        for (int64_t c = 0; c < inner; c++) {
+            const float sample = row[c];
+            row[c] = last[c];
+            last[c] = sample;
+        }
+    }
+}
+
+void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int64_t row,
+                       gp_range x, float *out) {
+    const gp_step *step = task->step;
+    const int64_t inner = border->inner;
+    while (x.begin < x.end) {
+        const gp_border_run run = row < 0 ? (gp_border_run){-1, INT64_MAX, 0}
+                                          : gp_border_find(border->mode, x.begin, border->pixels);
+        const int64_t pixels = gp_min(run.count, x.end - x.begin);
+        const int64_t distinct = run.step ? pixels : 1;
+        if (run.index < 0) {
+            for (int64_t c = 0; c < inner; c++)
+                out[c] = c == border->alpha - 1 ? border->alpha_fill : border->fill;
+        } else {
+            const int64_t first = run.step < 0 ? run.index + 1 - pixels : run.index;
+            task->dsp->decode(&step->decode, out,
+                              gp_work_input(task->work, step, row + first * inner),
+                              distinct * inner);
+        }
+        if (run.step < 0)
+            reverse_pixels(out, pixels, inner);
+        for (int64_t done = distinct; done < pixels; done *= 2)
+            memcpy(out + done * inner, out,
+                   (size_t)(gp_min(done, pixels - done) * inner) * sizeof *out);
+        out += pixels * inner;
+        x.begin += pixels;
+    }
+}

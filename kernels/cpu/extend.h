@@ -1,0 +1,19 @@
+/* Reading a row of a step's input as its border extends it. */
+#ifndef GP_KERNELS_CPU_EXTEND_H
+#define GP_KERNELS_CPU_EXTEND_H
+
+#include "kernels/cpu/device.h"
+
+typedef struct gp_row_border {
+    gp_border mode;
+    int64_t pixels, inner; /* of the row itself */
+    int alpha;             /* as in gp_decode */
+    float fill, alpha_fill;
+} gp_row_border;
+
+/* Decodes the pixels `x`, which may lie beyond the edges. `row` is the index of the row's first
+ * sample, or negative for a row of the constant. */
+void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int64_t row,
+                       gp_range x, float *out);
+
+#endif

@@ -1,0 +1,114 @@
+/* GP_STEP_WARP on CUDA: which kernel runs, and on what grid. */
+#include "kernels/cuda/warp.cuh"
+
+namespace {
+
+constexpr int64_t MAX_GRID = 65535; /* along y and z */
+
+struct warp_state {
+    gp_tables tables;
+    gp_warp_kernel kernel;
+    gp_warp_args args;
+};
+
+/* Of the least power of two that reaches `count`, up to `most`. */
+int bits_for(int64_t count, int most) {
+    int bits = 0;
+    while (bits < most && (int64_t)1 << bits < count)
+        bits++;
+    return bits;
+}
+
+void choose_gather_tile(gp_warp_args *args) {
+    constexpr int run_bits = 3;
+    constexpr int warp_bits = 5;
+    constexpr int cell_bits = 6;
+    static_assert(1 << cell_bits == GP_WARP_CELL && 1 << warp_bits == WARP);
+    const gp_warp &plan = args->plan;
+    const int slowest = plan.axes == 3 ? GP_Z : GP_Y;
+    args->channel_bits = plan.inner > 4 ? bits_for(plan.inner, warp_bits) : 0;
+    int left = WARP_THREAD_BITS - args->channel_bits;
+    for (int axis = 0; axis < slowest; left -= args->side_bits[axis++])
+        args->side_bits[axis] =
+            bits_for(plan.out[axis], plan.axes == 1 ? left : (int)gp_min(left, warp_bits));
+    args->side_bits[slowest] = (int)gp_min(left + run_bits, cell_bits);
+}
+
+int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
+    warp_state *state = gp_cuda_new_state<warp_state>(opaque);
+    if (!state)
+        return GP_FAIL_MEMORY(err);
+    gp_warp_args &args = state->args;
+    gp_warp &plan = args.plan = step->warp;
+    if (plan.axes == 1)
+        plan.in[GP_Y] = plan.out[GP_Y] = plan.images;
+    args.in.decode = step->decode;
+    args.encode = step->encode;
+    args.alpha = gp_warp_alpha(step);
+    args.gain_each = args.encode.gains && args.encode.channels.count == plan.inner &&
+                     args.encode.channels.stride == 1;
+    args.in_strides[0] = args.out_strides[0] = plan.inner;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        args.in_strides[axis + 1] = args.in_strides[axis] * plan.in[axis];
+        args.out_strides[axis + 1] = args.out_strides[axis] * plan.out[axis];
+    }
+    state->kernel = gp_staged_kernel(*step);
+    if (!state->kernel || !gp_lay_out_box(reinterpret_cast<gp_cuda *>(device), &args)) {
+        state->kernel = gp_gather_kernel(*step);
+        choose_gather_tile(&args);
+    }
+    return gp_tables_add(&state->tables, &args.encode.gains, step->encode.gains,
+                         step->encode.channels.count, err);
+}
+
+int64_t tiles_along(const gp_warp_args &args, int axis) {
+    const gp_range tiles = gp_warp_tiles(args.box.along[axis], 1 << args.side_bits[axis]);
+    return tiles.end - tiles.begin;
+}
+
+/* Takes as much off the front of `whole` as one grid can hold. */
+gp_range take(gp_range *whole, int side_bits, int64_t tiles) {
+    const gp_range part = {whole->begin,
+                           gp_min(((whole->begin >> side_bits) + tiles) << side_bits, whole->end)};
+    whole->begin = part.end;
+    return part;
+}
+
+int launch(const gp_cuda *cuda, const warp_state &state, gp_warp_args args, const gp_box &box,
+           gp_error *err) {
+    int rc = GP_OK;
+    args.box = box;
+    for (gp_range z = box.along[GP_Z]; z.begin < z.end;) {
+        args.box.along[GP_Z] = take(&z, args.side_bits[GP_Z], MAX_GRID);
+        args.tiles_deep = (unsigned)tiles_along(args, GP_Z);
+        for (gp_range images = box.images; images.begin < images.end;) {
+            const gp_range some = args.box.images = take(&images, 0, MAX_GRID / args.tiles_deep);
+            for (gp_range y = box.along[GP_Y]; y.begin < y.end && rc == GP_OK;) {
+                args.box.along[GP_Y] = take(&y, args.side_bits[GP_Y], MAX_GRID);
+                const dim3 grid((unsigned)tiles_along(args, GP_X),
+                                (unsigned)tiles_along(args, GP_Y),
+                                (unsigned)(some.end - some.begin) * args.tiles_deep);
+                rc = gp_cuda_launch(cuda, state.kernel, grid, WARP_THREADS, args.layout.bytes, args,
+                                    err);
+            }
+        }
+    }
+    return rc;
+}
+
+int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
+    const warp_state *state = static_cast<warp_state *>(opaque);
+    gp_warp_args args = state->args;
+    args.in = {step->decode, work->in, work->in_first};
+    args.out = work->out;
+    args.out_first = work->rows.begin * step->row_samples;
+    int rc = GP_OK;
+    for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;)
+        rc = launch(reinterpret_cast<gp_cuda *>(device), *state, args,
+                    gp_take_box(args.plan.out, &rows), err);
+    return rc;
+}
+
+} // namespace
+
+const gp_kernel gp_warp_cuda = {prepare, run, gp_cuda_free_state};

@@ -1,0 +1,107 @@
+/* The arithmetic of a warp (see gp_warp). Compiles as C and as CUDA. */
+#ifndef GP_KERNELS_MATH_WARP_H
+#define GP_KERNELS_MATH_WARP_H
+
+#include "kernels/math/border.h"
+
+/* A homography's positions are clamped to this, on either side of 0. */
+#define GP_WARP_FAR 0x1p28F
+
+/* base + rest / 2^32. Moving within a cell only adds steps to `rest`. */
+typedef struct gp_position {
+    int64_t base, rest;
+} gp_position;
+
+GP_MATH int gp_warp_taps(const gp_warp *plan, int axis) {
+    return axis < plan->axes ? plan->taps : 1;
+}
+
+/* One row of the matrix, for the output `at`. */
+GP_MATH gp_position gp_warp_position(const gp_warp *plan, int row, int axes, const int64_t *at) {
+    gp_wide corner = plan->matrix[row][GP_MAX_SPATIAL];
+    int64_t within = 0;
+    for (int axis = 0; axis < axes; axis++) {
+        corner += plan->matrix[row][axis] * (uint64_t)(at[axis] & -GP_WARP_CELL);
+        within += plan->steps[row][axis] * (at[axis] & (GP_WARP_CELL - 1));
+    }
+    const gp_position position = {(int64_t)(corner >> 64),
+                                  (int64_t)((uint64_t)corner >> 32) + within};
+    return position;
+}
+
+GP_MATH int64_t gp_first_tap(gp_position position) {
+    return position.base + (position.rest >> 32);
+}
+
+GP_MATH bool gp_in_bounds(gp_range bounds, int64_t first_tap, uint32_t fraction) {
+    const int64_t halves = 2 * first_tap + (fraction >> 31);
+    return halves >= bounds.begin && halves < bounds.end;
+}
+
+/* The first 23 bits, as a number below 1. */
+GP_MATH float gp_fraction(uint32_t fraction) {
+    return gp_bits_float(0x3f800000U + (fraction >> 9)) - 1.0F;
+}
+
+/* A homography's x, y or z, exactly, in two parts. */
+typedef struct gp_float_pair {
+    float whole, fraction;
+} gp_float_pair;
+
+GP_MATH gp_float_pair gp_split_position(gp_position position, float scale) {
+    const gp_float_pair pair = {(float)(int32_t)gp_first_tap(position) * scale,
+                                gp_fraction((uint32_t)position.rest) * scale};
+    return pair;
+}
+
+/* top / bottom in units of 2^-32: a float32 quotient, and a second one of what that left over. */
+GP_MATH int64_t gp_project(gp_float_pair top, gp_float_pair bottom) {
+    const float reciprocal = 1.0F / (bottom.whole + bottom.fraction);
+    const float rough = (top.whole + top.fraction) * reciprocal;
+    const float left =
+        fmaf(-rough, bottom.whole, top.whole) + fmaf(-rough, bottom.fraction, top.fraction);
+    const bool near = fabsf(rough) < GP_WARP_FAR;
+    const float first = near ? rough : rough > 0.0F ? GP_WARP_FAR : -GP_WARP_FAR;
+    const int32_t whole = (int32_t)first;
+    const float rest = (first - (float)whole) + (near ? left * reciprocal : 0.0F);
+    const int32_t more = (int32_t)rest;
+    const int32_t units = (int32_t)rintf((rest - (float)more) * 0x1p23F);
+    return (int64_t)(whole + more) * ((int64_t)1 << 32) + (int64_t)units * (1 << 9);
+}
+
+typedef struct gp_weights_at {
+    float weights[GP_WARP_MAX_TAPS];
+    bool spreads; /* or only the tap at the position counts */
+} gp_weights_at;
+
+/* For two taps or four. */
+GP_MATH gp_weights_at gp_warp_weights(const gp_warp *plan, int taps, uint32_t fraction) {
+    const float f = gp_fraction(fraction);
+    gp_weights_at at = {{1.0F - f, f, 0.0F, 0.0F}, f != 0.0F || (taps == 4 && plan->smooths)};
+    for (int t = 0; taps == 4 && t < taps; t++) {
+        const float *cubic = plan->basis[t];
+        at.weights[t] = fmaf(fmaf(fmaf(cubic[0], f, cubic[1]), f, cubic[2]), f, cubic[3]);
+    }
+    return at;
+}
+
+/* The tap at or just before the position comes first, then the others in rising order. An axis that
+ * the data lacks has one tap. */
+GP_MATH float gp_warp_mix(int taps, const gp_weights_at *at, const float *samples) {
+    if (taps == 1)
+        return samples[0];
+    const int own = taps / 2 - 1;
+    float sum = at->weights[own] * samples[own];
+    for (int t = 0; t < taps; t++) {
+        if (t != own && at->spreads)
+            sum = fmaf(at->weights[t], samples[t], sum);
+    }
+    return sum;
+}
+
+/* As in gp_decode, from whichever end of the step has alpha. */
+GP_MATH int gp_warp_alpha(const gp_step *step) {
+    return step->decode.alpha | step->encode.alpha;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Maps of points in up to three dimensions, as matrices on x, y, z, 1. */
+#ifndef GP_CORE_MATRIX_H
+#define GP_CORE_MATRIX_H
+
+#include "src/core/tensor.h"
+
+enum { GP_SHIFT = GP_MAX_SPATIAL }; /* the column of the offset, and the row of the divisor */
+
+/* An axis that the points lack is left as it is. */
+typedef struct gp_matrix {
+    double at[GP_SHIFT + 1][GP_SHIFT + 1];
+} gp_matrix;
+
+gp_matrix gp_matrix_identity(void);
+gp_matrix gp_matrix_shift(const double by[GP_MAX_SPATIAL]);
+
+/* A point goes through `first`, and then through `second`. */
+gp_matrix gp_matrix_then(gp_matrix first, gp_matrix second);
+
+/* The same map with `centre` in the place of the origin. */
+gp_matrix gp_matrix_about(gp_matrix matrix, const double centre[GP_MAX_SPATIAL]);
+
+/* The rotation by a unit quaternion x, y, z, w. */
+gp_matrix gp_matrix_quaternion(const double q[4]);
+
+/* From a voxel's index to its place. */
+gp_matrix gp_matrix_of_geometry(const gp_geometry *geometry, int axes);
+
+double gp_matrix_determinant(const gp_matrix *matrix);
+
+/* Also if it is not finite, or if rounding could be all that its determinant is. */
+bool gp_matrix_is_singular(const gp_matrix *matrix);
+
+gp_matrix gp_matrix_inverse(const gp_matrix *matrix);
+
+/* Does not divide by `out[GP_SHIFT]`. */
+void gp_matrix_apply(const gp_matrix *matrix, const double point[GP_MAX_SPATIAL],
+                     double out[GP_SHIFT + 1]);
+
+#endif

@@ -1,0 +1,26 @@
+/* Taking apart text files and headers, as editors save them. */
+#ifndef GP_CORE_TEXT_H
+#define GP_CORE_TEXT_H
+
+#include <stddef.h>
+
+#define GP_BLANKS " \t\f\v"
+
+/* A string to free, or NULL if out of memory. It lacks byte-order marks, and spells in ASCII the
+ * minus signs and spaces of text copied from a document. */
+char *gp_text_copy(const char *from, size_t size);
+
+/* Cuts off the next line, which ends at any of `endings` or at CRLF, and moves `*text` past it. */
+char *gp_text_line(char **text, const char *endings);
+
+char *gp_text_trim(char *text);
+
+/* Cuts a line at its first separator, and returns the key. Both parts are trimmed; `*value` is NULL
+ * if there is no separator. */
+char *gp_text_split(char *line, char separator, char **value);
+
+/* Returns how many numbers there are between blanks, though it stores only `room` of them; or -1 if
+ * a word is not a finite number. */
+int gp_text_numbers(const char *text, double *values, int room);
+
+#endif
