@@ -127,12 +127,12 @@ enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
  * z. One tap copies a pixel's bytes, with no decoding or encoding. */
 typedef struct gp_warp {
     int64_t images, in[GP_MAX_SPATIAL], out[GP_MAX_SPATIAL], inner;
-    int axes; /* the others have a length of 1 */
+    int axes; /* the others have a length of 1; `inner` is at most 2^20 */
     int taps; /* 1, 2 or 4 */
 
     /* From an output's x, y, z, 1 to its position, in units of 2^-64. That is worked out for the
      * corner of its cell, a cube of GP_WARP_CELL outputs, and cut to units of 2^-32; `steps`, in
-     * those units, lead on from there. Positions stay within 2^60, and within 2^30 of their
+     * those units, lead on from there. Positions stay within 2^60, and within 2^29 of their
      * corner's. */
     gp_wide matrix[GP_MAX_SPATIAL][GP_MAX_SPATIAL + 1];
     int64_t steps[GP_MAX_SPATIAL][GP_MAX_SPATIAL];

@@ -325,8 +325,6 @@ static tiling choose_tiling(const gp_step *step, gp_range rows) {
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
     tiling all = choose_tiling(step, work->rows);
-    if (all.field_room > INT32_MAX)
-        return GP_FAIL(err, GP_EDATA, "a pixel has too many channels; put them on an earlier axis");
     gp_cpu_split split = {
         .run = warp_tiles,
         .row_cost = 1,

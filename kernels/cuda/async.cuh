@@ -8,7 +8,7 @@
 
 constexpr int QUAD = 4; /* floats in the widest load */
 
-GP_INLINE unsigned gp_shared_address(const float *shared) {
+GP_INLINE unsigned gp_shared_address(const void *shared) {
     return (unsigned)__cvta_generic_to_shared(shared);
 }
 

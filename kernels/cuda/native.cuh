@@ -87,6 +87,10 @@ GP_INLINE float gp_canonical(float value) {
 template <gp_dtype T> GP_INLINE void gp_store_result(char *address, float value) {
     if constexpr (T == GP_F32)
         *reinterpret_cast<float *>(address) = value;
+    else if constexpr (T == GP_U8)
+        asm volatile("{ .reg .u32 r; cvt.rni.sat.u8.f32 r, %1; st.global.u8 [%0], r; }" ::"l"(
+                         __cvta_generic_to_global(address)),
+                     "f"(value));
     else if constexpr (gp_is_integer(T))
         gp_store_native<T>(address, value);
     else

@@ -20,7 +20,7 @@ int bits_for(int64_t count, int most) {
 }
 
 void choose_gather_tile(gp_warp_args *args) {
-    constexpr int run_bits = 3;
+    constexpr int run_bits = 4;
     constexpr int warp_bits = 5;
     constexpr int cell_bits = 6;
     static_assert(1 << cell_bits == GP_WARP_CELL && 1 << warp_bits == WARP);
@@ -34,6 +34,17 @@ void choose_gather_tile(gp_warp_args *args) {
     args->side_bits[slowest] = (int)gp_min(left + run_bits, cell_bits);
 }
 
+void set_run(gp_warp_args *args) {
+    const int slowest = args->plan.axes == 3 ? GP_Z : GP_Y;
+    args->run_bits = WARP_THREAD_BITS - args->channel_bits;
+    for (int axis = 0; axis < slowest; axis++)
+        args->run_bits -= args->side_bits[axis];
+    for (int row = 0; row < GP_MAX_SPATIAL; row++) /* wraps only if no thread has a second output */
+        args->run_steps[row] =
+            (int64_t)((uint64_t)args->plan.steps[row][slowest] << args->run_bits);
+    args->run_bytes = args->out_strides[slowest] * args->out_size << args->run_bits;
+}
+
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
     warp_state *state = gp_cuda_new_state<warp_state>(opaque);
     if (!state)
@@ -44,19 +55,24 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         plan.in[GP_Y] = plan.out[GP_Y] = plan.images;
     args.in.decode = step->decode;
     args.encode = step->encode;
+    args.in_size = gp_dtype_size(step->decode.dtype);
+    args.out_size = gp_dtype_size(step->encode.dtype);
     args.alpha = gp_warp_alpha(step);
+    args.plain_out = !step->encode.alpha && !step->encode.gains;
     args.gain_each = args.encode.gains && args.encode.channels.count == plan.inner &&
                      args.encode.channels.stride == 1;
     args.in_strides[0] = args.out_strides[0] = plan.inner;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        args.plain_firsts[axis] = (unsigned)gp_clamp(plan.in[axis] - plan.taps + 1, 0, GP_NEAR);
         args.in_strides[axis + 1] = args.in_strides[axis] * plan.in[axis];
         args.out_strides[axis + 1] = args.out_strides[axis] * plan.out[axis];
     }
-    state->kernel = gp_staged_kernel(*step);
-    if (!state->kernel || !gp_lay_out_box(reinterpret_cast<gp_cuda *>(device), &args)) {
+    state->kernel = gp_staged_kernel(reinterpret_cast<gp_cuda *>(device), &args);
+    if (!state->kernel) {
         state->kernel = gp_gather_kernel(*step);
         choose_gather_tile(&args);
     }
+    set_run(&args);
     return gp_tables_add(&state->tables, &args.encode.gains, step->encode.gains,
                          step->encode.channels.count, err);
 }
@@ -100,6 +116,7 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     const warp_state *state = static_cast<warp_state *>(opaque);
     gp_warp_args args = state->args;
     args.in = {step->decode, work->in, work->in_first};
+    args.layout.misalignment = (int)((uintptr_t)work->in / args.in_size % sizeof(float4));
     args.out = work->out;
     args.out_first = work->rows.begin * step->row_samples;
     int rc = GP_OK;

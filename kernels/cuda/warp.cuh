@@ -15,21 +15,29 @@ extern "C" {
 constexpr int WARP_THREAD_BITS = 8;
 constexpr int WARP_THREADS = 1 << WARP_THREAD_BITS;
 
+constexpr int64_t GP_NEAR = 1 << 29; /* no less than positions move within a cell */
+
 /* A slab that holds all the inputs under a tile. In the column at x, y from their centre, it spans
  * slopes . (x, y) +- half along the slowest axis. */
 struct gp_slab {
     float slopes[2], half;
 };
 
-/* How the box of inputs under a tile lies in shared memory, in floats. The strides equal the
- * input's modulo 4, so aligned quads stay aligned whatever the rows' lengths. */
+/* How the box of inputs under a tile lies in shared memory, in samples. The strides equal the
+ * input's modulo a chunk, so aligned chunks stay aligned whatever the rows' lengths. */
 struct gp_box_layout {
-    int strides[GP_MAX_SPATIAL];
-    int quads, rows;              /* in a row, and in a slice; a column is one quad of each slice */
-    int ways;                     /* threads that share a column */
-    unsigned per_quads, per_rows; /* 2^32 over them, rounded up */
-    bool aligned;                 /* all rows start at the same place in a quad */
-    float centre[GP_MAX_SPATIAL]; /* from a tile's first position */
+    int chunk; /* samples in 16 bytes */
+    int strides[GP_MAX_SPATIAL], stride_bytes[GP_MAX_SPATIAL];
+    int chunks, rows; /* in a row, and in a slice; a column is one chunk of each slice */
+    int ways;         /* threads that share a column */
+    int columns;      /* times the ways */
+    unsigned per_chunks, per_rows; /* 2^32 over them, rounded up */
+    float per_channels;
+    int64_t from_step; /* bytes from a thread's slice to its next, in the input and here */
+    int to_step;
+    int misalignment; /* the input's address, in samples */
+    int aligned;      /* chunk - 1 if all rows start at the same place in a chunk, or 0 */
+    float centre[GP_MAX_SPATIAL]; /* of the inputs under a tile, from its first position */
     gp_slab slabs[GP_MAX_SPATIAL];
     int bytes;
 };
@@ -41,13 +49,18 @@ struct gp_warp_args {
     gp_encode encode; /* with its gains in device memory */
     void *out;
     int64_t out_first;
+    int in_size, out_size;
     int alpha;
-    bool gain_each; /* the gains are those of a pixel's channels */
+    bool plain_out; /* results are only converted and stored */
+    bool gain_each; /* the gains are those of a pixel's channels, not of the images */
     int64_t in_strides[GP_MAX_SPATIAL + 1], out_strides[GP_MAX_SPATIAL + 1];
+    unsigned plain_firsts[GP_MAX_SPATIAL]; /* first taps below these need no border; to GP_NEAR */
     gp_box box;
     unsigned tiles_deep;
     int side_bits[GP_MAX_SPATIAL];
     int channel_bits; /* of a thread's number, below those for x */
+    int run_bits;     /* outputs from one of a thread's to its next, along the slowest axis */
+    int64_t run_steps[GP_MAX_SPATIAL], run_bytes; /* the same in positions, and in the output */
     gp_box_layout layout;
 };
 
@@ -56,11 +69,12 @@ using gp_warp_kernel = void (*)(gp_warp_args);
 /* Reads each tap from the input. It takes any step. */
 gp_warp_kernel gp_gather_kernel(const gp_step &step);
 
-/* Stages the box under a tile first. Null for a step that it cannot take. */
-gp_warp_kernel gp_staged_kernel(const gp_step &step);
+/* Stages the box under a tile first, and sets the sides and the layout for that. Null for a step
+ * that it cannot take. */
+gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args);
 
-/* Sets the sides and the layout. False if no worthwhile tile fits shared memory. */
-bool gp_lay_out_box(const gp_cuda *cuda, gp_warp_args *args);
+/* False if no worthwhile tile fits shared memory. */
+bool gp_lay_out_box(const gp_cuda *cuda, bool holds_bytes, gp_warp_args *args);
 
 struct gp_warp_tile {
     int64_t image, corner[GP_MAX_SPATIAL];
@@ -85,7 +99,7 @@ template <int Axes> GP_INLINE gp_warp_tile gp_block_tile(const gp_warp_args &arg
 /* A thread's outputs. */
 struct gp_run {
     int at[GP_MAX_SPATIAL]; /* the first, within the tile */
-    int stride, count;
+    int count;
 };
 
 template <int Axes> GP_INLINE gp_run gp_thread_run(const gp_warp_args &args, const int *sides) {
@@ -98,29 +112,55 @@ template <int Axes> GP_INLINE gp_run gp_thread_run(const gp_warp_args &args, con
         inside &= run.at[axis] < sides[axis];
     }
     run.at[Axes - 1] = (int)threadIdx.x >> used;
-    run.stride = WARP_THREADS >> used;
     run.count =
-        inside ? (sides[Axes - 1] - run.at[Axes - 1] + run.stride - 1) >> (WARP_THREAD_BITS - used)
+        inside ? (sides[Axes - 1] - run.at[Axes - 1] + (1 << args.run_bits) - 1) >> args.run_bits
                : 0;
     return run;
 }
 
-GP_INLINE float gp_warp_fill(const gp_warp_args &args, int64_t channel) {
+GP_INLINE float gp_warp_fill(const gp_warp_args &args, int channel) {
     return channel == args.alpha - 1 ? args.plan.alpha_fill : args.plan.fill;
 }
 
-/* All of the encoding but the conversion. `index` is the sample's place in the whole output. */
-GP_INLINE float gp_warp_adjust(const gp_warp_args &args, int64_t index, int64_t channel,
+/* Of a place along an axis of the extended input. A sum that includes the constant's is negative.
+ */
+GP_INLINE int64_t gp_warp_offset(const gp_warp_args &args, int axis, int64_t at) {
+    const int64_t index = gp_border_find(args.plan.border, at, args.plan.in[axis]).index;
+    return index < 0 ? GP_REMAP_FILL : index * args.in_strides[axis];
+}
+
+/* A channel of the pixel at a sum of such offsets, decoded. `image` is its image's first sample,
+ * from the input's pointer. */
+GP_INLINE float gp_extended_sample(const gp_warp_args &args, int64_t image, int64_t offset,
+                                   int channel) {
+    float value = gp_warp_fill(args, channel);
+    if (offset < 0)
+        return value;
+    const int last = args.in.decode.alpha - 1;
+    gp_with_dtype(args.in.decode.dtype, [&]<gp_dtype T>() {
+        value = gp_sample_load(T, args.in.data, image + offset + channel);
+        if (channel < last)
+            value *= gp_sample_load(T, args.in.data, image + offset + last);
+    });
+    return value;
+}
+
+/* Those of the image that holds the output's sample `index`. */
+GP_INLINE const gp_gain *gp_image_gains(const gp_warp_args &args, int64_t index) {
+    const gp_channels channels = args.encode.channels;
+    return args.encode.gains +
+           (channels.count > 1 && !args.gain_each ? index / channels.stride % channels.count : 0);
+}
+
+/* All of the encoding but the conversion. */
+GP_INLINE float gp_warp_adjust(const gp_warp_args &args, const gp_gain *gains, int channel,
                                float value, float alpha) {
     if (channel < args.encode.alpha - 1)
         value = gp_canonical(gp_unpremultiply(value, alpha));
-    if (!args.gain_each)
-        return gp_apply_gain(args.encode, index, value);
-    return fmaf(value, args.encode.gains[channel].gain, args.encode.gains[channel].bias);
-}
-
-template <gp_dtype T> GP_INLINE char *gp_warp_output(const gp_warp_args &args, int64_t index) {
-    return static_cast<char *>(args.out) + (index - args.out_first) * gp_size_of<T>;
+    if (!gains)
+        return value;
+    const gp_gain gain = gains[args.gain_each ? channel : 0];
+    return fmaf(value, gain.gain, gain.bias);
 }
 
 #endif

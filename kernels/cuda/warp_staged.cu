@@ -1,68 +1,83 @@
 /* An affine warp of up to four channels, interpolated in shared memory. A turned tile's taps lie on
  * many rows, and the cache serves only a few rows at a time. */
-#include "kernels/cuda/warp_box.cuh"
+#include "kernels/cuda/warp_staging.cuh"
 
 namespace {
 
 /* A thread's way through its outputs. */
 template <int Axes> struct walk {
-    int64_t rests[Axes], steps[Axes];
-    int64_t out, out_step;
+    int64_t rests[Axes];
+    char *out;
     int count;
 
-    __device__ __forceinline__ void next() {
+    __device__ __forceinline__ void next(const gp_warp_args &args) {
 #pragma unroll
         for (int axis = 0; axis < Axes; axis++)
-            rests[axis] += steps[axis];
-        out += out_step;
+            rests[axis] += args.run_steps[axis];
+        out += args.run_bytes;
     }
 };
 
 template <int Axes>
-GP_INLINE walk<Axes> start_walk(const gp_warp_args &args, const gp_warp_tile &tile,
-                                const gp_box_axis *box) {
-    const gp_run run = gp_thread_run<Axes>(args, tile.sides);
+GP_INLINE walk<Axes> start_walk(const gp_warp_args &args, const gp_input_box &box) {
+    const int sides[] = {box.axes[GP_X].side, box.axes[GP_Y].side, box.axes[Axes - 1].side};
+    const gp_run run = gp_thread_run<Axes>(args, sides);
     walk<Axes> w;
-    w.count = run.count;
-    w.out = tile.image * args.out_strides[GP_MAX_SPATIAL];
-    w.out_step = args.out_strides[Axes - 1] * run.stride;
+    int64_t out = box.out;
 #pragma unroll
     for (int axis = 0; axis < Axes; axis++) {
-        w.out += (tile.corner[axis] + run.at[axis]) * args.out_strides[axis];
-        w.rests[axis] = box[axis].rest;
+        out += args.out_strides[axis] * (unsigned)run.at[axis];
+        w.rests[axis] = box.axes[axis].rest;
 #pragma unroll
         for (int i = 0; i < Axes; i++)
             w.rests[axis] += args.plan.steps[axis][i] * (unsigned)run.at[i];
-        w.steps[axis] = args.plan.steps[axis][Axes - 1] * (unsigned)run.stride;
     }
+    w.out = static_cast<char *>(args.out) + out * (unsigned)args.out_size;
+    w.count = run.count;
     return w;
 }
 
-template <int Axis, int Taps, int Channels>
-GP_INLINE float mix(const gp_box_layout &layout, const gp_weights_at *weights, const float *first) {
+template <class Held> GP_INLINE const Held *moved(const Held *sample, int bytes) {
+    return reinterpret_cast<const Held *>(reinterpret_cast<const char *>(sample) + bytes);
+}
+
+GP_INLINE float value_at(const float *sample) {
+    return *sample;
+}
+
+/* Left to itself the compiler converts from 16 bits, which takes the slow unit. */
+GP_INLINE float value_at(const uint8_t *sample) {
+    uint32_t whole = *sample;
+    asm("" : "+r"(whole));
+    return __uint2float_rn(whole);
+}
+
+template <int Axis, int Taps, int Channels, class Held>
+GP_INLINE float mix(const gp_box_layout &layout, const gp_weights_at *weights, const Held *first) {
     if constexpr (Axis < 0) {
-        return *first;
+        return value_at(first);
     } else {
         float samples[Taps];
 #pragma unroll
         for (int t = 0; t < Taps; t++)
             samples[t] = mix<Axis - 1, Taps, Channels>(
-                layout, weights, first + t * (Axis == GP_X ? Channels : layout.strides[Axis]));
+                layout, weights,
+                Axis == GP_X ? first + t * Channels : moved(first, t * layout.stride_bytes[Axis]));
         return gp_warp_mix(Taps, &weights[Axis], samples);
     }
 }
 
-template <int Axes, int Taps, int Channels>
-GP_INLINE void interpolate(const gp_warp_args &args, const walk<Axes> &w, const float *first,
+template <int Axes, int Taps, int Channels, class Held>
+GP_INLINE void interpolate(const gp_warp_args &args, const walk<Axes> &w, const Held *first,
                            float (&values)[Channels]) {
     gp_weights_at weights[Axes];
 #pragma unroll
     for (int axis = 0; axis < Axes; axis++) {
         weights[axis] = gp_warp_weights(&args.plan, Taps, (uint32_t)w.rests[axis]);
-        first += (int)(w.rests[axis] >> 32) * (axis == GP_X ? Channels : args.layout.strides[axis]);
+        first = moved(first, (int)(w.rests[axis] >> 32) * args.layout.stride_bytes[axis]);
     }
     /* Rolled, the values turn past the last place. */
-    constexpr int unrolled = Axes == 3 && Taps == 4 ? 1 : Channels;
+    constexpr int unrolled = Taps == 4 ? 1 : Channels;
 #pragma unroll unrolled
     for (int c = 0; c < Channels; c++) {
 #pragma unroll
@@ -73,117 +88,97 @@ GP_INLINE void interpolate(const gp_warp_args &args, const walk<Axes> &w, const 
 }
 
 template <gp_dtype T, int Channels>
-GP_INLINE void store_plain(const gp_warp_args &args, int64_t out, const float (&values)[Channels]) {
+GP_INLINE void store(char *out, const float (&values)[Channels]) {
 #pragma unroll
     for (int c = 0; c < Channels; c++)
-        gp_store_result<T>(gp_warp_output<T>(args, out) + c * gp_size_of<T>, values[c]);
+        gp_store_result<T>(out + c * gp_size_of<T>, values[c]);
 }
 
-template <int Channels>
-GP_INLINE void store_any(const gp_warp_args &args, int64_t out, float (&values)[Channels]) {
-    if (args.encode.alpha || args.encode.gains) {
-#pragma unroll
-        for (int c = 0; c < Channels; c++)
-            values[c] = gp_warp_adjust(args, out + c, c, values[c], values[Channels - 1]);
+/* Two taps leave no time to look at the bounds and the encoding for each output. */
+template <int Axes, int Channels, gp_dtype T, class Held>
+GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *corner) {
+    constexpr int unrolled = Channels == 1 ? 4 : 2;
+#pragma unroll unrolled
+    for (int i = 0; i < w.count; i++, w.next(args)) {
+        float values[Channels] = {};
+        interpolate<Axes, 2>(args, w, corner, values);
+        store<T>(w.out, values);
     }
-    gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() { store_plain<T>(args, out, values); });
 }
 
-template <int Axes, int Taps, int Channels>
-GP_INLINE void filter_outputs(const gp_warp_args &args, walk<Axes> w, const float *corner) {
-    const auto loop = [&]<int Unrolled>(auto store) {
-#pragma unroll Unrolled
-        for (int i = 0; i < w.count; i++, w.next()) {
-            float values[Channels] = {};
-            interpolate<Axes, Taps>(args, w, corner, values);
-            store(values);
-        }
-    };
-    /* Few taps leave no time to look at the encoding for each output. */
-    const bool plain = Taps == 2 && !args.encode.alpha && !args.encode.gains;
-    if (plain && args.encode.dtype == GP_F32)
-        loop.template operator()<2>(
-            [&](auto &values) { store_plain<GP_F32>(args, w.out, values); });
-    else if (plain && args.encode.dtype == GP_U8)
-        loop.template operator()<2>([&](auto &values) { store_plain<GP_U8>(args, w.out, values); });
-    else
-        loop.template operator()<1>([&](auto &values) { store_any(args, w.out, values); });
-}
-
-/* Goes over what filter_outputs stored, which keeps the test out of its loop. */
-template <int Axes, int Channels>
-GP_INLINE void fill_outputs(const gp_warp_args &args, walk<Axes> w, const gp_box_axis *box) {
+template <int Axes, int Taps, int Channels, class Held>
+GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<Axes> w,
+                        const Held *corner) {
+    const int coverage = box.coverage;
+    const gp_gain *gains = box.gains;
+    int2 bounds[Axes];
+#pragma unroll
+    for (int axis = 0; axis < Axes; axis++)
+        bounds[axis] = box.axes[axis].bounds;
 #pragma unroll 1
-    for (int i = 0; i < w.count; i++, w.next()) {
-        bool inside = true;
+    for (int i = 0; i < w.count; i++, w.next(args)) {
+        bool inside = coverage != GP_NONE_INSIDE;
 #pragma unroll
         for (int axis = 0; axis < Axes; axis++) {
             const int halves = (int)(w.rests[axis] >> 31);
-            inside &= halves >= box[axis].bounds_begin && halves < box[axis].bounds_end;
+            inside &= halves >= bounds[axis].x && halves < bounds[axis].y;
         }
         float values[Channels];
 #pragma unroll
         for (int c = 0; c < Channels; c++)
-            values[c] = gp_warp_fill(args, c);
-        if (!inside)
-            store_any(args, w.out, values);
-    }
-}
-
-template <class Body> GP_INLINE void with_staged_dtype(gp_dtype dtype, Body body) {
-    if (dtype == GP_F32)
-        body.template operator()<GP_F32>();
-    else if (dtype == GP_U8)
-        body.template operator()<GP_U8>();
-    else if (dtype == GP_I16)
-        body.template operator()<GP_I16>();
-    else if (dtype == GP_U16)
-        body.template operator()<GP_U16>();
-    else
-        body.template operator()<GP_F16>();
-}
-
-template <int Axes, int Taps>
-__global__ void __launch_bounds__(WARP_THREADS, Taps == 2 ? 5 : 3)
-    staged_kernel(const __grid_constant__ gp_warp_args args) {
-    extern __shared__ __align__(16) float shared[];
-    gp_box_axis *box = reinterpret_cast<gp_box_axis *>(shared);
-    float *samples = reinterpret_cast<float *>(box + GP_MAX_SPATIAL);
-    const gp_warp_tile tile = gp_block_tile<Axes>(args);
-    if (threadIdx.x < Axes)
-        box[threadIdx.x] = gp_find_box<Axes>(args, tile, (int)threadIdx.x);
-    __syncthreads();
-    bool some_outside = false;
-    bool all_outside = false;
+            values[c] = c == Channels - 1 ? args.plan.alpha_fill : args.plan.fill;
+        if (inside)
+            interpolate<Axes, Taps>(args, w, corner, values);
+        if (!args.plain_out) {
 #pragma unroll
-    for (int axis = 0; axis < Axes; axis++) {
-        some_outside |= box[axis].some_outside;
-        all_outside |= box[axis].all_outside;
+            for (int c = 0; c < Channels; c++)
+                values[c] = gp_warp_adjust(args, gains, c, values[c], values[Channels - 1]);
+        }
+        gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() { store<T>(w.out, values); });
     }
-    int corner = 0;
-    if (!all_outside)
-        with_staged_dtype(args.in.decode.dtype, [&]<gp_dtype T>() {
-            corner = gp_stage_box<Axes, T>(args, box, tile.image, samples);
-        });
-    const walk<Axes> w = start_walk<Axes>(args, tile, box);
+}
+
+template <int Axes, int Taps, class Held>
+__global__ void __launch_bounds__(WARP_THREADS, Taps == 2 ? 5 : 4)
+    staged_kernel(const __grid_constant__ gp_warp_args args) {
+    extern __shared__ gp_input_box shared[];
+    const gp_input_box &box = shared[0];
+    const Held *samples = reinterpret_cast<Held *>(shared + 1);
+    if (threadIdx.x < WARP)
+        gp_find_box<Axes>(args, shared);
+    __syncthreads();
+    if (box.coverage != GP_NONE_INSIDE)
+        gp_stage_box<Axes, Held>(args, box, gp_shared_address(samples));
+    const walk<Axes> w = start_walk<Axes>(args, box);
     gp_await_staging();
+    const Held *corner = samples + box.lead;
+    const bool plain = Taps == 2 && args.plain_out && box.coverage == GP_ALL_INSIDE;
     gp_with_constant<1, 4>((int)args.plan.inner, [&]<int Channels>() {
-        if (!all_outside)
-            filter_outputs<Axes, Taps, Channels>(args, w, samples + corner);
-        if (some_outside)
-            fill_outputs<Axes, Channels>(args, w, box);
+        if (plain && sizeof(Held) > 1 && args.encode.dtype == GP_F32)
+            make_plain<Axes, Channels, GP_F32>(args, w, corner);
+        else if (plain && sizeof(Held) == 1 && args.encode.dtype == GP_U8)
+            make_plain<Axes, Channels, GP_U8>(args, w, corner);
+        else
+            make_any<Axes, Taps, Channels>(args, box, w, corner);
     });
 }
 
 } // namespace
 
-gp_warp_kernel gp_staged_kernel(const gp_step &step) {
-    const gp_warp &plan = step.warp;
-    const gp_dtype dtype = step.decode.dtype;
+gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
+    const gp_warp &plan = args->plan;
+    const gp_decode &decode = args->in.decode;
     if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || plan.depth_scale != 0.0F ||
-        gp_dtype_is_wide(dtype) || dtype == GP_I8)
+        gp_dtype_is_wide(decode.dtype) || decode.dtype == GP_I8 || (plan.axes == 3 && decode.alpha))
         return nullptr;
+    const bool byte_fill =
+        plan.border != GP_BORDER_CONSTANT || plan.fill == (float)gp_to_int(plan.fill, 0, UINT8_MAX);
+    const bool bytes = plan.axes == 2 && decode.dtype == GP_U8 && !args->alpha && byte_fill;
+    if (!gp_lay_out_box(cuda, bytes, args))
+        return nullptr;
+    if (bytes)
+        return plan.taps == 2 ? staged_kernel<2, 2, uint8_t> : staged_kernel<2, 4, uint8_t>;
     if (plan.axes == 2)
-        return plan.taps == 2 ? staged_kernel<2, 2> : staged_kernel<2, 4>;
-    return plan.taps == 2 ? staged_kernel<3, 2> : staged_kernel<3, 4>;
+        return plan.taps == 2 ? staged_kernel<2, 2, float> : staged_kernel<2, 4, float>;
+    return plan.taps == 2 ? staged_kernel<3, 2, float> : staged_kernel<3, 4, float>;
 }

@@ -11,7 +11,8 @@
  */
 #define KEYS(X)                                                                                    \
     X(Transform)                                                                                   \
-    X(NumberOfParameters) X(TransformParameters) X(TransformFileName) X(ITKTransformParameters)    \
+    X(NumberOfParameters)                                                                          \
+    X(TransformParameters) X(TransformFileName) X(ITKTransformParameters)                          \
         X(ITKTransformFixedParameters) X(UseBinaryFormatForTransformationParameters)               \
             X(CenterOfRotationPoint) X(ComputeZYX) X(InitialTransformParametersFileName)           \
                 X(InitialTransformParameterFileName) X(HowToCombineTransforms)                     \

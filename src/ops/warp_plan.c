@@ -7,6 +7,8 @@
 /* The prefilter's weights fall by a factor of 3.7 a tap, and are below 2^-26 beyond this. */
 enum { PREFILTER_REACH = 14 };
 
+enum { MAX_CHANNELS = 1 << 20 }; /* interleaved */
+
 /* Added to positions, so that their 23 bits are rounded and a tie is not left to the last bits of
  * the matrix. */
 static const double half_unit = 0x1p-24;
@@ -123,6 +125,9 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
     const gp_desc in = plan->out;
     const gp_desc out = on_grid(in, &s->map.out, dtype);
     const int64_t inner = gp_op_inner(&in);
+    if (inner > MAX_CHANNELS)
+        return GP_FAIL(err, GP_EDATA,
+                       "a pixel has over 2^20 channels; put them on an earlier axis");
     gp_step *step;
     const int rc = gp_plan_add(plan, GP_STEP_WARP, &out, s->map.out.size[GP_X] * inner, &step, err);
     if (rc < 0)
@@ -192,8 +197,7 @@ static int pad_for_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
         pad.map.matrix.at[axis][GP_SHIFT] = -PREFILTER_REACH;
         in_to_padded[axis] = PREFILTER_REACH;
     }
-    const bool copies = plan->out.dtype == GP_F32 && !s->premultiplies;
-    pad.filter = copies ? GP_WARP_NEAREST : GP_WARP_LINEAR;
+    pad.filter = GP_WARP_LINEAR; /* which decodes, as nearest does not */
     pad.reach = s->reach ? 1 : 0;
     pad.unpremultiplies = s->premultiplies = false;
     s->map.matrix = gp_matrix_then(s->map.matrix, gp_matrix_shift(in_to_padded));
