@@ -23,6 +23,25 @@ static const gp_option options[] = {
     {0},
 };
 
+static int placed_axes(const gp_desc *desc) {
+    return desc->geometry.known ? gp_op_spatial_axes(desc, (int[GP_MAX_SPATIAL]){0}, &(gp_error){0})
+                                : 0;
+}
+
+static cJSON *numbers_or_null(const double *values, int count) {
+    return count ? cJSON_CreateDoubleArray(values, count) : cJSON_CreateNull();
+}
+
+static void describe_geometry(cJSON *file, const gp_desc *desc) {
+    const int axes = placed_axes(desc);
+    cJSON_AddItemToObject(file, "spacing", numbers_or_null(desc->geometry.spacing, axes));
+    cJSON_AddItemToObject(file, "origin", numbers_or_null(desc->geometry.origin, axes));
+    cJSON *rows =
+        axes ? cJSON_AddArrayToObject(file, "direction") : cJSON_AddNullToObject(file, "direction");
+    for (int row = 0; rows && row < axes; row++)
+        cJSON_AddItemToArray(rows, numbers_or_null(desc->geometry.direction[row], axes));
+}
+
 static void print_text(const char *path, const gp_input *input) {
     const gp_desc *desc = &input->tensor.desc;
     gp_print_safely(stdout, path);
@@ -32,9 +51,8 @@ static void print_text(const char *path, const gp_input *input) {
     printf(", shape %s, %s, layout %s%s%s", gp_desc_shape_text(desc).text,
            gp_dtype_names[desc->dtype], desc->layout[0] ? desc->layout : "unknown",
            desc->alpha ? ", alpha" : "", input->tensor.icc ? ", ICC profile" : "");
-    if (desc->geometry.known)
-        printf(", spacing %g,%g,%g", desc->geometry.spacing[0], desc->geometry.spacing[1],
-               desc->geometry.spacing[2]);
+    for (int axis = 0; axis < placed_axes(desc); axis++)
+        printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
     putchar('\n');
 }
 
@@ -46,10 +64,7 @@ static void describe(cJSON *file, const gp_input *input) {
         cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)desc->shape[axis]));
     gp_json_add_text(file, "dtype", gp_dtype_names[desc->dtype]);
     gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
-    cJSON_AddItemToObject(file, "spacing",
-                          desc->geometry.known
-                              ? cJSON_CreateDoubleArray(desc->geometry.spacing, GP_MAX_SPATIAL)
-                              : cJSON_CreateNull());
+    describe_geometry(file, desc);
     cJSON_AddBoolToObject(file, "alpha", desc->alpha);
     cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
 }
@@ -91,7 +106,8 @@ static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin
                                        NULL};
 
 const gp_command gp_command_info = {.name = "info",
-                                    .summary = "Show each file's format, shape, dtype and layout",
+                                    .summary =
+                                        "Show each file's format, shape, dtype, layout and spacing",
                                     .operands = "FILE...",
                                     .examples = examples,
                                     .options = options,

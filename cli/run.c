@@ -83,7 +83,9 @@ static int run(const gp_job *job, gp_error *err) {
 }
 
 int gp_run_operations(char **arguments) {
-    gp_job job = {.quality = 90, .dtype = GP_DTYPE_UNSET, .repeat = 1};
+    gp_job job = {.write_options = {.quality = 90, .compression = GP_COMPRESSION_UNSET},
+                  .dtype = GP_DTYPE_UNSET,
+                  .repeat = 1};
     gp_args args = {.next = arguments + 1, .chains = true, .then = arguments[0]};
     gp_error err;
     int status = parse(&args, &job, &err);

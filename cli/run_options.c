@@ -9,7 +9,7 @@ static int parse_format(const gp_option *option, const char *text, void *field, 
     text += *text == '.';
     const gp_format *format = gp_format_by_extension(text);
     if (!format || !format->write)
-        return GP_FAIL(err, GP_EUSAGE, "expected jpg, png, npy or raw");
+        return GP_FAIL(err, GP_EUSAGE, "expected " GP_WRITABLE);
     *(const char **)field = text;
     return GP_OK;
 }
@@ -52,10 +52,12 @@ const gp_option gp_run_options[] = {
     {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, AT(output),
      .letter = 'o'},
     {"format", "EXT",
-     "jpg, png, npy or raw, where the output's name does not say (default: the "
-     "input's format, or png)",
+     GP_WRITABLE ", where the output's name does not say (default: the input's format, or png)",
      parse_format, AT(format)},
-    {"quality", "N", "JPEG quality (default 90)", gp_parse_int, AT(quality), .low = 1, .high = 100},
+    {"quality", "N", "JPEG quality (default 90)", gp_parse_int, AT(write_options.quality), .low = 1,
+     .high = 100},
+    {"compression", "N", "From 0, none, to 9 (default: 3 for PNG, 1 for .nii.gz, 0 for MetaImage)",
+     gp_parse_int, AT(write_options.compression), .low = 0, .high = 9},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
     {"dtype", "T", "The output's sample type (default: the input's)", gp_parse_choice, AT(dtype),
      .choices = gp_dtype_names},

@@ -14,11 +14,15 @@ stb_header = dependency('stb', include_type: 'system').partial_dependency(compil
 stb = static_library('stb', 'formats/stb_library.c', dependencies: stb_header, c_args: '-w')
 
 codecs = [dependency('libjpeg', include_type: 'system'),
-          dependency('libpng', include_type: 'system'), stb_header]
+          dependency('libpng', include_type: 'system'), stb_header,
+          dependency('zlib', include_type: 'system'),
+          dependency('libdeflate', include_type: 'system')]
 formats_dep = declare_dependency(
   link_with: static_library('formats',
-    files('formats/exif.c', 'formats/format.c', 'formats/jpeg.c', 'formats/npy.c', 'formats/png.c',
-          'formats/pnm.c', 'formats/raw.c', 'formats/stb.c'),
+    files('formats/deflate.c', 'formats/exif.c', 'formats/format.c', 'formats/jpeg.c',
+          'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
+          'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/pnm.c',
+          'formats/raw.c', 'formats/stb.c'),
     link_with: stb, dependencies: [core_dep, codecs]))
 
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]

@@ -48,6 +48,23 @@ gp_matrix gp_matrix_of_geometry(const gp_geometry *geometry, int axes) {
     return matrix;
 }
 
+gp_geometry gp_geometry_undirected(const gp_geometry *geometry) {
+    gp_geometry plain = gp_geometry_or_unit(geometry);
+    for (int i = 0; i < GP_MAX_SPATIAL * GP_MAX_SPATIAL; i++)
+        plain.direction[i / GP_MAX_SPATIAL][i % GP_MAX_SPATIAL] = i % SIDE == 0;
+    return plain;
+}
+
+gp_geometry gp_geometry_flat(const gp_geometry *geometry, int axes) {
+    static const double edge_on = 1e-6;
+    const gp_geometry own = gp_geometry_or_unit(geometry);
+    const gp_matrix placing = gp_matrix_of_geometry(&own, axes);
+    double share = fabs(gp_matrix_determinant(&placing));
+    for (int axis = 0; axis < axes; axis++)
+        share /= own.spacing[axis];
+    return axes < GP_MAX_SPATIAL && share < edge_on ? gp_geometry_undirected(&own) : own;
+}
+
 /* A signed sum of products, and the sum of their magnitudes. */
 typedef struct expansion {
     double sum, magnitude;

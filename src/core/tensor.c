@@ -18,6 +18,12 @@ gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channel
     return desc;
 }
 
+void gp_desc_append(gp_desc *desc, char letter, int64_t length) {
+    desc->layout[desc->rank] = letter;
+    desc->shape[desc->rank++] = length;
+    desc->layout[desc->rank] = '\0';
+}
+
 int gp_desc_check(const gp_desc *desc, gp_error *err) {
     /* The headroom lets any tensor be counted as float64, and empty axes hide no overflow. */
     int64_t bytes = 2 * sizeof(double);

@@ -51,6 +51,9 @@ typedef struct gp_tensor {
 /* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */
 gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channels);
 
+/* Adds an axis after the others. */
+void gp_desc_append(gp_desc *desc, char letter, int64_t length);
+
 /* Fails if the size in bytes overflows. The two functions after it need a checked desc. */
 int gp_desc_check(const gp_desc *desc, gp_error *err);
 int64_t gp_desc_count(const gp_desc *desc);

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 extern const gp_format gp_format_bmp, gp_format_gif, gp_format_hdr, gp_format_psd, gp_format_pnm,
-    gp_format_tga;
+    gp_format_tga, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd;
 
 static bool sniff_tiff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*");
@@ -19,9 +19,10 @@ static const gp_format tiff = {.name = "tiff", .extensions = "tif tiff", .sniff 
 static const gp_format webp = {.name = "webp", .extensions = "webp", .sniff = sniff_webp};
 
 const gp_format *const gp_formats[] = {
-    &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw, &gp_format_bmp,
-    &gp_format_gif,  &gp_format_hdr, &gp_format_psd, &gp_format_pnm, &gp_format_tga,
-    &tiff,           &webp,          NULL,
+    &gp_format_jpeg, &gp_format_png, &gp_format_npy,   &gp_format_raw,      &gp_format_bmp,
+    &gp_format_gif,  &gp_format_hdr, &gp_format_psd,   &gp_format_pnm,      &gp_format_tga,
+    &tiff,           &webp,          &gp_format_nifti, &gp_format_nifti_gz, &gp_format_mha,
+    &gp_format_mhd,  NULL,
 };
 
 const gp_format *gp_format_by_extension(const char *extension) {
@@ -40,7 +41,10 @@ const char *gp_path_extension(const char *path) {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
-    return dot && dot != name && dot[1] ? dot + 1 : NULL;
+    if (!dot || dot == name || !dot[1])
+        return NULL;
+    const char *before = memrchr(name + 1, '.', (size_t)(dot - name - 1));
+    return before && gp_format_by_extension(before + 1) ? before + 1 : dot + 1;
 }
 
 const gp_format *gp_format_by_name(const char *path) {
@@ -99,4 +103,15 @@ int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size
         tensor->icc_size = size;
     }
     return rc;
+}
+
+int gp_compression(const gp_write_options *options, int own) {
+    return options->compression == GP_COMPRESSION_UNSET ? own : options->compression;
+}
+
+const char *gp_volume_axes(const gp_desc *desc) {
+    const char *axes = "ndhw";
+    while (axes[1] && gp_desc_axis(desc, *axes) < 0)
+        axes++;
+    return axes;
 }

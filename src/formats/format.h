@@ -14,10 +14,20 @@ typedef struct gp_source {
     bool header_only;
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
     gp_buffer *samples, *profile;
+
+    /* Gives the bytes of the file that a header names, which last as long as its own. */
+    int (*load_companion)(void *loader, const char *name, const uint8_t **bytes, size_t *size,
+                          gp_error *err);
+    void *loader;
 } gp_source;
+
+enum { GP_COMPRESSION_UNSET = -1 };
 
 typedef struct gp_write_options {
     int quality;
+    int compression;
+    FILE *companion; /* for the samples, if the format keeps them in a second file */
+    const char *companion_name;
     uint8_t background[3]; /* a value for each colour channel, where alpha is dropped */
 } gp_write_options;
 
@@ -39,11 +49,20 @@ typedef struct gp_format {
     /* 8 or 16 if it holds only images, `hw` or `hwc`, of unsigned samples up to that deep. */
     int image_bits;
     bool drops_alpha;
+
+    /* For a format of volumes: the layout that it stores this one in. These hold no float16. */
+    void (*arrange)(const gp_desc *desc, char *layout);
+
+    bool may_have_companion; /* when read */
+    const char *(*companion_extension)(
+        const gp_write_options *options); /* NULL if it writes none */
 } gp_format;
 
-enum { GP_SNIFF_BYTES = 16 };
+enum { GP_SNIFF_BYTES = 1024 };
 
 extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw;
+
+#define GP_WRITABLE "jpg, png, npy, raw, nii, nii.gz, mha or mhd"
 
 /* Ends with NULL. */
 extern const gp_format *const gp_formats[];
@@ -53,7 +72,8 @@ const gp_format *gp_format_by_extension(const char *extension);
 const gp_format *gp_format_by_name(const char *path);
 const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size);
 
-/* What follows the last dot of the file's name, or NULL. */
+/* What follows the last dot of the file's name, or the one before if that makes a known extension
+ * such as nii.gz; or NULL. */
 const char *gp_path_extension(const char *path);
 
 /* Decodes by content; `path` matters only for formats without a signature. */
@@ -72,5 +92,11 @@ int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *
 /* For readers: keeps a copy of an ICC profile. */
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
                            gp_error *err);
+
+/* For writers: the level that was asked for, or the format's own. */
+int gp_compression(const gp_write_options *options, int own);
+
+/* For writers of volumes: w, hw, dhw or ndhw, whichever is the first to hold those axes. */
+const char *gp_volume_axes(const gp_desc *desc);
 
 #endif

@@ -97,7 +97,6 @@ static void encode(png_structp png, png_infop info, FILE *file, const gp_tensor 
     png_init_io(png, file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_benign_errors(png, 1); /* a profile that libpng dislikes is dropped */
-    png_set_compression_level(png, COMPRESSION_LEVEL);
     png_set_IHDR(png, info, (png_uint_32)width, (png_uint_32)height, 8 * gp_dtype_size(desc->dtype),
                  colour_types[gp_desc_length(desc, 'c') - 1], PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
@@ -123,6 +122,8 @@ static int write_png(FILE *file, const gp_tensor *tensor, const gp_write_options
                      gp_error *err) {
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
+    if (png)
+        png_set_compression_level(png, gp_compression(options, COMPRESSION_LEVEL));
     const int rc = info ? encode_or_catch(png, info, file, tensor) : GP_FAIL_MEMORY(err);
     png_destroy_write_struct(&png, &info);
     return rc;

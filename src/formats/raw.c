@@ -1,5 +1,7 @@
 #include "src/formats/raw.h"
 
+#include "src/core/size.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +25,8 @@ bool gp_raw_parse(const char *text, gp_desc *desc) {
     return desc->rank > 0 && !*end;
 }
 
-static void swap_bytes(uint8_t *samples, int64_t count, int size) {
+void gp_swap_bytes(void *data, int64_t count, int size) {
+    uint8_t *samples = data;
     for (int64_t i = 0; i < count; i++, samples += size) {
         for (int low = 0, high = size - 1; low < high; low++, high--) {
             const uint8_t byte = samples[low];
@@ -52,8 +55,19 @@ int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, 
         return rc;
     memcpy(source->samples->data, source->bytes + offset, (size_t)bytes);
     if (big_endian)
-        swap_bytes(source->samples->data, gp_desc_count(desc), size);
+        gp_swap_bytes(source->samples->data, gp_desc_count(desc), size);
     return GP_OK;
+}
+
+int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
+                     gp_tensor *tensor, gp_error *err) {
+    const int rc = gp_desc_check(desc, err);
+    if (rc < 0)
+        return rc;
+    gp_source front = *source;
+    front.size = (size_t)gp_clamp((int64_t)source->size, (int64_t)offset,
+                                  (int64_t)offset + gp_desc_bytes(desc));
+    return gp_raw_read_at(&front, offset, desc, big_endian, tensor, err);
 }
 
 static int read_raw(const gp_source *source, gp_tensor *tensor, gp_error *err) {

@@ -11,4 +11,10 @@ bool gp_raw_parse(const char *text, gp_desc *desc);
 int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
                    gp_tensor *tensor, gp_error *err);
 
+/* The same, but more bytes may follow. */
+int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
+                     gp_tensor *tensor, gp_error *err);
+
+void gp_swap_bytes(void *data, int64_t count, int size);
+
 #endif

@@ -19,13 +19,9 @@ static gp_grid grid_of(const gp_desc *desc, int axes) {
 
 /* From an index to its place. */
 static gp_matrix placing(const mapper *m, const gp_grid *grid) {
-    gp_geometry geometry = gp_geometry_or_unit(&grid->geometry);
-    const gp_matrix own = gp_matrix_of_geometry(&geometry, grid->axes);
-    /* A slice that stands on edge has no place in the x, y plane, and is taken to lie flat. */
-    if (!m->params->given.resampling.ignores_directions && !gp_matrix_is_singular(&own))
-        return own;
-    memcpy(geometry.direction, gp_geometry_or_unit(&(gp_geometry){0}).direction,
-           sizeof geometry.direction);
+    const gp_geometry geometry = m->params->given.resampling.ignores_directions
+                                     ? gp_geometry_undirected(&grid->geometry)
+                                     : gp_geometry_flat(&grid->geometry, grid->axes);
     return gp_matrix_of_geometry(&geometry, grid->axes);
 }
 

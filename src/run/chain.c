@@ -27,6 +27,9 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
                        "%s cannot hold %s samples; convert them with --dtype u8 and a --gain (255 "
                        "for values from 0 to 1), or write .npy",
                        format->name, gp_dtype_names[request->dtype]);
+    if (format->arrange && request->dtype == GP_F16)
+        return GP_FAIL(err, GP_EDATA, "%s cannot hold f16 samples; give --dtype f32, or write .npy",
+                       format->name);
     return GP_OK;
 }
 
@@ -47,18 +50,14 @@ static bool match_axes(gp_desc *desc, const char *layout) {
     desc->rank = 0;
     memset(desc->layout, 0, sizeof desc->layout);
     for (const char *letter = layout; *letter; letter++) {
-        if (gp_desc_axis(&old, *letter) < 0) {
-            desc->layout[desc->rank] = *letter;
-            desc->shape[desc->rank++] = 1;
-        }
+        if (gp_desc_axis(&old, *letter) < 0)
+            gp_desc_append(desc, *letter, 1);
     }
     for (int axis = 0; axis < old.rank; axis++) {
-        if (strchr(layout, old.layout[axis])) {
-            desc->layout[desc->rank] = old.layout[axis];
-            desc->shape[desc->rank++] = old.shape[axis];
-        } else if (old.shape[axis] != 1) {
+        if (strchr(layout, old.layout[axis]))
+            gp_desc_append(desc, old.layout[axis], old.shape[axis]);
+        else if (old.shape[axis] != 1)
             return false;
-        }
     }
     return true;
 }
@@ -67,6 +66,14 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
                            gp_error *err) {
     const gp_desc result = plan->out;
     const char *layout = job->out_layout;
+    char stored[GP_MAX_RANK + 1];
+    if (format->arrange) {
+        format->arrange(&result, stored);
+        if (layout && strcmp(layout, stored) != 0)
+            return GP_FAIL(err, GP_EDATA, "%s stores this as %s; --out-layout %s needs .npy or raw",
+                           format->name, stored, layout);
+        layout = stored;
+    }
     if (format->image_bits) {
         const int64_t channels = gp_desc_length(&result, 'c');
         if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
@@ -87,7 +94,7 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
 }
 
 static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) {
-    chain->write_options.quality = job->quality;
+    chain->write_options = job->write_options;
     if (!chain->format->drops_alpha || !chain->out.alpha)
         return GP_OK;
     double values[4] = {0};

@@ -9,11 +9,23 @@ typedef struct identity {
     dev_t device;
     ino_t inode;
     const gp_item *item;
+    const char *path;
 } identity;
+
+/* Each item has two of each, though one or both may be NULL. */
+static const char *input_at(const gp_listing *listing, size_t i) {
+    const gp_item *item = &listing->items[i / 2];
+    return !item->output ? NULL : i % 2 ? item->input_companion : item->input;
+}
+
+static const char *output_at(const gp_listing *listing, size_t i) {
+    const gp_item *item = &listing->items[i / 2];
+    return i % 2 ? item->output_companion : item->output;
+}
 
 static bool identify(const char *path, identity *id) {
     struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!path || strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     id->device = status.st_dev;
     id->inode = status.st_ino;
@@ -29,10 +41,10 @@ static int compare_files(const void *left, const void *right) {
 }
 
 static int compare_outputs(const void *left, const void *right) {
-    const gp_item *a = ((const identity *)left)->item;
-    const gp_item *b = ((const identity *)right)->item;
-    const int order = strcmp(a->output, b->output);
-    return order ? order : (a > b) - (a < b);
+    const identity *a = left;
+    const identity *b = right;
+    const int order = strcmp(a->path, b->path);
+    return order ? order : (a->item > b->item) - (a->item < b->item);
 }
 
 /* Whether two paths would be one file, though neither may exist yet. */
@@ -56,20 +68,20 @@ static bool same_place(const char *a, const char *b) {
 
 static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
     size_t count = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        const char *output = listing->items[i].output;
+    for (size_t i = 0; i < 2 * listing->count; i++) {
+        const char *output = output_at(listing, i);
         if (!output)
             continue;
         if (job->report && same_place(job->report, output) && strcmp(output, "/dev/null") != 0)
             return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s",
                            strcmp(output, "-") == 0 ? "standard output" : output);
-        ids[count++].item = &listing->items[i];
+        ids[count++] = (identity){.item = &listing->items[i / 2], .path = output};
     }
     qsort(ids, count, sizeof *ids, compare_outputs);
     for (size_t i = 1; i < count; i++) {
-        if (strcmp(ids[i - 1].item->output, ids[i].item->output) == 0)
+        if (strcmp(ids[i - 1].path, ids[i].path) == 0)
             return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", ids[i - 1].item->input,
-                           ids[i].item->input, ids[i].item->output);
+                           ids[i].item->input, ids[i].path);
     }
     return GP_OK;
 }
@@ -77,33 +89,31 @@ static int check_names(const gp_listing *listing, const gp_job *job, identity *i
 /* `files` are sorted. */
 static const identity *find_file(const char *path, const identity *files, size_t count) {
     identity id;
-    return path && identify(path, &id) ? bsearch(&id, files, count, sizeof id, compare_files)
-                                       : NULL;
+    return identify(path, &id) ? bsearch(&id, files, count, sizeof id, compare_files) : NULL;
 }
 
 static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
                         gp_error *err) {
     size_t count = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        ids[count].item = &listing->items[i];
-        count += listing->items[i].output && identify(listing->items[i].input, &ids[count]);
+    for (size_t i = 0; i < 2 * listing->count; i++) {
+        ids[count].path = input_at(listing, i);
+        count += identify(ids[count].path, &ids[count]);
     }
     qsort(ids, count, sizeof *ids, compare_files);
     const identity *victim = find_file(job->report, ids, count);
     if (victim)
-        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s",
-                       victim->item->input);
-    for (size_t i = 0; i < listing->count && !job->in_place; i++) {
-        if ((victim = find_file(listing->items[i].output, ids, count)))
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->path);
+    for (size_t i = 0; i < 2 * listing->count && !job->in_place; i++) {
+        if ((victim = find_file(output_at(listing, i), ids, count)))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace the input %s; give --in-place to allow that",
-                           victim->item->input);
+                           victim->path);
     }
     return GP_OK;
 }
 
 int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err) {
-    identity *ids = calloc(listing->count + 1, sizeof *ids);
+    identity *ids = calloc(2 * listing->count + 1, sizeof *ids);
     if (!ids)
         return GP_FAIL_MEMORY(err);
     int rc = check_names(listing, job, ids, err);
@@ -119,10 +129,10 @@ int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *
     const bool regular = identify(path, &operand);
     if (regular && find_file(job->report, &operand, 1))
         return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
-    for (size_t i = 0; i < listing->count; i++) {
-        if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
+    for (size_t i = 0; i < 2 * listing->count; i++) {
+        if (strcmp(path, "-") == 0 && strcmp(listing->items[i / 2].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
-        if (regular && !job->in_place && find_file(listing->items[i].output, &operand, 1))
+        if (regular && !job->in_place && find_file(output_at(listing, i), &operand, 1))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace it; give --in-place to allow that");
     }

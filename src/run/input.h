@@ -4,14 +4,19 @@
 
 #include "src/formats/format.h"
 
+typedef struct gp_file_bytes {
+    void *bytes;
+    size_t size;
+    bool mapped;
+} gp_file_bytes;
+
 /* Start from a zeroed struct. The tensor lasts until the next read, which reuses the memory. */
 typedef struct gp_input {
     gp_tensor tensor;
     const gp_format *format;
 
-    void *bytes; /* the whole file */
-    size_t size;
-    bool mapped;
+    gp_file_bytes file, companion;
+    char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_buffer samples, profile;
 } gp_input;
 
@@ -28,7 +33,8 @@ int gp_input_load(gp_input *input, const char *path, bool header_only, gp_error 
 int gp_input_decode(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
                     gp_error *err);
 
-/* Names a tensor's axes as the user did, or by default if `layout` is NULL. Images keep theirs. */
+/* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
+ * own keep them. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
 
 void gp_input_free(gp_input *input);

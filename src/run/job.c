@@ -10,6 +10,9 @@
 #include "src/run/output.h"
 #include "src/run/report.h"
 
+#include <errno.h>
+#include <string.h>
+
 /* What lasts from one file to the next. */
 typedef struct runner {
     const gp_job *job;
@@ -46,16 +49,37 @@ static int prepare(runner *r, const gp_tensor *in, const gp_format *format, gp_e
     return rc;
 }
 
-static int write_result(const gp_chain *chain, const gp_tensor *tensor, const char *path,
-                        gp_error *err) {
+/* Both files are complete before either gets its name. */
+static int write_with_companion(const gp_chain *chain, const gp_tensor *tensor, FILE *file,
+                                const char *path, gp_error *err) {
     gp_output output;
     int rc = gp_output_open(&output, path, err);
     if (rc == GP_OK) {
-        rc = chain->format->write(output.file, tensor, &chain->write_options, err);
+        gp_write_options options = chain->write_options;
+        options.companion = output.file;
+        options.companion_name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+        rc = chain->format->write(file, tensor, &options, err);
+        if (rc == GP_OK && fflush(file) != 0)
+            rc = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
         rc = gp_output_close(&output, rc, err);
     }
     if (rc < 0)
-        gp_error_prefix(err, "cannot write %s", path);
+        gp_error_prefix(err, "its data file %s", path);
+    return rc;
+}
+
+static int write_result(const gp_chain *chain, const gp_tensor *tensor, const gp_item *item,
+                        gp_error *err) {
+    gp_output output;
+    int rc = gp_output_open(&output, item->output, err);
+    if (rc == GP_OK) {
+        rc = item->output_companion
+                 ? write_with_companion(chain, tensor, output.file, item->output_companion, err)
+                 : chain->format->write(output.file, tensor, &chain->write_options, err);
+        rc = gp_output_close(&output, rc, err);
+    }
+    if (rc < 0)
+        gp_error_prefix(err, "cannot write %s", item->output);
     return rc;
 }
 
@@ -77,7 +101,7 @@ static int process(runner *r, const gp_item *item, gp_file_result *result) {
     out.view = gp_view_dense(&out.desc);
 
     start = gp_host_now_ms();
-    rc = write_result(&r->chain, &out, item->output, err);
+    rc = write_result(&r->chain, &out, item, err);
     result->write_ms = gp_host_now_ms() - start;
     return rc;
 }

@@ -26,8 +26,8 @@ typedef struct gp_job {
     int input_count;
 
     const char *output, *report;
-    const char *format; /* an extension */
-    int quality;
+    const char *format;             /* an extension */
+    gp_write_options write_options; /* those that the user sets */
     bool in_place;
 
     gp_desc raw;

@@ -160,11 +160,40 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
                          !gp_output_is_direct(job->output) && !item->raw;
     if (unknown || (item->format && !item->format->write))
         return GP_FAIL(err, GP_EUSAGE,
-                       "cannot write .%s files; name the output .jpg, .png, .npy or .raw, give "
-                       "--format, or end a folder's name with /",
+                       "cannot write .%s files; end the output's name with " GP_WRITABLE
+                       ", give --format, or end a folder's name with /",
                        gp_path_extension(job->output));
     item->output = strdup(job->output);
     return item->output ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
+    const gp_format *format = type_of(item->input) == S_IFREG ? guess_format(item) : NULL;
+    if (format && format->may_have_companion) {
+        gp_input input = {0};
+        gp_input_read(&input, item->input, NULL, true, err); /* a bad file fails in its turn */
+        item->input_companion = input.companion_path;
+        input.companion_path = NULL;
+        gp_input_free(&input);
+    }
+    if (!item->format || !item->format->companion_extension)
+        return GP_OK;
+    const char *path = item->output;
+    if (gp_output_is_direct(path))
+        return GP_FAIL(err, GP_EUSAGE, "%s is two files; give -o a name, or --format mha",
+                       item->format->extensions);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (strpbrk(name, "\r\n%") || strchr(" \t", *name) ||
+        strncmp(name, "LIST", strlen("LIST")) == 0)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "a header cannot name a data file like %s; rename it, or write .mha", name);
+    const int stem =
+        gp_format_by_name(path) ? (int)(gp_path_extension(path) - 1 - path) : (int)strlen(path);
+    if (asprintf(&item->output_companion, "%.*s.%s", stem, path,
+                 item->format->companion_extension(&job->write_options)) >= 0)
+        return GP_OK;
+    item->output_companion = NULL;
+    return GP_FAIL_MEMORY(err);
 }
 
 int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
@@ -175,8 +204,10 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE,
                        "a folder or several inputs need a folder for -o, such as out/");
     for (size_t i = 0; i < listing->count && rc == GP_OK; i++) {
-        if (!listing->items[i].skip_reason)
-            rc = (folder ? name_in_folder : name_single)(&listing->items[i], job, err);
+        gp_item *item = &listing->items[i];
+        if (!item->skip_reason &&
+            (rc = (folder ? name_in_folder : name_single)(item, job, err)) == GP_OK)
+            rc = name_companions(item, job, err);
     }
     return rc < 0 ? rc : gp_check_clashes(listing, job, err);
 }
@@ -186,6 +217,8 @@ void gp_listing_free(gp_listing *listing) {
         free(listing->items[i].input);
         free(listing->items[i].raw);
         free(listing->items[i].output);
+        free(listing->items[i].input_companion);
+        free(listing->items[i].output_companion);
     }
     free(listing->items);
     *listing = (gp_listing){0};

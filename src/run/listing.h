@@ -9,6 +9,7 @@ typedef struct gp_item {
     gp_desc *raw;            /* NULL for a file with a header */
     const char *skip_reason; /* NULL unless it is passed over; then it has no output */
     char *output;
+    char *input_companion, *output_companion; /* where the samples are in a second file */
     const gp_format *format; /* NULL to follow the input's, which is not known before reading */
 } gp_item;
 

@@ -19,14 +19,19 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
     int rc = gp_check_operand(path, reader->listing, reader->job, err);
     if (rc < 0 || (rc = gp_input_load(input, path, false, err)) < 0)
         return rc;
-    *operand = (gp_operand){NULL, input->bytes, input->size};
+    *operand = (gp_operand){NULL, input->file.bytes, input->file.size};
     const bool declared = raw->rank || gp_format_by_name(path);
-    if (!declared && !gp_format_by_content(input->bytes, input->size))
+    if (!declared && !gp_format_by_content(input->file.bytes, input->file.size))
         return GP_OK;
     rc = gp_input_decode(input, path, raw, false, err);
+    if (rc == GP_OK && input->companion_path &&
+        (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0) {
+        gp_error_prefix(err, "its data file %s", input->companion_path);
+        return rc;
+    }
     operand->tensor = rc == GP_OK ? &input->tensor : NULL;
     /* Some signatures are as short as "BM", which a line of text may begin with. */
-    return declared || memchr(input->bytes, 0, input->size) ? rc : GP_OK;
+    return declared || memchr(input->file.bytes, 0, input->file.size) ? rc : GP_OK;
 }
 
 static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,

@@ -57,15 +57,24 @@ class Gpuproc:
         np.save(self.folder / "input.npy", array)
         return self.load("input.npy", options)
 
+    def file_for(self, value, name):
+        """Saves an array; anything else already is an argument."""
+        if not isinstance(value, np.ndarray):
+            return value
+        np.save(self.folder / name, value)
+        return name
+
     def convolve(self, source, kernel, options=""):
         """`source` is an array or a file, and `kernel` an array or what --kernel takes."""
-        if isinstance(source, np.ndarray):
-            np.save(self.folder / "input.npy", source)
-            source = "input.npy"
-        if isinstance(kernel, np.ndarray):
-            np.save(self.folder / "kernel.npy", kernel)
-            kernel = "kernel.npy"
-        self(f"convolve {options} -o result.npy --report report.json --kernel", kernel, source)
+        arguments = self.file_for(kernel, "kernel.npy"), self.file_for(source, "input.npy")
+        self(f"convolve {options} -o result.npy --report report.json --kernel", *arguments)
+        return np.load(self.folder / "result.npy")
+
+    def warp(self, source, options, *more):
+        """Each of `source` and `more` is an array or an argument."""
+        more = [self.file_for(value, f"operand{i}.npy") for i, value in enumerate(more)]
+        source = self.file_for(source, "input.npy")
+        self(f"warp -o result.npy --report report.json {options}", *more, source)
         return np.load(self.folder / "result.npy")
 
     def report(self):
@@ -102,3 +111,18 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no corpus of public files; set GPUPROC_CORPUS")
     return folder / "formats"
+
+
+@pytest.fixture
+def volumes(corpus):
+    return corpus.parent / "volumes"
+
+
+@pytest.fixture
+def sitk():
+    return pytest.importorskip("SimpleITK")
+
+
+@pytest.fixture
+def nibabel():
+    return pytest.importorskip("nibabel")

@@ -1,6 +1,9 @@
 """Other people's resizers, and the documented definitions in float64."""
 
+import itertools
+
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 from PIL import Image
 
@@ -82,3 +85,29 @@ def convolve(array, kernel, border="clamp"):
     else:
         padded = np.pad(array, widths, constant_values=float(border.partition(":")[2] or 0))
     return scipy.signal.fftconvolve(padded, kernel.astype(np.float64), "valid")
+
+
+SCIPY_BORDERS = {"clamp": "nearest", "constant": "grid-constant", "wrap": "grid-wrap"}
+SPLINE_ORDERS = {"nearest": 0, "linear": 1, "bspline": 3}
+
+
+def positions(backward, shape):
+    """Where a matrix on x, y, z, 1 sends each output, slowest axis first."""
+    axes = len(shape)
+    points = np.tensordot(backward, [*np.indices(shape)[::-1], np.ones(shape)], 1)
+    return (points[:axes] / (points[axes] if len(points) > axes else 1))[::-1]
+
+
+def sample(array, at, name="linear", border="constant"):
+    """SciPy, which has no cubic convolution; that is made of its nearest samples."""
+    mode, _, value = border.partition(":")
+    options = {"mode": SCIPY_BORDERS.get(mode, mode), "cval": float(value or 0)}
+    array = array.astype(np.float64)
+    if name in SPLINE_ORDERS:
+        return scipy.ndimage.map_coordinates(array, at, order=SPLINE_ORDERS[name], **options)
+    total = 0
+    for offset in itertools.product(range(-1, 3), repeat=array.ndim):
+        taps = np.array([np.floor(along) + step for along, step in zip(at, offset, strict=True)])
+        weight = KERNELS["cubic"](taps - at).prod(0)
+        total += weight * scipy.ndimage.map_coordinates(array, taps, order=0, **options)
+    return total

@@ -61,6 +61,23 @@ def test_gnu_conventions(run, sample):
         ("convolve --border constant:nan", "finite"),
         ("convolve --anchor -1,0", "--anchor"),
         ("convolve --kernel box:3 --method fft --exact a -o b", "--exact rules out --method fft"),
+        ("warp a -o b", "needs --rotate"),
+        ("warp --rotate 1,2 a -o b", "one angle, or three"),
+        ("warp --rotate nan", "finite"),
+        ("warp --zoom 1,0 a -o b", "singular"),
+        ("warp --translate 1,2,3,4 a -o b", "at most three"),
+        ("warp --rotate 1 --size 4x a -o b", "every side"),
+        ("warp --rotate 1 --matrix 1,0 a -o b", "only one of"),
+        ("warp --rotate 1 --inverse a -o b", "--inverse needs"),
+        ("warp --inverse --transform t a -o b", "a --transform before it"),
+        ("warp --rotate 1 --expand --size 4x4 a -o b", "give one"),
+        ("warp --filter spline", "did you mean bspline?"),
+        ("warp --matrix 1,2,0;2,4,0 a -o b", "singular"),
+        ("warp --matrix 0.1,0.2,0;0.3,0.6,5 --inverse a -o b", "singular"),
+        ("warp --matrix 1,0,1;0,1,1;1,1,2 a -o b", "singular"),
+        ("warp --matrix 1,0,0,1,0,0 a -o b", "1 row of 6"),
+        ("warp --matrix 1,0,0,0;0,1,0,0;0,0,1,0;0,1,0,1 a -o b", "for 2 axes only"),
+        ("warp --compression 10", "from 0 to 9"),
         ("info", "needs FILE"),
         ("devices extra", "unexpected argument"),
     ],
@@ -71,7 +88,7 @@ def test_wrong_usage(run, command, cause):
     assert "--help" in message
 
 
-@pytest.mark.parametrize("subcommand", ["resize", "convolve", "info", "devices"])
+@pytest.mark.parametrize("subcommand", ["resize", "convolve", "warp", "info", "devices"])
 def test_help(run, subcommand):
     assert re.search(rf"^  {subcommand}  ", run("--help").stdout.decode(), re.MULTILINE)
     text = run(f"{subcommand} --help").stdout.decode()

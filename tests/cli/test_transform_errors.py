@@ -1,0 +1,160 @@
+"""Transform files that cannot be applied as they are."""
+
+import struct
+
+import numpy as np
+import pytest
+from test_transforms import write_elastix
+
+AFFINE = "Transform: AffineTransform_double_2_2\nParameters: 1 0 0 1 0.5 0\nFixedParameters: 0 0\n"
+
+
+def refusal(run, name="t"):
+    np.save(run.folder / "in.npy", np.ones((8, 8), np.float32))
+    return run.fails(3, "warp in.npy -o out.npy --transform", name)
+
+
+def mat(name, *values):
+    return struct.pack(
+        f"<5i{len(name) + 1}s{len(values)}d", 0, len(values), 1, 0, len(name) + 1, name, *values
+    )
+
+
+MAT = mat(b"AffineTransform_double_2_2", 1, 0, 0, 1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        (AFFINE.replace("1 0 0 1", "1 2 2 4"), "singular"),
+        (AFFINE.replace("0.5 0", "0.5"), "takes 6 parameters, but there are 5"),
+        (AFFINE.replace("0.5", "0,5"), "line 2: the Parameters are not all finite"),
+        (AFFINE.replace("0.5", "nan"), "finite"),
+        (AFFINE.replace("FixedParameters: 0 0\n", ""), "takes 2 fixed parameters"),
+        (AFFINE + "Parameters: 1 0 0 1 0 0\n", "line 4"),
+        (AFFINE + "Offset: 1 2\n", "not 'Offset'"),
+        (AFFINE * 2, "a list of 2 separate transforms"),
+        (AFFINE.replace("Affine", "BSpline"), "BSplineTransform is not linear"),
+        (AFFINE.replace("Affine", "DisplacementField"), "not linear"),
+        (
+            AFFINE.replace("Affine", "ScaleSkewVersor3D"),
+            "ScaleSkewVersor3DTransform is not supported",
+        ),
+        (AFFINE.replace("2_2", "4_4"), "in 4 dimensions"),
+        (AFFINE.replace("_double_2_2", ""), "is not a class"),
+        ("Transform: CompositeTransform_double_2_2\n", "holds no transform"),
+        ("Transform: CompositeTransform_double_3_3\n" + AFFINE, "mixes transforms of 3 and 2"),
+        (
+            "Transform: CompositeTransform_double_2_2\n"
+            + AFFINE
+            + AFFINE.replace("Affine", "BSpline"),
+            "not linear",
+        ),
+        ("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "--matrix"),
+        (AFFINE.encode("utf-16"), "UTF-16"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(99), "HDF5"),
+        (b"MATLAB 5.0 MAT-file" + bytes(99), "MATLAB 5"),
+        (MAT, "cut short"),
+        ((MAT + mat(b"fixed", 0, 0))[:-1], "cut short"),
+        (MAT + mat(b"fixed", 0, np.inf), "finite"),
+        ('(Transform "EulerTransform"\n', "line 1"),
+        ('(Transform "EulerTransform)\n', "quote"),
+        ('(Transform "EulerTransform") (Size 1 1)\n', "a line of its own"),
+        ("(Size 1 1)\n(Size 2 2)\n", "line 2: Size is given twice"),
+        ("(Size 1 1)\n", "no (Transform"),
+    ],
+)
+def test_bad_files(run, content, cause):
+    (run.folder / "t").write_bytes(content if isinstance(content, bytes) else content.encode())
+    message = refusal(run)
+    assert "--transform 't'" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"Transform": "RecursiveBSplineTransform"}, "RecursiveBSplineTransform is not linear"),
+        ({"Transform": "DeformationFieldTransform"}, "not linear"),
+        ({"Transform": "AffineLogTransform"}, "not supported"),
+        ({"Transform": "File"}, "TransformFileName is missing"),
+        ({"TransformParameters": None}, "TransformParameters is missing"),
+        ({"NumberOfParameters": 6}, "NumberOfParameters is 6, but there are 3"),
+        (
+            {"CenterOfRotationPoint": None, "CenterOfRotation": (4, 4)},
+            "CenterOfRotationPoint is missing",
+        ),
+        ({"UseBinaryFormatForTransformationParameters": "true"}, "binary"),
+        ({"MovingImageDimension": 3}, "must be equal"),
+        ({"Size": (4, 0)}, "Size must be whole"),
+        ({"Size": None}, "Size is missing"),
+        ({"Spacing": (1, 1, 1)}, "Spacing must be 2"),
+        ({"Direction": (1, 1, 1, 1)}, "Direction is singular"),
+        (
+            {"FinalBSplineInterpolationOrder": 5},
+            "order 5, which is not supported; choose a --filter",
+        ),
+        ({"ResampleInterpolator": "FinalRayCastInterpolator"}, "FinalRayCastInterpolator"),
+        ({"Resampler": "MyResampler"}, "MyResampler"),
+        ({"ResultImagePixelType": "unsigned long"}, "unsigned long"),
+        ({"MovingInternalImagePixelType": "short"}, "cannot hold f32"),
+        ({"UseDirectionCosines": "yes"}, "expected false or true"),
+        ({"InitialTransformParametersFileName": "gone.txt"}, "'gone.txt', which is neither"),
+        ({"InitialTransformParametersFileName": "./t"}, "loops"),
+        (
+            {"InitialTransformParametersFileName": "back.txt"},
+            "back.txt: t: the chain of transforms loops",
+        ),
+        ({"InitialTransformParametersFileName": "deep.txt"}, "'deep.txt' has 3"),
+        (
+            {"InitialTransformParametersFileName": "spline.txt"},
+            "spline.txt: BSplineTransform is not linear",
+        ),
+        (
+            {"InitialTransformParametersFileName": "deep.txt", "HowToCombineTransforms": "Mix"},
+            "Compose or Add",
+        ),
+        ({"InitialTransformParameterFileName": "deep.txt"}, "different files"),
+    ],
+)
+def test_bad_elastix_settings(run, changes, cause):
+    write_elastix(run.folder / "t", **changes)
+    write_elastix(run.folder / "back.txt", InitialTransformParametersFileName="t")
+    write_elastix(run.folder / "deep.txt", 3)
+    write_elastix(run.folder / "spline.txt", Transform="BSplineTransform")
+    assert cause in refusal(run)
+
+
+def test_a_chain_has_a_limit(run):
+    write_elastix(run.folder / "0")
+    for i in range(1, 65):
+        write_elastix(run.folder / str(i), InitialTransformParametersFileName=str(i - 1))
+    assert "more than 64 files" in refusal(run, "64")
+    run("warp in.npy -o out.npy --transform 63")
+
+
+def test_wrong_dimensions(run):
+    write_elastix(run.folder / "t", 3)
+    assert "in.npy: the transform is for 3 dimensions, but layout hw has 2" in refusal(run)
+    (run.folder / "flat").write_text(AFFINE)
+    assert "before it have 2" in run.fails(
+        3, "warp in.npy -o out.npy --transform flat --transform t"
+    )
+
+
+def test_a_displacement_field(run):
+    run("resize --scale 1 -o field.nii.gz", run.file_for(np.zeros((8, 8, 2), np.float32), "f.npy"))
+    assert "displacement field is not linear" in refusal(run, "field.nii.gz")
+
+
+def test_a_public_list_of_transforms(run, volumes):
+    assert "separate transforms, not a chain" in refusal(run, volumes / "brain/hmc-itk.tfm")
+
+
+def test_an_output_does_not_replace_a_file_of_the_chain(run, sample):
+    write_elastix(run.folder / "first.txt")
+    write_elastix(run.folder / "t", InitialTransformParametersFileName="first.txt")
+    assert "would replace it" in run.fails(
+        2, "warp --transform t -o o.npy --report first.txt", sample
+    )
