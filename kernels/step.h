@@ -145,9 +145,11 @@ typedef struct gp_warp {
     bool smooths; /* otherwise a position with no fraction takes one tap, and no NaN beside it */
 
     gp_border border;
-    gp_range bounds[GP_MAX_SPATIAL]; /* in half pixels; a position beyond them takes the fill */
-    float fill, alpha_fill;          /* once decoded; equal unless either end has alpha */
-    uint64_t raw_fill;               /* a sample's bytes, for one tap */
+    /* A position beyond these, in half pixels, takes the fill. For one tap they are the input's
+     * edges, or else far away and the border is not a constant. */
+    gp_range bounds[GP_MAX_SPATIAL];
+    float fill, alpha_fill; /* once decoded; equal unless either end has alpha */
+    uint64_t raw_fill;      /* a sample's bytes, for one tap */
 } gp_warp;
 
 typedef enum gp_step_kind {

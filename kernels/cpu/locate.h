@@ -35,21 +35,18 @@ static inline void gp_locate_axis(const gp_warp *plan, const gp_range *tile, int
     }
 }
 
-GP_MATH gp_float_pair gp_split_point(int32_t whole, uint32_t fraction, float scale) {
-    return gp_split_position((gp_position){whole, fraction}, scale);
-}
-
 static inline void gp_project_axis(float depth_scale, int axis, gp_points *points) {
     const gp_points p = *points;
     int32_t *restrict whole = p.whole[axis];
     uint32_t *restrict fraction = p.fraction[axis];
+    const int32_t base = (int32_t)p.base[axis];
+    const int32_t depth_base = (int32_t)p.base[GP_Z];
     for (int i = 0; i < p.count; i++) {
-        const int64_t position =
-            gp_project(gp_split_point((int32_t)p.base[axis] + whole[i], fraction[i], 1.0F),
-                       gp_split_point((int32_t)p.base[GP_Z] + p.whole[GP_Z][i], p.fraction[GP_Z][i],
-                                      depth_scale));
-        whole[i] = (int32_t)(position >> 32);
-        fraction[i] = (uint32_t)position;
+        const gp_fixed quotient =
+            gp_project((gp_fixed){base + whole[i], fraction[i]},
+                       (gp_fixed){depth_base + p.whole[GP_Z][i], p.fraction[GP_Z][i]}, depth_scale);
+        whole[i] = quotient.whole;
+        fraction[i] = quotient.fraction;
     }
     points->base[axis] = 0;
 }

@@ -11,6 +11,9 @@ enum {
     SPARSE = 256,             /* samples to an output, beyond which a box is not worth decoding */
     TASK_SAMPLES = 32 << 10,
     OVERREAD = 3,
+    CACHE_LINE = 64,
+    SECOND_LEVEL = 2,      /* as __builtin_prefetch counts */
+    WORTH_PREFETCHING = 8, /* input pixels to an output */
 };
 
 /* The same for every task in a box of outputs. */
@@ -25,6 +28,9 @@ typedef struct tiling {
     gp_row_border border;
 } tiling;
 
+/* Of a tile's points, within the bounds. */
+typedef enum coverage { ALL_INSIDE, SOME_INSIDE, NONE_INSIDE } coverage;
+
 typedef struct tile {
     const gp_cpu_task *task;
     const gp_warp *plan;
@@ -32,6 +38,8 @@ typedef struct tile {
     int64_t image;
     gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
     gp_points points;
+    coverage cover;
+    int32_t *outside;
     float *field, *values;
 } tile;
 
@@ -43,15 +51,27 @@ static int64_t first_tap(const tile *t, int axis, int i) {
     return axis < t->plan->axes ? t->points.base[axis] + t->points.whole[axis][i] : 0;
 }
 
-static bool in_bounds(const tile *t, int i) {
-    bool inside = true;
-    for (int axis = 0; axis < t->plan->axes; axis++)
-        inside &=
-            gp_in_bounds(t->plan->bounds[axis], first_tap(t, axis, i), t->points.fraction[axis][i]);
-    return inside;
+/* Sets `outside` for each point. */
+static void check_bounds(const tile *t) {
+    const gp_points points = t->points;
+    int32_t *restrict outside = memset(t->outside, 0, (size_t)points.count * sizeof *outside);
+    for (int axis = 0; axis < t->plan->axes; axis++) {
+        const gp_range bounds = t->plan->bounds[axis];
+        const int32_t begin =
+            (int32_t)gp_clamp(bounds.begin - 2 * points.base[axis], INT32_MIN, INT32_MAX);
+        const int32_t end =
+            (int32_t)gp_clamp(bounds.end - 2 * points.base[axis], INT32_MIN, INT32_MAX);
+        for (int i = 0; i < points.count; i++) {
+            const int32_t halves =
+                2 * points.whole[axis][i] + (int32_t)(points.fraction[axis][i] >> 31);
+            outside[i] |= (halves < begin) | (halves >= end);
+        }
+    }
 }
 
-typedef enum coverage { ALL_INSIDE, SOME_INSIDE, NONE_INSIDE } coverage;
+static bool in_bounds(const tile *t, int i) {
+    return t->cover == ALL_INSIDE || (t->cover == SOME_INSIDE && !t->outside[i]);
+}
 
 static coverage bounds_cover(const tile *t) {
     coverage found = ALL_INSIDE;
@@ -164,9 +184,9 @@ static void interpolate_scattered(const tile *t) {
     }
 }
 
-static void fill_outside(const tile *t, coverage cover) {
+static void fill_outside(const tile *t) {
     const gp_row_border *border = &t->all->border;
-    if (cover == NONE_INSIDE) {
+    if (t->cover == NONE_INSIDE) {
         gp_cpu_extend_row(t->task, border, -1, (gp_range){0, t->points.count}, t->values);
         return;
     }
@@ -181,45 +201,62 @@ static void fill_outside(const tile *t, coverage cover) {
     }
 }
 
-/* Inlined with a constant `size`, which makes each memcpy one move. */
-GP_MATH void copy_nearest(int64_t size, const tile *t, char *out) {
-    const gp_work *work = t->task->work;
+/* Inlined with constant `axes` and `bytes`, which makes each memcpy one move. */
+GP_MATH void copy_pixels(int axes, int64_t bytes, const tile *t, const char *fill, char *out) {
     const gp_points points = t->points;
-    const int64_t inner = t->plan->inner;
-    const int64_t *strides = t->all->strides;
-    const bool plain = needs_no_border(t) && bounds_cover(t) == ALL_INSIDE;
-    const int64_t corner =
-        plain ? pixel_index(t, t->inputs[GP_X].begin, t->inputs[GP_Y].begin, t->inputs[GP_Z].begin)
-              : 0;
-    for (int i = 0; i < points.count; i++) {
-        int64_t index = corner;
-        for (int axis = 0; plain && axis < t->plan->axes; axis++)
-            index += (points.whole[axis][i] - points.least[axis]) * strides[axis];
-        if (!plain)
-            index = in_bounds(t, i) ? pixel_index(t, first_tap(t, GP_X, i), first_tap(t, GP_Y, i),
-                                                  first_tap(t, GP_Z, i))
-                                    : -1;
-        const char *from = index < 0 ? (const char *)&t->plan->raw_fill
-                                     : (const char *)work->in + (index - work->in_first) * size;
-        for (int64_t c = 0; c < inner; c++, out += size)
-            memcpy(out, from + (index < 0 ? 0 : c * size), (size_t)size);
+    const gp_work *work = t->task->work;
+    const char *in = work->in;
+    const int64_t size = bytes / t->plan->inner;
+    const int64_t strides[] = {bytes, t->all->strides[GP_Y] * size, t->all->strides[GP_Z] * size};
+    const int64_t image = (t->image * t->all->strides[GP_MAX_SPATIAL] - work->in_first) * size;
+    const bool checked = t->cover != ALL_INSIDE;
+    for (int i = 0; i < points.count; i++, out += bytes) {
+        if (checked && !in_bounds(t, i)) {
+            memcpy(out, fill, (size_t)bytes);
+            continue;
+        }
+        int64_t offset = image;
+        for (int axis = 0; axis < axes; axis++)
+            offset += (points.base[axis] + points.whole[axis][i]) * strides[axis];
+        memcpy(out, in + offset, (size_t)bytes);
     }
 }
 
+GP_MATH void copy_tile(int64_t bytes, const tile *t, const char *fill, char *out) {
+    if (t->plan->axes == 2)
+        copy_pixels(2, bytes, t, fill, out);
+    else if (t->plan->axes == 3)
+        copy_pixels(3, bytes, t, fill, out);
+    else
+        copy_pixels(1, bytes, t, fill, out);
+}
+
 static void pick_tile(const tile *t, char *out) {
-    switch (gp_dtype_size(t->task->step->encode.dtype)) {
-    case 1:
-        copy_nearest(1, t, out);
-        break;
-    case 2:
-        copy_nearest(2, t, out);
-        break;
-    case 4:
-        copy_nearest(4, t, out);
-        break;
-    default:
-        copy_nearest(8, t, out);
+    const gp_step *step = t->task->step;
+    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t bytes = t->plan->inner * size;
+    /* Where one tap has bounds they are the input's edges, and no border lies within them. */
+    if (t->plan->bounds[GP_X].begin < 0 && !needs_no_border(t)) {
+        for (int i = 0; i < t->points.count; i++, out += bytes) {
+            const int64_t index =
+                pixel_index(t, first_tap(t, GP_X, i), first_tap(t, GP_Y, i), first_tap(t, GP_Z, i));
+            memcpy(out, gp_work_input(t->task->work, step, index), (size_t)bytes);
+        }
+        return;
     }
+    char *fill = out + t->points.count * bytes;
+    for (int64_t i = 0; i < bytes; i += size)
+        memcpy(fill + i, &t->plan->raw_fill, (size_t)size);
+    if (bytes == 1)
+        copy_tile(1, t, fill, out);
+    else if (bytes == 2)
+        copy_tile(2, t, fill, out);
+    else if (bytes == 3)
+        copy_tile(3, t, fill, out);
+    else if (bytes == 4)
+        copy_tile(4, t, fill, out);
+    else
+        copy_tile(bytes, t, fill, out);
 }
 
 static int64_t output_row(const tile *t, int64_t y, int64_t z) {
@@ -228,19 +265,44 @@ static int64_t output_row(const tile *t, int64_t y, int64_t z) {
 
 static void filter_tile(const tile *t, char *out) {
     const gp_step *step = t->task->step;
-    const coverage cover = bounds_cover(t);
     gp_field field;
-    if (cover != NONE_INSIDE) {
+    if (t->cover != NONE_INSIDE) {
         if (find_plain_field(t, &field) || stage_field(t, &field))
             t->task->dsp->interpolate(t->plan, &t->points, &field, t->values);
         else
             interpolate_scattered(t);
     }
-    if (cover != ALL_INSIDE)
-        fill_outside(t, cover);
+    if (t->cover != ALL_INSIDE)
+        fill_outside(t);
     /* All of an image's pixels have the same gains. */
     const int64_t image = output_row(t, 0, 0) * step->row_samples;
     t->task->dsp->encode(&step->encode, out, t->values, image, t->points.count * t->plan->inner);
+}
+
+/* A box's rows are too short for the processor to see the pattern, and too many for the first-level
+ * cache. */
+static void prefetch(const tile *t) {
+    const gp_step *step = t->task->step;
+    const int64_t *strides = t->all->strides;
+    gp_range box[GP_MAX_SPATIAL];
+    double pixels = 1;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        box[axis] = (gp_range){gp_max(t->inputs[axis].begin, 0),
+                               gp_min(t->inputs[axis].end, t->plan->in[axis])};
+        pixels *= (double)gp_max(length_of(box[axis]), 0);
+    }
+    if (pixels == 0 || pixels > (double)t->points.count * WORTH_PREFETCHING)
+        return;
+    const int64_t size = gp_dtype_size(step->decode.dtype);
+    const int64_t bytes = length_of(box[GP_X]) * strides[GP_X] * size;
+    for (int64_t z = box[GP_Z].begin; z < box[GP_Z].end; z++) {
+        const char *row =
+            gp_work_input(t->task->work, step, pixel_index(t, box[GP_X].begin, box[GP_Y].begin, z));
+        for (int64_t y = 0; y < length_of(box[GP_Y]); y++, row += strides[GP_Y] * size) {
+            for (int64_t i = 0; i < bytes + CACHE_LINE - 1; i += CACHE_LINE)
+                __builtin_prefetch(row + i, 0, SECOND_LEVEL);
+        }
+    }
 }
 
 static void warp_tile(tile *t) {
@@ -253,6 +315,10 @@ static void warp_tile(tile *t) {
                                            base + t->points.most[axis] + t->plan->taps}
                               : (gp_range){0, 1};
     }
+    t->cover = bounds_cover(t);
+    if (t->cover == SOME_INSIDE)
+        check_bounds(t);
+    prefetch(t);
     char *result = (char *)t->field; /* which is no longer needed by then */
     (t->plan->taps == 1 ? pick_tile : filter_tile)(t, result);
     const int64_t pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
@@ -274,6 +340,7 @@ static void warp_tiles(const gp_cpu_task *task) {
         t.points.whole[axis] = (int32_t *)(t.values + all->value_room) + 2 * axis * all->point_room;
         t.points.fraction[axis] = (uint32_t *)t.points.whole[axis] + all->point_room;
     }
+    t.outside = (int32_t *)t.points.fraction[GP_Z] + all->point_room;
     const int64_t first = task->column * all->per_task;
     for (int64_t n = first; n < gp_min(first + all->per_task, all->count); n++) {
         int64_t rest = n;
@@ -329,8 +396,9 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
         .run = warp_tiles,
         .row_cost = 1,
         .min_rows = step->rows, /* tasks are runs of tiles, and are counted as columns */
-        .scratch_bytes = (all.field_room + all.value_room + all.point_room * 2 * GP_MAX_SPATIAL) *
-                         (int64_t)sizeof(float)};
+        .scratch_bytes =
+            (all.field_room + all.value_room + all.point_room * (2 * GP_MAX_SPATIAL + 1)) *
+            (int64_t)sizeof(float)};
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
         all.box = gp_take_box(step->warp.out, &rows);

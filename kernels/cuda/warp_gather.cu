@@ -70,11 +70,10 @@ template <int Axes> struct walk {
             p.positions[axis] = positions[axis];
         if constexpr (Axes == 2) {
             if (args.plan.depth_scale != 0.0F) {
-                const gp_float_pair depth =
-                    gp_split_position(positions[GP_Z], args.plan.depth_scale);
 #pragma unroll
                 for (gp_position &position : p.positions)
-                    position = {0, gp_project(gp_split_position(position, 1.0F), depth)};
+                    position =
+                        gp_project_position(position, positions[GP_Z], args.plan.depth_scale);
             }
         }
 #pragma unroll

@@ -43,30 +43,44 @@ GP_MATH float gp_fraction(uint32_t fraction) {
     return gp_bits_float(0x3f800000U + (fraction >> 9)) - 1.0F;
 }
 
-/* A homography's x, y or z, exactly, in two parts. */
-typedef struct gp_float_pair {
-    float whole, fraction;
-} gp_float_pair;
-
-GP_MATH gp_float_pair gp_split_position(gp_position position, float scale) {
-    const gp_float_pair pair = {(float)(int32_t)gp_first_tap(position) * scale,
-                                gp_fraction((uint32_t)position.rest) * scale};
-    return pair;
+/* A conditional that leaves a loop fit for vectors. */
+GP_MATH float gp_choose(bool first, float a, float b) {
+    const uint32_t mask = 0U - first;
+    return gp_bits_float((gp_float_bits(a) & mask) | (gp_float_bits(b) & ~mask));
 }
 
-/* top / bottom in units of 2^-32: a float32 quotient, and a second one of what that left over. */
-GP_MATH int64_t gp_project(gp_float_pair top, gp_float_pair bottom) {
-    const float reciprocal = 1.0F / (bottom.whole + bottom.fraction);
-    const float rough = (top.whole + top.fraction) * reciprocal;
+/* A homography's positions fit this, before and after the division. */
+typedef struct gp_fixed {
+    int32_t whole;
+    uint32_t fraction;
+} gp_fixed;
+
+/* top / (bottom * scale): a float32 quotient, and a second one of what that left over. Each whole
+ * part and each fraction is exact as a float. */
+GP_MATH gp_fixed gp_project(gp_fixed top, gp_fixed bottom, float scale) {
+    const float high = (float)bottom.whole * scale;
+    const float low = gp_fraction(bottom.fraction) * scale;
+    const float reciprocal = 1.0F / (high + low);
+    const float rough = ((float)top.whole + gp_fraction(top.fraction)) * reciprocal;
     const float left =
-        fmaf(-rough, bottom.whole, top.whole) + fmaf(-rough, bottom.fraction, top.fraction);
+        fmaf(-rough, high, (float)top.whole) + fmaf(-rough, low, gp_fraction(top.fraction));
     const bool near = fabsf(rough) < GP_WARP_FAR;
-    const float first = near ? rough : rough > 0.0F ? GP_WARP_FAR : -GP_WARP_FAR;
+    const float far = gp_choose(rough > 0.0F, GP_WARP_FAR, -GP_WARP_FAR);
+    const float first = gp_choose(near, rough, far);
     const int32_t whole = (int32_t)first;
-    const float rest = (first - (float)whole) + (near ? left * reciprocal : 0.0F);
+    const float rest = (first - (float)whole) + gp_choose(near, left * reciprocal, 0.0F);
     const int32_t more = (int32_t)rest;
     const int32_t units = (int32_t)rintf((rest - (float)more) * 0x1p23F);
-    return (int64_t)(whole + more) * ((int64_t)1 << 32) + (int64_t)units * (1 << 9);
+    const gp_fixed quotient = {whole + more + (units >> 23), (uint32_t)units << 9};
+    return quotient;
+}
+
+GP_MATH gp_position gp_project_position(gp_position top, gp_position bottom, float scale) {
+    const gp_fixed parts[] = {{(int32_t)gp_first_tap(top), (uint32_t)top.rest},
+                              {(int32_t)gp_first_tap(bottom), (uint32_t)bottom.rest}};
+    const gp_fixed quotient = gp_project(parts[0], parts[1], scale);
+    const gp_position position = {0, (int64_t)((uint64_t)quotient.whole << 32 | quotient.fraction)};
+    return position;
 }
 
 typedef struct gp_weights_at {

@@ -15,13 +15,14 @@
     X(TransformParameters)                                                                         \
     X(TransformFileName)                                                                           \
     X(ITKTransformParameters)                                                                      \
-    X(ITKTransformFixedParameters) X(UseBinaryFormatForTransformationParameters)                   \
-        X(CenterOfRotationPoint) X(ComputeZYX) X(InitialTransformParametersFileName)               \
-            X(InitialTransformParameterFileName) X(HowToCombineTransforms) X(FixedImageDimension)  \
-                X(MovingImageDimension) X(MovingInternalImagePixelType) X(Size) X(Index)           \
-                    X(Spacing) X(Origin) X(Direction) X(UseDirectionCosines)                       \
-                        X(ResampleInterpolator) X(FinalBSplineInterpolationOrder) X(Resampler)     \
-                            X(DefaultPixelValue) X(ResultImagePixelType)
+    X(ITKTransformFixedParameters)                                                                 \
+    X(UseBinaryFormatForTransformationParameters)                                                  \
+    X(CenterOfRotationPoint) X(ComputeZYX) X(InitialTransformParametersFileName)                   \
+        X(InitialTransformParameterFileName) X(HowToCombineTransforms) X(FixedImageDimension)      \
+            X(MovingImageDimension) X(MovingInternalImagePixelType) X(Size) X(Index) X(Spacing)    \
+                X(Origin) X(Direction) X(UseDirectionCosines) X(ResampleInterpolator)              \
+                    X(FinalBSplineInterpolationOrder) X(Resampler) X(DefaultPixelValue)            \
+                        X(ResultImagePixelType)
 
 #define AS_CONSTANT(key) key,
 #define AS_TEXT(key) #key,

@@ -2,23 +2,28 @@
 
 import argparse
 import filecmp
+import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import command_cases
 import convolve_cases
 import numpy as np
 import resize_cases
+import warp_cases
 from case import Array, Case, Target, Work
 from timing import CpuTimer, CudaTimer, Timer
 
-CASES = [*resize_cases.CASES, *convolve_cases.CASES]
+CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES]
 CPU_DIVISOR = 16
 ODD_SHARE = 0.7
+COMMAND_REPEAT = 10
 
 
 @dataclass
@@ -92,6 +97,33 @@ def show(result: Result, target: Target) -> bool:
     return met
 
 
+def race(options: argparse.Namespace, case: command_cases.Command) -> dict[str, float]:
+    """Whole processes on the CPU. Returns each one's time, or nothing if the peer is missing."""
+    if not shutil.which(case.peer):
+        print(f"{case.name}: not judged: {case.peer} is not installed", flush=True)
+        return {}
+    timer = CpuTimer(options.threads)
+    with tempfile.TemporaryDirectory() as name:
+        ours, theirs = case.prepare(Path(name), options.threads)
+        commands = {
+            "gpuproc": [Path(options.gpuproc).resolve(), *ours, "--device=cpu"],
+            case.peer: theirs,
+        }
+        times = {
+            program: timer.median_ms(
+                functools.partial(subprocess.check_output, command, cwd=name),
+                min(options.repeat, COMMAND_REPEAT),
+            )
+            for program, command in commands.items()
+        }
+        case.check(Path(name))
+    speedup = times[case.peer] / times["gpuproc"]
+    print(f"{case.name}: {times['gpuproc']:.0f} ms for the whole process")
+    print(f"  {case.peer} {times[case.peer]:.0f} ms: gpuproc is {speedup:.2f}x as fast")
+    print(f"  target >= {case.target}x peer: {'met' if speedup >= case.target else 'MISSED'}")
+    return times
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="parts of the names of cases (default: all)")
@@ -115,14 +147,27 @@ def main() -> int:
     name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
     print(f"{name}, copying at {gb_per_s:.0f} GB/s", flush=True)
 
+    def wanted(case: str) -> bool:
+        return not options.cases or any(part in case for part in options.cases)
+
     results = []
     all_met = True
     for case in CASES:
-        if not options.cases or any(part in case.name for part in options.cases):
+        if wanted(case.name):
             results.append(measure(options, case, timer, gb_per_s))
             all_met &= show(results[-1], case.target if on_gpu else Target())
+    commands = {}
+    for command in command_cases.CASES:
+        if not on_gpu and wanted(command.name) and (times := race(options, command)):
+            commands[command.name] = times
+            all_met &= times[command.peer] >= command.target * times["gpuproc"]
     if options.json:
-        figures = {"device": name, "copy_gb_per_s": gb_per_s, "cases": list(map(asdict, results))}
+        figures = {
+            "device": name,
+            "copy_gb_per_s": gb_per_s,
+            "cases": list(map(asdict, results)),
+            "commands_ms": commands,
+        }
         options.json.write_text(json.dumps(figures, indent=1) + "\n")
     return 0 if all_met else 1
 

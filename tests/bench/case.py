@@ -1,5 +1,6 @@
 """What a benchmark case is."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,3 +50,21 @@ class Case:
     target: Target
     # From the batch's divisor (16 on the CPU), and whether to use the odd size nearby.
     work: Callable[[int, bool], Work]
+
+
+def on_host(array: Any) -> Array:
+    """From PyTorch, CuPy or NumPy."""
+    if hasattr(array, "cpu"):
+        return np.asarray(array.cpu())
+    return np.asarray(array.get() if hasattr(array, "get") else array)
+
+
+def checked(peers: Mapping[str, Peer], check: Callable[[Array, Array], None]) -> dict[str, Peer]:
+    """So that a peer is not timed on other work than ours."""
+
+    def start(peer: Peer, source: Any) -> Callable[[], Any]:
+        run = peer(source)
+        check(on_host(source), on_host(run()))
+        return run
+
+    return {name: functools.partial(start, peer) for name, peer in peers.items()}

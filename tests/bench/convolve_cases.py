@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 import scipy.ndimage
 import scipy.signal
-from case import Array, Case, Peer, Target, Work
+from case import Array, Case, Peer, Target, Work, checked
 
 SIDE = 8192
 CORNER = 300  # outputs checked along each side
@@ -120,22 +120,6 @@ class Convolve:
 
         return run
 
-    def checked(self, peer: Peer, image: Any) -> Callable[[], Any]:
-        """So that a peer is not timed on other work than ours."""
-
-        def on_host(array: Any) -> Array:
-            return np.asarray(
-                array.cpu()
-                if hasattr(array, "cpu")
-                else array.get()
-                if hasattr(array, "get")
-                else array
-            )
-
-        run = peer(image)
-        self.check(on_host(image), on_host(run()))
-        return run
-
     def peers(self, device: str) -> dict[str, Peer]:
         peers: dict[str, Peer] = {}
         if device == "cpu":
@@ -149,7 +133,7 @@ class Convolve:
             peers["torch FFT"] = self.torch_fft
             if self.side <= LARGEST_FOR_DIRECT:
                 peers["torch conv2d"] = self.torch_direct
-        return {name: functools.partial(self.checked, peer) for name, peer in peers.items()}
+        return checked(peers, self.check)
 
 
 def convolve_case(name: str, target: Target, convolve: Convolve) -> Case:

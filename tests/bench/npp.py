@@ -1,10 +1,10 @@
-"""NPP's resizing and filtering on PyTorch tensors, through ctypes."""
+"""NPP's resizing, filtering and warping on PyTorch tensors, through ctypes."""
 
 import ctypes
 import functools
 import os
-from collections.abc import Callable
-from ctypes import c_int, c_size_t, c_uint, c_void_p
+from collections.abc import Callable, Iterable
+from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 
 import torch
@@ -146,5 +146,24 @@ def filter_separable(image: torch.Tensor, weights: torch.Tensor) -> Callable[[],
     def run() -> torch.Tensor:
         rows()
         return columns()
+
+    return run
+
+
+def warp_affine(image: torch.Tensor, forward: Iterable[float]) -> Callable[[], torch.Tensor]:
+    """Linear, on float32 grey or 8-bit RGB. NPP leaves the outputs beyond the edges unwritten."""
+    out = torch.zeros_like(image)
+    size, whole = extent(image[None])
+    pitch = image.stride(0) * image.itemsize
+    bound = call(
+        f"nppiWarpAffine_{'8u_C3R' if image.dtype == torch.uint8 else '32f_C1R'}_Ctx",
+        *(c_void_p(image.data_ptr()), size, pitch, whole),
+        *(c_void_p(out.data_ptr()), pitch, whole),
+        *((c_double * 6)(*forward), LINEAR),
+    )
+
+    def run() -> torch.Tensor:
+        bound()
+        return out
 
     return run

@@ -354,8 +354,10 @@ def test_finding_an_initial_transform(run, name):
 def test_text_as_editors_save_it(run):
     ramp = np.arange(9, dtype=np.float32)[None]
     texts = [
-        '\n// by hand\n\t( Transform\t"TranslationTransform" )  // (a "note"\n(TransformParameters 2 0)',
-        "#Insight Transform File V1.0\n\nTransform:  TranslationTransform_float_2_2 \nParameters: 2e0\t0\n",
+        '\n// by hand\n\t( Transform\t"TranslationTransform" )  // (a "note"\n'
+        "(TransformParameters 2 0)",
+        "#Insight Transform File V1.0\n\nTransform:  TranslationTransform_float_2_2 \n"
+        "Parameters: 2e0\t0\n",
     ]
     for text in texts:
         (run.folder / "t").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

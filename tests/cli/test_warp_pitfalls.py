@@ -65,7 +65,8 @@ def test_a_matrix_acts_about_its_centre(each):
     [(0, (13.986290, 25.948756, 35.347509)), (1, (14.370383, 25.824477, 35.302756))],
 )
 def test_the_order_of_euler_angles(each, zyx, expected):
-    text = f"Transform: Euler3DTransform_double_3_3\nParameters: .1 .2 .3 4 5 6\nFixedParameters: 1 2 3 {zyx}"
+    text = "Transform: Euler3DTransform_double_3_3\nParameters: .1 .2 .3 4 5 6\n"
+    text += f"FixedParameters: 1 2 3 {zyx}"
     np.testing.assert_allclose(mapped_point(each, text, (10, 20, 30), 0), expected, atol=1e-5)
 
 

@@ -156,7 +156,7 @@ def test_a_volume_turns_about_x_then_y_then_z(each, rng):
         [1, 2, 0.5]
     )
     centre = np.array([24.5, 19.5, 14.5])
-    forward = homogeneous(np.column_stack([linear, centre + (1, 2, 3) - linear @ centre]))
+    forward = homogeneous(np.column_stack([linear, np.add(centre, (1, 2, 3)) - linear @ centre]))
     expected = oracles.sample(volume, oracles.positions(np.linalg.inv(forward), volume.shape))
     result = each.warp(volume, "--layout dhw --rotate 10,20,30 --zoom 1,2,0.5 --translate 1,2,3")
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-6)

@@ -239,10 +239,8 @@ static point locate(const gp_warp *w, int64_t pixel) {
     for (int axis = 0; axis < w->axes; axis++) {
         gp_position position = gp_warp_position(w, axis, w->axes, at);
         if (w->depth_scale != 0)
-            position = (gp_position){
-                0, gp_project(
-                       gp_split_position(position, 1),
-                       gp_split_position(gp_warp_position(w, GP_Z, w->axes, at), w->depth_scale))};
+            position = gp_project_position(position, gp_warp_position(w, GP_Z, w->axes, at),
+                                           w->depth_scale);
         p.first[axis] = gp_first_tap(position);
         p.weights[axis] = gp_warp_weights(w, w->taps, (uint32_t)position.rest);
         p.in_bounds &= gp_in_bounds(w->bounds[axis], p.first[axis], (uint32_t)position.rest);
