@@ -57,7 +57,7 @@ double gp_warp_footprint(const gp_warp *plan, const int *sides) {
 bool gp_warp_halve_tile(const gp_warp *plan, int *sides) {
     int best = -1;
     double least = INFINITY;
-    for (int axis = plan->axes - 1; axis >= 0; axis--) {
+    for (int axis = GP_Z; axis >= GP_X; axis--) {
         int halved[] = {sides[GP_X], sides[GP_Y], sides[GP_Z]};
         halved[axis] /= 2;
         if (halved[axis] && gp_warp_footprint(plan, halved) < least) {

@@ -5,8 +5,7 @@
 
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/vector.h"
-
-typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
+#include "kernels/math/warp.h"
 
 /* gp_weights_at. */
 typedef struct vec_weights {
@@ -14,31 +13,33 @@ typedef struct vec_weights {
     vec_mask spreads;
 } vec_weights;
 
-/* LANES points. Those beyond the last lie at the field's corner. */
-typedef struct lane_points {
-    const float *first[LANES];
-    float fractions[GP_MAX_SPATIAL][LANES];
-} lane_points;
+enum { POINT_BATCH = 256 };
 
-GP_MATH void take_points(int axes, const gp_points *points, const gp_field *field, int i,
-                         lane_points *lanes) {
-    vec_bits sum = {0};
-    for (int axis = 0; axis < axes; axis++) {
-        vec_bits whole;
-        vec_bits fraction;
-        memcpy(&whole, points->whole[axis] + i, sizeof whole);
-        memcpy(&fraction, points->fraction[axis] + i, sizeof fraction);
-        sum += (whole - (uint32_t)field->corner[axis]) * (uint32_t)field->strides[axis];
-        vec_store(lanes->fractions[axis], (vec)((fraction >> 9) + 0x3f800000U) - 1.0F);
+/* Worked out ahead, so that the loads depend on little. Points beyond the last of a vector lie at
+ * the field's corner. */
+typedef struct point_batch {
+    int count;
+    const float *first[POINT_BATCH];
+    float fractions[GP_MAX_SPATIAL][POINT_BATCH + 4];
+} point_batch;
+
+GP_MATH void take_points(int axes, const gp_points *points, const gp_field *field, int from,
+                         point_batch *restrict batch) {
+    const int count = batch->count = (int)gp_min(points->count - from, POINT_BATCH);
+    for (int i = 0; i < count; i++) {
+        uint32_t offset = 0;
+        for (int axis = 0; axis < axes; axis++) {
+            offset += (uint32_t)((points->whole[axis][from + i] - field->corner[axis]) *
+                                 field->strides[axis]);
+            batch->fractions[axis][i] = gp_fraction(points->fraction[axis][from + i]);
+        }
+        batch->first[i] = field->samples + offset;
     }
-    uint32_t offsets[LANES];
-    memcpy(offsets, &sum, sizeof offsets);
-    if (points->count - i < LANES)
-        memset(offsets + (points->count - i), 0,
-               (size_t)(i + LANES - points->count) * sizeof *offsets);
-#pragma GCC unroll 1
-    for (int lane = 0; lane < LANES; lane++)
-        lanes->first[lane] = field->samples + offsets[lane];
+    for (int i = count; i % LANES; i++) {
+        batch->first[i] = field->samples;
+        for (int axis = 0; axis < axes; axis++)
+            batch->fractions[axis][i] = 0;
+    }
 }
 
 GP_MATH vec_weights weigh_lanes(int taps, const gp_warp *plan, vec f) {
@@ -85,35 +86,39 @@ GP_MATH vec mix_taps(int axes, int taps, bool planar, const vec_weights *weights
     return mix_lanes(depth, &weights[GP_Z], slices);
 }
 
-/* The last channels go first, since storing them may run into the next pixel. */
-GP_MATH void mix_pixels(int axes, int taps, const gp_warp *plan, const int32_t *strides,
-                        const lane_points *lanes, int64_t lane, float *out) {
-    const int64_t inner = plan->inner;
-    vec_weights weights[GP_MAX_SPATIAL];
-    for (int axis = 0; axis < axes; axis++)
-        weights[axis] = weigh_lanes(taps, plan, vec_spread(lanes->fractions[axis] + lane));
-    for (int64_t c = (inner - 1) & -4; c >= 0; c -= 4) {
-        const vec quads = mix_taps(axes, taps, false, weights, strides, lanes->first + lane, c);
-        for (int64_t j = 0; j < LANES / 4; j++)
-            memcpy(out + (lane + j) * inner + c, (const float *)&quads + 4 * j, 4 * sizeof(float));
+GP_MATH void mix_planar(int axes, int taps, const gp_warp *plan, const int32_t *strides,
+                        const point_batch *batch, float *out) {
+    for (int i = 0; i < batch->count; i += LANES) {
+        vec_weights weights[GP_MAX_SPATIAL];
+        for (int axis = 0; axis < axes; axis++)
+            weights[axis] = weigh_lanes(taps, plan, vec_load(batch->fractions[axis] + i));
+        vec_store(out + i, mix_taps(axes, taps, true, weights, strides, batch->first + i, 0));
+    }
+}
+
+/* Four channels from `channel` on. Storing them may run into the next pixel. */
+GP_MATH void mix_quads(int axes, int taps, const gp_warp *plan, const int32_t *strides,
+                       const point_batch *batch, int64_t channel, float *out) {
+    for (int i = 0; i < batch->count; i += LANES / 4) {
+        vec_weights weights[GP_MAX_SPATIAL];
+        for (int axis = 0; axis < axes; axis++)
+            weights[axis] = weigh_lanes(taps, plan, vec_spread(batch->fractions[axis] + i));
+        const vec quads = mix_taps(axes, taps, false, weights, strides, batch->first + i, channel);
+        for (int64_t j = 0; j < LANES / 4; j++, out += plan->inner)
+            memcpy(out + channel, (const float *)&quads + 4 * j, 4 * sizeof(float));
     }
 }
 
 GP_MATH void interpolate_lanes(int axes, int taps, const gp_warp *plan, const gp_points *points,
                                const gp_field *field, float *out) {
-    for (int i = 0; i < points->count; i += LANES) {
-        lane_points lanes;
-        take_points(axes, points, field, i, &lanes);
-        if (plan->inner == 1) {
-            vec_weights weights[GP_MAX_SPATIAL];
-            for (int axis = 0; axis < axes; axis++)
-                weights[axis] = weigh_lanes(taps, plan, vec_load(lanes.fractions[axis]));
-            vec_store(out + i, mix_taps(axes, taps, true, weights, field->strides, lanes.first, 0));
-            continue;
-        }
-#pragma GCC unroll 1
-        for (int64_t lane = 0; lane < LANES; lane += LANES / 4)
-            mix_pixels(axes, taps, plan, field->strides, &lanes, lane, out + i * plan->inner);
+    for (int i = 0; i < points->count; i += POINT_BATCH, out += POINT_BATCH * plan->inner) {
+        point_batch batch;
+        take_points(axes, points, field, i, &batch);
+        if (plan->inner == 1)
+            mix_planar(axes, taps, plan, field->strides, &batch, out);
+        /* The last channels go first, so that the first then replace what they spilt. */
+        for (int64_t c = (plan->inner - 1) & -4; plan->inner > 1 && c >= 0; c -= 4)
+            mix_quads(axes, taps, plan, field->strides, &batch, c, out);
     }
 }
 

@@ -279,11 +279,23 @@ static void filter_tile(const tile *t, char *out) {
     t->task->dsp->encode(&step->encode, out, t->values, image, t->points.count * t->plan->inner);
 }
 
-/* A box's rows are too short for the processor to see the pattern, and too many for the first-level
- * cache. */
-static void prefetch(const tile *t) {
+static char *output_at(const tile *t, int64_t z) {
     const gp_step *step = t->task->step;
-    const int64_t *strides = t->all->strides;
+    char *row = gp_work_output(t->task->work, step, output_row(t, t->outputs[GP_Y].begin, z));
+    return row + t->outputs[GP_X].begin * t->plan->inner * gp_dtype_size(step->encode.dtype);
+}
+
+/* These rows are too short for the processor to see the pattern, and too many for the first-level
+ * cache. */
+GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t pitch) {
+    for (; rows > 0; rows--, row += pitch) {
+        for (int64_t i = -(int64_t)((uintptr_t)row % CACHE_LINE); i < bytes; i += CACHE_LINE)
+            __builtin_prefetch(row + i, 0, SECOND_LEVEL);
+    }
+}
+
+GP_MATH void prefetch(const tile *t) {
+    const gp_step *step = t->task->step;
     gp_range box[GP_MAX_SPATIAL];
     double pixels = 1;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
@@ -291,18 +303,16 @@ static void prefetch(const tile *t) {
                                gp_min(t->inputs[axis].end, t->plan->in[axis])};
         pixels *= (double)gp_max(length_of(box[axis]), 0);
     }
-    if (pixels == 0 || pixels > (double)t->points.count * WORTH_PREFETCHING)
-        return;
-    const int64_t size = gp_dtype_size(step->decode.dtype);
-    const int64_t bytes = length_of(box[GP_X]) * strides[GP_X] * size;
-    for (int64_t z = box[GP_Z].begin; z < box[GP_Z].end; z++) {
-        const char *row =
-            gp_work_input(t->task->work, step, pixel_index(t, box[GP_X].begin, box[GP_Y].begin, z));
-        for (int64_t y = 0; y < length_of(box[GP_Y]); y++, row += strides[GP_Y] * size) {
-            for (int64_t i = 0; i < bytes + CACHE_LINE - 1; i += CACHE_LINE)
-                __builtin_prefetch(row + i, 0, SECOND_LEVEL);
-        }
-    }
+    const bool worthwhile = pixels > 0 && pixels <= (double)t->points.count * WORTH_PREFETCHING;
+    int64_t pixel = t->plan->inner * gp_dtype_size(step->decode.dtype);
+    for (int64_t z = box[GP_Z].begin; worthwhile && z < box[GP_Z].end; z++)
+        prefetch_rows(
+            gp_work_input(t->task->work, step, pixel_index(t, box[GP_X].begin, box[GP_Y].begin, z)),
+            length_of(box[GP_X]) * pixel, length_of(box[GP_Y]), t->plan->in[GP_X] * pixel);
+    pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
+    for (int64_t z = t->outputs[GP_Z].begin; z < t->outputs[GP_Z].end; z++)
+        prefetch_rows(output_at(t, z), length_of(t->outputs[GP_X]) * pixel,
+                      length_of(t->outputs[GP_Y]), t->plan->out[GP_X] * pixel);
 }
 
 static void warp_tile(tile *t) {
@@ -324,9 +334,7 @@ static void warp_tile(tile *t) {
     const int64_t pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
     const int64_t bytes = length_of(t->outputs[GP_X]) * pixel;
     for (int64_t z = t->outputs[GP_Z].begin; z < t->outputs[GP_Z].end; z++) {
-        char *out =
-            (char *)gp_work_output(t->task->work, step, output_row(t, t->outputs[GP_Y].begin, z)) +
-            t->outputs[GP_X].begin * pixel;
+        char *out = output_at(t, z);
         for (int64_t y = 0; y < length_of(t->outputs[GP_Y]); y++, result += bytes)
             memcpy(out + y * t->plan->out[GP_X] * pixel, result, (size_t)bytes);
     }

@@ -20,7 +20,7 @@ GP_MATH int gp_warp_taps(const gp_warp *plan, int axis) {
 GP_MATH gp_position gp_warp_position(const gp_warp *plan, int row, int axes, const int64_t *at) {
     gp_wide corner = plan->matrix[row][GP_MAX_SPATIAL];
     int64_t within = 0;
-    for (int axis = 0; axis < axes; axis++) {
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < axes; axis++) {
         corner += plan->matrix[row][axis] * (uint64_t)(at[axis] & -GP_WARP_CELL);
         within += plan->steps[row][axis] * (at[axis] & (GP_WARP_CELL - 1));
     }

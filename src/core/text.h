@@ -2,9 +2,13 @@
 #ifndef GP_CORE_TEXT_H
 #define GP_CORE_TEXT_H
 
-#include <stddef.h>
+#include <string.h>
 
 #define GP_BLANKS " \t\f\v"
+
+/* Whether the bytes start with a string literal. */
+#define GP_STARTS_WITH(bytes, size, literal)                                                       \
+    ((size) >= sizeof(literal) - 1 && memcmp((bytes), (literal), sizeof(literal) - 1) == 0)
 
 /* A string to free, or NULL if out of memory. It lacks byte-order marks, and spells in ASCII the
  * minus signs and spaces of text copied from a document. */

@@ -38,8 +38,7 @@ const gp_format *gp_format_by_extension(const char *extension) {
 }
 
 const char *gp_path_extension(const char *path) {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = gp_path_name(path);
     const char *dot = strrchr(name, '.');
     if (!dot || dot == name || !dot[1])
         return NULL;

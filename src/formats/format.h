@@ -3,7 +3,9 @@
 #define GP_FORMATS_FORMAT_H
 
 #include "src/core/buffer.h"
+#include "src/core/path.h"
 #include "src/core/tensor.h"
+#include "src/core/text.h"
 
 #include <stdio.h>
 
@@ -79,10 +81,6 @@ const char *gp_path_extension(const char *path);
 /* Decodes by content; `path` matters only for formats without a signature. */
 int gp_format_read(const gp_source *source, const char *path, gp_tensor *tensor,
                    const gp_format **format, gp_error *err);
-
-/* For readers: whether the bytes start with a string literal. */
-#define GP_STARTS_WITH(bytes, size, literal)                                                       \
-    ((size) >= sizeof(literal) - 1 && memcmp((bytes), (literal), sizeof(literal) - 1) == 0)
 
 /* For readers: checks the desc and makes the tensor dense. Unless only the header is wanted, it
  * then points the tensor at room in `source->samples`. */

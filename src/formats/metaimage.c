@@ -2,7 +2,6 @@
  * it in a .mha, and are in a file of their own for a .mhd. */
 #include "src/core/matrix.h"
 #include "src/core/size.h"
-#include "src/core/text.h"
 #include "src/formats/deflate.h"
 #include "src/formats/raw.h"
 
@@ -155,9 +154,6 @@ static int read_dtype(const header *h, gp_dtype *dtype, gp_error *err) {
 static int describe(const header *h, gp_desc *desc, gp_error *err) {
     if (h->values[OBJECT] && strcmp(h->values[OBJECT], "Image") != 0)
         return GP_FAIL(err, GP_EDATA, "its ObjectType is %.40s, not Image", h->values[OBJECT]);
-    if (!h->values[DIMS] || !h->values[SIZE] || !h->values[TYPE] || !h->values[DATA])
-        return GP_FAIL(err, GP_EDATA,
-                       "the header needs NDims, DimSize and ElementType, and then " LAST_KEY);
     if (h->values[BINARY] && !is_true(h, BINARY))
         return GP_FAIL(err, GP_EDATA, "samples as text (BinaryData = False) are not supported");
     *desc = (gp_desc){0};
@@ -204,11 +200,14 @@ static int read_samples(const header *h, gp_source data, size_t offset, const gp
 
 static int read_volume(const gp_source *source, const header *h, size_t header_size,
                        gp_tensor *tensor, gp_error *err) {
+    const char *name = h->values[DATA];
+    if (!h->values[DIMS] || !h->values[SIZE] || !h->values[TYPE] || !name)
+        return GP_FAIL(err, GP_EDATA,
+                       "the header needs NDims, DimSize and ElementType, and then " LAST_KEY);
     gp_desc desc;
     int rc = describe(h, &desc, err);
     if (rc < 0)
         return rc;
-    const char *name = h->values[DATA];
     if (strcasecmp(name, "LOCAL") == 0)
         return read_samples(h, *source, header_size, &desc, tensor, err);
     gp_source data = *source;

@@ -60,18 +60,27 @@ static void from_sform(const gp_nifti_header *header, gp_geometry *geometry) {
     geometry->space = (int)header->sform_code;
 }
 
-int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, gp_error *err) {
+/* False if the result is singular or not finite. */
+static bool from_form(const gp_nifti_header *header, bool sform, gp_geometry *geometry) {
     *geometry = gp_geometry_or_unit(&(gp_geometry){0});
     geometry->known = true;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         geometry->spacing[axis] = voxel_size(header, axis);
-    /* ITK's choice, so that its transforms mean the same here. */
-    const bool sform =
-        header->sform_code == SCANNER || (header->sform_code > 0 && header->qform_code <= 0);
     if (sform)
         from_sform(header, geometry);
     else if (header->qform_code > 0)
         from_qform(header, geometry);
+    const gp_matrix placing = gp_matrix_of_geometry(geometry, GP_MAX_SPATIAL);
+    return !gp_matrix_is_singular(&placing);
+}
+
+int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, gp_error *err) {
+    /* ITK's choice, so that its transforms mean the same here. */
+    const bool qform = header->qform_code > 0;
+    const bool sform = header->sform_code == SCANNER || (header->sform_code > 0 && !qform);
+    if (!from_form(header, sform, geometry) && !(qform && from_form(header, false, geometry)))
+        return GP_FAIL(err, GP_EDATA, "the header's %s is singular or not finite",
+                       qform ? "qform" : "sform");
 
     const int space = (int)header->xyzt_units & SPACE_UNITS;
     const int time = (int)header->xyzt_units & TIME_UNITS;
@@ -84,10 +93,6 @@ int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, 
         geometry->interval = header->pixdim[4] / (time == MILLISECONDS   ? 1e3
                                                   : time == MICROSECONDS ? 1e6
                                                                          : 1);
-    const gp_matrix placing = gp_matrix_of_geometry(geometry, GP_MAX_SPATIAL);
-    if (gp_matrix_is_singular(&placing))
-        return GP_FAIL(err, GP_EDATA, "the header's %s is singular or not finite",
-                       sform ? "sform" : "qform");
     return GP_OK;
 }
 

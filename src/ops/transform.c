@@ -1,13 +1,12 @@
 /* Telling what kind a transform file is, and finding those that it names. */
 #include "src/ops/transform.h"
 
+#include "src/core/path.h"
 #include "src/core/text.h"
 #include "src/ops/elementary.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 gp_matrix gp_rotation(int axis, double half_turns) {
@@ -20,19 +19,15 @@ gp_matrix gp_rotation(int axis, double half_turns) {
     return rotation;
 }
 
-static bool starts_with(const gp_operand *operand, const char *signature) {
-    return operand->size >= strlen(signature) &&
-           memcmp(operand->bytes, signature, strlen(signature)) == 0;
-}
-
 static int refuse_binary(const gp_operand *operand, gp_error *err) {
-    if (starts_with(operand, "\x89HDF"))
+    if (GP_STARTS_WITH(operand->bytes, operand->size, "\x89HDF"))
         return GP_FAIL(err, GP_EDATA,
                        "HDF5 files are not supported; save a linear transform as .tfm or .mat");
-    if (starts_with(operand, "MATLAB 5"))
+    if (GP_STARTS_WITH(operand->bytes, operand->size, "MATLAB 5"))
         return GP_FAIL(err, GP_EDATA,
                        "a MATLAB 5 file, such as SPM's, is not an ITK or ANTs transform");
-    if (starts_with(operand, "\xff\xfe") || starts_with(operand, "\xfe\xff"))
+    if (GP_STARTS_WITH(operand->bytes, operand->size, "\xff\xfe") ||
+        GP_STARTS_WITH(operand->bytes, operand->size, "\xfe\xff"))
         return GP_FAIL(err, GP_EDATA, "the text is UTF-16; save it as UTF-8");
     return GP_FAIL(err, GP_EDATA, "not an ITK, ANTs or elastix transform file");
 }
@@ -80,29 +75,18 @@ int gp_transform_load(gp_transform *transform, const char *path, gp_reader *read
     return rc;
 }
 
-static bool same_file(const char *a, const char *b) {
-    struct stat status_a;
-    struct stat status_b;
-    return stat(a, &status_a) == 0 && stat(b, &status_b) == 0 &&
-           status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino;
-}
-
 /* elastix records the path that it wrote to, which a moved folder makes stale; so the last place to
  * look is beside the file, by the base name alone. The result is to free, and NULL if not found. */
 static char *find(const char *name, const char *beside) {
     if (access(name, F_OK) == 0)
         return strdup(name);
-    const char *slash = strrchr(beside, '/');
-    const int folder = slash ? (int)(slash + 1 - beside) : 0;
     const char *base = name + strlen(name);
     while (base > name && base[-1] != '/' && base[-1] != '\\')
         base--;
     const char *const names[] = {name, base};
     for (int i = 0; i < GP_COUNT(names); i++) {
-        char *path;
-        if (asprintf(&path, "%.*s%s", folder, beside, names[i]) < 0)
-            return NULL;
-        if (access(path, F_OK) == 0 && (i == 0 || !same_file(path, beside)))
+        char *path = gp_path_beside(beside, names[i]);
+        if (!path || (access(path, F_OK) == 0 && (i == 0 || !gp_path_same(path, beside))))
             return path;
         free(path);
     }
@@ -112,7 +96,7 @@ static char *find(const char *name, const char *beside) {
 static int check_chain(const gp_transform_file *file, gp_error *err) {
     int length = 1;
     for (const gp_transform_file *earlier = file->parent; earlier; earlier = earlier->parent) {
-        if (same_file(file->path, earlier->path))
+        if (gp_path_same(file->path, earlier->path))
             return GP_FAIL(err, GP_EDATA, "the chain of transforms loops back to this file");
         if (++length > GP_MAX_CHAIN)
             return GP_FAIL(err, GP_EDATA, "the chain has more than %d files", GP_MAX_CHAIN);

@@ -9,20 +9,17 @@
 
 /* Every key that bears on the result. The rest are for registration, or name the output's format.
  */
+/* clang-format off */
 #define KEYS(X)                                                                                    \
-    X(Transform)                                                                                   \
-    X(NumberOfParameters)                                                                          \
-    X(TransformParameters)                                                                         \
-    X(TransformFileName)                                                                           \
-    X(ITKTransformParameters)                                                                      \
-    X(ITKTransformFixedParameters)                                                                 \
-    X(UseBinaryFormatForTransformationParameters)                                                  \
-    X(CenterOfRotationPoint) X(ComputeZYX) X(InitialTransformParametersFileName)                   \
-        X(InitialTransformParameterFileName) X(HowToCombineTransforms) X(FixedImageDimension)      \
-            X(MovingImageDimension) X(MovingInternalImagePixelType) X(Size) X(Index) X(Spacing)    \
-                X(Origin) X(Direction) X(UseDirectionCosines) X(ResampleInterpolator)              \
-                    X(FinalBSplineInterpolationOrder) X(Resampler) X(DefaultPixelValue)            \
-                        X(ResultImagePixelType)
+    X(Transform) X(NumberOfParameters) X(TransformParameters) X(TransformFileName)                 \
+    X(ITKTransformParameters) X(ITKTransformFixedParameters) X(CenterOfRotationPoint)              \
+    X(ComputeZYX) X(UseBinaryFormatForTransformationParameters) X(HowToCombineTransforms)          \
+    X(InitialTransformParametersFileName) X(InitialTransformParameterFileName)                     \
+    X(FixedImageDimension) X(MovingImageDimension) X(MovingInternalImagePixelType)                 \
+    X(Size) X(Index) X(Spacing) X(Origin) X(Direction) X(UseDirectionCosines)                      \
+    X(ResampleInterpolator) X(FinalBSplineInterpolationOrder) X(Resampler) X(DefaultPixelValue)    \
+    X(ResultImagePixelType)
+/* clang-format on */
 
 #define AS_CONSTANT(key) key,
 #define AS_TEXT(key) #key,

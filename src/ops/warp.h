@@ -39,6 +39,6 @@ typedef struct gp_warp_map {
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
                      gp_error *err);
 
-int gp_warp_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
+int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, gp_error *err);
 
 #endif

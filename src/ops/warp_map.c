@@ -129,7 +129,7 @@ static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) 
         return GP_FAIL(
             err, GP_EDATA,
             "--expand cannot hold an input that the homography's horizon crosses; give --size");
-    for (int axis = 0; axis < grid->axes; axis++) {
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < grid->axes; axis++) {
         const double side = fmax(ceil(high[axis] - low[axis] - rounding), 1);
         if (!(side <= (double)GP_MAX_SIDE))
             return GP_FAIL(err, GP_EDATA, "the expanded output is impossibly large");

@@ -49,18 +49,12 @@ static int compare_outputs(const void *left, const void *right) {
 
 /* Whether two paths would be one file, though neither may exist yet. */
 static bool same_place(const char *a, const char *b) {
-    const char *name_a = strrchr(a, '/') ? strrchr(a, '/') + 1 : a;
-    const char *name_b = strrchr(b, '/') ? strrchr(b, '/') + 1 : b;
-    if (strcmp(name_a, name_b) != 0)
+    if (strcmp(gp_path_name(a), gp_path_name(b)) != 0)
         return false;
-    char *folder_a = name_a == a ? strdup(".") : strndup(a, (size_t)(name_a - a));
-    char *folder_b = name_b == b ? strdup(".") : strndup(b, (size_t)(name_b - b));
-    struct stat status_a;
-    struct stat status_b;
+    char *folder_a = gp_path_beside(a, ".");
+    char *folder_b = gp_path_beside(b, ".");
     const bool same =
-        strcmp(a, b) == 0 ||
-        (folder_a && folder_b && stat(folder_a, &status_a) == 0 && stat(folder_b, &status_b) == 0 &&
-         status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino);
+        strcmp(a, b) == 0 || (folder_a && folder_b && gp_path_same(folder_a, folder_b));
     free(folder_a);
     free(folder_b);
     return same;

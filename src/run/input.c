@@ -91,12 +91,8 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
                           gp_error *err) {
     const loader *from = opaque;
     gp_input *input = from->input;
-    const char *slash = *name == '/' ? NULL : strrchr(from->path, '/');
-    if (asprintf(&input->companion_path, "%.*s%s", slash ? (int)(slash + 1 - from->path) : 0,
-                 from->path, name) < 0) {
-        input->companion_path = NULL;
+    if (!(input->companion_path = gp_path_beside(from->path, name)))
         return GP_FAIL_MEMORY(err);
-    }
     /* A header must not make us wait on a pipe, or read a device without end. */
     struct stat status;
     if (stat(input->companion_path, &status) != 0)

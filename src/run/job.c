@@ -57,7 +57,7 @@ static int write_with_companion(const gp_chain *chain, const gp_tensor *tensor, 
     if (rc == GP_OK) {
         gp_write_options options = chain->write_options;
         options.companion = output.file;
-        options.companion_name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+        options.companion_name = gp_path_name(path);
         rc = chain->format->write(file, tensor, &options, err);
         if (rc == GP_OK && fflush(file) != 0)
             rc = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));

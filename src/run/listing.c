@@ -138,8 +138,7 @@ static int name_in_folder(gp_item *item, const gp_job *job, gp_error *err) {
     const gp_format *input_format = guess_format(item);
     item->format =
         job->format ? gp_format_by_extension(job->format) : gp_default_writer(input_format);
-    const char *slash = strrchr(item->input, '/');
-    const char *name = slash ? slash + 1 : item->input;
+    const char *name = gp_path_name(item->input);
     const gp_format *named = gp_format_by_name(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
@@ -182,7 +181,7 @@ static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
     if (gp_output_is_direct(path))
         return GP_FAIL(err, GP_EUSAGE, "%s is two files; give -o a name, or --format mha",
                        item->format->extensions);
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = gp_path_name(path);
     if (strpbrk(name, "\r\n%") || strchr(" \t", *name) ||
         strncmp(name, "LIST", strlen("LIST")) == 0)
         return GP_FAIL(err, GP_EUSAGE,

@@ -1,5 +1,7 @@
 #include "src/run/output.h"
 
+#include "src/core/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -23,8 +25,7 @@ static bool make_parents(char *path) {
 /* The name is short and fixed in form, since the final one may be as long as a name can be. */
 static int create_temporary(gp_output *output) {
     static atomic_uint serial;
-    const char *slash = strrchr(output->path, '/');
-    const int folder = slash ? (int)(slash + 1 - output->path) : 0;
+    const int folder = (int)(gp_path_name(output->path) - output->path);
     for (;;) {
         if (asprintf(&output->temporary, "%.*s.gpuproc-%d-%u.tmp", folder, output->path, getpid(),
                      serial++) < 0) {

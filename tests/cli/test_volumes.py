@@ -240,6 +240,11 @@ def nifti(run, patch=None):
     return whole[:at] + struct.pack(form, *values) + whole[at + struct.calcsize(form) :]
 
 
+def test_an_empty_sform_gives_way_to_the_qform(run):
+    (run.folder / "in.nii").write_bytes(nifti(run, (268, "<15f", 4, 5, 6, *[0] * 12)))
+    assert affine_of(run, "in.nii")[:3, 3].tolist() == [4, 5, 6]
+
+
 def test_gzip_in_pieces_from_a_pipe_and_under_another_name(run):
     whole = nifti(run)
     pieces = b"".join(gzip.compress(whole[i : i + 300]) for i in range(0, len(whole), 300))
@@ -261,7 +266,10 @@ def test_gzip_in_pieces_from_a_pipe_and_under_another_name(run):
         (lambda run: nifti(run, (40, "<h", 9)), "dimensions are damaged"),
         (lambda run: nifti(run, (70, "<h", 32)), "datatype 32"),
         (lambda run: nifti(run, (108, "<f", 1e30)), "beyond the file's end"),
-        (lambda run: nifti(run, (280, "<f", np.nan)), "sform is singular or not finite"),
+        (
+            lambda run: nifti(run, (252, "<2h7f", 0, 1, *[np.nan] * 7)),
+            "sform is singular or not finite",
+        ),
         (lambda run: nifti(run, (344, "3s", b"ni1")), ".hdr and .img"),
         (lambda _: meta([*SHORT, "ElementDataFile = LOCAL"], bytes(11)), "the file has 11"),
         (lambda _: meta([*SHORT, "ElementDataFile = gone.raw"]), "gone.raw: No such file"),

@@ -2,6 +2,7 @@
 #include "tests/unit/test.h"
 
 #include "src/ops/resize.h"
+#include "src/ops/warp.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,6 +62,19 @@ static void rows_need_only_their_inputs(void **state) {
     gp_plan_free(&plan);
 }
 
+static void warped_rows_need_a_band_of_their_input(void **state) {
+    const gp_desc in = {.dtype = GP_F32, .rank = 3, .shape = {2, 100, 10}, .layout = "nhw"};
+    const gp_warp_params params = {.translate = {2, "0,-30.5"}, .filter = GP_WARP_LINEAR};
+    gp_plan plan = {.out = in};
+    assert_int_equal(gp_warp_plan(&params, &(gp_request){.dtype = GP_F32}, &plan, &(gp_error){0}),
+                     GP_OK);
+    /* Rows 20 to 29 of the second image lie on its rows 50 to 60; a row more may be asked for. */
+    const gp_range needs = gp_step_needs(&plan.steps[0], (gp_range){120, 130});
+    assert_in_range(needs.begin, 1490, 1500);
+    assert_in_range(needs.end, 1610, 1620);
+    gp_plan_free(&plan);
+}
+
 static void a_volume_stays_where_it_was(void **state) {
     /* x runs along world y, and y against world x. */
     const gp_desc in = {
@@ -87,6 +101,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(taps_keep_their_contract),
         cmocka_unit_test(rows_need_only_their_inputs),
+        cmocka_unit_test(warped_rows_need_a_band_of_their_input),
         cmocka_unit_test(a_volume_stays_where_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
