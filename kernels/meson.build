@@ -49,7 +49,7 @@ kernels_dep = declare_dependency(
     files('backend.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c', 'warp.c',
           'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
           'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/reference.c', 'cpu/remap.c',
-          'cpu/resample.c', 'cpu/warp.c'),
+          'cpu/resample.c', 'cpu/warp.c', 'cpu/warp_filter.c', 'cpu/warp_nearest.c'),
     link_with: variants,
     dependencies: [core_dep, dependency('kissfft-float', include_type: 'system')]),
   dependencies: core_dep)

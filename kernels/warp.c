@@ -39,7 +39,7 @@ int64_t gp_warp_extent(const gp_warp *plan, int axis, const int *sides) {
     if (axis >= plan->axes)
         return 1;
     int64_t span = 0;
-    for (int i = 0; i < plan->axes; i++) {
+    for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         const int64_t step =
             plan->depth_scale != 0.0F ? (int64_t)1 << 32 : llabs(plan->steps[axis][i]);
         span += step * (gp_min(sides[i], plan->out[i]) - 1);

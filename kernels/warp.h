@@ -4,6 +4,9 @@
 
 #include "kernels/step.h"
 
+/* How many of a tile's positions are within the bounds. */
+typedef enum gp_coverage { GP_ALL_INSIDE, GP_SOME_INSIDE, GP_NONE_INSIDE } gp_coverage;
+
 gp_range gp_warp_needs(const gp_step *step, gp_range rows);
 
 /* The most input pixels along `axis` under a tile of outputs with these sides; for a homography,

@@ -23,8 +23,7 @@ typedef struct gp_terms {
     bool resumes; /* the sum starts at what the output holds, not at +0 */
 } gp_terms;
 
-/* Where the outputs of a warp's tile lie, x fastest. Each array has room to the next multiple of
- * GP_MAX_LANES, and one more. */
+/* Where the outputs of a warp's tile lie, x fastest. */
 typedef struct gp_points {
     int count;
     int64_t base[GP_MAX_SPATIAL];
@@ -33,8 +32,10 @@ typedef struct gp_points {
     int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole` */
 } gp_points;
 
+enum { GP_FIELD_OVERREAD = 3 }; /* floats past any tap that can be read */
+
 /* Decoded samples around some points. A point's first tap is at the sum of its whole parts, less
- * `corner`, times the strides. Three floats past any tap can be read. */
+ * `corner`, times the strides. */
 typedef struct gp_field {
     const float *samples;
     int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];

@@ -20,7 +20,7 @@ enum { POINT_BATCH = 256 };
 typedef struct point_batch {
     int count;
     const float *first[POINT_BATCH];
-    float fractions[GP_MAX_SPATIAL][POINT_BATCH + 4];
+    float fractions[GP_MAX_SPATIAL][POINT_BATCH + 3]; /* vec_spread may load a whole quad */
 } point_batch;
 
 GP_MATH void take_points(int axes, const gp_points *points, const gp_field *field, int from,

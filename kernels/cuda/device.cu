@@ -80,13 +80,12 @@ int gp_cuda_resident_blocks(const gp_cuda *cuda, const void *kernel, int threads
 
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
     constexpr unsigned threads = 256;
-    constexpr int64_t max_blocks = 65535;
     unsigned across = threads;
     while (across / 2 >= row_samples)
         across /= 2;
     const dim3 block(across, threads / across);
-    return {dim3((unsigned)gp_min(gp_ceil_div(row_samples, block.x), max_blocks),
-                 (unsigned)gp_min(gp_ceil_div(rows, block.y), max_blocks)),
+    return {dim3((unsigned)gp_min(gp_ceil_div(row_samples, block.x), MAX_GRID),
+                 (unsigned)gp_min(gp_ceil_div(rows, block.y), MAX_GRID)),
             block};
 }
 

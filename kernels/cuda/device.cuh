@@ -14,6 +14,8 @@ extern "C" {
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
+constexpr int64_t MAX_GRID = 65535; /* blocks along y and z */
+
 /* Every buffer is followed by this many spare bytes, so kernels may load whole words and strips
  * and ignore the part that they do not need. */
 constexpr int GP_CUDA_SLACK = 8 << 10;

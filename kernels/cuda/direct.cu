@@ -4,7 +4,6 @@
 namespace {
 
 constexpr int64_t SLAB_SAMPLES = 64 << 20;
-constexpr int64_t MAX_GRID = 65535; /* along y and z */
 
 enum shape { ONE_PATCH, PATCHES, ALONG_X, FUSED };
 

@@ -3,8 +3,6 @@
 
 namespace {
 
-constexpr int64_t MAX_GRID = 65535; /* along y and z */
-
 struct warp_state {
     gp_tables tables;
     gp_warp_kernel kernel;
@@ -27,7 +25,7 @@ void choose_gather_tile(gp_warp_args *args) {
     const gp_warp &plan = args->plan;
     const int slowest = plan.axes == 3 ? GP_Z : GP_Y;
     args->channel_bits = plan.inner > 4 ? bits_for(plan.inner, warp_bits) : 0;
-    int left = WARP_THREAD_BITS - args->channel_bits;
+    int left = BLOCK_BITS - args->channel_bits;
     for (int axis = 0; axis < slowest; left -= args->side_bits[axis++])
         args->side_bits[axis] =
             bits_for(plan.out[axis], plan.axes == 1 ? left : (int)gp_min(left, warp_bits));
@@ -36,7 +34,7 @@ void choose_gather_tile(gp_warp_args *args) {
 
 void set_run(gp_warp_args *args) {
     const int slowest = args->plan.axes == 3 ? GP_Z : GP_Y;
-    args->run_bits = WARP_THREAD_BITS - args->channel_bits;
+    args->run_bits = BLOCK_BITS - args->channel_bits;
     for (int axis = 0; axis < slowest; axis++)
         args->run_bits -= args->side_bits[axis];
     for (int row = 0; row < GP_MAX_SPATIAL; row++) /* wraps only if no thread has a second output */
@@ -104,8 +102,8 @@ int launch(const gp_cuda *cuda, const warp_state &state, gp_warp_args args, cons
                 const dim3 grid((unsigned)tiles_along(args, GP_X),
                                 (unsigned)tiles_along(args, GP_Y),
                                 (unsigned)(some.end - some.begin) * args.tiles_deep);
-                rc = gp_cuda_launch(cuda, state.kernel, grid, WARP_THREADS, args.layout.bytes, args,
-                                    err);
+                rc = gp_cuda_launch(cuda, state.kernel, grid, BLOCK_THREADS, args.layout.bytes,
+                                    args, err);
             }
         }
     }

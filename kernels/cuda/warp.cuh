@@ -12,8 +12,8 @@ extern "C" {
 #include "kernels/warp.h"
 }
 
-constexpr int WARP_THREAD_BITS = 8;
-constexpr int WARP_THREADS = 1 << WARP_THREAD_BITS;
+constexpr int BLOCK_BITS = 8;
+constexpr int BLOCK_THREADS = 1 << BLOCK_BITS;
 
 constexpr int64_t GP_NEAR = 1 << 29; /* no less than positions move within a cell */
 
@@ -58,8 +58,8 @@ struct gp_warp_args {
     gp_box box;
     unsigned tiles_deep;
     int side_bits[GP_MAX_SPATIAL];
-    int channel_bits; /* of a thread's number, below those for x */
-    int run_bits;     /* outputs from one of a thread's to its next, along the slowest axis */
+    int channel_bits; /* a thread's number is these, then those of each side but the last */
+    int run_bits;     /* a thread's outputs are 2 to this power apart */
     int64_t run_steps[GP_MAX_SPATIAL], run_bytes; /* the same in positions, and in the output */
     gp_box_layout layout;
 };
@@ -76,15 +76,15 @@ gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args);
 /* False if no worthwhile tile fits shared memory. */
 bool gp_lay_out_box(const gp_cuda *cuda, bool holds_bytes, gp_warp_args *args);
 
-struct gp_warp_tile {
+struct gp_output_tile {
     int64_t image, corner[GP_MAX_SPATIAL];
     int sides[GP_MAX_SPATIAL];
 };
 
-template <int Axes> GP_INLINE gp_warp_tile gp_block_tile(const gp_warp_args &args) {
+template <int Axes> GP_INLINE gp_output_tile gp_block_tile(const gp_warp_args &args) {
     const unsigned image = Axes == 3 ? blockIdx.z / args.tiles_deep : blockIdx.z;
     const unsigned index[] = {blockIdx.x, blockIdx.y, blockIdx.z - image * args.tiles_deep};
-    gp_warp_tile tile = {args.box.images.begin + image, {}, {1, 1, 1}};
+    gp_output_tile tile = {args.box.images.begin + image, {}, {1, 1, 1}};
 #pragma unroll
     for (int axis = 0; axis < Axes; axis++) {
         const gp_range along = args.box.along[axis];
@@ -122,8 +122,7 @@ GP_INLINE float gp_warp_fill(const gp_warp_args &args, int channel) {
     return channel == args.alpha - 1 ? args.plan.alpha_fill : args.plan.fill;
 }
 
-/* Of a place along an axis of the extended input. A sum that includes the constant's is negative.
- */
+/* Along one axis of the extended input. Any sum that includes the constant's is negative. */
 GP_INLINE int64_t gp_warp_offset(const gp_warp_args &args, int axis, int64_t at) {
     const int64_t index = gp_border_find(args.plan.border, at, args.plan.in[axis]).index;
     return index < 0 ? GP_REMAP_FILL : index * args.in_strides[axis];

@@ -24,11 +24,8 @@ struct __align__(16) gp_input_box {
     const gp_gain *gains;
     int lead;    /* samples in shared memory before the corner */
     int at_edge; /* so it needs the border */
-    int coverage;
+    gp_coverage coverage;
 };
-
-/* How many of the tile's positions are within the bounds. */
-enum { GP_ALL_INSIDE, GP_SOME_INSIDE, GP_NONE_INSIDE };
 
 GP_INLINE int2 gp_clamped(int64_t begin, int64_t end, int high) {
     return {(int)min(max(begin, (int64_t)0), (int64_t)high),
@@ -42,7 +39,7 @@ GP_INLINE int64_t gp_sum_of_axes(int64_t value) {
 /* The whole of the first warp must call this. Each of its first lanes takes an axis. */
 template <int Axes> GP_INLINE void gp_find_box(const gp_warp_args &args, gp_input_box *box) {
     const gp_warp &plan = args.plan;
-    const gp_warp_tile tile = gp_block_tile<Axes>(args);
+    const gp_output_tile tile = gp_block_tile<Axes>(args);
     const bool works = threadIdx.x < Axes;
     const int axis = works ? (int)threadIdx.x : 0;
     const gp_position first = gp_warp_position(&plan, axis, Axes, tile.corner);

@@ -31,7 +31,7 @@ template <int Axes> struct walk {
     int count;
 
     __device__ __forceinline__ explicit walk(const gp_warp_args &args) {
-        const gp_warp_tile tile = gp_block_tile<tiled>(args);
+        const gp_output_tile tile = gp_block_tile<tiled>(args);
         const gp_run run = gp_thread_run<tiled>(args, tile.sides);
         const bool projects = Axes == 2 && args.plan.depth_scale != 0.0F;
         int64_t at[GP_MAX_SPATIAL];
@@ -157,7 +157,7 @@ template <class Body> GP_INLINE void each_channel(const gp_warp_args &args, Body
 }
 
 template <int Axes, int Taps>
-__global__ void __launch_bounds__(WARP_THREADS, 4)
+__global__ void __launch_bounds__(BLOCK_THREADS, 4)
     filter_kernel(const __grid_constant__ gp_warp_args args) {
     walk<Axes> w(args);
     const gp_gain *gains = gp_image_gains(args, w.index);
@@ -190,7 +190,7 @@ __global__ void __launch_bounds__(WARP_THREADS, 4)
 
 /* Takes several outputs at once, to keep more loads in flight. */
 template <int Axes, class Sample>
-__global__ void __launch_bounds__(WARP_THREADS, 4)
+__global__ void __launch_bounds__(BLOCK_THREADS, 4)
     copy_kernel(const __grid_constant__ gp_warp_args args) {
     constexpr int batch = 4;
 #pragma unroll 1

@@ -140,7 +140,7 @@ bool try_tile(const gp_cuda *cuda, const tile_bits &tile, gp_warp_args *args) {
     layout.chunks = (int)gp_ceil_div(extents[GP_X] * plan.inner - 1, layout.chunk) + 1;
     layout.rows = plan.axes == 3 ? (int)extents[GP_Y] : 1;
     layout.ways =
-        (int)gp_clamp(WARP_THREADS / (layout.chunks * layout.rows), 1, extents[plan.axes - 1]);
+        (int)gp_clamp(BLOCK_THREADS / (layout.chunks * layout.rows), 1, extents[plan.axes - 1]);
     layout.columns = layout.chunks * layout.rows * layout.ways;
     layout.per_chunks = (unsigned)gp_ceil_div((int64_t)1 << 32, layout.chunks);
     layout.per_rows = (unsigned)gp_ceil_div((int64_t)1 << 32, layout.rows);

@@ -109,7 +109,7 @@ GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *co
 template <int Axes, int Taps, int Channels, class Held>
 GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<Axes> w,
                         const Held *corner) {
-    const int coverage = box.coverage;
+    const gp_coverage coverage = box.coverage;
     const gp_gain *gains = box.gains;
     int2 bounds[Axes];
 #pragma unroll
@@ -139,7 +139,7 @@ GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<
 }
 
 template <int Axes, int Taps, class Held>
-__global__ void __launch_bounds__(WARP_THREADS, Taps == 2 ? 5 : 4)
+__global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? 5 : 4)
     staged_kernel(const __grid_constant__ gp_warp_args args) {
     extern __shared__ gp_input_box shared[];
     const gp_input_box &box = shared[0];

@@ -217,7 +217,7 @@ GP_INLINE void gp_extend_box(const gp_warp_args &args, const gp_input_box &box, 
     const float fill = sizeof(Held) == 1 ? __uint_as_float((unsigned)args.plan.fill * 0x01010101U)
                                          : args.plan.fill;
 #pragma unroll 1
-    for (int n = (int)threadIdx.x; n < layout.columns; n += WARP_THREADS) {
+    for (int n = (int)threadIdx.x; n < layout.columns; n += BLOCK_THREADS) {
         const gp_chunk_column column = gp_column_of<Axes, Held>(layout, box, n);
         const gp_column_place place = gp_place_column<Axes, Held>(layout, box, column);
         const int2 along = box.axes[Axes - 1].inside;
@@ -245,7 +245,7 @@ template <int Axes, class Held>
 GP_INLINE void gp_stage_box(const gp_warp_args &args, const gp_input_box &box, unsigned shared) {
     const gp_box_layout &layout = args.layout;
 #pragma unroll 1
-    for (int n = (int)threadIdx.x; n < layout.columns; n += WARP_THREADS) {
+    for (int n = (int)threadIdx.x; n < layout.columns; n += BLOCK_THREADS) {
         const gp_chunk_column column = gp_column_of<Axes, Held>(layout, box, n);
         const int2 slices =
             box.at_edge ? gp_place_column<Axes, Held>(layout, box, column).plain : column.needed;

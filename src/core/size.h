@@ -12,6 +12,10 @@ typedef struct gp_range {
     int64_t begin, end;
 } gp_range;
 
+static inline int64_t gp_length(gp_range range) {
+    return range.end - range.begin;
+}
+
 /* False if the product does not fit. */
 static inline bool gp_size_mul(int64_t a, int64_t b, int64_t *product) {
     return !__builtin_mul_overflow(a, b, product);

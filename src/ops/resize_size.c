@@ -159,6 +159,8 @@ void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometr
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
         for (int row = 0; row < GP_MAX_SPATIAL; row++)
             geometry->origin[row] += geometry->direction[row][i] * geometry->spacing[i] * start;
-        geometry->spacing[i] *= (double)s->step / (double)s->den;
+        /* A step of 0 repeats one sample, and no file can store a spacing of 0. */
+        geometry->spacing[i] *=
+            s->step ? (double)s->step / (double)s->den : (double)s->in / (double)s->out;
     }
 }

@@ -184,6 +184,12 @@ def test_operations_leave_a_volume_where_it_was(run, sitk, command):
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+def test_a_repeated_slice_keeps_a_thickness(run):
+    run("resize --scale 1 --layout dhw -o in.nii", run.file_for(np.ones((1, 3, 3)), "in.npy"))
+    run("resize --size 5x5x4 --coords align-corners in.nii -o out.nii")
+    assert np.diag(affine_of(run, "out.nii")).tolist() == [-0.5, -0.5, 0.25, 1]
+
+
 def test_a_series_is_a_batch(each, volumes):
     series = each.load(volumes / "brain/functional.nii")
     assert (series.shape, series.dtype) == ((20, 3, 21, 17), np.float32)

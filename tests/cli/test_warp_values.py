@@ -213,3 +213,23 @@ def test_nearest_rounds_ties_up(each):
     signal = np.arange(300, dtype=np.int32)
     result = each.warp(signal, "--matrix 0.1,0 --inverse --size 2000 --filter nearest")
     assert np.array_equal(result, (np.arange(2000) + 5) // 10)
+
+
+@pytest.mark.parametrize("name", ["nearest", "linear"])
+@pytest.mark.parametrize(
+    ("layout", "shape", "shift"),
+    [
+        ("nhw", (70_000, 2, 3), "0.25,0"),
+        ("hw", (4_300_000, 3), "0.25,0"),
+        ("dhw", (4_300_000, 1, 3), "0.25,0,0"),
+        ("nw", (4_300_000, 3), "0.25"),
+    ],
+)
+def test_more_tiles_than_one_launch_holds(each, rng, name, layout, shape, shift):
+    array = rng.integers(0, 64, shape, np.uint8) * 4
+    result = each.warp(
+        array, f"--layout {layout} --translate {shift} --filter {name} --border wrap"
+    )
+    assert np.array_equal(
+        result, array if name == "nearest" else array // 4 * 3 + np.roll(array, 1, -1) // 4
+    )

@@ -1,0 +1,74 @@
+/* One tile of a warp's outputs on the CPU, once its positions are known. */
+#ifndef GP_KERNELS_CPU_WARP_TILE_H
+#define GP_KERNELS_CPU_WARP_TILE_H
+
+#include "kernels/cpu/extend.h"
+#include "kernels/math/warp.h"
+#include "kernels/warp.h"
+
+/* The same for every task in a box of outputs. */
+typedef struct gp_warp_tiling {
+    gp_box box;
+    int sides[GP_MAX_SPATIAL];
+    gp_range tiles[GP_MAX_SPATIAL];
+    int64_t count, per_task;
+    int64_t point_room, field_room, value_room; /* in words */
+    int64_t strides[GP_MAX_SPATIAL + 1];        /* of the input's axes and images */
+    int64_t readable;                           /* the end of the input that the work holds */
+    gp_row_border border;
+} gp_warp_tiling;
+
+typedef struct gp_warp_tile {
+    const gp_cpu_task *task;
+    const gp_warp *plan;
+    const gp_warp_tiling *all;
+    int64_t image;
+    gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
+    gp_points points;
+    gp_coverage cover;
+    int32_t *outside;
+    float *field, *values;
+} gp_warp_tile;
+
+static inline int64_t gp_tile_tap(const gp_warp_tile *t, int axis, int i) {
+    return axis < t->plan->axes ? t->points.base[axis] + t->points.whole[axis][i] : 0;
+}
+
+static inline bool gp_tile_in_bounds(const gp_warp_tile *t, int i) {
+    return t->cover == GP_ALL_INSIDE || (t->cover == GP_SOME_INSIDE && !t->outside[i]);
+}
+
+static inline bool gp_tile_needs_no_border(const gp_warp_tile *t) {
+    bool inside = true;
+    for (int axis = 0; axis < t->plan->axes; axis++)
+        inside &= t->inputs[axis].begin >= 0 && t->inputs[axis].end <= t->plan->in[axis];
+    return inside;
+}
+
+/* The index of a pixel's first sample, or -1 for the constant. */
+static inline int64_t gp_tile_input(const gp_warp_tile *t, int64_t x, int64_t y, int64_t z) {
+    const int64_t at[] = {x, y, z};
+    int64_t index = t->image * t->all->strides[GP_MAX_SPATIAL];
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        const int64_t found = gp_border_find(t->plan->border, at[axis], t->plan->in[axis]).index;
+        if (found < 0)
+            return -1;
+        index += found * t->all->strides[axis];
+    }
+    return index;
+}
+
+static inline int64_t gp_warp_patch_samples(const gp_warp *plan) {
+    return plan->inner * plan->taps * gp_warp_taps(plan, GP_Y) * gp_warp_taps(plan, GP_Z);
+}
+
+static inline int64_t gp_tile_output_row(const gp_warp_tile *t, int64_t y, int64_t z) {
+    return (t->image * t->plan->out[GP_Z] + z) * t->plan->out[GP_Y] + y;
+}
+
+/* These write the tile's encoded pixels densely, for one tap and for more. `out` may be the field,
+ * and has room for one more pixel. */
+void gp_pick_tile(const gp_warp_tile *t, char *out);
+void gp_filter_tile(const gp_warp_tile *t, char *out);
+
+#endif
