@@ -130,8 +130,8 @@ GP_INLINE int64_t gp_warp_offset(const gp_warp_args &args, int axis, int64_t at)
 
 /* A channel of the pixel at a sum of such offsets, decoded. `image` is its image's first sample,
  * from the input's pointer. */
-GP_INLINE float gp_extended_sample(const gp_warp_args &args, int64_t image, int64_t offset,
-                                   int channel) {
+GP_INLINE float gp_warp_sample(const gp_warp_args &args, int64_t image, int64_t offset,
+                               int channel) {
     float value = gp_warp_fill(args, channel);
     if (offset < 0)
         return value;

@@ -145,7 +145,7 @@ GP_INLINE float interpolate_any(const gp_warp_args &args, const gp_weights_at *w
         [&](int axis, int t) {
             return gp_warp_offset(args, axis, gp_first_tap(p.positions[axis]) + t);
         },
-        [&](int64_t offset) { return gp_extended_sample(args, image, offset, channel); });
+        [&](int64_t offset) { return gp_warp_sample(args, image, offset, channel); });
 }
 
 /* This thread's channels of a pixel, from the last down, so that alpha comes first. */

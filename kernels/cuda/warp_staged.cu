@@ -4,6 +4,13 @@
 
 namespace {
 
+/* On a multiprocessor, with two taps. Turing's has threads for only four. */
+#if __CUDA_ARCH__ >= 800
+constexpr int LIGHT_BLOCKS = 5;
+#else
+constexpr int LIGHT_BLOCKS = 4;
+#endif
+
 /* A thread's way through its outputs. */
 template <int Axes> struct walk {
     int64_t rests[Axes];
@@ -139,7 +146,7 @@ GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<
 }
 
 template <int Axes, int Taps, class Held>
-__global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? 5 : 4)
+__global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
     staged_kernel(const __grid_constant__ gp_warp_args args) {
     extern __shared__ gp_input_box shared[];
     const gp_input_box &box = shared[0];

@@ -177,7 +177,7 @@ GP_INLINE float4 gp_extended_chunk(const gp_warp_args &args, const gp_input_box 
             const float value =
                 sizeof(Held) == 1 && offset >= 0
                     ? gp_sample_load(GP_U8, args.in.data, box.image + offset + channel)
-                    : gp_extended_sample(args, box.image, offset, channel);
+                    : gp_warp_sample(args, box.image, offset, channel);
             chunk = gp_push_sample<Held>(chunk, value);
         }
     }

@@ -50,10 +50,12 @@ static uint8_t *filled(int64_t bytes, int value) {
     return memset(memory, value, (size_t)bytes);
 }
 
-/* Noise, with patches of each extreme; a third of float inputs also have non-finite values. */
+/* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
+ * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
+ * lacks. */
 static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
     static const double specials[] = {NAN,    -NAN, INFINITY, -INFINITY, -0.0,    1e-44,
-                                      -1e-44, 6e-8, 3e38,     -3e38,     65519.9, 65520,
+                                      -1e-44, 6e-8, 3e38,     -2e38,     65519.9, 65520,
                                       0.5,    1.5,  2.5,      -0.5,      1e300};
     uint8_t *samples = filled(gp_desc_bytes(desc), 0);
     const bool is_float = gp_dtype_kind(desc->dtype) == 'f';
