@@ -17,7 +17,7 @@ GP_MATH gp_border_run gp_border_find(gp_border border, int64_t at, int64_t lengt
     gp_border_run run = {at, length - at, 1};
     if ((uint64_t)at < (uint64_t)length)
         return run;
-    if (border == GP_BORDER_CLAMP || border == GP_BORDER_CONSTANT || length == 1) {
+    if (border == GP_BORDER_CLAMP || border == GP_BORDER_CONSTANT || length <= 1) {
         run.index = border == GP_BORDER_CONSTANT ? -1 : at < 0 ? 0 : length - 1;
         run.count = at < 0 ? -at : INT64_MAX;
         run.step = 0;
