@@ -60,8 +60,9 @@ bool gp_warp_halve_tile(const gp_warp *plan, int *sides) {
     for (int axis = GP_Z; axis >= GP_X; axis--) {
         int halved[] = {sides[GP_X], sides[GP_Y], sides[GP_Z]};
         halved[axis] /= 2;
-        if (halved[axis] && gp_warp_footprint(plan, halved) < least) {
-            least = gp_warp_footprint(plan, halved);
+        const double pixels = halved[axis] ? gp_warp_footprint(plan, halved) : INFINITY;
+        if (pixels < least) {
+            least = pixels;
             best = axis;
         }
     }

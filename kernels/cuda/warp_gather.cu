@@ -120,19 +120,15 @@ template <int Axes, int Taps>
 GP_INLINE float interpolate_plain(const gp_warp_args &args, const gp_weights_at *weights,
                                   int64_t first, int channel) {
     const int to_alpha = Axes == 2 ? args.in.decode.alpha - 1 - channel : 0;
+    constexpr int unrolled_axes = Taps == 2 ? Axes : 1;
+    const auto step = [&](int axis, int t) { return args.in_strides[axis] * t; };
     float value;
     gp_with_dtype(args.in.decode.dtype, [&]<gp_dtype T>() {
-        value = mix < Axes - 1, Taps,
-        Taps == 2
-            ? Axes
-            : 1 > (
-                      weights, first, [&](int axis, int t) { return args.in_strides[axis] * t; },
-                      [&](int64_t index) {
-                          const float sample = gp_sample_load(T, args.in.data, index);
-                          return to_alpha > 0
-                                     ? sample * gp_sample_load(T, args.in.data, index + to_alpha)
-                                     : sample;
-                      });
+        value = mix<Axes - 1, Taps, unrolled_axes>(weights, first, step, [&](int64_t index) {
+            const float sample = gp_sample_load(T, args.in.data, index);
+            return to_alpha > 0 ? sample * gp_sample_load(T, args.in.data, index + to_alpha)
+                                : sample;
+        });
     });
     return value;
 }

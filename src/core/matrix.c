@@ -104,6 +104,11 @@ bool gp_matrix_is_singular(const gp_matrix *matrix) {
     return !(fabs(e.sum) > 1e-12 * e.magnitude);
 }
 
+bool gp_geometry_is_singular(const gp_geometry *geometry, int axes) {
+    const gp_matrix placing = gp_matrix_of_geometry(geometry, axes);
+    return gp_matrix_is_singular(&placing);
+}
+
 gp_matrix gp_matrix_inverse(const gp_matrix *matrix) {
     const double determinant = gp_matrix_determinant(matrix);
     gp_matrix inverse;

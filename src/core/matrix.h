@@ -37,6 +37,7 @@ double gp_matrix_determinant(const gp_matrix *matrix);
 
 /* Also if it is not finite, or if rounding could be all that its determinant is. */
 bool gp_matrix_is_singular(const gp_matrix *matrix);
+bool gp_geometry_is_singular(const gp_geometry *geometry, int axes);
 
 gp_matrix gp_matrix_inverse(const gp_matrix *matrix);
 

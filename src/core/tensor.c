@@ -69,6 +69,11 @@ gp_geometry gp_geometry_or_unit(const gp_geometry *geometry) {
     return geometry->known ? *geometry : unit;
 }
 
+void gp_geometry_move(gp_geometry *geometry, int axis, double index) {
+    for (int row = 0; row < GP_MAX_SPATIAL; row++)
+        geometry->origin[row] += geometry->direction[row][axis] * geometry->spacing[axis] * index;
+}
+
 static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
     bool equal = a->known == b->known && a->interval == b->interval && a->space == b->space;
     for (int i = 0; i < GP_MAX_SPATIAL; i++) {

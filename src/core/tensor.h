@@ -24,6 +24,9 @@ typedef struct gp_geometry {
 /* The geometry itself if it is known; otherwise unit voxels along the axes, from 0. */
 gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
 
+/* Puts the origin where this index along one axis was. */
+void gp_geometry_move(gp_geometry *geometry, int axis, double index);
+
 typedef struct gp_desc {
     gp_dtype dtype;
     int rank;

@@ -3,7 +3,6 @@
 #include "src/core/size.h"
 #include "src/formats/raw.h"
 
-#include <inttypes.h>
 #include <libdeflate.h>
 #include <string.h>
 

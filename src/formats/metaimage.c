@@ -131,8 +131,7 @@ static int read_geometry(const header *h, int dims, gp_geometry *geometry, gp_er
                 copysign(1, spacing[axis]) *
                 (h->values[DIRECTION] ? columns[axis * dims + row] : row == axis);
     }
-    const gp_matrix placing = gp_matrix_of_geometry(geometry, axes);
-    if (gp_matrix_is_singular(&placing))
+    if (gp_geometry_is_singular(geometry, axes))
         return GP_FAIL(err, GP_EDATA,
                        "its ElementSpacing has a 0, or its TransformMatrix is singular");
     return GP_OK;

@@ -70,8 +70,7 @@ static bool from_form(const gp_nifti_header *header, bool sform, gp_geometry *ge
         from_sform(header, geometry);
     else if (header->qform_code > 0)
         from_qform(header, geometry);
-    const gp_matrix placing = gp_matrix_of_geometry(geometry, GP_MAX_SPATIAL);
-    return !gp_matrix_is_singular(&placing);
+    return !gp_geometry_is_singular(geometry, GP_MAX_SPATIAL);
 }
 
 int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, gp_error *err) {

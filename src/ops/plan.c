@@ -85,8 +85,12 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     return GP_OK;
 }
 
+bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request) {
+    return request->dtype != plan->out.dtype || has_gains(request);
+}
+
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
-    if (request->dtype == plan->out.dtype && !has_gains(request))
+    if (!gp_plan_would_convert(plan, request))
         return GP_OK;
     gp_desc out = plan->out;
     out.dtype = request->dtype;

@@ -39,6 +39,7 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err);
 
 /* Applies the request's dtype, gain and bias, if they change anything. */
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err);
+bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request);
 
 /* Makes input that is stored as `view` dense, if it is not. */
 int gp_plan_dense(gp_plan *plan, const gp_view *view, gp_error *err);

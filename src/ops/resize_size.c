@@ -157,8 +157,7 @@ void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometr
     for (int i = 0; geometry->known && i < count; i++) {
         const gp_sampling *s = &axes[i].sampling;
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
-        for (int row = 0; row < GP_MAX_SPATIAL; row++)
-            geometry->origin[row] += geometry->direction[row][i] * geometry->spacing[i] * start;
+        gp_geometry_move(geometry, i, start);
         /* A step of 0 repeats one sample, and no file can store a spacing of 0. */
         geometry->spacing[i] *=
             s->step ? (double)s->step / (double)s->den : (double)s->in / (double)s->out;

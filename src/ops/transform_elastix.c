@@ -250,9 +250,9 @@ static int read_grid(const settings *s, int axes, gp_resampling *r, gp_error *er
                                      geometry->spacing[axis] * index[axis];
         }
     }
-    const gp_matrix placing = gp_matrix_of_geometry(geometry, axes);
-    return gp_matrix_is_singular(&placing) ? GP_FAIL(err, GP_EDATA, "its Direction is singular")
-                                           : GP_OK;
+    return gp_geometry_is_singular(geometry, axes)
+               ? GP_FAIL(err, GP_EDATA, "its Direction is singular")
+               : GP_OK;
 }
 
 static int read_filter(const settings *s, gp_resampling *r, gp_error *err) {

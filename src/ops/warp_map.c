@@ -139,13 +139,6 @@ static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) 
     return GP_OK;
 }
 
-static void move_origin(gp_geometry *geometry, const double *first) {
-    const gp_matrix place = gp_matrix_of_geometry(geometry, GP_MAX_SPATIAL);
-    double origin[GP_SHIFT + 1];
-    gp_matrix_apply(&place, first, origin);
-    memcpy(geometry->origin, origin, sizeof geometry->origin);
-}
-
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
                      gp_error *err) {
     const int axes = gp_op_spatial_axes(in, (int[GP_MAX_SPATIAL]){0}, err);
@@ -168,7 +161,8 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
         grid->size[axis] = params->size.values[axis];
     }
     map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(&m, grid, true));
-    move_origin(&grid->geometry, first);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+        gp_geometry_move(&grid->geometry, axis, first[axis]);
     grid->geometry.interval = in->geometry.interval;
     return GP_OK;
 }

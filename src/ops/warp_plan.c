@@ -174,8 +174,7 @@ static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *reque
     const gp_dtype own = plan->out.dtype;
     int rc = GP_OK;
     /* The fill has to reach the output's type without passing through the input's. */
-    if (s->reach && !holds(own, s->fill) &&
-        (request->dtype != own || request->gain.count || request->bias.count))
+    if (s->reach && !holds(own, s->fill) && gp_plan_would_convert(plan, request))
         rc = gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
                              err);
     if (rc == GP_OK)

@@ -167,8 +167,8 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
 }
 
 static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
-    const gp_format *format = type_of(item->input) == S_IFREG ? guess_format(item) : NULL;
-    if (format && format->may_have_companion) {
+    const gp_format *format = guess_format(item);
+    if (format && format->may_have_companion && type_of(item->input) == S_IFREG) {
         gp_input input = {0};
         gp_input_read(&input, item->input, NULL, true, err); /* a bad file fails in its turn */
         item->input_companion = input.companion_path;
