@@ -145,10 +145,11 @@ static int add_transform(gp_warp_params *params, int i, gp_reader *reader, gp_er
         next.matrix = gp_matrix_inverse(&next.matrix);
     all->axes = next.axes;
     all->matrix = i ? gp_matrix_then(all->matrix, next.matrix) : next.matrix;
-    if (all->resampling.given && next.resampling.ignores_directions &&
-        !all->resampling.ignores_directions)
+    if (all->resampling.given && next.resampling.given &&
+        next.resampling.ignores_directions != all->resampling.ignores_directions)
         return GP_FAIL(err, GP_EDATA,
-                       "its UseDirectionCosines is false, unlike that of the file before it");
+                       "its UseDirectionCosines is %s, unlike that of the file before it",
+                       next.resampling.ignores_directions ? "false" : "true");
     if (all->resampling.given || !next.resampling.given)
         return GP_OK;
     all->resampling = next.resampling;

@@ -143,6 +143,14 @@ def test_wrong_dimensions(run):
     )
 
 
+@pytest.mark.parametrize(("first", "second"), [("true", "false"), ("false", "true")])
+def test_files_that_disagree_on_directions(run, sample, first, second):
+    write_elastix(run.folder / "a", UseDirectionCosines=first)
+    write_elastix(run.folder / "b", UseDirectionCosines=second)
+    message = run.fails(3, "warp -o out.npy --transform a --transform b", sample)
+    assert f"'b': its UseDirectionCosines is {second}" in message
+
+
 def test_a_displacement_field(run):
     run("resize --scale 1 -o field.nii.gz", run.file_for(np.zeros((8, 8, 2), np.float32), "f.npy"))
     assert "displacement field is not linear" in refusal(run, "field.nii.gz")
