@@ -20,7 +20,8 @@ parser_dep = declare_dependency(
   link_with: static_library('parser', 'cli/args.c', 'cli/run_options.c', dependencies: run_dep),
   dependencies: run_dep)
 gpuproc = executable('gpuproc',
-  'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c', 'cli/run.c',
+  'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c', 'cli/progress.c',
+  'cli/run.c',
   dependencies: parser_dep, install: true)
 
 subdir('tests')

@@ -28,8 +28,9 @@ extern const gp_command *const gp_commands[];
 /* The options of every run, over a gp_job. */
 extern const gp_option gp_run_options[];
 
-gp_option_parser gp_parse_layout; /* const char * */
-gp_option_parser gp_parse_raw;    /* gp_desc */
+gp_option_parser gp_parse_layout;    /* const char * */
+gp_option_parser gp_parse_in_format; /* const char * */
+gp_option_parser gp_parse_raw;       /* gp_desc */
 
 /* `arguments` start with the operation's name. Returns the exit status. */
 int gp_run_operations(char **arguments);
@@ -41,6 +42,10 @@ void gp_help_version(void);
 void gp_help_main(void);
 void gp_help_op(const gp_op *op);
 void gp_help_command(const gp_command *command);
+
+/* Shows how much of a file is done, once that takes long, if standard error is a terminal. */
+void gp_progress_show(double share);
+void gp_progress_clear(void);
 
 /* Prints text that may come from a file or its name, with control characters escaped. */
 void gp_print_safely(FILE *file, const char *text);

@@ -10,7 +10,7 @@
 
 typedef struct params {
     bool json;
-    const char *layout;
+    const char *layout, *in_format;
     gp_desc raw;
 } params;
 
@@ -20,6 +20,8 @@ static const gp_option options[] = {
     {"layout", "L", "A tensor's axes", gp_parse_layout, .offset = offsetof(params, layout)},
     {"raw", "DTYPE:SHAPE", "The files have no header", gp_parse_raw,
      .offset = offsetof(params, raw)},
+    {"in-format", "EXT", "What a vector file is where its name does not say", gp_parse_in_format,
+     .offset = offsetof(params, in_format)},
     {0},
 };
 
@@ -72,8 +74,12 @@ static void describe(cJSON *file, const gp_input *input) {
 static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->raw;
     char *path = strndup(argument, gp_input_split(argument, &raw));
-    const int rc = path ? gp_input_read(input, path, &raw, true, err) : GP_FAIL_MEMORY(err);
+    const gp_input_hint hint = {&raw, p->in_format ? gp_format_by_extension(p->in_format) : NULL,
+                                true};
+    int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
+    if (rc == GP_OK)
+        rc = gp_input_finish(input, err);
     return rc < 0 ? rc : gp_input_set_layout(input, p->layout, err);
 }
 

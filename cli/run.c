@@ -47,22 +47,33 @@ static int parse(gp_args *args, gp_job *job, gp_error *err) {
     return rc;
 }
 
+static bool is_terminal(const char *output) {
+    return output && strcmp(output, "-") == 0 && isatty(STDOUT_FILENO);
+}
+
 static int check(const gp_job *job, gp_error *err) {
     for (int i = 0; i < job->call_count; i++) {
         const int rc = job->calls[i].op->check(job->calls[i].params, job->exact, err);
         if (rc < 0)
             return rc;
+        if (gp_call_makes_input(&job->calls[i]) && (i > 0 || job->input_count > 0))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "--grid stands in for the input, so it takes no file and comes first");
+        const char *ids = gp_call_id_files(&job->calls[i]).found;
+        if (is_terminal(ids))
+            return GP_FAIL(err, GP_EUSAGE, "--ids-out - would print binary data");
     }
-    if (job->input_count == 0)
+    if (job->input_count == 0 && !gp_call_makes_input(job->calls))
         return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
     if (!job->output)
         return GP_FAIL(err, GP_EUSAGE, "name the output with -o");
-    if (strcmp(job->output, "-") == 0 && isatty(STDOUT_FILENO))
+    if (is_terminal(job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o - would print binary data; send it to a file or a pipe");
     return GP_OK;
 }
 
 static void on_file(const gp_file_result *result) {
+    gp_progress_clear();
     if (result->outcome == GP_FILE_FAILED)
         gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
                        &result->error);
@@ -71,7 +82,8 @@ static void on_file(const gp_file_result *result) {
 static int run(const gp_job *job, gp_error *err) {
     gp_totals totals;
     int rc = check(job, err);
-    if (rc < 0 || (rc = gp_job_run(job, on_file, &totals, err)) < 0)
+    if (rc < 0 ||
+        (rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err)) < 0)
         return rc;
     const int64_t *files = totals.files;
     const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];

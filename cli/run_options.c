@@ -3,14 +3,39 @@
 
 #include "src/formats/raw.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <string.h>
+#include <strings.h>
 
 static int parse_format(const gp_option *option, const char *text, void *field, gp_error *err) {
     text += *text == '.';
-    const gp_format *format = gp_format_by_extension(text);
-    if (!format || !format->write)
+    if (!gp_format_writes(gp_format_by_extension(text)))
         return GP_FAIL(err, GP_EUSAGE, "expected " GP_WRITABLE);
     *(const char **)field = text;
+    return GP_OK;
+}
+
+int gp_parse_in_format(const gp_option *option, const char *text, void *field, gp_error *err) {
+    text += *text == '.';
+    if (!gp_format_by_extension(text))
+        return GP_FAIL(err, GP_EUSAGE, "expected an extension, such as fvecs or u8bin");
+    *(const char **)field = text;
+    return GP_OK;
+}
+
+static int parse_size(const gp_option *option, const char *text, void *field, gp_error *err) {
+    static const char units[] = "KMGT";
+    double bytes = 0;
+    const bool is_number = gp_scan_number(&text, &bytes);
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
+    if (unit) {
+        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
+        text += 1 + (strcasecmp(text + 1, "iB") == 0);
+    }
+    if (!is_number || (*text && strcasecmp(text, "B") != 0) || !(bytes >= 1024 && bytes <= 0x1p62))
+        return GP_FAIL(err, GP_EUSAGE, "expected a size of 1K or more, such as 512M or 2G");
+    *(int64_t *)field = (int64_t)bytes;
     return GP_OK;
 }
 
@@ -59,8 +84,9 @@ const gp_option gp_run_options[] = {
     {"compression", "N", "From 0, none, to 9 (default: 3 for PNG, 1 for .nii.gz, 0 for MetaImage)",
      gp_parse_int, AT(write_options.compression), .low = 0, .high = 9},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
-    {"dtype", "T", "The output's sample type (default: the input's)", gp_parse_choice, AT(dtype),
-     .choices = gp_dtype_names},
+    {"dtype", "T",
+     "The output's sample type (default: the input's, but f32 for encode and residual)",
+     gp_parse_choice, AT(dtype), .choices = gp_dtype_names},
     {"gain", "G", "Write value * G + B; one number or one per channel, such as 1/255",
      gp_parse_numbers, AT(gain)},
     {"bias", "B", "See --gain", gp_parse_numbers, AT(bias)},
@@ -75,10 +101,16 @@ const gp_option gp_run_options[] = {
      "The input has no header, as in f32:1000x128; or write "
      "FILE@f32:1000x128",
      gp_parse_raw, AT(raw)},
+    {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",
+     gp_parse_in_format, AT(in_format)},
     {"device", "D", "auto, cpu, cuda or cuda:N (default: $GPUPROC_DEVICE, or auto)", parse_device,
      AT(device)},
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,
      .high = 4096},
+    {"max-memory", "SIZE",
+     "Cap the buffers on the host, and those on the GPU, as in 512M (default: what the process may "
+     "use)",
+     parse_size, AT(max_memory)},
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
      AT(exact)},
     {"report", "FILE", "Write a JSON report with timings; - for standard output", gp_parse_text,

@@ -15,17 +15,30 @@ typedef struct gp_work {
     const void *in;   /* holds at least gp_step_needs(step, rows) */
     int64_t in_first; /* the index, in the whole input, of the sample at `in` */
     void *out;        /* receives row `rows.begin` and those after it */
+    int32_t *ids;     /* of the same rows, if the step has them; each is -1 or a centroid's */
 } gp_work;
+
+/* A step made ready for a device. Both must outlive it. */
+typedef struct gp_program {
+    gp_device *device;
+    const gp_step *step;
+    void *state;
+} gp_program;
 
 /* How one kind of step runs on one kind of device. */
 typedef struct gp_kernel {
     /* Optional: makes what `run` needs, such as tables in device memory. The state is released
      * even if this fails. */
     int (*prepare)(gp_device *device, const gp_step *step, void **state, gp_error *err);
-    /* May return before the work is done; `download` and `stop_timer` wait for it. */
+    /* May return before the work is done; `stop_timer` waits for it. */
     int (*run)(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err);
     void (*release)(void *state);
+
+    /* These are optional; see the functions of gp_program. */
+    int64_t (*memory)(const gp_program *program, gp_range rows);
+    int (*ready)(const gp_program *program, gp_range rows, gp_error *err);
+    gp_range (*widen)(const gp_program *program, gp_range rows);
 } gp_kernel;
 
 typedef struct gp_backend {
@@ -36,36 +49,47 @@ typedef struct gp_backend {
     /* As gp_buffer_reserve and gp_buffer_free, in the device's memory. */
     int (*reserve)(gp_buffer *buffer, int64_t bytes, gp_error *err);
     void (*release)(gp_buffer *buffer);
-    int (*upload)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
-    int (*download)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
+    /* The same for host memory that the device copies at full speed. Slow to get. */
+    int (*pin)(gp_buffer *buffer, int64_t bytes, gp_error *err);
+    void (*unpin)(gp_buffer *buffer);
+    int64_t (*memory)(gp_device *device); /* in bytes; unset if it shares the host's */
+
+    /* To or from the host. Any thread may call it while others work, and it waits for no run. */
+    int (*copy)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
 
     int (*start_timer)(gp_device *device, gp_error *err);
     int (*stop_timer)(gp_device *device, double *ms, gp_error *err);
     void (*close)(gp_device *device);
 } gp_backend;
 
-/* The first member of each back end's own struct. One thread uses it at a time. */
+/* The first member of each back end's own struct. One thread runs work on it at a time. */
 struct gp_device {
     const gp_backend *backend;
     char name[256];
 };
-
-/* A step made ready for a device. Both must outlive it. */
-typedef struct gp_program {
-    gp_device *device;
-    const gp_step *step;
-    void *state;
-} gp_program;
 
 /* Unload the program even if this fails. */
 int gp_program_load(gp_program *program, gp_device *device, const gp_step *step, gp_error *err);
 int gp_program_run(const gp_program *program, const gp_work *work, gp_error *err);
 void gp_program_unload(gp_program *program);
 
+/* The device memory that a run of these rows takes, beyond its input, its output and the step's
+ * tables. A CPU thread's few cached rows are left out. */
+int64_t gp_program_memory(const gp_program *program, gp_range rows);
+
+/* Does now what a run of these rows would do first, so that its time is the kernels' alone. */
+int gp_program_ready(const gp_program *program, gp_range rows, gp_error *err);
+
+/* The least range around these rows that gets the bytes which a run of the whole step gives. Only
+ * an FFT needs more than the rows themselves. */
+gp_range gp_program_widen(const gp_program *program, gp_range rows);
+
 /* The address of an input sample, by its index in the whole input. */
 const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index);
 
 /* The address of an output row, by its index in the whole output. */
 void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row);
+
+int32_t *gp_work_ids(const gp_work *work, int64_t row);
 
 #endif

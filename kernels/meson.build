@@ -23,6 +23,7 @@ if have_cuda
   archs = get_option('gpu_archs')
   cuda_args = ['-std=c++20', '--fmad=false', '--threads=0',
                '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',
+               '-Xcompiler=-Wno-missing-field-initializers',
                '-gencode=arch=compute_@0@,code=compute_@0@'.format(archs[0])]
   foreach arch : archs
     cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
@@ -30,9 +31,10 @@ if have_cuda
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
-  foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'remap',
-                  'resample', 'resample_grow', 'resample_passes', 'resample_shrink',
-                  'shrink_schedule', 'transforms', 'warp', 'warp_gather', 'warp_layout', 'warp_staged']
+  foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft',
+                  'nearest', 'remap', 'resample', 'resample_grow', 'resample_passes',
+                  'resample_shrink', 'residual', 'shrink_schedule', 'transforms', 'warp',
+                  'warp_gather', 'warp_layout', 'warp_staged', 'waves']
     depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)
     variants += static_library('cuda_' + name, 'cuda' / name + '.cu',
       cuda_args: cuda_args + ['-MD', '-MF', depfile],
@@ -46,10 +48,11 @@ endif
 
 kernels_dep = declare_dependency(
   link_with: static_library('kernels',
-    files('backend.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c', 'warp.c',
-          'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
-          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/reference.c', 'cpu/remap.c',
-          'cpu/resample.c', 'cpu/warp.c', 'cpu/warp_filter.c', 'cpu/warp_nearest.c'),
+    files('backend.c', 'codebook.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c',
+          'warp.c', 'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
+          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/nearest.c', 'cpu/reference.c',
+          'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c', 'cpu/warp_filter.c',
+          'cpu/warp_nearest.c', 'cpu/waves.c'),
     link_with: variants,
     dependencies: [core_dep, dependency('kissfft-float', include_type: 'system')]),
   dependencies: core_dep)

@@ -14,6 +14,9 @@ typedef struct gp_spectrum {
     int64_t last_use;
 } gp_spectrum;
 
+/* What the spectra of one cover take, in planes of its largest tile. */
+enum { GP_SPECTRA_PLANES = 4 };
+
 /* Start from a zeroed struct. */
 typedef struct gp_spectra {
     gp_spectrum entries[2 * GP_MAX_GRIDS];

@@ -52,9 +52,7 @@ static int run_slab(const gp_stages *stages, const gp_stage_runner *runner, cons
     int rc = GP_OK;
     for (int i = stages->count - 2; i >= 0 && rc == GP_OK; i--) {
         const gp_step *stage = &stages->steps[i];
-        const gp_range needs = gp_step_needs(stage + 1, works[i + 1].rows);
-        const gp_range rows = {needs.begin / stage->row_samples,
-                               gp_ceil_div(needs.end, stage->row_samples)};
+        const gp_range rows = gp_step_rows(stage, gp_step_needs(stage + 1, works[i + 1].rows));
         rc = runner->device->backend->reserve(
             &runner->between[i], (rows.end - rows.begin) * gp_step_row_bytes(stage), err);
         works[i].rows = rows;
@@ -66,12 +64,30 @@ static int run_slab(const gp_stages *stages, const gp_stage_runner *runner, cons
     return rc;
 }
 
+static int64_t slab_rows(const gp_stages *stages, int64_t slab_samples) {
+    const gp_step *last = &stages->steps[stages->count - 1];
+    if (stages->count == 1)
+        return last->rows;
+    return gp_round_up(gp_max(slab_samples / last->row_samples, 1), stages->slice_rows);
+}
+
+int64_t gp_stages_memory(const gp_stages *stages, int64_t slab_samples, gp_range rows) {
+    /* A slab is whole slices, so it needs no rows beyond its own. */
+    const int64_t slab = slab_rows(stages, slab_samples) *
+                         stages->steps[stages->count - 1].row_samples * (int64_t)sizeof(float);
+    int64_t bytes = 0;
+    for (int i = stages->count - 2; i >= 0; i--) {
+        const gp_step *stage = &stages->steps[i];
+        rows = gp_step_rows(stage, gp_step_needs(stage + 1, rows));
+        bytes += gp_min(gp_length(rows) * gp_step_row_bytes(stage), slab);
+    }
+    return bytes;
+}
+
 int gp_stages_run(const gp_stages *stages, const gp_stage_runner *runner, const gp_work *work,
                   gp_error *err) {
     const gp_step *last = &stages->steps[stages->count - 1];
-    int64_t slab = last->rows;
-    if (stages->count > 1)
-        slab = gp_round_up(gp_max(runner->slab_samples / last->row_samples, 1), stages->slice_rows);
+    const int64_t slab = slab_rows(stages, runner->slab_samples);
     int rc = GP_OK;
     gp_work part = *work;
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK; row = part.rows.end) {

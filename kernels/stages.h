@@ -26,4 +26,7 @@ typedef struct gp_stage_runner {
 int gp_stages_run(const gp_stages *stages, const gp_stage_runner *runner, const gp_work *work,
                   gp_error *err);
 
+/* What the buffers between the stages may take for these rows. */
+int64_t gp_stages_memory(const gp_stages *stages, int64_t slab_samples, gp_range rows);
+
 #endif

@@ -54,7 +54,7 @@ gp_range gp_border_span(gp_border border, gp_range positions, int64_t length) {
     return (gp_range){gp_clamp(span.begin, 0, length - 1), gp_clamp(span.end, 1, length)};
 }
 
-static gp_range convert_needs(const gp_step *step, gp_range rows) {
+static gp_range pointwise_needs(const gp_step *step, gp_range rows) {
     return (gp_range){rows.begin * step->row_samples, rows.end * step->row_samples};
 }
 
@@ -84,6 +84,39 @@ static gp_range resample_needs(const gp_step *step, gp_range rows) {
                       (last / y->out * y->in + y->first[last % y->out] + y->taps) * pitch};
 }
 
+static gp_range waves_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->waves.width, rows.end * step->waves.width};
+}
+
+static int64_t remap_bytes(const gp_step *step) {
+    return (step->rows + step->row_samples) * (int64_t)sizeof(int64_t);
+}
+
+static int64_t axis_bytes(const gp_axis *axis) {
+    return axis->out * ((int64_t)sizeof(int64_t) + axis->taps * (int64_t)sizeof(float));
+}
+
+static int64_t resample_bytes(const gp_step *step) {
+    return axis_bytes(&step->resample.x) + axis_bytes(&step->resample.y);
+}
+
+static int64_t convolve_bytes(const gp_step *step) {
+    int64_t taps = 0;
+    for (int i = 0; i < step->convolve.pass_count; i++)
+        taps += gp_stencil_taps(&step->convolve.passes[i]);
+    return taps * (int64_t)sizeof(float);
+}
+
+static int64_t waves_bytes(const gp_step *step) {
+    const gp_waves *plan = &step->waves;
+    return plan->projection ? (int64_t)sizeof(double) * plan->width * plan->channels : 0;
+}
+
+static int64_t residual_bytes(const gp_step *step) {
+    const gp_codebook *book = &step->residual.book;
+    return (book->count + 1) * (book->width + 1) * (int64_t)sizeof(float);
+}
+
 static void remap_free(gp_step *step) {
     free(step->remap.rows);
     free(step->remap.columns);
@@ -102,24 +135,49 @@ static void convolve_free(gp_step *step) {
         free(step->convolve.passes[i].weights);
 }
 
+static void waves_free(gp_step *step) {
+    free(step->waves.projection);
+    free(step->waves.weights);
+}
+
 static const struct {
     gp_range (*needs)(const gp_step *step, gp_range rows);
+    int64_t (*table_bytes)(const gp_step *step);
     void (*free_tables)(gp_step *step);
 } kinds[GP_STEP_KINDS] = {
-    [GP_STEP_CONVERT] = {convert_needs, NULL},
-    [GP_STEP_REMAP] = {remap_needs, remap_free},
-    [GP_STEP_RESAMPLE] = {resample_needs, resample_free},
-    [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_free},
-    [GP_STEP_FFT] = {gp_convolve_needs, convolve_free},
-    [GP_STEP_WARP] = {gp_warp_needs, NULL},
+    [GP_STEP_CONVERT] = {pointwise_needs, NULL, NULL},
+    [GP_STEP_REMAP] = {remap_needs, remap_bytes, remap_free},
+    [GP_STEP_RESAMPLE] = {resample_needs, resample_bytes, resample_free},
+    [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_bytes, convolve_free},
+    [GP_STEP_FFT] = {gp_convolve_needs, convolve_bytes, convolve_free},
+    [GP_STEP_WARP] = {gp_warp_needs, NULL, NULL},
+    [GP_STEP_WAVES] = {waves_needs, waves_bytes, waves_free},
+    [GP_STEP_RESIDUAL] = {pointwise_needs, residual_bytes, NULL},
 };
 
 gp_range gp_step_needs(const gp_step *step, gp_range rows) {
     return kinds[step->kind].needs(step, rows);
 }
 
+gp_range gp_step_rows(const gp_step *step, gp_range samples) {
+    return (gp_range){samples.begin / step->row_samples,
+                      gp_ceil_div(samples.end, step->row_samples)};
+}
+
 int64_t gp_step_row_bytes(const gp_step *step) {
     return step->row_samples * gp_dtype_size(step->encode.dtype);
+}
+
+int64_t gp_step_table_bytes(const gp_step *step) {
+    return kinds[step->kind].table_bytes ? kinds[step->kind].table_bytes(step) : 0;
+}
+
+bool gp_step_has_ids(const gp_step *step) {
+    return step->kind == GP_STEP_RESIDUAL;
+}
+
+bool gp_step_finds_ids(const gp_step *step) {
+    return gp_step_has_ids(step) && step->residual.book.metric != GP_METRIC_NONE;
 }
 
 void gp_step_free(gp_step *step) {

@@ -4,6 +4,7 @@
 #ifndef GP_KERNELS_STEP_H
 #define GP_KERNELS_STEP_H
 
+#include "kernels/codebook.h"
 #include "src/core/dtype.h"
 #include "src/core/ratio.h"
 #include "src/core/size.h"
@@ -152,6 +153,35 @@ typedef struct gp_warp {
     uint64_t raw_fill;      /* a sample's bytes, for one tap */
 } gp_warp;
 
+/* The widest row that gp_waves and gp_residual read or write. */
+#define GP_MAX_WIDTH ((int64_t)1 << 29)
+
+/* Sines and cosines of each row of `width` samples, which are read as float64. The output is
+ * float32 or float16, with no gains. kernels/math/wave.h has the arithmetic. */
+typedef struct gp_waves {
+    int width, channels, bands;
+
+    /* [width][channels]: a channel is this sum over the row, from +0, one fma a term. If it is NULL
+     * the channels are the samples. */
+    double *projection;
+
+    double turns[2]; /* of the first band, for a value of 1; the second is what the first lacks */
+    float *weights;  /* one for each band */
+
+    /* The columns of the first sine and of the input itself, or -1, and what leads on from there.
+     */
+    int first, copy;
+    int band_stride, channel_stride, cosine_stride;
+} gp_waves;
+
+/* Each row becomes fmaf(sign, centroid, row), or NaN where its id is -1. It reads u8, float16 or
+ * float32, and writes either float, with no gains. If the codebook has a metric the step finds the
+ * ids, as kernels/math/nearest.h defines them; a row that is not finite gets -1. */
+typedef struct gp_residual {
+    gp_codebook book;
+    float sign;
+} gp_residual;
+
 typedef enum gp_step_kind {
     GP_STEP_CONVERT,
     GP_STEP_REMAP,
@@ -159,10 +189,12 @@ typedef enum gp_step_kind {
     GP_STEP_CONVOLVE,
     GP_STEP_FFT, /* a gp_convolve of one pass, to within rounding */
     GP_STEP_WARP,
+    GP_STEP_WAVES,
+    GP_STEP_RESIDUAL,
     GP_STEP_KINDS
 } gp_step_kind;
 
-/* A step owns every table that it points to. */
+/* A step owns every table that it points to, except a codebook's. */
 typedef struct gp_step {
     gp_step_kind kind;
     int64_t rows, row_samples; /* the output; work is divided at rows */
@@ -174,13 +206,25 @@ typedef struct gp_step {
         gp_resample resample;
         gp_convolve convolve;
         gp_warp warp;
+        gp_waves waves;
+        gp_residual residual;
     };
 } gp_step;
 
 /* The input samples that these output rows depend on. A back end may read no others. */
 gp_range gp_step_needs(const gp_step *step, gp_range rows);
 
+/* The rows that hold these samples of its output. */
+gp_range gp_step_rows(const gp_step *step, gp_range samples);
+
 int64_t gp_step_row_bytes(const gp_step *step);
+
+/* What its tables take. */
+int64_t gp_step_table_bytes(const gp_step *step);
+
+/* Whether each row has an id, and whether the step writes those rather than reading them. */
+bool gp_step_has_ids(const gp_step *step);
+bool gp_step_finds_ids(const gp_step *step);
 
 void gp_step_free(gp_step *step);
 

@@ -64,17 +64,65 @@ static bool cut_edge(const gp_convolve *plan, const gp_tile_costs *costs, int ax
     return true;
 }
 
+static gp_box whole_box(const gp_convolve *plan) {
+    const int64_t *size = plan->size;
+    return (gp_box){{0, plan->images}, {{0, size[GP_X]}, {0, size[GP_Y]}, {0, size[GP_Z]}}};
+}
+
+/* False if nothing is left. */
+static bool clip_grid(gp_tile_grid *grid, const gp_box *box) {
+    grid->box.images = box->images;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        gp_range *along = &grid->box.along[axis];
+        *along = (gp_range){gp_max(along->begin, box->along[axis].begin),
+                            gp_min(along->end, box->along[axis].end)};
+        if (gp_length(*along) <= 0)
+            return false;
+    }
+    count_tiles(grid);
+    return true;
+}
+
 gp_tile_cover gp_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
                              const gp_tiling *tiling, const gp_box *box) {
     gp_tile_cover cover = {.count = 1};
     cover.grids[0].tiling = *tiling;
-    cover.grids[0].box = *box;
+    cover.grids[0].box = whole_box(plan);
     count_tiles(cover.grids);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         for (int i = cover.count - 1; i >= 0; i--)
             cover.count += cut_edge(plan, costs, axis, &cover.grids[i], &cover.grids[cover.count]);
     }
+    const int all = cover.count;
+    cover.count = 0;
+    for (int i = 0; i < all; i++) {
+        if (clip_grid(&cover.grids[i], box))
+            cover.grids[cover.count++] = cover.grids[i];
+    }
     return cover;
+}
+
+gp_range gp_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows) {
+    const int64_t height = plan->size[GP_Y];
+    const int64_t image = height * plan->size[GP_Z];
+    const int64_t band = plan->size[GP_Z] > 1 ? tiling->step[GP_Z] * height : tiling->step[GP_Y];
+    const int64_t last = rows.end - rows.end % image;
+    return (gp_range){rows.begin - rows.begin % image % band,
+                      last + gp_min(gp_round_up(rows.end - last, band), image)};
+}
+
+int64_t gp_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs, const gp_tiling *tiling,
+                      gp_range rows) {
+    int64_t most = 0;
+    while (rows.begin < rows.end) {
+        const gp_box box = gp_take_box(plan->size, &rows);
+        const gp_tile_cover cover = gp_tiles_cover(plan, costs, tiling, &box);
+        int64_t tiles = 0;
+        for (int i = 0; i < cover.count; i++)
+            tiles += cover.grids[i].total;
+        most = gp_max(most, tiles);
+    }
+    return most;
 }
 
 static double excess(int64_t value, int64_t limit) {
@@ -84,8 +132,7 @@ static double excess(int64_t value, int64_t limit) {
 /* In samples. */
 static double cost_of(const gp_convolve *plan, const gp_tiling *tiling,
                       const gp_tile_costs *costs) {
-    const int64_t *size = plan->size;
-    const gp_box whole = {{0, plan->images}, {{0, size[GP_X]}, {0, size[GP_Y]}, {0, size[GP_Z]}}};
+    const gp_box whole = whole_box(plan);
     const gp_tile_cover cover = gp_tiles_cover(plan, costs, tiling, &whole);
     double samples = 0;
     for (int i = 0; i < cover.count; i++)

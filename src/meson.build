@@ -2,10 +2,10 @@ ops_dep = declare_dependency(
   link_with: static_library('ops',
     files('ops/array.c', 'ops/array_text.c', 'ops/background.c', 'ops/border.c', 'ops/convolve.c',
           'ops/convolve_factor.c', 'ops/convolve_plan.c', 'ops/convolve_presets.c',
-          'ops/elementary.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c', 'ops/plan.c',
-          'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c', 'ops/transform.c',
-          'ops/transform_elastix.c', 'ops/transform_itk.c', 'ops/warp.c', 'ops/warp_map.c',
-          'ops/warp_plan.c'),
+          'ops/elementary.c', 'ops/encode.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c',
+          'ops/plan.c', 'ops/residual.c', 'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c',
+          'ops/transform.c', 'ops/transform_elastix.c', 'ops/transform_itk.c', 'ops/warp.c',
+          'ops/warp_map.c', 'ops/warp_plan.c'),
     dependencies: kernels_dep),
   dependencies: kernels_dep)
 
@@ -22,13 +22,14 @@ formats_dep = declare_dependency(
     files('formats/deflate.c', 'formats/exif.c', 'formats/format.c', 'formats/jpeg.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
           'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/pnm.c',
-          'formats/raw.c', 'formats/stb.c'),
+          'formats/raw.c', 'formats/stb.c', 'formats/vectors.c'),
     link_with: stb, dependencies: [core_dep, codecs]))
 
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
 run_dep = declare_dependency(
   link_with: static_library('run',
-    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/input.c', 'run/job.c', 'run/json.c',
-          'run/listing.c', 'run/operands.c', 'run/output.c', 'run/report.c'),
+    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/file.c', 'run/ids.c', 'run/input.c',
+          'run/job.c', 'run/json.c', 'run/listing.c', 'run/operands.c', 'run/output.c',
+          'run/pieces.c', 'run/report.c', 'run/sink.c', 'run/stream.c'),
     dependencies: run_deps),
   dependencies: run_deps)

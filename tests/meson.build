@@ -9,7 +9,8 @@ foreach name : ['core', 'math', 'plan']
 endforeach
 
 parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
-                    'parity/definition.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
+                    'parity/definition.c', 'parity/definition_rows.c', 'parity/encode_cases.c',
+                    'parity/residual_cases.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
                     dependencies: parser_dep)
 test('parity-cpu', parity, args: 'cpu', timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)

@@ -260,4 +260,9 @@ static void release(void *opaque) {
     free(state);
 }
 
-const gp_kernel gp_convolve_cpu = {prepare, run, release};
+static int64_t memory(const gp_program *program, gp_range rows) {
+    return gp_stages_memory(&((const direct_state *)program->state)->stages, SLAB_SAMPLES, rows);
+}
+
+const gp_kernel gp_convolve_cpu = {
+    .prepare = prepare, .run = run, .release = release, .memory = memory};

@@ -266,8 +266,10 @@ static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover
         states[i].grid = cover->grids[i];
         rc = start_grid(device, step, &states[i], err);
         split.columns += cover->grids[i].total;
+        split.scratch_bytes =
+            gp_max(split.scratch_bytes,
+                   lay_out(&states[i], step->convolve.inner, NULL) * (int64_t)sizeof(float));
     }
-    split.scratch_bytes = lay_out(states, step->convolve.inner, NULL) * (int64_t)sizeof(float);
     if (rc == GP_OK)
         rc = gp_cpu_run(device, step, states, work, &split, err);
     for (int i = 0; i < cover->count; i++)
@@ -275,24 +277,52 @@ static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover
     return rc;
 }
 
-static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
-               gp_error *err) {
-    const gp_convolve *plan = &step->convolve;
-    const gp_tile_costs costs = {
+static gp_tile_costs costs_of(const gp_convolve *plan) {
+    return (gp_tile_costs){
         .longest_side = 1024,
         /* A task holds every channel's plane. */
         .most_samples = (1 << 18) / gp_min(gp_ceil_div(plan->inner, 4), 1024),
         .per_doubling = 0.2,
         .least_saving = 1 << 16,
     };
-    const gp_tiling tiling = gp_tiling_choose(plan, &costs);
+}
+
+static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
+    gp_tiling *tiling = *state = malloc(sizeof *tiling);
+    if (!tiling)
+        return GP_FAIL_MEMORY(err);
+    const gp_tile_costs costs = costs_of(&step->convolve);
+    *tiling = gp_tiling_choose(&step->convolve, &costs);
+    return GP_OK;
+}
+
+static int run(gp_device *device, const gp_step *step, void *tiling, const gp_work *work,
+               gp_error *err) {
+    const gp_convolve *plan = &step->convolve;
+    const gp_tile_costs costs = costs_of(plan);
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &tiling, &box);
+        const gp_tile_cover cover = gp_tiles_cover(plan, &costs, tiling, &box);
         rc = run_cover(device, step, &cover, work, err);
     }
     return rc;
 }
 
-const gp_kernel gp_fft_cpu = {.run = run};
+/* The planes of each thread that has a tile, and the spectra. */
+static int64_t memory(const gp_program *program, gp_range rows) {
+    const gp_convolve *plan = &program->step->convolve;
+    const gp_tiling *tiling = program->state;
+    const gp_tile_costs costs = costs_of(plan);
+    const int64_t tiles = gp_tiles_most(plan, &costs, tiling, rows);
+    const int64_t threads = gp_min(((const gp_cpu *)program->device)->threads, tiles);
+    return (threads * (plan->inner + 1) + GP_SPECTRA_PLANES) * tiling->samples *
+           (int64_t)sizeof(float);
+}
+
+static gp_range widen(const gp_program *program, gp_range rows) {
+    return gp_tiles_widen(&program->step->convolve, program->state, rows);
+}
+
+const gp_kernel gp_fft_cpu = {
+    .prepare = prepare, .run = run, .release = free, .memory = memory, .widen = widen};

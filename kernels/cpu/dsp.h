@@ -41,6 +41,23 @@ typedef struct gp_field {
     int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
 } gp_field;
 
+enum { GP_WAVE_BATCH = 256 };
+
+/* A panel has GP_PANEL_VECTORS * gp_dsp.lanes rows, and meets GP_GROUP centroids at a time. */
+enum { GP_PANEL_VECTORS = 3, GP_MAX_PANEL = GP_PANEL_VECTORS * GP_MAX_LANES, GP_GROUP = 8 };
+
+/* Reduced vectors; see kernels/math/nearest.h. */
+typedef struct gp_panel {
+    float factors[GP_MAX_PANEL], limits[GP_MAX_PANEL];
+    const float *samples; /* [width][row] */
+    int64_t width;
+} gp_panel;
+
+typedef struct gp_hits {
+    float scores[GP_GROUP][GP_MAX_PANEL];
+    uint64_t rows[GP_GROUP]; /* a bit for each whose score is not above its limit */
+} gp_hits;
+
 typedef struct gp_dsp {
     int lanes;
 
@@ -70,6 +87,22 @@ typedef struct gp_dsp {
     /* `out` has room for GP_MAX_LANES more pixels. */
     void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,
                         float *out);
+
+    /* A row's channels. */
+    void (*project)(const gp_waves *plan, const double *in, double *out);
+
+    /* Every wave of at most GP_WAVE_BATCH values, whose first sines go to `places` of `out`.
+     * Overwrites the values. */
+    void (*waves)(const gp_waves *plan, double *values, const int32_t *places, int count,
+                  float *out);
+
+    void (*add_centroids)(const gp_residual *plan, const int32_t *ids, int64_t rows,
+                          float *vectors);
+
+    /* `group` is [width][GP_GROUP], reduced and negated. False only if there is no hit. */
+    bool (*score)(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits);
+
+    double (*distance)(const gp_codebook *book, const float *vector, const float *centroid);
 } gp_dsp;
 
 /* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each

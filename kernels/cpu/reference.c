@@ -1,7 +1,9 @@
 /* The inner loops in plain C: the definition that the other variants must match. */
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/locate.h"
+#include "kernels/cpu/residual.h"
 #include "kernels/cpu/tone.h"
+#include "kernels/cpu/waves.h"
 #include "kernels/math/filter.h"
 
 static void decode_c(const gp_decode *decode, float *out, const void *in, int64_t count) {
@@ -67,14 +69,34 @@ static void interpolate_c(const gp_warp *plan, const gp_points *points, const gp
     }
 }
 
+static bool score_c(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits) {
+    for (int k = 0; k < GP_GROUP; k++) {
+        hits->rows[k] = 0;
+        for (int row = 0; row < GP_PANEL_VECTORS; row++) {
+            float score = panel->factors[row] * biases[k];
+            for (int64_t i = 0; i < panel->width; i++)
+                score += panel->samples[i * GP_PANEL_VECTORS + row] * group[i * GP_GROUP + k];
+            hits->scores[k][row] = score;
+            hits->rows[k] |= (uint64_t) !(score > panel->limits[row]) << row;
+        }
+    }
+    return true;
+}
+
 void gp_dsp_init_c(gp_dsp *dsp) {
-    *dsp = (gp_dsp){1,
-                    decode_c,
-                    encode_c,
-                    mix_rows_c,
-                    NULL,
-                    gp_sharpen_row,
-                    gp_filter_rows_c,
-                    gp_locate_tile,
-                    interpolate_c};
+    *dsp = (gp_dsp){
+        .lanes = 1,
+        .decode = decode_c,
+        .encode = encode_c,
+        .mix_rows = mix_rows_c,
+        .sharpen = gp_sharpen_row,
+        .filter_rows = gp_filter_rows_c,
+        .locate = gp_locate_tile,
+        .interpolate = interpolate_c,
+        .project = gp_project_row,
+        .waves = gp_make_waves,
+        .add_centroids = gp_add_centroids,
+        .score = score_c,
+        .distance = gp_measure_distance,
+    };
 }

@@ -248,4 +248,4 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     return gp_cpu_run(device, step, state, work, &split, err);
 }
 
-const gp_kernel gp_resample_cpu = {prepare, run, free};
+const gp_kernel gp_resample_cpu = {.prepare = prepare, .run = run, .release = free};

@@ -3,8 +3,11 @@
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/interpolate.h"
 #include "kernels/cpu/locate.h"
+#include "kernels/cpu/residual.h"
+#include "kernels/cpu/score.h"
 #include "kernels/cpu/tone.h"
 #include "kernels/cpu/vector.h"
+#include "kernels/cpu/waves.h"
 
 /* Independent sums in flight, to hide the latency of the multiply-add. */
 enum { CHAINS = 8 };
@@ -222,6 +225,19 @@ static void filter_rows_simd(const gp_axis *axis, gp_range outputs, int64_t inne
 
 void GP_DSP_INIT(gp_dsp *dsp) {
     *dsp = (gp_dsp){
-        LANES,          decode_simd,      encode_simd,    mix_rows_simd,      mix_bytes_simd,
-        gp_sharpen_row, filter_rows_simd, gp_locate_tile, gp_interpolate_simd};
+        .lanes = LANES,
+        .decode = decode_simd,
+        .encode = encode_simd,
+        .mix_rows = mix_rows_simd,
+        .mix_bytes = mix_bytes_simd,
+        .sharpen = gp_sharpen_row,
+        .filter_rows = filter_rows_simd,
+        .locate = gp_locate_tile,
+        .interpolate = gp_interpolate_simd,
+        .project = gp_project_row,
+        .waves = gp_make_waves,
+        .add_centroids = gp_add_centroids,
+        .score = gp_score_simd,
+        .distance = gp_measure_distance,
+    };
 }

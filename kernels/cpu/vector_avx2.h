@@ -19,6 +19,11 @@ GP_MATH vec vec_fma(vec a, vec b, vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* A bit for each lane; set also for NaN. */
+GP_MATH uint64_t vec_not_above(vec value, vec limit) {
+    return (uint64_t)_mm256_movemask_ps(_mm256_cmp_ps(value, limit, _CMP_NGT_UQ));
+}
+
 GP_MATH vec vec_from_u8(const void *from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)));
 }

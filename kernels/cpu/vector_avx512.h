@@ -19,6 +19,10 @@ GP_MATH vec vec_fma(vec a, vec b, vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
+GP_MATH uint64_t vec_not_above(vec value, vec limit) {
+    return _mm512_cmp_ps_mask(value, limit, _CMP_NGT_UQ);
+}
+
 GP_MATH vec vec_from_u8(const void *from) {
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(from)));
 }

@@ -19,6 +19,10 @@ GP_MATH vec vec_fma(vec a, vec b, vec c) {
     return vfmaq_f32(c, a, b);
 }
 
+GP_MATH uint64_t vec_not_above(vec value, vec limit) {
+    return vaddvq_u32(vbicq_u32((uint32x4_t){1, 2, 4, 8}, vcgtq_f32(value, limit)));
+}
+
 GP_MATH vec vec_from_u8(const void *from) {
     uint32_t bytes;
     memcpy(&bytes, from, sizeof bytes);

@@ -12,7 +12,8 @@ int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
 }
 
 static void release(gp_buffer *buffer) {
-    cudaFree(buffer->data);
+    if (buffer->data)
+        cudaFree(buffer->data);
     *buffer = gp_buffer{};
 }
 
@@ -40,6 +41,8 @@ int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host, int64_
     if (rc < 0)
         return rc;
     *copy = buffer->data;
+    if (!host)
+        return GP_OK;
     return gp_cuda_check(cudaMemcpy(buffer->data, host, bytes, cudaMemcpyHostToDevice),
                          "uploading a table", err);
 }
@@ -89,20 +92,35 @@ gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
             block};
 }
 
-static int copy(gp_device *device, void *to, const void *from, int64_t bytes, cudaMemcpyKind kind,
-                const char *doing, gp_error *err) {
-    cudaStream_t stream = reinterpret_cast<gp_cuda *>(device)->stream;
-    const cudaError_t status = cudaMemcpyAsync(to, from, bytes, kind, stream);
-    return gp_cuda_check(status != cudaSuccess ? status : cudaStreamSynchronize(stream), doing,
-                         err);
+static void unpin(gp_buffer *buffer) {
+    if (buffer->capacity >= GP_HUGE_PAGE && cudaHostUnregister(buffer->data) != cudaSuccess)
+        cudaGetLastError(); /* the system refused to pin it */
+    gp_buffer_free(buffer);
 }
 
-static int upload(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
-    return copy(device, to, from, bytes, cudaMemcpyHostToDevice, "uploading", err);
+static int pin(gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return GP_OK;
+    unpin(buffer);
+    /* A large buffer starts on a page and is given whole ones, so it shares none with another. */
+    const bool large = bytes >= GP_HUGE_PAGE;
+    const int rc = gp_buffer_reserve(buffer, large ? gp_round_up(bytes, 64 << 10) : bytes, err);
+    if (rc == GP_OK && large && cudaHostRegister(buffer->data, buffer->capacity, 0) != cudaSuccess)
+        cudaGetLastError(); /* copies are then only slower */
+    return rc;
 }
 
-static int download(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
-    return copy(device, to, from, bytes, cudaMemcpyDeviceToHost, "downloading", err);
+static int64_t memory(gp_device *device) {
+    return reinterpret_cast<gp_cuda *>(device)->free_bytes;
+}
+
+static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    cudaError_t status = cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread);
+    if (status == cudaSuccess)
+        status = cudaStreamSynchronize(cudaStreamPerThread);
+    return gp_cuda_check(status, "copying", err);
 }
 
 static int start_timer(gp_device *device, gp_error *err) {
@@ -137,16 +155,18 @@ static void close_device(gp_device *device) {
     free(cuda);
 }
 
-static_assert(GP_STEP_KINDS == 6, "list a kernel for each kind of step, in the enum's order");
+static_assert(GP_STEP_KINDS == 8, "list a kernel for each kind of step, in the enum's order");
 static const gp_backend backend = {
     .kind = "cuda",
     .shares_host_memory = false,
     .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
-                &gp_fft_cuda, &gp_warp_cuda},
+                &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda},
     .reserve = gp_cuda_reserve,
     .release = release,
-    .upload = upload,
-    .download = download,
+    .pin = pin,
+    .unpin = unpin,
+    .memory = memory,
+    .copy = copy,
     .start_timer = start_timer,
     .stop_timer = stop_timer,
     .close = close_device,
@@ -204,14 +224,20 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     cuda->base.backend = &backend;
     snprintf(cuda->base.name, sizeof cuda->base.name, "%s", info.name);
     cuda->multiprocessors = info.multiprocessors;
+    cuda->ordinal = ordinal;
 
     cudaFuncAttributes attributes;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
     cudaError_t status = cudaSetDevice(ordinal);
     if (status == cudaSuccess)
         status = cudaFuncGetAttributes(&attributes, probe_kernel);
     if (status == cudaSuccess)
         status = cudaDeviceGetAttribute(&cuda->shared_limit,
                                         cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemGetInfo(&free_bytes, &total_bytes);
+    cuda->free_bytes = (int64_t)free_bytes;
     if (status == cudaSuccess) /* a blocking stream, so that it waits for table uploads */
         status = cudaStreamCreate(&cuda->stream);
     if (status == cudaSuccess)

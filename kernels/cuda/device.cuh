@@ -24,7 +24,8 @@ struct gp_cuda {
     gp_device base;
     cudaStream_t stream;
     cudaEvent_t started, stopped;
-    int multiprocessors;
+    int ordinal, multiprocessors;
+    int64_t free_bytes;   /* when it was opened */
     int shared_limit;     /* bytes for one block */
     gp_buffer scratch[3]; /* between the kernels of one step */
     gp_spectra spectra;
@@ -50,6 +51,7 @@ template <class State> State *gp_cuda_new_state(void **state) {
 
 void gp_cuda_free_state(void *state);
 
+/* With no `host`, the table is for a kernel to fill. */
 [[nodiscard]] int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host,
                                       int64_t bytes, gp_error *err);
 
@@ -102,6 +104,6 @@ struct gp_row_grid {
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
 extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
-    gp_fft_cuda, gp_warp_cuda;
+    gp_fft_cuda, gp_warp_cuda, gp_waves_cuda, gp_residual_cuda;
 
 #endif

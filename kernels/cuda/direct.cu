@@ -205,6 +205,11 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     return gp_stages_run(&state->stages, &runner, work, err);
 }
 
+int64_t memory(const gp_program *program, gp_range rows) {
+    return gp_stages_memory(&static_cast<direct_state *>(program->state)->stages, SLAB_SAMPLES,
+                            rows);
+}
+
 } // namespace
 
-const gp_kernel gp_convolve_cuda = {prepare, run, gp_cuda_free_state};
+const gp_kernel gp_convolve_cuda = {prepare, run, gp_cuda_free_state, memory};

@@ -8,8 +8,6 @@ namespace {
 constexpr gp_tile_costs costs = {
     .longest_side = 1024, .most_samples = 4 << 20, .per_doubling = 0.02, .least_saving = 3 << 20};
 
-/* Smaller batches lose more to launches than they gain from the cache. */
-constexpr int64_t BATCH_SAMPLES = 96 << 20;
 constexpr int64_t MAX_UNITS = 1 << 15; /* fits a grid's y */
 
 enum { PLANES, SPECTRA, MARKS }; /* in the device's scratch */
@@ -20,6 +18,12 @@ struct fft_state {
     float *weights;
     gp_tiling tiling;
 };
+
+/* Smaller batches lose more to launches than they gain from the cache. But a step is run in parts
+ * to save memory, and then waits for files anyway. */
+int64_t batch_samples(const gp_step *step, gp_range rows) {
+    return gp_length(rows) == step->rows ? 96 << 20 : 4 << 20;
+}
 
 /* Complex numbers in a plane's spectrum. */
 int64_t points_of(const gp_transform &batch) {
@@ -54,7 +58,9 @@ int make_spectrum(gp_device *device, const void *context, float *plane, gp_buffe
     void *copy = cuda->scratch[PLANES].data;
     int rc = gp_cuda_reserve(values, points_of(one) * sizeof(gp_complex), err);
     if (rc == GP_OK)
-        rc = device->backend->upload(device, copy, plane, one.tiling.samples * sizeof(float), err);
+        rc = gp_cuda_check(cudaMemcpyAsync(copy, plane, one.tiling.samples * sizeof(float),
+                                           cudaMemcpyHostToDevice, cuda->stream),
+                           "uploading a kernel", err);
     return rc < 0 ? rc : gp_transform_run(cuda, one, copy, values->data, err);
 }
 
@@ -75,7 +81,8 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
             const gp_tiling &tiling = args.grid.tiling;
             const int64_t units = args.grid.total * args.lines.groups;
             const int64_t most =
-                gp_clamp(BATCH_SAMPLES / (tiling.samples * args.lines.group), 1, MAX_UNITS);
+                gp_clamp(batch_samples(step, work->rows) / (tiling.samples * args.lines.group), 1,
+                         MAX_UNITS);
             for (args.first_unit = 0; args.first_unit < units; args.first_unit += most) {
                 args.plane_count = gp_min(most, units - args.first_unit) * args.lines.group;
                 const gp_transform batch = {tiling, args.plane_count, plan->packed, false};
@@ -93,25 +100,42 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
 }
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
     fft_state *state = gp_cuda_new_state<fft_state>(opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_stencil *stencil = &step->convolve.passes[0];
     state->tiling = gp_tiling_choose(&step->convolve, &costs);
-    int rc = gp_tables_add(&state->tables, &state->gains, step->encode.gains,
-                           step->encode.channels.count, err);
-    if (rc < 0 || (rc = gp_tables_add(&state->tables, &state->weights, stencil->weights,
-                                      gp_stencil_taps(stencil), err)) < 0)
-        return rc;
-    /* What a run of the whole step needs is made now, so that its time is the kernels' alone. */
-    const gp_work whole = {{0, step->rows}, nullptr, 0, nullptr};
-    return for_batches(cuda, step, state, &whole, err,
+    const int rc = gp_tables_add(&state->tables, &state->gains, step->encode.gains,
+                                 step->encode.channels.count, err);
+    return rc < 0 ? rc
+                  : gp_tables_add(&state->tables, &state->weights, stencil->weights,
+                                  gp_stencil_taps(stencil), err);
+}
+
+int ready(const gp_program *program, gp_range rows, gp_error *err) {
+    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(program->device);
+    const gp_work work = {.rows = rows};
+    return for_batches(cuda, program->step, static_cast<fft_state *>(program->state), &work, err,
                        [&](const gp_batch_args &, const gp_transform &batch, const void *) {
                            const int status = gp_transform_prepare(cuda, batch, err);
                            return status < 0 ? status
                                              : gp_transform_prepare(cuda, inverse_of(batch), err);
                        });
+}
+
+/* A batch's planes, their spectra, cuFFT's work area and the marks; and the kernel's spectra. */
+int64_t memory(const gp_program *program, gp_range rows) {
+    const gp_convolve *plan = &program->step->convolve;
+    const gp_tiling &tiling = static_cast<fft_state *>(program->state)->tiling;
+    const int64_t planes = gp_min(gp_tiles_most(plan, &costs, &tiling, rows) * plan->inner,
+                                  gp_max(batch_samples(program->step, rows) / tiling.samples,
+                                         gp_min(plan->inner, MAX_GROUP)));
+    return (planes * 13 / 4 + GP_SPECTRA_PLANES) * tiling.samples * sizeof(float);
+}
+
+gp_range widen(const gp_program *program, gp_range rows) {
+    return gp_tiles_widen(&program->step->convolve,
+                          &static_cast<fft_state *>(program->state)->tiling, rows);
 }
 
 /* Runs a kernel whose threads are the lines in this extent of each tile. */
@@ -170,4 +194,4 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
 
 } // namespace
 
-const gp_kernel gp_fft_cuda = {prepare, run, gp_cuda_free_state};
+const gp_kernel gp_fft_cuda = {prepare, run, gp_cuda_free_state, memory, ready, widen};

@@ -142,6 +142,22 @@ void release(void *opaque) {
     gp_cuda_free_state(state);
 }
 
+int64_t memory(const gp_program *program, gp_range rows) {
+    const gp_step *step = program->step;
+    const resample_state *state = static_cast<resample_state *>(program->state);
+    const gp_resample &plan = step->resample;
+    const int64_t height = gp_min(gp_length(rows), slab_rows(step, state));
+    const int64_t in_pitch = plan.x.in * plan.inner;
+    const int64_t in_height = gp_min(gp_length(gp_step_needs(step, rows)) / in_pitch,
+                                     height * gp_ceil_div(plan.y.in, plan.y.out) + plan.y.taps);
+    int64_t samples = state->decode_first ? in_height * in_pitch : 0;
+    if (state->encode_last)
+        samples += height * step->row_samples;
+    if (state->method->uses_scratch)
+        samples += plan.y_first ? height * in_pitch : in_height * step->row_samples;
+    return samples * sizeof(float);
+}
+
 } // namespace
 
-const gp_kernel gp_resample_cuda = {prepare, run, release};
+const gp_kernel gp_resample_cuda = {prepare, run, release, memory};

@@ -1,22 +1,11 @@
 #include "src/core/buffer.h"
 
-#include "src/core/host.h"
 #include "src/core/size.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ALWAYS_AVAILABLE = 64 << 20 };
-
-int gp_memory_check(int64_t bytes, gp_error *err) {
-    if (bytes <= ALWAYS_AVAILABLE)
-        return GP_OK;
-    const int64_t available = gp_host_memory();
-    if (bytes > available)
-        return GP_FAIL(err, GP_EDATA, "needs %.1f GB of memory, but there is only %.1f GB",
-                       (double)bytes / 1e9, (double)available / 1e9);
-    return GP_OK;
-}
+enum { CACHE_LINE = 64 };
 
 int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     if (buffer->data && bytes <= buffer->capacity)
@@ -25,8 +14,8 @@ int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     if (rc < 0)
         return rc;
     gp_buffer_free(buffer);
-    const bool huge = bytes >= HUGE_PAGE;
-    if (posix_memalign(&buffer->data, huge ? HUGE_PAGE : CACHE_LINE, (size_t)gp_max(bytes, 1))) {
+    const bool huge = bytes >= GP_HUGE_PAGE;
+    if (posix_memalign(&buffer->data, huge ? GP_HUGE_PAGE : CACHE_LINE, (size_t)gp_max(bytes, 1))) {
         buffer->data = NULL;
         return GP_FAIL(err, GP_EDATA, "out of memory for %.1f MB", (double)bytes / 1e6);
     }

@@ -2,17 +2,14 @@
 #ifndef GP_CORE_BUFFER_H
 #define GP_CORE_BUFFER_H
 
-#include "src/core/error.h"
+#include "src/core/memory.h"
 
-#include <stdint.h>
+enum { GP_HUGE_PAGE = 2 << 20 }; /* buffers this large are aligned to it */
 
 typedef struct gp_buffer {
     void *data;
     int64_t capacity;
 } gp_buffer;
-
-/* Fails if the machine could never hold `bytes`; a later page fault would kill the process. */
-int gp_memory_check(int64_t bytes, gp_error *err);
 
 /* Makes room for `bytes`. Growing does not keep the contents. Start from a zeroed struct. */
 int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);

@@ -46,6 +46,10 @@ int64_t gp_desc_bytes(const gp_desc *desc) {
     return gp_desc_count(desc) * gp_dtype_size(desc->dtype);
 }
 
+int64_t gp_desc_width(const gp_desc *desc) {
+    return desc->rank ? desc->shape[desc->rank - 1] : 1;
+}
+
 int gp_desc_axis(const gp_desc *desc, char letter) {
     const char *found = strchr(desc->layout, letter);
     return found ? (int)(found - desc->layout) : -1;
@@ -112,4 +116,19 @@ gp_view gp_view_dense(const gp_desc *desc) {
 
 bool gp_view_equal(const gp_view *a, const gp_view *b, int rank) {
     return memcmp(a->stride, b->stride, (size_t)rank * sizeof a->stride[0]) == 0;
+}
+
+bool gp_tensor_is_dense(const gp_tensor *tensor) {
+    const gp_view dense = gp_view_dense(&tensor->desc);
+    return gp_view_equal(&tensor->view, &dense, tensor->desc.rank);
+}
+
+int64_t gp_tensor_index(const gp_tensor *tensor, int64_t place) {
+    const gp_desc *desc = &tensor->desc;
+    int64_t index = 0;
+    for (int axis = desc->rank - 1; axis >= 0; place /= desc->shape[axis--]) {
+        const int64_t stride = tensor->view.stride[axis];
+        index += stride * (place % desc->shape[axis] + (stride < 0 ? 1 - desc->shape[axis] : 0));
+    }
+    return index;
 }

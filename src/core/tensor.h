@@ -62,6 +62,9 @@ int gp_desc_check(const gp_desc *desc, gp_error *err);
 int64_t gp_desc_count(const gp_desc *desc);
 int64_t gp_desc_bytes(const gp_desc *desc);
 
+/* The length of the last axis; 1 for a scalar. */
+int64_t gp_desc_width(const gp_desc *desc);
+
 /* The index of the axis with this letter, or -1. */
 int gp_desc_axis(const gp_desc *desc, char letter);
 
@@ -82,5 +85,10 @@ gp_shape_text gp_desc_shape_text(const gp_desc *desc);
 
 gp_view gp_view_dense(const gp_desc *desc);
 bool gp_view_equal(const gp_view *a, const gp_view *b, int rank);
+
+bool gp_tensor_is_dense(const gp_tensor *tensor);
+
+/* Where the sample at this place in the dense order is stored. */
+int64_t gp_tensor_index(const gp_tensor *tensor, int64_t place);
 
 #endif

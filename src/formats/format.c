@@ -4,7 +4,9 @@
 #include <strings.h>
 
 extern const gp_format gp_format_bmp, gp_format_gif, gp_format_hdr, gp_format_psd, gp_format_pnm,
-    gp_format_tga, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd;
+    gp_format_tga, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd,
+    gp_format_fvecs, gp_format_bvecs, gp_format_ivecs, gp_format_fbin, gp_format_u8bin,
+    gp_format_i8bin, gp_format_ibin;
 
 static bool sniff_tiff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*");
@@ -19,10 +21,30 @@ static const gp_format tiff = {.name = "tiff", .extensions = "tif tiff", .sniff 
 static const gp_format webp = {.name = "webp", .extensions = "webp", .sniff = sniff_webp};
 
 const gp_format *const gp_formats[] = {
-    &gp_format_jpeg, &gp_format_png, &gp_format_npy,   &gp_format_raw,      &gp_format_bmp,
-    &gp_format_gif,  &gp_format_hdr, &gp_format_psd,   &gp_format_pnm,      &gp_format_tga,
-    &tiff,           &webp,          &gp_format_nifti, &gp_format_nifti_gz, &gp_format_mha,
-    &gp_format_mhd,  NULL,
+    &gp_format_jpeg,
+    &gp_format_png,
+    &gp_format_npy,
+    &gp_format_raw,
+    &gp_format_bmp,
+    &gp_format_gif,
+    &gp_format_hdr,
+    &gp_format_psd,
+    &gp_format_pnm,
+    &gp_format_tga,
+    &tiff,
+    &webp,
+    &gp_format_nifti,
+    &gp_format_nifti_gz,
+    &gp_format_mha,
+    &gp_format_mhd,
+    &gp_format_fvecs,
+    &gp_format_bvecs,
+    &gp_format_ivecs,
+    &gp_format_fbin,
+    &gp_format_u8bin,
+    &gp_format_i8bin,
+    &gp_format_ibin,
+    NULL,
 };
 
 const gp_format *gp_format_by_extension(const char *extension) {
@@ -59,25 +81,40 @@ const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size) {
     return NULL;
 }
 
-int gp_format_read(const gp_source *source, const char *path, gp_tensor *tensor,
-                   const gp_format **format, gp_error *err) {
+const gp_format *gp_vector_format(bool leads_rows, gp_dtype dtype) {
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        if ((*format)->holds_vectors && (*format)->leads_rows == leads_rows &&
+            (*format)->dtype == dtype)
+            return *format;
+    }
+    return NULL;
+}
+
+bool gp_format_writes(const gp_format *format) {
+    return format && (format->write || format->write_header);
+}
+
+int gp_format_identify(const gp_source *source, const gp_format *named, const gp_format **format,
+                       gp_error *err) {
     if (source->size == 0)
         return GP_FAIL(err, GP_EDATA, "the file is empty");
     *format = source->raw ? &gp_format_raw : gp_format_by_content(source->bytes, source->size);
+    /* A count of rows can spell a short signature: 19,778 is "BM". */
+    if (named && named->holds_vectors && !(*format && (*format)->read_header))
+        *format = named;
     if (!*format) {
-        *format = gp_format_by_name(path);
-        if (!*format)
-            return GP_FAIL(
-                err, GP_EDATA,
-                "not a known image or tensor format; for data with no header, give --raw");
-        if ((*format)->sniff)
+        if (!named)
+            return GP_FAIL(err, GP_EDATA,
+                           "not a known image or tensor format; for data with no header, give "
+                           "--raw, and for vectors with no name, --in-format");
+        if (named->sniff)
             return GP_FAIL(err, GP_EDATA, "named as %s, but its content is not of a known format",
-                           (*format)->name);
+                           named->name);
+        *format = named;
     }
-    if (!(*format)->read)
+    if (!(*format)->read && !(*format)->read_header)
         return GP_FAIL(err, GP_EDATA, "%s files are not supported", (*format)->name);
-    *tensor = (gp_tensor){0};
-    return (*format)->read(source, tensor, err);
+    return GP_OK;
 }
 
 int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,

@@ -149,7 +149,8 @@ static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_optio
     uint8_t start[GP_NIFTI_2_BYTES] = {0};
     gp_nifti_format(&header, start);
     fwrite(start, 1, (size_t)header.vox_offset, file);
-    return gp_format_raw.write(file, tensor, options, err);
+    fwrite(tensor->data, 1, (size_t)gp_desc_bytes(&tensor->desc), file);
+    return GP_OK;
 }
 
 /* As one gzip member, since not every reader takes more. */

@@ -10,7 +10,6 @@
 
 enum {
     LENGTH_OFFSET = 8,
-    MAX_HEADER = 1 << 16,
     ALIGNMENT = 64,
     GROWTH_DIGITS = 21, /* NumPy leaves room for the first axis to grow */
 };
@@ -68,18 +67,18 @@ static int parse_shape(const char *value, gp_desc *desc, gp_error *err) {
     return GP_OK;
 }
 
-static int read_array(const gp_source *source, const char *header, size_t offset, gp_tensor *tensor,
-                      gp_error *err) {
+static int read_dictionary(const char *header, gp_tensor *tensor, gp_stored *stored,
+                           gp_error *err) {
     gp_desc desc = {0};
-    bool big_endian = false;
     const char *order = find_value(header, "fortran_order");
     const bool fortran = strncmp(order, "True", 4) == 0;
-    int rc = parse_dtype(find_value(header, "descr"), &desc, &big_endian, err);
+    int rc = parse_dtype(find_value(header, "descr"), &desc, &stored->big_endian, err);
     if (rc < 0 || (rc = parse_shape(find_value(header, "shape"), &desc, err)) < 0)
         return rc;
     if (!fortran && strncmp(order, "False", 5) != 0)
         return GP_FAIL(err, GP_EDATA, "the .npy header has no fortran_order");
-    if ((rc = gp_raw_read_at(source, offset, &desc, big_endian, tensor, err)) < 0)
+    tensor->desc = desc;
+    if ((rc = gp_plain_dense(tensor, err)) < 0)
         return rc;
     int64_t stride = 1;
     for (int axis = 0; fortran && axis < desc.rank; stride *= desc.shape[axis++])
@@ -87,7 +86,8 @@ static int read_array(const gp_source *source, const char *header, size_t offset
     return GP_OK;
 }
 
-static int read_npy(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+static int read_header(const gp_format *format, const gp_source *source, gp_tensor *tensor,
+                       gp_stored *stored, gp_error *err) {
     if (source->size < LENGTH_OFFSET + sizeof(uint32_t))
         return GP_FAIL(err, GP_EDATA, "the .npy header is cut short");
     const int version = source->bytes[sizeof MAGIC - 1];
@@ -97,20 +97,19 @@ static int read_npy(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     const size_t start = LENGTH_OFFSET + length_bytes;
     uint32_t length = 0;
     memcpy(&length, source->bytes + LENGTH_OFFSET, length_bytes);
-    if (length > source->size - start || length > MAX_HEADER)
+    if (length > source->size - start)
         return GP_FAIL(err, GP_EDATA, "the .npy header is cut short or too long");
     char *header = strndup((const char *)source->bytes + start, length);
     if (!header)
         return GP_FAIL_MEMORY(err);
-    const int rc = read_array(source, header, start + length, tensor, err);
+    stored->offset = (int64_t)(start + length);
+    const int rc = read_dictionary(header, tensor, stored, err);
     free(header);
     return rc;
 }
 
 /* Byte for byte what numpy.save writes. */
-static int write_npy(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                     gp_error *err) {
-    const gp_desc *desc = &tensor->desc;
+static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {
     const int size = gp_dtype_size(desc->dtype);
     char text[128 + sizeof(gp_shape_text) * 2];
     int length =
@@ -128,8 +127,11 @@ static int write_npy(FILE *file, const gp_tensor *tensor, const gp_write_options
     const int start = LENGTH_OFFSET + 2;
     const int padded = (start + length + spare + 1) / ALIGNMENT * ALIGNMENT + ALIGNMENT - start;
     fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 0xff, padded >> 8, padded - 1, text);
-    return gp_format_raw.write(file, tensor, options, err);
+    return GP_OK;
 }
 
-const gp_format gp_format_npy = {
-    .name = "npy", .extensions = "npy", .sniff = sniff, .read = read_npy, .write = write_npy};
+const gp_format gp_format_npy = {.name = "npy",
+                                 .extensions = "npy",
+                                 .sniff = sniff,
+                                 .read_header = read_header,
+                                 .write_header = write_header};

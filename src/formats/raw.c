@@ -1,7 +1,5 @@
 #include "src/formats/raw.h"
 
-#include "src/core/size.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,18 +34,21 @@ void gp_swap_bytes(void *data, int64_t count, int size) {
     }
 }
 
+int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err) {
+    if (gp_desc_bytes(desc) == size)
+        return GP_OK;
+    return GP_FAIL(
+        err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but the file has %" PRId64,
+        gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, gp_desc_bytes(desc), size);
+}
+
 int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
                    gp_tensor *tensor, gp_error *err) {
     int rc = gp_desc_check(desc, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = gp_raw_check_size(desc, (int64_t)(source->size - offset), err)) < 0)
         return rc;
     const int size = gp_dtype_size(desc->dtype);
     const int64_t bytes = gp_desc_bytes(desc);
-    if ((size_t)bytes != source->size - offset)
-        return GP_FAIL(err, GP_EDATA,
-                       "%s of shape %s takes %" PRId64 " bytes, but the file has %zu",
-                       gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, bytes,
-                       source->size - offset);
     *tensor = (gp_tensor){*desc, gp_view_dense(desc), source->bytes + offset, NULL, 0};
     if (source->header_only || (!big_endian && offset % (size_t)size == 0))
         return GP_OK;
@@ -70,17 +71,46 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
     return gp_raw_read_at(&front, offset, desc, big_endian, tensor, err);
 }
 
-static int read_raw(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    if (!source->raw)
-        return GP_FAIL(err, GP_EDATA, "data with no header needs --raw DTYPE:SHAPE");
-    return gp_raw_read_at(source, 0, source->raw, false, tensor, err);
+int gp_plain_dense(gp_tensor *tensor, gp_error *err) {
+    const int rc = gp_desc_check(&tensor->desc, err);
+    if (rc == GP_OK)
+        tensor->view = gp_view_dense(&tensor->desc);
+    return rc;
 }
 
-static int write_raw(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                     gp_error *err) {
-    fwrite(tensor->data, 1, (size_t)gp_desc_bytes(&tensor->desc), file);
+int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {
+    const int64_t leads = format->leads_rows ? gp_desc_count(desc) / gp_desc_width(desc) : 0;
+    return gp_desc_bytes(desc) + leads * GP_ROW_LEAD;
+}
+
+void gp_plain_write(const gp_format *format, FILE *file, const gp_desc *desc, const void *samples,
+                    gp_range range) {
+    const size_t size = (size_t)gp_dtype_size(desc->dtype);
+    const int64_t width = format->leads_rows ? gp_desc_width(desc) : INT64_MAX;
+    const char *next = samples;
+    for (int64_t i = range.begin, column = i % width; i < range.end; column = 0) {
+        const size_t count = (size_t)gp_min(width - column, range.end - i);
+        if (format->leads_rows && column == 0)
+            fwrite(&(int32_t){(int32_t)width}, GP_ROW_LEAD, 1, file);
+        fwrite(next, size, count, file);
+        next += count * size;
+        i += (int64_t)count;
+    }
+}
+
+static int read_header(const gp_format *format, const gp_source *source, gp_tensor *tensor,
+                       gp_stored *stored, gp_error *err) {
+    if (!source->raw)
+        return GP_FAIL(err, GP_EDATA, "data with no header needs --raw DTYPE:SHAPE");
+    tensor->desc = *source->raw;
+    return gp_plain_dense(tensor, err);
+}
+
+static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {
     return GP_OK;
 }
 
-const gp_format gp_format_raw = {
-    .name = "raw", .extensions = "raw bin", .read = read_raw, .write = write_raw};
+const gp_format gp_format_raw = {.name = "raw",
+                                 .extensions = "raw bin",
+                                 .read_header = read_header,
+                                 .write_header = write_header};

@@ -1,7 +1,8 @@
-/* Samples with no header. */
+/* Samples as they lie in a file, and the format that is nothing else. */
 #ifndef GP_FORMATS_RAW_H
 #define GP_FORMATS_RAW_H
 
+#include "src/core/size.h"
 #include "src/formats/format.h"
 
 /* Reads DTYPE:SHAPE, such as "f32:1000x128". False if it is not that. */
@@ -14,6 +15,19 @@ int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, 
 /* The same, but more bytes may follow. */
 int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
                      gp_tensor *tensor, gp_error *err);
+
+/* Fails unless the samples take exactly `size` bytes. */
+int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err);
+
+/* For read_header: checks the tensor's desc, and makes its view dense. */
+int gp_plain_dense(gp_tensor *tensor, gp_error *err);
+
+/* What follows a plain format's header. */
+int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc);
+
+/* Writes this range of the samples, which follows what was written before. */
+void gp_plain_write(const gp_format *format, FILE *file, const gp_desc *desc, const void *samples,
+                    gp_range range);
 
 void gp_swap_bytes(void *data, int64_t count, int size);
 

@@ -29,13 +29,7 @@ void gp_array_free(gp_array *array) {
 
 /* The sample at this place in the dense order. */
 static double sample_at(const gp_tensor *tensor, int64_t place) {
-    const gp_desc *desc = &tensor->desc;
-    int64_t index = 0;
-    for (int axis = desc->rank - 1; axis >= 0; place /= desc->shape[axis--]) {
-        const int64_t stride = tensor->view.stride[axis];
-        index += stride * (place % desc->shape[axis] + (stride < 0 ? 1 - desc->shape[axis] : 0));
-    }
-    return gp_sample_load_wide(desc->dtype, tensor->data, index);
+    return gp_sample_load_wide(tensor->desc.dtype, tensor->data, gp_tensor_index(tensor, place));
 }
 
 /* Paint programs save a grey picture as RGB or RGBA. */

@@ -1,10 +1,25 @@
 #include "src/ops/op.h"
 
-#include "src/core/buffer.h"
+#include <inttypes.h>
 
-extern const gp_op gp_op_resize, gp_op_convolve, gp_op_warp;
+enum { TABLE_BYTES = 32 }; /* about the least that a position along an axis takes */
 
-const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, &gp_op_warp, NULL};
+extern const gp_op gp_op_resize, gp_op_convolve, gp_op_warp, gp_op_encode, gp_op_residual;
+
+const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, &gp_op_warp,
+                               &gp_op_encode, &gp_op_residual, NULL};
+
+gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in) {
+    return call->op->dtype ? call->op->dtype(call->params, in) : in;
+}
+
+gp_id_files gp_call_id_files(const gp_call *call) {
+    return call->op->id_files ? call->op->id_files(call->params) : (gp_id_files){0};
+}
+
+bool gp_call_makes_input(const gp_call *call) {
+    return call->op->describe_input && call->op->describe_input(call->params, &(gp_desc){0});
+}
 
 int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *err) {
     if (desc->rank == 0)
@@ -44,9 +59,17 @@ int64_t gp_op_inner(const gp_desc *desc) {
     return desc->layout[desc->rank - 1] == 'c' ? desc->shape[desc->rank - 1] : 1;
 }
 
-int gp_op_check_output(const gp_desc *out, gp_error *err) {
+int gp_op_check_output(const gp_desc *out, const gp_request *request, gp_error *err) {
     int rc = gp_desc_check(out, err);
-    if (rc == GP_OK && (rc = gp_memory_check(gp_desc_bytes(out), err)) < 0)
+    if (rc < 0)
+        return rc;
+    int64_t held = gp_desc_bytes(out);
+    if (request->streams) {
+        const int64_t sides =
+            gp_desc_length(out, 'w') + gp_desc_length(out, 'h') + gp_desc_length(out, 'd');
+        held = gp_min(sides, held / TABLE_BYTES) * TABLE_BYTES;
+    }
+    if ((rc = gp_memory_check(held, err)) < 0)
         gp_error_prefix(err, "an output of shape %s", gp_desc_shape_text(out).text);
     return rc;
 }
@@ -66,4 +89,31 @@ int gp_op_add_convolve(gp_plan *plan, gp_step_kind kind, gp_dtype dtype, gp_step
         convolve->images /= convolve->size[axis];
     }
     return GP_OK;
+}
+
+gp_dtype gp_op_gives_f32(const void *params, gp_dtype in) {
+    return GP_F32;
+}
+
+int gp_op_check_rows(const gp_desc *desc, gp_error *err) {
+    if (desc->rank == 0)
+        return GP_FAIL(err, GP_EDATA, "a scalar has no axes");
+    if (gp_desc_width(desc) > GP_MAX_WIDTH)
+        return GP_FAIL(err, GP_EDATA, "rows of %" PRId64 " values are more than the limit of 2^29",
+                       gp_desc_width(desc));
+    return GP_OK;
+}
+
+int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, int64_t width,
+                   gp_step **step, gp_error *err) {
+    gp_desc out = plan->out;
+    const bool half = request->dtype == GP_F16 && !request->gain.count && !request->bias.count;
+    out.dtype = half ? GP_F16 : GP_F32;
+    out.scale = GP_F32;
+    out.alpha = false;
+    if (width != gp_desc_width(&out) && out.layout[out.rank - 1] != 'c')
+        out.geometry = (gp_geometry){0};
+    out.shape[out.rank - 1] = width;
+    const int rc = gp_op_check_rows(&out, err);
+    return rc < 0 ? rc : gp_plan_add(plan, kind, &out, width, step, err);
 }

@@ -1,13 +1,14 @@
 #include "src/ops/plan.h"
 
 #include "kernels/math/sample.h"
-#include "src/core/buffer.h"
+#include "src/core/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A remap's rows take in axes until they are this long, which keeps both of its tables small. */
-enum { REMAP_MIN_COLUMNS = 256 };
+/* A remap's rows take in axes until they are this long, which keeps both of its tables small.
+ * They stop short of an axis so long that it would not. */
+enum { REMAP_MIN_COLUMNS = 256, REMAP_MANY_COLUMNS = 1 << 16 };
 
 void gp_plan_free(gp_plan *plan) {
     for (int i = 0; i < plan->count; i++)
@@ -133,7 +134,9 @@ static int add_remap(gp_plan *plan, const gp_desc *out, const gp_view *view, con
         return rc;
     int split = out->rank;
     int64_t columns = 1;
-    while (split > 0 && columns < REMAP_MIN_COLUMNS)
+    while (split > 0 && columns < REMAP_MIN_COLUMNS &&
+           columns * out->shape[split - 1] <=
+               gp_max(gp_desc_count(out) / columns, REMAP_MANY_COLUMNS))
         columns *= out->shape[--split];
     gp_step *step;
     if ((rc = gp_plan_add(plan, GP_STEP_REMAP, out, columns, &step, err)) < 0)

@@ -12,7 +12,8 @@ typedef struct gp_request {
     gp_dtype dtype;        /* of the output */
     gp_numbers gain, bias; /* none, one, or one for each channel */
     gp_background background;
-    bool exact; /* only methods under the same-bytes rule */
+    bool exact;   /* only methods under the same-bytes rule */
+    bool streams; /* the output need not be held whole */
 } gp_request;
 
 /* Starts with no steps and `out` describing the input; each step then updates `out`. */

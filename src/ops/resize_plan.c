@@ -147,7 +147,7 @@ static int check_output_size(const planner *p, gp_error *err) {
     out.dtype = p->request->dtype;
     for (int i = 0; i < p->count; i++)
         out.shape[p->axes[i].index] = p->axes[i].canvas.end - p->axes[i].canvas.begin;
-    return gp_op_check_output(&out, err);
+    return gp_op_check_output(&out, p->request, err);
 }
 
 static int plan_in_working_layout(planner *p, gp_error *err) {

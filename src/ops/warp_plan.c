@@ -287,7 +287,7 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     if (rc < 0 || (rc = check_internal_type(&params->given.resampling, in.dtype, err)) < 0)
         return rc;
     const gp_desc out = on_grid(in, &s.map.out, request->dtype);
-    if ((rc = gp_op_check_output(&out, err)) < 0 ||
+    if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
         (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
         return rc;
     tidy(&s.map);

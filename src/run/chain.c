@@ -4,18 +4,33 @@
 
 #include <stdlib.h>
 
-static gp_dtype own_dtype(const gp_call *call, gp_dtype in) {
-    return call->op->dtype ? call->op->dtype(call->params, in) : in;
+gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in) {
+    for (int i = 0; i < job->call_count; i++)
+        in = gp_call_dtype(&job->calls[i], in);
+    return job->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)job->dtype;
+}
+
+/* A vector file has one dtype. Unless the user chose another, it is taken where that loses nothing.
+ */
+static int suit_vectors(const gp_job *job, const gp_format *format, gp_dtype *dtype,
+                        gp_error *err) {
+    const bool narrower = gp_dtype_size(*dtype) < gp_dtype_size(format->dtype) &&
+                          (format->dtype == GP_F32 || gp_dtype_kind(*dtype) != 'f');
+    if (*dtype != format->dtype && (job->dtype != GP_DTYPE_UNSET || !narrower))
+        return GP_FAIL(err, GP_EDATA, ".%s cannot hold %s samples; give --dtype %s, or write .npy",
+                       format->name, gp_dtype_names[*dtype], gp_dtype_names[format->dtype]);
+    *dtype = format->dtype;
+    return GP_OK;
 }
 
 /* The conversion that the last operation ends with. */
 static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
                          gp_request *request, gp_error *err) {
-    gp_dtype dtype = in->dtype;
-    for (int i = 0; i < job->call_count; i++)
-        dtype = own_dtype(&job->calls[i], dtype);
-    *request = (gp_request){job->dtype == GP_DTYPE_UNSET ? dtype : (gp_dtype)job->dtype, job->gain,
-                            job->bias, job->background, job->exact};
+    *request = (gp_request){
+        gp_chain_dtype(job, in->dtype), job->gain, job->bias, job->background, job->exact,
+        format->write_header != NULL};
+    if (format->holds_vectors)
+        return suit_vectors(job, format, &request->dtype, err);
     const bool deep_image = in->image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
@@ -119,11 +134,14 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
         rc = gp_plan_dense(&add_link(chain, NULL)->plan, &in->view, err);
     for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
         const gp_call *call = &job->calls[i];
-        gp_plan *plan = &add_link(chain, call->op)->plan;
+        gp_link *link = add_link(chain, call->op);
+        link->id_files = gp_call_id_files(call);
+        gp_plan *plan = &link->plan;
         const gp_request between = {
-            .dtype = job->dtype == GP_DTYPE_UNSET ? own_dtype(call, plan->out.dtype) : GP_F32,
+            .dtype = job->dtype == GP_DTYPE_UNSET ? gp_call_dtype(call, plan->out.dtype) : GP_F32,
             .background = job->background,
-            .exact = job->exact};
+            .exact = job->exact,
+            .streams = true};
         rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
     }
     if (rc < 0)

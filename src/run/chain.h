@@ -9,6 +9,7 @@ enum { GP_MAX_LINKS = GP_MAX_OPS + 2 };
 
 typedef struct gp_link {
     const gp_op *op; /* NULL for those two */
+    gp_id_files id_files;
     int64_t in_bytes;
     gp_plan plan;
 } gp_link;
@@ -22,6 +23,9 @@ typedef struct gp_chain {
     int count;
     gp_link *links;
 } gp_chain;
+
+/* What the job's operations and --dtype make of an input's dtype. */
+gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in);
 
 /* Fails if the format cannot hold the result. Free the chain even then. */
 int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,

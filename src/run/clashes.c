@@ -18,7 +18,13 @@ static const char *input_at(const gp_listing *listing, size_t i) {
     return !item->output ? NULL : i % 2 ? item->input_companion : item->input;
 }
 
+static size_t output_count(const gp_listing *listing) {
+    return 2 * listing->count + listing->id_output_count;
+}
+
 static const char *output_at(const gp_listing *listing, size_t i) {
+    if (i >= 2 * listing->count)
+        return listing->id_outputs[i - 2 * listing->count];
     const gp_item *item = &listing->items[i / 2];
     return i % 2 ? item->output_companion : item->output;
 }
@@ -60,15 +66,35 @@ static bool same_place(const char *a, const char *b) {
     return same;
 }
 
+static bool collide(const char *a, const char *b) {
+    return a && b && same_place(a, b) && strcmp(a, "/dev/null") != 0;
+}
+
+static const char *name_of(const char *output) {
+    return strcmp(output, "-") == 0 ? "standard output" : output;
+}
+
+static int check_id_outputs(const gp_listing *listing, const gp_job *job, gp_error *err) {
+    for (size_t i = 2 * listing->count; i < output_count(listing); i++) {
+        const char *output = output_at(listing, i);
+        bool taken = collide(job->report, output);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            taken |= collide(output_at(listing, earlier), output);
+        if (taken)
+            return GP_FAIL(err, GP_EUSAGE, "--ids-out and another output both name %s",
+                           name_of(output));
+    }
+    return GP_OK;
+}
+
 static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
     size_t count = 0;
     for (size_t i = 0; i < 2 * listing->count; i++) {
         const char *output = output_at(listing, i);
         if (!output)
             continue;
-        if (job->report && same_place(job->report, output) && strcmp(output, "/dev/null") != 0)
-            return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s",
-                           strcmp(output, "-") == 0 ? "standard output" : output);
+        if (collide(job->report, output))
+            return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(output));
         ids[count++] = (identity){.item = &listing->items[i / 2], .path = output};
     }
     qsort(ids, count, sizeof *ids, compare_outputs);
@@ -97,7 +123,7 @@ static int check_inputs(const gp_listing *listing, const gp_job *job, identity *
     const identity *victim = find_file(job->report, ids, count);
     if (victim)
         return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->path);
-    for (size_t i = 0; i < 2 * listing->count && !job->in_place; i++) {
+    for (size_t i = 0; i < output_count(listing) && !job->in_place; i++) {
         if ((victim = find_file(output_at(listing, i), ids, count)))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace the input %s; give --in-place to allow that",
@@ -111,7 +137,7 @@ int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err
     if (!ids)
         return GP_FAIL_MEMORY(err);
     int rc = check_names(listing, job, ids, err);
-    if (rc == GP_OK)
+    if (rc == GP_OK && (rc = check_id_outputs(listing, job, err)) == GP_OK)
         rc = check_inputs(listing, job, ids, err);
     free(ids);
     return rc;
@@ -123,9 +149,11 @@ int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *
     const bool regular = identify(path, &operand);
     if (regular && find_file(job->report, &operand, 1))
         return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
-    for (size_t i = 0; i < 2 * listing->count; i++) {
-        if (strcmp(path, "-") == 0 && strcmp(listing->items[i / 2].input, "-") == 0)
+    for (size_t i = 0; i < listing->count; i++) {
+        if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
+    }
+    for (size_t i = 0; i < output_count(listing); i++) {
         if (regular && !job->in_place && find_file(output_at(listing, i), &operand, 1))
             return GP_FAIL(err, GP_EUSAGE,
                            "an output would replace it; give --in-place to allow that");

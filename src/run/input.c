@@ -3,12 +3,13 @@
 #include "src/formats/raw.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { CHUNK = 128 << 10 };
 
 size_t gp_input_split(const char *argument, gp_desc *raw) {
     const char *at = strrchr(argument, '@');
@@ -19,66 +20,17 @@ size_t gp_input_split(const char *argument, gp_desc *raw) {
     return (size_t)(at - argument);
 }
 
-static void drop_bytes(gp_file_bytes *file) {
-    if (file->mapped)
-        munmap(file->bytes, file->size);
-    else
-        free(file->bytes);
-    file->bytes = NULL;
-    file->size = 0;
-    file->mapped = false;
-}
-
-static int read_stream(gp_file_bytes *file, int fd, gp_error *err) {
-    for (size_t capacity = 0;;) {
-        if (file->size == capacity) {
-            capacity += capacity / 2 + (1 << 20);
-            const int rc = gp_memory_check((int64_t)capacity, err);
-            if (rc < 0)
-                return rc;
-            void *larger = realloc(file->bytes, capacity);
-            if (!larger)
-                return GP_FAIL_MEMORY(err);
-            file->bytes = larger;
-        }
-        const ssize_t count = read(fd, (char *)file->bytes + file->size, capacity - file->size);
-        if (count == 0)
-            return GP_OK;
-        if (count > 0)
-            file->size += (size_t)count;
-        else if (errno != EINTR)
-            return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-    }
-}
-
-static int load_bytes(gp_file_bytes *file, const char *path, bool header_only, gp_error *err) {
-    drop_bytes(file);
-    if (strcmp(path, "-") == 0)
-        return read_stream(file, STDIN_FILENO, err);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
-        /* Populating keeps the disk's time out of the kernels' figures. */
-        void *map = mmap(NULL, (size_t)status.st_size, PROT_READ,
-                         MAP_PRIVATE | (header_only ? 0 : MAP_POPULATE), fd, 0);
-        if (map != MAP_FAILED) {
-            file->bytes = map;
-            file->size = (size_t)status.st_size;
-            file->mapped = true;
-        }
-    }
-    const int rc = file->mapped ? GP_OK : read_stream(file, fd, err);
-    close(fd);
-    return rc;
-}
-
-int gp_input_load(gp_input *input, const char *path, bool header_only, gp_error *err) {
-    drop_bytes(&input->companion);
+static void forget(gp_input *input) {
+    gp_file_close(&input->file);
+    gp_file_close(&input->companion);
     free(input->companion_path);
-    input->companion_path = NULL;
-    return load_bytes(&input->file, path, header_only, err);
+    *input = (gp_input){.samples = input->samples, .profile = input->profile};
+}
+
+int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
+    forget(input);
+    const int rc = gp_file_open(&input->file, path, err);
+    return rc < 0 ? rc : gp_file_load_head(&input->file, GP_SNIFF_BYTES, err);
 }
 
 typedef struct loader {
@@ -99,29 +51,68 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
         return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode) || strcmp(input->companion_path, "-") == 0)
         return GP_FAIL(err, GP_EDATA, "not a regular file");
-    const int rc = load_bytes(&input->companion, input->companion_path, from->header_only, err);
+    int rc = gp_file_open(&input->companion, input->companion_path, err);
+    if (rc == GP_OK)
+        rc = gp_file_load(&input->companion, from->header_only, err);
     *bytes = input->companion.bytes;
-    *size = input->companion.size;
+    *size = input->companion.loaded;
     return rc;
 }
 
-int gp_input_decode(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
-                    gp_error *err) {
-    const gp_source source = {.bytes = input->file.bytes,
-                              .size = input->file.size,
-                              .header_only = header_only,
-                              .raw = raw && raw->rank ? raw : NULL,
-                              .samples = &input->samples,
-                              .profile = &input->profile,
-                              .load_companion = load_companion,
-                              .loader = &(loader){input, path, header_only}};
-    return gp_format_read(&source, path, &input->tensor, &input->format, err);
+static void show_bytes(const gp_file *file, gp_source *source) {
+    source->bytes = file->bytes;
+    source->size = file->loaded;
+    source->file_size = file->size;
 }
 
-int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
-                  gp_error *err) {
-    const int rc = gp_input_load(input, path, header_only, err);
-    return rc < 0 ? rc : gp_input_decode(input, path, raw, header_only, err);
+/* Once the file's size is known. */
+static int check_size(const gp_input *input, gp_error *err) {
+    const gp_desc *desc = &input->tensor.desc;
+    const int64_t leads = gp_plain_bytes(input->format, desc) - gp_desc_bytes(desc);
+    return gp_raw_check_size(desc, input->file.size - input->stored.offset - leads, err);
+}
+
+static int read_header(gp_input *input, gp_source *source, gp_error *err) {
+    const gp_format *format = input->format;
+    int rc = gp_file_load_head(&input->file, GP_PLAIN_HEADER_BYTES, err);
+    if (rc < 0 || (format->leads_rows && (rc = gp_file_spool(&input->file, err)) < 0))
+        return rc;
+    show_bytes(&input->file, source);
+    rc = format->read_header(format, source, &input->tensor, &input->stored, err);
+    return rc < 0 || input->file.size < 0 ? rc : check_size(input, err);
+}
+
+int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
+    gp_source source = {.header_only = hint.header_only,
+                        .raw = hint.raw && hint.raw->rank ? hint.raw : NULL,
+                        .samples = &input->samples,
+                        .profile = &input->profile,
+                        .load_companion = load_companion,
+                        .loader = &(loader){input, path, hint.header_only}};
+    show_bytes(&input->file, &source);
+    int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
+                                &input->format, err);
+    if (rc < 0)
+        return rc;
+    if (input->format->read_header)
+        return read_header(input, &source, err);
+    if ((rc = gp_file_load(&input->file, hint.header_only, err)) < 0)
+        return rc;
+    show_bytes(&input->file, &source);
+    return input->format->read(&source, &input->tensor, err);
+}
+
+int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
+    const int rc = gp_input_peek(input, path, err);
+    return rc < 0 ? rc : gp_input_decode(input, path, hint, err);
+}
+
+int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err) {
+    forget(input);
+    input->maker = maker;
+    input->format = &gp_format_npy;
+    maker->op->describe_input(maker->params, &input->tensor.desc);
+    return gp_plain_dense(&input->tensor, err);
 }
 
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
@@ -136,10 +127,96 @@ int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
+/* `offset` counts from the end of the header. */
+static int read_stored(gp_input *input, int64_t offset, void *out, int64_t bytes, gp_error *err) {
+    const int64_t count =
+        gp_file_read(&input->file, input->stored.offset + offset, out, bytes, err);
+    return count < 0 ? (int)count : count < bytes ? check_size(input, err) : GP_OK;
+}
+
+/* Leaves out the width that leads each row, and checks it. */
+static int fetch_led_rows(gp_input *input, gp_range samples, char *out, gp_error *err) {
+    const int64_t size = gp_dtype_size(input->tensor.desc.dtype);
+    const int64_t width = gp_desc_width(&input->tensor.desc);
+    const int64_t pitch = GP_ROW_LEAD + width * size;
+    char chunk[CHUNK];
+    gp_range held = {0, 0};
+    for (int64_t i = samples.begin; i < samples.end;) {
+        const int64_t row = i / width;
+        const int64_t column = i % width;
+        const int64_t lead = column == 0 ? GP_ROW_LEAD : 0;
+        const int64_t count =
+            gp_min(gp_min(width - column, samples.end - i), (CHUNK - GP_ROW_LEAD) / size);
+        const int64_t at = row * pitch + GP_ROW_LEAD + column * size;
+        if (at + count * size > held.end) {
+            held.begin = at - lead;
+            held.end = gp_min(held.begin + CHUNK, gp_ceil_div(samples.end, width) * pitch);
+            if (read_stored(input, held.begin, chunk, gp_length(held), err) < 0)
+                return GP_EDATA;
+        }
+        int32_t stated = (int32_t)width;
+        memcpy(&stated, chunk + (at - lead - held.begin), (size_t)lead);
+        if (stated != width)
+            return GP_FAIL(err, GP_EDATA,
+                           "row %" PRId64 " has width %" PRId32 ", but the first has %" PRId64, row,
+                           stated, width);
+        memcpy(out + (i - samples.begin) * size, chunk + (at - held.begin), (size_t)(count * size));
+        i += count;
+    }
+    return GP_OK;
+}
+
+int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) {
+    if (input->maker) {
+        input->maker->op->make_input(input->maker->params, samples, out);
+        return GP_OK;
+    }
+    if (input->format->leads_rows)
+        return fetch_led_rows(input, samples, out, err);
+    const int size = gp_dtype_size(input->tensor.desc.dtype);
+    const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
+    if (rc == GP_OK && input->stored.big_endian)
+        gp_swap_bytes(out, gp_length(samples), size);
+    return rc;
+}
+
+bool gp_input_is_pipe(const gp_input *input) {
+    return !input->tensor.data && input->file.open && !input->file.seekable;
+}
+
+int gp_input_finish(gp_input *input, gp_error *err) {
+    if (!gp_input_is_pipe(input) || !input->format->read_header)
+        return GP_OK;
+    const int rc = gp_file_drain(&input->file, err);
+    return rc < 0 ? rc : check_size(input, err);
+}
+
+int gp_input_fetch_all(gp_input *input, gp_error *err) {
+    gp_tensor *tensor = &input->tensor;
+    if (tensor->data)
+        return GP_OK;
+    int rc = gp_buffer_reserve(&input->samples, gp_desc_bytes(&tensor->desc), err);
+    if (rc < 0 ||
+        (rc = gp_input_fetch(input, (gp_range){0, gp_desc_count(&tensor->desc)},
+                             input->samples.data, err)) < 0 ||
+        (rc = gp_input_finish(input, err)) < 0)
+        return rc;
+    tensor->data = input->samples.data;
+    return GP_OK;
+}
+
+/* The system takes back mapped pages when it must, but they count against --max-memory. */
+static int64_t file_bytes(const gp_file *file) {
+    return file->mapped && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
+}
+
+int64_t gp_input_bytes(const gp_input *input) {
+    const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
+    return input->samples.capacity + (input->tensor.data ? files : 0);
+}
+
 void gp_input_free(gp_input *input) {
-    drop_bytes(&input->file);
-    drop_bytes(&input->companion);
-    free(input->companion_path);
+    forget(input);
     gp_buffer_free(&input->samples);
     gp_buffer_free(&input->profile);
 }

@@ -1,41 +1,61 @@
-/* Reading an input file or standard input into a tensor. */
+/* An input as a tensor. The samples of a plain format stay in the file until they are fetched. */
 #ifndef GP_RUN_INPUT_H
 #define GP_RUN_INPUT_H
 
-#include "src/formats/format.h"
+#include "src/run/file.h"
+#include "src/run/job.h"
 
-typedef struct gp_file_bytes {
-    void *bytes;
-    size_t size;
-    bool mapped;
-} gp_file_bytes;
-
-/* Start from a zeroed struct. The tensor lasts until the next read, which reuses the memory. */
+/* Start from a zeroed struct. The tensor lasts until the next open, which reuses the memory. */
 typedef struct gp_input {
-    gp_tensor tensor;
+    gp_tensor tensor; /* with no data while they are to be fetched */
     const gp_format *format;
 
-    gp_file_bytes file, companion;
+    gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
+    gp_stored stored;
+    const gp_call *maker; /* in place of a file */
     gp_buffer samples, profile;
 } gp_input;
+
+/* What the user says of a file. */
+typedef struct gp_input_hint {
+    const gp_desc *raw;      /* NULL, or of rank 0, for a file with a header */
+    const gp_format *format; /* stands in for its name's extension, or NULL */
+    bool header_only;
+} gp_input_hint;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Returns the length of the path, and
  * sets `raw` only if the argument describes one. */
 size_t gp_input_split(const char *argument, gp_desc *raw);
 
-/* `path` may be "-". `raw` is NULL, or has rank 0, for a file with a header. */
-int gp_input_read(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
-                  gp_error *err);
+/* `path` may be "-". */
+int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
 
-/* The two halves of that: the file's bytes, and then its tensor. */
-int gp_input_load(gp_input *input, const char *path, bool header_only, gp_error *err);
-int gp_input_decode(gp_input *input, const char *path, const gp_desc *raw, bool header_only,
-                    gp_error *err);
+/* The two halves of that: the file's first bytes, and then its tensor. */
+int gp_input_peek(gp_input *input, const char *path, gp_error *err);
+int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
+
+/* The input that this operation makes for itself. */
+int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err);
 
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
  * own keep them. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
+
+/* Copies these samples of a tensor that has no data, in the order in which they are stored. */
+int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err);
+
+/* Whether each fetch must start at or after the end of the last. */
+bool gp_input_is_pipe(const gp_input *input);
+
+/* After the last fetch: fails if a pipe turns out to be too short or too long. */
+int gp_input_finish(gp_input *input, gp_error *err);
+
+/* Gives the tensor its data, if it has none. */
+int gp_input_fetch_all(gp_input *input, gp_error *err);
+
+/* The memory that it holds. */
+int64_t gp_input_bytes(const gp_input *input);
 
 void gp_input_free(gp_input *input);
 

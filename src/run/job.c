@@ -3,15 +3,10 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/gpu.h"
 #include "src/core/host.h"
-#include "src/run/execute.h"
-#include "src/run/input.h"
 #include "src/run/listing.h"
 #include "src/run/operands.h"
-#include "src/run/output.h"
 #include "src/run/report.h"
-
-#include <errno.h>
-#include <string.h>
+#include "src/run/stream.h"
 
 /* What lasts from one file to the next. */
 typedef struct runner {
@@ -19,6 +14,7 @@ typedef struct runner {
     gp_input input;
     gp_chain chain;
     gp_executor executor;
+    gp_stream stream;
 } runner;
 
 static int open_device(const gp_job *job, gp_device **device, gp_error *err) {
@@ -49,61 +45,34 @@ static int prepare(runner *r, const gp_tensor *in, const gp_format *format, gp_e
     return rc;
 }
 
-/* Both files are complete before either gets its name. */
-static int write_with_companion(const gp_chain *chain, const gp_tensor *tensor, FILE *file,
-                                const char *path, gp_error *err) {
-    gp_output output;
-    int rc = gp_output_open(&output, path, err);
-    if (rc == GP_OK) {
-        gp_write_options options = chain->write_options;
-        options.companion = output.file;
-        options.companion_name = gp_path_name(path);
-        rc = chain->format->write(file, tensor, &options, err);
-        if (rc == GP_OK && fflush(file) != 0)
-            rc = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-        rc = gp_output_close(&output, rc, err);
-    }
-    if (rc < 0)
-        gp_error_prefix(err, "its data file %s", path);
-    return rc;
-}
-
-static int write_result(const gp_chain *chain, const gp_tensor *tensor, const gp_item *item,
-                        gp_error *err) {
-    gp_output output;
-    int rc = gp_output_open(&output, item->output, err);
-    if (rc == GP_OK) {
-        rc = item->output_companion
-                 ? write_with_companion(chain, tensor, output.file, item->output_companion, err)
-                 : chain->format->write(output.file, tensor, &chain->write_options, err);
-        rc = gp_output_close(&output, rc, err);
-    }
-    if (rc < 0)
-        gp_error_prefix(err, "cannot write %s", item->output);
-    return rc;
+static int open_input(runner *r, const gp_item *item, gp_error *err) {
+    const gp_job *job = r->job;
+    const gp_input_hint hint = {.raw = item->raw, .format = item->in_format};
+    const int rc = gp_call_makes_input(job->calls)
+                       ? gp_input_make(&r->input, job->calls, err)
+                       : gp_input_open(&r->input, item->input, hint, err);
+    return rc < 0 ? rc : gp_input_set_layout(&r->input, job->layout, err);
 }
 
 static int process(runner *r, const gp_item *item, gp_file_result *result) {
-    gp_error *err = &result->error;
-    double start = gp_host_now_ms();
-    int rc = gp_input_read(&r->input, item->input, item->raw, false, err);
+    const double start = gp_host_now_ms();
+    int rc = open_input(r, item, &result->error);
     result->read_ms = gp_host_now_ms() - start;
-    if (rc < 0 || (rc = gp_input_set_layout(&r->input, r->job->layout, err)) < 0)
+    if (rc < 0)
         return rc;
 
     const gp_tensor *in = &r->input.tensor;
-    const gp_format *format = item->format ? item->format : gp_default_writer(r->input.format);
-    gp_tensor out = {.icc = in->icc, .icc_size = in->icc_size};
-    if ((rc = prepare(r, in, format, err)) < 0 ||
-        (rc = gp_executor_run(&r->executor, in->data, r->job->repeat, &out.data, result, err)) < 0)
+    const gp_format *format =
+        item->format ? item->format : gp_default_writer(r->input.format, r->job);
+    if ((rc = prepare(r, in, format, &result->error)) < 0)
         return rc;
-    out.desc = r->chain.out;
-    out.view = gp_view_dense(&out.desc);
-
-    start = gp_host_now_ms();
-    rc = write_result(&r->chain, &out, item, err);
-    result->write_ms = gp_host_now_ms() - start;
-    return rc;
+    gp_sink sink = {
+        .path = item->output,
+        .companion_path = item->output_companion,
+        .format = format,
+        .tensor = {r->chain.out, gp_view_dense(&r->chain.out), NULL, in->icc, in->icc_size},
+        .options = r->chain.write_options};
+    return gp_stream_run(&r->stream, &r->input, &sink, result);
 }
 
 static gp_file_result run_item(runner *r, const gp_item *item, int *status) {
@@ -119,10 +88,12 @@ static gp_file_result run_item(runner *r, const gp_item *item, int *status) {
     return result;
 }
 
-int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, gp_error *err) {
+int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err) {
     const double start = gp_host_now_ms();
     *totals = (gp_totals){0};
+    gp_memory_set_cap(job->max_memory);
     runner r = {.job = job};
+    r.stream = (gp_stream){.executor = &r.executor, .observer = observer, .repeat = job->repeat};
     gp_listing listing = {0};
     gp_report report = {0};
     int rc = gp_listing_make(&listing, job, err);
@@ -137,11 +108,12 @@ int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, 
         totals->device_unfit = status == GP_EDEVICE;
         totals->files[result.outcome]++;
         gp_report_add(&report, &result);
-        on_file(&result);
+        observer->on_file(&result);
     }
     totals->wall_ms = gp_host_now_ms() - start;
     rc = gp_report_close(&report, r.executor.device, totals, err);
 done:
+    gp_stream_free(&r.stream);
     gp_executor_close(&r.executor);
     gp_chain_free(&r.chain);
     gp_input_free(&r.input);

@@ -12,12 +12,6 @@ typedef struct gp_device_choice {
     int ordinal;
 } gp_device_choice;
 
-/* An operation with its options filled in. */
-typedef struct gp_call {
-    const gp_op *op;
-    void *params;
-} gp_call;
-
 /* Pointers are NULL, and `raw` has rank 0, where the option was not given. */
 typedef struct gp_job {
     gp_call calls[GP_MAX_OPS];
@@ -26,7 +20,7 @@ typedef struct gp_job {
     int input_count;
 
     const char *output, *report;
-    const char *format;             /* an extension */
+    const char *format, *in_format; /* extensions */
     gp_write_options write_options; /* those that the user sets */
     bool in_place;
 
@@ -37,7 +31,8 @@ typedef struct gp_job {
     gp_background background;
 
     gp_device_choice device;
-    int threads; /* 0 for every usable core */
+    int threads;        /* 0 for every usable core */
+    int64_t max_memory; /* 0 for what the process may use */
     int repeat;
     bool exact;
 } gp_job;
@@ -56,6 +51,7 @@ typedef struct gp_file_result {
     gp_error error; /* why it failed or was skipped */
     bool exact;
     double read_ms, upload_ms, kernel_ms, download_ms, write_ms;
+    int64_t pieces;
     int op_count;
     gp_op_result ops[GP_MAX_OPS];
 } gp_file_result;
@@ -66,10 +62,14 @@ typedef struct gp_totals {
     bool device_unfit; /* the last file failed for want of a library, and the job stopped there */
 } gp_totals;
 
-typedef void gp_file_callback(const gp_file_result *result);
+/* Both are called on the job's own thread. */
+typedef struct gp_observer {
+    void (*on_progress)(double share); /* of the current file; the first is 0 */
+    void (*on_file)(const gp_file_result *result);
+} gp_observer;
 
 /* A file that fails is passed to `on_file` and counted, and the job goes on. The return value is
  * for failures of the job as a whole. */
-int gp_job_run(const gp_job *job, gp_file_callback *on_file, gp_totals *totals, gp_error *err);
+int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err);
 
 #endif

@@ -1,8 +1,7 @@
 #include "src/run/listing.h"
 
 #include "src/run/clashes.h"
-#include "src/run/input.h"
-#include "src/run/output.h"
+#include "src/run/ids.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,8 +9,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const gp_format *gp_default_writer(const gp_format *input) {
-    return input && input->write ? input : &gp_format_png;
+#define MADE_INPUT "--grid"
+#define MADE_NAME "grid.npy"
+
+const gp_format *gp_default_writer(const gp_format *input, const gp_job *job) {
+    if (!input || !input->holds_vectors)
+        return gp_format_writes(input) ? input : &gp_format_png;
+    const gp_format *kin = gp_vector_format(input->leads_rows, gp_chain_dtype(job, input->dtype));
+    return kin ? kin : &gp_format_npy;
 }
 
 /* The file's type bits, or 0 if it cannot be reached. */
@@ -34,7 +39,7 @@ static const gp_format *sniff_file(const char *path) {
 static const gp_format *guess_format(const gp_item *item) {
     if (item->raw)
         return &gp_format_raw;
-    const gp_format *named = gp_format_by_name(item->input);
+    const gp_format *named = item->in_format ? item->in_format : gp_format_by_name(item->input);
     return named && named != &gp_format_raw ? named : sniff_file(item->input);
 }
 
@@ -48,23 +53,25 @@ static char *join(const char *folder, const char *name, int length, const char *
 }
 
 /* Takes `input`, which is NULL if allocating it failed. */
-static gp_item *add_item(gp_listing *listing, char *input, const gp_desc *raw) {
+static gp_item *add_item(gp_listing *listing, char *input, const gp_input_hint *hint) {
     if (input && listing->count == listing->capacity) {
         const size_t capacity = listing->capacity * 2 + 16;
         gp_item *items = realloc(listing->items, capacity * sizeof *items);
-        if (items)
-            *listing = (gp_listing){items, listing->count, capacity};
+        if (items) {
+            listing->items = items;
+            listing->capacity = capacity;
+        }
     }
     if (!input || listing->count == listing->capacity) {
         free(input);
         return NULL;
     }
     gp_item *item = &listing->items[listing->count++];
-    *item = (gp_item){.input = input};
-    if (raw->rank) {
-        if (!(item->raw = malloc(sizeof *raw)))
+    *item = (gp_item){.input = input, .in_format = hint->format};
+    if (hint->raw && hint->raw->rank) {
+        if (!(item->raw = malloc(sizeof *item->raw)))
             return NULL;
-        *item->raw = *raw;
+        *item->raw = *hint->raw;
     }
     return item;
 }
@@ -86,15 +93,16 @@ static const char *why_skip(const gp_item *item) {
     return guess_format(item) ? NULL : "not an image or a tensor, by name or by content";
 }
 
-static int add_folder(gp_listing *listing, const char *folder, const gp_desc *raw, gp_error *err) {
+static int add_folder(gp_listing *listing, const char *folder, const gp_input_hint *hint,
+                      gp_error *err) {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_entry, compare_bytewise);
     if (count < 0) /* as a file, it fails by itself with the system's reason */
-        return add_item(listing, strdup(folder), raw) ? GP_OK : GP_FAIL_MEMORY(err);
+        return add_item(listing, strdup(folder), hint) ? GP_OK : GP_FAIL_MEMORY(err);
     int rc = GP_OK;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        gp_item *item = add_item(listing, join(folder, name, (int)strlen(name), ""), raw);
+        gp_item *item = add_item(listing, join(folder, name, (int)strlen(name), ""), hint);
         if (item)
             item->skip_reason = why_skip(item);
         else
@@ -107,16 +115,22 @@ static int add_folder(gp_listing *listing, const char *folder, const gp_desc *ra
 
 static int add_inputs(gp_listing *listing, const gp_job *job, bool *several, gp_error *err) {
     *several = job->input_count > 1;
+    if (gp_call_makes_input(job->calls))
+        return add_item(listing, strdup(MADE_INPUT), &(gp_input_hint){.format = &gp_format_npy})
+                   ? GP_OK
+                   : GP_FAIL_MEMORY(err);
     for (int i = 0; i < job->input_count; i++) {
         gp_desc raw = job->raw;
+        const gp_input_hint hint = {
+            .raw = &raw, .format = job->in_format ? gp_format_by_extension(job->in_format) : NULL};
         char *path = strndup(job->inputs[i], gp_input_split(job->inputs[i], &raw));
         if (path && type_of(path) == S_IFDIR) {
             *several = true;
-            const int rc = add_folder(listing, path, &raw, err);
+            const int rc = add_folder(listing, path, &hint, err);
             free(path);
             if (rc < 0)
                 return rc;
-        } else if (!add_item(listing, path, &raw)) {
+        } else if (!add_item(listing, path, &hint)) {
             return GP_FAIL_MEMORY(err);
         }
     }
@@ -137,8 +151,8 @@ static int name_in_folder(gp_item *item, const gp_job *job, gp_error *err) {
                        "standard input has no name to keep in a folder; give -o FILE");
     const gp_format *input_format = guess_format(item);
     item->format =
-        job->format ? gp_format_by_extension(job->format) : gp_default_writer(input_format);
-    const char *name = gp_path_name(item->input);
+        job->format ? gp_format_by_extension(job->format) : gp_default_writer(input_format, job);
+    const char *name = gp_call_makes_input(job->calls) ? MADE_NAME : gp_path_name(item->input);
     const gp_format *named = gp_format_by_name(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
@@ -157,7 +171,7 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
                        job->output);
     const bool unknown = !item->format && gp_path_extension(job->output) &&
                          !gp_output_is_direct(job->output) && !item->raw;
-    if (unknown || (item->format && !item->format->write))
+    if (unknown || (item->format && !gp_format_writes(item->format)))
         return GP_FAIL(err, GP_EUSAGE,
                        "cannot write .%s files; end the output's name with " GP_WRITABLE
                        ", give --format, or end a folder's name with /",
@@ -170,7 +184,8 @@ static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
     const gp_format *format = guess_format(item);
     if (format && format->may_have_companion && type_of(item->input) == S_IFREG) {
         gp_input input = {0};
-        gp_input_read(&input, item->input, NULL, true, err); /* a bad file fails in its turn */
+        /* A bad file fails in its turn. */
+        gp_input_open(&input, item->input, (gp_input_hint){.header_only = true}, err);
         item->input_companion = input.companion_path;
         input.companion_path = NULL;
         gp_input_free(&input);
@@ -195,9 +210,26 @@ static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
     return GP_FAIL_MEMORY(err);
 }
 
+static int add_id_outputs(gp_listing *listing, const gp_job *job, bool several, gp_error *err) {
+    for (int i = 0; i < job->call_count; i++) {
+        const char *path = gp_call_id_files(&job->calls[i]).found;
+        if (!path)
+            continue;
+        if (several)
+            return GP_FAIL(err, GP_EUSAGE, "--ids-out is one file, so it takes one input");
+        if (!gp_ids_format(path))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "--ids-out %s: end the name with npy, raw, bin, ivecs or ibin", path);
+        listing->id_outputs[listing->id_output_count++] = path;
+    }
+    return GP_OK;
+}
+
 int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
     bool several;
     int rc = add_inputs(listing, job, &several, err);
+    if (rc == GP_OK)
+        rc = add_id_outputs(listing, job, several, err);
     const bool folder = output_is_folder(job);
     if (rc == GP_OK && several && !folder)
         return GP_FAIL(err, GP_EUSAGE,

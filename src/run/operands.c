@@ -13,25 +13,35 @@ typedef struct file_reader {
     gp_input input;
 } file_reader;
 
+static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw, gp_error *err) {
+    gp_input *input = &reader->input;
+    int rc = gp_input_decode(input, path, (gp_input_hint){.raw = raw}, err);
+    if (rc == GP_OK && input->companion_path &&
+        (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0)
+        gp_error_prefix(err, "its data file %s", input->companion_path);
+    return rc < 0 ? rc : gp_input_fetch_all(input, err);
+}
+
 static int read_file(file_reader *reader, const char *path, const gp_desc *raw, gp_operand *operand,
                      gp_error *err) {
     gp_input *input = &reader->input;
     int rc = gp_check_operand(path, reader->listing, reader->job, err);
-    if (rc < 0 || (rc = gp_input_load(input, path, false, err)) < 0)
+    if (rc < 0 || (rc = gp_input_peek(input, path, err)) < 0)
         return rc;
-    *operand = (gp_operand){NULL, input->file.bytes, input->file.size};
+    const gp_file *file = &input->file;
     const bool declared = raw->rank || gp_format_by_name(path);
-    if (!declared && !gp_format_by_content(input->file.bytes, input->file.size))
-        return GP_OK;
-    rc = gp_input_decode(input, path, raw, false, err);
-    if (rc == GP_OK && input->companion_path &&
-        (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0) {
-        gp_error_prefix(err, "its data file %s", input->companion_path);
-        return rc;
+    *operand = (gp_operand){0};
+    if (declared || gp_format_by_content(file->bytes, file->loaded)) {
+        rc = read_tensor(reader, path, raw, err);
+        if (rc == GP_OK)
+            *operand = (gp_operand){.tensor = &input->tensor, .samples = &input->samples};
+        /* Some signatures are as short as "BM", which a line of text may begin with. */
+        if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
+            return rc;
     }
-    operand->tensor = rc == GP_OK ? &input->tensor : NULL;
-    /* Some signatures are as short as "BM", which a line of text may begin with. */
-    return declared || memchr(input->file.bytes, 0, input->file.size) ? rc : GP_OK;
+    rc = gp_file_load(&input->file, false, err);
+    *operand = (gp_operand){.bytes = file->bytes, .size = file->loaded};
+    return rc;
 }
 
 static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,
@@ -44,12 +54,28 @@ static int read_argument(gp_reader *reader, const char *argument, gp_operand *op
     return rc;
 }
 
+/* Ids are read beside each input, so here they are only kept from being replaced. */
+static int check_ids(const file_reader *reader, const char *argument, gp_error *err) {
+    if (!argument)
+        return GP_OK;
+    char *path = strndup(argument, gp_input_split(argument, &(gp_desc){0}));
+    const int rc =
+        path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
+    free(path);
+    if (rc < 0)
+        gp_error_prefix(err, "--ids %s", argument);
+    return rc;
+}
+
 int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {
     file_reader reader = {{read_argument}, .job = job, .listing = listing};
     int rc = GP_OK;
     for (const gp_call *call = job->calls; call < job->calls + job->call_count && rc == GP_OK;
-         call++)
-        rc = call->op->load ? call->op->load(call->params, &reader.base, err) : GP_OK;
+         call++) {
+        rc = check_ids(&reader, gp_call_id_files(call).given, err);
+        if (rc == GP_OK && call->op->load)
+            rc = call->op->load(call->params, &reader.base, err);
+    }
     gp_input_free(&reader.input);
     return rc;
 }

@@ -4,11 +4,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+enum { LONG_OUTPUT = 1 << 20 };
 
 /* Leaves errno set on failure. */
 static bool make_parents(char *path) {
@@ -75,6 +79,7 @@ static void discard(gp_output *output) {
         unlink(output->temporary);
     free(output->temporary);
     free(output->path);
+    free(output->buffer);
     *output = (gp_output){0};
 }
 
@@ -90,10 +95,46 @@ int gp_output_open(gp_output *output, const char *path, gp_error *err) {
     return GP_EDATA;
 }
 
-int gp_output_close(gp_output *output, int status, gp_error *err) {
+/* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
+static double free_bytes(const char *path) {
+    char *folder = gp_path_beside(path, "");
+    struct statvfs disk;
+    bool found = false;
+    while (folder && !(found = statvfs(*folder ? folder : ".", &disk) == 0) && *folder) {
+        folder[strlen(folder) - 1] = '\0';
+        folder[gp_path_name(folder) - folder] = '\0';
+    }
+    free(folder);
+    return found && disk.f_blocks ? (double)disk.f_bfree * (double)disk.f_frsize : INFINITY;
+}
+
+int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_error *err) {
+    if (bytes < LONG_OUTPUT)
+        return gp_output_open(output, path, err);
+    char *target = realpath(path, NULL);
+    const double room = gp_output_is_direct(path) ? INFINITY : free_bytes(target ? target : path);
+    free(target);
+    if ((double)bytes > room)
+        return GP_FAIL(err, GP_EDATA, "it takes %.0f MB, but its disk has only %.0f MB free",
+                       (double)bytes / 1e6, room / 1e6);
+    const int rc = gp_output_open(output, path, err);
+    if (rc == GP_OK && (output->buffer = malloc(LONG_OUTPUT / 4))) /* short rows take fewer calls */
+        setvbuf(output->file, output->buffer, _IOFBF, LONG_OUTPUT / 4);
+    return rc;
+}
+
+int gp_output_flush(gp_output *output, int status, gp_error *err) {
     /* The system's reason says more than a codec's "write error". */
-    if (ferror(output->file))
-        status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    if (ferror(output->file) || (status == GP_OK && fflush(output->file) != 0))
+        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    return status;
+}
+
+int gp_output_close(gp_output *output, int status, gp_error *err) {
+    if (!output->file)
+        return status;
+    if (status == GP_OK)
+        status = gp_output_flush(output, status, err);
     if (fclose(output->file) != 0 && status == GP_OK)
         status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
     if (status == GP_OK && output->temporary) {

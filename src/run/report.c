@@ -43,6 +43,7 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     add_measure(file, "kernel_ms", result->kernel_ms);
     add_measure(file, "download_ms", result->download_ms);
     add_measure(file, "write_ms", result->write_ms);
+    cJSON_AddNumberToObject(file, "pieces", (double)result->pieces);
     cJSON *ops = cJSON_AddArrayToObject(file, "ops");
     for (int i = 0; i < result->op_count; i++) {
         const gp_op_result *done = &result->ops[i];

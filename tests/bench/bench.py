@@ -16,11 +16,12 @@ import command_cases
 import convolve_cases
 import numpy as np
 import resize_cases
+import vector_cases
 import warp_cases
 from case import Array, Case, Target, Work
 from timing import CpuTimer, CudaTimer, Timer
 
-CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES]
+CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_cases.CASES]
 CPU_DIVISOR = 16
 ODD_SHARE = 0.7
 COMMAND_REPEAT = 10

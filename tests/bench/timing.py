@@ -63,6 +63,10 @@ class CpuTimer:
             import torch
 
             torch.set_num_threads(threads)
+        if importlib.util.find_spec("faiss"):
+            import faiss
+
+            faiss.omp_set_num_threads(threads)
 
     def resident(self, array: Array) -> Any:
         return array

@@ -27,6 +27,7 @@ def why_no_gpu():
 class Gpuproc:
     def __init__(self, folder, device):
         self.folder = folder
+        self.device = device
         self.path = executable()
         self.env = {**os.environ, "GPUPROC_DEVICE": device}
 
@@ -76,6 +77,21 @@ class Gpuproc:
         source = self.file_for(source, "input.npy")
         self(f"warp -o result.npy --report report.json {options}", *more, source)
         return np.load(self.folder / "result.npy")
+
+    def encode(self, source, options):
+        self(f"encode -o result.npy {options}", self.file_for(source, "input.npy"))
+        return np.load(self.folder / "result.npy")
+
+    def residual(self, source, centroids, options, *more):
+        more = [self.file_for(value, f"operand{i}.npy") for i, value in enumerate(more)]
+        files = self.file_for(source, "input.npy"), self.file_for(centroids, "centroids.npy")
+        self("residual -o result.npy", files[0], "--centroids", files[1], *options.split(), *more)
+        return np.load(self.folder / "result.npy")
+
+    def assign(self, source, centroids, options=""):
+        """The residuals and the ids."""
+        result = self.residual(source, centroids, f"--ids-out ids.npy {options}")
+        return result, np.load(self.folder / "ids.npy")
 
     def report(self):
         return json.loads((self.folder / "report.json").read_text())

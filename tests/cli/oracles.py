@@ -111,3 +111,21 @@ def sample(array, at, name="linear", border="constant"):
         weight = KERNELS["cubic"](taps - at).prod(0)
         total += weight * scipy.ndimage.map_coordinates(array, taps, order=0, **options)
     return total
+
+
+VECTOR_TYPES = {
+    "fvecs": "<f4",
+    "bvecs": "u1",
+    "ivecs": "<i4",
+    "fbin": "<f4",
+    "u8bin": "u1",
+    "i8bin": "i1",
+    "ibin": "<i4",
+}
+
+
+def vector_bytes(rows, extension):
+    rows = rows.astype(VECTOR_TYPES[extension])
+    if extension.endswith("bin"):
+        return np.array(rows.shape, "<u4").tobytes() + rows.tobytes()
+    return b"".join(len(row).to_bytes(4, "little") + row.tobytes() for row in rows)

@@ -97,7 +97,7 @@ def test_over_two_billion_samples(each):
     array = np.lib.format.open_memmap(each.folder / "in.npy", "w+", np.uint8, (side, side))
     array[-6:] = np.random.default_rng(1).integers(0, 60, (6, side))
     array.flush()
-    each("convolve in.npy --kernel 1,0;1,2 -o out.npy")
+    each("convolve in.npy --kernel 1,0;1,2 --repeat 2 -o out.npy")  # in one piece
     expected = ndimage.convolve(array[-8:], [[1, 0], [1, 2]], mode="nearest")
     np.testing.assert_array_equal(np.load(each.folder / "out.npy", mmap_mode="r")[-8:], expected)
     for name in ("in.npy", "out.npy"):

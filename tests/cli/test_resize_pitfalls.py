@@ -64,7 +64,7 @@ def test_an_input_of_over_two_billion_samples(each, rng):
         sparse.seek((SIDE - len(last_rows)) * SIDE)
         sparse.write(last_rows.tobytes())
     source = f"huge.raw@u8:{SIDE}x{SIDE}"
-    result = each.load(source, f"--size {SIDE // 3}x{SIDE // 3} --filter box")
+    result = each.load(source, f"--size {SIDE // 3}x{SIDE // 3} --filter box --repeat 2")
     assert abs(result[-2:] - last_rows.reshape(2, 3, -1, 3).mean((1, 3))).max() < 0.51
     assert not result[:-2].any()
     assert (each.load(source, f"--crop {SIDE}x6+0+{SIDE - 6}") == last_rows).all()
@@ -76,6 +76,6 @@ def test_an_input_of_over_two_billion_samples(each, rng):
 def test_an_output_of_over_two_billion_samples(each, rng):
     small = rng.integers(0, 256, (19, 19), np.uint8)  # 19 divides the side
     np.save(each.folder / "in.npy", small)
-    crop = f"--then resize --crop {SIDE}x2+0+{SIDE - 2}"
+    crop = f"--then resize --crop 2x{SIDE}+{SIDE - 2}+0 --repeat 2"  # every row, in one piece
     result = each.load("in.npy", f"--size {SIDE}x{SIDE} --filter box {crop}")
-    assert (result == small[-1].repeat(SIDE // 19)).all()
+    assert (result.T == small[:, -1].repeat(SIDE // 19)).all()

@@ -81,7 +81,7 @@ def test_a_chain_equals_its_steps(each, sample):
         ((8, 8), "--zoom 1e-9", "too extreme"),
         ((8, 8), "--translate 1e30,0", "too extreme"),
         ((8, 8), "--zoom 1e30 --expand", "impossibly large"),
-        ((8, 8), "--size 9999999x9999999", "memory"),
+        ((8, 8), "--size 9999999x9999999", "MB free"),
         ((8, 8), "--matrix 1,0,0;0,1,0;-0.3,0,1 --expand", "horizon"),
         ((8, 8), "--reference signal.npy", "does not have the 2 dimensions"),
     ],

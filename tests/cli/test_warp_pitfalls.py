@@ -103,7 +103,7 @@ def test_over_two_to_the_31_samples(each):
         np.arange(40, dtype=np.uint8) * 4 + np.arange(40, dtype=np.uint8)[:, None] * 2
     )
     image.flush()
-    each("warp in.npy --translate 0.5,0.5 -o out.npy")
+    each("warp in.npy --translate 0.5,0.5 --repeat 2 -o out.npy")  # in one piece
     result = np.load(each.folder / "out.npy", mmap_mode="r")
     assert np.array_equal(result[-39:, -39:], image[-39:, -39:] - 3)
     for name in ("in.npy", "out.npy"):

@@ -59,6 +59,11 @@ void random_input(random_state *random, gp_desc *in) {
     in->alpha = strcmp(layout, "hwc") == 0 && (count == 2 || count == 4) && !one_in(random, 4);
 }
 
+gp_desc rows_desc(gp_dtype dtype, int64_t rows, int64_t width) {
+    return (gp_desc){
+        .dtype = dtype, .scale = dtype, .rank = 2, .shape = {rows, width}, .layout = "hw"};
+}
+
 void add_numbers(random_state *random, parity_case *c, const char *option, int64_t count,
                  int64_t low, int64_t high) {
     add_options(c, " %s ", option);

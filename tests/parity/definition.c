@@ -299,9 +299,13 @@ static void warp(const gp_step *step, const void *in, void *out) {
     encode(&step->encode, results, out, w->taps > 1 ? outputs : 0);
 }
 
-void run_definition(const gp_step *step, const void *in, void *out) {
+void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids) {
     static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *, void *) = {
         [GP_STEP_CONVERT] = convert,   [GP_STEP_REMAP] = remap,  [GP_STEP_RESAMPLE] = resample,
-        [GP_STEP_CONVOLVE] = convolve, [GP_STEP_FFT] = convolve, [GP_STEP_WARP] = warp};
-    kinds[step->kind](step, in, out);
+        [GP_STEP_CONVOLVE] = convolve, [GP_STEP_FFT] = convolve, [GP_STEP_WARP] = warp,
+        [GP_STEP_WAVES] = define_waves};
+    if (gp_step_has_ids(step))
+        define_residual(step, in, out, ids);
+    else
+        kinds[step->kind](step, in, out);
 }

@@ -18,15 +18,15 @@
 
 enum {
     EXIT_SKIPPED = 77,
-    DEFAULT_CASES = 1200,
+    DEFAULT_CASES = 1600,
     MANY_THREADS = 5,
     GUARD = 64,
     INPUT_POISON = 0xff, /* NaN in every float type */
     OUTPUT_POISON = 0xa5,
 };
 
-static void (*const generators[])(random_state *, parity_case *) = {resize_case, convolve_case,
-                                                                    warp_case};
+static void (*const generators[])(random_state *, parity_case *) = {
+    resize_case, convolve_case, warp_case, encode_case, residual_case};
 
 typedef struct variant {
     gp_device *device;
@@ -80,16 +80,17 @@ static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
 }
 
 /* A device buffer of exactly these bytes, so that a sanitizer sees any access beyond them. */
-static gp_buffer to_device(gp_device *device, const uint8_t *host, int64_t bytes) {
+static gp_buffer to_device(gp_device *device, const void *host, int64_t bytes) {
     gp_buffer buffer = {0};
     must(device->backend->reserve(&buffer, bytes, &error));
-    must(device->backend->upload(device, buffer.data, host, bytes, &error));
+    must(device->backend->copy(device, buffer.data, host, bytes, &error));
     return buffer;
 }
 
 /* What a step should give. */
 typedef struct reference {
     const uint8_t *in, *out;
+    const int32_t *ids;
     double tolerance; /* for an FFT */
 } reference;
 
@@ -126,6 +127,30 @@ static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expe
     }
 }
 
+/* The given ids, or poison in place of those to be found. */
+static gp_buffer ids_to_device(const gp_program *program, gp_range rows, const int32_t *expected) {
+    const int64_t bytes = gp_length(rows) * (int64_t)sizeof *expected;
+    uint8_t *host = filled(bytes, OUTPUT_POISON);
+    if (!gp_step_finds_ids(program->step))
+        memcpy(host, expected + rows.begin, (size_t)bytes);
+    const gp_buffer ids = to_device(program->device, host, bytes);
+    free(host);
+    return ids;
+}
+
+static void check_ids(gp_device *device, const char *name, const gp_work *work,
+                      const int32_t *expected) {
+    const int64_t bytes = gp_length(work->rows) * (int64_t)sizeof *expected;
+    int32_t *ids = (int32_t *)filled(bytes, 0);
+    must(device->backend->copy(device, ids, work->ids, bytes, &error));
+    for (int64_t row = work->rows.begin; row < work->rows.end; row++) {
+        if (ids[row - work->rows.begin] != expected[row])
+            must(GP_FAIL(&error, GP_EDATA, "%s: the id of row %" PRId64 " is %d, not %d", name, row,
+                         ids[row - work->rows.begin], expected[row]));
+    }
+    free(ids);
+}
+
 /* Gives the device only what the rows need, `skew` samples or pixels off alignment. */
 static void check_rows(const gp_program *program, const char *name, gp_range rows, int64_t skew,
                        const reference *expected) {
@@ -146,24 +171,34 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     host = filled(out_bytes, OUTPUT_POISON);
     gp_buffer output = to_device(device, host, out_bytes);
 
+    gp_buffer ids = expected->ids ? ids_to_device(program, rows, expected->ids) : (gp_buffer){0};
     const gp_work work = {rows, (char *)input.data + in_lead, needs.begin,
-                          (char *)output.data + out_lead};
+                          (char *)output.data + out_lead, ids.data};
+    must(device->backend->start_timer(device, &error));
     must(gp_program_run(program, &work, &error));
-    must(device->backend->download(device, host, output.data, out_bytes, &error));
+    must(device->backend->stop_timer(device, &(double){0}, &error));
+    if (expected->ids)
+        check_ids(device, name, &work, expected->ids);
+    must(device->backend->copy(device, host, output.data, out_bytes, &error));
     if (step->kind == GP_STEP_FFT)
         forgive(step, host + out_lead, expected, rows);
     compare(step, host, expected->out, out_lead, rows, name);
     free(host);
     device->backend->release(&input);
     device->backend->release(&output);
+    device->backend->release(&ids);
 }
 
 /* Returns the step's output, and frees its input. */
 static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
                            random_state *random) {
     uint8_t *out = filled(step->rows * gp_step_row_bytes(step), 0);
-    run_definition(step, in, out);
-    const reference expected = {in, out, step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
+    int32_t *ids = gp_step_has_ids(step) ? (int32_t *)filled(step->rows * 4, 0) : NULL;
+    for (int64_t row = 0; ids && row < step->rows; row++)
+        ids[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
+    run_definition(step, in, out, ids);
+    const reference expected = {in, out, ids,
+                                step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
     const int64_t begin = random_in(random, 0, step->rows - 1);
     const gp_range piece = {begin, random_in(random, begin + 1, step->rows)};
     const int64_t skew = random_in(random, 0, 3);
@@ -175,6 +210,7 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
         gp_program_unload(&program);
     }
     free(in);
+    free(ids);
     return out;
 }
 
@@ -186,7 +222,7 @@ typedef struct case_reader {
 static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
                         gp_error *err) {
     const parity_case *c = ((case_reader *)reader)->c;
-    *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, strlen(c->text)};
+    *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, strlen(c->text), NULL};
     return GP_OK;
 }
 
@@ -220,7 +256,7 @@ static void check_case(uint64_t seed, const variant *variants) {
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
     gp_chain chain;
     must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
-    uint8_t *samples = random_samples(&random, &c.in);
+    uint8_t *samples = c.samples ? c.samples : random_samples(&random, &c.in);
     for (int link = 0; link < chain.count; link++) {
         const gp_plan *plan = &chain.links[link].plan;
         for (int i = 0; i < plan->count; i++)

@@ -20,6 +20,7 @@ bool one_in(random_state *random, int64_t n);
 typedef struct parity_case {
     const char *op;
     gp_desc in;
+    void *samples; /* from malloc, or NULL for noise */
     char options[1024];
     gp_tensor operand; /* stands for any file that they name; its data is from malloc */
     char text[512];    /* or this does, if there is no data */
@@ -29,6 +30,8 @@ __attribute__((format(printf, 2, 3))) void add_options(parity_case *c, const cha
 
 /* Any dtype and layout; the caller bounds its size. */
 void random_input(random_state *random, gp_desc *in);
+
+gp_desc rows_desc(gp_dtype dtype, int64_t rows, int64_t width);
 
 /* An option with `count` sevenths from low to high. */
 void add_numbers(random_state *random, parity_case *c, const char *option, int64_t count,
@@ -42,9 +45,14 @@ void add_conversion(random_state *random, parity_case *c);
 void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
+void encode_case(random_state *random, parity_case *c);
+void residual_case(random_state *random, parity_case *c);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. */
-void run_definition(const gp_step *step, const void *in, void *out);
+void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids);
+
+void define_waves(const gp_step *step, const void *in, void *out);
+void define_residual(const gp_step *step, const void *in, void *out, int32_t *ids);
 
 /* How far an FFT step's outputs may lie from the definition's, for this input. */
 double fft_tolerance(const gp_step *step, const void *in);

@@ -1,0 +1,26 @@
+/* How much memory the process allows itself. */
+#ifndef GP_CORE_MEMORY_H
+#define GP_CORE_MEMORY_H
+
+#include "src/core/error.h"
+
+#include <stdint.h>
+
+/* --max-memory, or 0. Set it before any thread starts. */
+void gp_memory_set_cap(int64_t bytes);
+int64_t gp_memory_cap(void);
+
+/* What a whole run may take of the host's memory, given the most that it could want. */
+int64_t gp_memory_budget(int64_t wanted);
+
+/* The same for a device that has this much. */
+int64_t gp_memory_budget_of(int64_t available);
+
+/* Fails, saying that `bytes` of `kind`, such as "GPU memory", are more than the budget. */
+int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err);
+
+/* Fails if one allocation is beyond the budget by itself; a later page fault would kill the
+ * process. Small ones always pass, so that a run can say what it needs in all. */
+int gp_memory_check(int64_t bytes, gp_error *err);
+
+#endif

@@ -1,0 +1,104 @@
+/* The files of nearest-neighbour benchmarks. In .fvecs and its kin each row starts with its width;
+ * .fbin and its kin start with the rows and the width. All are little-endian, with no signature. */
+#include "src/formats/raw.h"
+
+#include <inttypes.h>
+
+static gp_desc rows_of(gp_dtype dtype, int64_t rows, int64_t width) {
+    return (gp_desc){.dtype = dtype, .scale = dtype, .rank = 2, .shape = {rows, width}};
+}
+
+/* The first two words, where the file has them. */
+static bool read_words(const gp_source *source, size_t wanted, uint32_t *words) {
+    memcpy(words, source->bytes, (size_t)gp_min((int64_t)source->size, 2 * sizeof *words));
+    return source->size >= wanted * sizeof *words;
+}
+
+static bool suits_vecs(const gp_format *format, const uint32_t *words, int64_t size) {
+    return words[0] > 0 && words[0] <= INT32_MAX &&
+           size % (GP_ROW_LEAD + (int64_t)words[0] * gp_dtype_size(format->dtype)) == 0;
+}
+
+static bool suits_bin(const gp_format *format, const uint32_t *words, int64_t size) {
+    return (double)words[0] * words[1] * gp_dtype_size(format->dtype) ==
+           (double)(size - 2 * (int64_t)sizeof *words);
+}
+
+/* Whether a second row is in sight, and starts as the first does. */
+static bool repeats_width(const gp_format *format, const gp_source *source, uint32_t width) {
+    const size_t pitch = GP_ROW_LEAD + (size_t)width * (size_t)gp_dtype_size(format->dtype);
+    return pitch + GP_ROW_LEAD <= source->size &&
+           memcmp(source->bytes + pitch, source->bytes, GP_ROW_LEAD) == 0;
+}
+
+static int read_vecs(const gp_format *format, const gp_source *source, gp_tensor *tensor,
+                     gp_stored *stored, gp_error *err) {
+    uint32_t words[2] = {0};
+    const int64_t size = source->file_size;
+    if (!read_words(source, 1, words))
+        return GP_FAIL(err, GP_EDATA, "%" PRId64 " bytes are too few for a row of .%s", size,
+                       format->name);
+    const int64_t width = (int32_t)words[0];
+    const int64_t pitch = GP_ROW_LEAD + width * gp_dtype_size(format->dtype);
+    if (!suits_vecs(format, words, size)) {
+        if (suits_bin(format, words, size))
+            return GP_FAIL(err, GP_EDATA,
+                           "named as .%s, but laid out as .%s, with a header for %" PRIu32
+                           " rows of %" PRIu32 "; rename it",
+                           format->name, gp_vector_format(false, format->dtype)->name, words[0],
+                           words[1]);
+        if (width <= 0)
+            return GP_FAIL(err, GP_EDATA, "the first row says that its width is %" PRId64, width);
+        return GP_FAIL(err, GP_EDATA,
+                       "cut short, or not .%s: rows of width %" PRId64 " take %" PRId64
+                       " bytes each, but the file has %" PRId64 ", which is %" PRId64
+                       " rows and %" PRId64 " bytes",
+                       format->name, width, pitch, size, size / pitch, size % pitch);
+    }
+    tensor->desc = rows_of(format->dtype, size / pitch, width);
+    return gp_plain_dense(tensor, err);
+}
+
+static int read_bin(const gp_format *format, const gp_source *source, gp_tensor *tensor,
+                    gp_stored *stored, gp_error *err) {
+    uint32_t words[2] = {0};
+    if (!read_words(source, 2, words))
+        return GP_FAIL(err, GP_EDATA, "%zu bytes are too few for the header of .%s", source->size,
+                       format->name);
+    const gp_format *other = gp_vector_format(true, format->dtype);
+    if (other && source->file_size > 0 && !suits_bin(format, words, source->file_size) &&
+        suits_vecs(format, words, source->file_size) && repeats_width(format, source, words[0]))
+        return GP_FAIL(err, GP_EDATA,
+                       "named as .%s, but laid out as .%s, with rows of width %" PRIu32
+                       "; rename it",
+                       format->name, other->name, words[0]);
+    stored->offset = sizeof words;
+    tensor->desc = rows_of(format->dtype, words[0], words[1]);
+    return gp_plain_dense(tensor, err);
+}
+
+static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {
+    const int64_t width = gp_desc_width(desc);
+    const int64_t rows = gp_desc_count(desc) / width;
+    if (width > INT32_MAX || (rows > UINT32_MAX && !format->leads_rows))
+        return GP_FAIL(err, GP_EDATA, ".%s cannot hold %" PRId64 " rows of %" PRId64 "; write .npy",
+                       format->name, rows, width);
+    if (!format->leads_rows)
+        fwrite((uint32_t[]){(uint32_t)rows, (uint32_t)width}, sizeof(uint32_t), 2, file);
+    return GP_OK;
+}
+
+#define VECTORS(extension, type, leads)                                                            \
+    {                                                                                              \
+        .name = (extension), .extensions = (extension),                                            \
+        .read_header = (leads) ? read_vecs : read_bin, .write_header = write_header,               \
+        .holds_vectors = true, .leads_rows = (leads), .dtype = (type)                              \
+    }
+
+const gp_format gp_format_fvecs = VECTORS("fvecs", GP_F32, true);
+const gp_format gp_format_bvecs = VECTORS("bvecs", GP_U8, true);
+const gp_format gp_format_ivecs = VECTORS("ivecs", GP_I32, true);
+const gp_format gp_format_fbin = VECTORS("fbin", GP_F32, false);
+const gp_format gp_format_u8bin = VECTORS("u8bin", GP_U8, false);
+const gp_format gp_format_i8bin = VECTORS("i8bin", GP_I8, false);
+const gp_format gp_format_ibin = VECTORS("ibin", GP_I32, false);

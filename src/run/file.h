@@ -1,0 +1,42 @@
+/* The bytes of an input file or pipe: its first ones, all of them, or a part at a time. */
+#ifndef GP_RUN_FILE_H
+#define GP_RUN_FILE_H
+
+#include "src/core/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Start from a zeroed struct. */
+typedef struct gp_file {
+    void *bytes; /* from the start, as far as they have been loaded */
+    size_t loaded;
+    int64_t size; /* -1 until a pipe has ended */
+    bool open, mapped, seekable;
+    int fd;
+    int64_t origin;   /* standard input may be part of the way through a file */
+    int64_t position; /* of a pipe */
+} gp_file;
+
+/* Closes what it held before. `path` may be "-". */
+int gp_file_open(gp_file *file, const char *path, gp_error *err);
+
+/* Loads this many bytes, or as many as there are. */
+int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err);
+
+/* Loads them all; if `lazily`, perhaps not before they are touched. */
+int gp_file_load(gp_file *file, bool lazily, gp_error *err);
+
+/* Makes a pipe seekable, and its size known, by copying it to a temporary file. */
+int gp_file_spool(gp_file *file, gp_error *err);
+
+/* Returns how many bytes there were, or a failure. A pipe can only go forwards. */
+int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp_error *err);
+
+/* Reads a pipe to its end, so that its size is known. */
+int gp_file_drain(gp_file *file, gp_error *err);
+
+void gp_file_close(gp_file *file);
+
+#endif

@@ -1,0 +1,72 @@
+#include "src/run/sink.h"
+
+#include "src/formats/raw.h"
+
+static int open_files(gp_sink *sink, gp_error *err) {
+    int rc = gp_output_open(&sink->output, sink->path, err);
+    if (rc < 0 || !sink->companion_path)
+        return rc;
+    if ((rc = gp_output_open(&sink->companion, sink->companion_path, err)) < 0)
+        gp_error_prefix(err, "its data file %s", sink->companion_path);
+    sink->options.companion = sink->companion.file;
+    sink->options.companion_name = gp_path_name(sink->companion_path);
+    return rc;
+}
+
+static int put_plain(gp_sink *sink, const void *samples, gp_range range, gp_error *err) {
+    const gp_desc *desc = &sink->tensor.desc;
+    int rc = GP_OK;
+    if (!sink->output.file &&
+        ((rc = gp_output_open_sized(&sink->output, sink->path, gp_plain_bytes(sink->format, desc),
+                                    err)) < 0 ||
+         (rc = sink->format->write_header(sink->format, sink->output.file, desc, err)) < 0))
+        return rc;
+    gp_plain_write(sink->format, sink->output.file, desc, samples, range);
+    return gp_output_flush(&sink->output, GP_OK, err);
+}
+
+static int put_encoded(gp_sink *sink, const void *samples, gp_range range, gp_error *err) {
+    gp_tensor *tensor = &sink->tensor;
+    const int64_t count = gp_desc_count(&tensor->desc);
+    const int64_t size = gp_dtype_size(tensor->desc.dtype);
+    int rc;
+    tensor->data = samples;
+    if (gp_length(range) < count) {
+        if ((rc = gp_buffer_reserve(&sink->collected, count * size, err)) < 0)
+            return rc;
+        memcpy((char *)sink->collected.data + range.begin * size, samples,
+               (size_t)(gp_length(range) * size));
+        tensor->data = sink->collected.data;
+    }
+    if (range.end < count)
+        return GP_OK;
+    if ((rc = open_files(sink, err)) < 0)
+        return rc;
+    rc = sink->format->write(sink->output.file, tensor, &sink->options, err);
+    if (sink->companion.file && gp_output_flush(&sink->companion, GP_OK, err) < 0) {
+        gp_error_prefix(err, "its data file %s", sink->companion_path);
+        return GP_EDATA;
+    }
+    return gp_output_flush(&sink->output, rc, err);
+}
+
+static int with_context(const gp_sink *sink, int status, gp_error *err) {
+    if (status < 0)
+        gp_error_prefix(err, "cannot write %s", sink->path);
+    return status;
+}
+
+int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err) {
+    const gp_range range = {sink->given, sink->given + count};
+    sink->given += count;
+    return with_context(
+        sink, (sink->format->write_header ? put_plain : put_encoded)(sink, samples, range, err),
+        err);
+}
+
+int gp_sink_close(gp_sink *sink, int status, gp_error *err) {
+    gp_buffer_free(&sink->collected);
+    int rc = gp_output_close(&sink->companion, status, err);
+    rc = gp_output_close(&sink->output, rc, err);
+    return status < 0 ? status : with_context(sink, rc, err);
+}

@@ -1,0 +1,27 @@
+/* An output that is given its samples in order. A plain format's go straight to the file; any
+ * other's are collected first. */
+#ifndef GP_RUN_SINK_H
+#define GP_RUN_SINK_H
+
+#include "src/formats/format.h"
+#include "src/run/output.h"
+
+/* Set the first group, and zero the rest. No file is made before the first samples come. */
+typedef struct gp_sink {
+    const char *path, *companion_path;
+    const gp_format *format;
+    gp_tensor tensor; /* without data */
+    gp_write_options options;
+
+    gp_output output, companion;
+    gp_buffer collected;
+    int64_t given;
+} gp_sink;
+
+/* With the last samples the file is complete, but does not yet have its name. */
+int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err);
+
+/* As gp_output_close. */
+int gp_sink_close(gp_sink *sink, int status, gp_error *err);
+
+#endif

@@ -1,0 +1,270 @@
+#include "src/run/stream.h"
+
+#include "src/core/host.h"
+#include "src/core/pipeline.h"
+
+#include <stdlib.h>
+
+/* A step that has ids. */
+typedef struct id_lane {
+    gp_ids ids;
+    int step, link;
+    gp_cargo cargo;
+} id_lane;
+
+/* One file's run. Each station writes only its own time. */
+typedef struct flow {
+    gp_stream *stream;
+    const gp_pieces *pieces;
+    gp_device *device;
+    gp_input *input;
+    gp_sink *sink;
+    id_lane *lanes;
+    int lane_count;
+    gp_file_result *result;
+    double link_ms[GP_MAX_LINKS];
+} flow;
+
+static int64_t input_size(const flow *f) {
+    return gp_dtype_size(f->input->tensor.desc.dtype);
+}
+
+static char *on_host(const flow *f, gp_cargo cargo, int64_t index) {
+    if (cargo == GP_INPUT && f->input->tensor.data)
+        return (char *)f->input->tensor.data +
+               gp_pieces_at(f->pieces, index).input.begin * input_size(f);
+    return f->stream->host[cargo][index % f->pieces->depth].data;
+}
+
+static char *on_device(const flow *f, gp_cargo cargo, int64_t index) {
+    return f->device->backend->shares_host_memory
+               ? on_host(f, cargo, index)
+               : f->stream->device[cargo][index % f->pieces->depth].data;
+}
+
+static int32_t *lane_in(const flow *f, const id_lane *lane, char *cargo) {
+    return (int32_t *)(cargo + f->pieces->id_offsets[lane->link]);
+}
+
+/* Moves what the last piece shares with the front of this one. Returns the rest of the range. */
+static gp_range carry_over(void *to, gp_range range, const void *from, gp_range last,
+                           int64_t size) {
+    if (range.begin < last.begin || range.begin >= last.end)
+        return range;
+    const int64_t end = gp_min(last.end, range.end);
+    memmove(to, (const char *)from + (range.begin - last.begin) * size,
+            (size_t)((end - range.begin) * size));
+    return (gp_range){end, range.end};
+}
+
+static int read_input(const flow *f, int64_t index, gp_error *err) {
+    const gp_range range = gp_pieces_at(f->pieces, index).input;
+    char *to = on_host(f, GP_INPUT, index);
+    const gp_range rest = index == 0
+                              ? range
+                              : carry_over(to, range, on_host(f, GP_INPUT, index - 1),
+                                           gp_pieces_at(f->pieces, index - 1).input, input_size(f));
+    const int rc =
+        gp_input_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
+    return rc < 0 || index < f->pieces->count - 1 ? rc : gp_input_finish(f->input, err);
+}
+
+static int read_ids(const flow *f, id_lane *lane, int64_t index, gp_error *err) {
+    const gp_range range = gp_pieces_at(f->pieces, index).rows[lane->step];
+    int32_t *to = lane_in(f, lane, on_host(f, lane->cargo, index));
+    const gp_range rest =
+        index == 0 ? range
+                   : carry_over(to, range, lane_in(f, lane, on_host(f, lane->cargo, index - 1)),
+                                gp_pieces_at(f->pieces, index - 1).rows[lane->step], sizeof *to);
+    const int rc = gp_ids_read(&lane->ids, rest, to + (rest.begin - range.begin), err);
+    return rc < 0 || index < f->pieces->count - 1 ? rc : gp_ids_finish(&lane->ids, err);
+}
+
+static int read_piece(void *context, int64_t index, gp_error *err) {
+    const flow *f = context;
+    const double start = gp_host_now_ms();
+    int rc = f->input->tensor.data ? GP_OK : read_input(f, index, err);
+    for (int i = 0; i < f->lane_count && rc == GP_OK; i++) {
+        if (f->lanes[i].cargo == GP_GIVEN_IDS)
+            rc = read_ids(f, &f->lanes[i], index, err);
+    }
+    f->result->read_ms += gp_host_now_ms() - start;
+    return rc;
+}
+
+static int64_t output_samples(const flow *f, int64_t index) {
+    const gp_executor *executor = f->stream->executor;
+    const int last = executor->count - 1;
+    return gp_length(gp_pieces_at(f->pieces, index).rows[last]) *
+           executor->slots[last].program.step->row_samples;
+}
+
+/* Copies the samples and the ids that go one way. */
+static int ship(const flow *f, int64_t index, bool up, gp_error *err) {
+    const gp_piece piece = gp_pieces_at(f->pieces, index);
+    char *(*const source)(const flow *, gp_cargo, int64_t) = up ? on_host : on_device;
+    char *(*const target)(const flow *, gp_cargo, int64_t) = up ? on_device : on_host;
+    const gp_cargo samples = up ? GP_INPUT : GP_OUTPUT;
+    const gp_cargo ids = up ? GP_GIVEN_IDS : GP_FOUND_IDS;
+    const int64_t bytes = up ? gp_length(piece.input) * input_size(f)
+                             : output_samples(f, index) * gp_dtype_size(f->sink->tensor.desc.dtype);
+    const gp_backend *backend = f->device->backend;
+    const double start = gp_host_now_ms();
+    int rc =
+        backend->copy(f->device, target(f, samples, index), source(f, samples, index), bytes, err);
+    for (const id_lane *lane = f->lanes; lane < f->lanes + f->lane_count && rc == GP_OK; lane++) {
+        if (lane->cargo == ids)
+            rc = backend->copy(f->device, lane_in(f, lane, target(f, ids, index)),
+                               lane_in(f, lane, source(f, ids, index)),
+                               gp_length(piece.rows[lane->step]) * (int64_t)sizeof(int32_t), err);
+    }
+    *(up ? &f->result->upload_ms : &f->result->download_ms) += gp_host_now_ms() - start;
+    return rc;
+}
+
+static int upload_piece(void *context, int64_t index, gp_error *err) {
+    return ship(context, index, true, err);
+}
+
+static int download_piece(void *context, int64_t index, gp_error *err) {
+    return ship(context, index, false, err);
+}
+
+static int compute_piece(void *context, int64_t index, gp_error *err) {
+    flow *f = context;
+    gp_piece piece = gp_pieces_at(f->pieces, index);
+    piece.in = on_device(f, GP_INPUT, index);
+    piece.out = on_device(f, GP_OUTPUT, index);
+    for (const id_lane *lane = f->lanes; lane < f->lanes + f->lane_count; lane++)
+        piece.ids[lane->link] = lane_in(f, lane, on_device(f, lane->cargo, index));
+    f->stream->observer->on_progress((double)index / (double)f->pieces->count);
+    return gp_executor_run(f->stream->executor, &piece, f->stream->repeat, f->link_ms, err);
+}
+
+static int write_piece(void *context, int64_t index, gp_error *err) {
+    const flow *f = context;
+    const double start = gp_host_now_ms();
+    int rc = gp_sink_put(f->sink, on_host(f, GP_OUTPUT, index), output_samples(f, index), err);
+    for (id_lane *lane = f->lanes; lane < f->lanes + f->lane_count && rc == GP_OK; lane++) {
+        if (lane->cargo == GP_FOUND_IDS)
+            rc = gp_ids_write(&lane->ids, gp_pieces_at(f->pieces, index).rows[lane->step],
+                              lane_in(f, lane, on_host(f, lane->cargo, index)), err);
+    }
+    f->result->write_ms += gp_host_now_ms() - start;
+    return rc;
+}
+
+static int open_lanes(flow *f, gp_error *err) {
+    const gp_executor *executor = f->stream->executor;
+    int count = 0;
+    for (int i = 0; i < executor->count; i++)
+        count += gp_step_has_ids(executor->slots[i].program.step);
+    if (count && !(f->lanes = calloc((size_t)count, sizeof *f->lanes)))
+        return GP_FAIL_MEMORY(err);
+    int rc = GP_OK;
+    for (int i = 0; f->lane_count < count && rc == GP_OK; i++) {
+        const gp_slot *slot = &executor->slots[i];
+        if (!gp_step_has_ids(slot->program.step))
+            continue;
+        id_lane *lane = &f->lanes[f->lane_count++];
+        lane->step = i;
+        lane->link = (int)(slot->link - executor->chain->links);
+        lane->cargo = gp_step_finds_ids(slot->program.step) ? GP_FOUND_IDS : GP_GIVEN_IDS;
+        rc = gp_ids_open(&lane->ids, slot->link, slot->program.step, err);
+    }
+    return rc;
+}
+
+static void release_buffers(gp_stream *stream) {
+    const gp_backend *backend = stream->executor->device->backend;
+    for (int i = 0; i < GP_CARGOES * GP_MAX_DEPTH; i++) {
+        backend->unpin(&stream->host[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
+        backend->release(&stream->device[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
+    }
+    for (int i = 0; i < GP_BETWEEN; i++)
+        backend->release(&stream->executor->between[i]);
+}
+
+static int reserve_buffers(const flow *f, gp_error *err) {
+    gp_stream *stream = f->stream;
+    const gp_backend *backend = f->device->backend;
+    if (f->pieces->tight || stream->was_tight)
+        release_buffers(stream);
+    stream->was_tight = f->pieces->tight;
+    int rc = GP_OK;
+    for (int i = 0; i < GP_BETWEEN && rc == GP_OK; i++) {
+        if (f->pieces->between[i])
+            rc = backend->reserve(&stream->executor->between[i], f->pieces->between[i], err);
+    }
+    for (int i = 0; i < GP_CARGOES * f->pieces->depth && rc == GP_OK; i++) {
+        const gp_cargo cargo = i % GP_CARGOES;
+        const int64_t bytes = f->pieces->cargo[cargo];
+        if (!bytes && cargo != GP_INPUT && !f->lane_count)
+            continue;
+        if (cargo != GP_INPUT || !f->input->tensor.data)
+            rc = backend->pin(&stream->host[cargo][i / GP_CARGOES], bytes, err);
+        if (rc == GP_OK && !backend->shares_host_memory)
+            rc = backend->reserve(&stream->device[cargo][i / GP_CARGOES], bytes, err);
+    }
+    return rc;
+}
+
+static int run_pieces(flow *f, gp_error *err) {
+    gp_ends ends = {.in_memory = f->input->tensor.data != NULL,
+                    .from_pipe = gp_input_is_pipe(f->input),
+                    .collected = !f->sink->format->write_header,
+                    .resident = f->stream->repeat > 1,
+                    .held = gp_input_bytes(f->input)};
+    for (int i = 0; i < f->lane_count; i++)
+        ends.held += gp_input_bytes(&f->lanes[i].ids.given);
+    int rc = gp_pieces_choose(&f->stream->pieces, f->stream->executor, &ends, err);
+    if (rc < 0 || (rc = reserve_buffers(f, err)) < 0)
+        return rc;
+    f->result->pieces = f->pieces->count;
+    const int depth = f->pieces->depth;
+    const gp_pipeline direct = {{read_piece, compute_piece, write_piece}, 3, 1, depth, f};
+    const gp_pipeline copying = {
+        {read_piece, upload_piece, compute_piece, download_piece, write_piece}, 5, 2, depth, f};
+    return gp_pipeline_run(f->device->backend->shares_host_memory ? &direct : &copying,
+                           f->pieces->count, err);
+}
+
+static void add_operations(const flow *f) {
+    const gp_chain *chain = f->stream->executor->chain;
+    gp_file_result *result = f->result;
+    for (int i = 0; i < chain->count; i++) {
+        const gp_link *link = &chain->links[i];
+        result->kernel_ms += f->link_ms[i];
+        result->exact &= link->plan.exact;
+        if (link->op)
+            result->ops[result->op_count++] =
+                (gp_op_result){link->op->name, link->plan.method, f->link_ms[i],
+                               link->in_bytes + gp_desc_bytes(&link->plan.out)};
+    }
+}
+
+int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result) {
+    gp_error *err = &result->error;
+    flow f = {.stream = stream,
+              .pieces = &stream->pieces,
+              .device = stream->executor->device,
+              .input = input,
+              .sink = sink,
+              .result = result};
+    int rc = open_lanes(&f, err);
+    if (rc == GP_OK && (rc = run_pieces(&f, err)) == GP_OK)
+        add_operations(&f);
+    const double start = gp_host_now_ms();
+    for (int i = 0; i < f.lane_count; i++)
+        rc = gp_ids_close(&f.lanes[i].ids, rc, err);
+    free(f.lanes);
+    rc = gp_sink_close(sink, rc, err);
+    result->write_ms += gp_host_now_ms() - start;
+    return rc;
+}
+
+void gp_stream_free(gp_stream *stream) {
+    if (stream->executor->device)
+        release_buffers(stream);
+    gp_pieces_free(&stream->pieces);
+}
