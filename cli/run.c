@@ -2,7 +2,10 @@
 #include "cli/args.h"
 #include "cli/cli.h"
 
+#include "src/run/output.h"
+
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -79,8 +82,25 @@ static void on_file(const gp_file_result *result) {
                        &result->error);
 }
 
+static void on_signal(int number) {
+    gp_output_abandon_all();
+    raise(number);
+}
+
+/* An unfinished output may be gigabytes, under a hidden name. */
+static void clean_up_on_signals(void) {
+    static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    const struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND};
+    for (int i = 0; i < GP_COUNT(numbers); i++) {
+        struct sigaction old;
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &ours, NULL);
+    }
+}
+
 static int run(const gp_job *job, gp_error *err) {
     gp_totals totals;
+    clean_up_on_signals();
     int rc = check(job, err);
     if (rc < 0 ||
         (rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err)) < 0)

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { MEDIAN_SAMPLE = 255 };
+
 int64_t gp_codebook_padded(const gp_codebook *book) {
     return gp_round_up(book->count, GP_CODEBOOK_TILE);
 }
@@ -20,22 +22,34 @@ static float largest_difference(const float *values, const float *centre, int64_
     return gp_bits_float(largest);
 }
 
-/* The centre starts at 0, and stays there if a difference from the mean might overflow. */
-static int find_centre(gp_codebook *book, double *sums, gp_error *err) {
+static int compare_floats(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* Any centre gives the same ids, so a sample will do. */
+static float median_of_column(const gp_codebook *book, int64_t column) {
+    float sample[MEDIAN_SAMPLE];
+    const int64_t count = gp_min(book->count, MEDIAN_SAMPLE);
+    for (int64_t i = 0; i < count; i++)
+        sample[i] = book->centroids[i * book->count / count * book->width + column];
+    qsort(sample, (size_t)count, sizeof *sample, compare_floats);
+    return sample[count / 2];
+}
+
+/* The centre starts at 0, and stays there if a difference from another might overflow. */
+static int find_centre(gp_codebook *book, gp_error *err) {
     bool huge = false;
     for (int64_t id = 0; id < book->count; id++) {
-        const float *centroid = book->centroids + id * book->width;
-        const float largest = largest_difference(centroid, book->centre, book->width);
+        const float largest =
+            largest_difference(book->centroids + id * book->width, book->centre, book->width);
         if (!isfinite(largest))
             return GP_FAIL(err, GP_EDATA,
                            "centroid %" PRId64 " is not finite, so no distance to it is defined",
                            id);
         huge |= largest > 0x1p126F;
-        for (int64_t i = 0; i < book->width; i++)
-            sums[i] += centroid[i];
     }
     for (int64_t i = 0; !huge && i < book->width; i++)
-        book->centre[i] = (float)(sums[i] / (double)book->count);
+        book->centre[i] = median_of_column(book, i);
     return GP_OK;
 }
 
@@ -48,16 +62,17 @@ static void measure(gp_codebook *book) {
     book->scale = gp_reducing_scale(largest);
 
     const double square_scale = (double)book->scale * book->scale;
-    double longest = 0;
+    book->shortest = INFINITY;
+    book->longest = 0;
     for (int64_t id = 0; id < book->count; id++) {
         const double square = square_scale * gp_distance(GP_METRIC_L2, GP_F32, book->centre,
                                                          book->centroids + id * width, width);
-        longest = fmax(longest, square);
+        book->shortest = fmin(book->shortest, sqrt(square));
+        book->longest = fmax(book->longest, sqrt(square));
         book->biases[id] = book->metric == GP_METRIC_L2 ? (float)(square / 2) : 0.0F;
     }
     for (int64_t id = book->count; id < gp_codebook_padded(book); id++)
         book->biases[id] = 0x1p120F;
-    book->radius = sqrt(longest);
     book->offset =
         sqrt(-square_scale * gp_distance(GP_METRIC_IP, GP_F32, book->centre, book->centre, width));
 }
@@ -66,12 +81,9 @@ int gp_codebook_prepare(gp_codebook *book, gp_metric metric, gp_error *err) {
     book->metric = metric;
     if (metric == GP_METRIC_NONE)
         return GP_OK;
-    double *sums = calloc((size_t)book->width, sizeof *sums);
     book->centre = calloc((size_t)book->width, sizeof *book->centre);
     book->biases = calloc((size_t)gp_codebook_padded(book), sizeof *book->biases);
-    const int rc =
-        sums && book->centre && book->biases ? find_centre(book, sums, err) : GP_FAIL_MEMORY(err);
-    free(sums);
+    const int rc = book->centre && book->biases ? find_centre(book, err) : GP_FAIL_MEMORY(err);
     if (rc == GP_OK)
         measure(book);
     return rc;

@@ -16,11 +16,11 @@ typedef struct gp_codebook {
     float *centroids;
 
     gp_metric metric; /* with none, the rest is unset */
-    float *centre;    /* their mean */
+    float *centre;    /* a median, which stray centroids do not move */
     float scale;      /* a power of two; a reduced centroid is (centroid - centre) * scale */
     float *biases;    /* to the end of the last tile; those beyond `count` lose to any other */
-    double radius;    /* the length of the longest reduced centroid */
-    double offset;    /* the length of centre * scale */
+    double shortest, longest; /* of the reduced centroids */
+    double offset;            /* the length of centre * scale */
 } gp_codebook;
 
 /* Fills in the rest from the centroids. Fails if one is not finite. */

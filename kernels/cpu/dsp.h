@@ -97,7 +97,7 @@ typedef struct gp_dsp {
                   float *out);
 
     void (*add_centroids)(const gp_residual *plan, const int32_t *ids, int64_t rows,
-                          float *vectors);
+                          const float *in, float *out);
 
     /* `group` is [width][GP_GROUP], reduced and negated. False only if there is no hit. */
     bool (*score)(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits);

@@ -13,14 +13,20 @@ static void subtract_rows(const gp_cpu_task *task) {
     const gp_step *step = task->step;
     const int64_t width = step->row_samples;
     const int64_t most = tile_rows(step);
+    float *decoded = task->scratch;
+    float *results = decoded + most * width;
+    const bool decodes = step->decode.dtype != GP_F32;
+    const bool encodes = step->encode.dtype != GP_F32;
     for (int64_t row = task->rows.begin; row < task->rows.end; row += most) {
         const int64_t rows = gp_min(most, task->rows.end - row);
-        task->dsp->decode(&step->decode, task->scratch,
-                          gp_work_input(task->work, step, row * width), rows * width);
+        const void *in = gp_work_input(task->work, step, row * width);
+        void *out = gp_work_output(task->work, step, row);
+        if (decodes)
+            task->dsp->decode(&step->decode, decoded, in, rows * width);
         task->dsp->add_centroids(&step->residual, gp_work_ids(task->work, row), rows,
-                                 task->scratch);
-        task->dsp->encode(&step->encode, gp_work_output(task->work, step, row), task->scratch,
-                          row * width, rows * width);
+                                 decodes ? decoded : in, encodes ? results : out);
+        if (encodes)
+            task->dsp->encode(&step->encode, out, results, row * width, rows * width);
     }
 }
 
@@ -34,7 +40,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
     const gp_cpu_split split = {subtract_rows, step->row_samples, 1, 1,
-                                tile_rows(step) * step->row_samples * (int64_t)sizeof(float)};
+                                2 * tile_rows(step) * step->row_samples * (int64_t)sizeof(float)};
     const int rc = state ? gp_cpu_nearest(device, step, state, work, err) : GP_OK;
     return rc < 0 ? rc : gp_cpu_run(device, step, NULL, work, &split, err);
 }

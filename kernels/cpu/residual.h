@@ -6,14 +6,14 @@
 #include "kernels/step.h"
 
 static inline void gp_add_centroids(const gp_residual *plan, const int32_t *ids, int64_t rows,
-                                    float *restrict vectors) {
+                                    const float *restrict in, float *restrict out) {
     const int64_t width = plan->book.width;
     const float sign = plan->sign;
-    for (int64_t row = 0; row < rows; row++, vectors += width) {
+    for (int64_t row = 0; row < rows; row++, in += width, out += width) {
         const float *restrict centroid = plan->book.centroids + gp_max(ids[row], 0) * width;
         const float factor = ids[row] < 0 ? NAN : sign;
         for (int64_t i = 0; i < width; i++)
-            vectors[i] = fmaf(factor, centroid[i], vectors[i]);
+            out[i] = gp_bits_float(gp_to_f32(fmaf(factor, centroid[i], in[i])));
     }
 }
 

@@ -69,7 +69,9 @@ GP_MATH float gp_score_margin(const gp_codebook *book, gp_precision precision, f
     const bool l2 = book->metric == GP_METRIC_L2;
     const double lost = precision.absolute * sqrt(width);
     const double x = sqrt((double)square) + lost;
-    const double c = book->radius + lost;
+    /* A longer centroid is so far from the vector that its larger error cannot make up for that. */
+    const double near = l2 ? (4 * x + 32 * lost) / factor + 2 * book->shortest : INFINITY;
+    const double c = fmin(book->longest, near) + lost;
     const double operands = 2 * precision.relative * x * c + lost * (x + c);
     const double sums = (width + 32) * 0x1p-22 * (x * c + (l2 ? factor * c * c / 2 : 0));
     const double reach =

@@ -24,6 +24,8 @@ static void forget(gp_input *input) {
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);
+    if (gp_memory_cap()) /* or a large file would count against those after it */
+        gp_buffer_free(&input->samples);
     *input = (gp_input){.samples = input->samples, .profile = input->profile};
 }
 

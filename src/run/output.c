@@ -12,7 +12,35 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONG_OUTPUT = 1 << 20 };
+enum { LONG_OUTPUT = 1 << 20, MAX_UNFINISHED = 256 };
+
+/* The temporary files' names. A signal handler may be reading one, so after it has begun none is
+ * freed. */
+static _Atomic(char *) unfinished[MAX_UNFINISHED];
+static atomic_bool abandoning;
+
+static void swap_unfinished(char *from, char *to) {
+    for (int i = 0; i < MAX_UNFINISHED; i++) {
+        if (atomic_compare_exchange_strong(&unfinished[i], &(char *){from}, to))
+            return;
+    }
+}
+
+static void forget_temporary(gp_output *output) {
+    swap_unfinished(output->temporary, NULL);
+    if (!abandoning)
+        free(output->temporary);
+    output->temporary = NULL;
+}
+
+void gp_output_abandon_all(void) {
+    abandoning = true;
+    for (int i = 0; i < MAX_UNFINISHED; i++) {
+        const char *path = unfinished[i];
+        if (path)
+            unlink(path);
+    }
+}
 
 /* Leaves errno set on failure. */
 static bool make_parents(char *path) {
@@ -37,8 +65,10 @@ static int create_temporary(gp_output *output) {
             return -1;
         }
         const int fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd >= 0)
+        if (fd >= 0) {
+            swap_unfinished(NULL, output->temporary);
             return fd;
+        }
         const int cause = errno;
         free(output->temporary);
         output->temporary = NULL;
@@ -75,9 +105,10 @@ static int open_descriptor(gp_output *output, const char *path) {
 }
 
 static void discard(gp_output *output) {
-    if (output->temporary)
+    if (output->temporary) {
         unlink(output->temporary);
-    free(output->temporary);
+        forget_temporary(output);
+    }
     free(output->path);
     free(output->buffer);
     *output = (gp_output){0};
@@ -138,12 +169,10 @@ int gp_output_close(gp_output *output, int status, gp_error *err) {
     if (fclose(output->file) != 0 && status == GP_OK)
         status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
     if (status == GP_OK && output->temporary) {
-        if (rename(output->temporary, output->path) == 0) {
-            free(output->temporary);
-            output->temporary = NULL;
-        } else {
+        if (rename(output->temporary, output->path) == 0)
+            forget_temporary(output);
+        else
             status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-        }
     }
     discard(output);
     return status;

@@ -30,4 +30,8 @@ int gp_output_flush(gp_output *output, int status, gp_error *err);
  * Returns the final status. It need not have been opened. */
 int gp_output_close(gp_output *output, int status, gp_error *err);
 
+/* Removes every file that does not have its name yet. For a signal handler that ends the process.
+ */
+void gp_output_abandon_all(void);
+
 #endif

@@ -156,6 +156,10 @@ static bool fits(memory needs, memory budget) {
     return needs.host <= budget.host && needs.device <= budget.device;
 }
 
+static memory eighths(memory budget, int count) {
+    return (memory){budget.host / 8 * count, budget.device / 8 * count};
+}
+
 static int64_t largest_buffer(const gp_pieces *pieces) {
     int64_t largest = gp_max(pieces->cargo[GP_INPUT], pieces->cargo[GP_OUTPUT]);
     for (int i = 0; i < GP_BETWEEN; i++)
@@ -177,8 +181,9 @@ static bool consider(const chooser *c, search *s, gp_pieces *pieces, double work
     if (gp_max(needs.host, needs.device) < gp_max(s->least.host, s->least.device))
         s->least = needs;
     pieces->depth = GP_MAX_DEPTH;
-    const bool overlaps = pieces->count > 1 && fits(needs_of(c, pieces), s->budget);
-    pieces->tight = !fits(needs, (memory){s->budget.host / 8, s->budget.device / 8});
+    /* Speed is not worth the last of the memory, which the program itself may need. */
+    const bool overlaps = pieces->count > 1 && fits(needs_of(c, pieces), eighths(s->budget, 7));
+    pieces->tight = !fits(needs, eighths(s->budget, 1));
     pieces->depth = overlaps ? GP_MAX_DEPTH : 1;
     const double cost =
         work * (1 + (overlaps ? 0 : without_overlap) +

@@ -188,9 +188,8 @@ static void release_buffers(gp_stream *stream) {
 static int reserve_buffers(const flow *f, gp_error *err) {
     gp_stream *stream = f->stream;
     const gp_backend *backend = f->device->backend;
-    if (f->pieces->tight || stream->was_tight)
+    if (f->pieces->tight)
         release_buffers(stream);
-    stream->was_tight = f->pieces->tight;
     int rc = GP_OK;
     for (int i = 0; i < GP_BETWEEN && rc == GP_OK; i++) {
         if (f->pieces->between[i])
@@ -199,8 +198,6 @@ static int reserve_buffers(const flow *f, gp_error *err) {
     for (int i = 0; i < GP_CARGOES * f->pieces->depth && rc == GP_OK; i++) {
         const gp_cargo cargo = i % GP_CARGOES;
         const int64_t bytes = f->pieces->cargo[cargo];
-        if (!bytes && cargo != GP_INPUT && !f->lane_count)
-            continue;
         if (cargo != GP_INPUT || !f->input->tensor.data)
             rc = backend->pin(&stream->host[cargo][i / GP_CARGOES], bytes, err);
         if (rc == GP_OK && !backend->shares_host_memory)
@@ -260,6 +257,8 @@ int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_res
     free(f.lanes);
     rc = gp_sink_close(sink, rc, err);
     result->write_ms += gp_host_now_ms() - start;
+    if (stream->pieces.tight)
+        release_buffers(stream);
     return rc;
 }
 

@@ -13,7 +13,6 @@ typedef struct gp_stream {
     int repeat;
 
     gp_pieces pieces;
-    bool was_tight;
     gp_buffer host[GP_CARGOES][GP_MAX_DEPTH], device[GP_CARGOES][GP_MAX_DEPTH];
 } gp_stream;
 

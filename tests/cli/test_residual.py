@@ -76,6 +76,14 @@ def test_clusters_far_from_each_other(each, rng):
     assert_nearest(each, vectors, centroids)
 
 
+@pytest.mark.parametrize("stray", [30, 1e6, 1e20])
+def test_a_stray_centroid(each, rng, stray):
+    vectors, centroids = rng.normal(size=(2, 600, 16)).astype("f4")
+    centroids[7] = stray
+    vectors[:50] *= stray
+    assert 7 in assert_nearest(each, vectors, centroids)
+
+
 def test_the_expanded_square_would_cancel(each):
     _, ids = each.assign(np.full((20, 1), 10000, "f4"), np.array([[10001], [10000]], "f4"))
     assert (ids == 1).all()

@@ -4,6 +4,7 @@ import filecmp
 import os
 import pty
 import re
+import signal
 import subprocess
 import time
 
@@ -181,6 +182,23 @@ def test_an_output_that_no_disk_could_hold(run):
 @pytest.mark.parametrize("size", ["512", "12Q", "-1M", "M", "nan", "1e30G"])
 def test_a_wrong_size(run, size):
     assert "such as 512M" in run.fails(2, f"encode --grid 2x2 --max-memory {size} -o out.npy")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_nothing(run, number):
+    command = "encode - --raw f32:300000x3 --max-memory 1M -o out.npy"
+    with subprocess.Popen(
+        [run.path, *command.split()],
+        cwd=run.folder,
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(bytes(2_000_000))
+        process.stdin.flush()
+        assert len(list(run.folder.iterdir())) == 1
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert not list(run.folder.iterdir())
 
 
 def test_a_long_run_shows_progress_on_a_terminal(run):

@@ -48,8 +48,9 @@ static float *make_centroids(random_state *random, const cloud *from, int64_t co
                 (float)(twin == id ? draw(random, from)
                                    : centroids[twin * width + i] + noise * uniform(random));
     }
-    if (one_in(random, 15))
-        centroids[random_in(random, 0, count * width - 1)] = 1e12F;
+    if (one_in(random, 5))
+        centroids[random_in(random, 0, count * width - 1)] =
+            (float)fmin(from->centre + ldexp(from->spread, (int)random_in(random, 1, 50)), 3e38);
     return centroids;
 }
 
