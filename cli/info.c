@@ -1,7 +1,7 @@
 /* gpuproc info FILE... */
 #include "cli/cli.h"
 
-#include "src/run/input.h"
+#include "src/run/fetch.h"
 #include "src/run/json.h"
 
 #include <inttypes.h>

@@ -28,8 +28,8 @@ formats_dep = declare_dependency(
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
 run_dep = declare_dependency(
   link_with: static_library('run',
-    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/file.c', 'run/ids.c', 'run/input.c',
-          'run/job.c', 'run/json.c', 'run/listing.c', 'run/operands.c', 'run/output.c',
-          'run/pieces.c', 'run/report.c', 'run/sink.c', 'run/stream.c'),
+    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/ids.c',
+          'run/input.c', 'run/job.c', 'run/json.c', 'run/listing.c', 'run/operands.c',
+          'run/output.c', 'run/pieces.c', 'run/report.c', 'run/sink.c', 'run/stream.c'),
     dependencies: run_deps),
   dependencies: run_deps)

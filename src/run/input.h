@@ -42,18 +42,6 @@ int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err);
  * own keep them. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
 
-/* Copies these samples of a tensor that has no data, in the order in which they are stored. */
-int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err);
-
-/* Whether each fetch must start at or after the end of the last. */
-bool gp_input_is_pipe(const gp_input *input);
-
-/* After the last fetch: fails if a pipe turns out to be too short or too long. */
-int gp_input_finish(gp_input *input, gp_error *err);
-
-/* Gives the tensor its data, if it has none. */
-int gp_input_fetch_all(gp_input *input, gp_error *err);
-
 /* The memory that it holds. */
 int64_t gp_input_bytes(const gp_input *input);
 

@@ -1,7 +1,7 @@
 #include "src/run/operands.h"
 
 #include "src/run/clashes.h"
-#include "src/run/input.h"
+#include "src/run/fetch.h"
 
 #include <stdlib.h>
 #include <string.h>

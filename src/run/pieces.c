@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* Of the largest buffer. A CPU's stay near its cache; a GPU needs more to be filled. */
@@ -254,5 +255,5 @@ int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_en
 
 void gp_pieces_free(gp_pieces *pieces) {
     free(pieces->ranges);
-    *pieces = (gp_pieces){0};
+    memset(pieces, 0, sizeof *pieces);
 }

@@ -23,7 +23,8 @@ extern "C" __global__ void encode(const float *in, float *out, long long rows, i
 }"""
 
 ROW_KERNEL = """
-extern "C" __global__ void subtract(const float *in, const float *book, const int *ids, float *out) {
+extern "C" __global__
+void subtract(const float *in, const float *book, const int *ids, float *out) {
     const long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = in[i] - book[ids[blockIdx.x] * blockDim.x + threadIdx.x];
 }"""

@@ -80,7 +80,7 @@ def test_clusters_far_from_each_other(each, rng):
 def test_a_stray_centroid(each, rng, stray):
     vectors, centroids = rng.normal(size=(2, 600, 16)).astype("f4")
     centroids[7] = stray
-    vectors[:50] *= stray
+    vectors[:50] = stray * (1 + vectors[:50])
     assert 7 in assert_nearest(each, vectors, centroids)
 
 
@@ -108,7 +108,7 @@ def test_a_vector_that_is_not_finite_has_no_centroid(each, metric):
         vectors, np.array([[-9, -9], [1e30, 1e30]], "f4"), f"--metric {metric}"
     )
     assert ids.tolist() == [int(metric == "ip"), -1, -1, 1]
-    assert (np.isnan(result).T == (ids < 0)).all()
+    assert ((ids < 0) == np.isnan(result).T).all()
 
 
 @pytest.mark.heavy

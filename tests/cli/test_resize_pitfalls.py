@@ -78,4 +78,4 @@ def test_an_output_of_over_two_billion_samples(each, rng):
     np.save(each.folder / "in.npy", small)
     crop = f"--then resize --crop 2x{SIDE}+{SIDE - 2}+0 --repeat 2"  # every row, in one piece
     result = each.load("in.npy", f"--size {SIDE}x{SIDE} --filter box {crop}")
-    assert (result.T == small[:, -1].repeat(SIDE // 19)).all()
+    assert (small[:, -1].repeat(SIDE // 19) == result.T).all()
