@@ -161,8 +161,8 @@ typedef struct gp_warp {
 typedef struct gp_waves {
     int width, channels, bands;
 
-    /* [width][channels]: a channel is this sum over the row, from +0, one fma a term. If it is NULL
-     * the channels are the samples. */
+    /* [width][channels]: a channel is this sum over the row, from +0, one fma a term, and there
+     * is one band. If it is NULL the channels are the samples. */
     double *projection;
 
     double turns[2]; /* of the first band, for a value of 1; the second is what the first lacks */
