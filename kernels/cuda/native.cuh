@@ -97,13 +97,13 @@ template <gp_dtype T> GP_INLINE void gp_store_result(char *address, float value)
         gp_sample_store(T, address, 0, value);
 }
 
-/* Four such results as float32 or float16, aligned, which will not be read again soon. */
+/* Four such results as float32 or float16, aligned. */
 template <gp_dtype T> GP_INLINE void gp_store_quad(char *address, float4 values) {
     if constexpr (T == GP_F32)
-        __stcs(reinterpret_cast<float4 *>(address), values);
+        *reinterpret_cast<float4 *>(address) = values;
     else
-        __stcs(reinterpret_cast<uint2 *>(address),
-               make_uint2(gp_pack<GP_F16>(&values.x), gp_pack<GP_F16>(&values.z)));
+        *reinterpret_cast<uint2 *>(address) =
+            make_uint2(gp_pack<GP_F16>(&values.x), gp_pack<GP_F16>(&values.z));
 }
 
 #endif

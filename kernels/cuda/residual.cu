@@ -1,13 +1,13 @@
-/* GP_STEP_RESIDUAL on CUDA. The vectors are one run of samples, whatever their width; they pass the
- * cache by, which keeps the centroids in it. */
+/* GP_STEP_RESIDUAL on CUDA. The vectors are one run of samples, whatever their width. */
 #include "kernels/cuda/async.cuh"
 #include "kernels/cuda/divisor.cuh"
 #include "kernels/cuda/nearest.cuh"
 
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 128;
 constexpr int64_t LAUNCH_SAMPLES = 1 << 30; /* so that indices fit 31 bits */
+constexpr unsigned ID_LEAD = 2 << 20;       /* samples; more than the GPU has in flight */
 
 /* A unit is a sample or a quad of them. */
 struct subtract_args {
@@ -22,22 +22,26 @@ struct subtract_args {
 
 template <gp_dtype In> GP_INLINE float4 load_quad(const char *in) {
     if constexpr (In == GP_U8) {
-        const uchar4 v = __ldcs(reinterpret_cast<const uchar4 *>(in));
+        const uchar4 v = __ldg(reinterpret_cast<const uchar4 *>(in));
         return make_float4(v.x, v.y, v.z, v.w);
     } else if constexpr (In == GP_F16) {
-        const ushort4 v = __ldcs(reinterpret_cast<const ushort4 *>(in));
+        const ushort4 v = __ldg(reinterpret_cast<const ushort4 *>(in));
         return make_float4(gp_from_f16(v.x), gp_from_f16(v.y), gp_from_f16(v.z), gp_from_f16(v.w));
     } else {
-        return __ldcs(reinterpret_cast<const float4 *>(in));
+        return __ldg(reinterpret_cast<const float4 *>(in));
     }
 }
 
-template <int Unit> constexpr int units_per_thread = Unit == QUAD ? 2 : 4;
+template <int Unit> constexpr int units_per_thread = Unit == QUAD ? 3 : 4;
 
 template <gp_dtype In, gp_dtype Out, int Unit>
 __global__ void __launch_bounds__(THREADS) subtract_kernel(const subtract_args args) {
     constexpr int count = units_per_thread<Unit>;
     const unsigned first = blockIdx.x * THREADS * count + threadIdx.x;
+    /* Single samples are too few in flight to hide a wait for the id and then for the centroid. */
+    if (Unit == 1 && threadIdx.x == 0)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(
+            args.ids + gp_divide(min(first + ID_LEAD, args.units - 1), args.row_units)));
     float4 vectors[count];
     float4 centroids[count];
     int ids[count];

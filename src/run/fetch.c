@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { CHUNK = 128 << 10 };
+enum { CHUNK = 128 << 10, COUNTED_EXCESS = 64 << 20 /* a pipe may have no end */ };
 
 int gp_input_check_size(const gp_input *input, gp_error *err) {
     const gp_desc *desc = &input->tensor.desc;
@@ -72,7 +72,13 @@ bool gp_input_is_pipe(const gp_input *input) {
 int gp_input_finish(gp_input *input, gp_error *err) {
     if (!gp_input_is_pipe(input) || !input->format->read_header)
         return GP_OK;
-    const int rc = gp_file_drain(&input->file, err);
+    const gp_desc *desc = &input->tensor.desc;
+    const int rc = gp_file_skip(&input->file,
+                                input->stored.offset + gp_desc_bytes(desc) + COUNTED_EXCESS, err);
+    if (rc == GP_OK && input->file.size < 0)
+        return GP_FAIL(
+            err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but many more follow",
+            gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, gp_desc_bytes(desc));
     return rc < 0 ? rc : gp_input_check_size(input, err);
 }
 

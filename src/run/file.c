@@ -91,7 +91,7 @@ int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     return rc;
 }
 
-static int skip_to(gp_file *file, int64_t offset, gp_error *err) {
+int gp_file_skip(gp_file *file, int64_t offset, gp_error *err) {
     char ignored[CHUNK];
     while (file->position < offset && file->size < 0) {
         if (read_fully(file, file->position, ignored, gp_min(CHUNK, offset - file->position), err) <
@@ -109,14 +109,10 @@ int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp
         return held;
     if (!file->seekable && offset + held < file->position)
         return GP_FAIL(err, GP_EDATA, "internal error: a pipe was read out of order");
-    if (!file->seekable && skip_to(file, offset + held, err) < 0)
+    if (!file->seekable && gp_file_skip(file, offset + held, err) < 0)
         return GP_EDATA;
     const int64_t count = read_fully(file, offset + held, (char *)out + held, bytes - held, err);
     return count < 0 ? count : held + count;
-}
-
-int gp_file_drain(gp_file *file, gp_error *err) {
-    return skip_to(file, INT64_MAX, err);
 }
 
 static FILE *open_nameless(const char *folder) {

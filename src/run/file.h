@@ -34,8 +34,8 @@ int gp_file_spool(gp_file *file, gp_error *err);
 /* Returns how many bytes there were, or a failure. A pipe can only go forwards. */
 int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp_error *err);
 
-/* Reads a pipe to its end, so that its size is known. */
-int gp_file_drain(gp_file *file, gp_error *err);
+/* Reads a pipe up to this offset. If it ends first, its size becomes known. */
+int gp_file_skip(gp_file *file, int64_t offset, gp_error *err);
 
 void gp_file_close(gp_file *file);
 

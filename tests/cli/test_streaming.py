@@ -159,6 +159,10 @@ def test_a_pipe_of_the_wrong_length_leaves_no_output(each, rng, cut, size):
         assert f"takes 2880000 bytes, but the file has {size}" in message
 
 
+def test_an_input_without_end(run):
+    assert "120 bytes, but many more" in run.fails(3, "encode /dev/zero@f32:10x3 -o out.npy")
+
+
 def test_a_late_bad_id_leaves_the_old_output(each, rng):
     save_inputs(each, rng, VECTORS)
     np.save(each.folder / "ids.npy", np.arange(VECTORS[0]) // 29999 * 50)
