@@ -1,4 +1,5 @@
 #include "kernels/cuda/nearest_kernels.cuh"
+#include "kernels/cuda/nearest_pack.cuh"
 
 namespace {
 

@@ -30,6 +30,11 @@ GP_INLINE int gp_slot_centroid(int slot, int member) {
     return slot / 2 * 2 * TEAM + member * 2 + slot % 2;
 }
 
+template <class T, class Merge> GP_INLINE T gp_team_merge(T value, Merge merge) {
+    value = merge(value, __shfl_xor_sync(WHOLE_WARP, value, 1));
+    return merge(value, __shfl_xor_sync(WHOLE_WARP, value, 2));
+}
+
 GP_INLINE void gp_multiply_add(float *upper, float *lower, const uint4 &a, uint32_t b0,
                                uint32_t b1) {
 #if __CUDA_ARCH__ >= 800

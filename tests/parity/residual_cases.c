@@ -10,6 +10,7 @@ enum { MAX_SAMPLES = 200000, MAX_TERMS = 8000000 };
 /* Where the samples lie. */
 typedef struct cloud {
     double centre, spread;
+    double gap;   /* to a second cloud like it, or 0 */
     bool lattice; /* a few whole steps, so that distances tie exactly */
 } cloud;
 
@@ -23,13 +24,21 @@ static double draw(random_state *random, const cloud *from) {
 }
 
 static cloud random_cloud(random_state *random, gp_dtype dtype) {
-    static const cloud floats[] = {{0, 1, false},    {0, 1, false},      {1e4, 1, false},
-                                   {1e7, 30, false}, {0, 1e-30, false},  {0, 1e-42, false},
-                                   {0, 1e30, false}, {0, 1.6e38, false}, {-3e38, 1e35, false}};
+    static const cloud floats[] = {
+        {0, 1, 0, false},    {0, 1, 0, false},      {1e4, 1, 0, false},
+        {1e7, 30, 0, false}, {0, 1e-30, 0, false},  {0, 1e-42, 0, false},
+        {0, 1e30, 0, false}, {0, 1.6e38, 0, false}, {-3e38, 1e35, 0, false}};
     cloud c =
-        dtype == GP_F32 || dtype == GP_F64 ? RANDOM_OF(random, floats) : (cloud){60, 30, false};
+        dtype == GP_F32 || dtype == GP_F64 ? RANDOM_OF(random, floats) : (cloud){60, 30, 0, false};
     c.lattice = one_in(random, 4);
+    c.gap =
+        c.spread < 1e31 && one_in(random, 3) ? ldexp(c.spread, (int)random_in(random, 3, 16)) : 0;
     return c;
+}
+
+static cloud either_side(random_state *random, cloud from) {
+    from.centre += one_in(random, 2) ? from.gap : 0;
+    return from;
 }
 
 /* Some repeat an earlier one, exactly or within what float16 tells apart. */
@@ -41,11 +50,12 @@ static float *make_centroids(random_state *random, const cloud *from, int64_t co
     const bool repeats = one_in(random, 2);
     for (int64_t id = 0; id < count; id++) {
         const int64_t twin = repeats && one_in(random, 2) ? random_in(random, 0, id) : id;
+        const cloud side = either_side(random, *from);
         const double noise =
             one_in(random, 2) ? 0 : ldexp(from->spread, -(int)random_in(random, 8, 24));
         for (int64_t i = 0; i < width; i++)
             centroids[id * width + i] =
-                (float)(twin == id ? draw(random, from)
+                (float)(twin == id ? draw(random, &side)
                                    : centroids[twin * width + i] + noise * uniform(random));
     }
     if (one_in(random, 5))
@@ -62,13 +72,14 @@ static void make_vector(random_state *random, const cloud *from, const parity_ca
     const float *centroids = c->operand.data;
     const float *a = centroids + random_in(random, 0, c->operand.desc.shape[0] - 1) * width;
     const float *b = centroids + random_in(random, 0, c->operand.desc.shape[0] - 1) * width;
+    const cloud side = either_side(random, *from);
     const int64_t kind = random_in(random, 0, 9);
     const double scale = kind == 3 ? ldexp(1, (int)random_in(random, -70, 70)) : 1;
     for (int64_t i = 0; i < width; i++)
         gp_sample_store_wide(c->in.dtype, c->samples, row * width + i,
                              kind == 0   ? a[i]
                              : kind <= 2 ? ((double)a[i] + b[i]) / 2
-                                         : draw(random, from) * scale);
+                                         : draw(random, &side) * scale);
     if (one_in(random, 40))
         gp_sample_store_wide(c->in.dtype, c->samples, row * width + random_in(random, 0, width - 1),
                              RANDOM_OF(random, specials));
