@@ -65,7 +65,7 @@ static void measure(gp_codebook *book) {
     book->shortest = INFINITY;
     book->longest = 0;
     for (int64_t id = 0; id < book->count; id++) {
-        const double square = square_scale * gp_distance(GP_METRIC_L2, GP_F32, book->centre,
+        const double square = square_scale * gp_distance(GP_METRIC_L2, book->centre,
                                                          book->centroids + id * width, width);
         book->shortest = fmin(book->shortest, sqrt(square));
         book->longest = fmax(book->longest, sqrt(square));
@@ -74,7 +74,7 @@ static void measure(gp_codebook *book) {
     for (int64_t id = book->count; id < gp_codebook_padded(book); id++)
         book->biases[id] = 0x1p120F;
     book->offset =
-        sqrt(-square_scale * gp_distance(GP_METRIC_IP, GP_F32, book->centre, book->centre, width));
+        sqrt(-square_scale * gp_distance(GP_METRIC_IP, book->centre, book->centre, width));
 }
 
 int gp_codebook_prepare(gp_codebook *book, gp_metric metric, gp_error *err) {

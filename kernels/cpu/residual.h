@@ -19,9 +19,8 @@ static inline void gp_add_centroids(const gp_residual *plan, const int32_t *ids,
 
 static inline double gp_measure_distance(const gp_codebook *book, const float *vector,
                                          const float *centroid) {
-    return book->metric == GP_METRIC_L2
-               ? gp_distance(GP_METRIC_L2, GP_F32, vector, centroid, book->width)
-               : gp_distance(GP_METRIC_IP, GP_F32, vector, centroid, book->width);
+    return book->metric == GP_METRIC_L2 ? gp_distance(GP_METRIC_L2, vector, centroid, book->width)
+                                        : gp_distance(GP_METRIC_IP, vector, centroid, book->width);
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "kernels/cuda/nearest_args.cuh"
 #include "kernels/cuda/nearest_refine.cuh"
 
+constexpr int QUEUE = 8;       /* candidates that a lane keeps waiting */
 constexpr int BLOCK_WARPS = 4; /* they take different vectors, and the same centroids */
 
 /* Calls `body` with a started scorer for each of this warp's jobs. */
@@ -134,12 +135,45 @@ GP_INLINE uint64_t gp_shortlist(const float (&scores)[ROWS][SLOTS], const float 
     return mine;
 }
 
+/* gp_distance for each lane's candidates, in rising order. Neighbouring lanes take one of its sums
+ * each, so that they read neighbouring samples. */
+template <gp_dtype In>
+GP_INLINE void gp_measure_queues(const gp_codebook &book, const char *vector,
+                                 const int (&queues)[QUEUE][WARP], int waiting, gp_offer *best) {
+    const unsigned member = threadIdx.x % GP_DISTANCE_SUMS;
+    const unsigned first = threadIdx.x - member;
+    int done = 0;
+    while (const unsigned pending = __ballot_sync(WHOLE_WARP, done < waiting)) {
+        const unsigned ours = pending >> first & ((1U << GP_DISTANCE_SUMS) - 1);
+        const unsigned owner = first + (ours ? __ffs(ours) - 1 : 0);
+        const int id =
+            __shfl_sync(WHOLE_WARP, done < waiting ? queues[done][threadIdx.x] : 0, owner);
+        const void *samples =
+            reinterpret_cast<const void *>(__shfl_sync(WHOLE_WARP, (uintptr_t)vector, owner));
+        const float *centroid = book.centroids + id * book.width;
+        const int width = ours ? (int)book.width : 0;
+        double sum = 0;
+#pragma unroll 8
+        for (int i = member; i < width; i += GP_DISTANCE_SUMS)
+            sum = gp_distance_term(book.metric, gp_sample_load(In, samples, i), __ldg(centroid + i),
+                                   sum);
+        for (int half = GP_DISTANCE_SUMS / 2; half > 0; half /= 2)
+            sum += __shfl_xor_sync(WHOLE_WARP, sum, half);
+        if (ours && threadIdx.x == owner) {
+            done++;
+            if (sum < best->distance) {
+                best->distance = sum;
+                best->id = id;
+            }
+        }
+    }
+}
+
 /* Each lane owns a vector. Its candidates wait in a queue, so that lanes measure theirs together.
  */
 template <gp_dtype In>
 __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
     gp_settle_kernel(const __grid_constant__ gp_search_args args) {
-    constexpr int QUEUE = 8;
     __shared__ __align__(16) gp_refine_stage stages[BLOCK_WARPS];
     __shared__ int queues[BLOCK_WARPS][QUEUE][WARP];
     const gp_codebook &book = args.search.book;
@@ -161,7 +195,8 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
             float scores[ROWS][SLOTS];
             scorer.next(scores);
             uint64_t bits = gp_shortlist(scores, limits);
-            bits = own < rows ? bits : 0;
+            const int real = own < rows ? min((int)book.count - tile * TILE, TILE) : 0;
+            bits &= real < TILE ? (1ULL << real) - 1 : ~0ULL;
             if (gp_is_crowded(book, bits))
                 bits &= gp_refine<In>(book, vector, tile, &least, stages[threadIdx.y]);
             for (bool full = true; full;) {
@@ -170,19 +205,8 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
                 full = __any_sync(WHOLE_WARP, bits != 0);
                 if (!full && tile < end - 1)
                     break;
-                for (int i = 0; i < waiting; i++) {
-                    const int id = queues[threadIdx.y][i][threadIdx.x];
-                    if (id >= book.count)
-                        break;
-                    const double distance = gp_distance(
-                        book.metric, In, vector, book.centroids + id * book.width, book.width);
-                    if (distance < best.distance) {
-                        best.distance = distance;
-                        best.id = id;
-                    }
-                }
+                gp_measure_queues<In>(book, vector, queues[threadIdx.y], waiting, &best);
                 waiting = 0;
-                __syncwarp();
             }
         }
         if (own < rows)

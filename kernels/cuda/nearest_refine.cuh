@@ -11,7 +11,7 @@ using gp_refine_stage = float[TILE][REFINE_COLUMNS]; /* a warp's own */
 /* Whether trying the whole tile is cheaper than measuring these candidates. */
 GP_INLINE bool gp_is_crowded(const gp_codebook &book, uint64_t bits) {
     return book.metric == GP_METRIC_L2 && book.width <= 1 << 20 &&
-           __popc(__ballot_sync(WHOLE_WARP, __popcll(bits) >= 8)) >= WARP / 4;
+           __popc(__ballot_sync(WHOLE_WARP, __popcll(bits) >= 16)) >= WARP / 2;
 }
 
 /* A bit for each centroid of the tile that may be as near to this lane's vector as any so far.

@@ -19,19 +19,17 @@ GP_MATH double gp_distance_term(gp_metric metric, double value, double centroid,
 
 /* The least wins, and of equals the lowest id. Term i goes to sum i % GP_DISTANCE_SUMS. In float64
  * no term overflows or underflows. */
-GP_MATH double gp_distance(gp_metric metric, gp_dtype dtype, const void *vector,
-                           const float *centroid, int64_t width) {
+GP_MATH double gp_distance(gp_metric metric, const float *vector, const float *centroid,
+                           int64_t width) {
     double sums[GP_DISTANCE_SUMS] = {0};
     int64_t i = 0;
     for (; i <= width - GP_DISTANCE_SUMS; i += GP_DISTANCE_SUMS) {
         for (int k = 0; k < GP_DISTANCE_SUMS; k++)
-            sums[k] = gp_distance_term(metric, gp_sample_load(dtype, vector, i + k),
-                                       centroid[i + k], sums[k]);
+            sums[k] = gp_distance_term(metric, vector[i + k], centroid[i + k], sums[k]);
     }
     for (int k = 0; k < GP_DISTANCE_SUMS; k++) {
         if (i + k < width)
-            sums[k] = gp_distance_term(metric, gp_sample_load(dtype, vector, i + k),
-                                       centroid[i + k], sums[k]);
+            sums[k] = gp_distance_term(metric, vector[i + k], centroid[i + k], sums[k]);
     }
     return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
            ((sums[1] + sums[5]) + (sums[3] + sums[7]));
