@@ -18,7 +18,7 @@
 
 enum {
     EXIT_SKIPPED = 77,
-    DEFAULT_CASES = 1600,
+    DEFAULT_CASES = 2000,
     MANY_THREADS = 5,
     GUARD = 64,
     INPUT_POISON = 0xff, /* NaN in every float type */
