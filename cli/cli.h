@@ -29,7 +29,7 @@ extern const gp_command *const gp_commands[];
 extern const gp_option gp_run_options[];
 
 gp_option_parser gp_parse_layout;    /* const char * */
-gp_option_parser gp_parse_in_format; /* const char * */
+gp_option_parser gp_parse_in_format; /* const gp_format * */
 gp_option_parser gp_parse_raw;       /* gp_desc */
 
 /* `arguments` start with the operation's name. Returns the exit status. */

@@ -10,7 +10,8 @@
 
 typedef struct params {
     bool json;
-    const char *layout, *in_format;
+    const char *layout;
+    const gp_format *in_format;
     gp_desc raw;
 } params;
 
@@ -73,9 +74,8 @@ static void describe(cJSON *file, const gp_input *input) {
 
 static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->raw;
-    char *path = strndup(argument, gp_input_split(argument, &raw));
-    const gp_input_hint hint = {&raw, p->in_format ? gp_format_by_extension(p->in_format) : NULL,
-                                true};
+    char *path = gp_input_split(argument, &raw);
+    const gp_input_hint hint = {&raw, p->in_format, true};
     int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)

@@ -17,10 +17,10 @@ static int parse_format(const gp_option *option, const char *text, void *field, 
 }
 
 int gp_parse_in_format(const gp_option *option, const char *text, void *field, gp_error *err) {
-    text += *text == '.';
-    if (!gp_format_by_extension(text))
+    const gp_format *format = gp_format_by_extension(text + (*text == '.'));
+    if (!format)
         return GP_FAIL(err, GP_EUSAGE, "expected an extension, such as fvecs or u8bin");
-    *(const char **)field = text;
+    *(const gp_format **)field = format;
     return GP_OK;
 }
 

@@ -50,8 +50,8 @@ int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *
 }
 
 int gp_memory_check(int64_t bytes, gp_error *err) {
-    const int64_t budget = gp_max(gp_memory_budget(bytes), ALWAYS_AVAILABLE);
-    return bytes <= budget
+    const int64_t budget = gp_memory_budget(bytes);
+    return bytes <= gp_max(budget, ALWAYS_AVAILABLE)
                ? GP_OK
-               : gp_memory_refuse(bytes, gp_memory_budget(bytes), "memory or more", err);
+               : gp_memory_refuse(bytes, budget, "memory or more", err);
 }

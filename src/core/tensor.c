@@ -118,6 +118,15 @@ bool gp_view_equal(const gp_view *a, const gp_view *b, int rank) {
     return memcmp(a->stride, b->stride, (size_t)rank * sizeof a->stride[0]) == 0;
 }
 
+int gp_tensor_describe(gp_tensor *tensor, const gp_desc *desc, gp_error *err) {
+    const int rc = gp_desc_check(desc, err);
+    if (rc == GP_OK) {
+        tensor->desc = *desc;
+        tensor->view = gp_view_dense(desc);
+    }
+    return rc;
+}
+
 bool gp_tensor_is_dense(const gp_tensor *tensor) {
     const gp_view dense = gp_view_dense(&tensor->desc);
     return gp_view_equal(&tensor->view, &dense, tensor->desc.rank);

@@ -86,6 +86,9 @@ gp_shape_text gp_desc_shape_text(const gp_desc *desc);
 gp_view gp_view_dense(const gp_desc *desc);
 bool gp_view_equal(const gp_view *a, const gp_view *b, int rank);
 
+/* Checks the desc, and gives it to the tensor with a dense view. */
+int gp_tensor_describe(gp_tensor *tensor, const gp_desc *desc, gp_error *err);
+
 bool gp_tensor_is_dense(const gp_tensor *tensor);
 
 /* Where the sample at this place in the dense order is stored. */

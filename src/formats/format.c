@@ -119,13 +119,9 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
 
 int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
                        gp_error *err) {
-    int rc = gp_desc_check(desc, err);
-    if (rc < 0)
+    int rc = gp_tensor_describe(tensor, desc, err);
+    if (rc < 0 || source->header_only)
         return rc;
-    tensor->desc = *desc;
-    tensor->view = gp_view_dense(desc);
-    if (source->header_only)
-        return GP_OK;
     rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
     tensor->data = source->samples->data;
     return rc;

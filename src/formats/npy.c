@@ -77,8 +77,7 @@ static int read_dictionary(const char *header, gp_tensor *tensor, gp_stored *sto
         return rc;
     if (!fortran && strncmp(order, "False", 5) != 0)
         return GP_FAIL(err, GP_EDATA, "the .npy header has no fortran_order");
-    tensor->desc = desc;
-    if ((rc = gp_plain_dense(tensor, err)) < 0)
+    if ((rc = gp_tensor_describe(tensor, &desc, err)) < 0)
         return rc;
     int64_t stride = 1;
     for (int axis = 0; fortran && axis < desc.rank; stride *= desc.shape[axis++])

@@ -71,13 +71,6 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
     return gp_raw_read_at(&front, offset, desc, big_endian, tensor, err);
 }
 
-int gp_plain_dense(gp_tensor *tensor, gp_error *err) {
-    const int rc = gp_desc_check(&tensor->desc, err);
-    if (rc == GP_OK)
-        tensor->view = gp_view_dense(&tensor->desc);
-    return rc;
-}
-
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {
     const int64_t leads = format->leads_rows ? gp_desc_count(desc) / gp_desc_width(desc) : 0;
     return gp_desc_bytes(desc) + leads * GP_ROW_LEAD;
@@ -102,8 +95,7 @@ static int read_header(const gp_format *format, const gp_source *source, gp_tens
                        gp_stored *stored, gp_error *err) {
     if (!source->raw)
         return GP_FAIL(err, GP_EDATA, "data with no header needs --raw DTYPE:SHAPE");
-    tensor->desc = *source->raw;
-    return gp_plain_dense(tensor, err);
+    return gp_tensor_describe(tensor, source->raw, err);
 }
 
 static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {

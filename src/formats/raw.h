@@ -19,9 +19,6 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
 /* Fails unless the samples take exactly `size` bytes. */
 int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err);
 
-/* For read_header: checks the tensor's desc, and makes its view dense. */
-int gp_plain_dense(gp_tensor *tensor, gp_error *err);
-
 /* What follows a plain format's header. */
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc);
 

@@ -1,6 +1,8 @@
 /* The files of nearest-neighbour benchmarks. In .fvecs and its kin each row starts with its width;
  * .fbin and its kin start with the rows and the width. All are little-endian, with no signature. */
-#include "src/formats/raw.h"
+#include "src/formats/format.h"
+
+#include "src/core/size.h"
 
 #include <inttypes.h>
 
@@ -55,8 +57,8 @@ static int read_vecs(const gp_format *format, const gp_source *source, gp_tensor
                        " rows and %" PRId64 " bytes",
                        format->name, width, pitch, size, size / pitch, size % pitch);
     }
-    tensor->desc = rows_of(format->dtype, size / pitch, width);
-    return gp_plain_dense(tensor, err);
+    const gp_desc desc = rows_of(format->dtype, size / pitch, width);
+    return gp_tensor_describe(tensor, &desc, err);
 }
 
 static int read_bin(const gp_format *format, const gp_source *source, gp_tensor *tensor,
@@ -73,8 +75,8 @@ static int read_bin(const gp_format *format, const gp_source *source, gp_tensor 
                        "; rename it",
                        format->name, other->name, words[0]);
     stored->offset = sizeof words;
-    tensor->desc = rows_of(format->dtype, words[0], words[1]);
-    return gp_plain_dense(tensor, err);
+    const gp_desc desc = rows_of(format->dtype, words[0], words[1]);
+    return gp_tensor_describe(tensor, &desc, err);
 }
 
 static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {

@@ -107,7 +107,7 @@ int gp_op_check_rows(const gp_desc *desc, gp_error *err) {
 int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, int64_t width,
                    gp_step **step, gp_error *err) {
     gp_desc out = plan->out;
-    const bool half = request->dtype == GP_F16 && !request->gain.count && !request->bias.count;
+    const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
     out.scale = GP_F32;
     out.alpha = false;

@@ -53,7 +53,7 @@ static gp_channels channels_of(const gp_desc *desc) {
     return (gp_channels){desc->shape[axis], gp_view_dense(desc).stride[axis]};
 }
 
-static bool has_gains(const gp_request *request) {
+bool gp_request_has_gains(const gp_request *request) {
     return request->gain.count || request->bias.count;
 }
 
@@ -70,7 +70,7 @@ static int check_count(const char *name, int64_t count, int64_t channels, gp_err
 }
 
 int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
-    if (!has_gains(request))
+    if (!gp_request_has_gains(request))
         return GP_OK;
     gp_encode *encode = &plan->steps[plan->count - 1].encode;
     gp_numbers gain = request->gain;
@@ -87,7 +87,7 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
 }
 
 bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request) {
-    return request->dtype != plan->out.dtype || has_gains(request);
+    return request->dtype != plan->out.dtype || gp_request_has_gains(request);
 }
 
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
@@ -99,7 +99,7 @@ int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
     const int rc = gp_plan_add(plan, GP_STEP_CONVERT, &out, 1, &step, err);
     if (rc < 0)
         return rc;
-    step->convert.wide = gp_dtype_is_wide(step->decode.dtype) && !has_gains(request);
+    step->convert.wide = gp_dtype_is_wide(step->decode.dtype) && !gp_request_has_gains(request);
     return gp_plan_gains(plan, request, err);
 }
 
@@ -179,7 +179,7 @@ static int set_fill(gp_remap *remap, const gp_desc *desc, const gp_request *requ
     gp_numbers biases = request->bias;
     for (int64_t c = 0; rc == GP_OK && c < count; c++) {
         const gp_gain gain = next_gain(&gains, &biases);
-        if (has_gains(request))
+        if (gp_request_has_gains(request))
             values[c] = fmaf((float)values[c], gain.gain, gain.bias);
         gp_sample_store_wide(desc->dtype, remap->fill, c, values[c]);
     }

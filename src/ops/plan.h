@@ -16,6 +16,8 @@ typedef struct gp_request {
     bool streams; /* the output need not be held whole */
 } gp_request;
 
+bool gp_request_has_gains(const gp_request *request);
+
 /* Starts with no steps and `out` describing the input; each step then updates `out`. */
 typedef struct gp_plan {
     gp_desc out;

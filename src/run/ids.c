@@ -23,7 +23,7 @@ static int with_context(const gp_ids *ids, int status, gp_error *err) {
 
 static int open_given(gp_ids *ids, gp_error *err) {
     gp_desc raw = {0};
-    char *path = strndup(ids->files.given, gp_input_split(ids->files.given, &raw));
+    char *path = gp_input_split(ids->files.given, &raw);
     const int rc = path ? gp_input_open(&ids->given, path, (gp_input_hint){.raw = &raw}, err)
                         : GP_FAIL_MEMORY(err);
     free(path);

@@ -9,13 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-size_t gp_input_split(const char *argument, gp_desc *raw) {
+char *gp_input_split(const char *argument, gp_desc *raw) {
     const char *at = strrchr(argument, '@');
     gp_desc desc;
     if (!at || !gp_raw_parse(at + 1, &desc) || access(argument, F_OK) == 0)
-        return strlen(argument);
+        return strdup(argument);
     *raw = desc;
-    return (size_t)(at - argument);
+    return strndup(argument, (size_t)(at - argument));
 }
 
 static void forget(gp_input *input) {
@@ -104,8 +104,9 @@ int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err) {
     forget(input);
     input->maker = maker;
     input->format = &gp_format_npy;
-    maker->op->describe_input(maker->params, &input->tensor.desc);
-    return gp_plain_dense(&input->tensor, err);
+    gp_desc desc;
+    maker->op->describe_input(maker->params, &desc);
+    return gp_tensor_describe(&input->tensor, &desc, err);
 }
 
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {

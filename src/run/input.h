@@ -24,9 +24,9 @@ typedef struct gp_input_hint {
     bool header_only;
 } gp_input_hint;
 
-/* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Returns the length of the path, and
- * sets `raw` only if the argument describes one. */
-size_t gp_input_split(const char *argument, gp_desc *raw);
+/* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
+ * describes one. Returns the path, to be freed, or NULL if out of memory. */
+char *gp_input_split(const char *argument, gp_desc *raw);
 
 /* `path` may be "-". */
 int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);

@@ -20,11 +20,12 @@ typedef struct gp_job {
     int input_count;
 
     const char *output, *report;
-    const char *format, *in_format; /* extensions */
+    const char *format;             /* an extension */
     gp_write_options write_options; /* those that the user sets */
     bool in_place;
 
     gp_desc raw;
+    const gp_format *in_format;
     const char *layout, *out_layout;
     int dtype;
     gp_numbers gain, bias;

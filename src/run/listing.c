@@ -121,9 +121,8 @@ static int add_inputs(gp_listing *listing, const gp_job *job, bool *several, gp_
                    : GP_FAIL_MEMORY(err);
     for (int i = 0; i < job->input_count; i++) {
         gp_desc raw = job->raw;
-        const gp_input_hint hint = {
-            .raw = &raw, .format = job->in_format ? gp_format_by_extension(job->in_format) : NULL};
-        char *path = strndup(job->inputs[i], gp_input_split(job->inputs[i], &raw));
+        const gp_input_hint hint = {.raw = &raw, .format = job->in_format};
+        char *path = gp_input_split(job->inputs[i], &raw);
         if (path && type_of(path) == S_IFDIR) {
             *several = true;
             const int rc = add_folder(listing, path, &hint, err);

@@ -47,7 +47,7 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
 static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,
                          gp_error *err) {
     gp_desc raw = {0};
-    char *path = strndup(argument, gp_input_split(argument, &raw));
+    char *path = gp_input_split(argument, &raw);
     const int rc =
         path ? read_file((file_reader *)reader, path, &raw, operand, err) : GP_FAIL_MEMORY(err);
     free(path);
@@ -58,7 +58,7 @@ static int read_argument(gp_reader *reader, const char *argument, gp_operand *op
 static int check_ids(const file_reader *reader, const char *argument, gp_error *err) {
     if (!argument)
         return GP_OK;
-    char *path = strndup(argument, gp_input_split(argument, &(gp_desc){0}));
+    char *path = gp_input_split(argument, &(gp_desc){0});
     const int rc =
         path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
     free(path);

@@ -211,7 +211,6 @@ static int refuse(const search *s, gp_error *err) {
 
 int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
                      gp_error *err) {
-    gp_pieces_free(pieces);
     chooser c = {executor, ends, 0};
     for (int i = 0; i < executor->count; i++)
         c.tables += gp_step_table_bytes(program_at(&c, i)->step);

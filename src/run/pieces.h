@@ -32,7 +32,7 @@ typedef struct gp_pieces {
     bool tight;                       /* its buffers and another file's might not fit together */
 } gp_pieces;
 
-/* Fails, with the least that would do, if no cut fits in memory. */
+/* Fails, with the least that would do, if no cut fits in memory. Free them even then. */
 int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
                      gp_error *err);
 

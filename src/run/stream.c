@@ -15,7 +15,7 @@ typedef struct id_lane {
 /* One file's run. Each station writes only its own time. */
 typedef struct flow {
     gp_stream *stream;
-    const gp_pieces *pieces;
+    gp_pieces pieces;
     gp_device *device;
     gp_input *input;
     gp_sink *sink;
@@ -32,18 +32,18 @@ static int64_t input_size(const flow *f) {
 static char *on_host(const flow *f, gp_cargo cargo, int64_t index) {
     if (cargo == GP_INPUT && f->input->tensor.data)
         return (char *)f->input->tensor.data +
-               gp_pieces_at(f->pieces, index).input.begin * input_size(f);
-    return f->stream->host[cargo][index % f->pieces->depth].data;
+               gp_pieces_at(&f->pieces, index).input.begin * input_size(f);
+    return f->stream->host[cargo][index % f->pieces.depth].data;
 }
 
 static char *on_device(const flow *f, gp_cargo cargo, int64_t index) {
     return f->device->backend->shares_host_memory
                ? on_host(f, cargo, index)
-               : f->stream->device[cargo][index % f->pieces->depth].data;
+               : f->stream->device[cargo][index % f->pieces.depth].data;
 }
 
 static int32_t *lane_in(const flow *f, const id_lane *lane, char *cargo) {
-    return (int32_t *)(cargo + f->pieces->id_offsets[lane->link]);
+    return (int32_t *)(cargo + f->pieces.id_offsets[lane->link]);
 }
 
 /* Moves what the last piece shares with the front of this one. Returns the rest of the range. */
@@ -58,26 +58,26 @@ static gp_range carry_over(void *to, gp_range range, const void *from, gp_range 
 }
 
 static int read_input(const flow *f, int64_t index, gp_error *err) {
-    const gp_range range = gp_pieces_at(f->pieces, index).input;
+    const gp_range range = gp_pieces_at(&f->pieces, index).input;
     char *to = on_host(f, GP_INPUT, index);
-    const gp_range rest = index == 0
-                              ? range
-                              : carry_over(to, range, on_host(f, GP_INPUT, index - 1),
-                                           gp_pieces_at(f->pieces, index - 1).input, input_size(f));
+    const gp_range rest =
+        index == 0 ? range
+                   : carry_over(to, range, on_host(f, GP_INPUT, index - 1),
+                                gp_pieces_at(&f->pieces, index - 1).input, input_size(f));
     const int rc =
         gp_input_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
-    return rc < 0 || index < f->pieces->count - 1 ? rc : gp_input_finish(f->input, err);
+    return rc < 0 || index < f->pieces.count - 1 ? rc : gp_input_finish(f->input, err);
 }
 
 static int read_ids(const flow *f, id_lane *lane, int64_t index, gp_error *err) {
-    const gp_range range = gp_pieces_at(f->pieces, index).rows[lane->step];
+    const gp_range range = gp_pieces_at(&f->pieces, index).rows[lane->step];
     int32_t *to = lane_in(f, lane, on_host(f, lane->cargo, index));
     const gp_range rest =
         index == 0 ? range
                    : carry_over(to, range, lane_in(f, lane, on_host(f, lane->cargo, index - 1)),
-                                gp_pieces_at(f->pieces, index - 1).rows[lane->step], sizeof *to);
+                                gp_pieces_at(&f->pieces, index - 1).rows[lane->step], sizeof *to);
     const int rc = gp_ids_read(&lane->ids, rest, to + (rest.begin - range.begin), err);
-    return rc < 0 || index < f->pieces->count - 1 ? rc : gp_ids_finish(&lane->ids, err);
+    return rc < 0 || index < f->pieces.count - 1 ? rc : gp_ids_finish(&lane->ids, err);
 }
 
 static int read_piece(void *context, int64_t index, gp_error *err) {
@@ -95,13 +95,13 @@ static int read_piece(void *context, int64_t index, gp_error *err) {
 static int64_t output_samples(const flow *f, int64_t index) {
     const gp_executor *executor = f->stream->executor;
     const int last = executor->count - 1;
-    return gp_length(gp_pieces_at(f->pieces, index).rows[last]) *
+    return gp_length(gp_pieces_at(&f->pieces, index).rows[last]) *
            executor->slots[last].program.step->row_samples;
 }
 
 /* Copies the samples and the ids that go one way. */
 static int ship(const flow *f, int64_t index, bool up, gp_error *err) {
-    const gp_piece piece = gp_pieces_at(f->pieces, index);
+    const gp_piece piece = gp_pieces_at(&f->pieces, index);
     char *(*const source)(const flow *, gp_cargo, int64_t) = up ? on_host : on_device;
     char *(*const target)(const flow *, gp_cargo, int64_t) = up ? on_device : on_host;
     const gp_cargo samples = up ? GP_INPUT : GP_OUTPUT;
@@ -132,12 +132,12 @@ static int download_piece(void *context, int64_t index, gp_error *err) {
 
 static int compute_piece(void *context, int64_t index, gp_error *err) {
     flow *f = context;
-    gp_piece piece = gp_pieces_at(f->pieces, index);
+    gp_piece piece = gp_pieces_at(&f->pieces, index);
     piece.in = on_device(f, GP_INPUT, index);
     piece.out = on_device(f, GP_OUTPUT, index);
     for (const id_lane *lane = f->lanes; lane < f->lanes + f->lane_count; lane++)
         piece.ids[lane->link] = lane_in(f, lane, on_device(f, lane->cargo, index));
-    f->stream->observer->on_progress((double)index / (double)f->pieces->count);
+    f->stream->observer->on_progress((double)index / (double)f->pieces.count);
     return gp_executor_run(f->stream->executor, &piece, f->stream->repeat, f->link_ms, err);
 }
 
@@ -147,7 +147,7 @@ static int write_piece(void *context, int64_t index, gp_error *err) {
     int rc = gp_sink_put(f->sink, on_host(f, GP_OUTPUT, index), output_samples(f, index), err);
     for (id_lane *lane = f->lanes; lane < f->lanes + f->lane_count && rc == GP_OK; lane++) {
         if (lane->cargo == GP_FOUND_IDS)
-            rc = gp_ids_write(&lane->ids, gp_pieces_at(f->pieces, index).rows[lane->step],
+            rc = gp_ids_write(&lane->ids, gp_pieces_at(&f->pieces, index).rows[lane->step],
                               lane_in(f, lane, on_host(f, lane->cargo, index)), err);
     }
     f->result->write_ms += gp_host_now_ms() - start;
@@ -188,16 +188,16 @@ static void release_buffers(gp_stream *stream) {
 static int reserve_buffers(const flow *f, gp_error *err) {
     gp_stream *stream = f->stream;
     const gp_backend *backend = f->device->backend;
-    if (f->pieces->tight)
+    if (f->pieces.tight)
         release_buffers(stream);
     int rc = GP_OK;
     for (int i = 0; i < GP_BETWEEN && rc == GP_OK; i++) {
-        if (f->pieces->between[i])
-            rc = backend->reserve(&stream->executor->between[i], f->pieces->between[i], err);
+        if (f->pieces.between[i])
+            rc = backend->reserve(&stream->executor->between[i], f->pieces.between[i], err);
     }
-    for (int i = 0; i < GP_CARGOES * f->pieces->depth && rc == GP_OK; i++) {
+    for (int i = 0; i < GP_CARGOES * f->pieces.depth && rc == GP_OK; i++) {
         const gp_cargo cargo = i % GP_CARGOES;
-        const int64_t bytes = f->pieces->cargo[cargo];
+        const int64_t bytes = f->pieces.cargo[cargo];
         if (cargo != GP_INPUT || !f->input->tensor.data)
             rc = backend->pin(&stream->host[cargo][i / GP_CARGOES], bytes, err);
         if (rc == GP_OK && !backend->shares_host_memory)
@@ -214,16 +214,16 @@ static int run_pieces(flow *f, gp_error *err) {
                     .held = gp_input_bytes(f->input)};
     for (int i = 0; i < f->lane_count; i++)
         ends.held += gp_input_bytes(&f->lanes[i].ids.given);
-    int rc = gp_pieces_choose(&f->stream->pieces, f->stream->executor, &ends, err);
+    int rc = gp_pieces_choose(&f->pieces, f->stream->executor, &ends, err);
     if (rc < 0 || (rc = reserve_buffers(f, err)) < 0)
         return rc;
-    f->result->pieces = f->pieces->count;
-    const int depth = f->pieces->depth;
+    f->result->pieces = f->pieces.count;
+    const int depth = f->pieces.depth;
     const gp_pipeline direct = {{read_piece, compute_piece, write_piece}, 3, 1, depth, f};
     const gp_pipeline copying = {
         {read_piece, upload_piece, compute_piece, download_piece, write_piece}, 5, 2, depth, f};
     return gp_pipeline_run(f->device->backend->shares_host_memory ? &direct : &copying,
-                           f->pieces->count, err);
+                           f->pieces.count, err);
 }
 
 static void add_operations(const flow *f) {
@@ -243,7 +243,6 @@ static void add_operations(const flow *f) {
 int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result) {
     gp_error *err = &result->error;
     flow f = {.stream = stream,
-              .pieces = &stream->pieces,
               .device = stream->executor->device,
               .input = input,
               .sink = sink,
@@ -257,13 +256,13 @@ int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_res
     free(f.lanes);
     rc = gp_sink_close(sink, rc, err);
     result->write_ms += gp_host_now_ms() - start;
-    if (stream->pieces.tight)
+    if (f.pieces.tight)
         release_buffers(stream);
+    gp_pieces_free(&f.pieces);
     return rc;
 }
 
 void gp_stream_free(gp_stream *stream) {
     if (stream->executor->device)
         release_buffers(stream);
-    gp_pieces_free(&stream->pieces);
 }

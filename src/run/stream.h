@@ -12,7 +12,6 @@ typedef struct gp_stream {
     const gp_observer *observer;
     int repeat;
 
-    gp_pieces pieces;
     gp_buffer host[GP_CARGOES][GP_MAX_DEPTH], device[GP_CARGOES][GP_MAX_DEPTH];
 } gp_stream;
 
