@@ -43,8 +43,8 @@ void gp_help_main(void);
 void gp_help_op(const gp_op *op);
 void gp_help_command(const gp_command *command);
 
-/* Shows how much of a file is done, once that takes long, if standard error is a terminal. */
-void gp_progress_show(double share);
+/* Shows how many of the files are done, once that takes long, if standard error is a terminal. */
+void gp_progress_show(double done, int64_t all);
 void gp_progress_clear(void);
 
 /* Prints text that may come from a file or its name, with control characters escaped. */

@@ -75,7 +75,7 @@ static void describe(cJSON *file, const gp_input *input) {
 static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->raw;
     char *path = gp_input_split(argument, &raw);
-    const gp_input_hint hint = {&raw, p->in_format, true};
+    const gp_input_hint hint = {.raw = &raw, .format = p->in_format, .header_only = true};
     int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)

@@ -54,31 +54,49 @@ static bool is_terminal(const char *output) {
     return output && strcmp(output, "-") == 0 && isatty(STDOUT_FILENO);
 }
 
+static int check_combinations(const gp_job *job, gp_error *err) {
+    if (job->fast && job->exact)
+        return GP_FAIL(err, GP_EUSAGE, "--fast changes samples, which --exact forbids");
+    if (job->drop_failed && !job->stack)
+        return GP_FAIL(err, GP_EUSAGE, "--drop-failed needs --stack");
+    if (job->skip_existing && job->in_place)
+        return GP_FAIL(err, GP_EUSAGE, "--skip-existing cannot tell which files --in-place has done");
+    if (job->jpeg_decoder == GP_DECODER_HARDWARE && (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
+        return GP_FAIL(err, GP_EUSAGE, "--jpeg-decoder hardware goes with neither --device cpu nor --repeat");
+    for (int i = 0; job->files_from && i < job->input_count; i++) {
+        if (strcmp(job->inputs[i], "-") == 0 && strcmp(job->files_from, "-") == 0)
+            return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both an input and the list of files");
+    }
+    return GP_OK;
+}
+
 static int check(const gp_job *job, gp_error *err) {
+    const bool has_inputs = job->input_count > 0 || job->files_from;
     for (int i = 0; i < job->call_count; i++) {
         const int rc = job->calls[i].op->check(job->calls[i].params, job->exact, err);
         if (rc < 0)
             return rc;
-        if (gp_call_makes_input(&job->calls[i]) && (i > 0 || job->input_count > 0))
+        if (gp_call_makes_input(&job->calls[i]) && (i > 0 || has_inputs))
             return GP_FAIL(err, GP_EUSAGE,
                            "--grid stands in for the input, so it takes no file and comes first");
         const char *ids = gp_call_id_files(&job->calls[i]).found;
         if (is_terminal(ids))
             return GP_FAIL(err, GP_EUSAGE, "--ids-out - would print binary data");
     }
-    if (job->input_count == 0 && !gp_call_makes_input(job->calls))
+    if (!has_inputs && !gp_call_makes_input(job->calls))
         return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
     if (!job->output)
         return GP_FAIL(err, GP_EUSAGE, "name the output with -o");
     if (is_terminal(job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o - would print binary data; send it to a file or a pipe");
-    return GP_OK;
+    return check_combinations(job, err);
 }
 
 static void on_file(const gp_file_result *result) {
+    if (result->outcome != GP_FILE_FAILED)
+        return;
     gp_progress_clear();
-    if (result->outcome == GP_FILE_FAILED)
-        gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
+    gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
                        &result->error);
 }
 
@@ -102,8 +120,10 @@ static int run(const gp_job *job, gp_error *err) {
     gp_totals totals;
     clean_up_on_signals();
     int rc = check(job, err);
-    if (rc < 0 ||
-        (rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err)) < 0)
+    if (rc == GP_OK)
+        rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err);
+    gp_progress_clear();
+    if (rc < 0)
         return rc;
     const int64_t *files = totals.files;
     const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];

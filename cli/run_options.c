@@ -55,21 +55,48 @@ int gp_parse_raw(const gp_option *option, const char *text, void *field, gp_erro
     return GP_OK;
 }
 
+static bool scan_ordinals(const char *text, gp_device_choice *choice) {
+    for (int64_t ordinal; choice->count < GP_MAX_GPUS && gp_scan_whole(&text, &ordinal) && ordinal <= INT32_MAX;) {
+        choice->ordinals[choice->count++] = (int)ordinal;
+        if (*text != ',')
+            return !*text;
+        text++;
+    }
+    return false;
+}
+
 static int parse_device(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_device_choice *choice = field;
-    const char *number = strncmp(text, "cuda:", 5) == 0 ? text + 5 : "";
-    int64_t ordinal = 0;
+    *choice = (gp_device_choice){.kind = GP_DEVICE_CUDA};
     if (strcmp(text, "auto") == 0)
-        *choice = (gp_device_choice){GP_DEVICE_AUTO, 0};
+        *choice = (gp_device_choice){.kind = GP_DEVICE_AUTO};
     else if (strcmp(text, "cpu") == 0)
-        *choice = (gp_device_choice){GP_DEVICE_CPU, 0};
-    else if (strcmp(text, "cuda") == 0 ||
-             (gp_scan_whole(&number, &ordinal) && !*number && ordinal <= INT32_MAX))
-        *choice = (gp_device_choice){GP_DEVICE_CUDA, (int)ordinal};
-    else
-        return GP_FAIL(err, GP_EUSAGE, "expected auto, cpu, cuda or cuda:N");
+        choice->kind = GP_DEVICE_CPU;
+    else if (strcmp(text, "cuda") == 0)
+        choice->count = 1;
+    else if (strcmp(text, "cuda:all") != 0 && !(strncmp(text, "cuda:", 5) == 0 && scan_ordinals(text + 5, choice)))
+        return GP_FAIL(err, GP_EUSAGE, "expected auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all");
     return GP_OK;
 }
+
+static int parse_shard(const gp_option *option, const char *text, void *field, gp_error *err) {
+    gp_shard *shard = field;
+    if (!gp_scan_whole(&text, &shard->index) || *text++ != '/' || !gp_scan_whole(&text, &shard->count) || *text ||
+        shard->index >= shard->count)
+        return GP_FAIL(err, GP_EUSAGE, "expected K/N with K from 0 to N - 1, such as 0/8");
+    return GP_OK;
+}
+
+static int parse_channels(const gp_option *option, const char *text, void *field, gp_error *err) {
+    static const int counts[] = {1, 3, 4};
+    int choice = 0;
+    const int rc = strcmp(text, "gray") == 0 ? GP_OK : gp_parse_choice(option, text, &choice, err);
+    *(int *)field = counts[choice];
+    return rc;
+}
+
+static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
+static const char *const decoder_names[] = {"auto", "hardware", "cpu", NULL};
 
 #define AT(field) .offset = offsetof(gp_job, field)
 
@@ -84,6 +111,13 @@ const gp_option gp_run_options[] = {
     {"compression", "N", "From 0, none, to 9 (default: 3 for PNG, 1 for .nii.gz, 0 for MetaImage)",
      gp_parse_int, AT(write_options.compression), .low = 0, .high = 9},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
+    {"recursive", NULL, "Descend into folders, and mirror them in the output", gp_parse_flag, AT(recursive), .letter = 'r'},
+    {"files-from", "FILE", "Read the inputs' names from a file or -, split by newlines or NULs", gp_parse_text, AT(files_from)},
+    {"skip-existing", NULL, "Pass over inputs whose output exists, to resume a job", gp_parse_flag, AT(skip_existing)},
+    {"shard", "K/N", "Do only part K of N, from 0, by a hash of each relative path", parse_shard, AT(shard)},
+    {"stack", NULL, "Write all the results as one .npy with a new first axis", gp_parse_flag, AT(stack)},
+    {"drop-failed", NULL, "Write the stack even if files fail; the report gives each file's row", gp_parse_flag, AT(drop_failed)},
+    {"channels", "C", "Convert images to these channels on reading", parse_channels, AT(channels), .choices = channel_names},
     {"dtype", "T",
      "The output's sample type (default: the input's, but f32 for encode and residual)",
      gp_parse_choice, AT(dtype), .choices = gp_dtype_names},
@@ -103,8 +137,9 @@ const gp_option gp_run_options[] = {
      gp_parse_raw, AT(raw)},
     {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",
      gp_parse_in_format, AT(in_format)},
-    {"device", "D", "auto, cpu, cuda or cuda:N (default: $GPUPROC_DEVICE, or auto)", parse_device,
+    {"device", "D", "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever is done sooner)", parse_device,
      AT(device)},
+    {"jpeg-decoder", "D", "Whether JPEGs go to the GPU's hardware (default auto: where that is done sooner)", gp_parse_choice, AT(jpeg_decoder), .choices = decoder_names},
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,
      .high = 4096},
     {"max-memory", "SIZE",
@@ -113,6 +148,7 @@ const gp_option gp_run_options[] = {
      parse_size, AT(max_memory)},
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
      AT(exact)},
+    {"fast", NULL, "Allow JPEG shortcuts that change samples slightly: reduced-scale decoding and GPU encoding", gp_parse_flag, AT(fast)},
     {"report", "FILE", "Write a JSON report with timings; - for standard output", gp_parse_text,
      AT(report)},
     {"repeat", "N", "Run each operation N times and report the median", gp_parse_int, AT(repeat),

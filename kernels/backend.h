@@ -30,7 +30,7 @@ typedef struct gp_kernel {
     /* Optional: makes what `run` needs, such as tables in device memory. The state is released
      * even if this fails. */
     int (*prepare)(gp_device *device, const gp_step *step, void **state, gp_error *err);
-    /* May return before the work is done; `stop_timer` waits for it. */
+    /* May return before the work is done; `wait` waits for it. */
     int (*run)(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err);
     void (*release)(void *state);
@@ -40,6 +40,8 @@ typedef struct gp_kernel {
     int (*ready)(const gp_program *program, gp_range rows, gp_error *err);
     gp_range (*widen)(const gp_program *program, gp_range rows);
 } gp_kernel;
+
+enum { GP_MARKS = 1024 };
 
 typedef struct gp_backend {
     const char *kind;
@@ -57,8 +59,19 @@ typedef struct gp_backend {
     /* To or from the host. Any thread may call it while others work, and it waits for no run. */
     int (*copy)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
 
-    int (*start_timer)(gp_device *device, gp_error *err);
-    int (*stop_timer)(gp_device *device, double *ms, gp_error *err);
+    /* The same in turn with the runs, for pinned memory. Unset if it shares the host's. */
+    int (*queue_copy)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
+
+    /* Notes the time at which the work so far is done, under a number below GP_MARKS. */
+    int (*mark)(gp_device *device, int number, gp_error *err);
+    /* Returns when all the work so far is done. After that, marks can be read. */
+    int (*wait)(gp_device *device, gp_error *err);
+    double (*ms_between)(gp_device *device, int from, int to);
+
+    /* For a GPU: another device on the same one, for the calling thread. */
+    int (*open_twin)(const gp_device *device, gp_device **twin, gp_error *err);
+    const struct gp_jpeg_engine *jpeg; /* or NULL */
+
     void (*close)(gp_device *device);
 } gp_backend;
 

@@ -19,17 +19,21 @@ codecs = [dependency('libjpeg', include_type: 'system'),
           dependency('libdeflate', include_type: 'system')]
 formats_dep = declare_dependency(
   link_with: static_library('formats',
-    files('formats/deflate.c', 'formats/exif.c', 'formats/format.c', 'formats/jpeg.c',
+    files('formats/channels.c', 'formats/deflate.c', 'formats/exif.c', 'formats/format.c',
+          'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
           'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/pnm.c',
           'formats/raw.c', 'formats/stb.c', 'formats/vectors.c'),
-    link_with: stb, dependencies: [core_dep, codecs]))
+    link_with: stb, dependencies: [kernels_dep, codecs]))
 
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
 run_dep = declare_dependency(
   link_with: static_library('run',
-    files('run/chain.c', 'run/clashes.c', 'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/ids.c',
-          'run/input.c', 'run/job.c', 'run/json.c', 'run/listing.c', 'run/operands.c',
-          'run/output.c', 'run/pieces.c', 'run/report.c', 'run/sink.c', 'run/stream.c'),
+    files('run/chain.c', 'run/clashes.c', 'run/cost.c', 'run/crew.c', 'run/deliver.c',
+          'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/gather.c', 'run/gpu.c', 'run/ids.c',
+          'run/input.c', 'run/job.c', 'run/json.c', 'run/ledger.c', 'run/listing.c',
+          'run/operands.c', 'run/output.c', 'run/pieces.c', 'run/report.c', 'run/runner.c',
+          'run/sink.c', 'run/stack.c', 'run/strategy.c', 'run/stream.c', 'run/tray.c',
+          'run/trial.c', 'run/worker.c'),
     dependencies: run_deps),
   dependencies: run_deps)

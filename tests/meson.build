@@ -14,3 +14,7 @@ parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convo
                     dependencies: parser_dep)
 test('parity-cpu', parity, args: 'cpu', timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
+
+# Its own gp_cuda functions are linked in place of the libraries'.
+executable('gpuproc-simulated', 'simulated/gpu.c', 'simulated/jpeg.c', objects: cli_objects,
+           dependencies: [parser_dep, codecs])

@@ -1,6 +1,5 @@
 #include "kernels/cpu/device.h"
 
-#include "kernels/cpu/cpu.h"
 #include "src/core/host.h"
 
 #include <stdio.h>
@@ -37,18 +36,19 @@ int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const 
                const gp_cpu_split *split, gp_error *err) {
     gp_cpu *cpu = (gp_cpu *)device;
     const int64_t rows = work->rows.end - work->rows.begin;
-    const int64_t bands = gp_ceil_div((int64_t)cpu->threads * TASKS_PER_THREAD, split->columns);
+    const int64_t threads = gp_max(cpu->threads / (cpu->sharers ? gp_max(*cpu->sharers, 1) : 1), 1);
+    const int64_t bands = threads == 1 ? 1 : gp_ceil_div(threads * TASKS_PER_THREAD, split->columns);
     const int64_t min_rows = gp_max(split->min_rows, MIN_TASK_COST / split->row_cost);
     dispatch all = {.split = split,
                     .band_rows = gp_max(gp_ceil_div(rows, bands), min_rows),
                     .scratch_pitch = gp_round_up(split->scratch_bytes, SCRATCH_ALIGNMENT)};
     const int64_t tasks = gp_ceil_div(rows, all.band_rows) * split->columns;
     const int rc =
-        gp_buffer_reserve(&cpu->scratch, all.scratch_pitch * gp_min(tasks, cpu->threads), err);
+        gp_buffer_reserve(&cpu->scratch, all.scratch_pitch * gp_min(tasks, threads), err);
     if (rc < 0)
         return rc;
     all.common = (gp_cpu_task){&cpu->dsp, step, state, work, work->rows, 0, cpu->scratch.data};
-    gp_pool_run(cpu->pool, tasks, run_task, &all);
+    gp_pool_run(cpu->pool, (int)threads, tasks, run_task, &all);
     return GP_OK;
 }
 
@@ -57,14 +57,18 @@ static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp
     return GP_OK;
 }
 
-static int start_timer(gp_device *device, gp_error *err) {
-    ((gp_cpu *)device)->timer_start = gp_host_now_ms();
+static int mark(gp_device *device, int number, gp_error *err) {
+    ((gp_cpu *)device)->marks[number] = gp_host_now_ms();
     return GP_OK;
 }
 
-static int stop_timer(gp_device *device, double *ms, gp_error *err) {
-    *ms = gp_host_now_ms() - ((gp_cpu *)device)->timer_start;
-    return GP_OK;
+static int wait_for_work(gp_device *device, gp_error *err) {
+    return GP_OK; /* a run returns when it is done */
+}
+
+static double ms_between(gp_device *device, int from, int to) {
+    const double *marks = ((gp_cpu *)device)->marks;
+    return marks[to] - marks[from];
 }
 
 static void close_device(gp_device *device) {
@@ -93,8 +97,9 @@ static const gp_backend backend = {
     .pin = gp_buffer_reserve,
     .unpin = gp_buffer_free,
     .copy = copy,
-    .start_timer = start_timer,
-    .stop_timer = stop_timer,
+    .mark = mark,
+    .wait = wait_for_work,
+    .ms_between = ms_between,
     .close = close_device,
 };
 
@@ -128,4 +133,8 @@ int gp_cpu_open(gp_device **device, int level, int threads, gp_error *err) {
     cpu->threads = threads;
     *device = &cpu->base;
     return GP_OK;
+}
+
+void gp_cpu_share_threads(gp_device *device, const atomic_int *sharers) {
+    ((gp_cpu *)device)->sharers = sharers;
 }

@@ -2,7 +2,7 @@
 #ifndef GP_KERNELS_CPU_DEVICE_H
 #define GP_KERNELS_CPU_DEVICE_H
 
-#include "kernels/backend.h"
+#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/spectra.h"
 #include "src/core/pool.h"
@@ -12,10 +12,11 @@ typedef struct gp_cpu {
     gp_dsp dsp;
     gp_pool *pool;
     int threads;
+    const atomic_int *sharers; /* or NULL */
     gp_buffer scratch;
     gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution */
     gp_spectra spectra;
-    double timer_start;
+    double marks[GP_MARKS];
 } gp_cpu;
 
 /* One thread's part of the work. */

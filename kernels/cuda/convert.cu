@@ -55,7 +55,7 @@ struct convert_state {
 };
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    convert_state *state = gp_cuda_new_state<convert_state>(opaque);
+    convert_state *state = gp_cuda_new_state<convert_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     return gp_tables_add(&state->tables, &state->gains, step->encode.gains,

@@ -1,8 +1,12 @@
-/* Opening a GPU, and its memory, copies and timer. */
+/* Opening a GPU, and its memory, copies and clock. */
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/transforms.cuh"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
     if (status == cudaSuccess)
@@ -11,7 +15,7 @@ int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
     return GP_FAIL(err, GP_EDATA, "CUDA failed while %s: %s", doing, cudaGetErrorString(status));
 }
 
-static void release(gp_buffer *buffer) {
+void gp_cuda_release(gp_buffer *buffer) {
     if (buffer->data)
         cudaFree(buffer->data);
     *buffer = gp_buffer{};
@@ -20,7 +24,7 @@ static void release(gp_buffer *buffer) {
 int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     if (buffer->data && bytes <= buffer->capacity)
         return GP_OK;
-    release(buffer);
+    gp_cuda_release(buffer);
     char doing[64];
     snprintf(doing, sizeof doing, "allocating %.1f MB on the GPU", (double)bytes / 1e6);
     const int rc = gp_cuda_check(cudaMalloc(&buffer->data, bytes + GP_CUDA_SLACK), doing, err);
@@ -32,26 +36,12 @@ int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
                          doing, err);
 }
 
-int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host, int64_t bytes,
-                        gp_error *err) {
-    if (tables->count == GP_COUNT(tables->buffers))
-        return GP_FAIL(err, GP_EDATA, "internal error: a step has too many tables");
-    gp_buffer *buffer = &tables->buffers[tables->count++];
-    const int rc = gp_cuda_reserve(buffer, bytes, err);
-    if (rc < 0)
-        return rc;
-    *copy = buffer->data;
-    if (!host)
-        return GP_OK;
-    return gp_cuda_check(cudaMemcpy(buffer->data, host, bytes, cudaMemcpyHostToDevice),
-                         "uploading a table", err);
-}
-
-void gp_cuda_free_state(void *state) {
-    gp_tables *tables = static_cast<gp_tables *>(state);
-    for (int i = 0; i < tables->count; i++)
-        release(&tables->buffers[i]);
-    free(state);
+void *gp_cuda_library(const char *name, int version, const char *variable) {
+    char path[64]; /* the toolkit's usual folder is often not on the loader's path */
+    snprintf(path, sizeof path, "/usr/local/cuda/lib64/lib%s.so.%d", name, version);
+    const char *chosen = getenv(variable);
+    void *library = dlopen(chosen ? chosen : strrchr(path, '/') + 1, RTLD_NOW);
+    return !library && !chosen && access(path, F_OK) == 0 ? dlopen(path, RTLD_NOW) : library;
 }
 
 static cudaError_t allow_shared(const gp_cuda *cuda, const void *kernel, int bytes) {
@@ -123,21 +113,34 @@ static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp
     return gp_cuda_check(status, "copying", err);
 }
 
-static int start_timer(gp_device *device, gp_error *err) {
+static int queue_copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    return gp_cuda_check(cudaEventRecord(cuda->started, cuda->stream), "starting a timer", err);
+    return gp_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream),
+                         "copying", err);
 }
 
-static int stop_timer(gp_device *device, double *ms, gp_error *err) {
+static int mark(gp_device *device, int number, gp_error *err) {
+    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    cudaEvent_t *event = &cuda->marks[number];
+    cudaError_t status = *event ? cudaSuccess : cudaEventCreate(event);
+    if (status == cudaSuccess)
+        status = cudaEventRecord(*event, cuda->stream);
+    return gp_cuda_check(status, "noting the time", err);
+}
+
+static int wait_for_work(gp_device *device, gp_error *err) {
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    float elapsed = 0;
-    cudaError_t status = cudaEventRecord(cuda->stopped, cuda->stream);
+    cudaError_t status = cudaEventRecord(cuda->done, cuda->stream);
     if (status == cudaSuccess)
-        status = cudaEventSynchronize(cuda->stopped);
-    if (status == cudaSuccess)
-        status = cudaEventElapsedTime(&elapsed, cuda->started, cuda->stopped);
-    *ms = elapsed;
+        status = cudaEventSynchronize(cuda->done);
     return gp_cuda_check(status, "running a kernel", err);
+}
+
+static double ms_between(gp_device *device, int from, int to) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    float ms = 0;
+    cudaEventElapsedTime(&ms, cuda->marks[from], cuda->marks[to]);
+    return ms;
 }
 
 static void close_device(gp_device *device) {
@@ -145,14 +148,68 @@ static void close_device(gp_device *device) {
     gp_transforms_free(cuda);
     gp_spectra_free(&cuda->spectra, device);
     for (gp_buffer &buffer : cuda->scratch)
-        release(&buffer);
-    if (cuda->started)
-        cudaEventDestroy(cuda->started);
-    if (cuda->stopped)
-        cudaEventDestroy(cuda->stopped);
-    if (cuda->stream)
-        cudaStreamDestroy(cuda->stream);
+        gp_cuda_release(&buffer);
+    while (cuda->spare.count)
+        gp_cuda_release(&cuda->spare.buffers[--cuda->spare.count]);
+    for (cudaEvent_t event : cuda->marks) {
+        if (event)
+            cudaEventDestroy(event);
+    }
+    if (cuda->done)
+        cudaEventDestroy(cuda->done);
     free(cuda);
+}
+
+static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
+
+/* The devices on one GPU take turns at a few streams, which last as long as the process. More would
+ * share work queues with the decoder, and each would wait for the other. The first device has its
+ * stream to itself. */
+static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
+    constexpr int most_gpus = 64;
+    const int shared = knob("GP_STREAMS", 3);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct {
+        cudaStream_t streams[1 + 32];
+        int turn;
+    } gpus[most_gpus];
+    if (cuda->ordinal >= most_gpus)
+        return cudaErrorInvalidDevice;
+    auto &gpu = gpus[cuda->ordinal];
+    pthread_mutex_lock(&lock);
+    cudaStream_t *stream = &gpu.streams[twin ? 1 + gpu.turn++ % shared : 0];
+    const cudaError_t status =
+        *stream ? cudaSuccess : cudaStreamCreateWithPriority(stream, cudaStreamNonBlocking, twin ? knob("GP_PRIO", 0) : 0);
+    cuda->stream = *stream;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+/* `facts` has what is the same for every device on its GPU. */
+static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_error *err) {
+    gp_cuda *cuda = static_cast<gp_cuda *>(calloc(1, sizeof *cuda));
+    if (!cuda)
+        return GP_FAIL_MEMORY(err);
+    cuda->base = facts.base;
+    cuda->ordinal = facts.ordinal;
+    cuda->multiprocessors = facts.multiprocessors;
+    cuda->free_bytes = facts.free_bytes;
+    cuda->shared_limit = facts.shared_limit;
+    cudaError_t status = cudaSetDevice(cuda->ordinal);
+    if (status == cudaSuccess)
+        status = take_stream(cuda, twin);
+    if (status == cudaSuccess) /* a thread that waits leaves its core to the others */
+        status = cudaEventCreateWithFlags(&cuda->done, cudaEventDisableTiming | (knob("GP_BLOCK", 3) & (twin ? 1 : 2) ? cudaEventBlockingSync : 0));
+    if (gp_cuda_check(status, "starting the GPU", err) < 0) {
+        close_device(&cuda->base);
+        return GP_EDEVICE;
+    }
+    *device = &cuda->base;
+    return GP_OK;
+}
+
+static int open_twin(const gp_device *device, gp_device **twin, gp_error *err) {
+    return open_like(*reinterpret_cast<const gp_cuda *>(device), true, twin, err);
 }
 
 static_assert(GP_STEP_KINDS == 8, "list a kernel for each kind of step, in the enum's order");
@@ -162,19 +219,32 @@ static const gp_backend backend = {
     .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
                 &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda},
     .reserve = gp_cuda_reserve,
-    .release = release,
+    .release = gp_cuda_release,
     .pin = pin,
     .unpin = unpin,
     .memory = memory,
     .copy = copy,
-    .start_timer = start_timer,
-    .stop_timer = stop_timer,
+    .queue_copy = queue_copy,
+    .mark = mark,
+    .wait = wait_for_work,
+    .ms_between = ms_between,
+    .open_twin = open_twin,
+    .jpeg = &gp_jpeg_cuda,
     .close = close_device,
 };
 
+bool gp_cuda_may_exist(void) {
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0; /* Linux or WSL */
+}
+
+void gp_cuda_expect(bool decoder) {
+    /* Each work queue makes the context slower to start and to end. But the decoder's units each
+     * block one as they work, and with too few it runs at a third of its speed. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", decoder ? "16" : "2", 0);
+}
+
 int gp_cuda_count(gp_error *err) {
-    /* The default of 8 work queues makes the context slower to start and to end. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    gp_cuda_expect(false);
     int count = 0;
     int driver = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
@@ -218,13 +288,8 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     const int rc = gp_cuda_describe(ordinal, &info, err);
     if (rc < 0)
         return rc;
-    gp_cuda *cuda = static_cast<gp_cuda *>(calloc(1, sizeof *cuda));
-    if (!cuda)
-        return GP_FAIL_MEMORY(err);
-    cuda->base.backend = &backend;
-    snprintf(cuda->base.name, sizeof cuda->base.name, "%s", info.name);
-    cuda->multiprocessors = info.multiprocessors;
-    cuda->ordinal = ordinal;
+    gp_cuda facts = {.base = {&backend}, .ordinal = ordinal, .multiprocessors = info.multiprocessors};
+    snprintf(facts.base.name, sizeof facts.base.name, "%s", info.name);
 
     cudaFuncAttributes attributes;
     size_t free_bytes = 0;
@@ -233,21 +298,12 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     if (status == cudaSuccess)
         status = cudaFuncGetAttributes(&attributes, probe_kernel);
     if (status == cudaSuccess)
-        status = cudaDeviceGetAttribute(&cuda->shared_limit,
+        status = cudaDeviceGetAttribute(&facts.shared_limit,
                                         cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
     if (status == cudaSuccess)
         status = cudaMemGetInfo(&free_bytes, &total_bytes);
-    cuda->free_bytes = (int64_t)free_bytes;
-    if (status == cudaSuccess) /* a blocking stream, so that it waits for table uploads */
-        status = cudaStreamCreate(&cuda->stream);
-    if (status == cudaSuccess)
-        status = cudaEventCreate(&cuda->started);
-    if (status == cudaSuccess)
-        status = cudaEventCreate(&cuda->stopped);
-    if (gp_cuda_check(status, "starting the GPU", err) < 0) {
-        close_device(&cuda->base);
+    facts.free_bytes = (int64_t)free_bytes;
+    if (gp_cuda_check(status, "starting the GPU", err) < 0)
         return GP_EDEVICE;
-    }
-    *device = &cuda->base;
-    return GP_OK;
+    return open_like(facts, false, device, err);
 }

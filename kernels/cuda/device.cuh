@@ -20,10 +20,17 @@ constexpr int64_t MAX_GRID = 65535; /* blocks along y and z */
  * and ignore the part that they do not need. */
 constexpr int GP_CUDA_SLACK = 8 << 10;
 
+/* Small tables that no program needs any more. Freeing one would wait for the whole GPU. */
+struct gp_spare_tables {
+    gp_buffer buffers[256];
+    int count;
+};
+
 struct gp_cuda {
     gp_device base;
-    cudaStream_t stream;
-    cudaEvent_t started, stopped;
+    cudaStream_t stream; /* a twin's is shared with other twins */
+    cudaEvent_t done, marks[GP_MARKS];
+    mutable gp_spare_tables spare;
     int ordinal, multiprocessors;
     int64_t free_bytes;   /* when it was opened */
     int shared_limit;     /* bytes for one block */
@@ -36,16 +43,23 @@ struct gp_cuda {
 [[nodiscard]] int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err);
 
 [[nodiscard]] int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
+void gp_cuda_release(gp_buffer *buffer);
+
+/* Loads one of the toolkit's libraries for good, or the file that the environment variable names.
+ * If it is null, dlerror says why. */
+void *gp_cuda_library(const char *name, int version, const char *variable);
 
 /* A program's tables in device memory. As the first member of a state from gp_cuda_new_state, it
  * lets gp_cuda_free_state release everything. */
 struct gp_tables {
+    const gp_cuda *cuda;
     gp_buffer buffers[8];
     int count;
 };
 
-template <class State> State *gp_cuda_new_state(void **state) {
-    *state = calloc(1, sizeof(State));
+template <class State> State *gp_cuda_new_state(const gp_device *device, void **state) {
+    if ((*state = calloc(1, sizeof(State))))
+        static_cast<gp_tables *>(*state)->cuda = reinterpret_cast<const gp_cuda *>(device);
     return static_cast<State *>(*state);
 }
 
@@ -105,5 +119,7 @@ gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
 extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
     gp_fft_cuda, gp_warp_cuda, gp_waves_cuda, gp_residual_cuda;
+
+extern const struct gp_jpeg_engine gp_jpeg_cuda;
 
 #endif

@@ -102,7 +102,7 @@ int add_weights(gp_tables *tables, const gp_convolve &plan, gp_direct_weights *m
 }
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    direct_state *state = gp_cuda_new_state<direct_state>(opaque);
+    direct_state *state = gp_cuda_new_state<direct_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     gp_tables *tables = &state->tables;

@@ -100,7 +100,7 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
 }
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    fft_state *state = gp_cuda_new_state<fft_state>(opaque);
+    fft_state *state = gp_cuda_new_state<fft_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_stencil *stencil = &step->convolve.passes[0];

@@ -1,4 +1,4 @@
-/* The CUDA back end. Nothing touches the driver until one of these is called. */
+/* The CUDA back end. Nothing touches the driver until a GPU is counted, described or opened. */
 #ifndef GP_KERNELS_CUDA_GPU_H
 #define GP_KERNELS_CUDA_GPU_H
 
@@ -10,6 +10,12 @@ typedef struct gp_gpu_info {
     int multiprocessors;
     int64_t memory_bytes;
 } gp_gpu_info;
+
+/* False where there is surely no GPU. */
+bool gp_cuda_may_exist(void);
+
+/* Says whether the JPEG decoder will be used. Call it first, and before any thread starts. */
+void gp_cuda_expect(bool decoder);
 
 /* The number of GPUs, at least 1; or GP_EDEVICE and why there is none. */
 int gp_cuda_count(gp_error *err);

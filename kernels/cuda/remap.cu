@@ -51,7 +51,7 @@ struct remap_state {
 };
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    remap_state *state = gp_cuda_new_state<remap_state>(opaque);
+    remap_state *state = gp_cuda_new_state<remap_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_remap &host = step->remap;

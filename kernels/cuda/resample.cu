@@ -61,7 +61,7 @@ int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_metho
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    resample_state *state = gp_cuda_new_state<resample_state>(opaque);
+    resample_state *state = gp_cuda_new_state<resample_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     int rc = try_method(

@@ -157,7 +157,7 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     const int64_t taps = gp_round_up(gp_max(plan.x.taps, plan.y.taps), 2);
     if (taps > GROW_MAX_TAPS || plan.inner > cuda->shared_limit || !gp_resample_fits_int(plan))
         return GP_UNFIT;
-    grow_state *state = gp_cuda_new_state<grow_state>(opaque);
+    grow_state *state = gp_cuda_new_state<grow_state>(&cuda->base, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     grow_args &args = state->args;

@@ -105,7 +105,7 @@ int upload_axis(gp_tables *tables, gp_axis *copy, const gp_axis &axis, gp_error 
 }
 
 int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
-    passes_state *state = gp_cuda_new_state<passes_state>(opaque);
+    passes_state *state = gp_cuda_new_state<passes_state>(&cuda->base, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     state->encode = step->encode;

@@ -212,7 +212,7 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     const gp_resample &plan = step->resample;
     if (plan.inner > 4 || plan.x.steep || plan.y.steep || !gp_resample_fits_int(plan))
         return GP_UNFIT;
-    shrink_state *state = gp_cuda_new_state<shrink_state>(opaque);
+    shrink_state *state = gp_cuda_new_state<shrink_state>(&cuda->base, opaque);
     const gp_host_table<gp_range> windows(gp_max(plan.x.out, plan.y.out));
     if (!state || !windows.items)
         return GP_FAIL_MEMORY(err);

@@ -105,7 +105,7 @@ struct residual_state {
 };
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    residual_state *state = gp_cuda_new_state<residual_state>(opaque);
+    residual_state *state = gp_cuda_new_state<residual_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_codebook &host = step->residual.book;

@@ -1,6 +1,13 @@
 /* Stands in for the CUDA back end in a build without a toolkit. */
 #include "kernels/cuda/gpu.h"
 
+bool gp_cuda_may_exist(void) {
+    return false;
+}
+
+void gp_cuda_expect(bool decoder) {
+}
+
 int gp_cuda_count(gp_error *err) {
     return GP_FAIL(err, GP_EDEVICE, "this gpuproc was built without CUDA");
 }

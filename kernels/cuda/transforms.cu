@@ -2,9 +2,7 @@
 
 #include <cufft.h>
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 namespace {
 
@@ -47,14 +45,8 @@ int check(cufftResult result, const char *doing, gp_error *err) {
                    result == CUFFT_ALLOC_FAILED ? "out of memory" : "error", (int)result);
 }
 
-/* The toolkit's usual folder is often not on the loader's path. The library stays loaded. */
 int load(gp_cuda *cuda, gp_error *err) {
-    char path[64];
-    snprintf(path, sizeof path, "/usr/local/cuda/lib64/libcufft.so.%d", CUFFT_VER_MAJOR);
-    const char *chosen = getenv("GPUPROC_CUFFT");
-    void *library = dlopen(chosen ? chosen : strrchr(path, '/') + 1, RTLD_NOW);
-    if (!library && !chosen && access(path, F_OK) == 0)
-        library = dlopen(path, RTLD_NOW);
+    void *library = gp_cuda_library("cufft", CUFFT_VER_MAJOR, "GPUPROC_CUFFT");
     cufft_library api = {};
     bool whole = library;
 #define FIND(name)                                                                                 \

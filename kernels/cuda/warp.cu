@@ -44,7 +44,7 @@ void set_run(gp_warp_args *args) {
 }
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    warp_state *state = gp_cuda_new_state<warp_state>(opaque);
+    warp_state *state = gp_cuda_new_state<warp_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     gp_warp_args &args = state->args;

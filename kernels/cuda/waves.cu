@@ -97,7 +97,7 @@ struct waves_state {
 };
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    waves_state *state = gp_cuda_new_state<waves_state>(opaque);
+    waves_state *state = gp_cuda_new_state<waves_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_waves &host = step->waves;

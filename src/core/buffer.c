@@ -25,6 +25,13 @@ int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     return GP_OK;
 }
 
+int64_t gp_buffer_roomy(int64_t bytes) {
+    int64_t unit = GP_HUGE_PAGE;
+    while (unit * 8 < bytes)
+        unit *= 2;
+    return gp_round_up(gp_max(bytes, 1), unit);
+}
+
 void gp_buffer_free(gp_buffer *buffer) {
     free(buffer->data);
     *buffer = (gp_buffer){0};

@@ -14,6 +14,9 @@ typedef struct gp_buffer {
 /* Makes room for `bytes`. Growing does not keep the contents. Start from a zeroed struct. */
 int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
 
+/* A size to reserve for something that varies from file to file, so that growing is rare. */
+int64_t gp_buffer_roomy(int64_t bytes);
+
 void gp_buffer_free(gp_buffer *buffer);
 
 #endif

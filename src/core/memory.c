@@ -9,6 +9,8 @@
 enum { ALWAYS_AVAILABLE = 64 << 20 };
 
 static int64_t cap;
+static _Thread_local int shares = 1;
+static _Thread_local bool fell_short;
 
 void gp_memory_set_cap(int64_t bytes) {
     cap = bytes;
@@ -18,9 +20,18 @@ int64_t gp_memory_cap(void) {
     return cap;
 }
 
+void gp_memory_set_shares(int count) {
+    shares = count;
+    fell_short = false;
+}
+
+bool gp_memory_share_fell_short(void) {
+    return fell_short;
+}
+
 int64_t gp_memory_budget_of(int64_t available) {
     const int64_t usable = available - available / 8; /* the rest is for the program and others */
-    return cap ? gp_min(cap, usable) : usable;
+    return (cap ? gp_min(cap, usable) : usable) / shares;
 }
 
 int64_t gp_memory_budget(int64_t wanted) {
@@ -44,6 +55,7 @@ static size_text describe(int64_t bytes, double (*to_whole)(double)) {
 }
 
 int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err) {
+    fell_short = shares > 1;
     return GP_FAIL(err, GP_EDATA, "needs %s of %s, but %s %s", describe(bytes, ceil).text, kind,
                    budget == cap ? "--max-memory is" : "there is only",
                    describe(budget, floor).text);

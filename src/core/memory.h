@@ -4,11 +4,18 @@
 
 #include "src/core/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* --max-memory, or 0. Set it before any thread starts. */
 void gp_memory_set_cap(int64_t bytes);
 int64_t gp_memory_cap(void);
+
+/* From now on the calling thread's budgets are one of so many equal shares. */
+void gp_memory_set_shares(int count);
+
+/* Whether, since that call, this thread was refused memory that the whole budget might give. */
+bool gp_memory_share_fell_short(void);
 
 /* What a whole run may take of the host's memory, given the most that it could want. */
 int64_t gp_memory_budget(int64_t wanted);

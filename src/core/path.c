@@ -1,6 +1,7 @@
 #include "src/core/path.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,6 +14,36 @@ char *gp_path_beside(const char *file, const char *name) {
     const int folder = *name == '/' ? 0 : (int)(gp_path_name(file) - file);
     char *path;
     return asprintf(&path, "%.*s%s", folder, file, name) < 0 ? NULL : path;
+}
+
+char *gp_path_join(const char *folder, const char *name) {
+    char *path;
+    return asprintf(&path, "%s%s%s", folder, *gp_path_name(folder) ? "/" : "", name) < 0 ? NULL : path;
+}
+
+char *gp_path_confine(const char *path) {
+    char *const plain = malloc(strlen(path) + 1);
+    if (!plain)
+        return NULL;
+    char *end = plain;
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        if (length == 2 && strncmp(path, "..", length) == 0) {
+            while (end > plain && *--end != '/') {
+            }
+        } else if (length > 1 || (length == 1 && *path != '.')) {
+            if (end > plain)
+                *end++ = '/';
+            end = mempcpy(end, path, length);
+        }
+    }
+    *end = '\0';
+    return plain;
+}
+
+mode_t gp_path_type(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
 bool gp_path_same(const char *a, const char *b) {

@@ -3,6 +3,7 @@
 #define GP_CORE_PATH_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* What follows the last slash. */
 const char *gp_path_name(const char *path);
@@ -10,6 +11,16 @@ const char *gp_path_name(const char *path);
 /* `name` in the folder that holds `file`, unless it is absolute. A string to free, or NULL if out
  * of memory. */
 char *gp_path_beside(const char *file, const char *name);
+
+/* `name` below `folder`: a string to free, or NULL if out of memory. */
+char *gp_path_join(const char *folder, const char *name);
+
+/* Spelt without ".", ".." or spare slashes, and so that it stays below any folder that it is joined
+ * to. A string to free, or NULL if out of memory. */
+char *gp_path_confine(const char *path);
+
+/* The S_IFMT bits of what the path leads to, or 0 if that cannot be reached or it is "-". */
+mode_t gp_path_type(const char *path);
 
 /* Whether both exist, and are one file or folder. */
 bool gp_path_same(const char *a, const char *b);

@@ -18,13 +18,13 @@ struct gp_pool {
     void *context;
     int64_t next, finished, count;
     bool closing;
-    int size, started;
+    int size, started, allowed;
     worker workers[];
 };
 
 /* Called with the lock held. */
 static void drain(gp_pool *pool, int index) {
-    while (pool->next < pool->count && index < pool->count) {
+    while (pool->next < pool->count && index < pool->allowed) {
         const int64_t task = pool->next++;
         pthread_mutex_unlock(&pool->lock);
         pool->run(pool->context, task, index);
@@ -58,20 +58,21 @@ gp_pool *gp_pool_create(int size) {
     return pool;
 }
 
-void gp_pool_run(gp_pool *pool, int64_t count, gp_task_fn *run, void *context) {
+void gp_pool_run(gp_pool *pool, int threads, int64_t count, gp_task_fn *run, void *context) {
     pthread_mutex_lock(&pool->lock);
     pool->run = run;
     pool->context = context;
     pool->next = pool->finished = 0;
     pool->count = count;
-    while (pool->started < gp_min(pool->size, count)) {
+    pool->allowed = (int)gp_min(gp_min(pool->size, threads), count);
+    while (pool->started < pool->allowed) {
         worker *fresh = &pool->workers[pool->started];
         *fresh = (worker){.pool = pool, .index = pool->started};
         if (pthread_create(&fresh->thread, NULL, worker_main, fresh) != 0)
             break; /* fewer threads give the same result */
         pool->started++;
     }
-    if (count > 1)
+    if (pool->allowed > 1)
         pthread_cond_broadcast(&pool->wake);
     drain(pool, 0);
     while (pool->finished < count)

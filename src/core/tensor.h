@@ -43,12 +43,20 @@ typedef struct gp_view {
     int64_t stride[GP_MAX_RANK];
 } gp_view;
 
+/* An image that was decoded smaller than it is: each pixel stands for a square of the real ones. */
+typedef struct gp_reduction {
+    int64_t factor;  /* the square's side, or 0 if there was no reduction */
+    int64_t full[2]; /* the real width and height */
+    int64_t lead[2]; /* how far the first square reaches beyond the left and the top */
+} gp_reduction;
+
 typedef struct gp_tensor {
     gp_desc desc;
     gp_view view;     /* not dense for a turned photograph or a Fortran array */
     const void *data; /* borrowed; aligned for the dtype */
     const void *icc;  /* borrowed; NULL if there is no profile */
     size_t icc_size;
+    gp_reduction reduction;
 } gp_tensor;
 
 /* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */

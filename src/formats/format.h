@@ -22,6 +22,9 @@ typedef struct gp_source {
     int (*load_companion)(void *loader, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err);
     void *loader;
+
+    /* Optional: how many times smaller than this the image may be decoded, where that is faster. */
+    int64_t (*allow_reduction)(void *loader, const gp_desc *upright);
 } gp_source;
 
 enum { GP_COMPRESSION_UNSET = -1 };
@@ -29,6 +32,7 @@ enum { GP_COMPRESSION_UNSET = -1 };
 typedef struct gp_write_options {
     int quality;
     int compression;
+    int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality */
     FILE *companion; /* for the samples, if the format keeps them in a second file */
     const char *companion_name;
     uint8_t background[3]; /* a value for each colour channel, where alpha is dropped */

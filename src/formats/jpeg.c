@@ -1,58 +1,16 @@
-/* JPEG, through libjpeg-turbo with its accurate DCT and smooth chroma upsampling. */
+/* Reading JPEG, through libjpeg-turbo with its accurate DCT and smooth chroma upsampling. */
+#include "src/formats/jpeg.h"
+
 #include "src/formats/exif.h"
-#include "src/formats/format.h"
+#include "src/formats/jpeg_errors.h"
 
-#include "src/core/size.h"
-
-#include <inttypes.h>
-#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <jpeglib.h>
-
-#include <jerror.h>
-
 #define EXIF_MARKER (JPEG_APP0 + 1)
-#define ICC_MARKER (JPEG_APP0 + 2)
 #define EXIF_PREFIX "Exif\0\0"
 
-enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519 };
-
-/* libjpeg reports errors by calling back, so each entry point catches a jump. */
-typedef struct catcher {
-    struct jpeg_error_mgr manager;
-    jmp_buf jump;
-    gp_error *err;
-    bool end_may_be_missing;
-} catcher;
-
-static void on_error(j_common_ptr codec) {
-    catcher *caught = (catcher *)codec->err;
-    char message[JMSG_LENGTH_MAX];
-    codec->err->format_message(codec, message);
-    gp_error_set(caught->err, "%s", message);
-    longjmp(caught->jump, 1);
-}
-
-/* libjpeg only warns about lost pixels, and paints them grey. */
-static void on_message(j_common_ptr codec, int level) {
-    const int code = codec->err->msg_code;
-    const bool lost = code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-                      code == JWRN_ARITH_BAD_CODE || code == JWRN_MUST_RESYNC ||
-                      (code == JWRN_JPEG_EOF && !((catcher *)codec->err)->end_may_be_missing);
-    if (level < 0 && lost)
-        on_error(codec);
-}
-
-static struct jpeg_error_mgr *set_up(catcher *caught, gp_error *err) {
-    jpeg_std_error(&caught->manager);
-    caught->manager.error_exit = on_error;
-    caught->manager.emit_message = on_message;
-    caught->err = err;
-    caught->end_may_be_missing = false;
-    return &caught->manager;
-}
+enum { MOST_REDUCTION = 8 };
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "\xff\xd8\xff");
@@ -66,8 +24,12 @@ static void cmyk_to_rgb(uint8_t *rgb, const uint8_t *cmyk, size_t pixels) {
     }
 }
 
-static int read_metadata(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
-                         gp_error *err) {
+/* The upright image of the size that the codec is set to give. */
+static int describe(j_decompress_ptr codec, gp_tensor *tensor, gp_error *err) {
+    jpeg_calc_output_dimensions(codec);
+    const gp_desc desc = gp_desc_image(GP_U8, codec->output_height, codec->output_width,
+                                       codec->out_color_space == JCS_GRAYSCALE ? 1 : 3);
+    const int rc = gp_tensor_describe(tensor, &desc, err);
     for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next) {
         if (marker->marker == EXIF_MARKER &&
             GP_STARTS_WITH(marker->data, marker->data_length, EXIF_PREFIX)) {
@@ -76,40 +38,126 @@ static int read_metadata(j_decompress_ptr codec, const gp_source *source, gp_ten
             break;
         }
     }
-    JOCTET *icc;
-    unsigned size;
-    if (codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
-        return GP_OK;
-    const int rc = gp_source_keep_profile(source, icc, size, tensor, err);
-    free(icc);
     return rc;
 }
 
-static int decode(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
-                  gp_error *err) {
+static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_error *err) {
+    if (most < 2)
+        return GP_OK;
+    gp_reduction *reduction = &tensor->reduction;
+    *reduction = (gp_reduction){MOST_REDUCTION, .full = {tensor->desc.shape[1], tensor->desc.shape[0]}};
+    while (reduction->factor > most)
+        reduction->factor /= 2;
+    codec->scale_num = 1;
+    codec->scale_denom = (unsigned)reduction->factor;
+    const int rc = describe(codec, tensor, err);
+    /* The squares that reach beyond the picture are stored last. */
+    for (int i = 0; i < GP_COUNT(reduction->lead); i++) {
+        if (tensor->view.stride[1 - i] < 0)
+            reduction->lead[i] = tensor->desc.shape[1 - i] * reduction->factor - reduction->full[i];
+    }
+    return rc;
+}
+
+static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                       gp_error *err) {
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, source->bytes, source->size);
     jpeg_save_markers(codec, EXIF_MARKER, 0xffff);
-    jpeg_save_markers(codec, ICC_MARKER, 0xffff);
+    jpeg_save_markers(codec, GP_JPEG_ICC_MARKER, 0xffff);
     jpeg_read_header(codec, TRUE);
     if (codec->out_color_space == JCS_UNKNOWN)
         return GP_FAIL(err, GP_EDATA, "a JPEG with %d channels is not supported",
                        codec->num_components);
-    const int channels = codec->out_color_space == JCS_GRAYSCALE ? 1 : 3;
-    const gp_desc desc = gp_desc_image(GP_U8, codec->image_height, codec->image_width, channels);
-    int rc = gp_source_allocate(source, &desc, tensor, err);
-    if (rc < 0 || (rc = read_metadata(codec, source, tensor, err)) < 0 || source->header_only)
+    int rc = describe(codec, tensor, err);
+    if (rc == GP_OK && source->allow_reduction)
+        rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
+    JOCTET *icc;
+    unsigned size;
+    if (rc < 0 || codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
         return rc;
+    rc = gp_source_keep_profile(source, icc, size, tensor, err);
+    free(icc);
+    return rc;
+}
+
+static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from) {
+    if (!from)
+        return false;
+    memcpy(to->counts, from->bits + 1, sizeof to->counts);
+    memcpy(to->symbols, from->huffval, sizeof to->symbols);
+    return gp_huffman_is_valid(to);
+}
+
+static bool component_is_usual(j_decompress_ptr codec, int index) {
+    const jpeg_component_info *own = &codec->comp_info[index];
+    const int most_samples = index == 0 && codec->num_components == 3 ? 2 : 1;
+    const JQUANT_TBL *steps = own->quant_tbl_no >= 0 && own->quant_tbl_no < NUM_QUANT_TBLS
+                                  ? codec->quant_tbl_ptrs[own->quant_tbl_no]
+                                  : NULL;
+    bool usual = steps && codec->cur_comp_info[index] == own && own->dc_tbl_no == (index > 0) &&
+                 own->ac_tbl_no == (index > 0) && own->h_samp_factor <= most_samples &&
+                 own->v_samp_factor <= most_samples;
+    for (int i = 0; usual && i < DCTSIZE2; i++)
+        usual = steps->quantval[i] <= UINT8_MAX; /* the hardware drops the high byte silently */
+    return usual;
+}
+
+static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_jpeg *jpeg) {
+    *jpeg = (gp_jpeg){.bytes = source->bytes,
+                      .scan = {.begin = (int32_t)(codec->src->next_input_byte - source->bytes),
+                               .size = (int32_t)source->size,
+                               .restart = (int)codec->restart_interval},
+                      .frame = {(int)codec->image_width, (int)codec->image_height,
+                                codec->num_components, codec->comp_info->h_samp_factor,
+                                codec->comp_info->v_samp_factor}};
+    bool usual = (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
+                 !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
+                 codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
+                 source->size <= GP_JPEG_MAX_BYTES &&
+                 gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
+    for (int c = 0; usual && c < codec->num_components; c++) {
+        const int table = c > 0;
+        usual = component_is_usual(codec, c) &&
+                copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table]) &&
+                copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table]);
+    }
+    return usual;
+}
+
+bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) {
+    gp_error err;
+    gp_jpeg_catcher caught;
+    struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, &err)};
+    if (setjmp(caught.jump)) {
+        jpeg_destroy_decompress(&codec);
+        return false;
+    }
+    *tensor = (gp_tensor){0};
+    const bool usual = sniff(source->bytes, source->size) &&
+                       read_header(&codec, source, tensor, &err) == GP_OK &&
+                       describe_coding(&codec, source, jpeg);
+    jpeg_destroy_decompress(&codec);
+    return usual;
+}
+
+static int decode(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                  gp_error *err) {
+    int rc = read_header(codec, source, tensor, err);
+    if (rc < 0 || source->header_only ||
+        (rc = gp_buffer_reserve(source->samples, gp_desc_bytes(&tensor->desc), err)) < 0)
+        return rc;
+    tensor->data = source->samples->data;
 
     /* In one Huffman scan, missing data has a warning of its own. */
-    ((catcher *)codec->err)->end_may_be_missing =
+    ((gp_jpeg_catcher *)codec->err)->end_may_be_missing =
         !codec->arith_code && !jpeg_has_multiple_scans(codec);
     jpeg_start_decompress(codec);
     JSAMPARRAY cmyk =
         codec->out_color_space == JCS_CMYK
             ? codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1)
             : NULL;
-    const size_t pitch = (size_t)codec->output_width * (size_t)channels;
+    const size_t pitch = (size_t)codec->output_width * (size_t)gp_desc_length(&tensor->desc, 'c');
     while (codec->output_scanline < codec->output_height) {
         JSAMPROW row = (uint8_t *)source->samples->data + codec->output_scanline * pitch;
         jpeg_read_scanlines(codec, cmyk ? cmyk : &row, 1);
@@ -120,8 +168,8 @@ static int decode(j_decompress_ptr codec, const gp_source *source, gp_tensor *te
 }
 
 static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    catcher caught;
-    struct jpeg_decompress_struct codec = {.err = set_up(&caught, err)};
+    gp_jpeg_catcher caught;
+    struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
     if (setjmp(caught.jump)) {
         jpeg_destroy_decompress(&codec);
         gp_error_prefix(err, "damaged or unsupported JPEG");
@@ -132,68 +180,10 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
     return rc;
 }
 
-static void flatten(uint8_t *out, const uint8_t *in, size_t pixels, int colours,
-                    const uint8_t *background) {
-    for (size_t i = 0; i < pixels; i++, in += colours + 1) {
-        const int alpha = in[colours];
-        for (int c = 0; c < colours; c++)
-            *out++ = (uint8_t)((in[c] * alpha + background[c] * (255 - alpha) + 127) / 255);
-    }
-}
-
-static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
-                   const gp_write_options *options) {
-    const gp_desc *desc = &tensor->desc;
-    const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = channels - desc->alpha;
-    jpeg_create_compress(codec);
-    jpeg_stdio_dest(codec, file);
-    codec->image_width = (JDIMENSION)gp_desc_length(desc, 'w');
-    codec->image_height = (JDIMENSION)gp_desc_length(desc, 'h');
-    codec->input_components = colours;
-    codec->in_color_space = colours == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, options->quality, TRUE);
-    if (options->quality >= FULL_CHROMA_QUALITY)
-        codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
-    jpeg_start_compress(codec, TRUE);
-    if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
-        jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
-
-    JSAMPARRAY flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
-                                               codec->image_width * (JDIMENSION)colours, 1);
-    const size_t pitch = (size_t)codec->image_width * (size_t)channels;
-    while (codec->next_scanline < codec->image_height) {
-        JSAMPROW row = (uint8_t *)tensor->data + codec->next_scanline * pitch;
-        if (desc->alpha)
-            flatten(flat[0], row, codec->image_width, colours, options->background);
-        jpeg_write_scanlines(codec, desc->alpha ? flat : &row, 1);
-    }
-    jpeg_finish_compress(codec);
-}
-
-static int write_jpeg(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                      gp_error *err) {
-    const int64_t side =
-        gp_max(gp_desc_length(&tensor->desc, 'w'), gp_desc_length(&tensor->desc, 'h'));
-    if (side > JPEG_MAX_DIMENSION)
-        return GP_FAIL(err, GP_EDATA, "a JPEG's sides go up to %ld, not %" PRId64,
-                       JPEG_MAX_DIMENSION, side);
-    catcher caught;
-    struct jpeg_compress_struct codec = {.err = set_up(&caught, err)};
-    if (setjmp(caught.jump)) {
-        jpeg_destroy_compress(&codec);
-        return GP_EDATA;
-    }
-    encode(&codec, file, tensor, options);
-    jpeg_destroy_compress(&codec);
-    return GP_OK;
-}
-
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
                                   .sniff = sniff,
                                   .read = read_jpeg,
-                                  .write = write_jpeg,
+                                  .write = gp_jpeg_write,
                                   .image_bits = 8,
                                   .drops_alpha = true};

@@ -48,6 +48,9 @@ typedef struct gp_op {
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
 
+    /* Optional, for --fast: how many times smaller this image may come. */
+    int64_t (*allow_reduction)(const void *params, const gp_desc *in);
+
     /* For an operation that has a step with ids. */
     gp_id_files (*id_files)(const void *params);
 

@@ -14,6 +14,7 @@ typedef struct gp_request {
     gp_background background;
     bool exact;   /* only methods under the same-bytes rule */
     bool streams; /* the output need not be held whole */
+    gp_reduction reduction; /* of the input; only as far as the operation allowed */
 } gp_request;
 
 bool gp_request_has_gains(const gp_request *request);

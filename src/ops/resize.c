@@ -88,4 +88,5 @@ const gp_op gp_op_resize = {
     .params_size = sizeof defaults,
     .check = check,
     .plan = gp_resize_plan,
+    .allow_reduction = gp_resize_allow_reduction,
 };

@@ -41,6 +41,13 @@ typedef struct gp_resize_axis {
 int gp_resize_axes(const gp_resize_params *params, const gp_desc *in,
                    gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err);
 
+/* The same, for an input that may have come reduced. */
+int gp_resize_reduced_axes(const gp_resize_params *params, const gp_desc *in,
+                           const gp_reduction *reduction, gp_resize_axis axes[GP_MAX_SPATIAL],
+                           gp_error *err);
+
+int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in);
+
 /* Updates the spacing and origin so that the output stays where the input was. */
 void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometry);
 

@@ -160,7 +160,7 @@ static int plan_in_working_layout(planner *p, gp_error *err) {
 int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
     const gp_desc in = plan->out;
     planner p = {.params = params, .request = request, .plan = plan};
-    p.count = gp_resize_axes(params, &in, p.axes, err);
+    p.count = gp_resize_reduced_axes(params, &in, &request->reduction, p.axes, err);
     int rc = p.count < 0 ? p.count : check_output_size(&p, err);
     if (rc < 0)
         return rc;

@@ -153,6 +153,36 @@ int gp_resize_axes(const gp_resize_params *params, const gp_desc *in,
     return rc < 0 ? rc : count;
 }
 
+int gp_resize_reduced_axes(const gp_resize_params *params, const gp_desc *in,
+                           const gp_reduction *reduction, gp_resize_axis axes[GP_MAX_SPATIAL],
+                           gp_error *err) {
+    const int64_t factor = reduction->factor;
+    gp_desc full = *in;
+    for (int i = 0; factor && i < GP_COUNT(reduction->full); i++)
+        full.shape[gp_desc_axis(in, "wh"[i])] = reduction->full[i];
+    const int count = gp_resize_axes(params, &full, axes, err);
+    /* A real position p lies at (p + lead + 1/2) / factor - 1/2. */
+    for (int i = 0; factor && count > 0 && i < GP_COUNT(reduction->full); i++) {
+        gp_sampling *s = &axes[i].sampling;
+        *s = (gp_sampling){in->shape[axes[i].index], s->out, 2 * s->step,
+                           2 * s->offset + s->den * (2 * reduction->lead[i] + 1 - factor),
+                           s->den * 2 * factor};
+    }
+    return count;
+}
+
+int64_t gp_resize_allow_reduction(const void *opaque, const gp_desc *in) {
+    const gp_resize_params *params = opaque;
+    gp_resize_axis axes[GP_MAX_SPATIAL];
+    if (params->filter == GP_FILTER_NEAREST || params->no_antialias || params->step.count ||
+        params->linear_light || gp_resize_axes(params, in, axes, &(gp_error){0}) != 2)
+        return 1;
+    /* The filter keeps a ratio of 3 / 2 at least, which hides the decoder's cruder one. */
+    return gp_max(gp_min(2 * axes[GP_X].sampling.in / (3 * axes[GP_X].sampling.out),
+                         2 * axes[GP_Y].sampling.in / (3 * axes[GP_Y].sampling.out)),
+                  1);
+}
+
 void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometry) {
     for (int i = 0; geometry->known && i < count; i++) {
         const gp_sampling *s = &axes[i].sampling;

@@ -26,9 +26,8 @@ static int suit_vectors(const gp_job *job, const gp_format *format, gp_dtype *dt
 /* The conversion that the last operation ends with. */
 static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
                          gp_request *request, gp_error *err) {
-    *request = (gp_request){
-        gp_chain_dtype(job, in->dtype), job->gain, job->bias, job->background, job->exact,
-        format->write_header != NULL};
+    *request = (gp_request){.dtype = gp_chain_dtype(job, in->dtype), .gain = job->gain, .bias = job->bias,
+        .background = job->background, .exact = job->exact, .streams = format->write_header != NULL};
     if (format->holds_vectors)
         return suit_vectors(job, format, &request->dtype, err);
     const bool deep_image = in->image && in->dtype == GP_U16;
@@ -122,7 +121,7 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
 
 int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
                   gp_error *err) {
-    *chain = (gp_chain){.in = in->desc, .view = in->view, .format = format};
+    *chain = (gp_chain){.in = in->desc, .view = in->view, .reduction = in->reduction, .format = format};
     if (gp_desc_count(&in->desc) == 0)
         return GP_FAIL(err, GP_EDATA, "the shape %s has no samples",
                        gp_desc_shape_text(&in->desc).text);
@@ -142,7 +141,10 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
             .background = job->background,
             .exact = job->exact,
             .streams = true};
-        rc = call->op->plan(call->params, i == job->call_count - 1 ? &last : &between, plan, err);
+        gp_request request = i == job->call_count - 1 ? last : between;
+        if (i == 0)
+            request.reduction = in->reduction;
+        rc = call->op->plan(call->params, &request, plan, err);
     }
     if (rc < 0)
         return rc;
@@ -155,7 +157,31 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
 
 bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format) {
     return chain->format == format && gp_desc_equal(&chain->in, &in->desc) &&
-           gp_view_equal(&chain->view, &in->view, in->desc.rank);
+           gp_view_equal(&chain->view, &in->view, in->desc.rank) &&
+           memcmp(&chain->reduction, &in->reduction, sizeof in->reduction) == 0;
+}
+
+bool gp_chain_is_exact(const gp_chain *chain) {
+    bool exact = true;
+    for (int i = 0; i < chain->count; i++)
+        exact &= chain->links[i].plan.exact;
+    return exact;
+}
+
+void gp_chain_describe(const gp_chain *chain, gp_file_result *result) {
+    result->exact &= gp_chain_is_exact(chain);
+    for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
+        if (link->op)
+            result->ops[result->op_count++] =
+                (gp_op_result){link->op->name, link->plan.method, 0,
+                               link->in_bytes + gp_desc_bytes(&link->plan.out)};
+    }
+}
+
+void gp_result_add_time(gp_file_result *result, int link, double ms) {
+    result->kernel_ms += ms;
+    if (link >= 1 && link <= result->op_count)
+        result->ops[link - 1].kernel_ms += ms;
 }
 
 void gp_chain_free(gp_chain *chain) {

@@ -18,6 +18,7 @@ typedef struct gp_link {
 typedef struct gp_chain {
     gp_desc in, out;
     gp_view view;
+    gp_reduction reduction;
     const gp_format *format;
     gp_write_options write_options;
     int count;
@@ -33,6 +34,15 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
 
 /* Whether the chain was planned for an input like this. */
 bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format);
+
+/* Whether all of it is under the same-bytes rule. */
+bool gp_chain_is_exact(const gp_chain *chain);
+
+/* Lists the chain's operations in a file's result, with no time yet. */
+void gp_chain_describe(const gp_chain *chain, gp_file_result *result);
+
+/* Adds a link's time to a result that is so described. */
+void gp_result_add_time(gp_file_result *result, int link, double ms);
 
 void gp_chain_free(gp_chain *chain);
 

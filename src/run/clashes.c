@@ -15,7 +15,7 @@ typedef struct identity {
 /* Each item has two of each, though one or both may be NULL. */
 static const char *input_at(const gp_listing *listing, size_t i) {
     const gp_item *item = &listing->items[i / 2];
-    return !item->output ? NULL : i % 2 ? item->input_companion : item->input;
+    return item->ignored ? NULL : i % 2 ? item->input_companion : item->input;
 }
 
 static size_t output_count(const gp_listing *listing) {
@@ -87,7 +87,22 @@ static int check_id_outputs(const gp_listing *listing, const gp_job *job, gp_err
     return GP_OK;
 }
 
+/* `outputs` are sorted by name. */
+static int check_folders(const identity *outputs, size_t count, gp_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = strlen(outputs[i].path);
+        for (size_t j = i + 1; j < count && strncmp(outputs[i].path, outputs[j].path, length) == 0; j++) {
+            if (outputs[j].path[length] == '/')
+                return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
+                               outputs[i].item->input, outputs[i].path, outputs[j].item->input);
+        }
+    }
+    return GP_OK;
+}
+
 static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
+    if (job->stack && collide(job->report, job->output))
+        return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(job->output));
     size_t count = 0;
     for (size_t i = 0; i < 2 * listing->count; i++) {
         const char *output = output_at(listing, i);
@@ -103,7 +118,7 @@ static int check_names(const gp_listing *listing, const gp_job *job, identity *i
             return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", ids[i - 1].item->input,
                            ids[i].item->input, ids[i].path);
     }
-    return GP_OK;
+    return check_folders(ids, count, err);
 }
 
 /* `files` are sorted. */
@@ -112,24 +127,57 @@ static const identity *find_file(const char *path, const identity *files, size_t
     return identify(path, &id) ? bsearch(&id, files, count, sizeof id, compare_files) : NULL;
 }
 
+/* Hard links are not: replacing one leaves the other as it was. */
+static bool are_one_name(const char *a, const char *b) {
+    char *real_a = realpath(a, NULL);
+    char *real_b = realpath(b, NULL);
+    const bool same = !real_a || !real_b || strcmp(real_a, real_b) == 0;
+    free(real_a);
+    free(real_b);
+    return same;
+}
+
+/* `own` is the item that the output is of, if it is one's. `inputs` are sorted. */
+static int check_output(const char *output, const gp_item *own, const identity *inputs, size_t count,
+                        const gp_job *job, gp_error *err) {
+    const identity *victim = find_file(output, inputs, count);
+    if (!victim)
+        return GP_OK;
+    if (!job->in_place)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "an output would replace the input %s; give --in-place to allow that",
+                       victim->path);
+    /* Another item's input would be read before or after the change, by chance. */
+    while (victim > inputs && compare_files(victim - 1, victim) == 0)
+        victim--;
+    for (const identity *each = victim; own && each < inputs + count && compare_files(each, victim) == 0; each++) {
+        if (each->item != own && are_one_name(output, each->path))
+            return GP_FAIL(err, GP_EUSAGE, "the output of %s would replace another input, %s",
+                           own->input, each->path);
+    }
+    return GP_OK;
+}
+
 static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
                         gp_error *err) {
+    /* A first run of many files is spared a look at each. */
+    if (!gp_path_type(job->output) && !(job->report && gp_path_type(job->report)) && listing->several)
+        return GP_OK;
     size_t count = 0;
     for (size_t i = 0; i < 2 * listing->count; i++) {
-        ids[count].path = input_at(listing, i);
+        ids[count] = (identity){.item = &listing->items[i / 2], .path = input_at(listing, i)};
         count += identify(ids[count].path, &ids[count]);
     }
+    ids[count] = (identity){.path = job->files_from};
+    count += identify(job->files_from, &ids[count]);
     qsort(ids, count, sizeof *ids, compare_files);
     const identity *victim = find_file(job->report, ids, count);
     if (victim)
         return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->path);
-    for (size_t i = 0; i < output_count(listing) && !job->in_place; i++) {
-        if ((victim = find_file(output_at(listing, i), ids, count)))
-            return GP_FAIL(err, GP_EUSAGE,
-                           "an output would replace the input %s; give --in-place to allow that",
-                           victim->path);
-    }
-    return GP_OK;
+    int rc = job->stack ? check_output(job->output, NULL, ids, count, job, err) : GP_OK;
+    for (size_t i = 0; i < output_count(listing) && rc == GP_OK; i++)
+        rc = check_output(output_at(listing, i), i / 2 < listing->count ? &listing->items[i / 2] : NULL, ids, count, job, err);
+    return rc;
 }
 
 int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err) {
@@ -147,16 +195,18 @@ int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *
                      gp_error *err) {
     identity operand = {0};
     const bool regular = identify(path, &operand);
+    if (strcmp(path, "-") == 0 && job->files_from && strcmp(job->files_from, "-") == 0)
+        return GP_FAIL(err, GP_EUSAGE, "standard input is already the list of files");
     if (regular && find_file(job->report, &operand, 1))
         return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
     for (size_t i = 0; i < listing->count; i++) {
         if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
     }
-    for (size_t i = 0; i < output_count(listing); i++) {
-        if (regular && !job->in_place && find_file(output_at(listing, i), &operand, 1))
-            return GP_FAIL(err, GP_EUSAGE,
-                           "an output would replace it; give --in-place to allow that");
-    }
+    bool replaced = regular && job->stack && find_file(job->output, &operand, 1);
+    for (size_t i = 0; regular && i < output_count(listing); i++)
+        replaced = replaced || find_file(output_at(listing, i), &operand, 1);
+    if (replaced && !job->in_place)
+        return GP_FAIL(err, GP_EUSAGE, "an output would replace it; give --in-place to allow that");
     return GP_OK;
 }

@@ -34,9 +34,16 @@ void gp_executor_unload(gp_executor *executor) {
     executor->chain = NULL;
 }
 
+int64_t gp_executor_table_bytes(const gp_executor *executor) {
+    int64_t bytes = 0;
+    for (int i = 0; i < executor->count; i++)
+        bytes += gp_step_table_bytes(executor->slots[i].program.step);
+    return bytes;
+}
+
 static void *output_of(const gp_executor *executor, const gp_piece *piece, int i) {
     const int target = executor->slots[i].target;
-    return target < 0 ? piece->out : executor->between[target].data;
+    return target < 0 ? piece->out : piece->between[target].data;
 }
 
 static gp_work work_of(const gp_executor *executor, const gp_piece *piece, int i) {
@@ -49,16 +56,35 @@ static gp_work work_of(const gp_executor *executor, const gp_piece *piece, int i
     return work;
 }
 
-static int time_once(gp_executor *executor, const gp_piece *piece, int first, double *ms,
-                     gp_error *err) {
-    const gp_backend *backend = executor->device->backend;
-    const int end = first + executor->slots[first].link->plan.count;
-    int rc = backend->start_timer(executor->device, err);
-    for (int i = first; i < end && rc == GP_OK; i++) {
+static int make_ready(const gp_executor *executor, const gp_piece *piece, gp_error *err) {
+    int rc = GP_OK;
+    for (int i = 0; i < executor->count && rc == GP_OK; i++)
+        rc = gp_program_ready(&executor->slots[i].program, piece->rows[i], err);
+    return rc;
+}
+
+static int set_mark(const gp_executor *executor, int mark, gp_error *err) {
+    return mark < 0 ? GP_OK : executor->device->backend->mark(executor->device, mark, err);
+}
+
+/* The link whose first step is this one. */
+static int queue_link(const gp_executor *executor, const gp_piece *piece, int first, int mark, gp_error *err) {
+    int rc = GP_OK;
+    for (int i = first; i < first + executor->slots[first].link->plan.count && rc == GP_OK; i++) {
         const gp_work work = work_of(executor, piece, i);
         rc = gp_program_run(&executor->slots[i].program, &work, err);
     }
-    return rc < 0 ? rc : backend->stop_timer(executor->device, ms, err);
+    return rc < 0 ? rc : set_mark(executor, mark, err);
+}
+
+static int time_once(gp_executor *executor, const gp_piece *piece, int first, double *ms,
+                     gp_error *err) {
+    gp_device *device = executor->device;
+    int rc = set_mark(executor, 0, err);
+    if (rc == GP_OK && (rc = queue_link(executor, piece, first, 1, err)) == GP_OK &&
+        (rc = device->backend->wait(device, err)) == GP_OK)
+        *ms = device->backend->ms_between(device, 0, 1);
+    return rc;
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -70,9 +96,7 @@ int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, do
     double *times = calloc((size_t)repeat, sizeof *times);
     if (!times)
         return GP_FAIL_MEMORY(err);
-    int rc = GP_OK;
-    for (int i = 0; i < executor->count && rc == GP_OK; i++)
-        rc = gp_program_ready(&executor->slots[i].program, piece->rows[i], err);
+    int rc = make_ready(executor, piece, err);
     for (int first = 0; first < executor->count && rc == GP_OK;) {
         const gp_link *link = executor->slots[first].link;
         for (int i = 0; i < repeat && rc == GP_OK; i++)
@@ -85,12 +109,15 @@ int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, do
     return rc;
 }
 
-void gp_executor_close(gp_executor *executor) {
-    if (!executor->device)
-        return;
-    gp_executor_unload(executor);
-    for (int i = 0; i < GP_BETWEEN; i++)
-        executor->device->backend->release(&executor->between[i]);
-    executor->device->backend->close(executor->device);
-    executor->device = NULL;
+int gp_executor_queue(gp_executor *executor, const gp_piece *piece, int mark, gp_error *err) {
+    int rc = make_ready(executor, piece, err);
+    if (rc == GP_OK)
+        rc = set_mark(executor, mark, err);
+    for (int first = 0; first < executor->count && rc == GP_OK;) {
+        const gp_link *link = executor->slots[first].link;
+        rc = queue_link(executor, piece, first,
+                        mark < 0 ? mark : mark + 1 + (int)(link - executor->chain->links), err);
+        first += link->plan.count;
+    }
+    return rc;
 }

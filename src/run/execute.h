@@ -14,13 +14,12 @@ typedef struct gp_slot {
     int target; /* the buffer between steps that it writes; the last step's is -1 */
 } gp_slot;
 
-/* Start from a zeroed struct with a device, which it then owns. Buffers last between chains. */
+/* Start from a zeroed struct with a device. */
 typedef struct gp_executor {
     gp_device *device;
     const gp_chain *chain;
     int count;
     gp_slot slots[GP_MAX_LINKS * GP_MAX_STEPS];
-    gp_buffer between[GP_BETWEEN];
 } gp_executor;
 
 /* A part of the chain's work, in the device's memory. */
@@ -29,6 +28,7 @@ typedef struct gp_piece {
     const gp_range *rows; /* of each step */
     const void *in;
     void *out;
+    const gp_buffer *between; /* GP_BETWEEN of them, large enough */
     int32_t *ids[GP_MAX_LINKS];
 } gp_piece;
 
@@ -36,11 +36,14 @@ typedef struct gp_piece {
 int gp_executor_load(gp_executor *executor, const gp_chain *chain, gp_error *err);
 void gp_executor_unload(gp_executor *executor);
 
-/* Returns when the output is there. The buffers between steps must be large enough. Adds to the
- * time of each link. */
+int64_t gp_executor_table_bytes(const gp_executor *executor);
+
+/* Returns when the output is there. Adds to the time of each link. */
 int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, double *link_ms,
                     gp_error *err);
 
-void gp_executor_close(gp_executor *executor);
+/* Does not wait. Unless `mark` is negative it sets that mark first, and mark + 1 + i after each
+ * link i that has steps. */
+int gp_executor_queue(gp_executor *executor, const gp_piece *piece, int mark, gp_error *err);
 
 #endif

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 << 10, PIPE_BYTES = 1 << 20 };
+enum { CHUNK = 64 << 10, PIPE_BYTES = 1 << 20, WORTH_MAPPING = 4 << 20 };
 
 int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     gp_file_close(file);
@@ -83,6 +83,9 @@ static bool map_whole(gp_file *file, bool lazily) {
 
 int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     int rc = gp_memory_cap() && !lazily ? gp_memory_check(file->size, err) : GP_OK;
+    /* Threads that map and unmap many small files wait for each other. */
+    if (rc == GP_OK && !lazily && file->seekable && file->size < WORTH_MAPPING)
+        return gp_file_load_head(file, (size_t)file->size, err);
     if (rc < 0 || (int64_t)file->loaded == file->size ||
         (file->seekable && file->origin == 0 && map_whole(file, lazily)))
         return rc;
@@ -115,9 +118,14 @@ int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp
     return count < 0 ? count : held + count;
 }
 
-static FILE *open_nameless(const char *folder) {
+const char *gp_scratch_folder(void) {
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
+FILE *gp_scratch_open(void) {
     char *path;
-    if (asprintf(&path, "%s/gpuproc-XXXXXX", folder) < 0)
+    if (asprintf(&path, "%s/gpuproc-XXXXXX", gp_scratch_folder()) < 0)
         return NULL;
     const int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
@@ -129,9 +137,7 @@ static FILE *open_nameless(const char *folder) {
 int gp_file_spool(gp_file *file, gp_error *err) {
     if (file->size >= 0)
         return GP_OK;
-    const char *chosen = getenv("TMPDIR");
-    const char *folder = chosen && *chosen ? chosen : "/tmp";
-    FILE *copy = open_nameless(folder);
+    FILE *copy = gp_scratch_open();
     bool failed = !copy;
     char chunk[CHUNK];
     int64_t count = CHUNK;
@@ -141,7 +147,7 @@ int gp_file_spool(gp_file *file, gp_error *err) {
     }
     int rc = count < 0 ? GP_EDATA : GP_OK;
     if (failed || fflush(copy) != 0 || dup2(fileno(copy), file->fd) < 0)
-        rc = GP_FAIL(err, GP_EDATA, "cannot keep a copy in %s to count its rows: %s", folder,
+        rc = GP_FAIL(err, GP_EDATA, "cannot keep a copy in %s to count its rows: %s", gp_scratch_folder(),
                      strerror(errno));
     if (copy)
         fclose(copy);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Start from a zeroed struct. */
 typedef struct gp_file {
@@ -38,5 +39,9 @@ int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp
 int gp_file_skip(gp_file *file, int64_t offset, gp_error *err);
 
 void gp_file_close(gp_file *file);
+
+/* A file with no name, to write and read, in that folder. NULL, with errno set, on failure. */
+FILE *gp_scratch_open(void);
+const char *gp_scratch_folder(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "src/run/input.h"
 
+#include "src/formats/channels.h"
 #include "src/formats/raw.h"
 #include "src/run/fetch.h"
 
@@ -22,9 +23,11 @@ static void forget(gp_input *input) {
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);
-    if (gp_memory_cap()) /* or a large file would count against those after it */
+    if (gp_memory_cap()) { /* or a large file would count against those after it */
         gp_buffer_free(&input->samples);
-    *input = (gp_input){.samples = input->samples, .profile = input->profile};
+        gp_buffer_free(&input->converted);
+    }
+    *input = (gp_input){.samples = input->samples, .profile = input->profile, .converted = input->converted};
 }
 
 int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
@@ -36,8 +39,13 @@ int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
 typedef struct loader {
     gp_input *input;
     const char *path;
-    bool header_only;
+    gp_input_hint hint;
 } loader;
+
+static int64_t allow_reduction(void *opaque, const gp_desc *upright) {
+    const gp_call *call = ((const loader *)opaque)->hint.reducer;
+    return call && call->op->allow_reduction ? call->op->allow_reduction(call->params, upright) : 1;
+}
 
 static int load_companion(void *opaque, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err) {
@@ -53,7 +61,7 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
         return GP_FAIL(err, GP_EDATA, "not a regular file");
     int rc = gp_file_open(&input->companion, input->companion_path, err);
     if (rc == GP_OK)
-        rc = gp_file_load(&input->companion, from->header_only, err);
+        rc = gp_file_load(&input->companion, from->hint.header_only, err);
     *bytes = input->companion.bytes;
     *size = input->companion.loaded;
     return rc;
@@ -81,7 +89,8 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
                         .samples = &input->samples,
                         .profile = &input->profile,
                         .load_companion = load_companion,
-                        .loader = &(loader){input, path, hint.header_only}};
+                        .loader = &(loader){input, path, hint},
+ .allow_reduction = allow_reduction};
     show_bytes(&input->file, &source);
     int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
                                 &input->format, err);
@@ -100,7 +109,7 @@ int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_erro
     return rc < 0 ? rc : gp_input_decode(input, path, hint, err);
 }
 
-int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err) {
+static int make(gp_input *input, const gp_call *maker, gp_error *err) {
     forget(input);
     input->maker = maker;
     input->format = &gp_format_npy;
@@ -121,6 +130,35 @@ int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
+static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
+    gp_tensor *image = &input->tensor;
+    if (job->channels && !image->desc.image)
+        return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
+    gp_channel_change change = {.dtype = image->desc.dtype, .from = (int)gp_desc_length(&image->desc, 'c'), .to = job->channels};
+    if (!change.to || change.to == change.from)
+        return GP_OK;
+    gp_channels_describe(image, change.to);
+    if (!image->data)
+        return GP_OK;
+    int rc = gp_buffer_reserve(&input->converted, gp_desc_bytes(&image->desc), err);
+    if (rc < 0 || (change.to < 4 && change.from % 2 == 0 &&
+                   (rc = gp_background_values(&job->background, &image->desc, change.background, err)) < 0))
+        return rc;
+    gp_channels_convert(&change, input->converted.data, image->data, gp_desc_count(&image->desc) / change.to);
+    image->data = input->converted.data;
+    return GP_OK;
+}
+
+int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
+                       gp_error *err) {
+    const gp_input_hint hint = {item->raw, item->in_format, header_only, job->fast ? job->calls : NULL};
+    int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
+                                             : gp_input_open(input, item->input, hint, err);
+    if (rc == GP_OK)
+        rc = gp_input_set_layout(input, job->layout, err);
+    return rc < 0 ? rc : set_channels(input, job, err);
+}
+
 /* The system takes back mapped pages when it must, but they count against --max-memory. */
 static int64_t file_bytes(const gp_file *file) {
     return file->mapped && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
@@ -128,11 +166,12 @@ static int64_t file_bytes(const gp_file *file) {
 
 int64_t gp_input_bytes(const gp_input *input) {
     const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
-    return input->samples.capacity + (input->tensor.data ? files : 0);
+    return input->samples.capacity + input->converted.capacity + (input->tensor.data ? files : 0);
 }
 
 void gp_input_free(gp_input *input) {
     forget(input);
     gp_buffer_free(&input->samples);
     gp_buffer_free(&input->profile);
+    gp_buffer_free(&input->converted);
 }

@@ -3,7 +3,7 @@
 #define GP_RUN_INPUT_H
 
 #include "src/run/file.h"
-#include "src/run/job.h"
+#include "src/run/listing.h"
 
 /* Start from a zeroed struct. The tensor lasts until the next open, which reuses the memory. */
 typedef struct gp_input {
@@ -14,7 +14,7 @@ typedef struct gp_input {
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
     const gp_call *maker; /* in place of a file */
-    gp_buffer samples, profile;
+    gp_buffer samples, profile, converted;
 } gp_input;
 
 /* What the user says of a file. */
@@ -22,6 +22,7 @@ typedef struct gp_input_hint {
     const gp_desc *raw;      /* NULL, or of rank 0, for a file with a header */
     const gp_format *format; /* stands in for its name's extension, or NULL */
     bool header_only;
+    const gp_call *reducer; /* the operation that may allow a reduced image, or NULL */
 } gp_input_hint;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
@@ -35,8 +36,9 @@ int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_erro
 int gp_input_peek(gp_input *input, const char *path, gp_error *err);
 int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
 
-/* The input that this operation makes for itself. */
-int gp_input_make(gp_input *input, const gp_call *maker, gp_error *err);
+/* An item, as the job's first operation is to see it. */
+int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
+                       gp_error *err);
 
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
  * own keep them. */

@@ -3,121 +3,114 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/gpu.h"
 #include "src/core/host.h"
-#include "src/run/listing.h"
+#include "src/run/crew.h"
 #include "src/run/operands.h"
-#include "src/run/report.h"
-#include "src/run/stream.h"
 
-/* What lasts from one file to the next. */
-typedef struct runner {
+#include <inttypes.h>
+
+typedef struct run {
     const gp_job *job;
-    gp_input input;
-    gp_chain chain;
-    gp_executor executor;
-    gp_stream stream;
-} runner;
+    gp_listing listing;
+    gp_strategy strategy;
+    gp_monitor monitor;
+    gp_gpu gpus[GP_MAX_GPUS];
+    int gpu_count;
+    gp_stack stack;
+    gp_report report;
+} run;
 
-static int open_device(const gp_job *job, gp_device **device, gp_error *err) {
-    /* Starting a GPU and copying to it costs more than the kernels save while files are decoded
-     * on the CPU, so `auto` never loads the driver. */
-    if (job->device.kind != GP_DEVICE_CUDA)
-        return gp_cpu_open(device, gp_cpu_best_level(),
-                           job->threads ? job->threads : gp_host_cores(), err);
-    const int rc = gp_cuda_open(device, job->device.ordinal, err);
-    if (rc < 0)
-        gp_error_prefix(err, "cannot use CUDA");
-    return rc;
-}
-
-/* Plans again only if this file differs from the last. */
-static int prepare(runner *r, const gp_tensor *in, const gp_format *format, gp_error *err) {
-    if (gp_chain_suits(&r->chain, in, format))
+static int choose_gpus(const gp_job *job, gp_device_choice *chosen, gp_error *err) {
+    *chosen = job->device.kind == GP_DEVICE_CUDA ? job->device : (gp_device_choice){.count = 1};
+    if (chosen->count)
         return GP_OK;
-    gp_executor_unload(&r->executor);
-    gp_chain_free(&r->chain);
-    int rc = gp_chain_plan(&r->chain, r->job, in, format, err);
-    if (rc == GP_OK)
-        rc = gp_executor_load(&r->executor, &r->chain, err);
-    if (rc < 0) {
-        gp_executor_unload(&r->executor);
-        gp_chain_free(&r->chain);
+    const int count = gp_cuda_count(err);
+    for (; chosen->count < gp_min(count, GP_MAX_GPUS); chosen->count++)
+        chosen->ordinals[chosen->count] = chosen->count;
+    return count < 0 ? count : GP_OK;
+}
+
+/* Waits only for what the user demanded. */
+static int start_gpus(run *r, gp_error *err) {
+    const gp_job *job = r->job;
+    if (!r->strategy.hardware && !r->strategy.gpu_kernels)
+        return GP_OK;
+    gp_cuda_expect(r->strategy.hardware);
+    gp_device_choice chosen;
+    int rc = choose_gpus(job, &chosen, err);
+    for (; r->gpu_count < chosen.count; r->gpu_count++) {
+        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count, .decodes = r->strategy.hardware};
+        gp_gpu_start(&r->gpus[r->gpu_count]);
     }
+    const bool needs_decoder = job->jpeg_decoder == GP_DECODER_HARDWARE && r->strategy.hardware;
+    for (int i = 0; i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA); i++) {
+        if (gp_gpu_state(&r->gpus[i], needs_decoder, true) != GP_READY)
+            rc = GP_FAIL(err, GP_EDEVICE, "%s", r->gpus[i].why_not.message);
+    }
+    if (rc < 0)
+        gp_error_prefix(err, needs_decoder ? "cannot decode on the GPU" : "cannot use CUDA");
     return rc;
 }
 
-static int open_input(runner *r, const gp_item *item, gp_error *err) {
-    const gp_job *job = r->job;
-    const gp_input_hint hint = {.raw = item->raw, .format = item->in_format};
-    const int rc = gp_call_makes_input(job->calls)
-                       ? gp_input_make(&r->input, job->calls, err)
-                       : gp_input_open(&r->input, item->input, hint, err);
-    return rc < 0 ? rc : gp_input_set_layout(&r->input, job->layout, err);
+static int close_stack(run *r, gp_totals *totals, gp_error *err) {
+    const int64_t failed = totals->files[GP_FILE_FAILED];
+    int rc = GP_OK;
+    if (failed && (!r->job->drop_failed || totals->device_unfit))
+        rc = GP_FAIL(err, totals->device_unfit ? GP_EDEVICE : GP_EDATA, "%s was not written, as %" PRId64 " of its files failed%s",
+                     r->job->output, failed, r->job->drop_failed ? "" : "; --drop-failed writes the rest");
+    else if (r->stack.rows == 0)
+        rc = GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack", r->job->output);
+    rc = gp_stack_close(&r->stack, rc, err);
+    totals->rows = rc == GP_OK ? r->stack.rows : 0;
+    return rc;
 }
 
-static int process(runner *r, const gp_item *item, gp_file_result *result) {
-    const double start = gp_host_now_ms();
-    int rc = open_input(r, item, &result->error);
-    result->read_ms = gp_host_now_ms() - start;
-    if (rc < 0)
-        return rc;
-
-    const gp_tensor *in = &r->input.tensor;
-    const gp_format *format =
-        item->format ? item->format : gp_default_writer(r->input.format, r->job);
-    if ((rc = prepare(r, in, format, &result->error)) < 0)
-        return rc;
-    gp_sink sink = {
-        .path = item->output,
-        .companion_path = item->output_companion,
-        .format = format,
-        .tensor = {r->chain.out, gp_view_dense(&r->chain.out), NULL, in->icc, in->icc_size},
-        .options = r->chain.write_options};
-    return gp_stream_run(&r->stream, &r->input, &sink, result);
+static int close_report(run *r, const gp_totals *totals, gp_error *err) {
+    if (!r->job->report)
+        return GP_OK;
+    char name[64];
+    gp_cpu_name(name, sizeof name);
+    gp_report_device device = {"cpu", name, NULL};
+    gp_gpu *gpu = r->gpus;
+    if (totals->on_gpu || r->job->device.kind == GP_DEVICE_CUDA)
+        device = (gp_report_device){gpu->device->backend->kind, gpu->device->name, NULL};
+    if (r->gpu_count && gp_gpu_state(gpu, gpu->decodes, false) == GP_UNAVAILABLE)
+        device.note = gpu->why_not.message;
+    return gp_report_close(&r->report, &device, totals, err);
 }
 
-static gp_file_result run_item(runner *r, const gp_item *item, int *status) {
-    gp_file_result result = {.input = item->input, .exact = true};
-    if (item->skip_reason) {
-        result.outcome = GP_FILE_SKIPPED;
-        gp_error_set(&result.error, "%s", item->skip_reason);
-    } else if ((*status = process(r, item, &result)) < 0) {
-        result.outcome = GP_FILE_FAILED;
-    } else {
-        result.output = item->output;
-    }
-    return result;
+/* With --skip-existing, a stack that is there is left alone. */
+static bool writes_stack(const run *r) {
+    return r->job->stack && (r->listing.to_do || !r->job->skip_existing || !gp_path_type(r->job->output));
 }
 
 int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err) {
     const double start = gp_host_now_ms();
     *totals = (gp_totals){0};
     gp_memory_set_cap(job->max_memory);
-    runner r = {.job = job};
-    r.stream = (gp_stream){.executor = &r.executor, .observer = observer, .repeat = job->repeat};
-    gp_listing listing = {0};
-    gp_report report = {0};
-    int rc = gp_listing_make(&listing, job, err);
-    if (rc < 0 || (rc = gp_operands_load(job, &listing, err)) < 0 ||
-        (rc = open_device(job, &r.executor.device, err)) < 0 ||
-        (rc = gp_report_open(&report, job->report, err)) < 0)
+    run r = {.job = job, .monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
+    gp_ledger ledger = {job, &r.listing, observer, &r.report, .totals = totals};
+    int rc = gp_listing_make(&r.listing, job, err);
+    if (rc < 0 || (rc = gp_operands_load(job, &r.listing, err)) < 0)
+        goto done;
+    r.strategy = gp_strategy_choose(job, &r.listing);
+    ledger.stack = writes_stack(&r) ? &r.stack : NULL;
+    if ((rc = start_gpus(&r, err)) < 0 ||
+        (ledger.stack && (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format, err)) < 0) ||
+        (rc = gp_report_open(&r.report, job->report, err)) < 0 || (rc = gp_ledger_open(&ledger, err)) < 0)
         goto done;
     totals->startup_ms = gp_host_now_ms() - start;
-    for (size_t i = 0; i < listing.count && !totals->device_unfit; i++) {
-        int status = GP_OK;
-        const gp_file_result result = run_item(&r, &listing.items[i], &status);
-        totals->device_unfit = status == GP_EDEVICE;
-        totals->files[result.outcome]++;
-        gp_report_add(&report, &result);
-        observer->on_file(&result);
-    }
+    gp_crew_run(&(gp_crew){job, &r.strategy, &ledger, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
+    rc = ledger.stack ? close_stack(&r, totals, err) : GP_OK;
     totals->wall_ms = gp_host_now_ms() - start;
-    rc = gp_report_close(&report, r.executor.device, totals, err);
+    const int reported = close_report(&r, totals, rc < 0 ? &(gp_error){0} : err);
+    rc = rc < 0 ? rc : reported;
 done:
-    gp_stream_free(&r.stream);
-    gp_executor_close(&r.executor);
-    gp_chain_free(&r.chain);
-    gp_input_free(&r.input);
+    gp_output_close(&r.report.output, GP_EDATA, err); /* these two, if they are still open */
+    gp_stack_close(&r.stack, GP_EDATA, err);
+    gp_ledger_close(&ledger);
+    for (int i = 0; i < r.gpu_count; i++)
+        gp_gpu_stop(&r.gpus[i]);
     gp_operands_unload(job);
-    gp_listing_free(&listing);
+    gp_listing_free(&r.listing);
     return rc;
 }

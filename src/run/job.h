@@ -5,12 +5,19 @@
 #include "src/formats/format.h"
 #include "src/ops/op.h"
 
-enum { GP_MAX_OPS = 16, GP_DTYPE_UNSET = -1 };
+enum { GP_MAX_OPS = 16, GP_MAX_GPUS = 16, GP_DTYPE_UNSET = -1 };
 
 typedef struct gp_device_choice {
     enum { GP_DEVICE_AUTO, GP_DEVICE_CPU, GP_DEVICE_CUDA } kind;
-    int ordinal;
+    int count; /* 0 for every GPU */
+    int ordinals[GP_MAX_GPUS];
 } gp_device_choice;
+
+enum { GP_DECODER_AUTO, GP_DECODER_HARDWARE, GP_DECODER_CPU };
+
+typedef struct gp_shard {
+    int64_t index, count; /* both 0 for the whole job */
+} gp_shard;
 
 /* Pointers are NULL, and `raw` has rank 0, where the option was not given. */
 typedef struct gp_job {
@@ -18,24 +25,29 @@ typedef struct gp_job {
     int call_count;
     const char **inputs;
     int input_count;
+    const char *files_from;
+    bool recursive;
+    gp_shard shard;
 
     const char *output, *report;
     const char *format;             /* an extension */
     gp_write_options write_options; /* those that the user sets */
-    bool in_place;
+    bool in_place, skip_existing, stack, drop_failed;
 
     gp_desc raw;
     const gp_format *in_format;
     const char *layout, *out_layout;
+    int channels; /* 1, 3 or 4; 0 to keep an image's own */
     int dtype;
     gp_numbers gain, bias;
     gp_background background;
 
     gp_device_choice device;
+    int jpeg_decoder;
     int threads;        /* 0 for every usable core */
     int64_t max_memory; /* 0 for what the process may use */
     int repeat;
-    bool exact;
+    bool exact, fast;
 } gp_job;
 
 typedef enum gp_outcome { GP_FILE_OK, GP_FILE_FAILED, GP_FILE_SKIPPED, GP_OUTCOMES } gp_outcome;
@@ -51,6 +63,9 @@ typedef struct gp_file_result {
     gp_outcome outcome;
     gp_error error; /* why it failed or was skipped */
     bool exact;
+    int gpu; /* that ran its operations, or -1 */
+    bool hardware_decoded;
+    int64_t row; /* in the stack, or -1 */
     double read_ms, upload_ms, kernel_ms, download_ms, write_ms;
     int64_t pieces;
     int op_count;
@@ -59,13 +74,17 @@ typedef struct gp_file_result {
 
 typedef struct gp_totals {
     int64_t files[GP_OUTCOMES];
+    int64_t on_gpu, hardware_decoded; /* of the files that were done */
+    int64_t rows; /* of the stack that was written */
     double startup_ms, wall_ms;
-    bool device_unfit; /* the last file failed for want of a library, and the job stopped there */
+    bool device_unfit; /* a file failed for want of a library, and the job stopped there */
 } gp_totals;
 
-/* Both are called on the job's own thread. */
+/* Any thread may call these, but only one at a time. */
 typedef struct gp_observer {
-    void (*on_progress)(double share); /* of the current file; the first is 0 */
+    /* In files, or parts of them, that are not skipped. The first `done` is 0. */
+    void (*on_progress)(double done, int64_t all);
+    /* In the order of the inputs. */
     void (*on_file)(const gp_file_result *result);
 } gp_observer;
 

@@ -1,165 +1,49 @@
 #include "src/run/listing.h"
 
 #include "src/run/clashes.h"
+#include "src/run/gather.h"
 #include "src/run/ids.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#define MADE_INPUT "--grid"
-#define MADE_NAME "grid.npy"
-
-const gp_format *gp_default_writer(const gp_format *input, const gp_job *job) {
+/* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
+ * kind that holds the result's dtype, or .npy. */
+static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
     if (!input || !input->holds_vectors)
         return gp_format_writes(input) ? input : &gp_format_png;
     const gp_format *kin = gp_vector_format(input->leads_rows, gp_chain_dtype(job, input->dtype));
     return kin ? kin : &gp_format_npy;
 }
 
-/* The file's type bits, or 0 if it cannot be reached. */
-static mode_t type_of(const char *path) {
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
-}
-
-static const gp_format *sniff_file(const char *path) {
-    uint8_t bytes[GP_SNIFF_BYTES];
-    FILE *file = type_of(path) == S_IFREG ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return NULL;
-    const size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
-    return gp_format_by_content(bytes, size);
-}
-
-/* A file's name speaks first, so that an output in a folder keeps a name that fits it. */
-static const gp_format *guess_format(const gp_item *item) {
-    if (item->raw)
-        return &gp_format_raw;
-    const gp_format *named = item->in_format ? item->in_format : gp_format_by_name(item->input);
-    return named && named != &gp_format_raw ? named : sniff_file(item->input);
-}
-
-static char *join(const char *folder, const char *name, int length, const char *extension) {
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    char *path;
-    return asprintf(&path, "%s%s%.*s%s%.*s", folder, slash, length, name, *extension ? "." : "",
-                    (int)strcspn(extension, " "), extension) < 0
-               ? NULL
-               : path;
-}
-
-/* Takes `input`, which is NULL if allocating it failed. */
-static gp_item *add_item(gp_listing *listing, char *input, const gp_input_hint *hint) {
-    if (input && listing->count == listing->capacity) {
-        const size_t capacity = listing->capacity * 2 + 16;
-        gp_item *items = realloc(listing->items, capacity * sizeof *items);
-        if (items) {
-            listing->items = items;
-            listing->capacity = capacity;
-        }
-    }
-    if (!input || listing->count == listing->capacity) {
-        free(input);
-        return NULL;
-    }
-    gp_item *item = &listing->items[listing->count++];
-    *item = (gp_item){.input = input, .in_format = hint->format};
-    if (hint->raw && hint->raw->rank) {
-        if (!(item->raw = malloc(sizeof *item->raw)))
-            return NULL;
-        *item->raw = *hint->raw;
-    }
-    return item;
-}
-
-static int is_entry(const struct dirent *entry) {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-}
-
-static int compare_bytewise(const struct dirent **a, const struct dirent **b) {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static const char *why_skip(const gp_item *item) {
-    const mode_t type = type_of(item->input);
-    if (type == S_IFDIR)
-        return "a folder";
-    if (type && type != S_IFREG)
-        return "not a regular file";
-    return guess_format(item) ? NULL : "not an image or a tensor, by name or by content";
-}
-
-static int add_folder(gp_listing *listing, const char *folder, const gp_input_hint *hint,
-                      gp_error *err) {
-    struct dirent **entries;
-    const int count = scandir(folder, &entries, is_entry, compare_bytewise);
-    if (count < 0) /* as a file, it fails by itself with the system's reason */
-        return add_item(listing, strdup(folder), hint) ? GP_OK : GP_FAIL_MEMORY(err);
-    int rc = GP_OK;
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        gp_item *item = add_item(listing, join(folder, name, (int)strlen(name), ""), hint);
-        if (item)
-            item->skip_reason = why_skip(item);
-        else
-            rc = GP_FAIL_MEMORY(err);
-        free(entries[i]);
-    }
-    free(entries);
-    return rc;
-}
-
-static int add_inputs(gp_listing *listing, const gp_job *job, bool *several, gp_error *err) {
-    *several = job->input_count > 1;
-    if (gp_call_makes_input(job->calls))
-        return add_item(listing, strdup(MADE_INPUT), &(gp_input_hint){.format = &gp_format_npy})
-                   ? GP_OK
-                   : GP_FAIL_MEMORY(err);
-    for (int i = 0; i < job->input_count; i++) {
-        gp_desc raw = job->raw;
-        const gp_input_hint hint = {.raw = &raw, .format = job->in_format};
-        char *path = gp_input_split(job->inputs[i], &raw);
-        if (path && type_of(path) == S_IFDIR) {
-            *several = true;
-            const int rc = add_folder(listing, path, &hint, err);
-            free(path);
-            if (rc < 0)
-                return rc;
-        } else if (!add_item(listing, path, &hint)) {
-            return GP_FAIL_MEMORY(err);
-        }
-    }
-    return GP_OK;
+const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job) {
+    return item->format ? item->format : default_writer(input, job);
 }
 
 static bool output_is_folder(const gp_job *job) {
     const char *path = job->output;
     if (gp_output_is_direct(path))
         return false;
-    return type_of(path) == S_IFDIR || path[strlen(path) - 1] == '/' ||
+    return gp_path_type(path) == S_IFDIR || path[strlen(path) - 1] == '/' ||
            (!gp_path_extension(path) && !job->format);
 }
 
-static int name_in_folder(gp_item *item, const gp_job *job, gp_error *err) {
+static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp_error *err) {
     if (strcmp(item->input, "-") == 0)
         return GP_FAIL(err, GP_EUSAGE,
                        "standard input has no name to keep in a folder; give -o FILE");
-    const gp_format *input_format = guess_format(item);
-    item->format =
-        job->format ? gp_format_by_extension(job->format) : gp_default_writer(input_format, job);
-    const char *name = gp_call_makes_input(job->calls) ? MADE_NAME : gp_path_name(item->input);
+    item->format = job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
     const gp_format *named = gp_format_by_name(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
-    const char *extension = job->format ? job->format : item->format->extensions;
-    const size_t stem = named ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
-    item->output =
-        join(job->output, name, (int)(keep ? strlen(name) : stem), keep ? "" : extension);
-    return item->output ? GP_OK : GP_FAIL_MEMORY(err);
+    const char *extension = keep ? "" : job->format ? job->format : item->format->extensions;
+    const size_t stem = named && !keep ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
+    if (asprintf(&item->output, "%s%s%.*s%s%.*s", job->output, *gp_path_name(job->output) ? "/" : "",
+                 (int)stem, name, keep ? "" : ".", (int)strcspn(extension, " "), extension) >= 0)
+        return GP_OK;
+    item->output = NULL;
+    return GP_FAIL_MEMORY(err);
 }
 
 static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
@@ -180,8 +64,7 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
 }
 
 static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
-    const gp_format *format = guess_format(item);
-    if (format && format->may_have_companion && type_of(item->input) == S_IFREG) {
+    if (item->guess && item->guess->may_have_companion && !item->special) {
         gp_input input = {0};
         /* A bad file fails in its turn. */
         gp_input_open(&input, item->input, (gp_input_hint){.header_only = true}, err);
@@ -209,13 +92,13 @@ static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
     return GP_FAIL_MEMORY(err);
 }
 
-static int add_id_outputs(gp_listing *listing, const gp_job *job, bool several, gp_error *err) {
+static int add_id_outputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     for (int i = 0; i < job->call_count; i++) {
         const char *path = gp_call_id_files(&job->calls[i]).found;
         if (!path)
             continue;
-        if (several)
-            return GP_FAIL(err, GP_EUSAGE, "--ids-out is one file, so it takes one input");
+        if (listing->several || job->stack)
+            return GP_FAIL(err, GP_EUSAGE, "--ids-out is one file, so it takes one input and no --stack");
         if (!gp_ids_format(path))
             return GP_FAIL(err, GP_EUSAGE,
                            "--ids-out %s: end the name with npy, raw, bin, ivecs or ibin", path);
@@ -224,22 +107,83 @@ static int add_id_outputs(gp_listing *listing, const gp_job *job, bool several, 
     return GP_OK;
 }
 
-int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
-    bool several;
-    int rc = add_inputs(listing, job, &several, err);
-    if (rc == GP_OK)
-        rc = add_id_outputs(listing, job, several, err);
-    const bool folder = output_is_folder(job);
-    if (rc == GP_OK && several && !folder)
-        return GP_FAIL(err, GP_EUSAGE,
-                       "a folder or several inputs need a folder for -o, such as out/");
-    for (size_t i = 0; i < listing->count && rc == GP_OK; i++) {
-        gp_item *item = &listing->items[i];
-        if (!item->skip_reason &&
-            (rc = (folder ? name_in_folder : name_single)(item, job, err)) == GP_OK)
-            rc = name_companions(item, job, err);
+static int choose_stack_format(gp_listing *listing, const gp_job *job, gp_error *err) {
+    const char *path = job->output;
+    if (gp_path_type(path) == S_IFDIR || !*gp_path_name(path))
+        return GP_FAIL(err, GP_EUSAGE, "--stack writes one file; give -o a name, such as all.npy");
+    const gp_format *named = gp_path_extension(path) ? gp_format_by_name(path) : &gp_format_npy;
+    const gp_format *format = job->format ? gp_format_by_extension(job->format) : named;
+    if ((format != &gp_format_npy && format != &gp_format_raw) ||
+        (gp_format_by_name(path) && named != format))
+        return GP_FAIL(err, GP_EUSAGE, "--stack writes npy or raw; give -o a name such as all.npy");
+    listing->stack_format = format;
+    return GP_OK;
+}
+
+/* Scripts resume and divide their work by this, so it may never change: 64-bit FNV-1a, folded. */
+static int64_t shard_of(const char *name, int64_t count) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * 0x100000001b3;
+    return (int64_t)((hash ^ hash >> 32) % (uint64_t)count);
+}
+
+static int name_output(gp_item *item, const gp_listing *listing, bool folder, const gp_job *job, gp_error *err) {
+    char *name = gp_path_confine(item->relative);
+    if (!name)
+        return GP_FAIL_MEMORY(err);
+    item->foreign = job->shard.count && shard_of(name, job->shard.count) != job->shard.index;
+    item->format = listing->stack_format;
+    int rc = GP_OK;
+    if (!item->ignored && !job->stack)
+        rc = folder ? name_in_folder(item, name, job, err) : name_single(item, job, err);
+    free(name);
+    return rc < 0 || item->ignored ? rc : name_companions(item, job, err);
+}
+
+static bool exists(const char *output) {
+    return !output || (gp_path_type(output) == S_IFREG && !gp_output_is_direct(output));
+}
+
+static bool is_done(const gp_item *item, const gp_listing *listing, const gp_job *job) {
+    bool done = exists(job->stack ? job->output : item->output) && exists(item->output_companion);
+    for (size_t i = 0; i < listing->id_output_count; i++)
+        done = done && exists(listing->id_outputs[i]);
+    return done;
+}
+
+/* Where such a path leads cannot be checked against the inputs until its folders are made. */
+static bool backs_out_of_missing_folder(const char *path) {
+    bool missing = false;
+    for (const char *up = path; !missing && (up = strstr(up, "/..")); up++) {
+        char *folder = !up[3] || up[3] == '/' ? strndup(path, (size_t)(up - path) + 1) : NULL;
+        missing = folder && !gp_path_type(folder);
+        free(folder);
     }
-    return rc < 0 ? rc : gp_check_clashes(listing, job, err);
+    return missing;
+}
+
+int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
+    if (backs_out_of_missing_folder(job->output))
+        return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist", job->output);
+    int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
+    if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 || (rc = add_id_outputs(listing, job, err)) < 0)
+        return rc;
+    const bool folder = output_is_folder(job);
+    if (listing->several && !folder && !job->stack)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "a folder or several inputs need a folder for -o, such as out/, or --stack");
+    for (size_t i = 0; i < listing->count && rc == GP_OK; i++)
+        rc = name_output(&listing->items[i], listing, folder, job, err);
+    if (rc < 0 || (rc = gp_check_clashes(listing, job, err)) < 0)
+        return rc;
+    for (size_t i = 0; i < listing->count; i++) {
+        gp_item *item = &listing->items[i];
+        if (job->skip_existing && gp_item_is_to_do(item) && is_done(item, listing, job))
+            item->skip_reason = "its output exists";
+        listing->to_do += gp_item_is_to_do(item);
+    }
+    return GP_OK;
 }
 
 void gp_listing_free(gp_listing *listing) {

@@ -12,7 +12,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONG_OUTPUT = 1 << 20, MAX_UNFINISHED = 256 };
+enum { LONG_OUTPUT = 1 << 20, MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */ };
+
+#define TEMPORARY_START ".gpuproc-"
+#define TEMPORARY_END ".tmp"
 
 /* The temporary files' names. A signal handler may be reading one, so after it has begun none is
  * freed. */
@@ -59,12 +62,12 @@ static int create_temporary(gp_output *output) {
     static atomic_uint serial;
     const int folder = (int)(gp_path_name(output->path) - output->path);
     for (;;) {
-        if (asprintf(&output->temporary, "%.*s.gpuproc-%d-%u.tmp", folder, output->path, getpid(),
+        if (asprintf(&output->temporary, "%.*s" TEMPORARY_START "%d-%u" TEMPORARY_END, folder, output->path, getpid(),
                      serial++) < 0) {
             output->temporary = NULL;
             return -1;
         }
-        const int fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        const int fd = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (fd >= 0) {
             swap_unfinished(NULL, output->temporary);
             return fd;
@@ -76,6 +79,11 @@ static int create_temporary(gp_output *output) {
         if (cause != EEXIST)
             return -1;
     }
+}
+
+bool gp_output_is_temporary(const char *name) {
+    return strncmp(name, TEMPORARY_START, strlen(TEMPORARY_START)) == 0 &&
+           strcmp(strrchr(name, '.'), TEMPORARY_END) == 0;
 }
 
 bool gp_output_is_direct(const char *path) {
@@ -96,9 +104,11 @@ static int open_descriptor(gp_output *output, const char *path) {
     if (exists && (S_ISDIR(status.st_mode) || gp_output_is_direct(path)))
         return open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
     output->path = exists ? realpath(path, NULL) : strdup(path); /* a link stays a link */
-    if (!output->path || (!exists && !make_parents(output->path)))
+    if (!output->path)
         return -1;
-    const int fd = create_temporary(output);
+    int fd = create_temporary(output);
+    if (fd < 0 && errno == ENOENT && make_parents(output->path))
+        fd = create_temporary(output);
     if (fd >= 0 && exists)
         fchmod(fd, status.st_mode & 0777);
     return fd;

@@ -17,6 +17,9 @@ typedef struct gp_output {
 /* True for "-", devices and FIFOs, which are written to rather than replaced. */
 bool gp_output_is_direct(const char *path);
 
+/* Whether this is the name of some run's unfinished output. */
+bool gp_output_is_temporary(const char *name);
+
 /* Unless `path` is direct, opens a temporary file beside it, making its folders. */
 int gp_output_open(gp_output *output, const char *path, gp_error *err);
 

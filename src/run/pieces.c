@@ -211,9 +211,7 @@ static int refuse(const search *s, gp_error *err) {
 
 int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
                      gp_error *err) {
-    chooser c = {executor, ends, 0};
-    for (int i = 0; i < executor->count; i++)
-        c.tables += gp_step_table_bytes(program_at(&c, i)->step);
+    chooser c = {executor, ends, gp_executor_table_bytes(executor)};
     gp_pieces next;
     double least_work;
     int rc = cut(&c, 1, &next, &least_work, err);

@@ -38,6 +38,12 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     gp_json_add_text(file, "output", result->output);
     gp_json_add_text(file, "status", outcome_names[result->outcome]);
     gp_json_add_text(file, "error", result->outcome == GP_FILE_OK ? NULL : result->error.message);
+    char device[32] = "cpu";
+    if (result->gpu >= 0)
+        snprintf(device, sizeof device, "cuda:%d", result->gpu);
+    gp_json_add_text(file, "device", result->outcome == GP_FILE_OK ? device : NULL);
+    cJSON_AddBoolToObject(file, "hardware_decoded", result->hardware_decoded);
+    cJSON_AddItemToObject(file, "row", result->row < 0 ? cJSON_CreateNull() : cJSON_CreateNumber((double)result->row));
     add_measure(file, "read_ms", result->read_ms);
     add_measure(file, "upload_ms", result->upload_ms);
     add_measure(file, "kernel_ms", result->kernel_ms);
@@ -60,20 +66,24 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     report->inexact |= !result->exact;
 }
 
-int gp_report_close(gp_report *report, const gp_device *device, const gp_totals *totals,
+int gp_report_close(gp_report *report, const gp_report_device *device, const gp_totals *totals,
                     gp_error *err) {
     if (!report->path)
         return GP_OK;
     FILE *file = report->output.file;
     cJSON *described = cJSON_CreateObject();
-    gp_json_add_text(described, "kind", device->backend->kind);
+    gp_json_add_text(described, "kind", device->kind);
     gp_json_add_text(described, "name", device->name);
+    gp_json_add_text(described, "note", device->note);
     fprintf(file, "],\n\"exact\":%s,\n\"device\":", report->inexact ? "false" : "true");
     report->incomplete |= !gp_json_write(file, described);
 
     cJSON *sums = cJSON_CreateObject();
     for (int outcome = 0; outcome < GP_OUTCOMES; outcome++)
         cJSON_AddNumberToObject(sums, outcome_names[outcome], (double)totals->files[outcome]);
+    cJSON_AddNumberToObject(sums, "on_gpu", (double)totals->on_gpu);
+    cJSON_AddNumberToObject(sums, "hardware_decoded", (double)totals->hardware_decoded);
+    cJSON_AddNumberToObject(sums, "rows", (double)totals->rows);
     add_measure(sums, "startup_ms", totals->startup_ms);
     add_measure(sums, "wall_ms", totals->wall_ms);
     fputs(",\n\"totals\":", file);

@@ -2,7 +2,6 @@
 #ifndef GP_RUN_REPORT_H
 #define GP_RUN_REPORT_H
 
-#include "kernels/backend.h"
 #include "src/run/job.h"
 #include "src/run/output.h"
 
@@ -12,10 +11,16 @@ typedef struct gp_report {
     bool any_file, inexact, incomplete;
 } gp_report;
 
+/* What the job ran on. */
+typedef struct gp_report_device {
+    const char *kind, *name;
+    const char *note; /* why a GPU or its decoder was wanted but not used, or NULL */
+} gp_report_device;
+
 /* With a NULL path, these three do nothing. */
 int gp_report_open(gp_report *report, const char *path, gp_error *err);
 void gp_report_add(gp_report *report, const gp_file_result *result);
-int gp_report_close(gp_report *report, const gp_device *device, const gp_totals *totals,
+int gp_report_close(gp_report *report, const gp_report_device *device, const gp_totals *totals,
                     gp_error *err);
 
 #endif

@@ -3,8 +3,7 @@
 #ifndef GP_RUN_SINK_H
 #define GP_RUN_SINK_H
 
-#include "src/formats/format.h"
-#include "src/run/output.h"
+#include "src/run/stack.h"
 
 /* Set the first group, and zero the rest. No file is made before the first samples come. */
 typedef struct gp_sink {
@@ -12,6 +11,8 @@ typedef struct gp_sink {
     const gp_format *format;
     gp_tensor tensor; /* without data */
     gp_write_options options;
+    gp_stack *stack; /* if it has one, it is that stack's slot and not a file */
+    int64_t slot;
 
     gp_output output, companion;
     gp_buffer collected;
@@ -20,6 +21,9 @@ typedef struct gp_sink {
 
 /* With the last samples the file is complete, but does not yet have its name. */
 int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err);
+
+/* In place of all the samples: a JPEG that a GPU made of them. */
+int gp_sink_put_jpeg(gp_sink *sink, const void *bytes, int64_t size, gp_error *err);
 
 /* As gp_output_close. */
 int gp_sink_close(gp_sink *sink, int status, gp_error *err);

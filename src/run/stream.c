@@ -14,7 +14,7 @@ typedef struct id_lane {
 
 /* One file's run. Each station writes only its own time. */
 typedef struct flow {
-    gp_stream *stream;
+    const gp_stream *stream;
     gp_pieces pieces;
     gp_device *device;
     gp_input *input;
@@ -33,13 +33,13 @@ static char *on_host(const flow *f, gp_cargo cargo, int64_t index) {
     if (cargo == GP_INPUT && f->input->tensor.data)
         return (char *)f->input->tensor.data +
                gp_pieces_at(&f->pieces, index).input.begin * input_size(f);
-    return f->stream->host[cargo][index % f->pieces.depth].data;
+    return f->stream->buffers->host[cargo][index % f->pieces.depth].data;
 }
 
 static char *on_device(const flow *f, gp_cargo cargo, int64_t index) {
     return f->device->backend->shares_host_memory
                ? on_host(f, cargo, index)
-               : f->stream->device[cargo][index % f->pieces.depth].data;
+               : f->stream->buffers->device[cargo][index % f->pieces.depth].data;
 }
 
 static int32_t *lane_in(const flow *f, const id_lane *lane, char *cargo) {
@@ -137,7 +137,8 @@ static int compute_piece(void *context, int64_t index, gp_error *err) {
     piece.out = on_device(f, GP_OUTPUT, index);
     for (const id_lane *lane = f->lanes; lane < f->lanes + f->lane_count; lane++)
         piece.ids[lane->link] = lane_in(f, lane, on_device(f, lane->cargo, index));
-    f->stream->observer->on_progress((double)index / (double)f->pieces.count);
+    piece.between = f->stream->buffers->between;
+    f->stream->on_progress(f->stream->context, (double)index / (double)f->pieces.count);
     return gp_executor_run(f->stream->executor, &piece, f->stream->repeat, f->link_ms, err);
 }
 
@@ -175,33 +176,32 @@ static int open_lanes(flow *f, gp_error *err) {
     return rc;
 }
 
-static void release_buffers(gp_stream *stream) {
-    const gp_backend *backend = stream->executor->device->backend;
+void gp_buffers_free(gp_buffers *buffers, const gp_backend *backend) {
     for (int i = 0; i < GP_CARGOES * GP_MAX_DEPTH; i++) {
-        backend->unpin(&stream->host[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
-        backend->release(&stream->device[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
+        backend->unpin(&buffers->host[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
+        backend->release(&buffers->device[i / GP_MAX_DEPTH][i % GP_MAX_DEPTH]);
     }
     for (int i = 0; i < GP_BETWEEN; i++)
-        backend->release(&stream->executor->between[i]);
+        backend->release(&buffers->between[i]);
 }
 
 static int reserve_buffers(const flow *f, gp_error *err) {
-    gp_stream *stream = f->stream;
+    gp_buffers *buffers = f->stream->buffers;
     const gp_backend *backend = f->device->backend;
     if (f->pieces.tight)
-        release_buffers(stream);
+        gp_buffers_free(buffers, backend);
     int rc = GP_OK;
     for (int i = 0; i < GP_BETWEEN && rc == GP_OK; i++) {
         if (f->pieces.between[i])
-            rc = backend->reserve(&stream->executor->between[i], f->pieces.between[i], err);
+            rc = backend->reserve(&buffers->between[i], f->pieces.between[i], err);
     }
     for (int i = 0; i < GP_CARGOES * f->pieces.depth && rc == GP_OK; i++) {
         const gp_cargo cargo = i % GP_CARGOES;
         const int64_t bytes = f->pieces.cargo[cargo];
         if (cargo != GP_INPUT || !f->input->tensor.data)
-            rc = backend->pin(&stream->host[cargo][i / GP_CARGOES], bytes, err);
+            rc = backend->pin(&buffers->host[cargo][i / GP_CARGOES], bytes, err);
         if (rc == GP_OK && !backend->shares_host_memory)
-            rc = backend->reserve(&stream->device[cargo][i / GP_CARGOES], bytes, err);
+            rc = backend->reserve(&buffers->device[cargo][i / GP_CARGOES], bytes, err);
     }
     return rc;
 }
@@ -228,19 +228,12 @@ static int run_pieces(flow *f, gp_error *err) {
 
 static void add_operations(const flow *f) {
     const gp_chain *chain = f->stream->executor->chain;
-    gp_file_result *result = f->result;
-    for (int i = 0; i < chain->count; i++) {
-        const gp_link *link = &chain->links[i];
-        result->kernel_ms += f->link_ms[i];
-        result->exact &= link->plan.exact;
-        if (link->op)
-            result->ops[result->op_count++] =
-                (gp_op_result){link->op->name, link->plan.method, f->link_ms[i],
-                               link->in_bytes + gp_desc_bytes(&link->plan.out)};
-    }
+    gp_chain_describe(chain, f->result);
+    for (int i = 0; i < chain->count; i++)
+        gp_result_add_time(f->result, i, f->link_ms[i]);
 }
 
-int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result) {
+int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result) {
     gp_error *err = &result->error;
     flow f = {.stream = stream,
               .device = stream->executor->device,
@@ -257,12 +250,7 @@ int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_res
     rc = gp_sink_close(sink, rc, err);
     result->write_ms += gp_host_now_ms() - start;
     if (f.pieces.tight)
-        release_buffers(stream);
+        gp_buffers_free(stream->buffers, f.device->backend);
     gp_pieces_free(&f.pieces);
     return rc;
-}
-
-void gp_stream_free(gp_stream *stream) {
-    if (stream->executor->device)
-        release_buffers(stream);
 }

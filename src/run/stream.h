@@ -6,19 +6,23 @@
 #include "src/run/ids.h"
 #include "src/run/pieces.h"
 
-/* Start from a zeroed struct with the first group set. Buffers last between files. */
+/* What pieces pass through. Start from a zeroed struct; they last between files. */
+typedef struct gp_buffers {
+    gp_buffer host[GP_CARGOES][GP_MAX_DEPTH], device[GP_CARGOES][GP_MAX_DEPTH];
+    gp_buffer between[GP_BETWEEN];
+} gp_buffers;
+
+void gp_buffers_free(gp_buffers *buffers, const gp_backend *backend);
+
 typedef struct gp_stream {
     gp_executor *executor;
-    const gp_observer *observer;
+    gp_buffers *buffers;
     int repeat;
-
-    gp_buffer host[GP_CARGOES][GP_MAX_DEPTH], device[GP_CARGOES][GP_MAX_DEPTH];
+    void (*on_progress)(void *context, double share);
+    void *context;
 } gp_stream;
 
 /* Closes the sink. Adds to the result's times, and fills in its operations. */
-int gp_stream_run(gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result);
-
-/* Before the executor is closed. */
-void gp_stream_free(gp_stream *stream);
+int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result);
 
 #endif

@@ -24,6 +24,15 @@ def why_no_gpu():
     return json.loads(subprocess.check_output([executable(), "devices", "--json"]))["cuda_error"]
 
 
+@functools.cache
+def why_no_decoder():
+    """Only a missing library or missing hardware excuses a test; any other failure is one."""
+    options = "--scale 1 --device cuda --jpeg-decoder hardware -o /dev/null".split()
+    command = [executable(), "resize", ROOT / "data" / "sample.jpg", *options]
+    message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    return message if "not installed" in message or "has no JPEG decoder" in message else None
+
+
 class Gpuproc:
     def __init__(self, folder, device):
         self.folder = folder
@@ -109,6 +118,27 @@ def each(request, tmp_path):
     if request.param == "cuda" and why_no_gpu():
         pytest.skip(f"no GPU: {why_no_gpu()}")
     return Gpuproc(tmp_path, request.param)
+
+
+@pytest.fixture
+def simulated(tmp_path):
+    """With the CPU standing in for a GPU; see tests/simulated."""
+    program = Gpuproc(tmp_path, "cuda")
+    folder = program.path.parent
+    program.path = (folder if folder.name == "bin" else folder / "tests") / "gpuproc-simulated"
+    if not program.path.exists():
+        pytest.skip("gpuproc-simulated was not built")
+    return program
+
+
+@pytest.fixture(params=["simulated", "cuda"])
+def gpu(request, tmp_path):
+    """On a simulated GPU, and on a real one that has a JPEG decoder."""
+    if request.param == "simulated":
+        return request.getfixturevalue("simulated")
+    if why := why_no_gpu() or why_no_decoder():
+        pytest.skip(f"no GPU with a JPEG decoder: {why}")
+    return Gpuproc(tmp_path, "cuda")
 
 
 @pytest.fixture

@@ -174,9 +174,8 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     gp_buffer ids = expected->ids ? ids_to_device(program, rows, expected->ids) : (gp_buffer){0};
     const gp_work work = {rows, (char *)input.data + in_lead, needs.begin,
                           (char *)output.data + out_lead, ids.data};
-    must(device->backend->start_timer(device, &error));
     must(gp_program_run(program, &work, &error));
-    must(device->backend->stop_timer(device, &(double){0}, &error));
+    must(device->backend->wait(device, &error));
     if (expected->ids)
         check_ids(device, name, &work, expected->ids);
     must(device->backend->copy(device, host, output.data, out_bytes, &error));

@@ -69,7 +69,7 @@ static void the_pool_runs_each_task_once(void **state) {
     gp_pool *pool = gp_pool_create(7);
     for (int count = 100; count >= 0; count--) {
         tally t = {0};
-        gp_pool_run(pool, count, count_run, &t);
+        gp_pool_run(pool, 7, count, count_run, &t);
         for (int task = 0; task < GP_COUNT(t.runs); task++) {
             assert_int_equal(t.runs[task], task < count);
             assert_in_range(t.workers[task], 0, gp_clamp(count, 1, 7) - 1);

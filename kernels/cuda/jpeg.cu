@@ -1,0 +1,213 @@
+/* The JPEG engine, by nvJPEG. */
+#include "kernels/cuda/jpeg_kernels.cuh"
+#include "kernels/cuda/nvjpeg.cuh"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+namespace {
+static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
+
+constexpr int MOST_AT_ONCE = 512; /* files in a call */
+constexpr int ENCODERS = 16;       /* each takes hundreds of megabytes */
+
+struct encoder {
+    pthread_mutex_t lock;
+    nvjpeg::encoder *state;
+    nvjpeg::settings *settings;
+};
+
+struct codec {
+    gp_jpeg_codec base;
+    nvjpeg::library api;
+    nvjpeg::handle *handle;
+    nvjpeg::decoder *decoder;
+    gp_cuda *cuda;        /* whose stream checks the scans */
+    cudaStream_t stream;  /* the decoder's */
+    cudaEvent_t decoded;
+    gp_buffer host_files, files; /* for the check */
+    encoder encoders[ENCODERS];
+    unsigned turn;
+};
+
+int check(int status, const char *doing, gp_error *err) {
+    if (status == nvjpeg::SUCCESS)
+        return GP_OK;
+    cudaGetLastError();
+    return GP_FAIL(err, GP_EDATA, "nvJPEG failed while %s: %s (%d)", doing,
+                   status == nvjpeg::OUT_OF_MEMORY ? "out of memory" : "error", status);
+}
+
+int load(nvjpeg::library *api, gp_error *err) {
+    void *library = gp_cuda_library("nvjpeg", nvjpeg::VERSION, "GPUPROC_NVJPEG");
+    bool whole = library;
+#define FIND(name, ...) \
+    whole = whole && (api->name = reinterpret_cast<decltype(api->name)>(dlsym(library, "nvjpeg" #name)));
+    NVJPEG_FUNCTIONS(FIND)
+    return whole ? GP_OK : GP_FAIL(err, GP_EDEVICE, "nvJPEG is not installed (%s)", dlerror());
+}
+
+void close_codec(gp_jpeg_codec *base) {
+    codec *own = reinterpret_cast<codec *>(base);
+    for (encoder &each : own->encoders) {
+        if (each.state)
+            own->api.EncoderStateDestroy(each.state);
+        if (each.settings)
+            own->api.EncoderParamsDestroy(each.settings);
+        pthread_mutex_destroy(&each.lock);
+    }
+    if (own->decoder)
+        own->api.JpegStateDestroy(own->decoder);
+    if (own->handle)
+        own->api.Destroy(own->handle);
+    if (own->stream)
+        cudaStreamDestroy(own->stream);
+    if (own->decoded)
+        cudaEventDestroy(own->decoded);
+    own->cuda->base.backend->unpin(&own->host_files);
+    gp_cuda_release(&own->files);
+    free(own);
+}
+
+int start(codec *own, gp_error *err) {
+    const nvjpeg::library &api = own->api;
+    unsigned engines = 0;
+    unsigned cores = 0;
+    int status = api.CreateEx(nvjpeg::BACKEND_HARDWARE, nullptr, nullptr, knob("GP_FLAGS", 0), &own->handle);
+    if (status != nvjpeg::SUCCESS)
+        own->handle = nullptr;
+    if (status == nvjpeg::NO_SUCH_HARDWARE)
+        return GP_FAIL(err, GP_EDEVICE, "the %s has no JPEG decoder", own->cuda->base.name);
+    if (status == nvjpeg::SUCCESS)
+        status = api.GetHardwareDecoderInfo(own->handle, &engines, &cores);
+    if (status == nvjpeg::SUCCESS &&
+        (status = api.JpegStateCreate(own->handle, &own->decoder)) != nvjpeg::SUCCESS)
+        own->decoder = nullptr;
+    own->base.units = (int)gp_max(engines * cores, 1);
+    const char *doing = "starting the decoder";
+    int rc = check(status, doing, err);
+    if (rc < 0 ||
+        (rc = gp_cuda_check(cudaStreamCreateWithFlags(&own->stream, cudaStreamNonBlocking), doing, err)) < 0 ||
+        (rc = gp_cuda_check(cudaEventCreateWithFlags(&own->decoded, cudaEventDisableTiming), doing, err)) < 0 ||
+        (rc = gp_cuda_reserve(&own->files, MOST_AT_ONCE * sizeof(gp_jpeg), err)) < 0)
+        return rc;
+    static_assert(MOST_AT_ONCE * sizeof(gp_jpeg) <= GP_HUGE_PAGE);
+    return own->cuda->base.backend->pin(&own->host_files, GP_HUGE_PAGE, err);
+}
+
+int open_codec(gp_device *device, gp_jpeg_codec **made, gp_error *err) {
+    codec *own = static_cast<codec *>(calloc(1, sizeof *own));
+    if (!own)
+        return GP_FAIL_MEMORY(err);
+    own->cuda = reinterpret_cast<gp_cuda *>(device);
+    for (encoder &each : own->encoders)
+        pthread_mutex_init(&each.lock, nullptr);
+    if (load(&own->api, err) < 0 || start(own, err) < 0) {
+        close_codec(&own->base);
+        return GP_EDEVICE;
+    }
+    *made = &own->base;
+    return GP_OK;
+}
+
+/* One file that the hardware refuses fails its whole batch, which is then tried in halves. */
+void submit(codec *own, gp_jpeg *const *files, int count) {
+    const unsigned char *bytes[MOST_AT_ONCE];
+    size_t sizes[MOST_AT_ONCE];
+    nvjpeg::image images[MOST_AT_ONCE];
+    for (int i = 0; i < count; i++) {
+        const gp_jpeg &file = *files[i];
+        bytes[i] = file.bytes;
+        sizes[i] = file.scan.size;
+        images[i] = {};
+        for (int c = 0; c < file.frame.components; c++) {
+            const gp_plane plane = gp_jpeg_plane(&file.frame, c);
+            images[i].planes[c] = file.planes + plane.offset;
+            images[i].pitches[c] = plane.pitch;
+        }
+    }
+    const bool taken =
+        own->api.DecodeBatchedInitialize(own->handle, own->decoder, count, 1, nvjpeg::OUTPUT_YUV) == nvjpeg::SUCCESS &&
+        own->api.DecodeBatched(own->handle, own->decoder, bytes, sizes, images, own->stream) == nvjpeg::SUCCESS;
+    for (int i = 0; i < count; i++)
+        files[i]->decoded = taken;
+    if (taken || count == 1)
+        return;
+    /* A batch must be done before the next is given. A failure here shows at the caller's wait. */
+    cudaStreamSynchronize(own->stream);
+    submit(own, files, count / 2);
+    cudaStreamSynchronize(own->stream);
+    submit(own, files + count / 2, count - count / 2);
+}
+
+/* The scans are checked while the hardware decodes them. */
+int decode_some(codec *own, gp_jpeg *const *files, int count, gp_error *err) {
+    gp_device *device = &own->cuda->base;
+    gp_jpeg *checked = static_cast<gp_jpeg *>(own->host_files.data);
+    for (int i = 0; i < count; i++)
+        checked[i] = *files[i];
+    const int64_t bytes = count * sizeof *checked;
+    int rc = device->backend->queue_copy(device, own->files.data, checked, bytes, err);
+    if (knob("GP_NOCHECK", 0)) { for (int i = 0; i < count; i++) checked[i].decoded = true; } else //KNOB
+    if (rc < 0 ||
+        (rc = gp_jpeg_check_scans(own->cuda, static_cast<gp_jpeg *>(own->files.data), count, err)) < 0 ||
+        (rc = device->backend->queue_copy(device, checked, own->files.data, bytes, err)) < 0)
+        return rc;
+    submit(own, files, count);
+    cudaError_t status = cudaEventRecord(own->decoded, own->stream);
+    if (status == cudaSuccess)
+        status = cudaStreamWaitEvent(own->cuda->stream, own->decoded);
+    if ((rc = gp_cuda_check(status, "decoding", err)) == GP_OK)
+        rc = device->backend->wait(device, err);
+    for (int i = 0; i < count; i++)
+        files[i]->decoded &= checked[i].decoded;
+    return rc;
+}
+
+int decode(gp_jpeg_codec *base, gp_jpeg *const *files, int count, gp_error *err) {
+    int rc = GP_OK;
+    for (int done = 0; done < count && rc == GP_OK; done += MOST_AT_ONCE)
+        rc = decode_some(reinterpret_cast<codec *>(base), files + done,
+                         (int)gp_min(count - done, MOST_AT_ONCE), err);
+    return rc;
+}
+
+int64_t encode_with(const codec *own, encoder *with, cudaStream_t stream,
+                    const gp_jpeg_picture &picture, gp_buffer *out, gp_error *err) {
+    const nvjpeg::library &api = own->api;
+    const nvjpeg::image image = {{picture.pixels}, {(size_t)picture.width * 3}};
+    const int chroma = picture.halves_chroma ? nvjpeg::CHROMA_420 : nvjpeg::CHROMA_444;
+    size_t size = 0;
+    int status;
+    if ((!with->state && (status = api.EncoderStateCreate(own->handle, &with->state, stream))) ||
+        (!with->settings && (status = api.EncoderParamsCreate(own->handle, &with->settings, stream))) ||
+        (status = api.EncoderParamsSetQuality(with->settings, picture.quality, stream)) ||
+        (status = api.EncoderParamsSetSamplingFactors(with->settings, chroma, stream)) ||
+        (status = api.EncodeImage(own->handle, with->state, with->settings, &image, nvjpeg::INPUT_RGBI,
+                                  picture.width, picture.height, stream)) ||
+        (status = api.EncodeRetrieveBitstream(own->handle, with->state, nullptr, &size, stream)))
+        return check(status, "encoding", err);
+    int rc = gp_buffer_reserve(out, gp_buffer_roomy((int64_t)size), err);
+    if (rc == GP_OK)
+        rc = check(api.EncodeRetrieveBitstream(own->handle, with->state,
+                                               static_cast<unsigned char *>(out->data), &size, stream),
+                   "encoding", err);
+    if (rc == GP_OK)
+        rc = gp_cuda_check(cudaStreamSynchronize(stream), "encoding", err);
+    return rc < 0 ? rc : (int64_t)size;
+}
+
+int64_t encode(gp_jpeg_codec *base, gp_device *device, const gp_jpeg_picture *picture, gp_buffer *out,
+               gp_error *err) {
+    codec *own = reinterpret_cast<codec *>(base);
+    encoder *with = &own->encoders[__atomic_fetch_add(&own->turn, 1, __ATOMIC_RELAXED) % knob("GP_ENC", 3)];
+    pthread_mutex_lock(&with->lock);
+    const int64_t size =
+        encode_with(own, with, reinterpret_cast<gp_cuda *>(device)->stream, *picture, out, err);
+    pthread_mutex_unlock(&with->lock);
+    return size;
+}
+
+} // namespace
+
+const gp_jpeg_engine gp_jpeg_cuda = {open_codec, decode, gp_jpeg_merge, encode, close_codec};

@@ -1,0 +1,58 @@
+/* A GPU's JPEG codec. Its decoder gives the planes that libjpeg-turbo would, and `merge` makes of
+ * them the pixels that libjpeg-turbo would. */
+#ifndef GP_KERNELS_JPEG_H
+#define GP_KERNELS_JPEG_H
+
+#include "kernels/backend.h"
+#include "kernels/math/huffman.h"
+
+enum { GP_JPEG_MAX_SIDE = 16384, GP_JPEG_MAX_BYTES = 1 << 28, GP_JPEG_MAX_MERGE = 32 };
+
+/* A file of one sequential Huffman scan, grey or YCbCr, whose luma is coded by the first tables and
+ * whose chroma by the second. */
+typedef struct gp_jpeg {
+    const uint8_t *bytes;
+    gp_jpeg_frame frame;
+    gp_jpeg_scan scan;
+
+    /* In the GPU's memory. */
+    const uint8_t *copy; /* of the bytes */
+    uint8_t *planes;     /* as gp_jpeg_plane lays them out */
+    uint8_t *pixels;     /* aligned to 16 bytes, with room up to the next 16 */
+    int channels;        /* of the pixels: 1, 3 or 4 */
+
+    bool decoded;
+} gp_jpeg;
+
+/* An RGB image in the GPU's memory. */
+typedef struct gp_jpeg_picture {
+    const uint8_t *pixels;
+    int width, height, quality;
+    bool halves_chroma;
+} gp_jpeg_picture;
+
+/* The first member of each engine's own struct. */
+typedef struct gp_jpeg_codec {
+    int units; /* how many pictures it decodes at once */
+} gp_jpeg_codec;
+
+typedef struct gp_jpeg_engine {
+    /* Takes about a second. Fails with GP_EDEVICE if the GPU or its library has no decoder. The
+     * device then serves `decode` alone. */
+    int (*open)(gp_device *device, gp_jpeg_codec **codec, gp_error *err);
+
+    /* Returns when the planes are there. A file is not `decoded` if the hardware refused it, or if
+     * its scan is not exactly the blocks that its header promises. */
+    int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);
+
+    /* A run on any device of that GPU, for up to GP_JPEG_MAX_MERGE files. */
+    int (*merge)(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
+
+    /* For --fast, on any device of that GPU. Returns the size of the file that `out` then holds. */
+    int64_t (*encode)(gp_jpeg_codec *codec, gp_device *device, const gp_jpeg_picture *picture,
+                      gp_buffer *out, gp_error *err);
+
+    void (*close)(gp_jpeg_codec *codec);
+} gp_jpeg_engine;
+
+#endif

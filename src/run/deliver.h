@@ -1,0 +1,14 @@
+/* A decoded tray, from its planes to its output files. The GPU is waited for once for as many files as
+ * fit in a buffer, where the ordinary way waits several times for each. */
+#ifndef GP_RUN_DELIVER_H
+#define GP_RUN_DELIVER_H
+
+#include "src/run/worker.h"
+
+/* Finishes what tasks it can, and returns those that must go the ordinary way. */
+gp_task *gp_tray_deliver(gp_tray *tray, gp_worker *worker);
+
+/* Whether a GPU that has this chain's result also encodes it. */
+bool gp_gpu_encodes(const gp_job *job, const gp_chain *chain);
+
+#endif

@@ -1,0 +1,34 @@
+/* --stack: all the results as the rows of one array. Each file writes its own slot, and the slots
+ * close up in order behind the files that fail. */
+#ifndef GP_RUN_STACK_H
+#define GP_RUN_STACK_H
+
+#include "src/core/size.h"
+#include "src/formats/format.h"
+#include "src/run/output.h"
+
+typedef struct gp_stack {
+    const char *path;
+    const gp_format *format;
+    gp_output output;
+    FILE *file;        /* the output's; or a scratch file, if that cannot seek */
+    const char *first; /* the input that set the rows' shape; until there is one, files go singly */
+    gp_desc row;
+    int64_t header_bytes, rows;
+    int lost; /* the errno of a row that could not be moved, or 0 */
+} gp_stack;
+
+/* Close the stack even if this fails. */
+int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, gp_error *err);
+
+/* Writes this range of one result's samples. Fails if the result is not like the first. */
+int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void *samples,
+                 gp_range range, gp_error *err);
+
+/* Makes a finished slot the next row, and returns that. Slots must come in order. */
+int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input);
+
+/* As gp_output_close. A zeroed struct may be closed too. */
+int gp_stack_close(gp_stack *stack, int status, gp_error *err);
+
+#endif

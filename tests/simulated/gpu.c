@@ -1,0 +1,80 @@
+#include "kernels/cuda/gpu.h"
+
+#include "kernels/cpu/cpu.h"
+#include "tests/simulated/simulated.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static gp_backend backend;
+
+int64_t simulated_setting(const char *name, int64_t usual) {
+    char variable[64];
+    snprintf(variable, sizeof variable, "SIMULATED_%s", name);
+    const char *value = getenv(variable);
+    return value ? strtoll(value, NULL, 10) : usual;
+}
+
+/* As if another process had taken the memory since the GPU was opened. */
+static int reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    if (bytes > simulated_setting("LARGEST_BUFFER", INT64_MAX))
+        return GP_FAIL(err, GP_EDATA, "the GPU is out of memory");
+    return gp_buffer_reserve(buffer, bytes, err);
+}
+
+static int64_t memory(gp_device *device) {
+    return simulated_setting("MEMORY", (int64_t)16 << 30);
+}
+
+static int open_twin(const gp_device *device, gp_device **twin, gp_error *err) {
+    const int rc = gp_cpu_open(twin, gp_cpu_best_level(), 1, err);
+    if (rc == GP_OK)
+        **twin = *device;
+    return rc;
+}
+
+static void make_backend(void) {
+    gp_device *cpu;
+    if (gp_cpu_open(&cpu, 0, 1, &(gp_error){0}) < 0)
+        abort();
+    backend = *cpu->backend;
+    cpu->backend->close(cpu);
+    backend.kind = "cuda";
+    backend.shares_host_memory = false;
+    backend.reserve = reserve;
+    backend.memory = memory;
+    backend.queue_copy = backend.copy;
+    backend.open_twin = open_twin;
+    backend.jpeg = &simulated_jpeg;
+}
+
+bool gp_cuda_may_exist(void) {
+    return true;
+}
+
+void gp_cuda_expect(bool decoder) {
+}
+
+int gp_cuda_count(gp_error *err) {
+    const int count = (int)simulated_setting("GPUS", 1);
+    return count ? count : GP_FAIL(err, GP_EDEVICE, "no GPU is simulated");
+}
+
+int gp_cuda_describe(int ordinal, gp_gpu_info *info, gp_error *err) {
+    const int count = gp_cuda_count(err);
+    if (count >= 0 && ordinal >= count)
+        return GP_FAIL(err, GP_EDEVICE, "there is no GPU %d", ordinal);
+    *info = (gp_gpu_info){.name = "simulated GPU", .memory_bytes = memory(NULL)};
+    return count < 0 ? count : GP_OK;
+}
+
+int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_backend);
+    usleep((useconds_t)simulated_setting("START_MS", 0) * 1000);
+    gp_gpu_info info;
+    const int rc = gp_cuda_describe(ordinal, &info, err);
+    return rc < 0 ? rc : open_twin(&(gp_device){&backend, "simulated GPU"}, device, err);
+}
