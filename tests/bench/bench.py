@@ -14,6 +14,7 @@ from pathlib import Path
 
 import command_cases
 import convolve_cases
+import folder_cases
 import numpy as np
 import resize_cases
 import vector_cases
@@ -25,6 +26,7 @@ CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_
 CPU_DIVISOR = 16
 ODD_SHARE = 0.7
 COMMAND_REPEAT = 10
+PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
 
 
 @dataclass
@@ -132,6 +134,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
+    parser.add_argument("--photographs", type=Path, default=PHOTOGRAPHS, help="for the folder cases")
     parser.add_argument("--json", type=Path, help="also write the figures here")
     return parser.parse_args()
 
@@ -143,16 +146,17 @@ def main() -> int:
     on_gpu = options.device == "cuda"
     if on_gpu and not devices["gpus"]:
         sys.exit(f"no GPU: {devices['cuda_error']}")
-    timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
-    gb_per_s = timer.copy_gb_per_s()
-    name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
-    print(f"{name}, copying at {gb_per_s:.0f} GB/s", flush=True)
 
     def wanted(case: str) -> bool:
         return not options.cases or any(part in case for part in options.cases)
 
+    # These come before this process opens the GPU, since they count gpuproc's own start.
+    folders, all_met = folder_cases.run(options, [case for case in folder_cases.CASES if on_gpu and wanted(case.name)])
+    timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
+    gb_per_s = timer.copy_gb_per_s()
+    name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
+    print(f"{name}, copying at {gb_per_s:.0f} GB/s", flush=True)
     results = []
-    all_met = True
     for case in CASES:
         if wanted(case.name):
             results.append(measure(options, case, timer, gb_per_s))
@@ -168,6 +172,7 @@ def main() -> int:
             "copy_gb_per_s": gb_per_s,
             "cases": list(map(asdict, results)),
             "commands_ms": commands,
+            "folders_files_per_s": folders,
         }
         options.json.write_text(json.dumps(figures, indent=1) + "\n")
     return 0 if all_met else 1

@@ -1,0 +1,140 @@
+"""Folders of JPEGs on a RAM disk, JPEG in and out. gpuproc is timed as a whole process."""
+
+import argparse
+import functools
+import multiprocessing
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import nvjpeg
+import photographs
+from case import Array
+from photographs import Album
+
+RAM_DISK = "/dev/shm"
+RUNS = 3
+CHECKED = 12
+LARGE = Album(8000, 4032, 3024, 1_850_000)
+SMALL = Album(100_000, 500, 375, 52_000)
+
+# How many files a peer is timed on, and how many the decoder takes at once.
+PEER_FILES = {LARGE: 256, SMALL: 16000}
+BATCH = {LARGE: 28, SMALL: 224}
+BATCHES = 40
+
+
+@dataclass(frozen=True)
+class Folder:
+    name: str
+    album: Album
+    count: int
+    arguments: str
+    opencv: Callable[[Array], Array]
+    # The rate must be `target` times that of `judge`.
+    judge: str
+    target: float
+
+
+def shrink(size: tuple[int, int], image: Array) -> Array:
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def blur(image: Array) -> Array:
+    return cv2.GaussianBlur(image, (33, 33), 4, borderType=cv2.BORDER_REPLICATE)
+
+
+THUMBNAIL = functools.partial(shrink, (1024, 768))
+SQUARE = functools.partial(shrink, (224, 224))
+CASES = [
+    Folder("folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8),
+    Folder("folder-blur", LARGE, 2000, "convolve --kernel gaussian:4", blur, "OpenCV", 6),
+    Folder("folder-blur-fast", LARGE, 2000, "convolve --kernel gaussian:4 --fast", blur, "OpenCV", 20),
+    Folder("folder-dataset", SMALL, 100_000, "resize --size 224x224", SQUARE, "OpenCV", 4),
+]
+
+
+def opencv_one(work: Callable[[Array], Array], out: Path, file: Path) -> None:
+    cv2.imwrite(str(out / file.name), work(np.asarray(cv2.imread(str(file)))), photographs.QUALITY)
+
+
+def opencv_rate(case: Folder, files: list[Path], out: Path, threads: int) -> float:
+    """A process for each core, with start-up and a warm-up left out."""
+    out.mkdir(exist_ok=True)
+    one = functools.partial(opencv_one, case.opencv, out)
+    with multiprocessing.get_context("spawn").Pool(threads, cv2.setNumThreads, (1,)) as pool:
+        pool.map(one, files[-2 * threads :], 1)
+        start = time.perf_counter()
+        pool.map(one, files, max(len(files) // threads // 16, 1))
+        return len(files) / (time.perf_counter() - start)
+
+
+def decode_alone(case: Folder, files: list[Path]) -> float:
+    """In a process of its own, so that no context is left to ease gpuproc's start."""
+    batch = BATCH[case.album]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(nvjpeg.decode_rate, (files[: batch * BATCHES], case.album, batch))
+
+
+def check(command: list[str], files: list[Path], root: Path) -> None:
+    """Ours are near OpenCV's, and if they are exact, they are the CPU's."""
+    for file in files[:CHECKED]:
+        ours, theirs = (cv2.imread(str(root / side / file.name)) for side in ("out", "peer"))
+        assert cv2.PSNR(np.asarray(ours), np.asarray(theirs)) > 30, file
+        if "--fast" not in command:
+            golden = subprocess.check_output([*command, "--device=cpu", file, "-o-"])
+            assert (root / "out" / file.name).read_bytes() == golden, file
+
+
+def measure(options: argparse.Namespace, case: Folder, files: list[Path], root: Path) -> dict[str, float]:
+    """Files a second."""
+    (root / "list").write_text("\n".join(map(str, files)))
+    whole = len(files) == case.album.count
+    inputs = [str(files[0].parent)] if whole else ["--files-from", str(root / "list")]
+    command = [options.gpuproc, *case.arguments.split(), f"--threads={options.threads}"]
+    seconds = []
+    for _ in range(RUNS):
+        shutil.rmtree(root / "out", ignore_errors=True)
+        start = time.perf_counter()
+        subprocess.check_call([*command, "--device=auto", *inputs, "-o", root / "out"])
+        seconds.append(time.perf_counter() - start)
+    assert len(list((root / "out").iterdir())) == len(files)
+    rates = {
+        "gpuproc": len(files) / statistics.median(seconds),
+        "OpenCV": opencv_rate(case, files[: PEER_FILES[case.album]], root / "peer", options.threads),
+        "decode alone": decode_alone(case, files),
+    }
+    check(command, files, root)
+    size = statistics.mean(file.stat().st_size for file in files) / 1000
+    runs = ", ".join(f"{s:.2f}" for s in seconds)
+    print(f"{case.name}: {len(files)} files of {size:.0f} KB in {runs} s")
+    return rates
+
+
+def show(case: Folder, rates: dict[str, float]) -> bool:
+    for name, rate in rates.items():
+        print(f"  {name} {rate:.0f} files/s: gpuproc is {rates['gpuproc'] / rate:.2f}x as fast")
+    met = rates["gpuproc"] >= case.target * rates[case.judge]
+    print(f"  target >= {case.target}x {case.judge}: {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def run(options: argparse.Namespace, cases: list[Folder]) -> tuple[dict[str, dict[str, float]], bool]:
+    """Returns each case's rates, and whether all met their targets."""
+    figures = {}
+    all_met = True
+    for album in dict.fromkeys(case.album for case in cases):
+        with tempfile.TemporaryDirectory(dir=RAM_DISK) as name:
+            files = photographs.make(Path(name) / "in", album, options.photographs, options.threads)
+            for case in cases:
+                if case.album == album:
+                    figures[case.name] = measure(options, case, files[: case.count], Path(name))
+                    all_met &= show(case, figures[case.name])
+    return figures, all_met

@@ -1,0 +1,58 @@
+"""Folders of distinct JPEGs, cut from a few real photographs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from case import Array
+
+QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 90]
+SHIFTS = 128  # each file is cut at another of SHIFTS x SHIFTS places
+
+
+@dataclass(frozen=True)
+class Album:
+    count: int
+    width: int
+    height: int
+    file_bytes: int
+
+
+def cut(canvas: Array, album: Album, place: int) -> bytes:
+    y, x = divmod(place, SHIFTS)
+    picture = canvas[y : y + album.height, x : x + album.width]
+    return cv2.imencode(".jpg", picture, QUALITY)[1].tobytes()
+
+
+def make_canvas(source: Path, album: Album) -> Array:
+    """With as much grain as brings its files to the album's size, which sets the decoders' work."""
+    size = (album.width + SHIFTS, album.height + SHIFTS)
+    smooth = cv2.resize(np.asarray(cv2.imread(str(source))), size, interpolation=cv2.INTER_AREA)
+    grain = np.random.default_rng(1).standard_normal(smooth.shape[:2], np.float32)
+    grain = cv2.merge([grain] * 3)
+    low, high = 0.0, 16.0
+    for _ in range(7):
+        amount = (low + high) / 2
+        canvas = cv2.addWeighted(smooth, 1, grain, amount, 0, dtype=cv2.CV_8U)
+        low, high = (amount, high) if len(cut(canvas, album, 0)) < album.file_bytes else (low, amount)
+    return canvas
+
+
+def make(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:
+    originals = sorted(sources.glob("*.jpg"))
+    if len(originals) * SHIFTS**2 < album.count:
+        raise SystemExit(f"too few photographs in {sources}; install mate-backgrounds")
+    folder.mkdir()
+    files = [folder / f"{i:06}.jpg" for i in range(album.count)]
+
+    def write(first: int) -> None:
+        for i in range(first, album.count, threads):
+            place, which = divmod(i, len(canvases))
+            files[i].write_bytes(cut(canvases[which], album, place))
+
+    with ThreadPoolExecutor(threads) as pool:
+        canvases = list(pool.map(lambda source: make_canvas(source, album), originals))
+        list(pool.map(write, range(threads)))
+    return files

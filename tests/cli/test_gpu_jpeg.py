@@ -1,0 +1,172 @@
+"""JPEGs through a GPU's decoder: libjpeg-turbo's pixels, and its verdict on damage."""
+
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from pictures import contents, fill, jpeg, noise, saved, turned
+from PIL import Image, ImageOps
+
+HARDWARE = "--jpeg-decoder hardware --report report.json"
+PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
+
+
+def by_hardware(gpu):
+    return {Path(file["input"]).name for file in gpu.report()["files"] if file["hardware_decoded"]}
+
+
+def check_pixels(gpu, files, options="", mode=None):
+    """Against Pillow. Returns the names that the hardware took."""
+    fill(gpu.folder / "in", files)
+    gpu(f"resize in --scale 1 --format npy -o out/ {HARDWARE} {options}")
+    for name, content in files.items():
+        image = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+        result = np.load((gpu.folder / "out" / name).with_suffix(".npy"))
+        assert_array_equal(result, image.convert(mode or image.mode), name)
+    return by_hardware(gpu)
+
+
+def check_like_cpu(gpu, command, status=0):
+    ours = gpu(f"{command} -o out/ {HARDWARE}", status=status)
+    theirs = gpu(f"{command} -o cpu/ --device cpu", status=status)
+    assert ours.stderr == theirs.stderr
+    made, expected = contents(gpu.folder / "out"), contents(gpu.folder / "cpu")
+    assert made.keys() == expected.keys()
+    assert [name for name in made if made[name] != expected[name]] == []
+    return made
+
+
+def test_every_sampling_at_tiny_and_odd_sizes(gpu, rng):
+    sides = [1, 2, 3, 4, 5, 6, 8, 9, 15, 16, 17, 33]
+    sizes = [(w, h) for w in sides for h in sides] + [(501, 375), (2049, 3), (3, 2049)]
+    files = {
+        f"{kind}-{w}x{h}.jpg": jpeg(noise(rng, w, h, 1 if kind == "grey" else 3), sampling)
+        for kind, sampling in [("grey", "420"), *((s, s) for s in ("420", "422", "440", "444"))]
+        for w, h in sizes
+    }
+    assert check_pixels(gpu, files) == files.keys()
+
+
+def test_qualities_restarts_and_tables(gpu, rng, sample):
+    photo = np.asarray(Image.open(sample))
+    arrays = {"noise": noise(rng, 331, 203), "photo": photo, "flat": np.full_like(photo, 77)}
+    files = {
+        f"{name}-{quality}-{restart}-{optimize}.jpg": jpeg(array, "420", quality, restart, optimize)
+        for name, array in arrays.items()
+        for quality in (1, 50, 100)
+        for restart in (0, 1, 7, 60000)
+        for optimize in (False, True)
+    }
+    files["trailer.jpg"] = jpeg(photo) + rng.bytes(5000) + jpeg(photo)
+    files["three.jpg"] = saved(Image.open(sample), qtables=[[n] * 64 for n in (3, 9, 30)])
+    files["grey.jpg"] = jpeg(np.zeros((300, 301), np.uint8), optimize=True, restart=3)
+    assert check_pixels(gpu, files) == files.keys()
+
+
+@pytest.mark.parametrize(("channels", "mode"), [("grey", "L"), ("rgb", "RGB"), ("rgba", "RGBA")])
+def test_orientations_and_channels(gpu, rng, channels, mode):
+    files = {
+        f"{orientation}-{count}.jpg": turned(Image.fromarray(noise(rng, 45, 27, count)), orientation)
+        for orientation in range(1, 9)
+        for count in (1, 3)
+    }
+    assert check_pixels(gpu, files, f"--channels {channels}", mode) == files.keys()
+
+
+def test_what_the_hardware_cannot_take_goes_to_libjpeg(gpu, rng, sample):
+    image = Image.open(sample)
+    files = {
+        "baseline.jpg": saved(image),
+        "progressive.jpg": saved(image, progressive=True),
+        "411.jpg": jpeg(np.asarray(image), "411"),
+        "coarse.jpg": saved(image, qtables=[[300] * 64]),
+        "wide.jpg": jpeg(noise(rng, 16385, 2)),
+        "no end.jpg": saved(image)[:-2] + b"\xff\xff\xd9",
+    }
+    assert check_pixels(gpu, files) == {"baseline.jpg"}
+
+
+def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample):
+    photo = np.asarray(Image.open(sample))
+    wholes = [jpeg(photo), jpeg(photo, "444", restart=5), jpeg(photo[..., 0]), jpeg(photo * 0)]
+    files = {}
+    for i, whole in enumerate(wholes):
+        files[f"{i}.jpg"] = whole
+        last_restart = max(whole.rfind(bytes([0xFF, 0xD0 + n])) for n in range(8))
+        cuts = [*rng.integers(700, len(whole) - 4, 20), len(whole) - 4, max(last_restart, 700)]
+        for cut in cuts:
+            files[f"{i}-{cut}.jpg"] = whole[:cut]
+            files[f"{i}-{cut}-ended.jpg"] = whole[:cut] + b"\xff\xd9"
+    fill(gpu.folder / "in", files)
+    made = check_like_cpu(gpu, "resize in --scale 0.5", status=3)
+    assert made.keys() == by_hardware(gpu) == {f"{i}.jpg" for i in range(len(wholes))}
+
+
+def test_damage_within_a_scan_gets_libjpegs_verdict(gpu, rng, sample):
+    photo = np.asarray(Image.open(sample))
+    files = {}
+    for restart in (0, 4):
+        whole = jpeg(photo, restart=restart)
+        for at in rng.integers(700, len(whole) - 1200, 15):
+            middles = {"hole": b"", "zeros": bytes(1024), "ones": b"\xff\0" * 512, "marker": b"\xff\xd3"}
+            for name, middle in middles.items():
+                files[f"{restart}-{at}-{name}.jpg"] = whole[:at] + middle + whole[at + 1024 :]
+    fill(gpu.folder / "in", files)
+    check_like_cpu(gpu, "resize in --scale 1 --format npy", status=3)
+    assert gpu.report()["totals"]["failed"] > len(files) / 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "resize --size 200x200 --fit inside",
+        "resize --size 64x64 --fit pad --format npy --dtype f16 --gain 1/255 --out-layout chw",
+        "warp --rotate 7 --then resize --scale 0.3 --then convolve --kernel sharpen --format png",
+    ],
+)
+def test_the_corpus_and_photographs_give_the_cpus_files(gpu, corpus, command):
+    folder = gpu.folder / "in"
+    for part in ("jpeg", "jpeg-orientation", "photos"):
+        shutil.copytree(corpus / part, folder / part)
+    for photograph in sorted(PHOTOGRAPHS.glob("*.jpg"))[:2]:
+        shutil.copy(photograph, folder)
+    made = check_like_cpu(gpu, f"{command} -r in")
+    assert len(made) > len(by_hardware(gpu)) > len(made) / 2
+
+
+def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
+    fill(gpu.folder / "in", {f"{i}.jpg": sample.read_bytes() for i in range(3)})
+    gpu(f"resize in --scale 0.5 --then convolve --kernel sharpen -o out/ {HARDWARE}")
+    report = gpu.report()
+    assert (report["exact"], report["device"]["kind"]) == (True, "cuda")
+    assert (report["totals"]["on_gpu"], report["totals"]["hardware_decoded"]) == (3, 3)
+    for file in report["files"]:
+        assert file["device"] == "cuda:0"
+        assert [op["op"] for op in file["ops"]] == ["resize", "convolve"]
+        times = [file[f"{stage}_ms"] for stage in ("read", "upload", "download", "write")]
+        assert min(times + [op["kernel_ms"] for op in file["ops"]]) > 0
+
+
+def test_fast_encodes_on_the_gpu_and_keeps_the_profile(gpu, rng, sample):
+    image = Image.open(sample).resize((1401, 999))
+    profile = rng.bytes(70000)
+    fill(gpu.folder / "in", {f"{i}.jpg": saved(image, icc_profile=profile) for i in range(5)})
+    gpu("convolve in/0.jpg --kernel gaussian:1 --device cpu -o exact.npy")
+    gpu(f"convolve in --kernel gaussian:1 --fast -o out/ {HARDWARE}")
+    assert (gpu.report()["exact"], gpu.report()["totals"]["hardware_decoded"]) == (False, 5)
+    assert len(set(contents(gpu.folder / "out").values())) == 1
+    result = Image.open(gpu.folder / "out" / "0.jpg")
+    assert result.info["icc_profile"] == profile
+    assert np.abs(np.load(gpu.folder / "exact.npy").astype(int) - result).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("SIMULATED_DECODER=0", "no JPEG decoder"), ("SIMULATED_ERROR=1", "libjpeg's pixels")],
+)
+def test_a_decoder_that_is_missing_or_wrong_is_not_used(simulated, sample, setting, cause):
+    simulated.env.update([setting.split("=")])
+    assert cause in simulated.fails(4, f"resize --scale 1 -o out.png {HARDWARE}", sample)
