@@ -148,7 +148,7 @@ const gp_option gp_run_options[] = {
      parse_size, AT(max_memory)},
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
      AT(exact)},
-    {"fast", NULL, "Allow JPEG shortcuts that change samples slightly: reduced-scale decoding and GPU encoding", gp_parse_flag, AT(fast)},
+    {"fast", NULL, "Allow decoding a JPEG at a reduced scale before resize, which changes samples slightly", gp_parse_flag, AT(fast)},
     {"report", "FILE", "Write a JSON report with timings; - for standard output", gp_parse_text,
      AT(report)},
     {"repeat", "N", "Run each operation N times and report the median", gp_parse_int, AT(repeat),

@@ -1,12 +1,13 @@
-/* A GPU's JPEG codec. Its decoder gives the planes that libjpeg-turbo would, and `merge` makes of
- * them the pixels that libjpeg-turbo would. */
+/* A GPU's JPEG codec. `decode` gives the planes that libjpeg-turbo would, `merge` makes of them the pixels that it would,
+ * and `encode` makes of pixels the scan that it would. */
 #ifndef GP_KERNELS_JPEG_H
 #define GP_KERNELS_JPEG_H
 
 #include "kernels/backend.h"
 #include "kernels/math/huffman.h"
+#include "kernels/math/jpeg_encode.h"
 
-enum { GP_JPEG_MAX_SIDE = 16384, GP_JPEG_MAX_BYTES = 1 << 28, GP_JPEG_MAX_MERGE = 32 };
+enum { GP_JPEG_MAX_SIDE = 16384, GP_JPEG_MAX_BYTES = 1 << 28, GP_JPEG_MAX_RUN = 32 };
 
 /* A file of one sequential Huffman scan, grey or YCbCr, whose luma is coded by the first tables and
  * whose chroma by the second. */
@@ -24,12 +25,23 @@ typedef struct gp_jpeg {
     bool decoded;
 } gp_jpeg;
 
-/* An RGB image in the GPU's memory. */
+/* Grey or RGB, in the GPU's memory. */
 typedef struct gp_jpeg_picture {
     const uint8_t *pixels;
-    int width, height, quality;
-    bool halves_chroma;
+    gp_jpeg_frame frame;
+    int first_segment;
 } gp_jpeg_picture;
+
+typedef struct gp_jpeg_encoding {
+    gp_coding_tables tables[2];
+    gp_jpeg_picture pictures[GP_JPEG_MAX_RUN];
+    int count;
+
+    /* In the GPU's memory. A segment that does not fit in the room gets no bits. */
+    gp_segment *segments;
+    uint32_t *words_used, *words;
+    uint32_t room;
+} gp_jpeg_encoding;
 
 /* The first member of each engine's own struct. */
 typedef struct gp_jpeg_codec {
@@ -45,14 +57,11 @@ typedef struct gp_jpeg_engine {
      * its scan is not exactly the blocks that its header promises. */
     int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);
 
-    /* A run on any device of that GPU, for up to GP_JPEG_MAX_MERGE files. */
-    int (*merge)(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
-
-    /* For --fast, on any device of that GPU. Returns the size of the file that `out` then holds. */
-    int64_t (*encode)(gp_jpeg_codec *codec, gp_device *device, const gp_jpeg_picture *picture,
-                      gp_buffer *out, gp_error *err);
-
     void (*close)(gp_jpeg_codec *codec);
+
+    /* Runs on any device, of up to GP_JPEG_MAX_RUN pictures. */
+    int (*merge)(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
+    int (*encode)(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err);
 } gp_jpeg_engine;
 
 #endif

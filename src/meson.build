@@ -30,10 +30,10 @@ run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')
 run_dep = declare_dependency(
   link_with: static_library('run',
     files('run/chain.c', 'run/clashes.c', 'run/cost.c', 'run/crew.c', 'run/deliver.c',
-          'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/gather.c', 'run/gpu.c', 'run/ids.c',
-          'run/input.c', 'run/job.c', 'run/json.c', 'run/ledger.c', 'run/listing.c',
-          'run/operands.c', 'run/output.c', 'run/pieces.c', 'run/report.c', 'run/runner.c',
-          'run/sink.c', 'run/stack.c', 'run/strategy.c', 'run/stream.c', 'run/tray.c',
-          'run/trial.c', 'run/worker.c'),
+          'run/encoder.c', 'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/gather.c',
+          'run/gpu.c', 'run/ids.c', 'run/input.c', 'run/job.c', 'run/json.c', 'run/ledger.c',
+          'run/listing.c', 'run/operands.c', 'run/output.c', 'run/pieces.c', 'run/report.c',
+          'run/runner.c', 'run/sink.c', 'run/stack.c', 'run/strategy.c', 'run/stream.c',
+          'run/tray.c', 'run/trial.c', 'run/worker.c'),
     dependencies: run_deps),
   dependencies: run_deps)

@@ -240,7 +240,7 @@ bool gp_cuda_may_exist(void) {
 void gp_cuda_expect(bool decoder) {
     /* Each work queue makes the context slower to start and to end. But the decoder's units each
      * block one as they work, and with too few it runs at a third of its speed. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", decoder ? "16" : "2", 0);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", decoder ? "12" : "2", 0);
 }
 
 int gp_cuda_count(gp_error *err) {

@@ -1,21 +1,13 @@
-/* The JPEG engine, by nvJPEG. */
+/* The JPEG engine, and its hardware decoder by way of nvJPEG. */
 #include "kernels/cuda/jpeg_kernels.cuh"
 #include "kernels/cuda/nvjpeg.cuh"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 namespace {
 static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
 
 constexpr int MOST_AT_ONCE = 512; /* files in a call */
-constexpr int ENCODERS = 16;       /* each takes hundreds of megabytes */
-
-struct encoder {
-    pthread_mutex_t lock;
-    nvjpeg::encoder *state;
-    nvjpeg::settings *settings;
-};
 
 struct codec {
     gp_jpeg_codec base;
@@ -26,8 +18,6 @@ struct codec {
     cudaStream_t stream;  /* the decoder's */
     cudaEvent_t decoded;
     gp_buffer host_files, files; /* for the check */
-    encoder encoders[ENCODERS];
-    unsigned turn;
 };
 
 int check(int status, const char *doing, gp_error *err) {
@@ -49,13 +39,6 @@ int load(nvjpeg::library *api, gp_error *err) {
 
 void close_codec(gp_jpeg_codec *base) {
     codec *own = reinterpret_cast<codec *>(base);
-    for (encoder &each : own->encoders) {
-        if (each.state)
-            own->api.EncoderStateDestroy(each.state);
-        if (each.settings)
-            own->api.EncoderParamsDestroy(each.settings);
-        pthread_mutex_destroy(&each.lock);
-    }
     if (own->decoder)
         own->api.JpegStateDestroy(own->decoder);
     if (own->handle)
@@ -100,8 +83,6 @@ int open_codec(gp_device *device, gp_jpeg_codec **made, gp_error *err) {
     if (!own)
         return GP_FAIL_MEMORY(err);
     own->cuda = reinterpret_cast<gp_cuda *>(device);
-    for (encoder &each : own->encoders)
-        pthread_mutex_init(&each.lock, nullptr);
     if (load(&own->api, err) < 0 || start(own, err) < 0) {
         close_codec(&own->base);
         return GP_EDEVICE;
@@ -172,42 +153,6 @@ int decode(gp_jpeg_codec *base, gp_jpeg *const *files, int count, gp_error *err)
     return rc;
 }
 
-int64_t encode_with(const codec *own, encoder *with, cudaStream_t stream,
-                    const gp_jpeg_picture &picture, gp_buffer *out, gp_error *err) {
-    const nvjpeg::library &api = own->api;
-    const nvjpeg::image image = {{picture.pixels}, {(size_t)picture.width * 3}};
-    const int chroma = picture.halves_chroma ? nvjpeg::CHROMA_420 : nvjpeg::CHROMA_444;
-    size_t size = 0;
-    int status;
-    if ((!with->state && (status = api.EncoderStateCreate(own->handle, &with->state, stream))) ||
-        (!with->settings && (status = api.EncoderParamsCreate(own->handle, &with->settings, stream))) ||
-        (status = api.EncoderParamsSetQuality(with->settings, picture.quality, stream)) ||
-        (status = api.EncoderParamsSetSamplingFactors(with->settings, chroma, stream)) ||
-        (status = api.EncodeImage(own->handle, with->state, with->settings, &image, nvjpeg::INPUT_RGBI,
-                                  picture.width, picture.height, stream)) ||
-        (status = api.EncodeRetrieveBitstream(own->handle, with->state, nullptr, &size, stream)))
-        return check(status, "encoding", err);
-    int rc = gp_buffer_reserve(out, gp_buffer_roomy((int64_t)size), err);
-    if (rc == GP_OK)
-        rc = check(api.EncodeRetrieveBitstream(own->handle, with->state,
-                                               static_cast<unsigned char *>(out->data), &size, stream),
-                   "encoding", err);
-    if (rc == GP_OK)
-        rc = gp_cuda_check(cudaStreamSynchronize(stream), "encoding", err);
-    return rc < 0 ? rc : (int64_t)size;
-}
-
-int64_t encode(gp_jpeg_codec *base, gp_device *device, const gp_jpeg_picture *picture, gp_buffer *out,
-               gp_error *err) {
-    codec *own = reinterpret_cast<codec *>(base);
-    encoder *with = &own->encoders[__atomic_fetch_add(&own->turn, 1, __ATOMIC_RELAXED) % knob("GP_ENC", 3)];
-    pthread_mutex_lock(&with->lock);
-    const int64_t size =
-        encode_with(own, with, reinterpret_cast<gp_cuda *>(device)->stream, *picture, out, err);
-    pthread_mutex_unlock(&with->lock);
-    return size;
-}
-
 } // namespace
 
-const gp_jpeg_engine gp_jpeg_cuda = {open_codec, decode, gp_jpeg_merge, encode, close_codec};
+const gp_jpeg_engine gp_jpeg_cuda = {open_codec, decode, close_codec, gp_jpeg_merge, gp_jpeg_encode};

@@ -1,4 +1,4 @@
-/* Our own kernels around the JPEG decoder. */
+/* Our own kernels for JPEG. */
 #ifndef GP_KERNELS_CUDA_JPEG_KERNELS_CUH
 #define GP_KERNELS_CUDA_JPEG_KERNELS_CUH
 
@@ -10,5 +10,7 @@
 [[nodiscard]] int gp_jpeg_check_scans(const gp_cuda *cuda, gp_jpeg *files, int count, gp_error *err);
 
 [[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
+
+[[nodiscard]] int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err);
 
 #endif

@@ -12,12 +12,10 @@ constexpr int VERSION = CUDART_VERSION / 1000;
 /* Every function returns one of these, or another failure. */
 enum { SUCCESS = 0, OUT_OF_MEMORY = 5, NO_SUCH_HARDWARE = 7 };
 
-enum { BACKEND_HARDWARE = 3, OUTPUT_YUV = 1, INPUT_RGBI = 5, CHROMA_444 = 0, CHROMA_420 = 2 };
+enum { BACKEND_HARDWARE = 3, OUTPUT_YUV = 1 };
 
 struct handle;
 struct decoder;
-struct encoder;
-struct settings;
 
 struct image {
     const unsigned char *planes[4];
@@ -31,15 +29,7 @@ struct image {
     X(JpegStateCreate, handle *, decoder **) \
     X(JpegStateDestroy, decoder *) \
     X(DecodeBatchedInitialize, handle *, decoder *, int count, int threads, int output) \
-    X(DecodeBatched, handle *, decoder *, const unsigned char *const *, const size_t *, image *, cudaStream_t) \
-    X(EncoderStateCreate, handle *, encoder **, cudaStream_t) \
-    X(EncoderStateDestroy, encoder *) \
-    X(EncoderParamsCreate, handle *, settings **, cudaStream_t) \
-    X(EncoderParamsDestroy, settings *) \
-    X(EncoderParamsSetQuality, settings *, int, cudaStream_t) \
-    X(EncoderParamsSetSamplingFactors, settings *, int, cudaStream_t) \
-    X(EncodeImage, handle *, encoder *, settings *, const image *, int input, int width, int height, cudaStream_t) \
-    X(EncodeRetrieveBitstream, handle *, encoder *, unsigned char *, size_t *, cudaStream_t)
+    X(DecodeBatched, handle *, decoder *, const unsigned char *const *, const size_t *, image *, cudaStream_t)
 
 /* Each is exported with "nvjpeg" before its name. */
 struct library {

@@ -14,7 +14,6 @@ enum {
     GP_QUICK_BITS = 10,
     GP_MOST_STRETCHES = 1024,
     GP_LEAST_STRETCH = 256, /* bytes */
-    GP_BLOCK_END = 64,
     GP_MARKER_RESTART = 0xd0,
     GP_MARKER_END = 0xd9,
 };
@@ -79,7 +78,7 @@ GP_MATH void gp_scan_tabulate(gp_scan_tables *tables, int entry) {
 
 GP_MATH void gp_scan_set_blocks(gp_scan_tables *tables, const gp_jpeg_frame *frame) {
     tables->luma_blocks = frame->across * frame->down;
-    tables->blocks = tables->luma_blocks + frame->components - 1;
+    tables->blocks = gp_mcu_blocks(frame);
 }
 
 GP_MATH int gp_stretch_bytes(const gp_jpeg_scan *scan) {
@@ -163,10 +162,10 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
             continue;
         }
         reader.count -= length;
-        coefficient = !ac ? 1 : size || zeros == 15 ? coefficient + zeros + 1 : GP_BLOCK_END;
-        found.faulty |= !code || coefficient > GP_BLOCK_END ||
+        coefficient = !ac ? 1 : size || zeros == 15 ? coefficient + zeros + 1 : GP_BLOCK_SAMPLES;
+        found.faulty |= !code || coefficient > GP_BLOCK_SAMPLES ||
                         (ac ? size > 10 || (!size && zeros % 15) : size > 11 || zeros);
-        if (coefficient >= GP_BLOCK_END) {
+        if (coefficient >= GP_BLOCK_SAMPLES) {
             coefficient = 0;
             block = block + 1 == tables->blocks ? 0 : block + 1;
             found.tail++;
@@ -178,8 +177,6 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
 
 /* From stretches of which each began as the one before it ended. */
 GP_MATH bool gp_scan_is_whole(const gp_scan_tables *tables, const gp_jpeg_frame *frame, const gp_stretch *stretches) {
-    const int across = (frame->width + 8 * frame->across - 1) / (8 * frame->across);
-    const int down = (frame->height + 8 * frame->down - 1) / (8 * frame->down);
     const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
     const int count = gp_stretch_count(&tables->scan);
     int64_t restarts = 0;
@@ -193,7 +190,7 @@ GP_MATH bool gp_scan_is_whole(const gp_scan_tables *tables, const gp_jpeg_frame 
         restarts += own->restarts;
         if (own->marker)
             return own->marker == GP_MARKER_END && blocks > 0 && (!interval || blocks <= interval) &&
-                   restarts * interval + blocks == (int64_t)across * down * tables->blocks;
+                   restarts * interval + blocks == (int64_t)gp_mcu_count(frame) * tables->blocks;
     }
     return false;
 }

@@ -4,6 +4,17 @@
 
 #include "kernels/math/sample.h"
 
+#include <stddef.h>
+#include <stdlib.h>
+
+#ifdef __CUDA_ARCH__
+#define GP_UNROLL _Pragma("unroll")
+#else
+#define GP_UNROLL
+#endif
+
+enum { GP_BLOCK_SAMPLES = 64 };
+
 typedef struct gp_jpeg_frame {
     int width, height, components;
     int across, down; /* luma samples to each of chroma: 1 or 2 */
@@ -12,6 +23,19 @@ typedef struct gp_jpeg_frame {
 typedef struct gp_plane {
     int offset, pitch, width, height;
 } gp_plane;
+
+/* An MCU is a block of each chroma, after the blocks of luma that cover the same pixels. */
+GP_MATH int gp_mcu_blocks(const gp_jpeg_frame *frame) {
+    return frame->across * frame->down + frame->components - 1;
+}
+
+GP_MATH int gp_mcus_across(const gp_jpeg_frame *frame) {
+    return (frame->width + 8 * frame->across - 1) / (8 * frame->across);
+}
+
+GP_MATH int gp_mcu_count(const gp_jpeg_frame *frame) {
+    return gp_mcus_across(frame) * ((frame->height + 8 * frame->down - 1) / (8 * frame->down));
+}
 
 /* The planes follow each other, so one more starts where they end. */
 GP_MATH gp_plane gp_jpeg_plane(const gp_jpeg_frame *frame, int component) {

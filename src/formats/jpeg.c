@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define EXIF_MARKER (JPEG_APP0 + 1)
+#define ICC_MARKER (JPEG_APP0 + 2)
 #define EXIF_PREFIX "Exif\0\0"
 
 enum { MOST_REDUCTION = 8 };
@@ -64,7 +65,7 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, source->bytes, source->size);
     jpeg_save_markers(codec, EXIF_MARKER, 0xffff);
-    jpeg_save_markers(codec, GP_JPEG_ICC_MARKER, 0xffff);
+    jpeg_save_markers(codec, ICC_MARKER, 0xffff);
     jpeg_read_header(codec, TRUE);
     if (codec->out_color_space == JCS_UNKNOWN)
         return GP_FAIL(err, GP_EDATA, "a JPEG with %d channels is not supported",

@@ -6,36 +6,72 @@
 
 #include <inttypes.h>
 
-enum { FULL_CHROMA_QUALITY = 91, ICC_CHUNK = 65519, MAX_ICC_BYTES = 255 * ICC_CHUNK };
+enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
 
-bool gp_jpeg_halves_chroma(int quality) {
-    return quality < FULL_CHROMA_QUALITY;
+gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
+    const int colours = (int)gp_desc_length(image, 'c') - image->alpha;
+    const int side = colours > 1 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
+    return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'), colours, side, side};
 }
 
-static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
-                   const gp_write_options *options) {
-    const gp_desc *desc = &tensor->desc;
-    const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = channels - desc->alpha;
+static void set_up(j_compress_ptr codec, int colours, int quality) {
     jpeg_create_compress(codec);
-    jpeg_stdio_dest(codec, file);
-    codec->image_width = (JDIMENSION)gp_desc_length(desc, 'w');
-    codec->image_height = (JDIMENSION)gp_desc_length(desc, 'h');
     codec->input_components = colours;
     codec->in_color_space = colours == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, options->quality, TRUE);
-    jpeg_component_info *luma = codec->comp_info;
-    if (options->chroma[0]) {
-        luma->h_samp_factor = options->chroma[0];
-        luma->v_samp_factor = options->chroma[1];
-    } else if (!gp_jpeg_halves_chroma(options->quality)) {
-        luma->h_samp_factor = luma->v_samp_factor = 1;
-    }
-    jpeg_start_compress(codec, TRUE);
-    if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
-        jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
+    jpeg_set_quality(codec, quality, TRUE);
+}
 
+static void put_bytes(j_compress_ptr codec, const uint8_t *bytes, const uint8_t *end) {
+    struct jpeg_destination_mgr *to = codec->dest;
+    while (bytes < end) {
+        const size_t count = (size_t)gp_min(end - bytes, (int64_t)to->free_in_buffer);
+        to->next_output_byte = mempcpy(to->next_output_byte, bytes, count);
+        bytes += count;
+        if ((to->free_in_buffer -= count) == 0)
+            to->empty_output_buffer(codec);
+    }
+}
+
+/* A zero follows 0xff, lest it be taken for a marker. */
+static uint8_t *stuff(uint8_t *to, uint8_t byte) {
+    to[0] = byte;
+    to[1] = 0;
+    return to + 1 + (byte == 0xff);
+}
+
+/* libjpeg writes the headers, and we join the segments' bits after them. */
+static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
+    jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
+    uint8_t chunk[CHUNK + 16];
+    uint8_t *end = chunk;
+    uint64_t bits = 0;
+    int count = 0;
+    for (const gp_segment *segment = coded->segments; segment < coded->segments + coded->count; segment++) {
+        const uint32_t *word = coded->words + segment->first_word;
+        for (int left = (int)segment->bits; left > 0; left -= 32) {
+            const int taken = left < 32 ? left : 32;
+            bits = bits << taken | *word++ >> (32 - taken);
+            for (count += taken; count >= 8; count -= 8)
+                end = stuff(end, (uint8_t)(bits >> (count - 8)));
+            if (end >= chunk + CHUNK) {
+                put_bytes(codec, chunk, end);
+                end = chunk;
+            }
+        }
+    }
+    if (count)
+        end = stuff(end, (uint8_t)(bits << (8 - count) | 0xffU >> count));
+    *end++ = 0xff;
+    *end++ = JPEG_EOI;
+    put_bytes(codec, chunk, end);
+    codec->dest->term_destination(codec);
+}
+
+static void put_pixels(j_compress_ptr codec, const gp_tensor *tensor, const gp_write_options *options) {
+    const gp_desc *desc = &tensor->desc;
+    const int channels = (int)gp_desc_length(desc, 'c');
+    const int colours = codec->input_components;
     JSAMPARRAY flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
                                                codec->image_width * (JDIMENSION)colours, 1);
     const uint8_t *under = options->background;
@@ -48,6 +84,24 @@ static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
         jpeg_write_scanlines(codec, desc->alpha ? flat : &row, 1);
     }
     jpeg_finish_compress(codec);
+}
+
+static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
+                   const gp_write_options *options) {
+    const gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
+    set_up(codec, frame.components, options->quality);
+    jpeg_stdio_dest(codec, file);
+    codec->image_width = (JDIMENSION)frame.width;
+    codec->image_height = (JDIMENSION)frame.height;
+    codec->comp_info->h_samp_factor = options->chroma[0] ? options->chroma[0] : frame.across;
+    codec->comp_info->v_samp_factor = options->chroma[1] ? options->chroma[1] : frame.down;
+    jpeg_start_compress(codec, TRUE);
+    if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
+        jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
+    if (options->coded)
+        put_coded(codec, options->coded);
+    else
+        put_pixels(codec, tensor, options);
 }
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
@@ -68,19 +122,42 @@ int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
     return GP_OK;
 }
 
-void gp_jpeg_write_coded(FILE *file, const uint8_t *bytes, size_t size, const gp_tensor *tensor) {
-    static const char name[] = "ICC_PROFILE";
-    /* The profile follows the start marker, and the JFIF segment if there is one. */
-    const size_t head = 2 + (bytes[3] == JPEG_APP0 ? 2 + (size_t)(bytes[4] << 8 | bytes[5]) : 0);
-    fwrite(bytes, 1, head, file);
-    const int64_t icc_size = tensor->icc_size <= MAX_ICC_BYTES ? (int64_t)tensor->icc_size : 0;
-    const int chunks = (int)gp_ceil_div(icc_size, ICC_CHUNK);
-    for (int64_t i = 0; i < chunks; i++) {
-        const int length = (int)gp_min(icc_size - i * ICC_CHUNK, ICC_CHUNK);
-        const int stated = length + (int)sizeof name + 4;
-        fprintf(file, "\xff%c%c%c%s%c%c%c", GP_JPEG_ICC_MARKER, stated >> 8, stated & 0xff, name, 0,
-                (int)i + 1, chunks);
-        fwrite((const char *)tensor->icc + i * ICC_CHUNK, 1, (size_t)length, file);
+static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {
+    const uint8_t *symbol = from->huffval;
+    for (uint32_t length = 1, code = 0; length <= GP_CODE_BITS; length++, code *= 2) {
+        for (int i = 0; i < from->bits[length]; i++)
+            codes[*symbol++] = length << 16 | code++;
     }
-    fwrite(bytes + head, 1, size - head, file);
+}
+
+/* The scan zigzags along the diagonals. */
+static void set_places(uint8_t *places) {
+    uint8_t place = 0;
+    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
+        for (int i = 0; i <= diagonal; i++) {
+            const int row = diagonal % 2 ? i : diagonal - i;
+            if (row < DCTSIZE && diagonal - row < DCTSIZE)
+                places[row * DCTSIZE + diagonal - row] = place++;
+        }
+    }
+}
+
+int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) {
+    gp_jpeg_catcher caught;
+    struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
+    if (setjmp(caught.jump)) {
+        jpeg_destroy_compress(&codec);
+        return GP_EDATA;
+    }
+    set_up(&codec, 3, quality);
+    for (int i = 0; i < 2; i++) {
+        tables[i] = (gp_coding_tables){0};
+        for (int k = 0; k < DCTSIZE2; k++)
+            tables[i].steps[k] = (uint8_t)codec.quant_tbl_ptrs[i]->quantval[k];
+        set_places(tables[i].places);
+        tabulate(tables[i].dc, codec.dc_huff_tbl_ptrs[i]);
+        tabulate(tables[i].ac, codec.ac_huff_tbl_ptrs[i]);
+    }
+    jpeg_destroy_compress(&codec);
+    return GP_OK;
 }

@@ -1,8 +1,9 @@
 #include "src/run/cost.h"
 
 #include "kernels/convolve.h"
-#include "src/formats/jpeg.h"
-#include "src/run/deliver.h"
+#include "src/run/encoder.h"
+#include "src/run/chain.h"
+#include "src/run/input.h"
 
 #include <math.h>
 
@@ -26,6 +27,7 @@ static const double cores_in_a_gpu = 1500;
 static const double pageable_byte = 0.15;
 static const double pinned_byte = 0.03;
 static const double gpu_file = 150e3; /* launches and waits, where files go one at a time */
+static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double decoder_pixel = 0.075;
 static const double decoder_file = 37e3;
 
@@ -97,8 +99,8 @@ static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain
     if (input->format == &gp_format_jpeg && gp_jpeg_inspect(&source, &(gp_tensor){0}, &jpeg)) {
         const double pixels = (double)jpeg.frame.width * jpeg.frame.height;
         cost->decoder = fmax(pixels * decoder_pixel, decoder_file) / 1e6;
-        cost->feeding = (per_file + (double)source.size * plain_byte + download) / 1e6 +
-                        (gp_gpu_encodes(job, chain) ? 0 : cost->write);
+        cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 +
+                        cost->write * (gp_encoder_takes(&chain->out, chain->format) ? after_gpu_encoding : 1);
         if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
             cost->read = fmax(cost->read, pixels * jpeg.frame.components * jpeg_read / 2 / 1e6);
     }

@@ -30,7 +30,7 @@ static bool has_decoder(const gp_gpu *gpu) {
 
 /* Cores that the decoder leaves idle take files of their own, but some stay free for it. */
 static bool may_assist(const gp_crew *crew, const gp_gpu *gpu, int64_t left) {
-    const int most = gpu->decoder_state == GP_STARTING ? (int)gp_max(crew->size - knob("GP_SPARE", 1), 1) : crew->size * knob("GP_ASSIST", 8) / 16;
+    const int most = gpu->decoder_state == GP_STARTING ? (int)gp_max(crew->size - knob("GP_SPARE", 1), 1) : crew->strategy->gpu_ms < 0.2 ? knob("GP_ASSIST_S", 0) : crew->size * knob("GP_ASSIST", 8) / 16;
     return crew->assisting < most && gp_strategy_cpu_helps(crew->strategy, left);
 }
 
@@ -38,7 +38,7 @@ static errand choose(gp_crew *crew, gp_gpu *gpu) {
     const int64_t left = gp_ledger_left(crew->ledger);
     const bool decodes = has_decoder(gpu);
     /* A tray that waited for the decoder to start would hold up the ledger. */
-    const bool loads = left && decodes && (gpu->decoder_state == GP_READY || !gp_strategy_cpu_helps(crew->strategy, left));
+    const bool loads = left && decodes && (gpu->decoder_state == GP_READY || knob("GP_PRE", 0) || !gp_strategy_cpu_helps(crew->strategy, left));
     errand e = {NOTHING, NULL, NULL};
     if (loads && !crew->strays && (e.tray = gp_gpu_take_empty(gpu)))
         e.kind = LOAD;

@@ -1,16 +1,10 @@
 #include "src/run/deliver.h"
 
 #include "src/core/host.h"
-#include "src/formats/jpeg.h"
 
-enum {
-    ALIGNMENT = 256,
-    LEAST_ROOM = 4 << 20,
-    LEAST_ENCODED = 1 << 20, /* pixels; fewer are done sooner by a core */
-    MOST_ENCODED_SIDE = 16384, /* nvJPEG's sizes overflow a little beyond this squared */
-};
+enum { ALIGNMENT = 256, LEAST_ROOM = 4 << 20 };
 
-enum { BEFORE_MERGE, AFTER_MERGE, BEFORE_DOWNLOAD, AFTER_DOWNLOAD, FIRST_FILE_MARK };
+enum { BEFORE_MERGE, AFTER_MERGE, BEFORE_DOWNLOAD, AFTER_DOWNLOAD, AFTER_ENCODING, FIRST_FILE_MARK };
 
 _Static_assert(FIRST_FILE_MARK + GP_TRAY_FILES * (GP_MAX_LINKS + 1) <= GP_MARKS, "marks run out");
 
@@ -19,7 +13,7 @@ typedef struct queued {
     gp_task *task;
     gp_sink sink;
     int64_t offset; /* of its result in the output buffers */
-    bool encodes;
+    int picture;    /* in the encoder, or -1 */
     bool ran[GP_MAX_LINKS];
 } queued;
 
@@ -35,13 +29,6 @@ typedef struct delivery {
     gp_task *strays;
     gp_error err; /* the ordinary way will meet it again, if it matters */
 } delivery;
-
-bool gp_gpu_encodes(const gp_job *job, const gp_chain *chain) {
-    const int64_t width = gp_desc_length(&chain->out, 'w');
-    const int64_t height = gp_desc_length(&chain->out, 'h');
-    return job->fast && chain->format == &gp_format_jpeg && gp_desc_length(&chain->out, 'c') == 3 &&
-           gp_max(width, height) <= MOST_ENCODED_SIDE && width * height >= LEAST_ENCODED;
-}
 
 static int first_mark(const delivery *d, int index) {
     return d->timed ? FIRST_FILE_MARK + index * (GP_MAX_LINKS + 1) : -1;
@@ -64,31 +51,28 @@ static void add_times(const delivery *d, int index) {
     }
     result->read_ms += between(d->device, BEFORE_MERGE, AFTER_MERGE) / d->tray_files;
     result->download_ms = between(d->device, BEFORE_DOWNLOAD, AFTER_DOWNLOAD) / d->count;
-}
-
-static int64_t encode(delivery *d, const queued *file) {
-    const gp_desc *desc = &file->sink.tensor.desc;
-    const int quality = file->sink.options.quality;
-    const gp_jpeg_picture picture = {(uint8_t *)d->on_device->data + file->offset, (int)gp_desc_length(desc, 'w'),
-                                     (int)gp_desc_length(desc, 'h'), quality, gp_jpeg_halves_chroma(quality)};
-    return d->device->backend->jpeg->encode(d->worker->gpu->codec, d->device, &picture, &d->worker->coded, &d->err);
+    result->write_ms = between(d->device, AFTER_DOWNLOAD, AFTER_ENCODING) / d->count;
 }
 
 static void write_file(delivery *d, queued *file) {
     gp_file_result *result = &file->task->result;
     const double start = gp_host_now_ms();
-    const int64_t coded = file->encodes ? encode(d, file) : 0;
-    if (coded < 0) {
+    gp_jpeg_coded coded;
+    const char *samples = NULL;
+    if (file->picture < 0) {
+        samples = (char *)d->on_host->data + file->offset;
+    } else if (gp_encoder_result(&d->worker->encoder, file->picture, &coded)) {
+        file->sink.options.coded = &coded;
+    } else {
         gp_task_push(&d->strays, file->task);
         return;
     }
-    int rc = file->encodes ? gp_sink_put_jpeg(&file->sink, d->worker->coded.data, coded, &result->error)
-                           : gp_sink_put(&file->sink, (char *)d->on_host->data + file->offset,
-                                         gp_desc_count(&file->sink.tensor.desc), &result->error);
+    int rc = gp_sink_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
     rc = gp_sink_close(&file->sink, rc, &result->error);
-    result->write_ms = gp_host_now_ms() - start;
+    result->write_ms += gp_host_now_ms() - start;
     result->gpu = d->worker->gpu->ordinal;
     result->hardware_decoded = true;
+    result->gpu_encoded = file->picture >= 0;
     result->pieces = 1;
     gp_ledger_finish(d->worker->ledger, file->task, rc);
 }
@@ -101,6 +85,10 @@ static void flush(delivery *d) {
         rc = backend->queue_copy(d->device, d->on_host->data, d->on_device->data, d->to_download, &d->err);
     if (rc == GP_OK)
         rc = set_mark(d, AFTER_DOWNLOAD);
+    if (rc == GP_OK && d->worker->encoder.work.count)
+        rc = gp_encoder_run(&d->worker->encoder, d->device, &d->err);
+    if (rc == GP_OK)
+        rc = set_mark(d, AFTER_ENCODING);
     const bool done = backend->wait(d->device, &d->err) == GP_OK && rc == GP_OK;
     for (int i = 0; i < d->count; i++) {
         if (done && d->timed)
@@ -110,6 +98,7 @@ static void flush(delivery *d) {
         else
             gp_task_push(&d->strays, d->files[i].task);
     }
+    gp_encoder_clear(&d->worker->encoder);
     d->count = 0;
     d->used = d->to_download = 0;
 }
@@ -130,11 +119,13 @@ static int make_room(delivery *d, const gp_pieces *pieces) {
 static void note_queued(delivery *d, gp_task *task, const gp_chain *chain, const gp_tensor *image) {
     queued *file = &d->files[d->count++];
     *file = (queued){task, gp_worker_sink(d->worker, task, chain, image), d->used,
-                     .encodes = gp_gpu_encodes(d->worker->job, chain)};
+                     .picture = -1};
     for (int link = 0; link < chain->count; link++)
         file->ran[link] = chain->links[link].plan.count > 0;
     gp_chain_describe(chain, &task->result);
-    if (!file->encodes)
+    if (d->worker->gpu->encodes && gp_encoder_takes(&chain->out, chain->format))
+        file->picture = gp_encoder_add(&d->worker->encoder, (uint8_t *)d->on_device->data + d->used, &chain->out, chain->write_options.quality);
+    else
         d->to_download = d->used + gp_desc_bytes(&chain->out);
     d->used += gp_round_up(gp_desc_bytes(&chain->out), ALIGNMENT);
 }

@@ -8,7 +8,4 @@
 /* Finishes what tasks it can, and returns those that must go the ordinary way. */
 gp_task *gp_tray_deliver(gp_tray *tray, gp_worker *worker);
 
-/* Whether a GPU that has this chain's result also encodes it. */
-bool gp_gpu_encodes(const gp_job *job, const gp_chain *chain);
-
 #endif

@@ -97,7 +97,7 @@ static int open_decoder(gp_gpu *gpu) {
     if (rc < 0)
         return rc;
     TRACE("T %.1f codec\n", gp_host_now_ms()); //KNOB
-    if ((rc = gp_decoder_trial(gpu->device, codec, &gpu->why_not)) < 0)
+    if ((rc = gp_codec_trial(gpu->device, codec, &gpu->encodes, &gpu->why_not)) < 0)
         engine->close(codec);
     else
         gpu->codec = codec;
@@ -127,6 +127,7 @@ static void *run(void *opaque) {
     TRACE("T %.1f stopping\n", gp_host_now_ms()); //KNOB
     gp_gpu_free_trays(gpu);
     TRACE("T %.1f freed\n", gp_host_now_ms()); //KNOB
+    if (knob("GP_EXIT", 0)) return NULL; //KNOB
     if (gpu->codec)
         gpu->device->backend->jpeg->close(gpu->codec);
     if (opened)

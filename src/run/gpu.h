@@ -30,6 +30,7 @@ typedef struct gp_gpu {
     int most_trays;
     int64_t tray_bytes;
     gp_jpeg_codec *codec;
+    bool encodes;
     gp_error why_not;
 
     /* The monitor guards these. */

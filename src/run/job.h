@@ -64,7 +64,7 @@ typedef struct gp_file_result {
     gp_error error; /* why it failed or was skipped */
     bool exact;
     int gpu; /* that ran its operations, or -1 */
-    bool hardware_decoded;
+    bool hardware_decoded, gpu_encoded;
     int64_t row; /* in the stack, or -1 */
     double read_ms, upload_ms, kernel_ms, download_ms, write_ms;
     int64_t pieces;

@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONG_OUTPUT = 1 << 20, MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */ };
+enum { LONG_OUTPUT = 1 << 20, BUFFER_BYTES = 256 << 10, MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */ };
 
 #define TEMPORARY_START ".gpuproc-"
 #define TEMPORARY_END ".tmp"
@@ -127,8 +127,11 @@ static void discard(gp_output *output) {
 int gp_output_open(gp_output *output, const char *path, gp_error *err) {
     *output = (gp_output){0};
     const int fd = open_descriptor(output, path);
-    if (fd >= 0 && (output->file = fdopen(fd, "wb")))
+    if (fd >= 0 && (output->file = fdopen(fd, "wb"))) {
+        if ((output->buffer = malloc(BUFFER_BYTES))) /* codecs write a few kilobytes at a time */
+            setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
         return GP_OK;
+    }
     gp_error_set(err, "%s", strerror(errno));
     if (fd >= 0)
         close(fd);
@@ -158,10 +161,7 @@ int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_
     if ((double)bytes > room)
         return GP_FAIL(err, GP_EDATA, "it takes %.0f MB, but its disk has only %.0f MB free",
                        (double)bytes / 1e6, room / 1e6);
-    const int rc = gp_output_open(output, path, err);
-    if (rc == GP_OK && (output->buffer = malloc(LONG_OUTPUT / 4))) /* short rows take fewer calls */
-        setvbuf(output->file, output->buffer, _IOFBF, LONG_OUTPUT / 4);
-    return rc;
+    return gp_output_open(output, path, err);
 }
 
 int gp_output_flush(gp_output *output, int status, gp_error *err) {

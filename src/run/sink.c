@@ -1,6 +1,5 @@
 #include "src/run/sink.h"
 
-#include "src/formats/jpeg.h"
 #include "src/formats/raw.h"
 
 static int open_files(gp_sink *sink, gp_error *err) {
@@ -65,13 +64,6 @@ int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err
     return with_context(
         sink, (sink->format->write_header ? put_plain : put_encoded)(sink, samples, range, err),
         err);
-}
-
-int gp_sink_put_jpeg(gp_sink *sink, const void *bytes, int64_t size, gp_error *err) {
-    const int rc = open_files(sink, err);
-    if (rc == GP_OK)
-        gp_jpeg_write_coded(sink->output.file, bytes, (size_t)size, &sink->tensor);
-    return with_context(sink, rc, err);
 }
 
 int gp_sink_close(gp_sink *sink, int status, gp_error *err) {

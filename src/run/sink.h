@@ -22,9 +22,6 @@ typedef struct gp_sink {
 /* With the last samples the file is complete, but does not yet have its name. */
 int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err);
 
-/* In place of all the samples: a JPEG that a GPU made of them. */
-int gp_sink_put_jpeg(gp_sink *sink, const void *bytes, int64_t size, gp_error *err);
-
 /* As gp_output_close. */
 int gp_sink_close(gp_sink *sink, int status, gp_error *err);
 

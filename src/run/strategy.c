@@ -57,7 +57,7 @@ static bool counts(const gp_item *item, bool whole_job) {
 
 /* The whole job includes other shards, and what an earlier run has done. */
 static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads, bool whole_job) {
-    forecast f = {.exact = !job->fast};
+    forecast f = {.exact = !(job->fast && job->calls->op->allow_reduction)};
     for (size_t i = 0; i < listing->count; i++)
         f.files += counts(&listing->items[i], whole_job);
     gp_cost costs[SAMPLES];

@@ -5,7 +5,7 @@
 #include "kernels/jpeg.h"
 #include "src/run/ledger.h"
 
-enum { GP_TRAY_FILES = GP_JPEG_MAX_MERGE };
+enum { GP_TRAY_FILES = GP_JPEG_MAX_RUN };
 
 /* Start from a zeroed struct. Its buffers last from one load to the next. */
 typedef struct gp_tray {

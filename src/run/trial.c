@@ -1,34 +1,53 @@
 #include "src/run/trial.h"
 
-#include "src/formats/jpeg.h"
+#include "src/run/encoder.h"
 #include "src/run/tray.h"
 
 #include <stdlib.h>
 
-enum { WIDTH = 37, HEIGHT = 21, BYTES = WIDTH * HEIGHT * 3 };
+enum { WIDTH = 37, HEIGHT = 21, BYTES = WIDTH * HEIGHT * 3, FILE_ROOM = 4 * BYTES, QUALITY = 75 };
 
 static const struct {
     int channels, across, down;
 } kinds[] = {{3, 2, 2}, {3, 2, 1}, {3, 1, 2}, {3, 1, 1}, {1, 1, 1}};
+
+/* Into FILE_ROOM bytes. Returns the size, or 0 on failure. */
+static long write_picture(uint8_t *bytes, const gp_tensor *image, const gp_write_options *options) {
+    FILE *file = bytes ? fmemopen(bytes, FILE_ROOM, "w") : NULL;
+    if (!file)
+        return 0;
+    const long size = gp_jpeg_write(file, image, options, &(gp_error){0}) == GP_OK ? ftell(file) : 0;
+    fclose(file);
+    return size;
+}
 
 static int add_picture(gp_tray *tray, const gp_backend *backend, int kind, gp_error *err) {
     uint8_t noise[BYTES];
     for (uint32_t i = 0; i < BYTES; i++)
         noise[i] = (uint8_t)(i * i * 2654435761U >> 24);
     const gp_tensor image = {.desc = gp_desc_image(GP_U8, HEIGHT, WIDTH, kinds[kind].channels), .data = noise};
-    const gp_write_options options = {.quality = 75, .chroma = {kinds[kind].across, kinds[kind].down}};
-    const int64_t room = 4 * (int64_t)BYTES;
-    uint8_t *place = gp_tray_place(tray, backend, room);
-    FILE *file = place ? fmemopen(place, (size_t)room, "w") : NULL;
-    if (!file)
-        return GP_FAIL_MEMORY(err);
-    const int rc = gp_jpeg_write(file, &image, &options, err);
-    const long size = ftell(file);
-    fclose(file);
-    return rc < 0 || gp_tray_add(tray, size, 0) ? rc : GP_FAIL(err, GP_EDEVICE, "libjpeg wrote an unusual file");
+    const gp_write_options options = {.quality = QUALITY, .chroma = {kinds[kind].across, kinds[kind].down}};
+    const long size = write_picture(gp_tray_place(tray, backend, FILE_ROOM), &image, &options);
+    return size && gp_tray_add(tray, size, 0) ? GP_OK : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }
 
-static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
+static bool encodes_alike(gp_device *device, const uint8_t *pixels, const gp_tensor *same) {
+    gp_encoder encoder = {0};
+    gp_jpeg_coded coded;
+    uint8_t ours[FILE_ROOM];
+    uint8_t theirs[FILE_ROOM];
+    const long size = write_picture(theirs, same, &(gp_write_options){.quality = QUALITY});
+    const int picture = gp_encoder_add(&encoder, pixels, &same->desc, QUALITY);
+    const bool alike = size && gp_encoder_run(&encoder, device, &(gp_error){0}) == GP_OK &&
+                       gp_encoder_result(&encoder, picture, &coded) &&
+                       write_picture(ours, same, &(gp_write_options){.quality = QUALITY, .coded = &coded}) == size &&
+                       memcmp(ours, theirs, (size_t)size) == 0;
+    gp_encoder_free(&encoder, device->backend);
+    return alike;
+}
+
+/* `encodes` may be NULL. */
+static int compare(gp_device *device, const gp_jpeg *file, bool *encodes, gp_error *err) {
     uint8_t ours[BYTES];
     gp_buffer samples = {0};
     const gp_source source = {.bytes = file->bytes, .size = (size_t)file->scan.size, .samples = &samples};
@@ -39,11 +58,13 @@ static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
         rc = device->backend->wait(device, err);
     if (rc == GP_OK && (!file->decoded || memcmp(ours, theirs.data, (size_t)bytes) != 0))
         rc = GP_FAIL(err, GP_EDEVICE, "the JPEG decoder of the %s does not give libjpeg's pixels", device->name);
+    if (rc == GP_OK && encodes)
+        *encodes = encodes_alike(device, file->pixels, &theirs);
     gp_buffer_free(&samples);
     return rc;
 }
 
-int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
+int gp_codec_trial(gp_device *device, gp_jpeg_codec *codec, bool *encodes, gp_error *err) {
     gp_tray *tray = calloc(1, sizeof *tray);
     if (!tray)
         return GP_FAIL_MEMORY(err);
@@ -59,7 +80,7 @@ int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
         (rc = backend->jpeg->decode(codec, files, GP_COUNT(kinds), err)) == GP_OK)
         rc = gp_tray_merge(tray, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
-        rc = compare(device, files[i], err);
+        rc = compare(device, files[i], i == 0 ? encodes : NULL, err);
     backend->release(&pixels);
     gp_tray_free(tray, backend);
     free(tray);

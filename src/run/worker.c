@@ -115,8 +115,9 @@ void gp_worker_run(gp_worker *worker, gp_task *task) {
 }
 
 void gp_worker_rest(gp_worker *worker) {
+    if (worker->on_gpu.device)
+        gp_encoder_free(&worker->encoder, worker->on_gpu.device->backend);
     gp_runner_close(&worker->on_cpu);
     gp_runner_close(&worker->on_gpu);
     gp_input_free(&worker->input);
-    gp_buffer_free(&worker->coded);
 }

@@ -3,6 +3,7 @@
 #ifndef GP_RUN_WORKER_H
 #define GP_RUN_WORKER_H
 
+#include "src/run/encoder.h"
 #include "src/run/gpu.h"
 #include "src/run/runner.h"
 #include "src/run/strategy.h"
@@ -20,7 +21,7 @@ typedef struct gp_worker {
 
     gp_input input;
     gp_runner on_cpu, on_gpu;
-    gp_buffer coded; /* a JPEG that the GPU made */
+    gp_encoder encoder;
 } gp_worker;
 
 /* Finishes the task, or postpones it if it needs more than the worker's share of memory. */

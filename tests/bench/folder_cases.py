@@ -84,13 +84,13 @@ def decode_alone(case: Folder, files: list[Path]) -> float:
 
 
 def check(command: list[str], files: list[Path], root: Path) -> None:
-    """Ours are near OpenCV's, and if they are exact, they are the CPU's."""
+    """Ours are near OpenCV's, and are the CPU's."""
     for file in files[:CHECKED]:
         ours, theirs = (cv2.imread(str(root / side / file.name)) for side in ("out", "peer"))
         assert cv2.PSNR(np.asarray(ours), np.asarray(theirs)) > 30, file
-        if "--fast" not in command:
-            golden = subprocess.check_output([*command, "--device=cpu", file, "-o-"])
-            assert (root / "out" / file.name).read_bytes() == golden, file
+    for file in files[:: len(files) // CHECKED]:
+        golden = subprocess.check_output([*command, "--device=cpu", file, "-o-"])
+        assert (root / "out" / file.name).read_bytes() == golden, file
 
 
 def measure(options: argparse.Namespace, case: Folder, files: list[Path], root: Path) -> dict[str, float]:

@@ -139,7 +139,7 @@ def test_the_corpus_and_photographs_give_the_cpus_files(gpu, corpus, command):
 
 def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
     fill(gpu.folder / "in", {f"{i}.jpg": sample.read_bytes() for i in range(3)})
-    gpu(f"resize in --scale 0.5 --then convolve --kernel sharpen -o out/ {HARDWARE}")
+    gpu(f"resize in --scale 0.5 --then convolve --kernel sharpen --format png -o out/ {HARDWARE}")
     report = gpu.report()
     assert (report["exact"], report["device"]["kind"]) == (True, "cuda")
     assert (report["totals"]["on_gpu"], report["totals"]["hardware_decoded"]) == (3, 3)
@@ -150,17 +150,24 @@ def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
         assert min(times + [op["kernel_ms"] for op in file["ops"]]) > 0
 
 
-def test_fast_encodes_on_the_gpu_and_keeps_the_profile(gpu, rng, sample):
-    image = Image.open(sample).resize((1401, 999))
-    profile = rng.bytes(70000)
-    fill(gpu.folder / "in", {f"{i}.jpg": saved(image, icc_profile=profile) for i in range(5)})
-    gpu("convolve in/0.jpg --kernel gaussian:1 --device cpu -o exact.npy")
-    gpu(f"convolve in --kernel gaussian:1 --fast -o out/ {HARDWARE}")
-    assert (gpu.report()["exact"], gpu.report()["totals"]["hardware_decoded"]) == (False, 5)
-    assert len(set(contents(gpu.folder / "out").values())) == 1
-    result = Image.open(gpu.folder / "out" / "0.jpg")
-    assert result.info["icc_profile"] == profile
-    assert np.abs(np.load(gpu.folder / "exact.npy").astype(int) - result).mean() < 2
+@pytest.mark.parametrize("quality", [1, 60, 90, 91, 100])
+def test_the_gpu_encodes_libjpegs_bytes(gpu, rng, sample, quality):
+    sides = [1, 2, 7, 8, 9, 16, 17, 24, 26]
+    sizes = [(w, h) for w in sides for h in sides] + [(501, 203), (3001, 5)]
+    files = {f"{w}x{h}x{c}.jpg": jpeg(noise(rng, w, h, c), "444") for w, h in sizes for c in (1, 3)}
+    files["extremes.jpg"] = jpeg(noise(rng, 99, 99) // 128 * 255, "444", 100)
+    files["squares.jpg"] = jpeg(np.kron(noise(rng, 9, 9, 1) // 128 * 255, np.ones((8, 8), np.uint8)))
+    files["profile.jpg"] = saved(Image.open(sample), icc_profile=rng.bytes(70000))
+    fill(gpu.folder / "in", files)
+    check_like_cpu(gpu, f"resize in --scale 1 --quality {quality}")
+    assert all(file["gpu_encoded"] for file in gpu.report()["files"])
+
+
+def test_what_the_gpu_cannot_encode_goes_to_libjpeg(gpu, rng):
+    fill(gpu.folder / "in", {"a.jpg": jpeg(noise(rng, 830, 830), "444", 100)})
+    for options in ("--scale 1 --quality 100", "--size 16385x2", "--scale 0.1 --channels rgba"):
+        check_like_cpu(gpu, f"resize in {options}")
+        assert not gpu.report()["files"][0]["gpu_encoded"]
 
 
 @pytest.mark.parametrize(

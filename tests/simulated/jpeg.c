@@ -1,4 +1,4 @@
-/* libjpeg's planes stand in for the hardware's. The check of the scan and the making of pixels are the
+/* libjpeg's planes stand in for the hardware's. All the rest is the
  * GPU's own arithmetic. */
 #include "src/formats/jpeg.h"
 
@@ -90,22 +90,47 @@ static int merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *
     return GP_OK;
 }
 
-static int64_t encode(gp_jpeg_codec *codec, gp_device *device, const gp_jpeg_picture *picture, gp_buffer *out,
-                      gp_error *err) {
-    const gp_tensor image = {.desc = gp_desc_image(GP_U8, picture->height, picture->width, 3), .data = picture->pixels};
-    char *bytes;
-    size_t size;
-    FILE *file = open_memstream(&bytes, &size);
-    if (!file)
-        return GP_FAIL_MEMORY(err);
-    const int rc = gp_jpeg_write(file, &image, &(gp_write_options){.quality = picture->quality}, err);
-    fclose(file);
-    gp_buffer_free(out);
-    *out = (gp_buffer){bytes, (int64_t)size};
-    return rc < 0 ? rc : (int64_t)size;
+/* Returns the position after it. `dc` has each component's last. */
+static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encoding, const gp_jpeg_picture *picture,
+                   int mcu, int *dc) {
+    for (int block = 0; block < gp_mcu_blocks(&picture->frame); block++) {
+        const gp_block_place place = gp_place_block(&picture->frame, mcu, block);
+        const gp_coding_tables *tables = &encoding->tables[place.component > 0];
+        uint8_t samples[GP_BLOCK_SAMPLES];
+        for (int i = 0; i < GP_BLOCK_SAMPLES; i++)
+            samples[i] = (uint8_t)gp_block_sample(&picture->frame, picture->pixels, place, i);
+        gp_coefficients found = {.values = {(int16_t)dc[place.component]}};
+        if (!place.empty)
+            gp_transform_block(tables, samples, &found);
+        position = gp_put_block(words, position, tables, &found, found.values[0] - dc[place.component]);
+        dc[place.component] = found.values[0];
+    }
+    return position;
+}
+
+static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err) {
+    uint32_t used = 0;
+    for (const gp_jpeg_picture *picture = encoding->pictures; picture < encoding->pictures + encoding->count; picture++) {
+        const gp_jpeg_frame *frame = &picture->frame;
+        int dc[3] = {0};
+        for (int segment = 0, mcu = 0; segment < gp_segment_count(frame); segment++) {
+            uint32_t words[GP_SEGMENT_BLOCKS * GP_BLOCK_WORDS] = {0};
+            int bits = 0;
+            for (int i = 0; i < gp_segment_mcus(frame) && mcu < gp_mcu_count(frame); i++)
+                bits = put_mcu(words, bits, encoding, picture, mcu++, dc);
+            const uint32_t count = (uint32_t)gp_ceil_div(bits, 32);
+            const bool fits = used + count <= encoding->room;
+            if (fits)
+                memcpy(encoding->words + used, words, count * sizeof *words);
+            encoding->segments[picture->first_segment + segment] = (gp_segment){used, fits ? (uint32_t)bits : 0};
+            used += count;
+        }
+    }
+    *encoding->words_used = used;
+    return GP_OK;
 }
 
 static void close_codec(gp_jpeg_codec *codec) {
 }
 
-const gp_jpeg_engine simulated_jpeg = {open_codec, decode, merge, encode, close_codec};
+const gp_jpeg_engine simulated_jpeg = {open_codec, decode, close_codec, merge, encode};

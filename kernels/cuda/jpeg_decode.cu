@@ -1,3 +1,4 @@
+/* What the JPEG hardware leaves to us: checking scans, and making pixels of planes. */
 #include "kernels/cuda/jpeg_kernels.cuh"
 
 namespace {
@@ -48,7 +49,7 @@ struct merge_args {
         const uint8_t *planes;
         uint8_t *pixels;
         int channels;
-    } files[GP_JPEG_MAX_MERGE];
+    } files[GP_JPEG_MAX_RUN];
 };
 
 __global__ void merge_kernel(const __grid_constant__ merge_args args) {
@@ -73,8 +74,11 @@ __global__ void merge_kernel(const __grid_constant__ merge_args args) {
         out[0] = p[0] | p[1] << 8 | p[2] << 16 | p[3] << 24;
     } else if (file.channels == 3) {
         out[0] = p[0] | p[1] << 24;
-        out[1] = p[1] >> 8 | p[2] << 16;
-        out[2] = p[2] >> 16 | p[3] << 8;
+        const unsigned left = frame.width * frame.height - group * GROUP;
+        if (left > 1)
+            out[1] = p[1] >> 8 | p[2] << 16;
+        if (left > 2)
+            out[2] = p[2] >> 16 | p[3] << 8;
     } else {
         *reinterpret_cast<uint4 *>(out) = {p[0], p[1], p[2], p[3]};
     }
