@@ -79,6 +79,5 @@ int main(int argc, char **argv) {
         gp_error_set(&err, "cannot write to standard output: %s", strerror(errno));
         return gp_exit_failure(GP_EDATA, NULL, &err);
     }
-    if (getenv("GP_EXIT") && atoi(getenv("GP_EXIT")) == 2) _Exit(status); //KNOB
     return status;
 }

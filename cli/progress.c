@@ -35,9 +35,10 @@ void gp_progress_show(double done, int64_t all) {
     const long left = (long)(((double)all - done) / rate + 0.5);
     char files[96] = "";
     if (all > 1)
-        snprintf(files, sizeof files, "%" PRId64 "/%" PRId64 ", %.*f files/s, ", (int64_t)done, all, rate < 10, rate);
-    fprintf(stderr, "\r%3d%% [%-*.*s] %s%ld:%02ld left\033[K", (int)(share * 100), BAR, (int)(share * BAR),
-            "########################", files, left / 60, left % 60);
+        snprintf(files, sizeof files, "%" PRId64 "/%" PRId64 ", %.*f files/s, ", (int64_t)done, all,
+                 rate < 10, rate);
+    fprintf(stderr, "\r%3d%% [%-*.*s] %s%ld:%02ld left\033[K", (int)(share * 100), BAR,
+            (int)(share * BAR), "########################", files, left / 60, left % 60);
     fflush(stderr);
     line.shown = true;
     if (now.ms - line.newer.ms >= MEMORY_MS) {

@@ -60,12 +60,16 @@ static int check_combinations(const gp_job *job, gp_error *err) {
     if (job->drop_failed && !job->stack)
         return GP_FAIL(err, GP_EUSAGE, "--drop-failed needs --stack");
     if (job->skip_existing && job->in_place)
-        return GP_FAIL(err, GP_EUSAGE, "--skip-existing cannot tell which files --in-place has done");
-    if (job->jpeg_decoder == GP_DECODER_HARDWARE && (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
-        return GP_FAIL(err, GP_EUSAGE, "--jpeg-decoder hardware goes with neither --device cpu nor --repeat");
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--skip-existing cannot tell which files --in-place has done");
+    if (job->jpeg_decoder == GP_DECODER_HARDWARE &&
+        (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--jpeg-decoder hardware goes with neither --device cpu nor --repeat");
     for (int i = 0; job->files_from && i < job->input_count; i++) {
         if (strcmp(job->inputs[i], "-") == 0 && strcmp(job->files_from, "-") == 0)
-            return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both an input and the list of files");
+            return GP_FAIL(err, GP_EUSAGE,
+                           "standard input cannot be both an input and the list of files");
     }
     return GP_OK;
 }
@@ -97,7 +101,7 @@ static void on_file(const gp_file_result *result) {
         return;
     gp_progress_clear();
     gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
-                       &result->error);
+                   &result->error);
 }
 
 static void on_signal(int number) {

@@ -56,7 +56,8 @@ int gp_parse_raw(const gp_option *option, const char *text, void *field, gp_erro
 }
 
 static bool scan_ordinals(const char *text, gp_device_choice *choice) {
-    for (int64_t ordinal; choice->count < GP_MAX_GPUS && gp_scan_whole(&text, &ordinal) && ordinal <= INT32_MAX;) {
+    for (int64_t ordinal;
+         choice->count < GP_MAX_GPUS && gp_scan_whole(&text, &ordinal) && ordinal <= INT32_MAX;) {
         choice->ordinals[choice->count++] = (int)ordinal;
         if (*text != ',')
             return !*text;
@@ -74,15 +75,16 @@ static int parse_device(const gp_option *option, const char *text, void *field, 
         choice->kind = GP_DEVICE_CPU;
     else if (strcmp(text, "cuda") == 0)
         choice->count = 1;
-    else if (strcmp(text, "cuda:all") != 0 && !(strncmp(text, "cuda:", 5) == 0 && scan_ordinals(text + 5, choice)))
+    else if (strcmp(text, "cuda:all") != 0 &&
+             !(strncmp(text, "cuda:", 5) == 0 && scan_ordinals(text + 5, choice)))
         return GP_FAIL(err, GP_EUSAGE, "expected auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all");
     return GP_OK;
 }
 
 static int parse_shard(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_shard *shard = field;
-    if (!gp_scan_whole(&text, &shard->index) || *text++ != '/' || !gp_scan_whole(&text, &shard->count) || *text ||
-        shard->index >= shard->count)
+    if (!gp_scan_whole(&text, &shard->index) || *text++ != '/' ||
+        !gp_scan_whole(&text, &shard->count) || *text || shard->index >= shard->count)
         return GP_FAIL(err, GP_EUSAGE, "expected K/N with K from 0 to N - 1, such as 0/8");
     return GP_OK;
 }
@@ -111,13 +113,20 @@ const gp_option gp_run_options[] = {
     {"compression", "N", "From 0, none, to 9 (default: 3 for PNG, 1 for .nii.gz, 0 for MetaImage)",
      gp_parse_int, AT(write_options.compression), .low = 0, .high = 9},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
-    {"recursive", NULL, "Descend into folders, and mirror them in the output", gp_parse_flag, AT(recursive), .letter = 'r'},
-    {"files-from", "FILE", "Read the inputs' names from a file or -, split by newlines or NULs", gp_parse_text, AT(files_from)},
-    {"skip-existing", NULL, "Pass over inputs whose output exists, to resume a job", gp_parse_flag, AT(skip_existing)},
-    {"shard", "K/N", "Do only part K of N, from 0, by a hash of each relative path", parse_shard, AT(shard)},
-    {"stack", NULL, "Write all the results as one .npy with a new first axis", gp_parse_flag, AT(stack)},
-    {"drop-failed", NULL, "Write the stack even if files fail; the report gives each file's row", gp_parse_flag, AT(drop_failed)},
-    {"channels", "C", "Convert images to these channels on reading", parse_channels, AT(channels), .choices = channel_names},
+    {"recursive", NULL, "Descend into folders, and mirror them in the output", gp_parse_flag,
+     AT(recursive), .letter = 'r'},
+    {"files-from", "FILE", "Read the inputs' names from a file or -, split by newlines or NULs",
+     gp_parse_text, AT(files_from)},
+    {"skip-existing", NULL, "Pass over inputs whose output exists, to resume a job", gp_parse_flag,
+     AT(skip_existing)},
+    {"shard", "K/N", "Do only part K of N, from 0, by a hash of each relative path", parse_shard,
+     AT(shard)},
+    {"stack", NULL, "Write all the results as one .npy with a new first axis", gp_parse_flag,
+     AT(stack)},
+    {"drop-failed", NULL, "Write the stack even if files fail; the report gives each file's row",
+     gp_parse_flag, AT(drop_failed)},
+    {"channels", "C", "Convert images to these channels on reading", parse_channels, AT(channels),
+     .choices = channel_names},
     {"dtype", "T",
      "The output's sample type (default: the input's, but f32 for encode and residual)",
      gp_parse_choice, AT(dtype), .choices = gp_dtype_names},
@@ -137,9 +146,13 @@ const gp_option gp_run_options[] = {
      gp_parse_raw, AT(raw)},
     {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",
      gp_parse_in_format, AT(in_format)},
-    {"device", "D", "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever is done sooner)", parse_device,
-     AT(device)},
-    {"jpeg-decoder", "D", "Whether JPEGs go to the GPU's hardware (default auto: where that is done sooner)", gp_parse_choice, AT(jpeg_decoder), .choices = decoder_names},
+    {"device", "D",
+     "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever "
+     "is done sooner)",
+     parse_device, AT(device)},
+    {"jpeg-decoder", "D",
+     "Whether JPEGs go to the GPU's hardware (default auto: where that is done sooner)",
+     gp_parse_choice, AT(jpeg_decoder), .choices = decoder_names},
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,
      .high = 4096},
     {"max-memory", "SIZE",
@@ -148,7 +161,9 @@ const gp_option gp_run_options[] = {
      parse_size, AT(max_memory)},
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
      AT(exact)},
-    {"fast", NULL, "Allow decoding a JPEG at a reduced scale before resize, which changes samples slightly", gp_parse_flag, AT(fast)},
+    {"fast", NULL,
+     "Allow decoding a JPEG at a reduced scale before resize, which changes samples slightly",
+     gp_parse_flag, AT(fast)},
     {"report", "FILE", "Write a JSON report with timings; - for standard output", gp_parse_text,
      AT(report)},
     {"repeat", "N", "Run each operation N times and report the median", gp_parse_int, AT(repeat),

@@ -1,5 +1,5 @@
-/* A GPU's JPEG codec. `decode` gives the planes that libjpeg-turbo would, `merge` makes of them the pixels that it would,
- * and `encode` makes of pixels the scan that it would. */
+/* A GPU's JPEG codec. `decode` gives the planes that libjpeg-turbo would, `merge` makes of them the
+ * pixels that it would, and `encode` makes of pixels the scan that it would. */
 #ifndef GP_KERNELS_JPEG_H
 #define GP_KERNELS_JPEG_H
 
@@ -7,7 +7,13 @@
 #include "kernels/math/huffman.h"
 #include "kernels/math/jpeg_encode.h"
 
-enum { GP_JPEG_MAX_SIDE = 16384, GP_JPEG_MAX_BYTES = 1 << 28, GP_JPEG_MAX_RUN = 32 };
+enum {
+    GP_JPEG_MAX_SIDE = 16384,
+    GP_JPEG_MAX_BYTES = 1 << 28,
+    GP_JPEG_MAX_RUN = 32,
+    GP_JPEG_BATCH =
+        4, /* large files for each of a decoder's units; with fewer they idle at its end */
+};
 
 /* A file of one sequential Huffman scan, grey or YCbCr, whose luma is coded by the first tables and
  * whose chroma by the second. */
@@ -50,14 +56,13 @@ typedef struct gp_jpeg_codec {
 
 typedef struct gp_jpeg_engine {
     /* Takes about a second. Fails with GP_EDEVICE if the GPU or its library has no decoder. The
-     * device then serves `decode` alone. */
+     * device then serves `decode` alone. Work on that GPU meanwhile can hold this up for many
+     * seconds. The codec lasts as long as the process, whose end frees it sooner than we could. */
     int (*open)(gp_device *device, gp_jpeg_codec **codec, gp_error *err);
 
     /* Returns when the planes are there. A file is not `decoded` if the hardware refused it, or if
      * its scan is not exactly the blocks that its header promises. */
     int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);
-
-    void (*close)(gp_jpeg_codec *codec);
 
     /* Runs on any device, of up to GP_JPEG_MAX_RUN pictures. */
     int (*merge)(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);

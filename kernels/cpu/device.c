@@ -37,7 +37,8 @@ int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const 
     gp_cpu *cpu = (gp_cpu *)device;
     const int64_t rows = work->rows.end - work->rows.begin;
     const int64_t threads = gp_max(cpu->threads / (cpu->sharers ? gp_max(*cpu->sharers, 1) : 1), 1);
-    const int64_t bands = threads == 1 ? 1 : gp_ceil_div(threads * TASKS_PER_THREAD, split->columns);
+    const int64_t bands =
+        threads == 1 ? 1 : gp_ceil_div(threads * TASKS_PER_THREAD, split->columns);
     const int64_t min_rows = gp_max(split->min_rows, MIN_TASK_COST / split->row_cost);
     dispatch all = {.split = split,
                     .band_rows = gp_max(gp_ceil_div(rows, bands), min_rows),

@@ -160,17 +160,15 @@ static void close_device(gp_device *device) {
     free(cuda);
 }
 
-static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
-
 /* The devices on one GPU take turns at a few streams, which last as long as the process. More would
  * share work queues with the decoder, and each would wait for the other. The first device has its
  * stream to itself. */
 static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
     constexpr int most_gpus = 64;
-    const int shared = knob("GP_STREAMS", 3);
+    constexpr int shared = 3;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct {
-        cudaStream_t streams[1 + 32];
+        cudaStream_t streams[1 + shared];
         int turn;
     } gpus[most_gpus];
     if (cuda->ordinal >= most_gpus)
@@ -179,7 +177,7 @@ static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
     pthread_mutex_lock(&lock);
     cudaStream_t *stream = &gpu.streams[twin ? 1 + gpu.turn++ % shared : 0];
     const cudaError_t status =
-        *stream ? cudaSuccess : cudaStreamCreateWithPriority(stream, cudaStreamNonBlocking, twin ? knob("GP_PRIO", 0) : 0);
+        *stream ? cudaSuccess : cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
     cuda->stream = *stream;
     pthread_mutex_unlock(&lock);
     return status;
@@ -199,7 +197,8 @@ static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_err
     if (status == cudaSuccess)
         status = take_stream(cuda, twin);
     if (status == cudaSuccess) /* a thread that waits leaves its core to the others */
-        status = cudaEventCreateWithFlags(&cuda->done, cudaEventDisableTiming | (knob("GP_BLOCK", 3) & (twin ? 1 : 2) ? cudaEventBlockingSync : 0));
+        status =
+            cudaEventCreateWithFlags(&cuda->done, cudaEventDisableTiming | cudaEventBlockingSync);
     if (gp_cuda_check(status, "starting the GPU", err) < 0) {
         close_device(&cuda->base);
         return GP_EDEVICE;
@@ -288,7 +287,8 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     const int rc = gp_cuda_describe(ordinal, &info, err);
     if (rc < 0)
         return rc;
-    gp_cuda facts = {.base = {&backend}, .ordinal = ordinal, .multiprocessors = info.multiprocessors};
+    gp_cuda facts = {
+        .base = {&backend}, .ordinal = ordinal, .multiprocessors = info.multiprocessors};
     snprintf(facts.base.name, sizeof facts.base.name, "%s", info.name);
 
     cudaFuncAttributes attributes;

@@ -48,7 +48,8 @@ __device__ int sum_bits(workspace &shared, int bits, int *total) {
     return through - bits;
 }
 
-__global__ void __launch_bounds__(THREADS) encode_kernel(const __grid_constant__ gp_jpeg_encoding args) {
+__global__ void __launch_bounds__(THREADS)
+    encode_kernel(const __grid_constant__ gp_jpeg_encoding args) {
     __shared__ workspace shared;
     const gp_jpeg_picture picture = args.pictures[blockIdx.y];
     const gp_jpeg_frame &frame = picture.frame;
@@ -82,7 +83,8 @@ __global__ void __launch_bounds__(THREADS) encode_kernel(const __grid_constant__
     const bool codes = exists && own >= blocks;
     const int change = codes ? dc_change(shared, frame, own) : 0;
     int bits;
-    const int position = sum_bits(shared, codes ? gp_put_block(nullptr, 0, tables, &coefficients, change) : 0, &bits);
+    const int position = sum_bits(
+        shared, codes ? gp_put_block(nullptr, 0, tables, &coefficients, change) : 0, &bits);
     const int words = (bits + 31) / 32;
     for (int i = own; i < words; i += THREADS)
         shared.words[i] = 0;
@@ -108,7 +110,9 @@ int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error
     int64_t most = 0;
     for (int i = 0; i < encoding->count; i++)
         most = gp_max(most, gp_segment_count(&encoding->pictures[i].frame));
-    const int rc = gp_cuda_check(cudaMemsetAsync(encoding->words_used, 0, sizeof(uint32_t), cuda->stream),
-                                 "encoding", err);
-    return rc < 0 ? rc : gp_cuda_launch(cuda, encode_kernel, dim3((unsigned)most, encoding->count), THREADS, 0, *encoding, err);
+    const int rc = gp_cuda_check(
+        cudaMemsetAsync(encoding->words_used, 0, sizeof(uint32_t), cuda->stream), "encoding", err);
+    return rc < 0 ? rc
+                  : gp_cuda_launch(cuda, encode_kernel, dim3((unsigned)most, encoding->count),
+                                   THREADS, 0, *encoding, err);
 }

@@ -6,11 +6,14 @@
 
 #include "kernels/jpeg.h"
 
-/* Sets `decoded` in each of these files, which lie in device memory, by whether its scan is whole. */
-[[nodiscard]] int gp_jpeg_check_scans(const gp_cuda *cuda, gp_jpeg *files, int count, gp_error *err);
+/* Sets `decoded` in each of these files, which lie in device memory, by whether its scan is whole.
+ */
+[[nodiscard]] int gp_jpeg_check_scans(const gp_cuda *cuda, gp_jpeg *files, int count,
+                                      gp_error *err);
 
 [[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
 
-[[nodiscard]] int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err);
+[[nodiscard]] int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding,
+                                 gp_error *err);
 
 #endif

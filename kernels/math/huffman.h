@@ -32,7 +32,7 @@ typedef struct gp_jpeg_scan {
 /* What every walk of a scan reads. */
 typedef struct gp_scan_tables {
     gp_jpeg_scan scan;
-    int luma_blocks, blocks; /* in an MCU */
+    int luma_blocks, blocks;                  /* in an MCU */
     uint16_t quick[2][2][1 << GP_QUICK_BITS]; /* gp_huffman_find, by a code's first bits */
 } gp_scan_tables;
 
@@ -56,7 +56,8 @@ GP_MATH bool gp_huffman_is_valid(const gp_huffman_code *code) {
     return symbols <= (int)sizeof code->symbols && room > 0;
 }
 
-/* The code that these 16 bits start with, as length << 8 | symbol; 0 if none has up to `most` bits. */
+/* The code that these 16 bits start with, as length << 8 | symbol; 0 if none has up to `most` bits.
+ */
 GP_MATH int gp_huffman_find(const gp_huffman_code *code, int bits, int most) {
     for (int length = 1, first = 0, passed = 0; length <= most; length++) {
         const int count = code->counts[length - 1];
@@ -72,8 +73,9 @@ GP_MATH int gp_huffman_find(const gp_huffman_code *code, int bits, int most) {
 /* Fills one entry of each quick table. The scan must be in place. */
 GP_MATH void gp_scan_tabulate(gp_scan_tables *tables, int entry) {
     for (int i = 0; i < 4; i++)
-        tables->quick[i / 2][i % 2][entry] = (uint16_t)gp_huffman_find(
-            &tables->scan.codes[i / 2][i % 2], entry << (GP_CODE_BITS - GP_QUICK_BITS), GP_QUICK_BITS);
+        tables->quick[i / 2][i % 2][entry] =
+            (uint16_t)gp_huffman_find(&tables->scan.codes[i / 2][i % 2],
+                                      entry << (GP_CODE_BITS - GP_QUICK_BITS), GP_QUICK_BITS);
 }
 
 GP_MATH void gp_scan_set_blocks(gp_scan_tables *tables, const gp_jpeg_frame *frame) {
@@ -111,7 +113,8 @@ GP_MATH void gp_bits_refill(gp_bit_reader *reader) {
 }
 
 /* At the end of the bits before a marker. Returns whether the walk goes on. */
-GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tables, gp_bit_reader *reader) {
+GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tables,
+                                    gp_bit_reader *reader) {
     const uint8_t marker = reader->next + 1 < reader->size ? reader->bytes[reader->next + 1] : 0xff;
     if ((marker & ~7) != GP_MARKER_RESTART) {
         found->marker = marker;
@@ -131,11 +134,17 @@ GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tab
 }
 
 /* A stretch has the codes that start within it. The first begins in state 0. */
-GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index, int state) {
+GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index,
+                                   int state) {
     const gp_jpeg_scan *scan = &tables->scan;
     const int begin = scan->begin + index * gp_stretch_bytes(scan);
-    gp_bit_reader reader = {bytes, begin + (index > 0 && bytes[begin - 1] == 0xff),
-                            begin + gp_stretch_bytes(scan), scan->size, 0, 0, 0};
+    gp_bit_reader reader = {bytes,
+                            begin + (index > 0 && bytes[begin - 1] == 0xff),
+                            begin + gp_stretch_bytes(scan),
+                            scan->size,
+                            0,
+                            0,
+                            0};
     gp_stretch found = {0, 0, 0, 0, 0, 0, false};
     int block = state >> 8 & 0xff;
     int coefficient = state & 0xff;
@@ -176,20 +185,23 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
 }
 
 /* From stretches of which each began as the one before it ended. */
-GP_MATH bool gp_scan_is_whole(const gp_scan_tables *tables, const gp_jpeg_frame *frame, const gp_stretch *stretches) {
+GP_MATH bool gp_scan_is_whole(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
+                              const gp_stretch *stretches) {
     const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
     const int count = gp_stretch_count(&tables->scan);
     int64_t restarts = 0;
     int64_t blocks = 0; /* since the last */
     for (int i = 0; i < count; i++) {
         const gp_stretch *own = &stretches[i];
-        if (own->faulty || (own->restarts && (!interval || blocks + own->head != interval ||
-                                              own->first_restart != GP_MARKER_RESTART + restarts % 8)))
+        if (own->faulty ||
+            (own->restarts && (!interval || blocks + own->head != interval ||
+                               own->first_restart != GP_MARKER_RESTART + restarts % 8)))
             return false;
         blocks = own->restarts ? own->tail : blocks + own->tail;
         restarts += own->restarts;
         if (own->marker)
-            return own->marker == GP_MARKER_END && blocks > 0 && (!interval || blocks <= interval) &&
+            return own->marker == GP_MARKER_END && blocks > 0 &&
+                   (!interval || blocks <= interval) &&
                    restarts * interval + blocks == (int64_t)gp_mcu_count(frame) * tables->blocks;
     }
     return false;

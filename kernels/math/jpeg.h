@@ -61,7 +61,8 @@ GP_MATH int gp_jpeg_clamp(int value, int high) {
 
 /* Along a halved axis, three parts of the nearer sample and one of the farther. The rounding
  * alternates. Planes of one or two columns are only repeated. */
-GP_MATH int gp_jpeg_chroma(const gp_jpeg_frame *frame, const uint8_t *planes, gp_plane plane, int x, int y) {
+GP_MATH int gp_jpeg_chroma(const gp_jpeg_frame *frame, const uint8_t *planes, gp_plane plane, int x,
+                           int y) {
     const bool wide = frame->across == 2;
     const bool tall = frame->down == 2;
     const int column = wide ? x >> 1 : x;
@@ -73,9 +74,11 @@ GP_MATH int gp_jpeg_chroma(const gp_jpeg_frame *frame, const uint8_t *planes, gp
     if (!tall)
         return (3 * near[column] + near[other] + 1 + (x & 1)) >> 2;
     const uint8_t *far =
-        planes + (plane.offset + gp_jpeg_clamp(row + (y & 1 ? 1 : -1), plane.height - 1) * plane.pitch);
+        planes +
+        (plane.offset + gp_jpeg_clamp(row + (y & 1 ? 1 : -1), plane.height - 1) * plane.pitch);
     const int own = 3 * near[column] + far[column];
-    return wide ? (3 * own + 3 * near[other] + far[other] + 8 - (x & 1)) >> 4 : (own + 1 + (y & 1)) >> 2;
+    return wide ? (3 * own + 3 * near[other] + far[other] + 8 - (x & 1)) >> 4
+                : (own + 1 + (y & 1)) >> 2;
 }
 
 /* Rec. 601 in 16 bits, as Pillow has it. */
@@ -84,7 +87,8 @@ GP_MATH uint32_t gp_luma(uint32_t red, uint32_t green, uint32_t blue) {
 }
 
 /* Its channels, from the lowest byte up. */
-GP_MATH uint32_t gp_jpeg_pixel(const gp_jpeg_frame *frame, const uint8_t *planes, int channels, int x, int y) {
+GP_MATH uint32_t gp_jpeg_pixel(const gp_jpeg_frame *frame, const uint8_t *planes, int channels,
+                               int x, int y) {
     const uint32_t opaque = channels == 4 ? 0xff000000U : 0;
     const int luma = planes[y * gp_jpeg_plane(frame, 0).pitch + x];
     if (frame->components == 1)
@@ -92,7 +96,8 @@ GP_MATH uint32_t gp_jpeg_pixel(const gp_jpeg_frame *frame, const uint8_t *planes
     const int cb = gp_jpeg_chroma(frame, planes, gp_jpeg_plane(frame, 1), x, y) - 128;
     const int cr = gp_jpeg_chroma(frame, planes, gp_jpeg_plane(frame, 2), x, y) - 128;
     const uint32_t red = (uint32_t)gp_jpeg_clamp(luma + ((91881 * cr + 0x8000) >> 16), 255);
-    const uint32_t green = (uint32_t)gp_jpeg_clamp(luma + ((0x8000 - 22554 * cb - 46802 * cr) >> 16), 255);
+    const uint32_t green =
+        (uint32_t)gp_jpeg_clamp(luma + ((0x8000 - 22554 * cb - 46802 * cr) >> 16), 255);
     const uint32_t blue = (uint32_t)gp_jpeg_clamp(luma + ((116130 * cb + 0x8000) >> 16), 255);
     return channels == 1 ? gp_luma(red, green, blue) : red | green << 8 | blue << 16 | opaque;
 }

@@ -1,13 +1,14 @@
-/* From pixels to the bits of a JPEG's scan, by libjpeg-turbo's arithmetic, so that a GPU writes the file
- * that the CPU would. Compiles as C and as CUDA. */
+/* From pixels to the bits of a JPEG's scan, by libjpeg-turbo's arithmetic, so that a GPU writes the
+ * file that the CPU would. Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_JPEG_ENCODE_H
 #define GP_KERNELS_MATH_JPEG_ENCODE_H
 
 #include "kernels/math/jpeg.h"
 
 enum {
-    GP_SEGMENT_BLOCKS = 192, /* with an MCU before its own, for the DC that they are coded against */
-    GP_BLOCK_WORDS = 52,     /* the most that a block's bits take */
+    GP_SEGMENT_BLOCKS =
+        192,             /* with an MCU before its own, for the DC that they are coded against */
+    GP_BLOCK_WORDS = 52, /* the most that a block's bits take */
     GP_ZERO_RUN = 0xf0,
 };
 
@@ -46,7 +47,8 @@ GP_MATH int gp_segment_count(const gp_jpeg_frame *frame) {
 GP_MATH gp_block_place gp_place_block(const gp_jpeg_frame *frame, int mcu, int block) {
     const int side = frame->across;
     gp_block_place place = {block < side * side ? 0 : block - side * side + 1,
-                            mcu % gp_mcus_across(frame) * 8, mcu / gp_mcus_across(frame) * 8, false};
+                            mcu % gp_mcus_across(frame) * 8, mcu / gp_mcus_across(frame) * 8,
+                            false};
     if (place.component == 0) {
         place.x = place.x * side + block % 2 * 8;
         place.y = place.y * side + block / 2 * 8;
@@ -55,9 +57,11 @@ GP_MATH gp_block_place gp_place_block(const gp_jpeg_frame *frame, int mcu, int b
     return place;
 }
 
-GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, int component, int x, int y) {
+GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, int component, int x,
+                            int y) {
     const uint8_t *p = pixels + (ptrdiff_t)(gp_jpeg_clamp(y, frame->height - 1) * frame->width +
-                                            gp_jpeg_clamp(x, frame->width - 1)) * frame->components;
+                                            gp_jpeg_clamp(x, frame->width - 1)) *
+                                    frame->components;
     if (frame->components == 1)
         return p[0];
     if (component == 0)
@@ -68,7 +72,8 @@ GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, i
 }
 
 /* Beyond the right edge the pixels repeat, and beyond the bottom the samples. */
-GP_MATH int gp_block_sample(const gp_jpeg_frame *frame, const uint8_t *pixels, gp_block_place place, int index) {
+GP_MATH int gp_block_sample(const gp_jpeg_frame *frame, const uint8_t *pixels, gp_block_place place,
+                            int index) {
     const int x = place.x + index % 8;
     const int y = place.y + index / 8;
     if (place.component == 0 || frame->across == 1)
@@ -111,7 +116,8 @@ GP_MATH void gp_dct_line(int *line, ptrdiff_t stride, int shift) {
         line[i * stride] = (results[i] + (1 << (shift - 1))) >> shift;
 }
 
-GP_MATH void gp_transform_block(const gp_coding_tables *tables, const uint8_t *samples, gp_coefficients *out) {
+GP_MATH void gp_transform_block(const gp_coding_tables *tables, const uint8_t *samples,
+                                gp_coefficients *out) {
     int block[GP_BLOCK_SAMPLES];
     GP_UNROLL
     for (int i = 0; i < GP_BLOCK_SAMPLES; i++)
@@ -155,7 +161,8 @@ GP_MATH int gp_bit_length(uint64_t value) {
 }
 
 /* The code for `symbol` plus the value's size, and then the value. */
-GP_MATH int gp_put_value(uint32_t *words, int position, const uint32_t *codes, int symbol, int value) {
+GP_MATH int gp_put_value(uint32_t *words, int position, const uint32_t *codes, int symbol,
+                         int value) {
     const int size = gp_bit_length((uint32_t)abs(value));
     const uint32_t code = codes[symbol + size];
     const uint32_t digits = (uint32_t)(value - (value < 0)) & ((1U << size) - 1);
@@ -170,7 +177,8 @@ GP_MATH int gp_put_block(uint32_t *words, int position, const gp_coding_tables *
         const int place = gp_bit_length(left & -left) - 1;
         for (; place - next >= 16; next += 16)
             position = gp_put_value(words, position, tables->ac, GP_ZERO_RUN, 0);
-        position = gp_put_value(words, position, tables->ac, (place - next) << 4, block->values[place]);
+        position =
+            gp_put_value(words, position, tables->ac, (place - next) << 4, block->values[place]);
         next = place + 1;
     }
     return next < GP_BLOCK_SAMPLES ? gp_put_value(words, position, tables->ac, 0, 0) : position;

@@ -18,7 +18,8 @@ char *gp_path_beside(const char *file, const char *name) {
 
 char *gp_path_join(const char *folder, const char *name) {
     char *path;
-    return asprintf(&path, "%s%s%s", folder, *gp_path_name(folder) ? "/" : "", name) < 0 ? NULL : path;
+    return asprintf(&path, "%s%s%s", folder, *gp_path_name(folder) ? "/" : "", name) < 0 ? NULL
+                                                                                         : path;
 }
 
 char *gp_path_confine(const char *path) {

@@ -3,8 +3,10 @@
 #include "kernels/math/jpeg.h"
 #include "src/core/size.h"
 
-static inline __attribute__((always_inline)) void
-convert_whole(gp_dtype dtype, const gp_channel_change *change, void *out, const void *in, int64_t pixels) {
+static inline __attribute__((always_inline)) void convert_whole(gp_dtype dtype,
+                                                                const gp_channel_change *change,
+                                                                void *out, const void *in,
+                                                                int64_t pixels) {
     const uint32_t white = dtype == GP_U8 ? UINT8_MAX : UINT16_MAX;
     const int from = change->from;
     const int to = change->to;
@@ -14,7 +16,8 @@ convert_whole(gp_dtype dtype, const gp_channel_change *change, void *out, const 
     for (int64_t i = 0; i < pixels; i++) {
         uint32_t pixel[4] = {0};
         for (int c = 0; c < from; c++)
-            pixel[c] = dtype == GP_U8 ? ((const uint8_t *)in)[i * from + c] : ((const uint16_t *)in)[i * from + c];
+            pixel[c] = dtype == GP_U8 ? ((const uint8_t *)in)[i * from + c]
+                                      : ((const uint16_t *)in)[i * from + c];
         const uint32_t alpha = from % 2 ? white : pixel[from - 1];
         if (from < 3)
             pixel[1] = pixel[2] = pixel[0];
@@ -22,9 +25,10 @@ convert_whole(gp_dtype dtype, const gp_channel_change *change, void *out, const 
             pixel[0] = gp_luma(pixel[0], pixel[1], pixel[2]);
         pixel[3] = alpha;
         for (int c = 0; c < to; c++) {
-            const uint32_t value = to == 4 || alpha == white
-                                       ? pixel[c]
-                                       : (pixel[c] * alpha + under[c] * (white - alpha) + white / 2) / white;
+            const uint32_t value =
+                to == 4 || alpha == white
+                    ? pixel[c]
+                    : (pixel[c] * alpha + under[c] * (white - alpha) + white / 2) / white;
             if (dtype == GP_U8)
                 ((uint8_t *)out)[i * to + c] = (uint8_t)value;
             else
@@ -33,7 +37,8 @@ convert_whole(gp_dtype dtype, const gp_channel_change *change, void *out, const 
     }
 }
 
-static void convert_floats(const gp_channel_change *change, float *out, const float *in, int64_t pixels) {
+static void convert_floats(const gp_channel_change *change, float *out, const float *in,
+                           int64_t pixels) {
     const int from = change->from;
     for (int64_t i = 0; i < pixels; i++, in += from) {
         const float alpha = from % 2 ? 1.0F : in[from - 1];
@@ -47,7 +52,8 @@ static void convert_floats(const gp_channel_change *change, float *out, const fl
     }
 }
 
-void gp_channels_convert(const gp_channel_change *change, void *out, const void *in, int64_t pixels) {
+void gp_channels_convert(const gp_channel_change *change, void *out, const void *in,
+                         int64_t pixels) {
     if (change->dtype == GP_U8)
         convert_whole(GP_U8, change, out, in, pixels);
     else if (change->dtype == GP_U16)
@@ -58,7 +64,8 @@ void gp_channels_convert(const gp_channel_change *change, void *out, const void 
 
 void gp_channels_describe(gp_tensor *image, int channels) {
     const int64_t old = gp_desc_length(&image->desc, 'c');
-    image->desc = gp_desc_image(image->desc.dtype, image->desc.shape[0], image->desc.shape[1], channels);
+    image->desc =
+        gp_desc_image(image->desc.dtype, image->desc.shape[0], image->desc.shape[1], channels);
     for (int axis = 0; axis < 2; axis++)
         image->view.stride[axis] = image->view.stride[axis] / old * channels;
     image->view.stride[2] = channels > 1;

@@ -11,7 +11,8 @@ typedef struct gp_channel_change {
     double background[3]; /* for each colour of the result, where alpha is dropped */
 } gp_channel_change;
 
-void gp_channels_convert(const gp_channel_change *change, void *out, const void *in, int64_t pixels);
+void gp_channels_convert(const gp_channel_change *change, void *out, const void *in,
+                         int64_t pixels);
 
 /* Describes the image as it is with so many channels. Its data is the caller's to replace. */
 void gp_channels_describe(gp_tensor *image, int channels);

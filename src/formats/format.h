@@ -32,7 +32,8 @@ enum { GP_COMPRESSION_UNSET = -1 };
 typedef struct gp_write_options {
     int quality;
     int compression;
-    int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality */
+    int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality
+                    */
     const struct gp_jpeg_coded *coded; /* JPEG: stands in for the samples, or NULL */
     FILE *companion; /* for the samples, if the format keeps them in a second file */
     const char *companion_name;

@@ -46,7 +46,8 @@ static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_er
     if (most < 2)
         return GP_OK;
     gp_reduction *reduction = &tensor->reduction;
-    *reduction = (gp_reduction){MOST_REDUCTION, .full = {tensor->desc.shape[1], tensor->desc.shape[0]}};
+    *reduction =
+        (gp_reduction){MOST_REDUCTION, .full = {tensor->desc.shape[1], tensor->desc.shape[0]}};
     while (reduction->factor > most)
         reduction->factor /= 2;
     codec->scale_num = 1;
@@ -112,11 +113,12 @@ static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_
                       .frame = {(int)codec->image_width, (int)codec->image_height,
                                 codec->num_components, codec->comp_info->h_samp_factor,
                                 codec->comp_info->v_samp_factor}};
-    bool usual = (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
-                 !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
-                 codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
-                 source->size <= GP_JPEG_MAX_BYTES &&
-                 gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
+    bool usual =
+        (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
+        !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
+        codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
+        source->size <= GP_JPEG_MAX_BYTES &&
+        gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
     for (int c = 0; usual && c < codec->num_components; c++) {
         const int table = c > 0;
         usual = component_is_usual(codec, c) &&

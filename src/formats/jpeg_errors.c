@@ -13,9 +13,10 @@ static void on_error(j_common_ptr codec) {
 /* libjpeg only warns about lost pixels, and paints them grey. */
 static void on_message(j_common_ptr codec, int level) {
     const int code = codec->err->msg_code;
-    const bool lost = code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-                      code == JWRN_ARITH_BAD_CODE || code == JWRN_MUST_RESYNC ||
-                      (code == JWRN_JPEG_EOF && !((gp_jpeg_catcher *)codec->err)->end_may_be_missing);
+    const bool lost =
+        code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_ARITH_BAD_CODE ||
+        code == JWRN_MUST_RESYNC ||
+        (code == JWRN_JPEG_EOF && !((gp_jpeg_catcher *)codec->err)->end_may_be_missing);
     codec->err->num_warnings += level < 0;
     if (level < 0 && lost)
         on_error(codec);

@@ -11,7 +11,8 @@ enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
     const int colours = (int)gp_desc_length(image, 'c') - image->alpha;
     const int side = colours > 1 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
-    return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'), colours, side, side};
+    return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'),
+                           colours, side, side};
 }
 
 static void set_up(j_compress_ptr codec, int colours, int quality) {
@@ -47,7 +48,8 @@ static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
     uint8_t *end = chunk;
     uint64_t bits = 0;
     int count = 0;
-    for (const gp_segment *segment = coded->segments; segment < coded->segments + coded->count; segment++) {
+    for (const gp_segment *segment = coded->segments; segment < coded->segments + coded->count;
+         segment++) {
         const uint32_t *word = coded->words + segment->first_word;
         for (int left = (int)segment->bits; left > 0; left -= 32) {
             const int taken = left < 32 ? left : 32;
@@ -68,7 +70,8 @@ static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
     codec->dest->term_destination(codec);
 }
 
-static void put_pixels(j_compress_ptr codec, const gp_tensor *tensor, const gp_write_options *options) {
+static void put_pixels(j_compress_ptr codec, const gp_tensor *tensor,
+                       const gp_write_options *options) {
     const gp_desc *desc = &tensor->desc;
     const int channels = (int)gp_desc_length(desc, 'c');
     const int colours = codec->input_components;
@@ -105,7 +108,7 @@ static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
 }
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                      gp_error *err) {
+                  gp_error *err) {
     const int64_t side =
         gp_max(gp_desc_length(&tensor->desc, 'w'), gp_desc_length(&tensor->desc, 'h'));
     if (side > JPEG_MAX_DIMENSION)

@@ -49,7 +49,8 @@ int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, 
         return rc;
     const int size = gp_dtype_size(desc->dtype);
     const int64_t bytes = gp_desc_bytes(desc);
-    *tensor = (gp_tensor){.desc = *desc, .view = gp_view_dense(desc), .data = source->bytes + offset};
+    *tensor =
+        (gp_tensor){.desc = *desc, .view = gp_view_dense(desc), .data = source->bytes + offset};
     if (source->header_only || (!big_endian && offset % (size_t)size == 0))
         return GP_OK;
     if ((rc = gp_source_allocate(source, desc, tensor, err)) < 0)

@@ -12,8 +12,8 @@ typedef struct gp_request {
     gp_dtype dtype;        /* of the output */
     gp_numbers gain, bias; /* none, one, or one for each channel */
     gp_background background;
-    bool exact;   /* only methods under the same-bytes rule */
-    bool streams; /* the output need not be held whole */
+    bool exact;             /* only methods under the same-bytes rule */
+    bool streams;           /* the output need not be held whole */
     gp_reduction reduction; /* of the input; only as far as the operation allowed */
 } gp_request;
 

@@ -26,8 +26,12 @@ static int suit_vectors(const gp_job *job, const gp_format *format, gp_dtype *dt
 /* The conversion that the last operation ends with. */
 static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
                          gp_request *request, gp_error *err) {
-    *request = (gp_request){.dtype = gp_chain_dtype(job, in->dtype), .gain = job->gain, .bias = job->bias,
-        .background = job->background, .exact = job->exact, .streams = format->write_header != NULL};
+    *request = (gp_request){.dtype = gp_chain_dtype(job, in->dtype),
+                            .gain = job->gain,
+                            .bias = job->bias,
+                            .background = job->background,
+                            .exact = job->exact,
+                            .streams = format->write_header != NULL};
     if (format->holds_vectors)
         return suit_vectors(job, format, &request->dtype, err);
     const bool deep_image = in->image && in->dtype == GP_U16;
@@ -121,7 +125,8 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
 
 int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
                   gp_error *err) {
-    *chain = (gp_chain){.in = in->desc, .view = in->view, .reduction = in->reduction, .format = format};
+    *chain =
+        (gp_chain){.in = in->desc, .view = in->view, .reduction = in->reduction, .format = format};
     if (gp_desc_count(&in->desc) == 0)
         return GP_FAIL(err, GP_EDATA, "the shape %s has no samples",
                        gp_desc_shape_text(&in->desc).text);

@@ -91,7 +91,8 @@ static int check_id_outputs(const gp_listing *listing, const gp_job *job, gp_err
 static int check_folders(const identity *outputs, size_t count, gp_error *err) {
     for (size_t i = 0; i < count; i++) {
         const size_t length = strlen(outputs[i].path);
-        for (size_t j = i + 1; j < count && strncmp(outputs[i].path, outputs[j].path, length) == 0; j++) {
+        for (size_t j = i + 1; j < count && strncmp(outputs[i].path, outputs[j].path, length) == 0;
+             j++) {
             if (outputs[j].path[length] == '/')
                 return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
                                outputs[i].item->input, outputs[i].path, outputs[j].item->input);
@@ -138,8 +139,8 @@ static bool are_one_name(const char *a, const char *b) {
 }
 
 /* `own` is the item that the output is of, if it is one's. `inputs` are sorted. */
-static int check_output(const char *output, const gp_item *own, const identity *inputs, size_t count,
-                        const gp_job *job, gp_error *err) {
+static int check_output(const char *output, const gp_item *own, const identity *inputs,
+                        size_t count, const gp_job *job, gp_error *err) {
     const identity *victim = find_file(output, inputs, count);
     if (!victim)
         return GP_OK;
@@ -150,7 +151,8 @@ static int check_output(const char *output, const gp_item *own, const identity *
     /* Another item's input would be read before or after the change, by chance. */
     while (victim > inputs && compare_files(victim - 1, victim) == 0)
         victim--;
-    for (const identity *each = victim; own && each < inputs + count && compare_files(each, victim) == 0; each++) {
+    for (const identity *each = victim;
+         own && each < inputs + count && compare_files(each, victim) == 0; each++) {
         if (each->item != own && are_one_name(output, each->path))
             return GP_FAIL(err, GP_EUSAGE, "the output of %s would replace another input, %s",
                            own->input, each->path);
@@ -161,7 +163,8 @@ static int check_output(const char *output, const gp_item *own, const identity *
 static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
                         gp_error *err) {
     /* A first run of many files is spared a look at each. */
-    if (!gp_path_type(job->output) && !(job->report && gp_path_type(job->report)) && listing->several)
+    if (!gp_path_type(job->output) && !(job->report && gp_path_type(job->report)) &&
+        listing->several)
         return GP_OK;
     size_t count = 0;
     for (size_t i = 0; i < 2 * listing->count; i++) {
@@ -176,7 +179,9 @@ static int check_inputs(const gp_listing *listing, const gp_job *job, identity *
         return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->path);
     int rc = job->stack ? check_output(job->output, NULL, ids, count, job, err) : GP_OK;
     for (size_t i = 0; i < output_count(listing) && rc == GP_OK; i++)
-        rc = check_output(output_at(listing, i), i / 2 < listing->count ? &listing->items[i / 2] : NULL, ids, count, job, err);
+        rc = check_output(output_at(listing, i),
+                          i / 2 < listing->count ? &listing->items[i / 2] : NULL, ids, count, job,
+                          err);
     return rc;
 }
 

@@ -1,8 +1,8 @@
 #include "src/run/cost.h"
 
 #include "kernels/convolve.h"
-#include "src/run/encoder.h"
 #include "src/run/chain.h"
+#include "src/run/encoder.h"
 #include "src/run/input.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ static const double per_wave = 1.5;
 static const double per_projection_term = 0.3;
 static const double per_search_term = 0.035;
 static const double jpeg_read = 2;
-static const double jpeg_write = 1.2;
+static const double jpeg_write = 1.6;
 static const double packed_read = 5; /* PNG and the like */
 static const double packed_write = 20;
 static const double plain_byte = 0.5;
@@ -54,7 +54,8 @@ static double per_output(const gp_step *step) {
     case GP_STEP_WARP:
         return per_warp_tap * pow(step->warp.taps, step->warp.axes);
     case GP_STEP_WAVES:
-        return per_wave + (step->waves.projection ? per_projection_term * step->waves.width / 2 : 0);
+        return per_wave +
+               (step->waves.projection ? per_projection_term * step->waves.width / 2 : 0);
     case GP_STEP_RESIDUAL:
         return gp_step_finds_ids(step) ? per_search_term * (double)step->residual.book.count : 0;
     default:
@@ -66,7 +67,8 @@ static double kernels_ns(const gp_chain *chain) {
     double in = (double)gp_desc_count(&chain->in);
     double ns = 0;
     for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
-        for (const gp_step *step = link->plan.steps; step < link->plan.steps + link->plan.count; step++) {
+        for (const gp_step *step = link->plan.steps; step < link->plan.steps + link->plan.count;
+             step++) {
             const double out = (double)step->rows * (double)step->row_samples;
             ns += (in + out) * per_pass + out * per_output(step);
             in = out;
@@ -77,10 +79,13 @@ static double kernels_ns(const gp_chain *chain) {
 
 static double coding_ns(const gp_format *format, const gp_desc *desc, double jpeg, double packed) {
     const double bytes = (double)gp_desc_bytes(desc);
-    return per_file + bytes * (format == &gp_format_jpeg ? jpeg : format->read_header ? plain_byte : packed);
+    return per_file + bytes * (format == &gp_format_jpeg ? jpeg
+                               : format->read_header     ? plain_byte
+                                                         : packed);
 }
 
-static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain, const gp_job *job) {
+static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain,
+                     const gp_job *job) {
     const double in_bytes = (double)gp_desc_bytes(&chain->in);
     const double download = (double)gp_desc_bytes(&chain->out) * pinned_byte;
     const bool plain = input->format->read_header;
@@ -92,15 +97,17 @@ static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain
         .streams = plain && chain->format->write_header,
         .exact = gp_chain_is_exact(chain)};
     cost->gpu_kernels = cost->kernels / cores_in_a_gpu;
+    cost->write_after_gpu =
+        cost->write * (gp_encoder_takes(&chain->out, chain->format) ? after_gpu_encoding : 1);
 
     gp_buffer profile = {0};
-    const gp_source source = {.bytes = input->file.bytes, .size = input->file.loaded, .profile = &profile};
+    const gp_source source = {
+        .bytes = input->file.bytes, .size = input->file.loaded, .profile = &profile};
     gp_jpeg jpeg;
     if (input->format == &gp_format_jpeg && gp_jpeg_inspect(&source, &(gp_tensor){0}, &jpeg)) {
         const double pixels = (double)jpeg.frame.width * jpeg.frame.height;
         cost->decoder = fmax(pixels * decoder_pixel, decoder_file) / 1e6;
-        cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 +
-                        cost->write * (gp_encoder_takes(&chain->out, chain->format) ? after_gpu_encoding : 1);
+        cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 + cost->write_after_gpu;
         if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
             cost->read = fmax(cost->read, pixels * jpeg.frame.components * jpeg_read / 2 / 1e6);
     }
@@ -113,7 +120,8 @@ bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {
     gp_chain chain = {0};
     const bool known =
         !item->special && gp_input_open_item(&input, item, job, true, &err) == GP_OK &&
-        gp_chain_plan(&chain, job, &input.tensor, gp_item_format(item, input.format, job), &err) == GP_OK;
+        gp_chain_plan(&chain, job, &input.tensor, gp_item_format(item, input.format, job), &err) ==
+            GP_OK;
     if (known)
         estimate(cost, &input, &chain, job);
     gp_chain_free(&chain);

@@ -7,9 +7,10 @@
 /* In milliseconds. The first three are one core's. */
 typedef struct gp_cost {
     double read, kernels, write;
+    double write_after_gpu; /* one core's too, but the GPU may have encoded */
     double gpu_kernels;
-    double copies;    /* to a GPU and back */
-    bool streams;     /* reading and writing overlap the kernels */
+    double copies; /* to a GPU and back */
+    bool streams;  /* reading and writing overlap the kernels */
     bool exact;
 
     /* With a GPU's decoder: one core's time, and the decoder's. The second is 0 if it cannot take

@@ -3,7 +3,6 @@
 #include "src/run/deliver.h"
 
 #include <stdlib.h>
-static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
 
 enum {
     LEAST_SHARE = 64 << 20, /* bytes of memory for a worker */
@@ -28,17 +27,23 @@ static bool has_decoder(const gp_gpu *gpu) {
     return gpu && gpu->decodes && gpu->decoder_state != GP_UNAVAILABLE;
 }
 
-/* Cores that the decoder leaves idle take files of their own, but some stay free for it. */
-static bool may_assist(const gp_crew *crew, const gp_gpu *gpu, int64_t left) {
-    const int most = gpu->decoder_state == GP_STARTING ? (int)gp_max(crew->size - knob("GP_SPARE", 1), 1) : crew->strategy->gpu_ms < 0.2 ? knob("GP_ASSIST_S", 0) : crew->size * knob("GP_ASSIST", 8) / 16;
-    return crew->assisting < most && gp_strategy_cpu_helps(crew->strategy, left);
+/* Cores that the decoder leaves idle take files of their own. With small files none is idle: the
+ * decoder's own thread is then the limit, and busy neighbours slow it. */
+static bool may_assist(const gp_crew *crew, const gp_gpu *gpu) {
+    const int most = gpu->decoder_state == GP_STARTING ? (int)gp_max(crew->size - 1, 1)
+                     : crew->strategy->large_files     ? crew->size / 2
+                                                       : 0;
+    return crew->assisting < most;
 }
 
 static errand choose(gp_crew *crew, gp_gpu *gpu) {
     const int64_t left = gp_ledger_left(crew->ledger);
     const bool decodes = has_decoder(gpu);
-    /* A tray that waited for the decoder to start would hold up the ledger. */
-    const bool loads = left && decodes && (gpu->decoder_state == GP_READY || knob("GP_PRE", 0) || !gp_strategy_cpu_helps(crew->strategy, left));
+    const bool helps = gp_strategy_cpu_helps(crew->strategy, left);
+    /* Small files that waited for the decoder to start would hold up the ledger, and so the cores.
+     */
+    const bool loads = left && decodes &&
+                       (gpu->decoder_state == GP_READY || crew->strategy->large_files || !helps);
     errand e = {NOTHING, NULL, NULL};
     if (loads && !crew->strays && (e.tray = gp_gpu_take_empty(gpu)))
         e.kind = LOAD;
@@ -46,8 +51,9 @@ static errand choose(gp_crew *crew, gp_gpu *gpu) {
         e.kind = DELIVER;
     else if ((e.task = gp_task_pop(&crew->strays)))
         e.kind = RUN;
-    else if (left && (!decodes || may_assist(crew, gpu, left)) && (e.task = gp_ledger_claim(crew->ledger)))
-        e.kind = ASSIST;
+    else if (left && (!decodes || (helps && may_assist(crew, gpu))) &&
+             (e.task = gp_ledger_claim(crew->ledger)))
+        e.kind = decodes ? ASSIST : RUN;
     return e;
 }
 
@@ -56,7 +62,7 @@ static gp_task *perform(gp_worker *worker, errand e) {
     if (e.kind == DELIVER)
         return gp_tray_deliver(e.tray, worker);
     if (e.kind != LOAD) {
-        gp_worker_run(worker, e.task);
+        gp_worker_run(worker, e.task, e.kind == RUN);
         return NULL;
     }
     if (gp_worker_open_gpu(worker, &(gp_error){0}) == GP_OK)
@@ -98,7 +104,8 @@ static void *work(void *opaque) {
         while (strays)
             gp_task_push(&crew->strays, gp_task_pop(&strays));
         if (e.tray)
-            (e.kind == LOAD && e.tray->count ? gp_gpu_submit : gp_gpu_give_back)(worker->gpu, e.tray);
+            (e.kind == LOAD && e.tray->count ? gp_gpu_submit : gp_gpu_give_back)(worker->gpu,
+                                                                                 e.tray);
         pthread_cond_broadcast(&monitor->changed);
     }
     pthread_mutex_unlock(&monitor->lock);
@@ -108,8 +115,10 @@ static void *work(void *opaque) {
 }
 
 static gp_worker make_worker(gp_crew *crew, int index, int shares) {
-    return (gp_worker){crew->job, crew->strategy, crew->ledger,
-                       crew->gpu_count ? &crew->gpus[index % crew->gpu_count] : NULL, &crew->at_work, .shares = shares};
+    return (gp_worker){
+        crew->job,      crew->strategy,
+        crew->ledger,   crew->gpu_count ? &crew->gpus[index % crew->gpu_count] : NULL,
+        &crew->at_work, .shares = shares};
 }
 
 /* Until the job ends or a file must be done alone. It does nothing if out of memory. */
@@ -119,8 +128,11 @@ static void run_shift(gp_crew *crew, int size) {
         return;
     crew->size = size;
     for (int i = 0; i < size; i++) {
-        members[i] = (member){.crew = crew, .worker = make_worker(crew, i, size * (crew->strategy->hardware ? 2 : 1))};
-        members[i].started = i > 0 && pthread_create(&members[i].thread, NULL, work, &members[i]) == 0;
+        members[i] =
+            (member){.crew = crew,
+                     .worker = make_worker(crew, i, size * (crew->strategy->hardware ? 2 : 1))};
+        members[i].started =
+            i > 0 && pthread_create(&members[i].thread, NULL, work, &members[i]) == 0;
     }
     work(members);
     for (int i = 0; i < size; i++) {
@@ -153,13 +165,14 @@ void gp_crew_run(gp_crew *crew) {
             const int64_t before = ledger->claimed;
             run_shift(crew, size);
             /* Where files keep needing more than a share of memory, fewer workers are faster. */
-            const bool crowded = ledger->postponed && ledger->claimed - before < (int64_t)SHORT_SHIFT * size;
+            const bool crowded =
+                ledger->postponed && ledger->claimed - before < (int64_t)SHORT_SHIFT * size;
             size = (int)gp_clamp(crowded ? size / 2 : size * 2, 1, most);
         }
         gp_task *task = gp_ledger_claim_alone(ledger);
         if (!task)
             break;
-        gp_worker_run(&alone, task);
+        gp_worker_run(&alone, task, true);
     }
     gp_worker_rest(&alone);
 }

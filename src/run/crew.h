@@ -1,5 +1,5 @@
-/* The threads that do a job's files. No thread has a fixed part: each takes whatever is most urgent,
- * so the cores go to whichever of reading, decoding and encoding is the slowest. */
+/* The threads that do a job's files. No thread has a fixed part: each takes whatever is most
+ * urgent, so the cores go to whichever of reading, decoding and encoding is the slowest. */
 #ifndef GP_RUN_CREW_H
 #define GP_RUN_CREW_H
 

@@ -4,7 +4,14 @@
 
 enum { ALIGNMENT = 256, LEAST_ROOM = 4 << 20 };
 
-enum { BEFORE_MERGE, AFTER_MERGE, BEFORE_DOWNLOAD, AFTER_DOWNLOAD, AFTER_ENCODING, FIRST_FILE_MARK };
+enum {
+    BEFORE_MERGE,
+    AFTER_MERGE,
+    BEFORE_DOWNLOAD,
+    AFTER_DOWNLOAD,
+    AFTER_ENCODING,
+    FIRST_FILE_MARK
+};
 
 _Static_assert(FIRST_FILE_MARK + GP_TRAY_FILES * (GP_MAX_LINKS + 1) <= GP_MARKS, "marks run out");
 
@@ -67,7 +74,8 @@ static void write_file(delivery *d, queued *file) {
         gp_task_push(&d->strays, file->task);
         return;
     }
-    int rc = gp_sink_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
+    int rc =
+        gp_sink_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
     rc = gp_sink_close(&file->sink, rc, &result->error);
     result->write_ms += gp_host_now_ms() - start;
     result->gpu = d->worker->gpu->ordinal;
@@ -80,9 +88,11 @@ static void write_file(delivery *d, queued *file) {
 /* Waits for the GPU, even if nothing is queued. */
 static void flush(delivery *d) {
     const gp_backend *backend = d->device->backend;
-    int rc = d->to_download ? backend->pin(d->on_host, gp_buffer_roomy(d->to_download), &d->err) : GP_OK;
+    int rc =
+        d->to_download ? backend->pin(d->on_host, gp_buffer_roomy(d->to_download), &d->err) : GP_OK;
     if (rc == GP_OK && (rc = set_mark(d, BEFORE_DOWNLOAD)) == GP_OK && d->to_download)
-        rc = backend->queue_copy(d->device, d->on_host->data, d->on_device->data, d->to_download, &d->err);
+        rc = backend->queue_copy(d->device, d->on_host->data, d->on_device->data, d->to_download,
+                                 &d->err);
     if (rc == GP_OK)
         rc = set_mark(d, AFTER_DOWNLOAD);
     if (rc == GP_OK && d->worker->encoder.work.count)
@@ -108,23 +118,27 @@ static int make_room(delivery *d, const gp_pieces *pieces) {
     const int64_t bytes = pieces->cargo[GP_OUTPUT];
     if (d->count && d->used + bytes > gp_min(d->on_device->capacity, LEAST_ROOM))
         flush(d);
-    int rc = d->count ? GP_OK : backend->reserve(d->on_device, gp_buffer_roomy(gp_max(bytes, LEAST_ROOM)), &d->err);
+    int rc = d->count ? GP_OK
+                      : backend->reserve(d->on_device, gp_buffer_roomy(gp_max(bytes, LEAST_ROOM)),
+                                         &d->err);
     for (int i = 0; i < GP_BETWEEN && rc == GP_OK; i++) {
         if (pieces->between[i])
-            rc = backend->reserve(&d->worker->on_gpu.buffers.between[i], gp_buffer_roomy(pieces->between[i]), &d->err);
+            rc = backend->reserve(&d->worker->on_gpu.buffers.between[i],
+                                  gp_buffer_roomy(pieces->between[i]), &d->err);
     }
     return rc;
 }
 
-static void note_queued(delivery *d, gp_task *task, const gp_chain *chain, const gp_tensor *image) {
+static void note_queued(delivery *d, gp_task *task, const gp_chain *chain, const gp_tensor *image,
+                        bool may_encode) {
     queued *file = &d->files[d->count++];
-    *file = (queued){task, gp_worker_sink(d->worker, task, chain, image), d->used,
-                     .picture = -1};
+    *file = (queued){task, gp_worker_sink(d->worker, task, chain, image), d->used, .picture = -1};
     for (int link = 0; link < chain->count; link++)
         file->ran[link] = chain->links[link].plan.count > 0;
     gp_chain_describe(chain, &task->result);
-    if (d->worker->gpu->encodes && gp_encoder_takes(&chain->out, chain->format))
-        file->picture = gp_encoder_add(&d->worker->encoder, (uint8_t *)d->on_device->data + d->used, &chain->out, chain->write_options.quality);
+    if (may_encode && gp_encoder_takes(&chain->out, chain->format))
+        file->picture = gp_encoder_add(&d->worker->encoder, (uint8_t *)d->on_device->data + d->used,
+                                       &chain->out, chain->write_options.quality);
     else
         d->to_download = d->used + gp_desc_bytes(&chain->out);
     d->used += gp_round_up(gp_desc_bytes(&chain->out), ALIGNMENT);
@@ -136,7 +150,8 @@ static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint
     gp_executor *executor;
     gp_pieces pieces = {0};
     const gp_ends ends = {.in_memory = true, .collected = true};
-    bool fine = gp_worker_prepare(worker, &worker->on_gpu, image, gp_item_format(task->item, &gp_format_jpeg, worker->job),
+    bool fine = gp_worker_prepare(worker, &worker->on_gpu, image,
+                                  gp_item_format(task->item, &gp_format_jpeg, worker->job),
                                   &executor, &d->err) == GP_OK &&
                 gp_pieces_choose(&pieces, executor, &ends, &d->err) == GP_OK && pieces.count == 1 &&
                 make_room(d, &pieces) == GP_OK;
@@ -148,7 +163,8 @@ static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint
         fine = gp_executor_queue(executor, &piece, first_mark(d, d->count), &d->err) == GP_OK;
     }
     if (fine)
-        note_queued(d, task, executor->chain, image);
+        note_queued(d, task, executor->chain, image,
+                    worker->gpu->encodes && gp_pieces_may_encode(&pieces));
     gp_pieces_free(&pieces);
     return fine;
 }

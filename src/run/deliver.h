@@ -1,5 +1,5 @@
-/* A decoded tray, from its planes to its output files. The GPU is waited for once for as many files as
- * fit in a buffer, where the ordinary way waits several times for each. */
+/* A decoded tray, from its planes to its output files. The GPU is waited for once for as many files
+ * as fit in a buffer, where the ordinary way waits several times for each. */
 #ifndef GP_RUN_DELIVER_H
 #define GP_RUN_DELIVER_H
 

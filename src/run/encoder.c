@@ -14,7 +14,8 @@ int gp_encoder_add(gp_encoder *encoder, const uint8_t *pixels, const gp_desc *im
     return encoder->work.count++;
 }
 
-/* Both buffers have the count of words in the place of a first segment, the segments, and the words. */
+/* Both buffers have the count of words in the place of a first segment, the segments, and the
+ * words. */
 static int64_t table_bytes(const gp_encoder *encoder) {
     return (encoder->segments + 1) * (int64_t)sizeof(gp_segment);
 }
@@ -23,7 +24,8 @@ static int fetch(gp_encoder *encoder, gp_device *device, int64_t bytes, gp_error
     const gp_backend *backend = device->backend;
     int rc = backend->pin(&encoder->on_host, gp_buffer_roomy(bytes), err);
     if (rc == GP_OK)
-        rc = backend->queue_copy(device, encoder->on_host.data, encoder->on_device.data, bytes, err);
+        rc =
+            backend->queue_copy(device, encoder->on_host.data, encoder->on_device.data, bytes, err);
     return rc < 0 ? rc : backend->wait(device, err);
 }
 
@@ -31,7 +33,8 @@ int gp_encoder_run(gp_encoder *encoder, gp_device *device, gp_error *err) {
     gp_jpeg_encoding *work = &encoder->work;
     const int64_t table = table_bytes(encoder);
     const int64_t bytes = gp_buffer_roomy(table + encoder->samples);
-    int rc = work->tables->steps[0] ? GP_OK : gp_jpeg_make_tables(encoder->quality, work->tables, err);
+    int rc =
+        work->tables->steps[0] ? GP_OK : gp_jpeg_make_tables(encoder->quality, work->tables, err);
     if (rc < 0 || (rc = device->backend->reserve(&encoder->on_device, bytes, err)) < 0)
         return rc;
     work->words_used = encoder->on_device.data;
@@ -54,6 +57,15 @@ bool gp_encoder_result(const gp_encoder *encoder, int picture, gp_jpeg_coded *co
     for (int i = 0; i < coded->count; i++)
         whole &= coded->segments[i].bits > 0;
     return whole;
+}
+
+bool gp_encoder_run_one(gp_encoder *encoder, gp_device *device, const uint8_t *pixels,
+                        const gp_desc *image, int quality, gp_jpeg_coded *coded) {
+    const int picture = gp_encoder_add(encoder, pixels, image, quality);
+    const bool done = gp_encoder_run(encoder, device, &(gp_error){0}) == GP_OK &&
+                      gp_encoder_result(encoder, picture, coded);
+    gp_encoder_clear(encoder);
+    return done;
 }
 
 void gp_encoder_clear(gp_encoder *encoder) {

@@ -24,7 +24,11 @@ int gp_encoder_run(gp_encoder *encoder, gp_device *device, gp_error *err);
 /* False if the scan came out so much larger than its pixels that it did not fit. */
 bool gp_encoder_result(const gp_encoder *encoder, int picture, gp_jpeg_coded *coded);
 
-/* Forgets the pictures and their scans. */
+/* All of that for one picture. False on any failure. The scan lasts until the next run. */
+bool gp_encoder_run_one(gp_encoder *encoder, gp_device *device, const uint8_t *pixels,
+                        const gp_desc *image, int quality, gp_jpeg_coded *coded);
+
+/* Forgets the pictures. */
 void gp_encoder_clear(gp_encoder *encoder);
 
 void gp_encoder_free(gp_encoder *encoder, const gp_backend *backend);

@@ -68,7 +68,8 @@ static int set_mark(const gp_executor *executor, int mark, gp_error *err) {
 }
 
 /* The link whose first step is this one. */
-static int queue_link(const gp_executor *executor, const gp_piece *piece, int first, int mark, gp_error *err) {
+static int queue_link(const gp_executor *executor, const gp_piece *piece, int first, int mark,
+                      gp_error *err) {
     int rc = GP_OK;
     for (int i = first; i < first + executor->slots[first].link->plan.count && rc == GP_OK; i++) {
         const gp_work work = work_of(executor, piece, i);

@@ -147,8 +147,8 @@ int gp_file_spool(gp_file *file, gp_error *err) {
     }
     int rc = count < 0 ? GP_EDATA : GP_OK;
     if (failed || fflush(copy) != 0 || dup2(fileno(copy), file->fd) < 0)
-        rc = GP_FAIL(err, GP_EDATA, "cannot keep a copy in %s to count its rows: %s", gp_scratch_folder(),
-                     strerror(errno));
+        rc = GP_FAIL(err, GP_EDATA, "cannot keep a copy in %s to count its rows: %s",
+                     gp_scratch_folder(), strerror(errno));
     if (copy)
         fclose(copy);
     file->seekable = rc == GP_OK;

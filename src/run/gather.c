@@ -39,7 +39,9 @@ static const gp_format *guess_format(const gp_item *item, mode_t type) {
     if (item->raw)
         return &gp_format_raw;
     const gp_format *named = item->in_format ? item->in_format : gp_format_by_name(item->input);
-    return named && named != &gp_format_raw ? named : type == S_IFREG ? sniff_file(item->input) : NULL;
+    return named && named != &gp_format_raw ? named
+           : type == S_IFREG                ? sniff_file(item->input)
+                                            : NULL;
 }
 
 /* Takes `input`, which is NULL if allocating it failed. Its output's name keeps what follows the
@@ -59,7 +61,9 @@ static gp_item *add_item(gatherer *g, char *input, size_t root, mode_t type) {
         return NULL;
     }
     gp_item *item = &listing->items[listing->count++];
-    *item = (gp_item){.input = input, .relative = input + root, .in_format = g->job->in_format,
+    *item = (gp_item){.input = input,
+                      .relative = input + root,
+                      .in_format = g->job->in_format,
                       .special = (type && type != S_IFREG) || strcmp(input, "-") == 0};
     if (g->raw.rank) {
         if (!(item->raw = malloc(sizeof *item->raw)))
@@ -94,10 +98,12 @@ static int add_found(gatherer *g, char *path, size_t root, mode_t type) {
     return settle(g, item, item ? why_ignore(item, type) : NULL);
 }
 
-/* What runs like this one write is never read back, nor even counted: shards see different parts. */
+/* What runs like this one write is never read back, nor even counted: shards see different parts.
+ */
 static bool is_ours(const gatherer *g, const char *path, mode_t type) {
     const char *name = gp_path_name(path);
-    const bool like_output = g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
+    const bool like_output =
+        g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
     return gp_output_is_temporary(name) || (like_output && gp_path_same(path, g->job->output));
 }
 
@@ -148,9 +154,11 @@ static int compare_inputs(const void *a, const void *b) {
 
 static int add_tree(gatherer *g, const char *path, bool keeps_path) {
     const size_t first = g->listing->count;
-    const int rc = add_folder(g, path, keeps_path ? 0 : strlen(path) + (*gp_path_name(path) != '\0'), NULL);
+    const int rc =
+        add_folder(g, path, keeps_path ? 0 : strlen(path) + (*gp_path_name(path) != '\0'), NULL);
     if (g->listing->count > first)
-        qsort(g->listing->items + first, g->listing->count - first, sizeof(gp_item), compare_inputs);
+        qsort(g->listing->items + first, g->listing->count - first, sizeof(gp_item),
+              compare_inputs);
     g->listing->several = true;
     return rc;
 }
@@ -199,7 +207,8 @@ static int add_list(gatherer *g, const char *bytes, size_t size) {
     for (const char *stop; bytes < end && rc == GP_OK; bytes = stop + (stop < end)) {
         if (!(stop = memchr(bytes, by_nuls ? '\0' : '\n', (size_t)(end - bytes))))
             stop = end;
-        char *name = strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));
+        char *name =
+            strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));
         rc = !name ? GP_FAIL_MEMORY(g->err) : *name ? add_listed(g, name) : GP_OK;
         free(name);
     }

@@ -5,17 +5,14 @@
 #include "src/run/trial.h"
 
 #include <stdlib.h>
-static int knob(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; } //KNOB
-#define TRACE(...) (getenv("GP_TRACE") ? fprintf(stderr, __VA_ARGS__) : 0) //KNOB
 
 enum {
-    /* A batch, for each of the decoder's units. With less they idle at its end. */
     LIKELY_UNITS = 7,
+    SMALL_BATCH = 32, /* files for each unit, however small they are */
+    HEAD_START = 3,   /* batches that may wait for the decoder to start */
     MOST_TRAYS = 128,
     GOOD_TRAY_BYTES = 64 << 20,
 };
-#define BATCH_TRAYS knob("GP_BT", 4) //KNOB
-#define BATCH_FILES knob("GP_BF", 32) //KNOB
 
 static void push(gp_tray_queue *queue, gp_tray *tray) {
     tray->next = NULL;
@@ -35,8 +32,9 @@ static gp_tray *pop(gp_tray_queue *queue) {
     return tray;
 }
 
-static bool is_batch(const gp_gpu *gpu, const gp_tray_queue *queue) {
-    return queue->trays >= gpu->units * BATCH_TRAYS || queue->files >= gpu->units * BATCH_FILES;
+static bool holds(const gp_gpu *gpu, const gp_tray_queue *queue, int batches) {
+    return queue->trays >= batches * gpu->units * GP_JPEG_BATCH ||
+           queue->files >= batches * gpu->units * SMALL_BATCH;
 }
 
 static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
@@ -47,9 +45,9 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
             files[count++] = &tray->files[i];
     }
     const double start = gp_host_now_ms();
-    const bool worked = gpu->codec && gpu->device->backend->jpeg->decode(gpu->codec, files, count, &(gp_error){0}) == GP_OK;
+    const bool worked = gpu->codec && gpu->device->backend->jpeg->decode(gpu->codec, files, count,
+                                                                         &(gp_error){0}) == GP_OK;
     const double ms = (gp_host_now_ms() - start) / count;
-    TRACE("T %.1f batch %d %.2f\n", start, count, ms * count); //KNOB
     for (gp_tray *tray = batch->first; tray; tray = tray->next) {
         for (int i = 0; i < tray->count; i++) {
             tray->files[i].decoded &= worked;
@@ -62,7 +60,7 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
 static void serve(gp_gpu *gpu) {
     while (!gpu->stopping) {
         gp_tray_queue batch = {0};
-        while (gpu->loaded.first && !is_batch(gpu, &batch))
+        while (gpu->loaded.first && !holds(gpu, &batch, 1))
             push(&batch, pop(&gpu->loaded));
         if (!batch.first) {
             pthread_cond_wait(&gpu->wake, &gpu->monitor->lock);
@@ -84,39 +82,31 @@ static int open_device(gp_gpu *gpu) {
     if (rc < 0)
         return rc;
     const int64_t budget = gp_min(gp_memory_budget_of(gpu->device->backend->memory(gpu->device)),
-                                  gp_memory_budget(INT64_MAX)) / 2 / gpu->sharers;
+                                  gp_memory_budget(INT64_MAX)) /
+                           2 / gpu->sharers;
     gpu->most_trays = (int)gp_clamp(budget / GOOD_TRAY_BYTES, 2, MOST_TRAYS);
     gpu->tray_bytes = budget / gpu->most_trays;
+    gpu->encodes = gp_encoder_trial(gpu->device);
     return GP_OK;
 }
 
-static int open_decoder(gp_gpu *gpu) {
-    const gp_jpeg_engine *engine = gpu->device->backend->jpeg;
+static void open_decoder(gp_gpu *gpu) {
     gp_jpeg_codec *codec;
-    int rc = engine->open(gpu->device, &codec, &gpu->why_not);
-    if (rc < 0)
-        return rc;
-    TRACE("T %.1f codec\n", gp_host_now_ms()); //KNOB
-    if ((rc = gp_codec_trial(gpu->device, codec, &gpu->encodes, &gpu->why_not)) < 0)
-        engine->close(codec);
-    else
+    if (gpu->device->backend->jpeg->open(gpu->device, &codec, &gpu->why_not) == GP_OK &&
+        gp_decoder_trial(gpu->device, codec, &gpu->why_not) == GP_OK)
         gpu->codec = codec;
-    return rc;
 }
 
 static void *run(void *opaque) {
     gp_gpu *gpu = opaque;
     gp_monitor *monitor = gpu->monitor;
-    TRACE("T %.1f start\n", gp_host_now_ms()); //KNOB
     const bool opened = open_device(gpu) == GP_OK;
-    TRACE("T %.1f context\n", gp_host_now_ms()); //KNOB
     pthread_mutex_lock(&monitor->lock);
     gpu->state = opened ? GP_READY : GP_UNAVAILABLE;
     if (opened && gpu->decodes && !gpu->stopping) {
         pthread_cond_broadcast(&monitor->changed);
         pthread_mutex_unlock(&monitor->lock);
         open_decoder(gpu);
-        TRACE("T %.1f trial\n", gp_host_now_ms()); //KNOB
         pthread_mutex_lock(&monitor->lock);
     }
     gpu->decoder_state = gpu->codec ? GP_READY : GP_UNAVAILABLE;
@@ -124,15 +114,9 @@ static void *run(void *opaque) {
     pthread_cond_broadcast(&monitor->changed);
     serve(gpu);
     pthread_mutex_unlock(&monitor->lock);
-    TRACE("T %.1f stopping\n", gp_host_now_ms()); //KNOB
     gp_gpu_free_trays(gpu);
-    TRACE("T %.1f freed\n", gp_host_now_ms()); //KNOB
-    if (knob("GP_EXIT", 0)) return NULL; //KNOB
-    if (gpu->codec)
-        gpu->device->backend->jpeg->close(gpu->codec);
     if (opened)
         gpu->device->backend->close(gpu->device);
-    TRACE("T %.1f closed\n", gp_host_now_ms()); //KNOB
     return NULL;
 }
 
@@ -167,8 +151,9 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool of_decoder, bool wait) {
 }
 
 gp_tray *gp_gpu_take_empty(gp_gpu *gpu) {
-    if (gpu->state != GP_READY || gpu->trays_out == gpu->most_trays || is_batch(gpu, &gpu->loaded) ||
-        gpu->decoded.trays > gpu->units * BATCH_TRAYS || gpu->decoded.files > 2 * gpu->units * BATCH_FILES)
+    if (gpu->state != GP_READY || gpu->trays_out == gpu->most_trays ||
+        holds(gpu, &gpu->decoded, 2) ||
+        holds(gpu, &gpu->loaded, gpu->decoder_state == GP_STARTING ? HEAD_START : 1))
         return NULL;
     gp_tray *tray = gpu->empty ? gpu->empty : calloc(1, sizeof *tray);
     if (tray) {

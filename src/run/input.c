@@ -27,7 +27,8 @@ static void forget(gp_input *input) {
         gp_buffer_free(&input->samples);
         gp_buffer_free(&input->converted);
     }
-    *input = (gp_input){.samples = input->samples, .profile = input->profile, .converted = input->converted};
+    *input = (gp_input){
+        .samples = input->samples, .profile = input->profile, .converted = input->converted};
 }
 
 int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
@@ -90,7 +91,7 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
                         .profile = &input->profile,
                         .load_companion = load_companion,
                         .loader = &(loader){input, path, hint},
- .allow_reduction = allow_reduction};
+                        .allow_reduction = allow_reduction};
     show_bytes(&input->file, &source);
     int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
                                 &input->format, err);
@@ -134,24 +135,29 @@ static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     gp_tensor *image = &input->tensor;
     if (job->channels && !image->desc.image)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
-    gp_channel_change change = {.dtype = image->desc.dtype, .from = (int)gp_desc_length(&image->desc, 'c'), .to = job->channels};
+    gp_channel_change change = {.dtype = image->desc.dtype,
+                                .from = (int)gp_desc_length(&image->desc, 'c'),
+                                .to = job->channels};
     if (!change.to || change.to == change.from)
         return GP_OK;
     gp_channels_describe(image, change.to);
     if (!image->data)
         return GP_OK;
     int rc = gp_buffer_reserve(&input->converted, gp_desc_bytes(&image->desc), err);
-    if (rc < 0 || (change.to < 4 && change.from % 2 == 0 &&
-                   (rc = gp_background_values(&job->background, &image->desc, change.background, err)) < 0))
+    if (rc < 0 ||
+        (change.to < 4 && change.from % 2 == 0 &&
+         (rc = gp_background_values(&job->background, &image->desc, change.background, err)) < 0))
         return rc;
-    gp_channels_convert(&change, input->converted.data, image->data, gp_desc_count(&image->desc) / change.to);
+    gp_channels_convert(&change, input->converted.data, image->data,
+                        gp_desc_count(&image->desc) / change.to);
     image->data = input->converted.data;
     return GP_OK;
 }
 
 int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
                        gp_error *err) {
-    const gp_input_hint hint = {item->raw, item->in_format, header_only, job->fast ? job->calls : NULL};
+    const gp_input_hint hint = {item->raw, item->in_format, header_only,
+                                job->fast ? job->calls : NULL};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
                                              : gp_input_open(input, item->input, hint, err);
     if (rc == GP_OK)

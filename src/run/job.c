@@ -38,11 +38,14 @@ static int start_gpus(run *r, gp_error *err) {
     gp_device_choice chosen;
     int rc = choose_gpus(job, &chosen, err);
     for (; r->gpu_count < chosen.count; r->gpu_count++) {
-        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count, .decodes = r->strategy.hardware};
+        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
+                                         .decodes = r->strategy.hardware};
         gp_gpu_start(&r->gpus[r->gpu_count]);
     }
     const bool needs_decoder = job->jpeg_decoder == GP_DECODER_HARDWARE && r->strategy.hardware;
-    for (int i = 0; i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA); i++) {
+    for (int i = 0;
+         i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA);
+         i++) {
         if (gp_gpu_state(&r->gpus[i], needs_decoder, true) != GP_READY)
             rc = GP_FAIL(err, GP_EDEVICE, "%s", r->gpus[i].why_not.message);
     }
@@ -55,10 +58,12 @@ static int close_stack(run *r, gp_totals *totals, gp_error *err) {
     const int64_t failed = totals->files[GP_FILE_FAILED];
     int rc = GP_OK;
     if (failed && (!r->job->drop_failed || totals->device_unfit))
-        rc = GP_FAIL(err, totals->device_unfit ? GP_EDEVICE : GP_EDATA, "%s was not written, as %" PRId64 " of its files failed%s",
-                     r->job->output, failed, r->job->drop_failed ? "" : "; --drop-failed writes the rest");
+        rc = GP_FAIL(err, totals->device_unfit ? GP_EDEVICE : GP_EDATA,
+                     "%s was not written, as %" PRId64 " of its files failed%s", r->job->output,
+                     failed, r->job->drop_failed ? "" : "; --drop-failed writes the rest");
     else if (r->stack.rows == 0)
-        rc = GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack", r->job->output);
+        rc = GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack",
+                     r->job->output);
     rc = gp_stack_close(&r->stack, rc, err);
     totals->rows = rc == GP_OK ? r->stack.rows : 0;
     return rc;
@@ -80,7 +85,8 @@ static int close_report(run *r, const gp_totals *totals, gp_error *err) {
 
 /* With --skip-existing, a stack that is there is left alone. */
 static bool writes_stack(const run *r) {
-    return r->job->stack && (r->listing.to_do || !r->job->skip_existing || !gp_path_type(r->job->output));
+    return r->job->stack &&
+           (r->listing.to_do || !r->job->skip_existing || !gp_path_type(r->job->output));
 }
 
 int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err) {
@@ -95,11 +101,14 @@ int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals
     r.strategy = gp_strategy_choose(job, &r.listing);
     ledger.stack = writes_stack(&r) ? &r.stack : NULL;
     if ((rc = start_gpus(&r, err)) < 0 ||
-        (ledger.stack && (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format, err)) < 0) ||
-        (rc = gp_report_open(&r.report, job->report, err)) < 0 || (rc = gp_ledger_open(&ledger, err)) < 0)
+        (ledger.stack &&
+         (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format, err)) < 0) ||
+        (rc = gp_report_open(&r.report, job->report, err)) < 0 ||
+        (rc = gp_ledger_open(&ledger, err)) < 0)
         goto done;
     totals->startup_ms = gp_host_now_ms() - start;
-    gp_crew_run(&(gp_crew){job, &r.strategy, &ledger, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
+    gp_crew_run(
+        &(gp_crew){job, &r.strategy, &ledger, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
     rc = ledger.stack ? close_stack(&r, totals, err) : GP_OK;
     totals->wall_ms = gp_host_now_ms() - start;
     const int reported = close_report(&r, totals, rc < 0 ? &(gp_error){0} : err);

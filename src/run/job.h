@@ -75,7 +75,7 @@ typedef struct gp_file_result {
 typedef struct gp_totals {
     int64_t files[GP_OUTCOMES];
     int64_t on_gpu, hardware_decoded; /* of the files that were done */
-    int64_t rows; /* of the stack that was written */
+    int64_t rows;                     /* of the stack that was written */
     double startup_ms, wall_ms;
     bool device_unfit; /* a file failed for want of a library, and the job stopped there */
 } gp_totals;

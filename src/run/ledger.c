@@ -50,7 +50,8 @@ static void record(gp_ledger *ledger, gp_task *task) {
         result->output = ledger->stack ? ledger->stack->path : task->item->output;
         const bool doomed = totals->files[GP_FILE_FAILED] && !ledger->job->drop_failed;
         if (ledger->stack) /* the rows of a stack that will not be written need not move */
-            result->row = gp_stack_keep(ledger->stack, doomed ? ledger->stack->rows : task->slot, result->input);
+            result->row = gp_stack_keep(ledger->stack, doomed ? ledger->stack->rows : task->slot,
+                                        result->input);
     }
     gp_report_add(ledger->report, result);
     ledger->observer->on_file(result);
@@ -102,14 +103,16 @@ static bool next_may_share(const gp_ledger *ledger) {
 
 int64_t gp_ledger_left(gp_ledger *ledger) {
     pthread_mutex_lock(&ledger->lock);
-    const int64_t left = (ledger->returned != NULL) + (next_may_share(ledger) ? ledger->listing->to_do - ledger->claimed : 0);
+    const int64_t left = (ledger->returned != NULL) +
+                         (next_may_share(ledger) ? ledger->listing->to_do - ledger->claimed : 0);
     pthread_mutex_unlock(&ledger->lock);
     return left;
 }
 
 static gp_task *claim(gp_ledger *ledger, bool alone) {
     pthread_mutex_lock(&ledger->lock);
-    gp_task *task = gp_task_pop(alone && ledger->postponed ? &ledger->postponed : &ledger->returned);
+    gp_task *task =
+        gp_task_pop(alone && ledger->postponed ? &ledger->postponed : &ledger->returned);
     if (!task && (alone ? next_item(ledger) != NULL : next_may_share(ledger))) {
         task = enter(ledger);
         task->slot = ledger->claimed++;

@@ -33,14 +33,17 @@ static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp
     if (strcmp(item->input, "-") == 0)
         return GP_FAIL(err, GP_EUSAGE,
                        "standard input has no name to keep in a folder; give -o FILE");
-    item->format = job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
+    item->format =
+        job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
     const gp_format *named = gp_format_by_name(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
     const char *extension = keep ? "" : job->format ? job->format : item->format->extensions;
-    const size_t stem = named && !keep ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
-    if (asprintf(&item->output, "%s%s%.*s%s%.*s", job->output, *gp_path_name(job->output) ? "/" : "",
-                 (int)stem, name, keep ? "" : ".", (int)strcspn(extension, " "), extension) >= 0)
+    const size_t stem =
+        named && !keep ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
+    if (asprintf(&item->output, "%s%s%.*s%s%.*s", job->output,
+                 *gp_path_name(job->output) ? "/" : "", (int)stem, name, keep ? "" : ".",
+                 (int)strcspn(extension, " "), extension) >= 0)
         return GP_OK;
     item->output = NULL;
     return GP_FAIL_MEMORY(err);
@@ -98,7 +101,8 @@ static int add_id_outputs(gp_listing *listing, const gp_job *job, gp_error *err)
         if (!path)
             continue;
         if (listing->several || job->stack)
-            return GP_FAIL(err, GP_EUSAGE, "--ids-out is one file, so it takes one input and no --stack");
+            return GP_FAIL(err, GP_EUSAGE,
+                           "--ids-out is one file, so it takes one input and no --stack");
         if (!gp_ids_format(path))
             return GP_FAIL(err, GP_EUSAGE,
                            "--ids-out %s: end the name with npy, raw, bin, ivecs or ibin", path);
@@ -128,7 +132,8 @@ static int64_t shard_of(const char *name, int64_t count) {
     return (int64_t)((hash ^ hash >> 32) % (uint64_t)count);
 }
 
-static int name_output(gp_item *item, const gp_listing *listing, bool folder, const gp_job *job, gp_error *err) {
+static int name_output(gp_item *item, const gp_listing *listing, bool folder, const gp_job *job,
+                       gp_error *err) {
     char *name = gp_path_confine(item->relative);
     if (!name)
         return GP_FAIL_MEMORY(err);
@@ -165,9 +170,11 @@ static bool backs_out_of_missing_folder(const char *path) {
 
 int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
     if (backs_out_of_missing_folder(job->output))
-        return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist", job->output);
+        return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist",
+                       job->output);
     int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
-    if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 || (rc = add_id_outputs(listing, job, err)) < 0)
+    if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 ||
+        (rc = add_id_outputs(listing, job, err)) < 0)
         return rc;
     const bool folder = output_is_folder(job);
     if (listing->several && !folder && !job->stack)

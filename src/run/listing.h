@@ -6,15 +6,15 @@
 
 typedef struct gp_item {
     char *input;
-    const char *relative;       /* the end of `input` that its output's name keeps */
-    gp_desc *raw;               /* NULL for a file with a header */
-    const gp_format *in_format; /* NULL to go by its name */
-    const gp_format *guess;     /* from its name, or else its first bytes; or NULL */
-    bool special;               /* a pipe or a device, which can be read only once */
-    bool ignored;               /* not an input after all, so it has no output */
-    bool foreign;               /* another shard's */
-    const char *skip_reason;    /* set if it is ignored, or its output exists */
-    char *output;               /* NULL in a stack */
+    const char *relative;                     /* the end of `input` that its output's name keeps */
+    gp_desc *raw;                             /* NULL for a file with a header */
+    const gp_format *in_format;               /* NULL to go by its name */
+    const gp_format *guess;                   /* from its name, or else its first bytes; or NULL */
+    bool special;                             /* a pipe or a device, which can be read only once */
+    bool ignored;                             /* not an input after all, so it has no output */
+    bool foreign;                             /* another shard's */
+    const char *skip_reason;                  /* set if it is ignored, or its output exists */
+    char *output;                             /* NULL in a stack */
     char *input_companion, *output_companion; /* where the samples are in a second file */
     const gp_format *format; /* NULL to follow the input's, which is not known before reading */
 } gp_item;

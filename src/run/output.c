@@ -12,7 +12,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONG_OUTPUT = 1 << 20, BUFFER_BYTES = 256 << 10, MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */ };
+enum {
+    LONG_OUTPUT = 1 << 20,
+    BUFFER_BYTES = 256 << 10,
+    MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */
+};
 
 #define TEMPORARY_START ".gpuproc-"
 #define TEMPORARY_END ".tmp"
@@ -62,8 +66,8 @@ static int create_temporary(gp_output *output) {
     static atomic_uint serial;
     const int folder = (int)(gp_path_name(output->path) - output->path);
     for (;;) {
-        if (asprintf(&output->temporary, "%.*s" TEMPORARY_START "%d-%u" TEMPORARY_END, folder, output->path, getpid(),
-                     serial++) < 0) {
+        if (asprintf(&output->temporary, "%.*s" TEMPORARY_START "%d-%u" TEMPORARY_END, folder,
+                     output->path, getpid(), serial++) < 0) {
             output->temporary = NULL;
             return -1;
         }

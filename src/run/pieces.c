@@ -250,6 +250,10 @@ int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_en
     return pieces->count ? GP_OK : refuse(&s, err);
 }
 
+bool gp_pieces_may_encode(const gp_pieces *pieces) {
+    return pieces->count == 1 && !(pieces->tight && gp_memory_cap());
+}
+
 void gp_pieces_free(gp_pieces *pieces) {
     free(pieces->ranges);
     memset(pieces, 0, sizeof *pieces);

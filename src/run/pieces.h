@@ -36,6 +36,9 @@ typedef struct gp_pieces {
 int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
                      gp_error *err);
 
+/* Whether --max-memory has room for the result once more, as a GPU's encoder needs. */
+bool gp_pieces_may_encode(const gp_pieces *pieces);
+
 /* Without its memory. */
 gp_piece gp_pieces_at(const gp_pieces *pieces, int64_t index);
 

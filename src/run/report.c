@@ -44,7 +44,9 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     gp_json_add_text(file, "device", result->outcome == GP_FILE_OK ? device : NULL);
     cJSON_AddBoolToObject(file, "hardware_decoded", result->hardware_decoded);
     cJSON_AddBoolToObject(file, "gpu_encoded", result->gpu_encoded);
-    cJSON_AddItemToObject(file, "row", result->row < 0 ? cJSON_CreateNull() : cJSON_CreateNumber((double)result->row));
+    cJSON_AddItemToObject(file, "row",
+                          result->row < 0 ? cJSON_CreateNull()
+                                          : cJSON_CreateNumber((double)result->row));
     add_measure(file, "read_ms", result->read_ms);
     add_measure(file, "upload_ms", result->upload_ms);
     add_measure(file, "kernel_ms", result->kernel_ms);

@@ -32,7 +32,8 @@ static void make_room(gp_runner *runner) {
     runner->count = count;
 }
 
-static int add(gp_runner *runner, const gp_job *job, const gp_tensor *in, const gp_format *format, gp_error *err) {
+static int add(gp_runner *runner, const gp_job *job, const gp_tensor *in, const gp_format *format,
+               gp_error *err) {
     make_room(runner);
     loaded_chain *loaded = calloc(1, sizeof *loaded);
     if (!loaded)

@@ -54,7 +54,8 @@ static bool copy_bytes(const gp_stack *stack, int64_t to, gp_range from) {
     char chunk[CHUNK];
     for (int64_t done = 0, count; done < gp_length(from); done += count) {
         errno = EIO;
-        count = pread(fileno(stack->file), chunk, (size_t)gp_min(CHUNK, gp_length(from) - done), from.begin + done);
+        count = pread(fileno(stack->file), chunk, (size_t)gp_min(CHUNK, gp_length(from) - done),
+                      from.begin + done);
         if (count <= 0 || !(to < 0 ? fwrite(chunk, (size_t)count, 1, stack->output.file) == 1
                                    : write_at(stack, to + done, chunk, count)))
             return false;
@@ -67,10 +68,12 @@ static int check_row(const gp_stack *stack, const gp_desc *desc, gp_error *err) 
     if (desc->dtype == row->dtype && desc->rank == row->rank &&
         memcmp(desc->shape, row->shape, (size_t)row->rank * sizeof *row->shape) == 0)
         return GP_OK;
-    const char *remedy = desc->dtype != row->dtype                               ? "--dtype"
-                         : desc->image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c') ? "--channels"
-                                                                                 : "resize --size with --fit cover or pad";
-    return GP_FAIL(err, GP_EDATA, "it gives %s %s, but the stack has %s %s from %s; %s makes them alike",
+    const char *remedy = desc->dtype != row->dtype ? "--dtype"
+                         : desc->image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c')
+                             ? "--channels"
+                             : "resize --size with --fit cover or pad";
+    return GP_FAIL(err, GP_EDATA,
+                   "it gives %s %s, but the stack has %s %s from %s; %s makes them alike",
                    gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text,
                    gp_dtype_names[row->dtype], gp_desc_shape_text(row).text, stack->first, remedy);
 }
@@ -81,7 +84,8 @@ int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void 
         stack->row = *desc;
     const int rc = stack->first ? check_row(stack, desc, err) : write_header(stack, err);
     const int64_t size = gp_dtype_size(desc->dtype);
-    if (rc < 0 || write_at(stack, offset_of(stack, slot) + range.begin * size, samples, gp_length(range) * size))
+    if (rc < 0 || write_at(stack, offset_of(stack, slot) + range.begin * size, samples,
+                           gp_length(range) * size))
         return rc;
     return fail_writing(stack, errno, err);
 }
@@ -89,8 +93,9 @@ int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void 
 int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input) {
     if (!stack->first)
         stack->first = input;
-    if (slot != stack->rows && !copy_bytes(stack, offset_of(stack, stack->rows),
-                                           (gp_range){offset_of(stack, slot), offset_of(stack, slot + 1)}))
+    if (slot != stack->rows &&
+        !copy_bytes(stack, offset_of(stack, stack->rows),
+                    (gp_range){offset_of(stack, slot), offset_of(stack, slot + 1)}))
         stack->lost = errno;
     return stack->rows++;
 }

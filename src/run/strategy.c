@@ -12,12 +12,13 @@
 enum {
     SAMPLES = 16,
     GPU_START_MS = 250,
-    DECODER_START_MS = 1250, /* with the GPU's */
-    EXIT_MS = 150,
+    DECODER_START_MS = 1100, /* with the GPU's */
+    EXIT_MS = 250,
     LEAST_FOR_DECODER = 128 << 20, /* bytes of memory */
 };
 
-static const double worthwhile = 0.9; /* of the time that it takes without */
+static const double worthwhile = 0.9;    /* of the time that it takes without */
+static const double large_file_ms = 0.2; /* in the decoder */
 
 /* One way to do a file. The host's part is spread over the cores, and the GPU's is not. */
 typedef struct way {
@@ -28,7 +29,7 @@ typedef struct way {
 typedef struct forecast {
     int64_t files;
     way cpu, gpu, hardware;
-    double one_core, kernels, copies;
+    double one_core;
     bool exact;
 } forecast;
 
@@ -38,7 +39,8 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
     const double coding = (cost->read + cost->write) / lanes;
     const double kernels = cost->kernels / threads;
     const bool overlaps = cost->streams && lanes < threads;
-    const way gpu = {coding + cost->copies / lanes, cost->copies + cost->gpu_kernels};
+    const way gpu = {(cost->read + cost->copies + cost->write_after_gpu) / lanes,
+                     cost->copies + cost->gpu_kernels};
     const way hardware = {cost->feeding / lanes, fmax(cost->decoder, cost->gpu_kernels)};
     f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
     f->gpu.host += weight * gpu.host;
@@ -46,8 +48,6 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
     f->hardware.host += weight * (cost->decoder > 0 ? hardware : gpu).host;
     f->hardware.gpu += weight * (cost->decoder > 0 ? hardware : gpu).gpu;
     f->one_core += weight * (cost->read + cost->kernels + cost->write);
-    f->kernels += weight * cost->kernels;
-    f->copies += weight * cost->copies;
     f->exact &= cost->exact;
 }
 
@@ -56,7 +56,8 @@ static bool counts(const gp_item *item, bool whole_job) {
 }
 
 /* The whole job includes other shards, and what an earlier run has done. */
-static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads, bool whole_job) {
+static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads,
+                              bool whole_job) {
     forecast f = {.exact = !(job->fast && job->calls->op->allow_reduction)};
     for (size_t i = 0; i < listing->count; i++)
         f.files += counts(&listing->items[i], whole_job);
@@ -113,22 +114,24 @@ gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
     gp_strategy s = {.threads = job->threads ? job->threads : gp_host_cores(),
                      .hardware = demanded && !has_ids(job),
                      .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
-    if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 || !gp_cuda_may_exist() ||
-        (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
+    if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
+        !gp_cuda_may_exist() || (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
         return s;
 
     forecast f = make_forecast(job, listing, s.threads, true);
-    s.mixes = f.exact;
-    if (s.mixes && f.files > listing->to_do)
+    s.mixes = automatic && f.exact;
+    if (f.exact && f.files > listing->to_do)
         f = make_forecast(job, listing, s.threads, false);
     if (f.one_core == 0)
         return s;
     const bool many = s.mixes && f.files > s.threads;
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
-    const double on_gpu = job_ms(&f, f.gpu, GPU_START_MS, many && automatic);
+    const double on_gpu = job_ms(&f, f.gpu, GPU_START_MS, many);
     s.hardware = decoder_may_serve(job) &&
                  job_ms(&f, f.hardware, DECODER_START_MS, many) < worthwhile * fmin(on_cpu, on_gpu);
-    s.gpu_kernels = s.hardware && automatic ? f.kernels > 10 * f.copies : on_gpu < worthwhile * on_cpu;
+    /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
+    s.gpu_kernels |= s.hardware ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
+    s.large_files = f.hardware.gpu > large_file_ms;
     s.cpu_ms = f.one_core;
     s.gpu_ms = pace(s.hardware ? f.hardware : f.gpu);
     s.ready_at = gp_host_now_ms() + (s.hardware ? DECODER_START_MS : GPU_START_MS);

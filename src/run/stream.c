@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { WORTH_ENCODING = 1 << 18 }; /* samples; a core does fewer in the time of the waits */
+
 /* A step that has ids. */
 typedef struct id_lane {
     gp_ids ids;
@@ -22,6 +24,8 @@ typedef struct flow {
     id_lane *lanes;
     int lane_count;
     gp_file_result *result;
+    bool encodes;
+    gp_jpeg_coded coded;
     double link_ms[GP_MAX_LINKS];
 } flow;
 
@@ -127,7 +131,21 @@ static int upload_piece(void *context, int64_t index, gp_error *err) {
 }
 
 static int download_piece(void *context, int64_t index, gp_error *err) {
-    return ship(context, index, false, err);
+    flow *f = context;
+    if (!f->encodes)
+        return ship(f, index, false, err);
+    const double start = gp_host_now_ms();
+    f->result->gpu_encoded =
+        gp_encoder_run_one(f->stream->encoder, f->device, (uint8_t *)on_device(f, GP_OUTPUT, index),
+                           &f->sink->tensor.desc, f->sink->options.quality, &f->coded);
+    f->result->write_ms += gp_host_now_ms() - start;
+    if (f->result->gpu_encoded) {
+        f->sink->options.coded = &f->coded;
+        return GP_OK;
+    }
+    const int rc = f->device->backend->pin(f->stream->buffers->host[GP_OUTPUT],
+                                           f->pieces.cargo[GP_OUTPUT], err);
+    return rc < 0 ? rc : ship(f, index, false, err);
 }
 
 static int compute_piece(void *context, int64_t index, gp_error *err) {
@@ -198,7 +216,7 @@ static int reserve_buffers(const flow *f, gp_error *err) {
     for (int i = 0; i < GP_CARGOES * f->pieces.depth && rc == GP_OK; i++) {
         const gp_cargo cargo = i % GP_CARGOES;
         const int64_t bytes = f->pieces.cargo[cargo];
-        if (cargo != GP_INPUT || !f->input->tensor.data)
+        if (cargo == GP_INPUT ? !f->input->tensor.data : cargo != GP_OUTPUT || !f->encodes)
             rc = backend->pin(&buffers->host[cargo][i / GP_CARGOES], bytes, err);
         if (rc == GP_OK && !backend->shares_host_memory)
             rc = backend->reserve(&buffers->device[cargo][i / GP_CARGOES], bytes, err);
@@ -215,6 +233,9 @@ static int run_pieces(flow *f, gp_error *err) {
     for (int i = 0; i < f->lane_count; i++)
         ends.held += gp_input_bytes(&f->lanes[i].ids.given);
     int rc = gp_pieces_choose(&f->pieces, f->stream->executor, &ends, err);
+    const gp_desc *out = &f->sink->tensor.desc;
+    f->encodes = f->stream->encoder && f->lane_count == 0 && gp_pieces_may_encode(&f->pieces) &&
+                 gp_encoder_takes(out, f->sink->format) && gp_desc_count(out) >= WORTH_ENCODING;
     if (rc < 0 || (rc = reserve_buffers(f, err)) < 0)
         return rc;
     f->result->pieces = f->pieces.count;

@@ -3,6 +3,7 @@
 #ifndef GP_RUN_STREAM_H
 #define GP_RUN_STREAM_H
 
+#include "src/run/encoder.h"
 #include "src/run/ids.h"
 #include "src/run/pieces.h"
 
@@ -20,6 +21,7 @@ typedef struct gp_stream {
     int repeat;
     void (*on_progress)(void *context, double share);
     void *context;
+    gp_encoder *encoder; /* if the device may encode, or NULL */
 } gp_stream;
 
 /* Closes the sink. Adds to the result's times, and fills in its operations. */

@@ -17,7 +17,9 @@ static int64_t padded(int64_t bytes) {
 uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size) {
     if (tray->count == 0 && backend->pin(&tray->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
         return NULL;
-    return tray->file_bytes + size <= tray->host.capacity ? (uint8_t *)tray->host.data + tray->file_bytes : NULL;
+    return tray->file_bytes + size <= tray->host.capacity
+               ? (uint8_t *)tray->host.data + tray->file_bytes
+               : NULL;
 }
 
 /* Counts the bytes of the file at `index` in, or out again. */
@@ -46,7 +48,8 @@ bool gp_tray_add(gp_tray *tray, int64_t size, int channels) {
 
 int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
     const gp_backend *backend = device->backend;
-    int rc = backend->reserve(&tray->device, gp_buffer_roomy(tray->file_bytes + tray->plane_bytes), err);
+    int rc =
+        backend->reserve(&tray->device, gp_buffer_roomy(tray->file_bytes + tray->plane_bytes), err);
     if (rc < 0)
         return rc;
     uint8_t *const copies = tray->device.data;
@@ -63,7 +66,8 @@ int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
 typedef enum verdict { TAKEN, FOR_NEXT_TRAY, UNSUITED } verdict;
 
 /* Whatever is wrong with a file, the ordinary way will say. */
-static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int channels, int64_t most_bytes) {
+static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int channels,
+                         int64_t most_bytes) {
     const verdict no_room = tray->count ? FOR_NEXT_TRAY : UNSUITED;
     if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
         return UNSUITED;
@@ -76,18 +80,21 @@ static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int ch
     /* The pixels are in the thread's own share, and its operations need as much again. */
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
     if (gp_buffer_roomy(tray->file_bytes + tray->plane_bytes) <= most_bytes &&
-        tray->pixel_bytes <= (tray->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
+        tray->pixel_bytes <=
+            (tray->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
         return TAKEN;
     count_bytes(tray, tray->count - 1, -1);
     return no_room;
 }
 
-static verdict take(gp_tray *tray, gp_task *task, gp_device *device, int channels, int64_t most_bytes) {
+static verdict take(gp_tray *tray, gp_task *task, gp_device *device, int channels,
+                    int64_t most_bytes) {
     const double start = gp_host_now_ms();
     gp_file file = {0};
     tray->tasks[tray->count] = task;
     const verdict found =
-        task->item->guess == &gp_format_jpeg && gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
+        task->item->guess == &gp_format_jpeg &&
+                gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
             ? take_open(tray, &file, device, channels, most_bytes)
             : UNSUITED;
     gp_file_close(&file);
@@ -98,7 +105,8 @@ static verdict take(gp_tray *tray, gp_task *task, gp_device *device, int channel
 /* By whether another file like those in it would fit. */
 static bool is_full(const gp_tray *tray) {
     const int count = tray->count;
-    return count == GP_TRAY_FILES || (count && tray->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
+    return count == GP_TRAY_FILES ||
+           (count && tray->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
 }
 
 gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes) {

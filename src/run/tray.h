@@ -1,4 +1,5 @@
-/* A tray: the JPEGs that go through a GPU together, which is one large file or a few dozen small. */
+/* A tray: the JPEGs that go through a GPU together, which is one large file or a few dozen small.
+ */
 #ifndef GP_RUN_TRAY_H
 #define GP_RUN_TRAY_H
 
@@ -25,8 +26,8 @@ typedef struct gp_tray {
  * decoder. Neither buffer grows beyond `most_bytes`. Returns those that must go another way. */
 gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes);
 
-/* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the tray has
- * files and no room. */
+/* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the tray
+ * has files and no room. */
 uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size);
 
 /* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. */

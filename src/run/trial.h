@@ -4,8 +4,10 @@
 
 #include "kernels/jpeg.h"
 
-/* GP_EDEVICE unless a tiny picture, in each way of sampling its colours, gets libjpeg's pixels.
- * `encodes` is whether they then encode to libjpeg's bytes, as they would not with a fork of it. */
-int gp_codec_trial(gp_device *device, gp_jpeg_codec *codec, bool *encodes, gp_error *err);
+/* GP_EDEVICE unless a tiny picture, in each way of sampling its colours, gets libjpeg's pixels. */
+int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err);
+
+/* Whether one is encoded to libjpeg's bytes, as it would not be with a fork of that library. */
+bool gp_encoder_trial(gp_device *device);
 
 #endif

@@ -11,13 +11,15 @@ typedef struct attempt {
 
 int gp_worker_open_gpu(gp_worker *worker, gp_error *err) {
     const gp_device *first = worker->gpu->device;
-    return worker->on_gpu.device ? GP_OK : first->backend->open_twin(first, &worker->on_gpu.device, err);
+    return worker->on_gpu.device ? GP_OK
+                                 : first->backend->open_twin(first, &worker->on_gpu.device, err);
 }
 
 static int open_cpu(gp_worker *worker, gp_error *err) {
     if (worker->on_cpu.device)
         return GP_OK;
-    const int rc = gp_cpu_open(&worker->on_cpu.device, gp_cpu_best_level(), worker->strategy->threads, err);
+    const int rc =
+        gp_cpu_open(&worker->on_cpu.device, gp_cpu_best_level(), worker->strategy->threads, err);
     if (rc == GP_OK)
         gp_cpu_share_threads(worker->on_cpu.device, worker->at_work);
     return rc;
@@ -27,20 +29,24 @@ static bool is_automatic(const gp_worker *worker) {
     return worker->job->device.kind == GP_DEVICE_AUTO;
 }
 
-int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in, const gp_format *format,
-                      gp_executor **executor, gp_error *err) {
+int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in,
+                      const gp_format *format, gp_executor **executor, gp_error *err) {
     const int rc = gp_runner_prepare(runner, worker->job, in, format, executor, err);
-    if (rc == GP_OK && runner == &worker->on_gpu && is_automatic(worker) && worker->strategy->mixes &&
+    if (rc == GP_OK && runner == &worker->on_gpu && worker->strategy->mixes &&
         !gp_chain_is_exact((*executor)->chain))
         return GP_FAIL(err, GP_EDEVICE, "its result would depend on the timing");
     return rc;
 }
 
-gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain, const gp_tensor *in) {
+gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
+                       const gp_tensor *in) {
     return (gp_sink){.path = task->item->output,
                      .companion_path = task->item->output_companion,
                      .format = chain->format,
-                     .tensor = {.desc = chain->out, .view = gp_view_dense(&chain->out), .icc = in->icc, .icc_size = in->icc_size},
+                     .tensor = {.desc = chain->out,
+                                .view = gp_view_dense(&chain->out),
+                                .icc = in->icc,
+                                .icc_size = in->icc_size},
                      .options = chain->write_options,
                      .stack = worker->ledger->stack,
                      .slot = task->slot};
@@ -53,12 +59,12 @@ static void on_progress(void *context, double share) {
 }
 
 static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {
-    if (!worker->gpu || !is_automatic(worker))
-        return worker->gpu;
-    if (!worker->strategy->gpu_kernels || item->special)
+    if (!worker->strategy->gpu_kernels || (item->special && is_automatic(worker)))
         return false;
+    /* A decoder that is starting must have the GPU to itself. */
     const bool wait = !gp_strategy_cpu_helps(worker->strategy, gp_ledger_left(worker->ledger));
-    return gp_gpu_state(worker->gpu, false, wait) == GP_READY;
+    return gp_gpu_state(worker->gpu, true, wait) != GP_STARTING &&
+           gp_gpu_state(worker->gpu, false, false) == GP_READY;
 }
 
 /* What a pipe has been given cannot be taken back. */
@@ -85,23 +91,30 @@ static int try_once(attempt *a, bool may_use_gpu) {
 
     const bool on_gpu = may_use_gpu && goes_to_gpu(worker, item);
     gp_runner *runner = on_gpu ? &worker->on_gpu : &worker->on_cpu;
-    gp_stream stream = {NULL, &runner->buffers, worker->job->repeat, on_progress, a};
+    gp_stream stream = {NULL,
+                        &runner->buffers,
+                        worker->job->repeat,
+                        on_progress,
+                        a,
+                        on_gpu && worker->gpu->encodes ? &worker->encoder : NULL};
     result->gpu = on_gpu ? worker->gpu->ordinal : -1;
     if ((rc = (on_gpu ? gp_worker_open_gpu : open_cpu)(worker, err)) == GP_OK &&
-        (rc = gp_worker_prepare(worker, runner, &input->tensor, gp_item_format(item, input->format, worker->job),
-                                &stream.executor, err)) == GP_OK) {
+        (rc = gp_worker_prepare(worker, runner, &input->tensor,
+                                gp_item_format(item, input->format, worker->job), &stream.executor,
+                                err)) == GP_OK) {
         gp_sink sink = gp_worker_sink(worker, a->task, stream.executor->chain, &input->tensor);
         rc = gp_stream_run(&stream, input, &sink, result);
     }
-    a->may_repeat = rc < 0 && on_gpu && is_automatic(worker) && (result->pieces == 0 || !writes_directly(worker, item));
+    a->may_repeat = rc < 0 && on_gpu && is_automatic(worker) &&
+                    (result->pieces == 0 || !writes_directly(worker, item));
     return rc;
 }
 
-void gp_worker_run(gp_worker *worker, gp_task *task) {
+void gp_worker_run(gp_worker *worker, gp_task *task, bool may_use_gpu) {
     attempt a = {worker, task, false};
     ++*worker->at_work;
     gp_memory_set_shares(worker->shares);
-    int rc = try_once(&a, true);
+    int rc = try_once(&a, may_use_gpu);
     if (a.may_repeat) {
         gp_memory_set_shares(worker->shares);
         gp_buffers_free(&worker->on_gpu.buffers, worker->gpu->device->backend);

@@ -134,7 +134,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
-    parser.add_argument("--photographs", type=Path, default=PHOTOGRAPHS, help="for the folder cases")
+    parser.add_argument(
+        "--photographs", type=Path, default=PHOTOGRAPHS, help="for the folder cases"
+    )
     parser.add_argument("--json", type=Path, help="also write the figures here")
     return parser.parse_args()
 
@@ -151,7 +153,9 @@ def main() -> int:
         return not options.cases or any(part in case for part in options.cases)
 
     # These come before this process opens the GPU, since they count gpuproc's own start.
-    folders, all_met = folder_cases.run(options, [case for case in folder_cases.CASES if on_gpu and wanted(case.name)])
+    folders, all_met = folder_cases.run(
+        options, [case for case in folder_cases.CASES if on_gpu and wanted(case.name)]
+    )
     timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
     gb_per_s = timer.copy_gb_per_s()
     name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"

@@ -54,9 +54,13 @@ def blur(image: Array) -> Array:
 THUMBNAIL = functools.partial(shrink, (1024, 768))
 SQUARE = functools.partial(shrink, (224, 224))
 CASES = [
-    Folder("folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8),
+    Folder(
+        "folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8
+    ),
     Folder("folder-blur", LARGE, 2000, "convolve --kernel gaussian:4", blur, "OpenCV", 6),
-    Folder("folder-blur-fast", LARGE, 2000, "convolve --kernel gaussian:4 --fast", blur, "OpenCV", 20),
+    Folder(
+        "folder-blur-fast", LARGE, 2000, "convolve --kernel gaussian:4 --fast", blur, "OpenCV", 20
+    ),
     Folder("folder-dataset", SMALL, 100_000, "resize --size 224x224", SQUARE, "OpenCV", 4),
 ]
 
@@ -93,7 +97,9 @@ def check(command: list[str], files: list[Path], root: Path) -> None:
         assert (root / "out" / file.name).read_bytes() == golden, file
 
 
-def measure(options: argparse.Namespace, case: Folder, files: list[Path], root: Path) -> dict[str, float]:
+def measure(
+    options: argparse.Namespace, case: Folder, files: list[Path], root: Path
+) -> dict[str, float]:
     """Files a second."""
     (root / "list").write_text("\n".join(map(str, files)))
     whole = len(files) == case.album.count
@@ -108,7 +114,9 @@ def measure(options: argparse.Namespace, case: Folder, files: list[Path], root: 
     assert len(list((root / "out").iterdir())) == len(files)
     rates = {
         "gpuproc": len(files) / statistics.median(seconds),
-        "OpenCV": opencv_rate(case, files[: PEER_FILES[case.album]], root / "peer", options.threads),
+        "OpenCV": opencv_rate(
+            case, files[: PEER_FILES[case.album]], root / "peer", options.threads
+        ),
         "decode alone": decode_alone(case, files),
     }
     check(command, files, root)
@@ -126,7 +134,9 @@ def show(case: Folder, rates: dict[str, float]) -> bool:
     return met
 
 
-def run(options: argparse.Namespace, cases: list[Folder]) -> tuple[dict[str, dict[str, float]], bool]:
+def run(
+    options: argparse.Namespace, cases: list[Folder]
+) -> tuple[dict[str, dict[str, float]], bool]:
     """Returns each case's rates, and whether all met their targets."""
     figures = {}
     all_met = True

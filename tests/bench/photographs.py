@@ -36,7 +36,9 @@ def make_canvas(source: Path, album: Album) -> Array:
     for _ in range(7):
         amount = (low + high) / 2
         canvas = cv2.addWeighted(smooth, 1, grain, amount, 0, dtype=cv2.CV_8U)
-        low, high = (amount, high) if len(cut(canvas, album, 0)) < album.file_bytes else (low, amount)
+        low, high = (
+            (amount, high) if len(cut(canvas, album, 0)) < album.file_bytes else (low, amount)
+        )
     return canvas
 
 

@@ -131,7 +131,9 @@ def test_listed_names_never_leave_the_output_folder(run, tree):
 )
 def test_refused_before_any_work(run, tree, picture, status, arguments, cause):
     lists = {"list": b"in/d0/000.jpg", "wide": "in/d0/000.jpg".encode("utf-16")}
-    fill(run.folder, lists | dict.fromkeys(["clash/a", "clash/a.jpg/b.jpg", "linked/a.jpg"], picture))
+    fill(
+        run.folder, lists | dict.fromkeys(["clash/a", "clash/a.jpg/b.jpg", "linked/a.jpg"], picture)
+    )
     (run.folder / "linked" / "b.jpg").symlink_to("a.jpg")
     assert cause in run.fails(status, f"{SHRINK} {arguments}")
 
@@ -204,7 +206,9 @@ def check_resumes(run, command):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_job_leaves_only_whole_files_and_resumes(run, long_job, number):
-    with subprocess.Popen([run.path, *long_job.split(), "-o", "out/"], cwd=run.folder, env=run.env) as process:
+    with subprocess.Popen(
+        [run.path, *long_job.split(), "-o", "out/"], cwd=run.folder, env=run.env
+    ) as process:
         while len(list(run.folder.glob("out/*.png"))) < 3 and process.poll() is None:
             time.sleep(0.001)
         process.send_signal(number)
@@ -274,4 +278,6 @@ def test_fast_decodes_smaller_but_keeps_the_size_and_place(run, sample, orientat
         exact = run.load("a.jpg", options).astype(int)
         fast = run.load("a.jpg", f"{options} --fast --report report.json")
         assert (fast.shape, run.report()["exact"]) == (exact.shape, False)
-        assert (0 < np.abs(fast - exact).mean() < 1) if "0.9" not in options else (fast == exact).all()
+        assert (
+            (0 < np.abs(fast - exact).mean() < 1) if "0.9" not in options else (fast == exact).all()
+        )

@@ -76,7 +76,11 @@ def test_a_fast_job_is_not_divided_by_timing(simulated, costly):
 
 @pytest.mark.parametrize(
     ("setting", "device", "in_pieces"),
-    [("GPUS=1", "cuda:0", False), ("MEMORY=4000000", "cuda:0", True), ("LARGEST_BUFFER=9", "cpu", False)],
+    [
+        ("GPUS=1", "cuda:0", False),
+        ("MEMORY=4000000", "cuda:0", True),
+        ("LARGEST_BUFFER=9", "cpu", False),
+    ],
 )
 def test_auto_with_little_gpu_memory(simulated, rng, setting, device, in_pieces):
     simulated.env.update([f"SIMULATED_{setting}".split("=")])

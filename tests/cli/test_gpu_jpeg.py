@@ -69,7 +69,9 @@ def test_qualities_restarts_and_tables(gpu, rng, sample):
 @pytest.mark.parametrize(("channels", "mode"), [("grey", "L"), ("rgb", "RGB"), ("rgba", "RGBA")])
 def test_orientations_and_channels(gpu, rng, channels, mode):
     files = {
-        f"{orientation}-{count}.jpg": turned(Image.fromarray(noise(rng, 45, 27, count)), orientation)
+        f"{orientation}-{count}.jpg": turned(
+            Image.fromarray(noise(rng, 45, 27, count)), orientation
+        )
         for orientation in range(1, 9)
         for count in (1, 3)
     }
@@ -111,7 +113,12 @@ def test_damage_within_a_scan_gets_libjpegs_verdict(gpu, rng, sample):
     for restart in (0, 4):
         whole = jpeg(photo, restart=restart)
         for at in rng.integers(700, len(whole) - 1200, 15):
-            middles = {"hole": b"", "zeros": bytes(1024), "ones": b"\xff\0" * 512, "marker": b"\xff\xd3"}
+            middles = {
+                "hole": b"",
+                "zeros": bytes(1024),
+                "ones": b"\xff\0" * 512,
+                "marker": b"\xff\xd3",
+            }
             for name, middle in middles.items():
                 files[f"{restart}-{at}-{name}.jpg"] = whole[:at] + middle + whole[at + 1024 :]
     fill(gpu.folder / "in", files)
@@ -156,7 +163,9 @@ def test_the_gpu_encodes_libjpegs_bytes(gpu, rng, sample, quality):
     sizes = [(w, h) for w in sides for h in sides] + [(501, 203), (3001, 5)]
     files = {f"{w}x{h}x{c}.jpg": jpeg(noise(rng, w, h, c), "444") for w, h in sizes for c in (1, 3)}
     files["extremes.jpg"] = jpeg(noise(rng, 99, 99) // 128 * 255, "444", 100)
-    files["squares.jpg"] = jpeg(np.kron(noise(rng, 9, 9, 1) // 128 * 255, np.ones((8, 8), np.uint8)))
+    files["squares.jpg"] = jpeg(
+        np.kron(noise(rng, 9, 9, 1) // 128 * 255, np.ones((8, 8), np.uint8))
+    )
     files["profile.jpg"] = saved(Image.open(sample), icc_profile=rng.bytes(70000))
     fill(gpu.folder / "in", files)
     check_like_cpu(gpu, f"resize in --scale 1 --quality {quality}")
@@ -177,3 +186,11 @@ def test_what_the_gpu_cannot_encode_goes_to_libjpeg(gpu, rng):
 def test_a_decoder_that_is_missing_or_wrong_is_not_used(simulated, sample, setting, cause):
     simulated.env.update([setting.split("=")])
     assert cause in simulated.fails(4, f"resize --scale 1 -o out.png {HARDWARE}", sample)
+
+
+@pytest.mark.parametrize(("quality", "fits"), [(90, True), (100, False)])
+def test_the_gpu_encodes_what_the_host_decoded(gpu, rng, quality, fits):
+    Image.fromarray(noise(rng, 830, 830)).save(gpu.folder / "a.png")
+    command = f"resize a.png --scale 1 --quality {quality} --format jpg -o -"
+    assert gpu(f"{command} --report report.json").stdout == gpu(f"{command} --device cpu").stdout
+    assert gpu.report()["files"][0]["gpu_encoded"] == fits

@@ -14,7 +14,9 @@ CROP = "resize --crop 16x12+0+0 --threads 4 --report report.json"
 @pytest.fixture
 def files(tmp_path, rng):
     """Bytewise, d0-b comes before d0/, and d0a after."""
-    made = assorted(rng, 120) | {n: jpeg(noise(rng, 30, 30)) for n in ("d0-b.jpg", "d0a.jpg", "Z.jpg")}
+    made = assorted(rng, 120) | {
+        n: jpeg(noise(rng, 30, 30)) for n in ("d0-b.jpg", "d0a.jpg", "Z.jpg")
+    }
     fill(tmp_path / "in", made | {"labels.txt": b"cat"})
     return made
 
@@ -41,7 +43,9 @@ def test_rows_are_in_the_order_given_and_go_to_a_pipe(run, files):
 
 
 def test_a_training_set_through_the_decoder(gpu, files, rng):
-    fill(gpu.folder / "in", {"grey.jpg": jpeg(noise(rng, 40, 40, 1)), "e.jpg": files["Z.jpg"][:-99]})
+    fill(
+        gpu.folder / "in", {"grey.jpg": jpeg(noise(rng, 40, 40, 1)), "e.jpg": files["Z.jpg"][:-99]}
+    )
     options = "--channels rgb --out-layout chw --dtype f32 --gain 1/255 --jpeg-decoder hardware"
     gpu(f"{CROP} -r in --stack --drop-failed -o all.npy {options}", status=3)
     stack = np.load(gpu.folder / "all.npy")
@@ -83,7 +87,11 @@ def test_tensors_stack_in_pieces(run, rng):
 @pytest.mark.parametrize(
     ("status", "arguments", "cause"),
     [
-        (3, "in/Z.jpg in/d0/000.jpg -o all.npy", "stack has u8 30x30x3 from in/Z.jpg; resize --size"),
+        (
+            3,
+            "in/Z.jpg in/d0/000.jpg -o all.npy",
+            "stack has u8 30x30x3 from in/Z.jpg; resize --size",
+        ),
         (3, "in/Z.jpg grey.jpg -o all.npy", "--channels makes them alike"),
         (3, "empty -o all.npy", "nothing to stack"),
         (3, "--files-from list -o all.npy", "labels.txt: not a known"),
@@ -121,7 +129,9 @@ def test_channels_of_deep_float_and_turned_images(run, rng):
     assert_array_equal(run.load("deep.png", "--scale 1 --channels rgba"), expected)
     radiance = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n" + bytes([128, 64, 32, 129])
     fill(run.folder, {"a.hdr": radiance, "a.jpg": turned(Image.fromarray(noise(rng, 9, 5)), 6)})
-    assert_allclose(run.load("a.hdr", "--scale 1 --channels grey"), [[0.299 + 0.587 / 2 + 0.114 / 4]])
+    assert_allclose(
+        run.load("a.hdr", "--scale 1 --channels grey"), [[0.299 + 0.587 / 2 + 0.114 / 4]]
+    )
     upright = ImageOps.exif_transpose(Image.open(run.folder / "a.jpg"))
     assert_array_equal(run.load("a.jpg", "--scale 1 --channels grey"), upright.convert("L"))
 

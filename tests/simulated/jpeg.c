@@ -11,7 +11,8 @@ static gp_jpeg_codec the_codec = {.units = 1};
 
 static int open_codec(gp_device *device, gp_jpeg_codec **codec, gp_error *err) {
     *codec = &the_codec;
-    return simulated_setting("DECODER", 1) ? GP_OK : GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder");
+    return simulated_setting("DECODER", 1) ? GP_OK
+                                           : GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder");
 }
 
 /* Like the hardware, it says nothing of damage. */
@@ -27,14 +28,16 @@ static void read_planes(j_decompress_ptr codec, const gp_jpeg *file) {
     const int components = file->frame.components;
     JSAMPARRAY bands[3];
     for (int c = 0; c < components; c++)
-        bands[c] = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->image_width + 4 * DCTSIZE, 2 * DCTSIZE);
+        bands[c] = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                            codec->image_width + 4 * DCTSIZE, 2 * DCTSIZE);
     for (int band = 0; codec->output_scanline < codec->output_height; band++) {
         jpeg_read_raw_data(codec, bands, 2 * DCTSIZE);
         for (int c = 0; c < components; c++) {
             const gp_plane plane = gp_jpeg_plane(&file->frame, c);
             const int rows = codec->comp_info[c].v_samp_factor * DCTSIZE;
             for (int y = band * rows; y < gp_min((int64_t)(band + 1) * rows, plane.height); y++)
-                memcpy(file->planes + (plane.offset + y * plane.pitch), bands[c][y % rows], (size_t)plane.width);
+                memcpy(file->planes + (plane.offset + y * plane.pitch), bands[c][y % rows],
+                       (size_t)plane.width);
         }
     }
     file->planes[0] ^= (uint8_t)simulated_setting("ERROR", 0);
@@ -91,8 +94,8 @@ static int merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *
 }
 
 /* Returns the position after it. `dc` has each component's last. */
-static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encoding, const gp_jpeg_picture *picture,
-                   int mcu, int *dc) {
+static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encoding,
+                   const gp_jpeg_picture *picture, int mcu, int *dc) {
     for (int block = 0; block < gp_mcu_blocks(&picture->frame); block++) {
         const gp_block_place place = gp_place_block(&picture->frame, mcu, block);
         const gp_coding_tables *tables = &encoding->tables[place.component > 0];
@@ -102,7 +105,8 @@ static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encodi
         gp_coefficients found = {.values = {(int16_t)dc[place.component]}};
         if (!place.empty)
             gp_transform_block(tables, samples, &found);
-        position = gp_put_block(words, position, tables, &found, found.values[0] - dc[place.component]);
+        position =
+            gp_put_block(words, position, tables, &found, found.values[0] - dc[place.component]);
         dc[place.component] = found.values[0];
     }
     return position;
@@ -110,7 +114,8 @@ static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encodi
 
 static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err) {
     uint32_t used = 0;
-    for (const gp_jpeg_picture *picture = encoding->pictures; picture < encoding->pictures + encoding->count; picture++) {
+    for (const gp_jpeg_picture *picture = encoding->pictures;
+         picture < encoding->pictures + encoding->count; picture++) {
         const gp_jpeg_frame *frame = &picture->frame;
         int dc[3] = {0};
         for (int segment = 0, mcu = 0; segment < gp_segment_count(frame); segment++) {
@@ -122,7 +127,8 @@ static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error 
             const bool fits = used + count <= encoding->room;
             if (fits)
                 memcpy(encoding->words + used, words, count * sizeof *words);
-            encoding->segments[picture->first_segment + segment] = (gp_segment){used, fits ? (uint32_t)bits : 0};
+            encoding->segments[picture->first_segment + segment] =
+                (gp_segment){used, fits ? (uint32_t)bits : 0};
             used += count;
         }
     }
@@ -130,7 +136,4 @@ static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error 
     return GP_OK;
 }
 
-static void close_codec(gp_jpeg_codec *codec) {
-}
-
-const gp_jpeg_engine simulated_jpeg = {open_codec, decode, close_codec, merge, encode};
+const gp_jpeg_engine simulated_jpeg = {open_codec, decode, merge, encode};
