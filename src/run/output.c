@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,7 @@ enum {
  * freed. */
 static _Atomic(char *) unfinished[MAX_UNFINISHED];
 static atomic_bool abandoning;
+static atomic_int creating; /* threads whose file may exist but not be listed yet */
 
 static void swap_unfinished(char *from, char *to) {
     for (int i = 0; i < MAX_UNFINISHED; i++) {
@@ -42,11 +44,35 @@ static void forget_temporary(gp_output *output) {
 
 void gp_output_abandon_all(void) {
     abandoning = true;
+    while (creating > 0) {
+    }
     for (int i = 0; i < MAX_UNFINISHED; i++) {
         const char *path = unfinished[i];
         if (path)
             unlink(path);
     }
+}
+
+/* Another thread's signal handler is about to end the process. */
+static void halt_if_abandoning(void) {
+    while (abandoning)
+        pause();
+}
+
+/* Signals wait meanwhile, so their handler never waits for its own thread. */
+static int create_listed(char *path) {
+    sigset_t all;
+    sigset_t old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &old);
+    creating++;
+    const int fd = abandoning ? -1 : open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        swap_unfinished(NULL, path);
+    creating--;
+    halt_if_abandoning();
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return fd;
 }
 
 /* Leaves errno set on failure. */
@@ -71,11 +97,9 @@ static int create_temporary(gp_output *output) {
             output->temporary = NULL;
             return -1;
         }
-        const int fd = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd >= 0) {
-            swap_unfinished(NULL, output->temporary);
+        const int fd = create_listed(output->temporary);
+        if (fd >= 0)
             return fd;
-        }
         const int cause = errno;
         free(output->temporary);
         output->temporary = NULL;
@@ -187,6 +211,7 @@ int gp_output_close(gp_output *output, int status, gp_error *err) {
             forget_temporary(output);
         else
             status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        halt_if_abandoning();
     }
     discard(output);
     return status;

@@ -8,8 +8,8 @@ import pytest
 from pictures import assorted, contents, fill, jpeg, noise
 from PIL import Image
 
-# So costly on one core that a few small files are worth a GPU.
-HEAVY = "convolve --kernel disk:20 --method direct --threads 2 --device auto --report report.json"
+# So costly on one core that one file is worth a GPU.
+HEAVY = "convolve --kernel disk:30 --method direct --threads 1 --device auto --report report.json"
 
 
 @pytest.fixture
@@ -74,6 +74,7 @@ def test_a_fast_job_is_not_divided_by_timing(simulated, costly):
     assert set(devices(simulated)) == {"cuda:0"}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("setting", "device", "in_pieces"),
     [
@@ -85,7 +86,7 @@ def test_a_fast_job_is_not_divided_by_timing(simulated, costly):
 def test_auto_with_little_gpu_memory(simulated, rng, setting, device, in_pieces):
     simulated.env.update([f"SIMULATED_{setting}".split("=")])
     fill(simulated.folder / "in", {"a.jpg": jpeg(noise(rng, 1100, 1000))})
-    like_cpu(simulated, f"{HEAVY} --kernel disk:30 --threads 1 in")
+    like_cpu(simulated, f"{HEAVY} in")
     (file,) = simulated.report()["files"]
     assert (file["device"], file["pieces"] > 1) == (device, in_pieces)
 
@@ -140,3 +141,13 @@ def test_a_cap_on_memory_with_the_decoder(gpu, rng):
     gpu(f"resize -r in {options} --jpeg-decoder hardware -o out --report report.json")
     assert contents(gpu.folder / "out") == contents(gpu.folder / "cpu")
     assert gpu.report()["totals"]["hardware_decoded"] == 90
+
+
+def test_cores_work_beside_the_decoder(simulated, rng):
+    """The few files that are sampled are large, so this small job is scheduled as a large one."""
+    large, small = jpeg(np.zeros((2000, 2000), np.uint8)), assorted(rng, 3200).values()
+    files = {f"{i:04}.jpg": content if i % 200 else large for i, content in enumerate(small)}
+    fill(simulated.folder / "in", files)
+    simulated.env.update(GPUPROC_DEVICE="auto", SIMULATED_START_MS="20")
+    like_cpu(simulated, "resize in --size 8x8 --filter nearest --threads 4 --report report.json")
+    assert set(devices(simulated)) == {"cpu", "cuda:0"}

@@ -1,0 +1,118 @@
+"""The recipes for schedulers, under the real ones."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+from pictures import assorted, contents, fill
+
+ARGUMENTS = ["resize", "my photos", "-r", "--size", "16x12"]
+
+
+@pytest.fixture
+def job(run, rng):
+    fill(run.folder / "my photos", assorted(rng, 40))
+    run("", *ARGUMENTS, "-o", "whole")
+    run.env["GPUPROC"] = str(run.path)
+    return run
+
+
+def check_shards(job, count):
+    assert contents(job.folder / "out") == contents(job.folder / "whole")
+    done = [
+        json.loads(file.read_text())["totals"]["ok"] for file in job.folder.glob("gpuproc-*.json")
+    ]
+    assert (len(done), sum(done), min(done) > 0) == (count, 40, True)
+
+
+def test_gnu_parallel(job):
+    if not shutil.which("parallel"):
+        pytest.skip("GNU parallel is not installed")
+    command = [ROOT / "recipes" / "parallel.sh", "3", *ARGUMENTS, "-o", "out"]
+    subprocess.run(command, cwd=job.folder, env=job.env | {"JOBS": "3"}, check=True)
+    check_shards(job, 3)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def slurm_settings(state):
+    host = socket.gethostname().split(".")[0]
+    return f"""
+        ClusterName=test
+        SlurmctldHost={host}(127.0.0.1)
+        SlurmctldPort={free_port()}
+        SlurmdPort={free_port()}
+        CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+        SlurmUser={getpass.getuser()}
+        AuthInfo=socket={state}/munge.socket
+        StateSaveLocation={state}
+        SlurmdSpoolDir={state}
+        SlurmctldPidFile={state}/slurmctld.pid
+        SlurmdPidFile={state}/slurmd.pid
+        ProctrackType=proctrack/linuxproc
+        SelectType=select/cons_tres
+        SelectTypeParameters=CR_CPU
+        SlurmdParameters=config_overrides
+        NodeName={host} NodeAddr=127.0.0.1 CPUs=4
+        PartitionName=all Nodes=ALL Default=YES
+    """.replace("  ", "")
+
+
+@pytest.fixture
+def cluster(job):
+    """Of one node, on loopback, with its own key and state."""
+    if os.geteuid() or not all(map(shutil.which, ["munged", "slurmctld", "slurmd", "sbatch"])):
+        pytest.skip("needs root, and Debian's slurmctld, slurmd and slurm-client")
+    with ExitStack() as stack:
+        state = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (state / "slurm.conf").write_text(slurm_settings(state))
+        (state / "munge.key").touch(0o600)
+        (state / "munge.key").write_bytes(os.urandom(128))
+        job.env["SLURM_CONF"] = str(state / "slurm.conf")
+
+        def start(*command):
+            stack.callback(stack.enter_context(subprocess.Popen(command, env=job.env)).terminate)
+
+        files = [f"--{kind}-file={state}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        start("munged", "--foreground", "--force", f"--socket={state}/munge.socket", *files)
+        deadline = time.monotonic() + 10
+        while not (state / "munge.socket").exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        start("slurmctld", "-D")
+        start("slurmd", "-D")
+        yield
+
+
+@pytest.mark.heavy
+def test_a_slurm_job_array(job, cluster):
+    def submit(tasks, **more):
+        command = [
+            "sbatch",
+            "--wait",
+            f"--array={tasks}",
+            ROOT / "recipes" / "slurm.sh",
+            *ARGUMENTS,
+        ]
+        return subprocess.run(
+            [*command, "-o", "out"], cwd=job.folder, env=job.env | more, timeout=120
+        ).returncode
+
+    assert submit("1-2") == 2
+    assert not (job.folder / "out").exists()
+    assert submit("0-3") == 0
+    check_shards(job, 4)
+    shutil.rmtree(job.folder / "out")
+    assert submit("1,3", SHARDS="4") == 0
+    assert set() < contents(job.folder / "out").items() < contents(job.folder / "whole").items()
