@@ -27,7 +27,7 @@ def why_no_gpu():
 @functools.cache
 def why_no_decoder():
     """Only a missing library or missing hardware excuses a test; any other failure is one."""
-    options = "--scale 1 --device cuda --jpeg-decoder hardware -o /dev/null".split()
+    options = ["--scale=1", "--device=cuda", "--jpeg-decoder=hardware", "-o/dev/null"]
     command = [executable(), "resize", ROOT / "data" / "sample.jpg", *options]
     message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     return message if "not installed" in message or "has no JPEG decoder" in message else None

@@ -91,6 +91,42 @@ def test_what_the_hardware_cannot_take_goes_to_libjpeg(gpu, rng, sample):
     assert check_pixels(gpu, files) == {"baseline.jpg"}
 
 
+def with_segments(content, change):
+    """`change` takes a header segment's marker and body, and returns the new body."""
+    made, at, marker = content[:2], 2, 0
+    while marker != 0xDA:
+        marker, length = content[at + 1], int.from_bytes(content[at + 2 : at + 4], "big")
+        body = bytes(change(marker, bytearray(content[at + 4 : at + 2 + length])))
+        made += bytes([0xFF, marker]) + (len(body) + 2).to_bytes(2, "big") + body
+        at += 2 + length
+    return made + content[at:]
+
+
+def test_unusual_headers(gpu, sample):
+    def wide_steps(marker, body):
+        if marker != 0xDB:
+            return body
+        return bytes([body[0] | 0x10]) + np.array(body[1:], ">u2").tobytes()
+
+    def other_ids(marker, body):
+        if places := {0xC0: slice(6, 15, 3), 0xDA: slice(1, 7, 2)}.get(marker):
+            body[places] = b"RGB"
+        return body
+
+    def halved_grey(marker, body):
+        return body[:7] + b"\x22" + body[8:] if marker == 0xC0 else body
+
+    photo = np.asarray(Image.open(sample))
+    files = {
+        "steps.jpg": with_segments(jpeg(photo), wide_steps),
+        "ids.jpg": with_segments(jpeg(photo, "444"), other_ids),
+        "grey.jpg": with_segments(jpeg(photo[..., 0]), halved_grey),
+        "extended.jpg": jpeg(photo).replace(b"\xff\xc0", b"\xff\xc1", 1),
+        "thumbnail.jpg": saved(Image.open(sample), comment=jpeg(photo[:9, :9])),
+    }
+    assert "thumbnail.jpg" in check_pixels(gpu, files)
+
+
 def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample):
     photo = np.asarray(Image.open(sample))
     wholes = [jpeg(photo), jpeg(photo, "444", restart=5), jpeg(photo[..., 0]), jpeg(photo * 0)]
