@@ -62,10 +62,9 @@ static int check_combinations(const gp_job *job, gp_error *err) {
     if (job->skip_existing && job->in_place)
         return GP_FAIL(err, GP_EUSAGE,
                        "--skip-existing cannot tell which files --in-place has done");
-    if (job->jpeg_decoder == GP_DECODER_HARDWARE &&
-        (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
+    if (gp_job_demands_gpu_decoder(job) && (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
         return GP_FAIL(err, GP_EUSAGE,
-                       "--jpeg-decoder hardware goes with neither --device cpu nor --repeat");
+                       "a --jpeg-decoder on the GPU goes with neither --device cpu nor --repeat");
     for (int i = 0; job->files_from && i < job->input_count; i++) {
         if (strcmp(job->inputs[i], "-") == 0 && strcmp(job->files_from, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE,
@@ -121,7 +120,7 @@ static void clean_up_on_signals(void) {
 }
 
 static int run(const gp_job *job, gp_error *err) {
-    gp_totals totals;
+    gp_totals totals = {0};
     clean_up_on_signals();
     int rc = check(job, err);
     if (rc == GP_OK)

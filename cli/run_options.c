@@ -98,7 +98,7 @@ static int parse_channels(const gp_option *option, const char *text, void *field
 }
 
 static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
-static const char *const decoder_names[] = {"auto", "hardware", "cpu", NULL};
+static const char *const decoder_names[] = {"auto", "cpu", "cuda", "hardware", NULL};
 
 #define AT(field) .offset = offsetof(gp_job, field)
 
@@ -151,7 +151,8 @@ const gp_option gp_run_options[] = {
      "is done sooner)",
      parse_device, AT(device)},
     {"jpeg-decoder", "D",
-     "Whether JPEGs go to the GPU's hardware (default auto: where that is done sooner)",
+     "libjpeg-turbo, our GPU kernels or nvJPEG's hardware (default auto: the sooner done of the "
+     "first two)",
      gp_parse_choice, AT(jpeg_decoder), .choices = decoder_names},
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,
      .high = 4096},

@@ -4,7 +4,7 @@
 #define GP_KERNELS_JPEG_H
 
 #include "kernels/backend.h"
-#include "kernels/math/huffman.h"
+#include "kernels/math/jpeg_decode.h"
 #include "kernels/math/jpeg_encode.h"
 
 enum {
@@ -28,6 +28,7 @@ typedef struct gp_jpeg {
     uint8_t *pixels;     /* aligned to 16 bytes, with room up to the next 16 */
     int channels;        /* of the pixels: 1, 3 or 4 */
 
+    int stretches; /* as gp_scan_link counts them */
     bool decoded;
 } gp_jpeg;
 
@@ -55,13 +56,15 @@ typedef struct gp_jpeg_codec {
 } gp_jpeg_codec;
 
 typedef struct gp_jpeg_engine {
-    /* Takes about a second. Fails with GP_EDEVICE if the GPU or its library has no decoder. The
-     * device then serves `decode` alone. Work on that GPU meanwhile can hold this up for many
-     * seconds. The codec lasts as long as the process, whose end frees it sooner than we could. */
-    int (*open)(gp_device *device, gp_jpeg_codec **codec, gp_error *err);
+    /* The device then serves `decode` alone. The codec lasts as long as the process, whose end
+     * frees it sooner than we could.
+     *
+     * `hardware` asks for nvJPEG's decoder in place of our kernels, and fails with GP_EDEVICE if
+     * there is none. It takes up to a second, and many more if the GPU is given work meanwhile. */
+    int (*open)(gp_device *device, bool hardware, gp_jpeg_codec **codec, gp_error *err);
 
-    /* Returns when the planes are there. A file is not `decoded` if the hardware refused it, or if
-     * its scan is not exactly the blocks that its header promises. */
+    /* Returns when the planes are there. A file is not `decoded` if it is damaged, or was refused.
+     */
     int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);
 
     /* Runs on any device, of up to GP_JPEG_MAX_RUN pictures. */

@@ -17,4 +17,4 @@ test('parity-cuda', parity, args: 'cuda', timeout: 900)
 
 # Its own gp_cuda functions are linked in place of the libraries'.
 executable('gpuproc-simulated', 'simulated/gpu.c', 'simulated/jpeg.c', objects: cli_objects,
-           dependencies: [parser_dep, codecs])
+           dependencies: parser_dep)

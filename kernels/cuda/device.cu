@@ -236,14 +236,18 @@ bool gp_cuda_may_exist(void) {
     return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0; /* Linux or WSL */
 }
 
-void gp_cuda_expect(bool decoder) {
-    /* Each work queue makes the context slower to start and to end. But the decoder's units each
-     * block one as they work, and with too few it runs at a third of its speed. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", decoder ? "12" : "2", 0);
+void gp_cuda_expect(gp_cuda_use use) {
+    /* Each work queue makes the context slower to start and to end. But the JPEG hardware's units
+     * each block one as they work, and with too few it runs at a third of its speed. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS",
+           use == GP_USE_JPEG_HARDWARE ? "12"
+           : use == GP_USE_JPEG        ? "4"
+                                       : "2",
+           0);
 }
 
 int gp_cuda_count(gp_error *err) {
-    gp_cuda_expect(false);
+    gp_cuda_expect(GP_USE_KERNELS);
     int count = 0;
     int driver = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);

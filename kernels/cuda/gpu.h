@@ -14,8 +14,10 @@ typedef struct gp_gpu_info {
 /* False where there is surely no GPU. */
 bool gp_cuda_may_exist(void);
 
-/* Says whether the JPEG decoder will be used. Call it first, and before any thread starts. */
-void gp_cuda_expect(bool decoder);
+typedef enum gp_cuda_use { GP_USE_KERNELS, GP_USE_JPEG, GP_USE_JPEG_HARDWARE } gp_cuda_use;
+
+/* Says what the GPUs are for. Call it first, and before any thread starts. */
+void gp_cuda_expect(gp_cuda_use use);
 
 /* The number of GPUs, at least 1; or GP_EDEVICE and why there is none. */
 int gp_cuda_count(gp_error *err);

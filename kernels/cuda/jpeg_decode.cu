@@ -1,29 +1,37 @@
-/* What the JPEG hardware leaves to us: checking scans, and making pixels of planes. */
+/* Decoding JPEG: from scans to planes, and from planes to pixels. */
 #include "kernels/cuda/jpeg_kernels.cuh"
 
 namespace {
 
-struct check_args {
+constexpr int DECODE_THREADS = 128;
+
+struct scan_args {
     gp_jpeg *files;
+    gp_origin (*origins)[GP_MOST_STRETCHES + 1];
 };
 
+/* They are ready after the next barrier. */
+__device__ void load_tables(gp_scan_tables *tables, const gp_jpeg *file) {
+    for (int i = threadIdx.x; i < sizeof tables->scan / sizeof(int); i += blockDim.x)
+        reinterpret_cast<int *>(&tables->scan)[i] = reinterpret_cast<const int *>(&file->scan)[i];
+    if (threadIdx.x == 0)
+        gp_scan_set_blocks(tables, &file->frame);
+    __syncthreads();
+    for (int i = threadIdx.x; i < 1 << GP_QUICK_BITS; i += blockDim.x)
+        gp_scan_tabulate(tables, i);
+}
+
 /* A block for each file, and a thread for each stretch. */
-__global__ void __launch_bounds__(GP_MOST_STRETCHES) check_kernel(const check_args args) {
+__global__ void __launch_bounds__(GP_MOST_STRETCHES) walk_kernel(const scan_args args) {
     __shared__ gp_scan_tables tables;
     __shared__ gp_stretch stretches[GP_MOST_STRETCHES];
     __shared__ int last; /* what follows the scan does not matter */
     gp_jpeg *file = &args.files[blockIdx.x];
     const int own = threadIdx.x;
     const int count = gp_stretch_count(&file->scan);
-    if (own < sizeof tables.scan / sizeof(int))
-        reinterpret_cast<int *>(&tables.scan)[own] = reinterpret_cast<int *>(&file->scan)[own];
-    if (own == 0) {
-        gp_scan_set_blocks(&tables, &file->frame);
+    if (own == 0)
         last = count - 1;
-    }
-    __syncthreads();
-    static_assert(GP_MOST_STRETCHES == 1 << GP_QUICK_BITS);
-    gp_scan_tabulate(&tables, own);
+    load_tables(&tables, file);
     int state = 0;
     for (bool stale = own < count; __syncthreads_or(stale);) {
         if (stale) {
@@ -36,8 +44,27 @@ __global__ void __launch_bounds__(GP_MOST_STRETCHES) check_kernel(const check_ar
         if (stale)
             state = stretches[own - 1].exit;
     }
-    if (own == 0)
-        file->decoded = gp_scan_is_whole(&tables, &file->frame, stretches);
+    if (own == 0) {
+        const gp_jpeg_frame frame = file->frame;
+        file->stretches = gp_scan_link(&tables, &frame, stretches, args.origins[blockIdx.x]);
+        file->decoded = file->stretches > 0;
+    }
+}
+
+/* A thread for each stretch. */
+__global__ void __launch_bounds__(DECODE_THREADS) decode_kernel(const scan_args args) {
+    __shared__ gp_scan_tables tables;
+    gp_jpeg *file = &args.files[blockIdx.y];
+    const int count = file->stretches;
+    if (blockIdx.x * DECODE_THREADS >= count)
+        return;
+    load_tables(&tables, file);
+    __syncthreads();
+    const int own = blockIdx.x * DECODE_THREADS + threadIdx.x;
+    const gp_jpeg_frame frame = file->frame;
+    if (own < count && !gp_stretch_decode(&tables, &frame, file->copy, args.origins[blockIdx.y],
+                                          own, file->planes))
+        file->decoded = false;
 }
 
 constexpr int MERGE_THREADS = 256;
@@ -86,8 +113,18 @@ __global__ void merge_kernel(const __grid_constant__ merge_args args) {
 
 } // namespace
 
-int gp_jpeg_check_scans(const gp_cuda *cuda, gp_jpeg *files, int count, gp_error *err) {
-    return gp_cuda_launch(cuda, check_kernel, count, GP_MOST_STRETCHES, 0, check_args{files}, err);
+int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches, bool decode,
+                       gp_error *err) {
+    scan_args args = {files};
+    int rc = gp_cuda_reserve(cuda->scratch, GP_JPEG_MOST_SCANS * sizeof *args.origins, err);
+    args.origins = static_cast<decltype(args.origins)>(cuda->scratch->data);
+    if (rc == GP_OK)
+        rc = gp_cuda_launch(cuda, walk_kernel, count,
+                            (unsigned)gp_round_up(most_stretches, DECODE_THREADS), 0, args, err);
+    if (rc < 0 || !decode)
+        return rc;
+    const dim3 grid((unsigned)gp_ceil_div(most_stretches, DECODE_THREADS), count);
+    return gp_cuda_launch(cuda, decode_kernel, grid, DECODE_THREADS, 0, args, err);
 }
 
 int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err) {

@@ -24,10 +24,8 @@ struct image {
 
 #define NVJPEG_FUNCTIONS(X)                                                                        \
     X(CreateEx, int backend, void *allocator, void *host_allocator, unsigned flags, handle **)     \
-    X(Destroy, handle *)                                                                           \
     X(GetHardwareDecoderInfo, handle *, unsigned *engines, unsigned *cores_in_each)                \
     X(JpegStateCreate, handle *, decoder **)                                                       \
-    X(JpegStateDestroy, decoder *)                                                                 \
     X(DecodeBatchedInitialize, handle *, decoder *, int count, int threads, int output)            \
     X(DecodeBatchedPreAllocate, handle *, decoder *, int count, int width, int height, int chroma, \
       int output)                                                                                  \

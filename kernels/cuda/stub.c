@@ -5,7 +5,7 @@ bool gp_cuda_may_exist(void) {
     return false;
 }
 
-void gp_cuda_expect(bool decoder) {
+void gp_cuda_expect(gp_cuda_use use) {
 }
 
 int gp_cuda_count(gp_error *err) {

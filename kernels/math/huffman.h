@@ -1,9 +1,9 @@
-/* Checking that a JPEG's scan is whole, by many threads at once. Compiles as C and as CUDA.
+/* Finding the way through a JPEG's scan, by many threads at once. Compiles as C and as CUDA.
  *
- * The hardware decoder reports no damage, and fills what is missing from an earlier picture. So the
- * scan is cut into stretches, and each is walked from a guess at the state in which it begins.
+ * The scan is cut into stretches, and each is walked from a guess at the state in which it begins.
  * Huffman codes fall into step by themselves, so most end in the right state all the same. Those
- * whose guess was wrong are walked again, until each begins as the one before it ends. */
+ * whose guess was wrong are walked again, until each begins as the one before it ends. Then it is
+ * known whether the scan is whole, and each stretch can be decoded by itself. */
 #ifndef GP_KERNELS_MATH_HUFFMAN_H
 #define GP_KERNELS_MATH_HUFFMAN_H
 
@@ -24,9 +24,11 @@ typedef struct gp_huffman_code {
 } gp_huffman_code;
 
 typedef struct gp_jpeg_scan {
-    int32_t begin, size;         /* of its data, and of the whole file */
-    int restart;                 /* MCUs between restart markers, or 0 */
-    gp_huffman_code codes[2][2]; /* luma and chroma; DC and AC */
+    int32_t begin, size;                /* of its data, and of the whole file */
+    int restart;                        /* MCUs between restart markers, or 0 */
+    gp_huffman_code codes[2][2];        /* luma and chroma; DC and AC */
+    uint8_t steps[3][GP_BLOCK_SAMPLES]; /* of each component, in the scan's order */
+    uint8_t order[GP_BLOCK_SAMPLES];    /* where that puts each coefficient in its block */
 } gp_jpeg_scan;
 
 /* What every walk of a scan reads. */
@@ -41,10 +43,24 @@ typedef struct gp_stretch {
     int exit;       /* the next one's state: bits to pass over << 16 | block << 8 | coefficient */
     int head, tail; /* blocks before the first restart marker, and after the last */
     int restarts;
+    int16_t dc[3]; /* how each component's changes, since the last restart marker if there is one */
     uint8_t first_restart;
     uint8_t marker; /* any other, which ends the walk; or 0 */
     bool faulty;
 } gp_stretch;
+
+/* What decoding a stretch starts from. */
+typedef struct gp_origin {
+    int state;
+    int block; /* the first in the whole scan that starts here or later */
+    int16_t dc[3];
+} gp_origin;
+
+typedef struct gp_symbol {
+    int length;      /* with its value's bits */
+    int zeros, size; /* before the value, and of it */
+    bool valid;
+} gp_symbol;
 
 GP_MATH bool gp_huffman_is_valid(const gp_huffman_code *code) {
     int symbols = 0;
@@ -112,6 +128,57 @@ GP_MATH void gp_bits_refill(gp_bit_reader *reader) {
     }
 }
 
+GP_MATH gp_bit_reader gp_bits_open(const gp_jpeg_scan *scan, const uint8_t *bytes, int stretch,
+                                   int state) {
+    const int begin = scan->begin + stretch * gp_stretch_bytes(scan);
+    const int first = begin + (stretch > 0 && bytes[begin - 1] == 0xff);
+    gp_bit_reader reader = {bytes, first, begin + gp_stretch_bytes(scan), scan->size, 0, 0, 0};
+    gp_bits_refill(&reader);
+    reader.count = reader.count > state >> 16 ? reader.count - (state >> 16) : 0;
+    return reader;
+}
+
+GP_MATH gp_symbol gp_bits_peek(const gp_bit_reader *reader, const gp_scan_tables *tables,
+                               bool chroma, bool ac) {
+    const int bits = (int)(reader->bits << GP_CODE_BITS >> reader->count & 0xffff);
+    int code = tables->quick[chroma][ac][bits >> (GP_CODE_BITS - GP_QUICK_BITS)];
+    if (!code)
+        code = gp_huffman_find(&tables->scan.codes[chroma][ac], bits, GP_CODE_BITS);
+    const gp_symbol symbol = {code ? (code >> 8) + (code & 15) : GP_CODE_BITS, code >> 4 & 15,
+                              code & 15, code != 0};
+    return symbol;
+}
+
+/* Of the symbol that was just passed over. */
+GP_MATH int gp_bits_value(const gp_bit_reader *reader, gp_symbol symbol) {
+    const int most = (1 << symbol.size) - 1;
+    const int digits = (int)(reader->bits >> reader->count & (unsigned)most);
+    return digits > most / 2 ? digits : digits - most;
+}
+
+GP_MATH bool gp_symbol_is_usual(gp_symbol symbol, bool ac) {
+    return symbol.valid && (ac ? symbol.size <= 10 && (symbol.size || symbol.zeros % 15 == 0)
+                               : symbol.size <= 11 && !symbol.zeros);
+}
+
+GP_MATH int gp_component_of(const gp_scan_tables *tables, int block) {
+    return block < tables->luma_blocks ? 0 : block - tables->luma_blocks + 1;
+}
+
+GP_MATH int gp_next_coefficient(int coefficient, gp_symbol symbol) {
+    return coefficient == 0                    ? 1
+           : symbol.size || symbol.zeros == 15 ? coefficient + symbol.zeros + 1
+                                               : GP_BLOCK_SAMPLES;
+}
+
+/* With no indexing, so that a GPU keeps them in registers. Returns the component's. */
+GP_MATH int gp_add_dc(int16_t dc[3], int component, int change) {
+    GP_UNROLL
+    for (int c = 0; c < 3; c++)
+        dc[c] = (int16_t)(dc[c] + (c == component ? change : 0));
+    return component == 0 ? dc[0] : component == 1 ? dc[1] : dc[2];
+}
+
 /* At the end of the bits before a marker. Returns whether the walk goes on. */
 GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tables,
                                     gp_bit_reader *reader) {
@@ -128,7 +195,7 @@ GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tab
                          ((found->first_restart + found->restarts - marker) & 7) != 0;
     }
     found->restarts++;
-    found->tail = 0;
+    found->tail = found->dc[0] = found->dc[1] = found->dc[2] = 0;
     reader->next += 2;
     return true;
 }
@@ -136,44 +203,29 @@ GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tab
 /* A stretch has the codes that start within it. The first begins in state 0. */
 GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index,
                                    int state) {
-    const gp_jpeg_scan *scan = &tables->scan;
-    const int begin = scan->begin + index * gp_stretch_bytes(scan);
-    gp_bit_reader reader = {bytes,
-                            begin + (index > 0 && bytes[begin - 1] == 0xff),
-                            begin + gp_stretch_bytes(scan),
-                            scan->size,
-                            0,
-                            0,
-                            0};
-    gp_stretch found = {0, 0, 0, 0, 0, 0, false};
+    gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, state);
+    gp_stretch found = {0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
     int block = state >> 8 & 0xff;
     int coefficient = state & 0xff;
-    gp_bits_refill(&reader);
-    reader.count = reader.count > state >> 16 ? reader.count - (state >> 16) : 0;
     for (;;) {
         gp_bits_refill(&reader);
         if (reader.count <= reader.beyond && reader.next >= reader.end)
             break;
-        const int chroma = block >= tables->luma_blocks;
-        const int ac = coefficient > 0;
-        const int bits = (int)(reader.bits << GP_CODE_BITS >> reader.count & 0xffff);
-        int code = tables->quick[chroma][ac][bits >> (GP_CODE_BITS - GP_QUICK_BITS)];
-        if (!code)
-            code = gp_huffman_find(&scan->codes[chroma][ac], bits, GP_CODE_BITS);
-        const int size = code & 15;
-        const int zeros = code >> 4 & 15;
-        const int length = code ? (code >> 8) + size : GP_CODE_BITS;
-        if (length > reader.count) { /* so these bits are padding */
-            found.faulty |= reader.count >= 8 || coefficient > 0;
+        const int component = gp_component_of(tables, block);
+        const bool ac = coefficient > 0;
+        const gp_symbol symbol = gp_bits_peek(&reader, tables, component > 0, ac);
+        if (symbol.length > reader.count) { /* so these bits are padding */
+            found.faulty |= reader.count >= 8 || ac;
             reader.count = block = coefficient = 0;
             if (reader.next >= reader.end || !gp_stretch_take_marker(&found, tables, &reader))
                 break;
             continue;
         }
-        reader.count -= length;
-        coefficient = !ac ? 1 : size || zeros == 15 ? coefficient + zeros + 1 : GP_BLOCK_SAMPLES;
-        found.faulty |= !code || coefficient > GP_BLOCK_SAMPLES ||
-                        (ac ? size > 10 || (!size && zeros % 15) : size > 11 || zeros);
+        reader.count -= symbol.length;
+        if (!ac)
+            gp_add_dc(found.dc, component, gp_bits_value(&reader, symbol));
+        coefficient = gp_next_coefficient(coefficient, symbol);
+        found.faulty |= !gp_symbol_is_usual(symbol, ac) || coefficient > GP_BLOCK_SAMPLES;
         if (coefficient >= GP_BLOCK_SAMPLES) {
             coefficient = 0;
             block = block + 1 == tables->blocks ? 0 : block + 1;
@@ -184,27 +236,39 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
     return found;
 }
 
-/* From stretches of which each began as the one before it ended. */
-GP_MATH bool gp_scan_is_whole(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
-                              const gp_stretch *stretches) {
+/* From stretches of which each began as the one before it ended. Returns how many the scan takes,
+ * and sets their origins and one more; or 0 unless it is exactly the frame's blocks. */
+GP_MATH int gp_scan_link(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
+                         const gp_stretch *stretches, gp_origin *origins) {
     const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
     const int count = gp_stretch_count(&tables->scan);
     int64_t restarts = 0;
     int64_t blocks = 0; /* since the last */
+    gp_origin origin = {0, 0, {0, 0, 0}};
+    origins[0] = origin;
     for (int i = 0; i < count; i++) {
         const gp_stretch *own = &stretches[i];
         if (own->faulty ||
             (own->restarts && (!interval || blocks + own->head != interval ||
                                own->first_restart != GP_MARKER_RESTART + restarts % 8)))
-            return false;
+            return 0;
         blocks = own->restarts ? own->tail : blocks + own->tail;
         restarts += own->restarts;
-        if (own->marker)
-            return own->marker == GP_MARKER_END && blocks > 0 &&
-                   (!interval || blocks <= interval) &&
-                   restarts * interval + blocks == (int64_t)gp_mcu_count(frame) * tables->blocks;
+        const int64_t ended = restarts * interval + blocks;
+        origin.state = own->exit;
+        origin.block = (int)ended + ((own->exit & 0xff) > 0);
+        GP_UNROLL
+        for (int c = 0; c < 3; c++)
+            origin.dc[c] = (int16_t)(own->dc[c] + (own->restarts ? 0 : origin.dc[c]));
+        origins[i + 1] = origin;
+        if (own->marker) {
+            const bool whole = own->marker == GP_MARKER_END && blocks > 0 &&
+                               (!interval || blocks <= interval) &&
+                               ended == (int64_t)gp_mcu_count(frame) * tables->blocks;
+            return whole ? i + 1 : 0;
+        }
     }
-    return false;
+    return 0;
 }
 
 #endif

@@ -20,6 +20,11 @@ typedef struct gp_jpeg_frame {
     int across, down; /* luma samples to each of chroma: 1 or 2 */
 } gp_jpeg_frame;
 
+typedef struct gp_block_place {
+    int component, x, y; /* of its first sample */
+    bool empty;          /* wholly beyond the picture: libjpeg gives it the last DC, and no AC */
+} gp_block_place;
+
 typedef struct gp_plane {
     int offset, pitch, width, height;
 } gp_plane;
@@ -35,6 +40,19 @@ GP_MATH int gp_mcus_across(const gp_jpeg_frame *frame) {
 
 GP_MATH int gp_mcu_count(const gp_jpeg_frame *frame) {
     return gp_mcus_across(frame) * ((frame->height + 8 * frame->down - 1) / (8 * frame->down));
+}
+
+GP_MATH gp_block_place gp_place_block(const gp_jpeg_frame *frame, int mcu, int block) {
+    const int luma_blocks = frame->across * frame->down;
+    gp_block_place place = {block < luma_blocks ? 0 : block - luma_blocks + 1,
+                            mcu % gp_mcus_across(frame) * 8, mcu / gp_mcus_across(frame) * 8,
+                            false};
+    if (place.component == 0) {
+        place.x = place.x * frame->across + (block & (frame->across - 1)) * 8;
+        place.y = place.y * frame->down + (block >> (frame->across - 1)) * 8;
+        place.empty = place.x >= frame->width || place.y >= frame->height;
+    }
+    return place;
 }
 
 /* The planes follow each other, so one more starts where they end. */

@@ -24,11 +24,6 @@ typedef struct gp_segment {
     uint32_t first_word, bits;
 } gp_segment;
 
-typedef struct gp_block_place {
-    int component, x, y; /* of its first sample */
-    bool empty;          /* wholly beyond the picture: it repeats the last DC, and has no AC */
-} gp_block_place;
-
 /* Quantised, in the scan's order. */
 typedef struct gp_coefficients {
     int16_t values[GP_BLOCK_SAMPLES];
@@ -41,20 +36,6 @@ GP_MATH int gp_segment_mcus(const gp_jpeg_frame *frame) {
 
 GP_MATH int gp_segment_count(const gp_jpeg_frame *frame) {
     return (gp_mcu_count(frame) + gp_segment_mcus(frame) - 1) / gp_segment_mcus(frame);
-}
-
-/* Where the chroma is halved, it is so both ways. */
-GP_MATH gp_block_place gp_place_block(const gp_jpeg_frame *frame, int mcu, int block) {
-    const int side = frame->across;
-    gp_block_place place = {block < side * side ? 0 : block - side * side + 1,
-                            mcu % gp_mcus_across(frame) * 8, mcu / gp_mcus_across(frame) * 8,
-                            false};
-    if (place.component == 0) {
-        place.x = place.x * side + block % 2 * 8;
-        place.y = place.y * side + block / 2 * 8;
-        place.empty = place.x >= frame->width || place.y >= frame->height;
-    }
-    return place;
 }
 
 GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, int component, int x,
@@ -71,7 +52,8 @@ GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, i
     return (sum + 0x807fff) >> 16;
 }
 
-/* Beyond the right edge the pixels repeat, and beyond the bottom the samples. */
+/* Chroma is halved both ways or neither. Beyond the right edge the pixels repeat, and beyond the
+ * bottom the samples. */
 GP_MATH int gp_block_sample(const gp_jpeg_frame *frame, const uint8_t *pixels, gp_block_place place,
                             int index) {
     const int x = place.x + index % 8;

@@ -10,7 +10,7 @@ static inline __attribute__((always_inline)) void convert_whole(gp_dtype dtype,
     const uint32_t white = dtype == GP_U8 ? UINT8_MAX : UINT16_MAX;
     const int from = change->from;
     const int to = change->to;
-    uint32_t under[3];
+    uint32_t under[4] = {0};
     for (int c = 0; c < 3; c++)
         under[c] = (uint32_t)fmin(fmax(rint(change->background[c]), 0), white);
     for (int64_t i = 0; i < pixels; i++) {

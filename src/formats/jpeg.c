@@ -83,15 +83,28 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     return rc;
 }
 
-static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from) {
+void gp_jpeg_scan_order(uint8_t order[GP_BLOCK_SAMPLES]) {
+    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
+        for (int i = 0; i <= diagonal; i++) {
+            const int row = diagonal % 2 ? i : diagonal - i;
+            if (row < DCTSIZE && diagonal - row < DCTSIZE)
+                *order++ = (uint8_t)(row * DCTSIZE + diagonal - row);
+        }
+    }
+}
+
+static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from, int most_symbol) {
     if (!from)
         return false;
     memcpy(to->counts, from->bits + 1, sizeof to->counts);
     memcpy(to->symbols, from->huffval, sizeof to->symbols);
-    return gp_huffman_is_valid(to);
+    bool valid = gp_huffman_is_valid(to);
+    for (int i = 0; i < GP_COUNT(to->symbols); i++)
+        valid &= to->symbols[i] <= most_symbol;
+    return valid;
 }
 
-static bool component_is_usual(j_decompress_ptr codec, int index) {
+static bool copy_component(gp_jpeg_scan *scan, j_decompress_ptr codec, int index) {
     const jpeg_component_info *own = &codec->comp_info[index];
     const int most_samples = index == 0 && codec->num_components == 3 ? 2 : 1;
     const JQUANT_TBL *steps = own->quant_tbl_no >= 0 && own->quant_tbl_no < NUM_QUANT_TBLS
@@ -100,8 +113,11 @@ static bool component_is_usual(j_decompress_ptr codec, int index) {
     bool usual = steps && codec->cur_comp_info[index] == own && own->dc_tbl_no == (index > 0) &&
                  own->ac_tbl_no == (index > 0) && own->h_samp_factor <= most_samples &&
                  own->v_samp_factor <= most_samples;
-    for (int i = 0; usual && i < DCTSIZE2; i++)
-        usual = steps->quantval[i] <= UINT8_MAX; /* the hardware drops the high byte silently */
+    for (int i = 0; usual && i < DCTSIZE2; i++) {
+        scan->steps[index][i] = (uint8_t)steps->quantval[scan->order[i]];
+        usual = steps->quantval[scan->order[i]] <=
+                UINT8_MAX; /* hardware drops the high byte silently */
+    }
     return usual;
 }
 
@@ -113,6 +129,7 @@ static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_
                       .frame = {(int)codec->image_width, (int)codec->image_height,
                                 codec->num_components, codec->comp_info->h_samp_factor,
                                 codec->comp_info->v_samp_factor}};
+    gp_jpeg_scan_order(jpeg->scan.order);
     bool usual =
         (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
         !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
@@ -121,9 +138,9 @@ static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_
         gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
     for (int c = 0; usual && c < codec->num_components; c++) {
         const int table = c > 0;
-        usual = component_is_usual(codec, c) &&
-                copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table]) &&
-                copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table]);
+        usual = copy_component(&jpeg->scan, codec, c) &&
+                copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table], 15) &&
+                copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table], UINT8_MAX);
     }
     return usual;
 }

@@ -9,6 +9,9 @@
  * give, but for its data. */
 bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg);
 
+/* A scan zigzags through each block along its diagonals. */
+void gp_jpeg_scan_order(uint8_t order[GP_BLOCK_SAMPLES]);
+
 /* A picture's scan, as a gp_jpeg_engine encoded it. */
 typedef struct gp_jpeg_coded {
     const gp_segment *segments;

@@ -133,18 +133,6 @@ static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {
     }
 }
 
-/* The scan zigzags along the diagonals. */
-static void set_places(uint8_t *places) {
-    uint8_t place = 0;
-    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
-        for (int i = 0; i <= diagonal; i++) {
-            const int row = diagonal % 2 ? i : diagonal - i;
-            if (row < DCTSIZE && diagonal - row < DCTSIZE)
-                places[row * DCTSIZE + diagonal - row] = place++;
-        }
-    }
-}
-
 int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) {
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
@@ -153,11 +141,14 @@ int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) 
         return GP_EDATA;
     }
     set_up(&codec, 3, quality);
+    uint8_t order[DCTSIZE2];
+    gp_jpeg_scan_order(order);
     for (int i = 0; i < 2; i++) {
         tables[i] = (gp_coding_tables){0};
-        for (int k = 0; k < DCTSIZE2; k++)
+        for (int k = 0; k < DCTSIZE2; k++) {
             tables[i].steps[k] = (uint8_t)codec.quant_tbl_ptrs[i]->quantval[k];
-        set_places(tables[i].places);
+            tables[i].places[order[k]] = (uint8_t)k;
+        }
         tabulate(tables[i].dc, codec.dc_huff_tbl_ptrs[i]);
         tabulate(tables[i].ac, codec.ac_huff_tbl_ptrs[i]);
     }

@@ -171,11 +171,11 @@ int gp_resize_reduced_axes(const gp_resize_params *params, const gp_desc *in,
     return count;
 }
 
-int64_t gp_resize_allow_reduction(const void *opaque, const gp_desc *in) {
-    const gp_resize_params *params = opaque;
+int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in) {
+    const gp_resize_params *own = params;
     gp_resize_axis axes[GP_MAX_SPATIAL];
-    if (params->filter == GP_FILTER_NEAREST || params->no_antialias || params->step.count ||
-        params->linear_light || gp_resize_axes(params, in, axes, &(gp_error){0}) != 2)
+    if (own->filter == GP_FILTER_NEAREST || own->no_antialias || own->step.count ||
+        own->linear_light || gp_resize_axes(params, in, axes, &(gp_error){0}) != 2)
         return 1;
     /* The filter keeps a ratio of 3 / 2 at least, which hides the decoder's cruder one. */
     return gp_max(gp_min(2 * axes[GP_X].sampling.in / (3 * axes[GP_X].sampling.out),

@@ -28,8 +28,8 @@ static const double pageable_byte = 0.15;
 static const double pinned_byte = 0.03;
 static const double gpu_file = 150e3; /* launches and waits, where files go one at a time */
 static const double after_gpu_encoding = 0.05; /* of the time to write */
-static const double decoder_pixel = 0.075;
-static const double decoder_file = 37e3;
+static const double decoder_pixel = 0.03;
+static const double decoder_file = 20e3;
 
 /* The taps of the pass that runs first count for each sample that it makes. */
 static double resample_taps(const gp_resample *plan) {

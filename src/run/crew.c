@@ -23,37 +23,22 @@ typedef struct errand {
     gp_task *task;
 } errand;
 
-static bool has_decoder(const gp_gpu *gpu) {
-    return gpu && gpu->decodes && gpu->decoder_state != GP_UNAVAILABLE;
-}
-
-/* Cores that the decoder leaves idle take files of their own. With small files none is idle: the
- * decoder's own thread is then the limit, and busy neighbours slow it. */
-static bool may_assist(const gp_crew *crew, const gp_gpu *gpu) {
-    const int most = gpu->decoder_state == GP_STARTING ? (int)gp_max(crew->size - 1, 1)
-                     : crew->strategy->large_files     ? crew->size / 2
-                                                       : 0;
-    return crew->assisting < most;
-}
-
 static errand choose(gp_crew *crew, gp_gpu *gpu) {
     const int64_t left = gp_ledger_left(crew->ledger);
-    const bool decodes = has_decoder(gpu);
-    const bool helps = gp_strategy_cpu_helps(crew->strategy, left);
-    /* Small files that waited for the decoder to start would hold up the ledger, and so the cores.
-     */
-    const bool loads = left && decodes &&
-                       (gpu->decoder_state == GP_READY || crew->strategy->large_files || !helps);
+    const bool starting = gpu && gpu->decodes && gpu->state == GP_STARTING;
+    const bool decodes = gpu && gpu->state == GP_READY && gpu->codec;
+    /* While a GPU starts, all the cores but one work. Then it needs them to read and write. */
+    const bool assists = starting && crew->busy < gp_max(crew->size - 1, 1) &&
+                         gp_strategy_cpu_helps(crew->strategy, left);
     errand e = {NOTHING, NULL, NULL};
-    if (loads && !crew->strays && (e.tray = gp_gpu_take_empty(gpu)))
+    if (left && decodes && !crew->strays && (e.tray = gp_gpu_take_empty(gpu)))
         e.kind = LOAD;
-    else if (gpu && (e.tray = gp_gpu_take_decoded(gpu)))
+    else if (decodes && (e.tray = gp_gpu_take_decoded(gpu)))
         e.kind = DELIVER;
-    else if ((e.task = gp_task_pop(&crew->strays)))
-        e.kind = RUN;
-    else if (left && (!decodes || (helps && may_assist(crew, gpu))) &&
-             (e.task = gp_ledger_claim(crew->ledger)))
-        e.kind = decodes ? ASSIST : RUN;
+    else if ((e.task = gp_task_pop(&crew->strays)) ||
+             (left && (assists || !(starting || decodes)) &&
+              (e.task = gp_ledger_claim(crew->ledger))))
+        e.kind = assists ? ASSIST : RUN;
     return e;
 }
 
@@ -95,12 +80,10 @@ static void *work(void *opaque) {
             continue;
         }
         crew->busy++;
-        crew->assisting += e.kind == ASSIST;
         pthread_mutex_unlock(&monitor->lock);
         gp_task *strays = perform(worker, e);
         pthread_mutex_lock(&monitor->lock);
         crew->busy--;
-        crew->assisting -= e.kind == ASSIST;
         while (strays)
             gp_task_push(&crew->strays, gp_task_pop(&strays));
         if (e.tray)
@@ -130,7 +113,7 @@ static void run_shift(gp_crew *crew, int size) {
     for (int i = 0; i < size; i++) {
         members[i] =
             (member){.crew = crew,
-                     .worker = make_worker(crew, i, size * (crew->strategy->hardware ? 2 : 1))};
+                     .worker = make_worker(crew, i, size * (crew->strategy->gpu_decodes ? 2 : 1))};
         members[i].started =
             i > 0 && pthread_create(&members[i].thread, NULL, work, &members[i]) == 0;
     }
@@ -160,7 +143,7 @@ void gp_crew_run(gp_crew *crew) {
     gp_worker alone = make_worker(crew, 0, 1);
     for (int size = most;;) {
         const int64_t left = gp_ledger_left(ledger);
-        if (left && (most > 1 || crew->strategy->hardware)) {
+        if (left && (most > 1 || crew->strategy->gpu_decodes)) {
             gp_worker_rest(&alone);
             const int64_t before = ledger->claimed;
             run_shift(crew, size);

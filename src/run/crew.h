@@ -17,7 +17,7 @@ typedef struct gp_crew {
     atomic_int at_work;
 
     /* The monitor guards these. */
-    int size, busy, assisting;
+    int size, busy;
     gp_task *strays; /* that the decoder's way would not take */
 } gp_crew;
 

@@ -79,7 +79,7 @@ static void write_file(delivery *d, queued *file) {
     rc = gp_sink_close(&file->sink, rc, &result->error);
     result->write_ms += gp_host_now_ms() - start;
     result->gpu = d->worker->gpu->ordinal;
-    result->hardware_decoded = true;
+    result->gpu_decoded = true;
     result->gpu_encoded = file->picture >= 0;
     result->pieces = 1;
     gp_ledger_finish(d->worker->ledger, file->task, rc);

@@ -115,7 +115,22 @@ static bool is_among(const ancestor *folders, const struct stat *status) {
     return false;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than a path can be long
+static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent);
+
+/* Takes `path`, as add_item does. The folder's own word for its type spares most files a look. */
+static int add_entry(gatherer *g, char *path, int listed_type, size_t root,
+                     const ancestor *folder) {
+    if (!path)
+        return GP_FAIL_MEMORY(g->err);
+    const mode_t type = listed_type == DT_REG ? S_IFREG : gp_path_type(path);
+    const bool ours = is_ours(g, path, type);
+    if (!ours && !(type == S_IFDIR && g->job->recursive))
+        return add_found(g, path, root, type);
+    const int rc = ours ? GP_OK : add_folder(g, path, root, folder);
+    free(path);
+    return rc;
+}
+
 static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent) {
     ancestor own = {.parent = parent};
     DIR *folder = stat(path, &own.status) == 0 ? opendir(path) : NULL;
@@ -129,18 +144,8 @@ static int add_folder(gatherer *g, const char *path, size_t root, const ancestor
     }
     int rc = GP_OK;
     for (const struct dirent *entry; rc == GP_OK && (errno = 0, entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        char *child = gp_path_join(path, entry->d_name);
-        const mode_t type = !child ? 0 : entry->d_type == DT_REG ? S_IFREG : gp_path_type(child);
-        if (child && is_ours(g, child, type)) {
-            free(child);
-        } else if (type == S_IFDIR && g->job->recursive) {
-            rc = add_folder(g, child, root, &own);
-            free(child);
-        } else {
-            rc = add_found(g, child, root, type);
-        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = add_entry(g, gp_path_join(path, entry->d_name), entry->d_type, root, &own);
     }
     if (rc == GP_OK && errno)
         rc = GP_FAIL(g->err, GP_EDATA, "cannot list %s: %s", path, strerror(errno));

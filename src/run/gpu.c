@@ -7,9 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    LIKELY_UNITS = 7,
     SMALL_BATCH = 32, /* files for each unit, however small they are */
-    HEAD_START = 3,   /* batches that may wait for the decoder to start */
     MOST_TRAYS = 128,
     GOOD_TRAY_BYTES = 64 << 20,
 };
@@ -33,8 +31,8 @@ static gp_tray *pop(gp_tray_queue *queue) {
 }
 
 static bool holds(const gp_gpu *gpu, const gp_tray_queue *queue, int batches) {
-    return queue->trays >= batches * gpu->units * GP_JPEG_BATCH ||
-           queue->files >= batches * gpu->units * SMALL_BATCH;
+    return queue->trays >= batches * gpu->codec->units * GP_JPEG_BATCH ||
+           queue->files >= batches * gpu->codec->units * SMALL_BATCH;
 }
 
 static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
@@ -45,8 +43,8 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
             files[count++] = &tray->files[i];
     }
     const double start = gp_host_now_ms();
-    const bool worked = gpu->codec && gpu->device->backend->jpeg->decode(gpu->codec, files, count,
-                                                                         &(gp_error){0}) == GP_OK;
+    const bool worked =
+        gpu->device->backend->jpeg->decode(gpu->codec, files, count, &(gp_error){0}) == GP_OK;
     const double ms = (gp_host_now_ms() - start) / count;
     for (gp_tray *tray = batch->first; tray; tray = tray->next) {
         for (int i = 0; i < tray->count; i++) {
@@ -91,26 +89,20 @@ static int open_device(gp_gpu *gpu) {
 }
 
 static void open_decoder(gp_gpu *gpu) {
-    gp_jpeg_codec *codec;
-    if (gpu->device->backend->jpeg->open(gpu->device, &codec, &gpu->why_not) == GP_OK &&
-        gp_decoder_trial(gpu->device, codec, &gpu->why_not) == GP_OK)
-        gpu->codec = codec;
+    if (gpu->device->backend->jpeg->open(gpu->device, gpu->by_hardware, &gpu->codec,
+                                         &gpu->why_not) < 0 ||
+        gp_decoder_trial(gpu->device, gpu->codec, &gpu->why_not) < 0)
+        gpu->codec = NULL;
 }
 
 static void *run(void *opaque) {
     gp_gpu *gpu = opaque;
     gp_monitor *monitor = gpu->monitor;
     const bool opened = open_device(gpu) == GP_OK;
+    if (opened && gpu->decodes)
+        open_decoder(gpu);
     pthread_mutex_lock(&monitor->lock);
     gpu->state = opened ? GP_READY : GP_UNAVAILABLE;
-    if (opened && gpu->decodes && !gpu->stopping) {
-        pthread_cond_broadcast(&monitor->changed);
-        pthread_mutex_unlock(&monitor->lock);
-        open_decoder(gpu);
-        pthread_mutex_lock(&monitor->lock);
-    }
-    gpu->decoder_state = gpu->codec ? GP_READY : GP_UNAVAILABLE;
-    gpu->units = gpu->codec ? gpu->codec->units : gpu->units;
     pthread_cond_broadcast(&monitor->changed);
     serve(gpu);
     pthread_mutex_unlock(&monitor->lock);
@@ -121,11 +113,10 @@ static void *run(void *opaque) {
 }
 
 void gp_gpu_start(gp_gpu *gpu) {
-    gpu->units = LIKELY_UNITS;
     pthread_cond_init(&gpu->wake, NULL);
     gpu->started = pthread_create(&gpu->thread, NULL, run, gpu) == 0;
     if (!gpu->started) {
-        gpu->state = gpu->decoder_state = GP_UNAVAILABLE;
+        gpu->state = GP_UNAVAILABLE;
         gp_error_set(&gpu->why_not, "the system refused a thread");
     }
 }
@@ -140,20 +131,18 @@ void gp_gpu_stop(gp_gpu *gpu) {
     pthread_cond_destroy(&gpu->wake);
 }
 
-gp_readiness gp_gpu_state(gp_gpu *gpu, bool of_decoder, bool wait) {
-    const gp_readiness *own = of_decoder ? &gpu->decoder_state : &gpu->state;
+gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait) {
     pthread_mutex_lock(&gpu->monitor->lock);
-    while (wait && *own == GP_STARTING)
+    while (wait && gpu->state == GP_STARTING)
         pthread_cond_wait(&gpu->monitor->changed, &gpu->monitor->lock);
-    const gp_readiness state = *own;
+    const gp_readiness state = gpu->state;
     pthread_mutex_unlock(&gpu->monitor->lock);
     return state;
 }
 
 gp_tray *gp_gpu_take_empty(gp_gpu *gpu) {
-    if (gpu->state != GP_READY || gpu->trays_out == gpu->most_trays ||
-        holds(gpu, &gpu->decoded, 2) ||
-        holds(gpu, &gpu->loaded, gpu->decoder_state == GP_STARTING ? HEAD_START : 1))
+    if (gpu->trays_out == gpu->most_trays || holds(gpu, &gpu->loaded, 1) ||
+        holds(gpu, &gpu->decoded, 1))
         return NULL;
     gp_tray *tray = gpu->empty ? gpu->empty : calloc(1, sizeof *tray);
     if (tray) {

@@ -23,21 +23,21 @@ typedef struct gp_gpu {
     gp_monitor *monitor;
     int ordinal;
     int sharers; /* GPUs in the job, which divide the memory */
-    bool decodes;
+    bool decodes, by_hardware;
 
-    /* Each of these is fixed once its state is no longer GP_STARTING. */
+    /* These are fixed once its state is no longer GP_STARTING. */
     gp_device *device;
     int most_trays;
     int64_t tray_bytes;
-    gp_jpeg_codec *codec;
+    gp_jpeg_codec *codec; /* or NULL */
     bool encodes;
-    gp_error why_not;
+    gp_error why_not; /* if it is unavailable, or has no codec though it was to decode */
 
     /* The monitor guards these. */
-    gp_readiness state, decoder_state;
+    gp_readiness state;
     gp_tray *empty;
     gp_tray_queue loaded, decoded;
-    int trays_out, units;
+    int trays_out;
     bool stopping, started;
     pthread_cond_t wake;
     pthread_t thread;
@@ -46,12 +46,12 @@ typedef struct gp_gpu {
 void gp_gpu_start(gp_gpu *gpu);
 void gp_gpu_stop(gp_gpu *gpu);
 
-/* The state of the GPU or of its decoder; if `wait`, once it is known. */
-gp_readiness gp_gpu_state(gp_gpu *gpu, bool of_decoder, bool wait);
+/* If `wait`, once it is known. */
+gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait);
 
 /* The rest are called with the monitor locked. */
 
-/* A tray to load, if the decoder could use one; or NULL. */
+/* A tray to load, if the codec could use one; or NULL. It must have a codec. */
 gp_tray *gp_gpu_take_empty(gp_gpu *gpu);
 void gp_gpu_submit(gp_gpu *gpu, gp_tray *tray);
 

@@ -32,21 +32,25 @@ static int choose_gpus(const gp_job *job, gp_device_choice *chosen, gp_error *er
 /* Waits only for what the user demanded. */
 static int start_gpus(run *r, gp_error *err) {
     const gp_job *job = r->job;
-    if (!r->strategy.hardware && !r->strategy.gpu_kernels)
+    if (!r->strategy.gpu_decodes && !r->strategy.gpu_kernels)
         return GP_OK;
-    gp_cuda_expect(r->strategy.hardware);
+    const bool by_hardware = job->jpeg_decoder == GP_DECODER_HARDWARE;
+    gp_cuda_expect(!r->strategy.gpu_decodes ? GP_USE_KERNELS
+                   : by_hardware            ? GP_USE_JPEG_HARDWARE
+                                            : GP_USE_JPEG);
     gp_device_choice chosen;
     int rc = choose_gpus(job, &chosen, err);
     for (; r->gpu_count < chosen.count; r->gpu_count++) {
-        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
-                                         .decodes = r->strategy.hardware};
+        r->gpus[r->gpu_count] =
+            (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
+                     .decodes = r->strategy.gpu_decodes, .by_hardware = by_hardware};
         gp_gpu_start(&r->gpus[r->gpu_count]);
     }
-    const bool needs_decoder = job->jpeg_decoder == GP_DECODER_HARDWARE && r->strategy.hardware;
+    const bool needs_decoder = gp_job_demands_gpu_decoder(job) && r->strategy.gpu_decodes;
     for (int i = 0;
          i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA);
          i++) {
-        if (gp_gpu_state(&r->gpus[i], needs_decoder, true) != GP_READY)
+        if (gp_gpu_state(&r->gpus[i], true) != GP_READY || (needs_decoder && !r->gpus[i].codec))
             rc = GP_FAIL(err, GP_EDEVICE, "%s", r->gpus[i].why_not.message);
     }
     if (rc < 0)
@@ -78,7 +82,7 @@ static int close_report(run *r, const gp_totals *totals, gp_error *err) {
     gp_gpu *gpu = r->gpus;
     if (totals->on_gpu || r->job->device.kind == GP_DEVICE_CUDA)
         device = (gp_report_device){gpu->device->backend->kind, gpu->device->name, NULL};
-    if (r->gpu_count && gp_gpu_state(gpu, gpu->decodes, false) == GP_UNAVAILABLE)
+    if (r->gpu_count && gp_gpu_state(gpu, false) != GP_STARTING && *gpu->why_not.message)
         device.note = gpu->why_not.message;
     return gp_report_close(&r->report, &device, totals, err);
 }

@@ -13,7 +13,7 @@ typedef struct gp_device_choice {
     int ordinals[GP_MAX_GPUS];
 } gp_device_choice;
 
-enum { GP_DECODER_AUTO, GP_DECODER_HARDWARE, GP_DECODER_CPU };
+enum { GP_DECODER_AUTO, GP_DECODER_CPU, GP_DECODER_CUDA, GP_DECODER_HARDWARE };
 
 typedef struct gp_shard {
     int64_t index, count; /* both 0 for the whole job */
@@ -50,6 +50,10 @@ typedef struct gp_job {
     bool exact, fast;
 } gp_job;
 
+static inline bool gp_job_demands_gpu_decoder(const gp_job *job) {
+    return job->jpeg_decoder == GP_DECODER_CUDA || job->jpeg_decoder == GP_DECODER_HARDWARE;
+}
+
 typedef enum gp_outcome { GP_FILE_OK, GP_FILE_FAILED, GP_FILE_SKIPPED, GP_OUTCOMES } gp_outcome;
 
 typedef struct gp_op_result {
@@ -64,7 +68,7 @@ typedef struct gp_file_result {
     gp_error error; /* why it failed or was skipped */
     bool exact;
     int gpu; /* that ran its operations, or -1 */
-    bool hardware_decoded, gpu_encoded;
+    bool gpu_decoded, gpu_encoded;
     int64_t row; /* in the stack, or -1 */
     double read_ms, upload_ms, kernel_ms, download_ms, write_ms;
     int64_t pieces;
@@ -74,8 +78,8 @@ typedef struct gp_file_result {
 
 typedef struct gp_totals {
     int64_t files[GP_OUTCOMES];
-    int64_t on_gpu, hardware_decoded; /* of the files that were done */
-    int64_t rows;                     /* of the stack that was written */
+    int64_t on_gpu, gpu_decoded; /* of the files that were done */
+    int64_t rows;                /* of the stack that was written */
     double startup_ms, wall_ms;
     bool device_unfit; /* a file failed for want of a library, and the job stopped there */
 } gp_totals;

@@ -46,7 +46,7 @@ static void record(gp_ledger *ledger, gp_task *task) {
     totals->files[result->outcome]++;
     if (result->outcome == GP_FILE_OK) {
         totals->on_gpu += result->gpu >= 0;
-        totals->hardware_decoded += result->hardware_decoded;
+        totals->gpu_decoded += result->gpu_decoded;
         result->output = ledger->stack ? ledger->stack->path : task->item->output;
         const bool doomed = totals->files[GP_FILE_FAILED] && !ledger->job->drop_failed;
         if (ledger->stack) /* the rows of a stack that will not be written need not move */

@@ -42,7 +42,7 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     if (result->gpu >= 0)
         snprintf(device, sizeof device, "cuda:%d", result->gpu);
     gp_json_add_text(file, "device", result->outcome == GP_FILE_OK ? device : NULL);
-    cJSON_AddBoolToObject(file, "hardware_decoded", result->hardware_decoded);
+    cJSON_AddBoolToObject(file, "gpu_decoded", result->gpu_decoded);
     cJSON_AddBoolToObject(file, "gpu_encoded", result->gpu_encoded);
     cJSON_AddItemToObject(file, "row",
                           result->row < 0 ? cJSON_CreateNull()
@@ -85,7 +85,7 @@ int gp_report_close(gp_report *report, const gp_report_device *device, const gp_
     for (int outcome = 0; outcome < GP_OUTCOMES; outcome++)
         cJSON_AddNumberToObject(sums, outcome_names[outcome], (double)totals->files[outcome]);
     cJSON_AddNumberToObject(sums, "on_gpu", (double)totals->on_gpu);
-    cJSON_AddNumberToObject(sums, "hardware_decoded", (double)totals->hardware_decoded);
+    cJSON_AddNumberToObject(sums, "gpu_decoded", (double)totals->gpu_decoded);
     cJSON_AddNumberToObject(sums, "rows", (double)totals->rows);
     add_measure(sums, "startup_ms", totals->startup_ms);
     add_measure(sums, "wall_ms", totals->wall_ms);

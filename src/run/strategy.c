@@ -11,14 +11,13 @@
 
 enum {
     SAMPLES = 16,
-    GPU_START_MS = 250,
-    DECODER_START_MS = 1100, /* with the GPU's */
-    EXIT_MS = 250,
+    GPU_START_MS = 300,
+    TRAYS_MS = 100, /* to allocate them */
+    EXIT_MS = 200,
     LEAST_FOR_DECODER = 128 << 20, /* bytes of memory */
 };
 
-static const double worthwhile = 0.9;    /* of the time that it takes without */
-static const double large_file_ms = 0.2; /* in the decoder */
+static const double worthwhile = 0.9; /* of the time that it takes without */
 
 /* One way to do a file. The host's part is spread over the cores, and the GPU's is not. */
 typedef struct way {
@@ -28,7 +27,7 @@ typedef struct way {
 /* Means over the files that were sampled. */
 typedef struct forecast {
     int64_t files;
-    way cpu, gpu, hardware;
+    way cpu, gpu, trays;
     double one_core;
     bool exact;
 } forecast;
@@ -41,12 +40,12 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
     const bool overlaps = cost->streams && lanes < threads;
     const way gpu = {(cost->read + cost->copies + cost->write_after_gpu) / lanes,
                      cost->copies + cost->gpu_kernels};
-    const way hardware = {cost->feeding / lanes, fmax(cost->decoder, cost->gpu_kernels)};
+    const way trays = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
     f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
     f->gpu.host += weight * gpu.host;
     f->gpu.gpu += weight * gpu.gpu;
-    f->hardware.host += weight * (cost->decoder > 0 ? hardware : gpu).host;
-    f->hardware.gpu += weight * (cost->decoder > 0 ? hardware : gpu).gpu;
+    f->trays.host += weight * (cost->decoder > 0 ? trays : gpu).host;
+    f->trays.gpu += weight * (cost->decoder > 0 ? trays : gpu).gpu;
     f->one_core += weight * (cost->read + cost->kernels + cost->write);
     f->exact &= cost->exact;
 }
@@ -79,9 +78,9 @@ static double pace(way w) {
 }
 
 /* If the job mixes, the CPU does a part of it while the GPU starts. */
-static double job_ms(const forecast *f, way w, double start_ms, bool mixes) {
-    const double done = mixes ? fmin(start_ms / pace(f->cpu), (double)f->files) : 0;
-    return start_ms + ((double)f->files - done) * pace(w) + EXIT_MS;
+static double job_ms(const forecast *f, way w, bool mixes) {
+    const double done = mixes ? fmin(GPU_START_MS / pace(f->cpu), (double)f->files) : 0;
+    return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
 }
 
 static bool has_ids(const gp_job *job) {
@@ -109,10 +108,10 @@ static bool decoder_may_serve(const gp_job *job) {
 }
 
 gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
-    const bool demanded = job->jpeg_decoder == GP_DECODER_HARDWARE;
+    const bool demanded = gp_job_demands_gpu_decoder(job);
     const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
     gp_strategy s = {.threads = job->threads ? job->threads : gp_host_cores(),
-                     .hardware = demanded && !has_ids(job),
+                     .gpu_decodes = demanded && !has_ids(job),
                      .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
     if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
         !gp_cuda_may_exist() || (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
@@ -126,15 +125,14 @@ gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
         return s;
     const bool many = s.mixes && f.files > s.threads;
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
-    const double on_gpu = job_ms(&f, f.gpu, GPU_START_MS, many);
-    s.hardware = decoder_may_serve(job) &&
-                 job_ms(&f, f.hardware, DECODER_START_MS, many) < worthwhile * fmin(on_cpu, on_gpu);
+    const double on_gpu = job_ms(&f, f.gpu, many);
+    s.gpu_decodes = decoder_may_serve(job) &&
+                    job_ms(&f, f.trays, many) + TRAYS_MS < worthwhile * fmin(on_cpu, on_gpu);
     /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
-    s.gpu_kernels |= s.hardware ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
-    s.large_files = f.hardware.gpu > large_file_ms;
+    s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
     s.cpu_ms = f.one_core;
-    s.gpu_ms = pace(s.hardware ? f.hardware : f.gpu);
-    s.ready_at = gp_host_now_ms() + (s.hardware ? DECODER_START_MS : GPU_START_MS);
+    s.gpu_ms = pace(s.gpu_decodes ? f.trays : f.gpu);
+    s.ready_at = gp_host_now_ms() + GPU_START_MS;
     return s;
 }
 

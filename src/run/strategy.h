@@ -6,13 +6,12 @@
 
 typedef struct gp_strategy {
     int threads;
-    bool hardware;    /* JPEGs go to a GPU's decoder, and stay there for their operations */
+    bool gpu_decodes; /* JPEGs go to a GPU's decoder, and stay there for their operations */
     bool gpu_kernels; /* files that the host decodes go to a GPU */
 
     /* Whether a file may go to the CPU or a GPU, whichever is free. Otherwise its way follows from
      * the job alone, as results outside the same-bytes rule need. */
     bool mixes;
-    bool large_files;
     double cpu_ms;   /* for a file on one core */
     double gpu_ms;   /* between files, once the GPU is at its full rate */
     double ready_at; /* when it should be, by gp_host_now_ms */

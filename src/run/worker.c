@@ -61,10 +61,8 @@ static void on_progress(void *context, double share) {
 static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {
     if (!worker->strategy->gpu_kernels || (item->special && is_automatic(worker)))
         return false;
-    /* A decoder that is starting must have the GPU to itself. */
     const bool wait = !gp_strategy_cpu_helps(worker->strategy, gp_ledger_left(worker->ledger));
-    return gp_gpu_state(worker->gpu, true, wait) != GP_STARTING &&
-           gp_gpu_state(worker->gpu, false, false) == GP_READY;
+    return gp_gpu_state(worker->gpu, wait) == GP_READY;
 }
 
 /* What a pipe has been given cannot be taken back. */

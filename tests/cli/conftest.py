@@ -131,14 +131,18 @@ def simulated(tmp_path):
     return program
 
 
-@pytest.fixture(params=["simulated", "cuda"])
+@pytest.fixture(params=["simulated", "cuda", "cuda-hardware"])
 def gpu(request, tmp_path):
-    """On a simulated GPU, and on a real one that has a JPEG decoder."""
+    """On a simulated GPU, and on a real one. `decoder` is the option that has it decode JPEGs."""
+    hardware = request.param == "cuda-hardware"
     if request.param == "simulated":
-        return request.getfixturevalue("simulated")
-    if why := why_no_gpu() or why_no_decoder():
-        pytest.skip(f"no GPU with a JPEG decoder: {why}")
-    return Gpuproc(tmp_path, "cuda")
+        program = request.getfixturevalue("simulated")
+    elif why := why_no_gpu() or (hardware and why_no_decoder()):
+        pytest.skip(f"no GPU, or no JPEG hardware: {why}")
+    else:
+        program = Gpuproc(tmp_path, "cuda")
+    program.decoder = f"--jpeg-decoder {'hardware' if hardware else 'cuda'}"
+    return program
 
 
 @pytest.fixture

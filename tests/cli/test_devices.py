@@ -49,17 +49,19 @@ def test_a_small_job_does_not_wait_for_a_gpu(simulated, rng):
 
 @pytest.mark.heavy
 def test_the_cpu_works_while_the_gpu_starts(gpu, costly):
+    if "hardware" in gpu.decoder:
+        pytest.skip("auto does not use the hardware")
     gpu.env["SIMULATED_START_MS"] = "100"
     for i in range(120, 120 if "simulated" in gpu.path.name else 1500):
         os.link(gpu.folder / "in" / "000.jpg", gpu.folder / "in" / f"{i:03}.jpg")
     gpu(f"{costly} -o out")
     assert (devices(gpu)[0], devices(gpu)[-1]) == ("cpu", "cuda:0")
-    assert gpu.report()["totals"]["hardware_decoded"] > 0
+    assert gpu.report()["totals"]["gpu_decoded"] > 0
     assert len(set(contents(gpu.folder / "out").values())) == 1
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("setting", ["GPUS=0", "DECODER=0", "ERROR=1"])
+@pytest.mark.parametrize("setting", ["GPUS=0", "ERROR=1"])
 def test_auto_does_without_what_is_missing(simulated, costly, setting):
     simulated.env.update([f"SIMULATED_{setting}".split("=")])
     simulated(f"{costly} -o out")
@@ -97,18 +99,17 @@ def test_a_gpu_that_was_asked_for_fails_aloud(simulated, sample):
     assert "sample.jpg: the GPU is out of memory" in message
 
 
-@pytest.mark.parametrize("decoder", ["hardware", "cpu"])
-def test_two_workers_on_one_gpu(gpu, rng, decoder):
+def test_two_workers_on_one_gpu(gpu, rng):
     files = assorted(rng, 600)
     files["d0/300.jpg"] = files["d0/300.jpg"][:-200]
     png = io.BytesIO()
     Image.fromarray(noise(rng, 40, 30)).save(png, "PNG")
     fill(gpu.folder / "in", files | {f"d1/{i}.png": png.getvalue() for i in range(0, 600, 50)})
     gpu("resize -r in --size 31x17 -o cpu/ --device cpu", status=3)
-    options = f"--device cuda:0,0 --jpeg-decoder {decoder} --threads 5 --report report.json"
+    options = f"--device cuda:0,0 {gpu.decoder} --threads 5 --report report.json"
     gpu(f"resize -r in --size 31x17 -o out/ {options}", status=3)
     assert contents(gpu.folder / "out") == contents(gpu.folder / "cpu")
-    assert gpu.report()["totals"]["hardware_decoded"] == (599 if decoder == "hardware" else 0)
+    assert gpu.report()["totals"]["gpu_decoded"] == 599
     inputs = [file["input"] for file in gpu.report()["files"]]
     assert inputs == sorted(inputs)
 
@@ -117,7 +118,7 @@ def test_all_gpus_get_work(gpu, rng):
     gpu.env["SIMULATED_GPUS"] = "3"
     fill(gpu.folder / "in", {f"{i}.jpg": jpeg(noise(rng, 300, 200)) for i in range(300)})
     gpu.env["GPUPROC_DEVICE"] = "cuda:all"
-    like_cpu(gpu, "resize in --scale 0.5 --threads 1 --report report.json")
+    like_cpu(gpu, "resize in --scale 0.5 --threads 1 --jpeg-decoder cpu --report report.json")
     count = gpu("devices").stdout.count(b"cuda:")
     assert set(devices(gpu)) == {f"cuda:{i}" for i in range(count)}
 
@@ -138,12 +139,12 @@ def test_a_cap_on_memory_with_the_decoder(gpu, rng):
     fill(gpu.folder / "in", files)
     options = "--size 20x20 --filter nearest --threads 2 --max-memory 130M"
     gpu(f"resize -r in {options} --device cpu -o cpu")
-    gpu(f"resize -r in {options} --jpeg-decoder hardware -o out --report report.json")
+    gpu(f"resize -r in {options} {gpu.decoder} -o out --report report.json")
     assert contents(gpu.folder / "out") == contents(gpu.folder / "cpu")
-    assert gpu.report()["totals"]["hardware_decoded"] == 90
+    assert gpu.report()["totals"]["gpu_decoded"] == 90
 
 
-def test_cores_work_beside_the_decoder(simulated, rng):
+def test_cores_hand_over_to_the_decoder(simulated, rng):
     """The few files that are sampled are large, so this small job is scheduled as a large one."""
     large, small = jpeg(np.zeros((2000, 2000), np.uint8)), assorted(rng, 3200).values()
     files = {f"{i:04}.jpg": content if i % 200 else large for i, content in enumerate(small)}

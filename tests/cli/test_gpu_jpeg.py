@@ -10,27 +10,27 @@ from numpy.testing import assert_array_equal
 from pictures import contents, fill, jpeg, noise, saved, turned
 from PIL import Image, ImageOps
 
-HARDWARE = "--jpeg-decoder hardware --report report.json"
+REPORT = "--report report.json"
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
 
 
-def by_hardware(gpu):
-    return {Path(file["input"]).name for file in gpu.report()["files"] if file["hardware_decoded"]}
+def by_gpu(gpu):
+    return {Path(file["input"]).name for file in gpu.report()["files"] if file["gpu_decoded"]}
 
 
 def check_pixels(gpu, files, options="", mode=None):
-    """Against Pillow. Returns the names that the hardware took."""
+    """Against Pillow. Returns the names that the GPU took."""
     fill(gpu.folder / "in", files)
-    gpu(f"resize in --scale 1 --format npy -o out/ {HARDWARE} {options}")
+    gpu(f"resize in --scale 1 --format npy -o out/ {gpu.decoder} {REPORT} {options}")
     for name, content in files.items():
         image = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
         result = np.load((gpu.folder / "out" / name).with_suffix(".npy"))
         assert_array_equal(result, image.convert(mode or image.mode), name)
-    return by_hardware(gpu)
+    return by_gpu(gpu)
 
 
 def check_like_cpu(gpu, command, status=0):
-    ours = gpu(f"{command} -o out/ {HARDWARE}", status=status)
+    ours = gpu(f"{command} -o out/ {gpu.decoder} {REPORT}", status=status)
     theirs = gpu(f"{command} -o cpu/ --device cpu", status=status)
     assert ours.stderr == theirs.stderr
     made, expected = contents(gpu.folder / "out"), contents(gpu.folder / "cpu")
@@ -78,7 +78,7 @@ def test_orientations_and_channels(gpu, rng, channels, mode):
     assert check_pixels(gpu, files, f"--channels {channels}", mode) == files.keys()
 
 
-def test_what_the_hardware_cannot_take_goes_to_libjpeg(gpu, rng, sample):
+def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
     image = Image.open(sample)
     files = {
         "baseline.jpg": saved(image),
@@ -140,7 +140,7 @@ def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample):
             files[f"{i}-{cut}-ended.jpg"] = whole[:cut] + b"\xff\xd9"
     fill(gpu.folder / "in", files)
     made = check_like_cpu(gpu, "resize in --scale 0.5", status=3)
-    assert made.keys() == by_hardware(gpu) == {f"{i}.jpg" for i in range(len(wholes))}
+    assert made.keys() == by_gpu(gpu) == {f"{i}.jpg" for i in range(len(wholes))}
 
 
 def test_damage_within_a_scan_gets_libjpegs_verdict(gpu, rng, sample):
@@ -177,15 +177,17 @@ def test_the_corpus_and_photographs_give_the_cpus_files(gpu, corpus, command):
     for photograph in sorted(PHOTOGRAPHS.glob("*.jpg"))[:2]:
         shutil.copy(photograph, folder)
     made = check_like_cpu(gpu, f"{command} -r in")
-    assert len(made) > len(by_hardware(gpu)) > len(made) / 2
+    assert len(made) > len(by_gpu(gpu)) > len(made) / 2
 
 
 def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
     fill(gpu.folder / "in", {f"{i}.jpg": sample.read_bytes() for i in range(3)})
-    gpu(f"resize in --scale 0.5 --then convolve --kernel sharpen --format png -o out/ {HARDWARE}")
+    gpu(
+        f"resize in --scale 0.5 --then convolve --kernel sharpen --format png -o out/ {gpu.decoder} {REPORT}"
+    )
     report = gpu.report()
     assert (report["exact"], report["device"]["kind"]) == (True, "cuda")
-    assert (report["totals"]["on_gpu"], report["totals"]["hardware_decoded"]) == (3, 3)
+    assert (report["totals"]["on_gpu"], report["totals"]["gpu_decoded"]) == (3, 3)
     for file in report["files"]:
         assert file["device"] == "cuda:0"
         assert [op["op"] for op in file["ops"]] == ["resize", "convolve"]
@@ -216,12 +218,27 @@ def test_what_the_gpu_cannot_encode_goes_to_libjpeg(gpu, rng):
 
 
 @pytest.mark.parametrize(
-    ("setting", "cause"),
-    [("SIMULATED_DECODER=0", "no JPEG decoder"), ("SIMULATED_ERROR=1", "libjpeg's pixels")],
+    ("decoder", "cause"), [("hardware", "no JPEG decoder"), ("cuda", "libjpeg's pixels")]
 )
-def test_a_decoder_that_is_missing_or_wrong_is_not_used(simulated, sample, setting, cause):
-    simulated.env.update([setting.split("=")])
-    assert cause in simulated.fails(4, f"resize --scale 1 -o out.png {HARDWARE}", sample)
+def test_a_decoder_that_is_missing_or_wrong_is_not_used(simulated, sample, decoder, cause):
+    simulated.env["SIMULATED_ERROR"] = "1"
+    assert cause in simulated.fails(
+        4, f"resize --scale 1 -o out.png --jpeg-decoder {decoder}", sample
+    )
+
+
+def test_any_flipped_bit_gives_the_cpus_result(gpu, rng, sample):
+    if "hardware" in gpu.decoder:
+        pytest.skip("the hardware differs where damage overflows its arithmetic")
+    files = {}
+    for restart in (0, 3):
+        whole = jpeg(np.asarray(Image.open(sample))[:96, :128], restart=restart)
+        for at in {*range(20, 160), *rng.integers(177, len(whole), 400)}:
+            flipped = whole[at] ^ 1 << rng.integers(8)
+            files[f"{restart}-{at}.jpg"] = whole[:at] + bytes([flipped]) + whole[at + 1 :]
+    fill(gpu.folder / "in", files)
+    made = check_like_cpu(gpu, "resize in --scale 1 --format raw", status=3)
+    assert len(made) > len(by_gpu(gpu)) > len(files) / 4
 
 
 @pytest.mark.parametrize(("quality", "fits"), [(90, True), (100, False)])

@@ -46,12 +46,12 @@ def test_a_training_set_through_the_decoder(gpu, files, rng):
     fill(
         gpu.folder / "in", {"grey.jpg": jpeg(noise(rng, 40, 40, 1)), "e.jpg": files["Z.jpg"][:-99]}
     )
-    options = "--channels rgb --out-layout chw --dtype f32 --gain 1/255 --jpeg-decoder hardware"
+    options = f"--channels rgb --out-layout chw --dtype f32 --gain 1/255 {gpu.decoder}"
     gpu(f"{CROP} -r in --stack --drop-failed -o all.npy {options}", status=3)
     stack = np.load(gpu.folder / "all.npy")
     assert stack.shape == (len(files) + 1, 3, 12, 16)
     assert_allclose(stack[:-1], rows(files, sorted(files)).transpose(0, 3, 1, 2) / 255, atol=1e-6)
-    assert gpu.report()["totals"]["hardware_decoded"] == len(files)
+    assert gpu.report()["totals"]["gpu_decoded"] == len(files)
 
 
 def test_a_failed_file_means_no_stack(run, files):

@@ -54,7 +54,7 @@ bool gp_cuda_may_exist(void) {
     return true;
 }
 
-void gp_cuda_expect(bool decoder) {
+void gp_cuda_expect(gp_cuda_use use) {
 }
 
 int gp_cuda_count(gp_error *err) {

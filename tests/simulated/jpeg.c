@@ -1,64 +1,15 @@
-/* libjpeg's planes stand in for the hardware's. All the rest is the
- * GPU's own arithmetic. */
-#include "src/formats/jpeg.h"
-
-#include "src/formats/jpeg_errors.h"
+/* The GPU's own arithmetic, on one thread. */
 #include "tests/simulated/simulated.h"
-
-#include <stdlib.h>
 
 static gp_jpeg_codec the_codec = {.units = 1};
 
-static int open_codec(gp_device *device, gp_jpeg_codec **codec, gp_error *err) {
+static int open_codec(gp_device *device, bool hardware, gp_jpeg_codec **codec, gp_error *err) {
     *codec = &the_codec;
-    return simulated_setting("DECODER", 1) ? GP_OK
-                                           : GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder");
-}
-
-/* Like the hardware, it says nothing of damage. */
-static void ignore(j_common_ptr codec, int level) {
-}
-
-static void read_planes(j_decompress_ptr codec, const gp_jpeg *file) {
-    jpeg_create_decompress(codec);
-    jpeg_mem_src(codec, file->bytes, (unsigned long)file->scan.size);
-    jpeg_read_header(codec, TRUE);
-    codec->raw_data_out = TRUE;
-    jpeg_start_decompress(codec);
-    const int components = file->frame.components;
-    JSAMPARRAY bands[3];
-    for (int c = 0; c < components; c++)
-        bands[c] = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
-                                            codec->image_width + 4 * DCTSIZE, 2 * DCTSIZE);
-    for (int band = 0; codec->output_scanline < codec->output_height; band++) {
-        jpeg_read_raw_data(codec, bands, 2 * DCTSIZE);
-        for (int c = 0; c < components; c++) {
-            const gp_plane plane = gp_jpeg_plane(&file->frame, c);
-            const int rows = codec->comp_info[c].v_samp_factor * DCTSIZE;
-            for (int y = band * rows; y < gp_min((int64_t)(band + 1) * rows, plane.height); y++)
-                memcpy(file->planes + (plane.offset + y * plane.pitch), bands[c][y % rows],
-                       (size_t)plane.width);
-        }
-    }
-    file->planes[0] ^= (uint8_t)simulated_setting("ERROR", 0);
-}
-
-static bool decode_one(const gp_jpeg *file) {
-    gp_error err;
-    gp_jpeg_catcher caught;
-    struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, &err)};
-    caught.manager.emit_message = ignore;
-    if (setjmp(caught.jump)) {
-        jpeg_destroy_decompress(&codec);
-        return false;
-    }
-    read_planes(&codec, file);
-    jpeg_destroy_decompress(&codec);
-    return true;
+    return hardware ? GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder") : GP_OK;
 }
 
 /* As on a GPU, each stretch is first walked from a guess, and again if that was wrong. */
-static bool is_whole(const gp_jpeg *file) {
+static bool decode_one(const gp_jpeg *file) {
     gp_scan_tables tables = {.scan = file->scan};
     gp_scan_set_blocks(&tables, &file->frame);
     for (int i = 0; i < 1 << GP_QUICK_BITS; i++)
@@ -69,12 +20,18 @@ static bool is_whole(const gp_jpeg *file) {
         if (i > 0 && stretches[i - 1].exit != 0)
             stretches[i] = gp_stretch_walk(&tables, file->copy, i, stretches[i - 1].exit);
     }
-    return gp_scan_is_whole(&tables, &file->frame, stretches);
+    gp_origin origins[GP_MOST_STRETCHES + 1];
+    const int count = gp_scan_link(&tables, &file->frame, stretches, origins);
+    bool sane = count > 0;
+    for (int i = count - 1; i >= 0; i--)
+        sane &= gp_stretch_decode(&tables, &file->frame, file->copy, origins, i, file->planes);
+    file->planes[0] ^= (uint8_t)simulated_setting("ERROR", 0);
+    return sane;
 }
 
 static int decode(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err) {
     for (int i = 0; i < count; i++)
-        files[i]->decoded = decode_one(files[i]) && is_whole(files[i]);
+        files[i]->decoded = decode_one(files[i]);
     return GP_OK;
 }
 
