@@ -161,8 +161,8 @@ static void close_device(gp_device *device) {
 }
 
 /* The devices on one GPU take turns at a few streams, which last as long as the process. More would
- * share work queues with the decoder, and each would wait for the other. The first device has its
- * stream to itself. */
+ * share work queues with the JPEG decoder, and each would wait for the other. The first device has
+ * its stream to itself. */
 static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
     constexpr int most_gpus = 64;
     constexpr int shared = 3;

@@ -65,10 +65,10 @@ __global__ void __launch_bounds__(THREADS)
     shared.places[own] = place;
     __syncthreads();
 
-    for (int i = own; i < THREADS * GP_BLOCK_SAMPLES; i += THREADS) {
-        const int block = i / GP_BLOCK_SAMPLES;
-        shared.samples[block][i % GP_BLOCK_SAMPLES] =
-            gp_block_sample(&frame, picture.pixels, shared.places[block], i % GP_BLOCK_SAMPLES);
+    for (int i = own; i < THREADS / blocks * GP_BLOCK_SAMPLES; i += THREADS) {
+        const int first = i / GP_BLOCK_SAMPLES * blocks;
+        gp_gather_samples(&frame, picture.pixels, shared.places[first], i % GP_BLOCK_SAMPLES,
+                          shared.samples[first], SAMPLE_PITCH);
     }
     __syncthreads();
 

@@ -14,9 +14,10 @@ enum {
 
 /* For luma or for chroma. */
 typedef struct gp_coding_tables {
-    uint8_t steps[GP_BLOCK_SAMPLES];  /* row by row */
-    uint8_t places[GP_BLOCK_SAMPLES]; /* of each coefficient in the scan's order */
-    uint32_t dc[12], ac[256];         /* length << 16 | code, by symbol */
+    uint8_t steps[GP_BLOCK_SAMPLES];     /* row by row */
+    uint32_t inverses[GP_BLOCK_SAMPLES]; /* 2^32 / (8 * step), rounded up, which divides exactly */
+    uint8_t places[GP_BLOCK_SAMPLES];    /* of each coefficient in the scan's order */
+    uint32_t dc[12], ac[256];            /* length << 16 | code, by symbol */
 } gp_coding_tables;
 
 /* Some MCUs' bits, from the top of a word down. They lack the zero that follows a byte of 0xff. */
@@ -38,34 +39,48 @@ GP_MATH int gp_segment_count(const gp_jpeg_frame *frame) {
     return (gp_mcu_count(frame) + gp_segment_mcus(frame) - 1) / gp_segment_mcus(frame);
 }
 
-GP_MATH int gp_component_at(const gp_jpeg_frame *frame, const uint8_t *pixels, int component, int x,
-                            int y) {
-    const uint8_t *p = pixels + (ptrdiff_t)(gp_jpeg_clamp(y, frame->height - 1) * frame->width +
-                                            gp_jpeg_clamp(x, frame->width - 1)) *
-                                    frame->components;
-    if (frame->components == 1)
-        return p[0];
-    if (component == 0)
-        return (int)gp_luma(p[0], p[1], p[2]);
-    const int sum = component == 1 ? 32768 * p[2] - 11059 * p[0] - 21709 * p[1]
-                                   : 32768 * p[0] - 27439 * p[1] - 5329 * p[2];
-    return (sum + 0x807fff) >> 16;
+/* Y, Cb and Cr; beyond an edge, the last pixel's. */
+GP_MATH void gp_components_at(const gp_jpeg_frame *frame, const uint8_t *pixels, int x, int y,
+                              int out[3]) {
+    const int index =
+        gp_jpeg_clamp(y, frame->height - 1) * frame->width + gp_jpeg_clamp(x, frame->width - 1);
+    const uint8_t *p = pixels + (ptrdiff_t)index * frame->components;
+    const ptrdiff_t next = frame->components > 1;
+    out[0] = (int)gp_luma(p[0], p[next], p[2 * next]);
+    out[1] = (32768 * p[2 * next] - 11059 * p[0] - 21709 * p[next] + 0x807fff) >> 16;
+    out[2] = (32768 * p[0] - 27439 * p[next] - 5329 * p[2 * next] + 0x807fff) >> 16;
 }
 
-/* Chroma is halved both ways or neither. Beyond the right edge the pixels repeat, and beyond the
- * bottom the samples. */
-GP_MATH int gp_block_sample(const gp_jpeg_frame *frame, const uint8_t *pixels, gp_block_place place,
-                            int index) {
-    const int x = place.x + index % 8;
-    const int y = place.y + index / 8;
-    if (place.component == 0 || frame->across == 1)
-        return gp_component_at(frame, pixels, place.component, x, y);
-    const int top = 2 * gp_jpeg_clamp(y, (frame->height - 1) / 2);
-    int sum = 1 + (x & 1);
+/* Sets one sample of an MCU's chroma, and the luma of the same pixels. Chroma is halved both ways
+ * or neither. `corner` is the first block's place, and the blocks are `pitch` apart. */
+GP_MATH void gp_gather_samples(const gp_jpeg_frame *frame, const uint8_t *pixels,
+                               gp_block_place corner, int index, uint8_t *blocks, int pitch) {
+    const int x = index % 8 * frame->across;
+    const int y = index / 8 * frame->across;
+    int found[4][3];
+    if (frame->across == 1) {
+        gp_components_at(frame, pixels, corner.x + x, corner.y + y, found[0]);
+        GP_UNROLL
+        for (int c = 0; c < 3; c++) {
+            if (c < frame->components)
+                blocks[c * pitch + index] = (uint8_t)found[0][c];
+        }
+        return;
+    }
+    /* Below the picture, luma repeats its last row, and chroma its own. */
+    const int top = gp_jpeg_clamp(corner.y + y, (frame->height - 1) & ~1);
     GP_UNROLL
     for (int i = 0; i < 4; i++)
-        sum += gp_component_at(frame, pixels, place.component, 2 * x + i % 2, top + i / 2);
-    return sum >> 2;
+        gp_components_at(frame, pixels, corner.x + x + i % 2, top + i / 2, found[i]);
+    const int luma = (y / 8 * 2 + x / 8) * pitch + y % 8 * 8 + x % 8;
+    GP_UNROLL
+    for (int i = 0; i < 4; i++)
+        blocks[luma + i / 2 * 8 + i % 2] =
+            (uint8_t)(top < corner.y + y ? found[i | 2][0] : found[i][0]);
+    GP_UNROLL
+    for (int c = 1; c < 3; c++)
+        blocks[(3 + c) * pitch + index] =
+            (uint8_t)((found[0][c] + found[1][c] + found[2][c] + found[3][c] + 1 + index % 2) >> 2);
 }
 
 /* The DCT of Loeffler, Ligtenberg and Moschytz, with 13-bit factors. It drops `shift` bits. */
@@ -113,8 +128,8 @@ GP_MATH void gp_transform_block(const gp_coding_tables *tables, const uint8_t *s
     uint64_t nonzero = 0;
     GP_UNROLL
     for (int i = 0; i < GP_BLOCK_SAMPLES; i++) {
-        const unsigned step = 8U * tables->steps[i];
-        const int level = (int)(((unsigned)abs(block[i]) + step / 2) / step);
+        const uint32_t rounded = (uint32_t)abs(block[i]) + 4U * tables->steps[i];
+        const int level = (int)((uint64_t)rounded * tables->inverses[i] >> 32);
         out->values[tables->places[i]] = (int16_t)(block[i] < 0 ? -level : level);
         nonzero |= (uint64_t)(level != 0) << tables->places[i];
     }

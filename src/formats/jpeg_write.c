@@ -147,6 +147,7 @@ int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) 
         tables[i] = (gp_coding_tables){0};
         for (int k = 0; k < DCTSIZE2; k++) {
             tables[i].steps[k] = (uint8_t)codec.quant_tbl_ptrs[i]->quantval[k];
+            tables[i].inverses[k] = (uint32_t)gp_ceil_div(1 << 29, tables[i].steps[k]);
             tables[i].places[order[k]] = (uint8_t)k;
         }
         tabulate(tables[i].dc, codec.dc_huff_tbl_ptrs[i]);

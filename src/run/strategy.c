@@ -13,7 +13,7 @@ enum {
     SAMPLES = 16,
     GPU_START_MS = 300,
     TRAYS_MS = 100, /* to allocate them */
-    EXIT_MS = 200,
+    EXIT_MS = 150,
     LEAST_FOR_DECODER = 128 << 20, /* bytes of memory */
 };
 

@@ -19,12 +19,11 @@ import numpy as np
 import resize_cases
 import vector_cases
 import warp_cases
-from case import Array, Case, Target, Work
+from case import ODD_SHARE, Array, Case, Target, Work
 from timing import CpuTimer, CudaTimer, Timer
 
 CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_cases.CASES]
 CPU_DIVISOR = 16
-ODD_SHARE = 0.7
 COMMAND_REPEAT = 10
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
 

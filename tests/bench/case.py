@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+ODD_SHARE = 0.7  # of a case's speed, that must remain at an odd size nearby
+
 # Takes the case's input, already on the device, and returns the call to time. That call returns
 # its output.
 Peer = Callable[[Any], Callable[[], Any]]

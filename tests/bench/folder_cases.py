@@ -3,25 +3,27 @@
 import argparse
 import functools
 import multiprocessing
+import os
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import nvjpeg
 import photographs
-from case import Array
+from case import ODD_SHARE, Array
 from photographs import Album
 
 RAM_DISK = "/dev/shm"
 RUNS = 3
 CHECKED = 12
+ODD_FILES = 120  # the odd size repeats these
 LARGE = Album(8000, 4032, 3024, 1_850_000)
 SMALL = Album(100_000, 500, 375, 52_000)
 
@@ -56,6 +58,15 @@ SQUARE = functools.partial(shrink, (224, 224))
 CASES = [
     Folder(
         "folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8
+    ),
+    Folder(
+        "folder-thumbnails-hardware",
+        LARGE,
+        8000,
+        "resize --size 1024x768 --jpeg-decoder=hardware",
+        THUMBNAIL,
+        "decode alone",
+        0.8,
     ),
     Folder("folder-blur", LARGE, 2000, "convolve --kernel gaussian:4", blur, "OpenCV", 6),
     Folder(
@@ -97,29 +108,45 @@ def check(command: list[str], files: list[Path], root: Path) -> None:
         assert (root / "out" / file.name).read_bytes() == golden, file
 
 
+def time_gpuproc(command: list[str], files: list[Path], root: Path) -> float:
+    """Seconds for the whole process."""
+    (root / "list").write_text("\n".join(map(str, files)))
+    shutil.rmtree(root / "out", ignore_errors=True)
+    start = time.perf_counter()
+    subprocess.check_call(
+        [*command, "--device=auto", "--files-from", root / "list", "-o", root / "out"]
+    )
+    seconds = time.perf_counter() - start
+    assert len(os.listdir(root / "out")) == len(files)
+    return seconds
+
+
+def make_odd(options: argparse.Namespace, album: Album, folder: Path) -> list[Path]:
+    odd = replace(album, count=ODD_FILES, width=album.width - 1, height=album.height + 1)
+    files = photographs.make(folder, odd, options.photographs, options.threads)
+    for i in range(ODD_FILES, album.count):
+        files.append(folder / f"{i:06}.jpg")
+        files[i].hardlink_to(files[i % ODD_FILES])
+    return files
+
+
 def measure(
-    options: argparse.Namespace, case: Folder, files: list[Path], root: Path
+    options: argparse.Namespace, case: Folder, files: list[Path], odd: list[Path], root: Path
 ) -> dict[str, float]:
     """Files a second."""
-    (root / "list").write_text("\n".join(map(str, files)))
-    whole = len(files) == case.album.count
-    inputs = [str(files[0].parent)] if whole else ["--files-from", str(root / "list")]
+    plain = [word for word in case.arguments.split() if not word.startswith("--jpeg-decoder")]
     command = [options.gpuproc, *case.arguments.split(), f"--threads={options.threads}"]
-    seconds = []
-    for _ in range(RUNS):
-        shutil.rmtree(root / "out", ignore_errors=True)
-        start = time.perf_counter()
-        subprocess.check_call([*command, "--device=auto", *inputs, "-o", root / "out"])
-        seconds.append(time.perf_counter() - start)
-    assert len(list((root / "out").iterdir())) == len(files)
+    odd_seconds = time_gpuproc(command, odd, root)
+    seconds = [time_gpuproc(command, files, root) for _ in range(RUNS)]
     rates = {
         "gpuproc": len(files) / statistics.median(seconds),
+        "odd size": len(odd) / odd_seconds,
         "OpenCV": opencv_rate(
             case, files[: PEER_FILES[case.album]], root / "peer", options.threads
         ),
         "decode alone": decode_alone(case, files),
     }
-    check(command, files, root)
+    check([options.gpuproc, *plain], files, root)
     size = statistics.mean(file.stat().st_size for file in files) / 1000
     runs = ", ".join(f"{s:.2f}" for s in seconds)
     print(f"{case.name}: {len(files)} files of {size:.0f} KB in {runs} s")
@@ -130,6 +157,7 @@ def show(case: Folder, rates: dict[str, float]) -> bool:
     for name, rate in rates.items():
         print(f"  {name} {rate:.0f} files/s: gpuproc is {rates['gpuproc'] / rate:.2f}x as fast")
     met = rates["gpuproc"] >= case.target * rates[case.judge]
+    met &= rates["odd size"] >= ODD_SHARE * rates["gpuproc"]
     print(f"  target >= {case.target}x {case.judge}: {'met' if met else 'MISSED'}", flush=True)
     return met
 
@@ -143,8 +171,11 @@ def run(
     for album in dict.fromkeys(case.album for case in cases):
         with tempfile.TemporaryDirectory(dir=RAM_DISK) as name:
             files = photographs.make(Path(name) / "in", album, options.photographs, options.threads)
+            odd = make_odd(options, album, Path(name) / "odd")
             for case in cases:
                 if case.album == album:
-                    figures[case.name] = measure(options, case, files[: case.count], Path(name))
+                    figures[case.name] = measure(
+                        options, case, files[: case.count], odd[: case.count], Path(name)
+                    )
                     all_met &= show(case, figures[case.name])
     return figures, all_met

@@ -183,7 +183,8 @@ def test_the_corpus_and_photographs_give_the_cpus_files(gpu, corpus, command):
 def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
     fill(gpu.folder / "in", {f"{i}.jpg": sample.read_bytes() for i in range(3)})
     gpu(
-        f"resize in --scale 0.5 --then convolve --kernel sharpen --format png -o out/ {gpu.decoder} {REPORT}"
+        f"resize in --scale 0.5 --then convolve --kernel sharpen",
+        *f"--format png -o out/ {gpu.decoder} {REPORT}".split(),
     )
     report = gpu.report()
     assert (report["exact"], report["device"]["kind"]) == (True, "cuda")
