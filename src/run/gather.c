@@ -115,6 +115,7 @@ static bool is_among(const ancestor *folders, const struct stat *status) {
     return false;
 }
 
+// NOLINTBEGIN(misc-no-recursion): no deeper than a path can be long
 static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent);
 
 /* Takes `path`, as add_item does. The folder's own word for its type spares most files a look. */
@@ -152,6 +153,7 @@ static int add_folder(gatherer *g, const char *path, size_t root, const ancestor
     closedir(folder);
     return rc;
 }
+// NOLINTEND(misc-no-recursion)
 
 static int compare_inputs(const void *a, const void *b) {
     return strcmp(((const gp_item *)a)->input, ((const gp_item *)b)->input);

@@ -58,7 +58,7 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
 static void serve(gp_gpu *gpu) {
     while (!gpu->stopping) {
         gp_tray_queue batch = {0};
-        while (gpu->loaded.first && !holds(gpu, &batch, 1))
+        while (gpu->codec && gpu->loaded.first && !holds(gpu, &batch, 1))
             push(&batch, pop(&gpu->loaded));
         if (!batch.first) {
             pthread_cond_wait(&gpu->wake, &gpu->monitor->lock);

@@ -182,10 +182,8 @@ def test_the_corpus_and_photographs_give_the_cpus_files(gpu, corpus, command):
 
 def test_the_report_of_a_chain_that_stays_on_the_gpu(gpu, sample):
     fill(gpu.folder / "in", {f"{i}.jpg": sample.read_bytes() for i in range(3)})
-    gpu(
-        f"resize in --scale 0.5 --then convolve --kernel sharpen",
-        *f"--format png -o out/ {gpu.decoder} {REPORT}".split(),
-    )
+    chain = "resize --scale 0.5 --then convolve --kernel sharpen"
+    gpu(f"{chain} in --format png -o out/ {gpu.decoder} {REPORT}")
     report = gpu.report()
     assert (report["exact"], report["device"]["kind"]) == (True, "cuda")
     assert (report["totals"]["on_gpu"], report["totals"]["gpu_decoded"]) == (3, 3)
