@@ -11,8 +11,7 @@ enum {
     GP_JPEG_MAX_SIDE = 16384,
     GP_JPEG_MAX_BYTES = 1 << 28,
     GP_JPEG_MAX_RUN = 32,
-    GP_JPEG_BATCH =
-        4, /* large files for each of a decoder's units; with fewer they idle at its end */
+    GP_JPEG_BATCH = 4, /* large files for each of a decoder's units; with fewer they idle */
 };
 
 /* A file of one sequential Huffman scan, grey or YCbCr, whose luma is coded by the first tables and
@@ -63,8 +62,7 @@ typedef struct gp_jpeg_engine {
      * there is none. It takes up to a second, and many more if the GPU is given work meanwhile. */
     int (*open)(gp_device *device, bool hardware, gp_jpeg_codec **codec, gp_error *err);
 
-    /* Returns when the planes are there. A file is not `decoded` if it is damaged, or was refused.
-     */
+    /* Returns when the planes are there. A file is not `decoded` if it is damaged or refused. */
     int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);
 
     /* Runs on any device, of up to GP_JPEG_MAX_RUN pictures. */

@@ -6,6 +6,7 @@
 
 enum {
     LEAST_SHARE = 64 << 20, /* bytes of memory for a worker */
+    MOST_WORKERS = 256,     /* each has files open, of which a process often gets only 1,024 */
     SHORT_SHIFT = 4,        /* files for each worker */
 };
 
@@ -86,9 +87,10 @@ static void *work(void *opaque) {
         crew->busy--;
         while (strays)
             gp_task_push(&crew->strays, gp_task_pop(&strays));
-        if (e.tray)
-            (e.kind == LOAD && e.tray->count ? gp_gpu_submit : gp_gpu_give_back)(worker->gpu,
-                                                                                 e.tray);
+        if (e.kind == LOAD && e.tray->count)
+            gp_gpu_submit(worker->gpu, e.tray);
+        else if (e.tray)
+            gp_gpu_give_back(worker->gpu, e.tray);
         pthread_cond_broadcast(&monitor->changed);
     }
     pthread_mutex_unlock(&monitor->lock);
@@ -98,10 +100,12 @@ static void *work(void *opaque) {
 }
 
 static gp_worker make_worker(gp_crew *crew, int index, int shares) {
-    return (gp_worker){
-        crew->job,      crew->strategy,
-        crew->ledger,   crew->gpu_count ? &crew->gpus[index % crew->gpu_count] : NULL,
-        &crew->at_work, .shares = shares};
+    return (gp_worker){.job = crew->job,
+                       .strategy = crew->strategy,
+                       .ledger = crew->ledger,
+                       .gpu = crew->gpu_count ? &crew->gpus[index % crew->gpu_count] : NULL,
+                       .at_work = &crew->at_work,
+                       .shares = shares};
 }
 
 /* Until the job ends or a file must be done alone. It does nothing if out of memory. */
@@ -134,7 +138,8 @@ static int most_workers(const gp_crew *crew) {
     if (files <= 1 || crew->job->repeat > 1) /* timings need the device to themselves */
         return 1;
     const int64_t wanted = gp_min(gp_max(crew->strategy->threads, crew->gpu_count), files);
-    return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1, wanted);
+    return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1,
+                         gp_min(wanted, MOST_WORKERS));
 }
 
 void gp_crew_run(gp_crew *crew) {

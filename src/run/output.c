@@ -16,7 +16,7 @@
 enum {
     LONG_OUTPUT = 1 << 20,
     BUFFER_BYTES = 256 << 10,
-    MAX_UNFINISHED = 2 * 4096 + 32 /* two for each thread */
+    MAX_UNFINISHED = 1024 /* two for each worker, and a few more */
 };
 
 #define TEMPORARY_START ".gpuproc-"

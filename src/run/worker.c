@@ -89,12 +89,11 @@ static int try_once(attempt *a, bool may_use_gpu) {
 
     const bool on_gpu = may_use_gpu && goes_to_gpu(worker, item);
     gp_runner *runner = on_gpu ? &worker->on_gpu : &worker->on_cpu;
-    gp_stream stream = {NULL,
-                        &runner->buffers,
-                        worker->job->repeat,
-                        on_progress,
-                        a,
-                        on_gpu && worker->gpu->encodes ? &worker->encoder : NULL};
+    gp_stream stream = {.buffers = &runner->buffers,
+                        .repeat = worker->job->repeat,
+                        .on_progress = on_progress,
+                        .context = a,
+                        .encoder = on_gpu && worker->gpu->encodes ? &worker->encoder : NULL};
     result->gpu = on_gpu ? worker->gpu->ordinal : -1;
     if ((rc = (on_gpu ? gp_worker_open_gpu : open_cpu)(worker, err)) == GP_OK &&
         (rc = gp_worker_prepare(worker, runner, &input->tensor,
