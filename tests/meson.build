@@ -12,7 +12,9 @@ parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convo
                     'parity/definition.c', 'parity/definition_rows.c', 'parity/encode_cases.c',
                     'parity/residual_cases.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
                     dependencies: parser_dep)
-test('parity-cpu', parity, args: 'cpu', timeout: 900)
+# Sanitizers make it several times slower, and the plain build runs every case.
+test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
+     timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
 
 # Its own gp_cuda functions are linked in place of the libraries'.
