@@ -4,6 +4,7 @@
 
 #include "src/run/output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -104,8 +105,10 @@ static void on_file(const gp_file_result *result) {
 }
 
 static void on_signal(int number) {
+    const int cause = errno;
     gp_output_abandon_all();
     raise(number);
+    errno = cause;
 }
 
 /* An unfinished output may be gigabytes, under a hidden name. */
