@@ -30,9 +30,9 @@ static gp_tray *pop(gp_tray_queue *queue) {
     return tray;
 }
 
-static bool holds(const gp_gpu *gpu, const gp_tray_queue *queue, int batches) {
-    return queue->trays >= batches * gpu->codec->units * GP_JPEG_BATCH ||
-           queue->files >= batches * gpu->codec->units * SMALL_BATCH;
+static bool is_batch(const gp_gpu *gpu, const gp_tray_queue *queue) {
+    return queue->trays >= gpu->codec->units * GP_JPEG_BATCH ||
+           queue->files >= gpu->codec->units * SMALL_BATCH;
 }
 
 static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
@@ -58,7 +58,7 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
 static void serve(gp_gpu *gpu) {
     while (!gpu->stopping) {
         gp_tray_queue batch = {0};
-        while (gpu->codec && gpu->loaded.first && !holds(gpu, &batch, 1))
+        while (gpu->codec && gpu->loaded.first && !is_batch(gpu, &batch))
             push(&batch, pop(&gpu->loaded));
         if (!batch.first) {
             pthread_cond_wait(&gpu->wake, &gpu->monitor->lock);
@@ -141,8 +141,8 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait) {
 }
 
 gp_tray *gp_gpu_take_empty(gp_gpu *gpu) {
-    if (gpu->trays_out == gpu->most_trays || holds(gpu, &gpu->loaded, 1) ||
-        holds(gpu, &gpu->decoded, 1))
+    if (gpu->trays_out == gpu->most_trays || is_batch(gpu, &gpu->loaded) ||
+        is_batch(gpu, &gpu->decoded))
         return NULL;
     gp_tray *tray = gpu->empty ? gpu->empty : calloc(1, sizeof *tray);
     if (tray) {
