@@ -25,24 +25,28 @@ __device__ void load_tables(gp_scan_tables *tables, const gp_jpeg *file) {
 __global__ void __launch_bounds__(GP_MOST_STRETCHES) walk_kernel(const scan_args args) {
     __shared__ gp_scan_tables tables;
     __shared__ gp_stretch stretches[GP_MOST_STRETCHES];
+    __shared__ bool repeats[GP_MOST_STRETCHES];
     __shared__ int last; /* what follows the scan does not matter */
     gp_jpeg *file = &args.files[blockIdx.x];
     const int own = threadIdx.x;
     const int count = gp_stretch_count(&file->scan);
     if (own == 0)
         last = count - 1;
+    repeats[own] = gp_stretch_repeats(&file->scan, file->copy, own);
     load_tables(&tables, file);
+    const int leader = own ? gp_stretch_leader(repeats, own) : 0;
     int state = 0;
-    for (bool stale = own < count; __syncthreads_or(stale);) {
+    bool stale = own < count;
+    for (int round = 0; __syncthreads_or(stale) && round < GP_MOST_ROUNDS; round++) {
         if (stale) {
             stretches[own] = gp_stretch_walk(&tables, file->copy, own, state);
             if (stretches[own].marker)
                 atomicMin(&last, own);
         }
         __syncthreads();
-        stale = own > 0 && own <= last && stretches[own - 1].exit != state;
+        stale = own > 0 && own <= last && stretches[leader].exit != state;
         if (stale)
-            state = stretches[own - 1].exit;
+            state = stretches[leader].exit;
     }
     if (own == 0) {
         const gp_jpeg_frame frame = file->frame;

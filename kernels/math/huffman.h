@@ -3,7 +3,10 @@
  * The scan is cut into stretches, and each is walked from a guess at the state in which it begins.
  * Huffman codes fall into step by themselves, so most end in the right state all the same. Those
  * whose guess was wrong are walked again, until each begins as the one before it ends. Then it is
- * known whether the scan is whole, and each stretch can be decoded by itself. */
+ * known whether the scan is whole, and each stretch can be decoded by itself.
+ *
+ * Codes that repeat, as in an area of one colour, never fall into step. So a stretch is a whole
+ * number of such repeats, and all of a run of equal stretches begin as the first one ends. */
 #ifndef GP_KERNELS_MATH_HUFFMAN_H
 #define GP_KERNELS_MATH_HUFFMAN_H
 
@@ -14,6 +17,7 @@ enum {
     GP_QUICK_BITS = 10,
     GP_MOST_STRETCHES = 1024,
     GP_LEAST_STRETCH = 256, /* bytes */
+    GP_MOST_ROUNDS = 64,    /* of walking. A scan that needs more is quicker on the host */
     GP_MARKER_RESTART = 0xd0,
     GP_MARKER_END = 0xd9,
 };
@@ -25,6 +29,7 @@ typedef struct gp_huffman_code {
 
 typedef struct gp_jpeg_scan {
     int32_t begin, size;                /* of its data, and of the whole file */
+    int stretch;                        /* bytes in each, from gp_scan_cut */
     int restart;                        /* MCUs between restart markers, or 0 */
     gp_huffman_code codes[2][2];        /* luma and chroma; DC and AC */
     uint8_t steps[3][GP_BLOCK_SAMPLES]; /* of each component, in the scan's order */
@@ -40,8 +45,8 @@ typedef struct gp_scan_tables {
 
 /* What a walk found. Blocks are counted where they end. */
 typedef struct gp_stretch {
-    int exit;       /* the next one's state: bits to pass over << 16 | block << 8 | coefficient */
-    int head, tail; /* blocks before the first restart marker, and after the last */
+    int entry, exit; /* states: bits to pass over << 16 | block << 8 | coefficient */
+    int head, tail;  /* blocks before the first restart marker, and after the last */
     int restarts;
     int16_t dc[3]; /* how each component's changes, since the last restart marker if there is one */
     uint8_t first_restart;
@@ -99,13 +104,47 @@ GP_MATH void gp_scan_set_blocks(gp_scan_tables *tables, const gp_jpeg_frame *fra
     tables->blocks = gp_mcu_blocks(frame);
 }
 
-GP_MATH int gp_stretch_bytes(const gp_jpeg_scan *scan) {
+/* The length of the code for symbol 0: no change in DC, or no more AC. */
+GP_MATH int gp_huffman_zero_bits(const gp_huffman_code *code) {
+    for (int length = 1, passed = 0; length <= GP_CODE_BITS; length++) {
+        for (int i = 0; i < code->counts[length - 1]; i++) {
+            if (code->symbols[passed++] == 0)
+                return length;
+        }
+    }
+    return 1;
+}
+
+GP_MATH void gp_scan_cut(gp_jpeg_scan *scan, const gp_jpeg_frame *frame) {
+    int period = 0; /* the bits of an MCU of one colour, so the bytes of eight */
+    for (int block = 0; block < gp_mcu_blocks(frame); block++) {
+        const gp_huffman_code *codes = scan->codes[block >= frame->across * frame->down];
+        period += gp_huffman_zero_bits(&codes[0]) + gp_huffman_zero_bits(&codes[1]);
+    }
     const int even = (scan->size - scan->begin) / GP_MOST_STRETCHES + 1;
-    return even > GP_LEAST_STRETCH ? even : GP_LEAST_STRETCH;
+    const int least = even > GP_LEAST_STRETCH ? even : GP_LEAST_STRETCH;
+    scan->stretch = (least + period - 1) / period * period;
 }
 
 GP_MATH int gp_stretch_count(const gp_jpeg_scan *scan) {
-    return (scan->size - scan->begin + gp_stretch_bytes(scan) - 1) / gp_stretch_bytes(scan);
+    return (scan->size - scan->begin + scan->stretch - 1) / scan->stretch;
+}
+
+/* Whether it has the bytes of the one before it. */
+GP_MATH bool gp_stretch_repeats(const gp_jpeg_scan *scan, const uint8_t *bytes, int index) {
+    const int begin = scan->begin + index * scan->stretch;
+    bool alike = index > 0 && begin + scan->stretch <= scan->size;
+    for (int i = begin; alike && i < begin + scan->stretch; i++)
+        alike = bytes[i] == bytes[i - scan->stretch];
+    return alike;
+}
+
+/* The stretch whose end is the best guess at this one's beginning. Not for the first. */
+GP_MATH int gp_stretch_leader(const bool *repeats, int index) {
+    int leader = index - 1;
+    while (repeats[index] && repeats[leader])
+        leader--;
+    return leader;
 }
 
 typedef struct gp_bit_reader {
@@ -130,9 +169,9 @@ GP_MATH void gp_bits_refill(gp_bit_reader *reader) {
 
 GP_MATH gp_bit_reader gp_bits_open(const gp_jpeg_scan *scan, const uint8_t *bytes, int stretch,
                                    int state) {
-    const int begin = scan->begin + stretch * gp_stretch_bytes(scan);
+    const int begin = scan->begin + stretch * scan->stretch;
     const int first = begin + (stretch > 0 && bytes[begin - 1] == 0xff);
-    gp_bit_reader reader = {bytes, first, begin + gp_stretch_bytes(scan), scan->size, 0, 0, 0};
+    gp_bit_reader reader = {bytes, first, begin + scan->stretch, scan->size, 0, 0, 0};
     gp_bits_refill(&reader);
     reader.count = reader.count > state >> 16 ? reader.count - (state >> 16) : 0;
     return reader;
@@ -159,10 +198,6 @@ GP_MATH int gp_bits_value(const gp_bit_reader *reader, gp_symbol symbol) {
 GP_MATH bool gp_symbol_is_usual(gp_symbol symbol, bool ac) {
     return symbol.valid && (ac ? symbol.size <= 10 && (symbol.size || symbol.zeros % 15 == 0)
                                : symbol.size <= 11 && !symbol.zeros);
-}
-
-GP_MATH int gp_component_of(const gp_scan_tables *tables, int block) {
-    return block < tables->luma_blocks ? 0 : block - tables->luma_blocks + 1;
 }
 
 GP_MATH int gp_next_coefficient(int coefficient, gp_symbol symbol) {
@@ -204,14 +239,14 @@ GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tab
 GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index,
                                    int state) {
     gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, state);
-    gp_stretch found = {0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
+    gp_stretch found = {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
     int block = state >> 8 & 0xff;
     int coefficient = state & 0xff;
     for (;;) {
         gp_bits_refill(&reader);
         if (reader.count <= reader.beyond && reader.next >= reader.end)
             break;
-        const int component = gp_component_of(tables, block);
+        const int component = gp_component_of(tables->luma_blocks, block);
         const bool ac = coefficient > 0;
         const gp_symbol symbol = gp_bits_peek(&reader, tables, component > 0, ac);
         if (symbol.length > reader.count) { /* so these bits are padding */
@@ -236,8 +271,8 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
     return found;
 }
 
-/* From stretches of which each began as the one before it ended. Returns how many the scan takes,
- * and sets their origins and one more; or 0 unless it is exactly the frame's blocks. */
+/* Returns how many stretches the scan takes, and sets their origins and one more; or 0 unless each
+ * began as the one before it ended, and they are exactly the frame's blocks. */
 GP_MATH int gp_scan_link(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
                          const gp_stretch *stretches, gp_origin *origins) {
     const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
@@ -248,7 +283,7 @@ GP_MATH int gp_scan_link(const gp_scan_tables *tables, const gp_jpeg_frame *fram
     origins[0] = origin;
     for (int i = 0; i < count; i++) {
         const gp_stretch *own = &stretches[i];
-        if (own->faulty ||
+        if (own->faulty || own->entry != origin.state ||
             (own->restarts && (!interval || blocks + own->head != interval ||
                                own->first_restart != GP_MARKER_RESTART + restarts % 8)))
             return 0;

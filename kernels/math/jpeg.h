@@ -42,9 +42,12 @@ GP_MATH int gp_mcu_count(const gp_jpeg_frame *frame) {
     return gp_mcus_across(frame) * ((frame->height + 8 * frame->down - 1) / (8 * frame->down));
 }
 
+GP_MATH int gp_component_of(int luma_blocks, int block) {
+    return block < luma_blocks ? 0 : block - luma_blocks + 1;
+}
+
 GP_MATH gp_block_place gp_place_block(const gp_jpeg_frame *frame, int mcu, int block) {
-    const int luma_blocks = frame->across * frame->down;
-    gp_block_place place = {block < luma_blocks ? 0 : block - luma_blocks + 1,
+    gp_block_place place = {gp_component_of(frame->across * frame->down, block),
                             mcu % gp_mcus_across(frame) * 8, mcu / gp_mcus_across(frame) * 8,
                             false};
     if (place.component == 0) {

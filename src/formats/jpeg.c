@@ -142,6 +142,8 @@ static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_
                 copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table], 15) &&
                 copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table], UINT8_MAX);
     }
+    if (usual)
+        gp_scan_cut(&jpeg->scan, &jpeg->frame);
     return usual;
 }
 

@@ -63,7 +63,18 @@ def test_qualities_restarts_and_tables(gpu, rng, sample):
     files["trailer.jpg"] = jpeg(photo) + rng.bytes(5000) + jpeg(photo)
     files["three.jpg"] = saved(Image.open(sample), qtables=[[n] * 64 for n in (3, 9, 30)])
     files["grey.jpg"] = jpeg(np.zeros((300, 301), np.uint8), optimize=True, restart=3)
-    assert check_pixels(gpu, files) == files.keys()
+    # No block of this noise ends early, so only restart markers bring its walks into step.
+    endless = {name for name in files if name.startswith(("noise-100-0-", "noise-100-60000-"))}
+    assert check_pixels(gpu, files) == files.keys() - endless
+
+
+def test_flat_areas_are_walked_in_few_rounds_and_other_patterns_are_given_up(gpu, rng):
+    page = np.full((2000, 3000, 3), 255, np.uint8)
+    page[500:520, 300:2700] = noise(rng, 2400, 20)
+    squares = np.kron(np.indices((250, 376)).sum(0) % 2 * 255, np.ones((8, 8))).astype(np.uint8)
+    files = {f"{s}-{o}.jpg": jpeg(page, s, optimize=o) for s in ("420", "444") for o in (0, 1)}
+    pattern = {"squares.jpg": jpeg(np.dstack([squares] * 3), optimize=True)}
+    assert check_pixels(gpu, files | pattern) == files.keys()
 
 
 @pytest.mark.parametrize(("channels", "mode"), [("grey", "L"), ("rgb", "RGB"), ("rgba", "RGBA")])

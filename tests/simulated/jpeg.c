@@ -8,18 +8,34 @@ static int open_codec(gp_device *device, bool hardware, gp_jpeg_codec **codec, g
     return hardware ? GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder") : GP_OK;
 }
 
-/* As on a GPU, each stretch is first walked from a guess, and again if that was wrong. */
+/* In rounds, as on a GPU: the last stretch is walked first, so it sees the round before. */
+static void walk(const gp_scan_tables *tables, const uint8_t *bytes, gp_stretch *stretches) {
+    const int count = gp_stretch_count(&tables->scan);
+    bool repeats[GP_MOST_STRETCHES] = {false};
+    for (int i = 0; i < count; i++) {
+        repeats[i] = gp_stretch_repeats(&tables->scan, bytes, i);
+        stretches[i] = gp_stretch_walk(tables, bytes, i, 0);
+    }
+    bool stale = true;
+    for (int round = 1; stale && round < GP_MOST_ROUNDS; round++) {
+        stale = false;
+        for (int i = count - 1; i > 0; i--) {
+            const int state = stretches[gp_stretch_leader(repeats, i)].exit;
+            if (state != stretches[i].entry) {
+                stretches[i] = gp_stretch_walk(tables, bytes, i, state);
+                stale = true;
+            }
+        }
+    }
+}
+
 static bool decode_one(const gp_jpeg *file) {
     gp_scan_tables tables = {.scan = file->scan};
     gp_scan_set_blocks(&tables, &file->frame);
     for (int i = 0; i < 1 << GP_QUICK_BITS; i++)
         gp_scan_tabulate(&tables, i);
     gp_stretch stretches[GP_MOST_STRETCHES] = {0};
-    for (int i = 0; i < gp_stretch_count(&file->scan); i++) {
-        stretches[i] = gp_stretch_walk(&tables, file->copy, i, 0);
-        if (i > 0 && stretches[i - 1].exit != 0)
-            stretches[i] = gp_stretch_walk(&tables, file->copy, i, stretches[i - 1].exit);
-    }
+    walk(&tables, file->copy, stretches);
     gp_origin origins[GP_MOST_STRETCHES + 1];
     const int count = gp_scan_link(&tables, &file->frame, stretches, origins);
     bool sane = count > 0;
