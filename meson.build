@@ -18,10 +18,10 @@ subdir('src')
 
 parser_dep = declare_dependency(
   link_with: static_library('parser', 'cli/args.c', 'cli/run_options.c', dependencies: run_dep),
-  dependencies: run_dep)
+  dependencies: compare_dep)
 cli = static_library('cli',
-  'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c', 'cli/progress.c',
-  'cli/run.c',
+  'cli/compare.c', 'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c',
+  'cli/progress.c', 'cli/run.c', 'cli/signals.c',
   dependencies: parser_dep)
 cli_objects = cli.extract_all_objects(recursive: false)
 gpuproc = executable('gpuproc', objects: cli_objects, dependencies: parser_dep, install: true)

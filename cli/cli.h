@@ -6,7 +6,7 @@
 #include "src/run/json.h"
 
 /* Failures are the negatives of src/core/error.h's statuses. */
-enum { GP_EXIT_OK = 0 };
+enum { GP_EXIT_OK = 0, GP_EXIT_DIFFERENT = 1 };
 
 /* A subcommand that is not an operation. */
 typedef struct gp_command {
@@ -20,7 +20,7 @@ typedef struct gp_command {
     int (*run)(const void *params, const char **operands, gp_error *err);
 } gp_command;
 
-extern const gp_command gp_command_info, gp_command_devices;
+extern const gp_command gp_command_compare, gp_command_info, gp_command_devices;
 
 /* Ends with NULL. */
 extern const gp_command *const gp_commands[];
@@ -31,12 +31,38 @@ extern const gp_option gp_run_options[];
 gp_option_parser gp_parse_layout;    /* const char * */
 gp_option_parser gp_parse_in_format; /* const gp_format * */
 gp_option_parser gp_parse_raw;       /* gp_desc */
+gp_option_parser gp_parse_size;      /* int64_t, in bytes */
+gp_option_parser gp_parse_count;     /* int64_t */
+
+/* The rows of every subcommand that reads files, over a struct that starts with a gp_job. */
+#define GP_JOB(field) .offset = offsetof(gp_job, field)
+// clang-format off
+#define GP_READING_OPTIONS                                                                         \
+    {"layout", "L", "A tensor's axes, as letters of n, d, h, w and c, such as nchw",               \
+     gp_parse_layout, GP_JOB(layout)},                                                             \
+    {"raw", "DTYPE:SHAPE",                                                                         \
+     "The input has no header, as in f32:1000x128; or write FILE@f32:1000x128",                    \
+     gp_parse_raw, GP_JOB(raw)},                                                                   \
+    {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",        \
+     gp_parse_in_format, GP_JOB(in_format)},                                                       \
+    {"max-pixels", "N", "Refuse to decode a file with more pixels, as in 50e6 (default 4e9)",      \
+     gp_parse_count, GP_JOB(max_pixels)}
+#define GP_RESOURCE_OPTIONS                                                                        \
+    {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, GP_JOB(threads),     \
+     .low = 1, .high = 4096},                                                                      \
+    {"max-memory", "SIZE",                                                                         \
+     "Cap the buffers on each device, as in 512M (default: what the process may use)",             \
+     gp_parse_size, GP_JOB(max_memory)}
+// clang-format on
 
 /* `arguments` start with the operation's name. Returns the exit status. */
 int gp_run_operations(char **arguments);
 
 /* Fails with a suggestion. `or_command` widens that to the other subcommands. */
 int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err);
+
+/* An unfinished output may be gigabytes, under a hidden name. */
+void gp_clean_up_on_signals(void);
 
 void gp_help_version(void);
 void gp_help_main(void);
@@ -55,6 +81,9 @@ int gp_print_json(cJSON *item, gp_error *err);
 
 /* Prints "gpuproc: subject: message" on standard error. `subject` may be NULL. */
 void gp_print_error(const char *subject, const gp_error *err);
+
+/* The same for a warning, which may be NULL. */
+void gp_print_warning(const char *subject, const char *warning);
 
 /* Prints the error, points to the subcommand's help if usage was wrong, and returns the exit
  * status. `subcommand` may be NULL. */

@@ -69,7 +69,8 @@ void gp_help_main(void) {
     for (const gp_op *const *op = gp_ops; *op; op++)
         print_example((*op)->name, (*op)->examples[0]);
     puts("\nEach subcommand has its own --help.\n"
-         "Exit status: 0 success, 2 wrong usage, 3 a file failed, 4 no such device.");
+         "Exit status: 0 success, 1 compare found a difference, 2 wrong usage,\n"
+         "3 a file failed, 4 no such device.");
 }
 
 void gp_help_op(const gp_op *op) {

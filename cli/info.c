@@ -9,20 +9,14 @@
 #include <string.h>
 
 typedef struct params {
+    gp_job reading;
     bool json;
-    const char *layout;
-    const gp_format *in_format;
-    gp_desc raw;
 } params;
 
 static const gp_option options[] = {
     {"json", NULL, "Print a JSON array with an object for each file", gp_parse_flag,
      .offset = offsetof(params, json)},
-    {"layout", "L", "A tensor's axes", gp_parse_layout, .offset = offsetof(params, layout)},
-    {"raw", "DTYPE:SHAPE", "The files have no header", gp_parse_raw,
-     .offset = offsetof(params, raw)},
-    {"in-format", "EXT", "What a vector file is where its name does not say", gp_parse_in_format,
-     .offset = offsetof(params, in_format)},
+    GP_READING_OPTIONS,
     {0},
 };
 
@@ -68,23 +62,25 @@ static void describe(cJSON *file, const gp_input *input) {
     gp_json_add_text(file, "dtype", gp_dtype_names[desc->dtype]);
     gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
     describe_geometry(file, desc);
+    gp_json_add_text(file, "warning", input->tensor.warning);
     cJSON_AddBoolToObject(file, "alpha", desc->alpha);
     cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
 }
 
 static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
-    gp_desc raw = p->raw;
+    gp_desc raw = p->reading.raw;
     char *path = gp_input_split(argument, &raw);
-    const gp_input_hint hint = {.raw = &raw, .format = p->in_format, .header_only = true};
+    const gp_input_hint hint = {.raw = &raw, .format = p->reading.in_format, .header_only = true};
     int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)
         rc = gp_input_finish(input, err);
-    return rc < 0 ? rc : gp_input_set_layout(input, p->layout, err);
+    return rc < 0 ? rc : gp_input_set_layout(input, p->reading.layout, err);
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
     const params *p = opaque;
+    gp_source_set_max_pixels(p->reading.max_pixels);
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
     gp_input input = {0};
     int status = GP_EXIT_OK;
@@ -93,6 +89,8 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
         if (failed) {
             gp_print_error(*paths, err);
             status = -GP_EDATA;
+        } else {
+            gp_print_warning(*paths, input.tensor.warning);
         }
         if (p->json) {
             cJSON *file = gp_json_append(files);

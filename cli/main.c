@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const gp_command *const gp_commands[] = {&gp_command_info, &gp_command_devices, NULL};
+const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,
+                                         NULL};
 
 int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
     gp_guess guess = {.word = name};

@@ -27,11 +27,19 @@ int gp_print_json(cJSON *item, gp_error *err) {
 void gp_print_error(const char *subject, const gp_error *err) {
     fputs("gpuproc: ", stderr);
     if (subject) {
-        gp_print_safely(stderr, subject);
+        gp_print_safely(stderr, strcmp(subject, "-") == 0 ? "standard input" : subject);
         fputs(": ", stderr);
     }
     gp_print_safely(stderr, err->message);
     fputc('\n', stderr);
+}
+
+void gp_print_warning(const char *subject, const char *warning) {
+    if (!warning)
+        return;
+    gp_error message;
+    gp_error_set(&message, "warning: %s", warning);
+    gp_print_error(subject, &message);
 }
 
 int gp_exit_failure(int status, const char *subcommand, const gp_error *err) {

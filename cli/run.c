@@ -2,11 +2,7 @@
 #include "cli/args.h"
 #include "cli/cli.h"
 
-#include "src/run/output.h"
-
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -97,34 +93,17 @@ static int check(const gp_job *job, gp_error *err) {
 }
 
 static void on_file(const gp_file_result *result) {
-    if (result->outcome != GP_FILE_FAILED)
-        return;
-    gp_progress_clear();
-    gp_print_error(strcmp(result->input, "-") == 0 ? "standard input" : result->input,
-                   &result->error);
-}
-
-static void on_signal(int number) {
-    const int cause = errno;
-    gp_output_abandon_all();
-    raise(number);
-    errno = cause;
-}
-
-/* An unfinished output may be gigabytes, under a hidden name. */
-static void clean_up_on_signals(void) {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-    const struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND};
-    for (int i = 0; i < GP_COUNT(numbers); i++) {
-        struct sigaction old;
-        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &ours, NULL);
-    }
+    if (result->outcome == GP_FILE_FAILED || result->warning)
+        gp_progress_clear();
+    if (result->outcome == GP_FILE_FAILED)
+        gp_print_error(result->input, &result->error);
+    else
+        gp_print_warning(result->input, result->warning);
 }
 
 static int run(const gp_job *job, gp_error *err) {
     gp_totals totals = {0};
-    clean_up_on_signals();
+    gp_clean_up_on_signals();
     int rc = check(job, err);
     if (rc == GP_OK)
         rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err);

@@ -24,7 +24,7 @@ int gp_parse_in_format(const gp_option *option, const char *text, void *field, g
     return GP_OK;
 }
 
-static int parse_size(const gp_option *option, const char *text, void *field, gp_error *err) {
+int gp_parse_size(const gp_option *option, const char *text, void *field, gp_error *err) {
     static const char units[] = "KMGT";
     double bytes = 0;
     const bool is_number = gp_scan_number(&text, &bytes);
@@ -36,6 +36,15 @@ static int parse_size(const gp_option *option, const char *text, void *field, gp
     if (!is_number || (*text && strcasecmp(text, "B") != 0) || !(bytes >= 1024 && bytes <= 0x1p62))
         return GP_FAIL(err, GP_EUSAGE, "expected a size of 1K or more, such as 512M or 2G");
     *(int64_t *)field = (int64_t)bytes;
+    return GP_OK;
+}
+
+int gp_parse_count(const gp_option *option, const char *text, void *field, gp_error *err) {
+    double count = 0;
+    if (!gp_scan_number(&text, &count) || *text || !(count >= 1 && count <= 0x1p62) ||
+        count != floor(count))
+        return GP_FAIL(err, GP_EUSAGE, "expected a whole number of 1 or more, such as 50e6");
+    *(int64_t *)field = (int64_t)count;
     return GP_OK;
 }
 
@@ -100,74 +109,63 @@ static int parse_channels(const gp_option *option, const char *text, void *field
 static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
 static const char *const decoder_names[] = {"auto", "cpu", "cuda", "hardware", NULL};
 
-#define AT(field) .offset = offsetof(gp_job, field)
-
 const gp_option gp_run_options[] = {
-    {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, AT(output),
+    {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, GP_JOB(output),
      .letter = 'o'},
     {"format", "EXT",
      GP_WRITABLE ", where the output's name does not say (default: the input's format, or png)",
-     parse_format, AT(format)},
-    {"quality", "N", "JPEG quality (default 90)", gp_parse_int, AT(write_options.quality), .low = 1,
-     .high = 100},
-    {"compression", "N", "From 0, none, to 9 (default: 3 for PNG, 1 for .nii.gz, 0 for MetaImage)",
-     gp_parse_int, AT(write_options.compression), .low = 0, .high = 9},
-    {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, AT(in_place)},
+     parse_format, GP_JOB(format)},
+    {"quality", "N", "JPEG and WebP quality (default 90)", gp_parse_int,
+     GP_JOB(write_options.quality), .low = 1, .high = 100},
+    {"lossless", NULL, "Write WebP without loss", gp_parse_flag, GP_JOB(write_options.lossless)},
+    {"compression", "N",
+     "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for TIFF and MetaImage)",
+     gp_parse_int, GP_JOB(write_options.compression), .low = 0, .high = 9},
+    {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, GP_JOB(in_place)},
     {"recursive", NULL, "Descend into folders, and mirror them in the output", gp_parse_flag,
-     AT(recursive), .letter = 'r'},
+     GP_JOB(recursive), .letter = 'r'},
     {"files-from", "FILE", "Read the inputs' names from a file or -, split by newlines or NULs",
-     gp_parse_text, AT(files_from)},
+     gp_parse_text, GP_JOB(files_from)},
     {"skip-existing", NULL, "Pass over inputs whose output exists, to resume a job", gp_parse_flag,
-     AT(skip_existing)},
+     GP_JOB(skip_existing)},
     {"shard", "K/N", "Do only part K of N, from 0, by a hash of each relative path", parse_shard,
-     AT(shard)},
+     GP_JOB(shard)},
     {"stack", NULL, "Write all the results as one .npy with a new first axis", gp_parse_flag,
-     AT(stack)},
+     GP_JOB(stack)},
     {"drop-failed", NULL, "Write the stack even if files fail; the report gives each file's row",
-     gp_parse_flag, AT(drop_failed)},
-    {"channels", "C", "Convert images to these channels on reading", parse_channels, AT(channels),
-     .choices = channel_names},
+     gp_parse_flag, GP_JOB(drop_failed)},
+    {"channels", "C", "Convert images to these channels on reading", parse_channels,
+     GP_JOB(channels), .choices = channel_names},
     {"dtype", "T",
      "The output's sample type (default: the input's, but f32 for encode and residual)",
-     gp_parse_choice, AT(dtype), .choices = gp_dtype_names},
+     gp_parse_choice, GP_JOB(dtype), .choices = gp_dtype_names},
     {"gain", "G", "Write value * G + B; one number or one per channel, such as 1/255",
-     gp_parse_numbers, AT(gain)},
-    {"bias", "B", "See --gain", gp_parse_numbers, AT(bias)},
-    {"layout", "L", "A tensor's axes, as letters of n, d, h, w and c, such as nchw",
-     gp_parse_layout, AT(layout)},
-    {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout, AT(out_layout)},
+     gp_parse_numbers, GP_JOB(gain)},
+    {"bias", "B", "See --gain", gp_parse_numbers, GP_JOB(bias)},
+    {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout,
+     GP_JOB(out_layout)},
     {"background", "COLOUR",
      "What pads, and shows where alpha is dropped: a name, #rrggbb or "
      "sample values (default white)",
-     gp_parse_background, AT(background)},
-    {"raw", "DTYPE:SHAPE",
-     "The input has no header, as in f32:1000x128; or write "
-     "FILE@f32:1000x128",
-     gp_parse_raw, AT(raw)},
-    {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",
-     gp_parse_in_format, AT(in_format)},
+     gp_parse_background, GP_JOB(background)},
+    GP_READING_OPTIONS,
     {"device", "D",
      "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever "
      "is done sooner)",
-     parse_device, AT(device)},
+     parse_device, GP_JOB(device)},
     {"jpeg-decoder", "D",
      "libjpeg-turbo, our GPU kernels or nvJPEG's hardware (default auto: the sooner done of the "
      "first two)",
-     gp_parse_choice, AT(jpeg_decoder), .choices = decoder_names},
-    {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, AT(threads), .low = 1,
-     .high = 4096},
-    {"max-memory", "SIZE",
-     "Cap the buffers on the host, and those on the GPU, as in 512M (default: what the process may "
-     "use)",
-     parse_size, AT(max_memory)},
+     gp_parse_choice, GP_JOB(jpeg_decoder), .choices = decoder_names},
+    GP_RESOURCE_OPTIONS,
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
-     AT(exact)},
+     GP_JOB(exact)},
     {"fast", NULL,
      "Allow decoding a JPEG at a reduced scale before resize, which changes samples slightly",
-     gp_parse_flag, AT(fast)},
+     gp_parse_flag, GP_JOB(fast)},
     {"report", "FILE", "Write a JSON report with timings; - for standard output", gp_parse_text,
-     AT(report)},
-    {"repeat", "N", "Run each operation N times and report the median", gp_parse_int, AT(repeat),
-     .low = 1, .high = 1000000},
+     GP_JOB(report)},
+    {"repeat", "N", "Run each operation N times and report the median", gp_parse_int,
+     GP_JOB(repeat), .low = 1, .high = 1000000},
     {0},
 };

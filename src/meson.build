@@ -13,17 +13,26 @@ ops_dep = declare_dependency(
 stb_header = dependency('stb', include_type: 'system').partial_dependency(compile_args: true)
 stb = static_library('stb', 'formats/stb_library.c', dependencies: stb_header, c_args: '-w')
 
-codecs = [dependency('libjpeg', include_type: 'system'),
+# From the archive, since the shared library loads one under the GPL; see tiff_library.c.
+tiff = [dependency('libtiff-4', include_type: 'system').partial_dependency(compile_args: true),
+        cc.find_library('tiff', static: true), dependency('libzstd'), dependency('liblzma')]
+
+codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwebpdemux'),
+          dependency('libwebpmux'),
+          dependency('libjpeg', include_type: 'system'),
           dependency('libpng', include_type: 'system'), stb_header,
           dependency('zlib', include_type: 'system'),
           dependency('libdeflate', include_type: 'system')]
 formats_dep = declare_dependency(
   link_with: static_library('formats',
-    files('formats/channels.c', 'formats/deflate.c', 'formats/exif.c', 'formats/format.c',
-          'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
+    files('formats/bmp.c', 'formats/channels.c', 'formats/deflate.c', 'formats/exif.c',
+          'formats/format.c', 'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
-          'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/pnm.c',
-          'formats/raw.c', 'formats/stb.c', 'formats/vectors.c'),
+          'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/png_write.c',
+          'formats/pnm.c', 'formats/raw.c', 'formats/refused.c', 'formats/source.c',
+          'formats/stb.c', 'formats/stb_formats.c', 'formats/tiff.c', 'formats/tiff_blocks.c',
+          'formats/tiff_library.c', 'formats/tiff_page.c', 'formats/tiff_write.c',
+          'formats/vectors.c', 'formats/webp.c'),
     link_with: stb, dependencies: [kernels_dep, codecs]))
 
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
@@ -37,3 +46,11 @@ run_dep = declare_dependency(
           'run/tray.c', 'run/trial.c', 'run/worker.c'),
     dependencies: run_deps),
   dependencies: run_deps)
+
+compare_dep = declare_dependency(
+  link_with: static_library('compare',
+    files('compare/canvas.c', 'compare/comparison.c', 'compare/examine.c', 'compare/judge.c',
+          'compare/junit.c', 'compare/pairs.c', 'compare/picture.c', 'compare/report.c',
+          'compare/sketch.c', 'compare/walk.c'),
+    dependencies: [run_dep, stb_header]),
+  dependencies: run_dep)

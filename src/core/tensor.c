@@ -88,11 +88,15 @@ static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
     return equal;
 }
 
+bool gp_desc_same_shape(const gp_desc *a, const gp_desc *b) {
+    return a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof a->shape[0]) == 0;
+}
+
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
-    return a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof a->shape[0]) == 0 &&
-           strcmp(a->layout, b->layout) == 0 && a->image == b->image && a->alpha == b->alpha &&
-           a->scale == b->scale && geometry_equal(&a->geometry, &b->geometry);
+    return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
+           a->image == b->image && a->alpha == b->alpha && a->scale == b->scale &&
+           geometry_equal(&a->geometry, &b->geometry);
 }
 
 gp_shape_text gp_desc_shape_text(const gp_desc *desc) {

@@ -57,6 +57,7 @@ typedef struct gp_tensor {
     const void *icc;  /* borrowed; NULL if there is no profile */
     size_t icc_size;
     gp_reduction reduction;
+    const char *warning; /* a literal that says what reading left out, or NULL */
 } gp_tensor;
 
 /* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */
@@ -82,6 +83,7 @@ int64_t gp_desc_length(const gp_desc *desc, char letter);
 /* `w`, `hw`, or `hwc` and `nhwc` where the last axis is at most 4; otherwise "". */
 const char *gp_desc_default_layout(const gp_desc *desc);
 
+bool gp_desc_same_shape(const gp_desc *a, const gp_desc *b);
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b);
 
 typedef struct gp_shape_text {

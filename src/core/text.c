@@ -2,9 +2,32 @@
 
 #include "src/core/size.h"
 
+#include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+bool gp_text_is_utf16(const char *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "\xff\xfe") || GP_STARTS_WITH(bytes, size, "\xfe\xff");
+}
+
+int gp_text_from_utf16(const char *bytes, size_t *size, char **text, gp_error *err) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return GP_FAIL(err, GP_EDATA, "this system cannot convert UTF-16; save it as UTF-8");
+    size_t room = *size / 2 * 3;
+    char *from = (char *)bytes;
+    char *to = *text = malloc(room + 1);
+    int rc = to ? GP_OK : GP_FAIL_MEMORY(err);
+    if (to && iconv(converter, &from, size, &to, &room) == (size_t)-1) {
+        rc = GP_FAIL(err, GP_EDATA, "it starts as UTF-16, but byte %td on is not", from - bytes);
+        free(*text);
+    } else {
+        *size = (size_t)(to - *text);
+    }
+    iconv_close(converter);
+    return rc;
+}
 
 char *gp_text_copy(const char *from, size_t size) {
     static const struct {
@@ -68,4 +91,30 @@ int gp_text_numbers(const char *text, double *values, int room) {
         text = end;
     }
     return count;
+}
+
+int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, const char *name),
+                  void *context, gp_error *err) {
+    /* Each of its letters would be taken as a name, "/" among them. */
+    if (memmem(bytes, size, "\0\n\0", 3) ||
+        (size > 1 && !memcmp(bytes + size - 2, "\0\n", 2) && !*bytes))
+        return GP_FAIL(err, GP_EDATA,
+                       "it seems to be UTF-16 with no byte-order mark; save it as UTF-8");
+    const bool by_nuls = memchr(bytes, '\0', size);
+    const char *const end = bytes + size;
+    if (GP_STARTS_WITH(bytes, size, "\xef\xbb\xbf"))
+        bytes += 3;
+    int rc = GP_OK;
+    for (const char *stop; bytes < end && rc == GP_OK; bytes = stop + (stop < end)) {
+        if (!(stop = memchr(bytes, by_nuls ? '\0' : '\n', (size_t)(end - bytes))))
+            stop = end;
+        char *name =
+            strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));
+        if (!name)
+            return GP_FAIL_MEMORY(err);
+        if (name[by_nuls ? 0 : strspn(name, GP_BLANKS)])
+            rc = take(context, name);
+        free(name);
+    }
+    return rc;
 }

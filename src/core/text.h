@@ -2,6 +2,9 @@
 #ifndef GP_CORE_TEXT_H
 #define GP_CORE_TEXT_H
 
+#include "src/core/error.h"
+
+#include <stdbool.h>
 #include <string.h>
 
 #define GP_BLANKS " \t\f\v"
@@ -9,6 +12,12 @@
 /* Whether the bytes start with a string literal. */
 #define GP_STARTS_WITH(bytes, size, literal)                                                       \
     ((size) >= sizeof(literal) - 1 && memcmp((bytes), (literal), sizeof(literal) - 1) == 0)
+
+/* By its byte-order mark. */
+bool gp_text_is_utf16(const char *bytes, size_t size);
+
+/* Gives UTF-8 to free, and its size in place of the original's. */
+int gp_text_from_utf16(const char *bytes, size_t *size, char **text, gp_error *err);
 
 /* A string to free, or NULL if out of memory. It lacks byte-order marks, and spells in ASCII the
  * minus signs and spaces of text copied from a document. */
@@ -26,5 +35,10 @@ char *gp_text_split(char *line, char separator, char **value);
 /* Returns how many numbers there are between blanks, though it stores only `room` of them; or -1 if
  * a word is not a finite number. */
 int gp_text_numbers(const char *text, double *values, int room);
+
+/* Passes on each name of a list, split by NULs if it has any and otherwise by lines, until that
+ * fails. */
+int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, const char *name),
+                  void *context, gp_error *err);
 
 #endif

@@ -6,15 +6,40 @@
 
 /* Two and four channels end with alpha. */
 typedef struct gp_channel_change {
-    gp_dtype dtype; /* u8, u16 or f32 */
+    gp_dtype dtype;
     int from, to;
     double background[3]; /* for each colour of the result, where alpha is dropped */
 } gp_channel_change;
+
+gp_channel_change gp_channels_change(const gp_desc *image, int to, const double background[3]);
 
 void gp_channels_convert(const gp_channel_change *change, void *out, const void *in,
                          int64_t pixels);
 
 /* Describes the image as it is with so many channels. Its data is the caller's to replace. */
 void gp_channels_describe(gp_tensor *image, int channels);
+
+/* Cyan, magenta, yellow and black, of u8 or u16, and then any other samples. */
+typedef struct gp_inks {
+    gp_dtype dtype;
+    int samples;
+    bool alpha;    /* the fifth is, and is kept */
+    bool inverted; /* 0 is full ink, as Adobe's programs write JPEG */
+} gp_inks;
+
+/* Without colour management. */
+void gp_inks_to_rgb(const gp_inks *inks, void *out, const void *in, int64_t pixels);
+
+/* A sample of u8 or u16. */
+static inline uint32_t gp_level_load(gp_dtype dtype, const void *samples, int64_t i) {
+    return dtype == GP_U8 ? ((const uint8_t *)samples)[i] : ((const uint16_t *)samples)[i];
+}
+
+static inline void gp_level_store(gp_dtype dtype, void *samples, int64_t i, uint32_t level) {
+    if (dtype == GP_U8)
+        ((uint8_t *)samples)[i] = (uint8_t)level;
+    else
+        ((uint16_t *)samples)[i] = (uint16_t)level;
+}
 
 #endif

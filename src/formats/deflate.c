@@ -11,8 +11,7 @@
 
 enum {
     EITHER_HEADER = 32,
-    MOST_GROWTH = 1032, /* bytes from one of a stream */
-    PIECE = 1 << 30,    /* zlib counts in 32 bits */
+    PIECE = 1 << 30, /* zlib counts in 32 bits */
     DISCARDED = 4096,
 };
 
@@ -60,11 +59,12 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
     if (rc < 0)
         return rc;
     const size_t bytes = (size_t)gp_desc_bytes(desc);
-    if ((bytes + offset) / MOST_GROWTH > stream->size)
+    if ((bytes + offset) / GP_DEFLATE_GROWTH > stream->size)
         return GP_FAIL(
             err, GP_EDATA, "%s of shape %s takes %zu bytes, which %zu compressed ones cannot hold",
             gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, bytes, stream->size);
-    if ((rc = gp_source_allocate(stream, desc, tensor, err)) < 0 || stream->header_only)
+    if ((rc = gp_source_admit(stream, desc, 0, err)) < 0 ||
+        (rc = gp_source_allocate(stream, desc, tensor, err)) < 0 || stream->header_only)
         return rc;
     inflater s;
     open_stream(&s, stream->bytes, stream->size);

@@ -1,51 +1,31 @@
 #include "src/formats/format.h"
 
+#include "src/formats/refused.h"
+
 #include <string.h>
 #include <strings.h>
 
-extern const gp_format gp_format_bmp, gp_format_gif, gp_format_hdr, gp_format_psd, gp_format_pnm,
-    gp_format_tga, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd,
+extern const gp_format gp_format_tiff, gp_format_webp, gp_format_bmp, gp_format_gif, gp_format_hdr,
+    gp_format_psd, gp_format_tga, gp_format_pnm, gp_format_pgm, gp_format_ppm, gp_format_pbm,
+    gp_format_pfm, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd,
     gp_format_fvecs, gp_format_bvecs, gp_format_ivecs, gp_format_fbin, gp_format_u8bin,
     gp_format_i8bin, gp_format_ibin;
 
-static bool sniff_tiff(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*");
-}
-
-static bool sniff_webp(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "RIFF") && size >= 12 && memcmp(bytes + 8, "WEBP", 4) == 0;
-}
-
-/* Pictures that we cannot read must fail in a folder, not be skipped like a text file. */
-static const gp_format tiff = {.name = "tiff", .extensions = "tif tiff", .sniff = sniff_tiff};
-static const gp_format webp = {.name = "webp", .extensions = "webp", .sniff = sniff_webp};
-
+/* The first whose signature fits is taken, so camera RAW comes before TIFF. */
+// clang-format off
 const gp_format *const gp_formats[] = {
-    &gp_format_jpeg,
-    &gp_format_png,
-    &gp_format_npy,
-    &gp_format_raw,
-    &gp_format_bmp,
-    &gp_format_gif,
-    &gp_format_hdr,
-    &gp_format_psd,
-    &gp_format_pnm,
-    &gp_format_tga,
-    &tiff,
-    &webp,
-    &gp_format_nifti,
-    &gp_format_nifti_gz,
-    &gp_format_mha,
-    &gp_format_mhd,
-    &gp_format_fvecs,
-    &gp_format_bvecs,
-    &gp_format_ivecs,
-    &gp_format_fbin,
-    &gp_format_u8bin,
-    &gp_format_i8bin,
-    &gp_format_ibin,
+    &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw,
+    &gp_format_camera_raw, &gp_format_tiff, &gp_format_webp,
+    &gp_format_bmp, &gp_format_gif, &gp_format_hdr, &gp_format_psd, &gp_format_tga,
+    &gp_format_pnm, &gp_format_pgm, &gp_format_ppm, &gp_format_pbm, &gp_format_pfm,
+    &gp_format_nifti, &gp_format_nifti_gz, &gp_format_mha, &gp_format_mhd,
+    &gp_format_fvecs, &gp_format_bvecs, &gp_format_ivecs,
+    &gp_format_fbin, &gp_format_u8bin, &gp_format_i8bin, &gp_format_ibin,
+    &gp_format_heic, &gp_format_avif, &gp_format_jxl, &gp_format_jp2, &gp_format_exr,
+    &gp_format_dicom, &gp_format_npz, &gp_format_lfs,
     NULL,
 };
+// clang-format on
 
 const gp_format *gp_format_by_extension(const char *extension) {
     for (const gp_format *const *format = gp_formats; *format; format++) {
@@ -94,13 +74,21 @@ bool gp_format_writes(const gp_format *format) {
     return format && (format->write || format->write_header);
 }
 
+/* A count of rows can spell a short signature: 19,778 is "BM". And only its name tells some
+ * cameras' RAW from the TIFF of its preview. */
+static bool name_outweighs(const gp_format *named, const gp_format *content) {
+    if (named->holds_vectors)
+        return !content || (!content->read_header && content != &gp_format_lfs);
+    return named == &gp_format_camera_raw && content == &gp_format_tiff;
+}
+
 int gp_format_identify(const gp_source *source, const gp_format *named, const gp_format **format,
                        gp_error *err) {
     if (source->size == 0)
         return GP_FAIL(err, GP_EDATA, "the file is empty");
-    *format = source->raw ? &gp_format_raw : gp_format_by_content(source->bytes, source->size);
-    /* A count of rows can spell a short signature: 19,778 is "BM". */
-    if (named && named->holds_vectors && !(*format && (*format)->read_header))
+    const gp_format *content = gp_format_by_content(source->bytes, source->size);
+    *format = source->raw && content != &gp_format_lfs ? &gp_format_raw : content;
+    if (named && name_outweighs(named, *format))
         *format = named;
     if (!*format) {
         if (!named)
@@ -112,29 +100,7 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
                            named->name);
         *format = named;
     }
-    if (!(*format)->read && !(*format)->read_header)
-        return GP_FAIL(err, GP_EDATA, "%s files are not supported", (*format)->name);
-    return GP_OK;
-}
-
-int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
-                       gp_error *err) {
-    int rc = gp_tensor_describe(tensor, desc, err);
-    if (rc < 0 || source->header_only)
-        return rc;
-    rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
-    tensor->data = source->samples->data;
-    return rc;
-}
-
-int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
-                           gp_error *err) {
-    const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
-    if (rc == GP_OK) {
-        tensor->icc = memcpy(source->profile->data, icc, size);
-        tensor->icc_size = size;
-    }
-    return rc;
+    return (*format)->refusal ? GP_FAIL(err, GP_EDATA, "%s", (*format)->refusal) : GP_OK;
 }
 
 int gp_compression(const gp_write_options *options, int own) {

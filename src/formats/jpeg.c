@@ -1,6 +1,7 @@
 /* Reading JPEG, through libjpeg-turbo with its accurate DCT and smooth chroma upsampling. */
 #include "src/formats/jpeg.h"
 
+#include "src/formats/channels.h"
 #include "src/formats/exif.h"
 #include "src/formats/jpeg_errors.h"
 
@@ -9,20 +10,13 @@
 
 #define EXIF_MARKER (JPEG_APP0 + 1)
 #define ICC_MARKER (JPEG_APP0 + 2)
-#define EXIF_PREFIX "Exif\0\0"
 
 enum { MOST_REDUCTION = 8 };
 
+static const gp_inks adobe_inks = {GP_U8, 4, .inverted = true};
+
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "\xff\xd8\xff");
-}
-
-/* CMYK is stored inverted, as Adobe's programs write it. */
-static void cmyk_to_rgb(uint8_t *rgb, const uint8_t *cmyk, size_t pixels) {
-    for (size_t i = 0; i < pixels; i++) {
-        for (size_t c = 0; c < 3; c++)
-            rgb[i * 3 + c] = (uint8_t)((cmyk[i * 4 + c] * cmyk[i * 4 + 3] + 127) / 255);
-    }
 }
 
 /* The upright image of the size that the codec is set to give. */
@@ -33,9 +27,8 @@ static int describe(j_decompress_ptr codec, gp_tensor *tensor, gp_error *err) {
     const int rc = gp_tensor_describe(tensor, &desc, err);
     for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next) {
         if (marker->marker == EXIF_MARKER &&
-            GP_STARTS_WITH(marker->data, marker->data_length, EXIF_PREFIX)) {
-            const size_t skip = sizeof EXIF_PREFIX - 1;
-            gp_exif_turn_upright(tensor, marker->data + skip, marker->data_length - skip);
+            GP_STARTS_WITH(marker->data, marker->data_length, GP_EXIF_PREFIX)) {
+            gp_exif_turn_upright(tensor, marker->data, marker->data_length);
             break;
         }
     }
@@ -61,6 +54,15 @@ static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_er
     return rc;
 }
 
+/* A block takes a Huffman code for its DC, and in a sequential file one more. */
+static double least_bytes(j_decompress_ptr codec) {
+    double blocks = 0;
+    for (int c = 0; c < codec->num_components; c++)
+        blocks +=
+            (double)codec->comp_info[c].width_in_blocks * codec->comp_info[c].height_in_blocks;
+    return codec->arith_code ? 0 : blocks / (codec->progressive_mode ? 8 : 4);
+}
+
 static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
                        gp_error *err) {
     jpeg_create_decompress(codec);
@@ -72,6 +74,8 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
         return GP_FAIL(err, GP_EDATA, "a JPEG with %d channels is not supported",
                        codec->num_components);
     int rc = describe(codec, tensor, err);
+    if (rc == GP_OK)
+        rc = gp_source_admit(source, &tensor->desc, least_bytes(codec), err);
     if (rc == GP_OK && source->allow_reduction)
         rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
     JOCTET *icc;
@@ -184,7 +188,7 @@ static int decode(j_decompress_ptr codec, const gp_source *source, gp_tensor *te
         JSAMPROW row = (uint8_t *)source->samples->data + codec->output_scanline * pitch;
         jpeg_read_scanlines(codec, cmyk ? cmyk : &row, 1);
         if (cmyk)
-            cmyk_to_rgb(row, cmyk[0], codec->output_width);
+            gp_inks_to_rgb(&adobe_inks, row, cmyk[0], codec->output_width);
     }
     return GP_OK;
 }
@@ -208,4 +212,5 @@ const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,
                                   .image_bits = 8,
+                                  .max_side = JPEG_MAX_DIMENSION,
                                   .drops_alpha = true};

@@ -4,8 +4,6 @@
 #include "src/formats/channels.h"
 #include "src/formats/jpeg_errors.h"
 
-#include <inttypes.h>
-
 enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
@@ -77,8 +75,7 @@ static void put_pixels(j_compress_ptr codec, const gp_tensor *tensor,
     const int colours = codec->input_components;
     JSAMPARRAY flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
                                                codec->image_width * (JDIMENSION)colours, 1);
-    const uint8_t *under = options->background;
-    const gp_channel_change flatten = {GP_U8, channels, colours, {under[0], under[1], under[2]}};
+    const gp_channel_change flatten = gp_channels_change(desc, colours, options->background);
     const size_t pitch = (size_t)codec->image_width * (size_t)channels;
     while (codec->next_scanline < codec->image_height) {
         JSAMPROW row = (uint8_t *)tensor->data + codec->next_scanline * pitch;
@@ -109,11 +106,6 @@ static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err) {
-    const int64_t side =
-        gp_max(gp_desc_length(&tensor->desc, 'w'), gp_desc_length(&tensor->desc, 'h'));
-    if (side > JPEG_MAX_DIMENSION)
-        return GP_FAIL(err, GP_EDATA, "a JPEG's sides go up to %ld, not %" PRId64,
-                       JPEG_MAX_DIMENSION, side);
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
     if (setjmp(caught.jump)) {

@@ -319,6 +319,7 @@ const gp_format gp_format_mha = {.name = "metaimage",
                                  .read = read_metaimage,
                                  .write = write_metaimage,
                                  .arrange = arrange,
+                                 .lacks_f16 = true,
                                  .may_have_companion = true};
 
 const gp_format gp_format_mhd = {.name = "metaimage",
@@ -327,5 +328,6 @@ const gp_format gp_format_mhd = {.name = "metaimage",
                                  .read = read_metaimage,
                                  .write = write_metaimage,
                                  .arrange = arrange,
+                                 .lacks_f16 = true,
                                  .may_have_companion = true,
                                  .companion_extension = companion_extension};

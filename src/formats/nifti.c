@@ -179,11 +179,13 @@ const gp_format gp_format_nifti = {.name = "nifti",
                                    .sniff = sniff,
                                    .read = read_nifti,
                                    .write = write_plain,
-                                   .arrange = arrange};
+                                   .arrange = arrange,
+                                   .lacks_f16 = true};
 
 const gp_format gp_format_nifti_gz = {.name = "nifti",
                                       .extensions = "nii.gz",
                                       .sniff = sniff_gzipped,
                                       .read = read_nifti,
                                       .write = write_gzipped,
-                                      .arrange = arrange};
+                                      .arrange = arrange,
+                                      .lacks_f16 = true};

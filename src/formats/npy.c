@@ -31,17 +31,19 @@ static const char *find_value(const char *header, const char *key) {
     return *colon == ':' ? skip_space(colon + 1) : "";
 }
 
-static int parse_dtype(const char *value, gp_desc *desc, bool *big_endian, gp_error *err) {
+static int parse_dtype(const char *value, gp_desc *desc, gp_stored *stored, gp_error *err) {
     if (*value == '[')
         return GP_FAIL(err, GP_EDATA, "structured arrays are not supported");
     if (*value != '\'' && *value != '"')
         return GP_FAIL(err, GP_EDATA, "the .npy header has no dtype");
     const char *type = value + 1;
-    *big_endian = *type == '>';
+    stored->big_endian = *type == '>';
     type += *type && strchr("<>|=", *type);
     const int size =
         *type && isdigit((unsigned char)type[1]) && type[2] == *value ? type[1] - '0' : 0;
-    if (!gp_dtype_find((char)(*type == 'b' ? 'u' : *type), size, &desc->dtype))
+    stored->unsigned_i64 = *type == 'u' && size == sizeof(int64_t);
+    const char *kind = stored->unsigned_i64 ? "i" : *type == 'b' ? "u" : type;
+    if (!gp_dtype_find(*kind, size, &desc->dtype))
         return GP_FAIL(err, GP_EDATA, "%sarrays of dtype '%.*s' are not supported",
                        *type == 'O'   ? "object "
                        : *type == 'c' ? "complex "
@@ -72,7 +74,7 @@ static int read_dictionary(const char *header, gp_tensor *tensor, gp_stored *sto
     gp_desc desc = {0};
     const char *order = find_value(header, "fortran_order");
     const bool fortran = strncmp(order, "True", 4) == 0;
-    int rc = parse_dtype(find_value(header, "descr"), &desc, &stored->big_endian, err);
+    int rc = parse_dtype(find_value(header, "descr"), &desc, stored, err);
     if (rc < 0 || (rc = parse_shape(find_value(header, "shape"), &desc, err)) < 0)
         return rc;
     if (!fortran && strncmp(order, "False", 5) != 0)

@@ -1,20 +1,15 @@
-/* PNG, through libpng. Samples are taken as stored: gamma chunks are not applied. */
+/* Reading PNG, through libpng. Samples are taken as stored: gamma chunks are not applied. */
+#include "src/formats/png.h"
+
+#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
-#include "src/formats/format.h"
 
-#include "src/core/size.h"
-
-#include <png.h>
-#include <string.h>
-
-enum { COMPRESSION_LEVEL = 3 };
-
-static void on_error(png_structp png, png_const_charp message) {
+void gp_png_on_error(png_structp png, png_const_charp message) {
     gp_error_set(png_get_error_ptr(png), "%s", message);
     png_longjmp(png, 1);
 }
 
-static void on_warning(png_structp png, png_const_charp message) {
+void gp_png_on_warning(png_structp png, png_const_charp message) {
 }
 
 static bool sniff(const uint8_t *bytes, size_t size) {
@@ -30,14 +25,30 @@ static void read_bytes(png_structp png, png_bytep to, size_t count) {
     rest->size -= count;
 }
 
+/* libpng knows no animation, and reaches EXIF that follows the pixels only by decoding them. */
+static const uint8_t *find_chunk(const gp_source *source, const char *name, size_t *size) {
+    enum { SIGNATURE = 8, LENGTH = 4, NAME = 4, CHECKSUM = 4 };
+    for (size_t at = SIGNATURE; at + LENGTH + NAME <= source->size; at += *size + CHECKSUM) {
+        *size = gp_big(source->bytes + at, LENGTH);
+        at += LENGTH + NAME;
+        if (memcmp(source->bytes + at - NAME, name, NAME) == 0)
+            return at + *size <= source->size ? source->bytes + at : NULL;
+    }
+    return NULL;
+}
+
 static int read_metadata(png_structp png, png_infop info, const gp_source *source,
                          gp_tensor *tensor, gp_error *err) {
+    size_t length = 0;
+    const uint8_t *chunk = find_chunk(source, "eXIf", &length);
+    if (chunk)
+        gp_exif_turn_upright(tensor, chunk, length);
+    if ((chunk = find_chunk(source, "acTL", &length)) && length >= 4 && gp_big(chunk, 4) > 1)
+        tensor->warning = GP_FIRST_FRAME;
     png_charp name;
     png_bytep bytes;
     png_uint_32 size;
     int compression;
-    if (png_get_eXIf_1(png, info, &size, &bytes))
-        gp_exif_turn_upright(tensor, bytes, size);
     if (png_get_iCCP(png, info, &name, &compression, &bytes, &size))
         return gp_source_keep_profile(source, bytes, size, tensor, err);
     return GP_OK;
@@ -48,17 +59,23 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
     gp_source rest = *source;
     png_set_read_fn(png, &rest, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
     png_read_info(png, info);
+    const size_t height = png_get_image_height(png, info);
+    const gp_dtype dtype = png_get_bit_depth(png, info) == 16 ? GP_U16 : GP_U8;
+    gp_desc desc = gp_desc_image(dtype, (int64_t)height, png_get_image_width(png, info),
+                                 png_get_channels(png, info));
+    int rc = gp_source_admit(
+        source, &desc, (double)png_get_rowbytes(png, info) * (double)height / GP_DEFLATE_GROWTH,
+        err);
+    if (rc < 0)
+        return rc;
     png_set_expand(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    const size_t height = png_get_image_height(png, info);
-    const gp_desc desc =
-        gp_desc_image(png_get_bit_depth(png, info) == 16 ? GP_U16 : GP_U8, (int64_t)height,
-                      png_get_image_width(png, info), png_get_channels(png, info));
-    const int rc = gp_source_allocate(source, &desc, tensor, err);
-    if (rc < 0)
+    desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], png_get_channels(png, info));
+    if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0)
         return rc;
     if (!source->header_only) {
         const size_t pitch = png_get_rowbytes(png, info);
@@ -79,53 +96,11 @@ static int decode_or_catch(png_structp png, png_infop info, const gp_source *sou
 }
 
 static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
+    png_structp png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, err, gp_png_on_error, gp_png_on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
     const int rc = info ? decode_or_catch(png, info, source, tensor, err) : GP_FAIL_MEMORY(err);
     png_destroy_read_struct(&png, &info, NULL);
-    return rc;
-}
-
-static void encode(png_structp png, png_infop info, FILE *file, const gp_tensor *tensor) {
-    static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
-                                       PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-    const gp_desc *desc = &tensor->desc;
-    const int64_t width = gp_desc_length(desc, 'w');
-    const int64_t height = gp_desc_length(desc, 'h');
-    if (gp_max(width, height) > PNG_UINT_31_MAX)
-        png_error(png, "a PNG's sides go up to 2147483647");
-    png_init_io(png, file);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_benign_errors(png, 1); /* a profile that libpng dislikes is dropped */
-    png_set_IHDR(png, info, (png_uint_32)width, (png_uint_32)height, 8 * gp_dtype_size(desc->dtype),
-                 colour_types[gp_desc_length(desc, 'c') - 1], PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (tensor->icc)
-        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, tensor->icc,
-                     (png_uint_32)tensor->icc_size);
-    png_write_info(png, info);
-    png_set_swap(png);
-    const int64_t pitch = gp_desc_bytes(desc) / height;
-    for (int64_t y = 0; y < height; y++)
-        png_write_row(png, (png_const_bytep)tensor->data + y * pitch);
-    png_write_end(png, NULL);
-}
-
-static int encode_or_catch(png_structp png, png_infop info, FILE *file, const gp_tensor *tensor) {
-    if (setjmp(png_jmpbuf(png)))
-        return GP_EDATA;
-    encode(png, info, file, tensor);
-    return GP_OK;
-}
-
-static int write_png(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                     gp_error *err) {
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_error, on_warning);
-    png_infop info = png ? png_create_info_struct(png) : NULL;
-    if (png)
-        png_set_compression_level(png, gp_compression(options, COMPRESSION_LEVEL));
-    const int rc = info ? encode_or_catch(png, info, file, tensor) : GP_FAIL_MEMORY(err);
-    png_destroy_write_struct(&png, &info);
     return rc;
 }
 
@@ -133,5 +108,6 @@ const gp_format gp_format_png = {.name = "png",
                                  .extensions = "png",
                                  .sniff = sniff,
                                  .read = read_png,
-                                 .write = write_png,
-                                 .image_bits = 16};
+                                 .write = gp_png_write,
+                                 .image_bits = 16,
+                                 .max_side = PNG_UINT_31_MAX};

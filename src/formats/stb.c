@@ -1,10 +1,9 @@
-/* The formats that stb_image reads for us. */
-#include "src/formats/format.h"
+#include "src/formats/stb.h"
 
 #include "src/core/size.h"
 
 #include <stb_image.h>
-#include <string.h>
+#include <stdlib.h>
 
 /* stb_image reads zeros past the end of a file and says nothing, so we watch its reads. */
 typedef struct reader {
@@ -53,9 +52,9 @@ static bool is_opaque(const uint8_t *pixels, const gp_desc *desc) {
 }
 
 static int keep_pixels(const gp_source *source, const uint8_t *pixels, gp_desc desc,
-                       bool alpha_is_optional, gp_tensor *tensor, gp_error *err) {
+                       bool trims_alpha, gp_tensor *tensor, gp_error *err) {
     const size_t size = (size_t)gp_dtype_size(desc.dtype);
-    const bool drop = alpha_is_optional && desc.shape[2] == 4 && is_opaque(pixels, &desc);
+    const bool drop = trims_alpha && desc.shape[2] == 4 && is_opaque(pixels, &desc);
     if (drop)
         desc = gp_desc_image(desc.dtype, desc.shape[0], desc.shape[1], 3);
     const int rc = gp_source_allocate(source, &desc, tensor, err);
@@ -69,9 +68,13 @@ static int keep_pixels(const gp_source *source, const uint8_t *pixels, gp_desc d
     return GP_OK;
 }
 
-/* Even `info` decodes the pixels, since the headers alone do not settle the channels. */
-static int read_pixels(const gp_source *source, bool alpha_is_optional, gp_tensor *tensor,
-                       gp_error *err) {
+static int fail_decoding(gp_error *err) {
+    return GP_FAIL(err, GP_EDATA, "damaged or unsupported image: %s",
+                   stbi_failure_reason() ? stbi_failure_reason() : "cannot be decoded");
+}
+
+int gp_stb_read(const gp_source *source, double least_bits, bool trims_alpha, gp_tensor *tensor,
+                gp_error *err) {
     const int probe = (int)gp_min((int64_t)source->size, INT32_MAX);
     const gp_dtype dtype = stbi_is_hdr_from_memory(source->bytes, probe)      ? GP_F32
                            : stbi_is_16_bit_from_memory(source->bytes, probe) ? GP_U16
@@ -80,6 +83,13 @@ static int read_pixels(const gp_source *source, bool alpha_is_optional, gp_tenso
     int width = 0;
     int height = 0;
     int channels = 0;
+    if (!stbi_info_from_memory(source->bytes, probe, &width, &height, &channels))
+        return fail_decoding(err);
+    const gp_desc promised = gp_desc_image(dtype, llabs(height), width, channels);
+    int rc =
+        gp_source_admit(source, &promised, least_bits / 8 * width * (double)llabs(height), err);
+    if (rc < 0)
+        return rc;
     void *pixels;
     if (dtype == GP_F32)
         pixels = stbi_loadf_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
@@ -87,50 +97,13 @@ static int read_pixels(const gp_source *source, bool alpha_is_optional, gp_tenso
         pixels = stbi_load_16_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
     else
         pixels = stbi_load_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
-    int rc;
     if (r.overran)
         rc = GP_FAIL(err, GP_EDATA, "the file is cut short");
     else if (!pixels)
-        rc = GP_FAIL(err, GP_EDATA, "damaged or unsupported image: %s",
-                     stbi_failure_reason() ? stbi_failure_reason() : "cannot be decoded");
+        rc = fail_decoding(err);
     else
-        rc = keep_pixels(source, pixels, gp_desc_image(dtype, height, width, channels),
-                         alpha_is_optional, tensor, err);
+        rc = keep_pixels(source, pixels, gp_desc_image(dtype, height, width, channels), trims_alpha,
+                         tensor, err);
     stbi_image_free(pixels);
     return rc;
 }
-
-static int read_as_stored(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    return read_pixels(source, false, tensor, err);
-}
-
-static int read_trimming_alpha(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    return read_pixels(source, true, tensor, err);
-}
-
-static bool sniff_bmp(const uint8_t *bytes, size_t size) {
-    /* Two letters are too few; a BMP's pixels also start within its first 16 MB. */
-    return GP_STARTS_WITH(bytes, size, "BM") && size >= 14 && bytes[13] == 0;
-}
-
-static bool sniff_gif(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "GIF87a") || GP_STARTS_WITH(bytes, size, "GIF89a");
-}
-
-static bool sniff_hdr(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "#?RADIANCE") || GP_STARTS_WITH(bytes, size, "#?RGBE");
-}
-
-static bool sniff_psd(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "8BPS");
-}
-
-const gp_format gp_format_bmp = {
-    .name = "bmp", .extensions = "bmp dib", .sniff = sniff_bmp, .read = read_trimming_alpha};
-const gp_format gp_format_gif = {
-    .name = "gif", .extensions = "gif", .sniff = sniff_gif, .read = read_trimming_alpha};
-const gp_format gp_format_hdr = {
-    .name = "hdr", .extensions = "hdr", .sniff = sniff_hdr, .read = read_as_stored};
-const gp_format gp_format_psd = {
-    .name = "psd", .extensions = "psd", .sniff = sniff_psd, .read = read_trimming_alpha};
-const gp_format gp_format_tga = {.name = "tga", .extensions = "tga", .read = read_as_stored};

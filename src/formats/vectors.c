@@ -94,7 +94,7 @@ static int write_header(const gp_format *format, FILE *file, const gp_desc *desc
     {                                                                                              \
         .name = (extension), .extensions = (extension),                                            \
         .read_header = (leads) ? read_vecs : read_bin, .write_header = write_header,               \
-        .holds_vectors = true, .leads_rows = (leads), .dtype = (type)                              \
+        .holds_vectors = true, .has_one_dtype = true, .leads_rows = (leads), .dtype = (type)       \
     }
 
 const gp_format gp_format_fvecs = VECTORS("fvecs", GP_F32, true);

@@ -41,7 +41,8 @@ static int check_grey(const gp_tensor *image, int64_t pixel, int64_t channels, g
             (alpha ? gp_dtype_white(image->desc.dtype) : grey))
             return GP_FAIL(err, GP_EDATA,
                            "pixel %" PRId64 ",%" PRId64 " is %s; the image must be grey and opaque",
-                           pixel % image->desc.shape[1], pixel / image->desc.shape[1],
+                           pixel % gp_desc_length(&image->desc, 'w'),
+                           pixel / gp_desc_length(&image->desc, 'w'),
                            alpha ? "transparent" : "coloured");
     }
     return GP_OK;
@@ -52,7 +53,7 @@ static int from_tensor(gp_array *array, const gp_tensor *tensor, gp_error *err) 
     if (gp_desc_count(desc) == 0)
         return GP_FAIL(err, GP_EDATA, "the shape %s is empty", gp_desc_shape_text(desc).text);
     const int64_t channels = desc->image ? gp_desc_length(desc, 'c') : 1;
-    const int rank = desc->image ? 2 : desc->rank;
+    const int rank = desc->rank - (channels > 1);
     int64_t size[GP_MAX_SPATIAL] = {1, 1, 1};
     for (int i = 0; i < rank; i++) {
         if (i < GP_MAX_SPATIAL)

@@ -23,6 +23,7 @@ typedef struct parser {
     int64_t first_line;   /* of numbers */
     gp_error title_error; /* why a line before that is not numbers */
     int64_t title_width;  /* its words, if it may be a mistyped row; -1 if not; 0 while none */
+    bool decimal_commas;  /* some were taken as such */
     bool all_fractions;   /* every row so far is like "0,25" */
 } parser;
 
@@ -166,12 +167,30 @@ static char *trim(char *row) {
     return row;
 }
 
+/* Where decimals have a comma, spreadsheets put semicolons between cells. But on one line those may
+ * end rows, as in "1,2;3,4". */
+static bool has_decimal_commas(const char *row) {
+    bool fits = strchr(row, ';') && !strchr(row, '.');
+    for (const char *comma = row; fits && (comma = strchr(comma, ',')); comma++)
+        fits = comma > row && isdigit((unsigned char)comma[-1]) &&
+               isdigit((unsigned char)comma[1]) && comma[1 + strcspn(comma + 1, ",;")] != ',';
+    return fits;
+}
+
+static void use_decimal_points(parser *p, char *row) {
+    if (!p->file || !has_decimal_commas(row))
+        return;
+    for (char *comma = row; (comma = strchr(comma, ',')); p->decimal_commas = true)
+        *comma = '.';
+}
+
 static int parse_rows(parser *p, char *text, gp_error *err) {
     while (*text) {
-        const char *row = trim(gp_text_line(&text, p->file ? "\r\n" : "\r\n;"));
+        char *row = trim(gp_text_line(&text, p->file ? "\r\n" : "\r\n;"));
         p->line++;
         if (!row[strspn(row, BETWEEN_WORDS)] || (p->file && p->count == 0 && is_title(p, row)))
             continue;
+        use_decimal_points(p, row);
         if (add_row(p, row, err) < 0)
             return GP_EDATA;
     }
@@ -181,6 +200,11 @@ static int parse_rows(parser *p, char *text, gp_error *err) {
     }
     if (p->count == 0)
         return GP_FAIL(err, GP_EDATA, "it is empty: there are no numbers");
+    if (p->decimal_commas && p->array->size[GP_Y] == 1)
+        return GP_FAIL(err, GP_EDATA,
+                       "line %" PRId64 " could be several rows or one with decimal commas; write "
+                       "decimals with a point, and each row on a line",
+                       p->first_line);
     if (p->file && p->all_fractions)
         return GP_FAIL(err, GP_EDATA,
                        "line %" PRId64 " on could be two columns or one with decimal commas; write "
@@ -211,6 +235,7 @@ int gp_array_parse_file(gp_array *array, const char *bytes, size_t size, gp_erro
     if (size > GP_MAX_ARRAY)
         return GP_FAIL(err, GP_EDATA, "a text of over 256 MiB is too long; use .npy");
     if (memchr(bytes, 0, size))
-        return GP_FAIL(err, GP_EDATA, "not UTF-8 text, an image or .npy");
+        return GP_FAIL(err, GP_EDATA,
+                       "not text, an image or .npy; UTF-16 needs its byte-order mark");
     return parse(array, bytes, size, true, err);
 }

@@ -207,6 +207,7 @@ const gp_op gp_op_encode = {
     .check = check,
     .load = load,
     .unload = unload,
+    .on_rows = true,
     .dtype = gp_op_gives_f32,
     .plan = plan_encode,
     .describe_input = describe_grid,

@@ -34,6 +34,7 @@ typedef struct gp_op {
     const gp_option *options;
     const void *defaults; /* the struct that the options fill */
     size_t params_size;
+    bool on_rows; /* of the last axis, whatever the layout */
 
     /* Refuses options that contradict each other, with GP_EUSAGE, before any file is read. */
     int (*check)(const void *params, bool exact, gp_error *err);

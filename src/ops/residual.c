@@ -139,6 +139,7 @@ const gp_op gp_op_residual = {
     .check = check,
     .load = load,
     .unload = unload,
+    .on_rows = true,
     .dtype = gp_op_gives_f32,
     .plan = plan_residual,
     .id_files = id_files,

@@ -26,9 +26,6 @@ static int refuse_binary(const gp_operand *operand, gp_error *err) {
     if (GP_STARTS_WITH(operand->bytes, operand->size, "MATLAB 5"))
         return GP_FAIL(err, GP_EDATA,
                        "a MATLAB 5 file, such as SPM's, is not an ITK or ANTs transform");
-    if (GP_STARTS_WITH(operand->bytes, operand->size, "\xff\xfe") ||
-        GP_STARTS_WITH(operand->bytes, operand->size, "\xfe\xff"))
-        return GP_FAIL(err, GP_EDATA, "the text is UTF-16; save it as UTF-8");
     return GP_FAIL(err, GP_EDATA, "not an ITK, ANTs or elastix transform file");
 }
 

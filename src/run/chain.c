@@ -1,7 +1,6 @@
 #include "src/run/chain.h"
 
-#include "kernels/math/sample.h"
-
+#include <inttypes.h>
 #include <stdlib.h>
 
 gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in) {
@@ -10,10 +9,9 @@ gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in) {
     return job->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)job->dtype;
 }
 
-/* A vector file has one dtype. Unless the user chose another, it is taken where that loses nothing.
- */
-static int suit_vectors(const gp_job *job, const gp_format *format, gp_dtype *dtype,
-                        gp_error *err) {
+/* Unless the user chose another, the format's only dtype is taken where that loses nothing. */
+static int suit_one_dtype(const gp_job *job, const gp_format *format, gp_dtype *dtype,
+                          gp_error *err) {
     const bool narrower = gp_dtype_size(*dtype) < gp_dtype_size(format->dtype) &&
                           (format->dtype == GP_F32 || gp_dtype_kind(*dtype) != 'f');
     if (*dtype != format->dtype && (job->dtype != GP_DTYPE_UNSET || !narrower))
@@ -32,8 +30,8 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
                             .background = job->background,
                             .exact = job->exact,
                             .streams = format->write_header != NULL};
-    if (format->holds_vectors)
-        return suit_vectors(job, format, &request->dtype, err);
+    if (format->has_one_dtype)
+        return suit_one_dtype(job, format, &request->dtype, err);
     const bool deep_image = in->image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
@@ -45,7 +43,7 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
                        "%s cannot hold %s samples; convert them with --dtype u8 and a --gain (255 "
                        "for values from 0 to 1), or write .npy",
                        format->name, gp_dtype_names[request->dtype]);
-    if (format->arrange && request->dtype == GP_F16)
+    if (format->lacks_f16 && request->dtype == GP_F16)
         return GP_FAIL(err, GP_EDATA, "%s cannot hold f16 samples; give --dtype f32, or write .npy",
                        format->name);
     return GP_OK;
@@ -118,24 +116,72 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
     double values[4] = {0};
     const int rc = gp_background_values(&job->background, &chain->out, values, err);
     for (int c = 0; c < 3; c++)
-        gp_sample_store_wide(GP_U8, chain->write_options.background, c,
-                             values[c] * UINT8_MAX / gp_dtype_white(chain->out.scale));
+        chain->write_options.background[c] =
+            values[c] * gp_dtype_white(chain->out.dtype) / gp_dtype_white(chain->out.scale);
     return rc;
+}
+
+static int check_sides(const gp_desc *out, const gp_format *format, gp_error *err) {
+    const int64_t side = gp_max(gp_desc_length(out, 'w'), gp_desc_length(out, 'h'));
+    if (format->max_side && side > format->max_side)
+        return GP_FAIL(err, GP_EDATA, "%s's sides go up to %" PRId64 ", not %" PRId64, format->name,
+                       format->max_side, side);
+    return GP_OK;
+}
+
+/* A batch of no members gives another, but nothing can be filtered along an empty axis. */
+static int check_empty_axes(const gp_job *job, const gp_desc *in, gp_error *err) {
+    for (int axis = 0; axis < in->rank; axis++) {
+        for (int i = 0; in->shape[axis] == 0 && i < job->call_count; i++) {
+            const gp_op *op = job->calls[i].op;
+            if (op->on_rows ? axis == in->rank - 1 : in->layout[axis] != 'n')
+                return GP_FAIL(err, GP_EDATA,
+                               "the shape %s has no samples along an axis that %s works on",
+                               gp_desc_shape_text(in).text, op->name);
+        }
+    }
+    return GP_OK;
+}
+
+/* An empty batch is planned as one of a single member. */
+static int plan_first_link(gp_chain *chain, gp_error *err) {
+    gp_plan *plan = &add_link(chain, NULL)->plan;
+    if (gp_desc_count(&chain->in) > 0)
+        return gp_plan_dense(plan, &chain->view, err);
+    for (int axis = 0; axis < plan->out.rank; axis++)
+        plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
+    return GP_OK;
+}
+
+static int restore_empty_axes(gp_chain *chain, gp_error *err) {
+    const gp_desc *in = &chain->in;
+    for (int axis = 0; axis < in->rank; axis++) {
+        for (int i = 0; in->shape[axis] == 0 && i < chain->count; i++) {
+            gp_desc *out = &chain->links[i].plan.out;
+            const int own = in->layout[0] ? gp_desc_axis(out, in->layout[axis]) : axis;
+            const gp_format *format = chain->format;
+            if (own < 0 || !format->write_header || (format->holds_vectors && own == out->rank - 1))
+                return GP_FAIL(err, GP_EDATA,
+                               "the shape %s has no samples; write .npy, with all its axes",
+                               gp_desc_shape_text(in).text);
+            out->shape[own] = 0;
+        }
+    }
+    return GP_OK;
 }
 
 int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
                   gp_error *err) {
     *chain =
         (gp_chain){.in = in->desc, .view = in->view, .reduction = in->reduction, .format = format};
-    if (gp_desc_count(&in->desc) == 0)
-        return GP_FAIL(err, GP_EDATA, "the shape %s has no samples",
-                       gp_desc_shape_text(&in->desc).text);
+    if (check_empty_axes(job, &in->desc, err) < 0)
+        return GP_EDATA;
     if (!(chain->links = calloc((size_t)job->call_count + 2, sizeof *chain->links)))
         return GP_FAIL_MEMORY(err);
     gp_request last;
     int rc = final_request(job, &in->desc, format, &last, err);
     if (rc == GP_OK)
-        rc = gp_plan_dense(&add_link(chain, NULL)->plan, &in->view, err);
+        rc = plan_first_link(chain, err);
     for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
         const gp_call *call = &job->calls[i];
         gp_link *link = add_link(chain, call->op);
@@ -154,7 +200,9 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
     if (rc < 0)
         return rc;
     gp_plan *plan = &add_link(chain, NULL)->plan;
-    if ((rc = plan_out_layout(plan, job, format, err)) < 0)
+    if ((rc = plan_out_layout(plan, job, format, err)) < 0 ||
+        (rc = restore_empty_axes(chain, err)) < 0 ||
+        (rc = check_sides(&plan->out, format, err)) < 0)
         return rc;
     chain->out = plan->out;
     return set_write_options(chain, job, err);
@@ -164,6 +212,13 @@ bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format 
     return chain->format == format && gp_desc_equal(&chain->in, &in->desc) &&
            gp_view_equal(&chain->view, &in->view, in->desc.rank) &&
            memcmp(&chain->reduction, &in->reduction, sizeof in->reduction) == 0;
+}
+
+bool gp_chain_keeps_colours(const gp_chain *chain) {
+    bool keeps = true;
+    for (int i = 0; i < chain->count; i++)
+        keeps &= !chain->links[i].op || !chain->links[i].op->on_rows;
+    return keeps;
 }
 
 bool gp_chain_is_exact(const gp_chain *chain) {

@@ -35,6 +35,9 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
 /* Whether the chain was planned for an input like this. */
 bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format);
 
+/* Whether the input's ICC profile describes the output too. */
+bool gp_chain_keeps_colours(const gp_chain *chain);
+
 /* Whether all of it is under the same-bytes rule. */
 bool gp_chain_is_exact(const gp_chain *chain);
 

@@ -66,7 +66,7 @@ static bool same_place(const char *a, const char *b) {
     return same;
 }
 
-static bool collide(const char *a, const char *b) {
+bool gp_outputs_collide(const char *a, const char *b) {
     return a && b && same_place(a, b) && strcmp(a, "/dev/null") != 0;
 }
 
@@ -77,9 +77,9 @@ static const char *name_of(const char *output) {
 static int check_id_outputs(const gp_listing *listing, const gp_job *job, gp_error *err) {
     for (size_t i = 2 * listing->count; i < output_count(listing); i++) {
         const char *output = output_at(listing, i);
-        bool taken = collide(job->report, output);
+        bool taken = gp_outputs_collide(job->report, output);
         for (size_t earlier = 0; earlier < i; earlier++)
-            taken |= collide(output_at(listing, earlier), output);
+            taken |= gp_outputs_collide(output_at(listing, earlier), output);
         if (taken)
             return GP_FAIL(err, GP_EUSAGE, "--ids-out and another output both name %s",
                            name_of(output));
@@ -102,14 +102,14 @@ static int check_folders(const identity *outputs, size_t count, gp_error *err) {
 }
 
 static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
-    if (job->stack && collide(job->report, job->output))
+    if (job->stack && gp_outputs_collide(job->report, job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(job->output));
     size_t count = 0;
     for (size_t i = 0; i < 2 * listing->count; i++) {
         const char *output = output_at(listing, i);
         if (!output)
             continue;
-        if (collide(job->report, output))
+        if (gp_outputs_collide(job->report, output))
             return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(output));
         ids[count++] = (identity){.item = &listing->items[i / 2], .path = output};
     }

@@ -11,4 +11,7 @@ int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err
 /* The same for a file that an option names. */
 int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job, gp_error *err);
 
+/* Whether two outputs, either of which may be NULL, would be one file. */
+bool gp_outputs_collide(const char *a, const char *b);
+
 #endif

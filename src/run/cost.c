@@ -19,7 +19,7 @@ static const double per_search_term = 0.035;
 static const double jpeg_read = 2;
 static const double jpeg_write = 1.6;
 static const double packed_read = 5; /* PNG and the like */
-static const double packed_write = 20;
+static const double packed_write = 6;
 static const double plain_byte = 0.5;
 static const double per_file = 100e3;
 

@@ -62,6 +62,11 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
     const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
         gp_swap_bytes(out, gp_length(samples), size);
+    for (int64_t i = 0; rc == GP_OK && input->stored.unsigned_i64 && i < gp_length(samples); i++) {
+        if (((const int64_t *)out)[i] < 0)
+            return GP_FAIL(err, GP_EDATA, "uint64 is read as int64, which cannot hold %" PRIu64,
+                           ((const uint64_t *)out)[i]);
+    }
     return rc;
 }
 

@@ -2,6 +2,7 @@
 
 #include "src/core/memory.h"
 #include "src/core/size.h"
+#include "src/core/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -94,6 +95,29 @@ int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     return rc;
 }
 
+static void drop_bytes(gp_file *file) {
+    if (file->mapped)
+        munmap(file->bytes, file->loaded);
+    else
+        free(file->bytes);
+    file->mapped = false;
+}
+
+int gp_file_load_text(gp_file *file, gp_error *err) {
+    int rc = gp_file_load(file, false, err);
+    if (rc < 0 || !gp_text_is_utf16(file->bytes, file->loaded))
+        return rc;
+    size_t size = file->loaded;
+    char *text;
+    if ((rc = gp_text_from_utf16(file->bytes, &size, &text, err)) < 0)
+        return rc;
+    drop_bytes(file);
+    file->bytes = text;
+    file->loaded = size;
+    file->size = (int64_t)size;
+    return GP_OK;
+}
+
 int gp_file_skip(gp_file *file, int64_t offset, gp_error *err) {
     char ignored[CHUNK];
     while (file->position < offset && file->size < 0) {
@@ -156,10 +180,7 @@ int gp_file_spool(gp_file *file, gp_error *err) {
 }
 
 void gp_file_close(gp_file *file) {
-    if (file->mapped)
-        munmap(file->bytes, file->loaded);
-    else
-        free(file->bytes);
+    drop_bytes(file);
     if (file->open)
         close(file->fd);
     *file = (gp_file){0};

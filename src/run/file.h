@@ -29,6 +29,9 @@ int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err);
 /* Loads them all; if `lazily`, perhaps not before they are touched. */
 int gp_file_load(gp_file *file, bool lazily, gp_error *err);
 
+/* Loads them all, as UTF-8 if a byte-order mark says that they are UTF-16. */
+int gp_file_load_text(gp_file *file, gp_error *err);
+
 /* Makes a pipe seekable, and its size known, by copying it to a temporary file. */
 int gp_file_spool(gp_file *file, gp_error *err);
 

@@ -189,7 +189,8 @@ static int add_argument(gatherer *g, const char *argument) {
 
 /* A list may be all that `find` found. But a missing file is an error, and so is any that would
  * leave a stack a row short. */
-static int add_listed(gatherer *g, const char *name) {
+static int add_listed(void *context, const char *name) {
+    gatherer *g = context;
     const char *path = strcmp(name, "-") == 0 ? "./-" : name;
     const mode_t type = gp_path_type(path);
     if (type == S_IFDIR && g->job->recursive)
@@ -202,31 +203,12 @@ static int add_listed(gatherer *g, const char *name) {
     return add_found(g, strdup(path), root, type);
 }
 
-static int add_list(gatherer *g, const char *bytes, size_t size) {
-    if (GP_STARTS_WITH(bytes, size, "\xff\xfe") || GP_STARTS_WITH(bytes, size, "\xfe\xff"))
-        return GP_FAIL(g->err, GP_EDATA, "it is UTF-16; save it as UTF-8");
-    const bool by_nuls = memchr(bytes, '\0', size);
-    const char *const end = bytes + size;
-    if (GP_STARTS_WITH(bytes, size, "\xef\xbb\xbf"))
-        bytes += 3;
-    g->raw = g->job->raw;
-    int rc = GP_OK;
-    for (const char *stop; bytes < end && rc == GP_OK; bytes = stop + (stop < end)) {
-        if (!(stop = memchr(bytes, by_nuls ? '\0' : '\n', (size_t)(end - bytes))))
-            stop = end;
-        char *name =
-            strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));
-        rc = !name ? GP_FAIL_MEMORY(g->err) : *name ? add_listed(g, name) : GP_OK;
-        free(name);
-    }
-    return rc;
-}
-
 static int read_list(gatherer *g, const char *path) {
     gp_file file = {0};
     int rc = gp_file_open(&file, path, g->err);
-    if (rc == GP_OK && (rc = gp_file_load(&file, false, g->err)) == GP_OK && file.loaded)
-        rc = add_list(g, file.bytes, file.loaded);
+    g->raw = g->job->raw;
+    if (rc == GP_OK && (rc = gp_file_load_text(&file, g->err)) == GP_OK && file.loaded)
+        rc = gp_text_names(file.bytes, file.loaded, add_listed, g, g->err);
     gp_file_close(&file);
     if (rc < 0)
         gp_error_prefix(g->err, "--files-from %s", path);
@@ -236,7 +218,7 @@ static int read_list(gatherer *g, const char *path) {
 int gp_gather_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     gatherer g = {listing, job, .err = err};
     listing->several = job->input_count > 1 || job->files_from;
-    if (gp_call_makes_input(job->calls)) {
+    if (job->call_count && gp_call_makes_input(job->calls)) {
         gp_item *item = add_item(&g, strdup(MADE_INPUT), 0, 0);
         if (item) {
             item->guess = &gp_format_npy;

@@ -52,7 +52,7 @@ static gp_sink sink_for(const char *path, const gp_desc *vectors) {
 
 int gp_ids_open(gp_ids *ids, const gp_link *link, const gp_step *step, gp_error *err) {
     ids->files = link->id_files;
-    ids->rows = step->rows;
+    ids->rows = gp_desc_count(&link->plan.out) / gp_desc_width(&link->plan.out);
     ids->centroids = step->residual.book.count;
     if (ids->files.found)
         ids->found = sink_for(ids->files.found, &link->plan.out);

@@ -110,6 +110,18 @@ int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_erro
     return rc < 0 ? rc : gp_input_decode(input, path, hint, err);
 }
 
+char *gp_input_companion(const gp_item *item) {
+    if (!item->guess || !item->guess->may_have_companion || item->special)
+        return NULL;
+    gp_input input = {0};
+    /* A bad file fails in its turn. */
+    gp_input_open(&input, item->input, (gp_input_hint){.header_only = true}, &(gp_error){0});
+    char *path = input.companion_path;
+    input.companion_path = NULL;
+    gp_input_free(&input);
+    return path;
+}
+
 static int make(gp_input *input, const gp_call *maker, gp_error *err) {
     forget(input);
     input->maker = maker;
@@ -121,6 +133,8 @@ static int make(gp_input *input, const gp_call *maker, gp_error *err) {
 
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
     gp_desc *desc = &input->tensor.desc;
+    if (layout && input->format->has_pages && *desc->layout == 'n' && *layout == 'd')
+        *desc->layout = 'd';
     if (desc->layout[0])
         return GP_OK;
     if (layout && strlen(layout) != (size_t)desc->rank)

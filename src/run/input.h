@@ -40,8 +40,11 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
 int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
                        gp_error *err);
 
+/* The data file that an item's header names: a string to free, or NULL. */
+char *gp_input_companion(const gp_item *item);
+
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
- * own keep them. */
+ * own keep them, but for pages, which may be called slices. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
 
 /* The memory that it holds. */

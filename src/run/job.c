@@ -97,6 +97,7 @@ int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals
     const double start = gp_host_now_ms();
     *totals = (gp_totals){0};
     gp_memory_set_cap(job->max_memory);
+    gp_source_set_max_pixels(job->max_pixels);
     run r = {.job = job, .monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
     gp_ledger ledger = {job, &r.listing, observer, &r.report, .totals = totals};
     int rc = gp_listing_make(&r.listing, job, err);

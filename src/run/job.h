@@ -46,6 +46,7 @@ typedef struct gp_job {
     int jpeg_decoder;
     int threads;        /* 0 for every usable core */
     int64_t max_memory; /* 0 for what the process may use */
+    int64_t max_pixels; /* 0 for the default */
     int repeat;
     bool exact, fast;
 } gp_job;
@@ -65,7 +66,8 @@ typedef struct gp_op_result {
 typedef struct gp_file_result {
     const char *input, *output;
     gp_outcome outcome;
-    gp_error error; /* why it failed or was skipped */
+    gp_error error;      /* why it failed or was skipped */
+    const char *warning; /* a literal, or NULL */
     bool exact;
     int gpu; /* that ran its operations, or -1 */
     bool gpu_decoded, gpu_encoded;

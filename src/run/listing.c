@@ -21,12 +21,11 @@ const gp_format *gp_item_format(const gp_item *item, const gp_format *input, con
     return item->format ? item->format : default_writer(input, job);
 }
 
-static bool output_is_folder(const gp_job *job) {
-    const char *path = job->output;
+bool gp_output_is_folder(const char *path, const char *format) {
     if (gp_output_is_direct(path))
         return false;
     return gp_path_type(path) == S_IFDIR || path[strlen(path) - 1] == '/' ||
-           (!gp_path_extension(path) && !job->format);
+           (!gp_path_extension(path) && !format);
 }
 
 static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp_error *err) {
@@ -67,14 +66,7 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
 }
 
 static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
-    if (item->guess && item->guess->may_have_companion && !item->special) {
-        gp_input input = {0};
-        /* A bad file fails in its turn. */
-        gp_input_open(&input, item->input, (gp_input_hint){.header_only = true}, err);
-        item->input_companion = input.companion_path;
-        input.companion_path = NULL;
-        gp_input_free(&input);
-    }
+    item->input_companion = gp_input_companion(item);
     if (!item->format || !item->format->companion_extension)
         return GP_OK;
     const char *path = item->output;
@@ -176,7 +168,7 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
     if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 ||
         (rc = add_id_outputs(listing, job, err)) < 0)
         return rc;
-    const bool folder = output_is_folder(job);
+    const bool folder = gp_output_is_folder(job->output, job->format);
     if (listing->several && !folder && !job->stack)
         return GP_FAIL(err, GP_EUSAGE,
                        "a folder or several inputs need a folder for -o, such as out/, or --stack");

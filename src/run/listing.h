@@ -35,6 +35,9 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err);
 
 void gp_listing_free(gp_listing *listing);
 
+/* `format` is --format, or NULL. */
+bool gp_output_is_folder(const char *path, const char *format);
+
 static inline bool gp_item_is_to_do(const gp_item *item) {
     return !item->foreign && !item->skip_reason;
 }

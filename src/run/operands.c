@@ -39,7 +39,7 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
         if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
             return rc;
     }
-    rc = gp_file_load(&input->file, false, err);
+    rc = gp_file_load_text(&input->file, err);
     *operand = (gp_operand){.bytes = file->bytes, .size = file->loaded};
     return rc;
 }

@@ -1,15 +1,12 @@
 #include "src/run/report.h"
 
-#include "src/run/json.h"
-
 #include <math.h>
 
 enum { SCHEMA = 1 };
 
 static const char *const outcome_names[GP_OUTCOMES] = {"ok", "failed", "skipped"};
 
-/* Finer than any of our clocks. */
-static void add_measure(cJSON *object, const char *key, double value) {
+void gp_report_add_measure(cJSON *object, const char *key, double value) {
     cJSON_AddNumberToObject(object, key, round(value * 1e5) / 1e5);
 }
 
@@ -30,6 +27,26 @@ int gp_report_open(gp_report *report, const char *path, gp_error *err) {
     return with_context(report, rc, err);
 }
 
+void gp_report_add_file(gp_report *report, cJSON *file) {
+    fputs(report->any_file ? ",\n" : "\n", report->output.file);
+    report->incomplete |= !gp_json_write(report->output.file, file);
+    report->any_file = true;
+}
+
+int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
+    FILE *file = report->output.file;
+    fputc(']', file);
+    report->incomplete |= !rest;
+    for (cJSON *field; rest && (field = rest->child);) {
+        fprintf(file, ",\n\"%s\":", field->string);
+        report->incomplete |= !gp_json_write(file, cJSON_DetachItemViaPointer(rest, field));
+    }
+    cJSON_Delete(rest);
+    fputs("}\n", file);
+    const int status = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
+    return with_context(report, gp_output_close(&report->output, status, err), err);
+}
+
 void gp_report_add(gp_report *report, const gp_file_result *result) {
     if (!report->path)
         return;
@@ -38,6 +55,7 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     gp_json_add_text(file, "output", result->output);
     gp_json_add_text(file, "status", outcome_names[result->outcome]);
     gp_json_add_text(file, "error", result->outcome == GP_FILE_OK ? NULL : result->error.message);
+    gp_json_add_text(file, "warning", result->warning);
     char device[32] = "cpu";
     if (result->gpu >= 0)
         snprintf(device, sizeof device, "cuda:%d", result->gpu);
@@ -47,11 +65,11 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     cJSON_AddItemToObject(file, "row",
                           result->row < 0 ? cJSON_CreateNull()
                                           : cJSON_CreateNumber((double)result->row));
-    add_measure(file, "read_ms", result->read_ms);
-    add_measure(file, "upload_ms", result->upload_ms);
-    add_measure(file, "kernel_ms", result->kernel_ms);
-    add_measure(file, "download_ms", result->download_ms);
-    add_measure(file, "write_ms", result->write_ms);
+    gp_report_add_measure(file, "read_ms", result->read_ms);
+    gp_report_add_measure(file, "upload_ms", result->upload_ms);
+    gp_report_add_measure(file, "kernel_ms", result->kernel_ms);
+    gp_report_add_measure(file, "download_ms", result->download_ms);
+    gp_report_add_measure(file, "write_ms", result->write_ms);
     cJSON_AddNumberToObject(file, "pieces", (double)result->pieces);
     cJSON *ops = cJSON_AddArrayToObject(file, "ops");
     for (int i = 0; i < result->op_count; i++) {
@@ -59,13 +77,11 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
         cJSON *op = gp_json_append(ops);
         gp_json_add_text(op, "op", done->op);
         gp_json_add_text(op, "method", done->method);
-        add_measure(op, "kernel_ms", done->kernel_ms);
-        add_measure(op, "gb_per_s",
-                    done->kernel_ms > 0 ? (double)done->bytes / done->kernel_ms / 1e6 : 0);
+        gp_report_add_measure(op, "kernel_ms", done->kernel_ms);
+        gp_report_add_measure(
+            op, "gb_per_s", done->kernel_ms > 0 ? (double)done->bytes / done->kernel_ms / 1e6 : 0);
     }
-    fputs(report->any_file ? ",\n" : "\n", report->output.file);
-    report->incomplete |= !gp_json_write(report->output.file, file);
-    report->any_file = true;
+    gp_report_add_file(report, file);
     report->inexact |= !result->exact;
 }
 
@@ -73,25 +89,19 @@ int gp_report_close(gp_report *report, const gp_report_device *device, const gp_
                     gp_error *err) {
     if (!report->path)
         return GP_OK;
-    FILE *file = report->output.file;
-    cJSON *described = cJSON_CreateObject();
+    cJSON *rest = cJSON_CreateObject();
+    cJSON_AddBoolToObject(rest, "exact", !report->inexact);
+    cJSON *described = cJSON_AddObjectToObject(rest, "device");
     gp_json_add_text(described, "kind", device->kind);
     gp_json_add_text(described, "name", device->name);
     gp_json_add_text(described, "note", device->note);
-    fprintf(file, "],\n\"exact\":%s,\n\"device\":", report->inexact ? "false" : "true");
-    report->incomplete |= !gp_json_write(file, described);
-
-    cJSON *sums = cJSON_CreateObject();
+    cJSON *sums = cJSON_AddObjectToObject(rest, "totals");
     for (int outcome = 0; outcome < GP_OUTCOMES; outcome++)
         cJSON_AddNumberToObject(sums, outcome_names[outcome], (double)totals->files[outcome]);
     cJSON_AddNumberToObject(sums, "on_gpu", (double)totals->on_gpu);
     cJSON_AddNumberToObject(sums, "gpu_decoded", (double)totals->gpu_decoded);
     cJSON_AddNumberToObject(sums, "rows", (double)totals->rows);
-    add_measure(sums, "startup_ms", totals->startup_ms);
-    add_measure(sums, "wall_ms", totals->wall_ms);
-    fputs(",\n\"totals\":", file);
-    report->incomplete |= !gp_json_write(file, sums);
-    fputs("}\n", file);
-    const int status = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
-    return with_context(report, gp_output_close(&report->output, status, err), err);
+    gp_report_add_measure(sums, "startup_ms", totals->startup_ms);
+    gp_report_add_measure(sums, "wall_ms", totals->wall_ms);
+    return gp_report_end(report, rest, err);
 }

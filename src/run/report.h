@@ -3,6 +3,7 @@
 #define GP_RUN_REPORT_H
 
 #include "src/run/job.h"
+#include "src/run/json.h"
 #include "src/run/output.h"
 
 typedef struct gp_report {
@@ -22,5 +23,13 @@ int gp_report_open(gp_report *report, const char *path, gp_error *err);
 void gp_report_add(gp_report *report, const gp_file_result *result);
 int gp_report_close(gp_report *report, const gp_report_device *device, const gp_totals *totals,
                     gp_error *err);
+
+/* For other kinds of report, once open: an entry of `files`, and the fields that follow those. Both
+ * are freed. */
+void gp_report_add_file(gp_report *report, cJSON *file);
+int gp_report_end(gp_report *report, cJSON *rest, gp_error *err);
+
+/* Rounded, but more finely than any of our clocks. */
+void gp_report_add_measure(cJSON *object, const char *key, double value);
 
 #endif

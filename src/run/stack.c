@@ -65,8 +65,7 @@ static bool copy_bytes(const gp_stack *stack, int64_t to, gp_range from) {
 
 static int check_row(const gp_stack *stack, const gp_desc *desc, gp_error *err) {
     const gp_desc *row = &stack->row;
-    if (desc->dtype == row->dtype && desc->rank == row->rank &&
-        memcmp(desc->shape, row->shape, (size_t)row->rank * sizeof *row->shape) == 0)
+    if (desc->dtype == row->dtype && gp_desc_same_shape(desc, row))
         return GP_OK;
     const char *remedy = desc->dtype != row->dtype ? "--dtype"
                          : desc->image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c')

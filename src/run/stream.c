@@ -247,6 +247,16 @@ static int run_pieces(flow *f, gp_error *err) {
                            f->pieces.count, err);
 }
 
+/* The outputs of an empty batch are their headers. */
+static int run_nothing(const flow *f, gp_error *err) {
+    int rc = gp_input_finish(f->input, err);
+    for (int i = 0; i < f->lane_count && rc == GP_OK; i++) {
+        if (f->lanes[i].ids.found.path)
+            rc = gp_sink_put(&f->lanes[i].ids.found, "", 0, err);
+    }
+    return rc < 0 ? rc : gp_sink_put(f->sink, "", 0, err);
+}
+
 static void add_operations(const flow *f) {
     const gp_chain *chain = f->stream->executor->chain;
     gp_chain_describe(chain, f->result);
@@ -262,7 +272,9 @@ int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_fi
               .sink = sink,
               .result = result};
     int rc = open_lanes(&f, err);
-    if (rc == GP_OK && (rc = run_pieces(&f, err)) == GP_OK)
+    if (rc == GP_OK)
+        rc = gp_desc_count(&input->tensor.desc) ? run_pieces(&f, err) : run_nothing(&f, err);
+    if (rc == GP_OK)
         add_operations(&f);
     const double start = gp_host_now_ms();
     for (int i = 0; i < f.lane_count; i++)

@@ -45,7 +45,7 @@ gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_ch
                      .format = chain->format,
                      .tensor = {.desc = chain->out,
                                 .view = gp_view_dense(&chain->out),
-                                .icc = in->icc,
+                                .icc = gp_chain_keeps_colours(chain) ? in->icc : NULL,
                                 .icc_size = in->icc_size},
                      .options = chain->write_options,
                      .stack = worker->ledger->stack,
@@ -86,6 +86,7 @@ static int try_once(attempt *a, bool may_use_gpu) {
     result->read_ms = gp_host_now_ms() - start;
     if (rc < 0)
         return rc;
+    result->warning = input->tensor.warning;
 
     const bool on_gpu = may_use_gpu && goes_to_gpu(worker, item);
     gp_runner *runner = on_gpu ? &worker->on_gpu : &worker->on_cpu;

@@ -1,0 +1,119 @@
+/* gpuproc compare A B */
+#include "cli/cli.h"
+
+#include "src/compare/comparison.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+static int parse_limit(const gp_option *option, const char *text, void *field, gp_error *err) {
+    gp_limit *limit = field;
+    limit->given = true;
+    if (!gp_scan_number(&text, &limit->value) || *text || !isfinite(limit->value) ||
+        limit->value < option->low)
+        return GP_FAIL(err, GP_EUSAGE, "expected a number%s",
+                       option->low < 0 ? "" : " of 0 or more");
+    return GP_OK;
+}
+
+static int parse_share(const gp_option *option, const char *text, void *field, gp_error *err) {
+    gp_limit *limit = field;
+    limit->given = gp_scan_number(&text, &limit->value);
+    limit->percent = *text == '%';
+    if (!limit->given || text[limit->percent] || !isfinite(limit->value) || limit->value < 0 ||
+        (limit->percent ? limit->value > 100 : limit->value != floor(limit->value)))
+        return GP_FAIL(err, GP_EUSAGE, "expected a count or a percentage, such as 20 or 0.1%%");
+    return GP_OK;
+}
+
+#define AT(field) .offset = offsetof(gp_comparison, field)
+
+static const gp_option options[] = {
+    {"atol", "E", "A sample differs when |a - b| > E + R * |b| (default 0)", parse_limit, AT(atol)},
+    {"rtol", "R", "See --atol (default 0)", parse_limit, AT(rtol)},
+    {"max-differing", "N[%]", "How many samples of a file may differ (default 0)", parse_share,
+     AT(max_differing)},
+    {"min-psnr", "DB", "The least PSNR; given alone, it replaces the test of each sample",
+     parse_limit, AT(min_psnr), .low = -DBL_MAX},
+    {"peak", "P", "The PSNR's peak (default: the largest value of B's integer type, or 1)",
+     gp_parse_real, AT(peak), .low = FLT_MIN, .high = FLT_MAX},
+    {"ignore-dtype", NULL, "Compare the values of files whose dtypes differ", gp_parse_flag,
+     AT(ignore_dtype)},
+    {"ignore-extension", NULL, "In folders, pair x.png with x.npy where neither has a namesake",
+     gp_parse_flag, AT(ignore_extension)},
+    {"diff", "PATH", "Draw where the files differ, for failures only: a .png, or a folder",
+     gp_parse_text, AT(diff)},
+    {"junit", "FILE", "Write JUnit XML; - for standard output", gp_parse_text, AT(junit)},
+    {"report", "FILE", "Write a JSON report; - for standard output", gp_parse_text, GP_JOB(report)},
+    GP_READING_OPTIONS,
+    GP_RESOURCE_OPTIONS,
+    {0},
+};
+
+static bool is_dash(const char *path) {
+    return path && strcmp(path, "-") == 0;
+}
+
+static FILE *findings_file(const gp_comparison *c) {
+    return is_dash(c->diff) || is_dash(c->junit) || is_dash(c->reading.report) ? stderr : stdout;
+}
+
+static void on_finding(const gp_comparison *c, const gp_finding *finding) {
+    const gp_pair *pair = finding->pair;
+    for (int side = 0; side < GP_SIDES; side++)
+        gp_print_warning(pair->paths[side], finding->warnings[side]);
+    if (finding->verdict == GP_UNREAD)
+        gp_print_error(NULL, &finding->summary);
+    if (finding->picture_error.message[0])
+        gp_print_error(pair->name, &finding->picture_error);
+    FILE *file = findings_file(c);
+    if (finding->verdict == GP_DIFFERENT ||
+        (finding->verdict == GP_ALIKE && finding->summary.message[0] && file == stdout)) {
+        fputs(finding->verdict == GP_DIFFERENT ? "DIFFERENT " : "ok ", file);
+        gp_print_safely(file, pair->name);
+        fputs(": ", file);
+        gp_print_safely(file, finding->summary.message);
+        fputc('\n', file);
+    }
+}
+
+static int run(const void *params, const char **operands, gp_error *err) {
+    const gp_comparison *c = params;
+    if (!operands[GP_B] || operands[GP_SIDES])
+        return GP_FAIL(err, GP_EUSAGE, "compare takes two files or two folders");
+    if (is_dash(operands[GP_A]) && is_dash(operands[GP_B]))
+        return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both files");
+    if (is_dash(c->diff) && isatty(STDOUT_FILENO))
+        return GP_FAIL(err, GP_EUSAGE, "--diff - would print binary data");
+    gp_clean_up_on_signals();
+    gp_tally tally = {0};
+    const int rc = gp_compare(c, operands, on_finding, &tally, err);
+    if (rc < 0)
+        return rc;
+    const int64_t *pairs = tally.pairs;
+    if (isatty(STDERR_FILENO) && fflush(stdout) == 0)
+        fprintf(stderr,
+                "%" PRId64 " ok, %" PRId64 " different, %" PRId64 " failed, %" PRId64
+                " skipped in %.2f s\n",
+                pairs[GP_ALIKE], pairs[GP_DIFFERENT], pairs[GP_UNREAD], pairs[GP_PASSED_OVER],
+                tally.wall_ms / 1000);
+    return pairs[GP_UNREAD] || tally.lost_picture ? -GP_EDATA
+           : pairs[GP_DIFFERENT]                  ? GP_EXIT_DIFFERENT
+                                                  : GP_EXIT_OK;
+}
+
+static const char *const examples[] = {"out/ golden/ --diff failures/ --junit results.xml",
+                                       "a.npy b.npy --atol 1e-5 --rtol 1e-4",
+                                       "small.jpg reference.png --min-psnr 40",
+                                       "out.png golden.png --atol 1 --max-differing 0.1%", NULL};
+
+const gp_command gp_command_compare = {
+    .name = "compare",
+    .summary = "Check a file or a folder, A, against a reference, B; exit with 1 if they differ",
+    .operands = "A B",
+    .examples = examples,
+    .options = options,
+    .params_size = sizeof(gp_comparison),
+    .run = run};

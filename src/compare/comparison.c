@@ -1,0 +1,146 @@
+#include "src/compare/comparison.h"
+
+#include "src/compare/examine.h"
+#include "src/compare/junit.h"
+#include "src/compare/pairs.h"
+#include "src/compare/report.h"
+#include "src/core/host.h"
+#include "src/core/pool.h"
+#include "src/run/clashes.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { BATCH = 512 }; /* pairs whose findings wait to be passed on in order */
+
+typedef struct run {
+    const gp_comparison *comparison;
+    void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding);
+    gp_tally *tally;
+    gp_pairs pairs;
+    bool diff_folder;
+    gp_report report;
+    gp_junit junit;
+
+    int threads;
+    gp_examiner *examiners;
+    const gp_pair *batch;
+    gp_finding *findings;
+    bool needs_more_memory[BATCH];
+} run;
+
+static int check_output(const run *r, const char *option, const char *path, gp_error *err) {
+    for (size_t i = 0; path && gp_path_type(path) == S_IFREG && i < r->pairs.count; i++) {
+        const gp_pair *pair = &r->pairs.items[i];
+        for (int side = 0; side < GP_SIDES && !pair->skip_reason; side++) {
+            if (pair->paths[side] && gp_path_same(path, pair->paths[side]))
+                return GP_FAIL(err, GP_EUSAGE, "%s would replace %s", option, pair->paths[side]);
+        }
+    }
+    return GP_OK;
+}
+
+static int check_outputs(run *r, const char *const *arguments, gp_error *err) {
+    const gp_comparison *c = r->comparison;
+    const char *const options[] = {"--diff", "--junit", "--report"};
+    const char *const paths[] = {c->diff, c->junit, c->reading.report};
+    for (int i = 0; i < GP_COUNT(paths); i++) {
+        const int next = (i + 1) % GP_COUNT(paths);
+        if (gp_outputs_collide(paths[i], paths[next]))
+            return GP_FAIL(err, GP_EUSAGE, "%s and %s both name %s", options[i], options[next],
+                           paths[i]);
+        if (check_output(r, options[i], paths[i], err) < 0)
+            return GP_EUSAGE;
+    }
+    if (!c->diff)
+        return GP_OK;
+    r->diff_folder = gp_output_is_folder(c->diff, NULL);
+    if (gp_path_same(c->diff, arguments[GP_A]) || gp_path_same(c->diff, arguments[GP_B]))
+        return GP_FAIL(err, GP_EUSAGE, "--diff needs a folder of its own");
+    if (r->pairs.folders && !r->diff_folder)
+        return GP_FAIL(err, GP_EUSAGE, "folders need a folder for --diff, such as failures/");
+    if (!r->diff_folder && !gp_output_is_direct(c->diff) &&
+        gp_format_by_name(c->diff) != &gp_format_png)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--diff writes PNG; end its name with .png, or a folder's with /");
+    return GP_OK;
+}
+
+static void examine_one(void *context, int64_t task, int worker) {
+    run *r = context;
+    gp_memory_set_shares(r->threads > 1 ? r->threads * GP_SIDES : 1);
+    r->findings[task] =
+        gp_examine(&r->examiners[worker], r->comparison, &r->batch[task], r->diff_folder);
+    r->needs_more_memory[task] = gp_memory_share_fell_short();
+}
+
+static void record(run *r, int64_t task) {
+    gp_finding *finding = &r->findings[task];
+    if (r->needs_more_memory[task]) {
+        for (int i = 0; i < r->threads; i++)
+            gp_examiner_rest(&r->examiners[i]);
+        gp_memory_set_shares(1);
+        *finding = gp_examine(r->examiners, r->comparison, finding->pair, r->diff_folder);
+        gp_examiner_rest(r->examiners);
+    }
+    r->tally->pairs[finding->verdict]++;
+    r->tally->lost_picture |= finding->picture_error.message[0] != '\0';
+    gp_report_add_finding(&r->report, finding);
+    gp_junit_add(&r->junit, finding);
+    r->on_finding(r->comparison, finding);
+    free(finding->picture);
+}
+
+static int examine_all(run *r, gp_error *err) {
+    const int64_t count = (int64_t)r->pairs.count;
+    const int asked = r->comparison->reading.threads;
+    r->threads = (int)gp_min(asked ? asked : gp_host_cores(), gp_min(count, BATCH / 2));
+    gp_pool *pool = gp_pool_create(r->threads);
+    r->examiners = calloc((size_t)r->threads, sizeof *r->examiners);
+    r->findings = calloc(BATCH, sizeof *r->findings);
+    const int rc = pool && r->examiners && r->findings ? GP_OK : GP_FAIL_MEMORY(err);
+    for (int64_t first = 0; rc == GP_OK && first < count; first += BATCH) {
+        r->batch = r->pairs.items + first;
+        gp_pool_run(pool, r->threads, gp_min(BATCH, count - first), examine_one, r);
+        for (int64_t task = 0; task < gp_min(BATCH, count - first); task++)
+            record(r, task);
+    }
+    for (int i = 0; r->examiners && i < r->threads; i++)
+        gp_examiner_rest(&r->examiners[i]);
+    free(r->examiners);
+    free(r->findings);
+    gp_pool_free(pool);
+    return rc;
+}
+
+/* A test that looked at nothing must not pass. */
+static int check_something(const gp_pairs *pairs, const char *const *arguments, gp_error *err) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (!pairs->items[i].skip_reason)
+            return GP_OK;
+    }
+    return GP_FAIL(err, GP_EDATA, "neither %s nor %s holds an image or a tensor", arguments[GP_A],
+                   arguments[GP_B]);
+}
+
+int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
+               void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding),
+               gp_tally *tally, gp_error *err) {
+    const double start = gp_host_now_ms();
+    gp_memory_set_cap(comparison->reading.max_memory);
+    gp_source_set_max_pixels(comparison->reading.max_pixels);
+    run r = {comparison, on_finding, .tally = tally};
+    int rc = gp_pairs_make(&r.pairs, comparison, arguments, err);
+    if (rc < 0 || (rc = check_outputs(&r, arguments, err)) < 0 ||
+        (rc = check_something(&r.pairs, arguments, err)) < 0 ||
+        (rc = gp_report_open(&r.report, comparison->reading.report, err)) < 0 ||
+        (rc = gp_junit_open(&r.junit, comparison->junit, err)) < 0 ||
+        (rc = examine_all(&r, err)) < 0)
+        goto done;
+    tally->wall_ms = gp_host_now_ms() - start;
+    rc = gp_report_close_findings(&r.report, tally, err);
+done:
+    gp_output_close(&r.report.output, GP_EDATA, err); /* if it is still open */
+    gp_pairs_free(&r.pairs);
+    return gp_junit_close(&r.junit, tally, rc, err);
+}

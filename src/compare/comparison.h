@@ -1,0 +1,76 @@
+/* What `compare` is asked, and what it finds. */
+#ifndef GP_COMPARE_COMPARISON_H
+#define GP_COMPARE_COMPARISON_H
+
+#include "src/run/job.h"
+
+enum { GP_A, GP_B, GP_SIDES }; /* B is the reference */
+
+/* 0 unless it is given. */
+typedef struct gp_limit {
+    bool given, percent;
+    double value;
+} gp_limit;
+
+typedef struct gp_comparison {
+    gp_job reading; /* how the files are read, and the report */
+    gp_limit atol, rtol, max_differing, min_psnr;
+    double peak; /* 0 to go by the dtype */
+    bool ignore_dtype, ignore_extension;
+    const char *diff, *junit;
+} gp_comparison;
+
+/* Two files that should be alike. */
+typedef struct gp_pair {
+    const char *name;
+    const char *paths[GP_SIDES];  /* NULL where a folder lacks it */
+    const gp_desc *raw[GP_SIDES]; /* or NULL */
+    const char *skip_reason;
+} gp_pair;
+
+/* An error is infinite where only one side is NaN or infinite. */
+typedef struct gp_errors {
+    int64_t samples, differing;
+    double largest, psnr;
+    int rank;
+    int64_t at[GP_MAX_RANK]; /* of the largest, in A's axes */
+    double values[GP_SIDES]; /* there */
+} gp_errors;
+
+typedef enum gp_verdict {
+    GP_ALIKE,
+    GP_DIFFERENT,
+    GP_UNREAD,
+    GP_PASSED_OVER,
+    GP_VERDICTS
+} gp_verdict;
+
+typedef struct gp_finding {
+    const gp_pair *pair;
+    gp_verdict verdict;
+    gp_error summary; /* for a person; empty if the files are equal in every way */
+    bool measured;
+    gp_errors errors;
+    const char *warnings[GP_SIDES];
+    char *picture;          /* where the difference was drawn, or NULL */
+    gp_error picture_error; /* empty unless that failed */
+    double ms;
+} gp_finding;
+
+typedef struct gp_tally {
+    int64_t pairs[GP_VERDICTS];
+    double wall_ms;
+    bool lost_picture;
+} gp_tally;
+
+static inline bool gp_comparison_limits_samples(const gp_comparison *c) {
+    return c->atol.given || c->rtol.given || c->max_differing.given;
+}
+
+/* Compares two files or two folders, and passes on the findings in the order of their names. The
+ * return value is for failures of the whole. */
+int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
+               void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding),
+               gp_tally *tally, gp_error *err);
+
+#endif

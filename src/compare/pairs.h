@@ -1,0 +1,20 @@
+/* Finding which file is compared with which. */
+#ifndef GP_COMPARE_PAIRS_H
+#define GP_COMPARE_PAIRS_H
+
+#include "src/compare/comparison.h"
+#include "src/run/listing.h"
+
+/* Start from a zeroed struct, and free it even after a failure. */
+typedef struct gp_pairs {
+    gp_pair *items;
+    size_t count;
+    bool folders;
+    gp_listing listings[GP_SIDES]; /* which hold the names */
+} gp_pairs;
+
+int gp_pairs_make(gp_pairs *pairs, const gp_comparison *comparison,
+                  const char *const arguments[GP_SIDES], gp_error *err);
+void gp_pairs_free(gp_pairs *pairs);
+
+#endif

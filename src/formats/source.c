@@ -1,0 +1,66 @@
+#include "src/formats/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* So little costs nothing to try, and a decoder's own error says more. An animation may also be a
+ * large canvas with a small first frame. */
+enum { WORTH_DOUBTING = 16 << 20 };
+
+enum { ICC_SPACE = 16, ICC_SIGNATURE = 36 };
+
+static int64_t max_pixels = GP_MAX_PIXELS;
+
+void gp_source_set_max_pixels(int64_t pixels) {
+    max_pixels = pixels ? pixels : GP_MAX_PIXELS;
+}
+
+int gp_source_admit(const gp_source *source, const gp_desc *desc, double least_bytes,
+                    gp_error *err) {
+    const int rc = gp_desc_check(desc, err);
+    if (rc < 0)
+        return rc;
+    if (gp_desc_count(desc) == 0)
+        return GP_FAIL(err, GP_EDATA, "its header gives the empty shape %s",
+                       gp_desc_shape_text(desc).text);
+    if (least_bytes > (double)source->size && gp_desc_bytes(desc) > WORTH_DOUBTING)
+        return GP_FAIL(err, GP_EDATA,
+                       "cut short or damaged: its header promises %s of shape %s, which %zu bytes "
+                       "cannot hold",
+                       gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, source->size);
+    const int64_t pixels = gp_desc_count(desc) / gp_desc_length(desc, 'c');
+    if (pixels > max_pixels)
+        return GP_FAIL(err, GP_EDATA,
+                       "its shape %s has %" PRId64 " pixels, more than the limit of %" PRId64
+                       "; --max-pixels raises that",
+                       gp_desc_shape_text(desc).text, pixels, max_pixels);
+    return GP_OK;
+}
+
+int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
+                       gp_error *err) {
+    int rc = gp_tensor_describe(tensor, desc, err);
+    if (rc < 0 || source->header_only)
+        return rc;
+    rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
+    tensor->data = source->samples->data;
+    return rc;
+}
+
+static bool contradicts(const char *icc, size_t size, const gp_desc *desc) {
+    const int64_t colours = gp_desc_length(desc, 'c') - desc->alpha;
+    return size >= ICC_SIGNATURE + 4 && memcmp(icc + ICC_SIGNATURE, "acsp", 4) == 0 &&
+           memcmp(icc + ICC_SPACE, colours < 3 ? "GRAY" : "RGB ", 4) != 0;
+}
+
+int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
+                           gp_error *err) {
+    if (size == 0 || contradicts(icc, size, &tensor->desc))
+        return GP_OK;
+    const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
+    if (rc == GP_OK) {
+        tensor->icc = memcpy(source->profile->data, icc, size);
+        tensor->icc_size = size;
+    }
+    return rc;
+}

@@ -1,0 +1,48 @@
+/* A file to decode, and what every reader needs to do so safely. */
+#ifndef GP_FORMATS_SOURCE_H
+#define GP_FORMATS_SOURCE_H
+
+#include "src/core/buffer.h"
+#include "src/core/tensor.h"
+
+#define GP_MAX_PIXELS 4000000000 /* by default */
+#define GP_FIRST_FRAME "it is an animation, and only its first frame is used"
+
+enum { GP_DEFLATE_GROWTH = 1032 }; /* the most bytes that one of such a stream can hold */
+
+/* The tensor borrows from `bytes` or from the two buffers. */
+typedef struct gp_source {
+    const uint8_t *bytes; /* aligned to 8 bytes */
+    size_t size;
+    int64_t file_size; /* for a plain format, where `bytes` are only the first; -1 if unknown */
+    bool header_only;
+    const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
+    gp_buffer *samples, *profile;
+
+    /* Gives the bytes of the file that a header names, which last as long as its own. */
+    int (*load_companion)(void *loader, const char *name, const uint8_t **bytes, size_t *size,
+                          gp_error *err);
+    void *loader;
+
+    /* Optional: how many times smaller than this the image may be decoded, where that is faster. */
+    int64_t (*allow_reduction)(void *loader, const gp_desc *upright);
+} gp_source;
+
+/* --max-pixels, or 0 for the default. Set it before any thread starts. */
+void gp_source_set_max_pixels(int64_t pixels);
+
+/* Comes before any allocation that a header sizes. Fails if the desc has too many pixels, or if the
+ * file is shorter than the least that its coding could hold them in. */
+int gp_source_admit(const gp_source *source, const gp_desc *desc, double least_bytes,
+                    gp_error *err);
+
+/* Checks the desc and makes the tensor dense. Unless only the header is wanted, it then points the
+ * tensor at room in `source->samples`. */
+int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
+                       gp_error *err);
+
+/* Keeps a copy of an ICC profile, unless it is for other colours than the tensor has. */
+int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
+                           gp_error *err);
+
+#endif
