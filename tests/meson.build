@@ -20,3 +20,15 @@ test('parity-cuda', parity, args: 'cuda', timeout: 900)
 # Its own gp_cuda functions are linked in place of the libraries'.
 executable('gpuproc-simulated', 'simulated/gpu.c', 'simulated/jpeg.c', objects: cli_objects,
            dependencies: parser_dep)
+
+fuzz_targets = declare_dependency(
+  link_with: static_library('targets', 'fuzz/files.c', 'fuzz/targets.c', 'fuzz/texts.c',
+                            'simulated/gpu.c', 'simulated/jpeg.c', dependencies: parser_dep),
+  dependencies: parser_dep)
+test('fuzz-replay', executable('fuzz-replay', 'fuzz/replay.c', dependencies: fuzz_targets),
+     args: meson.current_source_dir() / 'fuzz/inputs', timeout: 120)
+libfuzzer = static_library('libfuzzer', 'fuzz/libfuzzer.c', dependencies: core_dep)
+if get_option('fuzz')
+  executable('fuzz', link_whole: libfuzzer, link_args: '-fsanitize=fuzzer',
+             dependencies: fuzz_targets)
+endif

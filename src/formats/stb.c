@@ -1,6 +1,7 @@
 #include "src/formats/stb.h"
 
 #include "src/core/size.h"
+#include "src/formats/channels.h"
 
 #include <stb_image.h>
 #include <stdlib.h>
@@ -41,11 +42,9 @@ static int at_end(void *user) {
 
 static const stbi_io_callbacks callbacks = {read_bytes, skip_bytes, at_end};
 
-/* GIF and PSD always come with alpha; where all is opaque it is no part of the picture. */
-static bool is_opaque(const uint8_t *pixels, const gp_desc *desc) {
-    const int64_t size = gp_dtype_size(desc->dtype);
-    for (int64_t end = gp_desc_bytes(desc); end > 0; end -= 4 * size) {
-        if (pixels[end - 1] != 0xff || pixels[end - size] != 0xff)
+static bool is_opaque(const uint8_t *rgba, int64_t pixels) {
+    for (int64_t i = 0; i < pixels; i++) {
+        if (rgba[i * 4 + 3] != UINT8_MAX)
             return false;
     }
     return true;
@@ -53,19 +52,15 @@ static bool is_opaque(const uint8_t *pixels, const gp_desc *desc) {
 
 static int keep_pixels(const gp_source *source, const uint8_t *pixels, gp_desc desc,
                        bool trims_alpha, gp_tensor *tensor, gp_error *err) {
-    const size_t size = (size_t)gp_dtype_size(desc.dtype);
-    const bool drop = trims_alpha && desc.shape[2] == 4 && is_opaque(pixels, &desc);
-    if (drop)
-        desc = gp_desc_image(desc.dtype, desc.shape[0], desc.shape[1], 3);
+    const int64_t count = desc.shape[0] * desc.shape[1];
+    const int channels = (int)desc.shape[2];
+    const int kept = trims_alpha && channels == 4 && is_opaque(pixels, count) ? 3 : channels;
+    const gp_channel_change change = gp_channels_change(&desc, kept, (double[3]){0});
+    desc = gp_desc_image(desc.dtype, desc.shape[0], desc.shape[1], kept);
     const int rc = gp_source_allocate(source, &desc, tensor, err);
-    if (rc < 0 || source->header_only)
-        return rc;
-    uint8_t *samples = source->samples->data;
-    if (!drop)
-        memcpy(samples, pixels, (size_t)gp_desc_bytes(&desc));
-    for (size_t i = 0; drop && i < (size_t)gp_desc_count(&desc) / 3; i++)
-        memcpy(samples + i * 3 * size, pixels + i * 4 * size, 3 * size);
-    return GP_OK;
+    if (rc == GP_OK && !source->header_only)
+        gp_channels_convert(&change, source->samples->data, pixels, count);
+    return rc;
 }
 
 static int fail_decoding(gp_error *err) {
@@ -76,9 +71,7 @@ static int fail_decoding(gp_error *err) {
 int gp_stb_read(const gp_source *source, double least_bits, bool trims_alpha, gp_tensor *tensor,
                 gp_error *err) {
     const int probe = (int)gp_min((int64_t)source->size, INT32_MAX);
-    const gp_dtype dtype = stbi_is_hdr_from_memory(source->bytes, probe)      ? GP_F32
-                           : stbi_is_16_bit_from_memory(source->bytes, probe) ? GP_U16
-                                                                              : GP_U8;
+    const gp_dtype dtype = stbi_is_hdr_from_memory(source->bytes, probe) ? GP_F32 : GP_U8;
     reader r = {.source = source, .is_hdr = dtype == GP_F32};
     int width = 0;
     int height = 0;
@@ -93,8 +86,6 @@ int gp_stb_read(const gp_source *source, double least_bits, bool trims_alpha, gp
     void *pixels;
     if (dtype == GP_F32)
         pixels = stbi_loadf_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
-    else if (dtype == GP_U16)
-        pixels = stbi_load_16_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
     else
         pixels = stbi_load_from_callbacks(&callbacks, &r, &width, &height, &channels, 0);
     if (r.overran)

@@ -126,9 +126,14 @@ int gp_tiff_describe(gp_tiff *tiff, gp_tiff_page *page) {
     if (!page->block_width || !page->block_height || !page->samples)
         return GP_FAIL(tiff->err, GP_EDATA, "the TIFF's strips or tiles are empty");
     page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED;
-    page->least_bytes = (double)gp_max(width, page->block_width) *
-                        (double)gp_max(height, page->block_height) * page->bits / 8 *
-                        (page->by_rgba ? 1 : page->samples) / most_growth(compression);
+    const double least_per_pixel =
+        page->bits / 8.0 * (page->by_rgba ? 1 : page->samples) / most_growth(compression);
+    page->least_bytes = least_per_pixel * width * height;
+    if (tiled && least_per_pixel * page->block_width * page->block_height > (double)tiff->size)
+        return GP_FAIL(
+            tiff->err, GP_EDATA,
+            "cut short or damaged: it promises tiles of %ux%u, which %zu bytes cannot hold",
+            page->block_width, page->block_height, tiff->size);
     const int rc = find_dtype(tiff, page);
     return rc < 0 ? rc : describe_colours(tiff, page, height, width);
 }

@@ -115,9 +115,11 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
         return GP_OK;
     double values[4] = {0};
     const int rc = gp_background_values(&job->background, &chain->out, values, err);
+    const bool grey = gp_desc_length(&chain->out, 'c') < 3;
     for (int c = 0; c < 3; c++)
-        chain->write_options.background[c] =
-            values[c] * gp_dtype_white(chain->out.dtype) / gp_dtype_white(chain->out.scale);
+        chain->write_options.background[c] = values[grey ? 0 : c] *
+                                             gp_dtype_white(chain->out.dtype) /
+                                             gp_dtype_white(chain->out.scale);
     return rc;
 }
 

@@ -48,14 +48,14 @@ class Gpuproc:
         self.path = executable()
         self.env = {**os.environ, "GPUPROC_DEVICE": device}
 
-    def __call__(self, command, *more, status=0, **options):
-        """Runs `command`, split at spaces, then `more`. Success must be silent."""
+    def __call__(self, command, *more, status=0, warns=False, **options):
+        """Runs `command`, split at spaces, then `more`. Only errors and warnings are printed."""
         options.setdefault("env", self.env)
         options.setdefault("stdout", subprocess.PIPE)
         arguments = [self.path, *command.split(), *more]
         done = subprocess.run(arguments, cwd=self.folder, stderr=subprocess.PIPE, **options)
         assert done.returncode == status, done.stderr
-        assert (done.stderr == b"") == (status == 0), done.stderr
+        assert (done.stderr == b"") == (status < 2 and not warns), done.stderr
         return done
 
     def fails(self, status, command, *more, **options):
@@ -179,6 +179,12 @@ def volumes(corpus):
 @pytest.fixture
 def sitk():
     return pytest.importorskip("SimpleITK")
+
+
+@pytest.fixture
+def tifffile():
+    pytest.importorskip("imagecodecs")
+    return pytest.importorskip("tifffile")
 
 
 @pytest.fixture

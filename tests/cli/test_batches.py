@@ -130,7 +130,7 @@ def test_listed_names_never_leave_the_output_folder(run, tree):
     ],
 )
 def test_refused_before_any_work(run, tree, picture, status, arguments, cause):
-    lists = {"list": b"in/d0/000.jpg", "wide": "in/d0/000.jpg".encode("utf-16")}
+    lists = {"list": b"in/d0/000.jpg", "wide": "in/d0/000.jpg\n".encode("utf-16-le")}
     fill(
         run.folder, lists | dict.fromkeys(["clash/a", "clash/a.jpg/b.jpg", "linked/a.jpg"], picture)
     )

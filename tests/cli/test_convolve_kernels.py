@@ -32,6 +32,7 @@ def refusal(run, status, kernel, options=""):
         "# made by numpy.savetxt\n1 -2.5 3 # top\n% middle\n// more\n0.25 5 60\n",
         "Edge kernel, version 2\n1,-2.5,3\n0.25,5,60\n",
         "My kernel,,\n,,\nleft,middle,right\n1,-2.5,3\n0.25,5,60\n,,\n",
+        "1;-2,5;3\r\n0,25;5;6,0E+1\r\n",
         "sep=;\n1;-2.5;3\n0.25;5;60\n",
         "1\u00a0\u22122.5 3\n0.25 5 60\n",
     ],
@@ -51,7 +52,7 @@ def test_inline_rows(run, rows):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("0,25;0,5\n0,5;0,25\n", 1, "decimal commas"),
+        ("0,25;0,5\n", 1, "decimal commas"),
         ("# blur\n0,25 0,5 0,25\n", 2, "decimal commas"),
         ("1\t2\n0,5\t1,5\n", 2, "decimal commas"),
         ('"0,25","0,5"\n', 1, "decimal commas"),

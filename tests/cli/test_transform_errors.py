@@ -52,7 +52,7 @@ MAT = mat(b"AffineTransform_double_2_2", 1, 0, 0, 1, 0, 0)
             "not linear",
         ),
         ("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "--matrix"),
-        (AFFINE.encode("utf-16"), "UTF-16"),
+        (AFFINE.encode("utf-16")[:-1], "UTF-16"),
         (b"\x89HDF\r\n\x1a\n" + bytes(99), "HDF5"),
         (b"MATLAB 5.0 MAT-file" + bytes(99), "MATLAB 5"),
         (MAT, "cut short"),

@@ -1,0 +1,176 @@
+/* Photoshop's merged picture. stb_image reads only 8-bit RGB rightly, and takes any saved selection
+ * for transparency. */
+#include "src/formats/format.h"
+
+#include "kernels/math/sample.h"
+#include "src/formats/bytes.h"
+#include "src/formats/channels.h"
+
+enum { VERSION = 4, CHANNELS = 12, HEIGHT = 14, WIDTH = 18, DEPTH = 22, MODE = 24, HEADER = 26 };
+enum { GREY = 1, RGB = 3, CMYK = 4 };
+enum { UNPACKED, RUNS, MOST_RUN_GROWTH = 64 };
+
+/* A part of the file, which is empty where the file lacks it. */
+typedef struct span {
+    const uint8_t *at;
+    size_t size;
+} span;
+
+typedef struct document {
+    gp_desc stored; /* the channels that are used, interleaved */
+    int colours;
+    uint32_t compression;
+    span resources, row_sizes, rows;
+} document;
+
+static bool sniff(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "8BPS");
+}
+
+static span take(span *from, size_t size) {
+    const span part = {from->at, size <= from->size ? size : 0};
+    from->at += part.size;
+    from->size = size <= from->size ? from->size - size : 0;
+    return part;
+}
+
+static uint32_t take_number(span *from, int bytes) {
+    const span part = take(from, (size_t)bytes);
+    return gp_big(part.at, (int)part.size);
+}
+
+static span take_section(span *from) {
+    return take(from, take_number(from, 4));
+}
+
+/* A negative count of layers, or in deeper files a block of its own, says that the channel after
+ * the colours is transparency. */
+static bool is_transparent(span layers) {
+    if (layers.size == 0)
+        return true;
+    span list = take_section(&layers);
+    return (int16_t)take_number(&list, 2) < 0 || memmem(layers.at, layers.size, "8BIMMt", 6);
+}
+
+static int describe(const gp_source *source, document *d, gp_error *err) {
+    const uint8_t *header = source->bytes;
+    if (source->size < HEADER)
+        return GP_FAIL(err, GP_EDATA, "the file is cut short");
+    const uint32_t mode = gp_big(header + MODE, 2);
+    const uint32_t depth = gp_big(header + DEPTH, 2);
+    const uint32_t channels = gp_big(header + CHANNELS, 2);
+    span rest = {header + HEADER, source->size - HEADER};
+    take_section(&rest);
+    d->resources = take_section(&rest);
+    const bool transparent = is_transparent(take_section(&rest));
+    d->compression = take_number(&rest, 2);
+    if (gp_big(header + VERSION, 2) != 1 || (mode != GREY && mode != RGB && mode != CMYK) ||
+        channels < mode || (depth != 8 && depth != 16) || d->compression > RUNS)
+        return GP_FAIL(
+            err, GP_EDATA,
+            "only a PSD of grey, RGB or CMYK in 8 or 16 bits is supported; save it as TIFF");
+    d->colours = (int)mode;
+    const bool alpha = transparent && channels > mode;
+    d->stored = gp_desc_image(depth == 8 ? GP_U8 : GP_U16, gp_big(header + HEIGHT, 4),
+                              gp_big(header + WIDTH, 4), d->colours + alpha);
+    d->stored.alpha = alpha;
+    d->row_sizes =
+        take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
+    d->rows = rest;
+    const double bytes = (double)d->stored.shape[0] * (double)d->stored.shape[1] * mode * depth / 8;
+    return gp_source_admit(source, &d->stored,
+                           d->compression == RUNS ? bytes / MOST_RUN_GROWTH : bytes, err);
+}
+
+static bool unpack_row(span packed, uint8_t *out, size_t size) {
+    while (size > 0) {
+        const uint32_t code = take_number(&packed, 1);
+        const size_t count = code < 128 ? code + 1 : code > 128 ? 257 - code : 0;
+        const span bytes = take(&packed, code < 128 ? count : count > 0);
+        if (count > size || (count > 0 && bytes.size == 0))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            *out++ = bytes.at[code < 128 ? i : 0];
+        size -= count;
+    }
+    return true;
+}
+
+static int read_planes(document *d, void *out, gp_error *err) {
+    const gp_desc *desc = &d->stored;
+    const int64_t channels = gp_desc_length(desc, 'c');
+    const int64_t width = desc->shape[1];
+    const int size = gp_dtype_size(desc->dtype);
+    const size_t pitch = (size_t)(width * size);
+    gp_buffer unpacked = {0};
+    int rc = gp_buffer_reserve(&unpacked, (int64_t)pitch, err);
+    for (int64_t i = 0; rc == GP_OK && i < channels * desc->shape[0]; i++) {
+        const bool runs = d->compression == RUNS;
+        const span row = take(&d->rows, runs ? take_number(&d->row_sizes, 2) : pitch);
+        if (runs ? !unpack_row(row, unpacked.data, pitch) : row.size == 0)
+            rc = GP_FAIL(err, GP_EDATA, "the file is cut short or damaged");
+        const uint8_t *samples = runs ? unpacked.data : row.at;
+        for (int64_t x = 0; rc == GP_OK && x < width; x++)
+            gp_level_store(desc->dtype, out,
+                           (i % desc->shape[0] * width + x) * channels + i / desc->shape[0],
+                           gp_big(samples + x * size, size));
+    }
+    gp_buffer_free(&unpacked);
+    return rc;
+}
+
+/* The colours are stored as they look over white. */
+static void remove_white(const document *d, void *samples) {
+    const gp_dtype dtype = d->stored.dtype;
+    const double white = gp_dtype_white(dtype);
+    for (int64_t i = 0, count = gp_desc_count(&d->stored); i < count; i += d->colours + 1) {
+        const double alpha = gp_level_load(dtype, samples, i + d->colours);
+        for (int c = 0; c < d->colours && alpha > 0 && alpha < white; c++)
+            gp_sample_store_wide(dtype, samples, i + c,
+                                 white - (white - gp_level_load(dtype, samples, i + c)) * white /
+                                             alpha);
+    }
+}
+
+static int read_pixels(document *d, void *out, gp_error *err) {
+    const gp_desc *desc = &d->stored;
+    gp_buffer inks = {0};
+    int rc = d->colours == CMYK ? gp_buffer_reserve(&inks, gp_desc_bytes(desc), err) : GP_OK;
+    void *stored = inks.data ? inks.data : out;
+    if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->alpha)
+        remove_white(d, stored);
+    if (rc == GP_OK && d->colours == CMYK)
+        gp_inks_to_rgb(&(gp_inks){desc->dtype, CMYK + desc->alpha, desc->alpha, true}, out, stored,
+                       desc->shape[0] * desc->shape[1]);
+    gp_buffer_free(&inks);
+    return rc;
+}
+
+static span find_profile(span resources) {
+    enum { PROFILE_ID = 1039 };
+    while (take(&resources, strlen("8BIM")).size) {
+        const uint32_t id = take_number(&resources, 2);
+        take(&resources, take_number(&resources, 1) | 1); /* its name */
+        const span content = take_section(&resources);
+        if (id == PROFILE_ID)
+            return content;
+        take(&resources, content.size % 2);
+    }
+    return resources;
+}
+
+static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    document d;
+    int rc = describe(source, &d, err);
+    if (rc < 0)
+        return rc;
+    const gp_desc desc = gp_desc_image(d.stored.dtype, d.stored.shape[0], d.stored.shape[1],
+                                       (d.colours == GREY ? 1 : 3) + d.stored.alpha);
+    if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0 ||
+        (!source->header_only && (rc = read_pixels(&d, source->samples->data, err)) < 0))
+        return rc;
+    const span profile = find_profile(d.resources);
+    return gp_source_keep_profile(source, profile.at, profile.size, tensor, err);
+}
+
+const gp_format gp_format_psd = {"psd", "psd", sniff, .read = read_psd};

@@ -1,0 +1,115 @@
+/* The targets for images and tensors. */
+#include "tests/fuzz/fuzz.h"
+
+#include "src/formats/exif.h"
+#include "src/formats/jpeg.h"
+#include "src/run/fetch.h"
+#include "tests/simulated/simulated.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static int give_itself(void *loader, const char *name, const uint8_t **bytes, size_t *size,
+                       gp_error *err) {
+    const gp_source *source = loader;
+    *bytes = source->bytes;
+    *size = source->size;
+    return GP_OK;
+}
+
+/* Its view must stay within its samples, and the sanitizer must agree that those are there. */
+static void check_tensor(const gp_tensor *tensor) {
+    const int64_t count = gp_desc_count(&tensor->desc);
+    const int64_t size = gp_dtype_size(tensor->desc.dtype);
+    REQUIRE(tensor->data && (uintptr_t)tensor->data % (uintptr_t)size == 0);
+    for (int64_t place = count - 1; place >= 0; place -= count / 7 + 1) {
+        const int64_t index = gp_tensor_index(tensor, place);
+        REQUIRE(index >= 0 && index < count);
+        (void)((const volatile char *)tensor->data)[index * size + size - 1];
+    }
+}
+
+void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    gp_buffer samples = {0};
+    gp_buffer profile = {0};
+    gp_source source = {bytes, size, .samples = &samples, .profile = &profile,
+                        .load_companion = give_itself};
+    source.loader = &source;
+    const gp_format *format;
+    gp_error err;
+    if (gp_format_identify(&source, gp_format_by_extension(target->extension), &format, &err) < 0 ||
+        !format->read)
+        return;
+    gp_tensor whole = {0};
+    gp_tensor header = {0};
+    const bool decoded = format->read(&source, &whole, &err) == GP_OK;
+    if (decoded)
+        check_tensor(&whole);
+    source.header_only = true;
+    const bool described = format->read(&source, &header, &err) == GP_OK;
+    REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
+    gp_buffer_free(&samples);
+    gp_buffer_free(&profile);
+}
+
+void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    const int file = memfd_create("input", 0);
+    REQUIRE(write(file, bytes, size) == (ssize_t)size);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    gp_input input = {0};
+    const gp_input_hint hint = {.format = gp_format_by_extension(target->extension),
+                                .header_only = true};
+    gp_error err;
+    if (gp_input_open(&input, path, hint, &err) == GP_OK && input.format->read_header &&
+        gp_input_fetch_all(&input, &err) == GP_OK)
+        check_tensor(&input.tensor);
+    gp_input_free(&input);
+    close(file);
+}
+
+void fuzz_vectors(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        if ((*format)->holds_vectors)
+            fuzz_plain(&(fuzz_target){.extension = (*format)->extensions}, bytes, size);
+    }
+}
+
+/* Whatever the GPU's decoder accepts must be what libjpeg-turbo gives. */
+void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    gp_buffer samples = {0};
+    gp_buffer profile = {0};
+    const gp_source source = {bytes, size, .samples = &samples, .profile = &profile};
+    gp_tensor image;
+    gp_jpeg jpeg;
+    gp_error err;
+    if (gp_jpeg_inspect(&source, &image, &jpeg)) {
+        const size_t count = (size_t)gp_desc_bytes(&image.desc);
+        jpeg.copy = bytes;
+        jpeg.planes = calloc(1, (size_t)gp_jpeg_planes_bytes(&jpeg.frame));
+        jpeg.pixels = malloc(count);
+        jpeg.channels = jpeg.frame.components;
+        gp_jpeg *const files[] = {&jpeg};
+        simulated_jpeg.decode(NULL, files, 1, &err);
+        if (jpeg.decoded) {
+            simulated_jpeg.merge(NULL, files, 1, &err);
+            REQUIRE(gp_format_jpeg.read(&source, &image, &err) == GP_OK);
+            REQUIRE(memcmp(image.data, jpeg.pixels, count) == 0);
+        }
+        free(jpeg.planes);
+        free(jpeg.pixels);
+    }
+    gp_buffer_free(&samples);
+    gp_buffer_free(&profile);
+}
+
+void fuzz_signatures(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        if ((*format)->sniff)
+            (*format)->sniff(bytes, size);
+    }
+    gp_tensor image = {.desc = gp_desc_image(GP_U8, 2, 3, 1), .data = "pixels"};
+    image.view = gp_view_dense(&image.desc);
+    gp_exif_turn_upright(&image, bytes, size);
+    check_tensor(&image);
+}

@@ -1,0 +1,156 @@
+"""Writes small valid inputs for each fuzz target, in a folder of its name below the one given."""
+
+import gzip
+import io
+import struct
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import nibabel
+import numpy as np
+import SimpleITK as sitk
+import tifffile
+from PIL import Image, ImageCms
+
+PIXELS = np.random.default_rng(1).integers(0, 4, (17, 19, 4), np.uint8) * 85
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+ELASTIX = """(Transform "EulerTransform")\n(NumberOfParameters 3)\n(TransformParameters 0.1 2 3)
+(InitialTransformParametersFileName "NoInitialTransform")\n(HowToCombineTransforms "Compose")
+(FixedImageDimension 2)\n(Size 5 6)\n(Index 0 0)\n(Spacing 1 1)\n(Origin 0 0)\n(Direction 1 0 0 1)
+(CenterOfRotationPoint 1 2)\n(FinalBSplineInterpolationOrder 3)\n(ResultImagePixelType "short")"""
+COMMANDS = [
+    "resize --size 9x8 --fit pad --filter cubic --cubic-a -0.75 --background #123 --linear-light",
+    "resize --scale 1/3,2 --crop 2x2+0+1 --coords asymmetric --nearest floor --no-antialias",
+    "resize --size 4x4 --step 2,2 --offset 0.5,0 --gain 1,2,3,4 --bias 1 --dtype u16 --shard 0/2",
+    "convolve --kernel 1,2;3,4 --anchor 0,1 --border constant:2 --method fft --normalize",
+    "convolve --kernel unsharp:1.5,2 --raw f32:3x4 --device cuda:0,1 --max-memory 1GiB",
+    "convolve --kernel disk:3 --kernel gaussian:1,2 --kernel box:3 --layout hwc --out-layout hwc",
+    "warp --rotate 30 --zoom 2 --translate 1,2 --expand --filter bspline --border wrap",
+    "warp --matrix 1,0,0;0,1,0;0.1,0,1 --inverse --size 8x8",
+    "encode --bands 3 --convention barf --window 1.5 --dtype u8 --grid 3x4",
+    "residual --centroids c --metric ip --ids-out i.npy --dtype u8",
+]
+
+
+def saved(kind: str, modes: str, **options: Any) -> Iterator[bytes]:
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for mode in modes.split():
+        image = Image.fromarray(PIXELS).convert("RGB" if "A" not in mode else "RGBA").convert(mode)
+        later = {"append_images": [image.rotate(90)]} if options.get("save_all") else {}
+        image.save(file := io.BytesIO(), kind, exif=exif, **later, **options)
+        yield file.getvalue()
+
+
+def tiffs() -> Iterator[bytes]:
+    yield from saved("TIFF", "1 L LA P PA RGBA CMYK YCbCr LAB F I;16", save_all=True)
+    for compression in ("jpeg", "tiff_lzw", "packbits", "tiff_adobe_deflate"):
+        yield from saved("TIFF", "RGB", compression=compression, icc_profile=PROFILE)
+    yield from saved("TIFF", "1", compression="group4")
+    planes = PIXELS.transpose(2, 0, 1).astype("u2")
+    variants: list[dict[str, Any]] = [{"tile": (16, 16)}, {"bigtiff": True}, {"byteorder": ">"}]
+    for options in variants:
+        file = io.BytesIO()
+        tifffile.imwrite(file, planes, photometric="rgb", planarconfig="separate", **options)
+        yield file.getvalue()
+
+
+def bitmaps() -> Iterator[bytes]:
+    yield from saved("BMP", "1 L P RGB RGBA")
+    for bits, kind in ((8, 1), (4, 2)):
+        head = struct.pack("<2sI4xIIiiHHI20x", b"BM", 0, 62, 40, 5, 3, 1, bits, kind)
+        yield head + bytes(range(8)) + b"\2\1\0\3\1\0\1\0\0\0\0\2\1\1\1\1\0\1"
+
+
+def others() -> Iterator[bytes]:
+    yield from saved("GIF", "P", save_all=True)
+    yield from saved("TGA", "P LA RGBA", rle=True)
+    yield cv2.imencode(".hdr", PIXELS[:3, :, :3].astype("f4"))[1].tobytes()
+
+
+def documents() -> Iterator[bytes]:
+    profile = b"8BIM\x04\x0f\0\0\0\0\0\2ab"
+    for mode, rows in ((3, bytes(range(17))), (4, b"\1" + b"\0\2" * 10 + b"\xff\7" * 10)):
+        head = struct.pack(">4sH6xHIIHH2I", b"8BPS", 1, mode + 1, 2, 2, 8, mode, 0, len(profile))
+        yield head + profile + bytes(5) + rows
+
+
+def volumes() -> Iterator[bytes]:
+    for kind in (nibabel.Nifti1Image, nibabel.Nifti2Image):
+        content = kind(PIXELS[:3, :2].astype("i2"), np.eye(4)).to_bytes()  # type: ignore[no-untyped-call]
+        yield from (content, gzip.compress(content))
+
+
+def by_itk(writer: Any, things: list[Any], names: list[str], *more: bool) -> Iterator[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        for thing in things:
+            for name in names:
+                writer(thing, f"{folder}/{name}", *more)
+                yield Path(folder, name).read_bytes()
+
+
+def arrays() -> Iterator[bytes]:
+    for array in (PIXELS[:2, :2], np.asfortranarray(PIXELS[:2, :3], ">u8"), PIXELS[:0] > 0):
+        np.save(file := io.BytesIO(), array)
+        yield file.getvalue()
+
+
+def seeds() -> dict[str, list[bytes]]:
+    itk: Any = sitk
+    volume = [itk.GetImageFromArray(PIXELS[:2, :3])]
+    motions = [itk.Euler3DTransform(), itk.AffineTransform(2), itk.Similarity3DTransform()]
+    jpegs = [*saved("JPEG", "L RGB"), *saved("JPEG", "RGB", optimize=True, restart_marker_blocks=1)]
+    return {
+        "jpeg": [*jpegs, *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE)],
+        "scan": [*jpegs, *saved("JPEG", "RGB", subsampling=1, quality=100)],
+        "png": [
+            *saved("PNG", "1 P LA I;16"),
+            *saved("PNG", "RGB", save_all=True, icc_profile=PROFILE),
+        ],
+        "tiff": [*tiffs()],
+        "webp": [
+            *saved("WEBP", "RGB RGBA", icc_profile=PROFILE),
+            *saved("WEBP", "RGBA", save_all=True, lossless=True),
+        ],
+        "pnm": [*saved("PPM", "1 L RGB I F"), b"P1 2 1 01", b"P3 #\n1 1 999 1 2 3\n"],
+        "bmp": [*bitmaps()],
+        "psd": [*documents()],
+        "stb": [*others()],
+        "nifti": [*volumes()],
+        "metaimage": [
+            seed
+            for packed in (False, True)
+            for seed in by_itk(itk.WriteImage, volume, ["a.mha", "a.mhd"], packed)
+        ],
+        "npy": [*arrays()],
+        "vectors": [struct.pack("<iffiff", 2, 1, 2, 2, 3, 4), struct.pack("<IIff", 1, 2, 3, 4)],
+        "signatures": [
+            next(tiffs()),
+            b"\0\0\0\x14ftypmif1\0\0\0\0avif",
+            b"PK\3\4" + bytes(22) + b"\5\0\0\0a.npy",
+        ],
+        "table": [
+            b'\xef\xbb\xbfx,y\r\n"1",1/9 # one\n\n-2e3,0.5,\n',
+            b"0,5;1\n2;3,25\n",
+            b"1 2\t3",
+        ],
+        "transform": [
+            ELASTIX.encode(),
+            *by_itk(itk.WriteTransform, motions, ["a.tfm", "a.mat"]),
+            *by_itk(itk.WriteTransform, [itk.CompositeTransform(motions[::2])], ["a.tfm"]),
+        ],
+        "names": [b"a.jpg\r\n\nb c.png\n", b"a\0b\0", "a.jpg\r\n\U0001f600".encode("utf-16")],
+        "arguments": [command.replace(" ", "\n").encode() for command in COMMANDS],
+    }
+
+
+if __name__ == "__main__":
+    for target, contents in seeds().items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for i, content in enumerate(contents):
+            (folder / f"seed-{i}").write_bytes(content)

@@ -1,0 +1,27 @@
+#include "tests/fuzz/fuzz.h"
+
+#include "src/core/size.h"
+#include "src/formats/format.h"
+
+static const fuzz_target targets[] = {
+    {"jpeg", fuzz_decoded, "jpg"},  {"png", fuzz_decoded, "png"},
+    {"tiff", fuzz_decoded, "tif"},  {"webp", fuzz_decoded, "webp"},
+    {"pnm", fuzz_decoded, "pnm"},   {"bmp", fuzz_decoded, "bmp"},
+    {"psd", fuzz_decoded, "psd"},   {"stb", fuzz_decoded, "tga"},
+    {"nifti", fuzz_decoded, "nii"}, {"metaimage", fuzz_decoded, "mha"},
+    {"npy", fuzz_plain, "npy"},     {"vectors", fuzz_vectors, NULL},
+    {"scan", fuzz_scan, NULL},      {"signatures", fuzz_signatures, NULL},
+    {"table", fuzz_table, NULL},    {"transform", fuzz_transform, NULL},
+    {"names", fuzz_names, NULL},    {"arguments", fuzz_arguments, NULL},
+};
+
+const fuzz_target *fuzz_choose(const char *text) {
+    gp_source_set_max_pixels(1 << 18);
+    gp_memory_set_cap(64 << 20);
+    const size_t length = strcspn(text, "-");
+    for (int i = 0; i < GP_COUNT(targets); i++) {
+        if (strlen(targets[i].name) == length && strncmp(targets[i].name, text, length) == 0)
+            return &targets[i];
+    }
+    return NULL;
+}

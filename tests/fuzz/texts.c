@@ -1,0 +1,96 @@
+/* The targets for what people type. */
+#include "tests/fuzz/fuzz.h"
+
+#include "cli/args.h"
+#include "cli/cli.h"
+#include "src/ops/array.h"
+#include "src/ops/transform.h"
+#include "src/run/chain.h"
+
+#include <math.h>
+
+enum { MOST_WORDS = 32 };
+
+/* Every file has these bytes. */
+typedef struct one_file {
+    gp_reader base;
+    const char *bytes;
+    size_t size;
+} one_file;
+
+static int read_it(gp_reader *reader, const char *argument, gp_operand *operand, gp_error *err) {
+    const one_file *file = (const one_file *)reader;
+    *operand = (gp_operand){.bytes = file->bytes, .size = file->size};
+    return GP_OK;
+}
+
+void fuzz_table(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    gp_array array = {0};
+    gp_error err;
+    if (gp_array_parse_file(&array, (const char *)bytes, size, &err) == GP_OK) {
+        REQUIRE(gp_array_count(&array) > 0);
+        for (int64_t i = 0; i < gp_array_count(&array); i++)
+            REQUIRE(isfinite(array.values[i]));
+    }
+    gp_array_free(&array);
+}
+
+void fuzz_transform(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    one_file file = {{read_it}, (const char *)bytes, size};
+    gp_transform transform;
+    if (gp_transform_load(&transform, "", &file.base, &(gp_error){0}) == GP_OK)
+        REQUIRE(transform.axes >= 1 && transform.axes <= GP_MAX_SPATIAL);
+}
+
+static int check_name(void *context, const char *name) {
+    REQUIRE(*name);
+    return GP_OK;
+}
+
+void fuzz_names(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    const char *text = (const char *)bytes;
+    char *converted = NULL;
+    gp_error err;
+    if (gp_text_is_utf16(text, size) && gp_text_from_utf16(text, &size, &converted, &err) < 0)
+        return;
+    gp_text_names(converted ? converted : text, size, check_name, NULL, &err);
+    free(converted);
+}
+
+static void load_and_plan(gp_job *job) {
+    const gp_call *call = job->calls;
+    one_file file = {{read_it}, "1 0 2\n0 1 3\n", 12};
+    gp_error err;
+    if (!call->op->load || call->op->load(call->params, &file.base, &err) == GP_OK) {
+        gp_tensor in = {.desc = gp_desc_image(GP_U8, 5, 7, 4)};
+        in.view = gp_view_dense(&in.desc);
+        gp_chain chain;
+        gp_chain_plan(&chain, job, &in, &gp_format_png, &err);
+        gp_chain_free(&chain);
+    }
+    if (call->op->unload)
+        call->op->unload(call->params);
+}
+
+/* An operation's name and its arguments, a line each. */
+void fuzz_arguments(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    char *text = strndup((const char *)bytes, size);
+    char *words[MOST_WORDS + 1] = {strtok(text, "\n")};
+    for (int i = 1; i < MOST_WORDS && words[i - 1]; i++)
+        words[i] = strtok(NULL, "\n");
+    for (const gp_op *const *op = gp_ops; words[0] && *op; op++) {
+        if (strcmp(words[0], (*op)->name) != 0)
+            continue;
+        void *params = memcpy(malloc((*op)->params_size), (*op)->defaults, (*op)->params_size);
+        gp_job job = {{{*op, params}}, 1, .dtype = GP_DTYPE_UNSET};
+        gp_args args = {.next = words + 1,
+                        .sets = {{(*op)->options, params}, {gp_run_options, &job}}};
+        gp_error err;
+        if (gp_args_parse(&args, &err) == GP_ARGS_END &&
+            (*op)->check(params, job.exact, &err) == GP_OK)
+            load_and_plan(&job);
+        free(args.operands);
+        free(params);
+    }
+    free(text);
+}
