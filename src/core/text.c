@@ -93,7 +93,7 @@ int gp_text_numbers(const char *text, double *values, int room) {
     return count;
 }
 
-int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, const char *name),
+int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, char *name),
                   void *context, gp_error *err) {
     /* Each of its letters would be taken as a name, "/" among them. */
     if (memmem(bytes, size, "\0\n\0", 3) ||
@@ -101,12 +101,13 @@ int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, con
         return GP_FAIL(err, GP_EDATA,
                        "it seems to be UTF-16 with no byte-order mark; save it as UTF-8");
     const bool by_nuls = memchr(bytes, '\0', size);
+    const int ending = by_nuls ? '\0' : memchr(bytes, '\n', size) ? '\n' : '\r';
     const char *const end = bytes + size;
     if (GP_STARTS_WITH(bytes, size, "\xef\xbb\xbf"))
         bytes += 3;
     int rc = GP_OK;
     for (const char *stop; bytes < end && rc == GP_OK; bytes = stop + (stop < end)) {
-        if (!(stop = memchr(bytes, by_nuls ? '\0' : '\n', (size_t)(end - bytes))))
+        if (!(stop = memchr(bytes, ending, (size_t)(end - bytes))))
             stop = end;
         char *name =
             strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));

@@ -38,7 +38,7 @@ int gp_text_numbers(const char *text, double *values, int room);
 
 /* Passes on each name of a list, split by NULs if it has any and otherwise by lines, until that
  * fails. */
-int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, const char *name),
+int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, char *name),
                   void *context, gp_error *err);
 
 #endif

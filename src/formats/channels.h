@@ -35,6 +35,11 @@ static inline uint32_t gp_level_load(gp_dtype dtype, const void *samples, int64_
     return dtype == GP_U8 ? ((const uint8_t *)samples)[i] : ((const uint16_t *)samples)[i];
 }
 
+/* From a scale that ends at `most` to one that ends at `white`. */
+static inline uint32_t gp_level_stretch(uint32_t level, uint32_t most, uint32_t white) {
+    return level < most ? (level * white + most / 2) / most : white;
+}
+
 static inline void gp_level_store(gp_dtype dtype, void *samples, int64_t i, uint32_t level) {
     if (dtype == GP_U8)
         ((uint8_t *)samples)[i] = (uint8_t)level;

@@ -22,7 +22,7 @@ const gp_format *const gp_formats[] = {
     &gp_format_fvecs, &gp_format_bvecs, &gp_format_ivecs,
     &gp_format_fbin, &gp_format_u8bin, &gp_format_i8bin, &gp_format_ibin,
     &gp_format_heic, &gp_format_avif, &gp_format_jxl, &gp_format_jp2, &gp_format_exr,
-    &gp_format_dicom, &gp_format_npz, &gp_format_lfs,
+    &gp_format_pam, &gp_format_dicom, &gp_format_npz, &gp_format_lfs,
     NULL,
 };
 // clang-format on

@@ -123,11 +123,9 @@ static int stretch_to_white(const gp_source *source, uint32_t maximum, gp_tensor
     if (maximum == white || source->header_only)
         return GP_OK;
     const int rc = gp_source_allocate(source, &stored.desc, tensor, err);
-    for (int64_t i = 0, count = gp_desc_count(&stored.desc); rc == GP_OK && i < count; i++) {
-        const uint32_t value = gp_level_load(dtype, stored.data, i);
+    for (int64_t i = 0, count = gp_desc_count(&stored.desc); rc == GP_OK && i < count; i++)
         gp_level_store(dtype, source->samples->data, i,
-                       value < maximum ? (value * white + maximum / 2) / maximum : white);
-    }
+                       gp_level_stretch(gp_level_load(dtype, stored.data, i), maximum, white));
     return rc;
 }
 

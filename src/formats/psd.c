@@ -119,7 +119,20 @@ static int read_planes(document *d, void *out, gp_error *err) {
     return rc;
 }
 
-/* The colours are stored as they look over white. */
+/* Photoshop stores the colours as they look over white. Other programs do not, which shows where
+ * one is darker than its alpha would allow. */
+static bool is_over_white(const document *d, const void *samples) {
+    const gp_dtype dtype = d->stored.dtype;
+    const double least = gp_dtype_white(dtype) * 0.99;
+    bool fits = true;
+    for (int64_t i = 0, count = gp_desc_count(&d->stored); i < count; i += d->colours + 1) {
+        const uint32_t alpha = gp_level_load(dtype, samples, i + d->colours);
+        for (int c = 0; c < d->colours && alpha > 0; c++)
+            fits &= gp_level_load(dtype, samples, i + c) + alpha >= least;
+    }
+    return fits;
+}
+
 static void remove_white(const document *d, void *samples) {
     const gp_dtype dtype = d->stored.dtype;
     const double white = gp_dtype_white(dtype);
@@ -137,7 +150,8 @@ static int read_pixels(document *d, void *out, gp_error *err) {
     gp_buffer inks = {0};
     int rc = d->colours == CMYK ? gp_buffer_reserve(&inks, gp_desc_bytes(desc), err) : GP_OK;
     void *stored = inks.data ? inks.data : out;
-    if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->alpha)
+    if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->alpha &&
+        is_over_white(d, stored))
         remove_white(d, stored);
     if (rc == GP_OK && d->colours == CMYK)
         gp_inks_to_rgb(&(gp_inks){desc->dtype, CMYK + desc->alpha, desc->alpha, true}, out, stored,

@@ -68,6 +68,10 @@ static bool sniff_exr(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "v/1\1");
 }
 
+static bool sniff_pam(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "P7\n");
+}
+
 static bool sniff_dicom(const uint8_t *bytes, size_t size) {
     return has_at(bytes, size, 128, "DICM");
 }
@@ -90,6 +94,7 @@ const gp_format gp_format_heic = {"heic", "heic heif hif", sniff_heic, .refusal 
 const gp_format gp_format_avif = {"avif", "avif", sniff_avif, .refusal = "AVIF" CONVERT};
 const gp_format gp_format_jxl = {"jxl", "jxl", sniff_jxl, .refusal = "JPEG XL" CONVERT};
 const gp_format gp_format_jp2 = {"jp2", "jp2 j2k", sniff_jp2, .refusal = "JPEG 2000" CONVERT};
+const gp_format gp_format_pam = {"pam", "pam", sniff_pam, .refusal = "PAM" CONVERT};
 const gp_format gp_format_exr = {
     "exr", "exr", sniff_exr,
     .refusal = "OpenEXR files are not supported; convert them to float TIFF or PFM first"};

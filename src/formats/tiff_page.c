@@ -6,6 +6,8 @@
 #include "src/formats/channels.h"
 #include "src/formats/exif.h"
 
+#include <stdlib.h>
+
 /* The most bytes that one of each compression can hold. The rest are given the benefit of doubt. */
 static double most_growth(uint16_t compression) {
     switch (compression) {
@@ -142,22 +144,27 @@ static int64_t pixels_of(const gp_tiff_page *page) {
     return page->desc.shape[0] * page->desc.shape[1];
 }
 
-/* Samples of under 8 bits are stretched to white, but deeper ones, being measurements, are not. */
-static void fix_levels(const gp_tiff_page *page, void *samples) {
+/* Depths between those of the dtypes are stretched to white. */
+static int fix_levels(const gp_tiff_page *page, void *samples, gp_error *err) {
     const bool inverted = page->photometric == PHOTOMETRIC_MINISWHITE;
-    if (!has_levels(page) || (page->bits >= 8 && !inverted))
-        return;
+    if (!has_levels(page) || (page->bits % 8 == 0 && !inverted))
+        return GP_OK;
     const uint32_t most = (1U << page->bits) - 1;
-    uint8_t stretched[UINT8_MAX + 1];
-    for (uint32_t level = 0; level <= UINT8_MAX; level++)
-        stretched[level] = (uint8_t)((level * UINT8_MAX + most / 2) / most);
+    const uint32_t white = (uint32_t)gp_dtype_white(page->stored);
+    uint16_t *stretched = calloc(most + 1, sizeof *stretched);
+    if (!stretched)
+        return GP_FAIL_MEMORY(err);
+    for (uint32_t level = 0; level <= most; level++)
+        stretched[level] = (uint16_t)gp_level_stretch(level, most, white);
     for (int64_t i = 0, count = pixels_of(page) * page->samples; i < count;) {
         for (int c = 0; c < page->samples; c++, i++) {
-            const uint32_t level =
-                gp_level_load(page->stored, samples, i) ^ (inverted && c == 0 ? most : 0);
-            gp_level_store(page->stored, samples, i, page->bits < 8 ? stretched[level] : level);
+            const uint32_t flip = inverted && c == 0 ? most : 0;
+            gp_level_store(page->stored, samples, i,
+                           stretched[gp_level_load(page->stored, samples, i) ^ flip]);
         }
     }
+    free(stretched);
+    return GP_OK;
 }
 
 static void divide_by_alpha(const gp_tiff_page *page, void *samples) {
@@ -183,7 +190,8 @@ static int apply_palette(gp_tiff *tiff, const gp_tiff_page *page, const void *in
         for (int c = 0; c < 3; c++)
             *out++ = (uint8_t)(map[c][gp_level_load(page->stored, in, i)] >> shift);
         if (page->desc.alpha)
-            *out++ = (uint8_t)(gp_level_load(page->stored, in, i + 1) * UINT8_MAX / most);
+            *out++ =
+                (uint8_t)gp_level_stretch(gp_level_load(page->stored, in, i + 1), most, UINT8_MAX);
     }
     return GP_OK;
 }
@@ -215,8 +223,7 @@ int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, void *out) {
         rc = gp_tiff_unpack(tiff, page, stored);
     if (rc == GP_OK && palette) {
         rc = apply_palette(tiff, page, stored, out);
-    } else if (rc == GP_OK) {
-        fix_levels(page, stored);
+    } else if (rc == GP_OK && (rc = fix_levels(page, stored, tiff->err)) == GP_OK) {
         if (page->premultiplied)
             divide_by_alpha(page, stored);
         if (is_cmyk(page))

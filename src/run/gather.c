@@ -189,10 +189,12 @@ static int add_argument(gatherer *g, const char *argument) {
 
 /* A list may be all that `find` found. But a missing file is an error, and so is any that would
  * leave a stack a row short. */
-static int add_listed(void *context, const char *name) {
+static int add_listed(void *context, char *name) {
     gatherer *g = context;
     const char *path = strcmp(name, "-") == 0 ? "./-" : name;
-    const mode_t type = gp_path_type(path);
+    mode_t type = gp_path_type(path);
+    if (!type && path == name && strcmp(gp_text_trim(name), "-") != 0) /* blanks round a name */
+        type = gp_path_type(path = gp_text_trim(name));
     if (type == S_IFDIR && g->job->recursive)
         return add_tree(g, path, *path != '/');
     if (gp_output_is_temporary(gp_path_name(path)))

@@ -86,6 +86,9 @@ static int try_once(attempt *a, bool may_use_gpu) {
     result->read_ms = gp_host_now_ms() - start;
     if (rc < 0)
         return rc;
+    if (input->tensor.warning && item->output && gp_path_same(item->output, item->input))
+        return GP_FAIL(err, GP_EDATA, "%s, so --in-place would lose the rest",
+                       input->tensor.warning);
     result->warning = input->tensor.warning;
 
     const bool on_gpu = may_use_gpu && goes_to_gpu(worker, item);

@@ -162,6 +162,7 @@ def test_an_animation_gives_its_first_frame_and_a_warning(run, kind):
     assert run.report()["files"][0]["warning"] == warning
     assert_array_equal(np.load(run.folder / "out.npy"), first)
     assert json.loads(run("info in --json", warns=True).stdout)[0]["warning"] == warning
+    assert "would lose" in run.fails(3, "resize in --scale 1 --in-place --format png -o in")
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L"])
@@ -209,6 +210,8 @@ def test_psd(run, rng, runs):
         content = photoshop(over_white, 3, struct.pack(">Ih", 2, layers), runs)
         (run.folder / "in.psd").write_bytes(content)
         assert run.load("in.psd")[1, 1].tolist() == pixel
+    (run.folder / "in.psd").write_bytes(photoshop(over_white // 2, 3, runs=runs))
+    assert_array_equal(run.load("in.psd")[0, 0], over_white[:, 0, 0] // 2)  # too dark for that
     (run.folder / "in.psd").write_bytes(content[:-1])
     assert "cut short" in run.fails(3, "resize in.psd --scale 1 -o x.png")
 
@@ -316,6 +319,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b
         ("x.NEF", tiff_with((256, 1)), "camera RAW"),
         ("x", b"FUJIFILMCCD-RAW 0201", "camera RAW"),
         ("x", b"\xff\x0a\xfa", "JPEG XL"),
+        ("x", b"P7\nWIDTH 1\n", "PAM"),
         ("x", b"v/1\1\2\0\0\0", "OpenEXR"),
         ("x", bytes(128) + b"DICM", "DICOM"),
         *((name, LFS, "git lfs pull") for name in ("x.png", "x.npy", "x.fvecs", "x.raw")),

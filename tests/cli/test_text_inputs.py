@@ -37,6 +37,7 @@ TEXTS = {
 def spellings(text):
     windows = text.replace("\n", "\r\n")
     yield from (text.encode(), windows.encode(), text.rstrip().encode())
+    yield from (text.replace("\n", ending).encode() for ending in ("\r", " \t\n"))
     yield ("\n \t\n" + text.replace("\n", "\n\n")).encode()
     yield from (("\ufeff" + windows).encode(code) for code in ("utf-8", "utf-16-le", "utf-16-be"))
 

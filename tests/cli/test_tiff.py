@@ -62,10 +62,12 @@ def test_colours_agree_with_pillow(run, sample, mode, compression, becomes):
 
 
 def test_bit_depths_and_white_as_zero(run, rng, tifffile):
-    for bits, factor in [(1, 255), (2, 85), (4, 17), (12, 1), (14, 1)]:
+    for bits in (1, 2, 4, 12, 14):
         levels = rng.integers(0, 2**bits, (5, 11)).astype("u1" if bits < 8 else "u2")
         tifffile.imwrite(run.folder / "in.tif", levels, bitspersample=bits)
-        assert_array_equal(run.load("in.tif"), levels * factor, strict=True)
+        assert_array_equal(
+            run.load("in.tif"), np.rint(levels / (2**bits - 1) * np.iinfo(levels.dtype).max)
+        )
     tifffile.imwrite(run.folder / "in.tif", levels, photometric="miniswhite")
     assert_array_equal(run.load("in.tif"), 65535 - levels)
 

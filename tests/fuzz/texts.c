@@ -42,7 +42,7 @@ void fuzz_transform(const fuzz_target *target, const uint8_t *bytes, size_t size
         REQUIRE(transform.axes >= 1 && transform.axes <= GP_MAX_SPATIAL);
 }
 
-static int check_name(void *context, const char *name) {
+static int check_name(void *context, char *name) {
     REQUIRE(*name);
     return GP_OK;
 }
