@@ -117,10 +117,11 @@ GP_MATH int gp_huffman_zero_bits(const gp_huffman_code *code) {
 
 GP_MATH void gp_scan_cut(gp_jpeg_scan *scan, const gp_jpeg_frame *frame) {
     int period = 0; /* the bits of an MCU of one colour, so the bytes of eight */
-    for (int block = 0; block < gp_mcu_blocks(frame); block++) {
+    int block = 0;
+    do {
         const gp_huffman_code *codes = scan->codes[block >= frame->across * frame->down];
         period += gp_huffman_zero_bits(&codes[0]) + gp_huffman_zero_bits(&codes[1]);
-    }
+    } while (++block < gp_mcu_blocks(frame));
     const int even = (scan->size - scan->begin) / GP_MOST_STRETCHES + 1;
     const int least = even > GP_LEAST_STRETCH ? even : GP_LEAST_STRETCH;
     scan->stretch = (least + period - 1) / period * period;

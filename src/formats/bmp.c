@@ -78,31 +78,37 @@ static int read_rows(const bitmap *b, const uint8_t *at, const uint8_t *end, gp_
     return GP_OK;
 }
 
+/* Two bytes are a count and its colours, or 0 and a code. Returns the bytes that follow them. */
+static int64_t operand_bytes(const bitmap *b, const uint8_t *at) {
+    if (at[0] || at[1] < JUMP)
+        return 0;
+    return at[1] == JUMP ? 2 : gp_ceil_div((int64_t)at[1] * b->bits, 16) * 2;
+}
+
+static void obey(const bitmap *b, const uint8_t *at, int64_t *x, int64_t *y) {
+    if (at[0]) {
+        for (int i = 0; i < at[0]; i++)
+            put(b, (*x)++, *y, gp_packed_at(at + 1, i % (8 / b->bits), b->bits));
+    } else if (at[1] > JUMP) {
+        for (int i = 0; i < at[1]; i++)
+            put(b, (*x)++, *y, gp_packed_at(at + 2, i, b->bits));
+    } else if (at[1] == JUMP) {
+        *x += at[2];
+        *y += at[3];
+    } else {
+        *x = 0;
+        *y = at[1] == END_OF_ROW ? *y + 1 : b->height;
+    }
+}
+
 /* Pixels that are jumped over have the first colour. */
 static int read_runs(const bitmap *b, const uint8_t *at, const uint8_t *end, gp_error *err) {
     for (int64_t i = 0; i < b->width * b->height; i++)
         memcpy(b->out + i * b->channels, b->palette[0], (size_t)b->channels);
-    for (int64_t x = 0, y = 0; y < b->height && (y < b->height - 1 || x < b->width);) {
-        if (end - at < 2)
+    for (int64_t x = 0, y = 0; y < b->height - (x >= b->width); at += 2 + operand_bytes(b, at)) {
+        if (end - at < 2 || end - at < 2 + operand_bytes(b, at))
             return fail_short(err);
-        const int run = at[0];
-        const int code = at[1];
-        const int literals = run || code <= JUMP ? 0 : code;
-        const int64_t more =
-            !run && code == JUMP ? 2 : gp_ceil_div((int64_t)literals * b->bits, 16) * 2;
-        if (end - at < 2 + more)
-            return fail_short(err);
-        for (int i = 0; i < run; i++)
-            put(b, x++, y, gp_packed_at(at + 1, i % (8 / b->bits), b->bits));
-        for (int i = 0; i < literals; i++)
-            put(b, x++, y, gp_packed_at(at + 2, i, b->bits));
-        if (!run && code == END_OF_PICTURE)
-            break;
-        if (!run && !literals) {
-            x = code == JUMP ? x + at[2] : 0;
-            y += code == JUMP ? at[3] : 1;
-        }
-        at += 2 + more;
+        obey(b, at, &x, &y);
     }
     return GP_OK;
 }

@@ -9,6 +9,7 @@ static inline __attribute__((always_inline)) void convert_whole(gp_dtype dtype,
                                                                 int64_t pixels) {
     const uint32_t white = dtype == GP_U8 ? UINT8_MAX : UINT16_MAX;
     const int from = change->from;
+    const int step = from + change->extra;
     const int to = change->to;
     uint32_t under[4] = {0};
     for (int c = 0; c < 3; c++)
@@ -16,7 +17,7 @@ static inline __attribute__((always_inline)) void convert_whole(gp_dtype dtype,
     for (int64_t i = 0; i < pixels; i++) {
         uint32_t pixel[4] = {0};
         for (int c = 0; c < from; c++)
-            pixel[c] = gp_level_load(dtype, in, i * from + c);
+            pixel[c] = gp_level_load(dtype, in, i * step + c);
         const uint32_t alpha = from % 2 ? white : pixel[from - 1];
         if (from < 3)
             pixel[1] = pixel[2] = pixel[0];
@@ -38,12 +39,13 @@ static void convert_any(const gp_channel_change *change, void *out, const void *
     const gp_dtype dtype = change->dtype;
     const double white = gp_dtype_white(dtype);
     const int from = change->from;
+    const int step = from + change->extra;
     const int to = change->to;
     for (int64_t i = 0; i < pixels; i++) {
         double pixel[4];
         for (int c = 0; c < 3; c++)
-            pixel[c] = gp_sample_load_wide(dtype, in, i * from + (from < 3 ? 0 : c));
-        pixel[3] = from % 2 ? white : gp_sample_load_wide(dtype, in, i * from + from - 1);
+            pixel[c] = gp_sample_load_wide(dtype, in, i * step + (from < 3 ? 0 : c));
+        pixel[3] = from % 2 ? white : gp_sample_load_wide(dtype, in, i * step + from - 1);
         if (from >= 3 && to < 3)
             pixel[0] = 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
         const double cover = pixel[3] / white;
@@ -56,15 +58,15 @@ static void convert_any(const gp_channel_change *change, void *out, const void *
 }
 
 gp_channel_change gp_channels_change(const gp_desc *image, int to, const double background[3]) {
-    return (gp_channel_change){image->dtype,
-                               (int)gp_desc_length(image, 'c'),
-                               to,
-                               {background[0], background[1], background[2]}};
+    const int channels = (int)gp_desc_length(image, 'c');
+    const int from = image->alpha ? channels : (int)gp_min(channels, 3);
+    return (gp_channel_change){
+        image->dtype, from, to, channels - from, {background[0], background[1], background[2]}};
 }
 
 void gp_channels_convert(const gp_channel_change *change, void *out, const void *in,
                          int64_t pixels) {
-    if (change->from == change->to)
+    if (change->from == change->to && !change->extra)
         memcpy(out, in, (size_t)(pixels * change->to * gp_dtype_size(change->dtype)));
     else if (change->dtype == GP_U8)
         convert_whole(GP_U8, change, out, in, pixels);

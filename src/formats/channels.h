@@ -8,6 +8,7 @@
 typedef struct gp_channel_change {
     gp_dtype dtype;
     int from, to;
+    int extra;            /* samples after each RGB pixel that are not alpha, and are dropped */
     double background[3]; /* for each colour of the result, where alpha is dropped */
 } gp_channel_change;
 

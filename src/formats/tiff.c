@@ -88,7 +88,7 @@ static int read_metadata(gp_tiff *tiff, const gp_source *source, const gp_tiff_p
 }
 
 static int read_pages(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
-    gp_tiff_page page;
+    gp_tiff_page page = {0};
     int rc = first_page(tiff, &page);
     if (rc < 0)
         return rc;

@@ -93,7 +93,8 @@ static int describe_colours(const gp_tiff *tiff, gp_tiff_page *page, int64_t hei
     const int channels = palette || is_cmyk(page) ? 3 + alpha : page->samples;
     page->desc = gp_desc_image(palette ? GP_U8 : page->stored, height, width, channels);
     page->desc.alpha = alpha;
-    page->desc.image = channels - alpha == 1 || channels - alpha == 3;
+    page->desc.image =
+        channels - alpha == 1 || channels - alpha == 3 || (colours == 3 && channels > 3);
     return GP_OK;
 }
 

@@ -96,6 +96,10 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
             return GP_FAIL(err, GP_EDATA,
                            "%s is always hw or hwc; --out-layout %s needs .npy or raw",
                            format->name, layout);
+        if (result.image && !result.alpha && channels == 4)
+            return GP_FAIL(err, GP_EDATA,
+                           "its fourth channel is not alpha; drop it with --channels rgb, or write "
+                           ".tif or .npy");
         layout = channels == 1 ? "hw" : "hwc";
         if (channels > 4 || !match_axes(&plan->out, layout))
             return GP_FAIL(err, GP_EDATA,

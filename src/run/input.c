@@ -149,10 +149,8 @@ static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     gp_tensor *image = &input->tensor;
     if (job->channels && !image->desc.image)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
-    gp_channel_change change = {.dtype = image->desc.dtype,
-                                .from = (int)gp_desc_length(&image->desc, 'c'),
-                                .to = job->channels};
-    if (!change.to || change.to == change.from)
+    gp_channel_change change = gp_channels_change(&image->desc, job->channels, (double[3]){0});
+    if (!change.to || (change.to == change.from && !change.extra))
         return GP_OK;
     gp_channels_describe(image, change.to);
     if (!image->data)

@@ -28,7 +28,8 @@ def test_sizes_alphas_and_single_levels_are_differences(run):
             Image.new("RGB", (5, 5), "red"),
         ),
         "16 of 64 samples": (Image.new("RGBA", (4, 4), "black"), Image.new("RGBA", (4, 4))),
-        "1 of 48 samples differ; largest error 1 at [1, 3, 2], which is x 3, y 1 (1 against 0); PSNR 64.94 dB": (
+        "1 of 48 samples differ; largest error 1 at [1, 3, 2], which is x 3, y 1 "
+        "(1 against 0); PSNR 64.94 dB": (
             nudged,
             Image.new("RGB", (4, 4), "red"),
         ),

@@ -11,7 +11,7 @@ from pictures import jpeg, saved
 from PIL import Image
 
 
-def png(side, packed=zlib.compress(bytes(100))):
+def png(side, packed=bytes(100)):
     parts = [
         b"IHDR" + struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0),
         b"IDAT" + packed,

@@ -82,6 +82,8 @@ def test_a_fourth_sample_is_alpha_unless_it_is_declared_as_data(run, tifffile):
     for kind, expected in halved.items():
         tifffile.imwrite(run.folder / "in.tif", pixels, photometric="rgb", extrasamples=[kind])
         assert run.load("in.tif", "--size 1x1 --filter box").tolist() == [[expected]]
+    assert "not alpha" in run.fails(3, "resize in.tif --scale 1 -o out.jpg")
+    assert_array_equal(run.load("in.tif", "--scale 1 --channels rgb"), pixels[..., :3])
     cv2.imwrite(str(run.folder / "in.tif"), pixels)
     assert json.loads(run("info --json in.tif").stdout)[0]["alpha"]
 

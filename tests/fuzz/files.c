@@ -86,7 +86,9 @@ void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     if (gp_jpeg_inspect(&source, &image, &jpeg)) {
         const size_t count = (size_t)gp_desc_bytes(&image.desc);
         jpeg.copy = bytes;
-        jpeg.planes = calloc(1, (size_t)gp_jpeg_planes_bytes(&jpeg.frame));
+        const int64_t plane_bytes = gp_jpeg_planes_bytes(&jpeg.frame);
+        REQUIRE(plane_bytes > 0);
+        jpeg.planes = calloc(1, (size_t)plane_bytes);
         jpeg.pixels = malloc(count);
         jpeg.channels = jpeg.frame.components;
         gp_jpeg *const files[] = {&jpeg};
