@@ -6,6 +6,7 @@ import os
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 from pictures import assorted, contents, fill
 from PIL import Image
 
@@ -77,6 +78,7 @@ def test_many_files_keep_their_order(run):
     assert list(statuses(run)) == list(files)
 
 
+@pytest.mark.heavy
 def test_files_that_exceed_a_threads_share_of_memory_are_done_alone(run):
     for folder in "ab":
         fill(run.folder / folder, dict.fromkeys(["1.png", "2.png"], png(0, 8200)))

@@ -120,7 +120,9 @@ def test_replacing_keeps_links_and_permissions(run, sample):
     assert stat.S_IMODE(target.stat().st_mode) == 0o640
 
 
-@pytest.mark.parametrize("name", ["out.png", "out.jpg", "out.npy"])
+@pytest.mark.parametrize(
+    "name", ["out.png", "out.jpg", "out.npy", "out.tif", "out.webp", "out.ppm"]
+)
 def test_a_failed_write_keeps_the_old_file(run, sample, name):
     (run.folder / name).write_text("old")
 
@@ -145,6 +147,7 @@ def test_a_full_device(run, sample):
         ("photos/b.png -o out.png --report ./out.png", "both name"),
         ("photos/b.png -o - --report -", "standard output"),
         ("photos other/c.gif -o out", "photos/c.bmp and other/c.gif would both become out/c.png"),
+        ("photos/b.png b.jpg --format webp -o out/", "would both become out/b.webp"),
         ("photos -o out.png", "need a folder"),
         ("- -o out/", "standard input"),
         ("photos/b.png -o out.xyz", "cannot write .xyz"),

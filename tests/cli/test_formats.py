@@ -41,6 +41,9 @@ def test_a_16_bit_image_is_scaled_to_8_bits(run):
     assert run.load("in.png").tolist() == [[256, 32768]]
     assert run.load("in.png", "--scale 1 --dtype u8").tolist() == [[1, 128]]
     assert run.load("in.png", "--scale 1 --dtype u8 --gain 0.5").tolist() == [[128, 255]]
+    for name, expected in [("a.png", [256, 32768]), ("a.tif", [256, 32768]), ("a.webp", [1, 128])]:
+        run(f"resize in.png --scale 1 --lossless -o {name}")
+        assert np.atleast_3d(Image.open(run.folder / name))[0, :, 0].tolist() == expected
     run("resize in.png --scale 1 --quality 100 -o out.jpg")
     assert_allclose(np.asarray(Image.open(run.folder / "out.jpg")), [[1, 128]], atol=1)
 
@@ -93,7 +96,8 @@ def test_a_file_cut_short_fails(run, sample, extension):
 
 def test_jpeg_damage(run, sample):
     whole = sample.read_bytes()
-    for harmless in (whole + b"trailing bytes", whole[:-2]):
+    stray = whole.replace(b"\xff\xdb", b"stray\xff\xdb", 1)  # libjpeg warns of these
+    for harmless in (whole + b"trailing bytes", whole[:-2], stray):
         (run.folder / "in.jpg").write_bytes(harmless)
         assert_array_equal(run.load("in.jpg"), Image.open(sample))
     Image.open(sample).save(progressive := io.BytesIO(), "JPEG", progressive=True)

@@ -94,12 +94,14 @@ def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
     files = {
         "baseline.jpg": saved(image),
         "progressive.jpg": saved(image, progressive=True),
+        "grey.jpg": saved(image.convert("L")),
+        "cmyk.jpg": saved(image.convert("CMYK")),
         "411.jpg": jpeg(np.asarray(image), "411"),
         "coarse.jpg": saved(image, qtables=[[300] * 64]),
         "wide.jpg": jpeg(noise(rng, 16385, 2)),
         "no end.jpg": saved(image)[:-2] + b"\xff\xff\xd9",
     }
-    assert check_pixels(gpu, files) == {"baseline.jpg"}
+    assert check_pixels(gpu, files, "--channels rgb", "RGB") == {"baseline.jpg", "grey.jpg"}
 
 
 def with_segments(content, change):
