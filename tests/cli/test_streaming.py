@@ -205,6 +205,20 @@ def test_an_interrupted_run_leaves_nothing(run, number):
     assert not list(run.folder.iterdir())
 
 
+def test_a_run_that_is_killed_while_it_writes_keeps_the_old_file(run):
+    (run.folder / "out.npy").write_text("old")
+    command = "encode - --raw f32:300000x3 --max-memory 1M -o out.npy"
+    with subprocess.Popen(
+        [run.path, *command.split()], cwd=run.folder, stdin=subprocess.PIPE
+    ) as process:
+        process.stdin.write(bytes(2_000_000))
+        process.stdin.flush()
+        process.kill()
+    (partial,) = run.folder.glob(".gpuproc-*.tmp")
+    assert partial.stat().st_size > 0
+    assert (run.folder / "out.npy").read_text() == "old"
+
+
 def test_a_long_run_shows_progress_on_a_terminal(run):
     screen, terminal = pty.openpty()
     command = "encode - --raw f32:300000x3 --max-memory 1M -o /dev/null"
