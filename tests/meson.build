@@ -18,12 +18,14 @@ test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : 
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
 
 # Its own gp_cuda functions are linked in place of the libraries'.
-executable('gpuproc-simulated', 'simulated/gpu.c', 'simulated/jpeg.c', objects: cli_objects,
-           dependencies: parser_dep)
+simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c',
+                           dependencies: parser_dep)
+executable('gpuproc-simulated', dependencies: parser_dep,
+           objects: [cli_objects, simulated.extract_all_objects(recursive: false)])
 
 fuzz_targets = declare_dependency(
   link_with: static_library('targets', 'fuzz/files.c', 'fuzz/targets.c', 'fuzz/texts.c',
-                            'simulated/gpu.c', 'simulated/jpeg.c', dependencies: parser_dep),
+                            link_with: simulated, dependencies: parser_dep),
   dependencies: parser_dep)
 test('fuzz-replay', executable('fuzz-replay', 'fuzz/replay.c', dependencies: fuzz_targets),
      args: meson.current_source_dir() / 'fuzz/inputs', timeout: 120)

@@ -85,21 +85,28 @@ static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
     return cell->error > 0 ? tolerated : (gp_colour){{grey, grey, grey}};
 }
 
+/* Paints a square round each difference, less what its neighbours' have covered. */
+static void spread(gp_canvas *mask, const gp_sketch *sketch, int reach, gp_colour colour) {
+    for (int i = 0; i < sketch->pixels[0] * sketch->pixels[1]; i++) {
+        const int x = i % sketch->pixels[0];
+        const int y = i / sketch->pixels[0];
+        if (!gp_sketch_at(sketch, x, y)->differs)
+            continue;
+        const int width = x > 0 && gp_sketch_at(sketch, x - 1, y)->differs ? 1 : 2 * reach + 1;
+        const int height = y > 0 && gp_sketch_at(sketch, x, y - 1)->differs ? 1 : 2 * reach + 1;
+        gp_canvas_fill(mask, GAP + GP_SIDES * PITCH + x + reach + 1 - width,
+                       TOP + y + reach + 1 - height, width, height, colour);
+    }
+}
+
 /* So that a single pixel is seen. A ring is what one square covers and a smaller one does not. */
 static int draw_rings(gp_canvas *canvas, const gp_sketch *sketch, gp_error *err) {
     gp_canvas mask = {canvas->width, canvas->height,
                       calloc((size_t)canvas->width * (size_t)canvas->height, sizeof(gp_colour))};
     if (!mask.pixels)
         return GP_FAIL_MEMORY(err);
-    for (int reach = RING; reach > 0; reach = reach == RING ? RING - 2 : 0) {
-        for (int i = 0; i < sketch->pixels[0] * sketch->pixels[1]; i++) {
-            const int x = i % sketch->pixels[0];
-            const int y = i / sketch->pixels[0];
-            if (gp_sketch_at(sketch, x, y)->differs)
-                gp_canvas_fill(&mask, GAP + GP_SIDES * PITCH + x - reach, TOP + y - reach,
-                               2 * reach + 1, 2 * reach + 1, (gp_colour){{reach == RING}});
-        }
-    }
+    spread(&mask, sketch, RING, ink);
+    spread(&mask, sketch, RING - 2, (gp_colour){{0}});
     for (int i = 0; i < canvas->width * canvas->height; i++) {
         if (mask.pixels[i].rgb[0])
             canvas->pixels[i] = ring;

@@ -185,7 +185,7 @@ def test_skip_existing_leaves_what_is_there(run, tree):
 def long_job(run, rng):
     """Its command, with the right outputs in whole/."""
     fill(run.folder / "in", {f"{i:02}.jpg": jpeg(noise(rng, 200, 150)) for i in range(60)})
-    command = "resize in --scale 2 --format png --threads 3"
+    command = "resize in --scale 2 --format png --compression 9 --threads 3"
     run(f"{command} -o whole/")
     return command
 
@@ -207,7 +207,10 @@ def check_resumes(run, command):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_job_leaves_only_whole_files_and_resumes(run, long_job, number):
     with subprocess.Popen(
-        [run.path, *long_job.split(), "-o", "out/"], cwd=run.folder, env=run.env
+        [run.path, *long_job.split(), "-o", "out/"],
+        cwd=run.folder,
+        env=run.env,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while len(list(run.folder.glob("out/*.png"))) < 3 and process.poll() is None:
             time.sleep(0.001)
