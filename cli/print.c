@@ -27,7 +27,7 @@ int gp_print_json(cJSON *item, gp_error *err) {
 void gp_print_error(const char *subject, const gp_error *err) {
     fputs("gpuproc: ", stderr);
     if (subject) {
-        gp_print_safely(stderr, strcmp(subject, "-") == 0 ? "standard input" : subject);
+        gp_print_safely(stderr, gp_path_input_label(subject));
         fputs(": ", stderr);
     }
     gp_print_safely(stderr, err->message);

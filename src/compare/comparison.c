@@ -30,7 +30,9 @@ typedef struct run {
 } run;
 
 static int check_output(const run *r, const char *option, const char *path, gp_error *err) {
-    for (size_t i = 0; path && gp_path_type(path) == S_IFREG && i < r->pairs.count; i++) {
+    if (!path || gp_path_type(path) != S_IFREG)
+        return GP_OK;
+    for (size_t i = 0; i < r->pairs.count; i++) {
         const gp_pair *pair = &r->pairs.items[i];
         for (int side = 0; side < GP_SIDES && !pair->skip_reason; side++) {
             if (pair->paths[side] && gp_path_same(path, pair->paths[side]))

@@ -5,7 +5,7 @@
 
 int gp_side_blame(const gp_side *side, int status, gp_error *err) {
     if (status < 0)
-        gp_error_prefix(err, "%s", strcmp(side->path, "-") == 0 ? "standard input" : side->path);
+        gp_error_prefix(err, "%s", gp_path_input_label(side->path));
     return status;
 }
 

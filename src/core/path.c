@@ -10,6 +10,10 @@ const char *gp_path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *gp_path_input_label(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 char *gp_path_beside(const char *file, const char *name) {
     const int folder = *name == '/' ? 0 : (int)(gp_path_name(file) - file);
     char *path;

@@ -8,6 +8,9 @@
 /* What follows the last slash. */
 const char *gp_path_name(const char *path);
 
+/* What a message calls an input, which may be "-". */
+const char *gp_path_input_label(const char *path);
+
 /* `name` in the folder that holds `file`, unless it is absolute. A string to free, or NULL if out
  * of memory. */
 char *gp_path_beside(const char *file, const char *name);
