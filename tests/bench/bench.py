@@ -17,9 +17,10 @@ import convolve_cases
 import folder_cases
 import numpy as np
 import resize_cases
+import sweep
 import vector_cases
 import warp_cases
-from case import ODD_SHARE, Array, Case, Target, Work
+from case import ODD_SHARE, Array, Case, Target, Work, random_array
 from timing import CpuTimer, CudaTimer, Timer
 
 CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_cases.CASES]
@@ -36,13 +37,6 @@ class Result:
     odd_share: float
     floor_ms: float
     peers_ms: dict[str, float]
-
-
-def random_input(work: Work) -> Array:
-    generator = np.random.default_rng(1)
-    if work.dtype == np.uint8:
-        return generator.integers(0, 256, work.shape, np.uint8)
-    return generator.random(work.shape, np.float32).astype(work.dtype)
 
 
 def time_gpuproc(options: argparse.Namespace, work: Work, source: Array) -> tuple[float, int]:
@@ -68,9 +62,9 @@ def time_gpuproc(options: argparse.Namespace, work: Work, source: Array) -> tupl
 def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: float) -> Result:
     divisor = CPU_DIVISOR if options.device == "cpu" else 1
     odd = case.work(divisor, True)
-    odd_ms, odd_bytes = time_gpuproc(options, odd, random_input(odd))
+    odd_ms, odd_bytes = time_gpuproc(options, odd, random_array(odd.shape, np.dtype(odd.dtype)))
     work = case.work(divisor, False)
-    source = random_input(work)
+    source = random_array(work.shape, np.dtype(work.dtype))
     ms, moved = time_gpuproc(options, work, source)
     resident = timer.resident(source)
     peers = {
@@ -164,6 +158,8 @@ def main() -> int:
         if wanted(case.name):
             results.append(measure(options, case, timer, gb_per_s))
             all_met &= show(results[-1], case.target if on_gpu else Target())
+    swept = sweep.run(options, timer, list(filter(wanted, sweep.COMBINATIONS)))
+    all_met &= not any(sweep.speedup(times) < 1 for times in swept.values())
     commands = {}
     for command in command_cases.CASES:
         if not on_gpu and wanted(command.name) and (times := race(options, command)):
@@ -174,6 +170,7 @@ def main() -> int:
             "device": name,
             "copy_gb_per_s": gb_per_s,
             "cases": list(map(asdict, results)),
+            "sweep_ms": swept,
             "commands_ms": commands,
             "folders_files_per_s": folders,
         }

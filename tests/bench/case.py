@@ -1,6 +1,8 @@
 """What a benchmark case is."""
 
 import functools
+import importlib.util
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -52,6 +54,19 @@ class Case:
     target: Target
     # From the batch's divisor (16 on the CPU), and whether to use the odd size nearby.
     work: Callable[[int, bool], Work]
+
+
+def installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def random_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Integers take their whole range, and floats lie in [0, 1)."""
+    generator = np.random.default_rng(1)
+    if dtype.kind == "f":
+        return generator.random(shape, np.float32).astype(dtype, copy=False)
+    count = math.prod(shape)
+    return generator.bit_generator.random_raw(count * dtype.itemsize // 8 + 1).view(dtype)[:count].reshape(shape)
 
 
 def on_host(array: Any) -> Array:

@@ -1,7 +1,6 @@
 """The convolve cases and their peers. All are float32 with a clamped border."""
 
 import functools
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 import scipy.fft
 import scipy.ndimage
 import scipy.signal
-from case import Array, Case, Peer, Target, Work, checked
+from case import Array, Case, Peer, Target, Work, checked, installed
 
 SIDE = 8192
 CORNER = 300  # outputs checked along each side
@@ -100,14 +99,16 @@ class Convolve:
             return lambda: ndimage.convolve(image, weights, mode="nearest")
         return lambda: signal.fftconvolve(cupy.pad(image, self.side // 2, "edge"), weights, "valid")
 
-    def opencv_peer(self, image: Array) -> Callable[[], Any]:
-        out, clamp = np.zeros_like(image), cv2.BORDER_REPLICATE
+    def opencv_peer(
+        self, image: Array, target: Array | None = None, border: int = cv2.BORDER_REPLICATE
+    ) -> Callable[[], Any]:
+        out = np.zeros_like(image) if target is None else target
         if self.sigma:
             return lambda: cv2.sepFilter2D(
-                image, -1, self.factor, self.factor, out, borderType=clamp
+                image, -1, self.factor, self.factor, out, borderType=border
             )
         flipped = self.kernel[::-1, ::-1].copy()
-        return lambda: cv2.filter2D(image, -1, flipped, out, borderType=clamp)
+        return lambda: cv2.filter2D(image, -1, flipped, out, borderType=border)
 
     def scipy_peer(self, image: Array) -> Callable[[], Any]:
         if self.sigma:
@@ -127,9 +128,9 @@ class Convolve:
         else:
             if self.sigma or self.side <= LARGEST_FOR_NPP:
                 peers["NPP"] = self.npp_peer
-            if importlib.util.find_spec("cupy"):
+            if installed("cupy"):
                 peers["CuPy"] = self.cupy_peer
-        if importlib.util.find_spec("torch"):
+        if installed("torch"):
             peers["torch FFT"] = self.torch_fft
             if self.side <= LARGEST_FOR_DIRECT:
                 peers["torch conv2d"] = self.torch_direct

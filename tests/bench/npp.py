@@ -3,14 +3,22 @@
 import ctypes
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 
 import torch
 
-LINEAR, SUPER, LANCZOS = 2, 8, 16
+NEAREST, LINEAR, CUBIC, SUPER, LANCZOS = 1, 2, 4, 8, 16
 REPLICATE = 2
+TYPES = {
+    torch.uint8: "8u",
+    torch.uint16: "16u",
+    torch.int16: "16s",
+    torch.float16: "16f",
+    torch.float32: "32f",
+    torch.float64: "64f",
+}
 
 
 class Size(ctypes.Structure):
@@ -47,8 +55,9 @@ def library(name: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(folder / name))
 
 
-def call(name: str, *arguments: object) -> Callable[[], None]:
-    """The function with its arguments bound, on the current stream."""
+def call(family: str, image: torch.Tensor, *arguments: object) -> Callable[[], None]:
+    """The function for this `hw` or `hwc` image, with its arguments bound, on the current stream."""
+    name = f"nppi{family}_{TYPES[image.dtype]}_C{image.shape[2] if image.ndim > 2 else 1}R_Ctx"
     gpu = torch.cuda.get_device_properties(0)
     context = StreamContext(
         torch.cuda.current_stream().cuda_stream,
@@ -60,7 +69,9 @@ def call(name: str, *arguments: object) -> Callable[[], None]:
         gpu.major,
         gpu.minor,
     )
-    function = getattr(library("libnppif.so" if "Filter" in name else "libnppig.so"), name)
+    function = getattr(library("libnppif.so" if "Filter" in name else "libnppig.so"), name, None)
+    if not function:
+        raise NotImplementedError(name)
 
     def run() -> None:
         if (status := function(*arguments, context)) < 0:
@@ -74,13 +85,18 @@ def extent(images: torch.Tensor) -> tuple[Size, Rect]:
     return Size(width, height), Rect(0, 0, width, height)
 
 
+def plane(image: torch.Tensor) -> tuple[c_void_p, int]:
+    return c_void_p(image.data_ptr()), image.stride(0) * image.itemsize
+
+
 def resize_each(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable[[], torch.Tensor]:
-    """A call for each 8-bit RGB image."""
+    """A call for each image."""
     calls = [
         call(
-            "nppiResize_8u_C3R_Ctx",
-            *(c_void_p(source.data_ptr()), source.stride(0), *extent(images)),
-            *(c_void_p(target.data_ptr()), target.stride(0), *extent(out)),
+            "Resize",
+            source,
+            *(*plane(source), *extent(images)),
+            *(*plane(target), *extent(out)),
             mode,
         )
         for source, target in zip(images, out, strict=True)
@@ -97,12 +113,13 @@ def resize_each(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable[
 def resize_batch(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable[[], torch.Tensor]:
     """One call for them all. NPP has no Lanczos here."""
     rows = [
-        [source.data_ptr(), source.stride(0), target.data_ptr(), target.stride(0)]
+        [source.data_ptr(), plane(source)[1], target.data_ptr(), plane(target)[1]]
         for source, target in zip(images, out, strict=True)
     ]
     table = torch.tensor(rows, dtype=torch.int64, device="cuda")
     batch = call(
-        "nppiResizeBatch_8u_C3R_Ctx",
+        "ResizeBatch",
+        images[0],
         *(*extent(images), *extent(out), mode, c_void_p(table.data_ptr()), len(rows)),
     )
 
@@ -116,12 +133,13 @@ def resize_batch(images: torch.Tensor, out: torch.Tensor, mode: int) -> Callable
 def filter_call(
     name: str, source: torch.Tensor, target: torch.Tensor, weights: torch.Tensor, *shape: object
 ) -> Callable[[], torch.Tensor]:
-    """On one float32 plane, clamped. `shape` is the kernel's size and anchor."""
-    size, pitch = Size(*source.shape[::-1]), source.stride(0) * source.itemsize
+    """On one image, clamped. `shape` is the kernel's size and anchor."""
+    size = extent(source[None])[0]
     bound = call(
-        f"nppiFilter{name}Border_32f_C1R_Ctx",
-        *(c_void_p(source.data_ptr()), pitch, size, Point(0, 0)),
-        *(c_void_p(target.data_ptr()), pitch, size),
+        f"Filter{name}Border{'' if source.dtype == torch.float32 else '32f'}",
+        source,
+        *(*plane(source), size, Point(0, 0)),
+        *(*plane(target), size),
         *(c_void_p(weights.data_ptr()), *shape, REPLICATE),
     )
 
@@ -150,16 +168,17 @@ def filter_separable(image: torch.Tensor, weights: torch.Tensor) -> Callable[[],
     return run
 
 
-def warp_affine(image: torch.Tensor, forward: Iterable[float]) -> Callable[[], torch.Tensor]:
-    """Linear, on float32 grey or 8-bit RGB. NPP leaves the outputs beyond the edges unwritten."""
+def warp(image: torch.Tensor, forward: list[float], mode: int) -> Callable[[], torch.Tensor]:
+    """By 6 numbers or a homography's 9. NPP leaves the outputs beyond the edges unwritten."""
     out = torch.zeros_like(image)
     size, whole = extent(image[None])
-    pitch = image.stride(0) * image.itemsize
+    address, pitch = plane(image)
     bound = call(
-        f"nppiWarpAffine_{'8u_C3R' if image.dtype == torch.uint8 else '32f_C1R'}_Ctx",
-        *(c_void_p(image.data_ptr()), size, pitch, whole),
-        *(c_void_p(out.data_ptr()), pitch, whole),
-        *((c_double * 6)(*forward), LINEAR),
+        "WarpAffine" if len(forward) == 6 else "WarpPerspective",
+        image,
+        *(address, size, pitch, whole),
+        *(*plane(out), whole),
+        *((c_double * len(forward))(*forward), mode),
     )
 
     def run() -> torch.Tensor:

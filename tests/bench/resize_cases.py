@@ -1,14 +1,13 @@
 """The resize cases and their peers."""
 
 import functools
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
-from case import Array, Case, Peer, Target, Work
+from case import Array, Case, Peer, Target, Work, installed
 from PIL import Image
 
 PILLOW_FILTERS = {
@@ -88,7 +87,7 @@ class Resize:
         peers: dict[str, Peer] = {}
         torch_name = "torch cubic" if self.filter == "lanczos3" else "torch"
         if device == "cpu":
-            if importlib.util.find_spec("torch"):
+            if installed("torch"):
                 peers[torch_name] = self.torch_cpu_peer
             # OpenCV has no float16, and no antialiased Lanczos.
             if self.layout == "nhwc" and self.filter != "lanczos3":

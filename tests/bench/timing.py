@@ -1,6 +1,5 @@
 """Timing peers and the memory floor on each kind of device."""
 
-import importlib.util
 import statistics
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
-from case import Array
+from case import Array, installed
 
 
 class Timer(Protocol):
@@ -59,11 +58,11 @@ class CpuTimer:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         cv2.setNumThreads(threads)
-        if importlib.util.find_spec("torch"):
+        if installed("torch"):
             import torch
 
             torch.set_num_threads(threads)
-        if importlib.util.find_spec("faiss"):
+        if installed("faiss"):
             import faiss
 
             faiss.omp_set_num_threads(threads)

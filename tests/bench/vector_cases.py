@@ -1,12 +1,11 @@
 """The encode and residual cases and their peers."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from case import Array, Case, Peer, Target, Work, checked
+from case import Array, Case, Peer, Target, Work, checked, installed
 
 BANDS = 10
 CHECKED_ROWS = 2000
@@ -28,10 +27,6 @@ void subtract(const float *in, const float *book, const int *ids, float *out) {
     const long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = in[i] - book[ids[blockIdx.x] * blockDim.x + threadIdx.x];
 }"""
-
-
-def installed(module: str) -> bool:
-    return importlib.util.find_spec(module) is not None
 
 
 def some_rows(count: int) -> Array:

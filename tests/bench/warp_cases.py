@@ -1,6 +1,5 @@
 """The warp cases and their peers. All turn about the centre, with zeros beyond the edges."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 import scipy.ndimage
-from case import Array, Case, Peer, Target, Work, checked
+from case import Array, Case, Peer, Target, Work, checked, installed
 from scipy.spatial.transform import Rotation
 
 PATCH = 24  # outputs checked along each side
@@ -66,7 +65,7 @@ class Warp:
     def npp_peer(self, image: Any) -> Callable[[], Any]:
         import npp
 
-        return npp.warp_affine(image, self.forward_xy(image.shape).flat)
+        return npp.warp(image, list(self.forward_xy(image.shape).flat), npp.LINEAR)
 
     def cupy_peer(self, source: Any) -> Callable[[], Any]:
         import cupy
@@ -103,9 +102,9 @@ class Warp:
             peers |= {"OpenCV": self.opencv_peer} if device == "cpu" else {"NPP": self.npp_peer}
         elif device == "cpu":
             peers["SciPy"] = self.scipy_peer
-        if grey and device != "cpu" and importlib.util.find_spec("cupy"):
+        if grey and device != "cpu" and installed("cupy"):
             peers["CuPy"] = self.cupy_peer
-        if grey and self.order == 1 and importlib.util.find_spec("torch"):
+        if grey and self.order == 1 and installed("torch"):
             peers["torch grid_sample"] = self.torch_peer
         return checked(peers, self.check_peer)
 
