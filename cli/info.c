@@ -70,7 +70,8 @@ static void describe(cJSON *file, const gp_input *input) {
 static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->reading.raw;
     char *path = gp_input_split(argument, &raw);
-    const gp_input_hint hint = {.raw = &raw, .format = p->reading.in_format, .header_only = true};
+    const gp_input_hint hint = {
+        .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
     int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)

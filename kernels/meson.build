@@ -23,7 +23,7 @@ if have_cuda
   archs = get_option('gpu_archs')
   cuda_args = ['-std=c++20', '--fmad=false', '--threads=0',
                '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',
-               '-Xcompiler=-Wno-missing-field-initializers',
+               '-Xcompiler=-Wno-missing-field-initializers,-fno-threadsafe-statics',
                '-gencode=arch=compute_@0@,code=compute_@0@'.format(archs[0])]
   foreach arch : archs
     cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)

@@ -30,7 +30,7 @@ formats_dep = declare_dependency(
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
           'formats/nifti_header.c', 'formats/npy.c', 'formats/png.c', 'formats/png_write.c',
           'formats/pnm.c', 'formats/psd.c', 'formats/raw.c', 'formats/refused.c',
-          'formats/source.c',
+          'formats/rows.c', 'formats/source.c',
           'formats/stb.c', 'formats/stb_formats.c', 'formats/tiff.c', 'formats/tiff_blocks.c',
           'formats/tiff_library.c', 'formats/tiff_page.c', 'formats/tiff_write.c',
           'formats/vectors.c', 'formats/webp.c'),

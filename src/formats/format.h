@@ -53,7 +53,12 @@ struct gp_format {
     int (*write)(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                  gp_error *err);
 
-    const char *refusal; /* in place of all four, for one that is only recognised */
+    /* Optional: the same a few rows at a time, for a tensor without data. The file is complete
+     * after the last. Close them even if this fails. */
+    int (*write_rows)(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                      gp_rows **rows, gp_error *err);
+
+    const char *refusal; /* in place of all those, for one that is only recognised */
 
     int64_t max_side; /* of what it writes, or 0 */
 

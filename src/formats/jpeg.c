@@ -167,42 +167,81 @@ bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) 
     return usual;
 }
 
-static int decode(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
-                  gp_error *err) {
+typedef struct reader {
+    gp_rows base;
+    gp_jpeg_catcher caught;
+    struct jpeg_decompress_struct codec;
+    JSAMPARRAY cmyk;
+} reader;
+
+static int damaged(gp_error *err) {
+    gp_error_prefix(err, "damaged or unsupported JPEG");
+    return GP_EDATA;
+}
+
+static void decode_rows(reader *r, char *samples, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        JSAMPROW row = (uint8_t *)samples + i * r->base.row_bytes;
+        jpeg_read_scanlines(&r->codec, r->cmyk ? r->cmyk : &row, 1);
+        if (r->cmyk)
+            gp_inks_to_rgb(&adobe_inks, row, r->cmyk[0], r->codec.output_width);
+    }
+}
+
+static int read_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
+    reader *r = (reader *)rows;
+    r->caught.err = err;
+    if (setjmp(r->caught.jump))
+        return damaged(err);
+    decode_rows(r, samples, count);
+    return GP_OK;
+}
+
+static void destroy_reader(gp_rows *rows) {
+    jpeg_destroy_decompress(&((reader *)rows)->codec);
+    free(rows);
+}
+
+static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    j_decompress_ptr codec = &r->codec;
+    codec->err = gp_jpeg_catch(&r->caught, err);
+    if (setjmp(r->caught.jump))
+        return damaged(err);
     int rc = read_header(codec, source, tensor, err);
-    if (rc < 0 || source->header_only ||
-        (rc = gp_buffer_reserve(source->samples, gp_desc_bytes(&tensor->desc), err)) < 0)
+    if (rc < 0 || source->header_only)
         return rc;
-    tensor->data = source->samples->data;
+    /* A file of several scans is held whole, as coefficients. */
+    const int64_t bytes = gp_desc_bytes(&tensor->desc);
+    if ((rc = !source->rows                    ? gp_buffer_reserve(source->samples, bytes, err)
+              : jpeg_has_multiple_scans(codec) ? gp_memory_check(bytes, err)
+                                               : GP_OK) < 0)
+        return rc;
 
     /* In one Huffman scan, missing data has a warning of its own. */
-    ((gp_jpeg_catcher *)codec->err)->end_may_be_missing =
-        !codec->arith_code && !jpeg_has_multiple_scans(codec);
+    r->caught.end_may_be_missing = !codec->arith_code && !jpeg_has_multiple_scans(codec);
     jpeg_start_decompress(codec);
-    JSAMPARRAY cmyk =
-        codec->out_color_space == JCS_CMYK
-            ? codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1)
-            : NULL;
-    const size_t pitch = (size_t)codec->output_width * (size_t)gp_desc_length(&tensor->desc, 'c');
-    while (codec->output_scanline < codec->output_height) {
-        JSAMPROW row = (uint8_t *)source->samples->data + codec->output_scanline * pitch;
-        jpeg_read_scanlines(codec, cmyk ? cmyk : &row, 1);
-        if (cmyk)
-            gp_inks_to_rgb(&adobe_inks, row, cmyk[0], codec->output_width);
-    }
+    if (codec->out_color_space == JCS_CMYK)
+        r->cmyk =
+            codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1);
+    r->base.row_bytes = bytes / codec->output_height;
     return GP_OK;
 }
 
 static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    gp_jpeg_catcher caught;
-    struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
-    if (setjmp(caught.jump)) {
-        jpeg_destroy_decompress(&codec);
-        gp_error_prefix(err, "damaged or unsupported JPEG");
-        return GP_EDATA;
+    reader *r = calloc(1, sizeof *r);
+    if (!r)
+        return GP_FAIL_MEMORY(err);
+    r->base = (gp_rows){.code = read_rows, .destroy = destroy_reader};
+    int rc = start(r, source, tensor, err);
+    if (rc == GP_OK && !source->header_only) {
+        if (source->rows) {
+            *source->rows = &r->base;
+            return GP_OK;
+        }
+        tensor->data = source->samples->data;
+        rc = read_rows(&r->base, source->samples->data, r->codec.output_height, err);
     }
-    const int rc = decode(&codec, source, tensor, err);
-    jpeg_destroy_decompress(&codec);
+    gp_rows_close(&r->base);
     return rc;
 }
 
@@ -211,6 +250,7 @@ const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,
+                                  .write_rows = gp_jpeg_write_rows,
                                   .image_bits = 8,
                                   .max_side = JPEG_MAX_DIMENSION,
                                   .drops_alpha = true};

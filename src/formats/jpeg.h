@@ -25,5 +25,7 @@ gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality);
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err);
+int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_rows **rows, gp_error *err);
 
 #endif

@@ -4,6 +4,8 @@
 #include "src/formats/channels.h"
 #include "src/formats/jpeg_errors.h"
 
+#include <stdlib.h>
+
 enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
@@ -68,26 +70,41 @@ static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
     codec->dest->term_destination(codec);
 }
 
-static void put_pixels(j_compress_ptr codec, const gp_tensor *tensor,
-                       const gp_write_options *options) {
-    const gp_desc *desc = &tensor->desc;
-    const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = codec->input_components;
-    JSAMPARRAY flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
-                                               codec->image_width * (JDIMENSION)colours, 1);
-    const gp_channel_change flatten = gp_channels_change(desc, colours, options->background);
-    const size_t pitch = (size_t)codec->image_width * (size_t)channels;
-    while (codec->next_scanline < codec->image_height) {
-        JSAMPROW row = (uint8_t *)tensor->data + codec->next_scanline * pitch;
-        if (desc->alpha)
-            gp_channels_convert(&flatten, flat[0], row, codec->image_width);
-        jpeg_write_scanlines(codec, desc->alpha ? flat : &row, 1);
+typedef struct writer {
+    gp_rows base;
+    gp_jpeg_catcher caught;
+    struct jpeg_compress_struct codec;
+    gp_channel_change flatten;
+    JSAMPARRAY flat; /* a row without its alpha, if there is any */
+} writer;
+
+static void encode_rows(writer *w, char *samples, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        JSAMPROW row = (uint8_t *)samples + i * w->base.row_bytes;
+        if (w->flat)
+            gp_channels_convert(&w->flatten, w->flat[0], row, w->codec.image_width);
+        jpeg_write_scanlines(&w->codec, w->flat ? w->flat : &row, 1);
     }
-    jpeg_finish_compress(codec);
+    if (w->codec.next_scanline == w->codec.image_height)
+        jpeg_finish_compress(&w->codec);
 }
 
-static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
-                   const gp_write_options *options) {
+static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
+    writer *w = (writer *)rows;
+    w->caught.err = err;
+    if (setjmp(w->caught.jump))
+        return GP_EDATA;
+    encode_rows(w, samples, count);
+    return GP_OK;
+}
+
+static void destroy_writer(gp_rows *rows) {
+    jpeg_destroy_compress(&((writer *)rows)->codec);
+    free(rows);
+}
+
+static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_options *options) {
+    j_compress_ptr codec = &w->codec;
     const gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
     set_up(codec, frame.components, options->quality);
     jpeg_stdio_dest(codec, file);
@@ -98,23 +115,37 @@ static void encode(j_compress_ptr codec, FILE *file, const gp_tensor *tensor,
     jpeg_start_compress(codec, TRUE);
     if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
         jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
+    w->flatten = gp_channels_change(&tensor->desc, frame.components, options->background);
+    if (tensor->desc.alpha)
+        w->flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                           (JDIMENSION)(frame.width * frame.components), 1);
     if (options->coded)
         put_coded(codec, options->coded);
-    else
-        put_pixels(codec, tensor, options);
+}
+
+int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_rows **rows, gp_error *err) {
+    if (!(*rows = calloc(1, sizeof(writer))))
+        return GP_FAIL_MEMORY(err);
+    writer *w = (writer *)*rows;
+    w->base =
+        (gp_rows){write_rows, destroy_writer,
+                  .row_bytes = gp_desc_bytes(&tensor->desc) / gp_desc_length(&tensor->desc, 'h')};
+    w->codec.err = gp_jpeg_catch(&w->caught, err);
+    if (setjmp(w->caught.jump))
+        return GP_EDATA;
+    start(w, file, tensor, options);
+    return GP_OK;
 }
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err) {
-    gp_jpeg_catcher caught;
-    struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
-    if (setjmp(caught.jump)) {
-        jpeg_destroy_compress(&codec);
-        return GP_EDATA;
-    }
-    encode(&codec, file, tensor, options);
-    jpeg_destroy_compress(&codec);
-    return GP_OK;
+    gp_rows *rows = NULL;
+    int rc = gp_jpeg_write_rows(file, tensor, options, &rows, err);
+    if (rc == GP_OK && !options->coded)
+        rc = gp_rows_write(rows, tensor->data, gp_desc_bytes(&tensor->desc), err);
+    gp_rows_close(rows);
+    return rc;
 }
 
 static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {

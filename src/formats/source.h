@@ -2,8 +2,8 @@
 #ifndef GP_FORMATS_SOURCE_H
 #define GP_FORMATS_SOURCE_H
 
-#include "src/core/buffer.h"
 #include "src/core/tensor.h"
+#include "src/formats/rows.h"
 
 #define GP_MAX_PIXELS 4000000000 /* by default */
 #define GP_FIRST_FRAME "it is an animation, and only its first frame is used"
@@ -18,6 +18,7 @@ typedef struct gp_source {
     bool header_only;
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
     gp_buffer *samples, *profile;
+    gp_rows **rows; /* optional: where a reader may leave its codec, and the tensor without data */
 
     /* Gives the bytes of the file that a header names, which last as long as its own. */
     int (*load_companion)(void *loader, const char *name, const uint8_t **bytes, size_t *size,

@@ -119,7 +119,7 @@ bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {
     gp_input input = {0};
     gp_chain chain = {0};
     const bool known =
-        !item->special && gp_input_open_item(&input, item, job, true, &err) == GP_OK &&
+        !item->special && gp_input_open_item(&input, item, job, GP_READ_HEADER, &err) == GP_OK &&
         gp_chain_plan(&chain, job, &input.tensor, gp_item_format(item, input.format, job), &err) ==
             GP_OK;
     if (known)

@@ -78,13 +78,17 @@ static int queue_link(const gp_executor *executor, const gp_piece *piece, int fi
     return rc < 0 ? rc : set_mark(executor, mark, err);
 }
 
-static int time_once(gp_executor *executor, const gp_piece *piece, int first, double *ms,
+/* The runs are queued back to back, so that launching one hides behind the one before. */
+static int time_runs(gp_executor *executor, const gp_piece *piece, int first, int count, double *ms,
                      gp_error *err) {
     gp_device *device = executor->device;
     int rc = set_mark(executor, 0, err);
-    if (rc == GP_OK && (rc = queue_link(executor, piece, first, 1, err)) == GP_OK &&
-        (rc = device->backend->wait(device, err)) == GP_OK)
-        *ms = device->backend->ms_between(device, 0, 1);
+    for (int i = 0; i < count && rc == GP_OK; i++)
+        rc = queue_link(executor, piece, first, i + 1, err);
+    if (rc == GP_OK)
+        rc = device->backend->wait(device, err);
+    for (int i = 0; i < count && rc == GP_OK; i++)
+        ms[i] = device->backend->ms_between(device, i, i + 1);
     return rc;
 }
 
@@ -100,8 +104,9 @@ int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, do
     int rc = make_ready(executor, piece, err);
     for (int first = 0; first < executor->count && rc == GP_OK;) {
         const gp_link *link = executor->slots[first].link;
-        for (int i = 0; i < repeat && rc == GP_OK; i++)
-            rc = time_once(executor, piece, first, &times[i], err);
+        for (int i = 0; i < repeat && rc == GP_OK; i += GP_MARKS - 1)
+            rc = time_runs(executor, piece, first, (int)gp_min(repeat - i, GP_MARKS - 1), &times[i],
+                           err);
         qsort(times, (size_t)repeat, sizeof *times, compare_times);
         link_ms[link - executor->chain->links] += (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
         first += link->plan.count;

@@ -59,6 +59,9 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
     if (input->format->leads_rows)
         return fetch_led_rows(input, samples, out, err);
     const int size = gp_dtype_size(input->tensor.desc.dtype);
+    if (input->rows)
+        return gp_rows_read(input->rows, (gp_range){samples.begin * size, samples.end * size}, out,
+                            err);
     const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
         gp_swap_bytes(out, gp_length(samples), size);
@@ -71,13 +74,16 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
 }
 
 bool gp_input_is_pipe(const gp_input *input) {
-    return !input->tensor.data && input->file.open && !input->file.seekable;
+    return input->rows || (!input->tensor.data && input->file.open && !input->file.seekable);
 }
 
 int gp_input_finish(gp_input *input, gp_error *err) {
+    const gp_desc *desc = &input->tensor.desc;
+    if (input->rows)
+        return gp_input_fetch(input, (gp_range){gp_desc_count(desc), gp_desc_count(desc)}, NULL,
+                              err);
     if (!gp_input_is_pipe(input) || !input->format->read_header)
         return GP_OK;
-    const gp_desc *desc = &input->tensor.desc;
     const int rc = gp_file_skip(&input->file,
                                 input->stored.offset + gp_desc_bytes(desc) + COUNTED_EXCESS, err);
     if (rc == GP_OK && input->file.size < 0)

@@ -1,4 +1,4 @@
-/* The samples of an input that is plain or made, a range at a time. */
+/* The samples of an input that is plain, made or decoded by rows, a range at a time. */
 #ifndef GP_RUN_FETCH_H
 #define GP_RUN_FETCH_H
 
@@ -13,7 +13,8 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err);
 /* Whether each fetch must start at or after the end of the last. */
 bool gp_input_is_pipe(const gp_input *input);
 
-/* After the last fetch: fails if a pipe turns out to be too short or too long. */
+/* After the last fetch: fails if a pipe turns out to be too short or too long, or the rest of a
+ * picture is damaged. */
 int gp_input_finish(gp_input *input, gp_error *err);
 
 /* Gives the tensor its data, if it has none. */

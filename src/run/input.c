@@ -20,6 +20,7 @@ char *gp_input_split(const char *argument, gp_desc *raw) {
 }
 
 static void forget(gp_input *input) {
+    gp_rows_close(input->rows);
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);
@@ -62,7 +63,7 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
         return GP_FAIL(err, GP_EDATA, "not a regular file");
     int rc = gp_file_open(&input->companion, input->companion_path, err);
     if (rc == GP_OK)
-        rc = gp_file_load(&input->companion, from->hint.header_only, err);
+        rc = gp_file_load(&input->companion, from->hint.reading == GP_READ_HEADER, err);
     *bytes = input->companion.bytes;
     *size = input->companion.loaded;
     return rc;
@@ -85,10 +86,11 @@ static int read_header(gp_input *input, gp_source *source, gp_error *err) {
 }
 
 int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
-    gp_source source = {.header_only = hint.header_only,
+    gp_source source = {.header_only = hint.reading == GP_READ_HEADER,
                         .raw = hint.raw && hint.raw->rank ? hint.raw : NULL,
                         .samples = &input->samples,
                         .profile = &input->profile,
+                        .rows = hint.reading == GP_READ_AS_FETCHED ? &input->rows : NULL,
                         .load_companion = load_companion,
                         .loader = &(loader){input, path, hint},
                         .allow_reduction = allow_reduction};
@@ -99,7 +101,7 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
         return rc;
     if (input->format->read_header)
         return read_header(input, &source, err);
-    if ((rc = gp_file_load(&input->file, hint.header_only, err)) < 0)
+    if ((rc = gp_file_load(&input->file, source.header_only, err)) < 0)
         return rc;
     show_bytes(&input->file, &source);
     return input->format->read(&source, &input->tensor, err);
@@ -115,7 +117,7 @@ char *gp_input_companion(const gp_item *item) {
         return NULL;
     gp_input input = {0};
     /* A bad file fails in its turn. */
-    gp_input_open(&input, item->input, (gp_input_hint){.header_only = true}, &(gp_error){0});
+    gp_input_open(&input, item->input, (gp_input_hint){.reading = GP_READ_HEADER}, &(gp_error){0});
     char *path = input.companion_path;
     input.companion_path = NULL;
     gp_input_free(&input);
@@ -166,10 +168,11 @@ static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     return GP_OK;
 }
 
-int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
+int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,
                        gp_error *err) {
-    const gp_input_hint hint = {item->raw, item->in_format, header_only,
-                                job->fast ? job->calls : NULL};
+    if (reading == GP_READ_AS_FETCHED && job->channels)
+        reading = GP_READ_PICTURE;
+    const gp_input_hint hint = {item->raw, item->in_format, reading, job->fast ? job->calls : NULL};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
                                              : gp_input_open(input, item->input, hint, err);
     if (rc == GP_OK)
@@ -184,7 +187,8 @@ static int64_t file_bytes(const gp_file *file) {
 
 int64_t gp_input_bytes(const gp_input *input) {
     const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
-    return input->samples.capacity + input->converted.capacity + (input->tensor.data ? files : 0);
+    return input->samples.capacity + input->converted.capacity +
+           (input->tensor.data || input->rows ? files : 0);
 }
 
 void gp_input_free(gp_input *input) {

@@ -1,4 +1,5 @@
-/* An input as a tensor. The samples of a plain format stay in the file until they are fetched. */
+/* An input as a tensor. The samples of a plain format, and perhaps of a picture, stay in the file
+ * until they are fetched. */
 #ifndef GP_RUN_INPUT_H
 #define GP_RUN_INPUT_H
 
@@ -13,15 +14,22 @@ typedef struct gp_input {
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
+    gp_rows *rows;        /* of a picture that is decoded as it is fetched, or NULL */
     const gp_call *maker; /* in place of a file */
     gp_buffer samples, profile, converted;
 } gp_input;
+
+typedef enum gp_reading {
+    GP_READ_PICTURE, /* whole; plain formats are always left to be fetched */
+    GP_READ_HEADER,
+    GP_READ_AS_FETCHED, /* where the format can */
+} gp_reading;
 
 /* What the user says of a file. */
 typedef struct gp_input_hint {
     const gp_desc *raw;      /* NULL, or of rank 0, for a file with a header */
     const gp_format *format; /* stands in for its name's extension, or NULL */
-    bool header_only;
+    gp_reading reading;
     const gp_call *reducer; /* the operation that may allow a reduced image, or NULL */
 } gp_input_hint;
 
@@ -37,7 +45,7 @@ int gp_input_peek(gp_input *input, const char *path, gp_error *err);
 int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
 
 /* An item, as the job's first operation is to see it. */
-int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, bool header_only,
+int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,
                        gp_error *err);
 
 /* The data file that an item's header names: a string to free, or NULL. */

@@ -8,6 +8,7 @@ enum {
     /* Of the largest buffer. A CPU's stay near its cache; a GPU needs more to be filled. */
     CPU_PIECE_BYTES = 16 << 20,
     GPU_PIECE_BYTES = 64 << 20,
+    CODED_PIECE_BYTES = 2 << 20,
     LEAST_PIECES = 4, /* fewer overlap too little to pay for their buffers */
     MOST_PIECES = 1 << 16,
     MOST_REWORK =
@@ -84,6 +85,7 @@ static void trace_back(const chooser *c, const gp_pieces *pieces, int step) {
 
 /* Returns the bytes that all the pieces move, which stand for their work. */
 static double measure(const chooser *c, gp_pieces *pieces) {
+    const bool in_place = c->ends->in_memory && c->executor->device->backend->shares_host_memory;
     double work = 0;
     for (int step = -1; step < c->executor->count; step++) {
         const gp_slot *slot = &c->executor->slots[gp_max(step, 0)];
@@ -95,7 +97,8 @@ static double measure(const chooser *c, gp_pieces *pieces) {
             const gp_range range = *range_at(pieces, i, step);
             longest = gp_max(longest, gp_length(range));
             scratch = step < 0 ? 0 : gp_max(scratch, gp_program_memory(&slot->program, range));
-            work += (double)gp_length(range) * (double)unit;
+            if (step >= 0 || !in_place)
+                work += (double)gp_length(range) * (double)unit;
         }
         int64_t *room = step < 0           ? &pieces->cargo[GP_INPUT]
                         : slot->target < 0 ? &pieces->cargo[GP_OUTPUT]
@@ -187,7 +190,7 @@ static bool consider(const chooser *c, search *s, gp_pieces *pieces, double work
     pieces->tight = !fits(needs, eighths(s->budget, 1));
     pieces->depth = overlaps ? GP_MAX_DEPTH : 1;
     const double cost =
-        work * (1 + (overlaps ? 0 : without_overlap) +
+        work * (1 + without_overlap / (double)(overlaps ? pieces->count : 1) +
                 per_doubling * fabs(log2((double)pieces->count / (double)s->best_count)));
     if (fits(needs, s->budget) && cost < s->cost) {
         s->cost = cost;
@@ -224,13 +227,14 @@ int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_en
     search s = {.budget = {gp_memory_budget(whole.host),
                            gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0},
                 .least = whole,
-                .best_count =
-                    gp_ceil_div(largest_buffer(&next), gpu ? GPU_PIECE_BYTES : CPU_PIECE_BYTES),
+                .best_count = gp_ceil_div(largest_buffer(&next), gpu           ? GPU_PIECE_BYTES
+                                                                 : ends->coded ? CODED_PIECE_BYTES
+                                                                               : CPU_PIECE_BYTES),
                 .cost = INFINITY,
                 .chosen = pieces};
     consider(&c, &s, &next, least_work);
-    if (pieces->count &&
-        (ends->resident || (ends->in_memory && ends->collected) || s.best_count < LEAST_PIECES))
+    const bool idle_ends = ends->in_memory && ends->collected && !ends->coded;
+    if (pieces->count && (ends->resident || idle_ends || s.best_count < LEAST_PIECES))
         return GP_OK;
 
     const int64_t rows = program_at(&c, executor->count - 1)->step->rows;

@@ -12,10 +12,11 @@ typedef enum gp_cargo { GP_INPUT, GP_GIVEN_IDS, GP_OUTPUT, GP_FOUND_IDS, GP_CARG
 
 /* What lies at the two ends of the chain. */
 typedef struct gp_ends {
-    bool in_memory; /* the whole input is there already */
+    bool in_memory; /* there is room for the whole input already */
     bool from_pipe; /* so no piece may need samples before those of the last */
     bool collected; /* the output is written in one go */
-    bool resident;  /* one piece is wanted, for timing */
+    bool coded;     /* a codec at either end is slow enough for small pieces to pay */
+    bool resident;  /* one piece is wanted, if it fits */
     int64_t held;   /* bytes of host memory that the inputs take meanwhile */
 } gp_ends;
 

@@ -25,6 +25,17 @@ static int put_plain(gp_sink *sink, const void *samples, gp_range range, gp_erro
     return gp_output_flush(&sink->output, GP_OK, err);
 }
 
+static int put_rows(gp_sink *sink, const void *samples, gp_range range, gp_error *err) {
+    int rc = GP_OK;
+    if (!sink->rows && (rc = open_files(sink, err)) == GP_OK)
+        rc = sink->format->write_rows(sink->output.file, &sink->tensor, &sink->options, &sink->rows,
+                                      err);
+    if (rc == GP_OK && !sink->options.coded)
+        rc = gp_rows_write(sink->rows, samples,
+                           gp_length(range) * gp_dtype_size(sink->tensor.desc.dtype), err);
+    return sink->output.file ? gp_output_flush(&sink->output, rc, err) : rc;
+}
+
 static int put_encoded(gp_sink *sink, const void *samples, gp_range range, gp_error *err) {
     gp_tensor *tensor = &sink->tensor;
     const int64_t count = gp_desc_count(&tensor->desc);
@@ -61,12 +72,16 @@ int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err
     sink->given += count;
     if (sink->stack)
         return gp_stack_put(sink->stack, sink->slot, &sink->tensor.desc, samples, range, err);
-    return with_context(
-        sink, (sink->format->write_header ? put_plain : put_encoded)(sink, samples, range, err),
-        err);
+    const gp_format *format = sink->format;
+    const int rc = (format->write_header ? put_plain
+                    : format->write_rows ? put_rows
+                                         : put_encoded)(sink, samples, range, err);
+    return with_context(sink, rc, err);
 }
 
 int gp_sink_close(gp_sink *sink, int status, gp_error *err) {
+    gp_rows_close(sink->rows);
+    sink->rows = NULL;
     gp_buffer_free(&sink->collected);
     int rc = gp_output_close(&sink->companion, status, err);
     rc = gp_output_close(&sink->output, rc, err);

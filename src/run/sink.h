@@ -1,5 +1,5 @@
-/* An output that is given its samples in order. A plain format's go straight to the file; any
- * other's are collected first. */
+/* An output that is given its samples in order. They go straight to the file where the format
+ * allows, and are otherwise collected first. */
 #ifndef GP_RUN_SINK_H
 #define GP_RUN_SINK_H
 
@@ -15,6 +15,7 @@ typedef struct gp_sink {
     int64_t slot;
 
     gp_output output, companion;
+    gp_rows *rows;
     gp_buffer collected;
     int64_t given;
 } gp_sink;

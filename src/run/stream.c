@@ -20,6 +20,8 @@ typedef struct flow {
     gp_pieces pieces;
     gp_device *device;
     gp_input *input;
+    char *whole;     /* room for all of the input, or NULL if pieces hold their own */
+    int64_t fetched; /* samples in that */
     gp_sink *sink;
     id_lane *lanes;
     int lane_count;
@@ -34,9 +36,8 @@ static int64_t input_size(const flow *f) {
 }
 
 static char *on_host(const flow *f, gp_cargo cargo, int64_t index) {
-    if (cargo == GP_INPUT && f->input->tensor.data)
-        return (char *)f->input->tensor.data +
-               gp_pieces_at(&f->pieces, index).input.begin * input_size(f);
+    if (cargo == GP_INPUT && f->whole)
+        return f->whole + gp_pieces_at(&f->pieces, index).input.begin * input_size(f);
     return f->stream->buffers->host[cargo][index % f->pieces.depth].data;
 }
 
@@ -68,9 +69,14 @@ static int read_input(const flow *f, int64_t index, gp_error *err) {
         index == 0 ? range
                    : carry_over(to, range, on_host(f, GP_INPUT, index - 1),
                                 gp_pieces_at(&f->pieces, index - 1).input, input_size(f));
-    const int rc =
-        gp_input_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
-    return rc < 0 || index < f->pieces.count - 1 ? rc : gp_input_finish(f->input, err);
+    return gp_input_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
+}
+
+static int read_further(flow *f, int64_t index, gp_error *err) {
+    const gp_range rest = {f->fetched,
+                           gp_max(gp_pieces_at(&f->pieces, index).input.end, f->fetched)};
+    f->fetched = rest.end;
+    return gp_input_fetch(f->input, rest, f->whole + rest.begin * input_size(f), err);
 }
 
 static int read_ids(const flow *f, id_lane *lane, int64_t index, gp_error *err) {
@@ -85,9 +91,13 @@ static int read_ids(const flow *f, id_lane *lane, int64_t index, gp_error *err) 
 }
 
 static int read_piece(void *context, int64_t index, gp_error *err) {
-    const flow *f = context;
+    flow *f = context;
     const double start = gp_host_now_ms();
-    int rc = f->input->tensor.data ? GP_OK : read_input(f, index, err);
+    int rc = f->input->tensor.data ? GP_OK
+             : f->whole            ? read_further(f, index, err)
+                                   : read_input(f, index, err);
+    if (rc == GP_OK && index == f->pieces.count - 1)
+        rc = gp_input_finish(f->input, err);
     for (int i = 0; i < f->lane_count && rc == GP_OK; i++) {
         if (f->lanes[i].cargo == GP_GIVEN_IDS)
             rc = read_ids(f, &f->lanes[i], index, err);
@@ -216,7 +226,7 @@ static int reserve_buffers(const flow *f, gp_error *err) {
     for (int i = 0; i < GP_CARGOES * f->pieces.depth && rc == GP_OK; i++) {
         const gp_cargo cargo = i % GP_CARGOES;
         const int64_t bytes = f->pieces.cargo[cargo];
-        if (cargo == GP_INPUT ? !f->input->tensor.data : cargo != GP_OUTPUT || !f->encodes)
+        if (cargo == GP_INPUT ? !f->whole : cargo != GP_OUTPUT || !f->encodes)
             rc = backend->pin(&buffers->host[cargo][i / GP_CARGOES], bytes, err);
         if (rc == GP_OK && !backend->shares_host_memory)
             rc = backend->reserve(&buffers->device[cargo][i / GP_CARGOES], bytes, err);
@@ -224,22 +234,48 @@ static int reserve_buffers(const flow *f, gp_error *err) {
     return rc;
 }
 
-static int run_pieces(flow *f, gp_error *err) {
-    gp_ends ends = {.in_memory = f->input->tensor.data != NULL,
-                    .from_pipe = gp_input_is_pipe(f->input),
-                    .collected = !f->sink->format->write_header,
-                    .resident = f->stream->repeat > 1,
+static bool runs_codec(const flow *f) {
+    return f->device->backend->shares_host_memory &&
+           (f->input->rows || (f->sink->format->write_rows && !f->sink->stack));
+}
+
+static int choose_pieces(flow *f, gp_error *err) {
+    const gp_format *format = f->sink->format;
+    gp_ends ends = {.in_memory = f->whole != NULL,
+                    .from_pipe = !f->whole && gp_input_is_pipe(f->input),
+                    .collected = !format->write_header && !format->write_rows,
+                    .coded = runs_codec(f),
+                    /* A GPU's encoder takes whole pictures. */
+                    .resident =
+                        f->stream->repeat > 1 || (f->whole && format->write_rows && !runs_codec(f)),
                     .held = gp_input_bytes(f->input)};
     for (int i = 0; i < f->lane_count; i++)
         ends.held += gp_input_bytes(&f->lanes[i].ids.given);
-    int rc = gp_pieces_choose(&f->pieces, f->stream->executor, &ends, err);
+    return gp_pieces_choose(&f->pieces, f->stream->executor, &ends, err);
+}
+
+/* Where pieces share much of a picture, as in a turn, it is better decoded into one place. */
+static int hold_whole_if_shared(flow *f, gp_error *err) {
+    const int64_t bytes = gp_desc_bytes(&f->input->tensor.desc);
+    if (!f->input->rows || f->pieces.cargo[GP_INPUT] * f->pieces.depth < bytes)
+        return GP_OK;
+    gp_pieces_free(&f->pieces);
+    const int rc = gp_buffer_reserve(&f->input->samples, bytes, err);
+    f->whole = f->input->samples.data;
+    return rc < 0 ? rc : choose_pieces(f, err);
+}
+
+static int run_pieces(flow *f, gp_error *err) {
+    int rc = choose_pieces(f, err);
+    if (rc == GP_OK)
+        rc = hold_whole_if_shared(f, err);
     const gp_desc *out = &f->sink->tensor.desc;
     f->encodes = f->stream->encoder && f->lane_count == 0 && gp_pieces_may_encode(&f->pieces) &&
                  gp_encoder_takes(out, f->sink->format) && gp_desc_count(out) >= WORTH_ENCODING;
     if (rc < 0 || (rc = reserve_buffers(f, err)) < 0)
         return rc;
     f->result->pieces = f->pieces.count;
-    const int depth = f->pieces.depth;
+    const int depth = runs_codec(f) && !f->stream->has_spare_threads ? 1 : f->pieces.depth;
     const gp_pipeline direct = {{read_piece, compute_piece, write_piece}, 3, 1, depth, f};
     const gp_pipeline copying = {
         {read_piece, upload_piece, compute_piece, download_piece, write_piece}, 5, 2, depth, f};
@@ -269,6 +305,7 @@ int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_fi
     flow f = {.stream = stream,
               .device = stream->executor->device,
               .input = input,
+              .whole = (char *)input->tensor.data,
               .sink = sink,
               .result = result};
     int rc = open_lanes(&f, err);

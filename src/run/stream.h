@@ -19,6 +19,7 @@ typedef struct gp_stream {
     gp_executor *executor;
     gp_buffers *buffers;
     int repeat;
+    bool has_spare_threads; /* for a codec to run beside the kernels */
     void (*on_progress)(void *context, double share);
     void *context;
     gp_encoder *encoder; /* if the device may encode, or NULL */

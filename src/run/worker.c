@@ -82,7 +82,11 @@ static int try_once(attempt *a, bool may_use_gpu) {
     gp_input *input = &worker->input;
     gp_task_reset(worker->ledger, a->task);
     const double start = gp_host_now_ms();
-    int rc = gp_input_open_item(input, item, worker->job, false, err);
+    /* A picture's damage may then be found late, so only where that leaves nothing behind. */
+    const bool by_rows = !(may_use_gpu && worker->strategy->gpu_kernels) &&
+                         !worker->ledger->stack && !writes_directly(worker, item);
+    int rc = gp_input_open_item(input, item, worker->job,
+                                by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, err);
     result->read_ms = gp_host_now_ms() - start;
     if (rc < 0)
         return rc;
@@ -97,6 +101,7 @@ static int try_once(attempt *a, bool may_use_gpu) {
                         .repeat = worker->job->repeat,
                         .on_progress = on_progress,
                         .context = a,
+                        .has_spare_threads = worker->strategy->threads > *worker->at_work,
                         .encoder = on_gpu && worker->gpu->encodes ? &worker->encoder : NULL};
     result->gpu = on_gpu ? worker->gpu->ordinal : -1;
     if ((rc = (on_gpu ? gp_worker_open_gpu : open_cpu)(worker, err)) == GP_OK &&

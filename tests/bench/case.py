@@ -66,7 +66,11 @@ def random_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     if dtype.kind == "f":
         return generator.random(shape, np.float32).astype(dtype, copy=False)
     count = math.prod(shape)
-    return generator.bit_generator.random_raw(count * dtype.itemsize // 8 + 1).view(dtype)[:count].reshape(shape)
+    return (
+        generator.bit_generator.random_raw(count * dtype.itemsize // 8 + 1)
+        .view(dtype)[:count]
+        .reshape(shape)
+    )
 
 
 def on_host(array: Any) -> Array:

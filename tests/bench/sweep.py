@@ -202,7 +202,9 @@ def run(options: argparse.Namespace, timer: Timer, names: list[str]) -> dict[str
     """Returns each one's times."""
     figures = {}
     with scratch_folder() as folder:
-        for name in sorted(names, key=lambda n: (str(COMBINATIONS[n][1]), COMBINATIONS[n][0].scale)):
+        for name in sorted(
+            names, key=lambda n: (str(COMBINATIONS[n][1]), COMBINATIONS[n][0].scale)
+        ):
             times = figures[name] = measure(options, timer, folder, name)
             listed = "; ".join(f"{who} {ms:.3f}" for who, ms in times.items())
             verdict = ", MISSED" if speedup(times) < 1 else ""

@@ -59,7 +59,7 @@ void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     gp_input input = {0};
     const gp_input_hint hint = {.format = gp_format_by_extension(target->extension),
-                                .header_only = true};
+                                .reading = GP_READ_HEADER};
     gp_error err;
     if (gp_input_open(&input, path, hint, &err) == GP_OK && input.format->read_header &&
         gp_input_fetch_all(&input, &err) == GP_OK)
