@@ -33,7 +33,7 @@ if have_cuda
   # and would miss changes to headers.
   foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'jpeg',
                   'jpeg_decode', 'jpeg_encode', 'jpeg_hardware', 'nearest', 'remap', 'resample',
-                  'resample_grow', 'resample_passes', 'resample_shrink', 'residual',
+                  'resample_grow', 'resample_pairs', 'resample_passes', 'resample_shrink', 'residual',
                   'shrink_schedule', 'tables', 'transforms', 'warp', 'warp_gather', 'warp_layout',
                   'warp_staged', 'waves']
     depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)

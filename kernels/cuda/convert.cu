@@ -1,43 +1,67 @@
 /* GP_STEP_CONVERT on CUDA. */
 #include "kernels/cuda/convert.cuh"
 
+#include "kernels/cuda/dispatch.cuh"
+
 namespace {
 
 constexpr int THREADS = 256;
-constexpr int SAMPLES_PER_THREAD = 4;
+constexpr int SAMPLES_PER_THREAD = 8;
 
-__device__ float convert_sample(const gp_convert_args &args, int64_t i, float value) {
+static_assert(THREADS == UINT8_MAX + 1);
+
+/* The whole block must call this. */
+GP_INLINE void adjust(const gp_convert_args &args, int64_t first,
+                      float (&values)[SAMPLES_PER_THREAD]) {
+    __shared__ float linear_bytes[THREADS];
     const gp_decode &decode = args.decode;
     const gp_encode &encode = args.encode;
-    const int channels = max(decode.alpha, encode.alpha);
-    const int64_t alpha_index = channels ? i | (channels - 1) : -1;
-    if (i != alpha_index) {
-        const float alpha = channels ? gp_sample_load(decode.dtype, args.in, alpha_index) : 0.0F;
-        if (decode.srgb_white != 0.0F)
-            value = gp_srgb_to_linear(value, decode.srgb_white);
-        if (decode.alpha)
-            value *= alpha;
-        if (encode.alpha)
-            value = gp_unpremultiply(value, alpha);
-        if (encode.srgb_white != 0.0F)
-            value = gp_linear_to_srgb(value, encode.srgb_white);
+    const bool tabled = decode.srgb_white != 0.0F && decode.dtype == GP_U8;
+    if (tabled) {
+        linear_bytes[threadIdx.x] = gp_srgb_to_linear((float)threadIdx.x, decode.srgb_white);
+        __syncthreads();
     }
-    return gp_apply_gain(encode, args.index + i, value);
+    const int channels = max(decode.alpha, encode.alpha);
+    const bool colour = channels == 0 || (~threadIdx.x & (channels - 1)) != 0;
+#pragma unroll
+    for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
+        float &value = values[k];
+        const float alpha = channels ? gp_alpha_lane(value, channels) : 0.0F;
+        if (colour && decode.srgb_white != 0.0F)
+            value = tabled ? linear_bytes[(int)value] : gp_srgb_to_linear(value, decode.srgb_white);
+        if (colour && decode.alpha)
+            value *= alpha;
+        if (colour && encode.alpha)
+            value = gp_unpremultiply(value, alpha);
+        if (colour && encode.srgb_white != 0.0F)
+            value = gp_linear_to_srgb(value, encode.srgb_white);
+        value = gp_apply_gain(encode, args.index + first + k * THREADS, value);
+    }
 }
 
 __global__ void convert_kernel(const __grid_constant__ gp_convert_args args) {
+    const gp_decode &decode = args.decode;
+    const gp_encode &encode = args.encode;
     const int64_t first = (int64_t)blockIdx.x * THREADS * SAMPLES_PER_THREAD + threadIdx.x;
+    const int left = (int)min(args.count - first, (int64_t)THREADS * SAMPLES_PER_THREAD);
     float values[SAMPLES_PER_THREAD];
+    gp_with_dtype(decode.dtype, [&]<gp_dtype T>() {
 #pragma unroll
-    for (int k = 0; k < SAMPLES_PER_THREAD; k++)
-        values[k] =
-            gp_sample_load(args.decode.dtype, args.in, min(first + k * THREADS, args.count - 1));
+        for (int k = 0; k < SAMPLES_PER_THREAD; k++)
+            values[k] = k * THREADS < left ? gp_sample_load(T, args.in, first + k * THREADS) : 0.0F;
+    });
+    if (decode.alpha || encode.alpha || decode.srgb_white != 0.0F || encode.srgb_white != 0.0F ||
+        encode.gains)
+        adjust(args, first, values);
+    gp_with_dtype(encode.dtype, [&]<gp_dtype T>() {
 #pragma unroll
-    for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
-        const int64_t i = first + k * THREADS;
-        if (i < args.count)
-            gp_sample_store(args.encode.dtype, args.out, i, convert_sample(args, i, values[k]));
-    }
+        for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
+            if (k * THREADS < left)
+                gp_store_result<T>(static_cast<char *>(args.out) +
+                                       (first + k * THREADS) * gp_size_of<T>,
+                                   gp_canonical(values[k]));
+        }
+    });
 }
 
 __global__ void convert_wide_kernel(const __grid_constant__ gp_convert_args args) {

@@ -17,6 +17,11 @@ struct gp_convert_args {
 
 [[nodiscard]] int gp_cuda_convert(const gp_cuda *cuda, const gp_convert_args &args, gp_error *err);
 
+/* The last channel's value, in a warp whose pixels have this many. */
+static __device__ __forceinline__ float gp_alpha_lane(float value, int channels) {
+    return __shfl_sync(WHOLE_WARP, value, channels - 1, channels);
+}
+
 /* `index` is the sample's place in the whole output. */
 static __device__ __forceinline__ float gp_apply_gain(const gp_encode &encode, int64_t index,
                                                       float value) {

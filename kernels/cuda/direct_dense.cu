@@ -12,8 +12,9 @@ template <int BlockLines>
 GP_INLINE const float *stage_region(const gp_line_args &args, const gp_region &region,
                                     float *shared) {
     const int64_t start = gp_plain_start(args, region);
-    if (start < 0 || args.pitch % QUAD || (uintptr_t)gp_plain_input(args, 0) % sizeof(float4)) {
-        gp_stage<BlockLines>(args, region, shared, {PITCH, args.group, 1});
+    if (start < 0 || !args.plain_in || args.pitch % QUAD ||
+        (uintptr_t)gp_plain_input(args, 0) % sizeof(float4)) {
+        gp_stage<BlockLines, true>(args, region, shared, {PITCH, args.group, 1});
         return shared;
     }
     constexpr int across = 8;

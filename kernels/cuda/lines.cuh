@@ -24,6 +24,7 @@ struct gp_line_args {
     unsigned groups;
     int per_pixel;   /* 2^16 / group, rounded up */
     bool plain_in;   /* float32 that needs no decoding, in one group */
+    bool packed_in;  /* u8, u16, i16 or float16, in one group */
     bool plain_out;  /* results are only converted and stored */
     int tile_pixels; /* a multiple of LINE that makes whole warps */
 };
@@ -46,6 +47,8 @@ static inline gp_line_args gp_line_args_of(const gp_step *step, gp_gain *gains,
                          .per_pixel = (int)gp_ceil_div(1 << 16, group),
                          .plain_in = step->decode.dtype == GP_F32 && !step->decode.alpha &&
                                      group == step->convolve.inner,
+                         .packed_in = gp_dtype_size(step->decode.dtype) <= 2 &&
+                                      step->decode.dtype != GP_I8 && group == step->convolve.inner,
                          .plain_out = step->convolve.sharpen == 0.0F &&
                                       !step->convolve.keeps_alpha && !step->encode.alpha &&
                                       !step->encode.gains,
@@ -83,11 +86,6 @@ GP_INLINE void gp_load_line(const gp_samples &in, int64_t index, int64_t stride,
         for (int i = 0; i < LINE; i++, at += stride * gp_size_of<T>)
             values[i] = i < count ? gp_sample_load(T, at, 0) : 0.0F;
     });
-}
-
-/* The last channel's value, in a warp whose pixels have this many. */
-GP_INLINE float gp_alpha_lane(float value, int channels) {
-    return __shfl_sync(WHOLE_WARP, value, channels - 1, channels);
 }
 
 /* One column of the extended input. */

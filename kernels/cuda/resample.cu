@@ -64,8 +64,13 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     resample_state *state = gp_cuda_new_state<resample_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
-    int rc = try_method(
-        cuda, step, step->resample.y_first ? &gp_resample_shrink : &gp_resample_grow, state, err);
+    const bool shrinks = step->resample.y_first;
+    int rc = GP_UNFIT;
+    /* Growing repays the fused kernel's staging, and so does alpha, which it decodes itself. */
+    if (!step->decode.alpha && (shrinks || !gp_is_native(step->decode.dtype)))
+        rc = try_method(cuda, step, &gp_resample_pairs, state, err);
+    if (rc == GP_UNFIT)
+        rc = try_method(cuda, step, shrinks ? &gp_resample_shrink : &gp_resample_grow, state, err);
     if (rc == GP_UNFIT)
         rc = try_method(cuda, step, &gp_resample_passes, state, err);
     if (rc == GP_OK && state->encode_last)

@@ -2,7 +2,7 @@
 #ifndef GP_KERNELS_CUDA_RESAMPLE_CUH
 #define GP_KERNELS_CUDA_RESAMPLE_CUH
 
-#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/native.cuh"
 
 /* A block of the output. Images lie a whole image apart on both sides. */
 struct gp_frame {
@@ -23,15 +23,11 @@ struct gp_resample_method {
     bool uses_scratch;
 };
 
-extern const gp_resample_method gp_resample_shrink, gp_resample_grow, gp_resample_passes;
+extern const gp_resample_method gp_resample_shrink, gp_resample_grow, gp_resample_pairs,
+    gp_resample_passes;
 
 constexpr gp_decode GP_DECODE_PLAIN = {GP_F32, 0, 0.0F};
 constexpr gp_encode GP_ENCODE_PLAIN = {GP_F32, 0, 0.0F, nullptr, {1, 1}};
-
-/* The dtypes that kernels are specialised for. */
-constexpr bool gp_is_native(gp_dtype dtype) {
-    return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_F16 || dtype == GP_F32;
-}
 
 /* The fused kernels index within an image in 32 bits. */
 bool gp_resample_fits_int(const gp_resample &plan);

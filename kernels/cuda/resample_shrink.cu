@@ -104,7 +104,8 @@ int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state,
 }
 
 int shared_bytes(const gp_step *step, const shrink_state *state, int threads, int strip_float4s) {
-    return (SHRINK_PITCH * threads * shrink_quads(step->decode.dtype) + strip_float4s) *
+    return (shrink_place(threads * shrink_quads(step->decode.dtype), state->args.channels) +
+            strip_float4s) *
                (int)sizeof(float4) +
            state->visit_bytes;
 }

@@ -16,6 +16,12 @@ static_assert(SHRINK_MAX_THREADS * sizeof(float4) + QUAD <= GP_CUDA_SLACK);
  */
 constexpr int SHRINK_PITCH = SHRINK_BATCH + 1;
 
+/* Where a quad's spare lies. Neighbours in the x pass are `channels` quads apart, so an even number
+ * would leave some banks unused but for a gap after every eight. */
+constexpr __host__ __device__ int shrink_place(int quad, int channels) {
+    return quad * SHRINK_PITCH + (channels % 2 ? 0 : quad >> 3);
+}
+
 extern __shared__ float4 shrink_shared[]; /* the batch, the x tables, then the staged visits */
 
 constexpr __host__ __device__ int shrink_quads(gp_dtype in) {

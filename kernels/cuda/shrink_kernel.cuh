@@ -37,7 +37,7 @@ __maxnreg__(SHRINK_REGISTERS) void shrink_kernel(const __grid_constant__ shrink_
     shrink_strip strip;
     strip.begin = blockIdx.x % args.strips * args.strip_pixels;
     strip.pixels = min(args.strip_pixels, args.out_width - strip.begin);
-    strip.weights = shrink_shared + blockDim.x * columns::quads * SHRINK_PITCH;
+    strip.weights = shrink_shared + shrink_place((int)blockDim.x * columns::quads, args.channels);
     strip.places = reinterpret_cast<int *>(strip.weights + args.steps * args.strip_pixels);
     auto *visits = reinterpret_cast<typename columns::visit *>(strip.weights + args.strip_float4s);
 
@@ -62,7 +62,7 @@ __maxnreg__(SHRINK_REGISTERS) void shrink_kernel(const __grid_constant__ shrink_
     const int lane = threadIdx.x % WARP;
     mine.ahead = (SHRINK_PREFETCH_ROWS + lane / 8) * args.in_row_bytes +
                  (lane % 8 * 4 * columns::quads - lane) * QUAD * gp_size_of<In>;
-    mine.batch = 1 + own_quad * SHRINK_PITCH;
+    mine.batch = 1 + shrink_place(own_quad, args.channels);
     mine.slot = opening.oldest - y_begin;
     /* Or the compiler works these out again for every row. */
     asm("" : "+l"(mine.column), "+r"(mine.batch), "+r"(mine.ahead));

@@ -11,7 +11,7 @@
 struct shrink_strip {
     int begin, pixels; /* outputs */
     float4 *weights;   /* [steps][args.strip_pixels] */
-    int *places;       /* each output's first quad in row 0, in shrink_shared */
+    int *places;       /* each output's first quad */
 };
 
 GP_INLINE void shrink_stage_strip(const shrink_args &args, const shrink_strip &strip,
@@ -23,8 +23,7 @@ GP_INLINE void shrink_stage_strip(const shrink_args &args, const shrink_strip &s
             __pipeline_memcpy_async(strip.weights + step * args.strip_pixels + x,
                                     args.weights + (int64_t)step * args.out_width + strip.begin + x,
                                     sizeof(float4));
-        strip.places[x] =
-            1 + (args.starts[strip.begin + x] - first_pixel) / QUAD * args.channels * SHRINK_PITCH;
+        strip.places[x] = (args.starts[strip.begin + x] - first_pixel) / QUAD * args.channels;
     }
 }
 
@@ -104,12 +103,11 @@ GP_INLINE void shrink_filter_x(const shrink_args &args, const shrink_strip &stri
         if (top >= rows)
             return;
         const float4 *weights = strip.weights + x;
-        const float4 *in = shrink_shared + strip.places[x] + top;
+        int quad = strip.places[x];
         float sums[Rows][C] = {};
 #pragma unroll 1
-        for (int left = args.steps; left > 0;
-             left--, in += C * SHRINK_PITCH, weights += args.strip_pixels)
-            shrink_step<In>(in, *weights, sums);
+        for (int left = args.steps; left > 0; left--, quad += C, weights += args.strip_pixels)
+            shrink_step<In>(shrink_shared + 1 + top + shrink_place(quad, C), *weights, sums);
         shrink_encode(args, out + (int64_t)top * args.out_row_bytes, strip.begin + x, rows - top,
                       sums);
     }

@@ -144,14 +144,16 @@ template <gp_dtype In, int Open, shrink_mode Mode, bool Paired> struct shrink_co
                 x.tap(turn.weights[i / samples], i % samples, sums[i / samples][i % samples]);
     }
 
-    __device__ __forceinline__ void add_and_close(const visit &turn, const taken &x) {
+    __device__ __forceinline__ void add_and_close(const shrink_args &args, const visit &turn,
+                                                  const taken &x) {
         float4 *place = shrink_shared + batch + max(slot++, -1);
 #pragma unroll
         for (int q = 0; q < quads; q++) {
             const auto done = [&](int i) {
                 return (float)x.tap(turn.weights[0], q * QUAD + i, sums[0][q * QUAD + i]);
             };
-            place[q * WARP * SHRINK_PITCH] = make_float4(done(0), done(1), done(2), done(3));
+            place[q * shrink_place(WARP, args.channels)] =
+                make_float4(done(0), done(1), done(2), done(3));
         }
         /* Each sum moves down a place as it is updated, which costs nothing. */
 #pragma unroll
@@ -177,7 +179,7 @@ template <gp_dtype In, int Open, shrink_mode Mode, bool Paired> struct shrink_co
                     ((uint32_t)(uintptr_t)column + turn.place / 2 * args.in_row_bytes) * 8;
                 const taken x(current + g * taken::rows, shift, args.in_row_bytes);
                 if (turn.place % 2) {
-                    add_and_close(turn, x);
+                    add_and_close(args, turn, x);
                     if (count == g + 1)
                         return;
                 } else {

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/async.cuh"
 #include "kernels/cuda/lines.cuh"
+#include "kernels/cuda/quads.cuh"
 
 constexpr int TILE_SAMPLES = MAX_GROUP * WARP; /* at most */
 constexpr int TILE_ROWS = 2 * LINE;
@@ -35,13 +36,13 @@ struct gp_staging {
     int row, pixel, channel;
 };
 
-/* The index of a region's first sample if it can be copied as it lies, with no decoding and no
- * border; or -1. */
+/* The index of a region's first sample if it needs no border, and each of its rows is one run of
+ * float32 or of packed samples; or -1. */
 GP_INLINE int64_t gp_plain_start(const gp_line_args &args, const gp_region &region) {
     const int64_t *size = args.plan.size;
-    const bool plain = args.plain_in && (region.slice | region.x | region.y) >= 0 &&
-                       region.x + region.pixels <= size[GP_X] &&
-                       region.y + region.rows <= size[GP_Y];
+    const bool plain =
+        (args.plain_in || args.packed_in) && (region.slice | region.x | region.y) >= 0 &&
+        region.x + region.pixels <= size[GP_X] && region.y + region.rows <= size[GP_Y];
     return plain ? gp_line_row(args, region.slice, region.y) + region.x * args.group : -1;
 }
 
@@ -77,6 +78,50 @@ GP_INLINE void gp_stage_plain(const gp_line_args &args, int64_t start, int sampl
 #pragma unroll 1
         for (; row < rows; row += BlockLines)
             copy();
+    }
+}
+
+/* The same for packed samples. A thread takes one quad of every few rows. Where a row is staged as
+ * it lies, up to three samples follow it. */
+template <int BlockLines, bool AsItLies, gp_dtype T>
+GP_INLINE void gp_stage_packed(const gp_line_args &args, int64_t start, int samples, int rows,
+                               float *shared, gp_staging steps) {
+    constexpr int batch = 6; /* loads in flight */
+    const int threads = (int)blockDim.x * BlockLines;
+    const int thread = (int)(threadIdx.y * blockDim.x + threadIdx.x);
+    const int quads = (samples + QUAD - 1) / QUAD;
+    const int ways = (int)__fdividef((float)threads + 0.5F, (float)quads);
+    int row = (int)__fdividef((float)thread + 0.5F, (float)quads);
+    const int n = (thread - row * quads) * QUAD;
+    int places[QUAD];
+#pragma unroll
+    for (int k = 0; k < QUAD; k++) {
+        const gp_place place = gp_place_of(args, n + k);
+        places[k] = AsItLies ? n + k : place.pixel * steps.pixel + place.channel * steps.channel;
+    }
+    uintptr_t from =
+        (uintptr_t)args.in.data + (start - args.in.first + row * args.pitch + n) * gp_size_of<T>;
+    shared += row * steps.row;
+#pragma unroll 1
+    for (row = row < ways ? row : rows; row < rows;) {
+        gp_raw_quad<T> raw[batch] = {};
+#pragma unroll
+        for (int i = 0; i < batch; i++, from += ways * args.pitch * gp_size_of<T>) {
+            if (row + i * ways < rows)
+                raw[i] = gp_load_quad<T>(from);
+        }
+#pragma unroll
+        for (int i = 0; i < batch; i++, row += ways, shared += ways * steps.row) {
+            const float4 quad = gp_decode_quad<T>(raw[i], args.in.decode.alpha);
+            const float values[] = {quad.x, quad.y, quad.z, quad.w};
+            if (AsItLies && row < rows)
+                *reinterpret_cast<float4 *>(shared + n) = quad;
+#pragma unroll
+            for (int k = 0; k < QUAD; k++) {
+                if (!AsItLies && row < rows && n + k < samples)
+                    shared[places[k]] = values[k];
+            }
+        }
     }
 }
 
@@ -128,15 +173,29 @@ GP_INLINE void gp_stage_decoded(const gp_line_args &args, const gp_region &regio
     }
 }
 
-/* Starts to copy a region, decoded, to shared memory. The block is `BlockLines` tall. */
-template <int BlockLines>
+/* Starts to copy a region, decoded, to shared memory. The block is `BlockLines` tall. `AsItLies`
+ * says that the steps are the input's own along a row, and that rows are aligned to quads. */
+template <int BlockLines, bool AsItLies = false>
 GP_INLINE void gp_stage(const gp_line_args &args, const gp_region &region, float *shared,
                         gp_staging steps) {
-    if (const int64_t start = gp_plain_start(args, region); start >= 0)
-        gp_stage_plain<BlockLines>(args, start, region.pixels * args.group, region.rows, shared,
-                                   steps);
-    else
+    const int64_t start = gp_plain_start(args, region);
+    const int samples = region.pixels * args.group;
+    const gp_dtype dtype = args.in.decode.dtype;
+    const auto packed = [&]<gp_dtype T>() {
+        gp_stage_packed<BlockLines, AsItLies, T>(args, start, samples, region.rows, shared, steps);
+    };
+    if (start >= 0 && args.plain_in)
+        gp_stage_plain<BlockLines>(args, start, samples, region.rows, shared, steps);
+    else if (start < 0 || samples > QUAD * BlockLines * (int)blockDim.x)
         gp_stage_decoded<BlockLines>(args, region, shared, steps);
+    else if (dtype == GP_U8)
+        packed.template operator()<GP_U8>();
+    else if (dtype == GP_U16)
+        packed.template operator()<GP_U16>();
+    else if (dtype == GP_I16)
+        packed.template operator()<GP_I16>();
+    else
+        packed.template operator()<GP_F16>();
     __syncwarp();
 }
 

@@ -62,6 +62,10 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     args.in_strides[0] = args.out_strides[0] = plan.inner;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         args.plain_firsts[axis] = (unsigned)gp_clamp(plan.in[axis] - plan.taps + 1, 0, GP_NEAR);
+        const gp_range firsts = {plan.bounds[axis].begin >> 1, (plan.bounds[axis].end - 1) >> 1};
+        args.reached[axis] = {(unsigned)firsts.begin, gp_length(firsts) < GP_NEAR
+                                                          ? (unsigned)gp_length(firsts)
+                                                          : UINT32_MAX};
         args.in_strides[axis + 1] = args.in_strides[axis] * plan.in[axis];
         args.out_strides[axis + 1] = args.out_strides[axis] * plan.out[axis];
     }
@@ -116,6 +120,9 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     args.in = {step->decode, work->in, work->in_first};
     args.layout.misalignment = (int)((uintptr_t)work->in / args.in_size % sizeof(float4));
     args.out = work->out;
+    args.pixels_aligned =
+        ((uintptr_t)work->in / args.in_size - work->in_first) % args.plan.inner == 0 &&
+        (uintptr_t)work->out / args.out_size % args.plan.inner == 0;
     args.out_first = work->rows.begin * step->row_samples;
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;)

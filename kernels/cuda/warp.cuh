@@ -55,11 +55,16 @@ struct gp_warp_args {
     bool gain_each; /* the gains are those of a pixel's channels, not of the images */
     int64_t in_strides[GP_MAX_SPATIAL + 1], out_strides[GP_MAX_SPATIAL + 1];
     unsigned plain_firsts[GP_MAX_SPATIAL]; /* first taps below these need no border; to GP_NEAR */
+    /* First taps that are over `span` beyond `lowest`, counting round 2^32, take the fill. */
+    struct {
+        unsigned lowest, span;
+    } reached[GP_MAX_SPATIAL];
     gp_box box;
     unsigned tiles_deep;
     int side_bits[GP_MAX_SPATIAL];
-    int channel_bits; /* a thread's number is these, then those of each side but the last */
-    int run_bits;     /* a thread's outputs are 2 to this power apart */
+    int channel_bits;    /* a thread's number is these, then those of each side but the last */
+    bool pixels_aligned; /* in the input and the output, to their whole size */
+    int run_bits;        /* a thread's outputs are 2 to this power apart */
     int64_t run_steps[GP_MAX_SPATIAL], run_bytes; /* the same in positions, and in the output */
     gp_box_layout layout;
 };

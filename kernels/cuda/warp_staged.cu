@@ -48,6 +48,12 @@ template <class Held> GP_INLINE const Held *moved(const Held *sample, int bytes)
     return reinterpret_cast<const Held *>(reinterpret_cast<const char *>(sample) + bytes);
 }
 
+/* A pixel of two or four samples, aligned so that it is one load or store. Taking them one at a
+ * time would use only a half or a quarter of the banks. */
+template <int Channels> struct alignas(Channels * sizeof(float)) whole_pixel {
+    float samples[Channels];
+};
+
 GP_INLINE float value_at(const float *sample) {
     return *sample;
 }
@@ -101,9 +107,40 @@ GP_INLINE void store(char *out, const float (&values)[Channels]) {
         gp_store_result<T>(out + c * gp_size_of<T>, values[c]);
 }
 
+template <int Channels>
+GP_INLINE void make_whole_pixel(const gp_warp_args &args, const walk<2> &w, const float *first) {
+    using pixel = whole_pixel<Channels>;
+    gp_weights_at weights[2];
+#pragma unroll
+    for (int axis = 0; axis < 2; axis++) {
+        weights[axis] = gp_warp_weights(&args.plan, 2, (uint32_t)w.rests[axis]);
+        first = moved(first, (int)(w.rests[axis] >> 32) * args.layout.stride_bytes[axis]);
+    }
+    const pixel *top = reinterpret_cast<const pixel *>(first);
+    const pixel *bottom = moved(top, args.layout.stride_bytes[GP_Y]);
+    const pixel near[2][2] = {{top[0], top[1]}, {bottom[0], bottom[1]}};
+    pixel result;
+#pragma unroll
+    for (int c = 0; c < Channels; c++) {
+        float rows[2];
+#pragma unroll
+        for (int y = 0; y < 2; y++) {
+            const float row[] = {near[y][0].samples[c], near[y][1].samples[c]};
+            rows[y] = gp_warp_mix(2, &weights[GP_X], row);
+        }
+        result.samples[c] = gp_warp_mix(2, &weights[GP_Y], rows);
+    }
+    *reinterpret_cast<pixel *>(w.out) = result;
+}
+
 /* Two taps leave no time to look at the bounds and the encoding for each output. */
 template <int Axes, int Channels, gp_dtype T, class Held>
 GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *corner) {
+    if constexpr (Axes == 2 && Channels % 2 == 0 && std::is_same_v<Held, float>) {
+#pragma unroll 2
+        for (; args.pixels_aligned && w.count > 0; w.count--, w.next(args))
+            make_whole_pixel<Channels>(args, w, corner);
+    }
     constexpr int unrolled = Channels == 1 ? 4 : 2;
 #pragma unroll unrolled
     for (int i = 0; i < w.count; i++, w.next(args)) {

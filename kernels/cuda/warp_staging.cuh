@@ -6,9 +6,8 @@
 #ifndef GP_KERNELS_CUDA_WARP_STAGING_CUH
 #define GP_KERNELS_CUDA_WARP_STAGING_CUH
 
+#include "kernels/cuda/quads.cuh"
 #include "kernels/cuda/warp_box.cuh"
-
-#include <type_traits>
 
 template <class Held> constexpr int gp_chunk = sizeof(float4) / sizeof(Held); /* samples */
 
@@ -56,30 +55,6 @@ GP_INLINE void gp_store_chunk(unsigned to, float4 chunk, bool wanted = true) {
         "{ .reg .pred p; setp.ne.s32 p, %5, 0; @p st.shared.v4.f32 [%0], {%1, %2, %3, %4}; }" ::"r"(
             to & -(unsigned)sizeof chunk),
         "f"(chunk.x), "f"(chunk.y), "f"(chunk.z), "f"(chunk.w), "r"((int)wanted));
-}
-
-template <gp_dtype T>
-using gp_raw_quad =
-    std::conditional_t<T == GP_U8, uint32_t, std::conditional_t<T == GP_F32, float4, uint2>>;
-
-/* A quad holds whole pixels if they have alpha. */
-template <gp_dtype T> GP_INLINE float4 gp_decode_quad(gp_raw_quad<T> raw, int alpha) {
-    float4 q;
-    if constexpr (T == GP_F32) {
-        q = raw;
-    } else if constexpr (T == GP_U8) {
-        const auto value = [&](int i) { return __uint2float_rn(__byte_perm(raw, 0, 0x4440 + i)); };
-        q = {value(0), value(1), value(2), value(3)};
-    } else {
-        const auto value = [](uint32_t bits) {
-            const uint16_t half = (uint16_t)bits;
-            return gp_sample_load(T, &half, 0);
-        };
-        q = {value(raw.x), value(raw.x >> 16), value(raw.y), value(raw.y >> 16)};
-    }
-    if (alpha == 4)
-        return {q.x * q.w, q.y * q.w, q.z * q.w, q.w};
-    return alpha == 2 ? float4{q.x * q.y, q.y, q.z * q.w, q.w} : q;
 }
 
 /* A thread's slices of a column that lies within the input. Every lane goes through them all, so

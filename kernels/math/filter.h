@@ -28,7 +28,11 @@ GP_MATH void gp_filter_lines(const gp_axis *axis, int64_t o, gp_dtype dtype, con
     do {
         for (int k = 0; k < lines; k++)
             out[k] = 0.0F;
-        for (const int64_t end = gp_run_end(axis, axis->first[o], t); t < end; t++) {
+        const int64_t end = gp_run_end(axis, axis->first[o], t);
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#endif
+        for (; t < end; t++) {
             for (int k = 0; k < lines; k++)
                 out[k] = gp_tap(weights[t], gp_sample_load(dtype, samples, starts[k] + t * stride),
                                 out[k]);

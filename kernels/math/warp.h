@@ -43,10 +43,17 @@ GP_MATH float gp_fraction(uint32_t fraction) {
     return gp_bits_float(0x3f800000U + (fraction >> 9)) - 1.0F;
 }
 
-/* A conditional that leaves a loop fit for vectors. */
-GP_MATH float gp_choose(bool first, float a, float b) {
-    const uint32_t mask = 0U - first;
-    return gp_bits_float((gp_float_bits(a) & mask) | (gp_float_bits(b) & ~mask));
+/* To between -limit and limit; NaN becomes -limit. The host's form leaves a loop fit for vectors.
+ */
+GP_MATH float gp_limit(float value, float limit) {
+#ifdef __CUDA_ARCH__
+    return fminf(fmaxf(value, -limit), limit);
+#else
+    const uint32_t above = 0U - (value > -limit);
+    const uint32_t within = 0U - (fabsf(value) < limit);
+    const uint32_t end = gp_float_bits(limit) | (~above & 0x80000000U);
+    return gp_bits_float((gp_float_bits(value) & within) | (end & ~within));
+#endif
 }
 
 /* A homography's positions fit this, before and after the division. */
@@ -55,23 +62,18 @@ typedef struct gp_fixed {
     uint32_t fraction;
 } gp_fixed;
 
-/* top / (bottom * scale): a float32 quotient, and a second one of what that left over. Each whole
- * part and each fraction is exact as a float. */
+/* top / (bottom * scale): a float32 quotient, rounded to a whole number, and a second one of what
+ * that left over. Each whole part and each fraction is exact as a float. */
 GP_MATH gp_fixed gp_project(gp_fixed top, gp_fixed bottom, float scale) {
     const float high = (float)bottom.whole * scale;
     const float low = gp_fraction(bottom.fraction) * scale;
     const float reciprocal = 1.0F / (high + low);
     const float rough = ((float)top.whole + gp_fraction(top.fraction)) * reciprocal;
-    const float left =
-        fmaf(-rough, high, (float)top.whole) + fmaf(-rough, low, gp_fraction(top.fraction));
-    const bool near = fabsf(rough) < GP_WARP_FAR;
-    const float far = gp_choose(rough > 0.0F, GP_WARP_FAR, -GP_WARP_FAR);
-    const float first = gp_choose(near, rough, far);
-    const int32_t whole = (int32_t)first;
-    const float rest = (first - (float)whole) + gp_choose(near, left * reciprocal, 0.0F);
-    const int32_t more = (int32_t)rest;
-    const int32_t units = (int32_t)rintf((rest - (float)more) * 0x1p23F);
-    const gp_fixed quotient = {whole + more + (units >> 23), (uint32_t)units << 9};
+    const int32_t whole = (int32_t)rintf(gp_limit(rough, GP_WARP_FAR));
+    const float left = fmaf(-(float)whole, high, (float)top.whole) +
+                       fmaf(-(float)whole, low, gp_fraction(top.fraction));
+    const int32_t units = (int32_t)rintf(gp_limit(left * (reciprocal * 0x1p23F), 0x1p30F));
+    const gp_fixed quotient = {whole + (units >> 23), (uint32_t)units << 9};
     return quotient;
 }
 

@@ -19,7 +19,7 @@ from program import scratch_folder, timed_report
 from sweep_works import Filter, Resize, Run, Warp, Work, scaled
 from timing import Timer
 
-SAMPLES = {"cuda": 1 << 25, "cpu": 1 << 22}  # in the larger of the input and the output
+SAMPLES = {"cuda": 1 << 26, "cpu": 1 << 22}  # in the larger of the input and the output
 REPEAT = 11
 FAR_BEHIND = 5  # a peer this many times slower is timed only once
 TINY = 32

@@ -91,7 +91,12 @@ class Resize:
     def npp(self, image: Any) -> Run:
         import npp
 
-        if self.widens and self.filter not in ("box", "lanczos3"):
+        # Its Lanczos filter counts for as long as it reads every input.
+        if (
+            self.widens
+            and self.filter != "box"
+            and (self.filter != "lanczos3" or self.scale < 1 / 6)
+        ):
             raise NotImplementedError("these do not antialias")
         out = image.new_empty((1, *scaled(self, *image.shape[:2]), image.shape[2]))
         run = npp.resize_each(image[None], out, npp_filter(self.filter))

@@ -1,0 +1,48 @@
+/* Loading and decoding four samples at once. */
+#ifndef GP_KERNELS_CUDA_QUADS_CUH
+#define GP_KERNELS_CUDA_QUADS_CUH
+
+#include "kernels/cuda/native.cuh"
+
+#include <type_traits>
+
+template <gp_dtype T>
+using gp_raw_quad =
+    std::conditional_t<T == GP_U8, uint32_t, std::conditional_t<T == GP_F32, float4, uint2>>;
+
+/* A quad holds whole pixels if they have alpha. */
+template <gp_dtype T> GP_INLINE float4 gp_decode_quad(gp_raw_quad<T> raw, int alpha) {
+    float4 q;
+    if constexpr (T == GP_F32) {
+        q = raw;
+    } else if constexpr (T == GP_U8) {
+        const auto value = [&](int i) { return __uint2float_rn(__byte_perm(raw, 0, 0x4440 + i)); };
+        q = {value(0), value(1), value(2), value(3)};
+    } else {
+        /* Converting from 16 bits takes the slow unit. */
+        const auto value = [](uint32_t bits) {
+            constexpr uint32_t bias = T == GP_I16 ? 0x8000 : 0;
+            return T == GP_F16
+                       ? gp_from_f16((uint16_t)bits)
+                       : __uint_as_float((bits & 0xffff) ^ (0x4b000000 | bias)) - (0x1p23F + bias);
+        };
+        q = {value(raw.x), value(raw.x >> 16), value(raw.y), value(raw.y >> 16)};
+    }
+    if (alpha == 4)
+        return {q.x * q.w, q.y * q.w, q.z * q.w, q.w};
+    return alpha == 2 ? float4{q.x * q.y, q.y, q.z * q.w, q.w} : q;
+}
+
+/* A quad of 8- or 16-bit samples at any alignment, from the words that cover it. */
+template <gp_dtype T> GP_INLINE gp_raw_quad<T> gp_load_quad(uintptr_t address) {
+    const uint32_t *words = reinterpret_cast<const uint32_t *>(address & -sizeof(uint32_t));
+    const unsigned shift = (unsigned)address * 8;
+    const uint32_t middle = __ldg(words + 1);
+    const uint32_t low = __funnelshift_r(__ldg(words), middle, shift);
+    if constexpr (T == GP_U8)
+        return low;
+    else
+        return {low, __funnelshift_r(middle, __ldg(words + 2), shift)};
+}
+
+#endif
