@@ -37,14 +37,6 @@ gp_range gp_program_widen(const gp_program *program, gp_range rows) {
     return kernel->widen && gp_length(rows) ? kernel->widen(program, rows) : rows;
 }
 
-const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {
-    return (const char *)work->in + (index - work->in_first) * gp_dtype_size(step->decode.dtype);
-}
-
-void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row) {
-    return (char *)work->out + (row - work->rows.begin) * gp_step_row_bytes(step);
-}
-
 int32_t *gp_work_ids(const gp_work *work, int64_t row) {
     return work->ids + (row - work->rows.begin);
 }

@@ -98,10 +98,14 @@ int gp_program_ready(const gp_program *program, gp_range rows, gp_error *err);
 gp_range gp_program_widen(const gp_program *program, gp_range rows);
 
 /* The address of an input sample, by its index in the whole input. */
-const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index);
+static inline const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {
+    return (const char *)work->in + (index - work->in_first) * gp_dtype_size(step->decode.dtype);
+}
 
 /* The address of an output row, by its index in the whole output. */
-void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row);
+static inline void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row) {
+    return (char *)work->out + (row - work->rows.begin) * gp_step_row_bytes(step);
+}
 
 int32_t *gp_work_ids(const gp_work *work, int64_t row);
 

@@ -25,16 +25,7 @@ static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
     *entry = (gp_spectrum){plan->packed, *tiling, *stencil, entry->values, 0};
     entry->stencil.weights = NULL;
 
-    const int64_t bytes = tiling->samples * (int64_t)sizeof(float);
-    const int64_t points = tiling->samples / (plan->packed ? 2 : 1);
-    gp_buffer plane = {0};
-    int rc = gp_buffer_reserve(&plane, bytes, err);
-    if (rc == GP_OK) {
-        gp_tiling_place_kernel(tiling, stencil, 1 / (double)points,
-                               memset(plane.data, 0, (size_t)bytes));
-        rc = make(device, context, plane.data, &entry->values, err);
-    }
-    gp_buffer_free(&plane);
+    const int rc = make(device, context, &entry->values, err);
     if (rc < 0)
         return rc;
     if (!(entry->stencil.weights = malloc(weight_bytes(stencil))))

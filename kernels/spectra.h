@@ -23,11 +23,11 @@ typedef struct gp_spectra {
     int64_t uses;
 } gp_spectra;
 
-/* Transforms a plane of host memory, which it may overwrite, into `values`. */
-typedef int gp_spectrum_maker(gp_device *device, const void *context, float *plane,
-                              gp_buffer *values, gp_error *err);
+/* Fills `values`, in whatever form the back end uses. */
+typedef int gp_spectrum_maker(gp_device *device, const void *context, gp_buffer *values,
+                              gp_error *err);
 
-/* The spectrum of the plan's kernel, divided by the points in a transform. The one that has gone
+/* The spectrum of the plan's kernel. The one that has gone
  * unused the longest makes room for it, so those of one gp_tile_cover last together. */
 int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
                    const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,

@@ -140,6 +140,29 @@ static void hold(const tile *t, int64_t image, int64_t z, gp_range y, int64_t sl
     }
 }
 
+static void write_rows(const tile *t, int64_t slice, gp_range y, const float *held) {
+    const sweep *s = t->sweep;
+    const gp_step *step = t->task->step;
+    const gp_dtype dtype = step->encode.dtype;
+    const int64_t rows = gp_length(y);
+    const int64_t first = gp_row_index(t->plan, slice, y.begin) + t->x.begin * t->plan->inner;
+    const int64_t pitch = gp_row_index(t->plan, 0, 1);
+    if (s->taps.count > 1 || t->plan->sharpen != 0.0F || t->plan->keeps_alpha ||
+        !gp_only_converts(&step->encode) || !gp_dsp_fuses(t->task->dsp, dtype, t->count)) {
+        sum_rows(t, &s->taps, t->outputs, held, rows);
+        for (int64_t r = 0; r < rows; r++)
+            gp_cpu_finish_row(t->task, &s->original, first + r * pitch,
+                              t->outputs + r * s->out_pitch, t->line, t->count);
+        return;
+    }
+    for (int64_t i = 0, strip; i < t->count; i += strip) {
+        strip = rows > 1 && t->count - i >= (int64_t)2 * STRIP ? STRIP : t->count - i;
+        for (int64_t r = 0; r < rows; r++)
+            t->task->dsp->mix_encoding(dtype, gp_cpu_output_at(t->task, first + r * pitch + i),
+                                       held + r * s->held_pitch + i, s->taps.sums, strip);
+    }
+}
+
 static void convolve_slice(const tile *t, int64_t image, int64_t z, gp_range rows) {
     const sweep *s = t->sweep;
     const int64_t overlap = s->window.size[GP_Y] - 1;
@@ -156,13 +179,9 @@ static void convolve_slice(const tile *t, int64_t image, int64_t z, gp_range row
         }
         for (; slots.end < slots.begin + batch + overlap; inputs.begin++)
             hold(t, image, z, inputs, slots.end++);
-        sum_rows(t, &s->taps, t->outputs, held_row(t, 0, slots.begin), batch);
+        write_rows(t, image * t->plan->size[GP_Z] + z, (gp_range){y, y + batch},
+                   held_row(t, 0, slots.begin));
         slots.begin += batch;
-        for (int64_t r = 0; r < batch; r++) {
-            const int64_t row = gp_row_index(t->plan, image * t->plan->size[GP_Z] + z, y + r);
-            gp_cpu_finish_row(t->task, &s->original, row + t->x.begin * t->plan->inner,
-                              t->outputs + r * s->out_pitch, t->line, t->count);
-        }
     }
 }
 

@@ -1,22 +1,15 @@
-/* GP_STEP_FFT on the CPU, by KissFFT: a task is one tile. A plane is transformed as complex data
- * of half the width. */
+/* GP_STEP_FFT on the CPU: a task is one tile. */
 #include "kernels/cpu/convolve_rows.h"
+#include "kernels/cpu/fft.h"
 #include "kernels/math/spectrum.h"
 
-#include <kiss_fft.h>
 #include <stdlib.h>
-
-enum { FORWARD, INVERSE, DIRECTIONS };
-
-enum { LINES = 8 }; /* transformed together along y or z: a cache line of each row */
 
 /* What the tasks of one grid share. */
 typedef struct fft_state {
     gp_tile_grid grid;
-    int64_t points[GP_MAX_SPATIAL], longest;
-    kiss_fft_cfg transforms[GP_MAX_SPATIAL][DIRECTIONS];
-    gp_complex *delays;
-    const gp_complex *kernel;
+    const gp_stencil *stencil;
+    const void *tables;
 } fft_state;
 
 typedef struct workspace {
@@ -24,61 +17,15 @@ typedef struct workspace {
     const gp_convolve *plan;
     const fft_state *state;
     gp_tile tile;
-    gp_complex *lines; /* 2 * LINES of the longest transform */
+    int64_t plane_floats;
     float *planes, *row, *spare;
     uint32_t *marks;
     bool any_wild;
 } workspace;
 
-static void transform_line(kiss_fft_cfg transform, const gp_complex *in, gp_complex *out) {
-    kiss_fft(transform, (const kiss_fft_cpx *)in, (kiss_fft_cpx *)out);
-}
-
-static void transform_row(const fft_state *state, int direction, const void *in, void *out) {
-    transform_line(state->transforms[GP_X][direction], in, out);
-}
-
-/* Along y or z, in place. */
-static void transform_across(const fft_state *state, int axis, int direction, gp_complex *plane,
-                             gp_complex *lines) {
-    const int64_t length = state->points[axis];
-    const int64_t stride = state->points[GP_X] * (axis == GP_Z ? state->points[GP_Y] : 1);
-    gp_complex *results = lines + LINES * length;
-    for (int64_t line = 0; length > 1 && line < state->grid.tiling.samples / 2 / length;
-         line += LINES) {
-        gp_complex *first = plane + line / stride * stride * length + line % stride;
-        for (int64_t i = 0; i < length; i++) {
-            for (int k = 0; k < LINES; k++)
-                lines[k * length + i] = first[i * stride + k];
-        }
-        for (int k = 0; k < LINES; k++)
-            transform_line(state->transforms[axis][direction], lines + k * length,
-                           results + k * length);
-        for (int64_t i = 0; i < length; i++) {
-            for (int k = 0; k < LINES; k++)
-                first[i * stride + k] = results[k * length + i];
-        }
-    }
-}
-
-static void multiply(const fft_state *state, gp_complex *plane) {
-    const int64_t width = state->points[GP_X];
-    for (int64_t row = 0; row < state->points[GP_Y] * state->points[GP_Z]; row++) {
-        const int64_t opposite_row = gp_opposite_row(&state->grid.tiling, row);
-        const int64_t end = row < opposite_row ? width : row == opposite_row ? width / 2 + 1 : 0;
-        for (int64_t x = 0; x < end; x++) {
-            const int64_t at = row * width + x;
-            const int64_t opposite = opposite_row * width + (x ? width - x : 0);
-            gp_multiply_packed(&plane[at], &plane[opposite],
-                               gp_unpack(state->kernel[at], state->kernel[opposite]),
-                               state->delays[x]);
-        }
-    }
-}
-
 static float *plane_row(const workspace *w, int64_t channel, int64_t y, int64_t z) {
     const gp_tiling *tiling = &w->state->grid.tiling;
-    return w->planes + channel * tiling->samples +
+    return w->planes + channel * w->plane_floats +
            (z * tiling->size[GP_Y] + y) * tiling->size[GP_X];
 }
 
@@ -90,7 +37,7 @@ static void tame(workspace *w, float *row, int64_t count, int64_t start) {
     if (!wild)
         return;
     if (!w->any_wild)
-        memset(w->marks, 0, (size_t)(w->plan->inner * w->state->grid.tiling.samples / 8));
+        memset(w->marks, 0, (size_t)(w->plan->inner * w->plane_floats / 8));
     w->any_wild = true;
     for (int64_t x = 0; x < count; x++) {
         if (gp_is_wild(row[x])) {
@@ -100,7 +47,7 @@ static void tame(workspace *w, float *row, int64_t count, int64_t start) {
     }
 }
 
-/* Fills one row of every plane, and transforms it along x. */
+/* Fills one row of every plane. */
 static void gather_row(workspace *w, int64_t y, int64_t z) {
     const gp_stencil *stencil = &w->plan->passes[0];
     const int64_t inner = w->plan->inner;
@@ -119,18 +66,17 @@ static void gather_row(workspace *w, int64_t y, int64_t z) {
     }
     const int64_t count = w->tile.outputs[GP_X] + stencil->size[GP_X] - 1;
     gp_cpu_start_row(w->task, gp_extended_row(w->plan, w->tile.image, source[GP_Y], source[GP_Z]),
-                     (gp_range){source[GP_X], source[GP_X] + count}, w->row);
-    float *line = (float *)w->lines;
-    memset(line + count, 0, (size_t)(width - count) * sizeof *line);
+                     (gp_range){source[GP_X], source[GP_X] + count},
+                     inner == 1 ? plane_row(w, 0, y, z) : w->row);
     for (int64_t c = 0; c < inner; c++) {
-        for (int64_t x = 0; x < count; x++)
+        float *line = plane_row(w, c, y, z);
+        for (int64_t x = 0; inner > 1 && x < count; x++)
             line[x] = w->row[x * inner + c];
-        tame(w, line, count, plane_row(w, c, y, z) - w->planes);
-        transform_row(w->state, FORWARD, line, plane_row(w, c, y, z));
+        memset(line + count, 0, (size_t)(width - count) * sizeof *line);
+        tame(w, line, count, line - w->planes);
     }
 }
 
-/* Transforms one row of outputs back along x, and writes it. */
 static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_convolve *plan = w->plan;
     const gp_step *step = w->task->step;
@@ -138,40 +84,38 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_samples in = {step->decode, w->task->work->in, w->task->work->in_first};
     const int64_t *before = plan->passes[0].before;
     const int64_t count = w->tile.outputs[GP_X];
+    float *line = NULL;
     for (int64_t c = 0; c < plan->inner; c++) {
-        transform_row(w->state, INVERSE, plane_row(w, c, before[GP_Y] + y, before[GP_Z] + z),
-                      w->lines);
-        float *line = (float *)w->lines + before[GP_X];
+        line = plane_row(w, c, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
         for (int64_t x = 0; w->any_wild && x < count; x++)
             line[x] = gp_add_wild_taps(plan, &in, tiling, &w->tile,
-                                       w->marks + c * tiling->samples / GP_MARK_BITS,
+                                       w->marks + c * w->plane_floats / GP_MARK_BITS,
                                        (int64_t[]){x, y, z}, c, line[x]);
         for (int64_t x = 0; c == step->encode.alpha - 1 && x < count; x++)
             line[x] = gp_quiet_alpha(plan, line[x]);
-        for (int64_t x = 0; x < count; x++)
+        for (int64_t x = 0; plan->inner > 1 && x < count; x++)
             w->row[x * plan->inner + c] = line[x];
     }
     const int64_t slice = w->tile.image * plan->size[GP_Z] + w->tile.first[GP_Z] + z;
     const int64_t row = gp_row_index(plan, slice, w->tile.first[GP_Y] + y);
     gp_cpu_finish_row(w->task, &(gp_original){step, w->task->work},
-                      row + w->tile.first[GP_X] * plan->inner, w->row, w->spare,
-                      count * plan->inner);
+                      row + w->tile.first[GP_X] * plan->inner, plan->inner > 1 ? w->row : line,
+                      w->spare, count * plan->inner);
 }
 
 /* Divides the scratch memory, and returns its size in floats. `w` may be NULL. */
 static int64_t lay_out(const fft_state *state, int64_t inner, workspace *w) {
-    const int64_t lines = state->grid.tiling.samples * inner;
-    const int64_t row = lines + state->longest * 4 * LINES;
+    const int64_t row = gp_fft_floats(&state->grid.tiling) * inner;
     const int64_t spare = row + state->grid.tiling.size[GP_X] * inner;
     const int64_t marks = spare + (spare - row);
     if (w) {
         w->planes = w->task->scratch;
-        w->lines = (gp_complex *)(w->planes + lines);
+        w->plane_floats = row / inner;
         w->row = w->planes + row;
         w->spare = w->planes + spare;
         w->marks = (uint32_t *)(w->planes + marks);
     }
-    return marks + lines / GP_MARK_BITS;
+    return marks + row / GP_MARK_BITS;
 }
 
 static void convolve_tile(const gp_cpu_task *task) {
@@ -186,12 +130,11 @@ static void convolve_tile(const gp_cpu_task *task) {
     for (int64_t row = 0; row < height * state->grid.tiling.size[GP_Z]; row++)
         gather_row(&w, row % height, row / height);
     for (int64_t c = 0; c < plan->inner - plan->keeps_alpha; c++) {
-        gp_complex *plane = (gp_complex *)plane_row(&w, c, 0, 0);
-        for (int axis = GP_Y; axis <= GP_Z; axis++)
-            transform_across(state, axis, FORWARD, plane, w.lines);
-        multiply(state, plane);
-        for (int axis = GP_Y; axis <= GP_Z; axis++)
-            transform_across(state, axis, INVERSE, plane, w.lines);
+        const gp_tiling *tiling = &state->grid.tiling;
+        float *plane = plane_row(&w, c, 0, 0);
+        memset(plane + tiling->samples, 0,
+               (size_t)(w.plane_floats - tiling->samples) * sizeof *plane);
+        gp_fft_convolve(task->dsp, tiling, state->tables, plane);
     }
     for (int64_t z = 0; z < w.tile.outputs[GP_Z]; z++) {
         for (int64_t y = 0; y < w.tile.outputs[GP_Y]; y++)
@@ -199,60 +142,10 @@ static void convolve_tile(const gp_cpu_task *task) {
     }
 }
 
-static int make_spectrum(gp_device *device, const void *context, float *plane, gp_buffer *values,
-                         gp_error *err) {
+static int make_tables(gp_device *device, const void *context, gp_buffer *tables, gp_error *err) {
     const fft_state *state = context;
-    gp_buffer *lines = &((gp_cpu *)device)->scratch;
-    int rc = gp_buffer_reserve(values, state->grid.tiling.samples * (int64_t)sizeof(float), err);
-    if (rc < 0 || (rc = gp_buffer_reserve(
-                       lines, state->longest * 2 * LINES * (int64_t)sizeof(gp_complex), err)) < 0)
-        return rc;
-    for (int64_t i = 0; i < state->grid.tiling.samples; i += state->grid.tiling.size[GP_X])
-        transform_row(state, FORWARD, plane + i, (float *)values->data + i);
-    for (int axis = GP_Y; axis <= GP_Z; axis++)
-        transform_across(state, axis, FORWARD, values->data, lines->data);
-    return GP_OK;
-}
-
-static int plan_transforms(fft_state *state, gp_error *err) {
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        state->points[axis] = state->grid.tiling.size[axis] / (axis == GP_X ? 2 : 1);
-        state->longest = gp_max(state->longest, state->points[axis]);
-        for (int direction = 0; direction < DIRECTIONS; direction++) {
-            state->transforms[axis][direction] =
-                kiss_fft_alloc((int)state->points[axis], direction == INVERSE, NULL, NULL);
-            if (!state->transforms[axis][direction])
-                return GP_FAIL_MEMORY(err);
-        }
-    }
-    const int64_t width = state->points[GP_X];
-    if (!(state->delays = calloc((size_t)width, sizeof *state->delays)))
-        return GP_FAIL_MEMORY(err);
-    for (int64_t x = 0; x < width; x++) {
-        const double angle = -2 * M_PI * (double)x / (double)width;
-        state->delays[x] = (gp_complex){(float)cos(angle), (float)sin(angle)};
-    }
-    return GP_OK;
-}
-
-static int start_grid(gp_device *device, const gp_step *step, fft_state *state, gp_error *err) {
-    gp_convolve packed = step->convolve;
-    packed.packed = true;
-    const void *kernel = NULL;
-    int rc = plan_transforms(state, err);
-    if (rc == GP_OK)
-        rc = gp_spectra_get(&((gp_cpu *)device)->spectra, device, &packed, &state->grid.tiling,
-                            make_spectrum, state, &kernel, err);
-    state->kernel = kernel;
-    return rc;
-}
-
-static void end_grid(fft_state *state) {
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        for (int direction = 0; direction < DIRECTIONS; direction++)
-            kiss_fft_free(state->transforms[axis][direction]);
-    }
-    free(state->delays);
+    return gp_fft_make_tables(&((gp_cpu *)device)->dsp, &state->grid.tiling, state->stencil, tables,
+                              err);
 }
 
 static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover *cover,
@@ -263,8 +156,10 @@ static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover
     gp_cpu_split split = {.run = convolve_tile, .row_cost = 1, .min_rows = step->rows};
     int rc = GP_OK;
     for (int i = 0; i < cover->count && rc == GP_OK; i++) {
-        states[i].grid = cover->grids[i];
-        rc = start_grid(device, step, &states[i], err);
+        states[i] = (fft_state){cover->grids[i], step->convolve.passes, NULL};
+        rc =
+            gp_spectra_get(&((gp_cpu *)device)->spectra, device, &step->convolve,
+                           &states[i].grid.tiling, make_tables, &states[i], &states[i].tables, err);
         split.columns += cover->grids[i].total;
         split.scratch_bytes =
             gp_max(split.scratch_bytes,
@@ -272,8 +167,6 @@ static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover
     }
     if (rc == GP_OK)
         rc = gp_cpu_run(device, step, states, work, &split, err);
-    for (int i = 0; i < cover->count; i++)
-        end_grid(&states[i]);
     return rc;
 }
 
@@ -316,8 +209,8 @@ static int64_t memory(const gp_program *program, gp_range rows) {
     const gp_tile_costs costs = costs_of(plan);
     const int64_t tiles = gp_tiles_most(plan, &costs, tiling, rows);
     const int64_t threads = gp_min(((const gp_cpu *)program->device)->threads, tiles);
-    return (threads * (plan->inner + 1) + GP_SPECTRA_PLANES) * tiling->samples *
-           (int64_t)sizeof(float);
+    return (threads * (plan->inner + 1) + (int64_t)GP_SPECTRA_PLANES * GP_FFT_TABLE_PLANES) *
+           gp_fft_floats(tiling) * (int64_t)sizeof(float);
 }
 
 static gp_range widen(const gp_program *program, gp_range rows) {

@@ -21,7 +21,5 @@ void gp_cpu_finish_row(const gp_cpu_task *task, const gp_original *original, int
         task->dsp->sharpen(plan->sharpen, values, spare, count);
     for (int64_t i = plan->inner - 1; plan->keeps_alpha && i < count; i += plan->inner)
         values[i] = spare[i];
-    const int64_t offset = index - task->work->rows.begin * step->row_samples;
-    char *out = (char *)task->work->out + offset * gp_dtype_size(step->encode.dtype);
-    task->dsp->encode(&step->encode, out, values, index, count);
+    task->dsp->encode(&step->encode, gp_cpu_output_at(task, index), values, index, count);
 }

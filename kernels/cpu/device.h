@@ -30,6 +30,13 @@ typedef struct gp_cpu_task {
     void *scratch;  /* aligned for any vector; holds what an earlier task left */
 } gp_cpu_task;
 
+/* `index` counts samples in the whole output. */
+static inline void *gp_cpu_output_at(const gp_cpu_task *task, int64_t index) {
+    const gp_step *step = task->step;
+    return (char *)task->work->out +
+           (index - task->work->rows.begin * step->row_samples) * gp_dtype_size(step->encode.dtype);
+}
+
 /* How to divide a step among threads. */
 typedef struct gp_cpu_split {
     void (*run)(const gp_cpu_task *task);

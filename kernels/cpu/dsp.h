@@ -6,13 +6,14 @@
 
 enum { GP_MAX_LANES = 16 };
 
-/* Rows of float32 to filter along x. Each has room to the next multiple of GP_MAX_LANES samples,
- * which may be read and overwritten. */
+/* Rows of float32 to filter along x. GP_MAX_LANES samples may be read after each input, and each
+ * output has room to the next multiple of that. */
 typedef struct gp_row_batch {
     int count;                     /* at most gp_dsp.lanes */
     const float *in[GP_MAX_LANES]; /* from the first pixel that the outputs need */
     float *out[GP_MAX_LANES];
-    float *scratch; /* lanes * (an input row + an output row), aligned; unused on a steep axis */
+    float *scratch; /* lanes * (an input row + an output row), aligned */
+    bool finite;    /* the samples come from integers, so a weight of zero needs no test */
 } gp_row_batch;
 
 /* The terms of one sum, in order. No weight is zero. */
@@ -29,17 +30,30 @@ typedef struct gp_points {
     int64_t base[GP_MAX_SPATIAL];
     int32_t *whole[GP_MAX_SPATIAL]; /* from `base` */
     uint32_t *fraction[GP_MAX_SPATIAL];
-    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole` */
+    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole`, for a homography */
 } gp_points;
 
-enum { GP_FIELD_OVERREAD = 3 }; /* floats past any tap that can be read */
+enum { GP_FIELD_OVERREAD = 16 }; /* bytes from any tap on that can be read */
 
-/* Decoded samples around some points. A point's first tap is at the sum of its whole parts, less
+/* The samples around some points. A point's first tap is at the sum of its whole parts, less
  * `corner`, times the strides. */
 typedef struct gp_field {
-    const float *samples;
+    const void *samples;
     int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
+    gp_decode decode; /* plain float32, or what gp_interpolates_in_place allows */
 } gp_field;
+
+/* A Fourier transform ends in leaves, which are squares of points. */
+enum { GP_LEAF_SIDE = 16, GP_LEAF = GP_LEAF_SIDE * GP_LEAF_SIDE };
+
+typedef struct gp_split_complex {
+    float *re, *im;
+} gp_split_complex;
+
+/* The first three powers of a root of unity. */
+typedef struct gp_twiddles {
+    float re[3], im[3];
+} gp_twiddles;
 
 enum { GP_WAVE_BATCH = 256 };
 
@@ -70,8 +84,15 @@ typedef struct gp_dsp {
     /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
     void (*mix_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
 
-    /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes
-     * allows. NULL in plain C, which keeps to the definition. */
+    /* The same straight from or to samples that are only converted, where gp_dsp_fuses allows. The
+     * sum does not resume, and no row needs room. NULL in plain C. */
+    void (*mix_decoding)(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
+                         int64_t count);
+    void (*mix_encoding)(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
+                         int64_t count);
+
+    /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes allows
+     * too. */
     void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
 
@@ -87,6 +108,16 @@ typedef struct gp_dsp {
     /* `out` has room for GP_MAX_LANES more pixels. */
     void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,
                         float *out);
+
+    /* One step of radix 4 on consecutive blocks, each with its own twiddles. A block's quarter is a
+     * multiple of GP_LEAF_SIDE. The inverse leaves a factor of 4. */
+    void (*butterflies)(gp_split_complex points, int64_t quarter, int blocks,
+                        const gp_twiddles *twiddles, bool inverse);
+
+    /* A leaf's points times these: their real parts, then their imaginary ones. */
+    void (*multiply)(gp_split_complex points, const float *factors, bool conjugate);
+
+    void (*transpose)(float *out, const float *leaf);
 
     /* A row's channels. */
     void (*project)(const gp_waves *plan, const double *in, double *out);
@@ -104,6 +135,29 @@ typedef struct gp_dsp {
 
     double (*distance)(const gp_codebook *book, const float *vector, const float *centroid);
 } gp_dsp;
+
+static inline bool gp_has_vectors(gp_dtype dtype) {
+    return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_I16 || dtype == GP_F16 ||
+           dtype == GP_F32 || dtype == GP_F64;
+}
+
+static inline bool gp_dsp_fuses(const gp_dsp *dsp, gp_dtype dtype, int64_t count) {
+    return dsp->mix_decoding && gp_has_vectors(dtype) && count >= (int64_t)4 * dsp->lanes;
+}
+
+/* Whether a warp's field may be its input. */
+static inline bool gp_interpolates_in_place(const gp_dsp *dsp, const gp_step *step) {
+    const gp_warp *plan = &step->warp;
+    const gp_dtype dtype = step->decode.dtype;
+    if (dtype == GP_F32)
+        return !step->decode.alpha;
+    return dsp->lanes > 1 && plan->axes == 2 && plan->taps == 2 && plan->inner <= 4 &&
+           (dtype == GP_U8 || dtype == GP_U16 || (dtype == GP_I16 && !step->decode.alpha));
+}
+
+static inline bool gp_only_converts(const gp_encode *encode) {
+    return !encode->alpha && encode->srgb_white == 0.0F && !encode->gains;
+}
 
 /* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each
  * other's cache sets. */

@@ -16,6 +16,7 @@ void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int
                        gp_range x, float *out) {
     const gp_step *step = task->step;
     const int64_t inner = border->inner;
+    const int64_t pixel_bytes = inner * (int64_t)sizeof *out;
     while (x.begin < x.end) {
         const gp_border_run run = row < 0 ? (gp_border_run){-1, INT64_MAX, 0}
                                           : gp_border_find(border->mode, x.begin, border->pixels);
@@ -32,9 +33,7 @@ void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int
         }
         if (run.step < 0)
             reverse_pixels(out, pixels, inner);
-        for (int64_t done = distinct; done < pixels; done *= 2)
-            memcpy(out + done * inner, out,
-                   (size_t)(gp_min(done, pixels - done) * inner) * sizeof *out);
+        gp_repeat(out, distinct * pixel_bytes, pixels * pixel_bytes);
         out += pixels * inner;
         x.begin += pixels;
     }

@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/device.h"
 
+#include <string.h>
+
 typedef struct gp_row_border {
     gp_border mode;
     int64_t pixels, inner; /* of the row itself */
@@ -15,5 +17,11 @@ typedef struct gp_row_border {
  * sample, or negative for a row of the constant. */
 void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int64_t row,
                        gp_range x, float *out);
+
+/* Repeats the first `done` bytes to the end. */
+static inline void gp_repeat(void *bytes, int64_t done, int64_t count) {
+    for (; done < count; done *= 2)
+        memcpy((char *)bytes + done, bytes, (size_t)gp_min(done, count - done));
+}
 
 #endif

@@ -19,12 +19,12 @@ enum { POINT_BATCH = 256 };
  * the field's corner. */
 typedef struct point_batch {
     int count;
-    const float *first[POINT_BATCH];
+    const char *first[POINT_BATCH];
     float fractions[GP_MAX_SPATIAL][POINT_BATCH + 3]; /* vec_spread may load a whole quad */
 } point_batch;
 
-GP_MATH void take_points(int axes, const gp_points *points, const gp_field *field, int from,
-                         point_batch *restrict batch) {
+GP_MATH void take_points(int axes, gp_dtype dtype, const gp_points *points, const gp_field *field,
+                         int from, point_batch *restrict batch) {
     const int count = batch->count = (int)gp_min(points->count - from, POINT_BATCH);
     for (int i = 0; i < count; i++) {
         uint32_t offset = 0;
@@ -33,7 +33,8 @@ GP_MATH void take_points(int axes, const gp_points *points, const gp_field *fiel
                                  field->strides[axis]);
             batch->fractions[axis][i] = gp_fraction(points->fraction[axis][from + i]);
         }
-        batch->first[i] = field->samples + offset;
+        batch->first[i] =
+            (const char *)field->samples + (uint32_t)(offset * (uint32_t)gp_dtype_size(dtype));
     }
     for (int i = count; i % LANES; i++) {
         batch->first[i] = field->samples;
@@ -65,7 +66,7 @@ GP_MATH vec mix_lanes(int taps, const vec_weights *at, const vec *samples) {
 
 /* With `planar` a lane is a point's only channel; otherwise a quad is four channels of a point. */
 GP_MATH vec mix_taps(int axes, int taps, bool planar, const vec_weights *weights,
-                     const int32_t *strides, const float *const *first, int64_t channel) {
+                     const int32_t *strides, const char *const *first, int64_t channel) {
     const int height = axes > GP_Y ? taps : 1;
     const int depth = axes > GP_Z ? taps : 1;
     vec slices[GP_WARP_MAX_TAPS];
@@ -73,12 +74,13 @@ GP_MATH vec mix_taps(int axes, int taps, bool planar, const vec_weights *weights
         vec rows[GP_WARP_MAX_TAPS];
 #pragma GCC unroll 4
         for (int64_t y = 0; y < height; y++) {
-            const int64_t at = channel + y * strides[GP_Y] + z * strides[GP_Z];
+            const int64_t size = sizeof(float);
+            const int64_t at = (channel + y * strides[GP_Y] + z * strides[GP_Z]) * size;
             vec row[GP_WARP_MAX_TAPS];
             if (planar)
                 vec_load_columns(row, first, at);
             for (int64_t x = 0; !planar && x < taps; x++)
-                row[x] = vec_load_quads(first, 1, at + x * strides[GP_X]);
+                row[x] = vec_load_quads(first, 1, at + x * strides[GP_X] * size);
             rows[y] = mix_lanes(taps, &weights[GP_X], row);
         }
         slices[z] = mix_lanes(height, &weights[GP_Y], rows);
@@ -104,8 +106,8 @@ GP_MATH void mix_quads(int axes, int taps, const gp_warp *plan, const int32_t *s
         for (int axis = 0; axis < axes; axis++)
             weights[axis] = weigh_lanes(taps, plan, vec_spread(batch->fractions[axis] + i));
         const vec quads = mix_taps(axes, taps, false, weights, strides, batch->first + i, channel);
-        for (int64_t j = 0; j < LANES / 4; j++, out += plan->inner)
-            memcpy(out + channel, (const float *)&quads + 4 * j, 4 * sizeof(float));
+        for (int j = 0; j < LANES / 4; j++, out += plan->inner)
+            vec_store_quad(out + channel, quads, j);
     }
 }
 
@@ -113,7 +115,7 @@ GP_MATH void interpolate_lanes(int axes, int taps, const gp_warp *plan, const gp
                                const gp_field *field, float *out) {
     for (int i = 0; i < points->count; i += POINT_BATCH, out += POINT_BATCH * plan->inner) {
         point_batch batch;
-        take_points(axes, points, field, i, &batch);
+        take_points(axes, GP_F32, points, field, i, &batch);
         if (plan->inner == 1)
             mix_planar(axes, taps, plan, field->strides, &batch, out);
         /* The last channels go first, so that the first then replace what they spilt. */
@@ -130,13 +132,81 @@ GP_MATH void interpolate_axes(int axes, const gp_warp *plan, const gp_points *po
         interpolate_lanes(axes, 4, plan, points, field, out);
 }
 
+/* Sample n of each lane, from its first four words. */
+GP_MATH vec unpack(gp_dtype dtype, const vec words[4], int n) {
+    const int bits = 8 * gp_dtype_size(dtype);
+    const int shift = n * bits % 32;
+    const vec_mask word = (vec_mask)words[n * bits / 32];
+    const vec_mask whole = dtype == GP_I16
+                               ? (vec_mask)((vec_bits)word << (16 - shift)) >> 16
+                               : (vec_mask)((vec_bits)word >> shift & ((1U << bits) - 1));
+    return __builtin_convertvector(whole, vec);
+}
+
+/* Two taps along two axes, straight from integers: a row's two pixels are one load. Such sums are
+ * finite and never -0, so a weight of zero needs no test. */
+GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, int64_t pitch,
+                        const point_batch *batch, float *out) {
+    for (int i = 0; i < batch->count; i += LANES, out += LANES * inner) {
+        const vec across = vec_load(batch->fractions[GP_X] + i);
+        const vec down = vec_load(batch->fractions[GP_Y] + i);
+        vec rows[2][4];
+        for (int y = 0; y < 2; y++) {
+            vec words[4];
+            vec_load_columns(words, batch->first + i, y * pitch);
+            for (int c = 0; c < inner; c++) {
+                vec taps[] = {unpack(dtype, words, c), unpack(dtype, words, inner + c)};
+                for (int x = 0; x < 2 && alpha && c < inner - 1; x++)
+                    taps[x] *= unpack(dtype, words, x * inner + inner - 1);
+                rows[y][c] = vec_fma(across, taps[1], (1.0F - across) * taps[0]);
+            }
+        }
+        vec channels[4];
+        for (int c = 0; c < 4; c++)
+            channels[c] = vec_fma(down, rows[1][c % inner], (1.0F - down) * rows[0][c % inner]);
+        if (inner == 1) {
+            vec_store(out, channels[0]);
+            continue;
+        }
+        vec pixels[4];
+        vec_transpose_quads(pixels, channels);
+#pragma GCC unroll 16
+        for (int64_t k = 0; k < LANES; k++)
+            vec_store_quad(out + k * inner, pixels[k % 4], (int)k / 4);
+    }
+}
+
+GP_MATH void interpolate_packed(gp_dtype dtype, const gp_points *points, const gp_field *field,
+                                int64_t inner, float *out) {
+    const int64_t pitch = (int64_t)field->strides[GP_Y] * gp_dtype_size(dtype);
+    const bool alpha = dtype != GP_I16 && field->decode.alpha;
+    for (int i = 0; i < points->count; i += POINT_BATCH, out += POINT_BATCH * inner) {
+        point_batch batch;
+        take_points(2, dtype, points, field, i, &batch);
+        if (inner == 1)
+            mix_packed(dtype, 1, false, pitch, &batch, out);
+        else if (inner == 2)
+            mix_packed(dtype, 2, alpha, pitch, &batch, out);
+        else if (inner == 3)
+            mix_packed(dtype, 3, false, pitch, &batch, out);
+        else
+            mix_packed(dtype, 4, alpha, pitch, &batch, out);
+    }
+}
+
 static inline void gp_interpolate_simd(const gp_warp *plan, const gp_points *points,
                                        const gp_field *field, float *out) {
     /* Stores might otherwise alias them. */
     const gp_warp own_plan = *plan;
     const gp_points own_points = *points;
     const gp_field own_field = *field;
-    if (plan->axes == 1)
+    if (field->decode.dtype == GP_U8)
+        interpolate_packed(GP_U8, &own_points, &own_field, plan->inner, out);
+    else if (field->decode.dtype == GP_U16)
+        interpolate_packed(GP_U16, &own_points, &own_field, plan->inner, out);
+    else if (field->decode.dtype == GP_I16)
+        interpolate_packed(GP_I16, &own_points, &own_field, plan->inner, out);
+    else if (plan->axes == 1)
         interpolate_axes(1, &own_plan, &own_points, &own_field, out);
     else if (plan->axes == 2)
         interpolate_axes(2, &own_plan, &own_points, &own_field, out);

@@ -60,8 +60,9 @@ static inline void gp_locate_tile(const gp_warp *plan, const gp_range *tile, gp_
         gp_locate_axis(plan, tile, GP_Z, points);
     for (int axis = 0; axis < plan->axes; axis++) {
         gp_locate_axis(plan, tile, axis, points);
-        if (plan->depth_scale != 0.0F)
-            gp_project_axis(plan->depth_scale, axis, points);
+        if (plan->depth_scale == 0.0F)
+            continue;
+        gp_project_axis(plan->depth_scale, axis, points);
         const int32_t *whole = points->whole[axis];
         int32_t least = INT32_MAX;
         int32_t most = INT32_MIN;

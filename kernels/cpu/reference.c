@@ -1,4 +1,5 @@
 /* The inner loops in plain C: the definition that the other variants must match. */
+#include "kernels/cpu/butterflies.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/locate.h"
 #include "kernels/cpu/residual.h"
@@ -9,11 +10,15 @@
 static void decode_c(const gp_decode *decode, float *out, const void *in, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         out[i] = gp_sample_load(decode->dtype, in, i);
-    gp_decode_tone(decode, out, count);
+    gp_leave_srgb(decode, out, count);
+    if (decode->alpha)
+        gp_premultiply_row(out, decode->alpha, count);
 }
 
 static void encode_c(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count) {
-    gp_encode_tone(encode, in, index, count);
+    if (encode->alpha)
+        gp_unpremultiply_row(in, encode->alpha, count);
+    gp_finish_tone(encode, in, index, count);
     for (int64_t i = 0; i < count; i++)
         gp_sample_store(encode->dtype, out, i, in[i]);
 }
@@ -69,6 +74,11 @@ static void interpolate_c(const gp_warp *plan, const gp_points *points, const gp
     }
 }
 
+static void transpose_c(float *out, const float *in) {
+    for (int i = 0; i < GP_LEAF; i++)
+        out[i] = in[i % GP_LEAF_SIDE * GP_LEAF_SIDE + i / GP_LEAF_SIDE];
+}
+
 static bool score_c(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits) {
     for (int k = 0; k < GP_GROUP; k++) {
         hits->rows[k] = 0;
@@ -93,6 +103,9 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .filter_rows = gp_filter_rows_c,
         .locate = gp_locate_tile,
         .interpolate = interpolate_c,
+        .butterflies = gp_butterflies,
+        .multiply = gp_multiply_leaf,
+        .transpose = transpose_c,
         .project = gp_project_row,
         .waves = gp_make_waves,
         .add_centroids = gp_add_centroids,

@@ -1,56 +1,105 @@
 /* GP_STEP_REMAP on the CPU. */
 #include "kernels/cpu/device.h"
 
+#include "src/core/ratio.h"
+
+#include <stdlib.h>
 #include <string.h>
 
-enum { TILE = 1024 }; /* columns at a time, so that turning an image stays within the cache */
+enum { TILE = 1024 }; /* units at a time, so that turning an image stays within the cache */
 
-/* Inlined with a constant `size`, which makes each memcpy one move. */
-static inline __attribute__((always_inline)) void remap_tile(int64_t size, const gp_cpu_task *task,
+/* Every unit of a row is one run of the input, or all fill: a pixel, or in a crop the whole row. */
+static int64_t unit_of(const gp_step *step) {
+    const int64_t *columns = step->remap.columns;
+    int64_t unit = step->row_samples;
+    for (int64_t c = 1; c < step->row_samples && unit > 1; c++) {
+        if ((columns[c] < 0 ? columns[c - 1] >= 0 : columns[c] != columns[c - 1] + 1) && c % unit)
+            unit = (int64_t)gp_wide_gcd(unit, c);
+    }
+    return unit;
+}
+
+static void fill_unit(const gp_step *step, int64_t index, int64_t unit, char *out) {
+    const gp_channels channels = step->remap.channels;
+    const int64_t size = gp_dtype_size(step->encode.dtype);
+    for (int64_t i = 0; i < unit; i++)
+        memcpy(out + i * size,
+               (const char *)step->remap.fill +
+                   (index + i) / channels.stride % channels.count * size,
+               (size_t)size);
+}
+
+/* Inlined with constant `bytes` in a unit, which makes each memcpy one move. */
+static inline __attribute__((always_inline)) void remap_tile(int64_t bytes, const gp_cpu_task *task,
                                                              gp_range tile) {
-    const gp_remap remap = task->step->remap;
-    const int64_t row_samples = task->step->row_samples;
+    const gp_step *step = task->step;
+    const gp_remap remap = step->remap;
+    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t unit = bytes / size;
     const char *in = task->work->in;
-    const int64_t in_first = task->work->in_first;
     for (int64_t row = task->rows.begin; row < task->rows.end; row++) {
-        char *out = gp_work_output(task->work, task->step, row);
+        char *out = gp_cpu_output_at(task, row * step->row_samples + tile.begin);
         const int64_t start = remap.rows[row];
-        for (int64_t c = tile.begin; c < tile.end; c++) {
-            const int64_t index = start + remap.columns[c];
-            if (index >= 0) {
-                memcpy(out + c * size, in + (index - in_first) * size, (size_t)size);
-            } else {
-                const int64_t channel =
-                    (row * row_samples + c) / remap.channels.stride % remap.channels.count;
-                memcpy(out + c * size, (const char *)remap.fill + channel * size, (size_t)size);
+        const int64_t skipped = task->work->in_first;
+        if (remap.fill) {
+            for (int64_t c = tile.begin; c < tile.end; c += unit, out += bytes) {
+                if (start + remap.columns[c] >= 0)
+                    memcpy(out, in + (start + remap.columns[c] - skipped) * size, (size_t)bytes);
+                else
+                    fill_unit(step, row * step->row_samples + c, unit, out);
             }
+        } else if (row > task->rows.begin && start == remap.rows[row - 1]) {
+            memcpy(out, out - gp_step_row_bytes(step), (size_t)(gp_length(tile) * size));
+        } else {
+            const int64_t *column = remap.columns + tile.begin;
+#pragma GCC unroll 4
+            for (int64_t left = gp_length(tile) / unit; left > 0;
+                 left--, column += unit, out += bytes)
+                memcpy(out, in + (start - skipped + *column) * size, (size_t)bytes);
         }
     }
 }
 
 static void remap_rows(const gp_cpu_task *task) {
-    const gp_range tile = {task->column * TILE,
-                           gp_min((task->column + 1) * TILE, task->step->row_samples)};
-    switch (gp_dtype_size(task->step->encode.dtype)) {
+    const int64_t unit = *(const int64_t *)task->state;
+    const int64_t bytes = unit * gp_dtype_size(task->step->encode.dtype);
+    const gp_range tile = {task->column * TILE * unit,
+                           gp_min((task->column + 1) * TILE * unit, task->step->row_samples)};
+    switch (bytes) {
     case 1:
         remap_tile(1, task, tile);
         break;
     case 2:
         remap_tile(2, task, tile);
         break;
+    case 3:
+        remap_tile(3, task, tile);
+        break;
     case 4:
         remap_tile(4, task, tile);
         break;
-    default:
+    case 8:
         remap_tile(8, task, tile);
+        break;
+    default:
+        remap_tile(bytes, task, tile);
     }
+}
+
+static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
+    int64_t *unit = *state = malloc(sizeof *unit);
+    if (!unit)
+        return GP_FAIL_MEMORY(err);
+    *unit = unit_of(step);
+    return GP_OK;
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
-    const gp_cpu_split split = {remap_rows, gp_min(step->row_samples, TILE), 1,
-                                gp_ceil_div(step->row_samples, TILE), 0};
+    const int64_t tile = TILE * *(const int64_t *)state;
+    const gp_cpu_split split = {remap_rows, gp_min(step->row_samples, tile), 1,
+                                gp_ceil_div(step->row_samples, tile), 0};
     return gp_cpu_run(device, step, state, work, &split, err);
 }
 
-const gp_kernel gp_remap_cpu = {.run = run};
+const gp_kernel gp_remap_cpu = {.prepare = prepare, .run = run, .release = free};

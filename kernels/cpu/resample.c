@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    TILE_SAMPLES = 4096,     /* the wider side of a tile */
-    RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
-    TILE_MULTIPLE = 32,      /* pixels; spares most scalar tails */
+    TILE_SAMPLES = 4096,        /* the wider side of a tile */
+    RING_SAMPLES = 96 << 10,    /* stays in the second-level cache */
+    TILE_MULTIPLE = 32,         /* pixels; spares most scalar tails */
+    MOST_TRANSPOSED = 64 << 10, /* samples in a row */
     BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
 };
 
@@ -17,7 +18,9 @@ typedef struct tiling {
     int64_t pixels; /* outputs in a tile */
     int64_t in_pitch, out_pitch, ring_pitch;
     int batch_rows, ring_rows;
-    bool sums_bytes; /* the y filter reads the input itself, not the ring */
+    bool transposes;  /* for the x filter; a very long window would take too much memory */
+    bool reads_input; /* the y filter may do that, rather than decode it into the ring */
+    bool sums_bytes;
 } tiling;
 
 typedef struct tile {
@@ -25,8 +28,9 @@ typedef struct tile {
     const gp_resample *plan;
     const tiling *tiling;
     gp_range x, inputs;
-    int64_t in_count, out_count; /* samples in a row */
-    int64_t image, y_limit;      /* input rows from y_limit on are not this task's to read */
+    int64_t in_count, out_count;     /* samples in a row */
+    int64_t image, y_limit;          /* input rows from y_limit on are not this task's to read */
+    bool reads_input, writes_output; /* the y filter does */
     int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
     float *ring, *in_rows, *out_rows, *transposed;
     double *totals;
@@ -46,10 +50,11 @@ static tiling choose_tiling(const gp_resample *plan, int lanes) {
         const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
         span = gp_max(span, inputs.end - inputs.begin);
     }
-    t.in_pitch = gp_row_pitch(span * plan->inner);
+    t.in_pitch = gp_row_pitch(span * plan->inner + GP_MAX_LANES);
     t.out_pitch = gp_row_pitch(t.pixels * plan->inner);
     t.ring_pitch = plan->y_first ? t.in_pitch : t.out_pitch;
-    t.batch_rows = x->steep ? 1 : lanes;
+    t.transposes = !x->steep || t.in_pitch <= MOST_TRANSPOSED;
+    t.batch_rows = t.transposes ? lanes : 1;
     t.ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t.batch_rows - 1);
     return t;
 }
@@ -59,7 +64,7 @@ static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
     const int64_t in_rows = sizes->ring_rows * sizes->ring_pitch;
     const int64_t out_rows = in_rows + sizes->batch_rows * sizes->in_pitch;
     const int64_t transposed = out_rows + sizes->batch_rows * sizes->out_pitch;
-    const int64_t totals = plan->x.steep ? transposed : transposed + (transposed - in_rows);
+    const int64_t totals = sizes->transposes ? transposed + (transposed - in_rows) : transposed;
     if (t) {
         t->ring = t->task->scratch;
         t->in_rows = t->ring + in_rows;
@@ -88,13 +93,17 @@ static void decode_row(const tile *t, int64_t y, float *out) {
     t->task->dsp->decode(&t->task->step->decode, out, input_row(t, y), t->in_count);
 }
 
+static void *output_row(const tile *t, int64_t y) {
+    const gp_step *step = t->task->step;
+    char *row = gp_work_output(t->task->work, step, t->image * t->plan->y.out + y);
+    return row + t->x.begin * t->plan->inner * gp_dtype_size(step->encode.dtype);
+}
+
 static void encode_row(const tile *t, int64_t y, float *in) {
     const gp_step *step = t->task->step;
     const int64_t row = t->image * t->plan->y.out + y;
-    const int64_t column = t->x.begin * t->plan->inner;
-    char *out = gp_work_output(t->task->work, step, row);
-    t->task->dsp->encode(&step->encode, out + column * gp_dtype_size(step->encode.dtype), in,
-                         row * step->row_samples + column, t->out_count);
+    t->task->dsp->encode(&step->encode, output_row(t, y), in,
+                         row * step->row_samples + t->x.begin * t->plan->inner, t->out_count);
 }
 
 static void filter_x(const tile *t, gp_row_batch *batch) {
@@ -106,8 +115,10 @@ static void filter_x(const tile *t, gp_row_batch *batch) {
             dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
     }
     batch->scratch = t->transposed;
+    batch->finite = gp_dtype_kind(t->task->step->decode.dtype) != 'f' && !t->plan->y.steep;
     if (!t->plan->x.copy)
-        dsp->filter_rows(&t->plan->x, t->x, t->plan->inner, batch);
+        (t->tiling->transposes ? dsp->filter_rows : gp_filter_rows_c)(&t->plan->x, t->x,
+                                                                      t->plan->inner, batch);
 }
 
 static float *claim_slot(tile *t, int64_t y) {
@@ -137,33 +148,45 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
     float weights[GP_RUN];
     int used = 0;
     int64_t y = axis->first[o] + taps.begin;
-    int64_t slot = y % t->tiling->ring_rows;
+    const int64_t start = axis->first[o] * t->plan->x.in * t->plan->inner;
+    int64_t slot = t->reads_input ? 0 : y % t->tiling->ring_rows;
     for (int64_t tap = taps.begin; tap < taps.end; tap++, y++) {
         weights[used] = axis->weights[o * axis->taps + tap];
-        if (weights[used] != 0.0F) {
+        if (weights[used] != 0.0F && t->reads_input) {
+            offsets[used++] = y * t->plan->x.in * t->plan->inner - start;
+        } else if (weights[used] != 0.0F) {
             if (t->held[slot] != y)
                 fill_ring(t, y);
             offsets[used++] = slot * t->tiling->ring_pitch;
         }
         slot = slot + 1 == t->tiling->ring_rows ? 0 : slot + 1;
     }
-    t->task->dsp->mix_rows(out, t->ring, &(gp_terms){used, weights, offsets, false}, count);
+    const gp_terms terms = {used, weights, offsets, false};
+    const gp_step *step = t->task->step;
+    const gp_dsp *dsp = t->task->dsp;
+    if (t->reads_input)
+        dsp->mix_decoding(step->decode.dtype, out, input_row(t, axis->first[o]), &terms, count);
+    else if (t->writes_output)
+        dsp->mix_encoding(step->encode.dtype, output_row(t, o), t->ring, &terms, count);
+    else
+        dsp->mix_rows(out, t->ring, &terms, count);
 }
 
-static void sum_bytes(const tile *t, int64_t o, float *out) {
+/* The rows that the next output adds to this one's. */
+static void prefetch_next(const tile *t, int64_t o) {
     const gp_axis *axis = &t->plan->y;
-    const int64_t next_first = axis->first[gp_min(o + 1, axis->out - 1)];
-    for (int64_t y = gp_max(axis->first[o] + axis->taps, next_first); y < next_first + axis->taps;
-         y++)
+    const int64_t first = axis->first[gp_min(o + 1, axis->out - 1)];
+    for (int64_t y = gp_max(axis->first[o] + axis->taps, first); y < first + axis->taps; y++)
         prefetch_row(t, y);
-    t->task->dsp->mix_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
-                            axis->weights + o * axis->taps, (int)axis->taps, t->in_count);
 }
 
 static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
     const gp_axis *axis = &t->plan->y;
-    if (t->tiling->sums_bytes) {
-        sum_bytes(t, o, out);
+    if (t->reads_input && !axis->steep)
+        prefetch_next(t, o);
+    if (t->reads_input && t->tiling->sums_bytes) {
+        t->task->dsp->mix_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
+                                axis->weights + o * axis->taps, (int)axis->taps, count);
         return;
     }
     if (!axis->steep) {
@@ -197,7 +220,8 @@ static void run_y_first(tile *t, gp_range rows) {
 static void run_x_first(tile *t, gp_range rows) {
     for (int64_t o = rows.begin; o < rows.end; o++) {
         filter_y(t, o, t->out_rows, t->out_count);
-        encode_row(t, o, t->out_rows);
+        if (!t->writes_output)
+            encode_row(t, o, t->out_rows);
     }
 }
 
@@ -209,6 +233,10 @@ static void resample_tile(const gp_cpu_task *task) {
     t.inputs = gp_axis_needs(&plan->x, t.x);
     t.in_count = (t.inputs.end - t.inputs.begin) * plan->inner;
     t.out_count = (t.x.end - t.x.begin) * plan->inner;
+    t.reads_input =
+        t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->decode.dtype, t.in_count);
+    t.writes_output = !plan->y_first && gp_only_converts(&task->step->encode) &&
+                      gp_dsp_fuses(task->dsp, task->step->encode.dtype, t.out_count);
     lay_out(plan, t.tiling, &t);
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
         const gp_block block = gp_take_block(plan->y.out, &rows);
@@ -227,7 +255,13 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
         return GP_FAIL_MEMORY(err);
     const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
     *sizes = choose_tiling(&step->resample, dsp->lanes);
-    sizes->sums_bytes = dsp->mix_bytes && gp_resample_sums_bytes(step);
+    const gp_axis *y = &step->resample.y;
+    sizes->sums_bytes = gp_resample_sums_bytes(step);
+    /* A row that several windows share is better converted once, unless the ring is too short. */
+    sizes->reads_input = step->resample.y_first && !step->decode.alpha &&
+                         step->decode.srgb_white == 0.0F &&
+                         (sizes->sums_bytes || step->decode.dtype == GP_F32 || y->steep ||
+                          y->taps * y->out <= 3 * y->in);
     return GP_OK;
 }
 

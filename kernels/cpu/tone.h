@@ -10,14 +10,14 @@ GP_MATH bool gp_is_colour(int alpha, int64_t i) {
     return alpha == 0 || (i & (alpha - 1)) != alpha - 1;
 }
 
-GP_MATH void gp_premultiply_row(float *row, int channels, int64_t count) {
+static inline void gp_premultiply_row(float *row, int channels, int64_t count) {
     for (int64_t i = 0; i < count; i += channels) {
         for (int c = 0; c < channels - 1; c++)
             row[i + c] *= row[i + channels - 1];
     }
 }
 
-GP_MATH void gp_unpremultiply_row(float *row, int channels, int64_t count) {
+static inline void gp_unpremultiply_row(float *row, int channels, int64_t count) {
     for (int64_t i = 0; i < count; i += channels) {
         for (int c = 0; c < channels - 1; c++)
             row[i + c] = gp_unpremultiply(row[i + c], row[i + channels - 1]);
@@ -49,25 +49,18 @@ static inline void gp_sharpen_row(float amount, float *blurred, const float *ori
         blurred[i] = gp_sharpen(amount, original[i], blurred[i]);
 }
 
-static inline void gp_decode_tone(const gp_decode *decode, float *row, int64_t count) {
+static inline void gp_leave_srgb(const gp_decode *decode, float *row, int64_t count) {
     if (decode->srgb_white != 0.0F) {
         for (int64_t i = 0; i < count; i++) {
             if (gp_is_colour(decode->alpha, i))
                 row[i] = gp_srgb_to_linear(row[i], decode->srgb_white);
         }
     }
-    if (decode->alpha == 2)
-        gp_premultiply_row(row, 2, count);
-    else if (decode->alpha == 4)
-        gp_premultiply_row(row, 4, count);
 }
 
-static inline void gp_encode_tone(const gp_encode *encode, float *row, int64_t index,
+/* What follows the division by alpha. */
+static inline void gp_finish_tone(const gp_encode *encode, float *row, int64_t index,
                                   int64_t count) {
-    if (encode->alpha == 2)
-        gp_unpremultiply_row(row, 2, count);
-    else if (encode->alpha == 4)
-        gp_unpremultiply_row(row, 4, count);
     if (encode->srgb_white != 0.0F) {
         for (int64_t i = 0; i < count; i++) {
             if (gp_is_colour(encode->alpha, i))

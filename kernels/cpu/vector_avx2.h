@@ -94,8 +94,17 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
 }
 
 /* A quad is four lanes. Quad j comes from quads[j * step] + at. */
-GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
-    return _mm256_loadu2_m128(quads[step] + at, quads[0] + at);
+GP_MATH vec vec_load_quads(const char *const *quads, int64_t step, int64_t at) {
+    return _mm256_loadu2_m128((const void *)(quads[step] + at), (const void *)(quads[0] + at));
+}
+
+GP_MATH void vec_store_quad(float *to, vec value, int quad) {
+    _mm_storeu_ps(to, quad ? _mm256_extractf128_ps(value, 1) : _mm256_castps256_ps128(value));
+}
+
+/* Each lane takes the last of its pixel's 2 or 4. */
+GP_MATH vec vec_alphas(vec pixels, int channels) {
+    return channels == 2 ? _mm256_movehdup_ps(pixels) : _mm256_permute_ps(pixels, 0xff);
 }
 
 /* Quad j is from[j] four times. */

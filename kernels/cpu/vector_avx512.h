@@ -86,11 +86,22 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
     out[3] = _mm512_cvtepi32_ps(_mm512_shuffle_i32x4(back01, back23, 0xdd));
 }
 
-GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
-    vec all = _mm512_castps128_ps512(_mm_loadu_ps(quads[0] + at));
-    all = _mm512_insertf32x4(all, _mm_loadu_ps(quads[step] + at), 1);
-    all = _mm512_insertf32x4(all, _mm_loadu_ps(quads[2 * step] + at), 2);
-    return _mm512_insertf32x4(all, _mm_loadu_ps(quads[3 * step] + at), 3);
+GP_MATH vec vec_load_quads(const char *const *quads, int64_t step, int64_t at) {
+    vec all = _mm512_castps128_ps512(_mm_loadu_ps((const void *)(quads[0] + at)));
+    all = _mm512_insertf32x4(all, _mm_loadu_ps((const void *)(quads[step] + at)), 1);
+    all = _mm512_insertf32x4(all, _mm_loadu_ps((const void *)(quads[2 * step] + at)), 2);
+    return _mm512_insertf32x4(all, _mm_loadu_ps((const void *)(quads[3 * step] + at)), 3);
+}
+
+GP_MATH void vec_store_quad(float *to, vec value, int quad) {
+    _mm_storeu_ps(to, quad == 0   ? _mm512_castps512_ps128(value)
+                      : quad == 1 ? _mm512_extractf32x4_ps(value, 1)
+                      : quad == 2 ? _mm512_extractf32x4_ps(value, 2)
+                                  : _mm512_extractf32x4_ps(value, 3));
+}
+
+GP_MATH vec vec_alphas(vec pixels, int channels) {
+    return channels == 2 ? _mm512_movehdup_ps(pixels) : _mm512_permute_ps(pixels, 0xff);
 }
 
 GP_MATH vec vec_spread(const float *from) {

@@ -80,8 +80,16 @@ GP_MATH void vec4_from_sums(vec out[4], const vec_int sums[4]) {
         out[k] = vcvtq_f32_s32(sums[k]);
 }
 
-GP_MATH vec vec_load_quads(const float *const *quads, int64_t step, int64_t at) {
-    return vld1q_f32(quads[0] + at);
+GP_MATH vec vec_load_quads(const char *const *quads, int64_t step, int64_t at) {
+    return vreinterpretq_f32_u8(vld1q_u8((const uint8_t *)quads[0] + at));
+}
+
+GP_MATH void vec_store_quad(float *to, vec value, int quad) {
+    vst1q_f32(to, value);
+}
+
+GP_MATH vec vec_alphas(vec pixels, int channels) {
+    return channels == 2 ? vtrn2q_f32(pixels, pixels) : vdupq_laneq_f32(pixels, 3);
 }
 
 GP_MATH vec vec_spread(const float *from) {

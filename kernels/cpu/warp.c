@@ -4,12 +4,17 @@
 enum {
     TILE_PIXELS = 4096,
     TILE_SAMPLES = 16 << 10,
+    STRIP_PIXELS = 512,
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TASK_SAMPLES = 32 << 10,
     CACHE_LINE = 64,
     SECOND_LEVEL = 2,      /* as __builtin_prefetch counts */
     WORTH_PREFETCHING = 8, /* input pixels to an output */
 };
+
+static int64_t pixels_in(const int *sides) {
+    return (int64_t)sides[GP_X] * sides[GP_Y] * sides[GP_Z];
+}
 
 /* Sets `outside` for each point. */
 static void check_bounds(const gp_warp_tile *t) {
@@ -43,13 +48,6 @@ static gp_coverage bounds_cover(const gp_warp_tile *t) {
     return found;
 }
 
-static char *output_at(const gp_warp_tile *t, int64_t z) {
-    const gp_step *step = t->task->step;
-    char *row =
-        gp_work_output(t->task->work, step, gp_tile_output_row(t, t->outputs[GP_Y].begin, z));
-    return row + t->outputs[GP_X].begin * t->plan->inner * gp_dtype_size(step->encode.dtype);
-}
-
 /* These rows are too short for the processor to see the pattern, and too many for the first-level
  * cache. */
 GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t pitch) {
@@ -68,7 +66,8 @@ GP_MATH void prefetch(const gp_warp_tile *t) {
                                gp_min(t->inputs[axis].end, t->plan->in[axis])};
         pixels *= (double)gp_max(gp_length(box[axis]), 0);
     }
-    const bool worthwhile = pixels > 0 && pixels <= (double)t->points.count * WORTH_PREFETCHING;
+    const bool worthwhile =
+        pixels > 0 && pixels <= (double)pixels_in(t->all->sides) * WORTH_PREFETCHING;
     int64_t pixel = t->plan->inner * gp_dtype_size(step->decode.dtype);
     for (int64_t z = box[GP_Z].begin; worthwhile && z < box[GP_Z].end; z++)
         prefetch_rows(gp_work_input(t->task->work, step,
@@ -77,39 +76,67 @@ GP_MATH void prefetch(const gp_warp_tile *t) {
                       t->plan->in[GP_X] * pixel);
     pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
     for (int64_t z = t->outputs[GP_Z].begin; z < t->outputs[GP_Z].end; z++)
-        prefetch_rows(output_at(t, z), gp_length(t->outputs[GP_X]) * pixel,
-                      gp_length(t->outputs[GP_Y]), t->plan->out[GP_X] * pixel);
+        prefetch_rows(gp_tile_output(t, t->outputs[GP_Y].begin, z),
+                      gp_length(t->outputs[GP_X]) * pixel, gp_length(t->outputs[GP_Y]),
+                      t->plan->out[GP_X] * pixel);
+}
+
+/* An affine map's positions are linear within a cell, so the corners bound them. A homography's
+ * must all be found, and its tile is then one strip. */
+static void find_inputs(gp_warp_tile *t) {
+    const gp_warp *plan = t->plan;
+    const gp_range *tile = t->outputs;
+    const int64_t corner[] = {tile[GP_X].begin, tile[GP_Y].begin, tile[GP_Z].begin};
+    if (plan->depth_scale != 0.0F)
+        t->task->dsp->locate(plan, tile, &t->points);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        if (axis >= plan->axes) {
+            t->inputs[axis] = (gp_range){0, 1};
+        } else if (plan->depth_scale != 0.0F) {
+            t->inputs[axis] = (gp_range){t->points.least[axis], t->points.most[axis] + plan->taps};
+        } else {
+            gp_position least = gp_warp_position(plan, axis, plan->axes, corner);
+            gp_position most = least;
+            for (int i = 0; i < plan->axes; i++) {
+                const int64_t change = plan->steps[axis][i] * (gp_length(tile[i]) - 1);
+                (change < 0 ? &least : &most)->rest += change;
+            }
+            t->inputs[axis] = (gp_range){gp_first_tap(least), gp_first_tap(most) + plan->taps};
+        }
+    }
 }
 
 static void warp_tile(gp_warp_tile *t) {
-    const gp_step *step = t->task->step;
-    t->task->dsp->locate(t->plan, t->outputs, &t->points);
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        const int64_t base = t->points.base[axis];
-        t->inputs[axis] = axis < t->plan->axes
-                              ? (gp_range){base + t->points.least[axis],
-                                           base + t->points.most[axis] + t->plan->taps}
-                              : (gp_range){0, 1};
-    }
+    const gp_warp *plan = t->plan;
+    find_inputs(t);
     t->cover = bounds_cover(t);
-    if (t->cover == GP_SOME_INSIDE)
-        check_bounds(t);
     prefetch(t);
-    char *result = (char *)t->field; /* which is no longer needed by then */
-    (t->plan->taps == 1 ? gp_pick_tile : gp_filter_tile)(t, result);
-    const int64_t pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
-    const int64_t bytes = gp_length(t->outputs[GP_X]) * pixel;
-    for (int64_t z = t->outputs[GP_Z].begin; z < t->outputs[GP_Z].end; z++) {
-        char *out = output_at(t, z);
-        for (int64_t y = 0; y < gp_length(t->outputs[GP_Y]); y++, result += bytes)
-            memcpy(out + y * t->plan->out[GP_X] * pixel, result, (size_t)bytes);
+    if (plan->taps > 1 && t->cover != GP_NONE_INSIDE)
+        gp_filter_start(t);
+    const int slowest = plan->axes == 3 ? GP_Z : GP_Y;
+    const int64_t layer =
+        gp_length(t->outputs[GP_X]) * (slowest == GP_Z ? gp_length(t->outputs[GP_Y]) : 1);
+    const int64_t thickness =
+        plan->depth_scale != 0.0F ? GP_WARP_CELL : gp_ceil_div(STRIP_PIXELS, layer);
+    memcpy(t->strip, t->outputs, sizeof t->strip);
+    for (int64_t at = t->outputs[slowest].begin; at < t->outputs[slowest].end; at += thickness) {
+        t->strip[slowest] = (gp_range){at, gp_min(at + thickness, t->outputs[slowest].end)};
+        t->points.count = (int)(layer * gp_length(t->strip[slowest]));
+        if (plan->depth_scale == 0.0F && t->cover != GP_NONE_INSIDE)
+            t->task->dsp->locate(plan, t->strip, &t->points);
+        if (t->cover == GP_SOME_INSIDE)
+            check_bounds(t);
+        if (plan->taps == 1)
+            gp_pick_strip(t);
+        else
+            gp_filter_strip(t);
     }
 }
 
 static void warp_tiles(const gp_cpu_task *task) {
     const gp_warp_tiling *all = task->state;
-    gp_warp_tile t = {.task = task, .plan = &task->step->warp, .all = all, .field = task->scratch};
-    t.values = t.field + all->field_room;
+    gp_warp_tile t = {.task = task, .plan = &task->step->warp, .all = all, .staged = task->scratch};
+    t.values = t.staged + all->field_room;
     for (int64_t axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         t.points.whole[axis] = (int32_t *)(t.values + all->value_room) + 2 * axis * all->point_room;
         t.points.fraction[axis] = (uint32_t *)t.points.whole[axis] + all->point_room;
@@ -130,14 +157,11 @@ static void warp_tiles(const gp_cpu_task *task) {
     }
 }
 
-static int64_t pixels_in(const int *sides) {
-    return (int64_t)sides[GP_X] * sides[GP_Y] * sides[GP_Z];
-}
-
-static gp_warp_tiling choose_tiling(const gp_step *step, gp_range rows) {
+static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_range rows) {
     const gp_warp *plan = &step->warp;
     gp_warp_tiling all = {.strides = {plan->inner},
                           .readable = gp_step_needs(step, rows).end,
+                          .in_place = gp_interpolates_in_place(dsp, step),
                           .border = {plan->border, plan->in[GP_X], plan->inner, gp_warp_alpha(step),
                                      plan->fill, plan->alpha_fill}};
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
@@ -150,23 +174,24 @@ static gp_warp_tiling choose_tiling(const gp_step *step, gp_range rows) {
         const bool crowded =
             plan->taps > 1 && pixels > GP_WARP_CELL &&
             gp_warp_footprint(plan, all.sides) * (double)plan->inner > FIELD_SAMPLES / 2.0;
-        more = (pixels > TILE_PIXELS || pixels * plan->inner > TILE_SAMPLES || crowded) &&
+        more = (pixels > (plan->depth_scale != 0.0F ? 2 * STRIP_PIXELS : TILE_PIXELS) ||
+                pixels * plan->inner > TILE_SAMPLES || crowded) &&
                gp_warp_halve_tile(plan, all.sides);
     }
     const int64_t pixels = pixels_in(all.sides);
     all.per_task = gp_ceil_div(TASK_SAMPLES, pixels * plan->inner);
     all.point_room = gp_row_pitch(pixels + GP_MAX_LANES);
-    all.value_room = gp_row_pitch(all.point_room * plan->inner);
-    /* The field also holds patches, and then the encoded tile. */
-    all.field_room =
-        gp_row_pitch(gp_max(gp_max(FIELD_SAMPLES, 2 * all.value_room),
-                            GP_MAX_LANES * gp_warp_patch_samples(plan) + GP_FIELD_OVERREAD));
+    all.value_room = gp_row_pitch(gp_max(all.point_room, (int64_t)2 * all.sides[GP_X]) *
+                                  plan->inner); /* or a row of fill */
+    /* The field also holds patches. */
+    all.field_room = gp_row_pitch(
+        gp_max(FIELD_SAMPLES, GP_MAX_LANES * gp_warp_patch_samples(plan) + GP_FIELD_OVERREAD));
     return all;
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
-    gp_warp_tiling all = choose_tiling(step, work->rows);
+    gp_warp_tiling all = choose_tiling(&((gp_cpu *)device)->dsp, step, work->rows);
     gp_cpu_split split = {
         .run = warp_tiles,
         .row_cost = 1,

@@ -13,42 +13,39 @@ static void stage(const gp_warp_tile *t, const gp_range *box, float *out) {
     }
 }
 
-static gp_field field_of(const gp_warp_tile *t, const float *samples, int64_t pitch,
-                         int64_t slice) {
-    const int32_t *least = t->points.least;
-    return (gp_field){samples,
-                      {least[GP_X], least[GP_Y], least[GP_Z]},
-                      {(int32_t)t->plan->inner, (int32_t)pitch, (int32_t)slice}};
+/* Its corner is left to each strip. */
+static gp_field field_of(const gp_warp_tile *t, const void *samples, int64_t pitch, int64_t slice) {
+    return (gp_field){
+        samples, {0}, {(int32_t)t->plan->inner, (int32_t)pitch, (int32_t)slice}, {.dtype = GP_F32}};
 }
 
-/* Float32 input is its own field, away from the edges. */
-static bool find_plain_field(const gp_warp_tile *t, gp_field *field) {
+static bool find_field_in_place(const gp_warp_tile *t, gp_field *field) {
     const gp_step *step = t->task->step;
     const gp_range *box = t->inputs;
-    if (step->decode.dtype != GP_F32 || step->decode.alpha || !gp_tile_needs_no_border(t))
+    if (!t->all->in_place || !gp_tile_needs_no_border(t))
         return false;
     const int64_t first = gp_tile_input(t, box[GP_X].begin, box[GP_Y].begin, box[GP_Z].begin);
     const int64_t end =
         gp_tile_input(t, box[GP_X].end - 1, box[GP_Y].end - 1, box[GP_Z].end - 1) + t->plan->inner;
+    const int64_t size = gp_dtype_size(step->decode.dtype);
     *field = field_of(t, gp_work_input(t->task->work, step, first), t->all->strides[GP_Y],
                       t->all->strides[GP_Z]);
-    return end + GP_FIELD_OVERREAD <= t->all->readable && end - first <= INT32_MAX;
+    field->decode = step->decode;
+    return end + GP_FIELD_OVERREAD / size <= t->all->readable && (end - first) * size <= INT32_MAX;
 }
 
 static bool stage_field(const gp_warp_tile *t, gp_field *field) {
-    gp_range box[] = {t->inputs[GP_X], t->inputs[GP_Y], t->inputs[GP_Z]};
-    /* Whole vectors decode faster than a row's last few samples. */
-    const int64_t wider = box[GP_X].begin + gp_round_up(gp_length(box[GP_X]), t->task->dsp->lanes);
-    if (wider <= t->plan->in[GP_X] && t->plan->inner <= 4)
-        box[GP_X].end = wider;
+    const gp_range *box = t->inputs;
+    const int64_t outputs =
+        gp_length(t->outputs[GP_X]) * gp_length(t->outputs[GP_Y]) * gp_length(t->outputs[GP_Z]);
     const int64_t pitch = gp_length(box[GP_X]) * t->plan->inner;
     const double samples =
         (double)pitch * (double)gp_length(box[GP_Y]) * (double)gp_length(box[GP_Z]);
-    if (samples > (double)gp_min(t->all->field_room - GP_FIELD_OVERREAD,
-                                 t->points.count * t->plan->inner * SPARSE))
+    if (samples >
+        (double)gp_min(t->all->field_room - GP_FIELD_OVERREAD, outputs * t->plan->inner * SPARSE))
         return false;
-    stage(t, box, t->field);
-    *field = field_of(t, t->field, pitch, pitch * gp_length(box[GP_Y]));
+    stage(t, box, t->staged);
+    *field = field_of(t, t->staged, pitch, pitch * gp_length(box[GP_Y]));
     return true;
 }
 
@@ -57,7 +54,7 @@ static void interpolate_scattered(const gp_warp_tile *t) {
     const gp_warp *plan = t->plan;
     const int32_t pitch = (int32_t)(plan->taps * plan->inner);
     const int32_t patch = (int32_t)gp_warp_patch_samples(plan);
-    const gp_field field = {t->field, {0}, {(int32_t)plan->inner, pitch, pitch * plan->taps}};
+    const gp_field field = field_of(t, t->staged, pitch, (int64_t)pitch * plan->taps);
     int32_t along_x[GP_MAX_LANES] = {0};
     int32_t zeros[GP_MAX_LANES] = {0};
     for (int i = 0; i < t->points.count; i += GP_MAX_LANES) {
@@ -72,7 +69,7 @@ static void interpolate_scattered(const gp_warp_tile *t) {
             }
             along_x[k] = k * (int32_t)(patch / plan->inner);
             if (gp_tile_in_bounds(t, i + k))
-                stage(t, box, t->field + (int64_t)k * patch);
+                stage(t, box, t->staged + (int64_t)k * patch);
         }
         t->task->dsp->interpolate(plan, &some, &field, t->values + i * plan->inner);
     }
@@ -95,18 +92,35 @@ static void fill_outside(const gp_warp_tile *t) {
     }
 }
 
-void gp_filter_tile(const gp_warp_tile *t, char *out) {
+void gp_filter_start(gp_warp_tile *t) {
+    if (!find_field_in_place(t, &t->field) && !stage_field(t, &t->field))
+        t->field.samples = NULL;
+}
+
+static void encode_strip(const gp_warp_tile *t) {
     const gp_step *step = t->task->step;
-    gp_field field;
-    if (t->cover != GP_NONE_INSIDE) {
-        if (find_plain_field(t, &field) || stage_field(t, &field))
-            t->task->dsp->interpolate(t->plan, &t->points, &field, t->values);
-        else
-            interpolate_scattered(t);
+    /* All of an image's pixels have the same gains. */
+    const int64_t image = gp_tile_output_row(t, 0, 0) * step->row_samples;
+    const gp_range rows = t->strip[GP_Y];
+    const int64_t row = gp_length(t->strip[GP_X]) * t->plan->inner;
+    const int64_t together = row == step->row_samples ? gp_length(rows) : 1;
+    float *values = t->values;
+    for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {
+        for (int64_t y = rows.begin; y < rows.end; y += together, values += together * row)
+            t->task->dsp->encode(&step->encode, gp_tile_output(t, y, z), values, image,
+                                 together * row);
+    }
+}
+
+void gp_filter_strip(gp_warp_tile *t) {
+    if (t->cover != GP_NONE_INSIDE && t->field.samples) {
+        for (int axis = 0; axis < t->plan->axes; axis++)
+            t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);
+        t->task->dsp->interpolate(t->plan, &t->points, &t->field, t->values);
+    } else if (t->cover != GP_NONE_INSIDE) {
+        interpolate_scattered(t);
     }
     if (t->cover != GP_ALL_INSIDE)
         fill_outside(t);
-    /* All of an image's pixels have the same gains. */
-    const int64_t image = gp_tile_output_row(t, 0, 0) * step->row_samples;
-    t->task->dsp->encode(&step->encode, out, t->values, image, t->points.count * t->plan->inner);
+    encode_strip(t);
 }

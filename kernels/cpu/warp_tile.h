@@ -1,4 +1,4 @@
-/* One tile of a warp's outputs on the CPU, once its positions are known. */
+/* One tile of a warp's outputs on the CPU. */
 #ifndef GP_KERNELS_CPU_WARP_TILE_H
 #define GP_KERNELS_CPU_WARP_TILE_H
 
@@ -16,6 +16,7 @@ typedef struct gp_warp_tiling {
     int64_t strides[GP_MAX_SPATIAL + 1];        /* of the input's axes and images */
     int64_t readable;                           /* the end of the input that the work holds */
     gp_row_border border;
+    bool in_place; /* tiles that need no border are interpolated straight from the input */
 } gp_warp_tiling;
 
 typedef struct gp_warp_tile {
@@ -24,10 +25,15 @@ typedef struct gp_warp_tile {
     const gp_warp_tiling *all;
     int64_t image;
     gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
-    gp_points points;
     gp_coverage cover;
+    gp_field field; /* without samples if the points lie too far apart for one */
+    float *staged;
+
+    /* The strip in hand: a few of the tile's rows, whose points stay in the first-level cache. */
+    gp_range strip[GP_MAX_SPATIAL];
+    gp_points points;
     int32_t *outside;
-    float *field, *values;
+    float *values;
 } gp_warp_tile;
 
 static inline int64_t gp_tile_tap(const gp_warp_tile *t, int axis, int i) {
@@ -66,9 +72,16 @@ static inline int64_t gp_tile_output_row(const gp_warp_tile *t, int64_t y, int64
     return (t->image * t->plan->out[GP_Z] + z) * t->plan->out[GP_Y] + y;
 }
 
-/* These write the tile's encoded pixels densely, for one tap and for more. `out` may be the field,
- * and has room for one more pixel. */
-void gp_pick_tile(const gp_warp_tile *t, char *out);
-void gp_filter_tile(const gp_warp_tile *t, char *out);
+static inline char *gp_tile_output(const gp_warp_tile *t, int64_t y, int64_t z) {
+    return gp_cpu_output_at(t->task, gp_tile_output_row(t, y, z) * t->task->step->row_samples +
+                                         t->outputs[GP_X].begin * t->plan->inner);
+}
+
+/* For one tap. */
+void gp_pick_strip(const gp_warp_tile *t);
+
+/* For more. The first sets the field. */
+void gp_filter_start(gp_warp_tile *t);
+void gp_filter_strip(gp_warp_tile *t);
 
 #endif

@@ -50,15 +50,25 @@ int reserve_batch(gp_cuda *cuda, const gp_transform &batch, gp_error *err) {
     return rc < 0 ? rc : gp_cuda_reserve(&scratch[MARKS], mark_bytes(batch), err);
 }
 
-int make_spectrum(gp_device *device, const void *context, float *plane, gp_buffer *values,
-                  gp_error *err) {
+struct spectrum_order {
+    gp_transform batch;
+    const gp_stencil *stencil;
+};
+
+/* Divided by the points in a transform. */
+int make_spectrum(gp_device *device, const void *context, gp_buffer *values, gp_error *err) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    gp_transform one = *static_cast<const gp_transform *>(context);
+    auto [one, stencil] = *static_cast<const spectrum_order *>(context);
     one.planes = 1;
+    const gp_host_table<float> plane(one.tiling.samples);
+    if (!plane.items)
+        return GP_FAIL_MEMORY(err);
+    const double points = (double)one.tiling.samples / (one.packed ? 2 : 1);
+    gp_tiling_place_kernel(&one.tiling, stencil, 1 / points, plane.items);
     void *copy = cuda->scratch[PLANES].data;
     int rc = gp_cuda_reserve(values, points_of(one) * sizeof(gp_complex), err);
     if (rc == GP_OK)
-        rc = gp_cuda_check(cudaMemcpyAsync(copy, plane, one.tiling.samples * sizeof(float),
+        rc = gp_cuda_check(cudaMemcpyAsync(copy, plane.items, one.tiling.samples * sizeof(float),
                                            cudaMemcpyHostToDevice, cuda->stream),
                            "uploading a kernel", err);
     return rc < 0 ? rc : gp_transform_run(cuda, one, copy, values->data, err);
@@ -86,11 +96,12 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
             for (args.first_unit = 0; args.first_unit < units; args.first_unit += most) {
                 args.plane_count = gp_min(most, units - args.first_unit) * args.lines.group;
                 const gp_transform batch = {tiling, args.plane_count, plan->packed, false};
+                const spectrum_order order = {batch, plan->passes};
                 const void *kernel;
                 int rc = reserve_batch(cuda, batch, err);
                 if (rc < 0 ||
                     (rc = gp_spectra_get(&cuda->spectra, &cuda->base, plan, &tiling, make_spectrum,
-                                         &batch, &kernel, err)) < 0 ||
+                                         &order, &kernel, err)) < 0 ||
                     (rc = body(args, batch, kernel)) < 0)
                     return rc;
             }

@@ -21,7 +21,10 @@ typedef enum gp_dtype {
 /* In the order of the enum, ending with NULL. */
 extern const char *const gp_dtype_names[];
 
-int gp_dtype_size(gp_dtype dtype);
+static inline int gp_dtype_size(gp_dtype dtype) {
+    static const int sizes[] = {1, 1, 2, 2, 4, 4, 8, 2, 4, 8};
+    return sizes[dtype];
+}
 
 /* NumPy's letter: 'u', 'i' or 'f'. */
 char gp_dtype_kind(gp_dtype dtype);
