@@ -7,7 +7,7 @@
 enum { GP_MAX_LANES = 16 };
 
 /* Rows of float32 to filter along x. GP_MAX_LANES samples may be read after each input, and each
- * output has room to the next multiple of that. */
+ * output has room for one more, and on to the next multiple of that. */
 typedef struct gp_row_batch {
     int count;                     /* at most gp_dsp.lanes */
     const float *in[GP_MAX_LANES]; /* from the first pixel that the outputs need */
@@ -24,9 +24,15 @@ typedef struct gp_terms {
     bool resumes; /* the sum starts at what the output holds, not at +0 */
 } gp_terms;
 
+/* What each step along x adds to a position. Keeping the halves apart leaves lanes at 32 bits. */
+typedef struct gp_ramp {
+    uint32_t whole[GP_WARP_CELL], fraction[GP_WARP_CELL];
+} gp_ramp;
+
 /* Where the outputs of a warp's tile lie, x fastest. */
 typedef struct gp_points {
     int count;
+    const gp_ramp *ramps; /* for each axis */
     int64_t base[GP_MAX_SPATIAL];
     int32_t *whole[GP_MAX_SPATIAL]; /* from `base` */
     uint32_t *fraction[GP_MAX_SPATIAL];
@@ -104,6 +110,9 @@ typedef struct gp_dsp {
 
     /* For these outputs, which lie in one cell. */
     void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);
+
+    /* Of each point's first tap, in the units of the field's strides. */
+    void (*address)(int axes, const gp_points *points, const gp_field *field, int32_t *offsets);
 
     /* `out` has room for GP_MAX_LANES more pixels. */
     void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,

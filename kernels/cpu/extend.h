@@ -13,6 +13,9 @@ typedef struct gp_row_border {
     float fill, alpha_fill;
 } gp_row_border;
 
+/* With the constant. */
+void gp_fill_row(const gp_row_border *border, float *out, int64_t pixels);
+
 /* Decodes the pixels `x`, which may lie beyond the edges. `row` is the index of the row's first
  * sample, or negative for a row of the constant. */
 void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int64_t row,

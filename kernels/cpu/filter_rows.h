@@ -147,10 +147,48 @@ static inline void filter_wide_pixels(const gp_axis *axis, gp_range outputs, int
     }
 }
 
+/* Nor do those that fill most of a quad, if two taps are too few to repay it. Each quad is from
+ * another row. */
+GP_MATH void filter_quads(bool finite, gp_axis axis, gp_range outputs, int64_t inner,
+                          const gp_row_batch *batch) {
+    enum { ROWS = LANES / 4 };
+    const int64_t pixel = inner * (int64_t)sizeof(float);
+    for (int first = 0; first < batch->count; first += 2 * ROWS) {
+        const char *rows[2 * ROWS];
+        float *targets[2 * ROWS];
+        for (int r = 0; r < 2 * ROWS; r++) {
+            const int64_t own = gp_min(first + r, batch->count - 1);
+            rows[r] = (const char *)batch->in[own];
+            targets[r] = batch->out[own];
+        }
+        const int64_t skipped = axis.first[outputs.begin];
+        for (int64_t o = outputs.begin, i = 0; o < outputs.end; o++, i += inner) {
+            const int64_t at = (axis.first[o] - skipped) * pixel;
+            vec sums[2] = {0};
+            for (int64_t t = 0; t < 2; t++) {
+                const float *weight = axis.weights + 2 * o + t;
+                for (int64_t k = 0; k < 2 && (finite || !is_zero(weight)); k++)
+                    sums[k] = vec_fma(vec_splat(*weight),
+                                      vec_load_quads(rows + k * ROWS, 1, at + t * pixel), sums[k]);
+            }
+#pragma GCC unroll 8
+            for (int r = 0; r < 2 * ROWS; r++)
+                vec_store_quad(targets[r] + i, sums[r / ROWS], r % ROWS);
+        }
+    }
+}
+
 static inline void gp_filter_rows_simd(const gp_axis *axis, gp_range outputs, int64_t inner,
                                        const gp_row_batch *batch) {
     if (inner >= BLOCK && !axis->steep) {
         filter_wide_pixels(axis, outputs, inner, batch);
+        return;
+    }
+    if (axis->taps == 2 && !axis->steep && (inner == 3 || inner == 4)) {
+        if (batch->finite)
+            filter_quads(true, *axis, outputs, inner, batch);
+        else
+            filter_quads(false, *axis, outputs, inner, batch);
         return;
     }
     /* Chunks are whole vectors of outputs, and several windows of inputs. */

@@ -4,6 +4,7 @@
 #define GP_KERNELS_CPU_INTERPOLATE_H
 
 #include "kernels/cpu/dsp.h"
+#include "kernels/cpu/locate.h"
 #include "kernels/cpu/vector.h"
 #include "kernels/math/warp.h"
 
@@ -27,12 +28,9 @@ GP_MATH void take_points(int axes, gp_dtype dtype, const gp_points *points, cons
                          int from, point_batch *restrict batch) {
     const int count = batch->count = (int)gp_min(points->count - from, POINT_BATCH);
     for (int i = 0; i < count; i++) {
-        uint32_t offset = 0;
-        for (int axis = 0; axis < axes; axis++) {
-            offset += (uint32_t)((points->whole[axis][from + i] - field->corner[axis]) *
-                                 field->strides[axis]);
+        const uint32_t offset = (uint32_t)gp_field_offset(axes, points, field, from + i);
+        for (int axis = 0; axis < axes; axis++)
             batch->fractions[axis][i] = gp_fraction(points->fraction[axis][from + i]);
-        }
         batch->first[i] =
             (const char *)field->samples + (uint32_t)(offset * (uint32_t)gp_dtype_size(dtype));
     }

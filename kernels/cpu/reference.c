@@ -102,6 +102,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,
         .locate = gp_locate_tile,
+        .address = gp_address_points,
         .interpolate = interpolate_c,
         .butterflies = gp_butterflies,
         .multiply = gp_multiply_leaf,

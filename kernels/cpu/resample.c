@@ -51,7 +51,7 @@ static tiling choose_tiling(const gp_resample *plan, int lanes) {
         span = gp_max(span, inputs.end - inputs.begin);
     }
     t.in_pitch = gp_row_pitch(span * plan->inner + GP_MAX_LANES);
-    t.out_pitch = gp_row_pitch(t.pixels * plan->inner);
+    t.out_pitch = gp_row_pitch(t.pixels * plan->inner + 1);
     t.ring_pitch = plan->y_first ? t.in_pitch : t.out_pitch;
     t.transposes = !x->steep || t.in_pitch <= MOST_TRANSPOSED;
     t.batch_rows = t.transposes ? lanes : 1;

@@ -35,6 +35,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_simd,
         .locate = gp_locate_tile,
+        .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
         .butterflies = gp_butterflies,
         .multiply = gp_multiply_leaf,

@@ -6,7 +6,7 @@ enum {
     TILE_SAMPLES = 16 << 10,
     STRIP_PIXELS = 512,
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
-    TASK_SAMPLES = 32 << 10,
+    TASK_SAMPLES = 128 << 10,
     CACHE_LINE = 64,
     SECOND_LEVEL = 2,      /* as __builtin_prefetch counts */
     WORTH_PREFETCHING = 8, /* input pixels to an output */
@@ -16,12 +16,32 @@ static int64_t pixels_in(const int *sides) {
     return (int64_t)sides[GP_X] * sides[GP_Y] * sides[GP_Z];
 }
 
+static gp_coverage axis_cover(const gp_warp_tile *t, int axis) {
+    const gp_range bounds = t->plan->bounds[axis];
+    const gp_range halves = {2 * t->inputs[axis].begin,
+                             2 * (t->inputs[axis].end - t->plan->taps + 1)};
+    if (halves.end <= bounds.begin || halves.begin >= bounds.end)
+        return GP_NONE_INSIDE;
+    return halves.begin < bounds.begin || halves.end > bounds.end ? GP_SOME_INSIDE : GP_ALL_INSIDE;
+}
+
+static gp_coverage bounds_cover(const gp_warp_tile *t) {
+    gp_coverage found = GP_ALL_INSIDE;
+    for (int axis = 0; axis < t->plan->axes && found != GP_NONE_INSIDE; axis++) {
+        const gp_coverage own = axis_cover(t, axis);
+        found = own == GP_ALL_INSIDE ? found : own;
+    }
+    return found;
+}
+
 /* Sets `outside` for each point. */
 static void check_bounds(const gp_warp_tile *t) {
     const gp_points points = t->points;
-    int32_t *restrict outside = memset(t->outside, 0, (size_t)points.count * sizeof *outside);
+    uint8_t *restrict outside = memset(t->outside, 0, (size_t)points.count);
     for (int axis = 0; axis < t->plan->axes; axis++) {
         const gp_range bounds = t->plan->bounds[axis];
+        if (axis_cover(t, axis) == GP_ALL_INSIDE)
+            continue;
         const int32_t begin =
             (int32_t)gp_clamp(bounds.begin - 2 * points.base[axis], INT32_MIN, INT32_MAX);
         const int32_t end =
@@ -34,20 +54,6 @@ static void check_bounds(const gp_warp_tile *t) {
     }
 }
 
-static gp_coverage bounds_cover(const gp_warp_tile *t) {
-    gp_coverage found = GP_ALL_INSIDE;
-    for (int axis = 0; axis < t->plan->axes; axis++) {
-        const gp_range bounds = t->plan->bounds[axis];
-        const gp_range halves = {2 * t->inputs[axis].begin,
-                                 2 * (t->inputs[axis].end - t->plan->taps + 1)};
-        if (halves.end <= bounds.begin || halves.begin >= bounds.end)
-            return GP_NONE_INSIDE;
-        if (halves.begin < bounds.begin || halves.end > bounds.end)
-            found = GP_SOME_INSIDE;
-    }
-    return found;
-}
-
 /* These rows are too short for the processor to see the pattern, and too many for the first-level
  * cache. */
 GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t pitch) {
@@ -57,28 +63,40 @@ GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t
     }
 }
 
-GP_MATH void prefetch(const gp_warp_tile *t) {
+/* One of `parts` layers of a range. */
+static gp_range layer_of(gp_range whole, int64_t part, int64_t parts) {
+    return (gp_range){whole.begin + gp_length(whole) * part / parts,
+                      whole.begin + gp_length(whole) * (part + 1) / parts};
+}
+
+/* A part of what the tile that lies `ahead` tiles along x will read and write. */
+GP_MATH void prefetch(const gp_warp_tile *t, int64_t ahead, int64_t part, int64_t parts) {
     const gp_step *step = t->task->step;
+    const gp_warp *plan = t->plan;
+    const int slowest = plan->axes == 3 ? GP_Z : GP_Y;
     gp_range box[GP_MAX_SPATIAL];
     double pixels = 1;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        box[axis] = (gp_range){gp_max(t->inputs[axis].begin, 0),
-                               gp_min(t->inputs[axis].end, t->plan->in[axis])};
+        const int64_t shift = ahead * t->drift[axis];
+        box[axis] = (gp_range){gp_max(t->inputs[axis].begin + shift, 0),
+                               gp_min(t->inputs[axis].end + shift, plan->in[axis])};
         pixels *= (double)gp_max(gp_length(box[axis]), 0);
     }
     const bool worthwhile =
         pixels > 0 && pixels <= (double)pixels_in(t->all->sides) * WORTH_PREFETCHING;
-    int64_t pixel = t->plan->inner * gp_dtype_size(step->decode.dtype);
+    box[slowest] = layer_of(box[slowest], part, parts);
+    int64_t pixel = plan->inner * gp_dtype_size(step->decode.dtype);
     for (int64_t z = box[GP_Z].begin; worthwhile && z < box[GP_Z].end; z++)
         prefetch_rows(gp_work_input(t->task->work, step,
                                     gp_tile_input(t, box[GP_X].begin, box[GP_Y].begin, z)),
-                      gp_length(box[GP_X]) * pixel, gp_length(box[GP_Y]),
-                      t->plan->in[GP_X] * pixel);
-    pixel = t->plan->inner * gp_dtype_size(step->encode.dtype);
-    for (int64_t z = t->outputs[GP_Z].begin; z < t->outputs[GP_Z].end; z++)
-        prefetch_rows(gp_tile_output(t, t->outputs[GP_Y].begin, z),
-                      gp_length(t->outputs[GP_X]) * pixel, gp_length(t->outputs[GP_Y]),
-                      t->plan->out[GP_X] * pixel);
+                      gp_length(box[GP_X]) * pixel, gp_length(box[GP_Y]), plan->in[GP_X] * pixel);
+    pixel = plan->inner * gp_dtype_size(step->encode.dtype);
+    const int64_t bytes = gp_length(t->outputs[GP_X]) * pixel;
+    memcpy(box, t->outputs, sizeof box);
+    box[slowest] = layer_of(box[slowest], part, parts);
+    for (int64_t z = box[GP_Z].begin; z < box[GP_Z].end; z++)
+        prefetch_rows(gp_tile_output(t, box[GP_Y].begin, z) + ahead * bytes, bytes,
+                      gp_length(box[GP_Y]), plan->out[GP_X] * pixel);
 }
 
 /* An affine map's positions are linear within a cell, so the corners bound them. A homography's
@@ -106,12 +124,34 @@ static void find_inputs(gp_warp_tile *t) {
     }
 }
 
-static void warp_tile(gp_warp_tile *t) {
+static void fill_tile(const gp_warp_tile *t) {
+    const gp_range *tile = t->outputs;
+    const int64_t pixel = t->plan->inner * gp_dtype_size(t->task->step->encode.dtype);
+    char *first = gp_tile_output(t, tile[GP_Y].begin, tile[GP_Z].begin);
+    (t->plan->taps == 1 ? gp_pick_fill : gp_filter_fill)(t, first, gp_length(tile[GP_X]));
+    for (int64_t z = tile[GP_Z].begin; z < tile[GP_Z].end; z++) {
+        for (int64_t y = tile[GP_Y].begin + (z == tile[GP_Z].begin); y < tile[GP_Y].end; y++)
+            memcpy(gp_tile_output(t, y, z), first, (size_t)(gp_length(tile[GP_X]) * pixel));
+    }
+}
+
+static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
     const gp_warp *plan = t->plan;
+    gp_range before[GP_MAX_SPATIAL];
+    memcpy(before, t->inputs, sizeof before);
     find_inputs(t);
+    for (int axis = 0; axis < plan->axes; axis++)
+        t->drift[axis] = follows ? t->inputs[axis].begin - before[axis].begin : 0;
     t->cover = bounds_cover(t);
-    prefetch(t);
-    if (plan->taps > 1 && t->cover != GP_NONE_INSIDE)
+    if (t->cover == GP_NONE_INSIDE) {
+        t->prefetched = false;
+        fill_tile(t);
+        return;
+    }
+    if (!t->prefetched)
+        prefetch(t, 0, 0, 1);
+    t->prefetched = follows && leads;
+    if (plan->taps > 1)
         gp_filter_start(t);
     const int slowest = plan->axes == 3 ? GP_Z : GP_Y;
     const int64_t layer =
@@ -121,8 +161,11 @@ static void warp_tile(gp_warp_tile *t) {
     memcpy(t->strip, t->outputs, sizeof t->strip);
     for (int64_t at = t->outputs[slowest].begin; at < t->outputs[slowest].end; at += thickness) {
         t->strip[slowest] = (gp_range){at, gp_min(at + thickness, t->outputs[slowest].end)};
+        if (t->prefetched)
+            prefetch(t, 1, (at - t->outputs[slowest].begin) / thickness,
+                     gp_ceil_div(gp_length(t->outputs[slowest]), thickness));
         t->points.count = (int)(layer * gp_length(t->strip[slowest]));
-        if (plan->depth_scale == 0.0F && t->cover != GP_NONE_INSIDE)
+        if (plan->depth_scale == 0.0F)
             t->task->dsp->locate(plan, t->strip, &t->points);
         if (t->cover == GP_SOME_INSIDE)
             check_bounds(t);
@@ -136,12 +179,13 @@ static void warp_tile(gp_warp_tile *t) {
 static void warp_tiles(const gp_cpu_task *task) {
     const gp_warp_tiling *all = task->state;
     gp_warp_tile t = {.task = task, .plan = &task->step->warp, .all = all, .staged = task->scratch};
+    t.points.ramps = all->ramps;
     t.values = t.staged + all->field_room;
     for (int64_t axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         t.points.whole[axis] = (int32_t *)(t.values + all->value_room) + 2 * axis * all->point_room;
         t.points.fraction[axis] = (uint32_t *)t.points.whole[axis] + all->point_room;
     }
-    t.outside = (int32_t *)t.points.fraction[GP_Z] + all->point_room;
+    t.outside = (uint8_t *)(t.points.fraction[GP_Z] + all->point_room);
     const int64_t first = task->column * all->per_task;
     for (int64_t n = first; n < gp_min(first + all->per_task, all->count); n++) {
         int64_t rest = n;
@@ -153,7 +197,8 @@ static void warp_tiles(const gp_cpu_task *task) {
                            gp_min(begin + all->sides[axis], all->box.along[axis].end)};
         }
         t.image = all->box.images.begin + rest;
-        warp_tile(&t);
+        warp_tile(&t, n > first && t.outputs[GP_X].begin > all->box.along[GP_X].begin,
+                  t.outputs[GP_X].end < all->box.along[GP_X].end);
     }
 }
 
@@ -178,11 +223,17 @@ static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_r
                 pixels * plan->inner > TILE_SAMPLES || crowded) &&
                gp_warp_halve_tile(plan, all.sides);
     }
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        for (int x = 0; x < all.sides[GP_X]; x++) {
+            const uint64_t change = (uint64_t)plan->steps[axis][GP_X] * (uint64_t)x;
+            all.ramps[axis].whole[x] = (uint32_t)(change >> 32);
+            all.ramps[axis].fraction[x] = (uint32_t)change;
+        }
+    }
     const int64_t pixels = pixels_in(all.sides);
     all.per_task = gp_ceil_div(TASK_SAMPLES, pixels * plan->inner);
     all.point_room = gp_row_pitch(pixels + GP_MAX_LANES);
-    all.value_room = gp_row_pitch(gp_max(all.point_room, (int64_t)2 * all.sides[GP_X]) *
-                                  plan->inner); /* or a row of fill */
+    all.value_room = gp_row_pitch(all.point_room * plan->inner);
     /* The field also holds patches. */
     all.field_room = gp_row_pitch(
         gp_max(FIELD_SAMPLES, GP_MAX_LANES * gp_warp_patch_samples(plan) + GP_FIELD_OVERREAD));

@@ -75,20 +75,17 @@ static void interpolate_scattered(const gp_warp_tile *t) {
     }
 }
 
+/* The first point from `from` on that is outside, or that is not; the count if there is none. */
+static int64_t find_point(const gp_warp_tile *t, int64_t from, bool outside) {
+    const uint8_t *found = memchr(t->outside + from, outside, (size_t)(t->points.count - from));
+    return found ? found - t->outside : t->points.count;
+}
+
 static void fill_outside(const gp_warp_tile *t) {
-    const gp_row_border *border = &t->all->border;
-    if (t->cover == GP_NONE_INSIDE) {
-        gp_cpu_extend_row(t->task, border, -1, (gp_range){0, t->points.count}, t->values);
-        return;
-    }
-    for (int i = 0; i < t->points.count; i++) {
-        int end = i;
-        while (end < t->points.count && !gp_tile_in_bounds(t, end))
-            end++;
-        if (end > i)
-            gp_cpu_extend_row(t->task, border, -1, (gp_range){i, end},
-                              t->values + i * border->inner);
-        i = end;
+    for (gp_range run = {0, 0}; run.end < t->points.count;) {
+        run.begin = find_point(t, run.end, true);
+        run.end = find_point(t, run.begin, false);
+        gp_fill_row(&t->all->border, t->values + run.begin * t->plan->inner, gp_length(run));
     }
 }
 
@@ -97,27 +94,36 @@ void gp_filter_start(gp_warp_tile *t) {
         t->field.samples = NULL;
 }
 
-static void encode_strip(const gp_warp_tile *t) {
+static void encode(const gp_warp_tile *t, void *out, float *values, int64_t count) {
     const gp_step *step = t->task->step;
     /* All of an image's pixels have the same gains. */
     const int64_t image = gp_tile_output_row(t, 0, 0) * step->row_samples;
+    t->task->dsp->encode(&step->encode, out, values, image, count);
+}
+
+void gp_filter_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
+    gp_fill_row(&t->all->border, t->values, pixels);
+    encode(t, out, t->values, pixels * t->plan->inner);
+}
+
+static void encode_strip(const gp_warp_tile *t) {
+    const gp_step *step = t->task->step;
     const gp_range rows = t->strip[GP_Y];
     const int64_t row = gp_length(t->strip[GP_X]) * t->plan->inner;
     const int64_t together = row == step->row_samples ? gp_length(rows) : 1;
     float *values = t->values;
     for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {
         for (int64_t y = rows.begin; y < rows.end; y += together, values += together * row)
-            t->task->dsp->encode(&step->encode, gp_tile_output(t, y, z), values, image,
-                                 together * row);
+            encode(t, gp_tile_output(t, y, z), values, together * row);
     }
 }
 
 void gp_filter_strip(gp_warp_tile *t) {
-    if (t->cover != GP_NONE_INSIDE && t->field.samples) {
+    if (t->field.samples) {
         for (int axis = 0; axis < t->plan->axes; axis++)
             t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);
         t->task->dsp->interpolate(t->plan, &t->points, &t->field, t->values);
-    } else if (t->cover != GP_NONE_INSIDE) {
+    } else {
         interpolate_scattered(t);
     }
     if (t->cover != GP_ALL_INSIDE)

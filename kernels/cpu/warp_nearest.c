@@ -1,74 +1,96 @@
 /* Copying the nearest pixel to each output of a strip. */
 #include "kernels/cpu/warp_tile.h"
 
-/* Points from `first` on, none of which needs a border. Inlined with constant `axes` and `bytes`,
- * which makes each memcpy one move. */
-GP_MATH void copy_pixels(int axes, int64_t bytes, bool checked, const gp_warp_tile *t, int first,
-                         char *out) {
-    const gp_points *points = &t->points;
-    const int32_t *const whole[] = {points->whole[GP_X] + first, points->whole[GP_Y] + first,
-                                    points->whole[GP_Z] + first};
-    const int32_t *outside = t->outside + first;
+/* The tile's inputs, as bytes. */
+typedef struct source {
+    const char *in, *fill;
+    int64_t corner;         /* from `in`; it may lie beyond the input */
+    const int32_t *offsets; /* from there; NULL if each point must find its own pixel */
+    bool spare;             /* a byte after any pixel can be read */
+} source;
+
+static source source_of(gp_warp_tile *t) {
+    const gp_warp *plan = t->plan;
+    const gp_work *work = t->task->work;
     const int64_t size = gp_dtype_size(t->task->step->decode.dtype);
-    const int64_t strides[] = {bytes, t->all->strides[GP_Y] * size, t->all->strides[GP_Z] * size};
-    const char *in = t->task->work->in;
-    const char *fill = (const char *)t->values;
-    int64_t base = (t->image * t->all->strides[GP_MAX_SPATIAL] - t->task->work->in_first) * size;
-    for (int axis = 0; axis < axes; axis++)
-        base += points->base[axis] * strides[axis];
-    const int64_t count = gp_length(t->strip[GP_X]);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++, out += bytes) {
-        int64_t offset = base;
-        for (int axis = 0; axis < axes; axis++)
-            offset += whole[axis][i] * strides[axis];
-        memcpy(out, checked && outside[i] ? fill : in + offset, (size_t)bytes);
+    source from = {.in = work->in, .fill = (const char *)t->values};
+    /* Where one tap has bounds they are the input's edges, and no border lies within them. */
+    if (plan->bounds[GP_X].begin < 0 && !gp_tile_needs_no_border(t))
+        return from;
+    int64_t first = t->image * t->all->strides[GP_MAX_SPATIAL];
+    double span = 0;
+    for (int axis = 0; axis < plan->axes; axis++)
+        span += (double)gp_length(t->inputs[axis]) * (double)(t->all->strides[axis] * size);
+    if (span > INT32_MAX)
+        return from;
+    for (int axis = 0; axis < plan->axes; axis++) {
+        first += t->inputs[axis].begin * t->all->strides[axis];
+        t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);
+        t->field.strides[axis] = (int32_t)(t->all->strides[axis] * size);
     }
+    t->task->dsp->address(plan->axes, &t->points, &t->field, (int32_t *)t->staged);
+    from.offsets = (const int32_t *)t->staged;
+    from.corner = (first - work->in_first) * size;
+    from.spare = first + (int64_t)span / size < t->all->readable;
+    return from;
 }
 
-GP_MATH void copy_row(int64_t bytes, const gp_warp_tile *t, int first, char *out) {
-    const int axes = t->plan->axes;
-    if (t->cover != GP_ALL_INSIDE || axes == 1)
-        copy_pixels(axes, bytes, t->cover != GP_ALL_INSIDE, t, first, out);
-    else if (axes == 2)
-        copy_pixels(2, bytes, false, t, first, out);
-    else
-        copy_pixels(3, bytes, false, t, first, out);
+/* Inlined with constant `bytes`, which makes each memcpy one move. Three take a fourth along. */
+GP_MATH void copy_row(int64_t bytes, const gp_warp_tile *t, source from, int first, char *out) {
+    const int64_t count = gp_length(t->strip[GP_X]);
+    const int32_t *offsets = from.offsets + first;
+    const uint8_t *outside = t->outside + first;
+    const bool checked = t->cover != GP_ALL_INSIDE;
+    const int64_t quick = checked || (bytes == 3 && !from.spare) ? 0 : count - 1;
+    int64_t i = 0;
+#pragma GCC unroll 8
+    for (; i < quick; i++)
+        memcpy(out + i * bytes, from.in + from.corner + offsets[i], bytes == 3 ? 4 : (size_t)bytes);
+    for (; i < count; i++)
+        memcpy(out + i * bytes,
+               checked && outside[i] ? from.fill : from.in + (from.corner + offsets[i]),
+               (size_t)bytes);
 }
 
-static void pick_row(const gp_warp_tile *t, int64_t bytes, int first, char *out) {
-    const int count = (int)gp_length(t->strip[GP_X]);
-    if (t->cover == GP_NONE_INSIDE) {
-        memcpy(out, t->values, (size_t)(count * bytes));
-    } else if (t->plan->bounds[GP_X].begin < 0 && !gp_tile_needs_no_border(t)) {
-        /* Where one tap has bounds they are the input's edges, and no border lies within them. */
-        for (int i = first; i < first + count; i++, out += bytes) {
-            const int64_t index = gp_tile_input(t, gp_tile_tap(t, GP_X, i), gp_tile_tap(t, GP_Y, i),
-                                                gp_tile_tap(t, GP_Z, i));
-            memcpy(out, gp_work_input(t->task->work, t->task->step, index), (size_t)bytes);
+static void pick_row(const gp_warp_tile *t, const source *from, int first, char *out) {
+    const int64_t bytes = t->plan->inner * gp_dtype_size(t->task->step->encode.dtype);
+    if (!from->offsets) {
+        for (int i = first; i < first + gp_length(t->strip[GP_X]); i++, out += bytes) {
+            const void *pixel = from->fill;
+            if (gp_tile_in_bounds(t, i))
+                pixel =
+                    gp_work_input(t->task->work, t->task->step,
+                                  gp_tile_input(t, gp_tile_tap(t, GP_X, i), gp_tile_tap(t, GP_Y, i),
+                                                gp_tile_tap(t, GP_Z, i)));
+            memcpy(out, pixel, (size_t)bytes);
         }
     } else if (bytes == 1) {
-        copy_row(1, t, first, out);
+        copy_row(1, t, *from, first, out);
     } else if (bytes == 2) {
-        copy_row(2, t, first, out);
+        copy_row(2, t, *from, first, out);
     } else if (bytes == 3) {
-        copy_row(3, t, first, out);
+        copy_row(3, t, *from, first, out);
     } else if (bytes == 4) {
-        copy_row(4, t, first, out);
+        copy_row(4, t, *from, first, out);
     } else {
-        copy_row(bytes, t, first, out);
+        copy_row(bytes, t, *from, first, out);
     }
 }
 
-void gp_pick_strip(const gp_warp_tile *t) {
+void gp_pick_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
     const int64_t size = gp_dtype_size(t->task->step->encode.dtype);
-    const int64_t bytes = t->plan->inner * size;
-    const int count = (int)gp_length(t->strip[GP_X]);
+    gp_repeat(memcpy(out, &t->plan->raw_fill, (size_t)size), size, pixels * t->plan->inner * size);
+}
+
+void gp_pick_strip(gp_warp_tile *t) {
     if (t->cover != GP_ALL_INSIDE)
-        gp_repeat(memcpy(t->values, &t->plan->raw_fill, (size_t)size), size, count * bytes);
+        gp_pick_fill(t, t->values, 1);
+    const source from = source_of(t);
     int first = 0;
     for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {
-        for (int64_t y = t->strip[GP_Y].begin; y < t->strip[GP_Y].end; y++, first += count)
-            pick_row(t, bytes, first, gp_tile_output(t, y, z));
+        for (int64_t y = t->strip[GP_Y].begin; y < t->strip[GP_Y].end; y++) {
+            pick_row(t, &from, first, gp_tile_output(t, y, z));
+            first += (int)gp_length(t->strip[GP_X]);
+        }
     }
 }

@@ -15,6 +15,7 @@ typedef struct gp_warp_tiling {
     int64_t point_room, field_room, value_room; /* in words */
     int64_t strides[GP_MAX_SPATIAL + 1];        /* of the input's axes and images */
     int64_t readable;                           /* the end of the input that the work holds */
+    gp_ramp ramps[GP_MAX_SPATIAL];
     gp_row_border border;
     bool in_place; /* tiles that need no border are interpolated straight from the input */
 } gp_warp_tiling;
@@ -25,6 +26,8 @@ typedef struct gp_warp_tile {
     const gp_warp_tiling *all;
     int64_t image;
     gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
+    int64_t drift[GP_MAX_SPATIAL]; /* of the inputs, since the tile before */
+    bool prefetched;
     gp_coverage cover;
     gp_field field; /* without samples if the points lie too far apart for one */
     float *staged;
@@ -32,7 +35,7 @@ typedef struct gp_warp_tile {
     /* The strip in hand: a few of the tile's rows, whose points stay in the first-level cache. */
     gp_range strip[GP_MAX_SPATIAL];
     gp_points points;
-    int32_t *outside;
+    uint8_t *outside; /* 0 or 1 */
     float *values;
 } gp_warp_tile;
 
@@ -41,7 +44,7 @@ static inline int64_t gp_tile_tap(const gp_warp_tile *t, int axis, int i) {
 }
 
 static inline bool gp_tile_in_bounds(const gp_warp_tile *t, int i) {
-    return t->cover == GP_ALL_INSIDE || (t->cover == GP_SOME_INSIDE && !t->outside[i]);
+    return t->cover == GP_ALL_INSIDE || !t->outside[i];
 }
 
 static inline bool gp_tile_needs_no_border(const gp_warp_tile *t) {
@@ -77,10 +80,12 @@ static inline char *gp_tile_output(const gp_warp_tile *t, int64_t y, int64_t z) 
                                          t->outputs[GP_X].begin * t->plan->inner);
 }
 
-/* For one tap. */
-void gp_pick_strip(const gp_warp_tile *t);
+/* For one tap. The first writes pixels that lie out of bounds. */
+void gp_pick_fill(const gp_warp_tile *t, void *out, int64_t pixels);
+void gp_pick_strip(gp_warp_tile *t);
 
-/* For more. The first sets the field. */
+/* For more. The second sets the field. */
+void gp_filter_fill(const gp_warp_tile *t, void *out, int64_t pixels);
 void gp_filter_start(gp_warp_tile *t);
 void gp_filter_strip(gp_warp_tile *t);
 

@@ -212,8 +212,11 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
 gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
     const gp_warp &plan = args->plan;
     const gp_decode &decode = args->in.decode;
+    const bool decodes = decode.dtype == GP_F64
+                             ? !decode.alpha
+                             : !gp_dtype_is_wide(decode.dtype) && decode.dtype != GP_I8;
     if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || plan.depth_scale != 0.0F ||
-        gp_dtype_is_wide(decode.dtype) || decode.dtype == GP_I8 || (plan.axes == 3 && decode.alpha))
+        !decodes || (plan.axes == 3 && decode.alpha))
         return nullptr;
     const bool byte_fill =
         plan.border != GP_BORDER_CONSTANT || plan.fill == (float)gp_to_int(plan.fill, 0, UINT8_MAX);

@@ -82,15 +82,14 @@ GP_INLINE void gp_copy_column(const gp_box_layout &layout, gp_column_copy c) {
 
 template <gp_dtype T, bool Alpha>
 GP_INLINE void gp_decode_column(const gp_box_layout &layout, int alpha, gp_column_copy c) {
-    using raw = gp_raw_quad<T>;
-    constexpr int batch = T == GP_F32 ? 4 : 8; /* loads in flight */
+    constexpr int batch = gp_size_of < T >> 2 ? 4 : 8; /* loads in flight */
 #pragma unroll 1
     for (; c.left > 0; c.left -= batch * layout.ways) {
-        raw quads[batch] = {};
+        gp_raw_quad<T> quads[batch] = {};
 #pragma unroll
         for (int i = 0; i < batch; i++, c.from += layout.from_step) {
             if (c.slice + i * layout.ways < c.count)
-                quads[i] = __ldg(reinterpret_cast<const raw *>(c.from & -sizeof(raw)));
+                quads[i] = gp_load_aligned_quad<T>(c.from);
         }
 #pragma unroll
         for (int i = 0; i < batch; i++, c.slice += layout.ways, c.to += layout.to_step)
@@ -102,7 +101,7 @@ template <int Axes, class Held>
 GP_INLINE void gp_stage_column(const gp_warp_args &args, gp_column_copy c) {
     const gp_decode &decode = args.in.decode;
     const auto decoded = [&]<gp_dtype T>() {
-        if (Axes == 2 && decode.alpha)
+        if (Axes == 2 && T != GP_F64 && decode.alpha)
             gp_decode_column<T, true>(args.layout, decode.alpha, c);
         else if (T != GP_F32)
             gp_decode_column<T, false>(args.layout, 0, c);
@@ -117,6 +116,8 @@ GP_INLINE void gp_stage_column(const gp_warp_args &args, gp_column_copy c) {
         decoded.template operator()<GP_U16>();
     else if (decode.dtype == GP_F16)
         decoded.template operator()<GP_F16>();
+    else if (decode.dtype == GP_F64)
+        decoded.template operator()<GP_F64>();
     else
         decoded.template operator()<GP_F32>();
 }
