@@ -14,18 +14,12 @@ system_deps = [dependency('threads'), cc.find_library('m')]
 
 subdir('src/core')
 subdir('kernels')
-subdir('src')
-
-parser_dep = declare_dependency(
-  link_with: static_library('parser', 'cli/args.c', 'cli/run_options.c', dependencies: run_dep),
-  dependencies: compare_dep)
-cli = static_library('cli',
-  'cli/compare.c', 'cli/devices.c', 'cli/help.c', 'cli/info.c', 'cli/main.c', 'cli/print.c',
-  'cli/progress.c', 'cli/run.c', 'cli/signals.c',
-  dependencies: parser_dep)
-cli_objects = cli.extract_all_objects(recursive: false)
-gpuproc = executable('gpuproc', objects: cli_objects, dependencies: parser_dep, install: true)
-
+subdir('src/ops')
+if get_option('program')
+  subdir('src')
+  subdir('cli')
+  executable('gpuproc', objects: cli_objects, dependencies: parser_dep, install: true)
+endif
 subdir('tests')
 
 summary('CUDA', cuda_summary)

@@ -1,14 +1,3 @@
-ops_dep = declare_dependency(
-  link_with: static_library('ops',
-    files('ops/array.c', 'ops/array_text.c', 'ops/background.c', 'ops/border.c', 'ops/convolve.c',
-          'ops/convolve_factor.c', 'ops/convolve_plan.c', 'ops/convolve_presets.c',
-          'ops/elementary.c', 'ops/encode.c', 'ops/filter.c', 'ops/op.c', 'ops/option.c',
-          'ops/plan.c', 'ops/residual.c', 'ops/resize.c', 'ops/resize_plan.c', 'ops/resize_size.c',
-          'ops/transform.c', 'ops/transform_elastix.c', 'ops/transform_itk.c', 'ops/warp.c',
-          'ops/warp_map.c', 'ops/warp_plan.c'),
-    dependencies: kernels_dep),
-  dependencies: kernels_dep)
-
 # stb_image is compiled in from its header, without the decoders that we do not want.
 stb_header = dependency('stb', include_type: 'system').partial_dependency(compile_args: true)
 stb = static_library('stb', 'formats/stb_library.c', dependencies: stb_header, c_args: '-w')

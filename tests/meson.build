@@ -1,3 +1,21 @@
+if get_option('tests').disabled()
+  subdir_done()
+endif
+
+parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
+                    'parity/definition.c', 'parity/definition_rows.c', 'parity/encode_cases.c',
+                    'parity/residual_cases.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
+                    '../cli/args.c', '../src/formats/npy.c', '../src/run/chain.c',
+                    dependencies: ops_dep)
+# Sanitizers make it several times slower, and the plain build runs every case.
+test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
+     timeout: 900)
+test('parity-cuda', parity, args: 'cuda', timeout: 900)
+
+if not get_option('program')
+  subdir_done()
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
@@ -7,15 +25,6 @@ foreach name : ['core', 'math', 'plan']
   test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
                         dependencies: [ops_dep, cmocka]), timeout: 300)
 endforeach
-
-parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
-                    'parity/definition.c', 'parity/definition_rows.c', 'parity/encode_cases.c',
-                    'parity/residual_cases.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
-                    dependencies: parser_dep)
-# Sanitizers make it several times slower, and the plain build runs every case.
-test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
-     timeout: 900)
-test('parity-cuda', parity, args: 'cuda', timeout: 900)
 
 # Its own gp_cuda functions are linked in place of the libraries'.
 simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c',

@@ -7,7 +7,7 @@
 #include "kernels/math/stencil.h"
 
 GP_MATH bool gp_is_colour(int alpha, int64_t i) {
-    return alpha == 0 || (i & (alpha - 1)) != alpha - 1;
+    return (alpha == 0) | (((int32_t)i & (alpha - 1)) != alpha - 1);
 }
 
 static inline void gp_premultiply_row(float *row, int channels, int64_t count) {
@@ -50,23 +50,19 @@ static inline void gp_sharpen_row(float amount, float *blurred, const float *ori
 }
 
 static inline void gp_leave_srgb(const gp_decode *decode, float *row, int64_t count) {
-    if (decode->srgb_white != 0.0F) {
-        for (int64_t i = 0; i < count; i++) {
-            if (gp_is_colour(decode->alpha, i))
-                row[i] = gp_srgb_to_linear(row[i], decode->srgb_white);
-        }
-    }
+    const gp_decode own = *decode;
+    for (int64_t i = 0; own.srgb_white != 0.0F && i < count; i++)
+        row[i] = gp_choose(gp_is_colour(own.alpha, i), gp_srgb_to_linear(row[i], own.srgb_white),
+                           row[i]);
 }
 
 /* What follows the division by alpha. */
 static inline void gp_finish_tone(const gp_encode *encode, float *row, int64_t index,
                                   int64_t count) {
-    if (encode->srgb_white != 0.0F) {
-        for (int64_t i = 0; i < count; i++) {
-            if (gp_is_colour(encode->alpha, i))
-                row[i] = gp_linear_to_srgb(row[i], encode->srgb_white);
-        }
-    }
+    const gp_encode own = *encode;
+    for (int64_t i = 0; own.srgb_white != 0.0F && i < count; i++)
+        row[i] = gp_choose(gp_is_colour(own.alpha, i), gp_linear_to_srgb(row[i], own.srgb_white),
+                           row[i]);
     if (encode->gains)
         gp_gain_row(encode, row, index, count);
 }

@@ -29,21 +29,22 @@ GP_MATH float gp_power(float x, float power) {
     result = fmaf(f, result, 2.40226507e-1F);
     result = fmaf(f, result, 6.93147181e-1F);
     result = fmaf(f, result, 1.0F);
-    return n < 128.0F ? result * gp_bits_float((uint32_t)((int32_t)n + 127) << 23) : INFINITY;
+    return gp_choose(n < 128.0F, result * gp_bits_float((uint32_t)((int32_t)n + 127) << 23),
+                     INFINITY);
 }
 
 /* From [0, white] to [0, 1]. The straight part continues below zero. */
 GP_MATH float gp_srgb_to_linear(float value, float white) {
     const float x = value / white;
-    if (x > 0.04045F && x < INFINITY)
-        return gp_power(fmaf(x, 1.0F / 1.055F, 0.055F / 1.055F), 2.4F);
-    return x * (1.0F / 12.92F);
+    const bool curved = (x > 0.04045F) & (x < INFINITY);
+    const float base = gp_choose(curved, fmaf(x, 1.0F / 1.055F, 0.055F / 1.055F), 1.0F);
+    return gp_choose(curved, gp_power(base, 2.4F), x * (1.0F / 12.92F));
 }
 
 GP_MATH float gp_linear_to_srgb(float x, float white) {
-    if (x > 0.0031308F && x < INFINITY)
-        return fmaf(gp_power(x, 1.0F / 2.4F), 1.055F, -0.055F) * white;
-    return x * 12.92F * white;
+    const bool curved = (x > 0.0031308F) & (x < INFINITY);
+    const float root = gp_power(gp_choose(curved, x, 1.0F), 1.0F / 2.4F);
+    return gp_choose(curved, fmaf(root, 1.055F, -0.055F), x * 12.92F) * white;
 }
 
 /* Alpha keeps its own scale throughout, which cancels here and keeps 8-bit products exact. */

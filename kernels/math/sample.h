@@ -33,6 +33,16 @@ GP_MATH float gp_bits_float(uint32_t bits) {
     return value;
 }
 
+/* `which ? yes : no`, in a form that leaves a host's loop fit for vectors. */
+GP_MATH float gp_choose(bool which, float yes, float no) {
+#ifdef __CUDA_ARCH__
+    return which ? yes : no;
+#else
+    const uint32_t mask = 0U - which;
+    return gp_bits_float((gp_float_bits(yes) & mask) | (gp_float_bits(no) & ~mask));
+#endif
+}
+
 GP_MATH float gp_from_f16(uint16_t bits) {
 #ifdef __CUDA_ARCH__
     return __half2float(__ushort_as_half(bits));

@@ -43,16 +43,12 @@ GP_MATH float gp_fraction(uint32_t fraction) {
     return gp_bits_float(0x3f800000U + (fraction >> 9)) - 1.0F;
 }
 
-/* To between -limit and limit; NaN becomes -limit. The host's form leaves a loop fit for vectors.
- */
+/* To between -limit and limit; NaN becomes -limit. */
 GP_MATH float gp_limit(float value, float limit) {
 #ifdef __CUDA_ARCH__
     return fminf(fmaxf(value, -limit), limit);
 #else
-    const uint32_t above = 0U - (value > -limit);
-    const uint32_t within = 0U - (fabsf(value) < limit);
-    const uint32_t end = gp_float_bits(limit) | (~above & 0x80000000U);
-    return gp_bits_float((gp_float_bits(value) & within) | (end & ~within));
+    return gp_choose(fabsf(value) < limit, value, gp_choose(value > -limit, limit, -limit));
 #endif
 }
 

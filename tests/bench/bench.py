@@ -1,31 +1,31 @@
-"""Times gpuproc's kernels beside their peers and the memory floor, and prints the ratios."""
+"""Times gpuproc beside its peers and the memory floor, and prints the ratios."""
 
 import argparse
 import filecmp
 import functools
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import chart
 import command_cases
 import convolve_cases
 import folder_cases
 import numpy as np
 import resize_cases
+import studies
 import sweep
 import vector_cases
 import warp_cases
-from case import ODD_SHARE, Array, Case, Target, Work, random_array
-from timing import CpuTimer, CudaTimer, Timer
+from case import DIVISORS, ODD_SHARE, Case, Peer, Target, Work, random_array
+from program import kernel_ms, save_inputs, scratch_folder, timed_report
+from timing import CpuTimer, CudaTimer, Timer, speedup, take_turns
 
 CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_cases.CASES]
-CPU_DIVISOR = 16
-COMMAND_REPEAT = 10
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
 
 
@@ -38,39 +38,43 @@ class Result:
     floor_ms: float
     peers_ms: dict[str, float]
 
+    @property
+    def speedup(self) -> float:
+        return speedup({"gpuproc": self.ms, **self.peers_ms})
 
-def time_gpuproc(options: argparse.Namespace, work: Work, source: Array) -> tuple[float, int]:
-    """Checks the result, and returns the median time and the bytes read and written."""
-    with tempfile.TemporaryDirectory() as name:
-        source_file, out, golden = (Path(name) / f"{stem}.npy" for stem in ("in", "out", "cpu"))
-        np.save(source_file, source)
-        for file, array in work.files.items():
-            np.save(Path(name) / file, array)
-        arguments = [Path(name) / word if word in work.files else word for word in work.arguments]
-        command = [options.gpuproc, *arguments, source_file, f"--threads={options.threads}"]
-        timed = ["--device", options.device, f"--repeat={options.repeat}", "--report=-", "-o", out]
-        report = json.loads(subprocess.check_output([*command, *timed]))
+
+def time_work(
+    options: argparse.Namespace, timer: Timer, work: Work, peers: Mapping[str, Peer]
+) -> tuple[dict[str, float], int]:
+    """Checks the result, and returns each one's time and the bytes read and written."""
+    source = random_array(work.shape, np.dtype(work.dtype))
+    with scratch_folder() as folder:
+        out, golden = folder / "out.npy", folder / "cpu.npy"
+        arguments = save_inputs(folder, work, source)
+        report = timed_report(options, arguments, out, options.repeat)
         result = np.load(out, mmap_mode="r")
         work.check(source, result)
         if options.device != "cpu" and report["exact"]:
-            subprocess.check_call([*command, "--device=cpu", "-o", golden])
+            subprocess.check_call([options.gpuproc, *arguments, "--device=cpu", "-o", golden])
             if not filecmp.cmp(out, golden, shallow=False):
                 raise AssertionError(f"{work.arguments}: the GPU's bytes differ from the CPU's")
-        return report["files"][0]["kernel_ms"], source.nbytes + result.nbytes
+        resident = timer.resident(source) if peers else None
+
+        def time_peer(peer: Peer) -> float:
+            return timer.median_ms(peer(resident), options.repeat)
+
+        rivals = {
+            "gpuproc": functools.partial(kernel_ms, options, arguments, out, options.repeat),
+            **{name: functools.partial(time_peer, peer) for name, peer in peers.items()},
+        }
+        return take_turns(rivals, timer.rounds, report["kernel_ms"]), source.nbytes + result.nbytes
 
 
 def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: float) -> Result:
-    divisor = CPU_DIVISOR if options.device == "cpu" else 1
-    odd = case.work(divisor, True)
-    odd_ms, odd_bytes = time_gpuproc(options, odd, random_array(odd.shape, np.dtype(odd.dtype)))
-    work = case.work(divisor, False)
-    source = random_array(work.shape, np.dtype(work.dtype))
-    ms, moved = time_gpuproc(options, work, source)
-    resident = timer.resident(source)
-    peers = {
-        name: timer.median_ms(peer(resident), options.repeat)
-        for name, peer in work.peers(options.device).items()
-    }
+    odd, work = (case.work(DIVISORS[options.device], is_odd) for is_odd in (True, False))
+    odd_times, odd_bytes = time_work(options, timer, odd, {})
+    peers, moved = time_work(options, timer, work, work.peers(options.device))
+    ms, odd_ms = peers.pop("gpuproc"), odd_times["gpuproc"]
     share = (odd_bytes / odd_ms) / (moved / ms)
     return Result(case.name, ms, odd_ms, share, moved / gb_per_s / 1e6, peers)
 
@@ -85,52 +89,25 @@ def show(result: Result, target: Target) -> bool:
     if not result.peers_ms:
         print("  not judged: no peer is installed", flush=True)
         return True
-    speedup = min(result.peers_ms.values()) / result.ms
-    met = target.met(speedup, over_floor) and result.odd_share >= ODD_SHARE
+    met = target.met(result.speedup, over_floor) and result.odd_share >= ODD_SHARE
     print(
         f"  target {target}, odd size >= {ODD_SHARE:.0%}: {'met' if met else 'MISSED'}", flush=True
     )
     return met
 
 
-def race(options: argparse.Namespace, case: command_cases.Command) -> dict[str, float]:
-    """Whole processes on the CPU. Returns each one's time, or nothing if the peer is missing."""
-    if not shutil.which(case.peer):
-        print(f"{case.name}: not judged: {case.peer} is not installed", flush=True)
-        return {}
-    timer = CpuTimer(options.threads)
-    with tempfile.TemporaryDirectory() as name:
-        ours, theirs = case.prepare(Path(name), options.threads)
-        commands = {
-            "gpuproc": [Path(options.gpuproc).resolve(), *ours, "--device=cpu"],
-            case.peer: theirs,
-        }
-        times = {
-            program: timer.median_ms(
-                functools.partial(subprocess.check_output, command, cwd=name),
-                min(options.repeat, COMMAND_REPEAT),
-            )
-            for program, command in commands.items()
-        }
-        case.check(Path(name))
-    speedup = times[case.peer] / times["gpuproc"]
-    print(f"{case.name}: {times['gpuproc']:.0f} ms for the whole process")
-    print(f"  {case.peer} {times[case.peer]:.0f} ms: gpuproc is {speedup:.2f}x as fast")
-    print(f"  target >= {case.target}x peer: {'met' if speedup >= case.target else 'MISSED'}")
-    return times
-
-
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="parts of the names of cases (default: all)")
-    parser.add_argument("--gpuproc", required=True, help="the executable")
+    parser.add_argument("cases", nargs="*", help="how the cases' names start (default: all)")
+    parser.add_argument("--gpuproc", required=True, type=os.path.abspath, help="the executable")
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
     parser.add_argument(
-        "--photographs", type=Path, default=PHOTOGRAPHS, help="for the folder cases"
+        "--photographs", type=Path, default=PHOTOGRAPHS, help="to cut the JPEGs from"
     )
     parser.add_argument("--json", type=Path, help="also write the figures here")
+    parser.add_argument("--chart", type=Path, help="draw the speed-ups here, as SVG")
     return parser.parse_args()
 
 
@@ -143,7 +120,7 @@ def main() -> int:
         sys.exit(f"no GPU: {devices['cuda_error']}")
 
     def wanted(case: str) -> bool:
-        return not options.cases or any(part in case for part in options.cases)
+        return not options.cases or any(case.startswith(start) for start in options.cases)
 
     # These come before this process opens the GPU, since they count gpuproc's own start.
     folders, all_met = folder_cases.run(
@@ -159,19 +136,32 @@ def main() -> int:
             results.append(measure(options, case, timer, gb_per_s))
             all_met &= show(results[-1], case.target if on_gpu else Target())
     swept = sweep.run(options, timer, list(filter(wanted, sweep.COMBINATIONS)))
-    all_met &= not any(sweep.speedup(times) < 1 for times in swept.values())
+    all_met &= not any(speedup(times) < 1 for times in swept.values())
     commands = {}
     for command in command_cases.CASES:
-        if not on_gpu and wanted(command.name) and (times := race(options, command)):
-            commands[command.name] = times
-            all_met &= times[command.peer] >= command.target * times["gpuproc"]
+        if not on_gpu and wanted(command.name):
+            commands[command.name] = command_cases.race(options, command)
+            all_met &= command_cases.show(command, commands[command.name])
+    start_ms = command_cases.time_start(options) if wanted("command-version") else 0
+    all_met &= start_ms < command_cases.START_MS
+    scalings: dict[str, studies.Study] = {
+        f"scaling/{case.name}": functools.partial(studies.scaling, case) for case in CASES
+    }
+    every_study = {**studies.STUDIES, **({} if on_gpu else scalings)}
+    studied = studies.run(options, {key: run for key, run in every_study.items() if wanted(key)})
+    if options.chart:
+        bars = {result.name: result.speedup for result in results if result.peers_ms}
+        bars |= {key: speedup(each["ms"]) for key, each in commands.items() if len(each["ms"]) > 1}
+        options.chart.write_text(chart.draw(f"Speed-up over the fastest peer: {name}", bars))
     if options.json:
         figures = {
             "device": name,
             "copy_gb_per_s": gb_per_s,
             "cases": list(map(asdict, results)),
             "sweep_ms": swept,
-            "commands_ms": commands,
+            "commands": commands,
+            "version_ms": start_ms or None,
+            "studies": studied,
             "folders_files_per_s": folders,
         }
         options.json.write_text(json.dumps(figures, indent=1) + "\n")

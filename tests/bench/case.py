@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+DIVISORS = {"cuda": 1, "cpu": 16}  # of the work, by device
 ODD_SHARE = 0.7  # of a case's speed, that must remain at an odd size nearby
 
 # Takes the case's input, already on the device, and returns the call to time. That call returns
@@ -52,7 +53,7 @@ class Work:
 class Case:
     name: str
     target: Target
-    # From the batch's divisor (16 on the CPU), and whether to use the odd size nearby.
+    # From the batch's divisor, and whether to use the odd size nearby.
     work: Callable[[int, bool], Work]
 
 

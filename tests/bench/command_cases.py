@@ -1,27 +1,45 @@
-"""Whole commands with no GPU, each beside another program that does the same."""
+"""Whole commands with no GPU, each beside other programs that do the same."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import argparse
+import functools
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
+import photographs
+from photographs import LARGE, SMALL, Album
+from program import peak_mib, scratch_folder
+from timing import speedup
 
 SIDE = 256
+RUNS = 11
+START_MS = 5
+MAGICK = "magick" if shutil.which("magick") else "convert-im6"
+AS_OURS = "[Q=90,subsample_mode=on]"
 
 
 @dataclass(frozen=True)
 class Command:
     name: str
-    peer: str  # the program
-    target: float
-    # Makes the inputs in a folder, and returns gpuproc's arguments and the peer's command for so
-    # many threads.
-    prepare: Callable[[Path, int], tuple[list[str], list[str]]]
-    # Raises unless their outputs there agree.
+    target: float | None
+    # Makes the inputs in a folder, from a folder of photographs.
+    prepare: Callable[[Path, Path], None]
+    arguments: str
+    peers: Mapping[str, str]
+    # Raises unless gpuproc's output and the peer's agree.
     check: Callable[[Path], None]
+    runs: int = RUNS
 
 
-def prepare_transformix(folder: Path, threads: int) -> tuple[list[str], list[str]]:
+def prepare_transformix(folder: Path, _: Path) -> None:
     np.random.default_rng(1).random((SIDE,) * 3, np.float32).tofile(folder / "moving.raw")
     (folder / "moving.mhd").write_text(
         f"NDims = 3\nDimSize = {SIDE} {SIDE} {SIDE}\n"
@@ -39,10 +57,6 @@ def prepare_transformix(folder: Path, threads: int) -> tuple[list[str], list[str
         'ResultImagePixelType "float"',
     ]
     (folder / "affine.txt").write_text("".join(f"({line})\n" for line in settings))
-    return (
-        f"warp moving.mhd --transform affine.txt --threads {threads} -o ours.mhd".split(),
-        f"transformix -in moving.mhd -tp affine.txt -threads {threads} -out .".split(),
-    )
 
 
 def check_transformix(folder: Path) -> None:
@@ -51,4 +65,131 @@ def check_transformix(folder: Path) -> None:
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
 
 
-CASES = [Command("warp-transformix", "transformix", 5, prepare_transformix, check_transformix)]
+def prepare_photograph(album: Album, folder: Path, sources: Path) -> None:
+    photographs.make_one(folder / "in.jpg", album, sources)
+
+
+def check_photograph(folder: Path) -> None:
+    """The programs round an expanded size differently, which moves the picture a little."""
+    ours, theirs = (np.asarray(cv2.imread(str(folder / f"{who}.jpg"))) for who in ("ours", "peer"))
+    assert np.abs(np.subtract(ours.shape, theirs.shape)).max() <= 2, (ours.shape, theirs.shape)
+    small = [cv2.resize(each, (224, 168), interpolation=cv2.INTER_AREA) for each in (ours, theirs)]
+    assert cv2.PSNR(small[0], small[1]) > 30
+
+
+def one_liner(
+    name: str, target: float, album: Album, arguments: str, peers: Mapping[str, str]
+) -> Command:
+    prepare = functools.partial(prepare_photograph, album)
+    ours = f"{arguments} in.jpg -o ours.jpg"
+    return Command(f"command-{name}", target, prepare, ours, peers, check_photograph)
+
+
+def thumbnail(name: str, album: Album, size: str) -> Command:
+    peers = {
+        "libvips": f"vipsthumbnail in.jpg --size {size} -o peer.jpg{AS_OURS}",
+        "ImageMagick": f"{MAGICK} in.jpg -resize {size} -quality 90 peer.jpg",
+    }
+    return one_liner(name, 2, album, f"resize --size {size}", peers)
+
+
+def tenfold(case: Command) -> Command:
+    """On ten times the pixels. ImageMagick's default policy refuses so many."""
+    width, height = (round(side * math.sqrt(10)) for side in (LARGE.width, LARGE.height))
+    album = Album(1, width, height, 10 * LARGE.file_bytes)
+    return replace(
+        case,
+        name=f"{case.name}-tenfold",
+        target=None,
+        prepare=functools.partial(prepare_photograph, album),
+        peers={"libvips": case.peers["libvips"]},
+        runs=3,
+    )
+
+
+ON_LARGE = [
+    thumbnail("thumbnail", LARGE, "1024x768"),
+    one_liner(
+        "blur",
+        1.5,
+        LARGE,
+        "convolve --kernel gaussian:4",
+        # Its radius is 7 by default and 14 at most, where ours is 16.
+        {
+            "libvips": f"vips gaussblur in.jpg peer.jpg{AS_OURS} 4",
+            "libvips, widest": f"vips gaussblur in.jpg peer.jpg{AS_OURS} 4 --min-ampl 0.001",
+        },
+    ),
+    one_liner(
+        "rotate",
+        2,
+        LARGE,
+        "warp --rotate 30 --expand",
+        {"libvips": f"vips rotate in.jpg peer.jpg{AS_OURS} -- -30"},
+    ),
+]
+CASES = [
+    *ON_LARGE,
+    thumbnail("small", SMALL, "224x168"),
+    Command(
+        "command-transformix",
+        5,
+        prepare_transformix,
+        "warp moving.mhd --transform affine.txt -o ours.mhd",
+        {"transformix": "transformix -in moving.mhd -tp affine.txt -threads {threads} -out ."},
+        check_transformix,
+    ),
+    *map(tenfold, ON_LARGE),
+    tenfold(replace(ON_LARGE[0], name="command-fast", arguments=f"{ON_LARGE[0].arguments} --fast")),
+]
+
+
+def whole_ms(commands: Mapping[str, list[str]], folder: Path, runs: int) -> dict[str, float]:
+    """Each one's median. They take turns, so that a busy moment falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            start = time.perf_counter()
+            subprocess.check_call(command, cwd=folder, stdout=subprocess.DEVNULL)
+            times[name].append((time.perf_counter() - start) * 1e3)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def race(options: argparse.Namespace, case: Command) -> dict[str, dict[str, float]]:
+    """Each program's time and peak memory."""
+    os.environ["VIPS_CONCURRENCY"] = os.environ["MAGICK_THREAD_LIMIT"] = str(options.threads)
+    ours = [*case.arguments.split(), "--device=cpu", f"--threads={options.threads}"]
+    commands = {"gpuproc": [options.gpuproc, *ours]}
+    for name, line in case.peers.items():
+        if shutil.which(line.split()[0]):
+            commands[name] = line.format(threads=options.threads).split()
+        else:
+            print(f"{case.name}: {name} is not installed")
+    with scratch_folder() as folder:
+        case.prepare(folder, options.photographs)
+        memory = {}
+        for name, command in commands.items():
+            memory[name] = peak_mib(command, folder)
+            if name != "gpuproc":
+                case.check(folder)
+        return {"ms": whole_ms(commands, folder, min(options.repeat, case.runs)), "mib": memory}
+
+
+def show(case: Command, figures: Mapping[str, Mapping[str, float]]) -> bool:
+    print(f"{case.name}:")
+    for name, ms in figures["ms"].items():
+        print(f"  {name} {ms:.1f} ms, {figures['mib'][name]:.0f} MiB")
+    ratio = speedup(figures["ms"])
+    if case.target is None or math.isnan(ratio):
+        print(f"  {ratio:.2f}x the fastest peer; not judged", flush=True)
+        return True
+    met = ratio >= case.target
+    print(f"  {ratio:.2f}x, target >= {case.target}x: {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def time_start(options: argparse.Namespace) -> float:
+    ms = whole_ms({"gpuproc": [options.gpuproc, "--version"]}, Path(), 101)["gpuproc"]
+    verdict = "met" if ms < START_MS else "MISSED"
+    print(f"command-version: {ms:.2f} ms, target < {START_MS} ms: {verdict}", flush=True)
+    return ms

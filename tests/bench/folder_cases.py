@@ -7,7 +7,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,14 +17,12 @@ import numpy as np
 import nvjpeg
 import photographs
 from case import ODD_SHARE, Array
-from photographs import Album
+from photographs import LARGE, SMALL, Album
+from program import scratch_folder
 
-RAM_DISK = "/dev/shm"
 RUNS = 3
 CHECKED = 12
 ODD_FILES = 120  # the odd size repeats these
-LARGE = Album(8000, 4032, 3024, 1_850_000)
-SMALL = Album(100_000, 500, 375, 52_000)
 
 # How many files a peer is timed on, and how many the decoder takes at once.
 PEER_FILES = {LARGE: 256, SMALL: 16000}
@@ -169,13 +166,13 @@ def run(
     figures = {}
     all_met = True
     for album in dict.fromkeys(case.album for case in cases):
-        with tempfile.TemporaryDirectory(dir=RAM_DISK) as name:
-            files = photographs.make(Path(name) / "in", album, options.photographs, options.threads)
-            odd = make_odd(options, album, Path(name) / "odd")
+        with scratch_folder() as root:
+            files = photographs.make(root / "in", album, options.photographs, options.threads)
+            odd = make_odd(options, album, root / "odd")
             for case in cases:
                 if case.album == album:
                     figures[case.name] = measure(
-                        options, case, files[: case.count], odd[: case.count], Path(name)
+                        options, case, files[: case.count], odd[: case.count], root
                     )
                     all_met &= show(case, figures[case.name])
     return figures, all_met

@@ -56,7 +56,7 @@ def library(name: str) -> ctypes.CDLL:
 
 
 def call(family: str, image: torch.Tensor, *arguments: object) -> Callable[[], None]:
-    """The function for this `hw` or `hwc` image, with its arguments bound, on the current stream."""
+    """The function for this `hw` or `hwc` image, bound to its arguments and the stream."""
     name = f"nppi{family}_{TYPES[image.dtype]}_C{image.shape[2] if image.ndim > 2 else 1}R_Ctx"
     gpu = torch.cuda.get_device_properties(0)
     context = StreamContext(

@@ -20,6 +20,10 @@ class Album:
     file_bytes: int
 
 
+LARGE = Album(8000, 4032, 3024, 1_850_000)
+SMALL = Album(100_000, 500, 375, 52_000)
+
+
 def cut(canvas: Array, album: Album, place: int) -> bytes:
     y, x = divmod(place, SHIFTS)
     picture = canvas[y : y + album.height, x : x + album.width]
@@ -40,6 +44,10 @@ def make_canvas(source: Path, album: Album) -> Array:
             (amount, high) if len(cut(canvas, album, 0)) < album.file_bytes else (low, amount)
         )
     return canvas
+
+
+def make_one(file: Path, album: Album, sources: Path) -> None:
+    file.write_bytes(cut(make_canvas(min(sources.glob("*.jpg")), album), album, 0))
 
 
 def make(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:

@@ -9,6 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from case import Array, Work
+
 RAM_DISK = "/dev/shm"
 
 
@@ -26,3 +29,24 @@ def timed_report(
     timed = [f"--device={options.device}", f"--repeat={repeat}", "--report=-"]
     report = json.loads(subprocess.check_output([*command, *timed]))
     return {**report, **report["files"][0]}
+
+
+def kernel_ms(
+    options: argparse.Namespace, arguments: Sequence[str | Path], out: Path, repeat: int
+) -> float:
+    return float(timed_report(options, arguments, out, repeat)["kernel_ms"])
+
+
+def save_inputs(folder: Path, work: Work, source: Array) -> list[str | Path]:
+    """Returns the arguments that name them."""
+    for file, array in {**work.files, "in.npy": source}.items():
+        np.save(folder / file, array)
+    words = [folder / word if word in work.files else word for word in work.arguments]
+    return [*words, folder / "in.npy"]
+
+
+def peak_mib(command: Sequence[str | Path], folder: Path) -> float:
+    """By GNU time, since a child of this process would count its parent's memory too."""
+    log = folder / "peak.txt"
+    subprocess.check_output(["time", "-f%M", "-o", log, *command], cwd=folder)
+    return int(log.read_text()) / 1024

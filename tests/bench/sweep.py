@@ -15,13 +15,13 @@ import numpy as np
 from case import Array, installed, on_host, random_array
 from convolve_cases import Convolve
 from PIL import Image
-from program import scratch_folder, timed_report
+from program import kernel_ms, scratch_folder
 from sweep_works import Filter, Resize, Run, Warp, Work, scaled
-from timing import Timer
+from timing import Timer, speedup, take_turns
 
 SAMPLES = {"cuda": 1 << 26, "cpu": 1 << 22}  # in the larger of the input and the output
 REPEAT = 11
-FAR_BEHIND = 5  # a peer this many times slower is timed only once
+SLOW_MS = {"cuda": 10, "cpu": 40}  # a peer that takes longer is not repeated
 TINY = 32
 PATCH = 16  # of the outputs that are compared, along each side
 DTYPES = {"u8": "u1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4", "f64": "f8"}
@@ -177,25 +177,21 @@ def measure(options: argparse.Namespace, timer: Timer, folder: Path, name: str) 
     images, source = make_input(folder, data, data.shape(SAMPLES[options.device], work.scale))
     repeat = min(options.repeat, REPEAT)
     arguments = [*work.arguments(*images.shape[1:3]), *source]
-    times = {"gpuproc": timed_report(options, arguments, folder / "out.npy", repeat)["kernel_ms"]}
-    result = np.load(folder / "out.npy", mmap_mode="r")
-    ours = middle(result if data.form == "alpha" else result[0])
-    likeness = []
+    out = folder / "out.npy"
+    rivals = {"gpuproc": functools.partial(kernel_ms, options, arguments, out, repeat)}
+    patches = []
     for peer, run, theirs in peers(options.device, work, data, timer.resident(images)):
-        likeness.append(np.corrcoef(ours, middle(theirs[0]))[0, 1])
-        times[peer] = timer.median_ms(run, 1)
-        if times[peer] < FAR_BEHIND * times["gpuproc"]:
-            times[peer] = timer.median_ms(run, repeat)
+        patches.append(middle(theirs[0]))
+        slow = timer.median_ms(run, 1) > SLOW_MS[options.device]
+        rivals[peer] = functools.partial(timer.median_ms, run, 1 if slow else repeat)
+    times = take_turns(rivals, timer.rounds)
+    result = np.load(out, mmap_mode="r")
+    ours = middle(result if data.form == "alpha" else result[0])
+    likeness = [np.corrcoef(ours, patch)[0, 1] for patch in patches if np.ptp(patch)]
     # Peers differ in their filters' shapes and positions, so this only rules out other work.
     if likeness and not any(value > 0.9 for value in likeness):
         print(f"{name}: no peer's result is like ours: correlations {np.round(likeness, 2)}")
     return times
-
-
-def speedup(times: dict[str, float]) -> float:
-    """Over the fastest peer."""
-    others = [ms for name, ms in times.items() if name != "gpuproc"]
-    return min(others, default=math.nan) / times["gpuproc"]
 
 
 def run(options: argparse.Namespace, timer: Timer, names: list[str]) -> dict[str, dict[str, float]]:

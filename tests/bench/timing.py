@@ -1,8 +1,9 @@
 """Timing peers and the memory floor on each kind of device."""
 
+import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
@@ -10,8 +11,12 @@ import cv2
 import numpy as np
 from case import Array, installed
 
+CLOSE = 1.5  # a peer within this factor of gpuproc, or faster, is timed again
+
 
 class Timer(Protocol):
+    rounds: int
+
     def resident(self, array: Array) -> Any:
         """The array, where the device's peers want it."""
 
@@ -22,7 +27,29 @@ class Timer(Protocol):
         """Bytes read plus bytes written, in a large copy."""
 
 
+def take_turns(
+    rivals: Mapping[str, Callable[[], float]], rounds: int, ours: float | None = None
+) -> dict[str, float]:
+    """Each one's least time. A shared host's speed swings, so a close race is run several times.
+    `ours` is gpuproc's first time, if that is known."""
+    times = {
+        name: ours if ours and name == "gpuproc" else timed() for name, timed in rivals.items()
+    }
+    close = [name for name, ms in times.items() if ms < CLOSE * times["gpuproc"]]
+    for name in close * (rounds - 1) * (len(close) > 1):
+        times[name] = min(times[name], rivals[name]())
+    return times
+
+
+def speedup(times: Mapping[str, float]) -> float:
+    """Over the fastest peer."""
+    others = [ms for name, ms in times.items() if name != "gpuproc"]
+    return min(others, default=math.nan) / times["gpuproc"]
+
+
 class CudaTimer:
+    rounds = 1
+
     def __init__(self) -> None:
         import torch
 
@@ -55,6 +82,8 @@ class CudaTimer:
 
 
 class CpuTimer:
+    rounds = 4
+
     def __init__(self, threads: int) -> None:
         self.threads = threads
         cv2.setNumThreads(threads)

@@ -99,13 +99,16 @@ double fft_tolerance(const gp_step *step, const void *in) {
     double largest = fabs((double)plan->fill);
     for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
         const float sample = gp_sample_load(step->decode.dtype, in, i);
-        largest = gp_is_wild(sample) ? largest : fmax(largest, fabs((double)sample));
+        if (!gp_is_wild(sample) && fabsf(sample) > largest) /* fmax crashes GCC 12 for Arm */
+            largest = fabsf(sample);
     }
     double magnitude = 0;
     for (int64_t t = 0; t < gp_stencil_taps(plan->passes); t++)
         magnitude += fabs((double)plan->passes[0].weights[t]);
     double gain = 1;
-    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++)
-        gain = fmax(gain, fabs((double)step->encode.gains[c].gain));
+    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++) {
+        if (fabsf(step->encode.gains[c].gain) > gain)
+            gain = fabsf(step->encode.gains[c].gain);
+    }
     return 1e-5 * largest * magnitude * gain;
 }

@@ -2,16 +2,16 @@
  * on each variant, whole and in pieces, without touching the bytes around its output. An FFT must
  * come near the definition, and have its NaNs and infinities.
  *
+ * It prints a digest of the definition's bytes, which every build must share.
+ *
  * Usage: parity cpu|cuda [CASES [FIRST_SEED]]. Exits 77 if there is no GPU. */
 #include "tests/parity/parity.h"
 
 #include "cli/args.h"
-#include "cli/cli.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/gpu.h"
 #include "kernels/math/sample.h"
 #include "src/run/chain.h"
-#include "src/run/operands.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -35,6 +35,14 @@ typedef struct variant {
 
 static gp_error error;
 static char context[2048]; /* enough to repeat the case */
+
+static uint64_t digest = 0xcbf29ce484222325U;
+
+/* FNV-1a */
+static void add_to_digest(const void *data, int64_t bytes) {
+    for (int64_t i = 0; i < bytes; i++)
+        digest = (digest ^ ((const uint8_t *)data)[i]) * 0x100000001b3U;
+}
 
 static void must(int status) {
     if (status < 0) {
@@ -196,6 +204,8 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
     for (int64_t row = 0; ids && row < step->rows; row++)
         ids[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
     run_definition(step, in, out, ids);
+    add_to_digest(out, step->rows * gp_step_row_bytes(step));
+    add_to_digest(ids, ids ? step->rows * 4 : 0);
     const reference expected = {in, out, ids,
                                 step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
     const int64_t begin = random_in(random, 0, step->rows - 1);
@@ -225,6 +235,16 @@ static int read_operand(gp_reader *reader, const char *argument, gp_operand *ope
     return GP_OK;
 }
 
+/* Those of the program would bring every format's library along. */
+static const gp_option job_options[] = {
+    {"dtype", "T", "", gp_parse_choice, .offset = offsetof(gp_job, dtype),
+     .choices = gp_dtype_names},
+    {"gain", "G", "", gp_parse_numbers, .offset = offsetof(gp_job, gain)},
+    {"bias", "B", "", gp_parse_numbers, .offset = offsetof(gp_job, bias)},
+    {"background", "C", "", gp_parse_background, .offset = offsetof(gp_job, background)},
+    {0},
+};
+
 static void parse_case(parity_case *c, gp_job *job) {
     const gp_op *const *op = gp_ops;
     while (strcmp((*op)->name, c->op) != 0)
@@ -235,7 +255,7 @@ static void parse_case(parity_case *c, gp_job *job) {
     char *words[64] = {strtok(c->options, " ")};
     for (int i = 0; words[i]; i++)
         words[i + 1] = strtok(NULL, " ");
-    gp_args args = {.next = words, .sets = {{(*op)->options, params}, {gp_run_options, job}}};
+    gp_args args = {.next = words, .sets = {{(*op)->options, params}, {job_options, job}}};
     must(gp_args_parse(&args, &error));
     free(args.operands);
     if ((*op)->load)
@@ -263,7 +283,8 @@ static void check_case(uint64_t seed, const variant *variants) {
     }
     free(samples);
     gp_chain_free(&chain);
-    gp_operands_unload(&job);
+    if (job.calls[0].op->unload)
+        job.calls[0].op->unload(job.calls[0].params);
     free(job.calls[0].params);
     free((void *)c.operand.data);
 }
@@ -302,6 +323,6 @@ int main(int argc, char **argv) {
         printf(" [%s]", v->name);
         v->device->backend->close(v->device);
     }
-    putchar('\n');
+    printf("\ndigest %016" PRIx64 "\n", digest);
     return EXIT_SUCCESS;
 }

@@ -9,7 +9,8 @@ typedef struct random_state {
     uint64_t bits;
 } random_state;
 
-/* From low to high, both included. */
+/* From low to high, both included. Draw once in an expression: compilers order its parts
+ * differently, and every build must make the same cases. */
 int64_t random_in(random_state *random, int64_t low, int64_t high);
 
 bool one_in(random_state *random, int64_t n);

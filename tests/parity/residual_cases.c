@@ -58,9 +58,10 @@ static float *make_centroids(random_state *random, const cloud *from, int64_t co
                 (float)(twin == id ? draw(random, &side)
                                    : centroids[twin * width + i] + noise * uniform(random));
     }
-    if (one_in(random, 5))
-        centroids[random_in(random, 0, count * width - 1)] =
-            (float)fmin(from->centre + ldexp(from->spread, (int)random_in(random, 1, 50)), 3e38);
+    if (one_in(random, 5)) {
+        const double outlier = from->centre + ldexp(from->spread, (int)random_in(random, 1, 50));
+        centroids[random_in(random, 0, count * width - 1)] = (float)fmin(outlier, 3e38);
+    }
     return centroids;
 }
 
@@ -80,9 +81,10 @@ static void make_vector(random_state *random, const cloud *from, const parity_ca
                              kind == 0   ? a[i]
                              : kind <= 2 ? ((double)a[i] + b[i]) / 2
                                          : draw(random, &side) * scale);
-    if (one_in(random, 40))
-        gp_sample_store_wide(c->in.dtype, c->samples, row * width + random_in(random, 0, width - 1),
-                             RANDOM_OF(random, specials));
+    if (one_in(random, 40)) {
+        const int64_t place = row * width + random_in(random, 0, width - 1);
+        gp_sample_store_wide(c->in.dtype, c->samples, place, RANDOM_OF(random, specials));
+    }
 }
 
 void residual_case(random_state *random, parity_case *c) {

@@ -1,0 +1,127 @@
+"""Figures of gpuproc alone, which have no target: where the FFT pays, the slow paths, scaling
+with threads, and streaming."""
+
+import argparse
+import functools
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from case import DIVISORS, Array, Case, random_array
+from program import kernel_ms, peak_mib, save_inputs, scratch_folder
+
+REPEAT = 7
+THREADS = (1, 2, 4, 8, 16)
+CENTROIDS, WIDTH = 4096, 128
+
+Study = Callable[[argparse.Namespace], dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One input, whose first axis is shorter on the CPU, and the commands to time on it."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    commands: Mapping[str, str]
+    files: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    # Changes the random input and files alike.
+    arrange: Callable[[Array], Array] = np.asarray
+
+    def __call__(self, options: argparse.Namespace) -> dict[str, float]:
+        shape = (self.shape[0] // DIVISORS[options.device], *self.shape[1:])
+        with scratch_folder() as folder:
+            np.save(folder / "in.npy", self.arrange(random_array(shape, np.dtype(self.dtype))))
+            for file, sides in self.files.items():
+                array = np.random.default_rng(2).random(sides, np.float32)
+                np.save(folder / file, self.arrange(array))
+            times = {}
+            for name, line in self.commands.items():
+                words = [folder / word if word in self.files else word for word in line.split()]
+                times[name] = kernel_ms(
+                    options, [*words, folder / "in.npy"], folder / "out.npy", REPEAT
+                )
+        return times
+
+
+def in_clusters(count: int, spread: float, vectors: Array) -> Array:
+    centres = np.random.default_rng(3).random((count, WIDTH), np.float32) * np.float32(spread)
+    return np.asarray(vectors + centres[np.arange(len(vectors)) % count])
+
+
+def search(arrange: Callable[[Array], Array]) -> Shape:
+    command = {"ms": "residual --centroids book.npy"}
+    return Shape((1 << 20, WIDTH), "f4", command, {"book.npy": (CENTROIDS, WIDTH)}, arrange)
+
+
+def scaling(case: Case, options: argparse.Namespace) -> dict[str, float]:
+    """Milliseconds on the CPU, by threads."""
+    work = case.work(DIVISORS[options.device], False)
+    with scratch_folder() as folder:
+        arguments = save_inputs(folder, work, random_array(work.shape, np.dtype(work.dtype)))
+        return {
+            str(count): kernel_ms(
+                argparse.Namespace(**{**vars(options), "threads": count}),
+                arguments,
+                folder / "out.npy",
+                REPEAT,
+            )
+            for count in THREADS
+            if count <= options.threads
+        }
+
+
+def streaming(times: int, options: argparse.Namespace) -> dict[str, float]:
+    """Searches `times` as many vectors as residual-assign has, in bounded memory."""
+    block = random_array(((1 << 20) // DIVISORS[options.device], WIDTH), np.dtype("f4"))
+    with scratch_folder() as folder:
+        np.save(folder / "book.npy", np.random.default_rng(2).random((CENTROIDS, WIDTH), "f4"))
+        shape = (times * len(block), WIDTH)
+        stored = np.lib.format.open_memmap(folder / "in.npy", "w+", block.dtype, shape)
+        stored.reshape(times, *block.shape)[:] = block
+        line = "residual in.npy --centroids book.npy --max-memory 512M --report report.json"
+        where = [f"--device={options.device}", f"--threads={options.threads}"]
+        mib = peak_mib([options.gpuproc, *line.split(), *where, "-o", "/dev/null"], folder)
+        report = json.loads((folder / "report.json").read_text())
+    return {
+        "input MiB": times * block.nbytes / 2**20,
+        **{name: report["files"][0][name] for name in ("read_ms", "kernel_ms")},
+        "wall_ms": report["totals"]["wall_ms"],
+        "peak MiB": mib,
+    }
+
+
+SIDES = (9, 13, 17, 21, 31)
+FRAMES = {
+    "steep": "resize --layout nhwc --size 128x72",
+    "linear light": "resize --layout nhwc --size 1280x720 --linear-light",
+}
+SIGNAL = {"1,001 taps": "convolve --kernel gaussian:125", "zoom": "warp --zoom 1.1"}
+STUDIES: dict[str, Study] = {
+    "study/crossover": Shape(
+        (8192, 8192),
+        "f4",
+        {
+            f"{side} {method}": f"convolve --kernel {side}.npy --method {method}"
+            for side in SIDES
+            for method in ("direct", "fft")
+        },
+        {f"{side}.npy": (side, side) for side in SIDES},
+    ),
+    "study/frames": Shape((32, 2160, 3840, 3), "u1", FRAMES),
+    "study/signal": Shape((1 << 26,), "f4", SIGNAL),
+    "study/32-clusters": search(functools.partial(in_clusters, 32, 20)),
+    "study/2-clusters": search(functools.partial(in_clusters, 2, 20)),
+    "study/streaming": functools.partial(streaming, 1),
+    "study/streaming-tenfold": functools.partial(streaming, 10),
+}
+
+
+def run(options: argparse.Namespace, studies: Mapping[str, Study]) -> dict[str, dict[str, float]]:
+    figures = {}
+    for name, study in studies.items():
+        figures[name] = study(options)
+        listed = "; ".join(f"{what}: {value:.3f}" for what, value in figures[name].items())
+        print(f"{name}: {listed}", flush=True)
+    return figures
