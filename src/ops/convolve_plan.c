@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* `auto` keeps a kernel direct up to this many taps; see docs/performance.md. */
-enum { MOST_DIRECT_TAPS = 441 };
+enum { MOST_DIRECT_TAPS = 256 };
 
 /* Six decimals of a few dozen weights come this near to a sum of 1. */
 static const double unit_sum = 1e-5;

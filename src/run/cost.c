@@ -10,7 +10,7 @@
 /* Nanoseconds on one core, for each sample unless the name says otherwise. */
 static const double per_pass = 0.2; /* of a step's input and of its output */
 static const double per_tap = 0.07;
-static const double per_fft = 60;
+static const double per_fft = 7;
 static const double per_remap = 1;
 static const double per_warp_tap = 1.2;
 static const double per_wave = 1.5;
