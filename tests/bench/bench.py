@@ -43,10 +43,17 @@ class Result:
         return speedup({"gpuproc": self.ms, **self.peers_ms})
 
 
+@dataclass
+class Times:
+    race: dict[str, float]
+    least_ms: float  # gpuproc's, over all the timer's rounds, so that two sizes compare fairly
+    moved: int  # bytes read and written
+
+
 def time_work(
     options: argparse.Namespace, timer: Timer, work: Work, peers: Mapping[str, Peer]
-) -> tuple[dict[str, float], int]:
-    """Checks the result, and returns each one's time and the bytes read and written."""
+) -> Times:
+    """Checks the result first."""
     source = random_array(work.shape, np.dtype(work.dtype))
     with scratch_folder() as folder:
         out, golden = folder / "out.npy", folder / "cpu.npy"
@@ -67,16 +74,18 @@ def time_work(
             "gpuproc": functools.partial(kernel_ms, options, arguments, out, options.repeat),
             **{name: functools.partial(time_peer, peer) for name, peer in peers.items()},
         }
-        return take_turns(rivals, timer.rounds, report["kernel_ms"]), source.nbytes + result.nbytes
+        race = take_turns(rivals, timer.rounds, report["kernel_ms"])
+        again = [rivals["gpuproc"]() for _ in range(timer.rounds - 1)]
+        return Times(race, min([report["kernel_ms"], *again]), source.nbytes + result.nbytes)
 
 
 def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: float) -> Result:
     odd, work = (case.work(DIVISORS[options.device], is_odd) for is_odd in (True, False))
-    odd_times, odd_bytes = time_work(options, timer, odd, {})
-    peers, moved = time_work(options, timer, work, work.peers(options.device))
-    ms, odd_ms = peers.pop("gpuproc"), odd_times["gpuproc"]
-    share = (odd_bytes / odd_ms) / (moved / ms)
-    return Result(case.name, ms, odd_ms, share, moved / gb_per_s / 1e6, peers)
+    at_odd = time_work(options, timer, odd, {})
+    usual = time_work(options, timer, work, work.peers(options.device))
+    share = (at_odd.moved / at_odd.least_ms) / (usual.moved / usual.least_ms)
+    ms = usual.race.pop("gpuproc")
+    return Result(case.name, ms, at_odd.least_ms, share, usual.moved / gb_per_s / 1e6, usual.race)
 
 
 def show(result: Result, target: Target) -> bool:
