@@ -1,15 +1,16 @@
 """Figures of gpuproc alone, which have no target: where the FFT pays, the slow paths, scaling
-with threads, and streaming."""
+with threads, streaming, and PNG's levels."""
 
 import argparse
 import functools
 import json
+import statistics
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from case import DIVISORS, Array, Case, random_array
-from program import kernel_ms, peak_mib, save_inputs, scratch_folder
+from program import kernel_ms, peak_mib, save_inputs, scratch_folder, timed_report
 
 REPEAT = 7
 THREADS = (1, 2, 4, 8, 16)
@@ -92,6 +93,20 @@ def streaming(times: int, options: argparse.Namespace) -> dict[str, float]:
     }
 
 
+def png(options: argparse.Namespace) -> dict[str, float]:
+    figures = {}
+    with scratch_folder() as folder:
+        out = folder / "out.png"
+        for level in (0, 1, 3, 6, 9):
+            line = ["resize", options.photographs / "Wood.jpg", "--scale=1"]
+            reports = [
+                timed_report(options, [*line, f"--compression={level}"], out, 1) for _ in range(3)
+            ]
+            figures[f"{level} ms"] = statistics.median(each["write_ms"] for each in reports)
+            figures[f"{level} MB"] = out.stat().st_size / 1e6
+    return figures
+
+
 SIDES = (9, 13, 17, 21, 31)
 FRAMES = {
     "steep": "resize --layout nhwc --size 128x72",
@@ -115,6 +130,7 @@ STUDIES: dict[str, Study] = {
     "study/2-clusters": search(functools.partial(in_clusters, 2, 20)),
     "study/streaming": functools.partial(streaming, 1),
     "study/streaming-tenfold": functools.partial(streaming, 10),
+    "study/png": png,
 }
 
 
