@@ -68,10 +68,10 @@ static void gather_row(workspace *w, int64_t y, int64_t z) {
     gp_cpu_start_row(w->task, gp_extended_row(w->plan, w->tile.image, source[GP_Y], source[GP_Z]),
                      (gp_range){source[GP_X], source[GP_X] + count},
                      inner == 1 ? plane_row(w, 0, y, z) : w->row);
+    if (inner > 1)
+        w->task->dsp->split(inner, plane_row(w, 0, y, z), w->row, w->plane_floats, count);
     for (int64_t c = 0; c < inner; c++) {
         float *line = plane_row(w, c, y, z);
-        for (int64_t x = 0; inner > 1 && x < count; x++)
-            line[x] = w->row[x * inner + c];
         memset(line + count, 0, (size_t)(width - count) * sizeof *line);
         tame(w, line, count, line - w->planes);
     }
@@ -84,22 +84,22 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_samples in = {step->decode, w->task->work->in, w->task->work->in_first};
     const int64_t *before = plan->passes[0].before;
     const int64_t count = w->tile.outputs[GP_X];
-    float *line = NULL;
+    float *first = plane_row(w, 0, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
     for (int64_t c = 0; c < plan->inner; c++) {
-        line = plane_row(w, c, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
+        float *line = first + c * w->plane_floats;
         for (int64_t x = 0; w->any_wild && x < count; x++)
             line[x] = gp_add_wild_taps(plan, &in, tiling, &w->tile,
                                        w->marks + c * w->plane_floats / GP_MARK_BITS,
                                        (int64_t[]){x, y, z}, c, line[x]);
         for (int64_t x = 0; c == step->encode.alpha - 1 && x < count; x++)
             line[x] = gp_quiet_alpha(plan, line[x]);
-        for (int64_t x = 0; plan->inner > 1 && x < count; x++)
-            w->row[x * plan->inner + c] = line[x];
     }
+    if (plan->inner > 1)
+        w->task->dsp->join(plan->inner, w->row, first, w->plane_floats, count);
     const int64_t slice = w->tile.image * plan->size[GP_Z] + w->tile.first[GP_Z] + z;
     const int64_t row = gp_row_index(plan, slice, w->tile.first[GP_Y] + y);
     gp_cpu_finish_row(w->task, &(gp_original){step, w->task->work},
-                      row + w->tile.first[GP_X] * plan->inner, plan->inner > 1 ? w->row : line,
+                      row + w->tile.first[GP_X] * plan->inner, plan->inner > 1 ? w->row : first,
                       w->spare, count * plan->inner);
 }
 

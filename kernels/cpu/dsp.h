@@ -128,6 +128,10 @@ typedef struct gp_dsp {
 
     void (*transpose)(float *out, const float *leaf);
 
+    /* From a row of pixels to planes that lie `pitch` apart, and back. */
+    void (*split)(int64_t inner, float *planes, const float *row, int64_t pitch, int64_t pixels);
+    void (*join)(int64_t inner, float *row, const float *planes, int64_t pitch, int64_t pixels);
+
     /* A row's channels. */
     void (*project)(const gp_waves *plan, const double *in, double *out);
 

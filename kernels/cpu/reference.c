@@ -2,6 +2,7 @@
 #include "kernels/cpu/butterflies.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/locate.h"
+#include "kernels/cpu/planes.h"
 #include "kernels/cpu/residual.h"
 #include "kernels/cpu/tone.h"
 #include "kernels/cpu/waves.h"
@@ -107,6 +108,8 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .butterflies = gp_butterflies,
         .multiply = gp_multiply_leaf,
         .transpose = transpose_c,
+        .split = gp_split_row,
+        .join = gp_join_row,
         .project = gp_project_row,
         .waves = gp_make_waves,
         .add_centroids = gp_add_centroids,

@@ -6,6 +6,7 @@
 #include "kernels/cpu/interpolate.h"
 #include "kernels/cpu/locate.h"
 #include "kernels/cpu/mix.h"
+#include "kernels/cpu/planes.h"
 #include "kernels/cpu/residual.h"
 #include "kernels/cpu/score.h"
 #include "kernels/cpu/tone.h"
@@ -40,6 +41,8 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .butterflies = gp_butterflies,
         .multiply = gp_multiply_leaf,
         .transpose = transpose_simd,
+        .split = gp_split_row,
+        .join = gp_join_row,
         .project = gp_project_row,
         .waves = gp_make_waves,
         .add_centroids = gp_add_centroids,
