@@ -125,9 +125,10 @@ static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write
 
 int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                        gp_rows **rows, gp_error *err) {
-    if (!(*rows = calloc(1, sizeof(writer))))
+    writer *w = calloc(1, sizeof *w);
+    if (!w)
         return GP_FAIL_MEMORY(err);
-    writer *w = (writer *)*rows;
+    *rows = &w->base;
     w->base =
         (gp_rows){write_rows, destroy_writer,
                   .row_bytes = gp_desc_bytes(&tensor->desc) / gp_desc_length(&tensor->desc, 'h')};

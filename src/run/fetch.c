@@ -80,8 +80,8 @@ bool gp_input_is_pipe(const gp_input *input) {
 int gp_input_finish(gp_input *input, gp_error *err) {
     const gp_desc *desc = &input->tensor.desc;
     if (input->rows)
-        return gp_input_fetch(input, (gp_range){gp_desc_count(desc), gp_desc_count(desc)}, NULL,
-                              err);
+        return gp_rows_read(input->rows, (gp_range){gp_desc_bytes(desc), gp_desc_bytes(desc)}, NULL,
+                            err);
     if (!gp_input_is_pipe(input) || !input->format->read_header)
         return GP_OK;
     const int rc = gp_file_skip(&input->file,
