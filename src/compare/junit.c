@@ -19,19 +19,13 @@ static void put_text(FILE *file, const char *text) {
     }
 }
 
-static int with_context(const gp_junit *junit, int status, gp_error *err) {
-    if (status < 0)
-        gp_error_prefix(err, "cannot write %s", junit->path);
-    return status;
-}
-
 int gp_junit_open(gp_junit *junit, const char *path, gp_error *err) {
     *junit = (gp_junit){.path = path};
     if (!path)
         return GP_OK;
     junit->cases = open_memstream(&junit->text, &junit->size);
-    return with_context(
-        junit, junit->cases ? gp_output_open(&junit->output, path, err) : GP_FAIL_MEMORY(err), err);
+    const int rc = junit->cases ? gp_output_open(&junit->output, path, err) : GP_FAIL_MEMORY(err);
+    return gp_error_blame(err, rc, "cannot write", path);
 }
 
 void gp_junit_add(gp_junit *junit, const gp_finding *finding) {
@@ -77,5 +71,5 @@ int gp_junit_close(gp_junit *junit, const gp_tally *tally, int status, gp_error 
     }
     free(junit->text);
     rc = gp_output_close(&junit->output, rc, err);
-    return status < 0 ? status : with_context(junit, rc, err);
+    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", junit->path);
 }

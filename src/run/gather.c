@@ -212,9 +212,7 @@ static int read_list(gatherer *g, const char *path) {
     if (rc == GP_OK && (rc = gp_file_load_text(&file, g->err)) == GP_OK && file.loaded)
         rc = gp_text_names(file.bytes, file.loaded, add_listed, g, g->err);
     gp_file_close(&file);
-    if (rc < 0)
-        gp_error_prefix(g->err, "--files-from %s", path);
-    return rc;
+    return gp_error_blame(g->err, rc, "--files-from", path);
 }
 
 int gp_gather_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {

@@ -15,12 +15,6 @@ const gp_format *gp_ids_format(const char *path) {
                                                                                        : NULL;
 }
 
-static int with_context(const gp_ids *ids, int status, gp_error *err) {
-    if (status < 0)
-        gp_error_prefix(err, "--ids %s", ids->files.given);
-    return status;
-}
-
 static int open_given(gp_ids *ids, gp_error *err) {
     gp_desc raw = {0};
     char *path = gp_input_split(ids->files.given, &raw);
@@ -56,7 +50,8 @@ int gp_ids_open(gp_ids *ids, const gp_link *link, const gp_step *step, gp_error 
     ids->centroids = step->residual.book.count;
     if (ids->files.found)
         ids->found = sink_for(ids->files.found, &link->plan.out);
-    return ids->files.given ? with_context(ids, open_given(ids, err), err) : GP_OK;
+    const int rc = ids->files.given ? open_given(ids, err) : GP_OK;
+    return gp_error_blame(err, rc, "--ids", ids->files.given);
 }
 
 static int read_chunk(gp_ids *ids, gp_range rows, int32_t *out, gp_error *err) {
@@ -83,11 +78,11 @@ int gp_ids_read(gp_ids *ids, gp_range rows, int32_t *out, gp_error *err) {
     int rc = GP_OK;
     for (int64_t row = rows.begin; row < rows.end && rc == GP_OK; row += CHUNK, out += CHUNK)
         rc = read_chunk(ids, (gp_range){row, gp_min(row + CHUNK, rows.end)}, out, err);
-    return with_context(ids, rc, err);
+    return gp_error_blame(err, rc, "--ids", ids->files.given);
 }
 
 int gp_ids_finish(gp_ids *ids, gp_error *err) {
-    return with_context(ids, gp_input_finish(&ids->given, err), err);
+    return gp_error_blame(err, gp_input_finish(&ids->given, err), "--ids", ids->files.given);
 }
 
 int gp_ids_write(gp_ids *ids, gp_range rows, const int32_t *found, gp_error *err) {

@@ -62,9 +62,7 @@ static int check_ids(const file_reader *reader, const char *argument, gp_error *
     const int rc =
         path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
     free(path);
-    if (rc < 0)
-        gp_error_prefix(err, "--ids %s", argument);
-    return rc;
+    return gp_error_blame(err, rc, "--ids", argument);
 }
 
 int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {

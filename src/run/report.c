@@ -10,12 +10,6 @@ void gp_report_add_measure(cJSON *object, const char *key, double value) {
     cJSON_AddNumberToObject(object, key, round(value * 1e5) / 1e5);
 }
 
-static int with_context(const gp_report *report, int status, gp_error *err) {
-    if (status < 0)
-        gp_error_prefix(err, "cannot write the report %s", report->path);
-    return status;
-}
-
 int gp_report_open(gp_report *report, const char *path, gp_error *err) {
     *report = (gp_report){.path = path};
     if (!path)
@@ -24,7 +18,7 @@ int gp_report_open(gp_report *report, const char *path, gp_error *err) {
     if (rc == GP_OK)
         fprintf(report->output.file, "{\"schema\":%d,\"version\":\"%s\",\n\"files\":[", SCHEMA,
                 GP_VERSION);
-    return with_context(report, rc, err);
+    return gp_error_blame(err, rc, "cannot write the report", path);
 }
 
 void gp_report_add_file(gp_report *report, cJSON *file) {
@@ -44,7 +38,8 @@ int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
     cJSON_Delete(rest);
     fputs("}\n", file);
     const int status = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
-    return with_context(report, gp_output_close(&report->output, status, err), err);
+    const int rc = gp_output_close(&report->output, status, err);
+    return gp_error_blame(err, rc, "cannot write the report", report->path);
 }
 
 void gp_report_add(gp_report *report, const gp_file_result *result) {

@@ -6,11 +6,10 @@ static int open_files(gp_sink *sink, gp_error *err) {
     int rc = gp_output_open(&sink->output, sink->path, err);
     if (rc < 0 || !sink->companion_path)
         return rc;
-    if ((rc = gp_output_open(&sink->companion, sink->companion_path, err)) < 0)
-        gp_error_prefix(err, "its data file %s", sink->companion_path);
+    rc = gp_output_open(&sink->companion, sink->companion_path, err);
     sink->options.companion = sink->companion.file;
     sink->options.companion_name = gp_path_name(sink->companion_path);
-    return rc;
+    return gp_error_blame(err, rc, "its data file", sink->companion_path);
 }
 
 static int put_plain(gp_sink *sink, const void *samples, gp_range range, gp_error *err) {
@@ -54,17 +53,9 @@ static int put_encoded(gp_sink *sink, const void *samples, gp_range range, gp_er
     if ((rc = open_files(sink, err)) < 0)
         return rc;
     rc = sink->format->write(sink->output.file, tensor, &sink->options, err);
-    if (sink->companion.file && gp_output_flush(&sink->companion, GP_OK, err) < 0) {
-        gp_error_prefix(err, "its data file %s", sink->companion_path);
-        return GP_EDATA;
-    }
+    if (sink->companion.file && gp_output_flush(&sink->companion, GP_OK, err) < 0)
+        return gp_error_blame(err, GP_EDATA, "its data file", sink->companion_path);
     return gp_output_flush(&sink->output, rc, err);
-}
-
-static int with_context(const gp_sink *sink, int status, gp_error *err) {
-    if (status < 0)
-        gp_error_prefix(err, "cannot write %s", sink->path);
-    return status;
 }
 
 int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err) {
@@ -76,7 +67,7 @@ int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err
     const int rc = (format->write_header ? put_plain
                     : format->write_rows ? put_rows
                                          : put_encoded)(sink, samples, range, err);
-    return with_context(sink, rc, err);
+    return gp_error_blame(err, rc, "cannot write", sink->path);
 }
 
 int gp_sink_close(gp_sink *sink, int status, gp_error *err) {
@@ -85,5 +76,5 @@ int gp_sink_close(gp_sink *sink, int status, gp_error *err) {
     gp_buffer_free(&sink->collected);
     int rc = gp_output_close(&sink->companion, status, err);
     rc = gp_output_close(&sink->output, rc, err);
-    return status < 0 ? status : with_context(sink, rc, err);
+    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", sink->path);
 }

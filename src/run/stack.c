@@ -15,10 +15,8 @@ static int fail_writing(const gp_stack *stack, int cause, gp_error *err) {
 
 int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, gp_error *err) {
     *stack = (gp_stack){.path = path, .format = format};
-    if (gp_output_open(&stack->output, path, err) < 0) {
-        gp_error_prefix(err, "cannot write %s", path);
-        return GP_EDATA;
-    }
+    if (gp_output_open(&stack->output, path, err) < 0)
+        return gp_error_blame(err, GP_EDATA, "cannot write", path);
     stack->file = stack->output.temporary ? stack->output.file : gp_scratch_open();
     return stack->file ? GP_OK : fail_writing(stack, errno, err);
 }
@@ -117,7 +115,5 @@ int gp_stack_close(gp_stack *stack, int status, gp_error *err) {
         fclose(stack->file);
     stack->file = NULL;
     const int rc = gp_output_close(&stack->output, status, err);
-    if (rc < 0 && status == GP_OK)
-        gp_error_prefix(err, "cannot write %s", stack->path);
-    return rc;
+    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", stack->path);
 }
