@@ -1,6 +1,6 @@
 #include "src/compare/junit.h"
 
-#include "src/run/json.h"
+#include "src/core/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

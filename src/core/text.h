@@ -13,6 +13,9 @@
 #define GP_STARTS_WITH(bytes, size, literal)                                                       \
     ((size) >= sizeof(literal) - 1 && memcmp((bytes), (literal), sizeof(literal) - 1) == 0)
 
+/* The length of the valid UTF-8 character at `text`, or 0. */
+int gp_utf8_length(const char *text);
+
 /* By its byte-order mark. */
 bool gp_text_is_utf16(const char *bytes, size_t size);
 

@@ -15,7 +15,4 @@ cJSON *gp_json_append(cJSON *array);
 /* Writes the item on one line and frees it. False if memory ran out. */
 bool gp_json_write(FILE *file, cJSON *item);
 
-/* The length of the valid UTF-8 character at `text`, or 0. */
-int gp_utf8_length(const char *text);
-
 #endif
