@@ -4,7 +4,7 @@ ops_dep = declare_dependency(
           'convolve_factor.c', 'convolve_plan.c', 'convolve_presets.c',
           'elementary.c', 'encode.c', 'filter.c', 'op.c', 'option.c',
           'plan.c', 'residual.c', 'resize.c', 'resize_plan.c', 'resize_size.c',
-          'transform.c', 'transform_elastix.c', 'transform_itk.c', 'warp.c',
-          'warp_map.c', 'warp_plan.c'),
+          'transform.c', 'transform_elastix.c', 'transform_itk.c',
+          'transform_itk_files.c', 'warp.c', 'warp_map.c', 'warp_plan.c'),
     dependencies: kernels_dep),
   dependencies: kernels_dep)
