@@ -159,7 +159,7 @@ int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_rang
     static const gp_filter copier = {.kind = GP_FILTER_BOX};
     const bool identity = gp_sampling_is_identity(sampling);
     const grid g = make_grid(identity ? &copier : filter, sampling);
-    *axis = (gp_axis){.in = g.in, .out = outputs.end - outputs.begin, .taps = 1};
+    *axis = (gp_axis){.in = g.in, .out = gp_length(outputs), .taps = 1};
     axis->copy = identity && axis->out == axis->in;
     axis->steep = g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
     if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))

@@ -37,14 +37,9 @@ typedef struct gp_resize_axis {
     gp_range canvas; /* the output, in resized indices; it pads where it reaches beyond them */
 } gp_resize_axis;
 
-/* Fills x, y and z, and returns how many of them the input has. */
-int gp_resize_axes(const gp_resize_params *params, const gp_desc *in,
+/* Fills x, y and z, and returns how many of them the input has. It may have come reduced. */
+int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_reduction *reduction,
                    gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err);
-
-/* The same, for an input that may have come reduced. */
-int gp_resize_reduced_axes(const gp_resize_params *params, const gp_desc *in,
-                           const gp_reduction *reduction, gp_resize_axis axes[GP_MAX_SPATIAL],
-                           gp_error *err);
 
 int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in);
 

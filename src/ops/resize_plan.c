@@ -36,7 +36,7 @@ static int plan_picks(const planner *p, bool padding, gp_error *err) {
         const gp_resize_axis *axis = &p->axes[i];
         const gp_range shown = visible(axis);
         const gp_range range = padding ? axis->canvas : shown;
-        if (!(tables[i] = gp_plan_table(range.end - range.begin, sizeof(int64_t), err))) {
+        if (!(tables[i] = gp_plan_table(gp_length(range), sizeof(int64_t), err))) {
             rc = GP_EDATA;
             break;
         }
@@ -46,7 +46,7 @@ static int plan_picks(const planner *p, bool padding, gp_error *err) {
                 : o < shown.end ? o - shown.begin
                                 : -1;
         }
-        picks[axis->index] = (gp_pick){range.end - range.begin, tables[i]};
+        picks[axis->index] = (gp_pick){gp_length(range), tables[i]};
     }
     if (rc == GP_OK)
         rc = gp_plan_pick(p->plan, picks, padding ? p->request : NULL, err);
@@ -70,12 +70,11 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     gp_desc out = in;
     out.dtype = last ? p->request->dtype : GP_F32;
     if (x->index >= 0)
-        out.shape[x->index] = columns.end - columns.begin;
+        out.shape[x->index] = gp_length(columns);
     if (y->index >= 0)
-        out.shape[y->index] = rows.end - rows.begin;
+        out.shape[y->index] = gp_length(rows);
     gp_step *step;
-    int rc = gp_plan_add(p->plan, GP_STEP_RESAMPLE, &out, (columns.end - columns.begin) * inner,
-                         &step, err);
+    int rc = gp_plan_add(p->plan, GP_STEP_RESAMPLE, &out, gp_length(columns) * inner, &step, err);
     if (rc < 0)
         return rc;
 
@@ -87,7 +86,7 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
         step->encode = (gp_encode){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
 
     gp_resample *resample = &step->resample;
-    resample->images = step->rows / (rows.end - rows.begin);
+    resample->images = step->rows / gp_length(rows);
     resample->inner = inner;
     resample->y_first =
         gp_sampling_is_identity(&y->sampling) ? shrinks(&x->sampling) : shrinks(&y->sampling);
@@ -112,7 +111,7 @@ static int plan_depth(const planner *p, bool first, bool last, gp_error *err) {
 
 static bool is_untouched(const gp_resize_axis *axis) {
     const gp_range shown = visible(axis);
-    return gp_sampling_is_identity(&axis->sampling) && shown.end - shown.begin == axis->sampling.in;
+    return gp_sampling_is_identity(&axis->sampling) && gp_length(shown) == axis->sampling.in;
 }
 
 static int plan_filtered(const planner *p, gp_error *err) {
@@ -146,7 +145,7 @@ static int check_output_size(const planner *p, gp_error *err) {
     gp_desc out = p->plan->out;
     out.dtype = p->request->dtype;
     for (int i = 0; i < p->count; i++)
-        out.shape[p->axes[i].index] = p->axes[i].canvas.end - p->axes[i].canvas.begin;
+        out.shape[p->axes[i].index] = gp_length(p->axes[i].canvas);
     return gp_op_check_output(&out, p->request, err);
 }
 
@@ -160,7 +159,7 @@ static int plan_in_working_layout(planner *p, gp_error *err) {
 int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
     const gp_desc in = plan->out;
     planner p = {.params = params, .request = request, .plan = plan};
-    p.count = gp_resize_reduced_axes(params, &in, &request->reduction, p.axes, err);
+    p.count = gp_resize_axes(params, &in, &request->reduction, p.axes, err);
     int rc = p.count < 0 ? p.count : check_output_size(&p, err);
     if (rc < 0)
         return rc;

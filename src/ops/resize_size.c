@@ -128,8 +128,8 @@ static int set_canvas(const gp_resize_params *params, int i, gp_resize_axis *axi
     return GP_OK;
 }
 
-int gp_resize_axes(const gp_resize_params *params, const gp_desc *in,
-                   gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err) {
+static int full_size_axes(const gp_resize_params *params, const gp_desc *in,
+                          gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err) {
     int indices[GP_MAX_SPATIAL];
     const int count = gp_op_spatial_axes(in, indices, err);
     int rc = count < 0 ? count : check_counts(params, in, count, err);
@@ -153,14 +153,13 @@ int gp_resize_axes(const gp_resize_params *params, const gp_desc *in,
     return rc < 0 ? rc : count;
 }
 
-int gp_resize_reduced_axes(const gp_resize_params *params, const gp_desc *in,
-                           const gp_reduction *reduction, gp_resize_axis axes[GP_MAX_SPATIAL],
-                           gp_error *err) {
+int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_reduction *reduction,
+                   gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err) {
     const int64_t factor = reduction->factor;
     gp_desc full = *in;
     for (int i = 0; factor && i < GP_COUNT(reduction->full); i++)
         full.shape[gp_desc_axis(in, "wh"[i])] = reduction->full[i];
-    const int count = gp_resize_axes(params, &full, axes, err);
+    const int count = full_size_axes(params, &full, axes, err);
     /* A real position p lies at (p + lead + 1/2) / factor - 1/2. */
     for (int i = 0; factor && count > 0 && i < GP_COUNT(reduction->full); i++) {
         gp_sampling *s = &axes[i].sampling;
@@ -175,7 +174,7 @@ int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in) {
     const gp_resize_params *own = params;
     gp_resize_axis axes[GP_MAX_SPATIAL];
     if (own->filter == GP_FILTER_NEAREST || own->no_antialias || own->step.count ||
-        own->linear_light || gp_resize_axes(params, in, axes, &(gp_error){0}) != 2)
+        own->linear_light || full_size_axes(params, in, axes, &(gp_error){0}) != 2)
         return 1;
     /* The filter keeps a ratio of 3 / 2 at least, which hides the decoder's cruder one. */
     return gp_max(gp_min(2 * axes[GP_X].sampling.in / (3 * axes[GP_X].sampling.out),
