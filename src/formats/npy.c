@@ -1,5 +1,5 @@
 /* NumPy's .npy: a signature, a version, a length, a Python dictionary, then raw samples. */
-#include "src/formats/raw.h"
+#include "src/formats/format.h"
 
 #include <ctype.h>
 #include <inttypes.h>

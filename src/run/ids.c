@@ -1,6 +1,7 @@
 #include "src/run/ids.h"
 
 #include "kernels/math/sample.h"
+#include "src/run/fetch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

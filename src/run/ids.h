@@ -3,7 +3,7 @@
 #define GP_RUN_IDS_H
 
 #include "src/run/chain.h"
-#include "src/run/fetch.h"
+#include "src/run/input.h"
 #include "src/run/sink.h"
 
 /* Start from a zeroed struct. */

@@ -2,6 +2,7 @@
 
 #include "src/core/host.h"
 #include "src/core/pipeline.h"
+#include "src/run/fetch.h"
 
 #include <stdlib.h>
 
