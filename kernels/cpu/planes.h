@@ -3,7 +3,7 @@
 #ifndef GP_KERNELS_CPU_PLANES_H
 #define GP_KERNELS_CPU_PLANES_H
 
-#include "kernels/step.h"
+#include "kernels/math/sample.h"
 
 GP_MATH void gp_move_channels(bool split, int64_t inner, float *restrict out,
                               const float *restrict in, int64_t pitch, int64_t pixels) {
