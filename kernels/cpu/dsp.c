@@ -35,6 +35,5 @@ const char *gp_cpu_level_name(int level) {
 }
 
 void gp_dsp_init(gp_dsp *dsp, int level) {
-    for (int i = 0; i <= level; i++)
-        levels[i].init(dsp);
+    levels[level].init(dsp);
 }

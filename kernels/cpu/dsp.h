@@ -1,4 +1,5 @@
-/* The CPU's inner loops. Plain C fills every slot, and a SIMD level then overwrites them. */
+/* The CPU's inner loops. Each level sets the whole table: reference.c for plain C, and simd.c for
+ * the others. */
 #ifndef GP_KERNELS_CPU_DSP_H
 #define GP_KERNELS_CPU_DSP_H
 
@@ -98,7 +99,7 @@ typedef struct gp_dsp {
                          int64_t count);
 
     /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes allows
-     * too. */
+     * too. NULL in plain C. */
     void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
 
