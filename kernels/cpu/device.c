@@ -2,13 +2,8 @@
 
 #include "src/core/host.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 enum {
     TASKS_PER_THREAD = 4,    /* evens out cores of unequal speed */
@@ -103,24 +98,6 @@ static const gp_backend backend = {
     .ms_between = ms_between,
     .close = close_device,
 };
-
-void gp_cpu_name(char *name, int size) {
-    snprintf(name, (size_t)size, "CPU");
-#ifdef __x86_64__
-    unsigned words[13] = {0};
-    for (size_t part = 0; part < 3; part++) {
-        unsigned *out = &words[part * 4];
-        if (!__get_cpuid(0x80000002U + (unsigned)part, &out[0], &out[1], &out[2], &out[3]))
-            return;
-    }
-    const char *brand = (const char *)words;
-    brand += strspn(brand, " ");
-    int length = (int)strlen(brand);
-    while (length > 0 && brand[length - 1] == ' ')
-        length--;
-    snprintf(name, (size_t)size, "%.*s", length, brand);
-#endif
-}
 
 int gp_cpu_open(gp_device **device, int level, int threads, gp_error *err) {
     gp_cpu *cpu = calloc(1, sizeof *cpu);

@@ -1,9 +1,14 @@
-/* Chooses the instruction set at run time. */
+/* Asks the processor for its name and its instruction sets, and chooses the inner loops by them. */
 #include "kernels/cpu/dsp.h"
 
 #include "kernels/cpu/cpu.h"
 
-#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 static const struct {
     const char *name;
@@ -32,6 +37,24 @@ int gp_cpu_best_level(void) {
 
 const char *gp_cpu_level_name(int level) {
     return level <= gp_cpu_best_level() ? levels[level].name : NULL;
+}
+
+void gp_cpu_name(char *name, int size) {
+    snprintf(name, (size_t)size, "CPU");
+#ifdef __x86_64__
+    unsigned words[13] = {0};
+    for (size_t part = 0; part < 3; part++) {
+        unsigned *out = &words[part * 4];
+        if (!__get_cpuid(0x80000002U + (unsigned)part, &out[0], &out[1], &out[2], &out[3]))
+            return;
+    }
+    const char *brand = (const char *)words;
+    brand += strspn(brand, " ");
+    int length = (int)strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ')
+        length--;
+    snprintf(name, (size_t)size, "%.*s", length, brand);
+#endif
 }
 
 void gp_dsp_init(gp_dsp *dsp, int level) {
