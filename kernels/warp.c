@@ -53,20 +53,3 @@ double gp_warp_footprint(const gp_warp *plan, const int *sides) {
         pixels *= (double)gp_warp_extent(plan, axis, sides);
     return pixels;
 }
-
-bool gp_warp_halve_tile(const gp_warp *plan, int *sides) {
-    int best = -1;
-    double least = INFINITY;
-    for (int axis = GP_Z; axis >= GP_X; axis--) {
-        int halved[] = {sides[GP_X], sides[GP_Y], sides[GP_Z]};
-        halved[axis] /= 2;
-        const double pixels = halved[axis] ? gp_warp_footprint(plan, halved) : INFINITY;
-        if (pixels < least) {
-            least = pixels;
-            best = axis;
-        }
-    }
-    if (best >= 0)
-        sides[best] /= 2;
-    return best >= 0;
-}

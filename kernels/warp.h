@@ -13,9 +13,6 @@ gp_range gp_warp_needs(const gp_step *step, gp_range rows);
  * only a guess. */
 int64_t gp_warp_extent(const gp_warp *plan, int axis, const int *sides);
 
-/* Halves the side that leaves the fewest input pixels under the tile. False if all are 1. */
-bool gp_warp_halve_tile(const gp_warp *plan, int *sides);
-
 /* The input pixels under a tile. */
 double gp_warp_footprint(const gp_warp *plan, const int *sides);
 

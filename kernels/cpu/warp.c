@@ -202,6 +202,24 @@ static void warp_tiles(const gp_cpu_task *task) {
     }
 }
 
+/* Halves the side that leaves the fewest input pixels under the tile. False if all are 1. */
+static bool halve_tile(const gp_warp *plan, int *sides) {
+    int best = -1;
+    double least = INFINITY;
+    for (int axis = GP_Z; axis >= GP_X; axis--) {
+        int halved[] = {sides[GP_X], sides[GP_Y], sides[GP_Z]};
+        halved[axis] /= 2;
+        const double pixels = halved[axis] ? gp_warp_footprint(plan, halved) : INFINITY;
+        if (pixels < least) {
+            least = pixels;
+            best = axis;
+        }
+    }
+    if (best >= 0)
+        sides[best] /= 2;
+    return best >= 0;
+}
+
 static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_range rows) {
     const gp_warp *plan = &step->warp;
     gp_warp_tiling all = {.strides = {plan->inner},
@@ -221,7 +239,7 @@ static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_r
             gp_warp_footprint(plan, all.sides) * (double)plan->inner > FIELD_SAMPLES / 2.0;
         more = (pixels > (plan->depth_scale != 0.0F ? 2 * STRIP_PIXELS : TILE_PIXELS) ||
                 pixels * plan->inner > TILE_SAMPLES || crowded) &&
-               gp_warp_halve_tile(plan, all.sides);
+               halve_tile(plan, all.sides);
     }
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         for (int x = 0; x < all.sides[GP_X]; x++) {
