@@ -93,17 +93,19 @@ static void decode_row(const tile *t, int64_t y, float *out) {
     t->task->dsp->decode(&t->task->step->decode, out, input_row(t, y), t->in_count);
 }
 
+/* Of the tile's first sample in row `y`, in the whole output. */
+static int64_t output_index(const tile *t, int64_t y) {
+    return (t->image * t->plan->y.out + y) * t->task->step->row_samples +
+           t->x.begin * t->plan->inner;
+}
+
 static void *output_row(const tile *t, int64_t y) {
-    const gp_step *step = t->task->step;
-    char *row = gp_work_output(t->task->work, step, t->image * t->plan->y.out + y);
-    return row + t->x.begin * t->plan->inner * gp_dtype_size(step->encode.dtype);
+    return gp_cpu_output_at(t->task, output_index(t, y));
 }
 
 static void encode_row(const tile *t, int64_t y, float *in) {
-    const gp_step *step = t->task->step;
-    const int64_t row = t->image * t->plan->y.out + y;
-    t->task->dsp->encode(&step->encode, output_row(t, y), in,
-                         row * step->row_samples + t->x.begin * t->plan->inner, t->out_count);
+    t->task->dsp->encode(&t->task->step->encode, output_row(t, y), in, output_index(t, y),
+                         t->out_count);
 }
 
 static void filter_x(const tile *t, gp_row_batch *batch) {
