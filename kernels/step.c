@@ -30,7 +30,7 @@ bool gp_resample_sums_bytes(const gp_step *step) {
 gp_block gp_take_block(int64_t height, gp_range *rows) {
     const int64_t image = rows->begin / height;
     const int64_t y = rows->begin % height;
-    const int64_t count = rows->end - rows->begin;
+    const int64_t count = gp_length(*rows);
     const int64_t images = y == 0 ? gp_max(count / height, 1) : 1;
     const gp_block block = {{image, image + images}, {y, gp_min(y + count, height)}};
     rows->begin += images * (block.y.end - y);
@@ -40,7 +40,7 @@ gp_block gp_take_block(int64_t height, gp_range *rows) {
 gp_box gp_take_box(const int64_t size[GP_MAX_SPATIAL], gp_range *rows) {
     gp_block slices = gp_take_block(size[GP_Y], rows);
     const gp_block volumes = gp_take_block(size[GP_Z], &slices.images);
-    rows->begin -= (slices.images.end - slices.images.begin) * size[GP_Y]; /* for the next box */
+    rows->begin -= gp_length(slices.images) * size[GP_Y]; /* for the next box */
     return (gp_box){volumes.images, {{0, size[GP_X]}, slices.y, volumes.y}};
 }
 

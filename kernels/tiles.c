@@ -35,10 +35,9 @@ static int candidate_lengths(const gp_convolve *plan, int axis, int64_t *lengths
 
 static void count_tiles(gp_tile_grid *grid) {
     const gp_box *box = &grid->box;
-    grid->total = box->images.end - box->images.begin;
+    grid->total = gp_length(box->images);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        grid->count[axis] =
-            gp_ceil_div(box->along[axis].end - box->along[axis].begin, grid->tiling.step[axis]);
+        grid->count[axis] = gp_ceil_div(gp_length(box->along[axis]), grid->tiling.step[axis]);
         grid->total *= grid->count[axis];
     }
 }
@@ -54,7 +53,7 @@ static bool cut_edge(const gp_convolve *plan, const gp_tile_costs *costs, int ax
     gp_range *outputs = &edge->box.along[axis];
     outputs->begin += (grid->count[axis] - 1) * grid->tiling.step[axis];
     rest.box.along[axis].end = outputs->begin;
-    set_length(plan, &edge->tiling, axis, length_for(plan, axis, outputs->end - outputs->begin));
+    set_length(plan, &edge->tiling, axis, length_for(plan, axis, gp_length(*outputs)));
     count_tiles(edge);
     count_tiles(&rest);
     const double saving = samples_of(plan, grid) - samples_of(plan, &rest) - samples_of(plan, edge);

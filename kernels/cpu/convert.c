@@ -7,7 +7,7 @@ enum { CHUNK = 2048 }; /* whole pixels, and within the first-level cache */
 static void convert_rows(const gp_cpu_task *task) {
     const gp_step *step = task->step;
     const int64_t first = task->rows.begin * step->row_samples;
-    const int64_t count = (task->rows.end - task->rows.begin) * step->row_samples;
+    const int64_t count = gp_length(task->rows) * step->row_samples;
     const int out_size = gp_dtype_size(step->encode.dtype);
     char *out = gp_work_output(task->work, step, task->rows.begin);
     if (step->convert.wide) {

@@ -199,7 +199,7 @@ static void convolve_tile(const gp_cpu_task *task) {
     t.x.end = gp_min(t.x.begin + s->pixels, plan->size[GP_X]);
     t.inputs.begin = t.x.begin - s->window.before[GP_X];
     t.inputs.end = t.x.end - s->window.before[GP_X] + s->window.size[GP_X] - 1;
-    t.count = (t.x.end - t.x.begin) * plan->inner;
+    t.count = gp_length(t.x) * plan->inner;
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
         const gp_box box = gp_take_box(plan->size, &rows);
         for (int64_t image = box.images.begin; image < box.images.end; image++) {

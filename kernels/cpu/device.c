@@ -30,7 +30,7 @@ static void run_task(void *context, int64_t index, int worker) {
 int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
                const gp_cpu_split *split, gp_error *err) {
     gp_cpu *cpu = (gp_cpu *)device;
-    const int64_t rows = work->rows.end - work->rows.begin;
+    const int64_t rows = gp_length(work->rows);
     const int64_t threads = gp_max(cpu->threads / (cpu->sharers ? gp_max(*cpu->sharers, 1) : 1), 1);
     const int64_t bands =
         threads == 1 ? 1 : gp_ceil_div(threads * TASKS_PER_THREAD, split->columns);

@@ -29,7 +29,7 @@ void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int
     while (x.begin < x.end) {
         const gp_border_run run = row < 0 ? (gp_border_run){-1, INT64_MAX, 0}
                                           : gp_border_find(border->mode, x.begin, border->pixels);
-        const int64_t pixels = gp_min(run.count, x.end - x.begin);
+        const int64_t pixels = gp_min(run.count, gp_length(x));
         if (run.index < 0) {
             gp_fill_row(border, out, pixels);
         } else {

@@ -39,7 +39,7 @@ typedef struct tile {
 static tiling choose_tiling(const gp_resample *plan, int lanes) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
-    const int64_t widest = gp_max(all.end - all.begin, x->out);
+    const int64_t widest = gp_max(gp_length(all), x->out);
     const int64_t samples = gp_min(TILE_SAMPLES, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
     const int64_t tile_pixels = gp_max(samples / plan->inner, 8 * x->taps);
     tiling t = {.pixels = gp_ceil_div(x->out, gp_ceil_div(widest, tile_pixels))};
@@ -48,7 +48,7 @@ static tiling choose_tiling(const gp_resample *plan, int lanes) {
     int64_t span = 0;
     for (int64_t o = 0; o < x->out; o += t.pixels) {
         const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
-        span = gp_max(span, inputs.end - inputs.begin);
+        span = gp_max(span, gp_length(inputs));
     }
     t.in_pitch = gp_row_pitch(span * plan->inner + GP_MAX_LANES);
     t.out_pitch = gp_row_pitch(t.pixels * plan->inner + 1);
@@ -233,8 +233,8 @@ static void resample_tile(const gp_cpu_task *task) {
     t.x.begin = task->column * t.tiling->pixels;
     t.x.end = gp_min(t.x.begin + t.tiling->pixels, plan->x.out);
     t.inputs = gp_axis_needs(&plan->x, t.x);
-    t.in_count = (t.inputs.end - t.inputs.begin) * plan->inner;
-    t.out_count = (t.x.end - t.x.begin) * plan->inner;
+    t.in_count = gp_length(t.inputs) * plan->inner;
+    t.out_count = gp_length(t.x) * plan->inner;
     t.reads_input =
         t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->decode.dtype, t.in_count);
     t.writes_output = !plan->y_first && gp_only_converts(&task->step->encode) &&
@@ -272,7 +272,7 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_resample *plan = &step->resample;
     const tiling *sizes = state;
     const gp_range used = gp_axis_needs(&plan->y, (gp_range){0, plan->y.out});
-    const int64_t used_rows = used.end - used.begin;
+    const int64_t used_rows = gp_length(used);
     const int64_t window_outputs = gp_ceil_div(plan->y.taps * plan->y.out, used_rows);
     const gp_cpu_split split = {
         .run = resample_tile,
