@@ -27,8 +27,8 @@ typedef struct gp_spectra {
 typedef int gp_spectrum_maker(gp_device *device, const void *context, gp_buffer *values,
                               gp_error *err);
 
-/* The spectrum of the plan's kernel. The one that has gone
- * unused the longest makes room for it, so those of one gp_tile_cover last together. */
+/* The spectrum of the plan's kernel. The one that has gone unused the longest makes room for it, so
+ * those of one gp_tile_cover last together. */
 int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
                    const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
                    const void **values, gp_error *err);

@@ -21,12 +21,13 @@ typedef struct gp_tile_costs {
     int64_t least_saving;               /* the samples that make another size of tile worthwhile */
 } gp_tile_costs;
 
-/* The cheapest tiling whose sides are powers of two; at other lengths cuFFT loses more than closer
- * fitting tiles save. */
+/* The cheapest tiling whose sides are powers of two. The CPU's transform takes no other lengths,
+ * and at others cuFFT loses more than closer fitting tiles save. */
 gp_tiling gp_tiling_choose(const gp_convolve *plan, const gp_tile_costs *costs);
 
-/* Writes the weights times `scale` into a zeroed plane, with the anchor wrapped to the origin. A
- * tile's first output then lies at the stencil's `before`. */
+/* Writes the weights times `scale` into a zeroed plane, with the anchor at the origin, for a
+ * transform that wraps round each axis; the CPU's does not. A tile's first output then lies at the
+ * stencil's `before`. */
 void gp_tiling_place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, double scale,
                             float *plane);
 

@@ -153,7 +153,8 @@ static void take_plane(const transform *t, float *plane) {
     halve(all.re, all.im, far.re, far.im, half, true);
 }
 
-/* With the anchor at the origin. Taps that lie before it wrap round, and so change sign. */
+/* With the anchor at the origin. Taps that lie before it wrap round the whole plane, not each axis
+ * as in gp_tiling_place_kernel, and so change sign. */
 static void place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, float *plane) {
     const int64_t floats = gp_fft_floats(tiling);
     const float scale = 2.0F / (float)floats;

@@ -1,5 +1,5 @@
-/* The inner loops on vectors, compiled once for each instruction set. Lanes always hold different
- * outputs, so the order within each sum is the reference's. */
+/* The inner loops on vectors, compiled once for each instruction set. Lanes hold different outputs,
+ * or sums that the definition keeps apart, so the order within each sum is the reference's. */
 #include "kernels/cpu/butterflies.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/filter_rows.h"

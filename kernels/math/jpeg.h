@@ -1,4 +1,5 @@
-/* From a JPEG's planes to its pixels, by libjpeg-turbo's arithmetic. Compiles as C and as CUDA. */
+/* Where a JPEG's blocks and planes lie, and from the planes to its pixels by libjpeg-turbo's
+ * arithmetic. Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_JPEG_H
 #define GP_KERNELS_MATH_JPEG_H
 
