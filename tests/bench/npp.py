@@ -9,7 +9,8 @@ from pathlib import Path
 
 import torch
 
-NEAREST, LINEAR, CUBIC, SUPER, LANCZOS = 1, 2, 4, 8, 16
+# NPPI_INTER_NN, _LINEAR, _CUBIC, _SUPER and _LANCZOS, by our names.
+FILTERS = {"nearest": 1, "linear": 2, "cubic": 4, "box": 8, "lanczos3": 16}
 REPLICATE = 2
 TYPES = {
     torch.uint8: "8u",

@@ -15,6 +15,13 @@ PILLOW_FILTERS = {
     "linear": Image.Resampling.BILINEAR,
     "lanczos3": Image.Resampling.LANCZOS,
 }
+TORCH_FILTERS = {
+    "nearest": "nearest",
+    "box": "area",
+    "linear": "bilinear",
+    "cubic": "bicubic",
+    "lanczos3": "bicubic",  # the nearest that it has, and less work
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Resize:
     def torch_peer(self, images: Any, compiled: bool = False) -> Callable[[], Any]:
         import torch
 
-        mode = {"linear": "bilinear", "box": "area", "lanczos3": "bicubic"}[self.filter]
+        images, mode = torch.as_tensor(images), TORCH_FILTERS[self.filter]
         # PyTorch filters bytes directly only on the CPU, and not by area.
         via_float = images.dtype == torch.uint8 and (images.is_cuda or mode == "area")
 
@@ -56,12 +63,12 @@ class Resize:
             return y.permute(0, 2, 3, 1) if self.layout == "nhwc" else y
 
         function = torch.compile(resize, dynamic=False) if compiled else resize
-        return functools.partial(function, torch.as_tensor(images))
+        return functools.partial(function, images)
 
     def npp_peer(self, images: Any, how: str) -> Callable[[], Any]:
         import npp
 
-        mode = {"linear": npp.LINEAR, "box": npp.SUPER, "lanczos3": npp.LANCZOS}[self.filter]
+        mode = npp.FILTERS[self.filter]
         out = images.new_empty((len(images), self.height, self.width, 3))
         if how == "as one image":  # blurs across the seams, but spares NPP the launches
             images, out = images.flatten(0, 1)[None], out.flatten(0, 1)[None]
@@ -78,17 +85,12 @@ class Resize:
 
         return run
 
-    def torch_cpu_peer(self, images: Array) -> Callable[[], Any]:
-        import torch
-
-        return self.torch_peer(torch.from_numpy(images))
-
     def peers(self, device: str) -> dict[str, Peer]:
         peers: dict[str, Peer] = {}
         torch_name = "torch cubic" if self.filter == "lanczos3" else "torch"
         if device == "cpu":
             if installed("torch"):
-                peers[torch_name] = self.torch_cpu_peer
+                peers[torch_name] = self.torch_peer
             # OpenCV has no float16, and no antialiased Lanczos.
             if self.layout == "nhwc" and self.filter != "lanczos3":
                 peers["OpenCV"] = self.opencv_peer

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from case import Array
 from convolve_cases import Convolve
+from resize_cases import TORCH_FILTERS
 
 Run = Callable[[], Any]
 
@@ -28,13 +29,6 @@ OPENCV_BORDERS = {
     "mirror": cv2.BORDER_REFLECT_101,
     "wrap": cv2.BORDER_WRAP,
 }
-TORCH_FILTERS = {
-    "nearest": "nearest",
-    "box": "area",
-    "linear": "bilinear",
-    "cubic": "bicubic",
-    "lanczos3": "bicubic",  # the nearest that it has, and less work
-}
 
 
 class Work(Protocol):
@@ -49,12 +43,6 @@ class Work(Protocol):
     def npp(self, image: Any) -> Run: ...
 
     def opencv(self, image: Array, out: Array) -> Run: ...
-
-
-def npp_filter(name: str) -> int:
-    import npp
-
-    return int(getattr(npp, {"box": "SUPER", "lanczos3": "LANCZOS"}.get(name, name.upper())))
 
 
 def rows_text(rows: Array) -> str:
@@ -99,7 +87,7 @@ class Resize:
         ):
             raise NotImplementedError("these do not antialias")
         out = image.new_empty((1, *scaled(self, *image.shape[:2]), image.shape[2]))
-        run = npp.resize_each(image[None], out, npp_filter(self.filter))
+        run = npp.resize_each(image[None], out, npp.FILTERS[self.filter])
         return lambda: run()[0]
 
     def opencv(self, image: Array, out: Array) -> Run:
@@ -196,7 +184,7 @@ class Warp:
 
         if self.border != "constant" or self.zoom < 1:
             raise NotImplementedError("it writes nothing beyond the edges")
-        return npp.warp(image, list(self.rows(*image.shape[:2]).flat), npp_filter(self.filter))
+        return npp.warp(image, list(self.rows(*image.shape[:2]).flat), npp.FILTERS[self.filter])
 
     def opencv(self, image: Array, out: Array) -> Run:
         rows, size = self.rows(*image.shape[:2]), image.shape[1::-1]

@@ -65,7 +65,7 @@ class Warp:
     def npp_peer(self, image: Any) -> Callable[[], Any]:
         import npp
 
-        return npp.warp(image, list(self.forward_xy(image.shape).flat), npp.LINEAR)
+        return npp.warp(image, list(self.forward_xy(image.shape).flat), npp.FILTERS["linear"])
 
     def cupy_peer(self, source: Any) -> Callable[[], Any]:
         import cupy
