@@ -5,6 +5,8 @@
 #include "src/core/matrix.h"
 #include "src/ops/op.h"
 
+enum { GP_MAX_CHAIN = 64 }; /* files that lead one to another, or that one command gives */
+
 typedef enum gp_warp_filter {
     GP_WARP_UNSET = -1,
     GP_WARP_NEAREST,
@@ -47,7 +49,7 @@ gp_matrix gp_rotation(int axis, double half_turns);
 
 /* For the files of this module. */
 
-enum { GP_MAX_PARAMETERS = 12, GP_MAX_CHAIN = 64 };
+enum { GP_MAX_PARAMETERS = 12 };
 
 /* One transform as ITK stores it. Only the first numbers of a long list are kept. */
 typedef struct gp_itk_entry {
@@ -59,7 +61,7 @@ typedef struct gp_itk_entry {
 
 int gp_itk_matrix(const gp_itk_entry *entry, gp_matrix *matrix, gp_error *err);
 
-/* The error for a kind of transform that is not among those above. */
+/* The error for a kind of transform that gp_itk_matrix does not know. */
 int gp_refuse_transform(const char *name, gp_error *err);
 
 int gp_itk_parse_text(gp_transform *transform, char *text, gp_error *err);

@@ -43,8 +43,9 @@ int gp_file_skip(gp_file *file, int64_t offset, gp_error *err);
 
 void gp_file_close(gp_file *file);
 
+/* $TMPDIR, or /tmp. */
+const char *gp_scratch_folder(void);
 /* A file with no name, to write and read, in that folder. NULL, with errno set, on failure. */
 FILE *gp_scratch_open(void);
-const char *gp_scratch_folder(void);
 
 #endif
