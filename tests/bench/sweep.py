@@ -2,9 +2,9 @@
 that the headline cases miss."""
 
 import argparse
-import contextlib
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -151,9 +151,15 @@ def peers(device: str, work: Work, data: Data, images: Any) -> Iterator[tuple[st
         makers["PyTorch"] = functools.partial(torch_peer, converts=False)
         makers["PyTorch, by floats"] = functools.partial(torch_peer, converts=True)
     for name, make in makers.items():
-        with contextlib.suppress(RuntimeError, cv2.error):
+        try:
             run = make(work, data, images)
-            yield name, run, run()
+            result = run()
+        except NotImplementedError:
+            continue
+        except (RuntimeError, cv2.error) as error:  # a type that it lacks, or a failure
+            print(f"{name} is left out: {str(error).strip()}", file=sys.stderr)
+            continue
+        yield name, run, result
 
 
 def middle(image: Any) -> Array:
