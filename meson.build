@@ -18,7 +18,13 @@ subdir('src/ops')
 if get_option('program')
   subdir('src')
   subdir('cli')
-  executable('gpuproc', objects: cli_objects, dependencies: parser_dep, install: true)
+  executable('gpuproc', objects: cli_objects, dependencies: commands_dep, install: true)
+  subdir('cli/manual')
+  doc_folder = get_option('datadir') / 'doc/gpuproc'
+  install_data('README.md', 'LICENSE', 'NOTICE.md', install_dir: doc_folder)
+  foreach folder : ['docs', 'recipes']
+    install_subdir(folder, install_dir: doc_folder)
+  endforeach
 endif
 subdir('tests')
 

@@ -39,7 +39,7 @@ gp_option_parser gp_parse_count;     /* int64_t */
 // clang-format off
 #define GP_READING_OPTIONS                                                                         \
     {"layout", "L", "A tensor's axes, as letters of n, d, h, w and c, such as nchw",               \
-     gp_parse_layout, GP_JOB(layout)},                                                             \
+     gp_parse_layout, GP_JOB(layout), .hints = "hw hwc chw nhw nhwc nchw dhw ncdhw"},              \
     {"raw", "DTYPE:SHAPE",                                                                         \
      "The input has no header, as in f32:1000x128; or write FILE@f32:1000x128",                    \
      gp_parse_raw, GP_JOB(raw)},                                                                   \

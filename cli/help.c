@@ -1,5 +1,5 @@
 /* --help, from the tables. */
-#include "cli/cli.h"
+#include "cli/topics.h"
 
 #include <string.h>
 
@@ -28,18 +28,8 @@ static void print_entry(const char *term, const char *text) {
 static void print_options(const char *heading, const gp_option *options) {
     printf("\n%s:\n", heading);
     for (const gp_option *option = options; option->name; option++) {
-        char letter[8] = "";
-        char term[64];
-        char choices[256] = "";
-        char text[512];
-        if (option->letter)
-            snprintf(letter, sizeof letter, "-%c, ", option->letter);
-        snprintf(term, sizeof term, "%s--%s%s%s", letter, option->name, option->value ? " " : "",
-                 option->value ? option->value : "");
-        if (option->choices)
-            gp_list_choices(option->choices, choices, sizeof choices);
-        snprintf(text, sizeof text, "%s%s%s", option->help, *choices ? ": " : "", choices);
-        print_entry(term, text);
+        const gp_option_help help = gp_option_explain(option);
+        print_entry(help.term, help.text);
     }
 }
 
@@ -47,10 +37,15 @@ static void print_example(const char *name, const char *arguments) {
     printf("  gpuproc %s%s%s\n", name, *arguments ? " " : "", arguments);
 }
 
-static void print_examples(const char *name, const char *const *examples) {
+static void print_topic(gp_topic topic) {
+    printf("Usage: gpuproc %s [options]%s%s\n%s.\n", topic.name, topic.operands ? " " : "",
+           topic.operands ? topic.operands : "", topic.summary);
+    print_options("Options", topic.options);
+    if (topic.is_op)
+        print_options("Options of every run", gp_run_options);
     puts("\nExamples:");
-    for (; *examples; examples++)
-        print_example(name, *examples);
+    for (const char *const *example = topic.examples; *example; example++)
+        print_example(topic.name, *example);
 }
 
 void gp_help_version(void) {
@@ -58,8 +53,7 @@ void gp_help_version(void) {
 }
 
 void gp_help_main(void) {
-    puts("Usage: gpuproc OP [options] [--then OP [options]]... INPUT... -o OUTPUT\n"
-         "Process images and tensors, with the same bytes on a GPU as on a CPU.\n\nOperations:");
+    puts("Usage: gpuproc OP [options] " GP_RUN_OPERANDS "\n" GP_SUMMARY ".\n\nOperations:");
     for (const gp_op *const *op = gp_ops; *op; op++)
         print_entry((*op)->name, (*op)->summary);
     puts("\nOther subcommands:");
@@ -74,16 +68,9 @@ void gp_help_main(void) {
 }
 
 void gp_help_op(const gp_op *op) {
-    printf("Usage: gpuproc %s [options] [--then OP [options]]... INPUT... -o OUTPUT\n%s.\n",
-           op->name, op->summary);
-    print_options("Options", op->options);
-    print_options("Options of every run", gp_run_options);
-    print_examples(op->name, op->examples);
+    print_topic(gp_topic_of_op(op));
 }
 
 void gp_help_command(const gp_command *command) {
-    printf("Usage: gpuproc %s [options]%s%s\n%s.\n", command->name, command->operands ? " " : "",
-           command->operands ? command->operands : "", command->summary);
-    print_options("Options", command->options);
-    print_examples(command->name, command->examples);
+    print_topic(gp_topic_of_command(command));
 }

@@ -6,25 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,
-                                         NULL};
-
-int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
-    gp_guess guess = {.word = name};
-    for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
-        *op = *candidate;
-        if (strcmp(name, (*op)->name) == 0)
-            return GP_OK;
-        gp_guess_try(&guess, (*op)->name);
-    }
-    for (const gp_command *const *command = gp_commands; or_command && *command; command++)
-        gp_guess_try(&guess, (*command)->name);
-    const char *kind = or_command ? "subcommand" : "operation";
-    if (guess.best)
-        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name, guess.best);
-    return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'", kind, name);
-}
-
 static int parse_and_run(const gp_command *command, gp_args *args, gp_error *err) {
     const int rc = gp_args_parse(args, err);
     if (rc == GP_ARGS_HELP)

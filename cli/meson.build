@@ -1,8 +1,9 @@
 parser_dep = declare_dependency(
   link_with: static_library('parser', 'args.c', 'run_options.c', dependencies: run_dep),
   dependencies: compare_dep)
-cli = static_library('cli',
-  'compare.c', 'devices.c', 'help.c', 'info.c', 'main.c', 'print.c',
-  'progress.c', 'run.c', 'signals.c',
+commands_dep = declare_dependency(
+  link_with: static_library('commands',
+    'compare.c', 'devices.c', 'help.c', 'info.c', 'print.c', 'progress.c', 'run.c', 'signals.c',
+    'topics.c', dependencies: parser_dep),
   dependencies: parser_dep)
-cli_objects = cli.extract_all_objects(recursive: false)
+cli_objects = static_library('main', 'main.c', dependencies: commands_dep).extract_objects('main.c')

@@ -1,6 +1,8 @@
 /* Messages. */
 #include "cli/cli.h"
 
+#include "src/core/text.h"
+
 void gp_print_safely(FILE *file, const char *text) {
     while (*text) {
         const unsigned char *bytes = (const unsigned char *)text;

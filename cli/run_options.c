@@ -1,8 +1,6 @@
 /* The options of every run. */
 #include "cli/cli.h"
 
-#include "src/formats/raw.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -59,7 +57,7 @@ int gp_parse_layout(const gp_option *option, const char *text, void *field, gp_e
 }
 
 int gp_parse_raw(const gp_option *option, const char *text, void *field, gp_error *err) {
-    if (!gp_raw_parse(text, field))
+    if (!gp_desc_parse(text, field))
         return GP_FAIL(err, GP_EUSAGE, "expected DTYPE:SHAPE, such as f32:1000x128");
     return GP_OK;
 }
@@ -114,7 +112,7 @@ const gp_option gp_run_options[] = {
      .letter = 'o'},
     {"format", "EXT",
      GP_WRITABLE ", where the output's name does not say (default: the input's format, or png)",
-     parse_format, GP_JOB(format)},
+     parse_format, GP_JOB(format), .hints = "jpg png tif webp npy raw nii.gz mha fvecs fbin"},
     {"quality", "N", "JPEG and WebP quality (default 90)", gp_parse_int,
      GP_JOB(write_options.quality), .low = 1, .high = 100},
     {"lossless", NULL, "Write WebP without loss", gp_parse_flag, GP_JOB(write_options.lossless)},
@@ -142,17 +140,17 @@ const gp_option gp_run_options[] = {
     {"gain", "G", "Write value * G + B; one number or one per channel, such as 1/255",
      gp_parse_numbers, GP_JOB(gain)},
     {"bias", "B", "See --gain", gp_parse_numbers, GP_JOB(bias)},
-    {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout,
-     GP_JOB(out_layout)},
+    {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout, GP_JOB(out_layout),
+     .hints = "chw hwc nchw nhwc"},
     {"background", "COLOUR",
      "What pads, and shows where alpha is dropped: a name, #rrggbb or "
      "sample values (default white)",
-     gp_parse_background, GP_JOB(background)},
+     gp_parse_background, GP_JOB(background), .hints = "white black grey transparent"},
     GP_READING_OPTIONS,
     {"device", "D",
      "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever "
      "is done sooner)",
-     parse_device, GP_JOB(device)},
+     parse_device, GP_JOB(device), .hints = "auto cpu cuda"},
     {"jpeg-decoder", "D",
      "libjpeg-turbo, our GPU kernels or nvJPEG's hardware (default auto: the sooner done of the "
      "first two)",

@@ -2,15 +2,24 @@ if get_option('tests').disabled()
   subdir_done()
 endif
 
-parity = executable('parity', 'parity/parity.c', 'parity/cases.c', 'parity/convolve_cases.c',
-                    'parity/definition.c', 'parity/definition_rows.c', 'parity/encode_cases.c',
-                    'parity/residual_cases.c', 'parity/resize_cases.c', 'parity/warp_cases.c',
-                    '../cli/args.c', '../src/formats/npy.c', '../src/run/chain.c',
-                    dependencies: ops_dep)
+harness = declare_dependency(
+  link_with: static_library('harness', 'parity/cases.c', 'parity/harness.c', '../cli/args.c',
+                            '../src/formats/npy.c', '../src/run/chain.c',
+                            dependencies: ops_dep),
+  dependencies: ops_dep)
+parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
+                    'parity/definition_rows.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
+                    'parity/resize_cases.c', 'parity/warp_cases.c', dependencies: harness)
 # Sanitizers make it several times slower, and the plain build runs every case.
 test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
      timeout: 900)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
+
+frozen = executable('check-frozen', 'frozen/check.c', dependencies: harness)
+foreach device : ['cpu', 'cuda']
+  test('frozen-' + device, frozen, args: [device, meson.current_source_dir() / 'frozen'],
+       timeout: 300)
+endforeach
 
 if not get_option('program')
   subdir_done()
@@ -29,7 +38,7 @@ endforeach
 # Its own gp_cuda functions are linked in place of the libraries'.
 simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c',
                            dependencies: parser_dep)
-executable('gpuproc-simulated', dependencies: parser_dep,
+executable('gpuproc-simulated', dependencies: commands_dep,
            objects: [cli_objects, simulated.extract_all_objects(recursive: false)])
 
 fuzz_targets = declare_dependency(

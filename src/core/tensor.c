@@ -2,8 +2,10 @@
 
 #include "src/core/size.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channels) {
@@ -106,6 +108,22 @@ gp_shape_text gp_desc_shape_text(const gp_desc *desc) {
         used += (size_t)snprintf(shape.text + used, sizeof shape.text - used, "%s%" PRId64,
                                  axis ? "x" : "", desc->shape[axis]);
     return shape;
+}
+
+bool gp_desc_parse(const char *text, gp_desc *desc) {
+    *desc = (gp_desc){0};
+    const size_t length = strcspn(text, ":");
+    while (strlen(gp_dtype_names[desc->dtype]) != length ||
+           strncmp(gp_dtype_names[desc->dtype], text, length) != 0) {
+        if (++desc->dtype == GP_DTYPE_COUNT)
+            return false;
+    }
+    desc->scale = desc->dtype;
+    char *end = (char *)text + length;
+    while (*end == (desc->rank ? 'x' : ':') && desc->rank < GP_MAX_RANK &&
+           isdigit((unsigned char)end[1]))
+        desc->shape[desc->rank++] = strtoll(end + 1, &end, 10);
+    return desc->rank > 0 && !*end;
 }
 
 gp_view gp_view_dense(const gp_desc *desc) {

@@ -93,6 +93,9 @@ typedef struct gp_shape_text {
 /* Such as "480x640x3". */
 gp_shape_text gp_desc_shape_text(const gp_desc *desc);
 
+/* Reads DTYPE:SHAPE, such as "f32:1000x128". False if it is not that. */
+bool gp_desc_parse(const char *text, gp_desc *desc);
+
 gp_view gp_view_dense(const gp_desc *desc);
 bool gp_view_equal(const gp_view *a, const gp_view *b, int rank);
 

@@ -1,27 +1,9 @@
 #include "src/formats/raw.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written in the host's order");
-
-bool gp_raw_parse(const char *text, gp_desc *desc) {
-    *desc = (gp_desc){0};
-    const size_t length = strcspn(text, ":");
-    while (strlen(gp_dtype_names[desc->dtype]) != length ||
-           strncmp(gp_dtype_names[desc->dtype], text, length) != 0) {
-        if (++desc->dtype == GP_DTYPE_COUNT)
-            return false;
-    }
-    desc->scale = desc->dtype;
-    char *end = (char *)text + length;
-    while (*end == (desc->rank ? 'x' : ':') && desc->rank < GP_MAX_RANK &&
-           isdigit((unsigned char)end[1]))
-        desc->shape[desc->rank++] = strtoll(end + 1, &end, 10);
-    return desc->rank > 0 && !*end;
-}
 
 void gp_swap_bytes(void *data, int64_t count, int size) {
     uint8_t *samples = data;
@@ -42,8 +24,9 @@ int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err) {
         gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, gp_desc_bytes(desc), size);
 }
 
-int gp_raw_read_at(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
-                   gp_tensor *tensor, gp_error *err) {
+/* Takes the tensor from `offset` to the end of the source, which must be exactly its size. */
+static int read_exactly(const gp_source *source, size_t offset, const gp_desc *desc,
+                        bool big_endian, gp_tensor *tensor, gp_error *err) {
     int rc = gp_desc_check(desc, err);
     if (rc < 0 || (rc = gp_raw_check_size(desc, (int64_t)(source->size - offset), err)) < 0)
         return rc;
@@ -69,7 +52,7 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
     gp_source front = *source;
     front.size = (size_t)gp_clamp((int64_t)source->size, (int64_t)offset,
                                   (int64_t)offset + gp_desc_bytes(desc));
-    return gp_raw_read_at(&front, offset, desc, big_endian, tensor, err);
+    return read_exactly(&front, offset, desc, big_endian, tensor, err);
 }
 
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {

@@ -27,10 +27,11 @@ static int parse_anchor(const gp_option *option, const char *text, void *field, 
 #define AT(field) .offset = offsetof(gp_convolve_params, field)
 
 static const gp_option options[] = {
-    {"kernel", "K",
+    {"kernel", "K|FILE",
      "gaussian:SIGMA, box:N, disk:R, sobel-x, sobel-y, laplacian, sharpen or unsharp:SIGMA,AMOUNT; "
      "rows, as in \"1,2,1;2,4,2;1,2,1\"; or a text, CSV, .npy or image file",
-     gp_parse_kernel, AT(kernel)},
+     gp_parse_kernel, AT(kernel),
+     .hints = "gaussian: box: disk: unsharp: sobel-x sobel-y laplacian sharpen"},
     {"normalize", NULL, "Divide the weights by their sum", gp_parse_flag, AT(normalize)},
     {"correlate", NULL, "Do not flip the kernel", gp_parse_flag, AT(correlate)},
     {"anchor", "X,Y", "The weight that lies on the output (default: size / 2, rounded down)",

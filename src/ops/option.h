@@ -1,4 +1,4 @@
-/* Option tables. Parsing, limits and --help all come from them. */
+/* Option tables. Parsing, limits, --help, the man page and the completions all come from them. */
 #ifndef GP_OPS_OPTION_H
 #define GP_OPS_OPTION_H
 
@@ -16,11 +16,12 @@ typedef int gp_option_parser(const gp_option *option, const char *text, void *fi
 /* A table ends with a row that has no name. */
 struct gp_option {
     const char *name;  /* without dashes */
-    const char *value; /* what --help calls the value; NULL for a flag */
+    const char *value; /* what --help calls it, with FILE or PATH for a file; NULL for a flag */
     const char *help;
     gp_option_parser *parse;
     size_t offset;              /* of the field in the table's struct */
     const char *const *choices; /* ending with NULL */
+    const char *hints;          /* otherwise, common values for a shell to offer, between spaces */
     double low, high;
     char letter;
 };

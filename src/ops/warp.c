@@ -30,7 +30,7 @@ static const gp_option options[] = {
     {"translate", "X,Y",
      "Then move by this many pixels, or millimetres where the file has a voxel size",
      gp_parse_numbers, AT(translate)},
-    {"matrix", "M",
+    {"matrix", "M|FILE",
      "From the input's pixels to the output's, as in OpenCV: \"a,b,tx;c,d,ty\", a 3x3 homography, "
      "or a text or .npy file",
      gp_parse_text, AT(matrix)},

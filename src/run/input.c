@@ -13,7 +13,7 @@
 char *gp_input_split(const char *argument, gp_desc *raw) {
     const char *at = strrchr(argument, '@');
     gp_desc desc;
-    if (!at || !gp_raw_parse(at + 1, &desc) || access(argument, F_OK) == 0)
+    if (!at || !gp_desc_parse(at + 1, &desc) || access(argument, F_OK) == 0)
         return strdup(argument);
     *raw = desc;
     return strndup(argument, (size_t)(at - argument));

@@ -7,56 +7,24 @@
  * Usage: parity cpu|cuda [CASES [FIRST_SEED]]. Exits 77 if there is no GPU. */
 #include "tests/parity/parity.h"
 
-#include "cli/args.h"
-#include "kernels/cpu/cpu.h"
-#include "kernels/cuda/gpu.h"
 #include "kernels/math/sample.h"
 #include "src/run/chain.h"
+#include "tests/parity/harness.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    EXIT_SKIPPED = 77,
     DEFAULT_CASES = 2000,
-    MANY_THREADS = 5,
     GUARD = 64,
     INPUT_POISON = 0xff, /* NaN in every float type */
     OUTPUT_POISON = 0xa5,
 };
 
+static uint64_t digest = DIGEST_START;
+
 static void (*const generators[])(random_state *, parity_case *) = {
     resize_case, convolve_case, warp_case, encode_case, residual_case};
-
-typedef struct variant {
-    gp_device *device;
-    char name[300];
-} variant;
-
-static gp_error error;
-static char context[2048]; /* enough to repeat the case */
-
-static uint64_t digest = 0xcbf29ce484222325U;
-
-/* FNV-1a */
-static void add_to_digest(const void *data, int64_t bytes) {
-    for (int64_t i = 0; i < bytes; i++)
-        digest = (digest ^ ((const uint8_t *)data)[i]) * 0x100000001b3U;
-}
-
-static void must(int status) {
-    if (status < 0) {
-        printf("FAILED %s\n  %s\n", context, error.message);
-        exit(EXIT_FAILURE);
-    }
-}
-
-static uint8_t *filled(int64_t bytes, int value) {
-    uint8_t *memory = malloc((size_t)bytes);
-    if (!memory)
-        abort();
-    return memset(memory, value, (size_t)bytes);
-}
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -85,14 +53,6 @@ static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
             samples[(i + 1) * gp_dtype_size(desc->dtype) - 1] |= 0x80;
     }
     return samples;
-}
-
-/* A device buffer of exactly these bytes, so that a sanitizer sees any access beyond them. */
-static gp_buffer to_device(gp_device *device, const void *host, int64_t bytes) {
-    gp_buffer buffer = {0};
-    must(device->backend->reserve(&buffer, bytes, &error));
-    must(device->backend->copy(device, buffer.data, host, bytes, &error));
-    return buffer;
 }
 
 /* What a step should give. */
@@ -204,8 +164,8 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
     for (int64_t row = 0; ids && row < step->rows; row++)
         ids[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
     run_definition(step, in, out, ids);
-    add_to_digest(out, step->rows * gp_step_row_bytes(step));
-    add_to_digest(ids, ids ? step->rows * 4 : 0);
+    add_to_digest(&digest, out, step->rows * gp_step_row_bytes(step));
+    add_to_digest(&digest, ids, ids ? step->rows * 4 : 0);
     const reference expected = {in, out, ids,
                                 step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
     const int64_t begin = random_in(random, 0, step->rows - 1);
@@ -235,33 +195,6 @@ static int read_operand(gp_reader *reader, const char *argument, gp_operand *ope
     return GP_OK;
 }
 
-/* Those of the program would bring every format's library along. */
-static const gp_option job_options[] = {
-    {"dtype", "T", "", gp_parse_choice, .offset = offsetof(gp_job, dtype),
-     .choices = gp_dtype_names},
-    {"gain", "G", "", gp_parse_numbers, .offset = offsetof(gp_job, gain)},
-    {"bias", "B", "", gp_parse_numbers, .offset = offsetof(gp_job, bias)},
-    {"background", "C", "", gp_parse_background, .offset = offsetof(gp_job, background)},
-    {0},
-};
-
-static void parse_case(parity_case *c, gp_job *job) {
-    const gp_op *const *op = gp_ops;
-    while (strcmp((*op)->name, c->op) != 0)
-        op++;
-    void *params =
-        memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
-    *job = (gp_job){.calls = {{*op, params}}, .call_count = 1, .dtype = GP_DTYPE_UNSET};
-    char *words[64] = {strtok(c->options, " ")};
-    for (int i = 0; words[i]; i++)
-        words[i + 1] = strtok(NULL, " ");
-    gp_args args = {.next = words, .sets = {{(*op)->options, params}, {job_options, job}}};
-    must(gp_args_parse(&args, &error));
-    free(args.operands);
-    if ((*op)->load)
-        must((*op)->load(params, &(case_reader){{read_operand}, c}.base, &error));
-}
-
 static void check_case(uint64_t seed, const variant *variants) {
     random_state random = {seed};
     parity_case c = {0};
@@ -271,7 +204,7 @@ static void check_case(uint64_t seed, const variant *variants) {
              c.in.layout, c.in.alpha ? " with alpha" : "",
              gp_desc_shape_text(&c.operand.desc).text);
     gp_job job;
-    parse_case(&c, &job);
+    parse_command(&job, c.op, c.options, &(case_reader){{read_operand}, &c}.base);
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
     gp_chain chain;
     must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
@@ -283,46 +216,18 @@ static void check_case(uint64_t seed, const variant *variants) {
     }
     free(samples);
     gp_chain_free(&chain);
-    if (job.calls[0].op->unload)
-        job.calls[0].op->unload(job.calls[0].params);
-    free(job.calls[0].params);
+    free_command(&job);
     free((void *)c.operand.data);
 }
 
-static void open_cpus(variant *variants) {
-    for (int level = 0; gp_cpu_level_name(level); level++) {
-        for (int threads = 1; threads <= MANY_THREADS; threads += MANY_THREADS - 1, variants++) {
-            must(gp_cpu_open(&variants->device, level, threads, &error));
-            snprintf(variants->name, sizeof variants->name, "%s x%d", gp_cpu_level_name(level),
-                     threads);
-        }
-    }
-}
-
 int main(int argc, char **argv) {
-    if (argc < 2 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "cuda") != 0)) {
-        puts("Usage: parity cpu|cuda [CASES [FIRST_SEED]]");
-        return EXIT_FAILURE;
-    }
-    variant variants[16] = {0};
-    if (strcmp(argv[1], "cpu") == 0) {
-        open_cpus(variants);
-    } else if (gp_cuda_count(&error) < 0) {
-        printf("skipped: %s\n", error.message);
-        return EXIT_SKIPPED;
-    } else {
-        must(gp_cuda_open(&variants[0].device, 0, &error));
-        snprintf(variants[0].name, sizeof variants[0].name, "%s", variants[0].device->name);
-    }
+    variant *variants = open_variants(argv[argc > 1], "parity cpu|cuda [CASES [FIRST_SEED]]");
     const uint64_t cases = argc > 2 ? strtoull(argv[2], NULL, 10) : DEFAULT_CASES;
     const uint64_t first = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
     for (uint64_t seed = first; seed < first + cases; seed++)
         check_case(seed, variants);
     printf("%" PRIu64 " commands gave the defined results on:", cases);
-    for (const variant *v = variants; v->device; v++) {
-        printf(" [%s]", v->name);
-        v->device->backend->close(v->device);
-    }
-    printf("\ndigest %016" PRIx64 "\n", digest);
+    close_variants(variants);
+    printf("digest %016" PRIx64 "\n", digest);
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,93 @@
+#include "cli/manual/manual.h"
+
+/* Unescaped, a dash or a caret may be typeset as another character, which a shell does not know. */
+static void print_line(const char *text) {
+    fputs("\\&", stdout);
+    for (; *text; text++) {
+        const char *escape = *text == '-'    ? "\\-"
+                             : *text == '\\' ? "\\e"
+                             : *text == '^'  ? "\\(ha"
+                                             : NULL;
+        if (escape)
+            fputs(escape, stdout);
+        else
+            putchar(*text);
+    }
+    putchar('\n');
+}
+
+static void print_entry(const char *term, const char *text) {
+    fputs(".TP\n.B\n", stdout);
+    print_line(term);
+    print_line(text);
+}
+
+static void print_options(const gp_option *options) {
+    for (const gp_option *option = options; option->name; option++) {
+        const gp_option_help help = gp_option_explain(option);
+        print_entry(help.term, help.text);
+    }
+}
+
+static void print_usage(const char *name, const char *operands) {
+    printf(".B gpuproc %s\n[options]\n", name);
+    if (operands)
+        print_line(operands);
+}
+
+static void print_topics(bool ops) {
+    gp_topic topic;
+    for (int i = 0; gp_topic_at(i, &topic); i++) {
+        if (topic.is_op != ops)
+            continue;
+        printf(".SS %s\n", topic.name);
+        print_line(topic.summary);
+        print_options(topic.options);
+        puts(".PP\nExamples:\n.RS\n.EX");
+        for (const char *const *example = topic.examples; *example; example++) {
+            printf("gpuproc %s%s", topic.name, **example ? " " : "");
+            print_line(*example);
+        }
+        puts(".EE\n.RE");
+    }
+}
+
+void gp_print_man(void) {
+    puts(".TH GPUPROC 1 \"\" \"gpuproc " GP_VERSION "\" \"User Commands\"\n"
+         ".nh\n.ad l\n"
+         ".SH NAME\n"
+         "gpuproc \\- " GP_SUMMARY "\n"
+         ".SH SYNOPSIS");
+    print_usage("OP", GP_RUN_OPERANDS);
+    for (const gp_command *const *command = gp_commands; *command; command++) {
+        puts(".br");
+        print_usage((*command)->name, (*command)->operands);
+    }
+    puts(".SH DESCRIPTION");
+    print_line("An input is a file, a folder, or - for standard input. Options may come before or\n"
+               "after the inputs, and -- ends them. An operation's own options belong to the\n"
+               "operation that they follow, and --then passes its result to another.\n"
+               "Sizes and coordinates are in x, y, z order; shapes are slowest axis first.\n"
+               "Each subcommand has its own --help.");
+    puts(".SH OPERATIONS");
+    print_topics(true);
+    puts(".SH OPTIONS OF EVERY RUN");
+    print_options(gp_run_options);
+    puts(".SH OTHER SUBCOMMANDS");
+    print_topics(false);
+    puts(".SH ENVIRONMENT");
+    print_entry("GPUPROC_DEVICE", "The default for --device");
+    print_entry("GPUPROC_CUFFT, GPUPROC_NVJPEG",
+                "The files of those libraries, if the loader does not find them");
+    print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
+    puts(".SH EXIT STATUS");
+    print_entry("0", "Success");
+    print_entry("1", "compare found a difference");
+    print_entry("2", "Wrong usage; nothing was written");
+    print_entry("3", "A file could not be read, processed or written");
+    print_entry("4", "The device that was asked for is unavailable");
+    puts(".SH SEE ALSO\n"
+         "The full manual starts at\n"
+         ".I share/doc/gpuproc/README.md\n"
+         "under the prefix where gpuproc is installed.");
+}

@@ -1,0 +1,160 @@
+/* Checks digests.txt on every variant of a device, where the whole program may not be built.
+ * tests/cli/test_frozen.py describes that file, and checks it through the command line.
+ *
+ * Usage: check-frozen cpu|cuda FOLDER. Exits 77 if there is no GPU. */
+#include "kernels/math/sample.h"
+#include "src/run/chain.h"
+#include "tests/parity/harness.h"
+#include "tests/parity/parity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { HOLE_PERIOD = 97, ID_PERIOD = 9 };
+
+static bool is_kind(const char *argument, const char *kind) {
+    return strncmp(argument, kind, strlen(kind)) == 0;
+}
+
+static double draw(random_state *random, gp_dtype dtype) {
+    if (gp_dtype_kind(dtype) == 'f')
+        return (double)random_in(random, -(1 << 23), 1 << 23) * 0x1p-23;
+    const int64_t high = (int64_t)fmin(gp_dtype_white(dtype), 0x1p30);
+    return (double)random_in(random, gp_dtype_kind(dtype) == 'u' ? 0 : -high - 1, high);
+}
+
+/* What KIND@DTYPE:SHAPE stands for. Its data is the caller's to free. */
+static gp_tensor generate(const char *argument) {
+    gp_desc desc;
+    const char *at = strchr(argument, '@');
+    if (!at || !gp_desc_parse(at + 1, &desc))
+        abort();
+    if (is_kind(argument, "image"))
+        desc = gp_desc_image(desc.dtype, desc.shape[0], desc.shape[1],
+                             desc.rank == 3 ? (int)desc.shape[2] : 1);
+    random_state random = {DIGEST_START};
+    add_to_digest(&random.bits, argument, (int64_t)strlen(argument));
+    uint8_t *samples = filled(gp_desc_bytes(&desc), 0);
+    for (int64_t i = 0; i < gp_desc_count(&desc); i++) {
+        gp_sample_store_wide(desc.dtype, samples, i,
+                             is_kind(argument, "ids") ? (double)(i % ID_PERIOD - 1)
+                                                      : draw(&random, desc.dtype));
+        if (is_kind(argument, "holes") && i % HOLE_PERIOD == 0)
+            memset(samples + i * gp_dtype_size(desc.dtype), 0xff,
+                   (size_t)gp_dtype_size(desc.dtype));
+    }
+    return (gp_tensor){.desc = desc, .view = gp_view_dense(&desc), .data = samples};
+}
+
+static gp_tensor last_operand;
+
+static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
+                        gp_error *err) {
+    if (strchr(argument, '@')) {
+        free((void *)last_operand.data);
+        last_operand = generate(argument);
+        *operand = (gp_operand){.tensor = &last_operand};
+        return GP_OK;
+    }
+    static char text[4096];
+    FILE *file = fopen(argument, "rb");
+    if (!file)
+        return GP_FAIL(err, GP_EDATA, "cannot open it");
+    *operand = (gp_operand){.bytes = text, .size = fread(text, 1, sizeof text, file)};
+    fclose(file);
+    return GP_OK;
+}
+
+static gp_tensor make_input(const gp_job *job) {
+    const gp_call *first = job->calls;
+    gp_tensor in = {0};
+    if (gp_call_makes_input(first)) {
+        first->op->describe_input(first->params, &in.desc);
+        void *samples = filled(gp_desc_bytes(&in.desc), 0);
+        first->op->make_input(first->params, (gp_range){0, gp_desc_count(&in.desc)}, samples);
+        return (gp_tensor){.desc = in.desc, .view = gp_view_dense(&in.desc), .data = samples};
+    }
+    in = generate(job->inputs[0]);
+    snprintf(in.desc.layout, sizeof in.desc.layout, "%s",
+             job->layout ? job->layout : gp_desc_default_layout(&in.desc));
+    return in;
+}
+
+/* Replaces the step's input with its output. */
+static void run_step(gp_device *device, const gp_link *link, const gp_step *step, gp_buffer *data) {
+    gp_buffer out = {0};
+    gp_buffer ids = {0};
+    must(device->backend->reserve(&out, step->rows * gp_step_row_bytes(step), &error));
+    if (gp_step_has_ids(step)) {
+        const int64_t bytes = step->rows * (int64_t)sizeof(int32_t);
+        const char *given = link->id_files.given;
+        void *host = given ? (void *)generate(given).data : filled(bytes, 0);
+        ids = to_device(device, host, bytes);
+        free(host);
+    }
+    gp_program program;
+    must(gp_program_load(&program, device, step, &error));
+    must(gp_program_run(&program, &(gp_work){{0, step->rows}, data->data, 0, out.data, ids.data},
+                        &error));
+    must(device->backend->wait(device, &error));
+    gp_program_unload(&program);
+    device->backend->release(&ids);
+    device->backend->release(data);
+    *data = out;
+}
+
+static uint64_t digest_of_result(gp_device *device, const gp_chain *chain, const gp_tensor *in) {
+    gp_buffer data = to_device(device, in->data, gp_desc_bytes(&in->desc));
+    for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
+        for (int i = 0; i < link->plan.count; i++)
+            run_step(device, link, &link->plan.steps[i], &data);
+    }
+    const int64_t bytes = gp_desc_bytes(&chain->out);
+    uint8_t *result = filled(bytes, 0);
+    must(device->backend->copy(device, result, data.data, bytes, &error));
+    device->backend->release(&data);
+    uint64_t digest = DIGEST_START;
+    add_to_digest(&digest, result, bytes);
+    free(result);
+    return digest;
+}
+
+static void check_line(char *line, const variant *variants) {
+    snprintf(context, sizeof context, "%s", line);
+    const char *digest = strsep(&line, " ");
+    strsep(&line, " "); /* the result's dtype and shape */
+    const char *op = strsep(&line, " ");
+    gp_job job;
+    parse_command(&job, op, line, &(gp_reader){read_operand});
+    const gp_tensor in = make_input(&job);
+    gp_chain chain;
+    must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
+    for (; variants->device; variants++) {
+        const uint64_t found = digest_of_result(variants->device, &chain, &in);
+        if (found != strtoull(digest, NULL, 16))
+            must(GP_FAIL(&error, GP_EDATA, "%s gives %016" PRIx64, variants->name, found));
+    }
+    gp_chain_free(&chain);
+    free((void *)in.data);
+    free_command(&job);
+}
+
+int main(int argc, char **argv) {
+    variant *variants = open_variants(argc == 3 ? argv[1] : "", "check-frozen cpu|cuda FOLDER");
+    FILE *file = chdir(argv[2]) == 0 ? fopen("digests.txt", "r") : NULL;
+    if (!file) {
+        printf("FAILED: there is no %s/digests.txt\n", argv[2]);
+        return EXIT_FAILURE;
+    }
+    int count = 0;
+    for (char line[1024]; fgets(line, sizeof line, file); count++) {
+        line[strcspn(line, "\n")] = '\0';
+        check_line(line, variants);
+    }
+    fclose(file);
+    free((void *)last_operand.data);
+    printf("%d commands gave the frozen results on:", count);
+    close_variants(variants);
+    return count ? EXIT_SUCCESS : EXIT_FAILURE;
+}
