@@ -79,6 +79,9 @@ static int check(const gp_job *job, gp_error *err) {
         if (gp_call_makes_input(&job->calls[i]) && (i > 0 || has_inputs))
             return GP_FAIL(err, GP_EUSAGE,
                            "--grid stands in for the input, so it takes no file and comes first");
+        if (job->rescale && job->calls[i].op->on_rows)
+            return GP_FAIL(err, GP_EUSAGE, "--rescale cannot go with %s, whose result has no white",
+                           job->calls[i].op->name);
         const char *ids = gp_call_id_files(&job->calls[i]).found;
         if (is_terminal(ids))
             return GP_FAIL(err, GP_EUSAGE, "--ids-out - would print binary data");
@@ -113,9 +116,10 @@ static int run(const gp_job *job, gp_error *err) {
     const int64_t *files = totals.files;
     const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];
     if (isatty(STDERR_FILENO) && (all != 1 || files[GP_FILE_SKIPPED]))
-        fprintf(stderr, "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s\n",
+        fprintf(stderr,
+                "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s%s\n",
                 files[GP_FILE_OK], files[GP_FILE_FAILED], files[GP_FILE_SKIPPED],
-                totals.wall_ms / 1000);
+                totals.wall_ms / 1000, gp_job_hint(job, &totals));
     return totals.device_unfit ? -GP_EDEVICE : files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
 }
 

@@ -135,8 +135,13 @@ const gp_option gp_run_options[] = {
     {"channels", "C", "Convert images to these channels on reading", parse_channels,
      GP_JOB(channels), .choices = channel_names},
     {"dtype", "T",
-     "The output's sample type (default: the input's, but f32 for encode and residual)",
+     "The output's sample type (default: the input's or an elastix file's, but f32 for encode and "
+     "residual)",
      gp_parse_choice, GP_JOB(dtype), .choices = gp_dtype_names},
+    {"rescale", NULL,
+     "Take each input's white to the output's: an integer type's largest value, or 1. It comes "
+     "before --gain",
+     gp_parse_flag, GP_JOB(rescale)},
     {"gain", "G", "Write value * G + B; one number or one per channel, such as 1/255",
      gp_parse_numbers, GP_JOB(gain)},
     {"bias", "B", "See --gain", gp_parse_numbers, GP_JOB(bias)},

@@ -54,12 +54,14 @@ static gp_channels channels_of(const gp_desc *desc) {
 }
 
 bool gp_request_has_gains(const gp_request *request) {
-    return request->gain.count || request->bias.count;
+    return request->gain.count || request->bias.count || request->factor != 0;
 }
 
-static gp_gain next_gain(gp_numbers *gain, gp_numbers *bias) {
-    return (gp_gain){gain->count ? (float)gp_numbers_next(gain) : 1.0F,
-                     bias->count ? (float)gp_numbers_next(bias) : 0.0F};
+/* Moves the request's lists on. */
+static gp_gain next_gain(gp_request *request) {
+    const double gain = request->gain.count ? gp_numbers_next(&request->gain) : 1;
+    return (gp_gain){(float)(request->factor != 0 ? request->factor * gain : gain),
+                     request->bias.count ? (float)gp_numbers_next(&request->bias) : 0.0F};
 }
 
 static int check_count(const char *name, int64_t count, int64_t channels, gp_error *err) {
@@ -73,16 +75,17 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!gp_request_has_gains(request))
         return GP_OK;
     gp_encode *encode = &plan->steps[plan->count - 1].encode;
-    gp_numbers gain = request->gain;
-    gp_numbers bias = request->bias;
+    const gp_numbers gain = request->gain;
+    const gp_numbers bias = request->bias;
     encode->channels =
         gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
     if (check_count("gain", gain.count, encode->channels.count, err) < 0 ||
         check_count("bias", bias.count, encode->channels.count, err) < 0 ||
         !(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))
         return GP_EDATA;
+    gp_request rest = *request;
     for (int64_t c = 0; c < encode->channels.count; c++)
-        encode->gains[c] = next_gain(&gain, &bias);
+        encode->gains[c] = next_gain(&rest);
     return GP_OK;
 }
 
@@ -175,10 +178,9 @@ static int set_fill(gp_remap *remap, const gp_desc *desc, const gp_request *requ
     const int rc = values && remap->fill
                        ? gp_background_values(&request->background, desc, values, err)
                        : GP_EDATA;
-    gp_numbers gains = request->gain;
-    gp_numbers biases = request->bias;
+    gp_request rest = *request;
     for (int64_t c = 0; rc == GP_OK && c < count; c++) {
-        const gp_gain gain = next_gain(&gains, &biases);
+        const gp_gain gain = next_gain(&rest);
         if (gp_request_has_gains(request))
             values[c] = fmaf((float)values[c], gain.gain, gain.bias);
         gp_sample_store_wide(desc->dtype, remap->fill, c, values[c]);

@@ -11,6 +11,7 @@ enum { GP_MAX_STEPS = 8 };
 typedef struct gp_request {
     gp_dtype dtype;        /* of the output */
     gp_numbers gain, bias; /* none, one, or one for each channel */
+    double factor;         /* if not 0, it multiplies the gains */
     gp_background background;
     bool exact;             /* only methods under the same-bytes rule */
     bool streams;           /* the output need not be held whole */

@@ -48,7 +48,9 @@ static const gp_option options[] = {
     {"size", "WxH", "The output's size: W, WxH or WxHxD", gp_parse_sides, AT(size)},
     {"filter", "NAME", "The filter (default: an elastix file's, or linear)", gp_parse_choice,
      AT(filter), .choices = gp_warp_filters},
-    {"border", "MODE", "What lies beyond the edges (default constant:0; constant:V sets the value)",
+    {"border", "MODE",
+     "What lies beyond the edges (default: an elastix file's value, or constant:0; constant:V sets "
+     "it)",
      gp_parse_border, AT(border), .choices = gp_border_names},
     {0},
 };
@@ -194,6 +196,8 @@ static const char *const examples[] = {
     "scan.png --rotate 1.5 --border constant:255 -o straight.png",
     "photo.jpg --matrix \"1,0.2,0;0,1,0\" --expand --filter cubic -o slanted.png",
     "moving.nii.gz --transform TransformParameters.1.txt -o registered.nii.gz",
+    "labels.nii --transform TransformParameters.1.txt --filter nearest --border constant:0 --dtype "
+    "u8 -o moved.nii",
     "labels.nii --transform affine.mat --inverse --reference t1.nii --filter nearest -o own.nii",
     NULL,
 };

@@ -15,8 +15,10 @@ static int suit_one_dtype(const gp_job *job, const gp_format *format, gp_dtype *
     const bool narrower = gp_dtype_size(*dtype) < gp_dtype_size(format->dtype) &&
                           (format->dtype == GP_F32 || gp_dtype_kind(*dtype) != 'f');
     if (*dtype != format->dtype && (job->dtype != GP_DTYPE_UNSET || !narrower))
-        return GP_FAIL(err, GP_EDATA, ".%s cannot hold %s samples; give --dtype %s, or write .npy",
-                       format->name, gp_dtype_names[*dtype], gp_dtype_names[format->dtype]);
+        return GP_FAIL(
+            err, GP_EDATA,
+            ".%s cannot hold %s samples; write .npy, or give --dtype %s to round and clip them",
+            format->name, gp_dtype_names[*dtype], gp_dtype_names[format->dtype]);
     *dtype = format->dtype;
     return GP_OK;
 }
@@ -35,8 +37,6 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
     const bool deep_image = in->image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
-    if (deep_image && request->dtype == GP_U8 && !job->gain.count)
-        request->gain = (gp_numbers){1, "1/257"};
     if (format->image_bits && (gp_dtype_kind(request->dtype) != 'u' ||
                                gp_dtype_size(request->dtype) * 8 > format->image_bits))
         return GP_FAIL(err, GP_EDATA,
@@ -47,6 +47,15 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
         return GP_FAIL(err, GP_EDATA, "%s cannot hold f16 samples; give --dtype f32, or write .npy",
                        format->name);
     return GP_OK;
+}
+
+/* What takes the input's white to the output's, where that is wanted; or 0. */
+static double white_factor(const gp_job *job, const gp_desc *in, const gp_format *format,
+                           gp_dtype out) {
+    const bool by_default = in->image && in->dtype == GP_U16 && out == GP_U8 && !job->gain.count &&
+                            !format->has_one_dtype;
+    const double factor = gp_dtype_white(out) / gp_dtype_white(in->dtype);
+    return (job->rescale || by_default) && factor != 1 ? factor : 0;
 }
 
 static gp_link *add_link(gp_chain *chain, const gp_op *op) {
@@ -186,6 +195,9 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
         return GP_FAIL_MEMORY(err);
     gp_request last;
     int rc = final_request(job, &in->desc, format, &last, err);
+    last.factor = white_factor(job, &in->desc, format, last.dtype);
+    if (in->desc.image)
+        chain->white = gp_dtype_white(last.factor != 0 ? last.dtype : in->desc.dtype);
     if (rc == GP_OK)
         rc = plan_first_link(chain, err);
     for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
@@ -236,6 +248,7 @@ bool gp_chain_is_exact(const gp_chain *chain) {
 
 void gp_chain_describe(const gp_chain *chain, gp_file_result *result) {
     result->exact &= gp_chain_is_exact(chain);
+    result->white = chain->white;
     for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
         if (link->op)
             result->ops[result->op_count++] =

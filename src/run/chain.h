@@ -21,6 +21,7 @@ typedef struct gp_chain {
     gp_reduction reduction;
     const gp_format *format;
     gp_write_options write_options;
+    double white; /* as in gp_file_result */
     int count;
     gp_link *links;
 } gp_chain;

@@ -58,6 +58,12 @@ static int start_gpus(run *r, gp_error *err) {
     return rc;
 }
 
+const char *gp_job_hint(const gp_job *job, const gp_totals *totals) {
+    const int64_t *files = totals->files;
+    const bool all_skipped = files[GP_FILE_SKIPPED] && !files[GP_FILE_OK] && !files[GP_FILE_FAILED];
+    return all_skipped && !job->recursive && !job->skip_existing ? "; subfolders need -r" : "";
+}
+
 static int close_stack(run *r, gp_totals *totals, gp_error *err) {
     const int64_t failed = totals->files[GP_FILE_FAILED];
     int rc = GP_OK;
@@ -66,8 +72,8 @@ static int close_stack(run *r, gp_totals *totals, gp_error *err) {
                      "%s was not written, as %" PRId64 " of its files failed%s", r->job->output,
                      failed, r->job->drop_failed ? "" : "; --drop-failed writes the rest");
     else if (r->stack.rows == 0)
-        rc = GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack",
-                     r->job->output);
+        rc = GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack%s",
+                     r->job->output, gp_job_hint(r->job, totals));
     rc = gp_stack_close(&r->stack, rc, err);
     totals->rows = rc == GP_OK ? r->stack.rows : 0;
     return rc;

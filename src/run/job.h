@@ -39,6 +39,7 @@ typedef struct gp_job {
     const char *layout, *out_layout;
     int channels; /* 1, 3 or 4; 0 to keep an image's own */
     int dtype;
+    bool rescale;
     gp_numbers gain, bias;
     gp_background background;
 
@@ -69,7 +70,8 @@ typedef struct gp_file_result {
     gp_error error;      /* why it failed or was skipped */
     const char *warning; /* a literal, or NULL */
     bool exact;
-    int gpu; /* that ran its operations, or -1 */
+    double white; /* what an image's became, before --gain; 0 for other inputs */
+    int gpu;      /* that ran its operations, or -1 */
     bool gpu_decoded, gpu_encoded;
     int64_t row; /* in the stack, or -1 */
     double read_ms, upload_ms, kernel_ms, download_ms, write_ms;
@@ -85,6 +87,9 @@ typedef struct gp_totals {
     double startup_ms, wall_ms;
     bool device_unfit; /* a file failed for want of a library, and the job stopped there */
 } gp_totals;
+
+/* To end a message with: the likely reason if a job found nothing to do, or "". */
+const char *gp_job_hint(const gp_job *job, const gp_totals *totals);
 
 /* Any thread may call these, but only one at a time. */
 typedef struct gp_observer {

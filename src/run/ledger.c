@@ -52,6 +52,8 @@ static void record(gp_ledger *ledger, gp_task *task) {
         if (ledger->stack) /* the rows of a stack that will not be written need not move */
             result->row = gp_stack_keep(ledger->stack, doomed ? ledger->stack->rows : task->slot,
                                         result->input);
+        if (ledger->stack && !result->warning)
+            result->warning = gp_stack_check_white(ledger->stack, result->white);
     }
     gp_report_add(ledger->report, result);
     ledger->observer->on_file(result);

@@ -65,7 +65,8 @@ static int check_row(const gp_stack *stack, const gp_desc *desc, gp_error *err) 
     const gp_desc *row = &stack->row;
     if (desc->dtype == row->dtype && gp_desc_same_shape(desc, row))
         return GP_OK;
-    const char *remedy = desc->dtype != row->dtype ? "--dtype"
+    const char *remedy = desc->dtype != row->dtype
+                             ? desc->image ? "--dtype with --rescale" : "--dtype"
                          : desc->image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c')
                              ? "--channels"
                              : "resize --size with --fit cover or pad";
@@ -85,6 +86,14 @@ int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void 
                            gp_length(range) * size))
         return rc;
     return fail_writing(stack, errno, err);
+}
+
+const char *gp_stack_check_white(gp_stack *stack, double white) {
+    if (stack->white == 0)
+        stack->white = white;
+    return white == 0 || white == stack->white ? NULL
+                                               : "its samples have another range than the first "
+                                                 "image's; --rescale makes them alike";
 }
 
 int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input) {

@@ -14,6 +14,7 @@ typedef struct gp_stack {
     FILE *file;        /* the output's; or a scratch file, if that cannot seek */
     const char *first; /* the input that set the rows' shape; until there is one, files go singly */
     gp_desc row;
+    double white; /* of the first image's row, or 0 */
     int64_t header_bytes, rows;
     int lost; /* the errno of a row that could not be moved, or 0 */
 } gp_stack;
@@ -24,6 +25,9 @@ int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, gp
 /* Writes this range of one result's samples. Fails if the result is not like the first. */
 int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void *samples,
                  gp_range range, gp_error *err);
+
+/* A warning if this image's samples are on another scale than the first one's; or NULL. */
+const char *gp_stack_check_white(gp_stack *stack, double white);
 
 /* Makes a finished slot the next row, and returns that. Slots must come in order. */
 int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input);

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+OPERATIONS = ["resize", "convolve", "warp", "encode", "residual"]
+SUBCOMMANDS = [*OPERATIONS, "compare", "info", "devices"]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -109,6 +112,11 @@ class Gpuproc:
         """The residuals and the ids."""
         result = self.residual(source, centroids, f"--ids-out ids.npy {options}")
         return result, np.load(self.folder / "ids.npy")
+
+    def options(self, subcommand):
+        """The long ones that its --help lists."""
+        text = self(f"{subcommand} --help").stdout.decode()
+        return set(re.findall(r"(?:^  (?:-\w, )?|\[)(--[a-z-]+)", text, re.MULTILINE))
 
     def report(self):
         return json.loads((self.folder / "report.json").read_text())

@@ -124,6 +124,9 @@ def add_resize_pictures():
         lambda a: (small(a) / [255, 128, 64] - 0.5).transpose(2, 0, 1)
     )
     CASES["resize image@u16:40x60 --size 24x16 --dtype u8"] = lambda a: small(a) / 257
+    CASES["resize image@u16:40x60 --size 24x16 --dtype f32 --rescale --gain 1/0.229 --bias -2"] = (
+        lambda a: small(a) / 65535 / 0.229 - 2
+    )
     CASES["resize holes@f32:40x60 --crop 20x30+3+4"] = lambda a: a[4:34, 3:23]
     CASES["resize holes@f32:40x60 --scale 1 --dtype i8 --gain 200"] = lambda a: a * 200
     for channels, (width, height) in itertools.product([2, 4], [(23, 17), (83, 61)]):

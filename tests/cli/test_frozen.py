@@ -14,6 +14,7 @@ import shutil
 
 import numpy as np
 import pytest
+from conftest import OPERATIONS
 from frozen_cases import CASES, FOLDER
 from PIL import Image
 
@@ -84,7 +85,7 @@ def assert_near(result, expected):
     np.testing.assert_allclose(result.astype("f8"), expected, rtol=0, atol=error)
 
 
-@pytest.mark.parametrize("op", ["resize", "convolve", "warp", "encode", "residual"])
+@pytest.mark.parametrize("op", OPERATIONS)
 def test_the_frozen_results(each, op):
     """Needs no oracle, so it runs wherever the program does."""
     lines = [line for line in LINES if line.split()[2] == op]

@@ -141,3 +141,43 @@ def test_a_colour_profile_does_not_follow_into_grey(run, rng):
     for channels, profile in (("rgba", b"profile"), ("grey", None)):
         run(f"resize a.jpg --scale 1 --channels {channels} -o b.jpg")
         assert Image.open(run.folder / "b.jpg").info.get("icc_profile") == profile
+
+
+def test_a_stack_of_nothing_but_subfolders_names_r(run, rng):
+    fill(run.folder / "in", assorted(rng, 3))
+    assert "subfolders need -r" in run.fails(3, "resize --size 4x4 in --stack -o all.npy")
+
+
+@pytest.fixture
+def depths(tmp_path, rng):
+    """One picture, from 0 to 1, in files of three depths."""
+    levels = noise(rng, 16, 12, 1)
+    Image.fromarray(levels).save(tmp_path / "8.png")
+    Image.fromarray(levels * np.uint16(257)).save(tmp_path / "16.png")
+    Image.fromarray(levels / np.float32(255)).save(tmp_path / "32.tif")
+    return levels / 255
+
+
+@pytest.mark.parametrize(
+    ("options", "gain", "bias"),
+    [
+        ("--dtype f32 --gain 1/0.25 --bias -2", 4, -2),
+        ("--dtype u8", 255, 0),
+        ("--dtype u16", 65535, 0),
+    ],
+)
+def test_rescale_makes_depths_alike(each, depths, options, gain, bias):
+    each(
+        f"resize 8.png 16.png 32.tif --size 16x14 --fit pad --rescale {options} --stack -o all.npy"
+    )
+    padded = np.pad(depths, [(1, 1), (0, 0)], constant_values=1)
+    assert_allclose(np.load(each.folder / "all.npy"), [padded * gain + bias] * 3, rtol=0, atol=1e-6)
+
+
+def test_a_stack_of_unlike_depths_warns(run, depths):
+    command = f"{CROP} 8.png 16.png 32.tif --stack -o all.npy --dtype"
+    assert b"16.png: warning: " in run(f"{command} f32", warns=True).stderr
+    assert [bool(file["warning"]) for file in run.report()["files"]] == [False, True, True]
+    run(f"{command} u8", warns=True)  # which scales 16 bits by itself
+    assert [bool(file["warning"]) for file in run.report()["files"]] == [False, False, True]
+    assert "--rescale" in run.report()["files"][2]["warning"]

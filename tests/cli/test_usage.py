@@ -8,6 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from conftest import SUBCOMMANDS
 from PIL import Image
 
 
@@ -78,6 +79,7 @@ def test_gnu_conventions(run, sample):
         ("warp --matrix 1,0,0,1,0,0 a -o b", "1 row of 6"),
         ("warp --matrix 1,0,0,0;0,1,0,0;0,0,1,0;0,1,0,1 a -o b", "for 2 axes only"),
         ("warp --compression 10", "from 0 to 9"),
+        ("encode a --rescale -o b", "--rescale cannot go with encode"),
         ("info", "needs FILE"),
         ("devices extra", "unexpected argument"),
     ],
@@ -88,7 +90,7 @@ def test_wrong_usage(run, command, cause):
     assert "--help" in message
 
 
-@pytest.mark.parametrize("subcommand", ["resize", "convolve", "warp", "info", "devices"])
+@pytest.mark.parametrize("subcommand", SUBCOMMANDS)
 def test_help(run, subcommand):
     assert re.search(rf"^  {subcommand}  ", run("--help").stdout.decode(), re.MULTILINE)
     text = run(f"{subcommand} --help").stdout.decode()

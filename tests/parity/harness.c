@@ -59,6 +59,7 @@ void close_variants(variant *variants) {
 /* Those of the program would bring every format's library along. */
 static const gp_option job_options[] = {
     {"dtype", "T", "", gp_parse_choice, JOB(dtype), .choices = gp_dtype_names},
+    {"rescale", NULL, "", gp_parse_flag, JOB(rescale)},
     {"gain", "G", "", gp_parse_numbers, JOB(gain)},
     {"bias", "B", "", gp_parse_numbers, JOB(bias)},
     {"background", "C", "", gp_parse_background, JOB(background)},
