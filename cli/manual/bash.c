@@ -12,7 +12,7 @@ static void print_value(const gp_topic *topic, const gp_option *option) {
     if (option->letter)
         printf(" | -%c", option->letter);
     printf(") files='%s' words='", gp_option_takes_file(option) ? "yes" : "");
-    gp_print_option_words(option);
+    gp_print_option_words(option, "");
     puts("' ;;");
 }
 

@@ -12,7 +12,7 @@ static void print_option(const gp_topic *topic, const gp_option *option) {
         printf(" -s %c", option->letter);
     if (option->value) {
         printf(" %s -a '", gp_option_takes_file(option) ? "-r -F" : "-x");
-        gp_print_option_words(option);
+        gp_print_option_words(option, "");
         putchar('\'');
     }
     print_description(option->help);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-void gp_print_option_words(const gp_option *option) {
-    fputs(option->hints ? option->hints : "", stdout);
+void gp_print_option_words(const gp_option *option, const char *special) {
+    gp_print_escaped(option->hints ? option->hints : "", special);
     for (int i = 0; option->choices && option->choices[i]; i++)
         printf("%s%s", i ? " " : "", option->choices[i]);
 }

@@ -9,8 +9,8 @@ void gp_print_bash(void);
 void gp_print_zsh(void);
 void gp_print_fish(void);
 
-/* Prints its choices or hints, if any, between spaces. */
-void gp_print_option_words(const gp_option *option);
+/* Prints its choices or hints, if any, between spaces. `special` is for gp_print_escaped. */
+void gp_print_option_words(const gp_option *option, const char *special);
 
 bool gp_option_takes_file(const gp_option *option);
 

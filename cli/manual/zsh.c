@@ -7,7 +7,7 @@ static void print_spelling(const gp_option *option, const char *spelling) {
     putchar(']');
     if (option->value) {
         printf(":%s:{_gpuproc_value '%s' ", option->value, gp_option_takes_file(option) ? "f" : "");
-        gp_print_option_words(option);
+        gp_print_option_words(option, ":");
         putchar('}');
     }
     puts("\"");
