@@ -1,5 +1,6 @@
 """Fixtures that run the executable as a user would."""
 
+import contextlib
 import functools
 import json
 import os
@@ -42,6 +43,16 @@ def why_no_decoder():
     command = [executable(), "resize", ROOT / "data" / "sample.jpg", *options]
     message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     return message if "not installed" in message or "has no JPEG decoder" in message else None
+
+
+def all_shown(screen):
+    """Of a terminal whose other end is closed. One read may come before the last bytes do."""
+    shown = b""
+    with contextlib.suppress(OSError):
+        while more := os.read(screen, 1 << 16):
+            shown += more
+    os.close(screen)
+    return shown
 
 
 class Gpuproc:

@@ -13,6 +13,7 @@ import time
 
 import numpy as np
 import pytest
+from conftest import all_shown
 from pictures import assorted, contents, fill, jpeg, noise
 from PIL import Image
 
@@ -254,8 +255,7 @@ def test_progress_on_a_terminal(run, tree, picture):
             pipe.write(picture)
         process.wait()
     os.close(terminal)
-    shown = os.read(screen, 1 << 16).decode()
-    os.close(screen)
+    shown = all_shown(screen).decode()
     assert re.search(r"52% \[#+ +\] 11/21, [\d.]+ files/s, 0:\d\d left", shown)
     assert re.search(r"\r\x1b\[K21 written, 0 failed, 0 skipped", shown)
 

@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from conftest import all_shown
 from oracles import vector_bytes
 from PIL import Image
 
@@ -230,8 +231,7 @@ def test_a_long_run_shows_progress_on_a_terminal(run):
             process.stdin.write(bytes(900000))
             process.stdin.flush()
             time.sleep(0.4)
-    shown = os.read(screen, 1 << 16)
-    os.close(screen)
+    shown = all_shown(screen)
     assert process.returncode == 0
     assert re.search(rb"\r *\d+% \[#+ *\] \d+:\d\d left", shown)
     assert shown.endswith(b"\r\033[K")
