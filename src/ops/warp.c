@@ -196,8 +196,8 @@ static const char *const examples[] = {
     "scan.png --rotate 1.5 --border constant:255 -o straight.png",
     "photo.jpg --matrix \"1,0.2,0;0,1,0\" --expand --filter cubic -o slanted.png",
     "moving.nii.gz --transform TransformParameters.1.txt -o registered.nii.gz",
-    "labels.nii --transform TransformParameters.1.txt --filter nearest --border constant:0 --dtype "
-    "u8 -o moved.nii",
+    ("labels.nii --transform TransformParameters.1.txt --filter nearest --border constant:0 "
+     "--dtype u8 -o moved.nii"),
     "labels.nii --transform affine.mat --inverse --reference t1.nii --filter nearest -o own.nii",
     NULL,
 };
