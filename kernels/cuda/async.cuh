@@ -6,8 +6,6 @@
 
 #include <cuda_pipeline.h>
 
-constexpr int QUAD = 4; /* floats in the widest load */
-
 GP_INLINE unsigned gp_shared_address(const void *shared) {
     return (unsigned)__cvta_generic_to_shared(shared);
 }

@@ -1,4 +1,4 @@
-/* What the CUDA kernels' host code shares. */
+/* What the CUDA kernels and their host code share. */
 #ifndef GP_KERNELS_CUDA_DEVICE_CUH
 #define GP_KERNELS_CUDA_DEVICE_CUH
 
@@ -10,6 +10,10 @@ extern "C" {
 
 #include <cuda_runtime.h>
 #include <stdlib.h>
+
+#define GP_INLINE static __device__ __forceinline__
+
+constexpr int QUAD = 4; /* floats in the widest load */
 
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;

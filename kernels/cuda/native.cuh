@@ -10,8 +10,6 @@
 #include "kernels/cuda/device.cuh"
 #include "kernels/math/filter.h"
 
-#define GP_INLINE static __device__ __forceinline__
-
 /* The dtypes that kernels are specialised for. */
 constexpr __host__ __device__ bool gp_is_native(gp_dtype dtype) {
     return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_F16 || dtype == GP_F32;

@@ -8,7 +8,6 @@
 constexpr int SHRINK_BATCH = 8; /* output rows between x passes */
 constexpr int SHRINK_MAX_THREADS = 256;
 constexpr int SHRINK_LOOKAHEAD = 16; /* visits staged beyond the batch */
-constexpr int QUAD = 4;              /* samples are loaded, and pixels filtered, in fours */
 static_assert(SHRINK_MAX_THREADS * sizeof(float4) + QUAD <= GP_CUDA_SLACK);
 
 /* In shared memory each quad of columns has a spare float4, then one for each row of the batch. The

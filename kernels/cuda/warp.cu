@@ -69,9 +69,9 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         args.in_strides[axis + 1] = args.in_strides[axis] * plan.in[axis];
         args.out_strides[axis + 1] = args.out_strides[axis] * plan.out[axis];
     }
-    state->kernel = gp_staged_kernel(reinterpret_cast<gp_cuda *>(device), &args);
+    state->kernel = gp_warp_staged_kernel(reinterpret_cast<gp_cuda *>(device), &args);
     if (!state->kernel) {
-        state->kernel = gp_gather_kernel(*step);
+        state->kernel = gp_warp_gather_kernel(*step);
         choose_gather_tile(&args);
     }
     set_run(&args);

@@ -72,11 +72,11 @@ struct gp_warp_args {
 using gp_warp_kernel = void (*)(gp_warp_args);
 
 /* Reads each tap from the input. It takes any step. */
-gp_warp_kernel gp_gather_kernel(const gp_step &step);
+gp_warp_kernel gp_warp_gather_kernel(const gp_step &step);
 
 /* Stages the box under a tile first, and sets the sides and the layout for that. Null for a step
  * that it cannot take. */
-gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args);
+gp_warp_kernel gp_warp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args);
 
 /* False if no worthwhile tile fits shared memory. */
 bool gp_lay_out_box(const gp_cuda *cuda, bool holds_bytes, gp_warp_args *args);

@@ -324,7 +324,7 @@ template <int Axes> gp_warp_kernel kernel_for(const gp_step &step) {
 
 } // namespace
 
-gp_warp_kernel gp_gather_kernel(const gp_step &step) {
+gp_warp_kernel gp_warp_gather_kernel(const gp_step &step) {
     const int axes = step.warp.axes;
     return (axes == 1 ? kernel_for<1> : axes == 2 ? kernel_for<2> : kernel_for<3>)(step);
 }

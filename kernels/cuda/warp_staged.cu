@@ -209,7 +209,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
 
 } // namespace
 
-gp_warp_kernel gp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
+gp_warp_kernel gp_warp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
     const gp_warp &plan = args->plan;
     const gp_decode &decode = args->in.decode;
     const bool decodes = decode.dtype == GP_F64

@@ -82,7 +82,7 @@ GP_INLINE void gp_copy_column(const gp_box_layout &layout, gp_column_copy c) {
 
 template <gp_dtype T, bool Alpha>
 GP_INLINE void gp_decode_column(const gp_box_layout &layout, int alpha, gp_column_copy c) {
-    constexpr int batch = gp_size_of < T >> 2 ? 4 : 8; /* loads in flight */
+    constexpr int batch = (gp_size_of<T>) > 2 ? 4 : 8; /* loads in flight */
 #pragma unroll 1
     for (; c.left > 0; c.left -= batch * layout.ways) {
         gp_raw_quad<T> quads[batch] = {};
