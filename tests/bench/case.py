@@ -3,8 +3,10 @@
 import functools
 import importlib.util
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 DIVISORS = {"cuda": 1, "cpu": 16}  # of the work, by device
+TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
 ODD_SHARE = 0.7  # of a case's speed, that must remain at an odd size nearby
 
 # Takes the case's input, already on the device, and returns the call to time. That call returns

@@ -2,12 +2,11 @@
 
 import ctypes
 import functools
-import os
 from collections.abc import Callable
 from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
-from pathlib import Path
 
 import torch
+from case import TOOLKIT
 
 # NPPI_INTER_NN, _LINEAR, _CUBIC, _SUPER and _LANCZOS, by our names.
 FILTERS = {"nearest": 1, "linear": 2, "cubic": 4, "box": 8, "lanczos3": 16}
@@ -51,9 +50,8 @@ class StreamContext(ctypes.Structure):
 
 @functools.cache
 def library(name: str) -> ctypes.CDLL:
-    folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
-    ctypes.CDLL(str(folder / "libnppc.so"), ctypes.RTLD_GLOBAL)
-    return ctypes.CDLL(str(folder / name))
+    ctypes.CDLL(str(TOOLKIT / "libnppc.so"), ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(str(TOOLKIT / name))
 
 
 def call(family: str, image: torch.Tensor, *arguments: object) -> Callable[[], None]:

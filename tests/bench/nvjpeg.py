@@ -4,9 +4,9 @@ import ctypes
 import time
 from pathlib import Path
 
+from case import TOOLKIT
 from photographs import Album
 
-TOOLKIT = Path("/usr/local/cuda/lib64")
 BACKEND_HARDWARE = 3
 OUTPUT_YUV = 1
 
