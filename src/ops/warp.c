@@ -4,6 +4,7 @@
 #include "src/ops/array.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *const gp_warp_filters[] = {"nearest", "linear", "cubic", "bspline", NULL};
 
@@ -119,9 +120,20 @@ static int matrix_from_array(const gp_array *array, gp_transform *given, gp_erro
     return GP_OK;
 }
 
+static bool is_named_as_transform(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return (dot && (!strcmp(dot, ".mat") || !strcmp(dot, ".tfm"))) ||
+           strstr(path, "TransformParameters");
+}
+
 static int load_matrix(gp_warp_params *params, gp_reader *reader, gp_error *err) {
     gp_array array = {0};
     int rc = gp_array_load(&array, params->matrix, reader, err);
+    if (rc < 0 && is_named_as_transform(params->matrix)) {
+        const gp_error cause = *err;
+        gp_error_set(err, "%.500s; a file from ITK, ANTs or elastix goes to --transform",
+                     cause.message);
+    }
     if (rc == GP_OK && (rc = matrix_from_array(&array, &params->given, err)) < 0 &&
         gp_array_is_inline(params->matrix))
         rc = GP_EUSAGE;

@@ -107,3 +107,11 @@ def test_bad_operand_files(run, sample, option, text, cause):
     message = run.fails(3, f"warp {option} operand.txt -o out.png", sample)
     assert f"{option} 'operand.txt'" in message
     assert cause in message
+
+
+@pytest.mark.parametrize("name", ["affine.mat", "affine.tfm", "TransformParameters.0.txt"])
+def test_a_transform_given_as_a_matrix_is_told_where_it_goes(run, sample, name):
+    (run.folder / name).write_text("Parameters: 1 0 0 1 0 0\n")
+    assert "goes to --transform" in run.fails(3, f"warp --matrix {name} -o out.png", sample)
+    (run.folder / name).write_text("1 0 0\n0 1 0\n")
+    run(f"warp --matrix {name} -o out.png", sample)
