@@ -5,10 +5,10 @@ namespace {
 
 constexpr int64_t SLAB_SAMPLES = 64 << 20;
 
-enum shape { ONE_PATCH, PATCHES, ALONG_X, FUSED };
+enum shape { ONE_PATCH, PATCHES, ALONG_X, SHORT_PASSES, FUSED };
 
 constexpr gp_direct_launch (*launches[])(const gp_line_args &) = {
-    gp_patch_launch, gp_patches_launch, gp_rows_launch, gp_fused_launch};
+    gp_patch_launch, gp_patches_launch, gp_rows_launch, gp_patch_launch, gp_fused_launch};
 
 struct direct_state {
     gp_tables tables;
@@ -22,7 +22,7 @@ struct direct_state {
 shape shape_of(const gp_convolve &plan) {
     const int64_t *size = plan.passes[0].size;
     if (plan.pass_count == 2)
-        return FUSED;
+        return gp_max(size[GP_X], plan.passes[1].size[GP_Y]) <= SHORT_TAPS ? SHORT_PASSES : FUSED;
     if (size[GP_Y] == 1 && size[GP_Z] == 1)
         return ALONG_X;
     return gp_max(size[GP_X], size[GP_Y]) <= GP_PATCH && size[GP_Z] == 1 ? ONE_PATCH : PATCHES;
@@ -89,6 +89,7 @@ int add_weights(gp_tables *tables, const gp_convolve &plan, gp_direct_weights *m
         gp_patch_next(passes, &only);
         copy_columns(passes[0], only, made->near[0]);
         return GP_OK;
+    case SHORT_PASSES:
     case FUSED:
         for (int i = 0; i < plan.pass_count; i++)
             memcpy(made->near[i], passes[i].weights, gp_stencil_taps(&passes[i]) * sizeof(float));

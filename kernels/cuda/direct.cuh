@@ -39,7 +39,10 @@ struct gp_direct_launch {
     int block_lines; /* a block is a tile's samples by this many */
 };
 
-/* One pass that is a single patch, with near weights. */
+/* Beyond this many, the fused kernel repays turning its sums through shared memory. */
+constexpr int SHORT_TAPS = 11;
+
+/* One pass that is a single patch, or an x and a y pass of up to SHORT_TAPS; with near weights. */
 gp_direct_launch gp_patch_launch(const gp_line_args &lines);
 
 /* Any one pass, with far weights. */

@@ -1,5 +1,5 @@
-/* A pass of any shape: a block stages the inputs under one patch at a time, and adds the patch's
- * columns to its lines. */
+/* A pass of any shape, or two short ones: a block stages the inputs under one patch at a time, and
+ * adds the patch's columns to its lines. */
 #include "kernels/cuda/direct.cuh"
 
 namespace {
@@ -11,9 +11,8 @@ constexpr int PITCH = TILE_SAMPLES + (GP_PATCH - 1) * MAX_GROUP + QUAD;
 template <int BlockLines>
 GP_INLINE const float *stage_region(const gp_line_args &args, const gp_region &region,
                                     float *shared) {
-    const int64_t start = gp_plain_start(args, region);
-    if (start < 0 || !args.plain_in || args.pitch % QUAD ||
-        (uintptr_t)gp_plain_input(args, 0) % sizeof(float4)) {
+    const int64_t start = args.plain_in ? gp_plain_start(args, region) : -1;
+    if (start < 0 || args.pitch % QUAD || (uintptr_t)gp_plain_input(args, 0) % sizeof(float4)) {
         gp_stage<BlockLines, true>(args, region, shared, {PITCH, args.group, 1});
         return shared;
     }
@@ -69,16 +68,40 @@ GP_INLINE void add_patch(const gp_line_args &args, const gp_dense_patch &patch,
     });
 }
 
+/* An x and a y pass over one patch. The x pass's sums stay in registers. */
+template <bool AnyZero>
+GP_INLINE void add_passes(const gp_direct_args &args, const gp_dense_patch &patch,
+                          const float *samples, float (&sums)[LINE]) {
+    gp_with_constant<1, SHORT_TAPS>(patch.height, [&]<int N>() {
+        const float *weight = &args.weights.near[0]->x;
+        float across[LINE + N - 1] = {};
+        int left = patch.width;
+#pragma unroll 1
+        do {
+            if (!AnyZero || *weight != 0.0F) {
+#pragma unroll
+                for (int i = 0; i < LINE + N - 1; i++)
+                    across[i] = fmaf(*weight, samples[i * PITCH], across[i]);
+            }
+            samples += args.lines.group;
+            weight++;
+        } while (--left);
+        gp_add_taps<N, 1, AnyZero>(sums, across, across + LINE, args.weights.near[1]);
+    });
+}
+
 /* With no sums to keep while it stages, a thread can take its column's lines in turn. That halves
  * the work of setting up, and the smaller blocks keep more copies in flight. */
+template <int Passes>
 __global__ void __launch_bounds__(TILE_SAMPLES, 8)
     patch_kernel(const __grid_constant__ gp_direct_args args) {
-    const gp_stencil &stencil = args.lines.plan.passes[0];
-    const gp_dense_patch patch = {-(int)stencil.before[GP_X],
-                                  -(int)stencil.before[GP_Y],
+    const gp_stencil &across = args.lines.plan.passes[0];
+    const gp_stencil &down = args.lines.plan.passes[Passes - 1];
+    const gp_dense_patch patch = {-(int)across.before[GP_X],
+                                  -(int)down.before[GP_Y],
                                   0,
-                                  (int)stencil.size[GP_X],
-                                  (int)stencil.size[GP_Y],
+                                  (int)across.size[GP_X],
+                                  (int)down.size[GP_Y],
                                   false,
                                   0};
     const gp_region outputs = gp_block_outputs(args);
@@ -87,10 +110,13 @@ __global__ void __launch_bounds__(TILE_SAMPLES, 8)
 #pragma unroll 1
     for (int row = 0; row < outputs.rows; row += LINE) {
         float sums[LINE] = {};
-        if (args.weights.any_zero)
-            add_patch<true>(args.lines, patch, args.weights.near[0], samples + row * PITCH, sums);
-        else
-            add_patch<false>(args.lines, patch, args.weights.near[0], samples + row * PITCH, sums);
+        gp_with_constant<0, 1>(args.weights.any_zero, [&]<int AnyZero>() {
+            if constexpr (Passes == 1)
+                add_patch<AnyZero>(args.lines, patch, args.weights.near[0], samples + row * PITCH,
+                                   sums);
+            else
+                add_passes<AnyZero>(args, patch, samples + row * PITCH, sums);
+        });
         gp_write_line(args.lines, output, row, sums);
         __syncwarp();
     }
@@ -123,14 +149,15 @@ __global__ void __launch_bounds__(TILE_THREADS, 3)
 }
 
 int shared_bytes(const gp_line_args &lines) {
-    const int rows = TILE_ROWS + (int)gp_min(lines.plan.passes[0].size[GP_Y], GP_PATCH) - 1;
+    const gp_stencil &down = lines.plan.passes[lines.plan.pass_count - 1];
+    const int rows = TILE_ROWS + (int)gp_min(down.size[GP_Y], GP_PATCH) - 1;
     return rows * PITCH * (int)sizeof(float);
 }
 
 } // namespace
 
 gp_direct_launch gp_patch_launch(const gp_line_args &lines) {
-    return {patch_kernel, shared_bytes(lines), 1};
+    return {lines.plan.pass_count == 1 ? patch_kernel<1> : patch_kernel<2>, shared_bytes(lines), 1};
 }
 
 gp_direct_launch gp_patches_launch(const gp_line_args &lines) {

@@ -104,24 +104,28 @@ GP_INLINE void gp_stage_packed(const gp_line_args &args, int64_t start, int samp
     shared += row * steps.row;
 #pragma unroll 1
     for (row = row < ways ? row : rows; row < rows;) {
-        gp_raw_quad<T> raw[batch] = {};
+        gp_raw_quad<T> raw[batch];
+        /* The last row is read again, since a test before each load would make them queue. */
 #pragma unroll
-        for (int i = 0; i < batch; i++, from += ways * args.pitch * gp_size_of<T>) {
-            if (row + i * ways < rows)
-                raw[i] = gp_load_quad<T>(from);
+        for (int i = 0; i < batch; i++) {
+            raw[i] = gp_load_quad<T>(from);
+            if (row + (i + 1) * ways < rows)
+                from += ways * args.pitch * gp_size_of<T>;
         }
+        gp_with_constant<0, 1>(args.in.decode.alpha, [&]<int HasAlpha>() {
 #pragma unroll
-        for (int i = 0; i < batch; i++, row += ways, shared += ways * steps.row) {
-            const float4 quad = gp_decode_quad<T>(raw[i], args.in.decode.alpha);
-            const float values[] = {quad.x, quad.y, quad.z, quad.w};
-            if (AsItLies && row < rows)
-                *reinterpret_cast<float4 *>(shared + n) = quad;
+            for (int i = 0; i < batch; i++, row += ways, shared += ways * steps.row) {
+                const float4 quad = gp_decode_quad<T>(raw[i], HasAlpha ? args.in.decode.alpha : 0);
+                const float values[] = {quad.x, quad.y, quad.z, quad.w};
+                if (AsItLies && row < rows)
+                    *reinterpret_cast<float4 *>(shared + n) = quad;
 #pragma unroll
-            for (int k = 0; k < QUAD; k++) {
-                if (!AsItLies && row < rows && n + k < samples)
-                    shared[places[k]] = values[k];
+                for (int k = 0; k < QUAD; k++) {
+                    if (!AsItLies && row < rows && n + k < samples)
+                        shared[places[k]] = values[k];
+                }
             }
-        }
+        });
     }
 }
 
