@@ -19,17 +19,21 @@ int bits_for(int64_t count, int most) {
 
 void choose_gather_tile(gp_warp_args *args) {
     constexpr int run_bits = 4;
-    constexpr int warp_bits = 5;
     constexpr int cell_bits = 6;
-    static_assert(1 << cell_bits == GP_WARP_CELL && 1 << warp_bits == WARP);
+    static_assert(1 << cell_bits == GP_WARP_CELL);
     const gp_warp &plan = args->plan;
     const int slowest = plan.axes == 3 ? GP_Z : GP_Y;
-    args->channel_bits = plan.inner > 4 ? bits_for(plan.inner, warp_bits) : 0;
+    args->channel_bits = plan.inner > 4 ? bits_for(plan.inner, WARP_BITS) : 0;
+    /* With one channel, setting up is much of a thread's work, so it gets twice the outputs. */
+    const int widest = plan.axes == 2 && plan.inner == 1 ? cell_bits : WARP_BITS;
     int left = BLOCK_BITS - args->channel_bits;
     for (int axis = 0; axis < slowest; left -= args->side_bits[axis++])
         args->side_bits[axis] =
-            bits_for(plan.out[axis], plan.axes == 1 ? left : (int)gp_min(left, warp_bits));
+            bits_for(plan.out[axis], plan.axes == 1 ? left : (int)gp_min(left, widest));
     args->side_bits[slowest] = (int)gp_min(left + run_bits, cell_bits);
+    /* Turned, a row of 32 outputs has its taps in too many cache lines. */
+    if (plan.axes == 2 && plan.taps > 1 && !args->channel_bits && args->side_bits[GP_X] == widest)
+        args->fold_bits = plan.inner == 1 ? 2 : 1;
 }
 
 void set_run(gp_warp_args *args) {

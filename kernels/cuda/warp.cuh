@@ -12,6 +12,8 @@ extern "C" {
 #include "kernels/warp.h"
 }
 
+constexpr int WARP_BITS = 5;
+static_assert(1 << WARP_BITS == WARP);
 constexpr int BLOCK_BITS = 8;
 constexpr int BLOCK_THREADS = 1 << BLOCK_BITS;
 
@@ -63,6 +65,7 @@ struct gp_warp_args {
     unsigned tiles_deep;
     int side_bits[GP_MAX_SPATIAL];
     int channel_bits;    /* a thread's number is these, then those of each side but the last */
+    int fold_bits;       /* but a gathering warp's lanes lie in 2 to this power rows */
     bool pixels_aligned; /* in the input and the output, to their whole size */
     int run_bits;        /* a thread's outputs are 2 to this power apart */
     int64_t run_steps[GP_MAX_SPATIAL], run_bytes; /* the same in positions, and in the output */
@@ -107,16 +110,17 @@ struct gp_run {
     int count;
 };
 
-template <int Axes> GP_INLINE gp_run gp_thread_run(const gp_warp_args &args, const int *sides) {
+template <int Axes>
+GP_INLINE gp_run gp_thread_run(const gp_warp_args &args, const int *sides, int thread) {
     gp_run run = {};
     int used = args.channel_bits;
     bool inside = true;
 #pragma unroll
     for (int axis = 0; axis < Axes - 1; used += args.side_bits[axis++]) {
-        run.at[axis] = (int)threadIdx.x >> used & ((1 << args.side_bits[axis]) - 1);
+        run.at[axis] = thread >> used & ((1 << args.side_bits[axis]) - 1);
         inside &= run.at[axis] < sides[axis];
     }
-    run.at[Axes - 1] = (int)threadIdx.x >> used;
+    run.at[Axes - 1] = thread >> used;
     run.count =
         inside ? (sides[Axes - 1] - run.at[Axes - 1] + (1 << args.run_bits) - 1) >> args.run_bits
                : 0;

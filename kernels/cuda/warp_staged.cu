@@ -28,7 +28,7 @@ template <int Axes> struct walk {
 template <int Axes>
 GP_INLINE walk<Axes> start_walk(const gp_warp_args &args, const gp_input_box &box) {
     const int sides[] = {box.axes[GP_X].side, box.axes[GP_Y].side, box.axes[Axes - 1].side};
-    const gp_run run = gp_thread_run<Axes>(args, sides);
+    const gp_run run = gp_thread_run<Axes>(args, sides, (int)threadIdx.x);
     walk<Axes> w;
     int64_t out = box.out;
 #pragma unroll
