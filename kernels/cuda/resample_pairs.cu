@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int ROWS = 8; /* a band, which one thread makes a column of */
+constexpr int ROWS = 6; /* a band, which one thread makes a column of */
 
 struct alignas(16) tap_pair {
     unsigned places[2]; /* bytes, within an image or a row */
@@ -42,7 +42,7 @@ __device__ __noinline__ float with_gain(const gp_encode &encode, int64_t index, 
 }
 
 template <gp_dtype In, bool YFirst>
-__global__ void __launch_bounds__(256, 3) pairs_kernel(const __grid_constant__ pairs_args args) {
+__global__ void __launch_bounds__(256, 4) pairs_kernel(const __grid_constant__ pairs_args args) {
     const unsigned sample = blockIdx.x * blockDim.x + threadIdx.x;
     const unsigned band = (blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y;
     if (sample >= args.row_samples || band >= args.all_bands)
