@@ -7,7 +7,10 @@
 
 namespace {
 
-constexpr int ROWS = 6; /* a band, which one thread makes a column of */
+/* A thread makes a column of one band, so many samples wide. */
+constexpr __host__ __device__ int band_rows(int samples) {
+    return samples == 1 ? 6 : 2;
+}
 
 struct alignas(16) tap_pair {
     unsigned places[2]; /* bytes, within an image or a row */
@@ -22,8 +25,17 @@ struct pairs_args : gp_frame_args {
     int64_t first_row, height; /* of the first image in the whole output, and of each */
 };
 
-GP_INLINE float mix(const tap_pair &pair, float first, float second) {
-    return gp_tap(pair.weights[1], second, gp_tap(pair.weights[0], first, 0.0F));
+template <gp_dtype In> GP_INLINE float load_sample(const char *at) {
+    if constexpr (gp_is_integer(In))
+        return gp_widen<In>(In == GP_U8 ? *reinterpret_cast<const uint8_t *>(at)
+                                        : *reinterpret_cast<const uint16_t *>(at));
+    else
+        return gp_sample_load(In, at, 0);
+}
+
+template <gp_dtype In> GP_INLINE float mix(const tap_pair &pair, float first, float second) {
+    return gp_native_tap<In>(pair.weights[1], second,
+                             gp_native_tap<In>(pair.weights[0], first, 0.0F));
 }
 
 GP_INLINE tap_pair load_pair(const tap_pair *pair) {
@@ -31,72 +43,92 @@ GP_INLINE tap_pair load_pair(const tap_pair *pair) {
     return {{words.x, words.y}, {__uint_as_float(words.z), __uint_as_float(words.w)}};
 }
 
-template <bool YFirst>
+template <gp_dtype In, bool YFirst>
 GP_INLINE float filter(const float (&near)[2][2], const tap_pair &x, const tap_pair &y) {
-    return YFirst ? mix(x, mix(y, near[0][0], near[1][0]), mix(y, near[0][1], near[1][1]))
-                  : mix(y, mix(x, near[0][0], near[0][1]), mix(x, near[1][0], near[1][1]));
+    return YFirst
+               ? mix<In>(x, mix<In>(y, near[0][0], near[1][0]), mix<In>(y, near[0][1], near[1][1]))
+               : mix<In>(y, mix<In>(x, near[0][0], near[0][1]), mix<In>(x, near[1][0], near[1][1]));
 }
 
 __device__ __noinline__ float with_gain(const gp_encode &encode, int64_t index, float value) {
     return gp_apply_gain(encode, index, value);
 }
 
-template <gp_dtype In, bool YFirst>
+/* N is 1, or the channels. */
+template <gp_dtype In, bool YFirst, int N>
 __global__ void __launch_bounds__(256, 4) pairs_kernel(const __grid_constant__ pairs_args args) {
-    const unsigned sample = blockIdx.x * blockDim.x + threadIdx.x;
+    constexpr int ROWS = band_rows(N);
+    const unsigned column = blockIdx.x * blockDim.x + threadIdx.x;
+    const unsigned sample = column * N;
     const unsigned band = (blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y;
     if (sample >= args.row_samples || band >= args.all_bands)
         return;
-    const unsigned pixel = gp_divide(sample, args.inner);
+    const unsigned pixel = N > 1 ? column : gp_divide(sample, args.inner);
     const unsigned image = gp_divide(band, args.bands);
     const int top = args.y_begin + (int)(band - image * args.bands.value) * ROWS;
     const int rows = args.y_end - top;
     const tap_pair x = load_pair(args.x + pixel);
     const char *in = args.in + image * args.in_image_bytes +
-                     (sample - pixel * args.inner.value) * gp_size_of<In>;
+                     (N > 1 ? 0 : sample - pixel * args.inner.value) * gp_size_of<In>;
     const char *columns[] = {in + x.places[0], in + x.places[1]};
     /* Or the compiler adds their parts again for each tap. */
     asm("" : "+l"(columns[0]), "+l"(columns[1]));
     __builtin_assume(__isGlobal(columns[0]) && __isGlobal(columns[1]));
     tap_pair y[ROWS];
-    float near[ROWS][2][2];
-    float values[ROWS];
+    float near[ROWS][N][2][2];
+    float values[ROWS][N];
 #pragma unroll
     for (int r = 0; r < ROWS; r++)
         y[r] = load_pair(args.y + min(top + r, args.y_end - 1));
 #pragma unroll
-    for (int i = 0; i < ROWS * 4; i++)
-        near[i / 4][i / 2 % 2][i % 2] =
-            gp_sample_load(In, columns[i % 2] + y[i / 4].places[i / 2 % 2], 0);
+    for (int i = 0; i < ROWS * 4; i++) {
+        const char *tap = columns[i % 2] + y[i / 4].places[i / 2 % 2];
 #pragma unroll
-    for (int r = 0; r < ROWS; r++)
-        values[r] = filter<YFirst>(near[r], x, y[r]);
+        for (int c = 0; c < N; c++)
+            near[i / 4][c][i / 2 % 2][i % 2] = load_sample<In>(tap + c * gp_size_of<In>);
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS * N; i++)
+        values[i / N][i % N] = filter<In, YFirst>(near[i / N][i % N], x, y[i / N]);
     if (args.encode.gains) {
         const int64_t row = args.first_row + image * args.height + top;
 #pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            values[r] = with_gain(args.encode, (row + r) * args.row_samples + sample, values[r]);
+        for (int i = 0; i < ROWS * N; i++)
+            values[i / N][i % N] =
+                with_gain(args.encode, (row + i / N) * args.row_samples + sample + i % N,
+                          values[i / N][i % N]);
     }
     char *row = args.out + image * args.out_image_bytes + (int64_t)top * args.out_row_bytes;
     gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() {
         char *out = row + sample * gp_size_of<T>;
 #pragma unroll
         for (int r = 0; r < ROWS; r++, out += args.out_row_bytes) {
-            if (r < rows)
-                gp_store_result<T>(out, values[r]);
+#pragma unroll
+            for (int c = 0; c < N && r < rows; c++)
+                gp_store_result<T>(out + c * gp_size_of<T>, values[r][c]);
         }
     });
 }
 
 using kernel_fn = void (*)(pairs_args);
 
-template <bool YFirst> kernel_fn kernel_for(gp_dtype in) {
-    return in == GP_U8    ? pairs_kernel<GP_U8, YFirst>
-           : in == GP_U16 ? pairs_kernel<GP_U16, YFirst>
-           : in == GP_I16 ? pairs_kernel<GP_I16, YFirst>
-           : in == GP_F16 ? pairs_kernel<GP_F16, YFirst>
-           : in == GP_F32 ? pairs_kernel<GP_F32, YFirst>
-           : in == GP_F64 ? pairs_kernel<GP_F64, YFirst>
+/* Bytes are too light to be bound by memory, so a pixel's channels share their addresses. */
+int thread_samples(const gp_step *step) {
+    const int64_t inner = step->resample.inner;
+    return step->decode.dtype == GP_U8 && (inner == 3 || inner == 4) ? (int)inner : 1;
+}
+
+template <bool YFirst> kernel_fn kernel_for(const gp_step *step) {
+    const gp_dtype in = step->decode.dtype;
+    const int samples = thread_samples(step);
+    return samples == 3   ? pairs_kernel<GP_U8, YFirst, 3>
+           : samples == 4 ? pairs_kernel<GP_U8, YFirst, 4>
+           : in == GP_U8  ? pairs_kernel<GP_U8, YFirst, 1>
+           : in == GP_U16 ? pairs_kernel<GP_U16, YFirst, 1>
+           : in == GP_I16 ? pairs_kernel<GP_I16, YFirst, 1>
+           : in == GP_F16 ? pairs_kernel<GP_F16, YFirst, 1>
+           : in == GP_F32 ? pairs_kernel<GP_F32, YFirst, 1>
+           : in == GP_F64 ? pairs_kernel<GP_F64, YFirst, 1>
                           : nullptr;
 }
 
@@ -106,21 +138,21 @@ struct pairs_state {
 };
 
 void narrow(gp_step *step) {
-    if (!kernel_for<true>(step->decode.dtype) || step->decode.alpha ||
-        step->decode.srgb_white != 0.0F)
+    if (!kernel_for<true>(step) || step->decode.alpha || step->decode.srgb_white != 0.0F)
         step->decode = GP_DECODE_PLAIN;
     if (step->encode.alpha || step->encode.srgb_white != 0.0F)
         step->encode = GP_ENCODE_PLAIN;
 }
 
-int add_axis(gp_tables *tables, tap_pair **copy, const gp_axis &axis, int64_t unit, gp_error *err) {
+int add_axis(gp_tables *tables, tap_pair **copy, const gp_axis &axis, int64_t unit, float scale,
+             gp_error *err) {
     const gp_host_table<tap_pair> pairs(axis.out);
     if (!pairs.items)
         return GP_FAIL_MEMORY(err);
     for (int64_t o = 0; o < axis.out; o++) {
         for (int64_t t = 0; t < 2; t++) {
             pairs[o].places[t] = (unsigned)((axis.first[o] + gp_min(t, axis.taps - 1)) * unit);
-            pairs[o].weights[t] = t < axis.taps ? axis.weights[o * axis.taps + t] : 0.0F;
+            pairs[o].weights[t] = t < axis.taps ? axis.weights[o * axis.taps + t] * scale : 0.0F;
         }
     }
     return gp_tables_add(tables, copy, pairs.items, axis.out, err);
@@ -141,10 +173,13 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     args.row_samples = (unsigned)step->row_samples;
     args.height = plan.y.out;
     args.encode = step->encode;
-    int rc = add_axis(&state->tables, &args.x, plan.x,
-                      plan.inner * gp_dtype_size(step->decode.dtype), err);
+    const gp_dtype in = step->decode.dtype;
+    const float scales[] = {gp_first_pass_scale(in), gp_second_pass_scale(in)};
+    int rc = add_axis(&state->tables, &args.x, plan.x, plan.inner * gp_dtype_size(in),
+                      scales[plan.y_first], err);
     if (rc == GP_OK)
-        rc = add_axis(&state->tables, &args.y, plan.y, args.in_row_bytes, err);
+        rc = add_axis(&state->tables, &args.y, plan.y, args.in_row_bytes, scales[!plan.y_first],
+                      err);
     return rc < 0 ? rc
                   : gp_tables_add(&state->tables, &args.encode.gains, step->encode.gains,
                                   step->encode.channels.count, err);
@@ -153,16 +188,18 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
 int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
         gp_error *err) {
     const gp_block &block = frame.block;
+    const int samples = thread_samples(step);
+    const int64_t columns = step->row_samples / samples;
     pairs_args args = static_cast<const pairs_state *>(opaque)->args;
     gp_frame_args_place(&args, step, frame);
-    args.bands = gp_divisor_of(gp_ceil_div(gp_length(block.y), ROWS));
+    args.bands = gp_divisor_of(gp_ceil_div(gp_length(block.y), band_rows(samples)));
     args.all_bands = (unsigned)gp_length(block.images) * args.bands.value;
     args.first_row = block.images.begin * args.height;
-    gp_row_grid shape = gp_cuda_row_grid(args.all_bands, step->row_samples);
-    shape.grid.x = (unsigned)gp_ceil_div(step->row_samples, shape.block.x);
+    gp_row_grid shape = gp_cuda_row_grid(args.all_bands, columns);
+    shape.grid.x = (unsigned)gp_ceil_div(columns, shape.block.x);
     shape.grid.z = (unsigned)gp_ceil_div(args.all_bands, (int64_t)shape.grid.y * shape.block.y);
     const auto kernels = step->resample.y_first ? kernel_for<true> : kernel_for<false>;
-    return gp_cuda_launch(cuda, kernels(step->decode.dtype), shape.grid, shape.block, 0, args, err);
+    return gp_cuda_launch(cuda, kernels(step), shape.grid, shape.block, 0, args, err);
 }
 
 } // namespace
