@@ -140,8 +140,10 @@ __global__ void __launch_bounds__(TILE_THREADS, 3)
         if (patch.carry_first)
             gp_carry_line(totals, sums);
         carried |= patch.carry_first;
-        add_patch<true>(args.lines, patch, args.weights.far + patch.weights,
-                        samples + threadIdx.y * LINE * PITCH, sums);
+        gp_with_constant<0, 1>(args.weights.any_zero, [&]<int AnyZero>() {
+            add_patch<AnyZero>(args.lines, patch, args.weights.far + patch.weights,
+                               samples + threadIdx.y * LINE * PITCH, sums);
+        });
     }
     if (carried)
         gp_add_totals(sums, totals);
