@@ -1,6 +1,7 @@
 #include "cli/args.h"
 
 #include "src/core/size.h"
+#include "src/ops/guess.h"
 
 #include <stdio.h>
 #include <stdlib.h>

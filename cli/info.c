@@ -1,6 +1,7 @@
 /* gpuproc info FILE... */
 #include "cli/cli.h"
 
+#include "src/ops/planning.h"
 #include "src/run/fetch.h"
 #include "src/run/json.h"
 

@@ -1,5 +1,7 @@
 #include "cli/topics.h"
 
+#include "src/ops/guess.h"
+
 #include <string.h>
 
 const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,

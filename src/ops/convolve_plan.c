@@ -2,6 +2,7 @@
 #include "src/ops/convolve.h"
 
 #include "kernels/convolve.h"
+#include "src/ops/planning.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 /* `convolve`: the kernels that have names. */
 #include "src/ops/convolve.h"
 #include "src/ops/elementary.h"
+#include "src/ops/guess.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* `encode`: positional encoding of the last axis. */
 #include "src/ops/array.h"
 #include "src/ops/elementary.h"
+#include "src/ops/planning.h"
 
 #include <float.h>
 #include <inttypes.h>

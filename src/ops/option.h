@@ -64,15 +64,6 @@ bool gp_scan_sides(const char **text, gp_sides *sides);
 /* The next number of a list; after the last, the last again. */
 double gp_numbers_next(gp_numbers *numbers);
 
-/* Keeps, of the candidates that it is shown, the one that `word` is most likely a slip for. */
-typedef struct gp_guess {
-    const char *word;
-    const char *best; /* NULL while none is close */
-    int distance;
-} gp_guess;
-
-void gp_guess_try(gp_guess *guess, const char *candidate);
-
 /* Writes "a, b or c". */
 void gp_list_choices(const char *const *choices, char *text, size_t size);
 

@@ -2,6 +2,7 @@
 #include "src/ops/op.h"
 
 #include "kernels/math/sample.h"
+#include "src/ops/planning.h"
 
 #include <inttypes.h>
 

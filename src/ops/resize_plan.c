@@ -3,6 +3,7 @@
  * The order of the passes is part of the result. x, the costly one, runs where there are fewest
  * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z.
  */
+#include "src/ops/planning.h"
 #include "src/ops/resize.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 /* `resize`: from the options and the input's shape to each axis's size, positions and crop. */
+#include "src/ops/planning.h"
 #include "src/ops/resize.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 /* `warp`: from the options and the input to the output's grid and one matrix. */
+#include "src/ops/planning.h"
 #include "src/ops/warp.h"
 
 #include <math.h>

@@ -3,6 +3,7 @@
 
 #include "kernels/convolve.h"
 #include "kernels/math/warp.h"
+#include "src/ops/planning.h"
 
 /* The prefilter's weights fall by a factor of 3.7 a tap, and are below 2^-26 beyond this. */
 enum { PREFILTER_REACH = 14 };
