@@ -3,6 +3,7 @@
 #ifndef GP_KERNELS_CPU_DSP_H
 #define GP_KERNELS_CPU_DSP_H
 
+#include "kernels/math/sample.h"
 #include "kernels/step.h"
 
 enum { GP_MAX_LANES = 16 };
@@ -48,6 +49,8 @@ typedef struct gp_field {
     const void *samples;
     int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
     gp_decode decode; /* plain float32, or what gp_interpolates_in_place allows */
+    int64_t ahead;    /* bytes from a point's taps to those that are prefetched as it is mixed */
+    bool sparse;      /* few points share a cache line, so each one prefetches */
 } gp_field;
 
 /* A Fourier transform ends in leaves, which are squares of points. */
@@ -177,6 +180,12 @@ static inline bool gp_only_converts(const gp_encode *encode) {
  * other's cache sets. */
 static inline int64_t gp_row_pitch(int64_t samples) {
     return (gp_ceil_div(samples, GP_MAX_LANES) | 1) * GP_MAX_LANES;
+}
+
+/* Into the second-level cache. The address may lie anywhere. */
+GP_MATH void gp_prefetch_far(const char *base, int64_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its object
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2);
 }
 
 /* A tile's rows are too short for the processor to see the pattern. */

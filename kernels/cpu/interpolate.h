@@ -19,14 +19,19 @@ enum { POINT_BATCH = 256 };
 /* Worked out ahead, so that the loads depend on little. Points beyond the last of a vector lie at
  * the field's corner. */
 typedef struct point_batch {
+    _Alignas(vec) const char *first[POINT_BATCH];
+    float fractions[GP_MAX_SPATIAL][POINT_BATCH + LANES]; /* vec_spread may load a whole quad */
     int count;
-    const char *first[POINT_BATCH];
-    float fractions[GP_MAX_SPATIAL][POINT_BATCH + 3]; /* vec_spread may load a whole quad */
+    bool sparse;
+    int64_t ahead, pitch;
 } point_batch;
 
 GP_MATH void take_points(int axes, gp_dtype dtype, const gp_points *points, const gp_field *field,
                          int from, point_batch *restrict batch) {
     const int count = batch->count = (int)gp_min(points->count - from, POINT_BATCH);
+    batch->sparse = field->sparse;
+    batch->ahead = field->ahead;
+    batch->pitch = (int64_t)field->strides[GP_Y] * gp_dtype_size(dtype);
     for (int i = 0; i < count; i++) {
         const uint32_t offset = (uint32_t)gp_field_offset(axes, points, field, from + i);
         for (int axis = 0; axis < axes; axis++)
@@ -38,6 +43,24 @@ GP_MATH void take_points(int axes, gp_dtype dtype, const gp_points *points, cons
         batch->first[i] = field->samples;
         for (int axis = 0; axis < axes; axis++)
             batch->fractions[axis][i] = 0;
+    }
+}
+
+/* Prefetching a little with each vector keeps pace with the memory, where a burst would be partly
+ * dropped, and spares the corners of the box under a turned tile. */
+GP_MATH void look_ahead(const point_batch *batch, int i, int points, int64_t at) {
+    const int64_t upper = batch->ahead + at;
+    const int64_t lower = upper + batch->pitch;
+    if (batch->sparse) {
+        for (int k = i; k < i + points; k++) {
+            gp_prefetch_far(batch->first[k], upper);
+            gp_prefetch_far(batch->first[k], lower);
+        }
+        return;
+    }
+    for (int k = 0; k < points; k += 8) {
+        gp_prefetch_far(batch->first[i + k], lower);
+        gp_prefetch_far(batch->first[i + k + gp_min(points, 8) / 2], upper);
     }
 }
 
@@ -92,6 +115,7 @@ GP_MATH void mix_planar(int axes, int taps, const gp_warp *plan, const int32_t *
         vec_weights weights[GP_MAX_SPATIAL];
         for (int axis = 0; axis < axes; axis++)
             weights[axis] = weigh_lanes(taps, plan, vec_load(batch->fractions[axis] + i));
+        look_ahead(batch, i, LANES, 0);
         vec_store(out + i, mix_taps(axes, taps, true, weights, strides, batch->first + i, 0));
     }
 }
@@ -103,6 +127,7 @@ GP_MATH void mix_quads(int axes, int taps, const gp_warp *plan, const int32_t *s
         vec_weights weights[GP_MAX_SPATIAL];
         for (int axis = 0; axis < axes; axis++)
             weights[axis] = weigh_lanes(taps, plan, vec_spread(batch->fractions[axis] + i));
+        look_ahead(batch, i, LANES / 4, channel * (int64_t)sizeof(float));
         const vec quads = mix_taps(axes, taps, false, weights, strides, batch->first + i, channel);
         for (int j = 0; j < LANES / 4; j++, out += plan->inner)
             vec_store_quad(out + channel, quads, j);
@@ -148,6 +173,7 @@ GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, int64_t pitch,
     for (int i = 0; i < batch->count; i += LANES, out += LANES * inner) {
         const vec across = vec_load(batch->fractions[GP_X] + i);
         const vec down = vec_load(batch->fractions[GP_Y] + i);
+        look_ahead(batch, i, LANES, 0);
         vec rows[2][4];
         for (int y = 0; y < 2; y++) {
             vec words[4];
@@ -187,8 +213,10 @@ GP_MATH void interpolate_packed(gp_dtype dtype, const gp_points *points, const g
             mix_packed(dtype, 2, alpha, pitch, &batch, out);
         else if (inner == 3)
             mix_packed(dtype, 3, false, pitch, &batch, out);
+        else if (alpha)
+            mix_packed(dtype, 4, true, pitch, &batch, out);
         else
-            mix_packed(dtype, 4, alpha, pitch, &batch, out);
+            mix_packed(dtype, 4, false, pitch, &batch, out);
     }
 }
 

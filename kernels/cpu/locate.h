@@ -6,12 +6,13 @@
 #include "kernels/cpu/dsp.h"
 #include "kernels/math/warp.h"
 
-GP_MATH void gp_locate_row(int width, int64_t start, const gp_ramp *restrict ramp,
-                           int32_t *restrict whole, uint32_t *restrict fraction) {
-    for (int x = 0; x < width; x++) {
-        fraction[x] = (uint32_t)start + ramp->fraction[x];
-        whole[x] =
-            (int32_t)((uint32_t)(start >> 32) + ramp->whole[x] + (fraction[x] < ramp->fraction[x]));
+GP_MATH void gp_locate_run(int64_t start, const uint32_t *restrict wholes,
+                           const uint32_t *restrict fractions, int32_t *restrict whole,
+                           uint32_t *restrict fraction) {
+#pragma GCC unroll 2
+    for (int x = 0; x < GP_MAX_LANES; x++) {
+        fraction[x] = (uint32_t)start + fractions[x];
+        whole[x] = (int32_t)((uint32_t)(start >> 32) + wholes[x] + (fraction[x] < (uint32_t)start));
     }
 }
 
@@ -22,51 +23,27 @@ static inline void gp_locate_axis(const gp_warp *plan, const gp_range *tile, int
     const gp_position first = gp_warp_position(plan, axis, plan->axes, corner);
     const int64_t *steps = plan->steps[axis];
     const int width = (int)(tile[GP_X].end - corner[GP_X]);
+    const gp_ramp *ramp = &points->ramps[axis];
     points->base[axis] = first.base;
     int32_t *restrict whole = points->whole[axis];
     uint32_t *restrict fraction = points->fraction[axis];
     for (int64_t z = 0; z < tile[GP_Z].end - corner[GP_Z]; z++) {
         for (int64_t y = 0; y < tile[GP_Y].end - corner[GP_Y]; y++) {
             const int64_t start = first.rest + y * steps[GP_Y] + z * steps[GP_Z];
-            if (width == GP_WARP_CELL)
-                gp_locate_row(GP_WARP_CELL, start, &points->ramps[axis], whole, fraction);
-            else
-                gp_locate_row(width, start, &points->ramps[axis], whole, fraction);
+            /* Runs of a fixed length need no tests. Each row replaces what the last one spilt. */
+            for (int x = 0; x < width; x += GP_MAX_LANES)
+                gp_locate_run(start, ramp->whole + x, ramp->fraction + x, whole + x, fraction + x);
             whole += width;
             fraction += width;
         }
     }
 }
 
-/* One loop for both axes, since they share the division. */
-GP_MATH void gp_project_points(float depth_scale, gp_points *points) {
-    const gp_points p = *points;
-    int32_t least[] = {INT32_MAX, INT32_MAX};
-    int32_t most[] = {INT32_MIN, INT32_MIN};
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-    for (int i = 0; i < p.count; i++) {
-        const gp_fixed depth = {(int32_t)p.base[GP_Z] + p.whole[GP_Z][i], p.fraction[GP_Z][i]};
-#pragma GCC unroll 2
-        for (int axis = 0; axis < 2; axis++) {
-            const gp_fixed at = gp_project(
-                (gp_fixed){(int32_t)p.base[axis] + p.whole[axis][i], p.fraction[axis][i]}, depth,
-                depth_scale);
-            p.whole[axis][i] = at.whole;
-            p.fraction[axis][i] = at.fraction;
-            least[axis] = at.whole < least[axis] ? at.whole : least[axis];
-            most[axis] = at.whole > most[axis] ? at.whole : most[axis];
-        }
-    }
-    for (int axis = 0; axis < 2; axis++) {
-        points->base[axis] = 0;
-        points->least[axis] = least[axis];
-        points->most[axis] = most[axis];
-    }
-}
+/* Applies gp_project to x and y. */
+typedef void gp_divide_fn(float depth_scale, const gp_points *points);
 
-static inline void gp_locate_tile(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+GP_MATH void gp_locate_tile(gp_divide_fn *divide, const gp_warp *plan, const gp_range *tile,
+                            gp_points *points) {
     int count = 1;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         count *= (int)(tile[axis].end - tile[axis].begin);
@@ -74,8 +51,24 @@ static inline void gp_locate_tile(const gp_warp *plan, const gp_range *tile, gp_
     const bool projects = plan->depth_scale != 0.0F;
     for (int axis = 0; axis < plan->axes + projects; axis++)
         gp_locate_axis(plan, tile, axis, points);
-    if (projects)
-        gp_project_points(plan->depth_scale, points);
+    if (!projects)
+        return;
+    divide(plan->depth_scale, points);
+    int32_t least[] = {INT32_MAX, INT32_MAX};
+    int32_t most[] = {INT32_MIN, INT32_MIN};
+    for (int i = 0; i < count; i++) {
+#pragma GCC unroll 2
+        for (int axis = 0; axis < 2; axis++) {
+            const int32_t whole = points->whole[axis][i];
+            least[axis] = whole < least[axis] ? whole : least[axis];
+            most[axis] = whole > most[axis] ? whole : most[axis];
+        }
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        points->base[axis] = 0;
+        points->least[axis] = least[axis];
+        points->most[axis] = most[axis];
+    }
 }
 
 GP_MATH int32_t gp_field_offset(int axes, const gp_points *points, const gp_field *field, int i) {

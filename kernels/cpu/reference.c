@@ -45,6 +45,24 @@ void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
     }
 }
 
+static void project_points_c(float depth_scale, const gp_points *points) {
+    for (int i = 0; i < points->count; i++) {
+        gp_fixed at[GP_MAX_SPATIAL];
+        for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+            at[axis] = (gp_fixed){(int32_t)points->base[axis] + points->whole[axis][i],
+                                  points->fraction[axis][i]};
+        for (int axis = 0; axis < 2; axis++) {
+            const gp_fixed quotient = gp_project(at[axis], at[GP_Z], depth_scale);
+            points->whole[axis][i] = quotient.whole;
+            points->fraction[axis][i] = quotient.fraction;
+        }
+    }
+}
+
+static void locate_c(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_locate_tile(project_points_c, plan, tile, points);
+}
+
 static float interpolate_sample(const gp_warp *plan, const gp_weights_at *weights,
                                 const int32_t *strides, const float *first) {
     float slices[GP_WARP_MAX_TAPS] = {0};
@@ -102,7 +120,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .mix_rows = mix_rows_c,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,
-        .locate = gp_locate_tile,
+        .locate = locate_c,
         .address = gp_address_points,
         .interpolate = interpolate_c,
         .butterflies = gp_butterflies,

@@ -7,6 +7,7 @@
 #include "kernels/cpu/locate.h"
 #include "kernels/cpu/mix.h"
 #include "kernels/cpu/planes.h"
+#include "kernels/cpu/project.h"
 #include "kernels/cpu/residual.h"
 #include "kernels/cpu/score.h"
 #include "kernels/cpu/tone.h"
@@ -24,6 +25,10 @@ static void transpose_simd(float *out, const float *in) {
     }
 }
 
+static void locate_simd(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_locate_tile(gp_project_points_simd, plan, tile, points);
+}
+
 void GP_DSP_INIT(gp_dsp *dsp) {
     *dsp = (gp_dsp){
         .lanes = LANES,
@@ -35,7 +40,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .mix_bytes = gp_mix_bytes_simd,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_simd,
-        .locate = gp_locate_tile,
+        .locate = locate_simd,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
         .butterflies = gp_butterflies,

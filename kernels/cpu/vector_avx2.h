@@ -40,6 +40,12 @@ GP_MATH vec vec_from_f16(const void *from) {
     return _mm256_cvtph_ps(_mm_loadu_si128(from));
 }
 
+/* The nearest integer to gp_limit(value, limit). */
+GP_MATH vec_int vec_round_within(vec value, float limit) {
+    return _mm256_cvtps_epi32(
+        _mm256_min_ps(_mm256_max_ps(value, vec_splat(-limit)), vec_splat(limit)));
+}
+
 /* NaN survives the minimum and converts to INT32_MIN, which the packs saturate. */
 GP_MATH __m256i round_below(vec value, float high) {
     return _mm256_cvtps_epi32(_mm256_min_ps(vec_splat(high), value));

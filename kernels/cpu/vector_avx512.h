@@ -39,6 +39,11 @@ GP_MATH vec vec_from_f16(const void *from) {
     return _mm512_cvtph_ps(_mm256_loadu_si256(from));
 }
 
+GP_MATH vec_int vec_round_within(vec value, float limit) {
+    return _mm512_cvtps_epi32(
+        _mm512_min_ps(_mm512_max_ps(value, vec_splat(-limit)), vec_splat(limit)));
+}
+
 /* The maximum turns NaN into 0, and overflow converts to UINT32_MAX. */
 GP_MATH __m512i round_unsigned(vec value) {
     return _mm512_cvtps_epu32(_mm512_max_ps(value, vec_splat(0)));

@@ -41,6 +41,10 @@ GP_MATH vec vec_from_f16(const void *from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 }
 
+GP_MATH vec_int vec_round_within(vec value, float limit) {
+    return vcvtnq_s32_f32(vminq_f32(vmaxnmq_f32(value, vec_splat(-limit)), vec_splat(limit)));
+}
+
 /* Arm's conversions saturate and turn NaN into 0 by themselves. */
 GP_MATH uint16x4_t round_u16(vec value) {
     return vqmovn_u32(vcvtnq_u32_f32(value));

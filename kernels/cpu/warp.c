@@ -8,8 +8,8 @@ enum {
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TASK_SAMPLES = 128 << 10,
     CACHE_LINE = 64,
-    SECOND_LEVEL = 2,      /* as __builtin_prefetch counts */
     WORTH_PREFETCHING = 8, /* input pixels to an output */
+    SPARSE = 4,            /* the same */
 };
 
 static int64_t pixels_in(const int *sides) {
@@ -59,7 +59,7 @@ static void check_bounds(const gp_warp_tile *t) {
 GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t pitch) {
     for (; rows > 0; rows--, row += pitch) {
         for (int64_t i = -(int64_t)((uintptr_t)row % CACHE_LINE); i < bytes; i += CACHE_LINE)
-            __builtin_prefetch(row + i, 0, SECOND_LEVEL);
+            gp_prefetch_far(row, i);
     }
 }
 
@@ -73,7 +73,7 @@ static gp_range layer_of(gp_range whole, int64_t part, int64_t parts) {
 GP_MATH void prefetch(const gp_warp_tile *t, int64_t ahead, int64_t part, int64_t parts) {
     const gp_step *step = t->task->step;
     const gp_warp *plan = t->plan;
-    const int slowest = plan->axes == 3 ? GP_Z : GP_Y;
+    const int slowest = gp_tile_slowest(t);
     gp_range box[GP_MAX_SPATIAL];
     double pixels = 1;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
@@ -82,8 +82,8 @@ GP_MATH void prefetch(const gp_warp_tile *t, int64_t ahead, int64_t part, int64_
                                gp_min(t->inputs[axis].end + shift, plan->in[axis])};
         pixels *= (double)gp_max(gp_length(box[axis]), 0);
     }
-    const bool worthwhile =
-        pixels > 0 && pixels <= (double)pixels_in(t->all->sides) * WORTH_PREFETCHING;
+    const bool worthwhile = !(ahead && t->in_place) && pixels > 0 &&
+                            pixels <= (double)pixels_in(t->all->sides) * WORTH_PREFETCHING;
     box[slowest] = layer_of(box[slowest], part, parts);
     int64_t pixel = plan->inner * gp_dtype_size(step->decode.dtype);
     for (int64_t z = box[GP_Z].begin; worthwhile && z < box[GP_Z].end; z++)
@@ -135,14 +135,9 @@ static void fill_tile(const gp_warp_tile *t) {
     }
 }
 
-static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
+/* Once its inputs are found. */
+static void warp_strips(gp_warp_tile *t, bool prefetches) {
     const gp_warp *plan = t->plan;
-    gp_range before[GP_MAX_SPATIAL];
-    memcpy(before, t->inputs, sizeof before);
-    find_inputs(t);
-    for (int axis = 0; axis < plan->axes; axis++)
-        t->drift[axis] = follows ? t->inputs[axis].begin - before[axis].begin : 0;
-    t->cover = bounds_cover(t);
     if (t->cover == GP_NONE_INSIDE) {
         t->prefetched = false;
         fill_tile(t);
@@ -150,10 +145,10 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
     }
     if (!t->prefetched)
         prefetch(t, 0, 0, 1);
-    t->prefetched = follows && leads;
+    t->prefetched = prefetches;
     if (plan->taps > 1)
         gp_filter_start(t);
-    const int slowest = plan->axes == 3 ? GP_Z : GP_Y;
+    const int slowest = gp_tile_slowest(t);
     const int64_t layer =
         gp_length(t->outputs[GP_X]) * (slowest == GP_Z ? gp_length(t->outputs[GP_Y]) : 1);
     const int64_t thickness =
@@ -173,6 +168,40 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
             gp_pick_strip(t);
         else
             gp_filter_strip(t);
+    }
+}
+
+/* Most of a tile across the edge needs either no border or no inputs, and those cost far less. */
+static void warp_pieces(const gp_warp_tile *whole) {
+    const int64_t side = whole->all->sparse ? GP_WARP_CELL / 4 : GP_WARP_CELL / 2;
+    const gp_range *all = whole->outputs;
+    gp_warp_tile t = *whole;
+    memset(t.drift, 0, sizeof t.drift);
+    for (int64_t y = all[GP_Y].begin; y < all[GP_Y].end; y += side) {
+        for (int64_t x = all[GP_X].begin; x < all[GP_X].end; x += side) {
+            t.outputs[GP_X] = (gp_range){x, gp_min(x + side, all[GP_X].end)};
+            t.outputs[GP_Y] = (gp_range){y, gp_min(y + side, all[GP_Y].end)};
+            find_inputs(&t);
+            t.cover = bounds_cover(&t);
+            warp_strips(&t, false);
+        }
+    }
+}
+
+static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
+    const gp_warp *plan = t->plan;
+    gp_range before[GP_MAX_SPATIAL];
+    memcpy(before, t->inputs, sizeof before);
+    find_inputs(t);
+    for (int axis = 0; axis < plan->axes; axis++)
+        t->drift[axis] = follows ? t->inputs[axis].begin - before[axis].begin : 0;
+    t->cover = bounds_cover(t);
+    if (t->cover == GP_SOME_INSIDE && plan->taps > 1 && plan->axes == 2 &&
+        plan->depth_scale == 0.0F) {
+        warp_pieces(t);
+        t->prefetched = false;
+    } else {
+        warp_strips(t, follows && leads);
     }
 }
 
@@ -249,9 +278,12 @@ static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_r
         }
     }
     const int64_t pixels = pixels_in(all.sides);
+    all.sparse = gp_warp_footprint(plan, all.sides) > (double)(SPARSE * pixels);
     all.per_task = gp_ceil_div(TASK_SAMPLES, pixels * plan->inner);
     all.point_room = gp_row_pitch(pixels + GP_MAX_LANES);
-    all.value_room = gp_row_pitch(all.point_room * plan->inner);
+    /* The values also hold a row of fill, which may be float64. */
+    all.value_room =
+        gp_row_pitch(gp_max(all.point_room, (int64_t)2 * all.sides[GP_X]) * plan->inner);
     /* The field also holds patches. */
     all.field_room = gp_row_pitch(
         gp_max(FIELD_SAMPLES, GP_MAX_LANES * gp_warp_patch_samples(plan) + GP_FIELD_OVERREAD));

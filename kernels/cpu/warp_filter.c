@@ -15,8 +15,9 @@ static void stage(const gp_warp_tile *t, const gp_range *box, float *out) {
 
 /* Its corner is left to each strip. */
 static gp_field field_of(const gp_warp_tile *t, const void *samples, int64_t pitch, int64_t slice) {
-    return (gp_field){
-        samples, {0}, {(int32_t)t->plan->inner, (int32_t)pitch, (int32_t)slice}, {.dtype = GP_F32}};
+    return (gp_field){.samples = samples,
+                      .strides = {(int32_t)t->plan->inner, (int32_t)pitch, (int32_t)slice},
+                      .decode = {.dtype = GP_F32}};
 }
 
 static bool find_field_in_place(const gp_warp_tile *t, gp_field *field) {
@@ -31,6 +32,7 @@ static bool find_field_in_place(const gp_warp_tile *t, gp_field *field) {
     *field = field_of(t, gp_work_input(t->task->work, step, first), t->all->strides[GP_Y],
                       t->all->strides[GP_Z]);
     field->decode = step->decode;
+    field->sparse = t->all->sparse;
     return end + GP_FIELD_OVERREAD / size <= t->all->readable && (end - first) * size <= INT32_MAX;
 }
 
@@ -75,22 +77,17 @@ static void interpolate_scattered(const gp_warp_tile *t) {
     }
 }
 
-/* The first point from `from` on that is outside, or that is not; the count if there is none. */
-static int64_t find_point(const gp_warp_tile *t, int64_t from, bool outside) {
-    const uint8_t *found = memchr(t->outside + from, outside, (size_t)(t->points.count - from));
-    return found ? found - t->outside : t->points.count;
-}
-
 static void fill_outside(const gp_warp_tile *t) {
-    for (gp_range run = {0, 0}; run.end < t->points.count;) {
-        run.begin = find_point(t, run.end, true);
-        run.end = find_point(t, run.begin, false);
+    for (gp_range rest = {0, t->points.count}; rest.begin < rest.end;) {
+        gp_tile_take_run(t, &rest, false);
+        const gp_range run = gp_tile_take_run(t, &rest, true);
         gp_fill_row(&t->all->border, t->values + run.begin * t->plan->inner, gp_length(run));
     }
 }
 
 void gp_filter_start(gp_warp_tile *t) {
-    if (!find_field_in_place(t, &t->field) && !stage_field(t, &t->field))
+    t->in_place = find_field_in_place(t, &t->field);
+    if (!t->in_place && !stage_field(t, &t->field))
         t->field.samples = NULL;
 }
 
@@ -118,7 +115,24 @@ static void encode_strip(const gp_warp_tile *t) {
     }
 }
 
+/* Bytes from this strip's inputs to the next one's, which may begin the next tile. */
+static int64_t next_strip(const gp_warp_tile *t) {
+    const int slowest = gp_tile_slowest(t);
+    const gp_range strip = t->strip[slowest];
+    const bool last = strip.end == t->outputs[slowest].end;
+    const int64_t layers = (last ? t->outputs[slowest].begin : strip.end) - strip.begin;
+    uint64_t samples = 0; /* may wrap, since it is only a hint */
+    for (int axis = 0; axis < t->plan->axes; axis++) {
+        const int64_t shift =
+            (t->plan->steps[axis][slowest] * layers >> 32) + (last ? t->drift[axis] : 0);
+        samples += (uint64_t)shift * (uint64_t)t->all->strides[axis];
+    }
+    return (int64_t)(samples * (uint64_t)gp_dtype_size(t->task->step->decode.dtype));
+}
+
 void gp_filter_strip(gp_warp_tile *t) {
+    if (t->in_place)
+        t->field.ahead = next_strip(t);
     if (t->field.samples) {
         for (int axis = 0; axis < t->plan->axes; axis++)
             t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);

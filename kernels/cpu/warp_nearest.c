@@ -3,7 +3,8 @@
 
 /* The tile's inputs, as bytes. */
 typedef struct source {
-    const char *in, *fill;
+    const char *in;
+    const char *fill;       /* a row of it */
     int64_t corner;         /* from `in`; it may lie beyond the input */
     const int32_t *offsets; /* from there; NULL if each point must find its own pixel */
     bool spare;             /* a byte after any pixel can be read */
@@ -37,19 +38,25 @@ static source source_of(gp_warp_tile *t) {
 
 /* Inlined with constant `bytes`, which makes each memcpy one move. Three take a fourth along. */
 GP_MATH void copy_row(int64_t bytes, const gp_warp_tile *t, source from, int first, char *out) {
-    const int64_t count = gp_length(t->strip[GP_X]);
-    const int32_t *offsets = from.offsets + first;
-    const uint8_t *outside = t->outside + first;
-    const bool checked = t->cover != GP_ALL_INSIDE;
-    const int64_t quick = checked || (bytes == 3 && !from.spare) ? 0 : count - 1;
-    int64_t i = 0;
+    for (gp_range rest = {first, first + gp_length(t->strip[GP_X])}; rest.begin < rest.end;) {
+        gp_range run = rest;
+        if (t->cover == GP_ALL_INSIDE)
+            rest.begin = rest.end;
+        else
+            run = gp_tile_take_run(t, &rest, false);
+        const int64_t quick = bytes == 3 && !from.spare ? 0 : run.end - 1;
+        int64_t i = run.begin;
 #pragma GCC unroll 8
-    for (; i < quick; i++)
-        memcpy(out + i * bytes, from.in + from.corner + offsets[i], bytes == 3 ? 4 : (size_t)bytes);
-    for (; i < count; i++)
-        memcpy(out + i * bytes,
-               checked && outside[i] ? from.fill : from.in + (from.corner + offsets[i]),
-               (size_t)bytes);
+        for (; i < quick; i++, out += bytes)
+            memcpy(out, from.in + (from.corner + from.offsets[i]), bytes == 3 ? 4 : (size_t)bytes);
+        for (; i < run.end; i++, out += bytes)
+            memcpy(out, from.in + (from.corner + from.offsets[i]), (size_t)bytes);
+        if (rest.begin < rest.end) {
+            const int64_t outside = gp_length(gp_tile_take_run(t, &rest, true));
+            memcpy(out, from.fill, (size_t)(outside * bytes));
+            out += outside * bytes;
+        }
+    }
 }
 
 static void pick_row(const gp_warp_tile *t, const source *from, int first, char *out) {
@@ -84,7 +91,7 @@ void gp_pick_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
 
 void gp_pick_strip(gp_warp_tile *t) {
     if (t->cover != GP_ALL_INSIDE)
-        gp_pick_fill(t, t->values, 1);
+        gp_pick_fill(t, t->values, gp_length(t->strip[GP_X]));
     const source from = source_of(t);
     int first = 0;
     for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {

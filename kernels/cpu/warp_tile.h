@@ -18,6 +18,7 @@ typedef struct gp_warp_tiling {
     gp_ramp ramps[GP_MAX_SPATIAL];
     gp_row_border border;
     bool in_place; /* tiles that need no border are interpolated straight from the input */
+    bool sparse;   /* as in gp_field */
 } gp_warp_tiling;
 
 typedef struct gp_warp_tile {
@@ -28,6 +29,7 @@ typedef struct gp_warp_tile {
     gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
     int64_t drift[GP_MAX_SPATIAL]; /* of the inputs, since the tile before */
     bool prefetched;
+    bool in_place; /* the field is the input, and interpolating prefetches it */
     gp_coverage cover;
     gp_field field; /* without samples if the points lie too far apart for one */
     float *staged;
@@ -39,12 +41,25 @@ typedef struct gp_warp_tile {
     float *values;
 } gp_warp_tile;
 
+/* The axis along which strips follow each other. */
+static inline int gp_tile_slowest(const gp_warp_tile *t) {
+    return t->plan->axes == 3 ? GP_Z : GP_Y;
+}
+
 static inline int64_t gp_tile_tap(const gp_warp_tile *t, int axis, int i) {
     return axis < t->plan->axes ? t->points.base[axis] + t->points.whole[axis][i] : 0;
 }
 
 static inline bool gp_tile_in_bounds(const gp_warp_tile *t, int i) {
     return t->cover == GP_ALL_INSIDE || !t->outside[i];
+}
+
+/* Takes the points at the start of `rest` that are outside, or that are not. */
+static inline gp_range gp_tile_take_run(const gp_warp_tile *t, gp_range *rest, bool outside) {
+    const uint8_t *other = memchr(t->outside + rest->begin, !outside, (size_t)gp_length(*rest));
+    const gp_range run = {rest->begin, other ? other - t->outside : rest->end};
+    rest->begin = run.end;
+    return run;
 }
 
 static inline bool gp_tile_needs_no_border(const gp_warp_tile *t) {
