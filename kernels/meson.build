@@ -51,9 +51,9 @@ kernels_dep = declare_dependency(
   link_with: static_library('kernels',
     files('backend.c', 'codebook.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c',
           'warp.c', 'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
-          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/fft.c', 'cpu/nearest.c', 'cpu/reference.c',
-          'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c', 'cpu/warp_filter.c',
-          'cpu/warp_nearest.c', 'cpu/waves.c'),
+          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/fft.c', 'cpu/nearest.c', 'cpu/picks.c',
+          'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c',
+          'cpu/warp_filter.c', 'cpu/warp_nearest.c', 'cpu/waves.c'),
     link_with: variants,
     dependencies: core_dep),
   dependencies: core_dep)

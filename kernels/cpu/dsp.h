@@ -3,6 +3,7 @@
 #ifndef GP_KERNELS_CPU_DSP_H
 #define GP_KERNELS_CPU_DSP_H
 
+#include "kernels/cpu/picks.h"
 #include "kernels/math/sample.h"
 #include "kernels/step.h"
 
@@ -111,6 +112,9 @@ typedef struct gp_dsp {
 
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
+
+    /* The same by a table, for at most GP_PICKED_ROWS and with no scratch. NULL in plain C. */
+    void (*pick_rows)(const gp_picks *picks, const gp_row_batch *batch);
 
     /* For these outputs, which lie in one cell. */
     void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);

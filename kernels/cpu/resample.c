@@ -18,7 +18,8 @@ typedef struct tiling {
     int64_t pixels; /* outputs in a tile */
     int64_t in_pitch, out_pitch, ring_pitch;
     int batch_rows, ring_rows;
-    bool transposes;  /* for the x filter; a very long window would take too much memory */
+    gp_picks picks;   /* for the x filter, if it is short */
+    bool transposes;  /* for a longer one; a very long window would take too much memory */
     bool reads_input; /* the y filter may do that, rather than decode it into the ring */
     bool sums_bytes;
 } tiling;
@@ -31,32 +32,40 @@ typedef struct tile {
     int64_t in_count, out_count;     /* samples in a row */
     int64_t image, y_limit;          /* input rows from y_limit on are not this task's to read */
     bool reads_input, writes_output; /* the y filter does */
+    bool picks_input;                /* the x filter reads it where it lies */
+    gp_picks picks;
     int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
     float *ring, *in_rows, *out_rows, *transposed;
     double *totals;
 } tile;
 
-static tiling choose_tiling(const gp_resample *plan, int lanes) {
+static int64_t tile_pixels(const gp_resample *plan) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
     const int64_t widest = gp_max(gp_length(all), x->out);
     const int64_t samples = gp_min(TILE_SAMPLES, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
-    const int64_t tile_pixels = gp_max(samples / plan->inner, 8 * x->taps);
-    tiling t = {.pixels = gp_ceil_div(x->out, gp_ceil_div(widest, tile_pixels))};
-    if (t.pixels > TILE_MULTIPLE)
-        t.pixels = gp_round_up(t.pixels, TILE_MULTIPLE);
+    const int64_t most = gp_max(samples / plan->inner, 8 * x->taps);
+    const int64_t pixels = gp_ceil_div(x->out, gp_ceil_div(widest, most));
+    return pixels > TILE_MULTIPLE ? gp_round_up(pixels, TILE_MULTIPLE) : pixels;
+}
+
+static int choose_tiling(const gp_resample *plan, int lanes, tiling *t, gp_error *err) {
+    const gp_axis *x = &plan->x;
+    *t = (tiling){.pixels = tile_pixels(plan)};
+    const int rc = gp_picks_create(&t->picks, plan, t->pixels, lanes, err);
     int64_t span = 0;
-    for (int64_t o = 0; o < x->out; o += t.pixels) {
-        const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t.pixels, x->out)});
+    for (int64_t o = 0; o < x->out; o += t->pixels) {
+        const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t->pixels, x->out)});
         span = gp_max(span, gp_length(inputs));
     }
-    t.in_pitch = gp_row_pitch(span * plan->inner + GP_MAX_LANES);
-    t.out_pitch = gp_row_pitch(t.pixels * plan->inner + 1);
-    t.ring_pitch = plan->y_first ? t.in_pitch : t.out_pitch;
-    t.transposes = !x->steep || t.in_pitch <= MOST_TRANSPOSED;
-    t.batch_rows = t.transposes ? lanes : 1;
-    t.ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t.batch_rows - 1);
-    return t;
+    t->in_pitch = gp_row_pitch(gp_max(span * plan->inner + GP_MAX_LANES, gp_picks_span(&t->picks)));
+    t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 1);
+    t->ring_pitch = plan->y_first ? t->in_pitch : t->out_pitch;
+    t->transposes = !t->picks.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
+    /* A shrink's long rows stay in the first-level cache only if they go one at a time. */
+    t->batch_rows = t->transposes ? lanes : t->picks.reach && !plan->y_first ? GP_PICKED_ROWS : 1;
+    t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
+    return rc;
 }
 
 /* Divides the scratch memory, and returns its size in bytes. `t` may be NULL. */
@@ -111,16 +120,17 @@ static void encode_row(const tile *t, int64_t y, float *in) {
 static void filter_x(const tile *t, gp_row_batch *batch) {
     const gp_terms same = {1, &(float){1}, &(int64_t){0}, false};
     const gp_dsp *dsp = t->task->dsp;
-    for (int r = 0; r < batch->count; r++) {
-        batch->in[r] = t->in_rows + r * t->tiling->in_pitch;
-        if (t->plan->x.copy)
-            dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
-    }
     batch->scratch = t->transposed;
     batch->finite = gp_dtype_kind(t->task->step->decode.dtype) != 'f' && !t->plan->y.steep;
-    if (!t->plan->x.copy)
+    if (t->plan->x.copy) {
+        for (int r = 0; r < batch->count; r++)
+            dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
+    } else if (t->picks.reach) {
+        dsp->pick_rows(&t->picks, batch);
+    } else {
         (t->tiling->transposes ? dsp->filter_rows : gp_filter_rows_c)(&t->plan->x, t->x,
                                                                       t->plan->inner, batch);
+    }
 }
 
 static float *claim_slot(tile *t, int64_t y) {
@@ -137,7 +147,10 @@ static void fill_ring(tile *t, int64_t y) {
     }
     gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, t->y_limit - y)};
     for (int r = 0; r < batch.count; r++) {
-        decode_row(t, y + r, t->in_rows + r * t->tiling->in_pitch);
+        float *decoded = t->in_rows + r * t->tiling->in_pitch;
+        batch.in[r] = t->picks_input ? input_row(t, y + r) : decoded;
+        if (!t->picks_input)
+            decode_row(t, y + r, decoded);
         batch.out[r] = claim_slot(t, y + r);
     }
     filter_x(t, &batch);
@@ -210,7 +223,9 @@ static void run_y_first(tile *t, gp_range rows) {
     for (int64_t o = rows.begin; o < rows.end; o += t->tiling->batch_rows) {
         gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, rows.end - o)};
         for (int r = 0; r < batch.count; r++) {
-            filter_y(t, o + r, t->in_rows + r * t->tiling->in_pitch, t->in_count);
+            float *filtered = t->in_rows + r * t->tiling->in_pitch;
+            filter_y(t, o + r, filtered, t->in_count);
+            batch.in[r] = filtered;
             batch.out[r] = t->out_rows + r * t->tiling->out_pitch;
         }
         filter_x(t, &batch);
@@ -239,6 +254,12 @@ static void resample_tile(const gp_cpu_task *task) {
         t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->decode.dtype, t.in_count);
     t.writes_output = !plan->y_first && gp_only_converts(&task->step->encode) &&
                       gp_dsp_fuses(task->dsp, task->step->encode.dtype, t.out_count);
+    if (t.tiling->picks.reach) {
+        const gp_decode *decode = &task->step->decode;
+        t.picks = gp_picks_of_tile(&t.tiling->picks, t.x);
+        t.picks_input = decode->dtype == GP_F32 && !decode->alpha && decode->srgb_white == 0.0F &&
+                        t.in_count >= gp_picks_span(&t.picks);
+    }
     lay_out(plan, t.tiling, &t);
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
         const gp_block block = gp_take_block(plan->y.out, &rows);
@@ -256,7 +277,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     if (!sizes)
         return GP_FAIL_MEMORY(err);
     const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
-    *sizes = choose_tiling(&step->resample, dsp->lanes);
+    const int rc = choose_tiling(&step->resample, dsp->lanes, sizes, err);
     const gp_axis *y = &step->resample.y;
     sizes->sums_bytes = gp_resample_sums_bytes(step);
     /* A row that several windows share is better converted once, unless the ring is too short. */
@@ -264,7 +285,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
                          step->decode.srgb_white == 0.0F &&
                          (sizes->sums_bytes || step->decode.dtype == GP_F32 || y->steep ||
                           y->taps * y->out <= 3 * y->in);
-    return GP_OK;
+    return rc;
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
@@ -284,4 +305,9 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     return gp_cpu_run(device, step, state, work, &split, err);
 }
 
-const gp_kernel gp_resample_cpu = {.prepare = prepare, .run = run, .release = free};
+static void release(void *state) {
+    gp_picks_free(&((tiling *)state)->picks);
+    free(state);
+}
+
+const gp_kernel gp_resample_cpu = {.prepare = prepare, .run = run, .release = release};

@@ -6,6 +6,7 @@
 #include "kernels/cpu/interpolate.h"
 #include "kernels/cpu/locate.h"
 #include "kernels/cpu/mix.h"
+#include "kernels/cpu/pick_rows.h"
 #include "kernels/cpu/planes.h"
 #include "kernels/cpu/project.h"
 #include "kernels/cpu/residual.h"
@@ -40,6 +41,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .mix_bytes = gp_mix_bytes_simd,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_simd,
+        .pick_rows = gp_pick_rows_simd,
         .locate = locate_simd,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,

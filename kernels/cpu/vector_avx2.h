@@ -113,6 +113,17 @@ GP_MATH vec vec_alphas(vec pixels, int channels) {
     return channels == 2 ? _mm256_movehdup_ps(pixels) : _mm256_permute_ps(pixels, 0xff);
 }
 
+/* Each lane takes the one at its place, modulo LANES. */
+GP_MATH vec vec_pick(vec from, vec_int places) {
+    return _mm256_permutevar8x32_ps(from, places);
+}
+
+/* The same modulo twice that. */
+GP_MATH vec vec_pick_of_two(vec low, vec high, vec_int places) {
+    return _mm256_blendv_ps(vec_pick(low, places), vec_pick(high, places),
+                            _mm256_castsi256_ps(_mm256_slli_epi32(places, 28)));
+}
+
 /* Quad j is from[j] four times. */
 GP_MATH vec vec_spread(const float *from) {
     return _mm256_blend_ps(vec_splat(from[0]), vec_splat(from[1]), 0xf0);

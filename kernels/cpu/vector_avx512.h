@@ -109,6 +109,14 @@ GP_MATH vec vec_alphas(vec pixels, int channels) {
     return channels == 2 ? _mm512_movehdup_ps(pixels) : _mm512_permute_ps(pixels, 0xff);
 }
 
+GP_MATH vec vec_pick(vec from, vec_int places) {
+    return _mm512_permutexvar_ps(places, from);
+}
+
+GP_MATH vec vec_pick_of_two(vec low, vec high, vec_int places) {
+    return _mm512_permutex2var_ps(low, places, high);
+}
+
 GP_MATH vec vec_spread(const float *from) {
     return _mm512_permutexvar_ps(_mm512_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3),
                                  _mm512_castps128_ps512(_mm_loadu_ps(from)));
