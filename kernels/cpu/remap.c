@@ -6,7 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TILE = 1024 }; /* units at a time, so that turning an image stays within the cache */
+enum {
+    TILE = 8192,        /* units at a time */
+    TURNED_TILE = 1024, /* where each has a cache line of its own, which later rows read again */
+    CACHE_LINE = 64,
+};
+
+/* In samples. */
+typedef struct tiling {
+    int64_t unit, tile;
+} tiling;
 
 /* Every unit of a row is one run of the input, or all fill: a pixel, or in a crop the whole row. */
 static int64_t unit_of(const gp_step *step) {
@@ -27,6 +36,23 @@ static void fill_unit(const gp_step *step, int64_t index, int64_t unit, char *ou
                (const char *)step->remap.fill +
                    (index + i) / channels.stride % channels.count * size,
                (size_t)size);
+}
+
+/* Of `count` units, whose columns are `unit` apart in the table. */
+GP_MATH void copy_units(int64_t bytes, int64_t unit, char *out, const char *in, int64_t row,
+                        const int64_t *column, int64_t count) {
+    const int64_t size = bytes / unit;
+    for (; bytes == 4 && count >= 4; count -= 4, out += 4 * bytes) { /* stores are the limit */
+        uint32_t words[4];
+        for (int k = 0; k < 4; k++, column += unit)
+            memcpy(words + k, in + (row + *column) * size, sizeof *words);
+        const uint32_t quad
+            __attribute__((vector_size(16))) = {words[0], words[1], words[2], words[3]};
+        memcpy(out, &quad, sizeof quad);
+    }
+#pragma GCC unroll 4
+    for (; count > 0; count--, column += unit, out += bytes)
+        memcpy(out, in + (row + *column) * size, (size_t)bytes);
 }
 
 /* Inlined with constant `bytes` in a unit, which makes each memcpy one move. */
@@ -51,20 +77,17 @@ static inline __attribute__((always_inline)) void remap_tile(int64_t bytes, cons
         } else if (row > task->rows.begin && start == remap.rows[row - 1]) {
             memcpy(out, out - gp_step_row_bytes(step), (size_t)(gp_length(tile) * size));
         } else {
-            const int64_t *column = remap.columns + tile.begin;
-#pragma GCC unroll 4
-            for (int64_t left = gp_length(tile) / unit; left > 0;
-                 left--, column += unit, out += bytes)
-                memcpy(out, in + (start - skipped + *column) * size, (size_t)bytes);
+            copy_units(bytes, unit, out, in, start - skipped, remap.columns + tile.begin,
+                       gp_length(tile) / unit);
         }
     }
 }
 
 static void remap_rows(const gp_cpu_task *task) {
-    const int64_t unit = *(const int64_t *)task->state;
-    const int64_t bytes = unit * gp_dtype_size(task->step->encode.dtype);
-    const gp_range tile = {task->column * TILE * unit,
-                           gp_min((task->column + 1) * TILE * unit, task->step->row_samples)};
+    const tiling *sizes = task->state;
+    const int64_t bytes = sizes->unit * gp_dtype_size(task->step->encode.dtype);
+    const gp_range tile = {task->column * sizes->tile,
+                           gp_min((task->column + 1) * sizes->tile, task->step->row_samples)};
     switch (bytes) {
     case 1:
         remap_tile(1, task, tile);
@@ -87,16 +110,21 @@ static void remap_rows(const gp_cpu_task *task) {
 }
 
 static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
-    int64_t *unit = *state = malloc(sizeof *unit);
-    if (!unit)
+    tiling *sizes = *state = malloc(sizeof *sizes);
+    if (!sizes)
         return GP_FAIL_MEMORY(err);
-    *unit = unit_of(step);
+    const int64_t *columns = step->remap.columns;
+    const int64_t unit = unit_of(step);
+    const int64_t span = llabs(columns[step->row_samples - unit] - columns[0]);
+    const bool turned =
+        span / (step->row_samples / unit) >= CACHE_LINE / gp_dtype_size(step->encode.dtype);
+    *sizes = (tiling){unit, unit * (turned || step->remap.fill ? TURNED_TILE : TILE)};
     return GP_OK;
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
-    const int64_t tile = TILE * *(const int64_t *)state;
+    const int64_t tile = ((const tiling *)state)->tile;
     const gp_cpu_split split = {remap_rows, gp_min(step->row_samples, tile), 1,
                                 gp_ceil_div(step->row_samples, tile), 0};
     return gp_cpu_run(device, step, state, work, &split, err);
