@@ -66,15 +66,6 @@ GP_INLINE void grow_stage(const grow_args &args, char *shared, const char *in, i
     __pipeline_commit();
 }
 
-template <gp_dtype In> GP_INLINE float grow_load(const char *address) {
-    if constexpr (gp_size_of<In> == 1)
-        return gp_widen<In>(*reinterpret_cast<const uint8_t *>(address));
-    else if constexpr (gp_size_of<In> == 2)
-        return gp_widen<In>(*reinterpret_cast<const uint16_t *>(address));
-    else
-        return *reinterpret_cast<const float *>(address);
-}
-
 /* A thread's columns. */
 template <gp_dtype In, int Taps, int Samples, bool Rgba> struct grow_columns {
     int offsets[Samples]; /* of the first tap in staged row 0 */
@@ -95,9 +86,9 @@ template <gp_dtype In, int Taps, int Samples, bool Rgba> struct grow_columns {
 #pragma unroll
             for (int i = 0; i < Samples; i++) {
                 const int lead = Rgba ? i / 4 * 4 : i; /* a pixel's channels share their taps */
-                float sample = grow_load<In>(row + offsets[lead] + (i - lead));
+                float sample = gp_load_widened<In>(row + offsets[lead] + (i - lead));
                 if (Rgba && i % 4 != 3)
-                    sample *= gp_integer_value(grow_load<In>(row + offsets[lead] + 3));
+                    sample *= gp_integer_value(gp_load_widened<In>(row + offsets[lead] + 3));
                 window[Taps - 1][i] =
                     gp_native_tap<In>(weights[t][lead], sample, window[Taps - 1][i]);
             }

@@ -38,6 +38,16 @@ template <gp_dtype In> GP_INLINE float gp_widen(uint32_t bits) {
     return In == GP_F16 ? gp_from_f16((uint16_t)bits) : __uint_as_float(bits);
 }
 
+/* A sample, widened if it is of an unsigned integer. */
+template <gp_dtype In> GP_INLINE float gp_load_widened(const char *address) {
+    if constexpr (In == GP_U8)
+        return gp_widen<In>(*reinterpret_cast<const uint8_t *>(address));
+    else if constexpr (In == GP_U16)
+        return gp_widen<In>(*reinterpret_cast<const uint16_t *>(address));
+    else
+        return gp_sample_load(In, address, 0);
+}
+
 /* An integer sample's true value, from its widened form. */
 GP_INLINE float gp_integer_value(float widened) {
     return __uint2float_rn(__float_as_uint(widened));

@@ -9,7 +9,7 @@ namespace {
 
 /* A thread makes a column of one band, so many samples wide. */
 constexpr __host__ __device__ int band_rows(int samples) {
-    return samples == 1 ? 6 : 2;
+    return samples == 1 ? 6 : samples == QUAD ? 4 : 2;
 }
 
 struct alignas(16) tap_pair {
@@ -25,12 +25,30 @@ struct pairs_args : gp_frame_args {
     int64_t first_row, height; /* of the first image in the whole output, and of each */
 };
 
-template <gp_dtype In> GP_INLINE float load_sample(const char *at) {
-    if constexpr (gp_is_integer(In))
-        return gp_widen<In>(In == GP_U8 ? *reinterpret_cast<const uint8_t *>(at)
-                                        : *reinterpret_cast<const uint16_t *>(at));
-    else
-        return gp_sample_load(In, at, 0);
+/* A quad is of aligned bytes. */
+template <gp_dtype In, int N> GP_INLINE void load_samples(const char *at, float (&samples)[N]) {
+    if constexpr (N == QUAD) {
+        const uint32_t word = __ldg(reinterpret_cast<const uint32_t *>(at));
+#pragma unroll
+        for (int c = 0; c < N; c++)
+            samples[c] = gp_widen<In>(__byte_perm(word, 0, 0x4440 + c));
+    } else {
+#pragma unroll
+        for (int c = 0; c < N; c++)
+            samples[c] = gp_load_widened<In>(at + c * gp_size_of<In>);
+    }
+}
+
+template <gp_dtype Out, int N> GP_INLINE void store_samples(char *at, const float (&values)[N]) {
+    if constexpr (N == QUAD && Out == GP_U8) {
+        *reinterpret_cast<uint32_t *>(at) = gp_pack<Out>(values);
+    } else if constexpr (N == QUAD && (Out == GP_F32 || Out == GP_F16)) {
+        gp_store_quad<Out>(at, make_float4(values[0], values[1], values[2], values[3]));
+    } else {
+#pragma unroll
+        for (int c = 0; c < N; c++)
+            gp_store_result<Out>(at + c * gp_size_of<Out>, values[c]);
+    }
 }
 
 template <gp_dtype In> GP_INLINE float mix(const tap_pair &pair, float first, float second) {
@@ -82,10 +100,11 @@ __global__ void __launch_bounds__(256, 4) pairs_kernel(const __grid_constant__ p
         y[r] = load_pair(args.y + min(top + r, args.y_end - 1));
 #pragma unroll
     for (int i = 0; i < ROWS * 4; i++) {
-        const char *tap = columns[i % 2] + y[i / 4].places[i / 2 % 2];
+        float samples[N];
+        load_samples<In>(columns[i % 2] + y[i / 4].places[i / 2 % 2], samples);
 #pragma unroll
         for (int c = 0; c < N; c++)
-            near[i / 4][c][i / 2 % 2][i % 2] = load_sample<In>(tap + c * gp_size_of<In>);
+            near[i / 4][c][i / 2 % 2][i % 2] = samples[c];
     }
 #pragma unroll
     for (int i = 0; i < ROWS * N; i++)
@@ -103,33 +122,34 @@ __global__ void __launch_bounds__(256, 4) pairs_kernel(const __grid_constant__ p
         char *out = row + sample * gp_size_of<T>;
 #pragma unroll
         for (int r = 0; r < ROWS; r++, out += args.out_row_bytes) {
-#pragma unroll
-            for (int c = 0; c < N && r < rows; c++)
-                gp_store_result<T>(out + c * gp_size_of<T>, values[r][c]);
+            if (r < rows)
+                store_samples<T>(out, values[r]);
         }
     });
 }
 
 using kernel_fn = void (*)(pairs_args);
 
-/* Bytes are too light to be bound by memory, so a pixel's channels share their addresses. */
-int thread_samples(const gp_step *step) {
+/* Bytes are too light to be bound by memory, so a pixel's channels share their addresses. Four
+ * channels also share a load. */
+int thread_samples(const gp_step *step, const gp_frame &frame) {
     const int64_t inner = step->resample.inner;
-    return step->decode.dtype == GP_U8 && (inner == 3 || inner == 4) ? (int)inner : 1;
+    const bool aligned = (uintptr_t)frame.in % QUAD == 0 &&
+                         (uintptr_t)frame.out % (QUAD * gp_dtype_size(step->encode.dtype)) == 0;
+    return step->decode.dtype == GP_U8 && (inner == 3 || (inner == QUAD && aligned)) ? (int)inner
+                                                                                     : 1;
 }
 
-template <bool YFirst> kernel_fn kernel_for(const gp_step *step) {
-    const gp_dtype in = step->decode.dtype;
-    const int samples = thread_samples(step);
-    return samples == 3   ? pairs_kernel<GP_U8, YFirst, 3>
-           : samples == 4 ? pairs_kernel<GP_U8, YFirst, 4>
-           : in == GP_U8  ? pairs_kernel<GP_U8, YFirst, 1>
-           : in == GP_U16 ? pairs_kernel<GP_U16, YFirst, 1>
-           : in == GP_I16 ? pairs_kernel<GP_I16, YFirst, 1>
-           : in == GP_F16 ? pairs_kernel<GP_F16, YFirst, 1>
-           : in == GP_F32 ? pairs_kernel<GP_F32, YFirst, 1>
-           : in == GP_F64 ? pairs_kernel<GP_F64, YFirst, 1>
-                          : nullptr;
+template <bool YFirst> kernel_fn kernel_for(gp_dtype in, int samples) {
+    return samples == 3      ? pairs_kernel<GP_U8, YFirst, 3>
+           : samples == QUAD ? pairs_kernel<GP_U8, YFirst, QUAD>
+           : in == GP_U8     ? pairs_kernel<GP_U8, YFirst, 1>
+           : in == GP_U16    ? pairs_kernel<GP_U16, YFirst, 1>
+           : in == GP_I16    ? pairs_kernel<GP_I16, YFirst, 1>
+           : in == GP_F16    ? pairs_kernel<GP_F16, YFirst, 1>
+           : in == GP_F32    ? pairs_kernel<GP_F32, YFirst, 1>
+           : in == GP_F64    ? pairs_kernel<GP_F64, YFirst, 1>
+                             : nullptr;
 }
 
 struct pairs_state {
@@ -138,7 +158,8 @@ struct pairs_state {
 };
 
 void narrow(gp_step *step) {
-    if (!kernel_for<true>(step) || step->decode.alpha || step->decode.srgb_white != 0.0F)
+    if (!kernel_for<true>(step->decode.dtype, 1) || step->decode.alpha ||
+        step->decode.srgb_white != 0.0F)
         step->decode = GP_DECODE_PLAIN;
     if (step->encode.alpha || step->encode.srgb_white != 0.0F)
         step->encode = GP_ENCODE_PLAIN;
@@ -188,7 +209,7 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
 int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
         gp_error *err) {
     const gp_block &block = frame.block;
-    const int samples = thread_samples(step);
+    const int samples = thread_samples(step, frame);
     const int64_t columns = step->row_samples / samples;
     pairs_args args = static_cast<const pairs_state *>(opaque)->args;
     gp_frame_args_place(&args, step, frame);
@@ -199,7 +220,8 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     shape.grid.x = (unsigned)gp_ceil_div(columns, shape.block.x);
     shape.grid.z = (unsigned)gp_ceil_div(args.all_bands, (int64_t)shape.grid.y * shape.block.y);
     const auto kernels = step->resample.y_first ? kernel_for<true> : kernel_for<false>;
-    return gp_cuda_launch(cuda, kernels(step), shape.grid, shape.block, 0, args, err);
+    return gp_cuda_launch(cuda, kernels(step->decode.dtype, samples), shape.grid, shape.block, 0,
+                          args, err);
 }
 
 } // namespace

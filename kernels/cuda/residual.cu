@@ -2,6 +2,7 @@
 #include "kernels/cuda/async.cuh"
 #include "kernels/cuda/divisor.cuh"
 #include "kernels/cuda/nearest.cuh"
+#include "kernels/cuda/quads.cuh"
 
 namespace {
 
@@ -19,18 +20,6 @@ struct subtract_args {
     unsigned units;
     float sign;
 };
-
-template <gp_dtype In> GP_INLINE float4 load_quad(const char *in) {
-    if constexpr (In == GP_U8) {
-        const uchar4 v = __ldg(reinterpret_cast<const uchar4 *>(in));
-        return make_float4(v.x, v.y, v.z, v.w);
-    } else if constexpr (In == GP_F16) {
-        const ushort4 v = __ldg(reinterpret_cast<const ushort4 *>(in));
-        return make_float4(gp_from_f16(v.x), gp_from_f16(v.y), gp_from_f16(v.z), gp_from_f16(v.w));
-    } else {
-        return __ldg(reinterpret_cast<const float4 *>(in));
-    }
-}
 
 template <int Unit> constexpr int units_per_thread = Unit == QUAD ? 3 : 4;
 
@@ -53,7 +42,9 @@ __global__ void __launch_bounds__(THREADS) subtract_kernel(const subtract_args a
         columns[k] = i - row * args.row_units.value;
         ids[k] = __ldg(args.ids + row);
         if constexpr (Unit == QUAD)
-            vectors[k] = load_quad<In>(args.in + (size_t)i * QUAD * gp_size_of<In>);
+            vectors[k] = gp_decode_quad<In>(
+                gp_load_aligned_quad<In>((uintptr_t)args.in + (size_t)i * QUAD * gp_size_of<In>),
+                0);
         else
             vectors[k].x = gp_sample_load(In, args.in, i);
     }
