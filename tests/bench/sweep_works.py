@@ -121,11 +121,16 @@ class Filter:
             for each in passes
         ]
 
+        # Where the processor has AVX-512 float16, oneDNN never finishes generating this kernel.
+        hangs = like.is_cpu and like.dtype == torch.half and channels == 3 and weights.side > 9
+
         def run(x: Any) -> Any:
             margins = (weights.side // 2,) * 4
             x = torch.nn.functional.pad(x, margins, mode.get(self.border, "reflect"))
+            torch.backends.mkldnn.enabled = not hangs
             for kernel in kernels:
                 x = torch.nn.functional.conv2d(x, kernel, groups=channels)
+            torch.backends.mkldnn.enabled = True
             return x
 
         return run
