@@ -119,6 +119,9 @@ typedef struct gp_dsp {
     /* For these outputs, which lie in one cell. */
     void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);
 
+    /* Sets the byte of each point that lies beyond these bounds, as in gp_warp. */
+    void (*mark_outside)(const gp_points *points, int axis, gp_range bounds, uint8_t *outside);
+
     /* Of each point's first tap, in the units of the field's strides. */
     void (*address)(int axes, const gp_points *points, const gp_field *field, int32_t *offsets);
 

@@ -71,6 +71,19 @@ GP_MATH void gp_locate_tile(gp_divide_fn *divide, const gp_warp *plan, const gp_
     }
 }
 
+static inline void gp_mark_outside(const gp_points *points, int axis, gp_range bounds,
+                                   uint8_t *restrict outside) {
+    const int64_t base = 2 * points->base[axis];
+    const int32_t begin = (int32_t)gp_clamp(bounds.begin - base, INT32_MIN, INT32_MAX);
+    const int32_t end = (int32_t)gp_clamp(bounds.end - base, INT32_MIN, INT32_MAX);
+    const int32_t *whole = points->whole[axis];
+    const uint32_t *fraction = points->fraction[axis];
+    for (int i = 0; i < points->count; i++) {
+        const int32_t halves = 2 * whole[i] + (int32_t)(fraction[i] >> 31);
+        outside[i] |= (halves < begin) | (halves >= end);
+    }
+}
+
 GP_MATH int32_t gp_field_offset(int axes, const gp_points *points, const gp_field *field, int i) {
     uint32_t offset = 0;
     for (int axis = 0; axis < axes; axis++)

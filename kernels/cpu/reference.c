@@ -121,6 +121,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,
         .locate = locate_c,
+        .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = interpolate_c,
         .butterflies = gp_butterflies,

@@ -43,6 +43,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .filter_rows = gp_filter_rows_simd,
         .pick_rows = gp_pick_rows_simd,
         .locate = locate_simd,
+        .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
         .butterflies = gp_butterflies,

@@ -36,21 +36,10 @@ static gp_coverage bounds_cover(const gp_warp_tile *t) {
 
 /* Sets `outside` for each point. */
 static void check_bounds(const gp_warp_tile *t) {
-    const gp_points points = t->points;
-    uint8_t *restrict outside = memset(t->outside, 0, (size_t)points.count);
+    memset(t->outside, 0, (size_t)t->points.count);
     for (int axis = 0; axis < t->plan->axes; axis++) {
-        const gp_range bounds = t->plan->bounds[axis];
-        if (axis_cover(t, axis) == GP_ALL_INSIDE)
-            continue;
-        const int32_t begin =
-            (int32_t)gp_clamp(bounds.begin - 2 * points.base[axis], INT32_MIN, INT32_MAX);
-        const int32_t end =
-            (int32_t)gp_clamp(bounds.end - 2 * points.base[axis], INT32_MIN, INT32_MAX);
-        for (int i = 0; i < points.count; i++) {
-            const int32_t halves =
-                2 * points.whole[axis][i] + (int32_t)(points.fraction[axis][i] >> 31);
-            outside[i] |= (halves < begin) | (halves >= end);
-        }
+        if (axis_cover(t, axis) != GP_ALL_INSIDE)
+            t->task->dsp->mark_outside(&t->points, axis, t->plan->bounds[axis], t->outside);
     }
 }
 
