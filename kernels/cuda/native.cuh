@@ -35,6 +35,8 @@ constexpr float gp_second_pass_scale(gp_dtype in) {
 
 /* From a sample's bits, zero-extended. */
 template <gp_dtype In> GP_INLINE float gp_widen(uint32_t bits) {
+    if constexpr (In == GP_I16) /* its true value; converting from 16 bits takes the slow unit */
+        return __uint_as_float(bits ^ 0x4b008000) - (0x1p23F + 0x8000);
     return In == GP_F16 ? gp_from_f16((uint16_t)bits) : __uint_as_float(bits);
 }
 
@@ -69,6 +71,10 @@ template <gp_dtype Out> GP_INLINE uint32_t gp_pack(const float *v) {
               "r"(__float2int_rn(v[3])));
     } else if constexpr (Out == GP_U16) {
         asm("cvt.pack.sat.u16.s32 %0, %2, %1;"
+            : "=r"(word)
+            : "r"(__float2int_rn(v[0])), "r"(__float2int_rn(v[1])));
+    } else if constexpr (Out == GP_I16) {
+        asm("cvt.pack.sat.s16.s32 %0, %2, %1;"
             : "=r"(word)
             : "r"(__float2int_rn(v[0])), "r"(__float2int_rn(v[1])));
     } else if constexpr (Out == GP_F16) {

@@ -48,6 +48,7 @@ int prepare_visits(const gp_step *step, const shrink_schedule &plan, shrink_stat
     else
         (in == GP_U8    ? choose_kernels<GP_U8, Open, false>
          : in == GP_U16 ? choose_kernels<GP_U16, Open, false>
+         : in == GP_I16 ? choose_kernels<GP_I16, Open, false>
          : in == GP_F16 ? choose_kernels<GP_F16, Open, false>
                         : choose_kernels<GP_F32, Open, false>)(step, state);
     state->x_scale = Paired ? 1.0F / GP_FIXED_ONE : gp_second_pass_scale(in);
@@ -183,16 +184,20 @@ int prepare_x(const gp_cuda *cuda, const gp_step *step, const gp_range *windows,
                                   args.steps * axis.out, err);
 }
 
+bool has_kernels(gp_dtype dtype) {
+    return gp_is_native(dtype) || dtype == GP_I16;
+}
+
 void narrow(gp_step *step) {
     const gp_decode &decode = step->decode;
     const gp_encode &encode = step->encode;
-    if (!gp_is_native(decode.dtype) || decode.srgb_white != 0.0F ||
+    if (!has_kernels(decode.dtype) || decode.srgb_white != 0.0F ||
         (decode.alpha && (decode.alpha != 4 || decode.dtype != GP_U8)))
         step->decode = GP_DECODE_PLAIN;
     const bool gains_in_pixel =
         !encode.gains || encode.channels.count == 1 ||
         (encode.channels.stride == 1 && encode.channels.count == step->resample.inner);
-    if (!gp_is_native(encode.dtype) || encode.srgb_white != 0.0F || encode.alpha == 2 ||
+    if (!has_kernels(encode.dtype) || encode.srgb_white != 0.0F || encode.alpha == 2 ||
         !gains_in_pixel)
         step->encode = GP_ENCODE_PLAIN;
 }

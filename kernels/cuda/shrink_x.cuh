@@ -62,6 +62,8 @@ GP_INLINE void shrink_encode(const shrink_args &args, char *row, int x, int rows
         shrink_store<GP_U8>(args, row, x, rows, sums);
     else if (args.out_dtype == GP_U16)
         shrink_store<GP_U16>(args, row, x, rows, sums);
+    else if (args.out_dtype == GP_I16)
+        shrink_store<GP_I16>(args, row, x, rows, sums);
     else if (args.out_dtype == GP_F16)
         shrink_store<GP_F16>(args, row, x, rows, sums);
     else
