@@ -143,6 +143,14 @@ def test_the_layout_does_not_change_the_samples(each, rng):
     assert_array_equal(planar, each.resize(image, "--size 41x33 --out-layout chw"))
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize(("size", "name"), [((8501, 11), "cubic"), ((4099, 3), "linear")])
+def test_rows_of_several_tiles(each, rng, channels, size, name):
+    image = rng.random((6, 5003, channels), np.float32)
+    result = each.resize(image, f"--layout hwc --size {size[0]}x{size[1]} --filter {name}")
+    assert_allclose(result, oracles.definition(image, {0: size[1], 1: size[0]}, name), atol=2e-6)
+
+
 def test_long_sums_do_not_drift(each):
     signal = np.full(3_000_000, 0.7, np.float32)
     assert_allclose(each.resize(signal, "--size 2 --filter box"), 0.7, rtol=3e-6)
