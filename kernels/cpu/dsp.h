@@ -7,7 +7,7 @@
 #include "kernels/math/sample.h"
 #include "kernels/step.h"
 
-enum { GP_MAX_LANES = 16 };
+enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
 
 /* Rows of float32 to filter along x. GP_MAX_LANES samples may be read after each input, and each
  * output has room for one more, and on to the next multiple of that. */
@@ -197,8 +197,8 @@ GP_MATH void gp_prefetch_far(const char *base, int64_t bytes) {
 
 /* A tile's rows are too short for the processor to see the pattern. */
 static inline void gp_prefetch_row(const char *row, int64_t bytes) {
-    enum { CACHE_LINE = 64, PAGE = 4096 };
-    for (int64_t i = 0; i < gp_min(bytes, PAGE); i += CACHE_LINE)
+    enum { PAGE = 4096 };
+    for (int64_t i = 0; i < gp_min(bytes, PAGE); i += GP_CACHE_LINE)
         __builtin_prefetch(row + i);
 }
 

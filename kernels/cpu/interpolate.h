@@ -168,8 +168,8 @@ GP_MATH vec unpack(gp_dtype dtype, const vec words[4], int n) {
 
 /* Two taps along two axes, straight from integers: a row's two pixels are one load. Such sums are
  * finite and never -0, so a weight of zero needs no test. */
-GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, int64_t pitch,
-                        const point_batch *batch, float *out) {
+GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, const point_batch *batch,
+                        float *out) {
     for (int i = 0; i < batch->count; i += LANES, out += LANES * inner) {
         const vec across = vec_load(batch->fractions[GP_X] + i);
         const vec down = vec_load(batch->fractions[GP_Y] + i);
@@ -177,7 +177,7 @@ GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, int64_t pitch,
         vec rows[2][4];
         for (int y = 0; y < 2; y++) {
             vec words[4];
-            vec_load_columns(words, batch->first + i, y * pitch);
+            vec_load_columns(words, batch->first + i, y * batch->pitch);
             for (int c = 0; c < inner; c++) {
                 vec taps[] = {unpack(dtype, words, c), unpack(dtype, words, inner + c)};
                 for (int x = 0; x < 2 && alpha && c < inner - 1; x++)
@@ -202,21 +202,20 @@ GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, int64_t pitch,
 
 GP_MATH void interpolate_packed(gp_dtype dtype, const gp_points *points, const gp_field *field,
                                 int64_t inner, float *out) {
-    const int64_t pitch = (int64_t)field->strides[GP_Y] * gp_dtype_size(dtype);
     const bool alpha = dtype != GP_I16 && field->decode.alpha;
     for (int i = 0; i < points->count; i += POINT_BATCH, out += POINT_BATCH * inner) {
         point_batch batch;
         take_points(2, dtype, points, field, i, &batch);
         if (inner == 1)
-            mix_packed(dtype, 1, false, pitch, &batch, out);
+            mix_packed(dtype, 1, false, &batch, out);
         else if (inner == 2)
-            mix_packed(dtype, 2, alpha, pitch, &batch, out);
+            mix_packed(dtype, 2, alpha, &batch, out);
         else if (inner == 3)
-            mix_packed(dtype, 3, false, pitch, &batch, out);
+            mix_packed(dtype, 3, false, &batch, out);
         else if (alpha)
-            mix_packed(dtype, 4, true, pitch, &batch, out);
+            mix_packed(dtype, 4, true, &batch, out);
         else
-            mix_packed(dtype, 4, false, pitch, &batch, out);
+            mix_packed(dtype, 4, false, &batch, out);
     }
 }
 

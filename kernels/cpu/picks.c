@@ -1,12 +1,10 @@
 #include "kernels/cpu/picks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_LOADS = 8,       /* for a vector of outputs; more cost as much as transposing */
     MOST_WORDS = 1 << 18, /* in the table */
-    ALIGNMENT = 64,
 };
 
 /* One vector of outputs. Samples are counted along the whole row. */
@@ -80,11 +78,11 @@ int gp_picks_create(gp_picks *picks, const gp_resample *plan, int64_t tile, int 
     const int64_t words = made.count * (1 + x->taps) * lanes;
     if (words > MOST_WORDS || !(made.reach = find_reach(&made, x)))
         return GP_OK;
-    const size_t bytes =
-        (size_t)gp_round_up((words + made.count) * (int64_t)sizeof(int32_t), ALIGNMENT);
-    if (!(made.words = aligned_alloc(ALIGNMENT, bytes)))
-        return GP_FAIL_MEMORY(err);
-    memset(made.words, 0, bytes);
+    const int64_t bytes = (words + made.count) * (int64_t)sizeof(int32_t);
+    const int rc = gp_buffer_reserve(&made.table, bytes, err);
+    if (rc < 0)
+        return rc;
+    made.words = memset(made.table.data, 0, (size_t)bytes);
     made.starts = made.words + words;
     for (int64_t i = 0; i < made.count; i++)
         fill_vector(&made, x, i);
@@ -102,5 +100,5 @@ gp_picks gp_picks_of_tile(const gp_picks *picks, gp_range outputs) {
 }
 
 void gp_picks_free(gp_picks *picks) {
-    free(picks->words);
+    gp_buffer_free(&picks->table);
 }

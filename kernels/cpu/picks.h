@@ -4,6 +4,7 @@
 #define GP_KERNELS_CPU_PICKS_H
 
 #include "kernels/step.h"
+#include "src/core/buffer.h"
 
 enum { GP_MAX_REACH = 4, GP_PICKED_ROWS = 4 };
 
@@ -14,6 +15,7 @@ typedef struct gp_picks {
     int reach;       /* vectors that a tap loads: 1, 2 or GP_MAX_REACH */
     int32_t *starts; /* of the first tap's loads, in samples from the tile's first input */
     int32_t *words;  /* [count][1 + taps][lane]: a sample's place in the loads, then its weights */
+    gp_buffer table; /* holds both */
 } gp_picks;
 
 /* For tiles of so many output pixels. Leaves `reach` 0 where transposing is the better way. */

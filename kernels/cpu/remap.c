@@ -9,7 +9,6 @@
 enum {
     TILE = 8192,        /* units at a time */
     TURNED_TILE = 1024, /* where each has a cache line of its own, which later rows read again */
-    CACHE_LINE = 64,
 };
 
 /* In samples. */
@@ -117,7 +116,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     const int64_t unit = unit_of(step);
     const int64_t span = llabs(columns[step->row_samples - unit] - columns[0]);
     const bool turned =
-        span / (step->row_samples / unit) >= CACHE_LINE / gp_dtype_size(step->encode.dtype);
+        span / (step->row_samples / unit) >= GP_CACHE_LINE / gp_dtype_size(step->encode.dtype);
     *sizes = (tiling){unit, unit * (turned || step->remap.fill ? TURNED_TILE : TILE)};
     return GP_OK;
 }

@@ -39,6 +39,10 @@ typedef struct tile {
     double *totals;
 } tile;
 
+static bool only_widens(const gp_decode *decode) {
+    return !decode->alpha && decode->srgb_white == 0.0F;
+}
+
 static int64_t tile_pixels(const gp_resample *plan) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
@@ -257,8 +261,8 @@ static void resample_tile(const gp_cpu_task *task) {
     if (t.tiling->picks.reach) {
         const gp_decode *decode = &task->step->decode;
         t.picks = gp_picks_of_tile(&t.tiling->picks, t.x);
-        t.picks_input = decode->dtype == GP_F32 && !decode->alpha && decode->srgb_white == 0.0F &&
-                        t.in_count >= gp_picks_span(&t.picks);
+        t.picks_input =
+            decode->dtype == GP_F32 && only_widens(decode) && t.in_count >= gp_picks_span(&t.picks);
     }
     lay_out(plan, t.tiling, &t);
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
@@ -281,8 +285,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     const gp_axis *y = &step->resample.y;
     sizes->sums_bytes = gp_resample_sums_bytes(step);
     /* A row that several windows share is better converted once, unless the ring is too short. */
-    sizes->reads_input = step->resample.y_first && !step->decode.alpha &&
-                         step->decode.srgb_white == 0.0F &&
+    sizes->reads_input = step->resample.y_first && only_widens(&step->decode) &&
                          (sizes->sums_bytes || step->decode.dtype == GP_F32 || y->steep ||
                           y->taps * y->out <= 3 * y->in);
     return rc;

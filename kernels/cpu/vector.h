@@ -33,13 +33,11 @@ typedef double vec_doubles __attribute__((vector_size(2 * sizeof(vec))));
 typedef int64_t vec_long_mask __attribute__((vector_size(2 * sizeof(vec))));
 
 GP_MATH vec_mask vec_load_words(const void *from) {
-    vec_mask words;
-    memcpy(&words, from, sizeof words);
-    return words;
+    return (vec_mask)vec_load(from);
 }
 
 GP_MATH void vec_store_words(void *to, vec_mask words) {
-    memcpy(to, &words, sizeof words);
+    vec_store(to, (vec)words);
 }
 
 /* out[i] holds word i of each row, from `at` bytes on. Much of the shuffling is done by the loads.

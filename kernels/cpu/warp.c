@@ -7,7 +7,6 @@ enum {
     STRIP_PIXELS = 512,
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TASK_SAMPLES = 128 << 10,
-    CACHE_LINE = 64,
     WORTH_PREFETCHING = 8, /* input pixels to an output */
     SPARSE = 4,            /* the same */
 };
@@ -47,7 +46,7 @@ static void check_bounds(const gp_warp_tile *t) {
  * cache. */
 GP_MATH void prefetch_rows(const char *row, int64_t bytes, int64_t rows, int64_t pitch) {
     for (; rows > 0; rows--, row += pitch) {
-        for (int64_t i = -(int64_t)((uintptr_t)row % CACHE_LINE); i < bytes; i += CACHE_LINE)
+        for (int64_t i = -(int64_t)((uintptr_t)row % GP_CACHE_LINE); i < bytes; i += GP_CACHE_LINE)
             gp_prefetch_far(row, i);
     }
 }
