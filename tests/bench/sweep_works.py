@@ -5,6 +5,7 @@ Peers take `nhwc` images. One that lacks a combination raises NotImplementedErro
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import cv2
@@ -123,6 +124,7 @@ class Filter:
 
         # Where the processor has AVX-512 float16, oneDNN never finishes generating this kernel.
         hangs = like.is_cpu and like.dtype == torch.half and channels == 3 and weights.side > 9
+        hangs = hangs and "avx512_fp16" in Path("/proc/cpuinfo").read_text()
 
         def run(x: Any) -> Any:
             margins = (weights.side // 2,) * 4
