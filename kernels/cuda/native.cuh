@@ -33,10 +33,16 @@ constexpr float gp_second_pass_scale(gp_dtype in) {
     return gp_is_integer(in) ? 0x1p49F : 1.0F;
 }
 
+/* A 16-bit integer's true value, from its zero-extended bits. Converting takes the slow unit. */
+template <gp_dtype In> GP_INLINE float gp_short_value(uint32_t bits) {
+    constexpr uint32_t bias = In == GP_I16 ? 0x8000 : 0;
+    return __uint_as_float(bits ^ (0x4b000000 | bias)) - (0x1p23F + bias);
+}
+
 /* From a sample's bits, zero-extended. */
 template <gp_dtype In> GP_INLINE float gp_widen(uint32_t bits) {
-    if constexpr (In == GP_I16) /* its true value; converting from 16 bits takes the slow unit */
-        return __uint_as_float(bits ^ 0x4b008000) - (0x1p23F + 0x8000);
+    if constexpr (In == GP_I16)
+        return gp_short_value<In>(bits);
     return In == GP_F16 ? gp_from_f16((uint16_t)bits) : __uint_as_float(bits);
 }
 

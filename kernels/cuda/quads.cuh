@@ -20,12 +20,8 @@ template <gp_dtype T> GP_INLINE float4 gp_decode_quad(gp_raw_quad<T> raw, int al
         const auto value = [&](int i) { return __uint2float_rn(__byte_perm(raw, 0, 0x4440 + i)); };
         q = {value(0), value(1), value(2), value(3)};
     } else {
-        /* Converting from 16 bits takes the slow unit. */
         const auto value = [](uint32_t bits) {
-            constexpr uint32_t bias = T == GP_I16 ? 0x8000 : 0;
-            return T == GP_F16
-                       ? gp_from_f16((uint16_t)bits)
-                       : __uint_as_float((bits & 0xffff) ^ (0x4b000000 | bias)) - (0x1p23F + bias);
+            return T == GP_F16 ? gp_from_f16((uint16_t)bits) : gp_short_value<T>(bits & 0xffff);
         };
         q = {value(raw.x), value(raw.x >> 16), value(raw.y), value(raw.y >> 16)};
     }
