@@ -47,7 +47,9 @@ static int64_t tile_pixels(const gp_resample *plan) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
     const int64_t widest = gp_max(gp_length(all), x->out);
-    const int64_t samples = gp_min(TILE_SAMPLES, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
+    /* A y pass that comes first waits on memory, which serves long runs faster. */
+    const int64_t wanted = plan->y_first ? 2 * TILE_SAMPLES : TILE_SAMPLES;
+    const int64_t samples = gp_min(wanted, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
     const int64_t most = gp_max(samples / plan->inner, 8 * x->taps);
     const int64_t pixels = gp_ceil_div(x->out, gp_ceil_div(widest, most));
     return pixels > TILE_MULTIPLE ? gp_round_up(pixels, TILE_MULTIPLE) : pixels;

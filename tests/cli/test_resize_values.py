@@ -144,9 +144,9 @@ def test_the_layout_does_not_change_the_samples(each, rng):
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
-@pytest.mark.parametrize(("size", "name"), [((8501, 11), "cubic"), ((4099, 3), "linear")])
+@pytest.mark.parametrize(("size", "name"), [((14011, 11), "cubic"), ((6761, 3), "linear")])
 def test_rows_of_several_tiles(each, rng, channels, size, name):
-    image = rng.random((6, 5003, channels), np.float32)
+    image = rng.random((6, 8243, channels), np.float32)
     result = each.resize(image, f"--layout hwc --size {size[0]}x{size[1]} --filter {name}")
     assert_allclose(result, oracles.definition(image, {0: size[1], 1: size[0]}, name), atol=2e-6)
 
