@@ -120,6 +120,8 @@ const gp_option gp_run_options[] = {
      "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for TIFF and MetaImage)",
      gp_parse_int, GP_JOB(write_options.compression), .low = 0, .high = 9},
     {"in-place", NULL, "Allow an output to replace an input", gp_parse_flag, GP_JOB(in_place)},
+    {"force", NULL, "Let --in-place lose what the output cannot hold", gp_parse_flag,
+     GP_JOB(force)},
     {"recursive", NULL, "Descend into folders, and mirror them in the output", gp_parse_flag,
      GP_JOB(recursive), .letter = 'r'},
     {"files-from", "FILE", "Read the inputs' names from a file or -, split by newlines or NULs",

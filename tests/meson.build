@@ -4,7 +4,8 @@ endif
 
 harness = declare_dependency(
   link_with: static_library('harness', 'parity/cases.c', 'parity/harness.c', '../cli/args.c',
-                            '../src/formats/npy.c', '../src/run/chain.c',
+                            '../src/formats/npy.c', '../src/formats/omissions.c',
+                            '../src/run/chain.c',
                             dependencies: ops_dep),
   dependencies: ops_dep)
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',

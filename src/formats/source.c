@@ -55,8 +55,12 @@ static bool contradicts(const char *icc, size_t size, const gp_desc *desc) {
 
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
                            gp_error *err) {
-    if (size == 0 || contradicts(icc, size, &tensor->desc))
+    if (size == 0)
         return GP_OK;
+    if (contradicts(icc, size, &tensor->desc)) {
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its colour profile");
+        return GP_OK;
+    }
     const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
     if (rc == GP_OK) {
         tensor->icc = memcpy(source->profile->data, icc, size);

@@ -3,6 +3,7 @@
 #define GP_FORMATS_SOURCE_H
 
 #include "src/core/tensor.h"
+#include "src/formats/omissions.h"
 #include "src/formats/rows.h"
 
 #define GP_MAX_PIXELS 4000000000 /* by default */
@@ -10,8 +11,23 @@
 
 enum { GP_DEFLATE_GROWTH = 1032 }; /* the most bytes that one of such a stream can hold */
 
+typedef struct gp_source gp_source;
+typedef struct gp_members gp_members;
+
+enum { GP_NO_MORE_MEMBERS = 1 };
+
+/* The frames, pages or auxiliary pictures that follow a file's first tensor. It is the first member
+ * of a format's own struct. */
+struct gp_members {
+    /* Fills a zeroed tensor with the next one, as a format's `read` would, from a source that has
+     * the same bytes. A frame is the whole canvas as it is shown. The caller may have changed the
+     * source's buffers. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
+    int (*next)(gp_members *members, const gp_source *source, gp_tensor *tensor, gp_error *err);
+    void (*destroy)(gp_members *members);
+};
+
 /* The tensor borrows from `bytes` or from the two buffers. */
-typedef struct gp_source {
+struct gp_source {
     const uint8_t *bytes; /* aligned to 8 bytes */
     size_t size;
     int64_t file_size; /* for a plain format, where `bytes` are only the first; -1 if unknown */
@@ -20,6 +36,14 @@ typedef struct gp_source {
     gp_buffer *samples, *profile;
     gp_rows **rows; /* optional: where a reader may leave its codec, and the tensor without data */
 
+    /* Optional: where the reader reports all that the tensor leaves out. Without it, the reader
+     * need not look for that. */
+    gp_omissions *omissions;
+
+    /* Optional: where a reader that reports GP_OMITS_MEMBERS leaves the way to them. The caller
+     * destroys that, even if reading fails. */
+    gp_members **members;
+
     /* Gives the bytes of the file that a header names, which last as long as its own. */
     int (*load_companion)(void *loader, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err);
@@ -27,7 +51,7 @@ typedef struct gp_source {
 
     /* Optional: how many times smaller than this the image may be decoded, where that is faster. */
     int64_t (*allow_reduction)(void *loader, const gp_desc *upright);
-} gp_source;
+};
 
 /* --max-pixels, or 0 for the default. Set it before any thread starts. */
 void gp_source_set_max_pixels(int64_t pixels);

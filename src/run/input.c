@@ -21,6 +21,8 @@ char *gp_input_split(const char *argument, gp_desc *raw) {
 
 static void forget(gp_input *input) {
     gp_rows_close(input->rows);
+    if (input->members)
+        input->members->destroy(input->members);
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);
@@ -91,6 +93,8 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
                         .samples = &input->samples,
                         .profile = &input->profile,
                         .rows = hint.reading == GP_READ_AS_FETCHED ? &input->rows : NULL,
+                        .omissions = hint.wants_omissions ? &input->omissions : NULL,
+                        .members = hint.wants_members ? &input->members : NULL,
                         .load_companion = load_companion,
                         .loader = &(loader){input, path, hint},
                         .allow_reduction = allow_reduction};
@@ -105,6 +109,16 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
         return rc;
     show_bytes(&input->file, &source);
     return input->format->read(&source, &input->tensor, err);
+}
+
+int gp_input_next_member(gp_input *input, gp_error *err) {
+    if (!input->members)
+        return GP_NO_MORE_MEMBERS;
+    gp_source source = {
+        .samples = &input->samples, .profile = &input->profile, .omissions = &input->omissions};
+    show_bytes(&input->file, &source);
+    input->tensor = (gp_tensor){0};
+    return input->members->next(input->members, &source, &input->tensor, err);
 }
 
 int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
@@ -172,7 +186,9 @@ int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, 
                        gp_error *err) {
     if (reading == GP_READ_AS_FETCHED && job->channels)
         reading = GP_READ_PICTURE;
-    const gp_input_hint hint = {item->raw, item->in_format, reading, job->fast ? job->calls : NULL};
+    const gp_input_hint hint = {item->raw, item->in_format, reading,
+                                .reducer = job->fast ? job->calls : NULL,
+                                .wants_omissions = job->in_place};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
                                              : gp_input_open(input, item->input, hint, err);
     if (rc == GP_OK)

@@ -10,11 +10,13 @@
 typedef struct gp_input {
     gp_tensor tensor; /* with no data while they are to be fetched */
     const gp_format *format;
+    gp_omissions omissions; /* if the hint asked for them */
 
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
     gp_rows *rows;        /* of a picture that is decoded as it is fetched, or NULL */
+    gp_members *members;  /* that follow the tensor, or NULL */
     const gp_call *maker; /* in place of a file */
     gp_buffer samples, profile, converted;
 } gp_input;
@@ -31,6 +33,7 @@ typedef struct gp_input_hint {
     const gp_format *format; /* stands in for its name's extension, or NULL */
     gp_reading reading;
     const gp_call *reducer; /* the operation that may allow a reduced image, or NULL */
+    bool wants_omissions, wants_members;
 } gp_input_hint;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
@@ -43,6 +46,10 @@ int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_erro
 /* The two halves of that: the file's first bytes, and then its tensor. */
 int gp_input_peek(gp_input *input, const char *path, gp_error *err);
 int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
+
+/* Replaces the tensor with the file's next frame, page or auxiliary picture, if the hint asked for
+ * those. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. It may add to the omissions. */
+int gp_input_next_member(gp_input *input, gp_error *err);
 
 /* An item, as the job's first operation is to see it. */
 int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,

@@ -32,7 +32,7 @@ typedef struct gp_job {
     const char *output, *report;
     const char *format;             /* an extension */
     gp_write_options write_options; /* those that the user sets */
-    bool in_place, skip_existing, stack, drop_failed;
+    bool in_place, force, skip_existing, stack, drop_failed;
 
     gp_desc raw;
     const gp_format *in_format;

@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/cpu.h"
 #include "src/core/host.h"
+#include "src/run/loss.h"
 
 typedef struct attempt {
     gp_worker *worker;
@@ -90,9 +91,9 @@ static int try_once(attempt *a, bool may_use_gpu) {
     result->read_ms = gp_host_now_ms() - start;
     if (rc < 0)
         return rc;
-    if (input->tensor.warning && item->output && gp_path_same(item->output, item->input))
-        return GP_FAIL(err, GP_EDATA, "%s, so --in-place would lose the rest",
-                       input->tensor.warning);
+    if (!worker->job->force && item->output && gp_path_same(item->output, item->input) &&
+        (rc = gp_loss_check(&input->omissions, err)) < 0)
+        return rc;
     result->warning = input->tensor.warning;
 
     const bool on_gpu = may_use_gpu && goes_to_gpu(worker, item);

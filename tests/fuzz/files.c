@@ -29,10 +29,28 @@ static void check_tensor(const gp_tensor *tensor) {
     }
 }
 
+static void check_members(gp_members *members, const gp_source *source) {
+    enum { MOST_MEMBERS = 16 };
+    gp_error err;
+    for (int i = 0; i < MOST_MEMBERS; i++) {
+        gp_tensor member = {0};
+        if (members->next(members, source, &member, &err) != GP_OK)
+            break;
+        check_tensor(&member);
+    }
+}
+
 void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     gp_buffer samples = {0};
     gp_buffer profile = {0};
-    gp_source source = {bytes, size, .samples = &samples, .profile = &profile,
+    gp_omissions omissions = {0};
+    gp_members *members = NULL;
+    gp_source source = {bytes,
+                        size,
+                        .samples = &samples,
+                        .profile = &profile,
+                        .omissions = &omissions,
+                        .members = &members,
                         .load_companion = give_itself};
     source.loader = &source;
     const gp_format *format;
@@ -45,6 +63,12 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     const bool decoded = format->read(&source, &whole, &err) == GP_OK;
     if (decoded)
         check_tensor(&whole);
+    REQUIRE(!decoded || members || !*omissions.names[GP_OMITS_MEMBERS]);
+    if (decoded && members)
+        check_members(members, &source);
+    if (members)
+        members->destroy(members);
+    source.members = NULL;
     source.header_only = true;
     const bool described = format->read(&source, &header, &err) == GP_OK;
     REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
@@ -59,7 +83,8 @@ void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     gp_input input = {0};
     const gp_input_hint hint = {.format = gp_format_by_extension(target->extension),
-                                .reading = GP_READ_HEADER};
+                                .reading = GP_READ_HEADER,
+                                .wants_omissions = true};
     gp_error err;
     if (gp_input_open(&input, path, hint, &err) == GP_OK && input.format->read_header &&
         gp_input_fetch_all(&input, &err) == GP_OK)
