@@ -28,12 +28,12 @@ typedef struct gp_pair {
     const char *skip_reason;
 } gp_pair;
 
-/* An error is infinite where only one side is NaN or infinite. */
+/* Over all frames. An error is infinite where only one side is NaN or infinite. */
 typedef struct gp_errors {
     int64_t samples, differing;
     double largest, psnr;
     int rank;
-    int64_t at[GP_MAX_RANK]; /* of the largest, in A's axes */
+    int64_t at[GP_MAX_RANK]; /* of the largest, in the axes of A's frame */
     double values[GP_SIDES]; /* there */
 } gp_errors;
 
@@ -51,6 +51,10 @@ typedef struct gp_finding {
     gp_error summary; /* for a person; empty if the files are equal in every way */
     bool measured;
     gp_errors errors;
+    int64_t frames[GP_SIDES]; /* how many each file has; 0 unless both were read */
+    /* The frame whose shapes differ, or else the one with the largest error, or else the first that
+     * differs in another way or that one file lacks; -1 if there is none. */
+    int64_t frame;
     const char *warnings[GP_SIDES];
     char *picture;          /* where the difference was drawn, or NULL */
     gp_error picture_error; /* empty unless that failed */

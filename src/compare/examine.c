@@ -3,28 +3,9 @@
 #include "src/compare/judge.h"
 #include "src/compare/picture.h"
 #include "src/core/host.h"
+#include "src/run/fetch.h"
 
 #include <stdlib.h>
-
-/* Raw data that nothing describes can still be equal or not, as bytes. */
-static bool is_just_bytes(const gp_comparison *c, const gp_side *side) {
-    const gp_file *file = &side->input.file;
-    return !gp_comparison_limits_samples(c) && !c->min_psnr.given && !c->reading.in_format &&
-           file->size > 0 && gp_format_by_name(side->path) == &gp_format_raw &&
-           !gp_format_by_content(file->bytes, file->loaded);
-}
-
-static int open_side(gp_side *side, const gp_desc *raw, const gp_comparison *c, gp_error *err) {
-    gp_input *input = &side->input;
-    int rc = gp_input_peek(input, side->path, err);
-    if (rc < 0 || (c->diff && (rc = gp_file_spool(&input->file, err)) < 0)) /* to be read twice */
-        return rc;
-    const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_input_hint hint = {.raw = !raw && is_just_bytes(c, side) ? &bytes : raw,
-                                .format = c->reading.in_format};
-    rc = gp_input_decode(input, side->path, hint, err);
-    return rc < 0 ? rc : gp_input_set_layout(input, c->reading.layout, err);
-}
 
 static char *name_picture(const char *diff, const char *name, bool in_folder) {
     if (!in_folder)
@@ -37,6 +18,22 @@ static char *name_picture(const char *diff, const char *name, bool in_folder) {
     return path;
 }
 
+/* Goes back to the frame that the finding is about. A file that lacks it shows its last. */
+static int draw_frame(gp_examiner *examiner, const gp_comparison *c, const char *path,
+                      gp_finding finding, gp_error *err) {
+    gp_side *sides = examiner->sides;
+    for (int i = 0; i < GP_SIDES; i++) {
+        if (gp_side_seek(&sides[i], gp_min(finding.frame, finding.frames[i] - 1), c, err) < 0)
+            return GP_EDATA;
+    }
+    const gp_desc *a = &sides[GP_A].input.tensor.desc;
+    if (gp_side_align(&sides[GP_B], a->layout, err) < 0)
+        return GP_EDATA;
+    finding.measured &= sides[GP_A].frame == sides[GP_B].frame &&
+                        gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    return gp_picture_write(path, c, sides, &examiner->walk, &finding, err);
+}
+
 static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
                  gp_finding *finding) {
     gp_error *err = &finding->picture_error;
@@ -46,8 +43,7 @@ static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
     if (path && (gp_path_same(path, pair->paths[GP_A]) || gp_path_same(path, pair->paths[GP_B])))
         rc =
             GP_FAIL(err, GP_EDATA, "the picture would replace %s; give --diff another place", path);
-    if (rc == GP_OK &&
-        gp_picture_write(path, c, examiner->sides, &examiner->walk, finding, err) == GP_OK)
+    if (rc == GP_OK && draw_frame(examiner, c, path, *finding, err) == GP_OK)
         finding->picture = path;
     else
         free(path);
@@ -55,19 +51,28 @@ static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
 
 static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
     gp_error *err = &finding->summary;
+    gp_side *sides = examiner->sides;
     for (int i = 0; i < GP_SIDES; i++) {
-        gp_side *side = &examiner->sides[i];
+        gp_side *side = &sides[i];
         side->path = finding->pair->paths[i];
-        if (gp_side_blame(side, open_side(side, finding->pair->raw[i], c, err), err) < 0)
+        side->raw = finding->pair->raw[i];
+        if (gp_side_open(side, c, err) < 0)
             return GP_EDATA;
-        finding->warnings[i] = side->input.tensor.warning;
+        /* With members, the warning that only the first is used would be untrue. */
+        finding->warnings[i] = side->input.members ? NULL : side->input.tensor.warning;
     }
-    return gp_judge(c, examiner->sides, &examiner->walk, finding);
+    int rc = gp_judge(c, sides, &examiner->walk, finding);
+    if (rc == GP_OK && finding->verdict == GP_ALIKE)
+        rc = gp_sides_check_unread(sides, err);
+    /* This comes last, since it finds out whether a file changed while it was read. */
+    for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
+        rc = gp_side_blame(&sides[i], gp_input_finish(&sides[i].input, err), err);
+    return rc;
 }
 
 gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, const gp_pair *pair,
                       bool diff_folder) {
-    gp_finding finding = {.pair = pair};
+    gp_finding finding = {.pair = pair, .frame = -1};
     const double start = gp_host_now_ms();
     if (pair->skip_reason) {
         finding.verdict = GP_PASSED_OVER;
@@ -79,6 +84,8 @@ gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, co
                      pair->paths[pair->paths[GP_A] ? GP_A : GP_B]);
     } else if (open_and_judge(examiner, comparison, &finding) < 0) {
         finding.verdict = GP_UNREAD;
+        finding.measured = false;
+        finding.frame = -1;
     } else if (finding.verdict == GP_DIFFERENT && comparison->diff) {
         draw(examiner, comparison, diff_folder, &finding);
     }

@@ -1,7 +1,5 @@
 #include "src/compare/judge.h"
 
-#include "src/run/fetch.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -21,24 +19,6 @@ __attribute__((format(printf, 2, 3))) static void say(gp_finding *finding, const
 
 static const char *joint(const gp_finding *finding) {
     return finding->summary.message[0] ? "; " : "";
-}
-
-/* One format keeps components first and another last. */
-static int align_axes(gp_side *side, const char *layout, gp_error *err) {
-    gp_tensor *tensor = &side->input.tensor;
-    const char *own = tensor->desc.layout;
-    if (strcmp(own, layout) == 0 || strlen(own) != strlen(layout) || own[strspn(own, layout)])
-        return GP_OK;
-    if (gp_side_blame(side, gp_input_fetch_all(&side->input, err), err) < 0)
-        return GP_EDATA;
-    const gp_tensor old = *tensor;
-    for (int axis = 0; layout[axis]; axis++) {
-        const int from = gp_desc_axis(&old.desc, layout[axis]);
-        tensor->desc.layout[axis] = layout[axis];
-        tensor->desc.shape[axis] = old.desc.shape[from];
-        tensor->view.stride[axis] = old.view.stride[from];
-    }
-    return GP_OK;
 }
 
 static gp_geometry corner_of(const gp_desc *desc, int corner) {
@@ -99,10 +79,19 @@ static double measure_chunk(const gp_comparison *c, const gp_walk *walk, gp_erro
     return squares;
 }
 
-static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, gp_errors *errors,
-                   gp_error *err) {
+/* What is gathered from frame to frame, beside the finding. */
+typedef struct totals {
+    double noise;  /* the sum of squared errors, in units of the first frame's peak */
+    double peak;   /* of the first frame */
+    gp_desc worst; /* of A's frame with the largest error */
+} totals;
+
+static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                   gp_finding *finding) {
+    gp_error *err = &finding->summary;
+    gp_errors *errors = &finding->errors;
     const gp_desc *reference = &sides[GP_B].input.tensor.desc;
-    *errors = (gp_errors){.samples = gp_desc_count(reference), .rank = reference->rank};
+    const double largest = errors->largest;
     double squares = 0;
     int rc = gp_walk_start(walk, &sides[GP_A], &sides[GP_B], err);
     while (rc >= 0 && (rc = gp_walk_next(walk, err)) > 0) {
@@ -111,15 +100,27 @@ static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, gp_err
             squares += measure_chunk(c, walk, errors);
         }
     }
+    if (errors->largest > largest) {
+        finding->frame = sides[GP_A].frame;
+        errors->rank = reference->rank;
+        sums->worst = sides[GP_A].input.tensor.desc;
+    }
     const double peak = c->peak > 0 ? c->peak : gp_dtype_white(reference->dtype);
-    errors->psnr =
-        squares > 0 ? 20 * log10(peak) - 10 * log10(squares / (double)errors->samples) : INFINITY;
+    if (sides[GP_B].frame == 0)
+        sums->peak = peak;
+    sums->noise += squares * pow(sums->peak / peak, 2);
+    errors->samples += gp_desc_count(reference);
+    errors->psnr = sums->noise > 0
+                       ? 20 * log10(sums->peak) - 10 * log10(sums->noise / (double)errors->samples)
+                       : INFINITY;
     return rc;
 }
 
 static void say_where(gp_finding *finding, const gp_desc *desc) {
     const gp_errors *errors = &finding->errors;
     const int64_t *at = errors->at;
+    if (finding->frames[GP_A] > 1 || finding->frames[GP_B] > 1)
+        say(finding, " in frame %" PRId64, finding->frame);
     for (int axis = 0; axis < desc->rank; axis++)
         say(finding, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
             axis == desc->rank - 1 ? "]" : "");
@@ -152,29 +153,84 @@ static bool holds_limits(const gp_comparison *c, gp_finding *finding, const gp_d
     return !noisy && !(counts && (double)errors->differing > allowed);
 }
 
-int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
-             gp_finding *finding) {
+/* Says how two frames differ in all but their samples. */
+static void describe(const gp_comparison *c, const gp_side *sides, gp_finding *finding) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
     const gp_desc *b = &sides[GP_B].input.tensor.desc;
-    if (align_axes(&sides[GP_B], a->layout, &finding->summary) < 0)
-        return GP_EDATA;
-    if (!gp_desc_same_shape(a, b))
+    const bool same_shape = gp_desc_same_shape(a, b);
+    finding->summary.message[0] = '\0';
+    if (!same_shape)
         say(finding, "shape %s against %s", gp_desc_shape_text(a).text, gp_desc_shape_text(b).text);
-    if (a->dtype != b->dtype && !comparison->ignore_dtype)
+    if (a->dtype != b->dtype && !c->ignore_dtype)
         say(finding, "%sdtype %s against %s", joint(finding), gp_dtype_names[a->dtype],
             gp_dtype_names[b->dtype]);
-    finding->verdict = GP_DIFFERENT;
-    if (!gp_desc_same_shape(a, b))
-        return GP_OK;
-    const double apart = displacement(&sides[GP_A].input, &sides[GP_B].input);
+    const double apart = same_shape ? displacement(&sides[GP_A].input, &sides[GP_B].input) : 0;
     if (apart > 0)
         say(finding, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
             joint(finding), apart);
-    const bool described_alike = !finding->summary.message[0];
-    if (measure(comparison, sides, walk, &finding->errors, &finding->summary) < 0)
+    if (!finding->summary.message[0])
+        return;
+    if (sides[GP_A].frame > 0)
+        say(finding, " in frame %" PRId64, sides[GP_A].frame);
+    if (finding->errors.largest == 0)
+        finding->frame = sides[GP_A].frame;
+}
+
+static int judge_frame(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                       gp_finding *finding) {
+    const gp_desc *a = &sides[GP_A].input.tensor.desc;
+    if (gp_side_align(&sides[GP_B], a->layout, &finding->summary) < 0)
         return GP_EDATA;
+    finding->measured = gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    if (!finding->measured)
+        finding->errors = (gp_errors){0};
+    if (!finding->measured || !finding->summary.message[0])
+        describe(c, sides, finding);
+    return finding->measured ? measure(c, sides, walk, sums, finding) : GP_OK;
+}
+
+/* Measures frames for as long as both files have them in one shape, and counts the rest. */
+static int judge_frames(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                        gp_finding *finding) {
+    bool more[GP_SIDES] = {true, true};
     finding->measured = true;
-    if (holds_limits(comparison, finding, a) && described_alike)
-        finding->verdict = GP_ALIKE;
+    while (more[GP_A] || more[GP_B]) {
+        if (more[GP_A] && more[GP_B] && finding->measured &&
+            judge_frame(c, sides, walk, sums, finding) < 0)
+            return GP_EDATA;
+        for (int i = 0; i < GP_SIDES; i++) {
+            const int rc =
+                more[i] ? gp_side_next_frame(&sides[i], c, &finding->summary) : GP_NO_MORE_MEMBERS;
+            if (rc < 0)
+                return rc;
+            more[i] = rc == GP_OK;
+        }
+    }
+    for (int i = 0; i < GP_SIDES; i++)
+        finding->frames[i] = sides[i].frame + 1;
+    return GP_OK;
+}
+
+static void compare_counts(gp_finding *finding) {
+    const int64_t *frames = finding->frames;
+    const int64_t shared = gp_min(frames[GP_A], frames[GP_B]);
+    if (frames[GP_A] == frames[GP_B])
+        return;
+    say(finding, "%s%" PRId64 " frame%s against %" PRId64 ", so %s lacks frame %" PRId64,
+        joint(finding), frames[GP_A], frames[GP_A] == 1 ? "" : "s", frames[GP_B],
+        frames[GP_A] == shared ? "A" : "B", shared);
+    if (finding->frame < 0)
+        finding->frame = shared;
+}
+
+int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
+             gp_finding *finding) {
+    totals sums = {0};
+    if (judge_frames(comparison, sides, walk, &sums, finding) < 0)
+        return GP_EDATA;
+    compare_counts(finding);
+    const bool described_alike = !finding->summary.message[0];
+    const bool within = finding->measured && holds_limits(comparison, finding, &sums.worst);
+    finding->verdict = within && described_alike ? GP_ALIKE : GP_DIFFERENT;
     return GP_OK;
 }

@@ -4,8 +4,8 @@
 
 #include "src/compare/walk.h"
 
-/* Sets the finding's verdict, errors and summary; or fails, with the cause in the summary. B's axes
- * may be put in A's order. */
+/* Reads all frames of both files, and sets the finding's verdict, figures and summary; or fails,
+ * with the cause in the summary. B's axes may be put in A's order. */
 int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
              gp_finding *finding);
 

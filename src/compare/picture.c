@@ -5,6 +5,7 @@
 #include "src/compare/sketch.h"
 #include "src/run/sink.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -144,8 +145,12 @@ static void draw_panels(gp_canvas *canvas, const panel *panels, const gp_side *s
     for (int i = 0; i < GP_SIDES + finding->measured; i++) {
         const panel *p = &panels[gp_min(i, GP_B)];
         const int left = GAP + i * PITCH;
-        const int x = gp_canvas_write(canvas, left, GAP, PITCH,
-                                      (const char *[]){"A: ", "B: ", "Where they differ"}[i], ink);
+        char title[48] = "Where they differ";
+        if (i < GP_SIDES)
+            snprintf(title, sizeof title,
+                     finding->frames[i] > 1 ? "%c, frame %" PRId64 ": " : "%c: ", "AB"[i],
+                     sides[i].frame);
+        const int x = gp_canvas_write(canvas, left, GAP, PITCH, title, ink);
         if (i < GP_SIDES)
             gp_canvas_write(canvas, x, GAP, left + GP_SKETCH_SIDE - x, sides[i].path, ink);
         for (int row = 0; row < p->sketch->pixels[1]; row++) {

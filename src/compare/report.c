@@ -15,7 +15,10 @@ static void add_errors(cJSON *file, const gp_finding *finding) {
                    {"psnr", errors->psnr, finding->measured},
                    {"max_error", errors->largest, finding->measured},
                    {"a_value", errors->values[GP_A], located},
-                   {"b_value", errors->values[GP_B], located}};
+                   {"b_value", errors->values[GP_B], located},
+                   {"a_frames", (double)finding->frames[GP_A], finding->frames[GP_A] > 0},
+                   {"b_frames", (double)finding->frames[GP_B], finding->frames[GP_B] > 0},
+                   {"frame", (double)finding->frame, finding->frame >= 0}};
     for (int i = 0; i < GP_COUNT(numbers); i++)
         cJSON_AddItemToObject(file, numbers[i].key,
                               numbers[i].known ? cJSON_CreateNumber(numbers[i].value)

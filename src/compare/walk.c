@@ -3,12 +3,6 @@
 #include "kernels/math/sample.h"
 #include "src/run/fetch.h"
 
-int gp_side_blame(const gp_side *side, int status, gp_error *err) {
-    if (status < 0)
-        gp_error_prefix(err, "%s", gp_path_input_label(side->path));
-    return status;
-}
-
 static bool is_straight(const gp_walk *walk, const gp_tensor *tensor) {
     bool straight = true;
     for (int64_t i = walk->desc->rank - 1, stride = 1; i >= 0; i--) {

@@ -3,17 +3,11 @@
 #ifndef GP_COMPARE_WALK_H
 #define GP_COMPARE_WALK_H
 
-#include "src/compare/comparison.h"
-#include "src/run/input.h"
+#include "src/compare/side.h"
 
 #include <math.h>
 
 enum { GP_WALK_CHUNK = 16384 };
-
-typedef struct gp_side {
-    gp_input input;
-    const char *path;
-} gp_side;
 
 typedef struct gp_walk {
     gp_side *sides[GP_SIDES];
@@ -25,9 +19,6 @@ typedef struct gp_walk {
     int64_t room[GP_SIDES][GP_WALK_CHUNK];
     double values[GP_SIDES][GP_WALK_CHUNK], errors[GP_WALK_CHUNK];
 } gp_walk;
-
-/* Puts the file's name before the message of a failure, and returns the status. */
-int gp_side_blame(const gp_side *side, int status, gp_error *err);
 
 /* The two may be one. */
 int gp_walk_start(gp_walk *walk, gp_side *a, gp_side *b, gp_error *err);

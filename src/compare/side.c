@@ -1,0 +1,130 @@
+#include "src/compare/side.h"
+
+#include "src/run/fetch.h"
+
+#include <inttypes.h>
+
+enum { CHUNK = 32 << 10 };
+
+int gp_side_blame(const gp_side *side, int status, gp_error *err) {
+    if (status < 0)
+        gp_error_prefix(err, "%s", gp_path_input_label(side->path));
+    return status;
+}
+
+/* Raw data that nothing describes can still be equal or not, as bytes. */
+static bool is_just_bytes(const gp_side *side, const gp_comparison *c) {
+    const gp_file *file = &side->input.file;
+    return !side->raw && !gp_comparison_limits_samples(c) && !c->min_psnr.given &&
+           !c->reading.in_format && file->size > 0 &&
+           gp_format_by_name(side->path) == &gp_format_raw &&
+           !gp_format_by_content(file->bytes, file->loaded);
+}
+
+static int read_first_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
+    gp_input *input = &side->input;
+    const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
+    const gp_input_hint hint = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
+                                .format = c->reading.in_format,
+                                .wants_omissions = true,
+                                .wants_members = true};
+    side->frame = 0;
+    const int rc = gp_input_decode(input, side->path, hint, err);
+    return rc < 0 ? rc : gp_input_set_layout(input, c->reading.layout, err);
+}
+
+/* The names of what the reader could not give, or NULL. */
+static const char *unread_part(const gp_input *input) {
+    const char *data = input->omissions.names[GP_OMITS_DATA];
+    const char *members = input->omissions.names[GP_OMITS_MEMBERS];
+    return *data ? data : *members && !input->members ? members : NULL;
+}
+
+int gp_side_open(gp_side *side, const gp_comparison *c, gp_error *err) {
+    gp_input *input = &side->input;
+    int rc = gp_input_peek(input, side->path, err);
+    if (rc == GP_OK && c->diff) /* to be read twice */
+        rc = gp_file_spool(&input->file, err);
+    if (rc == GP_OK)
+        rc = read_first_frame(side, c, err);
+    /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
+    if (rc == GP_OK && unread_part(input) && input->file.size < 0 &&
+        (rc = gp_file_spool(&input->file, err)) == GP_OK)
+        rc = gp_input_check_size(input, err);
+    return gp_side_blame(side, rc, err);
+}
+
+int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
+    int rc = gp_input_next_member(&side->input, err);
+    if (rc == GP_NO_MORE_MEMBERS)
+        return rc;
+    side->frame++;
+    if (rc == GP_OK)
+        rc = gp_input_set_layout(&side->input, c->reading.layout, err);
+    if (rc < 0)
+        gp_error_prefix(err, "frame %" PRId64, side->frame);
+    return gp_side_blame(side, rc, err);
+}
+
+int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error *err) {
+    gp_input *input = &side->input;
+    if (!input->members)
+        return GP_OK;
+    /* The file stays open, since it may have come through a pipe. */
+    input->members->destroy(input->members);
+    input->members = NULL;
+    input->tensor = (gp_tensor){0};
+    int rc = gp_side_blame(side, read_first_frame(side, c, err), err);
+    while (rc == GP_OK && side->frame < frame)
+        rc = gp_side_next_frame(side, c, err);
+    if (rc == GP_NO_MORE_MEMBERS)
+        return gp_side_blame(side, GP_FAIL(err, GP_EDATA, "it changed while it was read"), err);
+    return rc;
+}
+
+/* One format keeps components first and another last. */
+int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
+    gp_tensor *tensor = &side->input.tensor;
+    const char *own = tensor->desc.layout;
+    if (strcmp(own, layout) == 0 || strlen(own) != strlen(layout) || own[strspn(own, layout)])
+        return GP_OK;
+    if (gp_side_blame(side, gp_input_fetch_all(&side->input, err), err) < 0)
+        return GP_EDATA;
+    const gp_tensor old = *tensor;
+    for (int axis = 0; layout[axis]; axis++) {
+        const int from = gp_desc_axis(&old.desc, layout[axis]);
+        tensor->desc.layout[axis] = layout[axis];
+        tensor->desc.shape[axis] = old.desc.shape[from];
+        tensor->view.stride[axis] = old.view.stride[from];
+    }
+    return GP_OK;
+}
+
+/* Bytes that cannot be read again are not known to be the same. */
+static bool have_same_bytes(gp_file *a, gp_file *b) {
+    if (a->size != b->size || a->size < 0)
+        return false;
+    char chunks[GP_SIDES][CHUNK];
+    gp_error ignored;
+    for (int64_t offset = 0, size = a->size; offset < size; offset += CHUNK) {
+        const int64_t count = gp_min(CHUNK, size - offset);
+        if (gp_file_read(a, offset, chunks[GP_A], count, &ignored) != count ||
+            gp_file_read(b, offset, chunks[GP_B], count, &ignored) != count ||
+            memcmp(chunks[GP_A], chunks[GP_B], (size_t)count) != 0)
+            return false;
+    }
+    return true;
+}
+
+int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
+    gp_input *a = &sides[GP_A].input;
+    gp_input *b = &sides[GP_B].input;
+    const gp_side *side = &sides[unread_part(a) ? GP_A : GP_B];
+    const char *part = unread_part(&side->input);
+    if (!part ||
+        (have_same_bytes(&a->file, &b->file) && have_same_bytes(&a->companion, &b->companion)))
+        return GP_OK;
+    gp_error_set(err, "cannot compare %s; the rest is alike, but the two files' bytes differ",
+                 part);
+    return gp_side_blame(side, GP_EDATA, err);
+}

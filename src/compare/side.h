@@ -1,0 +1,36 @@
+/* One file of a pair, open at one of its frames. Pages that are not one stack, and auxiliary
+ * pictures, count as frames too. Each failure's message starts with the file's name. */
+#ifndef GP_COMPARE_SIDE_H
+#define GP_COMPARE_SIDE_H
+
+#include "src/compare/comparison.h"
+#include "src/run/input.h"
+
+/* Start from a zeroed struct. */
+typedef struct gp_side {
+    gp_input input;
+    const char *path;
+    const gp_desc *raw; /* or NULL */
+    int64_t frame;      /* the last that was read, from 0 */
+} gp_side;
+
+/* Puts the file's name before the message of a failure, and returns the status. */
+int gp_side_blame(const gp_side *side, int status, gp_error *err);
+
+/* Opens the file that `path` and `raw` describe, at its first frame. */
+int gp_side_open(gp_side *side, const gp_comparison *c, gp_error *err);
+
+/* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
+int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err);
+
+/* Goes back to a frame that was read before. */
+int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error *err);
+
+/* Puts the frame's axes in the order of `layout`, if that has the same ones. */
+int gp_side_align(gp_side *side, const char *layout, gp_error *err);
+
+/* Comes after the last frames. Fails if either file holds data that its reader could not give,
+ * unless the two have the same bytes. */
+int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err);
+
+#endif
