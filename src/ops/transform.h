@@ -75,7 +75,12 @@ typedef struct gp_transform_file {
     const struct gp_transform_file *parent;
 } gp_transform_file;
 
-int gp_elastix_parse(gp_transform *transform, char *text, const gp_transform_file *file,
+/* Passes on each key with its value, until that fails. A value has no quotes, and the members of an
+ * array lie between blanks. Both strings are parts of `text`, which is overwritten. */
+typedef int gp_toml_take(void *context, const char *key, const char *value, gp_error *err);
+int gp_toml_parse(char *text, gp_toml_take *take, void *context, gp_error *err);
+
+int gp_elastix_parse(gp_transform *transform, char *text, bool toml, const gp_transform_file *file,
                      gp_error *err);
 
 /* Loads a file that another names. */

@@ -1,4 +1,4 @@
-/* elastix's parameter files: lines of (Key value value ...), with // comments. */
+/* elastix's parameter files: lines of (Key value value ...), with // comments, or TOML. */
 #include "src/ops/transform.h"
 
 #include "src/core/text.h"
@@ -31,6 +31,18 @@ typedef struct settings {
     const char *values[KEY_COUNT];
 } settings;
 
+static int take_setting(void *context, const char *name, const char *value, gp_error *err) {
+    settings *s = context;
+    for (int k = 0; k < KEY_COUNT; k++) {
+        if (strcmp(name, key_names[k]) != 0)
+            continue;
+        if (s->values[k])
+            return GP_FAIL(err, GP_EDATA, "%s is given twice", name);
+        s->values[k] = value;
+    }
+    return GP_OK;
+}
+
 static void cut_comment(char *line) {
     for (bool quoted = false; *line; line++) {
         quoted ^= *line == '"';
@@ -61,12 +73,15 @@ static int parse_line(settings *s, char *line, gp_error *err) {
     }
     if (quotes % 2)
         return GP_FAIL(err, GP_EDATA, "a quote is not closed");
-    for (int k = 0; k < KEY_COUNT; k++) {
-        if (strcmp(name, key_names[k]) != 0)
-            continue;
-        if (s->values[k])
-            return GP_FAIL(err, GP_EDATA, "%s is given twice", name);
-        s->values[k] = gp_text_trim(value);
+    return take_setting(s, name, gp_text_trim(value), err);
+}
+
+static int parse_lines(settings *s, char *text, gp_error *err) {
+    for (int number = 1; *text; number++) {
+        if (parse_line(s, gp_text_line(&text, "\r\n"), err) < 0) {
+            gp_error_prefix(err, "line %d", number);
+            return GP_EDATA;
+        }
     }
     return GP_OK;
 }
@@ -278,19 +293,28 @@ static int read_filter(const settings *s, gp_resampling *r, gp_error *err) {
 
 /* Leaves `dtype` as it is if the key is not there. */
 static int read_dtype(const settings *s, key k, gp_dtype *dtype, gp_error *err) {
-    static const char *const names[GP_DTYPE_COUNT] = {
-        [GP_U8] = "unsigned char", [GP_I8] = "char",          [GP_U16] = "unsigned short",
-        [GP_I16] = "short",        [GP_U32] = "unsigned int", [GP_I32] = "int",
-        [GP_I64] = "long",         [GP_F32] = "float",        [GP_F64] = "double"};
+    /* There is no u64, so i64 stands in for it, as it does in .npy. */
+    static const char *const names[GP_DTYPE_COUNT][6] = {
+        [GP_U8] = {"uint8", "unsigned char"},
+        [GP_I8] = {"int8", "char", "signed char"},
+        [GP_U16] = {"uint16", "unsigned short", "ushort"},
+        [GP_I16] = {"int16", "short"},
+        [GP_U32] = {"uint32", "unsigned int"},
+        [GP_I32] = {"int32", "int"},
+        [GP_I64] = {"int64", "long", "long long", "uint64", "unsigned long", "unsigned long long"},
+        [GP_F32] = {"float32", "float"},
+        [GP_F64] = {"float64", "double"}};
     if (!s->values[k])
         return GP_OK;
     char spaced[32];
-    snprintf(spaced, sizeof spaced, "%s", is(s, k, "ushort") ? names[GP_U16] : s->values[k]);
+    snprintf(spaced, sizeof spaced, "%s", s->values[k]);
     for (char *bar = spaced; (bar = strchr(bar, '_'));)
         *bar = ' ';
     for (*dtype = GP_U8; *dtype < GP_DTYPE_COUNT; ++*dtype) {
-        if (names[*dtype] && strcmp(names[*dtype], spaced) == 0)
-            return GP_OK;
+        for (int i = 0; i < GP_COUNT(names[0]) && names[*dtype][i]; i++) {
+            if (strcmp(names[*dtype][i], spaced) == 0)
+                return GP_OK;
+        }
     }
     return GP_FAIL(err, GP_EDATA, "%s \"%s\" is not supported", key_names[k], spaced);
 }
@@ -310,17 +334,14 @@ static int read_resampling(const settings *s, int axes, gp_resampling *r, gp_err
     return read_grid(s, axes, r, err);
 }
 
-int gp_elastix_parse(gp_transform *transform, char *text, const gp_transform_file *file,
+int gp_elastix_parse(gp_transform *transform, char *text, bool toml, const gp_transform_file *file,
                      gp_error *err) {
     settings s = {0};
-    for (int number = 1; *text; number++) {
-        if (parse_line(&s, gp_text_line(&text, "\r\n"), err) < 0) {
-            gp_error_prefix(err, "line %d", number);
-            return GP_EDATA;
-        }
-    }
+    if ((toml ? gp_toml_parse(text, take_setting, &s, err) : parse_lines(&s, text, err)) < 0)
+        return GP_EDATA;
     if (!s.values[Transform])
-        return GP_FAIL(err, GP_EDATA, "it has no (Transform ...) line");
+        return GP_FAIL(err, GP_EDATA, "it has no %s line",
+                       toml ? "Transform = ..." : "(Transform ...)");
     if (is(&s, Transform, "File") && !s.values[TransformFileName])
         return GP_FAIL(err, GP_EDATA, "TransformFileName is missing");
     int rc = read_axes(&s, &transform->axes, err);

@@ -12,6 +12,7 @@ from test_volumes import OBLIQUE, assert_same_place
 ITK_FILTERS = {"nearest": "sitkNearestNeighbor", "linear": "sitkLinear", "bspline": "sitkBSpline3"}
 TILTED = Rotation.from_euler("z", 20, degrees=True).as_matrix()[:2, :2]
 LUNG = "lung/3DCT_lung_baseline_small.mha"
+RAMP = np.arange(9, dtype=np.float32)[None]
 SLICE = "slice2d/CT_2D_head_moving.mha"
 
 
@@ -250,7 +251,7 @@ def write_elastix(path, axes=2, **changes):
         if value is not None:
             words = f'"{value}"' if isinstance(value, str) else " ".join(map(str, np.ravel(value)))
             lines.append(f"({key} {words})\n")
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(lines))
 
 
@@ -343,16 +344,129 @@ def test_flags_come_before_the_elastix_file(run):
     "name", ["first.txt", "moved/first.txt", "/gone/first.txt", "C:\\gone\\first.txt"]
 )
 def test_finding_an_initial_transform(run, name):
-    ramp = np.arange(9, dtype=np.float32)[None]
     write_elastix(run.folder / "out/last.txt", **shift(1, InitialTransformParametersFileName=name))
     write_elastix(run.folder / "out/first.txt", **shift(2))
-    assert run.warp(ramp, "--transform out/last.txt")[0, 0] == 3
+    assert run.warp(RAMP, "--transform out/last.txt")[0, 0] == 3
     write_elastix(run.folder / "first.txt", **shift(5))
-    assert run.warp(ramp, "--transform out/last.txt")[0, 0] == (6 if name == "first.txt" else 3)
+    assert run.warp(RAMP, "--transform out/last.txt")[0, 0] == 3
+
+
+def write_chain(folder, by, first, last, name):
+    write_elastix(folder / first, **shift(by))
+    write_elastix(folder / last, **shift(0, InitialTransformParametersFileName=name))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "name"),
+    [
+        ("0.txt", "1.txt", "./0.txt"),
+        ("out/0.txt", "out/1.txt", "out/0.txt"),
+        ("out/rigid/0.txt", "out/rigid/1.txt", "./out/rigid//0.txt"),
+        ("init/0.txt", "1.txt", "init/0.txt"),
+    ],
+)
+def test_from_the_folder_of_another_registration(run, first, last, name):
+    write_chain(run.folder, 5, first, last, name)
+    write_chain(run.folder / "b", 2, first, last, name)
+    assert run.warp(RAMP, f"--transform b/{last}")[0, 0] == 2
+    assert run.warp(RAMP, f"--transform {last}")[0, 0] == 5
+
+
+def test_an_itk_file_is_looked_for_beside_too(run):
+    for folder, by in ((run.folder, 5), (run.folder / "b", 2)):
+        write_elastix(folder / "t.txt", **shift(0, Transform="File", TransformFileName="t.tfm"))
+        (folder / "t.tfm").write_text(
+            f"Transform: TranslationTransform_double_2_2\nParameters: {by} 0\n"
+        )
+    assert run.warp(RAMP, "--transform b/t.txt")[0, 0] == 2
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_copied_folder_whose_original_has_changed(run, absolute):
+    name = f"{run.folder}/out/0.txt" if absolute else "out/0.txt"
+    write_chain(run.folder, 2, "out/0.txt", "out/1.txt", name)
+    shutil.copytree(run.folder / "out", run.folder / "kept")
+    assert run.warp(RAMP, "--transform kept/1.txt")[0, 0] == 2
+    write_elastix(run.folder / "out/0.txt", **shift(5))
+    message = run.fails(3, "warp input.npy -o out.npy --transform kept/1.txt")
+    assert f"could mean 'kept/0.txt' or '{name}'" in message
+
+
+def test_stages_in_folders_of_their_own(run):
+    for folder, by in ((run.folder, 5), (run.folder / "b", 2)):
+        write_chain(folder, by, "rigid/0.txt", "affine/0.txt", "rigid/0.txt")
+    assert run.warp(RAMP, "--transform affine/0.txt")[0, 0] == 5
+    message = run.fails(3, "warp input.npy -o out.npy --transform b/affine/0.txt")
+    assert f"could mean 'rigid/0.txt' or '{run.folder}/b/rigid/0.txt'" in message
+
+
+def test_a_link_into_another_registration(run):
+    write_chain(run.folder, 5, "0.txt", "1.txt", "0.txt")
+    write_chain(run.folder / "b", 2, "0.txt", "1.txt", "0.txt")
+    (run.folder / "link.txt").symlink_to("b/1.txt")
+    run.file_for(RAMP, "in.npy")
+    assert "/b/0.txt', which differ" in run.fails(3, "warp in.npy -o out.npy --transform link.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *((f"{sign}int{bits}",) * 2 for sign in ("", "u") for bits in (8, 16, 32)),
+        *((name, name) for name in ("float32", "float64", "int64")),
+        *((name, "int64") for name in ("uint64", "unsigned long", "long_long")),
+    ],
+)
+def test_elastix_type_names(run, name, dtype):
+    types = {"ResultImagePixelType": name, "MovingInternalImagePixelType": "float32"}
+    write_elastix(run.folder / "t.txt", **shift(2, FinalBSplineInterpolationOrder=1, **types))
+    result = run.warp(RAMP, "--transform t.txt")
+    assert (result.dtype, result.tolist()) == (dtype, [[2, 3, 4, 5, 6, 7, 8, 0, 0]])
+
+
+TOML = """CenterOfRotationPoint = [1, -2]
+InitialTransformParameterFileName = "C:\\new\\first.toml"
+Origin = [-10.5, -9]
+Size = [20, 17]
+Transform = "EulerTransform"
+TransformParameters = [-0.25, 1.5e-01, 2]
+UseDirectionCosines = true
+
+# Resampler specific
+DefaultPixelValue = 1000
+ResultImagePixelType = "float32"
+"""
+EDITED_TOML = """# Transform: rigid
+"CenterOfRotationPoint"=[ +1,-2, ] # millimetres
+InitialTransformParameterFileName = 'first.toml'
+Note = "a \\" # b"
+Empty = []
+\tOrigin = [
+    -10.5, # x
+    -9
+]
+Size = [20, 17]
+Transform = ["EulerTransform"]
+TransformParameters = [-0.25, "0.15", 2.0]
+ResultImagePixelType = 'float'
+DefaultPixelValue = 1_000"""
+
+
+@pytest.mark.parametrize("text", [TOML, EDITED_TOML.replace("\n", "\r\n")], ids=["own", "edited"])
+def test_elastix_toml(run, sitk, text):
+    image = make_image(run, sitk, 2)
+    (run.folder / "last.toml").write_text(text)
+    (run.folder / "first.toml").write_text(
+        'Transform = "TranslationTransform"\nTransformParameters = [3, 1]\n'
+    )
+    run("warp in.mha --transform last.toml -o out.mha")
+    grid = sitk.Image(20, 17, sitk.sitkFloat32)
+    grid.SetOrigin((-10.5, -9))
+    chain = [sitk.Euler2DTransform((1, -2), -0.25, (0.15, 2)), sitk.TranslationTransform(2, (3, 1))]
+    expected = resampled(sitk, image, sitk.CompositeTransform(chain), "bspline", grid, 1000)
+    assert_same_image(sitk, sitk.ReadImage(run.folder / "out.mha"), expected)
 
 
 def test_text_as_editors_save_it(run):
-    ramp = np.arange(9, dtype=np.float32)[None]
     texts = [
         '\n// by hand\n\t( Transform\t"TranslationTransform" )  // (a "note"\n'
         "(TransformParameters 2 0)",
@@ -361,4 +475,4 @@ def test_text_as_editors_save_it(run):
     ]
     for text in texts:
         (run.folder / "t").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-        assert run.warp(ramp, "--transform t")[0, 0] == 2
+        assert run.warp(RAMP, "--transform t")[0, 0] == 2

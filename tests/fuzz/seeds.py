@@ -140,6 +140,8 @@ def seeds() -> dict[str, list[bytes]]:
         ],
         "transform": [
             ELASTIX.encode(),
+            b'Transform = "TranslationTransform" # a\nTransformParameters = [1_0,\n 2e0]\r\n'
+            b'\'Size\' = [5, 6,]\nUseDirectionCosines = true\nA = "\\\\b\\""',
             *by_itk(itk.WriteTransform, motions, ["a.tfm", "a.mat"]),
             *by_itk(itk.WriteTransform, [itk.CompositeTransform(motions[::2])], ["a.tfm"]),
         ],
