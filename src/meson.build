@@ -7,7 +7,7 @@ tiff = [dependency('libtiff-4', include_type: 'system').partial_dependency(compi
         cc.find_library('tiff', static: true), dependency('libzstd'), dependency('liblzma')]
 
 codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwebpdemux'),
-          dependency('libwebpmux'),
+          dependency('libwebpmux'), cc.find_library('gif', has_headers: 'gif_lib.h'),
           dependency('libjpeg', include_type: 'system'),
           dependency('libpng', include_type: 'system'), stb_header,
           dependency('zlib', include_type: 'system'),
@@ -16,6 +16,7 @@ formats_dep = declare_dependency(
   link_with: static_library('formats',
     files('formats/bmp.c', 'formats/channels.c', 'formats/deflate.c', 'formats/exif.c',
           'formats/format.c', 'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
+          'formats/gif.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
           'formats/nifti_header.c', 'formats/npy.c', 'formats/omissions.c',
           'formats/png.c', 'formats/png_write.c',

@@ -1,5 +1,6 @@
 #include "src/formats/source.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -45,6 +46,19 @@ int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *
     rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
     tensor->data = source->samples->data;
     return rc;
+}
+
+void gp_omit_unread(const gp_source *source, const gp_range *read, int count) {
+    for (int64_t at = 0; source->omissions && at < (int64_t)source->size;) {
+        int i = 0;
+        while (i < count && (at < read[i].begin || at >= read[i].end))
+            i++;
+        if (i == count && source->bytes[at] && !isspace(source->bytes[at])) {
+            gp_omit(source->omissions, GP_OMITS_DATA, "its trailing data");
+            return;
+        }
+        at = i < count ? read[i].end : at + 1;
+    }
 }
 
 static bool contradicts(const char *icc, size_t size, const gp_desc *desc) {

@@ -2,6 +2,7 @@
 #ifndef GP_FORMATS_SOURCE_H
 #define GP_FORMATS_SOURCE_H
 
+#include "src/core/size.h"
 #include "src/core/tensor.h"
 #include "src/formats/omissions.h"
 #include "src/formats/rows.h"
@@ -65,6 +66,10 @@ int gp_source_admit(const gp_source *source, const gp_desc *desc, double least_b
  * tensor at room in `source->samples`. */
 int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
                        gp_error *err);
+
+/* Reports trailing data if the file has anything but zeros and blanks outside these ranges of its
+ * bytes, which may be in any order. */
+void gp_omit_unread(const gp_source *source, const gp_range *read, int count);
 
 /* Keeps a copy of an ICC profile, unless it is for other colours than the tensor has. */
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
