@@ -14,12 +14,13 @@ codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwe
           dependency('libdeflate', include_type: 'system')]
 formats_dep = declare_dependency(
   link_with: static_library('formats',
-    files('formats/bmp.c', 'formats/channels.c', 'formats/deflate.c', 'formats/exif.c',
+    files('formats/animation.c',
+          'formats/bmp.c', 'formats/channels.c', 'formats/deflate.c', 'formats/exif.c',
           'formats/format.c', 'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
-          'formats/gif.c',
+          'formats/gif.c', 'formats/jpeg_segments.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',
           'formats/nifti_header.c', 'formats/npy.c', 'formats/omissions.c',
-          'formats/png.c', 'formats/png_write.c',
+          'formats/png.c', 'formats/png_animation.c', 'formats/png_chunks.c', 'formats/png_write.c',
           'formats/pnm.c', 'formats/psd.c', 'formats/raw.c', 'formats/refused.c',
           'formats/rows.c', 'formats/source.c',
           'formats/stb.c', 'formats/stb_formats.c', 'formats/tiff.c', 'formats/tiff_blocks.c',

@@ -3,18 +3,31 @@
 #define GP_FORMATS_EXIF_H
 
 #include "src/core/tensor.h"
+#include "src/formats/omissions.h"
 
-#define GP_EXIF_PREFIX "Exif\0\0"
+/* One more byte follows this. It should be 0, but some cameras write 0xff. */
+#define GP_EXIF_PREFIX "Exif\0"
+enum { GP_EXIF_PREFIX_BYTES = 6 };
 
 /* The value of a tag in the first directory, or -1 if it is not within sight. `tiff` starts at the
  * byte-order mark. */
 int64_t gp_exif_find(const uint8_t *tiff, size_t size, uint32_t tag);
 
+/* The same for a tag whose values are too long for its entry: their offset from `tiff`. */
+int64_t gp_exif_find_offset(const uint8_t *tiff, size_t size, uint32_t tag);
+
 /* Changes a dense image's shape and view so that it reads upright. An orientation that is not from
  * 2 to 8 changes nothing. */
 void gp_turn_upright(gp_tensor *image, int64_t orientation);
 
-/* The same by an EXIF block, with or without its prefix. */
+/* The functions below take an EXIF block, with or without its prefix. */
+
+/* Returns -1 if the block gives none. */
+int64_t gp_exif_orientation(const uint8_t *exif, size_t size);
+
 void gp_exif_turn_upright(gp_tensor *image, const uint8_t *exif, size_t size);
+
+/* Reports the block, unless all that it says is an orientation which was applied. */
+void gp_exif_omit(gp_omissions *omissions, const uint8_t *exif, size_t size, bool applied);
 
 #endif

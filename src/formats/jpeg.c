@@ -4,6 +4,7 @@
 #include "src/formats/channels.h"
 #include "src/formats/exif.h"
 #include "src/formats/jpeg_errors.h"
+#include "src/formats/jpeg_segments.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,17 @@ static double least_bytes(j_decompress_ptr codec) {
     return codec->arith_code ? 0 : blocks / (codec->progressive_mode ? 8 : 4);
 }
 
+static int keep_profile(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                        gp_error *err) {
+    JOCTET *icc;
+    unsigned size;
+    if (codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
+        return GP_OK;
+    const int rc = gp_source_keep_profile(source, icc, size, tensor, err);
+    free(icc);
+    return rc;
+}
+
 static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
                        gp_error *err) {
     jpeg_create_decompress(codec);
@@ -78,13 +90,11 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
         rc = gp_source_admit(source, &tensor->desc, least_bytes(codec), err);
     if (rc == GP_OK && source->allow_reduction)
         rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
-    JOCTET *icc;
-    unsigned size;
-    if (rc < 0 || codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
-        return rc;
-    rc = gp_source_keep_profile(source, icc, size, tensor, err);
-    free(icc);
-    return rc;
+    if (rc == GP_OK)
+        rc = keep_profile(codec, source, tensor, err);
+    if (codec->out_color_space == JCS_CMYK)
+        gp_omit(source->omissions, GP_OMITS_ENCODING, "its CMYK inks");
+    return rc < 0 ? rc : gp_jpeg_survey(source, tensor, err);
 }
 
 void gp_jpeg_scan_order(uint8_t order[GP_BLOCK_SAMPLES]) {

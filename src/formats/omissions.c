@@ -1,5 +1,6 @@
 #include "src/formats/omissions.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -32,4 +33,11 @@ void gp_omit(gp_omissions *omissions, gp_omission_kind kind, const char *format,
     const size_t room = sizeof omissions->names[0] - used;
     const bool fits = strlen(name) + sizeof(SEPARATOR SEPARATOR MORE) <= room;
     snprintf(list + used, room, "%s%s", used ? SEPARATOR : "", fits ? name : MORE);
+}
+
+void gp_omit_chunk(gp_omissions *omissions, const unsigned char *type) {
+    char name[5] = "";
+    for (int i = 0; i < 4; i++)
+        name[i] = (char)(isprint(type[i]) ? type[i] : '?');
+    gp_omit(omissions, GP_OMITS_METADATA, "its %s chunk", name);
 }

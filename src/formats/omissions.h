@@ -28,4 +28,7 @@ typedef struct gp_omissions {
 __attribute__((format(printf, 3, 4))) void gp_omit(gp_omissions *omissions, gp_omission_kind kind,
                                                    const char *format, ...);
 
+/* Adds a chunk of metadata that has no better name than the four bytes of its type. */
+void gp_omit_chunk(gp_omissions *omissions, const unsigned char *type);
+
 #endif

@@ -1,8 +1,10 @@
 /* Reading PNG, through libpng. Samples are taken as stored: gamma chunks are not applied. */
 #include "src/formats/png.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
+#include "src/formats/png_chunks.h"
+
+enum { MOST_PROFILE_BYTES = 8000000 }; /* unless the file is larger still */
 
 void gp_png_on_error(png_structp png, png_const_charp message) {
     gp_error_set(png_get_error_ptr(png), "%s", message);
@@ -25,26 +27,8 @@ static void read_bytes(png_structp png, png_bytep to, size_t count) {
     rest->size -= count;
 }
 
-/* libpng knows no animation, and reaches EXIF that follows the pixels only by decoding them. */
-static const uint8_t *find_chunk(const gp_source *source, const char *name, size_t *size) {
-    enum { SIGNATURE = 8, LENGTH = 4, NAME = 4, CHECKSUM = 4 };
-    for (size_t at = SIGNATURE; at + LENGTH + NAME <= source->size; at += *size + CHECKSUM) {
-        *size = gp_big(source->bytes + at, LENGTH);
-        at += LENGTH + NAME;
-        if (memcmp(source->bytes + at - NAME, name, NAME) == 0)
-            return at + *size <= source->size ? source->bytes + at : NULL;
-    }
-    return NULL;
-}
-
-static int read_metadata(png_structp png, png_infop info, const gp_source *source,
-                         gp_tensor *tensor, gp_error *err) {
-    size_t length = 0;
-    const uint8_t *chunk = find_chunk(source, "eXIf", &length);
-    if (chunk)
-        gp_exif_turn_upright(tensor, chunk, length);
-    if ((chunk = find_chunk(source, "acTL", &length)) && length >= 4 && gp_big(chunk, 4) > 1)
-        tensor->warning = GP_FIRST_FRAME;
+static int keep_profile(png_structp png, png_infop info, const gp_source *source, gp_tensor *tensor,
+                        gp_error *err) {
     png_charp name;
     png_bytep bytes;
     png_uint_32 size;
@@ -60,6 +44,11 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
     png_set_read_fn(png, &rest, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    /* libpng refuses a file for one long chunk, and drops a profile that other chunks contradict.
+     * So it is shown only what the pixels need, and the profile. */
+    png_set_chunk_malloc_max(png, (size_t)gp_max((int64_t)source->size, MOST_PROFILE_BYTES));
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);
     png_read_info(png, info);
     const size_t height = png_get_image_height(png, info);
     const gp_dtype dtype = png_get_bit_depth(png, info) == 16 ? GP_U16 : GP_U8;
@@ -83,7 +72,7 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
             png_read_row(png, (png_bytep)source->samples->data + row % height * pitch, NULL);
         png_read_end(png, info);
     }
-    return read_metadata(png, info, source, tensor, err);
+    return keep_profile(png, info, source, tensor, err);
 }
 
 static int decode_or_catch(png_structp png, png_infop info, const gp_source *source,
@@ -95,13 +84,28 @@ static int decode_or_catch(png_structp png, png_infop info, const gp_source *sou
     return decode(png, info, source, tensor, err);
 }
 
-static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+int gp_png_decode(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     png_structp png =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, err, gp_png_on_error, gp_png_on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
     const int rc = info ? decode_or_catch(png, info, source, tensor, err) : GP_FAIL_MEMORY(err);
     png_destroy_read_struct(&png, &info, NULL);
     return rc;
+}
+
+static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    const gp_png_index index = gp_png_index_chunks(source);
+    gp_source still = *source;
+    still.header_only |= index.has_fallback;
+    int rc = gp_png_decode(&still, tensor, err);
+    if (rc < 0)
+        return rc;
+    if (source->omissions)
+        gp_png_omit_chunks(source, &index, tensor);
+    if (index.has_fallback || index.frames > 1)
+        return gp_png_read_animation(source, &index, tensor, err);
+    gp_turn_upright(tensor, index.orientation);
+    return GP_OK;
 }
 
 const gp_format gp_format_png = {.name = "png",
