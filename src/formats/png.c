@@ -44,8 +44,8 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
     png_set_read_fn(png, &rest, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
-    /* libpng refuses a file for one long chunk, and drops a profile that other chunks contradict.
-     * So it is shown only what the pixels need, and the profile. */
+    /* libpng drops a profile that other chunks contradict, and before 1.6.39 it refuses a file for
+     * one long chunk. So it is shown only what the pixels need, and the profile. */
     png_set_chunk_malloc_max(png, (size_t)gp_max((int64_t)source->size, MOST_PROFILE_BYTES));
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "iCCP", 1);

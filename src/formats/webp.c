@@ -73,6 +73,10 @@ static bool is(const chunk *found, const char *name) {
     return memcmp(found->name, name, 4) == 0;
 }
 
+static bool is_bitstream(const chunk *found) {
+    return is(found, "VP8 ") || is(found, "VP8L");
+}
+
 static size_t riff_size(const gp_source *source) {
     return (size_t)gp_min(CHUNK_HEAD + (int64_t)gp_little(source->bytes + 4, 4),
                           (int64_t)source->size);
@@ -97,7 +101,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     int height = 0;
     chunk part;
     for (size_t at = FRAME_HEAD; !width && next_chunk(found.data, found.size, &at, &part);) {
-        if (is(&part, "VP8 ") || is(&part, "VP8L"))
+        if (is_bitstream(&part))
             WebPGetInfo(part.data, part.size, &width, &height);
     }
     if (!width || width > animation->desc.shape[1] || height > animation->desc.shape[0])
@@ -116,6 +120,14 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
                : fail_damaged(err);
 }
 
+static void omit_frame_chunks(gp_omissions *omissions, const chunk *frame) {
+    size_t at = FRAME_HEAD;
+    for (chunk part; next_chunk(frame->data, frame->size, &at, &part);) {
+        if (!is_bitstream(&part) && !is(&part, "ALPH"))
+            gp_omit_chunk(omissions, part.name);
+    }
+}
+
 /* `exif` and `icc` are the data of the chunks that were used, or NULL. */
 static void omit_chunks(const gp_source *source, const uint8_t *exif, const uint8_t *icc,
                         bool has_alpha) {
@@ -123,15 +135,11 @@ static void omit_chunks(const gp_source *source, const uint8_t *exif, const uint
     size_t at = RIFF_HEAD;
     int pictures = 0;
     for (chunk found; next_chunk(source->bytes, riff_size(source), &at, &found);) {
-        if (is(&found, "VP8 ") || is(&found, "VP8L")) {
+        if (is_bitstream(&found)) {
             if (pictures++)
                 gp_omit(omissions, GP_OMITS_DATA, "a second picture");
         } else if (is(&found, "ANMF")) {
-            size_t within = FRAME_HEAD;
-            for (chunk part; next_chunk(found.data, found.size, &within, &part);) {
-                if (!is(&part, "VP8 ") && !is(&part, "VP8L") && !is(&part, "ALPH"))
-                    gp_omit_chunk(omissions, part.name);
-            }
+            omit_frame_chunks(omissions, &found);
         } else if (is(&found, "ALPH")) {
             if (!has_alpha)
                 gp_omit(omissions, GP_OMITS_DATA, "alpha that its header does not declare");

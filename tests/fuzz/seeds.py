@@ -105,16 +105,23 @@ def seeds() -> dict[str, list[bytes]]:
     motions = [itk.Euler3DTransform(), itk.AffineTransform(2), itk.Similarity3DTransform()]
     jpegs = [*saved("JPEG", "L RGB"), *saved("JPEG", "RGB", optimize=True, restart_marker_blocks=1)]
     return {
-        "jpeg": [*jpegs, *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE)],
+        "jpeg": [
+            *jpegs,
+            *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE),
+            *saved("MPO", "L", save_all=True, comment="a", xmp=b"hdr-gain-map", dpi=(2, 3)),
+        ],
         "scan": [*jpegs, *saved("JPEG", "RGB", subsampling=1, quality=100)],
         "png": [
             *saved("PNG", "1 P LA I;16"),
             *saved("PNG", "RGB", save_all=True, icc_profile=PROFILE),
+            *saved("PNG", "P RGBA", save_all=True, default_image=True, blend=1, disposal=2),
+            *saved("PNG", "LA", save_all=True, blend=1, disposal=1, dpi=(2, 3)),
         ],
         "tiff": [*tiffs()],
         "webp": [
             *saved("WEBP", "RGB RGBA", icc_profile=PROFILE),
             *saved("WEBP", "RGBA", save_all=True, lossless=True),
+            *saved("WEBP", "RGB RGBA", save_all=True, xmp=b"<x/>"),
         ],
         "pnm": [*saved("PPM", "1 L RGB I F"), b"P1 2 1 01", b"P3 #\n1 1 999 1 2 3\n"],
         "bmp": [*bitmaps()],
