@@ -24,7 +24,9 @@ formats_dep = declare_dependency(
           'formats/pnm.c', 'formats/psd.c', 'formats/raw.c', 'formats/refused.c',
           'formats/rows.c', 'formats/source.c',
           'formats/stb.c', 'formats/stb_formats.c', 'formats/tiff.c', 'formats/tiff_blocks.c',
-          'formats/tiff_library.c', 'formats/tiff_page.c', 'formats/tiff_write.c',
+          'formats/tiff_directories.c', 'formats/tiff_lab.c', 'formats/tiff_library.c',
+          'formats/tiff_omissions.c', 'formats/tiff_page.c', 'formats/tiff_stack.c',
+          'formats/tiff_write.c',
           'formats/vectors.c', 'formats/webp.c'),
     link_with: stb, dependencies: [kernels_dep, codecs]))
 

@@ -1,6 +1,7 @@
 /* Reading TIFF, through libtiff. Pages that are all alike are a stack. */
 #include "src/formats/tiff.h"
 
+#include "src/core/size.h"
 #include "src/formats/exif.h"
 #include "src/formats/refused.h"
 
@@ -11,58 +12,79 @@ static bool sniff(const uint8_t *bytes, size_t size) {
            GP_STARTS_WITH(bytes, size, "II+\0") || GP_STARTS_WITH(bytes, size, "MM\0+");
 }
 
-/* Thumbnails, the levels of a pyramid and masks are not pages. */
-static bool is_page(const gp_tiff *tiff) {
-    uint32_t kind = 0;
-    TIFFGetField(tiff->file, TIFFTAG_SUBFILETYPE, &kind);
-    return !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
-}
+typedef struct reader {
+    gp_members members;
+    gp_tiff tiff;
+    int64_t next; /* the first directory that may still be a member */
+} reader;
 
-/* Returns whether there is one, or a failure. What libtiff says of tags that it passes over is no
- * failure. */
-static int next_page(gp_tiff *tiff) {
-    while (!TIFFLastDirectory(tiff->file)) {
-        if (!TIFFReadDirectory(tiff->file))
-            return gp_tiff_fail(tiff);
-        tiff->failed = false;
-        if (is_page(tiff))
-            return true;
-    }
-    return false;
-}
-
-/* A file that has only thumbnails gives the last. */
-static int first_page(gp_tiff *tiff, gp_tiff_page *page) {
-    if (!TIFFSetDirectory(tiff->file, 0))
+/* What libtiff says of tags that it passes over is no failure. */
+static int enter(gp_tiff *tiff, int64_t index) {
+    const uint64_t offset = tiff->directories.list[index].offset;
+    tiff->failed = false;
+    if (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset))
         return gp_tiff_fail(tiff);
     tiff->failed = false;
-    const int rc = is_page(tiff) ? GP_OK : next_page(tiff);
-    return rc < 0 ? rc : gp_tiff_describe(tiff, page);
+    return GP_OK;
 }
 
-/* Returns how many pages make the tensor. */
-static int64_t count_pages(gp_tiff *tiff, const gp_tiff_page *first, double *least_bytes,
-                           gp_tensor *tensor) {
-    int64_t count = 1;
-    int more;
-    for (gp_tiff_page page; (more = next_page(tiff)) > 0; count++) {
-        if (gp_tiff_describe(tiff, &page) < 0 || !gp_desc_equal(&page.desc, &first->desc) ||
-            page.orientation != first->orientation) {
-            tensor->warning = "its pages differ in size or kind, and only the first is used";
-            *least_bytes = first->least_bytes;
-            return 1;
+static int open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
+    const int rc = enter(tiff, index);
+    return rc < 0 ? rc : gp_tiff_describe(tiff, &tiff->directories.list[index], page);
+}
+
+/* The directories that make one tensor: `first`, and those up to `end` that are `in_tensor`. */
+typedef struct selection {
+    int64_t first, end, planes;
+    double least_bytes;
+} selection;
+
+static void select_page(selection *pages, const gp_tiff_directories *all, int64_t index,
+                        const gp_tiff_page *page) {
+    pages->end = index + 1;
+    pages->planes += all->list[index].planes;
+    pages->least_bytes += page->least_bytes * (double)all->list[index].planes;
+}
+
+/* Selects all pages if they are alike, and otherwise the first. A file that has only thumbnails
+ * gives the last. */
+static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
+    gp_tiff_directories *all = &tiff->directories;
+    int64_t count = 0;
+    pages->first = all->chained - 1;
+    for (int64_t i = all->chained - 1; i >= 0; i--) {
+        if (all->list[i].role == GP_TIFF_PAGE) {
+            pages->first = i;
+            count++;
         }
-        *least_bytes += page.least_bytes;
     }
-    return more < 0 ? more : count;
-}
-
-/* Beyond 4 GB, ImageJ describes only the first image of a stack. */
-static bool hides_pages(const gp_tiff *tiff, int64_t pages) {
-    const char *text = NULL;
-    TIFFGetField(tiff->file, TIFFTAG_IMAGEDESCRIPTION, &text);
-    const char *images = text && strstr(text, "ImageJ=") ? strstr(text, "\nimages=") : NULL;
-    return images && strtoll(images + strlen("\nimages="), NULL, 10) > pages;
+    gp_tiff_page first;
+    int rc = open_page(tiff, pages->first, &first);
+    if (rc < 0 ||
+        (rc = gp_tiff_count_planes(tiff, pages->first, &first, gp_max(count, 1), warning)) < 0)
+        return rc;
+    select_page(pages, all, pages->first, &first);
+    const selection alone = *pages;
+    bool alike = true;
+    for (int64_t i = alone.end; i < all->chained; i++) {
+        gp_tiff_page page;
+        if ((rc = enter(tiff, i)) < 0) /* a damaged page may look like a thumbnail */
+            return rc;
+        if (all->list[i].role != GP_TIFF_PAGE)
+            continue;
+        if ((rc = gp_tiff_describe(tiff, &all->list[i], &page)) < 0 ||
+            (rc = gp_tiff_count_planes(tiff, i, &page, INT64_MAX, warning)) < 0)
+            return rc;
+        alike &= gp_desc_equal(&page.desc, &first.desc) && page.orientation == first.orientation;
+        select_page(pages, all, i, &page);
+    }
+    if (!alike) {
+        *warning = "its pages differ in size or kind, and only the first is used";
+        *pages = alone;
+    }
+    for (int64_t i = pages->first; i < pages->end; i++)
+        all->list[i].in_tensor = i == pages->first || all->list[i].role == GP_TIFF_PAGE;
+    return GP_OK;
 }
 
 static gp_desc stack_of(const gp_desc *page, int64_t count) {
@@ -75,50 +97,112 @@ static gp_desc stack_of(const gp_desc *page, int64_t count) {
     return desc;
 }
 
-static int read_metadata(gp_tiff *tiff, const gp_source *source, const gp_tiff_page *page,
-                         gp_tensor *tensor) {
-    gp_turn_upright(tensor, page->orientation);
-    if (!tensor->warning && hides_pages(tiff, gp_desc_length(&tensor->desc, 'n')))
-        tensor->warning =
-            "ImageJ saved it without a page for each image, and only its pages are used";
+static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection *pages,
+                        const gp_tiff_page *first, gp_tensor *tensor) {
+    const gp_desc desc = stack_of(&first->desc, pages->planes);
+    int rc = gp_source_admit(source, &desc, pages->least_bytes, tiff->err);
+    if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0)
+        return rc;
+    gp_turn_upright(tensor, first->orientation);
     uint32_t size = 0;
     const void *icc = NULL;
     TIFFGetField(tiff->file, TIFFTAG_ICCPROFILE, &size, &icc);
     return gp_source_keep_profile(source, icc, size, tensor, tiff->err);
 }
 
-static int read_pages(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
-    gp_tiff_page page = {0};
-    int rc = first_page(tiff, &page);
+static int read_pages(gp_tiff *tiff, const gp_source *source, const selection *pages,
+                      gp_tensor *tensor) {
+    int64_t done = 0;
+    for (int64_t i = pages->first; i < pages->end; i++) {
+        const gp_tiff_directory *directory = &tiff->directories.list[i];
+        if (i > pages->first && !directory->in_tensor)
+            continue;
+        gp_tiff_page page;
+        int rc = open_page(tiff, i, &page);
+        if (rc < 0 ||
+            (i == pages->first && (rc = start_tensor(tiff, source, pages, &page, tensor)) < 0))
+            return rc;
+        gp_tiff_omit_page(tiff, &page, source->omissions);
+        if (page.kept < page.samples && !tensor->warning)
+            tensor->warning = "it has extra channels, and only its colours and alpha are used";
+        for (int64_t plane = 0; plane < directory->planes && !source->header_only; plane++) {
+            char *out = (char *)source->samples->data + done++ * gp_desc_bytes(&page.desc);
+            if ((rc = gp_tiff_decode(tiff, &page, plane, out)) < 0)
+                return rc;
+        }
+    }
+    return GP_OK;
+}
+
+static bool find_member(reader *from) {
+    const gp_tiff_directories *all = &from->tiff.directories;
+    while (from->next < all->count &&
+           (all->list[from->next].in_tensor || all->list[from->next].role == GP_TIFF_TAGS))
+        from->next++;
+    return from->next < all->count;
+}
+
+static int next_member(gp_members *members, const gp_source *source, gp_tensor *tensor,
+                       gp_error *err) {
+    reader *from = (reader *)members;
+    if (!find_member(from))
+        return GP_NO_MORE_MEMBERS;
+    from->tiff.err = err;
+    selection one = {.first = from->next++};
+    gp_tiff_page page;
+    const int rc = open_page(&from->tiff, one.first, &page);
     if (rc < 0)
         return rc;
-    double least_bytes = page.least_bytes;
-    const int64_t count = count_pages(tiff, &page, &least_bytes, tensor);
-    if (count < 0)
-        return (int)count;
-    const gp_desc desc = stack_of(&page.desc, count);
-    if ((rc = gp_source_admit(source, &desc, least_bytes, tiff->err)) < 0 ||
-        (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0 ||
-        (rc = first_page(tiff, &page)) < 0 || (rc = read_metadata(tiff, source, &page, tensor)) < 0)
+    select_page(&one, &from->tiff.directories, one.first, &page);
+    return read_pages(&from->tiff, source, &one, tensor);
+}
+
+static void destroy_reader(gp_members *members) {
+    gp_tiff *tiff = &((reader *)members)->tiff;
+    tiff->failed = true; /* so that closing leaves `err` alone */
+    if (tiff->file)
+        TIFFClose(tiff->file);
+    gp_tiff_directories_free(&tiff->directories);
+    free(members);
+}
+
+static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
+    int rc = gp_tiff_list_chain(&tiff->directories, tiff->err);
+    if (rc < 0)
         return rc;
-    for (int64_t i = 0; i < count && !source->header_only && rc == GP_OK; i++) {
-        if (i > 0 && (next_page(tiff) <= 0 || gp_tiff_describe(tiff, &page) < 0))
-            return GP_FAIL(tiff->err, GP_EDATA, "its pages are damaged");
-        rc = gp_tiff_decode(tiff, &page,
-                            (char *)source->samples->data + i * gp_desc_bytes(&page.desc));
-    }
+    if (!gp_tiff_open(tiff, "rc")) /* `c` leaves the strips as the file has them */
+        return gp_tiff_fail(tiff);
+    selection pages = {0};
+    if ((rc = select_pages(tiff, &pages, &tensor->warning)) < 0)
+        return rc;
+    /* Some microscopes write on past 4 GB, and let the offsets wrap round. */
+    if (!TIFFIsBigTIFF(tiff->file) && tiff->size > UINT32_MAX && tiff->directories.chained > 1)
+        return GP_FAIL(tiff->err, GP_EDATA,
+                       "a TIFF of over 4 GB that has several directories must be a BigTIFF");
+    if ((rc = read_pages(tiff, source, &pages, tensor)) == GP_OK &&
+        (source->omissions || source->members))
+        rc = gp_tiff_list_children(&tiff->directories, tiff->err);
+    if (rc == GP_OK && source->omissions)
+        gp_tiff_omit_file(tiff, tensor, source->omissions);
     return rc;
 }
 
 static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (gp_format_camera_raw.sniff(source->bytes, source->size)) /* now that all is in sight */
         return GP_FAIL(err, GP_EDATA, "%s", gp_format_camera_raw.refusal);
-    gp_tiff tiff = {.bytes = (uint8_t *)source->bytes, .size = source->size, .err = err};
-    if (!gp_tiff_open(&tiff, "r"))
-        return gp_tiff_fail(&tiff);
-    const int rc = read_pages(&tiff, source, tensor);
-    tiff.failed = true; /* so that the message stands */
-    TIFFClose(tiff.file);
+    reader *from = malloc(sizeof *from);
+    if (!from)
+        return GP_FAIL_MEMORY(err);
+    *from = (reader){.members = {next_member, destroy_reader},
+                     .tiff = {.bytes = (uint8_t *)source->bytes,
+                              .size = source->size,
+                              .err = err,
+                              .directories = {.bytes = source->bytes, .size = source->size}}};
+    const int rc = read_first(&from->tiff, source, tensor);
+    if (rc == GP_OK && source->members && find_member(from))
+        *source->members = &from->members;
+    else
+        destroy_reader(&from->members);
     return rc;
 }
 

@@ -13,7 +13,7 @@ static bool set_samples(TIFF *file, const gp_desc *desc) {
     static uint16_t unspecified[UINT16_MAX]; /* zeros */
     static const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
     const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = channels == 3 || channels == 4 ? 3 : 1;
+    const int colours = channels == 3 || channels == 4 || (channels > 4 && desc->image) ? 3 : 1;
     const char kind = gp_dtype_kind(desc->dtype);
     return TIFFSetField(file, TIFFTAG_SAMPLESPERPIXEL, channels) &&
            TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 8 * gp_dtype_size(desc->dtype)) &&
