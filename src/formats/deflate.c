@@ -1,6 +1,5 @@
 #include "src/formats/deflate.h"
 
-#include "src/core/size.h"
 #include "src/formats/raw.h"
 
 #include <libdeflate.h>
@@ -13,6 +12,8 @@ enum {
     EITHER_HEADER = 32,
     PIECE = 1 << 30, /* zlib counts in 32 bits */
     DISCARDED = 4096,
+    GZIP_FLAGS_AT = 3,
+    GZIP_HAS_COMMENT = 16,
 };
 
 typedef struct inflater {
@@ -45,6 +46,26 @@ static size_t take(inflater *s, uint8_t *to, size_t count) {
     return done;
 }
 
+/* Takes up to `count` bytes, but stops early if they are not all padding. */
+static bool take_padding(inflater *s, size_t count) {
+    uint8_t chunk[DISCARDED];
+    for (size_t taken; count > 0 && s->status == Z_OK; count -= taken) {
+        taken = take(s, chunk, count < sizeof chunk ? count : sizeof chunk);
+        if (!gp_is_padding(chunk, taken))
+            return false;
+    }
+    return true;
+}
+
+bool gp_inflate_is_padding(const uint8_t *stream, size_t size, gp_range range) {
+    inflater s;
+    open_stream(&s, stream, size);
+    take(&s, NULL, (size_t)range.begin);
+    const bool padding = take_padding(&s, (size_t)gp_length(range));
+    inflateEnd(&s.z);
+    return padding;
+}
+
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room) {
     inflater s;
     open_stream(&s, stream, size);
@@ -70,7 +91,13 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
     open_stream(&s, stream->bytes, stream->size);
     take(&s, NULL, offset);
     const size_t found = take(&s, stream->samples->data, bytes);
+    if (stream->omissions && !take_padding(&s, SIZE_MAX))
+        gp_omit(stream->omissions, GP_OMITS_DATA, "the data after its samples");
     take(&s, NULL, INT64_MAX);
+    gp_omit_unread(stream, &(gp_range){0, s.z.next_in - stream->bytes}, 1);
+    if (s.status == Z_STREAM_END && GP_STARTS_WITH(stream->bytes, stream->size, GP_GZIP_MAGIC) &&
+        (stream->bytes[GZIP_FLAGS_AT] & GZIP_HAS_COMMENT))
+        gp_omit(stream->omissions, GP_OMITS_METADATA, "its gzip comment");
     if (s.status != Z_STREAM_END)
         rc = GP_FAIL(err, GP_EDATA, "the compressed data is %s%s",
                      s.z.msg ? "damaged: " : "cut short", s.z.msg ? s.z.msg : "");

@@ -27,6 +27,7 @@ typedef struct gp_stored {
     int64_t offset;
     bool big_endian;
     bool unsigned_i64; /* uint64, which is read as int64 as far as that goes */
+    int64_t appendix;  /* the bytes of a second tensor that may follow the samples, or 0 */
 } gp_stored;
 
 typedef struct gp_format gp_format;

@@ -73,11 +73,15 @@ static bool from_form(const gp_nifti_header *header, bool sform, gp_geometry *ge
     return !gp_geometry_is_singular(geometry, GP_MAX_SPATIAL);
 }
 
+/* ITK's choice, so that its transforms mean the same here. */
+static bool prefers_sform(const gp_nifti_header *header) {
+    return header->sform_code == SCANNER || (header->sform_code > 0 && header->qform_code <= 0);
+}
+
 int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, gp_error *err) {
-    /* ITK's choice, so that its transforms mean the same here. */
     const bool qform = header->qform_code > 0;
-    const bool sform = header->sform_code == SCANNER || (header->sform_code > 0 && !qform);
-    if (!from_form(header, sform, geometry) && !(qform && from_form(header, false, geometry)))
+    if (!from_form(header, prefers_sform(header), geometry) &&
+        !(qform && from_form(header, false, geometry)))
         return GP_FAIL(err, GP_EDATA, "the header's %s is singular or not finite",
                        qform ? "qform" : "sform");
 
@@ -142,4 +146,66 @@ void gp_nifti_set_geometry(gp_nifti_header *header, const gp_geometry *geometry)
         error += fabs(stored.at[i / 3][i % 3] - direction.at[i / 3][i % 3]);
     header->qform_code =
         error < (header->sform_code == SCANNER ? 2e-3 : 2e-5) ? header->sform_code : 0;
+}
+
+/* As far as float32 can tell, after a few steps of arithmetic. */
+static bool is_near(double a, double b, double scale) {
+    return fabs(a - b) <= 1e-5 * scale;
+}
+
+/* Reports the form that is not used, if it puts the volume elsewhere. */
+static void omit_second_form(const gp_nifti_header *header, gp_omissions *omissions) {
+    gp_geometry s;
+    gp_geometry q;
+    const bool has_sform = from_form(header, true, &s);
+    bool agree = from_form(header, false, &q) && has_sform;
+    /* The nearer a qform is to a half turn, the less precise it is. */
+    const double *v = header->quatern;
+    const double w = sqrt(fmax(1 - v[0] * v[0] - v[1] * v[1] - v[2] * v[2], 0));
+    const double slack = 2 + 0.1 / fmax(w, 5e-4);
+    for (int axis = 0; agree && axis < GP_MAX_SPATIAL; axis++) {
+        agree = is_near(s.spacing[axis], q.spacing[axis], q.spacing[axis]) &&
+                is_near(s.origin[axis], q.origin[axis], q.spacing[axis] + fabs(q.origin[axis]));
+        for (int row = 0; row < GP_MAX_SPATIAL; row++)
+            agree &= is_near(s.direction[row][axis], q.direction[row][axis], slack);
+    }
+    if (!agree)
+        gp_omit(omissions, GP_OMITS_METADATA, "its %s",
+                prefers_sform(header) && has_sform ? "qform" : "sform");
+}
+
+static bool needs_doubles(const gp_nifti_header *header) {
+    bool needs = false;
+    for (int row = 0; row < GP_MAX_SPATIAL; row++) {
+        needs |= (float)header->pixdim[row + 1] != header->pixdim[row + 1] ||
+                 (float)header->qoffset[row] != header->qoffset[row];
+        for (int column = 0; column <= GP_SHIFT; column++)
+            needs |= (float)header->srow[row][column] != header->srow[row][column];
+    }
+    return needs;
+}
+
+void gp_nifti_omit_geometry(const gp_nifti_header *header, const gp_nifti_header *written,
+                            gp_omissions *omissions) {
+    if (header->sform_code > 0 && header->qform_code > 0)
+        omit_second_form(header, omissions);
+    if (header->sform_code > 0 && header->sform_code != written->sform_code)
+        gp_omit(omissions, GP_OMITS_METADATA, "its sform_code");
+    if (header->qform_code > 0 && header->qform_code != written->qform_code)
+        gp_omit(omissions, GP_OMITS_METADATA, "its qform_code");
+    if (header->version > written->version && needs_doubles(header))
+        gp_omit(omissions, GP_OMITS_METADATA, "the precision of its NIfTI-2 header");
+
+    const int space = (int)header->xyzt_units & SPACE_UNITS;
+    const int time = (int)header->xyzt_units & TIME_UNITS;
+    if ((space && space != MILLIMETRES) ||
+        (time && time != SECONDS && header->dim[0] > GP_MAX_SPATIAL)) {
+        gp_omit(omissions, GP_OMITS_METADATA, "its units");
+        return;
+    }
+    for (int i = 1; i <= GP_NIFTI_RANK; i++) {
+        const double size = header->pixdim[i];
+        if (size != 0 && size != 1 && !is_near(size, written->pixdim[i], fabs(size)))
+            gp_omit(omissions, GP_OMITS_METADATA, "its pixdim[%d]", i);
+    }
 }

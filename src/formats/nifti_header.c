@@ -36,6 +36,30 @@ static const struct field {
     {AT(srow), 12, {{280, GP_F32}, {400, GP_F64}}},
 };
 
+/* All the other fields, but for `extents` and `regular`, which are constants of ANALYZE. */
+static const struct dropped_field {
+    const char *name;
+    struct {
+        int at, size;
+    } stored[2];
+    bool text;
+} dropped[] = {
+    {"description", {{148, 80}, {240, 80}}, true},
+    {"aux_file", {{228, 24}, {320, 24}}, true},
+    {"intent", {{328, 16}, {508, 16}}, true},
+    {"intent", {{56, 12}, {80, 24}}, false},
+    {"slice timing", {{74, 2}, {224, 8}}, false},
+    {"slice timing", {{120, 2}, {232, 8}}, false},
+    {"slice timing", {{122, 1}, {496, 4}}, false},
+    {"slice timing", {{132, 4}, {208, 8}}, false},
+    {"dim_info", {{39, 1}, {524, 1}}, false},
+    {"cal_min and cal_max", {{124, 8}, {192, 16}}, false},
+    {"toffset", {{136, 4}, {216, 8}}, false},
+    {"glmin and glmax", {{140, 8}, {0, 0}}, false},
+    {"unused header fields", {{4, 28}, {525, 15}}, true},
+    {"unused header fields", {{36, 2}, {0, 0}}, false},
+};
+
 /* Aligned room for the longest field. */
 typedef union field_bytes {
     int64_t wholes[12];
@@ -73,6 +97,18 @@ int gp_nifti_parse(const uint8_t *bytes, size_t size, gp_nifti_header *header, g
                 gp_sample_load_wide(dtype, &stored, i);
     }
     return GP_OK;
+}
+
+void gp_nifti_omit_fields(const gp_nifti_header *header, const uint8_t *bytes,
+                          gp_omissions *omissions) {
+    static const field_bytes zeros;
+    for (const struct dropped_field *field = dropped; field < dropped + GP_COUNT(dropped);
+         field++) {
+        const uint8_t *at = bytes + field->stored[header->version - 1].at;
+        const size_t size = (size_t)field->stored[header->version - 1].size;
+        if (field->text ? !gp_is_padding(at, size) : memcmp(at, zeros.wholes, size) != 0)
+            gp_omit(omissions, GP_OMITS_METADATA, "its %s", field->name);
+    }
 }
 
 void gp_nifti_format(const gp_nifti_header *header, uint8_t *bytes) {

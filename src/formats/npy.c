@@ -31,7 +31,8 @@ static const char *find_value(const char *header, const char *key) {
     return *colon == ':' ? skip_space(colon + 1) : "";
 }
 
-static int parse_dtype(const char *value, gp_desc *desc, gp_stored *stored, gp_error *err) {
+static int parse_dtype(const char *value, gp_desc *desc, gp_stored *stored, gp_omissions *omissions,
+                       gp_error *err) {
     if (*value == '[')
         return GP_FAIL(err, GP_EDATA, "structured arrays are not supported");
     if (*value != '\'' && *value != '"')
@@ -49,6 +50,8 @@ static int parse_dtype(const char *value, gp_desc *desc, gp_stored *stored, gp_e
                        : *type == 'c' ? "complex "
                                       : "",
                        (int)strcspn(value + 1, "'\""), value + 1);
+    if (kind != type)
+        gp_omit(omissions, GP_OMITS_ENCODING, "its dtype %s", *type == 'b' ? "bool" : "uint64");
     desc->scale = desc->dtype;
     return GP_OK;
 }
@@ -69,18 +72,28 @@ static int parse_shape(const char *value, gp_desc *desc, gp_error *err) {
     return GP_OK;
 }
 
+/* Whether there is a fourth key, or anything after the dictionary. */
+static bool has_extras(const char *header) {
+    int keys = 0;
+    for (; *header && *header != '}'; header++)
+        keys += *header == ':';
+    return keys > 3 || (*header && *skip_space(header + 1));
+}
+
 static int read_dictionary(const char *header, gp_tensor *tensor, gp_stored *stored,
-                           gp_error *err) {
+                           gp_omissions *omissions, gp_error *err) {
     gp_desc desc = {0};
     const char *order = find_value(header, "fortran_order");
     const bool fortran = strncmp(order, "True", 4) == 0;
-    int rc = parse_dtype(find_value(header, "descr"), &desc, stored, err);
+    int rc = parse_dtype(find_value(header, "descr"), &desc, stored, omissions, err);
     if (rc < 0 || (rc = parse_shape(find_value(header, "shape"), &desc, err)) < 0)
         return rc;
     if (!fortran && strncmp(order, "False", 5) != 0)
         return GP_FAIL(err, GP_EDATA, "the .npy header has no fortran_order");
     if ((rc = gp_tensor_describe(tensor, &desc, err)) < 0)
         return rc;
+    if (omissions && has_extras(header))
+        gp_omit(omissions, GP_OMITS_METADATA, "the other entries of its header");
     int64_t stride = 1;
     for (int axis = 0; fortran && axis < desc.rank; stride *= desc.shape[axis++])
         tensor->view.stride[axis] = stride;
@@ -104,7 +117,7 @@ static int read_header(const gp_format *format, const gp_source *source, gp_tens
     if (!header)
         return GP_FAIL_MEMORY(err);
     stored->offset = (int64_t)(start + length);
-    const int rc = read_dictionary(header, tensor, stored, err);
+    const int rc = read_dictionary(header, tensor, stored, source->omissions, err);
     free(header);
     return rc;
 }

@@ -1,5 +1,6 @@
 #include "src/formats/raw.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -53,6 +54,20 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
     front.size = (size_t)gp_clamp((int64_t)source->size, (int64_t)offset,
                                   (int64_t)offset + gp_desc_bytes(desc));
     return read_exactly(&front, offset, desc, big_endian, tensor, err);
+}
+
+int gp_raw_read_last(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
+                     gp_tensor *tensor, gp_error *err) {
+    const int rc = gp_raw_read_from(source, offset, desc, big_endian, tensor, err);
+    if (rc == GP_OK)
+        gp_omit_unread(source, &(gp_range){0, (int64_t)offset + gp_desc_bytes(desc)}, 1);
+    return rc;
+}
+
+bool gp_is_padding(const uint8_t *bytes, size_t size) {
+    while (size > 0 && (!bytes[size - 1] || isspace(bytes[size - 1])))
+        size--;
+    return size == 0;
 }
 
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {

@@ -5,6 +5,7 @@
 #include "src/core/size.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static gp_desc rows_of(gp_dtype dtype, int64_t rows, int64_t width) {
     return (gp_desc){.dtype = dtype, .scale = dtype, .rank = 2, .shape = {rows, width}};
@@ -61,6 +62,65 @@ static int read_vecs(const gp_format *format, const gp_source *source, gp_tensor
     return gp_tensor_describe(tensor, &desc, err);
 }
 
+/* The ground truth of big-ann-benchmarks and DiskANN has a float32 distance for each id, after all
+ * the ids. */
+typedef struct distances {
+    gp_members base;
+    gp_stored *stored;
+    gp_desc desc;
+} distances;
+
+static bool distances_follow(const gp_source *source, int64_t offset, int64_t bytes) {
+    return bytes > 0 && source->file_size - offset - bytes == bytes;
+}
+
+static int next_member(gp_members *members, const gp_source *source, gp_tensor *tensor,
+                       gp_error *err) {
+    const distances *own = (const distances *)members;
+    if (!distances_follow(source, own->stored->offset, own->stored->appendix))
+        return GP_NO_MORE_MEMBERS;
+    own->stored->offset += own->stored->appendix;
+    own->stored->appendix = 0;
+    return gp_tensor_describe(tensor, &own->desc, err);
+}
+
+static void destroy_members(gp_members *members) {
+    free(members);
+}
+
+/* A file of int64 ids has the same size as one with distances, but every second word is a sign. */
+static bool seems_int64(const gp_source *source) {
+    for (size_t at = 3 * sizeof(int32_t); at + sizeof(int32_t) <= source->size;
+         at += sizeof(int64_t)) {
+        int32_t high;
+        memcpy(&high, source->bytes + at, sizeof high);
+        if (high != 0 && high != -1)
+            return false;
+    }
+    return true;
+}
+
+static int allow_distances(const gp_source *source, const gp_desc *ids, gp_stored *stored,
+                           gp_error *err) {
+    const int64_t bytes = gp_desc_bytes(ids);
+    const bool follow = distances_follow(source, stored->offset, bytes);
+    if (seems_int64(source))
+        return follow ? GP_FAIL(err, GP_EDATA, "it seems to hold int64, but .ibin is for int32")
+                      : GP_OK;
+    stored->appendix = bytes;
+    if (follow)
+        gp_omit(source->omissions, GP_OMITS_MEMBERS, "its distances");
+    if (!source->members || (!follow && source->file_size >= 0))
+        return GP_OK;
+    distances *members = malloc(sizeof *members);
+    if (!members)
+        return GP_FAIL_MEMORY(err);
+    *members = (distances){
+        {next_member, destroy_members}, stored, rows_of(GP_F32, ids->shape[0], ids->shape[1])};
+    *source->members = &members->base;
+    return GP_OK;
+}
+
 static int read_bin(const gp_format *format, const gp_source *source, gp_tensor *tensor,
                     gp_stored *stored, gp_error *err) {
     uint32_t words[2] = {0};
@@ -76,7 +136,8 @@ static int read_bin(const gp_format *format, const gp_source *source, gp_tensor 
                        format->name, other->name, words[0]);
     stored->offset = sizeof words;
     const gp_desc desc = rows_of(format->dtype, words[0], words[1]);
-    return gp_tensor_describe(tensor, &desc, err);
+    const int rc = gp_tensor_describe(tensor, &desc, err);
+    return rc < 0 || format->dtype != GP_I32 ? rc : allow_distances(source, &desc, stored, err);
 }
 
 static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {

@@ -6,7 +6,16 @@
 
 enum { CHUNK = 128 << 10, COUNTED_EXCESS = 64 << 20 /* a pipe may have no end */ };
 
+static bool has_appendix(const gp_input *input) {
+    const gp_stored *stored = &input->stored;
+    return stored->appendix &&
+           input->file.size - stored->offset - gp_desc_bytes(&input->tensor.desc) ==
+               stored->appendix;
+}
+
 int gp_input_check_size(const gp_input *input, gp_error *err) {
+    if (has_appendix(input))
+        return GP_OK;
     const gp_desc *desc = &input->tensor.desc;
     const int64_t leads = gp_plain_bytes(input->format, desc) - gp_desc_bytes(desc);
     return gp_raw_check_size(desc, input->file.size - input->stored.offset - leads, err);
@@ -62,6 +71,10 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
     if (input->rows)
         return gp_rows_read(input->rows, (gp_range){samples.begin * size, samples.end * size}, out,
                             err);
+    /* Only the file's size tells whether another member follows this one. */
+    if (input->members && input->file.size < 0 &&
+        (gp_file_spool(&input->file, err) < 0 || gp_input_check_size(input, err) < 0))
+        return GP_EDATA;
     const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
         gp_swap_bytes(out, gp_length(samples), size);
@@ -82,10 +95,10 @@ int gp_input_finish(gp_input *input, gp_error *err) {
     if (input->rows)
         return gp_rows_read(input->rows, (gp_range){gp_desc_bytes(desc), gp_desc_bytes(desc)}, NULL,
                             err);
-    if (!gp_input_is_pipe(input) || !input->format->read_header)
+    if (!gp_input_is_pipe(input) || !input->format->read_header || input->members)
         return GP_OK;
-    const int rc = gp_file_skip(&input->file,
-                                input->stored.offset + gp_desc_bytes(desc) + COUNTED_EXCESS, err);
+    const int64_t end = input->stored.offset + gp_desc_bytes(desc) + input->stored.appendix;
+    const int rc = gp_file_skip(&input->file, end + COUNTED_EXCESS, err);
     if (rc == GP_OK && input->file.size < 0)
         return GP_FAIL(
             err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but many more follow",

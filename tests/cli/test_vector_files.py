@@ -61,6 +61,21 @@ def test_in_a_folder_the_result_takes_the_format_that_holds_it(run):
     assert sorted(path.name for path in (run.folder / "out").iterdir()) == ["a.fbin", "a.fvecs"]
 
 
+@pytest.mark.parametrize("shape", [(3, 2), (900, 100)])
+def test_ground_truth_with_distances_after_the_ids(run, rng, shape):
+    ids = rng.integers(1, 10**6, shape).astype("i4")
+    stored = vector_bytes(ids, "ibin") + rng.random(shape, "f4").tobytes()
+    other = stored[:-4] + np.float32(7).tobytes()
+    (run.folder / "a.ibin").write_bytes(stored)
+    (run.folder / "b.ibin").write_bytes(other)
+    np.testing.assert_array_equal(run.load("a.ibin"), ids, strict=True)
+    assert run(f"{COPY} - --in-format ibin -o -", input=stored).stdout == vector_bytes(ids, "ibin")
+    run("compare a.ibin b.ibin", status=1)
+    run("compare a.ibin b.ibin --atol 7")
+    for piped, status in [(stored, 0), (other, 1), (vector_bytes(ids, "ibin"), 1), (other[:-1], 3)]:
+        run("compare a.ibin - --in-format ibin", input=piped, status=status)
+
+
 ROWS = np.ones((9, 5), "f4")
 FVECS = vector_bytes(ROWS, "fvecs")
 FBIN = vector_bytes(ROWS, "fbin")
@@ -79,8 +94,10 @@ FBIN = vector_bytes(ROWS, "fbin")
         ("fvecs", b"\1", ["1 bytes"]),
         ("fbin", b"\1" * 7, ["7 bytes"]),
         ("fbin", b"\xff" * 12, ["4294967295x4294967295"]),
+        ("ibin", FBIN[:8] + np.arange(45, dtype="i8").tobytes(), ["int64"]),
+        ("ibin", FBIN + FBIN[8:-4], ["180 bytes", "356"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_damaged_file(run, extension, stored, words):
     (run.folder / f"in.{extension}").write_bytes(stored)

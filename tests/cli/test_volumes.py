@@ -234,6 +234,42 @@ def test_metaimage_as_other_tools_write_it(run, header, data):
     assert np.array_equal(run.load("scan/in.mhd"), SHORTS)
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ElementSpacing: 2 3", "Offset := 4 5"],
+        ["TransformMatrix = 0 1 1 0", "Orientation = 1 0 0 1", "Offset = 1 2", "Position = 3 4"],
+        ["Origin = 1 2", "Offset = 3 4", "Rotation = 0 1 1 0", "Orientation = 1 0 0 1"],
+        ["ImagePosition = 1 2", "Origin = 3 4"],
+        ["BinaryDataByteOrderMSB = True", "ElementByteOrderMSB = False"],
+        ["TransformMatrix =", "  0 1", "  -1 0", "ElementSpacing = 2", "3"],
+    ],
+)
+def test_metaimage_keys_as_itk_reads_them(run, sitk, lines):
+    lines = ["ElementType = MET_SHORT", *lines, "ElementDataFile = LOCAL"]
+    header = meta(lines)
+    for text in (header, header.replace(b" = ", b": ").replace(b"\nElementD", b"\n  ElementD")):
+        (run.folder / "in.mha").write_bytes(text + SHORTS.tobytes())
+        run("resize --scale 1 in.mha -o out.mha")
+        original, copy = (sitk.ReadImage(run.folder / name) for name in ("in.mha", "out.mha"))
+        assert_same_place(copy, original)
+        assert np.array_equal(sitk.GetArrayFromImage(copy), sitk.GetArrayFromImage(original))
+
+
+@pytest.mark.parametrize(
+    "dim", [(4, 4, 5, 6, 0, 1, 1, 1), (7, 4, 5, 6, 0, 0, 0, 0), (5, 4, 5, 2, 0, 3, 0, 0)]
+)
+def test_nifti_axes_of_length_zero(run, sitk, nibabel, dim):
+    image = nibabel.Nifti1Image(np.arange(120, dtype=np.int16).reshape(4, 5, 6), np.eye(4))
+    image.header.set_intent("vector" if dim[5] > 1 else "none")
+    whole = image.to_bytes()
+    (run.folder / "in.nii").write_bytes(whole[:40] + struct.pack("<8h", *dim) + whole[56:])
+    expected = sitk.GetArrayFromImage(sitk.ReadImage(run.folder / "in.nii"))
+    assert np.array_equal(
+        run.load("in.nii"), np.moveaxis(expected, -1, 0) if dim[5] > 1 else expected
+    )
+
+
 def nifti(run, patch=None):
     """A small file, with a field replaced."""
     array = np.random.default_rng(1).integers(0, 999, (9, 9, 9), np.int16)
@@ -269,6 +305,7 @@ def test_gzip_in_pieces_from_a_pipe_and_under_another_name(run):
         (lambda run: gzip.compress(nifti(run)[:99]), "header is cut short"),
         (lambda run: gzip.compress(nifti(run, (42, "<3h", 30000, 30000, 30000))), "cannot hold"),
         (lambda run: nifti(run, (42, "<h", -4)), "dimensions are damaged"),
+        (lambda run: nifti(run, (44, "<h", 0)), "dimensions are damaged"),
         (lambda run: nifti(run, (40, "<h", 9)), "dimensions are damaged"),
         (lambda run: nifti(run, (70, "<h", 32)), "datatype 32"),
         (lambda run: nifti(run, (108, "<f", 1e30)), "beyond the file's end"),
@@ -282,6 +319,7 @@ def test_gzip_in_pieces_from_a_pipe_and_under_another_name(run):
         (lambda _: meta([*SHORT, "ElementDataFile = ."]), "not a regular file"),
         (lambda _: meta([*SHORT, "ElementDataFile = LIST", "a.raw"]), "a list of files"),
         (lambda _: meta(SHORT), "ElementDataFile"),
+        (lambda _: meta([*SHORT, "Offset 1 2", "ElementDataFile = LOCAL"]), "lacks its ="),
         (lambda _: meta(["ElementType = MET_STRING", "ElementDataFile = LOCAL"]), "MET_STRING"),
         (lambda _: meta([*SHORT, "BinaryData = False", "ElementDataFile = LOCAL"]), "as text"),
         (lambda _: meta([*SHORT, "ElementSpacing = 1 0", "ElementDataFile = LOCAL"]), "has a 0"),

@@ -83,6 +83,10 @@ def volumes() -> Iterator[bytes]:
     for kind in (nibabel.Nifti1Image, nibabel.Nifti2Image):
         content = kind(PIXELS[:3, :2].astype("i2"), np.eye(4)).to_bytes()  # type: ignore[no-untyped-call]
         yield from (content, gzip.compress(content))
+        image = kind(PIXELS[:3, :2], np.eye(4))  # type: ignore[no-untyped-call]
+        image.set_qform(np.eye(4), 1)  # type: ignore[no-untyped-call]
+        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(6, b"note"))
+        yield gzip.compress(image.to_bytes() + b"more")
 
 
 def by_itk(writer: Any, things: list[Any], names: list[str], *more: bool) -> Iterator[bytes]:
@@ -134,7 +138,11 @@ def seeds() -> dict[str, list[bytes]]:
             for seed in by_itk(itk.WriteImage, volume, ["a.mha", "a.mhd"], packed)
         ],
         "npy": [*arrays()],
-        "vectors": [struct.pack("<iffiff", 2, 1, 2, 2, 3, 4), struct.pack("<IIff", 1, 2, 3, 4)],
+        "vectors": [
+            struct.pack("<iffiff", 2, 1, 2, 2, 3, 4),
+            struct.pack("<IIff", 1, 2, 3, 4),
+            struct.pack("<IIif", 1, 1, 3, 4),
+        ],
         "signatures": [
             next(tiffs()),
             b"\0\0\0\x14ftypmif1\0\0\0\0avif",
