@@ -23,7 +23,7 @@ formats_dep = declare_dependency(
           'formats/png.c', 'formats/png_animation.c', 'formats/png_chunks.c', 'formats/png_write.c',
           'formats/pnm.c', 'formats/psd.c', 'formats/raw.c', 'formats/refused.c',
           'formats/rows.c', 'formats/source.c',
-          'formats/stb.c', 'formats/stb_formats.c', 'formats/tiff.c', 'formats/tiff_blocks.c',
+          'formats/stb.c', 'formats/hdr.c', 'formats/tga.c', 'formats/tiff.c', 'formats/tiff_blocks.c',
           'formats/tiff_directories.c', 'formats/tiff_lab.c', 'formats/tiff_library.c',
           'formats/tiff_omissions.c', 'formats/tiff_page.c', 'formats/tiff_stack.c',
           'formats/tiff_write.c',
