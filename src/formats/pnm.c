@@ -12,7 +12,15 @@
 
 typedef struct cursor {
     const uint8_t *at, *end;
+    int kind;     /* the character after the P */
+    bool crlf;    /* the header's first line ends so */
+    bool comment; /* one has been passed */
 } cursor;
+
+typedef struct sequence {
+    gp_members members;
+    size_t offset; /* of the next picture, or the file's size */
+} sequence;
 
 static bool is_kind(const uint8_t *bytes, size_t size, const char *kinds) {
     return size >= 3 && bytes[0] == 'P' && bytes[1] && strchr(kinds, bytes[1]) &&
@@ -22,6 +30,7 @@ static bool is_kind(const uint8_t *bytes, size_t size, const char *kinds) {
 static void skip_space(cursor *c) {
     for (bool comment = false; c->at < c->end; c->at++) {
         comment = *c->at == '#' || (comment && *c->at != '\n' && *c->at != '\r');
+        c->comment |= comment;
         if (!comment && !isspace(*c->at))
             break;
     }
@@ -48,11 +57,12 @@ static double next_real(cursor *c) {
     return gp_text_numbers(word, &value, 1) == 1 ? value : 0;
 }
 
-/* One blank ends a header. CRLF counts as one only where the size leaves no doubt. */
+/* One blank ends a header. CRLF counts as one only where the size or the first line says so. */
 static int find_samples(cursor *c, int64_t bytes, gp_error *err) {
     if (c->at == c->end || !isspace(*c->at))
         return GP_FAIL(err, GP_EDATA, "the header is damaged");
-    c->at += c->end - c->at == bytes + 2 && c->at[0] == '\r' && c->at[1] == '\n' ? 2 : 1;
+    const int64_t spare = c->end - c->at - bytes;
+    c->at += (spare == 2 || (spare > 2 && c->crlf)) && memcmp(c->at, "\r\n", 2) == 0 ? 2 : 1;
     if (c->end - c->at < bytes)
         return GP_FAIL(err, GP_EDATA,
                        "cut short: its samples take %" PRId64 " bytes, but %td follow the header",
@@ -61,13 +71,18 @@ static int find_samples(cursor *c, int64_t bytes, gp_error *err) {
 }
 
 /* Anything else after the samples means that the header has described them wrongly. */
-static int check_rest(cursor c, gp_tensor *tensor, gp_error *err) {
-    skip_space(&c);
-    if (is_kind(c.at, (size_t)(c.end - c.at), "123456Ff"))
-        tensor->warning = "it holds several images, and only the first is used";
-    else if (c.at < c.end)
-        return GP_FAIL(err, GP_EDATA, "%td bytes follow the samples of shape %s", c.end - c.at,
-                       gp_desc_shape_text(&tensor->desc).text);
+static int check_rest(const gp_source *source, cursor *c, const gp_desc *desc, gp_error *err) {
+    if (c->comment)
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its comments");
+    c->comment = false;
+    skip_space(c);
+    if (c->at < c->end && !is_kind(c->at, (size_t)(c->end - c->at), "123456Ff"))
+        return GP_FAIL(err, GP_EDATA, "%td bytes follow the samples of shape %s", c->end - c->at,
+                       gp_desc_shape_text(desc).text);
+    if (c->comment && c->kind < '4')
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its comments");
+    else if (c->comment) /* binary data can start with a # too */
+        gp_omit(source->omissions, GP_OMITS_DATA, "its trailing data");
     return GP_OK;
 }
 
@@ -97,9 +112,14 @@ static int read_bits(const gp_source *source, cursor *c, const gp_desc *desc, gp
     return GP_OK;
 }
 
+static int fail_sample(int64_t index, int64_t maximum, gp_error *err) {
+    return GP_FAIL(err, GP_EDATA, "sample %" PRId64 " is not a number from 0 to %" PRId64, index,
+                   maximum);
+}
+
 static int read_text(const gp_source *source, cursor *c, const gp_desc *desc, int64_t maximum,
                      gp_tensor *tensor, gp_error *err) {
-    const bool bits = source->bytes[1] == '1';
+    const bool bits = c->kind == '1';
     const int rc = gp_source_allocate(source, desc, tensor, err);
     for (int64_t i = 0, count = gp_desc_count(desc); rc == GP_OK && i < count; i++) {
         const int64_t value = next_number(c, bits);
@@ -107,8 +127,7 @@ static int read_text(const gp_source *source, cursor *c, const gp_desc *desc, in
             return GP_FAIL(err, GP_EDATA, "cut short after %" PRId64 " of its %" PRId64 " samples",
                            i, count);
         if (value < 0 || value > maximum)
-            return GP_FAIL(err, GP_EDATA, "sample %" PRId64 " is not a number from 0 to %" PRId64,
-                           i, maximum);
+            return fail_sample(i, maximum, err);
         if (tensor->data)
             gp_level_store(desc->dtype, source->samples->data, i, (uint32_t)value ^ bits);
     }
@@ -120,18 +139,23 @@ static int stretch_to_white(const gp_source *source, uint32_t maximum, gp_tensor
     const gp_tensor stored = *tensor;
     const gp_dtype dtype = stored.desc.dtype;
     const uint32_t white = (uint32_t)gp_dtype_white(dtype);
+    if (maximum != white)
+        gp_omit(source->omissions, GP_OMITS_ENCODING, "its maximum value of %u", maximum);
     if (maximum == white || source->header_only)
         return GP_OK;
     const int rc = gp_source_allocate(source, &stored.desc, tensor, err);
-    for (int64_t i = 0, count = gp_desc_count(&stored.desc); rc == GP_OK && i < count; i++)
-        gp_level_store(dtype, source->samples->data, i,
-                       gp_level_stretch(gp_level_load(dtype, stored.data, i), maximum, white));
+    for (int64_t i = 0, count = gp_desc_count(&stored.desc); rc == GP_OK && i < count; i++) {
+        const uint32_t level = gp_level_load(dtype, stored.data, i);
+        if (level > maximum)
+            return fail_sample(i, maximum, err);
+        gp_level_store(dtype, source->samples->data, i, gp_level_stretch(level, maximum, white));
+    }
     return rc;
 }
 
 static int read_levels(const gp_source *source, cursor *c, gp_desc desc, gp_tensor *tensor,
                        gp_error *err) {
-    const int kind = source->bytes[1];
+    const int kind = c->kind;
     const int64_t maximum = kind == '1' || kind == '4' ? 1 : next_number(c, false);
     if (maximum < 1 || maximum > UINT16_MAX)
         return GP_FAIL(err, GP_EDATA, "the header's maximum value is not from 1 to 65535");
@@ -148,15 +172,19 @@ static int read_floats(const gp_source *source, cursor *c, gp_desc desc, gp_tens
     const double scale = next_real(c);
     if (scale == 0)
         return GP_FAIL(err, GP_EDATA, "the header's scale is missing or 0");
+    if (fabs(scale) != 1)
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its scale of %g", fabs(scale));
     const int rc = read_binary(source, c, &desc, scale > 0, tensor, err);
     tensor->view.stride[0] *= -1;
     return rc;
 }
 
-static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    const int kind = source->bytes[1];
+/* Moves `offset` from this picture to the next. */
+static int read_picture(const gp_source *source, size_t *offset, gp_tensor *tensor, gp_error *err) {
+    const int kind = source->bytes[*offset + 1];
     const bool floats = !isdigit(kind);
-    cursor c = {source->bytes + 2, source->bytes + source->size};
+    cursor c = {source->bytes + *offset + 2, source->bytes + source->size, .kind = kind};
+    c.crlf = GP_STARTS_WITH(c.at, (size_t)(c.end - c.at), "\r\n");
     const int64_t width = next_number(&c, false);
     const int64_t height = next_number(&c, false);
     if (width < 0 || height < 0)
@@ -167,7 +195,36 @@ static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         gp_source_admit(source, &desc, (double)width * (double)height / (kind == '4' ? 8 : 1), err);
     if (rc == GP_OK)
         rc = (floats ? read_floats : read_levels)(source, &c, desc, tensor, err);
-    return rc < 0 ? rc : check_rest(c, tensor, err);
+    if (rc == GP_OK && (rc = check_rest(source, &c, &tensor->desc, err)) == GP_OK)
+        *offset = (size_t)(c.at - source->bytes);
+    return rc;
+}
+
+static int next_picture(gp_members *members, const gp_source *source, gp_tensor *tensor,
+                        gp_error *err) {
+    size_t *offset = &((sequence *)members)->offset;
+    return *offset < source->size ? read_picture(source, offset, tensor, err) : GP_NO_MORE_MEMBERS;
+}
+
+static void destroy(gp_members *members) {
+    free(members);
+}
+
+static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    size_t offset = 0;
+    const int rc = read_picture(source, &offset, tensor, err);
+    if (rc < 0 || offset == source->size)
+        return rc;
+    tensor->warning = "it holds several images, and only the first is used";
+    gp_omit(source->omissions, GP_OMITS_MEMBERS, "its later pictures");
+    if (!source->members)
+        return GP_OK;
+    sequence *rest = malloc(sizeof *rest);
+    if (!rest)
+        return GP_FAIL_MEMORY(err);
+    *rest = (sequence){{next_picture, destroy}, offset};
+    *source->members = &rest->members;
+    return GP_OK;
 }
 
 static int write_colours(FILE *file, const gp_tensor *tensor, const gp_write_options *options,

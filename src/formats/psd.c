@@ -6,9 +6,15 @@
 #include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
+#include <inttypes.h>
+
 enum { VERSION = 4, CHANNELS = 12, HEIGHT = 14, WIDTH = 18, DEPTH = 22, MODE = 24, HEADER = 26 };
 enum { GREY = 1, RGB = 3, CMYK = 4 };
 enum { UNPACKED, RUNS, MOST_RUN_GROWTH = 64 };
+
+/* The ids of resources. */
+enum { RESOLUTION = 1005, IPTC = 1028, PROFILE = 1039, CHANNEL_IDS = 1053, VERSION_INFO = 1057 };
+enum { EXIF = 1058, XMP = 1060 };
 
 /* A part of the file, which is empty where the file lacks it. */
 typedef struct span {
@@ -20,7 +26,7 @@ typedef struct document {
     gp_desc stored; /* the channels that are used, interleaved */
     int colours;
     uint32_t compression;
-    span resources, row_sizes, rows;
+    span resources, layers, row_sizes, rows;
 } document;
 
 static bool sniff(const uint8_t *bytes, size_t size) {
@@ -43,13 +49,47 @@ static span take_section(span *from) {
     return take(from, take_number(from, 4));
 }
 
+/* Returns its id, or 0 after the last. */
+static uint32_t take_resource(span *resources, span *content) {
+    take(resources, strlen("8BIM"));
+    const uint32_t id = take_number(resources, 2);
+    take(resources, take_number(resources, 1) | 1); /* its name */
+    *content = take_section(resources);
+    take(resources, content->size % 2);
+    return id;
+}
+
+static span find_resource(span resources, uint32_t wanted) {
+    span content;
+    for (uint32_t id; (id = take_resource(&resources, &content));) {
+        if (id == wanted)
+            return content;
+    }
+    return (span){resources.at, 0};
+}
+
+/* Files of 16 bits keep them in a block of their own. */
+static bool has_layers(span layers) {
+    span list = take_section(&layers);
+    return take_number(&list, 2) != 0 || memmem(layers.at, layers.size, "8BIMLr16", 8);
+}
+
 /* A negative count of layers, or in deeper files a block of its own, says that the channel after
- * the colours is transparency. */
-static bool is_transparent(span layers) {
-    if (layers.size == 0)
-        return true;
+ * the colours is transparency. Without those, only a saved selection has an id other than 0. */
+static bool is_transparent(const document *d) {
+    span layers = d->layers;
+    if (layers.size == 0) {
+        span ids = find_resource(d->resources, CHANNEL_IDS);
+        return take_number(&ids, 4) == 0;
+    }
     span list = take_section(&layers);
     return (int16_t)take_number(&list, 2) < 0 || memmem(layers.at, layers.size, "8BIMMt", 6);
+}
+
+/* Photoshop can be told to store a blank in its place. */
+static bool lacks_merged_picture(const document *d) {
+    const span info = find_resource(d->resources, VERSION_INFO);
+    return info.size > 4 && !info.at[4] && has_layers(d->layers);
 }
 
 static int describe(const gp_source *source, document *d, gp_error *err) {
@@ -62,15 +102,19 @@ static int describe(const gp_source *source, document *d, gp_error *err) {
     span rest = {header + HEADER, source->size - HEADER};
     take_section(&rest);
     d->resources = take_section(&rest);
-    const bool transparent = is_transparent(take_section(&rest));
+    d->layers = take_section(&rest);
     d->compression = take_number(&rest, 2);
     if (gp_big(header + VERSION, 2) != 1 || (mode != GREY && mode != RGB && mode != CMYK) ||
         channels < mode || (depth != 8 && depth != 16) || d->compression > RUNS)
         return GP_FAIL(
             err, GP_EDATA,
             "only a PSD of grey, RGB or CMYK in 8 or 16 bits is supported; save it as TIFF");
+    if (lacks_merged_picture(d))
+        return GP_FAIL(
+            err, GP_EDATA,
+            "the PSD has layers but no merged picture; save it with Maximize Compatibility");
     d->colours = (int)mode;
-    const bool alpha = transparent && channels > mode;
+    const bool alpha = channels > mode && is_transparent(d);
     d->stored = gp_desc_image(depth == 8 ? GP_U8 : GP_U16, gp_big(header + HEIGHT, 4),
                               gp_big(header + WIDTH, 4), d->colours + alpha);
     d->stored.alpha = alpha;
@@ -160,17 +204,41 @@ static int read_pixels(document *d, void *out, gp_error *err) {
     return rc;
 }
 
-static span find_profile(span resources) {
-    enum { PROFILE_ID = 1039 };
-    while (take(&resources, strlen("8BIM")).size) {
-        const uint32_t id = take_number(&resources, 2);
-        take(&resources, take_number(&resources, 1) | 1); /* its name */
-        const span content = take_section(&resources);
-        if (id == PROFILE_ID)
-            return content;
-        take(&resources, content.size % 2);
+static const char *resource_name(uint32_t id) {
+    switch (id) {
+    case RESOLUTION:
+        return "resolution";
+    case IPTC:
+        return "IPTC";
+    case EXIF:
+        return "EXIF";
+    case XMP:
+        return "XMP";
+    default:
+        return "Photoshop resources";
     }
-    return resources;
+}
+
+/* Comes after the pixels have been taken from the document, unless only the header is wanted. */
+static void report_omissions(const gp_source *source, document d) {
+    gp_omissions *omissions = source->omissions;
+    const int64_t extra = gp_big(source->bytes + CHANNELS, 2) - gp_desc_length(&d.stored, 'c');
+    if (has_layers(d.layers))
+        gp_omit(omissions, GP_OMITS_DATA, "its layers");
+    else if (memmem(d.layers.at, d.layers.size, "8BIM", 4))
+        gp_omit(omissions, GP_OMITS_METADATA, "its Photoshop resources");
+    if (extra > 0)
+        gp_omit(omissions, GP_OMITS_DATA, "%" PRId64 " extra channel%s", extra,
+                extra > 1 ? "s" : "");
+    else if (!source->header_only)
+        gp_omit_unread(source, &(gp_range){0, d.rows.at - source->bytes}, 1);
+    if (d.colours == CMYK)
+        gp_omit(omissions, GP_OMITS_ENCODING, "its CMYK inks");
+    span content;
+    for (uint32_t id; (id = take_resource(&d.resources, &content));) {
+        if (id != PROFILE && id != VERSION_INFO)
+            gp_omit(omissions, GP_OMITS_METADATA, "its %s", resource_name(id));
+    }
 }
 
 static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
@@ -183,7 +251,9 @@ static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0 ||
         (!source->header_only && (rc = read_pixels(&d, source->samples->data, err)) < 0))
         return rc;
-    const span profile = find_profile(d.resources);
+    if (source->omissions)
+        report_omissions(source, d);
+    const span profile = find_resource(d.resources, PROFILE);
     return gp_source_keep_profile(source, profile.at, profile.size, tensor, err);
 }
 

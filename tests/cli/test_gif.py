@@ -80,26 +80,29 @@ def test_stray_zeros_and_no_trailer(run, rng):
     assert_array_equal(run.load("in.gif"), PALETTE[indices])
 
 
-DOT = frame(np.zeros((2, 2), np.uint8))
+@pytest.mark.parametrize("disposal", [0, 1, 2, 3])
+def test_frames_are_composed(run, rng, disposal):
+    """The frames that Pillow composes, each stored whole, are the same animation."""
+    blocks = [frame(rng.integers(0, 3, (20, 24), np.uint8), disposal=1, transparent=0)]
+    for i in range(6):
+        indices = rng.integers(0, 4, (11, 9), np.uint8)
+        palette = PALETTE[::-1] if i == 3 else None
+        blocks.append(frame(indices, (2 * i, i), 1 if i == 2 else disposal, 0, palette, i % 2))
+    (run.folder / "parts.gif").write_bytes(gif((24, 20), *blocks))
+    whole = []
+    for shown in by_pillow(run.folder / "parts.gif"):
+        colours, indices = np.unique(shown.reshape(-1, 4), axis=0, return_inverse=True)
+        palette = np.resize(colours[:, :3], (256, 3))
+        whole.append(frame(indices.astype("u1").reshape(20, 24), (0, 0), 2, 0, palette))
+    (run.folder / "whole.gif").write_bytes(gif((24, 20), *whole))
+    run("compare parts.gif whole.gif")
+    for other in (whole[:-1], [*whole[:-1], whole[0]], [*whole[:3], whole[4], *whole[4:]]):
+        (run.folder / "other.gif").write_bytes(gif((24, 20), *other))
+        run("compare parts.gif other.gif", status=1)
 
 
-@pytest.mark.parametrize(
-    ("content", "loss"),
-    [
-        (gif((2, 2), DOT), "lose its palette;"),
-        (gif((2, 2), DOT) + bytes(9), "lose its palette;"),
-        (gif((2, 2), DOT, DOT, DOT), "2 later frames"),
-        (gif((2, 2), DOT) + b"more", "trailing data"),
-        (gif((2, 2), DOT, b"!\xfe\2hi\0"), "its comments"),
-        (gif((2, 2), DOT, b"!\xfe\x20hi"), "its damaged end"),
-        (gif((2, 2), b"!\xff\x0bXMP DataXMP\1x\0", DOT), "its extension blocks"),
-        (gif((2, 2), b"!\xff\x0bNETSCAPE2.0\3\1\0\0\0", DOT), "its loop count"),
-        (gif((2, 2), DOT, frame(np.zeros((3, 3), np.uint8))), "pixels outside its canvas"),
-        (gif((2, 2), DOT, aspect=113), "its pixel aspect ratio"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_misnamed_gif_is_not_replaced(run, content, loss):
-    (run.folder / "in.png").write_bytes(content)
-    assert loss in run.fails(3, "resize in.png --scale 0.5 --in-place -o in.png")
-    assert (run.folder / "in.png").read_bytes() == content
+def test_a_later_frame_that_is_cut_short_fails_a_comparison(run, rng):
+    frames = [frame(indices) for indices in rng.integers(0, 256, (2, 9, 9), np.uint8)]
+    (run.folder / "whole.gif").write_bytes(gif((9, 9), *frames))
+    (run.folder / "cut.gif").write_bytes(gif((9, 9), *frames)[:-20])
+    assert "cut short" in run("compare whole.gif cut.gif", status=3).stderr.decode()

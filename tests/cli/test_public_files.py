@@ -8,24 +8,29 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
-MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 WARNED = {"dispose_none.gif", "anim.webp", "multipage.tiff"}
 
 
-def by_pillow(path, result):
+def by_pillow(path):
+    """Pillow's mode decides the channels, with two rules from docs/formats.md."""
     image = ImageOps.exif_transpose(Image.open(path))
     if image.mode in ("I", "F"):
         return np.asarray(image)
-    expected = np.array(image.convert(MODES[result.shape[2] if result.ndim == 3 else 1]))
-    if path.suffix == ".gif" and result.shape[2] == 4:
-        hidden = expected[..., 3] == 0  # the colour there is no part of a GIF
-        expected[hidden, :3] = result[hidden, :3]
+    grey = image.mode in ("1", "L", "LA") and path.suffix != ".gif"
+    if path.suffix == ".bmp" and image.mode == "P":
+        grey = not np.ptp(np.reshape(image.getpalette(), (-1, 3)), axis=1).any()
+    alpha = image.has_transparency_data
+    if path.suffix in (".bmp", ".gif"):
+        alpha = np.asarray(image.convert("RGBA"))[..., 3].min() < 255
+    expected = np.asarray(image.convert(("L" if grey else "RGB") + ("A" if alpha else "")))
+    if path.suffix == ".gif" and alpha:  # a GIF has no colour where it is transparent
+        return expected * (expected[..., 3:] > 0)
     return expected
 
 
-def by_bmp_rule(path, result):
+def by_bmp_rule(path):
     """Pillow widens 5 and 6 bits by rounding down; the usual way repeats the high bits."""
-    expected = by_pillow(path, result)
+    expected = by_pillow(path)
     if "565" not in path.name:
         return expected
     bits = np.array([5, 6, 5])
@@ -33,20 +38,20 @@ def by_bmp_rule(path, result):
     return high << 8 - bits | high >> 2 * bits - 8
 
 
-def by_libpng(path, result):
+def by_libpng(path):
     """Pillow would cut 16 bits to 8."""
     return pytest.importorskip("imagecodecs").png_decode(path.read_bytes())
 
 
-def by_opencv(path, result):
+def by_opencv(path):
     return cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., ::-1]
 
 
-def by_tifffile(path, result):
+def by_tifffile(path):
     with pytest.importorskip("tifffile").TiffFile(path) as file:
         page = file.pages[0]
         if page.photometric.name not in ("MINISBLACK", "RGB") or path.name in WARNED:
-            return by_pillow(path, result)
+            return by_pillow(path)
         samples = np.stack([page.asarray() for page in file.pages])
         samples = np.moveaxis(samples, 1, -1) if page.axes[0] == "S" else samples
         if page.extrasamples == (1,):  # stored multiplied by alpha
@@ -57,7 +62,7 @@ def by_tifffile(path, result):
         return samples[0] if len(samples) == 1 else samples
 
 
-def by_numpy(path, result):
+def by_numpy(path):
     return np.load(path)
 
 
@@ -81,5 +86,7 @@ def test_the_samples_are_an_independent_decoders(run, corpus, kind):
     done = run("resize in --scale 1 --format npy -o out/ --report -", warns=bool(warned))
     for path, file in zip(paths, json.loads(done.stdout)["files"], strict=True):
         result = np.load(run.folder / file["output"])
-        assert_array_equal(result, ORACLES[kind](path, result), path.name)
+        expected = ORACLES[kind](path)
+        assert result.shape == expected.shape, path.name
+        assert_array_equal(result, expected, path.name)
         assert bool(file["warning"]) == (path.name in warned)
