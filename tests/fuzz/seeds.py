@@ -64,12 +64,20 @@ def bitmaps() -> Iterator[bytes]:
     for bits, kind in ((8, 1), (4, 2)):
         head = struct.pack("<2sI4xIIiiHHI20x", b"BM", 0, 62, 40, 5, 3, 1, bits, kind)
         yield head + bytes(range(8)) + b"\2\1\0\3\1\0\1\0\0\0\0\2\1\1\1\1\0\1"
+    for size, bits, masks in (
+        (56, 16, (15, 240, 3840, 61440)),
+        (124, 32, (1023, 1023 << 10, 0, 0)),
+    ):
+        info = struct.pack("<IiiHHI20x4I", size, 2, -2, 1, bits, 3, *masks).ljust(size, b"\0")
+        yield struct.pack("<2s8xI", b"BM", 14 + size) + info + bytes(range(16))
 
 
-def others() -> Iterator[bytes]:
-    yield from saved("GIF", "P", save_all=True)
+def targas() -> Iterator[bytes]:
     yield from saved("TGA", "P LA RGBA", rle=True)
-    yield cv2.imencode(".hdr", PIXELS[:3, :, :3].astype("f4"))[1].tobytes()
+    for bits in (16, 32):
+        picture = struct.pack("<2xB9xHHBB8B", 2, 2, 1, bits, 0x28, *range(8))
+        extension = struct.pack("<H484xI4xB", 495, 20, 4)
+        yield picture + extension + struct.pack("<I4x18s", len(picture), b"TRUEVISION-XFILE.")
 
 
 def documents() -> Iterator[bytes]:
@@ -127,10 +135,15 @@ def seeds() -> dict[str, list[bytes]]:
             *saved("WEBP", "RGBA", save_all=True, lossless=True),
             *saved("WEBP", "RGB RGBA", save_all=True, xmp=b"<x/>"),
         ],
-        "pnm": [*saved("PPM", "1 L RGB I F"), b"P1 2 1 01", b"P3 #\n1 1 999 1 2 3\n"],
+        "pnm": [*saved("PPM", "1 L RGB I F"), b"P1 2 1 01", b"P3 #\n1 1 999 1 2 3\nP5 1 1 255\na"],
         "bmp": [*bitmaps()],
         "psd": [*documents()],
-        "stb": [*others()],
+        "gif": [*saved("GIF", "P RGBA", save_all=True, disposal=[3, 2], loop=0, comment="a")],
+        "tga": [*targas()],
+        "hdr": [
+            cv2.imencode(".hdr", PIXELS[:3, :width, :3].astype("f4"))[1].tobytes()
+            for width in (3, 19)
+        ],
         "nifti": [*volumes()],
         "metaimage": [
             seed
