@@ -31,7 +31,7 @@ if not cmocka.found()
   subdir_done()
 endif
 
-foreach name : ['core', 'math', 'plan']
+foreach name : ['cgroup', 'core', 'math', 'plan']
   test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
                         dependencies: [ops_dep, cmocka]), timeout: 300)
 endforeach
@@ -43,7 +43,8 @@ executable('gpuproc-simulated', dependencies: commands_dep,
            objects: [cli_objects, simulated.extract_all_objects(recursive: false)])
 
 fuzz_targets = declare_dependency(
-  link_with: static_library('targets', 'fuzz/files.c', 'fuzz/targets.c', 'fuzz/texts.c',
+  link_with: static_library('targets', 'fuzz/cgroup.c', 'fuzz/files.c',
+                            'fuzz/targets.c', 'fuzz/texts.c',
                             link_with: simulated, dependencies: parser_dep),
   dependencies: parser_dep)
 test('fuzz-replay', executable('fuzz-replay', 'fuzz/replay.c', dependencies: fuzz_targets),

@@ -1,5 +1,6 @@
 #include "src/core/buffer.h"
 
+#include "src/core/host.h"
 #include "src/core/size.h"
 
 #include <stdlib.h>
@@ -14,7 +15,8 @@ int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     if (rc < 0)
         return rc;
     gp_buffer_free(buffer);
-    const bool huge = bytes >= GP_HUGE_PAGE;
+    /* Aligning a buffer to a huge page maps up to a whole one more. */
+    const bool huge = bytes >= GP_HUGE_PAGE && !gp_host_is_tightly_limited();
     if (posix_memalign(&buffer->data, huge ? GP_HUGE_PAGE : CACHE_LINE, (size_t)gp_max(bytes, 1))) {
         buffer->data = NULL;
         return GP_FAIL(err, GP_EDATA, "out of memory for %.1f MB", (double)bytes / 1e6);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ALWAYS_AVAILABLE = 64 << 20 };
+enum { ALWAYS_AVAILABLE = 4 << 20, ALWAYS_TRIED = 64 << 20 };
 
 static int64_t cap;
 static _Thread_local int shares = 1;
@@ -14,10 +14,12 @@ static _Thread_local bool fell_short;
 
 void gp_memory_set_cap(int64_t bytes) {
     cap = bytes;
+    gp_host_fit_resource_limits();
 }
 
 int64_t gp_memory_cap(void) {
-    return cap;
+    const int64_t space = gp_host_address_space();
+    return cap || space == INT64_MAX ? cap : space;
 }
 
 void gp_memory_set_shares(int count) {
@@ -63,7 +65,7 @@ int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *
 
 int gp_memory_check(int64_t bytes, gp_error *err) {
     const int64_t budget = gp_memory_budget(bytes);
-    return bytes <= gp_max(budget, ALWAYS_AVAILABLE)
+    return bytes <= gp_max(budget, shares > 1 ? 0 : ALWAYS_TRIED)
                ? GP_OK
                : gp_memory_refuse(bytes, budget, "memory or more", err);
 }

@@ -7,8 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* --max-memory, or 0. Set it before any thread starts. */
+/* Takes --max-memory, or 0, and fits the process to its resource limits. Call it before any thread
+ * starts. */
 void gp_memory_set_cap(int64_t bytes);
+
+/* The limit that mapped files count against too: --max-memory, or else `ulimit -v`, or else 0. */
 int64_t gp_memory_cap(void);
 
 /* From now on the calling thread's budgets are one of so many equal shares. */
@@ -27,7 +30,8 @@ int64_t gp_memory_budget_of(int64_t available);
 int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err);
 
 /* Fails if one allocation is beyond the budget by itself; a later page fault would kill the
- * process. Small ones always pass, so that a run can say what it needs in all. */
+ * process. Small ones pass unless the budget is shared, so that a run can say what it needs in all.
+ */
 int gp_memory_check(int64_t bytes, gp_error *err);
 
 #endif

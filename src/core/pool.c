@@ -1,8 +1,10 @@
 #include "src/core/pool.h"
 
+#include "src/core/host.h"
 #include "src/core/size.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct worker {
@@ -58,6 +60,17 @@ gp_pool *gp_pool_create(int size) {
     return pool;
 }
 
+/* The threads of all pools. Their stacks must not take the room that is meant for buffers. */
+static atomic_int running;
+
+static bool start(worker *fresh) {
+    if (++running < gp_host_most_threads() &&
+        pthread_create(&fresh->thread, NULL, worker_main, fresh) == 0)
+        return true;
+    running--;
+    return false;
+}
+
 void gp_pool_run(gp_pool *pool, int threads, int64_t count, gp_task_fn *run, void *context) {
     pthread_mutex_lock(&pool->lock);
     pool->run = run;
@@ -68,7 +81,7 @@ void gp_pool_run(gp_pool *pool, int threads, int64_t count, gp_task_fn *run, voi
     while (pool->started < pool->allowed) {
         worker *fresh = &pool->workers[pool->started];
         *fresh = (worker){.pool = pool, .index = pool->started};
-        if (pthread_create(&fresh->thread, NULL, worker_main, fresh) != 0)
+        if (!start(fresh))
             break; /* fewer threads give the same result */
         pool->started++;
     }
@@ -89,6 +102,7 @@ void gp_pool_free(gp_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     for (int i = 1; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
+    running -= pool->started - 1;
     pthread_cond_destroy(&pool->done);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);

@@ -174,6 +174,10 @@ def seeds() -> dict[str, list[bytes]]:
             *by_itk(itk.WriteTransform, [itk.CompositeTransform(motions[::2])], ["a.tfm"]),
         ],
         "names": [b"a.jpg\r\n\nb c.png\n", b"a\0b\0", "a.jpg\r\n\U0001f600".encode("utf-16")],
+        "cgroup": [
+            b"0::/a/b\n30 20 0:1 / /my\\040groups rw shared:2 - cgroup2 none rw\n",
+            b"3:cpu,memory:/a/b\n31 20 0:4 /a /cg rw - cgroup cgroup rw,cpu,memory\n",
+        ],
         "arguments": [command.replace(" ", "\n").encode() for command in COMMANDS],
     }
 
