@@ -33,7 +33,10 @@ def executable():
 
 @functools.cache
 def why_no_gpu():
-    return json.loads(subprocess.check_output([executable(), "devices", "--json"]))["cuda_error"]
+    why = json.loads(subprocess.check_output([executable(), "devices", "--json"]))["cuda_error"]
+    if why and os.environ.get("GPUPROC_REQUIRE_GPU", "") not in ("", "0"):
+        pytest.fail(f"GPUPROC_REQUIRE_GPU is set, but there is no GPU: {why}", pytrace=False)
+    return why
 
 
 @functools.cache

@@ -37,8 +37,11 @@ variant *open_variants(const char *kind, const char *usage) {
         printf("Usage: %s\n", usage);
         exit(EXIT_FAILURE);
     } else if (gp_cuda_count(&error) < 0) {
-        printf("skipped: %s\n", error.message);
-        exit(EXIT_SKIPPED);
+        const char *setting = getenv("GPUPROC_REQUIRE_GPU");
+        const bool required = setting && *setting && strcmp(setting, "0") != 0;
+        printf("%s: %s\n", required ? "FAILED: GPUPROC_REQUIRE_GPU is set" : "skipped",
+               error.message);
+        exit(required ? EXIT_FAILURE : EXIT_SKIPPED);
     } else {
         must(gp_cuda_open(&variants[0].device, 0, &error));
         snprintf(variants[0].name, sizeof variants[0].name, "%s", variants[0].device->name);

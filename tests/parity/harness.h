@@ -18,7 +18,8 @@ extern char context[2048]; /* enough to repeat the case */
 void must(int status);
 
 /* `kind` is "cpu", for each instruction set with one thread and with several, or "cuda". The last
- * has no device. Exits with 77 if there is no GPU, and with the usage for another kind. */
+ * has no device. Exits with 77 if there is no GPU, or with 1 under GPUPROC_REQUIRE_GPU=1, and with
+ * the usage for another kind. */
 variant *open_variants(const char *kind, const char *usage);
 
 /* Prints their names. */
