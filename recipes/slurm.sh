@@ -7,6 +7,7 @@
 #   sbatch --array=0-15 --cpus-per-task=8 --gpus=1 recipes/slurm.sh \
 #       resize photos/ -r --size 1024x1024 --fit inside -o small/
 #
+# Without --cpus-per-task, a task uses all the cores that the job has on its node.
 # To run only some tasks again, say how many there were: SHARDS=16 sbatch --array=3,7 ...
 # GPUPROC names the executable if it is not on the nodes' PATH.
 set -euo pipefail
@@ -22,6 +23,12 @@ if [[ -z ${SHARDS:-} ]] && ((SLURM_ARRAY_TASK_MAX + 1 != shards)); then
     exit 2
 fi
 
+# Slurm may not bind a task to its cores, so gpuproc is told how many it has.
+cores=${SLURM_CPUS_PER_TASK:-${SLURM_CPUS_ON_NODE:-}}
+if [[ " $* " == *" --threads"[\ =]* ]]; then
+    cores=
+fi
+
 # A task that is requeued goes on where it stopped.
 exec "${GPUPROC:-gpuproc}" "$1" --shard "$shard/$shards" --skip-existing \
-    --threads "${SLURM_CPUS_PER_TASK:-1}" --report "gpuproc-$SLURM_ARRAY_JOB_ID-$shard.json" "${@:2}"
+    ${cores:+--threads "$cores"} --report "gpuproc-$SLURM_ARRAY_JOB_ID-$shard.json" "${@:2}"

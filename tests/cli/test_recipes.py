@@ -1,8 +1,9 @@
-"""The recipes for schedulers, under the real ones."""
+"""The recipes for schedulers, under the real ones, and the recipe for labels."""
 
 import getpass
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -11,9 +12,12 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import ROOT
-from pictures import assorted, contents, fill
+from pictures import assorted, contents, fill, saved
+from PIL import Image
+from test_docs import examples_in, run_example
 
 ARGUMENTS = ["resize", "my photos", "-r", "--size", "16x12"]
 
@@ -116,3 +120,41 @@ def test_a_slurm_job_array(job, cluster):
     shutil.rmtree(job.folder / "out")
     assert submit("1,3", SHARDS="4") == 0
     assert set() < contents(job.folder / "out").items() < contents(job.folder / "whole").items()
+
+
+@pytest.mark.parametrize(
+    ("allocation", "more", "threads"),
+    [
+        ({"SLURM_CPUS_ON_NODE": "6"}, [], ["6"]),
+        ({"SLURM_CPUS_ON_NODE": "6", "SLURM_CPUS_PER_TASK": "3"}, [], ["3"]),
+        ({"SLURM_CPUS_ON_NODE": "6"}, ["--threads", "2"], ["2"]),
+        ({}, [], []),
+    ],
+)
+def test_a_slurm_task_uses_the_jobs_cores(job, allocation, more, threads):
+    """With the variables that Slurm sets, and a wrapper that prints gpuproc's arguments."""
+    wrapper = job.folder / "wrapper"
+    wrapper.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@"\nexec "{job.path}" "$@"\n')
+    wrapper.chmod(0o755)
+    array = {"JOB_ID": "7", "TASK_ID": "0", "TASK_MAX": "0", "TASK_COUNT": "1"}
+    env = {name: value for name, value in job.env.items() if not name.startswith("SLURM_")}
+    env |= {f"SLURM_ARRAY_{name}": value for name, value in array.items()} | allocation
+    command = [ROOT / "recipes" / "slurm.sh", *ARGUMENTS, "-o", "out", *more]
+    words = subprocess.check_output(
+        command, cwd=job.folder, env=env | {"GPUPROC": str(wrapper)}, text=True
+    ).splitlines()
+    assert [words[i + 1] for i, word in enumerate(words) if word == "--threads"] == threads
+    check_shards(job, 1)
+
+
+@pytest.mark.parametrize(
+    "place", ["{}/data/my photos", "data/my photos/", "./data/../data/my photos"]
+)
+def test_the_label_recipe_takes_any_path(run, place):
+    names = ["cat/1.jpg", "cat/indoors/2.jpg", "dog/1.jpg", "emu/indoors/1.jpg"]
+    picture = saved(Image.new("RGB", (8, 8)))
+    fill(run.folder / "files" / "data" / "my photos", dict.fromkeys(names, picture))
+    [recipe] = [text for text in examples_in(ROOT / "docs" / "batches.md") if "labels.npy" in text]
+    recipe = recipe.replace("photos/", shlex.quote(place.format(run.folder / "work")), 1)
+    folder = run_example(run, run.folder / "files", recipe)
+    assert np.load(folder / "labels.npy").tolist() == [0, 0, 1, 2]
