@@ -1,6 +1,7 @@
 /* gpuproc compare A B */
 #include "cli/cli.h"
 
+#include "cli/reading.h"
 #include "src/compare/comparison.h"
 
 #include <float.h>
@@ -87,6 +88,8 @@ static int run(const void *params, const char **operands, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both files");
     if (is_dash(c->diff) && isatty(STDOUT_FILENO))
         return GP_FAIL(err, GP_EUSAGE, "--diff - would print binary data");
+    if (gp_check_reading_options(&c->reading, operands, err) < 0)
+        return GP_EUSAGE;
     gp_clean_up_on_signals();
     gp_tally tally = {0};
     const int rc = gp_compare(c, operands, on_finding, &tally, err);

@@ -1,6 +1,7 @@
 /* gpuproc info FILE... */
 #include "cli/cli.h"
 
+#include "cli/reading.h"
 #include "src/ops/planning.h"
 #include "src/run/fetch.h"
 #include "src/run/json.h"
@@ -82,6 +83,8 @@ static int inspect(gp_input *input, const char *argument, const params *p, gp_er
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
     const params *p = opaque;
+    if (gp_check_reading_options(&p->reading, paths, err) < 0)
+        return GP_EUSAGE;
     gp_source_set_max_pixels(p->reading.max_pixels);
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
     gp_input input = {0};

@@ -47,6 +47,6 @@ compare_dep = declare_dependency(
   link_with: static_library('compare',
     files('compare/canvas.c', 'compare/comparison.c', 'compare/examine.c', 'compare/judge.c',
           'compare/junit.c', 'compare/pairs.c', 'compare/picture.c', 'compare/report.c',
-          'compare/side.c', 'compare/sketch.c', 'compare/walk.c'),
+          'compare/side.c', 'compare/skipping.c', 'compare/sketch.c', 'compare/walk.c'),
     dependencies: [run_dep, stb_header]),
   dependencies: run_dep)

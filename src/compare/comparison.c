@@ -11,7 +11,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { BATCH = 512 }; /* pairs whose findings wait to be passed on in order */
+enum {
+    BATCH = 512,            /* pairs whose findings wait to be passed on in order */
+    LEAST_SHARE = 32 << 20, /* bytes of memory for a thread */
+    BUFFERS = GP_SIDES * 2, /* of a thread: each file's bytes and its samples */
+};
 
 typedef struct run {
     const gp_comparison *comparison;
@@ -70,7 +74,7 @@ static int check_outputs(run *r, const char *const *arguments, gp_error *err) {
 
 static void examine_one(void *context, int64_t task, int worker) {
     run *r = context;
-    gp_memory_set_shares(r->threads > 1 ? r->threads * GP_SIDES : 1);
+    gp_memory_set_shares(r->threads > 1 ? r->threads * BUFFERS : 1);
     r->findings[task] =
         gp_examine(&r->examiners[worker], r->comparison, &r->batch[task], r->diff_folder);
     r->needs_more_memory[task] = gp_memory_share_fell_short();
@@ -93,10 +97,17 @@ static void record(run *r, int64_t task) {
     free(finding->picture);
 }
 
+static int count_threads(int asked, int64_t pairs) {
+    if (pairs == 1)
+        return 1;
+    const int64_t wanted = gp_min(asked ? asked : gp_host_cores(), gp_min(pairs, BATCH / 2));
+    return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1,
+                         gp_min(wanted, gp_host_most_workers()));
+}
+
 static int examine_all(run *r, gp_error *err) {
     const int64_t count = (int64_t)r->pairs.count;
-    const int asked = r->comparison->reading.threads;
-    r->threads = (int)gp_min(asked ? asked : gp_host_cores(), gp_min(count, BATCH / 2));
+    r->threads = count_threads(r->comparison->reading.threads, count);
     gp_pool *pool = gp_pool_create(r->threads);
     r->examiners = calloc((size_t)r->threads, sizeof *r->examiners);
     r->findings = calloc(BATCH, sizeof *r->findings);

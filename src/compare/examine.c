@@ -49,21 +49,44 @@ static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
         free(path);
 }
 
+static int decode_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
+    gp_side *sides = examiner->sides;
+    for (int i = 0; i < GP_SIDES; i++) {
+        if (gp_side_decode(&sides[i], c, &finding->summary) < 0)
+            return GP_EDATA;
+        /* With members, the warning that only the first is used would be untrue. */
+        finding->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
+    }
+    const int rc = gp_judge(c, sides, &examiner->walk, finding);
+    return rc < 0 || finding->verdict != GP_ALIKE ? rc
+                                                  : gp_sides_check_unread(sides, &finding->summary);
+}
+
 static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
     gp_error *err = &finding->summary;
     gp_side *sides = examiner->sides;
+    const gp_pair *pair = finding->pair;
+    const gp_side *unknown = NULL;
     for (int i = 0; i < GP_SIDES; i++) {
-        gp_side *side = &sides[i];
-        side->path = finding->pair->paths[i];
-        side->raw = finding->pair->raw[i];
-        if (gp_side_open(side, c, err) < 0)
-            return GP_EDATA;
-        /* With members, the warning that only the first is used would be untrue. */
-        finding->warnings[i] = side->input.members ? NULL : side->input.tensor.warning;
+        sides[i].path = pair->paths[i];
+        sides[i].raw = pair->raw[i];
+        if (pair->kinds[i] == GP_FILE_UNKNOWN && !unknown)
+            unknown = &sides[i];
     }
-    int rc = gp_judge(c, sides, &examiner->walk, finding);
-    if (rc == GP_OK && finding->verdict == GP_ALIKE)
-        rc = gp_sides_check_unread(sides, err);
+    int rc = GP_OK;
+    for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
+        rc = pair->kinds[i] == GP_FILE_SPECIAL ? GP_FAIL(err, GP_EDATA, "not a regular file")
+                                               : gp_input_peek(&sides[i].input, sides[i].path, err);
+        gp_side_blame(&sides[i], rc, err);
+    }
+    if (rc == GP_OK && !unknown)
+        rc = decode_and_judge(examiner, c, finding);
+    else if (rc == GP_OK && !gp_sides_have_same_bytes(sides))
+        rc = gp_side_blame(
+            unknown,
+            GP_FAIL(err, GP_EDATA,
+                    "cannot compare a file of an unknown format, and the two files' bytes differ"),
+            err);
     /* This comes last, since it finds out whether a file changed while it was read. */
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
         rc = gp_side_blame(&sides[i], gp_input_finish(&sides[i].input, err), err);

@@ -1,23 +1,11 @@
 #include "src/compare/pairs.h"
 
+#include "src/compare/skipping.h"
 #include "src/run/gather.h"
-#include "src/run/input.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-/* Its samples are compared through the header that names it. */
-static void pass_over_companion(gp_listing *listing, const gp_item *header) {
-    char *companion = gp_input_companion(header);
-    for (size_t i = 0; companion && i < listing->count; i++) {
-        gp_item *item = &listing->items[i];
-        if (strcmp(gp_path_name(item->input), gp_path_name(companion)) == 0 &&
-            gp_path_same(item->input, companion))
-            item->skip_reason = "the data file of a header";
-    }
-    free(companion);
-}
 
 static int list_side(gp_listing *listing, const gp_comparison *comparison, const char *argument,
                      gp_error *err) {
@@ -27,24 +15,20 @@ static int list_side(gp_listing *listing, const gp_comparison *comparison, const
     job.recursive = true;
     job.output = comparison->diff ? comparison->diff : "";
     const int rc = gp_gather_inputs(listing, &job, err);
-    /* A run would pass over raw data that nothing describes, but here that could hide a fault. */
-    for (size_t i = 0; i < listing->count; i++) {
-        gp_item *item = &listing->items[i];
-        if (!item->special && gp_format_by_name(item->input) == &gp_format_raw &&
-            *gp_path_name(item->input) != '.')
-            item->skip_reason = NULL;
-    }
-    for (size_t i = 0; listing->several && i < listing->count; i++)
-        pass_over_companion(listing, &listing->items[i]);
-    return rc;
+    return rc < 0 || !listing->several ? rc : gp_choose_skipped(listing, err);
 }
 
-static void add_side(gp_pair *pair, int side, const gp_item *item) {
+/* `found` says that the item comes from a folder. */
+static void add_side(gp_pair *pair, int side, const gp_item *item, bool found) {
     if (!pair->name || !item->skip_reason)
         pair->skip_reason = item->skip_reason;
     pair->name = pair->name ? pair->name : item->relative;
     pair->paths[side] = item->input;
     pair->raw[side] = item->raw;
+    if (found && item->special)
+        pair->kinds[side] = GP_FILE_SPECIAL;
+    else if (found && !item->guess && !item->in_format && !gp_format_by_name(item->input))
+        pair->kinds[side] = GP_FILE_UNKNOWN;
 }
 
 /* Each listing is sorted. */
@@ -58,54 +42,64 @@ static void match_names(gp_pairs *pairs) {
                                             : strcmp(a->items[i].relative, b->items[j].relative);
         gp_pair *pair = &pairs->items[pairs->count++];
         if (order <= 0)
-            add_side(pair, GP_A, &a->items[i++]);
+            add_side(pair, GP_A, &a->items[i++], pairs->folders);
         if (order >= 0)
-            add_side(pair, GP_B, &b->items[j++]);
+            add_side(pair, GP_B, &b->items[j++], pairs->folders);
     }
 }
 
-static size_t stem_length(const char *name) {
-    return gp_format_by_name(name) ? (size_t)(gp_path_extension(name) - name) : strlen(name);
+/* A file that lacks a partner. */
+typedef struct single {
+    gp_pair *pair;
+    size_t stem; /* the length of its name without a known extension */
+} single;
+
+static int order_stems(const void *left, const void *right) {
+    const single *a = left;
+    const single *b = right;
+    return a->stem != b->stem ? (a->stem > b->stem) - (a->stem < b->stem)
+                              : memcmp(a->pair->name, b->pair->name, a->stem);
 }
 
-/* The files that lack a partner, have this one's stem, and follow it. Returns the last of them, and
- * counts them. Names that start with one stem and its dot are neighbours. */
-static gp_pair *find_kin(gp_pair *pair, const gp_pair *end, int *count) {
-    const size_t stem = stem_length(pair->name);
-    gp_pair *found = NULL;
-    for (gp_pair *other = pair + 1; other < end && strncmp(other->name, pair->name, stem) == 0;
-         other++) {
-        if (!other->skip_reason && !other->paths[GP_A] != !other->paths[GP_B] &&
-            stem_length(other->name) == stem) {
-            found = other;
-            ++*count;
-        }
-    }
-    return found;
+/* If one is A's and the other B's, moves B's file into A's pair. */
+static void join(gp_pair *one, gp_pair *other) {
+    gp_pair *a = one->paths[GP_A] ? one : other;
+    gp_pair *b = a == one ? other : one;
+    if (!a->paths[GP_A] || !b->paths[GP_B])
+        return;
+    a->paths[GP_B] = b->paths[GP_B];
+    a->raw[GP_B] = b->raw[GP_B];
+    a->kinds[GP_B] = b->kinds[GP_B];
+    b->paths[GP_B] = NULL;
 }
 
-static void match_stems(gp_pairs *pairs) {
-    gp_pair *const end = pairs->items + pairs->count;
-    gp_pair *kept = pairs->items;
-    const gp_pair *ambiguous = NULL; /* up to here */
-    for (gp_pair *pair = pairs->items; pair < end; pair++) {
-        const int lacking = pair->paths[GP_A] ? GP_B : GP_A;
-        int count = 0;
-        gp_pair *kin = pair->skip_reason || !pair->paths[GP_A] == !pair->paths[GP_B]
-                           ? NULL
-                           : find_kin(pair, end, &count);
-        if (count > 1) {
-            ambiguous = kin;
-        } else if (kin && kin != ambiguous && kin->paths[lacking]) {
-            pair->paths[lacking] = kin->paths[lacking];
-            pair->raw[lacking] = kin->raw[lacking];
-            pair->name = lacking == GP_A ? kin->name : pair->name;
-            kin->paths[lacking] = NULL;
-        }
-        if (pair->paths[GP_A] || pair->paths[GP_B])
-            *kept++ = *pair;
+/* Joins the files that lack a partner, where just two have one stem. */
+static int match_stems(gp_pairs *pairs, gp_error *err) {
+    single *singles = calloc(pairs->count + 1, sizeof *singles);
+    if (!singles)
+        return GP_FAIL_MEMORY(err);
+    size_t count = 0;
+    for (gp_pair *pair = pairs->items; pair < pairs->items + pairs->count; pair++) {
+        const char *name = pair->name;
+        if (!pair->skip_reason && !pair->paths[GP_A] != !pair->paths[GP_B] &&
+            gp_format_by_name(name))
+            singles[count++] = (single){pair, (size_t)(gp_path_extension(name) - name)};
     }
-    pairs->count = (size_t)(kept - pairs->items);
+    qsort(singles, count, sizeof *singles, order_stems);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && order_stems(&singles[first], &singles[end]) == 0)
+            end++;
+        if (end - first == 2)
+            join(singles[first].pair, singles[first + 1].pair);
+    }
+    free(singles);
+    size_t kept = 0;
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (pairs->items[i].paths[GP_A] || pairs->items[i].paths[GP_B])
+            pairs->items[kept++] = pairs->items[i];
+    }
+    pairs->count = kept;
+    return GP_OK;
 }
 
 static int refuse_mixture(const gp_pairs *pairs, gp_error *err) {
@@ -126,13 +120,15 @@ int gp_pairs_make(gp_pairs *pairs, const gp_comparison *comparison,
     pairs->folders = listings[GP_A].several;
     if (pairs->folders != listings[GP_B].several)
         return refuse_mixture(pairs, err);
+    if (comparison->ignore_extension && !pairs->folders)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--ignore-extension pairs the files of two folders; two files are compared "
+                       "whatever their extensions");
     pairs->items = calloc(listings[GP_A].count + listings[GP_B].count + 1, sizeof *pairs->items);
     if (!pairs->items)
         return GP_FAIL_MEMORY(err);
     match_names(pairs);
-    if (comparison->ignore_extension)
-        match_stems(pairs);
-    return GP_OK;
+    return comparison->ignore_extension ? match_stems(pairs, err) : GP_OK;
 }
 
 void gp_pairs_free(gp_pairs *pairs) {

@@ -40,11 +40,9 @@ static const char *unread_part(const gp_input *input) {
     return *data ? data : *members && !input->members ? members : NULL;
 }
 
-int gp_side_open(gp_side *side, const gp_comparison *c, gp_error *err) {
+int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err) {
     gp_input *input = &side->input;
-    int rc = gp_input_peek(input, side->path, err);
-    if (rc == GP_OK && c->diff) /* to be read twice */
-        rc = gp_file_spool(&input->file, err);
+    int rc = c->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
     if (rc == GP_OK)
         rc = read_first_frame(side, c, err);
     /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
@@ -116,13 +114,16 @@ static bool have_same_bytes(gp_file *a, gp_file *b) {
     return true;
 }
 
-int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
+bool gp_sides_have_same_bytes(gp_side sides[GP_SIDES]) {
     gp_input *a = &sides[GP_A].input;
     gp_input *b = &sides[GP_B].input;
-    const gp_side *side = &sides[unread_part(a) ? GP_A : GP_B];
+    return have_same_bytes(&a->file, &b->file) && have_same_bytes(&a->companion, &b->companion);
+}
+
+int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
+    const gp_side *side = &sides[unread_part(&sides[GP_A].input) ? GP_A : GP_B];
     const char *part = unread_part(&side->input);
-    if (!part ||
-        (have_same_bytes(&a->file, &b->file) && have_same_bytes(&a->companion, &b->companion)))
+    if (!part || gp_sides_have_same_bytes(sides))
         return GP_OK;
     gp_error_set(err, "cannot compare %s; the rest is alike, but the two files' bytes differ",
                  part);

@@ -17,8 +17,8 @@ typedef struct gp_side {
 /* Puts the file's name before the message of a failure, and returns the status. */
 int gp_side_blame(const gp_side *side, int status, gp_error *err);
 
-/* Opens the file that `path` and `raw` describe, at its first frame. */
-int gp_side_open(gp_side *side, const gp_comparison *c, gp_error *err);
+/* Reads the first frame of a file that gp_input_peek has opened. */
+int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err);
 
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
 int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err);
@@ -28,6 +28,9 @@ int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error 
 
 /* Puts the frame's axes in the order of `layout`, if that has the same ones. */
 int gp_side_align(gp_side *side, const char *layout, gp_error *err);
+
+/* This covers the data files of headers too. */
+bool gp_sides_have_same_bytes(gp_side sides[GP_SIDES]);
 
 /* Comes after the last frames. Fails if either file holds data that its reader could not give,
  * unless the two have the same bytes. */

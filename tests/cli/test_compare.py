@@ -218,3 +218,19 @@ def test_refusals(run, status, arguments, cause):
     Image.new("L", (2, 2)).save(run.folder / "a.png")
     Image.new("L", (2, 2), 1).save(run.folder / "b.png")
     assert cause in run.fails(status, f"compare {arguments}")
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        ("compare a.bin a.bin --ignore-extension", "--ignore-extension"),
+        ("compare a.bin@u8:4 a.bin@u8:4 --raw f32:1", "--raw"),
+        ("compare a.bin a.bin --raw u8:4 --in-format png", "--in-format"),
+        ("info a.bin@u8:4 --raw f32:1", "--raw"),
+        ("info a.bin@u8:4 --in-format png", "--in-format"),
+    ],
+)
+def test_an_option_without_effect_is_refused(run, command, option):
+    (run.folder / "a.bin").write_bytes(b"1234")
+    assert option in run.fails(2, command)
+    run("compare a.bin@u8:4 a.bin --raw u8:4")

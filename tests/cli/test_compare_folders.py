@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -129,3 +131,85 @@ def test_goldens_from_a_gpu_hold_without_one(gpu, rng):
     gpu(f"{command.replace('5', '5.1')} --device cpu -o out/")
     gpu("compare out/ golden/ --diff failures/", status=1)
     assert contents(gpu.folder / "failures").keys() == contents(gpu.folder / "golden").keys()
+
+
+def metaimage(data_file):
+    return b"NDims = 2\nDimSize = 2 2\nElementType = MET_UCHAR\nElementDataFile = %b\n" % data_file
+
+
+def test_a_data_file_is_found_under_any_spelling(run):
+    for folder, last in [("a", b"\4"), ("b", b"\5")]:
+        files = {"h/v.mhd": metaimage(b"./../data/v.dat"), "data/v.dat": b"\1\2\3" + last}
+        fill(run.folder / folder, files)
+    run("compare a b --atol 1 --report report.json")
+    assert statuses(run) == {"h/v.mhd": "ok", "data/v.dat": "skipped"}
+
+
+def test_system_calls_grow_as_the_number_of_headers(run):
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+
+    def calls(count):
+        for i in range(count):
+            files = {"result.mhd": metaimage(b"result.raw"), "result.raw": b"1234"}
+            fill(run.folder / "a" / str(i), files)
+        command = ["strace", "-f", "-o", "log", run.path, "compare", "a", "a", "--threads", "1"]
+        env = run.env | {"ASAN_OPTIONS": "detect_leaks=0"}  # that check cannot run under a tracer
+        subprocess.run(command, cwd=run.folder, env=env, check=True)
+        return len((run.folder / "log").read_bytes().splitlines())
+
+    few = calls(20)
+    assert calls(200) < 11 * few
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("weights.pt", b"PK\3\4\0\0"),
+        ("volume.nrrd", b"NRRD0004\n\n\0\1"),
+        ("bright.dat", b"\xf0\xf1\xf2"),
+        ("no header.zraw", b"x\x9c\3"),
+        ("points.csv", b"1,2\n3,"),
+    ],
+)
+def test_results_in_an_unknown_format_pass_only_with_the_same_bytes(run, name, content):
+    for folder in "ab":
+        fill(run.folder / folder, {"x.png": png(1), name: content + b"4"})
+    run("compare a b --atol 9 --report report.json")
+    assert statuses(run)[name] == "ok"
+    fill(run.folder / "b", {name: content + b"5"})
+    assert f"a/{name}: cannot compare" in run.fails(3, "compare a b --atol 9")
+    (run.folder / "a" / name).unlink()
+    assert b"missing" in run("compare a b", status=1).stdout
+
+
+def test_notes_and_litter_are_skipped(run):
+    litter = [".DS_Store", "._x.png", "._x.raw", "Thumbs.db", ".git/objects/ab", "paper.pdf"]
+    notes = {
+        "README": "caf\xe9\n".encode(),
+        "notes.txt": b"caf\xe9",
+        "run.json": b"{}",
+        "done": b"",
+    }
+    fill(run.folder / "a", {"x.png": png(1)} | dict.fromkeys(litter, b"\0\5\26\7") | notes)
+    fill(run.folder / "b", {"x.png": png(1)})
+    run("compare a b --report report.json")
+    assert statuses(run) == dict.fromkeys([*litter, *notes], "skipped") | {"x.png": "ok"}
+
+
+def test_a_hidden_raw_file_counts(run):
+    fill(run.folder, {"a/x.png": png(1), "b/x.png": png(1), "a/.v.raw": b"1", "b/.v.raw": b"2"})
+    assert b"DIFFERENT .v.raw" in run("compare a b", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("y.png", os.mkfifo, "not a regular file"),
+        ("results", lambda path: path.symlink_to("unmounted"), "No such file"),
+    ],
+)
+def test_what_cannot_be_opened_is_not_skipped(run, name, make, cause):
+    for folder in "ab":
+        make(fill(run.folder / folder, {"x.png": png(1)}) / name)
+    assert f"a/{name}: {cause}" in run.fails(3, "compare a b", timeout=20)

@@ -1,4 +1,4 @@
-"""Headers that promise too much are refused at once, and without the allocation."""
+"""Headers that promise too much are refused without the allocation, and resource limits hold."""
 
 import gzip
 import resource
@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 import pytest
-from pictures import jpeg, saved
+from pictures import fill, jpeg, saved
 from PIL import Image
 
 
@@ -140,3 +140,55 @@ def test_the_limits_on_kernels_and_chains(run, sample):
     chain = "resize --scale 1" + " --then resize --scale 1" * 15
     assert "at most 16" in run.fails(2, f"{chain} --then resize --scale 1 -o out.png", sample)
     run(f"{chain} -o out.png", sample)
+
+
+def limited(kind, amount):
+    return lambda: resource.setrlimit(kind, (amount, amount))
+
+
+MEMORY_LIMITS = {"ulimit -v": resource.RLIMIT_AS, "ulimit -d": resource.RLIMIT_DATA}
+
+
+def limited_memory(run, limit, spare):
+    """The executable's own mappings, which are large with CUDA, count against `ulimit -v`."""
+    own = run.path.stat().st_size if limit == "ulimit -v" else 0
+    return limited(MEMORY_LIMITS[limit], own + spare)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("limit", MEMORY_LIMITS)
+@pytest.mark.parametrize("threads", [2, 64])
+def test_a_job_streams_within_a_resource_limit(run, rng, limit, threads):
+    data = rng.integers(0, 256, (6000, 4000), np.uint8).astype("f4")
+    np.save(run.folder / "in.npy", data)
+    command = f"resize in.npy --scale 0.5 --filter box --threads {threads} -o out.npy"
+    run(command, preexec_fn=limited_memory(run, limit, 48 << 20))
+    expected = data.reshape(3000, 2, 2000, 2).mean((1, 3))
+    np.testing.assert_array_equal(np.load(run.folder / "out.npy"), expected)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("limit", MEMORY_LIMITS)
+def test_a_job_beyond_a_resource_limit_says_what_it_needs(run, limit):
+    np.lib.format.open_memmap(run.folder / "in.npy", "w+", "f4", (8000, 8000))
+    command = "warp in.npy --rotate 90 -o out.npy"
+    message = run.fails(3, command, preexec_fn=limited_memory(run, limit, 128 << 20))
+    assert "of memory, but there is only" in message
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("limit", MEMORY_LIMITS)
+def test_folders_are_done_within_a_resource_limit(run, limit):
+    picture = saved(Image.new("RGB", (3000, 3000), "grey"))
+    fill(run.folder / "in", {f"{i}.jpg": picture for i in range(8)})
+    for command in (
+        "resize in --scale 1 --format ppm -o out/",
+        "compare in out --ignore-extension",
+    ):
+        run(f"{command} --threads 16", preexec_fn=limited_memory(run, limit, 160 << 20))
+
+
+def test_compare_keeps_within_the_limit_on_open_files(run):
+    picture = saved(Image.new("RGB", (500, 500)))
+    fill(run.folder / "in", {f"{i}.jpg": picture for i in range(200)})
+    run("compare in in --threads 64", preexec_fn=limited(resource.RLIMIT_NOFILE, 16))

@@ -1,0 +1,20 @@
+#include "cli/reading.h"
+
+#include "src/run/input.h"
+
+#include <stdlib.h>
+
+int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_error *err) {
+    if (job->raw.rank && job->in_format && job->in_format != &gp_format_raw)
+        return GP_FAIL(err, GP_EUSAGE, "--raw and --in-format both say what the files are");
+    if (!job->raw.rank && !job->in_format)
+        return GP_OK;
+    for (; *operands; operands++) {
+        gp_desc own = {0};
+        free(gp_input_split(*operands, &own));
+        if (!own.rank)
+            return GP_OK;
+    }
+    return GP_FAIL(err, GP_EUSAGE, "%s has no effect, since every file has its own @DTYPE:SHAPE",
+                   job->raw.rank ? "--raw" : "--in-format");
+}
