@@ -101,8 +101,9 @@ static int count_threads(int asked, int64_t pairs) {
     if (pairs == 1)
         return 1;
     const int64_t wanted = gp_min(asked ? asked : gp_host_cores(), gp_min(pairs, BATCH / 2));
-    return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1,
-                         gp_min(wanted, gp_host_most_workers()));
+    const int64_t most = gp_min(gp_memory_budget(INT64_MAX) / LEAST_SHARE, gp_host_most_workers());
+    const int threads = (int)gp_min(wanted, most);
+    return threads > 1 ? threads : 1;
 }
 
 static int examine_all(run *r, gp_error *err) {

@@ -53,9 +53,12 @@ int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err) {
 }
 
 int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
+    const gp_tensor last = side->input.tensor;
     int rc = gp_input_next_member(&side->input, err);
-    if (rc == GP_NO_MORE_MEMBERS)
+    if (rc == GP_NO_MORE_MEMBERS) {
+        side->input.tensor = last; /* gp_input_finish checks a pipe's length against it */
         return rc;
+    }
     side->frame++;
     if (rc == GP_OK)
         rc = gp_input_set_layout(&side->input, c->reading.layout, err);
