@@ -162,7 +162,7 @@ def test_a_job_streams_within_a_resource_limit(run, rng, limit, threads):
     data = rng.integers(0, 256, (6000, 4000), np.uint8).astype("f4")
     np.save(run.folder / "in.npy", data)
     command = f"resize in.npy --scale 0.5 --filter box --threads {threads} -o out.npy"
-    run(command, preexec_fn=limited_memory(run, limit, 48 << 20))
+    run(command, preexec_fn=limited_memory(run, limit, 24 << 20))
     expected = data.reshape(3000, 2, 2000, 2).mean((1, 3))
     np.testing.assert_array_equal(np.load(run.folder / "out.npy"), expected)
 
