@@ -183,6 +183,8 @@ static int load_named(gp_transform *transform, const gp_transform_file *file, gp
 
 int gp_transform_follow(gp_transform *transform, const char *name, const gp_transform_file *from,
                         gp_error *err) {
+    if (!*name)
+        return GP_FAIL(err, GP_EDATA, "the name of its initial transform or ITK file is empty");
     char *paths[PLACES] = {0};
     find(name, from, paths);
     /* A file in a folder above may be unrelated, so it casts doubt but is never chosen. */

@@ -112,6 +112,7 @@ def test_bad_files(run, content, cause):
         ({"MovingInternalImagePixelType": "short"}, "cannot hold f32"),
         ({"UseDirectionCosines": "yes"}, "expected false or true"),
         ({"InitialTransformParametersFileName": "gone.txt"}, "'gone.txt', which is neither"),
+        ({"InitialTransformParametersFileName": ""}, "is empty"),
         ({"InitialTransformParametersFileName": "./t"}, "loops"),
         (
             {"InitialTransformParametersFileName": "back.txt"},
