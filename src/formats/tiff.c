@@ -18,11 +18,19 @@ typedef struct reader {
     int64_t next; /* the first directory that may still be a member */
 } reader;
 
-/* What libtiff says of tags that it passes over is no failure. */
+/* What libtiff says of tags that it passes over is no failure. To go to a SubIFD it would walk the
+ * whole main chain each time, so it is opened anew there. `c` leaves strips as the file has them.
+ */
 static int enter(gp_tiff *tiff, int64_t index) {
     const uint64_t offset = tiff->directories.list[index].offset;
     tiff->failed = false;
-    if (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset))
+    tiff->start = index >= tiff->directories.chained ? offset : 0;
+    if (tiff->file && tiff->start) {
+        TIFFClose(tiff->file);
+        tiff->file = NULL;
+    }
+    if ((!tiff->file && !gp_tiff_open(tiff, "rc")) ||
+        (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset)))
         return gp_tiff_fail(tiff);
     tiff->failed = false;
     return GP_OK;
@@ -170,8 +178,6 @@ static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor)
     int rc = gp_tiff_list_chain(&tiff->directories, tiff->err);
     if (rc < 0)
         return rc;
-    if (!gp_tiff_open(tiff, "rc")) /* `c` leaves the strips as the file has them */
-        return gp_tiff_fail(tiff);
     selection pages = {0};
     if ((rc = select_pages(tiff, &pages, &tensor->warning)) < 0)
         return rc;

@@ -16,6 +16,7 @@ typedef struct gp_tiff {
     size_t size, capacity, position;
     gp_error *err; /* takes the first error */
     bool failed;
+    uint64_t start; /* if not 0, the directory that libtiff is shown as the first */
     gp_tiff_directories directories; /* when read */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
 } gp_tiff;

@@ -45,12 +45,25 @@ static void catch_messages(void) {
     TIFFSetWarningHandlerExt(on_warning);
 }
 
+/* The header ends with the first directory's offset, which is as long as what comes before it. */
+static void show_start(const gp_tiff *tiff, uint8_t *to, size_t count) {
+    const bool big_endian = tiff->bytes[0] == 'M';
+    const size_t word = tiff->bytes[2 + big_endian] == TIFF_VERSION_BIG ? 8 : 4;
+    for (size_t i = 0; i < word; i++) {
+        if (word + i >= tiff->position && word + i < tiff->position + count)
+            to[word + i - tiff->position] =
+                (uint8_t)(tiff->start >> 8 * (big_endian ? word - 1 - i : i));
+    }
+}
+
 static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t count) {
     gp_tiff *tiff = handle;
     if (tiff->position >= tiff->size)
         return 0;
     count = gp_min(count, (int64_t)(tiff->size - tiff->position));
     memcpy(to, tiff->bytes + tiff->position, (size_t)count);
+    if (tiff->start)
+        show_start(tiff, to, (size_t)count);
     tiff->position += (size_t)count;
     return count;
 }
@@ -104,6 +117,7 @@ static void unmap_nothing(thandle_t handle, void *bytes, toff_t size) {
 bool gp_tiff_open(gp_tiff *tiff, const char *mode) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, catch_messages);
+    tiff->position = 0;
     tiff->file = TIFFClientOpen("file", mode, tiff, read_bytes, write_bytes, seek, close_nothing,
                                 measure, map, unmap_nothing);
     return tiff->file;

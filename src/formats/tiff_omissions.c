@@ -130,7 +130,7 @@ static bool adds_nothing(const context *in, const gp_tiff_entry *entry) {
     case TIFFTAG_REFERENCEBLACKWHITE:
         return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
     case TIFFTAG_ICCPROFILE:
-        return (size_t)entry->bytes == in->tensor->icc_size &&
+        return in->tensor->icc && (size_t)entry->bytes == in->tensor->icc_size &&
                memcmp(entry->values, in->tensor->icc, in->tensor->icc_size) == 0;
     default:
         return false;

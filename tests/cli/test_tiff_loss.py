@@ -1,6 +1,7 @@
 """TIFFs that are easily read in part or wrongly, and what the reader says that it leaves out."""
 
 import io
+import resource
 import struct
 
 import cv2
@@ -65,8 +66,11 @@ def write_stack(tifffile, path, form, stack):
     planes, samples = len(stack), stack.tobytes()
     if form == "stk":
         times = struct.pack("<6I", 1, 1, 2451545, 0, 2451545, 0) * planes
-        tags = [(33628, 4, 0, 0), (33629, 5, planes, 8 + len(samples))]
-        path.write_bytes(by_hand(grey_tags() + tags, samples + times))
+        end = 8 + len(samples)
+        tags = [(33628, 4, 2, end), (33629, 5, planes, end + 16)]
+        settings = struct.pack("<4I", 0, 1, 1, 0)
+        path.write_bytes(by_hand(grey_tags() + tags, samples + settings + times))
+        assert_array_equal(tifffile.imread(path), stack)
     elif form == "nih":
         header = (bytes(260) + struct.pack("<H", planes)).ljust(512, b"\0")
         tags = [*grey_tags(more={273: 520}), (43314, 1, 256, 8)]
@@ -366,6 +370,19 @@ def test_plain_files_lose_nothing(run, path, tifffile, sitk):
         for shape in ([8, 9], [4, 4]):  # the second time, the file is our own
             run(f"resize in.tif --size {shape[1]}x{shape[0]} --fit stretch --in-place -o in.tif")
             assert list(tifffile.imread(path, key=0).shape[:2]) == shape
+
+
+@pytest.mark.heavy
+def test_many_subifds_take_linear_time(run, tifffile):
+    for name, last in [("a.tif", 0), ("b.tif", 1)]:
+        with tifffile.TiffWriter(run.folder / name) as writer:
+            writer.write(np.zeros((6000, 2, 2), "u1"), subifds=1)
+            levels = np.zeros((6000, 1, 2), "u1")
+            levels[-1] = last
+            writer.write(levels, subfiletype=1)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    run("compare a.tif b.tif", status=1)
+    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 4
 
 
 MEMBERS = {
