@@ -15,7 +15,8 @@ codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwe
 formats_dep = declare_dependency(
   link_with: static_library('formats',
     files('formats/animation.c',
-          'formats/bmp.c', 'formats/channels.c', 'formats/deflate.c', 'formats/exif.c',
+          'formats/bmp.c', 'formats/channels.c', 'formats/csv.c',
+          'formats/deflate.c', 'formats/exif.c',
           'formats/format.c', 'formats/jpeg.c', 'formats/jpeg_errors.c', 'formats/jpeg_write.c',
           'formats/gif.c', 'formats/jpeg_segments.c',
           'formats/metaimage.c', 'formats/nifti.c', 'formats/nifti_geometry.c',

@@ -56,7 +56,7 @@ char *gp_text_copy(const char *from, size_t size) {
         return NULL;
     char *to = copy;
     for (const char *end = from + size; from < end;) {
-        int i = 0;
+        int i = (unsigned char)*from < 0x80 ? GP_COUNT(spellings) : 0;
         while (i < GP_COUNT(spellings) &&
                ((size_t)(end - from) < strlen(spellings[i].from) ||
                 memcmp(from, spellings[i].from, strlen(spellings[i].from)) != 0))
@@ -97,6 +97,18 @@ char *gp_text_split(char *line, char separator, char **value) {
     return gp_text_trim(line);
 }
 
+bool gp_scan_number(const char **text, double *value) {
+    char *end;
+    *value = strtod(*text, &end);
+    if (end != *text && *end == '/') {
+        *text = end + 1;
+        *value /= strtod(*text, &end);
+    }
+    const bool found = end != *text;
+    *text = end;
+    return found;
+}
+
 int gp_text_numbers(const char *text, double *values, int room) {
     int count = 0;
     for (; *(text += strspn(text, GP_BLANKS)); count++) {
@@ -113,11 +125,6 @@ int gp_text_numbers(const char *text, double *values, int room) {
 
 int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, char *name),
                   void *context, gp_error *err) {
-    /* Each of its letters would be taken as a name, "/" among them. */
-    if (memmem(bytes, size, "\0\n\0", 3) ||
-        (size > 1 && !memcmp(bytes + size - 2, "\0\n", 2) && !*bytes))
-        return GP_FAIL(err, GP_EDATA,
-                       "it seems to be UTF-16 with no byte-order mark; save it as UTF-8");
     const bool by_nuls = memchr(bytes, '\0', size);
     const int ending = by_nuls ? '\0' : memchr(bytes, '\n', size) ? '\n' : '\r';
     const char *const end = bytes + size;
@@ -127,11 +134,13 @@ int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, cha
     for (const char *stop; bytes < end && rc == GP_OK; bytes = stop + (stop < end)) {
         if (!(stop = memchr(bytes, ending, (size_t)(end - bytes))))
             stop = end;
+        if (by_nuls && stop == bytes)
+            return GP_FAIL(err, GP_EDATA, "it has an empty name; " GP_NAMES_HINT);
         char *name =
             strndup(bytes, (size_t)(stop - bytes) - (!by_nuls && stop > bytes && stop[-1] == '\r'));
         if (!name)
             return GP_FAIL_MEMORY(err);
-        if (name[by_nuls ? 0 : strspn(name, GP_BLANKS)])
+        if (by_nuls || name[strspn(name, GP_BLANKS)])
             rc = take(context, name);
         free(name);
     }

@@ -35,12 +35,17 @@ char *gp_text_trim(char *text);
  * if there is no separator. */
 char *gp_text_split(char *line, char separator, char **value);
 
+/* Reads a number, or a quotient of two, and moves `*text` past it. It may not be finite. */
+bool gp_scan_number(const char **text, double *value);
+
 /* Returns how many numbers there are between blanks, though it stores only `room` of them; or -1 if
  * a word is not a finite number. */
 int gp_text_numbers(const char *text, double *values, int room);
 
+#define GP_NAMES_HINT "NUL bytes separate names, so UTF-16 needs its byte-order mark"
+
 /* Passes on each name of a list, split by NULs if it has any and otherwise by lines, until that
- * fails. */
+ * fails. Blank lines are skipped, but an empty name between NULs is an error. */
 int gp_text_names(const char *bytes, size_t size, int (*take)(void *context, char *name),
                   void *context, gp_error *err);
 

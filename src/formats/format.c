@@ -20,7 +20,7 @@ const gp_format *const gp_formats[] = {
     &gp_format_pnm, &gp_format_pgm, &gp_format_ppm, &gp_format_pbm, &gp_format_pfm,
     &gp_format_nifti, &gp_format_nifti_gz, &gp_format_mha, &gp_format_mhd,
     &gp_format_fvecs, &gp_format_bvecs, &gp_format_ivecs,
-    &gp_format_fbin, &gp_format_u8bin, &gp_format_i8bin, &gp_format_ibin,
+    &gp_format_fbin, &gp_format_u8bin, &gp_format_i8bin, &gp_format_ibin, &gp_format_csv,
     &gp_format_heic, &gp_format_avif, &gp_format_jxl, &gp_format_jp2, &gp_format_exr,
     &gp_format_pam, &gp_format_dicom, &gp_format_npz, &gp_format_lfs,
     NULL,
@@ -48,9 +48,14 @@ const char *gp_path_extension(const char *path) {
     return before && gp_format_by_extension(before + 1) ? before + 1 : dot + 1;
 }
 
-const gp_format *gp_format_by_name(const char *path) {
+const gp_format *gp_format_by_name_or_table(const char *path) {
     const char *extension = gp_path_extension(path);
     return extension ? gp_format_by_extension(extension) : NULL;
+}
+
+const gp_format *gp_format_by_name(const char *path) {
+    const gp_format *format = gp_format_by_name_or_table(path);
+    return format == &gp_format_csv ? NULL : format;
 }
 
 const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size) {
@@ -75,8 +80,11 @@ bool gp_format_writes(const gp_format *format) {
 }
 
 /* A count of rows can spell a short signature: 19,778 is "BM". And only its name tells some
- * cameras' RAW from the TIFF of its preview. */
-static bool name_outweighs(const gp_format *named, const gp_format *content) {
+ * cameras' RAW from the TIFF of its preview. A table's header may start with "BM" too. */
+static bool name_outweighs(const gp_source *source, const gp_format *named,
+                           const gp_format *content) {
+    if (named == &gp_format_csv)
+        return !source->raw && content != &gp_format_lfs && !memchr(source->bytes, 0, source->size);
     if (named->holds_vectors)
         return !content || (!content->read_header && content != &gp_format_lfs);
     return named == &gp_format_camera_raw && content == &gp_format_tiff;
@@ -88,7 +96,7 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
         return GP_FAIL(err, GP_EDATA, "the file is empty");
     const gp_format *content = gp_format_by_content(source->bytes, source->size);
     *format = source->raw && content != &gp_format_lfs ? &gp_format_raw : content;
-    if (named && name_outweighs(named, *format))
+    if (named && name_outweighs(source, named, *format))
         *format = named;
     if (!*format) {
         if (!named)

@@ -82,7 +82,7 @@ struct gp_format {
 
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
 
-extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw;
+extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw, gp_format_csv;
 
 #define GP_WRITABLE                                                                                \
     "jpg, png, tif, webp, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, bvecs, "     \
@@ -96,6 +96,10 @@ const gp_format *gp_format_by_extension(const char *extension);
 const gp_format *gp_format_by_name(const char *path);
 const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size);
 const gp_format *gp_vector_format(bool leads_rows, gp_dtype dtype);
+
+/* Most files named as text are notes, lists or transforms, so gp_format_by_name does not call them
+ * tables. This does, for an input that the user gave. */
+const gp_format *gp_format_by_name_or_table(const char *path);
 
 bool gp_format_writes(const gp_format *format);
 

@@ -1,6 +1,7 @@
 #include "src/ops/array.h"
 
 #include "kernels/math/sample.h"
+#include "src/core/table.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -74,6 +75,24 @@ static int from_tensor(gp_array *array, const gp_tensor *tensor, gp_error *err) 
         rc = check_grey(tensor, i, channels, err);
     }
     return rc;
+}
+
+static int from_text(gp_array *array, const char *bytes, size_t size, int flags, gp_error *err) {
+    gp_table table = {0};
+    gp_buffer values = {0};
+    const int rc = gp_table_parse(bytes, size, flags | GP_TABLE_FINITE, &table, &values, err);
+    *array = (gp_array){{table.columns, table.rows, 1}, values.data};
+    return rc;
+}
+
+int gp_array_parse_inline(gp_array *array, const char *text, gp_error *err) {
+    return from_text(array, text, strlen(text), GP_TABLE_INLINE, err);
+}
+
+int gp_array_parse_file(gp_array *array, const char *bytes, size_t size, gp_error *err) {
+    if (size > GP_MAX_ARRAY)
+        return GP_FAIL(err, GP_EDATA, "a text of over 256 MiB is too long; use .npy");
+    return from_text(array, bytes, size, 0, err);
 }
 
 bool gp_array_is_inline(const char *argument) {

@@ -79,6 +79,8 @@ static int check(const void *opaque, bool exact, gp_error *err) {
                        "--window");
     if (p->bands == 0 && !keeps_input(p))
         return GP_FAIL(err, GP_EUSAGE, "--bands 0 without the input leaves no columns");
+    if (p->bands == 0 && !isnan(p->window))
+        return GP_FAIL(err, GP_EUSAGE, "--window weights the bands, and --bands 0 leaves none");
     for (int axis = 0; axis < p->grid.count; axis++) {
         if (p->grid.values[axis] == 0)
             return GP_FAIL(err, GP_EUSAGE, "--grid needs every side, as in 640x480");

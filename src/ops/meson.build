@@ -1,6 +1,6 @@
 ops_dep = declare_dependency(
   link_with: static_library('ops',
-    files('array.c', 'array_text.c', 'background.c', 'border.c', 'convolve.c',
+    files('array.c', 'background.c', 'border.c', 'convolve.c',
           'convolve_factor.c', 'convolve_plan.c', 'convolve_presets.c',
           'elementary.c', 'encode.c', 'filter.c', 'guess.c', 'op.c', 'option.c',
           'plan.c', 'planning.c', 'residual.c', 'resize.c', 'resize_plan.c', 'resize_size.c',

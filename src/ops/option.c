@@ -63,18 +63,6 @@ int gp_parse_int(const gp_option *option, const char *text, void *field, gp_erro
     return GP_OK;
 }
 
-bool gp_scan_number(const char **text, double *value) {
-    char *end;
-    *value = strtod(*text, &end);
-    if (end != *text && *end == '/') {
-        *text = end + 1;
-        *value /= strtod(*text, &end);
-    }
-    const bool found = end != *text;
-    *text = end;
-    return found;
-}
-
 bool gp_scan_real(const char **text, double *value) {
     return gp_scan_number(text, value) && fabs(*value) <= FLT_MAX;
 }

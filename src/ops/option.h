@@ -5,6 +5,7 @@
 #include "src/core/error.h"
 #include "src/core/ratio.h"
 #include "src/core/tensor.h"
+#include "src/core/text.h"
 
 #include <stddef.h>
 
@@ -57,8 +58,7 @@ gp_option_parser gp_parse_numbers; /* gp_numbers */
 
 /* These read from the front of `*text` and move it on. */
 bool gp_scan_whole(const char **text, int64_t *value); /* 0 to GP_MAX_SIDE */
-bool gp_scan_number(const char **text, double *value); /* or a quotient of two; may not be finite */
-bool gp_scan_real(const char **text, double *value);   /* the same, within float32's range */
+bool gp_scan_real(const char **text, double *value);   /* a number within float32's range */
 bool gp_scan_sides(const char **text, gp_sides *sides);
 
 /* The next number of a list; after the last, the last again. */

@@ -2,11 +2,14 @@
 #include "src/ops/op.h"
 
 #include "kernels/math/sample.h"
+#include "src/core/table.h"
 #include "src/ops/planning.h"
 
 #include <inttypes.h>
 
 #define MAX_CENTROIDS (INT32_MAX - GP_CODEBOOK_TILE)
+
+enum { UNSET = -1 };
 
 typedef struct params {
     const char *centroids;
@@ -41,16 +44,15 @@ static int check(const void *opaque, bool exact, gp_error *err) {
                        "--inverse needs --ids: a residual does not tell which centroid it is from");
     if (p->ids.given && p->ids.found)
         return GP_FAIL(err, GP_EUSAGE, "--ids-out saves the ids that are found without --ids");
+    if (p->ids.given && p->metric != UNSET)
+        return GP_FAIL(
+            err, GP_EUSAGE,
+            "--metric is for finding the nearest centroid, and with --ids none is sought");
     return GP_OK;
 }
 
 static int take_centroids(gp_codebook *book, const gp_operand *file, gp_error *err) {
     const gp_tensor *tensor = file->tensor;
-    if (!tensor)
-        return GP_FAIL(err, GP_EDATA, "%s",
-                       file->size ? "not a tensor or a vector file; for data with no header, write "
-                                    "FILE@f32:ROWSxWIDTH"
-                                  : "the file is empty, so there are no centroids");
     const gp_desc *desc = &tensor->desc;
     const int64_t count = gp_desc_count(desc);
     if (desc->rank < 1 || desc->rank > 2)
@@ -78,13 +80,28 @@ static int take_centroids(gp_codebook *book, const gp_operand *file, gp_error *e
     return GP_OK;
 }
 
+static int parse_centroids(gp_codebook *book, const gp_operand *file, gp_error *err) {
+    gp_table table;
+    gp_buffer values = {0};
+    int rc = gp_table_parse(file->bytes, file->size, GP_TABLE_FINITE, &table, &values, err);
+    if (rc == GP_OK) {
+        gp_tensor tensor = {{GP_F64, 2, .shape = {table.rows, table.columns}}, .data = values.data};
+        tensor.view = gp_view_dense(&tensor.desc);
+        rc = take_centroids(book, &(gp_operand){.tensor = &tensor}, err);
+    }
+    gp_buffer_free(&values);
+    return rc;
+}
+
 static int load(void *opaque, gp_reader *reader, gp_error *err) {
     params *p = opaque;
     gp_operand file;
     int rc = reader->read(reader, p->centroids, &file, err);
-    if (rc == GP_OK && (rc = take_centroids(&p->book, &file, err)) == GP_OK)
-        rc = gp_codebook_prepare(&p->book, p->ids.given ? GP_METRIC_NONE : (gp_metric)p->metric,
-                                 err);
+    if (rc == GP_OK)
+        rc = (file.tensor ? take_centroids : parse_centroids)(&p->book, &file, err);
+    const gp_metric metric = p->metric == UNSET ? GP_METRIC_L2 : (gp_metric)p->metric;
+    if (rc == GP_OK)
+        rc = gp_codebook_prepare(&p->book, p->ids.given ? GP_METRIC_NONE : metric, err);
     if (rc < 0)
         gp_error_prefix(err, "--centroids %s", p->centroids);
     return rc;
@@ -121,7 +138,7 @@ static int plan_residual(const void *opaque, const gp_request *request, gp_plan 
     return gp_plan_convert(plan, request, err);
 }
 
-static const params defaults = {.metric = GP_METRIC_L2};
+static const params defaults = {.metric = UNSET};
 
 static const char *const examples[] = {
     "base.fvecs --centroids centroids.npy --ids-out ids.npy -o residuals.npy",

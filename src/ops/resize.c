@@ -1,6 +1,8 @@
 /* `resize`: its options. */
 #include "src/ops/resize.h"
 
+#include <math.h>
+
 static const char *const fits[] = {"stretch", "inside", "outside", "cover", "pad", NULL};
 static const char *const coords[] = {"half-pixel", "pytorch-half-pixel", "align-corners",
                                      "asymmetric", NULL};
@@ -52,6 +54,63 @@ static const gp_option options[] = {
     {0},
 };
 
+gp_filter gp_resize_filter(const gp_resize_params *params) {
+    return (gp_filter){params->filter == GP_RESIZE_UNSET ? GP_FILTER_LANCZOS3 : params->filter,
+                       isnan(params->cubic_a) ? -0.5 : params->cubic_a,
+                       !params->no_antialias && !params->step.count, false};
+}
+
+/* --crop alone copies samples. Returns an option that asks for more than that, or NULL. */
+static const char *resampling_option(const gp_resize_params *params) {
+    if (params->filter != GP_RESIZE_UNSET && params->filter != GP_FILTER_NEAREST)
+        return "filter";
+    return params->coords != GP_COORDS_UNSET     ? "coords"
+           : params->rounding != GP_RESIZE_UNSET ? "nearest"
+           : !isnan(params->cubic_a)             ? "cubic-a"
+           : params->linear_light                ? "linear-light"
+                                                 : NULL;
+}
+
+static int check_filter(const gp_resize_params *params, gp_error *err) {
+    const gp_filter filter = gp_resize_filter(params);
+    /* An ONNX node has all of its attributes in each of its three modes. */
+    const bool like_onnx =
+        params->no_antialias && (filter.kind == GP_FILTER_NEAREST ||
+                                 filter.kind == GP_FILTER_LINEAR || filter.kind == GP_FILTER_CUBIC);
+    if (!isnan(params->cubic_a) && filter.kind != GP_FILTER_CUBIC && !like_onnx)
+        return GP_FAIL(err, GP_EUSAGE, "--cubic-a has no effect on %s; give --filter cubic",
+                       gp_filter_names[filter.kind]);
+    if (params->rounding != GP_RESIZE_UNSET && filter.kind != GP_FILTER_NEAREST && !like_onnx)
+        return GP_FAIL(err, GP_EUSAGE, "--nearest has no effect on %s; give --filter nearest",
+                       gp_filter_names[filter.kind]);
+    if (params->linear_light && filter.kind == GP_FILTER_NEAREST)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--linear-light has no effect on --filter nearest, which mixes no colours");
+    return GP_OK;
+}
+
+static int check_target(const gp_resize_params *params, gp_error *err) {
+    int sides = 0;
+    for (int i = 0; i < params->size.count; i++)
+        sides += params->size.values[i] > 0;
+    if (sides == 1 &&
+        (params->fit == GP_FIT_COVER || (params->fit == GP_FIT_PAD && !params->no_enlarge)))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--fit %s has no effect when --size gives one side, since the others follow "
+                       "it; give WxH",
+                       fits[params->fit]);
+    bool grows = false;
+    bool shrinks = false;
+    for (int i = 0; i < params->scale.count; i++) {
+        grows |= params->scale.values[i].num > params->scale.values[i].den;
+        shrinks |= params->scale.values[i].num < params->scale.values[i].den;
+    }
+    if (params->no_enlarge && grows && !shrinks)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--scale only enlarges, so with --no-enlarge it has no effect");
+    return GP_OK;
+}
+
 static int check(const void *opaque, bool exact, gp_error *err) {
     const gp_resize_params *params = opaque;
     const int targets =
@@ -66,11 +125,20 @@ static int check(const void *opaque, bool exact, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "--offset needs --step");
     if (params->step.count && params->coords != GP_COORDS_UNSET)
         return GP_FAIL(err, GP_EUSAGE, "--step and --coords both say where outputs lie; give one");
-    return GP_OK;
+    const char *idle = targets || params->step.count ? NULL : resampling_option(params);
+    if (idle)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--%s has no effect, since --crop alone copies samples; give --size, "
+                       "--scale or --spacing too",
+                       idle);
+    const int rc = check_target(params, err);
+    return rc < 0 ? rc : check_filter(params, err);
 }
 
-static const gp_resize_params defaults = {
-    .filter = GP_FILTER_LANCZOS3, .coords = GP_COORDS_UNSET, .cubic_a = -0.5};
+static const gp_resize_params defaults = {.filter = GP_RESIZE_UNSET,
+                                          .coords = GP_COORDS_UNSET,
+                                          .rounding = GP_RESIZE_UNSET,
+                                          .cubic_a = NAN};
 
 static const char *const examples[] = {
     "photo.jpg --size 1024x1024 --fit inside -o small.jpg",

@@ -5,6 +5,8 @@
 #include "src/ops/filter.h"
 #include "src/ops/op.h"
 
+enum { GP_RESIZE_UNSET = -1 }; /* a filter or a rounding that was not given */
+
 enum { GP_FIT_STRETCH, GP_FIT_INSIDE, GP_FIT_OUTSIDE, GP_FIT_COVER, GP_FIT_PAD };
 
 enum {
@@ -26,9 +28,12 @@ typedef struct gp_resize_params {
     gp_ratios scale, spacing, step, offset;
     gp_crop crop;
     int fit, filter, coords, rounding;
-    double cubic_a;
+    double cubic_a; /* NaN if it was not given */
     bool no_enlarge, no_antialias, linear_light;
 } gp_resize_params;
+
+/* With the defaults filled in. */
+gp_filter gp_resize_filter(const gp_resize_params *params);
 
 /* What becomes of one spatial axis. */
 typedef struct gp_resize_axis {

@@ -30,6 +30,7 @@ static bool shrinks(const gp_sampling *sampling) {
 /* Copies samples. Without `padding` it takes the nearest; with it, the visible ones are in place
  * and it sets them on the canvas. */
 static int plan_picks(const planner *p, bool padding, gp_error *err) {
+    const int rounding = p->params->rounding == GP_RESIZE_UNSET ? GP_ROUND_UP : p->params->rounding;
     gp_pick picks[GP_MAX_RANK] = {0};
     int64_t *tables[GP_MAX_SPATIAL] = {0};
     int rc = GP_OK;
@@ -42,10 +43,10 @@ static int plan_picks(const planner *p, bool padding, gp_error *err) {
             break;
         }
         for (int64_t o = range.begin; o < range.end; o++) {
-            tables[i][o - range.begin] =
-                !padding        ? gp_sampling_nearest(&axis->sampling, p->params->rounding, o)
-                : o < shown.end ? o - shown.begin
-                                : -1;
+            tables[i][o - range.begin] = !padding
+                                             ? gp_sampling_nearest(&axis->sampling, rounding, o)
+                                         : o < shown.end ? o - shown.begin
+                                                         : -1;
         }
         picks[axis->index] = (gp_pick){gp_length(range), tables[i]};
     }
@@ -91,8 +92,7 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     resample->inner = inner;
     resample->y_first =
         gp_sampling_is_identity(&y->sampling) ? shrinks(&x->sampling) : shrinks(&y->sampling);
-    gp_filter filter = {p->params->filter, p->params->cubic_a,
-                        !p->params->no_antialias && !p->params->step.count, false};
+    gp_filter filter = gp_resize_filter(p->params);
     if ((rc = gp_filter_axis(&filter, &x->sampling, columns, &resample->x, err)) < 0)
         return rc;
     /* From bytes to bytes, the pass that reads the whole input may run in integers. */

@@ -17,8 +17,10 @@ static int parse_transform(const gp_option *option, const char *text, void *fiel
 
 static int parse_inverse(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_transform_list *list = field;
-    return gp_parse_flag(option, text,
-                         list->count ? &list->inverse[list->count - 1] : &list->inverse_first, err);
+    bool *inverse = list->count ? &list->inverse[list->count - 1] : &list->inverse_first;
+    if (*inverse)
+        return GP_FAIL(err, GP_EUSAGE, "it is given twice for one transform");
+    return gp_parse_flag(option, text, inverse, err);
 }
 
 #define AT(field) .offset = offsetof(gp_warp_params, field)
@@ -85,6 +87,11 @@ static int check(const void *opaque, bool exact, gp_error *err) {
         return GP_FAIL(
             err, GP_EUSAGE,
             "warp needs --rotate, --zoom, --translate, --matrix, --transform or --reference");
+    if (ways == 0 && !params->reference && params->filter != GP_WARP_UNSET &&
+        params->filter != GP_WARP_NEAREST)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--filter has no effect, since warp's --size alone only crops or extends; "
+                       "resize scales to a size");
     if (params->transforms.inverse_first && !params->matrix)
         return GP_FAIL(err, GP_EUSAGE, "--inverse needs --matrix, or a --transform before it");
     if (params->expand && (params->size.count || params->reference))

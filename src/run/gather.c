@@ -38,7 +38,8 @@ static const gp_format *sniff_file(const char *path) {
 static const gp_format *guess_format(const gp_item *item, mode_t type) {
     if (item->raw)
         return &gp_format_raw;
-    const gp_format *named = item->in_format ? item->in_format : gp_format_by_name(item->input);
+    const gp_format *named =
+        item->in_format ? item->in_format : gp_format_by_name_or_table(item->input);
     return named && named != &gp_format_raw ? named
            : type == S_IFREG                ? sniff_file(item->input)
                                             : NULL;
@@ -89,12 +90,16 @@ static const char *why_ignore(const gp_item *item, mode_t type) {
         return "not a regular file";
     if (strncmp(gp_path_name(item->input), "._", 2) == 0 && !sniff_file(item->input))
         return "macOS's notes on another file";
+    if (!item->guess && gp_format_by_name_or_table(item->input) == &gp_format_csv)
+        return "text; name it as an input, or give --in-format csv";
     return item->guess ? NULL : "not an image or a tensor, by name or by content";
 }
 
 /* For a file that the user did not name by itself. */
 static int add_found(gatherer *g, char *path, size_t root, mode_t type) {
     gp_item *item = add_item(g, path, root, type);
+    if (item && item->guess == &gp_format_csv && !item->in_format)
+        item->guess = type == S_IFREG ? sniff_file(item->input) : NULL;
     return settle(g, item, item ? why_ignore(item, type) : NULL);
 }
 
@@ -205,11 +210,23 @@ static int add_listed(void *context, char *name) {
     return add_found(g, strdup(path), root, type);
 }
 
+/* Where NULs do not separate names, they may follow every letter. The list is then refused before
+ * "." or "/" is taken for a folder to go through. */
+static int check_letter(void *context, char *name) {
+    if (name[1] || (*name != '/' && gp_path_type(*name == '-' ? "./-" : name)))
+        return GP_OK;
+    return GP_FAIL(((gatherer *)context)->err, GP_EDATA,
+                   "it has a name of one letter that is not in this folder; " GP_NAMES_HINT);
+}
+
 static int read_list(gatherer *g, const char *path) {
     gp_file file = {0};
     int rc = gp_file_open(&file, path, g->err);
     g->raw = g->job->raw;
-    if (rc == GP_OK && (rc = gp_file_load_text(&file, g->err)) == GP_OK && file.loaded)
+    if (rc == GP_OK && (rc = gp_file_load_text(&file, g->err)) == GP_OK && file.loaded &&
+        memchr(file.bytes, '\0', file.loaded))
+        rc = gp_text_names(file.bytes, file.loaded, check_letter, g, g->err);
+    if (rc == GP_OK && file.loaded)
         rc = gp_text_names(file.bytes, file.loaded, add_listed, g, g->err);
     gp_file_close(&file);
     return gp_error_blame(g->err, rc, "--files-from", path);

@@ -4,6 +4,7 @@
 #include "src/run/fetch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { CHUNK = 8192 };
@@ -19,13 +20,15 @@ const gp_format *gp_ids_format(const char *path) {
 static int open_given(gp_ids *ids, gp_error *err) {
     gp_desc raw = {0};
     char *path = gp_input_split(ids->files.given, &raw);
-    const int rc = path ? gp_input_open(&ids->given, path, (gp_input_hint){.raw = &raw}, err)
-                        : GP_FAIL_MEMORY(err);
+    if (!path)
+        return GP_FAIL_MEMORY(err);
+    const gp_input_hint hint = {&raw, .format = gp_format_by_name(path) ? NULL : &gp_format_csv};
+    const int rc = gp_input_open(&ids->given, path, hint, err);
     free(path);
     if (rc < 0)
         return rc;
     const gp_desc *desc = &ids->given.tensor.desc;
-    if (gp_dtype_kind(desc->dtype) == 'f')
+    if (gp_dtype_kind(desc->dtype) == 'f' && ids->given.format != &gp_format_csv)
         return GP_FAIL(err, GP_EDATA, "ids are integers, such as i32 or i64, not %s",
                        gp_dtype_names[desc->dtype]);
     if (gp_desc_count(desc) != ids->rows)
@@ -63,8 +66,13 @@ static int read_chunk(gp_ids *ids, gp_range rows, int32_t *out, gp_error *err) {
     const void *samples = tensor->data ? tensor->data : fetched;
     for (int64_t row = rows.begin; rc == GP_OK && row < rows.end; row++) {
         const int64_t i = tensor->data ? gp_tensor_index(tensor, row) : row - rows.begin;
-        const int64_t id = dtype == GP_I64 ? ((const int64_t *)samples)[i]
-                                           : (int64_t)gp_sample_load_wide(dtype, samples, i);
+        const double value = gp_sample_load_wide(dtype, samples, i);
+        /* Text is read as float64, which holds whole numbers exactly below 2^53. */
+        if (dtype == GP_F64 && !(value == floor(value) && fabs(value) < 0x1p53))
+            return GP_FAIL(err, GP_EDATA,
+                           "row %" PRId64 " has %.15g, but ids are whole numbers up to %" PRId64,
+                           row, value, ids->centroids - 1);
+        const int64_t id = dtype == GP_I64 ? ((const int64_t *)samples)[i] : (int64_t)value;
         if (id < -1 || id >= ids->centroids)
             return GP_FAIL(err, GP_EDATA,
                            "row %" PRId64 " has id %" PRId64 ", but the %" PRId64

@@ -105,7 +105,9 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
         return rc;
     if (input->format->read_header)
         return read_header(input, &source, err);
-    if ((rc = gp_file_load(&input->file, source.header_only, err)) < 0)
+    rc = input->format == &gp_format_csv ? gp_file_load_text(&input->file, err)
+                                         : gp_file_load(&input->file, source.header_only, err);
+    if (rc < 0)
         return rc;
     show_bytes(&input->file, &source);
     return input->format->read(&source, &input->tensor, err);
@@ -186,11 +188,17 @@ int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, 
                        gp_error *err) {
     if (reading == GP_READ_AS_FETCHED && job->channels)
         reading = GP_READ_PICTURE;
-    const gp_input_hint hint = {item->raw, item->in_format, reading,
+    const gp_format *format = item->guess == &gp_format_csv ? item->guess : item->in_format;
+    const gp_input_hint hint = {item->raw, format, reading,
                                 .reducer = job->fast ? job->calls : NULL,
                                 .wants_omissions = job->in_place};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
                                              : gp_input_open(input, item->input, hint, err);
+    /* A shell's * also gives the labels and notes that lie among pictures. */
+    if (rc == GP_OK && input->format == &gp_format_csv && !job->calls->op->on_rows &&
+        !item->in_format)
+        rc = GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
+                     job->calls->op->name);
     if (rc == GP_OK)
         rc = gp_input_set_layout(input, job->layout, err);
     return rc < 0 ? rc : set_channels(input, job, err);

@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 
 /* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
- * kind that holds the result's dtype, or .npy. */
+ * kind that holds the result's dtype, or .npy, as text does. */
 static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
+    if (input == &gp_format_csv)
+        return &gp_format_npy;
     if (!input || !input->holds_vectors)
         return gp_format_writes(input) ? input : &gp_format_png;
     const gp_format *kin = gp_vector_format(input->leads_rows, gp_chain_dtype(job, input->dtype));
@@ -34,7 +36,7 @@ static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp
                        "standard input has no name to keep in a folder; give -o FILE");
     item->format =
         job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
-    const gp_format *named = gp_format_by_name(name);
+    const gp_format *named = gp_format_by_name_or_table(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
     const char *extension = keep ? "" : job->format ? job->format : item->format->extensions;

@@ -69,3 +69,31 @@ def test_a_locale_with_decimal_commas_changes_nothing(run):
     assert subprocess.check_output(["locale", "decimal_point"], env=run.env) == b",\n"
     for command, text in TEXTS.items():
         check(run, command, text.encode("utf-16"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "a.npy".encode("utf-16-le"),
+        "./".encode("utf-16-le"),
+        "a.npy\r\n".encode("utf-16-le"),
+        "a.npy".encode("utf-16-be"),
+        "a.npy\n".encode("utf-32"),
+        b"a.npy\0\0",
+    ],
+)
+def test_a_list_with_stray_nuls_touches_nothing(run, names):
+    """A list that holds "/" is given without -r, so that a failure here stays in its folder."""
+    np.save(run.folder / "a.npy", np.ones((4, 4)))
+    (run.folder / "list").write_bytes(names)
+    recursive = "" if b"/" in names else "-r"
+    message = run.fails(3, f"resize --files-from list {recursive} --scale 0.5 -o out/")
+    assert "--files-from list" in message
+    assert "NUL" in message
+
+
+def test_names_between_nuls_may_be_one_letter(run):
+    (run.folder / "0").mkdir()
+    np.save(run.folder / "0" / "a.npy", np.ones((4, 4)))
+    run("resize --files-from - -r --scale 0.5 -o out/", input=b"0\0")
+    assert np.load(run.folder / "out" / "0" / "a.npy").shape == (2, 2)

@@ -165,6 +165,8 @@ def seeds() -> dict[str, list[bytes]]:
             b'\xef\xbb\xbfx,y\r\n"1",1/9 # one\n\n-2e3,0.5,\n',
             b"0,5;1\n2;3,25\n",
             b"1 2\t3",
+            b'Title\n=====\n"","V1","V2"\n"a ""b""",1,nan\n"2",\xe2\x80\x933,4\n',
+            b"\t0\t1\n0\t1.5\t2\n1\t3\t4\n",
         ],
         "transform": [
             ELASTIX.encode(),

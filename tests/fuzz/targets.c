@@ -12,7 +12,7 @@ static const fuzz_target targets[] = {
     {"nifti", fuzz_decoded, "nii"}, {"metaimage", fuzz_decoded, "mha"},
     {"npy", fuzz_plain, "npy"},     {"vectors", fuzz_vectors, NULL},
     {"scan", fuzz_scan, NULL},      {"signatures", fuzz_signatures, NULL},
-    {"table", fuzz_table, NULL},    {"transform", fuzz_transform, NULL},
+    {"table", fuzz_table, "csv"},   {"transform", fuzz_transform, NULL},
     {"names", fuzz_names, NULL},    {"arguments", fuzz_arguments, NULL},
     {"cgroup", fuzz_cgroup, NULL},
 };

@@ -33,6 +33,7 @@ void fuzz_table(const fuzz_target *target, const uint8_t *bytes, size_t size) {
             REQUIRE(isfinite(array.values[i]));
     }
     gp_array_free(&array);
+    fuzz_decoded(target, bytes, size);
 }
 
 void fuzz_transform(const fuzz_target *target, const uint8_t *bytes, size_t size) {

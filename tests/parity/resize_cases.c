@@ -2,6 +2,7 @@
 #include "tests/parity/parity.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MAX_SAMPLES = 400000 };
 
@@ -27,7 +28,8 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
     static const char *const filters[] = {"nearest", "box",      "linear",   "linear",
                                           "cubic",   "mitchell", "lanczos3", "lanczos3"};
     static const char *const coords[] = {"pytorch-half-pixel", "align-corners", "asymmetric"};
-    add_options(c, " --filter %s", RANDOM_OF(random, filters));
+    const char *filter = RANDOM_OF(random, filters);
+    add_options(c, " --filter %s", filter);
     if (one_in(random, 5))
         add_options(c, " --no-antialias");
     if (one_in(random, 5)) {
@@ -36,7 +38,8 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
         add_numbers(random, c, "--step", axes, 0, 30);
         add_numbers(random, c, "--offset", axes, -60, 60);
     }
-    if (one_in(random, 12) && (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f'))
+    if (one_in(random, 12) && (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
+        strcmp(filter, "nearest") != 0)
         add_options(c, " --linear-light");
 }
 
@@ -56,7 +59,7 @@ void resize_case(random_state *random, parity_case *c) {
     c->op = "resize";
     for (int i = 0; i < axes; i++)
         add_options(c, "%s%" PRId64, i ? "x" : "--size ", sides[i]);
-    if (one_in(random, 10))
+    if (one_in(random, 10) && axes > 1)
         add_options(c, " --fit pad --background #20406080");
     if (one_in(random, 5)) {
         for (int i = 0; i < axes; i++)
