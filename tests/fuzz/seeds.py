@@ -57,6 +57,21 @@ def tiffs() -> Iterator[bytes]:
         file = io.BytesIO()
         tifffile.imwrite(file, planes, photometric="rgb", planarconfig="separate", **options)
         yield file.getvalue()
+    layouts: list[dict[str, Any]] = [
+        {"truncate": True},
+        {"truncate": True, "imagej": True},
+        {"subifds": 1, "resolution": (2, 2), "extratags": [(42113, 2, 0, "7")]},
+        {"photometric": "miniswhite", "planarconfig": "separate", "extrasamples": [1, 0]},
+    ]
+    for options in layouts:
+        with tifffile.TiffWriter(file := io.BytesIO(), imagej=options.pop("imagej", False)) as tiff:
+            tiff.write(planes[:3], **{"photometric": "minisblack", **options})
+            if "subifds" in options:
+                tiff.write(planes[:3, ::2], photometric="minisblack", subfiletype=1)
+        yield file.getvalue()
+    sparse = iter([np.ones((16, 16), "u1"), None])
+    tifffile.imwrite(file := io.BytesIO(), sparse, shape=(16, 32), dtype="u1", tile=(16, 16))
+    yield file.getvalue()
 
 
 def bitmaps() -> Iterator[bytes]:
