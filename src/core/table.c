@@ -157,7 +157,7 @@ static int describe_rows(parser *p, gp_error *err) {
     p->indent = row->indent;
     *p->table = (gp_table){.columns = cells - p->labelled, .has_words = p->header.cells > 0};
     const int64_t named = p->header.cells - (p->header.empty_corner && row->indent);
-    if (row->separator != ' ' && named > cells && named <= cells + row->padding)
+    if (row->separator != ' ' && named > cells && named <= row->indent + cells + row->padding)
         return fail_row(&p->at, EMPTY_CELL, err);
     return GP_OK;
 }

@@ -117,7 +117,8 @@ int64_t gp_row_count(const gp_row *row, char separator) {
 }
 
 bool gp_row_is_blank(const gp_row *row) {
-    return !row->text[strspn(row->text, BETWEEN_WORDS)];
+    /* pandas writes a missing value of a single column as two quotes. */
+    return !row->text[strspn(row->text, BETWEEN_WORDS)] && strcmp(row->text, "\"\"") != 0;
 }
 
 bool gp_row_counts_columns(const gp_row *row) {

@@ -108,6 +108,8 @@ def test_a_bad_first_row_is_not_a_title(run, first):
         ("1\t \t1\n2\t \t2\n", 1, "empty cell"),
         ("\t1\t2\n3\t4\t\n", 2, "empty cell"),
         ("x,y,z\n1,2,\n3,4,\n", 2, "empty cell"),
+        ("x\ty\tz\n\t1\t2\n\t3\t4\n", 2, "empty cell"),
+        ('x\n1\n""\n3\n', 3, "empty cell"),
         ("1 234\t5\n6 789\t1\n", 1, "not a number"),
         ("1.234;2\n0,5;1\n", 2, "decimal commas"),
         ("0,1,2\n1,2,1\n2,4,2\n1,2,1\n", 1, "numbers of the columns"),
