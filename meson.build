@@ -21,7 +21,7 @@ if get_option('program')
   executable('gpuproc', objects: cli_objects, dependencies: commands_dep, install: true)
   subdir('cli/manual')
   doc_folder = get_option('datadir') / 'doc/gpuproc'
-  install_data('README.md', 'LICENSE', 'NOTICE.md', install_dir: doc_folder)
+  install_data('README.md', 'CHANGELOG.md', 'LICENSE', 'NOTICE.md', install_dir: doc_folder)
   foreach folder : ['docs', 'recipes']
     install_subdir(folder, install_dir: doc_folder)
   endforeach

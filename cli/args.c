@@ -32,6 +32,22 @@ static int take_value(gp_args *args, const word *w, const char **value, gp_error
     return GP_OK;
 }
 
+/* The first of two values would have no effect. */
+static void note_setting(gp_args *args, const word *w, gp_setting new) {
+    for (const gp_setting *old = args->settings; old < args->settings + args->setting_count;
+         old++) {
+        if (old->values != new.values || old->option != new.option)
+            continue;
+        if (strcmp(old->value, new.value) != 0 && !*args->overridden.message)
+            gp_error_set(&args->overridden,
+                         "%s is given twice, as '%s' and as '%s'; it takes one value", w->name,
+                         old->value, new.value);
+        return;
+    }
+    if (args->setting_count < GP_MAX_SETTINGS)
+        args->settings[args->setting_count++] = new;
+}
+
 static int apply(gp_args *args, const word *w, const gp_option *option, void *values,
                  gp_error *err) {
     const char *value = "";
@@ -41,6 +57,8 @@ static int apply(gp_args *args, const word *w, const gp_option *option, void *va
     if (rc == GP_OK &&
         (rc = option->parse(option, value, (char *)values + option->offset, err)) < 0)
         gp_error_prefix(err, "%s '%s'", w->name, value);
+    if (rc == GP_OK && option->value && !option->repeats)
+        note_setting(args, w, (gp_setting){values, option, value});
     return rc < 0 ? rc : MORE;
 }
 
@@ -85,5 +103,7 @@ int gp_args_parse(gp_args *args, gp_error *err) {
                 return rc;
         }
     }
-    return GP_ARGS_END;
+    /* This waits for the end, so that --help still works. */
+    return *args->overridden.message ? GP_FAIL(err, GP_EUSAGE, "%s", args->overridden.message)
+                                     : GP_ARGS_END;
 }

@@ -10,6 +10,15 @@ typedef struct gp_option_set {
     void *values;
 } gp_option_set;
 
+/* The value that an option has been given. */
+typedef struct gp_setting {
+    const void *values; /* the struct that holds it */
+    const gp_option *option;
+    const char *value;
+} gp_setting;
+
+enum { GP_MAX_SETTINGS = 320 }; /* every option of the longest chain */
+
 typedef struct gp_args {
     char **next;           /* ending with NULL */
     gp_option_set sets[2]; /* the second may be empty */
@@ -18,6 +27,9 @@ typedef struct gp_args {
     bool chains; /* whether --then is an option */
     bool options_ended;
     const char *then; /* the operation named by --then */
+    gp_setting settings[GP_MAX_SETTINGS];
+    int setting_count;
+    gp_error overridden; /* about the first option that was given two values, or empty */
 } gp_args;
 
 enum { GP_ARGS_END = GP_OK, GP_ARGS_HELP, GP_ARGS_VERSION, GP_ARGS_THEN };

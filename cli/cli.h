@@ -61,8 +61,18 @@ int gp_run_operations(char **arguments);
 /* Fails with a suggestion. `or_command` widens that to the other subcommands. */
 int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err);
 
-/* An unfinished output may be gigabytes, under a hidden name. */
+/* Comes before any file is opened. */
+void gp_prepare_process(void);
+
+/* From now on, a signal that ends the process first has the job record what it finished, and
+ * removes the unfinished outputs. */
 void gp_clean_up_on_signals(void);
+
+/* Whether that has begun because a pipe's reader is gone, which needs no error message. */
+bool gp_pipe_is_broken(void);
+
+/* Does not return if such a signal has come. */
+void gp_yield_to_signals(void);
 
 void gp_help_version(void);
 void gp_help_main(void);

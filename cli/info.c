@@ -78,7 +78,9 @@ static int inspect(gp_input *input, const char *argument, const params *p, gp_er
     free(path);
     if (rc == GP_OK)
         rc = gp_input_finish(input, err);
-    return rc < 0 ? rc : gp_input_set_layout(input, p->reading.layout, err);
+    if (rc == GP_OK)
+        rc = gp_input_set_layout(input, p->reading.layout, err);
+    return rc < 0 ? rc : gp_input_check_layout(input, p->reading.layout, err);
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
@@ -89,12 +91,16 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
     gp_input input = {0};
     int status = GP_EXIT_OK;
+    bool only_misused = true;
     for (; *paths; paths++) {
-        const bool failed = inspect(&input, *paths, p, err) < 0;
+        const int rc = inspect(&input, *paths, p, err);
+        const bool failed = rc < 0;
+        only_misused &= rc == GP_EUSAGE;
         if (failed) {
             gp_print_error(*paths, err);
-            status = -GP_EDATA;
+            status = only_misused ? -GP_EUSAGE : -GP_EDATA;
         } else {
+            status = status ? -GP_EDATA : status;
             gp_print_warning(*paths, input.tensor.warning);
         }
         if (p->json) {

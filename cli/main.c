@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,9 +53,11 @@ static int dispatch(char **arguments) {
 
 int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* parallel runs then mix whole lines only */
-    signal(SIGXFSZ, SIG_IGN); /* a size limit then fails one write, which is reported */
+    gp_prepare_process();
     const int status = dispatch(argv + (argc > 0));
-    if (fflush(stdout) != 0) {
+    const bool printed = fflush(stdout) == 0 && !ferror(stdout);
+    gp_yield_to_signals();
+    if (!printed) {
         gp_error err;
         gp_error_set(&err, "cannot write to standard output: %s", strerror(errno));
         return gp_exit_failure(GP_EDATA, NULL, &err);

@@ -3,6 +3,8 @@
 
 #include "src/core/text.h"
 
+#include <errno.h>
+
 void gp_print_safely(FILE *file, const char *text) {
     while (*text) {
         const unsigned char *bytes = (const unsigned char *)text;
@@ -27,6 +29,8 @@ int gp_print_json(cJSON *item, gp_error *err) {
 }
 
 void gp_print_error(const char *subject, const gp_error *err) {
+    if (gp_pipe_is_broken() && strstr(err->message, strerror(EPIPE)))
+        return;
     fputs("gpuproc: ", stderr);
     if (subject) {
         gp_print_safely(stderr, gp_path_input_label(subject));

@@ -7,8 +7,11 @@
 int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_error *err) {
     if (job->raw.rank && job->in_format && job->in_format != &gp_format_raw)
         return GP_FAIL(err, GP_EUSAGE, "--raw and --in-format both say what the files are");
-    if (!job->raw.rank && !job->in_format)
+    if ((!job->raw.rank && !job->in_format) || job->files_from)
         return GP_OK;
+    if (!*operands)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--raw and --in-format describe files, and --grid reads none");
     for (; *operands; operands++) {
         gp_desc own = {0};
         free(gp_input_split(*operands, &own));

@@ -1,6 +1,7 @@
 /* gpuproc OP [options] [--then OP [options]]... INPUT... -o OUTPUT */
 #include "cli/args.h"
 #include "cli/cli.h"
+#include "cli/reading.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,6 +57,10 @@ static int check_combinations(const gp_job *job, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "--fast changes samples, which --exact forbids");
     if (job->drop_failed && !job->stack)
         return GP_FAIL(err, GP_EUSAGE, "--drop-failed needs --stack");
+    if (job->force && !job->in_place)
+        return GP_FAIL(err, GP_EUSAGE, "--force needs --in-place");
+    if (job->fast && !job->calls->op->allow_reduction)
+        return GP_FAIL(err, GP_EUSAGE, "--fast needs resize as the first operation");
     if (job->skip_existing && job->in_place)
         return GP_FAIL(err, GP_EUSAGE,
                        "--skip-existing cannot tell which files --in-place has done");
@@ -67,7 +72,7 @@ static int check_combinations(const gp_job *job, gp_error *err) {
             return GP_FAIL(err, GP_EUSAGE,
                            "standard input cannot be both an input and the list of files");
     }
-    return GP_OK;
+    return gp_check_reading_options(job, job->inputs, err);
 }
 
 static int check(const gp_job *job, gp_error *err) {
@@ -82,13 +87,16 @@ static int check(const gp_job *job, gp_error *err) {
         if (job->rescale && job->calls[i].op->on_rows)
             return GP_FAIL(err, GP_EUSAGE, "--rescale cannot go with %s, whose result has no white",
                            job->calls[i].op->name);
+        if (gp_job_demands_gpu_decoder(job) && job->calls[i].op->id_files)
+            return GP_FAIL(err, GP_EUSAGE, "a --jpeg-decoder on the GPU cannot go with %s",
+                           job->calls[i].op->name);
         const char *ids = gp_call_id_files(&job->calls[i]).found;
         if (is_terminal(ids))
             return GP_FAIL(err, GP_EUSAGE, "--ids-out - would print binary data");
     }
     if (!has_inputs && !gp_call_makes_input(job->calls))
         return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
-    if (!job->output)
+    if (!job->output && (!job->in_place || job->stack || job->format || !has_inputs))
         return GP_FAIL(err, GP_EUSAGE, "name the output with -o");
     if (is_terminal(job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o - would print binary data; send it to a file or a pipe");
@@ -111,20 +119,24 @@ static int run(const gp_job *job, gp_error *err) {
     if (rc == GP_OK)
         rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err);
     gp_progress_clear();
+    if (*totals.advice.message)
+        gp_print_error(NULL, &totals.advice);
+    const int64_t *files = totals.files;
+    /* Where an option contradicts every file, the mistake is in the command. */
+    if (totals.misused && totals.misused == files[GP_FILE_FAILED] && !files[GP_FILE_OK])
+        return -GP_EUSAGE;
     if (rc < 0)
         return rc;
-    const int64_t *files = totals.files;
     const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];
     if (isatty(STDERR_FILENO) && (all != 1 || files[GP_FILE_SKIPPED]))
-        fprintf(stderr,
-                "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s%s\n",
+        fprintf(stderr, "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s\n",
                 files[GP_FILE_OK], files[GP_FILE_FAILED], files[GP_FILE_SKIPPED],
-                totals.wall_ms / 1000, gp_job_hint(job, &totals));
+                totals.wall_ms / 1000);
     return totals.device_unfit ? -GP_EDEVICE : files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
 }
 
 int gp_run_operations(char **arguments) {
-    gp_job job = {.write_options = {.quality = 90, .compression = GP_COMPRESSION_UNSET},
+    gp_job job = {.write_options = {.compression = GP_COMPRESSION_UNSET},
                   .dtype = GP_DTYPE_UNSET,
                   .repeat = 1};
     gp_args args = {.next = arguments + 1, .chains = true, .then = arguments[0]};

@@ -172,6 +172,50 @@ int64_t gp_step_table_bytes(const gp_step *step) {
     return kinds[step->kind].table_bytes ? kinds[step->kind].table_bytes(step) : 0;
 }
 
+static bool remaps_nothing(const gp_step *step) {
+    bool same = true;
+    for (int64_t row = 0; row < step->rows; row++)
+        same &= step->remap.rows[row] == row * step->row_samples;
+    for (int64_t column = 0; column < step->row_samples; column++)
+        same &= step->remap.columns[column] == column;
+    return same;
+}
+
+static bool warps_nothing(const gp_warp *warp) {
+    bool same = warp->taps == 1 && warp->depth_scale == 0;
+    for (int row = 0; row < warp->axes; row++) {
+        same &= warp->in[row] == warp->out[row] && warp->matrix[row][GP_MAX_SPATIAL] >> 64 == 0;
+        for (int axis = 0; axis < warp->axes; axis++)
+            same &= warp->steps[row][axis] == (int64_t)(row == axis) << 32;
+    }
+    return same;
+}
+
+static bool convolves_nothing(const gp_convolve *convolve) {
+    bool same = true;
+    for (int i = 0; i < convolve->pass_count; i++)
+        same &= gp_stencil_taps(&convolve->passes[i]) == 1 && *convolve->passes[i].weights == 1;
+    return same;
+}
+
+bool gp_step_is_identity(const gp_step *step) {
+    bool same = step->decode.dtype == step->encode.dtype;
+    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++)
+        same &= step->encode.gains[c].gain == 1 && step->encode.gains[c].bias == 0;
+    switch (step->kind) {
+    case GP_STEP_CONVERT:
+        return same;
+    case GP_STEP_REMAP:
+        return remaps_nothing(step);
+    case GP_STEP_WARP:
+        return same && warps_nothing(&step->warp);
+    case GP_STEP_CONVOLVE:
+        return same && convolves_nothing(&step->convolve);
+    default:
+        return false;
+    }
+}
+
 bool gp_step_has_ids(const gp_step *step) {
     return step->kind == GP_STEP_RESIDUAL;
 }

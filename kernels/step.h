@@ -222,6 +222,9 @@ int64_t gp_step_row_bytes(const gp_step *step);
 /* What its tables take. */
 int64_t gp_step_table_bytes(const gp_step *step);
 
+/* Whether its output is its input, given that the two have one shape. */
+bool gp_step_is_identity(const gp_step *step);
+
 /* Whether each row has an id, and whether the step writes those rather than reading them. */
 bool gp_step_has_ids(const gp_step *step);
 bool gp_step_finds_ids(const gp_step *step);

@@ -34,7 +34,9 @@ formats_dep = declare_dependency(
 run_deps = [ops_dep, formats_dep, dependency('libcjson', include_type: 'system')]
 run_dep = declare_dependency(
   link_with: static_library('run',
-    files('run/chain.c', 'run/clashes.c', 'run/cost.c', 'run/crew.c', 'run/deliver.c',
+    files('run/applicable.c', 'run/attributes.c', 'run/commit.c', 'run/interrupt.c',
+          'run/mapping.c', 'run/resume.c', 'run/temporary.c',
+          'run/chain.c', 'run/clashes.c', 'run/cost.c', 'run/crew.c', 'run/deliver.c',
           'run/encoder.c', 'run/execute.c', 'run/fetch.c', 'run/file.c', 'run/gather.c',
           'run/gpu.c', 'run/ids.c', 'run/input.c', 'run/job.c', 'run/json.c', 'run/ledger.c',
           'run/listing.c', 'run/loss.c',

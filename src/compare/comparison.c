@@ -90,6 +90,7 @@ static void record(run *r, int64_t task) {
         gp_examiner_rest(r->examiners);
     }
     r->tally->pairs[finding->verdict]++;
+    r->tally->misused += finding->misused;
     r->tally->lost_picture |= finding->picture_error.message[0] != '\0';
     gp_report_add_finding(&r->report, finding);
     gp_junit_add(&r->junit, finding);

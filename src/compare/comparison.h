@@ -58,6 +58,7 @@ typedef struct gp_finding {
     gp_verdict verdict;
     gp_error summary; /* for a person; empty if the files are equal in every way */
     bool measured;
+    bool misused; /* An option contradicts both files. */
     gp_errors errors;
     int64_t frames[GP_SIDES]; /* how many each file has; 0 unless both were read */
     /* The frame whose shapes differ, or else the one with the largest error, or else the first that
@@ -71,6 +72,7 @@ typedef struct gp_finding {
 
 typedef struct gp_tally {
     int64_t pairs[GP_VERDICTS];
+    int64_t misused;
     double wall_ms;
     bool lost_picture;
 } gp_tally;

@@ -57,6 +57,12 @@ static int decode_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_fi
         /* With members, the warning that only the first is used would be untrue. */
         finding->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
     }
+    /* --layout may be meant for one side alone, as when a tensor is checked against an image. */
+    if (gp_input_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
+        gp_input_check_layout(&sides[GP_A].input, c->reading.layout, &finding->summary) < 0) {
+        finding->misused = true;
+        return gp_side_blame(&sides[GP_A], GP_EDATA, &finding->summary);
+    }
     const int rc = gp_judge(c, sides, &examiner->walk, finding);
     return rc < 0 || finding->verdict != GP_ALIKE ? rc
                                                   : gp_sides_check_unread(sides, &finding->summary);
@@ -87,9 +93,8 @@ static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_find
             GP_FAIL(err, GP_EDATA,
                     "cannot compare a file of an unknown format, and the two files' bytes differ"),
             err);
-    /* This comes last, since it finds out whether a file changed while it was read. */
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
-        rc = gp_side_blame(&sides[i], gp_input_finish(&sides[i].input, err), err);
+        rc = gp_side_blame(&sides[i], gp_input_check_unchanged(&sides[i].input, rc, err), err);
     return rc;
 }
 

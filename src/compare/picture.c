@@ -168,7 +168,8 @@ static int save(const gp_canvas *canvas, const char *path, gp_error *err) {
                     .tensor = {.desc = gp_desc_image(GP_U8, canvas->height, canvas->width, 3)},
                     .options = {.compression = GP_COMPRESSION_UNSET}};
     const int rc = gp_sink_put(&sink, canvas->pixels, gp_desc_count(&sink.tensor.desc), err);
-    return gp_sink_close(&sink, rc, err);
+    gp_commit commit = {0};
+    return gp_commit_close(&commit, gp_sink_close(&sink, &commit, rc, err), err);
 }
 
 static int draw(const char *path, panel *panels, const gp_side *sides, const gp_finding *finding,

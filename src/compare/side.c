@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-enum { CHUNK = 32 << 10 };
-
 int gp_side_blame(const gp_side *side, int status, gp_error *err) {
     if (status < 0)
         gp_error_prefix(err, "%s", gp_path_input_label(side->path));
@@ -101,26 +99,11 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
-/* Bytes that cannot be read again are not known to be the same. */
-static bool have_same_bytes(gp_file *a, gp_file *b) {
-    if (a->size != b->size || a->size < 0)
-        return false;
-    char chunks[GP_SIDES][CHUNK];
-    gp_error ignored;
-    for (int64_t offset = 0, size = a->size; offset < size; offset += CHUNK) {
-        const int64_t count = gp_min(CHUNK, size - offset);
-        if (gp_file_read(a, offset, chunks[GP_A], count, &ignored) != count ||
-            gp_file_read(b, offset, chunks[GP_B], count, &ignored) != count ||
-            memcmp(chunks[GP_A], chunks[GP_B], (size_t)count) != 0)
-            return false;
-    }
-    return true;
-}
-
 bool gp_sides_have_same_bytes(gp_side sides[GP_SIDES]) {
     gp_input *a = &sides[GP_A].input;
     gp_input *b = &sides[GP_B].input;
-    return have_same_bytes(&a->file, &b->file) && have_same_bytes(&a->companion, &b->companion);
+    return gp_file_has_same_bytes(&a->file, &b->file) &&
+           gp_file_has_same_bytes(&a->companion, &b->companion);
 }
 
 int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {

@@ -30,3 +30,10 @@ bool gp_dtype_find(char kind, int size, gp_dtype *dtype) {
     }
     return false;
 }
+
+bool gp_dtype_holds(gp_dtype dtype, gp_dtype other) {
+    const char kind = gp_dtype_kind(dtype);
+    const char other_kind = gp_dtype_kind(other);
+    return dtype == other || (gp_dtype_size(dtype) > gp_dtype_size(other) &&
+                              (kind == 'f' || kind == other_kind || other_kind == 'u'));
+}

@@ -35,6 +35,9 @@ double gp_dtype_white(gp_dtype dtype);
 /* Whether the type has values that float32 cannot hold. */
 bool gp_dtype_is_wide(gp_dtype dtype);
 
+/* Whether every value of `other` is one of this type's. */
+bool gp_dtype_holds(gp_dtype dtype, gp_dtype other);
+
 /* False if there is no such type. */
 bool gp_dtype_find(char kind, int size, gp_dtype *dtype);
 

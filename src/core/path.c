@@ -1,9 +1,12 @@
 #include "src/core/path.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const char *gp_path_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -44,6 +47,21 @@ char *gp_path_confine(const char *path) {
     }
     *end = '\0';
     return plain;
+}
+
+char *gp_path_follow_links(const char *path) {
+    enum { MOST_LINKS = 40 }; /* as in Linux */
+    char target[PATH_MAX];
+    char *current = strdup(path);
+    ssize_t length;
+    for (int i = 0; current && (length = readlink(current, target, sizeof target - 1)) > 0; i++) {
+        target[length] = '\0';
+        char *next = i < MOST_LINKS ? gp_path_beside(current, target) : NULL;
+        free(current);
+        current = next;
+        errno = i < MOST_LINKS ? ENOMEM : ELOOP;
+    }
+    return current;
 }
 
 mode_t gp_path_type(const char *path) {

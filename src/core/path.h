@@ -22,6 +22,10 @@ char *gp_path_join(const char *folder, const char *name);
  * to. A string to free, or NULL if out of memory. */
 char *gp_path_confine(const char *path);
 
+/* Where the links at the end of the path lead, whether or not a file is there. A string to free, or
+ * NULL with errno set. */
+char *gp_path_follow_links(const char *path);
+
 /* The S_IFMT bits of what the path leads to, or 0 if that cannot be reached or it is "-". */
 mode_t gp_path_type(const char *path);
 

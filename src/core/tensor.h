@@ -57,6 +57,7 @@ typedef struct gp_tensor {
     const void *icc;  /* borrowed; NULL if there is no profile */
     size_t icc_size;
     gp_reduction reduction;
+    bool lossy;          /* The file's compression has changed its samples already. */
     const char *warning; /* a literal that says what reading left out, or NULL */
 } gp_tensor;
 

@@ -111,6 +111,17 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
     return (*format)->refusal ? GP_FAIL(err, GP_EDATA, "%s", (*format)->refusal) : GP_OK;
 }
 
+unsigned gp_write_options_given(const gp_write_options *options) {
+    return (options->quality ? GP_TAKES_QUALITY : 0) | (options->lossless ? GP_TAKES_LOSSLESS : 0) |
+           (options->compression != GP_COMPRESSION_UNSET ? GP_TAKES_COMPRESSION : 0);
+}
+
+unsigned gp_write_options_used(const gp_format *format, const gp_write_options *options) {
+    if (!(format->takes & GP_TAKES_LOSSLESS))
+        return format->takes;
+    return options->lossless ? GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION : GP_TAKES_QUALITY;
+}
+
 int gp_compression(const gp_write_options *options, int own) {
     return options->compression == GP_COMPRESSION_UNSET ? own : options->compression;
 }

@@ -8,10 +8,13 @@
 
 #include <stdio.h>
 
-enum { GP_COMPRESSION_UNSET = -1 };
+enum { GP_COMPRESSION_UNSET = -1, GP_DEFAULT_QUALITY = 90 };
+
+/* The write options that only some formats obey. */
+enum { GP_TAKES_QUALITY = 1, GP_TAKES_LOSSLESS = 2, GP_TAKES_COMPRESSION = 4 };
 
 typedef struct gp_write_options {
-    int quality;
+    int quality; /* 0 in a job that gives none */
     int compression;
     bool lossless;
     int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality
@@ -62,6 +65,8 @@ struct gp_format {
     const char *refusal; /* in place of all those, for one that is only recognised */
 
     int64_t max_side; /* of what it writes, or 0 */
+    unsigned takes;   /* GP_TAKES_ flags */
+    bool holds_profile, holds_geometry;
 
     /* For a format of volumes or pages: the layout that it stores this one in. */
     void (*arrange)(const gp_desc *desc, char *layout);
@@ -111,6 +116,11 @@ const char *gp_path_extension(const char *path);
  * NULL; it matters only for formats without a signature. */
 int gp_format_identify(const gp_source *source, const gp_format *named, const gp_format **format,
                        gp_error *err);
+
+/* As GP_TAKES_ flags: the options that the user gave, and those that the format obeys under them.
+ * Its output is lossy if it then obeys the quality. */
+unsigned gp_write_options_given(const gp_write_options *options);
+unsigned gp_write_options_used(const gp_format *format, const gp_write_options *options);
 
 /* For writers: the level that was asked for, or the format's own. */
 int gp_compression(const gp_write_options *options, int own);

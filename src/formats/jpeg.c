@@ -26,6 +26,7 @@ static int describe(j_decompress_ptr codec, gp_tensor *tensor, gp_error *err) {
     const gp_desc desc = gp_desc_image(GP_U8, codec->output_height, codec->output_width,
                                        codec->out_color_space == JCS_GRAYSCALE ? 1 : 3);
     const int rc = gp_tensor_describe(tensor, &desc, err);
+    tensor->lossy = true;
     for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next) {
         if (marker->marker == EXIF_MARKER &&
             GP_STARTS_WITH(marker->data, marker->data_length, GP_EXIF_PREFIX)) {
@@ -257,6 +258,8 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
+                                  .takes = GP_TAKES_QUALITY,
+                                  .holds_profile = true,
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,

@@ -464,6 +464,8 @@ static const char *companion_extension(const gp_write_options *options) {
 
 const gp_format gp_format_mha = {.name = "metaimage",
                                  .extensions = "mha",
+                                 .takes = GP_TAKES_COMPRESSION,
+                                 .holds_geometry = true,
                                  .sniff = sniff,
                                  .read = read_metaimage,
                                  .write = write_metaimage,
@@ -473,6 +475,8 @@ const gp_format gp_format_mha = {.name = "metaimage",
 
 const gp_format gp_format_mhd = {.name = "metaimage",
                                  .extensions = "mhd",
+                                 .takes = GP_TAKES_COMPRESSION,
+                                 .holds_geometry = true,
                                  .sniff = sniff,
                                  .read = read_metaimage,
                                  .write = write_metaimage,

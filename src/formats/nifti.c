@@ -210,6 +210,7 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
 
 const gp_format gp_format_nifti = {.name = "nifti",
                                    .extensions = "nii",
+                                   .holds_geometry = true,
                                    .sniff = sniff,
                                    .read = read_nifti,
                                    .write = write_plain,
@@ -218,6 +219,8 @@ const gp_format gp_format_nifti = {.name = "nifti",
 
 const gp_format gp_format_nifti_gz = {.name = "nifti",
                                       .extensions = "nii.gz",
+                                      .takes = GP_TAKES_COMPRESSION,
+                                      .holds_geometry = true,
                                       .sniff = sniff_gzipped,
                                       .read = read_nifti,
                                       .write = write_gzipped,

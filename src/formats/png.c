@@ -110,6 +110,8 @@ static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
 
 const gp_format gp_format_png = {.name = "png",
                                  .extensions = "png",
+                                 .takes = GP_TAKES_COMPRESSION,
+                                 .holds_profile = true,
                                  .sniff = sniff,
                                  .read = read_png,
                                  .write = gp_png_write,

@@ -220,6 +220,8 @@ static void arrange(const gp_desc *desc, char *layout) {
 
 const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
+                                  .takes = GP_TAKES_COMPRESSION,
+                                  .holds_profile = true,
                                   .sniff = sniff,
                                   .read = read_tiff,
                                   .write = gp_tiff_write,

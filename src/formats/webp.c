@@ -12,7 +12,7 @@
 #include <webp/encode.h>
 #include <webp/mux.h>
 
-enum { LOSSLESS_LEVEL = 1, RIFF_HEAD = 12, CHUNK_HEAD = 8 };
+enum { LOSSLESS_LEVEL = 1, LOSSY_FORMAT = 1, RIFF_HEAD = 12, CHUNK_HEAD = 8 };
 
 /* The fields that start an ANMF chunk, and the bits of the last one. */
 enum { FRAME_X = 0, FRAME_Y = 3, FRAME_FLAGS = 15, FRAME_HEAD = 16, DISPOSES = 1, REPLACES = 2 };
@@ -39,6 +39,10 @@ static int read_first(const gp_source *source, const WebPDemuxer *file, const We
         return GP_FAIL(err, GP_EDATA,
                        "its header promises the shape %s, but WebP's sides go up to %d",
                        gp_desc_shape_text(&desc).text, WEBP_MAX_DIMENSION);
+    WebPBitstreamFeatures features;
+    tensor->lossy =
+        WebPGetFeatures(frame->fragment.bytes, frame->fragment.size, &features) == VP8_STATUS_OK &&
+        features.format == LOSSY_FORMAT;
     int rc = gp_source_admit(source, &desc, 0, err); /* one colour takes no bits at all */
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
         return rc;
@@ -270,6 +274,9 @@ static int write_webp(FILE *file, const gp_tensor *tensor, const gp_write_option
 
 const gp_format gp_format_webp = {.name = "webp",
                                   .extensions = "webp",
+                                  .takes =
+                                      GP_TAKES_QUALITY | GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION,
+                                  .holds_profile = true,
                                   .sniff = sniff,
                                   .read = read_webp,
                                   .write = write_webp,

@@ -30,7 +30,7 @@ static bool parse_hex(const char *digits, uint32_t *rgba) {
 
 int gp_parse_background(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_background *background = field;
-    *background = (gp_background){0};
+    *background = (gp_background){.given = true};
     uint32_t rgba = 0;
     bool found = *text == '#' && parse_hex(text + 1, &rgba);
     for (int i = 0; i < GP_COUNT(names) && !found; i++) {

@@ -8,6 +8,7 @@
 typedef struct gp_background {
     uint32_t inverse_rgba; /* the complement of 0xRRGGBBAA */
     gp_numbers numbers;    /* if there are any: sample values, in place of the colour */
+    bool given;
 } gp_background;
 
 gp_option_parser gp_parse_background;

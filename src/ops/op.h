@@ -49,6 +49,9 @@ typedef struct gp_op {
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
 
+    /* Optional: whether the options may show --background. */
+    bool (*pads)(const void *params);
+
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
 

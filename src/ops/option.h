@@ -25,6 +25,7 @@ struct gp_option {
     const char *hints;          /* otherwise, common values for a shell to offer, between spaces */
     double low, high;
     char letter;
+    bool repeats; /* Each value adds to those before it. */
 };
 
 /* One exact number for each spatial axis, in x, y, z order, or one for all. */

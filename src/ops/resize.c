@@ -135,6 +135,10 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     return rc < 0 ? rc : check_filter(params, err);
 }
 
+static bool pads(const void *opaque) {
+    return ((const gp_resize_params *)opaque)->fit == GP_FIT_PAD;
+}
+
 static const gp_resize_params defaults = {.filter = GP_RESIZE_UNSET,
                                           .coords = GP_COORDS_UNSET,
                                           .rounding = GP_RESIZE_UNSET,
@@ -156,5 +160,6 @@ const gp_op gp_op_resize = {
     .params_size = sizeof defaults,
     .check = check,
     .plan = gp_resize_plan,
+    .pads = pads,
     .allow_reduction = gp_resize_allow_reduction,
 };

@@ -40,7 +40,7 @@ static const gp_option options[] = {
     {"transform", "FILE",
      "From the output's points to the input's: an ITK .tfm, an ANTs .mat or elastix parameters. A "
      "point passes through several in the order given",
-     parse_transform, AT(transforms)},
+     parse_transform, AT(transforms), .repeats = true},
     {"inverse", NULL, "Invert the --matrix, or the --transform before this", parse_inverse,
      AT(transforms)},
     {"expand", NULL, "Fit the canvas to the whole of the turned input", gp_parse_flag, AT(expand)},

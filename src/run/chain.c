@@ -12,9 +12,8 @@ gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in) {
 /* Unless the user chose another, the format's only dtype is taken where that loses nothing. */
 static int suit_one_dtype(const gp_job *job, const gp_format *format, gp_dtype *dtype,
                           gp_error *err) {
-    const bool narrower = gp_dtype_size(*dtype) < gp_dtype_size(format->dtype) &&
-                          (format->dtype == GP_F32 || gp_dtype_kind(*dtype) != 'f');
-    if (*dtype != format->dtype && (job->dtype != GP_DTYPE_UNSET || !narrower))
+    if (*dtype != format->dtype &&
+        (job->dtype != GP_DTYPE_UNSET || !gp_dtype_holds(format->dtype, *dtype)))
         return GP_FAIL(
             err, GP_EDATA,
             ".%s cannot hold %s samples; write .npy, or give --dtype %s to round and clip them",
@@ -124,6 +123,8 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
 
 static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) {
     chain->write_options = job->write_options;
+    if (!job->write_options.quality)
+        chain->write_options.quality = GP_DEFAULT_QUALITY;
     if (!chain->format->drops_alpha || !chain->out.alpha)
         return GP_OK;
     double values[4] = {0};
@@ -237,6 +238,15 @@ bool gp_chain_keeps_colours(const gp_chain *chain) {
     for (int i = 0; i < chain->count; i++)
         keeps &= !chain->links[i].op || !chain->links[i].op->on_rows;
     return keeps;
+}
+
+bool gp_chain_is_identity(const gp_chain *chain) {
+    bool same = gp_desc_equal(&chain->in, &chain->out);
+    for (const gp_link *link = chain->links + 1; link < chain->links + chain->count; link++) {
+        for (int i = 0; same && i < link->plan.count; i++)
+            same = gp_step_is_identity(&link->plan.steps[i]);
+    }
+    return same;
 }
 
 bool gp_chain_is_exact(const gp_chain *chain) {

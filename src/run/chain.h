@@ -39,6 +39,9 @@ bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format 
 /* Whether the input's ICC profile describes the output too. */
 bool gp_chain_keeps_colours(const gp_chain *chain);
 
+/* Whether the output is the upright input, sample for sample. */
+bool gp_chain_is_identity(const gp_chain *chain);
+
 /* Whether all of it is under the same-bytes rule. */
 bool gp_chain_is_exact(const gp_chain *chain);
 

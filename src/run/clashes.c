@@ -1,131 +1,185 @@
 #include "src/run/clashes.h"
 
+#include "src/run/output.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-/* Links and other spellings of a path lead to the same one of these. */
+/* Links and other spellings of a path lead to the same one of these. An input is identified by its
+ * own inode. An output need not exist, so it is the deepest folder that does, and the rest. */
 typedef struct identity {
     dev_t device;
     ino_t inode;
-    const gp_item *item;
-    const char *path;
+    const char *rest;
+    char *followed; /* the memory of `rest`, if the output is a link */
+    size_t index;   /* for input_at or output_at */
 } identity;
 
-/* Each item has two of each, though one or both may be NULL. */
-static const char *input_at(const gp_listing *listing, size_t i) {
+/* Each item has two inputs and two outputs, though any may be NULL. */
+static const char *input_at(const gp_listing *listing, const gp_job *job, size_t i) {
+    if (i == 2 * listing->count)
+        return job->files_from;
     const gp_item *item = &listing->items[i / 2];
     return item->ignored ? NULL : i % 2 ? item->input_companion : item->input;
 }
 
 static size_t output_count(const gp_listing *listing) {
-    return 2 * listing->count + listing->id_output_count;
+    return 2 * listing->count + listing->id_output_count + 2;
 }
 
-static const char *output_at(const gp_listing *listing, size_t i) {
-    if (i >= 2 * listing->count)
-        return listing->id_outputs[i - 2 * listing->count];
-    const gp_item *item = &listing->items[i / 2];
-    return i % 2 ? item->output_companion : item->output;
+/* After the items' outputs come the ids, the stack and the report. */
+static const char *output_at(const gp_listing *listing, const gp_job *job, size_t i) {
+    if (i < 2 * listing->count)
+        return i % 2 ? listing->items[i / 2].output_companion : listing->items[i / 2].output;
+    const size_t left = output_count(listing) - i;
+    return left == 1   ? job->report
+           : left == 2 ? job->stack ? job->output : NULL
+                       : listing->id_outputs[i - 2 * listing->count];
 }
 
-static bool identify(const char *path, identity *id) {
+static const char *option_at(const gp_listing *listing, size_t i) {
+    const size_t left = output_count(listing) - i;
+    return left == 1 ? "--report" : left == 2 || i < 2 * listing->count ? "-o" : "--ids-out";
+}
+
+static int compare_places(const identity *a, const identity *b) {
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    if (a->inode != b->inode)
+        return a->inode < b->inode ? -1 : 1;
+    return strcmp(a->rest, b->rest);
+}
+
+static int compare_to_search(const void *a, const void *b) {
+    return compare_places(a, b);
+}
+
+static int compare_to_sort(const void *left, const void *right) {
+    const identity *a = left;
+    const identity *b = right;
+    const int order = compare_places(a, b);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+/* `dash` is the descriptor that "-" stands for. */
+static bool find_status(const char *path, int dash, struct stat *status) {
+    return path && (strcmp(path, "-") == 0 ? fstat(dash, status) : stat(path, status)) == 0;
+}
+
+static bool identify_file(const char *path, int dash, identity *id) {
     struct stat status;
-    if (!path || strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!find_status(path, dash, &status) || !S_ISREG(status.st_mode))
         return false;
-    id->device = status.st_dev;
-    id->inode = status.st_ino;
+    *id = (identity){status.st_dev, status.st_ino, .rest = ""};
     return true;
 }
 
-static int compare_files(const void *left, const void *right) {
-    const identity *a = left;
-    const identity *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
-}
-
-static int compare_outputs(const void *left, const void *right) {
-    const identity *a = left;
-    const identity *b = right;
-    const int order = strcmp(a->path, b->path);
-    return order ? order : (a->item > b->item) - (a->item < b->item);
-}
-
-/* Whether two paths would be one file, though neither may exist yet. */
-static bool same_place(const char *a, const char *b) {
-    if (strcmp(gp_path_name(a), gp_path_name(b)) != 0)
+/* False for what any number of outputs may share, such as /dev/null, and if out of memory. */
+static bool identify_output(const char *path, identity *id) {
+    struct stat status = {0};
+    if (gp_output_is_direct(path)) {
+        const bool found = find_status(path, STDOUT_FILENO, &status);
+        *id = (identity){status.st_dev, status.st_ino, .rest = found ? "" : path};
+        return !S_ISCHR(status.st_mode) || strcmp(path, "-") == 0;
+    }
+    char *folder = gp_path_follow_links(path);
+    if (!folder)
         return false;
-    char *folder_a = gp_path_beside(a, ".");
-    char *folder_b = gp_path_beside(b, ".");
-    const bool same =
-        strcmp(a, b) == 0 || (folder_a && folder_b && gp_path_same(folder_a, folder_b));
-    free(folder_a);
-    free(folder_b);
-    return same;
+    *id = (identity){.followed = strcmp(folder, path) == 0 ? NULL : strdup(folder)};
+    size_t length = strlen(folder);
+    do {
+        folder[length - (length > 0)] = '\0';
+        length = (size_t)(gp_path_name(folder) - folder);
+        folder[length] = '\0';
+    } while (stat(length ? folder : ".", &status) != 0 && length);
+    free(folder);
+    id->device = status.st_dev;
+    id->inode = status.st_ino;
+    id->rest = (id->followed ? id->followed : path) + length;
+    return true;
 }
 
 bool gp_outputs_collide(const char *a, const char *b) {
-    return a && b && same_place(a, b) && strcmp(a, "/dev/null") != 0;
+    identity ids[2] = {0};
+    const bool same = a && b && identify_output(a, &ids[0]) && identify_output(b, &ids[1]) &&
+                      compare_places(&ids[0], &ids[1]) == 0;
+    free(ids[0].followed);
+    free(ids[1].followed);
+    return same;
 }
 
-static const char *name_of(const char *output) {
-    return strcmp(output, "-") == 0 ? "standard output" : output;
+/* The output at index `b` comes after that at `a`. */
+static int refuse_outputs(const gp_listing *listing, const gp_job *job, size_t a, size_t b,
+                          gp_error *err) {
+    const char *path = output_at(listing, job, a);
+    const char *other = output_at(listing, job, b);
+    if (b >= 2 * listing->count)
+        return GP_FAIL(err, GP_EUSAGE, "%s and %s both name %s", option_at(listing, a),
+                       option_at(listing, b), strcmp(path, "-") == 0 ? "standard output" : path);
+    const char *inputs[] = {listing->items[a / 2].input, listing->items[b / 2].input};
+    if (strcmp(path, other) == 0)
+        return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", inputs[0], inputs[1],
+                       path);
+    return GP_FAIL(err, GP_EUSAGE, "%s and %s would become %s and %s, which lead to one file",
+                   inputs[0], inputs[1], path, other);
 }
 
-static int check_id_outputs(const gp_listing *listing, const gp_job *job, gp_error *err) {
-    for (size_t i = 2 * listing->count; i < output_count(listing); i++) {
-        const char *output = output_at(listing, i);
-        bool taken = gp_outputs_collide(job->report, output);
-        for (size_t earlier = 0; earlier < i; earlier++)
-            taken |= gp_outputs_collide(output_at(listing, earlier), output);
-        if (taken)
-            return GP_FAIL(err, GP_EUSAGE, "--ids-out and another output both name %s",
-                           name_of(output));
+static const char *maker_of(const gp_listing *listing, size_t i) {
+    return i < 2 * listing->count ? listing->items[i / 2].input : option_at(listing, i);
+}
+
+/* `ids` are sorted, so those whose rest starts with this one's follow it. */
+static int check_neighbours(const gp_listing *listing, const gp_job *job, const identity *id,
+                            const identity *end, gp_error *err) {
+    const size_t length = strlen(id->rest);
+    for (const identity *next = id + 1;
+         next < end && next->device == id->device && next->inode == id->inode &&
+         strncmp(id->rest, next->rest, length) == 0;
+         next++) {
+        if (!next->rest[length])
+            return refuse_outputs(listing, job, id->index, next->index, err);
+        if (next->rest[length] == '/')
+            return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
+                           maker_of(listing, id->index), output_at(listing, job, id->index),
+                           maker_of(listing, next->index));
     }
     return GP_OK;
 }
 
-/* `outputs` are sorted by name. */
-static int check_folders(const identity *outputs, size_t count, gp_error *err) {
-    for (size_t i = 0; i < count; i++) {
-        const size_t length = strlen(outputs[i].path);
-        for (size_t j = i + 1; j < count && strncmp(outputs[i].path, outputs[j].path, length) == 0;
-             j++) {
-            if (outputs[j].path[length] == '/')
-                return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
-                               outputs[i].item->input, outputs[i].path, outputs[j].item->input);
+static int check_outputs(const gp_listing *listing, const gp_job *job, bool first_run,
+                         identity *ids, gp_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i < output_count(listing); i++) {
+        const char *path = output_at(listing, job, i);
+        if (path && first_run && i < 2 * listing->count && count > 0) {
+            /* All of the items' outputs then lie below the same missing folder. */
+            ids[count] = ids[0];
+            ids[count].rest = path + (ids->rest - output_at(listing, job, ids->index));
+            ids[count++].index = i;
+        } else if (path && identify_output(path, &ids[count])) {
+            ids[count++].index = i;
         }
     }
-    return GP_OK;
+    qsort(ids, count, sizeof *ids, compare_to_sort);
+    int rc = GP_OK;
+    for (size_t i = 0; i < count && rc == GP_OK; i++)
+        rc = check_neighbours(listing, job, &ids[i], ids + count, err);
+    for (size_t i = 0; i < count; i++)
+        free(ids[i].followed);
+    return rc;
 }
 
-static int check_names(const gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
-    if (job->stack && gp_outputs_collide(job->report, job->output))
-        return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(job->output));
-    size_t count = 0;
-    for (size_t i = 0; i < 2 * listing->count; i++) {
-        const char *output = output_at(listing, i);
-        if (!output)
-            continue;
-        if (gp_outputs_collide(job->report, output))
-            return GP_FAIL(err, GP_EUSAGE, "-o and --report both name %s", name_of(output));
-        ids[count++] = (identity){.item = &listing->items[i / 2], .path = output};
-    }
-    qsort(ids, count, sizeof *ids, compare_outputs);
-    for (size_t i = 1; i < count; i++) {
-        if (strcmp(ids[i - 1].path, ids[i].path) == 0)
-            return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", ids[i - 1].item->input,
-                           ids[i].item->input, ids[i].path);
-    }
-    return check_folders(ids, count, err);
-}
-
-/* `files` are sorted. */
-static const identity *find_file(const char *path, const identity *files, size_t count) {
+/* The first of the sorted `files` that is this output, or NULL. */
+static const identity *find_file(const char *output, const identity *files, size_t count) {
     identity id;
-    return identify(path, &id) ? bsearch(&id, files, count, sizeof id, compare_files) : NULL;
+    const identity *found = identify_file(output, STDOUT_FILENO, &id)
+                                ? bsearch(&id, files, count, sizeof id, compare_to_search)
+                                : NULL;
+    while (found && found > files && compare_places(found - 1, found) == 0)
+        found--;
+    return found;
 }
 
 /* Hard links are not: replacing one leaves the other as it was. */
@@ -138,59 +192,65 @@ static bool are_one_name(const char *a, const char *b) {
     return same;
 }
 
-/* `own` is the item that the output is of, if it is one's. `inputs` are sorted. */
-static int check_output(const char *output, const gp_item *own, const identity *inputs,
-                        size_t count, const gp_job *job, gp_error *err) {
-    const identity *victim = find_file(output, inputs, count);
-    if (!victim)
+static void mark_replaced(gp_item *item, bool by_data_file) {
+    if (!by_data_file)
+        item->replaced = GP_REPLACED;
+    else if (item->replaced == GP_KEPT)
+        item->replaced = GP_DATA_REPLACED;
+}
+
+/* `inputs` are sorted. */
+static int check_output(gp_listing *listing, const gp_job *job, size_t index,
+                        const identity *inputs, size_t count, gp_error *err) {
+    const char *output = output_at(listing, job, index);
+    const identity *first = find_file(output, inputs, count);
+    if (!first)
         return GP_OK;
+    const char *victim = gp_path_input_label(input_at(listing, job, first->index));
+    if (index == output_count(listing) - 1)
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim);
+    if (gp_output_is_direct(output))
+        return GP_FAIL(err, GP_EUSAGE, "an output would be written into the input %s", victim);
     if (!job->in_place)
         return GP_FAIL(err, GP_EUSAGE,
                        "an output would replace the input %s; give --in-place to allow that",
-                       victim->path);
-    /* Another item's input would be read before or after the change, by chance. */
-    while (victim > inputs && compare_files(victim - 1, victim) == 0)
-        victim--;
-    for (const identity *each = victim;
-         own && each < inputs + count && compare_files(each, victim) == 0; each++) {
-        if (each->item != own && are_one_name(output, each->path))
+                       victim);
+    for (const identity *each = first; each < inputs + count && compare_places(each, first) == 0;
+         each++) {
+        const bool own = index >= 2 * listing->count || each->index / 2 == index / 2;
+        victim = input_at(listing, job, each->index);
+        /* Another item's input would be read before or after the change, by chance. */
+        if (!own && are_one_name(output, victim))
             return GP_FAIL(err, GP_EUSAGE, "the output of %s would replace another input, %s",
-                           own->input, each->path);
+                           listing->items[index / 2].input, victim);
+        if (own && each->index < 2 * listing->count)
+            mark_replaced(&listing->items[each->index / 2], each->index % 2);
     }
     return GP_OK;
 }
 
-static int check_inputs(const gp_listing *listing, const gp_job *job, identity *ids,
-                        gp_error *err) {
-    /* A first run of many files is spared a look at each. */
-    if (!gp_path_type(job->output) && !(job->report && gp_path_type(job->report)) &&
-        listing->several)
-        return GP_OK;
+static int check_inputs(gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
     size_t count = 0;
-    for (size_t i = 0; i < 2 * listing->count; i++) {
-        ids[count] = (identity){.item = &listing->items[i / 2], .path = input_at(listing, i)};
-        count += identify(ids[count].path, &ids[count]);
+    for (size_t i = 0; i <= 2 * listing->count; i++) {
+        if (identify_file(input_at(listing, job, i), STDIN_FILENO, &ids[count]))
+            ids[count++].index = i;
     }
-    ids[count] = (identity){.path = job->files_from};
-    count += identify(job->files_from, &ids[count]);
-    qsort(ids, count, sizeof *ids, compare_files);
-    const identity *victim = find_file(job->report, ids, count);
-    if (victim)
-        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim->path);
-    int rc = job->stack ? check_output(job->output, NULL, ids, count, job, err) : GP_OK;
-    for (size_t i = 0; i < output_count(listing) && rc == GP_OK; i++)
-        rc = check_output(output_at(listing, i),
-                          i / 2 < listing->count ? &listing->items[i / 2] : NULL, ids, count, job,
-                          err);
+    qsort(ids, count, sizeof *ids, compare_to_sort);
+    int rc = GP_OK;
+    for (size_t i = output_count(listing); i-- > 0 && rc == GP_OK;)
+        rc = check_output(listing, job, i, ids, count, err);
     return rc;
 }
 
-int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err) {
-    identity *ids = calloc(2 * listing->count + 1, sizeof *ids);
+int gp_check_clashes(gp_listing *listing, const gp_job *job, gp_error *err) {
+    identity *ids = calloc(output_count(listing), sizeof *ids);
     if (!ids)
         return GP_FAIL_MEMORY(err);
-    int rc = check_names(listing, job, ids, err);
-    if (rc == GP_OK && (rc = check_id_outputs(listing, job, err)) == GP_OK)
+    /* A first run of many files is spared a look at each. */
+    const bool first_run = listing->several && job->output && !gp_output_is_direct(job->output) &&
+                           !gp_path_type(job->output);
+    int rc = check_outputs(listing, job, first_run, ids, err);
+    if (rc == GP_OK && (!first_run || (job->report && gp_path_type(job->report))))
         rc = check_inputs(listing, job, ids, err);
     free(ids);
     return rc;
@@ -198,20 +258,21 @@ int gp_check_clashes(const gp_listing *listing, const gp_job *job, gp_error *err
 
 int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job,
                      gp_error *err) {
-    identity operand = {0};
-    const bool regular = identify(path, &operand);
     if (strcmp(path, "-") == 0 && job->files_from && strcmp(job->files_from, "-") == 0)
         return GP_FAIL(err, GP_EUSAGE, "standard input is already the list of files");
-    if (regular && find_file(job->report, &operand, 1))
-        return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
-    for (size_t i = 0; i < listing->count; i++) {
-        if (strcmp(path, "-") == 0 && strcmp(listing->items[i].input, "-") == 0)
+    for (size_t i = 0; strcmp(path, "-") == 0 && i < listing->count; i++) {
+        if (strcmp(listing->items[i].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
     }
-    bool replaced = regular && job->stack && find_file(job->output, &operand, 1);
-    for (size_t i = 0; regular && i < output_count(listing); i++)
-        replaced = replaced || find_file(output_at(listing, i), &operand, 1);
-    if (replaced && !job->in_place)
-        return GP_FAIL(err, GP_EUSAGE, "an output would replace it; give --in-place to allow that");
+    identity operand;
+    if (!identify_file(path, STDIN_FILENO, &operand))
+        return GP_OK;
+    if (find_file(job->report, &operand, 1))
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
+    for (size_t i = 0; !job->in_place && i < output_count(listing); i++) {
+        if (find_file(output_at(listing, job, i), &operand, 1))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "an output would replace it; give --in-place to allow that");
+    }
     return GP_OK;
 }

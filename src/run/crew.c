@@ -1,13 +1,14 @@
 #include "src/run/crew.h"
 
+#include "src/core/host.h"
 #include "src/run/deliver.h"
 
 #include <stdlib.h>
 
 enum {
     LEAST_SHARE = 64 << 20, /* bytes of memory for a worker */
-    MOST_WORKERS = 256,     /* each has files open, of which a process often gets only 1,024 */
-    SHORT_SHIFT = 4,        /* files for each worker */
+    MOST_WORKERS = 256,
+    SHORT_SHIFT = 4, /* files for each worker */
 };
 
 typedef struct member {
@@ -139,7 +140,7 @@ static int most_workers(const gp_crew *crew) {
         return 1;
     const int64_t wanted = gp_min(gp_max(crew->strategy->threads, crew->gpu_count), files);
     return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1,
-                         gp_min(wanted, MOST_WORKERS));
+                         gp_min(wanted, gp_min(MOST_WORKERS, gp_host_most_workers())));
 }
 
 void gp_crew_run(gp_crew *crew) {

@@ -1,6 +1,7 @@
 #include "src/run/deliver.h"
 
 #include "src/core/host.h"
+#include "src/run/loss.h"
 
 enum { ALIGNMENT = 256, LEAST_ROOM = 4 << 20 };
 
@@ -76,13 +77,14 @@ static void write_file(delivery *d, queued *file) {
     }
     int rc =
         gp_sink_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
-    rc = gp_sink_close(&file->sink, rc, &result->error);
+    gp_commit commit = {0};
+    rc = gp_sink_close(&file->sink, &commit, rc, &result->error);
     result->write_ms += gp_host_now_ms() - start;
     result->gpu = d->worker->gpu->ordinal;
     result->gpu_decoded = true;
     result->gpu_encoded = file->picture >= 0;
     result->pieces = 1;
-    gp_ledger_finish(d->worker->ledger, file->task, rc);
+    gp_worker_finish(d->worker, file->task, &commit, rc);
 }
 
 /* Waits for the GPU, even if nothing is queued. */
@@ -150,11 +152,16 @@ static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint
     gp_executor *executor;
     gp_pieces pieces = {0};
     const gp_ends ends = {.in_memory = true, .collected = true};
-    bool fine = gp_worker_prepare(worker, &worker->on_gpu, image,
-                                  gp_item_format(task->item, &gp_format_jpeg, worker->job),
-                                  &executor, &d->err) == GP_OK &&
-                gp_pieces_choose(&pieces, executor, &ends, &d->err) == GP_OK && pieces.count == 1 &&
-                make_room(d, &pieces) == GP_OK;
+    /* A tray takes no file whose omissions matter. */
+    static const gp_omissions none;
+    const gp_original original = {&gp_format_jpeg, image, &none, false};
+    bool fine =
+        gp_worker_prepare(worker, &worker->on_gpu, image,
+                          gp_item_format(task->item, &gp_format_jpeg, worker->job), &executor,
+                          &d->err) == GP_OK &&
+        gp_loss_check(worker->job, task->item, &original, executor->chain, &d->err) == GP_OK &&
+        gp_pieces_choose(&pieces, executor, &ends, &d->err) == GP_OK && pieces.count == 1 &&
+        make_room(d, &pieces) == GP_OK;
     if (fine) {
         gp_piece piece = gp_pieces_at(&pieces, 0);
         piece.in = pixels + piece.input.begin;

@@ -9,11 +9,38 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CHUNK = 64 << 10, PIPE_BYTES = 1 << 20, WORTH_MAPPING = 4 << 20 };
+
+static gp_stamp stamp_of(const struct stat *status) {
+    return (gp_stamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
+}
+
+/* `status` is NULL if the file is gone. */
+static int check_stamp(const gp_stamp *old, const struct stat *status, gp_error *err) {
+    const gp_stamp now = status ? stamp_of(status) : (gp_stamp){0};
+    if (!old->size || (old->device == now.device && old->inode == now.inode &&
+                       old->size == now.size && old->modified.tv_sec == now.modified.tv_sec &&
+                       old->modified.tv_nsec == now.modified.tv_nsec))
+        return GP_OK;
+    return GP_FAIL(err, GP_EDATA, "it changed while it was being read");
+}
+
+int gp_stamp_check(const gp_stamp *stamp, const char *path, gp_error *err) {
+    struct stat status;
+    return check_stamp(stamp, stat(path, &status) == 0 ? &status : NULL, err);
+}
+
+int gp_file_check_unchanged(const gp_file *file, gp_error *err) {
+    struct stat status;
+    if (!file->stamp.size)
+        return GP_OK;
+    const int rc = check_stamp(&file->stamp, fstat(file->fd, &status) == 0 ? &status : NULL, err);
+    if (rc == GP_OK && file->mapping && file->mapping->failed)
+        return GP_FAIL(err, GP_EDATA, "%s", strerror(EIO));
+    return rc;
+}
 
 int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     gp_file_close(file);
@@ -29,6 +56,7 @@ int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     /* Files under /proc have content but no size. */
     file->seekable = S_ISREG(status.st_mode) && status.st_size > 0;
     if (file->seekable) {
+        file->stamp = stamp_of(&status);
         file->origin = gp_clamp(lseek(fd, 0, SEEK_CUR), 0, status.st_size);
         file->size = status.st_size - file->origin;
     }
@@ -72,14 +100,12 @@ int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err) {
 
 static bool map_whole(gp_file *file, bool lazily) {
     /* Populating keeps the disk's time out of the kernels' figures. */
-    void *map = mmap(NULL, (size_t)file->size, PROT_READ, MAP_PRIVATE | (lazily ? 0 : MAP_POPULATE),
-                     file->fd, 0);
-    if (map == MAP_FAILED)
+    if (!(file->mapping = gp_mapping_open(file->fd, (size_t)file->size, !lazily)))
         return false;
     free(file->bytes);
-    file->bytes = map;
+    file->bytes = file->mapping->bytes;
     file->loaded = (size_t)file->size;
-    return file->mapped = true;
+    return true;
 }
 
 int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
@@ -96,11 +122,11 @@ int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
 }
 
 static void drop_bytes(gp_file *file) {
-    if (file->mapped)
-        munmap(file->bytes, file->loaded);
+    if (file->mapping)
+        gp_mapping_close(file->mapping);
     else
         free(file->bytes);
-    file->mapped = false;
+    file->mapping = NULL;
 }
 
 int gp_file_load_text(gp_file *file, gp_error *err) {
@@ -177,6 +203,21 @@ int gp_file_spool(gp_file *file, gp_error *err) {
         fclose(copy);
     file->seekable = rc == GP_OK;
     return rc;
+}
+
+bool gp_file_has_same_bytes(gp_file *a, gp_file *b) {
+    if (a->size != b->size || a->size < 0)
+        return false;
+    char chunks[2][CHUNK];
+    gp_error ignored;
+    for (int64_t offset = 0, size = a->size; offset < size; offset += CHUNK) {
+        const int64_t count = gp_min(CHUNK, size - offset);
+        if (gp_file_read(a, offset, chunks[0], count, &ignored) != count ||
+            gp_file_read(b, offset, chunks[1], count, &ignored) != count ||
+            memcmp(chunks[0], chunks[1], (size_t)count) != 0)
+            return false;
+    }
+    return true;
 }
 
 void gp_file_close(gp_file *file) {

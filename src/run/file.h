@@ -3,18 +3,33 @@
 #define GP_RUN_FILE_H
 
 #include "src/core/error.h"
+#include "src/run/mapping.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/stat.h>
+
+/* What tells one version of a regular file from another. It is all zero for anything else. */
+typedef struct gp_stamp {
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec modified;
+} gp_stamp;
+
+/* Fails unless the file at this path still has the stamp. */
+int gp_stamp_check(const gp_stamp *stamp, const char *path, gp_error *err);
 
 /* Start from a zeroed struct. */
 typedef struct gp_file {
     void *bytes; /* from the start, as far as they have been loaded */
     size_t loaded;
     int64_t size; /* -1 until a pipe has ended */
-    bool open, mapped, seekable;
+    bool open, seekable;
+    gp_mapping *mapping; /* of the bytes, or NULL */
+    gp_stamp stamp;      /* when it was opened */
     int fd;
     int64_t origin;   /* standard input may be part of the way through a file */
     int64_t position; /* of a pipe */
@@ -40,6 +55,13 @@ int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp
 
 /* Reads a pipe up to this offset. If it ends first, its size becomes known. */
 int gp_file_skip(gp_file *file, int64_t offset, gp_error *err);
+
+/* Fails if the file has been written to since it was opened, so that what was read of it may be a
+ * mixture. Mapped bytes are read when they are touched, so this comes after their last use. */
+int gp_file_check_unchanged(const gp_file *file, gp_error *err);
+
+/* Bytes that cannot be read again are not known to be the same. */
+bool gp_file_has_same_bytes(gp_file *a, gp_file *b);
 
 void gp_file_close(gp_file *file);
 

@@ -1,7 +1,7 @@
 #include "src/run/gather.h"
 
 #include "src/run/input.h"
-#include "src/run/output.h"
+#include "src/run/temporary.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -109,7 +109,8 @@ static bool is_ours(const gatherer *g, const char *path, mode_t type) {
     const char *name = gp_path_name(path);
     const bool like_output =
         g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
-    return gp_output_is_temporary(name) || (like_output && gp_path_same(path, g->job->output));
+    return gp_temporary_is_name(name) ||
+           (like_output && g->job->output && gp_path_same(path, g->job->output));
 }
 
 static bool is_among(const ancestor *folders, const struct stat *status) {
@@ -202,7 +203,7 @@ static int add_listed(void *context, char *name) {
         type = gp_path_type(path = gp_text_trim(name));
     if (type == S_IFDIR && g->job->recursive)
         return add_tree(g, path, *path != '/');
-    if (gp_output_is_temporary(gp_path_name(path)))
+    if (gp_temporary_is_name(gp_path_name(path)))
         return GP_OK;
     const size_t root = *path == '/' ? folder_length(path) : 0;
     if (!type || (g->job->stack && type != S_IFDIR))

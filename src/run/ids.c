@@ -109,7 +109,10 @@ int gp_ids_write(gp_ids *ids, gp_range rows, const int32_t *found, gp_error *err
     return rc;
 }
 
-int gp_ids_close(gp_ids *ids, int status, gp_error *err) {
+int gp_ids_close(gp_ids *ids, gp_commit *commit, int status, gp_error *err) {
+    if (status == GP_OK)
+        status = gp_error_blame(err, gp_input_check_unchanged(&ids->given, status, err), "--ids",
+                                ids->files.given);
     gp_input_free(&ids->given);
-    return gp_sink_close(&ids->found, status, err);
+    return gp_sink_close(&ids->found, commit, status, err);
 }

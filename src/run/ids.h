@@ -27,7 +27,7 @@ int gp_ids_finish(gp_ids *ids, gp_error *err);
 /* Writes those of these rows that it has not yet, if there is a file for them. */
 int gp_ids_write(gp_ids *ids, gp_range rows, const int32_t *found, gp_error *err);
 
-/* As gp_output_close. */
-int gp_ids_close(gp_ids *ids, int status, gp_error *err);
+/* As gp_sink_close. */
+int gp_ids_close(gp_ids *ids, gp_commit *commit, int status, gp_error *err);
 
 #endif

@@ -163,6 +163,25 @@ int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
+int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *err) {
+    const char *own = input->tensor.desc.layout;
+    /* The user may name axes that the file leaves out because their length is 1. */
+    for (const char *letter = layout; letter && *letter; letter++)
+        own += *letter == *own;
+    if (!layout || !*own)
+        return GP_OK;
+    return GP_FAIL(err, GP_EUSAGE, "--layout %s contradicts the file, whose axes are %s%s", layout,
+                   input->tensor.desc.layout,
+                   input->tensor.desc.image ? "; --out-layout sets the output's" : "");
+}
+
+int gp_input_check_unchanged(const gp_input *input, int status, gp_error *err) {
+    const int rc = gp_file_check_unchanged(&input->companion, err);
+    if (gp_error_blame(err, rc, "its data file", input->companion_path) < 0)
+        return rc;
+    return gp_file_check_unchanged(&input->file, err) < 0 ? GP_EDATA : status;
+}
+
 static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     gp_tensor *image = &input->tensor;
     if (job->channels && !image->desc.image)
@@ -171,6 +190,7 @@ static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     if (!change.to || (change.to == change.from && !change.extra))
         return GP_OK;
     gp_channels_describe(image, change.to);
+    input->has_other_channels = true;
     if (!image->data)
         return GP_OK;
     int rc = gp_buffer_reserve(&input->converted, gp_desc_bytes(&image->desc), err);
@@ -188,25 +208,25 @@ int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, 
                        gp_error *err) {
     if (reading == GP_READ_AS_FETCHED && job->channels)
         reading = GP_READ_PICTURE;
+    /* A shell's * also gives the labels and notes that lie among pictures. */
+    if (item->guess == &gp_format_csv && !job->calls->op->on_rows && !item->in_format &&
+        (item->special || gp_path_type(item->input)))
+        return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
+                       job->calls->op->name);
     const gp_format *format = item->guess == &gp_format_csv ? item->guess : item->in_format;
     const gp_input_hint hint = {item->raw, format, reading,
                                 .reducer = job->fast ? job->calls : NULL,
-                                .wants_omissions = job->in_place};
+                                .wants_omissions = item->replaced != GP_KEPT};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
                                              : gp_input_open(input, item->input, hint, err);
-    /* A shell's * also gives the labels and notes that lie among pictures. */
-    if (rc == GP_OK && input->format == &gp_format_csv && !job->calls->op->on_rows &&
-        !item->in_format)
-        rc = GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
-                     job->calls->op->name);
-    if (rc == GP_OK)
-        rc = gp_input_set_layout(input, job->layout, err);
+    if (rc == GP_OK && (rc = gp_input_set_layout(input, job->layout, err)) == GP_OK)
+        rc = gp_input_check_layout(input, job->layout, err);
     return rc < 0 ? rc : set_channels(input, job, err);
 }
 
 /* The system takes back mapped pages when it must, but they count against --max-memory. */
 static int64_t file_bytes(const gp_file *file) {
-    return file->mapped && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
+    return file->mapping && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
 }
 
 int64_t gp_input_bytes(const gp_input *input) {

@@ -10,7 +10,8 @@
 typedef struct gp_input {
     gp_tensor tensor; /* with no data while they are to be fetched */
     const gp_format *format;
-    gp_omissions omissions; /* if the hint asked for them */
+    gp_omissions omissions;  /* if the hint asked for them */
+    bool has_other_channels; /* than the file, by --channels */
 
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
@@ -61,6 +62,13 @@ char *gp_input_companion(const gp_item *item);
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
  * own keep them, but for pages, which may be called slices. */
 int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
+
+/* After that: GP_EUSAGE if the file has named its axes otherwise. */
+int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *err);
+
+/* After the last use of the tensor: returns `status`, unless the file has changed meanwhile. That
+ * is then the failure, since it may be the cause of any other. */
+int gp_input_check_unchanged(const gp_input *input, int status, gp_error *err);
 
 /* The memory that it holds. */
 int64_t gp_input_bytes(const gp_input *input);

@@ -83,13 +83,12 @@ typedef struct gp_file_result {
 typedef struct gp_totals {
     int64_t files[GP_OUTCOMES];
     int64_t on_gpu, gpu_decoded; /* of the files that were done */
+    int64_t misused;             /* of the files that failed: those that an option contradicts */
     int64_t rows;                /* of the stack that was written */
     double startup_ms, wall_ms;
     bool device_unfit; /* a file failed for want of a library, and the job stopped there */
+    gp_error advice;   /* on going on, if files failed after others were replaced; or empty */
 } gp_totals;
-
-/* To end a message with: the likely reason if a job found nothing to do, or "". */
-const char *gp_job_hint(const gp_job *job, const gp_totals *totals);
 
 /* Any thread may call these, but only one at a time. */
 typedef struct gp_observer {

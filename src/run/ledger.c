@@ -44,6 +44,7 @@ static void record(gp_ledger *ledger, gp_task *task) {
     gp_file_result *result = &task->result;
     gp_totals *totals = ledger->totals;
     totals->files[result->outcome]++;
+    ledger->stack_replaces_failure |= result->outcome == GP_FILE_FAILED && task->item->replaced;
     if (result->outcome == GP_FILE_OK) {
         totals->on_gpu += result->gpu >= 0;
         totals->gpu_decoded += result->gpu_decoded;
@@ -82,7 +83,8 @@ static void advance(gp_ledger *ledger) {
 
 int gp_ledger_open(gp_ledger *ledger, gp_error *err) {
     ledger->window_size = gp_clamp((int64_t)ledger->listing->count, 1, WINDOW);
-    if (!(ledger->window = calloc((size_t)ledger->window_size, sizeof *ledger->window)))
+    if (!(ledger->progress = calloc(ledger->listing->count + 1, sizeof *ledger->progress)) ||
+        !(ledger->window = calloc((size_t)ledger->window_size, sizeof *ledger->window)))
         return GP_FAIL_MEMORY(err);
     pthread_mutex_init(&ledger->lock, NULL);
     ledger->observer->on_progress(0, ledger->listing->to_do);
@@ -94,7 +96,9 @@ void gp_ledger_close(gp_ledger *ledger) {
     if (ledger->window)
         pthread_mutex_destroy(&ledger->lock);
     free(ledger->window);
+    free(ledger->progress);
     ledger->window = NULL;
+    ledger->progress = NULL;
 }
 
 static bool next_may_share(const gp_ledger *ledger) {
@@ -146,12 +150,41 @@ void gp_ledger_progress(gp_ledger *ledger, gp_task *task, double share) {
 
 void gp_ledger_finish(gp_ledger *ledger, gp_task *task, int status) {
     pthread_mutex_lock(&ledger->lock);
-    task->result.outcome = status < 0 ? GP_FILE_FAILED : GP_FILE_OK;
+    task->result.outcome = status < 0 ? GP_FILE_FAILED : status > 0 ? GP_FILE_SKIPPED : GP_FILE_OK;
+    if (status >= 0)
+        ledger->progress[task->item - ledger->listing->items] =
+            status ? GP_LEFT_AS_IT_WAS : GP_WRITTEN;
+    ledger->totals->misused += status == GP_EUSAGE;
     task->finished = true;
     ledger->totals->device_unfit |= status == GP_EDEVICE;
     show(ledger, task, 1);
     advance(ledger);
     pthread_mutex_unlock(&ledger->lock);
+}
+
+static void record_undone(gp_ledger *ledger, const gp_item *item) {
+    gp_task task = {.item = item};
+    gp_task_reset(ledger, &task);
+    task.result.outcome = GP_FILE_SKIPPED;
+    gp_error_set(&task.result.error, "%s",
+                 item->skip_reason ? item->skip_reason : "the run was interrupted");
+    record(ledger, &task);
+}
+
+void gp_ledger_stop(gp_ledger *ledger) {
+    pthread_mutex_lock(&ledger->lock);
+    for (; ledger->recorded < ledger->entered; ledger->recorded++) {
+        gp_task *task = &ledger->window[ledger->recorded % ledger->window_size];
+        /* Moving the rows of a stack that will not be written would only take time. */
+        if (task->finished && !(ledger->stack && task->result.outcome == GP_FILE_OK))
+            record(ledger, task);
+        else
+            record_undone(ledger, task->item);
+    }
+    for (; ledger->next_item < ledger->listing->count; ledger->next_item++) {
+        if (!ledger->listing->items[ledger->next_item].foreign)
+            record_undone(ledger, &ledger->listing->items[ledger->next_item]);
+    }
 }
 
 static void hold(gp_ledger *ledger, gp_task **list, gp_task *task) {

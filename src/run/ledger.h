@@ -3,8 +3,10 @@
 #ifndef GP_RUN_LEDGER_H
 #define GP_RUN_LEDGER_H
 
+#include "src/run/file.h"
 #include "src/run/listing.h"
 #include "src/run/report.h"
+#include "src/run/resume.h"
 #include "src/run/stack.h"
 
 #include <pthread.h>
@@ -12,7 +14,8 @@
 /* One file, from its claim until it is recorded. */
 typedef struct gp_task {
     const gp_item *item;
-    int64_t slot; /* in a stack */
+    int64_t slot;   /* in a stack */
+    gp_stamp stamp; /* of the input, when it was opened */
     gp_file_result result;
     struct gp_task *next; /* in whichever list holds it */
 
@@ -31,6 +34,8 @@ typedef struct gp_ledger {
 
     pthread_mutex_t lock; /* guards all that follows, and what the first group writes to */
     gp_task *window;
+    gp_progress *progress;       /* of each item */
+    bool stack_replaces_failure; /* A file that failed is the one that the stack would replace. */
     int64_t window_size, entered, recorded;
     size_t next_item;
     int64_t claimed; /* of the items to do */
@@ -51,12 +56,16 @@ gp_task *gp_ledger_claim(gp_ledger *ledger);
 /* The next file of any kind, while no other is under way. NULL at the job's end. */
 gp_task *gp_ledger_claim_alone(gp_ledger *ledger);
 
-/* Each claimed task goes to one of these three. */
+/* Each claimed task goes to one of these three. A positive status skips it. */
 void gp_ledger_finish(gp_ledger *ledger, gp_task *task, int status);
 void gp_ledger_put_back(gp_ledger *ledger, gp_task *task);
 void gp_ledger_postpone(gp_ledger *ledger, gp_task *task); /* until it can be done alone */
 
 void gp_ledger_progress(gp_ledger *ledger, gp_task *task, double share);
+
+/* For an interrupted process: records every file that is not finished as skipped. No other
+ * thread can use the ledger afterwards. */
+void gp_ledger_stop(gp_ledger *ledger);
 
 /* Forgets what an attempt at the task left in its result. */
 void gp_task_reset(const gp_ledger *ledger, gp_task *task);

@@ -1,5 +1,6 @@
 #include "src/run/listing.h"
 
+#include "src/run/applicable.h"
 #include "src/run/clashes.h"
 #include "src/run/gather.h"
 #include "src/run/ids.h"
@@ -64,6 +65,16 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
                        ", give --format, or end a folder's name with /",
                        gp_path_extension(job->output));
     item->output = strdup(job->output);
+    return item->output ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+/* For --in-place with no -o. */
+static int name_as_input(gp_item *item, const gp_job *job, gp_error *err) {
+    if (item->special || (item->guess && !gp_format_writes(item->guess)))
+        return GP_FAIL(err, GP_EUSAGE, "%s cannot be written in its own place and format; give -o",
+                       gp_path_input_label(item->input));
+    item->format = item->guess;
+    item->output = strdup(item->input);
     return item->output ? GP_OK : GP_FAIL_MEMORY(err);
 }
 
@@ -135,7 +146,9 @@ static int name_output(gp_item *item, const gp_listing *listing, bool folder, co
     item->format = listing->stack_format;
     int rc = GP_OK;
     if (!item->ignored && !job->stack)
-        rc = folder ? name_in_folder(item, name, job, err) : name_single(item, job, err);
+        rc = !job->output ? name_as_input(item, job, err)
+             : folder     ? name_in_folder(item, name, job, err)
+                          : name_single(item, job, err);
     free(name);
     return rc < 0 || item->ignored ? rc : name_companions(item, job, err);
 }
@@ -146,6 +159,8 @@ static bool exists(const char *output) {
 
 static bool is_done(const gp_item *item, const gp_listing *listing, const gp_job *job) {
     bool done = exists(job->stack ? job->output : item->output) && exists(item->output_companion);
+    done = done && (!job->stack || !job->report || gp_output_is_direct(job->report) ||
+                    exists(job->report)); /* Only the report says which file has which row. */
     for (size_t i = 0; i < listing->id_output_count; i++)
         done = done && exists(listing->id_outputs[i]);
     return done;
@@ -163,20 +178,21 @@ static bool backs_out_of_missing_folder(const char *path) {
 }
 
 int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
-    if (backs_out_of_missing_folder(job->output))
+    if (job->output && backs_out_of_missing_folder(job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist",
                        job->output);
     int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
     if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 ||
         (rc = add_id_outputs(listing, job, err)) < 0)
         return rc;
-    const bool folder = gp_output_is_folder(job->output, job->format);
+    const bool folder = !job->output || gp_output_is_folder(job->output, job->format);
     if (listing->several && !folder && !job->stack)
         return GP_FAIL(err, GP_EUSAGE,
                        "a folder or several inputs need a folder for -o, such as out/, or --stack");
     for (size_t i = 0; i < listing->count && rc == GP_OK; i++)
         rc = name_output(&listing->items[i], listing, folder, job, err);
-    if (rc < 0 || (rc = gp_check_clashes(listing, job, err)) < 0)
+    if (rc < 0 || (rc = gp_check_clashes(listing, job, err)) < 0 ||
+        (rc = gp_check_applicable(listing, job, err)) < 0)
         return rc;
     for (size_t i = 0; i < listing->count; i++) {
         gp_item *item = &listing->items[i];

@@ -6,13 +6,14 @@
 
 typedef struct gp_item {
     char *input;
-    const char *relative;                     /* the end of `input` that its output's name keeps */
-    gp_desc *raw;                             /* NULL for a file with a header */
-    const gp_format *in_format;               /* NULL to go by its name */
-    const gp_format *guess;                   /* from its name, or else its first bytes; or NULL */
-    bool special;                             /* a pipe or a device, which can be read only once */
-    bool ignored;                             /* not an input after all, so it has no output */
-    bool foreign;                             /* another shard's */
+    const char *relative;       /* the end of `input` that its output's name keeps */
+    gp_desc *raw;               /* NULL for a file with a header */
+    const gp_format *in_format; /* NULL to go by its name */
+    const gp_format *guess;     /* from its name, or else its first bytes; or NULL */
+    bool special;               /* a pipe or a device, which can be read only once */
+    bool ignored;               /* not an input after all, so it has no output */
+    bool foreign;               /* another shard's */
+    enum { GP_KEPT, GP_REPLACED, GP_DATA_REPLACED } replaced; /* by an output, under --in-place */
     const char *skip_reason;                  /* set if it is ignored, or its output exists */
     char *output;                             /* NULL in a stack */
     char *input_companion, *output_companion; /* where the samples are in a second file */

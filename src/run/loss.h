@@ -4,8 +4,21 @@
 #define GP_RUN_LOSS_H
 
 #include "src/run/chain.h"
+#include "src/run/listing.h"
 
-/* Fails, naming all that would be lost, if the chain's result is to replace this input. */
-int gp_loss_check(const gp_omissions *omissions, gp_error *err);
+/* What reading found in the file that is to be replaced. */
+typedef struct gp_original {
+    const gp_format *format;
+    const gp_tensor *tensor;
+    const gp_omissions *omissions;
+    bool converted; /* by --channels */
+} gp_original;
+
+enum { GP_UNCHANGED = 1 };
+
+/* Returns GP_OK if the chain's result may be written, and GP_UNCHANGED if it would only replace the
+ * item's input with itself. Otherwise it fails, and names all that would be lost. */
+int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *original,
+                  const gp_chain *chain, gp_error *err);
 
 #endif

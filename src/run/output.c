@@ -1,79 +1,18 @@
 #include "src/run/output.h"
 
 #include "src/core/path.h"
+#include "src/run/attributes.h"
+#include "src/run/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum {
-    LONG_OUTPUT = 1 << 20,
-    BUFFER_BYTES = 256 << 10,
-    MAX_UNFINISHED = 1024 /* two for each worker, and a few more */
-};
-
-#define TEMPORARY_START ".gpuproc-"
-#define TEMPORARY_END ".tmp"
-
-/* The temporary files' names. A signal handler may be reading one, so after it has begun none is
- * freed. */
-static _Atomic(char *) unfinished[MAX_UNFINISHED];
-static atomic_bool abandoning;
-static atomic_int creating; /* threads whose file may exist but not be listed yet */
-
-static void swap_unfinished(char *from, char *to) {
-    for (int i = 0; i < MAX_UNFINISHED; i++) {
-        if (atomic_compare_exchange_strong(&unfinished[i], &(char *){from}, to))
-            return;
-    }
-}
-
-static void forget_temporary(gp_output *output) {
-    swap_unfinished(output->temporary, NULL);
-    if (!abandoning)
-        free(output->temporary);
-    output->temporary = NULL;
-}
-
-void gp_output_abandon_all(void) {
-    abandoning = true;
-    while (creating > 0) {
-    }
-    for (int i = 0; i < MAX_UNFINISHED; i++) {
-        const char *path = unfinished[i];
-        if (path)
-            unlink(path);
-    }
-}
-
-/* Another thread's signal handler is about to end the process. */
-static void halt_if_abandoning(void) {
-    while (abandoning)
-        pause();
-}
-
-/* Signals wait meanwhile, so their handler never waits for its own thread. */
-static int create_listed(char *path) {
-    sigset_t all;
-    sigset_t old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &old);
-    creating++;
-    const int fd = abandoning ? -1 : open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        swap_unfinished(NULL, path);
-    creating--;
-    halt_if_abandoning();
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return fd;
-}
+enum { LONG_OUTPUT = 1 << 20, BUFFER_BYTES = 256 << 10 };
 
 /* Leaves errno set on failure. */
 static bool make_parents(char *path) {
@@ -87,33 +26,6 @@ static bool make_parents(char *path) {
     return true;
 }
 
-/* The name is short and fixed in form, since the final one may be as long as a name can be. */
-static int create_temporary(gp_output *output) {
-    static atomic_uint serial;
-    const int folder = (int)(gp_path_name(output->path) - output->path);
-    for (;;) {
-        if (asprintf(&output->temporary, "%.*s" TEMPORARY_START "%d-%u" TEMPORARY_END, folder,
-                     output->path, getpid(), serial++) < 0) {
-            output->temporary = NULL;
-            return -1;
-        }
-        const int fd = create_listed(output->temporary);
-        if (fd >= 0)
-            return fd;
-        const int cause = errno;
-        free(output->temporary);
-        output->temporary = NULL;
-        errno = cause;
-        if (cause != EEXIST)
-            return -1;
-    }
-}
-
-bool gp_output_is_temporary(const char *name) {
-    return strncmp(name, TEMPORARY_START, strlen(TEMPORARY_START)) == 0 &&
-           strcmp(strrchr(name, '.'), TEMPORARY_END) == 0;
-}
-
 bool gp_output_is_direct(const char *path) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
@@ -124,47 +36,63 @@ bool gp_output_is_direct(const char *path) {
            strncmp(path, "/proc/self/fd/", 14) == 0;
 }
 
-static int open_descriptor(gp_output *output, const char *path) {
-    if (strcmp(path, "-") == 0)
-        return dup(STDOUT_FILENO);
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (exists && (S_ISDIR(status.st_mode) || gp_output_is_direct(path)))
-        return open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
-    output->path = exists ? realpath(path, NULL) : strdup(path); /* a link stays a link */
-    if (!output->path)
-        return -1;
-    int fd = create_temporary(output);
-    if (fd < 0 && errno == ENOENT && make_parents(output->path))
-        fd = create_temporary(output);
-    if (fd >= 0 && exists)
-        fchmod(fd, status.st_mode & 0777);
-    return fd;
+static int fail_with_errno(gp_error *err) {
+    return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
 }
 
-static void discard(gp_output *output) {
-    if (output->temporary) {
-        unlink(output->temporary);
-        forget_temporary(output);
+/* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
+static int open_temporary(gp_output *output, const char *path, const struct stat *old,
+                          gp_error *err) {
+    /* Renaming asks only the folder's permission. Root is held to a file's mode too. */
+    if (old && (!(old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
+                (access(path, W_OK) != 0 && errno == EACCES)))
+        return GP_FAIL(err, GP_EDATA, "it is read-only");
+    if (!(output->path = gp_path_follow_links(path)) ||
+        !(output->temporary = gp_temporary_name(output->path, false)))
+        return fail_with_errno(err);
+    output->replaces = old;
+    const mode_t mode = old ? S_IRUSR | S_IWUSR : DEFFILEMODE; /* The old file may be private. */
+    int fd = gp_temporary_create(output->temporary, mode);
+    if (fd < 0 && errno == ENOENT && make_parents(output->path))
+        fd = gp_temporary_create(output->temporary, mode);
+    if (fd < 0)
+        return fail_with_errno(err);
+    if (!old || gp_attributes_copy(fd, output->path, old, output->replacing.force, err) == GP_OK)
+        return fd;
+    close(fd);
+    return GP_EDATA;
+}
+
+static int open_descriptor(gp_output *output, const char *path, gp_error *err) {
+    struct stat status;
+    int fd = -1;
+    if (strcmp(path, "-") == 0) {
+        if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            return GP_FAIL(err, GP_EDATA, "standard output is closed");
+        fd = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) != 0) {
+        if (errno == ENOENT)
+            return open_temporary(output, path, NULL, err);
+    } else if (S_ISDIR(status.st_mode) || gp_output_is_direct(path)) {
+        fd = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
+    } else {
+        return open_temporary(output, path, &status, err);
     }
-    free(output->path);
-    free(output->buffer);
-    *output = (gp_output){0};
+    return fd < 0 ? fail_with_errno(err) : fd;
 }
 
 int gp_output_open(gp_output *output, const char *path, gp_error *err) {
-    *output = (gp_output){0};
-    const int fd = open_descriptor(output, path);
+    const int fd = open_descriptor(output, path, err);
     if (fd >= 0 && (output->file = fdopen(fd, "wb"))) {
         if ((output->buffer = malloc(BUFFER_BYTES))) /* codecs write a few kilobytes at a time */
             setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
         return GP_OK;
     }
-    gp_error_set(err, "%s", strerror(errno));
-    if (fd >= 0)
+    if (fd >= 0) {
+        fail_with_errno(err);
         close(fd);
-    discard(output);
-    return GP_EDATA;
+    }
+    return gp_output_close(output, GP_EDATA, err);
 }
 
 /* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
@@ -177,13 +105,16 @@ static double free_bytes(const char *path) {
         folder[gp_path_name(folder) - folder] = '\0';
     }
     free(folder);
-    return found && disk.f_blocks ? (double)disk.f_bfree * (double)disk.f_frsize : INFINITY;
+    if (!found || !disk.f_blocks)
+        return INFINITY;
+    /* Some blocks are reserved for root. */
+    return (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
 }
 
 int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_error *err) {
     if (bytes < LONG_OUTPUT)
         return gp_output_open(output, path, err);
-    char *target = realpath(path, NULL);
+    char *target = gp_path_follow_links(path);
     const double room = gp_output_is_direct(path) ? INFINITY : free_bytes(target ? target : path);
     free(target);
     if ((double)bytes > room)
@@ -195,24 +126,42 @@ int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_
 int gp_output_flush(gp_output *output, int status, gp_error *err) {
     /* The system's reason says more than a codec's "write error". */
     if (ferror(output->file) || (status == GP_OK && fflush(output->file) != 0))
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        return fail_with_errno(err);
     return status;
 }
 
-int gp_output_close(gp_output *output, int status, gp_error *err) {
+int gp_output_finish(gp_output *output, int status, gp_error *err) {
     if (!output->file)
         return status;
     if (status == GP_OK)
         status = gp_output_flush(output, status, err);
+    if (status == GP_OK && output->temporary && output->replacing.original &&
+        fsync(fileno(output->file)) != 0)
+        status = fail_with_errno(err);
     if (fclose(output->file) != 0 && status == GP_OK)
-        status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-    if (status == GP_OK && output->temporary) {
-        if (rename(output->temporary, output->path) == 0)
-            forget_temporary(output);
-        else
-            status = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
-        halt_if_abandoning();
-    }
-    discard(output);
+        status = fail_with_errno(err);
+    output->file = NULL;
+    return status;
+}
+
+bool gp_output_rename(gp_output *output) {
+    if (!output->temporary)
+        return true;
+    gp_interrupt_defer();
+    const bool renamed = rename(output->temporary->path, output->path) == 0;
+    if (renamed)
+        gp_temporary_keep(&output->temporary);
+    gp_interrupt_allow();
+    return renamed;
+}
+
+int gp_output_close(gp_output *output, int status, gp_error *err) {
+    status = gp_output_finish(output, status, err);
+    if (status == GP_OK && !gp_output_rename(output))
+        status = fail_with_errno(err);
+    gp_temporary_remove(&output->temporary);
+    free(output->path);
+    free(output->buffer);
+    *output = (gp_output){0};
     return status;
 }

@@ -3,24 +3,32 @@
 #define GP_RUN_OUTPUT_H
 
 #include "src/core/error.h"
+#include "src/run/temporary.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
+/* How an output treats a file that is in its place. */
+typedef struct gp_replacing {
+    bool original; /* It may be the only copy of its data, so the new one must reach the disk. */
+    bool force;    /* Its owner and its attributes may be lost. */
+} gp_replacing;
+
+/* Start from a zeroed struct, or one with `replacing` set. */
 typedef struct gp_output {
+    gp_replacing replacing;
     FILE *file;
-    char *path, *temporary; /* NULL for what is written directly */
+    char *path;              /* where links lead; NULL for what is written directly */
+    gp_temporary *temporary; /* likewise */
+    bool replaces;           /* a file that was there when this one was opened */
     char *buffer;
 } gp_output;
 
 /* True for "-", devices and FIFOs, which are written to rather than replaced. */
 bool gp_output_is_direct(const char *path);
 
-/* Whether this is the name of some run's unfinished output. */
-bool gp_output_is_temporary(const char *name);
-
-/* Unless `path` is direct, opens a temporary file beside it, making its folders. */
+/* Unless `path` is direct, opens a temporary file beside it, making its folders. Fails if a file
+ * that is there is read-only, or if the new one cannot have its owner. */
 int gp_output_open(gp_output *output, const char *path, gp_error *err);
 
 /* The same for an output of about this size. Fails at once if its disk has no room for that. */
@@ -29,12 +37,15 @@ int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_
 /* Returns `status`, unless a write has failed. */
 int gp_output_flush(gp_output *output, int status, gp_error *err);
 
-/* Gives the file its name if `status` is GP_OK and every write succeeded; otherwise removes it.
- * Returns the final status. It need not have been opened. */
-int gp_output_close(gp_output *output, int status, gp_error *err);
+/* Closes the stream, if it is open, and leaves the file under its temporary name. Returns `status`,
+ * unless a write has failed. */
+int gp_output_finish(gp_output *output, int status, gp_error *err);
 
-/* Removes every file that does not have its name yet. For a signal handler that ends the process.
- */
-void gp_output_abandon_all(void);
+/* Gives a finished file its name. Returns false, with errno set, on failure. */
+bool gp_output_rename(gp_output *output);
+
+/* Finishes the file, and gives it its name if `status` is GP_OK; otherwise removes it. Returns the
+ * final status. It need not have been opened. */
+int gp_output_close(gp_output *output, int status, gp_error *err);
 
 #endif

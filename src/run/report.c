@@ -27,7 +27,7 @@ void gp_report_add_file(gp_report *report, cJSON *file) {
     report->any_file = true;
 }
 
-int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
+static int write_end(gp_report *report, cJSON *rest, gp_error *err) {
     FILE *file = report->output.file;
     fputc(']', file);
     report->incomplete |= !rest;
@@ -37,8 +37,11 @@ int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
     }
     cJSON_Delete(rest);
     fputs("}\n", file);
-    const int status = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
-    const int rc = gp_output_close(&report->output, status, err);
+    return report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
+}
+
+int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
+    const int rc = gp_output_close(&report->output, write_end(report, rest, err), err);
     return gp_error_blame(err, rc, "cannot write the report", report->path);
 }
 
@@ -81,7 +84,7 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
 }
 
 int gp_report_close(gp_report *report, const gp_report_device *device, const gp_totals *totals,
-                    gp_error *err) {
+                    gp_commit *commit, gp_error *err) {
     if (!report->path)
         return GP_OK;
     cJSON *rest = cJSON_CreateObject();
@@ -98,5 +101,5 @@ int gp_report_close(gp_report *report, const gp_report_device *device, const gp_
     cJSON_AddNumberToObject(sums, "rows", (double)totals->rows);
     gp_report_add_measure(sums, "startup_ms", totals->startup_ms);
     gp_report_add_measure(sums, "wall_ms", totals->wall_ms);
-    return gp_report_end(report, rest, err);
+    return gp_commit_add(commit, &report->output, report->path, write_end(report, rest, err), err);
 }

@@ -2,9 +2,9 @@
 #ifndef GP_RUN_REPORT_H
 #define GP_RUN_REPORT_H
 
+#include "src/run/commit.h"
 #include "src/run/job.h"
 #include "src/run/json.h"
-#include "src/run/output.h"
 
 typedef struct gp_report {
     const char *path;
@@ -18,11 +18,11 @@ typedef struct gp_report_device {
     const char *note; /* why a GPU or its decoder was wanted but not used, or NULL */
 } gp_report_device;
 
-/* With a NULL path, these three do nothing. */
+/* With a NULL path, these three do nothing. The last hands the file to the commit. */
 int gp_report_open(gp_report *report, const char *path, gp_error *err);
 void gp_report_add(gp_report *report, const gp_file_result *result);
 int gp_report_close(gp_report *report, const gp_report_device *device, const gp_totals *totals,
-                    gp_error *err);
+                    gp_commit *commit, gp_error *err);
 
 /* For other kinds of report, once open: an entry of `files`, and the fields that follow those. Both
  * are freed. */

@@ -61,6 +61,7 @@ static int put_encoded(gp_sink *sink, const void *samples, gp_range range, gp_er
 int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err) {
     const gp_range range = {sink->given, sink->given + count};
     sink->given += count;
+    sink->output.replacing = sink->companion.replacing = sink->replacing;
     if (sink->stack)
         return gp_stack_put(sink->stack, sink->slot, &sink->tensor.desc, samples, range, err);
     const gp_format *format = sink->format;
@@ -70,11 +71,12 @@ int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err
     return gp_error_blame(err, rc, "cannot write", sink->path);
 }
 
-int gp_sink_close(gp_sink *sink, int status, gp_error *err) {
+int gp_sink_close(gp_sink *sink, gp_commit *commit, int status, gp_error *err) {
     gp_rows_close(sink->rows);
     sink->rows = NULL;
     gp_buffer_free(&sink->collected);
-    int rc = gp_output_close(&sink->companion, status, err);
-    rc = gp_output_close(&sink->output, rc, err);
-    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", sink->path);
+    if (sink->companion.file)
+        return gp_commit_add_pair(commit, &sink->output, sink->path, &sink->companion,
+                                  sink->companion_path, status, err);
+    return gp_commit_add(commit, &sink->output, sink->path, status, err);
 }

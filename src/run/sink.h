@@ -3,6 +3,7 @@
 #ifndef GP_RUN_SINK_H
 #define GP_RUN_SINK_H
 
+#include "src/run/commit.h"
 #include "src/run/stack.h"
 
 /* Set the first group, and zero the rest. No file is made before the first samples come. */
@@ -11,6 +12,7 @@ typedef struct gp_sink {
     const gp_format *format;
     gp_tensor tensor; /* without data */
     gp_write_options options;
+    gp_replacing replacing;
     gp_stack *stack; /* if it has one, it is that stack's slot and not a file */
     int64_t slot;
 
@@ -23,7 +25,7 @@ typedef struct gp_sink {
 /* With the last samples the file is complete, but does not yet have its name. */
 int gp_sink_put(gp_sink *sink, const void *samples, int64_t count, gp_error *err);
 
-/* As gp_output_close. */
-int gp_sink_close(gp_sink *sink, int status, gp_error *err);
+/* Hands its files to the commit, as gp_commit_add does. */
+int gp_sink_close(gp_sink *sink, gp_commit *commit, int status, gp_error *err);
 
 #endif

@@ -7,14 +7,16 @@
 
 enum { CHUNK = 128 << 10 };
 
-static int fail_writing(const gp_stack *stack, int cause, gp_error *err) {
+static int fail_writing(gp_stack *stack, int cause, gp_error *err) {
+    stack->lost = cause;
     return GP_FAIL(err, GP_EDATA, "cannot write %s%s%s: %s", stack->path,
                    stack->output.temporary ? "" : " by way of ",
                    stack->output.temporary ? "" : gp_scratch_folder(), strerror(cause));
 }
 
-int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, gp_error *err) {
-    *stack = (gp_stack){.path = path, .format = format};
+int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
+                  gp_replacing replacing, gp_error *err) {
+    *stack = (gp_stack){.path = path, .format = format, .output = {.replacing = replacing}};
     if (gp_output_open(&stack->output, path, err) < 0)
         return gp_error_blame(err, GP_EDATA, "cannot write", path);
     stack->file = stack->output.temporary ? stack->output.file : gp_scratch_open();
@@ -107,8 +109,6 @@ int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input) {
 }
 
 static int finish(gp_stack *stack, gp_error *err) {
-    if (stack->lost)
-        return fail_writing(stack, stack->lost, err);
     const int rc = write_header(stack, err);
     const int64_t size = offset_of(stack, stack->rows);
     if (rc < 0 || (stack->output.temporary ? ftruncate(fileno(stack->file), size) == 0
@@ -117,12 +117,13 @@ static int finish(gp_stack *stack, gp_error *err) {
     return fail_writing(stack, errno, err);
 }
 
-int gp_stack_close(gp_stack *stack, int status, gp_error *err) {
+int gp_stack_close(gp_stack *stack, gp_commit *commit, int status, gp_error *err) {
+    if (stack->file && stack->lost)
+        status = fail_writing(stack, stack->lost, err);
     if (stack->file && status == GP_OK)
         status = finish(stack, err);
     if (stack->file && stack->file != stack->output.file)
         fclose(stack->file);
     stack->file = NULL;
-    const int rc = gp_output_close(&stack->output, status, err);
-    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", stack->path);
+    return gp_commit_add(commit, &stack->output, stack->path, status, err);
 }

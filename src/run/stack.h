@@ -5,7 +5,9 @@
 
 #include "src/core/size.h"
 #include "src/formats/format.h"
-#include "src/run/output.h"
+#include "src/run/commit.h"
+
+#include <stdatomic.h>
 
 typedef struct gp_stack {
     const char *path;
@@ -16,11 +18,12 @@ typedef struct gp_stack {
     gp_desc row;
     double white; /* of the first image's row, or 0 */
     int64_t header_bytes, rows;
-    int lost; /* the errno of a row that could not be moved, or 0 */
+    atomic_int lost; /* the errno of a write that failed, after which no stack is written; or 0 */
 } gp_stack;
 
 /* Close the stack even if this fails. */
-int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, gp_error *err);
+int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
+                  gp_replacing replacing, gp_error *err);
 
 /* Writes this range of one result's samples. Fails if the result is not like the first. */
 int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void *samples,
@@ -32,7 +35,7 @@ const char *gp_stack_check_white(gp_stack *stack, double white);
 /* Makes a finished slot the next row, and returns that. Slots must come in order. */
 int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input);
 
-/* As gp_output_close. A zeroed struct may be closed too. */
-int gp_stack_close(gp_stack *stack, int status, gp_error *err);
+/* Hands its file to the commit, as gp_commit_add does. A zeroed struct may be closed too. */
+int gp_stack_close(gp_stack *stack, gp_commit *commit, int status, gp_error *err);
 
 #endif

@@ -201,6 +201,7 @@ static int open_lanes(flow *f, gp_error *err) {
         lane->link = (int)(slot->link - executor->chain->links);
         lane->cargo = gp_step_finds_ids(slot->program.step) ? GP_FOUND_IDS : GP_GIVEN_IDS;
         rc = gp_ids_open(&lane->ids, slot->link, slot->program.step, err);
+        lane->ids.found.replacing = f->sink->replacing;
     }
     return rc;
 }
@@ -301,7 +302,8 @@ static void add_operations(const flow *f) {
         gp_result_add_time(f->result, i, f->link_ms[i]);
 }
 
-int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result) {
+int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_commit *commit,
+                  gp_file_result *result) {
     gp_error *err = &result->error;
     flow f = {.stream = stream,
               .device = stream->executor->device,
@@ -315,10 +317,10 @@ int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_fi
     if (rc == GP_OK)
         add_operations(&f);
     const double start = gp_host_now_ms();
+    rc = gp_sink_close(sink, commit, rc, err);
     for (int i = 0; i < f.lane_count; i++)
-        rc = gp_ids_close(&f.lanes[i].ids, rc, err);
+        rc = gp_ids_close(&f.lanes[i].ids, commit, rc, err);
     free(f.lanes);
-    rc = gp_sink_close(sink, rc, err);
     result->write_ms += gp_host_now_ms() - start;
     if (f.pieces.tight)
         gp_buffers_free(stream->buffers, f.device->backend);

@@ -25,7 +25,8 @@ typedef struct gp_stream {
     gp_encoder *encoder; /* if the device may encode, or NULL */
 } gp_stream;
 
-/* Closes the sink. Adds to the result's times, and fills in its operations. */
-int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_file_result *result);
+/* Closes the sink into the commit. Adds to the result's times, and fills in its operations. */
+int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_commit *commit,
+                  gp_file_result *result);
 
 #endif

@@ -31,13 +31,16 @@ static void count_bytes(gp_tray *tray, int index, int sign) {
     tray->pixel_bytes += sign * padded(gp_desc_bytes(&tray->images[index].desc));
 }
 
-bool gp_tray_add(gp_tray *tray, int64_t size, int channels) {
+bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole) {
+    gp_omissions omissions = {0};
     const int index = tray->count;
     gp_jpeg *file = &tray->files[index];
     const gp_source source = {.bytes = (uint8_t *)tray->host.data + tray->file_bytes,
                               .size = (size_t)size,
-                              .profile = &tray->profiles[index]};
-    if (!gp_jpeg_inspect(&source, &tray->images[index], file))
+                              .profile = &tray->profiles[index],
+                              .omissions = whole ? &omissions : NULL};
+    if (!gp_jpeg_inspect(&source, &tray->images[index], file) ||
+        memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
         return false;
     file->channels = channels ? channels : file->frame.components;
     if (file->channels != file->frame.components)
@@ -66,8 +69,10 @@ int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
 typedef enum verdict { TAKEN, FOR_NEXT_TRAY, UNSUITED } verdict;
 
 /* Whatever is wrong with a file, the ordinary way will say. */
-static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int channels,
+static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, const gp_job *job,
                          int64_t most_bytes) {
+    gp_task *task = tray->tasks[tray->count];
+    task->stamp = file->stamp;
     const verdict no_room = tray->count ? FOR_NEXT_TRAY : UNSUITED;
     if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
         return UNSUITED;
@@ -75,7 +80,8 @@ static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int ch
     if (!bytes)
         return no_room;
     const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
-    if (size <= 0 || !gp_tray_add(tray, size, channels))
+    if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
+        !gp_tray_add(tray, size, job->channels, task->item->replaced != GP_KEPT && !job->force))
         return UNSUITED;
     /* The pixels are in the thread's own share, and its operations need as much again. */
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
@@ -87,7 +93,7 @@ static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, int ch
     return no_room;
 }
 
-static verdict take(gp_tray *tray, gp_task *task, gp_device *device, int channels,
+static verdict take(gp_tray *tray, gp_task *task, gp_device *device, const gp_job *job,
                     int64_t most_bytes) {
     const double start = gp_host_now_ms();
     gp_file file = {0};
@@ -95,7 +101,7 @@ static verdict take(gp_tray *tray, gp_task *task, gp_device *device, int channel
     const verdict found =
         task->item->guess == &gp_format_jpeg &&
                 gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
-            ? take_open(tray, &file, device, channels, most_bytes)
+            ? take_open(tray, &file, device, job, most_bytes)
             : UNSUITED;
     gp_file_close(&file);
     task->result.read_ms = gp_host_now_ms() - start;
@@ -115,7 +121,7 @@ gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64
     gp_task *strays = NULL;
     verdict last = TAKEN;
     for (gp_task *task; last == TAKEN && !is_full(tray) && (task = gp_ledger_claim(ledger));) {
-        last = take(tray, task, device, ledger->job->channels, most_bytes);
+        last = take(tray, task, device, ledger->job, most_bytes);
         if (last == FOR_NEXT_TRAY)
             gp_ledger_put_back(ledger, task);
         else if (last == UNSUITED)

@@ -30,8 +30,9 @@ gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64
  * has files and no room. */
 uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size);
 
-/* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. */
-bool gp_tray_add(gp_tray *tray, int64_t size, int channels);
+/* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. If
+ * `whole` is set, a file that holds more than its picture does not suit. */
+bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole);
 
 /* Returns when the files are on the GPU, and each has a place for its planes. */
 int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err);

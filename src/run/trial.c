@@ -34,7 +34,7 @@ static int add_picture(gp_tray *tray, const gp_backend *backend, int kind, gp_er
     const gp_write_options options = {.quality = QUALITY,
                                       .chroma = {kinds[kind].across, kinds[kind].down}};
     const long size = write_picture(gp_tray_place(tray, backend, FILE_ROOM), &image, &options);
-    return size && gp_tray_add(tray, size, 0)
+    return size && gp_tray_add(tray, size, 0, false)
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }

@@ -2,12 +2,15 @@
 
 #include "kernels/cpu/cpu.h"
 #include "src/core/host.h"
+#include "src/run/applicable.h"
+#include "src/run/interrupt.h"
 #include "src/run/loss.h"
 
 typedef struct attempt {
     gp_worker *worker;
     gp_task *task;
     bool may_repeat; /* on the CPU, if it failed */
+    gp_commit commit;
 } attempt;
 
 int gp_worker_open_gpu(gp_worker *worker, gp_error *err) {
@@ -49,6 +52,7 @@ gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_ch
                                 .icc = gp_chain_keeps_colours(chain) ? in->icc : NULL,
                                 .icc_size = in->icc_size},
                      .options = chain->write_options,
+                     .replacing = {worker->job->in_place, worker->job->force},
                      .stack = worker->ledger->stack,
                      .slot = task->slot};
 }
@@ -89,10 +93,10 @@ static int try_once(attempt *a, bool may_use_gpu) {
     int rc = gp_input_open_item(input, item, worker->job,
                                 by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, err);
     result->read_ms = gp_host_now_ms() - start;
-    if (rc < 0)
-        return rc;
-    if (!worker->job->force && item->output && gp_path_same(item->output, item->input) &&
-        (rc = gp_loss_check(&input->omissions, err)) < 0)
+    a->task->stamp = input->file.stamp;
+    if (rc < 0 || (!item->format &&
+                   (rc = gp_check_applicable_to(gp_item_format(item, input->format, worker->job),
+                                                worker->job, err)) < 0))
         return rc;
     result->warning = input->tensor.warning;
 
@@ -109,29 +113,60 @@ static int try_once(attempt *a, bool may_use_gpu) {
         (rc = gp_worker_prepare(worker, runner, &input->tensor,
                                 gp_item_format(item, input->format, worker->job), &stream.executor,
                                 err)) == GP_OK) {
-        gp_sink sink = gp_worker_sink(worker, a->task, stream.executor->chain, &input->tensor);
-        rc = gp_stream_run(&stream, input, &sink, result);
+        const gp_original original = {input->format, &input->tensor, &input->omissions,
+                                      input->has_other_channels};
+        const gp_chain *chain = stream.executor->chain;
+        if ((rc = gp_loss_check(worker->job, item, &original, chain, err)) != GP_OK)
+            return rc;
+        gp_sink sink = gp_worker_sink(worker, a->task, chain, &input->tensor);
+        rc = gp_stream_run(&stream, input, &sink, &a->commit, result);
     }
     a->may_repeat = rc < 0 && on_gpu && is_automatic(worker) &&
                     (result->pieces == 0 || !writes_directly(worker, item));
     return rc;
 }
 
+void gp_worker_finish(gp_worker *worker, gp_task *task, gp_commit *commit, int status) {
+    gp_file_result *result = &task->result;
+    const gp_item *item = task->item;
+    const double start = gp_host_now_ms();
+    const bool replaces = status == GP_OK && item->replaced == GP_REPLACED;
+    if (replaces && strcmp(item->input, "-") != 0)
+        status = gp_stamp_check(&task->stamp, item->input, &result->error);
+    if (replaces && status == GP_OK && gp_commit_changes_nothing(commit))
+        status = GP_UNCHANGED;
+    /* An interrupted run must not find the file replaced but unrecorded. */
+    gp_interrupt_defer();
+    status = gp_commit_close(commit, status, &result->error);
+    result->write_ms += gp_host_now_ms() - start;
+    if (status == GP_UNCHANGED) {
+        gp_error_set(&result->error, "it would not change");
+        result->warning = NULL;
+    }
+    gp_ledger_finish(worker->ledger, task, status);
+    gp_interrupt_allow();
+}
+
 void gp_worker_run(gp_worker *worker, gp_task *task, bool may_use_gpu) {
-    attempt a = {worker, task, false};
+    attempt a = {.worker = worker, .task = task};
+    gp_error *err = &task->result.error;
     ++*worker->at_work;
     gp_memory_set_shares(worker->shares);
     int rc = try_once(&a, may_use_gpu);
     if (a.may_repeat) {
+        gp_commit_close(&a.commit, rc, err);
         gp_memory_set_shares(worker->shares);
         gp_buffers_free(&worker->on_gpu.buffers, worker->gpu->device->backend);
         rc = try_once(&a, false);
     }
     --*worker->at_work;
-    if (rc < 0 && gp_memory_share_fell_short())
+    if (rc < 0 && gp_memory_share_fell_short()) {
+        gp_commit_close(&a.commit, rc, err);
         gp_ledger_postpone(worker->ledger, task);
-    else
-        gp_ledger_finish(worker->ledger, task, rc);
+    } else {
+        gp_worker_finish(worker, task, &a.commit,
+                         gp_input_check_unchanged(&worker->input, rc, err));
+    }
 }
 
 void gp_worker_rest(gp_worker *worker) {

@@ -27,6 +27,9 @@ typedef struct gp_worker {
 /* Finishes the task, or postpones it if it needs more than the worker's share of memory. */
 void gp_worker_run(gp_worker *worker, gp_task *task, bool may_use_gpu);
 
+/* Commits the task's outputs if `status` is GP_OK, and records its result. */
+void gp_worker_finish(gp_worker *worker, gp_task *task, gp_commit *commit, int status);
+
 /* Gives `on_gpu` its device, if it has none yet. The GPU must be ready. */
 int gp_worker_open_gpu(gp_worker *worker, gp_error *err);
 

@@ -46,7 +46,7 @@ def test_a_tree_is_mirrored_and_each_file_is_as_it_would_be_alone(run, tree):
 
 
 def test_without_r_subfolders_are_skipped(run, tree):
-    run(f"{SHRINK} in -o out --report report.json")
+    run(f"{SHRINK} in -o out --report report.json", status=3)
     assert statuses(run) == {f"in/d{i}": "skipped" for i in range(3)}
 
 
@@ -122,7 +122,8 @@ def test_listed_names_never_leave_the_output_folder(run, tree):
         (2, "-r clash -o out", "needs as a folder"),
         (2, "in/d0 -o new/../in/d0", "does not exist"),
         (2, "in/d0 -o in/d0 --in-place --skip-existing", "cannot tell"),
-        (2, "linked -o linked --in-place", "another input"),
+        (2, "linked -o linked --in-place", "lead to one file"),
+        (2, "in/d0/000.jpg linked/a.jpg -o crossed --in-place", "another input"),
         (2, "in -o out --shard 2/2", "from 0"),
         (2, "in -o out --fast --exact", "forbids"),
         (2, "in -o out --drop-failed", "needs --stack"),
@@ -136,6 +137,8 @@ def test_refused_before_any_work(run, tree, picture, status, arguments, cause):
         run.folder, lists | dict.fromkeys(["clash/a", "clash/a.jpg/b.jpg", "linked/a.jpg"], picture)
     )
     (run.folder / "linked" / "b.jpg").symlink_to("a.jpg")
+    (run.folder / "crossed").mkdir()
+    (run.folder / "crossed" / "000.jpg").symlink_to("../linked/a.jpg")
     assert cause in run.fails(status, f"{SHRINK} {arguments}")
 
 
@@ -284,3 +287,13 @@ def test_fast_decodes_smaller_but_keeps_the_size_and_place(run, sample, orientat
         assert (
             (0 < np.abs(fast - exact).mean() < 1) if "0.9" not in options else (fast == exact).all()
         )
+
+
+def test_workers_keep_within_the_limit_on_open_files(run, picture):
+    fill(run.folder / "in", {f"{i}.jpg": picture for i in range(200)})
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
+
+    run(f"resize --size 8x8 in --threads 64 --format mhd -o out/", preexec_fn=limit)
+    assert len(list(run.folder.glob("out/*.mhd"))) == 200

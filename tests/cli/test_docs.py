@@ -84,6 +84,8 @@ def files(tmp_path_factory):
 def run_example(program, files, example):
     """In a copy of the files, with `gpuproc` and this Python on the path."""
     folder = shutil.copytree(files, program.folder / "work")
+    if "labels.npy" not in example:  # A training set has every picture in a class's folder.
+        shutil.copy(folder / "photo.jpg", folder / "photos")
     (program.folder / "gpuproc").symlink_to(program.path)
     path = os.pathsep.join(
         map(str, [program.folder, Path(sys.executable).parent, os.environ["PATH"]])

@@ -142,7 +142,7 @@ def test_grey_with_alpha(run):
     flat = 100 * 0.2 + 255 * 0.8
     expected = {"png": [100, 51], "tif": [100, 51], "webp": [100, 100, 100, 51]}
     for extension, pixel in (expected | {"jpg": flat, "pgm": flat, "ppm": [flat] * 3}).items():
-        run(f"resize in.png --scale 0.5 --lossless -o out.{extension}")
+        run(f"resize in.png --scale 0.5 {'--lossless' * (extension == 'webp')} -o out.{extension}")
         assert_array_equal(np.asarray(Image.open(run.folder / f"out.{extension}"))[4, 4], pixel)
 
 
@@ -166,7 +166,7 @@ def test_an_animation_gives_its_first_frame_and_a_warning(run, kind):
     assert run.report()["files"][0]["warning"] == warning
     assert_array_equal(np.load(run.folder / "out.npy"), first)
     assert json.loads(run("info in --json", warns=True).stdout)[0]["warning"] == warning
-    assert "would lose" in run.fails(3, "resize in --scale 1 --in-place --format png -o in")
+    assert "would lose" in run.fails(3, "resize in --scale 2 --in-place --format png -o in")
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L"])

@@ -61,7 +61,7 @@ def test_a_picture_can_be_larger_than_the_cap(run, photo):
 
 
 @pytest.mark.parametrize("work", ["--scale 1", "--crop 100x100+0+0"])
-@pytest.mark.parametrize("output", ["out.jpg", "- --format jpg", "in.jpg --in-place"])
+@pytest.mark.parametrize("output", ["out.jpg", "- --format jpg", "in.jpg --in-place --quality 80"])
 def test_damage_near_the_end_leaves_nothing(run, photo, work, output):
     (run.folder / "in.jpg").write_bytes(content := saved(photo)[:-5000])
     assert "in.jpg: damaged" in run.fails(3, f"resize in.jpg {work} --threads 3 -o {output}")

@@ -42,6 +42,7 @@ def images(draw, dtypes, channels=(1, 2, 3, 4), sides=(1, 40)):
 def test_a_lossless_format_gives_back_what_it_was_given(run, data, kind, level):
     image = data.draw(images(*LOSSLESS[kind]))
     np.save(run.folder / "in.npy", image)
+    level *= kind in ("png", "tif", "webp", "nii.gz", "mha", "mhd")
     run(f"resize in.npy --layout hwc --scale 1 --lossless --compression {level} -o x.{kind}")
     assert_array_equal(run.load(f"x.{kind}", "--scale 1 --out-layout hwc"), image, strict=True)
 

@@ -71,10 +71,12 @@ def test_drop_failed_closes_the_gaps_and_reports_each_row(run, files):
 
 
 def test_a_stack_among_its_inputs_is_not_one_of_them(run, files):
+    inodes = []
     for more in ("", "", "--skip-existing"):
         run(f"{CROP} in --stack -o in/all.npy {more}")
         assert len(np.load(run.folder / "in" / "all.npy")) == 3
-    assert run.report()["totals"]["ok"] == 0
+        inodes.append((run.folder / "in" / "all.npy").stat().st_ino)
+    assert inodes[0] != inodes[1] == inodes[2]
 
 
 def test_tensors_stack_in_pieces(run, rng):
@@ -93,8 +95,8 @@ def test_tensors_stack_in_pieces(run, rng):
             "stack has u8 30x30x3 from in/Z.jpg; resize --size",
         ),
         (3, "in/Z.jpg grey.jpg -o all.npy", "--channels makes them alike"),
-        (3, "empty -o all.npy", "nothing to stack"),
-        (3, "--files-from list -o all.npy", "labels.txt: not a known"),
+        (3, "empty -o all.npy", "nothing to do"),
+        (3, "--files-from list -o all.npy", "labels.txt: it is text"),
         (3, "in/Z.jpg -o /dev/full", "No space left"),
         (3, "a.npy --channels rgb -o all.npy", "--channels is for images"),
         (2, "in -o out/", "one file"),
@@ -117,8 +119,9 @@ def test_channels_as_pillow_converts_them(run, rng, count, channels, mode):
     image.save(run.folder / "a.png")
     expected = image.convert("RGBA")
     if mode != "RGBA":
+        channels += " --background #3080c0"
         expected = Image.alpha_composite(Image.new("RGBA", image.size, "#3080c0"), expected)
-    result = run.load("a.png", f"--scale 1 --channels {channels} --background #3080c0")
+    result = run.load("a.png", f"--scale 1 --channels {channels}")
     assert_allclose(result, np.asarray(expected.convert(mode), int), atol=1 - count % 2, rtol=0)
 
 
@@ -145,7 +148,7 @@ def test_a_colour_profile_does_not_follow_into_grey(run, rng):
 
 def test_a_stack_of_nothing_but_subfolders_names_r(run, rng):
     fill(run.folder / "in", assorted(rng, 3))
-    assert "subfolders need -r" in run.fails(3, "resize --size 4x4 in --stack -o all.npy")
+    assert "-r descends" in run.fails(3, "resize --size 4x4 in --stack -o all.npy")
 
 
 @pytest.fixture
