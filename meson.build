@@ -12,11 +12,13 @@ add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE',
 root = include_directories('.')
 system_deps = [dependency('threads'), cc.find_library('m')]
 
-subdir('src/core')
-subdir('kernels')
-subdir('src/ops')
+foreach folder : ['kernels/base', 'kernels', 'src/core', 'src/registration', 'src/ops', 'src/engine']
+  subdir(folder)
+endforeach
 if get_option('program')
-  subdir('src')
+  foreach folder : ['src/formats', 'src/io', 'src/batch', 'src/compare']
+    subdir(folder)
+  endforeach
   subdir('cli')
   executable('gpuproc', objects: cli_objects, dependencies: commands_dep, install: true)
   subdir('cli/manual')

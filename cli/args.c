@@ -1,7 +1,7 @@
 #include "cli/args.h"
 
-#include "src/core/size.h"
-#include "src/ops/guess.h"
+#include "kernels/base/size.h"
+#include "src/core/suggest.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef GP_CLI_ARGS_H
 #define GP_CLI_ARGS_H
 
-#include "src/ops/option.h"
+#include "src/ops/common/option.h"
 
 /* A table, and the struct that it fills. */
 typedef struct gp_option_set {

@@ -2,10 +2,10 @@
 #ifndef GP_CLI_CLI_H
 #define GP_CLI_CLI_H
 
-#include "src/run/job.h"
-#include "src/run/json.h"
+#include "src/batch/job/job.h"
+#include "src/io/json.h"
 
-/* Failures are the negatives of src/core/error.h's statuses. */
+/* Failures are the negatives of kernels/base/error.h's statuses. */
 enum { GP_EXIT_OK = 0, GP_EXIT_DIFFERENT = 1 };
 
 /* A subcommand that is not an operation. */

@@ -1,7 +1,7 @@
 /* The line that a long run keeps up to date on a terminal. */
 #include "cli/cli.h"
 
-#include "src/core/host.h"
+#include "kernels/base/host.h"
 
 #include <inttypes.h>
 #include <unistd.h>

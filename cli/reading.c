@@ -1,6 +1,6 @@
 #include "cli/reading.h"
 
-#include "src/run/input.h"
+#include "src/io/reader.h"
 
 #include <stdlib.h>
 

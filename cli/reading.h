@@ -2,7 +2,7 @@
 #ifndef GP_CLI_READING_H
 #define GP_CLI_READING_H
 
-#include "src/run/job.h"
+#include "src/batch/job/job.h"
 
 /* Fails if --raw or --in-format applies to none of the operands, which end with NULL. */
 int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_error *err);

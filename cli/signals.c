@@ -1,10 +1,10 @@
 /* Signals, and standard descriptors that the caller has closed. */
 #include "cli/cli.h"
 
-#include "src/core/host.h"
-#include "src/run/interrupt.h"
-#include "src/run/mapping.h"
-#include "src/run/temporary.h"
+#include "kernels/base/host.h"
+#include "src/io/interrupt.h"
+#include "src/io/mapping.h"
+#include "src/io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>

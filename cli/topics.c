@@ -1,6 +1,6 @@
 #include "cli/topics.h"
 
-#include "src/ops/guess.h"
+#include "src/core/suggest.h"
 
 #include <string.h>
 

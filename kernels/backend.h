@@ -2,9 +2,9 @@
 #ifndef GP_KERNELS_BACKEND_H
 #define GP_KERNELS_BACKEND_H
 
-#include "kernels/step.h"
-#include "src/core/buffer.h"
-#include "src/core/error.h"
+#include "kernels/base/buffer.h"
+#include "kernels/base/error.h"
+#include "kernels/steps/step.h"
 
 typedef struct gp_device gp_device;
 

@@ -9,7 +9,7 @@ simd_flags = {
 
 variants = []
 foreach level, flags : simd_flags
-  variants += static_library(level, 'cpu/simd.c', c_args: flags, dependencies: core_dep)
+  variants += static_library(level, 'cpu/simd.c', c_args: flags, dependencies: base_dep)
 endforeach
 
 have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
@@ -43,17 +43,18 @@ if have_cuda
   endforeach
   cuda_summary = 'sm_' + ', sm_'.join(archs) + ' and PTX'
 else
-  variants += static_library('cuda', 'cuda/stub.c', dependencies: core_dep)
+  variants += static_library('cuda', 'cuda/stub.c', dependencies: base_dep)
   cuda_summary = 'no: this build runs on the CPU only'
 endif
 
 kernels_dep = declare_dependency(
   link_with: static_library('kernels',
-    files('backend.c', 'codebook.c', 'convolve.c', 'spectra.c', 'stages.c', 'step.c', 'tiles.c',
-          'warp.c', 'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
+    files('backend.c', 'steps/codebook.c', 'steps/convolve.c', 'steps/fft_tiles.c',
+          'steps/spectrum_cache.c', 'steps/stages.c', 'steps/step.c', 'steps/warp.c',
+          'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
           'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/fft.c', 'cpu/nearest.c', 'cpu/picks.c',
           'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c',
           'cpu/warp_filter.c', 'cpu/warp_nearest.c', 'cpu/waves.c'),
     link_with: variants,
-    dependencies: core_dep),
-  dependencies: core_dep)
+    dependencies: base_dep),
+  dependencies: base_dep)

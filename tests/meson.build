@@ -4,10 +4,9 @@ endif
 
 harness = declare_dependency(
   link_with: static_library('harness', 'parity/cases.c', 'parity/harness.c', '../cli/args.c',
-                            '../src/formats/npy.c', '../src/formats/omissions.c',
-                            '../src/run/chain.c',
-                            dependencies: ops_dep),
-  dependencies: ops_dep)
+                            '../src/formats/tensor/npy.c', '../src/formats/omissions.c',
+                            dependencies: engine_dep),
+  dependencies: engine_dep)
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
                     'parity/definition_rows.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', dependencies: harness)
@@ -33,7 +32,7 @@ endif
 
 foreach name : ['cgroup', 'core', 'math', 'plan']
   test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
-                        dependencies: [ops_dep, cmocka]), timeout: 300)
+                        dependencies: [engine_dep, cmocka]), timeout: 300)
 endforeach
 
 # Its own gp_cuda functions are linked in place of the libraries'.

@@ -1,10 +1,10 @@
 /* GP_STEP_CONVOLVE on the CPU. A task walks down one tile of columns, and keeps the rows under
  * the kernel decoded, extended and, if there is an x pass to fuse, filtered along x. They lie at a
  * fixed pitch, so one list of offsets serves every output. */
-#include "kernels/convolve.h"
+#include "kernels/steps/convolve.h"
 #include "kernels/cpu/convolve_rows.h"
 #include "kernels/math/stencil.h"
-#include "kernels/stages.h"
+#include "kernels/steps/stages.h"
 
 #include <stdlib.h>
 

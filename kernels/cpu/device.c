@@ -1,6 +1,6 @@
 #include "kernels/cpu/device.h"
 
-#include "src/core/host.h"
+#include "kernels/base/host.h"
 
 #include <stdlib.h>
 #include <string.h>

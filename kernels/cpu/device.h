@@ -2,10 +2,10 @@
 #ifndef GP_KERNELS_CPU_DEVICE_H
 #define GP_KERNELS_CPU_DEVICE_H
 
+#include "kernels/base/pool.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/dsp.h"
-#include "kernels/spectra.h"
-#include "src/core/pool.h"
+#include "kernels/steps/spectrum_cache.h"
 
 typedef struct gp_cpu {
     gp_device base;

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/picks.h"
 #include "kernels/math/sample.h"
-#include "kernels/step.h"
+#include "kernels/steps/step.h"
 
 enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
 

@@ -8,9 +8,9 @@
 #ifndef GP_KERNELS_CPU_FFT_H
 #define GP_KERNELS_CPU_FFT_H
 
+#include "kernels/base/buffer.h"
 #include "kernels/cpu/dsp.h"
-#include "kernels/tiles.h"
-#include "src/core/buffer.h"
+#include "kernels/steps/fft_tiles.h"
 
 /* The floats that a plane must have room for. Those beyond the tile's are zeros. */
 static inline int64_t gp_fft_floats(const gp_tiling *tiling) {

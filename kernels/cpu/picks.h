@@ -3,8 +3,8 @@
 #ifndef GP_KERNELS_CPU_PICKS_H
 #define GP_KERNELS_CPU_PICKS_H
 
-#include "kernels/step.h"
-#include "src/core/buffer.h"
+#include "kernels/base/buffer.h"
+#include "kernels/steps/step.h"
 
 enum { GP_MAX_REACH = 4, GP_PICKED_ROWS = 4 };
 

@@ -1,7 +1,7 @@
 /* GP_STEP_REMAP on the CPU. */
 #include "kernels/cpu/device.h"
 
-#include "src/core/ratio.h"
+#include "kernels/base/ratio.h"
 
 #include <stdlib.h>
 #include <string.h>

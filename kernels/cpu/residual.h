@@ -3,7 +3,7 @@
 #define GP_KERNELS_CPU_RESIDUAL_H
 
 #include "kernels/math/nearest.h"
-#include "kernels/step.h"
+#include "kernels/steps/step.h"
 
 static inline void gp_add_centroids(const gp_residual *plan, const int32_t *ids, int64_t rows,
                                     const float *restrict in, float *restrict out) {

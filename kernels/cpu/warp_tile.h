@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/extend.h"
 #include "kernels/math/warp.h"
-#include "kernels/warp.h"
+#include "kernels/steps/warp.h"
 
 /* The same for every task in a box of outputs. */
 typedef struct gp_warp_tiling {

@@ -4,8 +4,8 @@
 
 extern "C" {
 #include "kernels/cuda/gpu.h"
-#include "kernels/spectra.h"
-#include "kernels/stages.h"
+#include "kernels/steps/spectrum_cache.h"
+#include "kernels/steps/stages.h"
 }
 
 #include <cuda_runtime.h>

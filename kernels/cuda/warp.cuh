@@ -9,7 +9,7 @@
 #include "kernels/math/warp.h"
 
 extern "C" {
-#include "kernels/warp.h"
+#include "kernels/steps/warp.h"
 }
 
 constexpr int WARP_BITS = 5;

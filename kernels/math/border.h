@@ -3,7 +3,7 @@
 #define GP_KERNELS_MATH_BORDER_H
 
 #include "kernels/math/sample.h"
-#include "kernels/step.h"
+#include "kernels/steps/step.h"
 
 /* `count` consecutive positions read `index`, `index + step` and so on. An index of -1 stands for
  * the constant. */

@@ -3,7 +3,7 @@
 #define GP_KERNELS_MATH_FILTER_H
 
 #include "kernels/math/sample.h"
-#include "kernels/step.h"
+#include "kernels/steps/step.h"
 
 /* Zero weights are left out so that padding a window never spreads a NaN or an infinity. */
 GP_MATH float gp_tap(float weight, float sample, float sum) {

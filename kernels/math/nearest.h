@@ -7,8 +7,8 @@
 #ifndef GP_KERNELS_MATH_NEAREST_H
 #define GP_KERNELS_MATH_NEAREST_H
 
-#include "kernels/codebook.h"
 #include "kernels/math/sample.h"
+#include "kernels/steps/codebook.h"
 
 enum { GP_DISTANCE_SUMS = 8 };
 

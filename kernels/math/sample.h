@@ -3,7 +3,7 @@
 #ifndef GP_KERNELS_MATH_SAMPLE_H
 #define GP_KERNELS_MATH_SAMPLE_H
 
-#include "src/core/dtype.h"
+#include "kernels/base/dtype.h"
 
 #include <math.h>
 #include <stdint.h>

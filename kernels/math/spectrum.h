@@ -3,7 +3,7 @@
 #define GP_KERNELS_MATH_SPECTRUM_H
 
 #include "kernels/math/stencil.h"
-#include "kernels/tiles.h"
+#include "kernels/steps/fft_tiles.h"
 
 typedef struct __attribute__((aligned(8))) gp_complex {
     float re, im;

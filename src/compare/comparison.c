@@ -1,12 +1,12 @@
 #include "src/compare/comparison.h"
 
-#include "src/compare/examine.h"
-#include "src/compare/junit.h"
+#include "kernels/base/host.h"
+#include "kernels/base/pool.h"
+#include "src/batch/inputs/collisions.h"
+#include "src/compare/compare_pair.h"
+#include "src/compare/output/junit.h"
+#include "src/compare/output/report.h"
 #include "src/compare/pairs.h"
-#include "src/compare/report.h"
-#include "src/core/host.h"
-#include "src/core/pool.h"
-#include "src/run/clashes.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_COMPARISON_H
 #define GP_COMPARE_COMPARISON_H
 
-#include "src/run/job.h"
+#include "src/batch/job/job.h"
 
 enum { GP_A, GP_B, GP_SIDES }; /* B is the reference */
 

@@ -1,7 +1,7 @@
 #include "src/compare/pairs.h"
 
+#include "src/batch/inputs/discover.h"
 #include "src/compare/skipping.h"
-#include "src/run/gather.h"
 
 #include <errno.h>
 #include <stdlib.h>

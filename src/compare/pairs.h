@@ -2,8 +2,8 @@
 #ifndef GP_COMPARE_PAIRS_H
 #define GP_COMPARE_PAIRS_H
 
+#include "src/batch/inputs/listing.h"
 #include "src/compare/comparison.h"
-#include "src/run/listing.h"
 
 /* Start from a zeroed struct, and free it even after a failure. */
 typedef struct gp_pairs {

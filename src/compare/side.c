@@ -1,6 +1,6 @@
 #include "src/compare/side.h"
 
-#include "src/run/fetch.h"
+#include "src/io/fetch.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #define GP_COMPARE_SIDE_H
 
 #include "src/compare/comparison.h"
-#include "src/run/input.h"
+#include "src/io/reader.h"
 
 /* Start from a zeroed struct. */
 typedef struct gp_side {

@@ -1,6 +1,6 @@
 #include "src/compare/skipping.h"
 
-#include "src/run/input.h"
+#include "src/io/reader.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -1,7 +1,9 @@
+core_sources = files(
+  'matrix.c', 'path.c', 'portable_math.c', 'suggest.c', 'table.c', 'table_row.c', 'tensor.c',
+  'text.c',
+)
+
+core_deps = [base_dep]
 core_dep = declare_dependency(
-  link_with: static_library('core',
-    files('buffer.c', 'cgroup.c', 'dtype.c', 'error.c', 'host.c', 'matrix.c', 'memory.c', 'path.c',
-          'pipeline.c', 'pool.c', 'ratio.c', 'table.c', 'table_row.c',
-          'tensor.c', 'text.c'),
-    include_directories: root, dependencies: system_deps),
-  include_directories: root, dependencies: system_deps)
+  link_with: static_library('core', core_sources, dependencies: core_deps),
+  dependencies: core_deps)

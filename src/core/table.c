@@ -1,6 +1,6 @@
 #include "src/core/table.h"
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 #include "src/core/table_row.h"
 #include "src/core/text.h"
 

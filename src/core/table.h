@@ -3,7 +3,7 @@
 #ifndef GP_CORE_TABLE_H
 #define GP_CORE_TABLE_H
 
-#include "src/core/buffer.h"
+#include "kernels/base/buffer.h"
 
 #include <stddef.h>
 

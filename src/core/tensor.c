@@ -1,6 +1,6 @@
 #include "src/core/tensor.h"
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,13 +2,14 @@
 #ifndef GP_CORE_TENSOR_H
 #define GP_CORE_TENSOR_H
 
-#include "src/core/dtype.h"
-#include "src/core/error.h"
+#include "kernels/base/dtype.h"
+#include "kernels/base/error.h"
+#include "kernels/base/size.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
-enum { GP_MAX_RANK = 8, GP_MAX_SPATIAL = 3 };
+enum { GP_MAX_RANK = 8 };
 
 /* A voxel lies at origin + direction * (spacing * index). Indexed x, y, z; millimetres towards the
  * left, posterior and superior (LPS). All three axes are filled in, whatever the data has. */

@@ -1,6 +1,6 @@
 #include "src/core/text.h"
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 
 #include <iconv.h>
 #include <math.h>

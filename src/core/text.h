@@ -2,7 +2,7 @@
 #ifndef GP_CORE_TEXT_H
 #define GP_CORE_TEXT_H
 
-#include "src/core/error.h"
+#include "kernels/base/error.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef GP_FORMATS_DEFLATE_H
 #define GP_FORMATS_DEFLATE_H
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 #include "src/formats/format.h"
 
 #define GP_GZIP_MAGIC "\x1f\x8b"

@@ -1,6 +1,6 @@
 #include "src/formats/format.h"
 
-#include "src/formats/refused.h"
+#include "src/formats/unsupported.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,5 +1,5 @@
 /* What a file holds beyond the tensor that reading it gives. Readers only report this. What it
- * means for --in-place is decided in src/run/loss.c, and for `compare` in src/compare/. */
+ * means for --in-place is decided in src/batch/inputs/loss.c, and for `compare` in src/compare/. */
 #ifndef GP_FORMATS_OMISSIONS_H
 #define GP_FORMATS_OMISSIONS_H
 

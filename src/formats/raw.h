@@ -2,7 +2,7 @@
 #ifndef GP_FORMATS_RAW_H
 #define GP_FORMATS_RAW_H
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 #include "src/formats/format.h"
 
 /* Takes the tensor that starts at `offset`. More bytes may follow it. */

@@ -2,8 +2,8 @@
 #ifndef GP_FORMATS_ROWS_H
 #define GP_FORMATS_ROWS_H
 
-#include "src/core/buffer.h"
-#include "src/core/size.h"
+#include "kernels/base/buffer.h"
+#include "kernels/base/size.h"
 
 typedef struct gp_rows gp_rows;
 

@@ -2,7 +2,7 @@
 #ifndef GP_FORMATS_SOURCE_H
 #define GP_FORMATS_SOURCE_H
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 #include "src/core/tensor.h"
 #include "src/formats/omissions.h"
 #include "src/formats/rows.h"

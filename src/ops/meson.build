@@ -1,11 +1,15 @@
+ops_sources = files(
+  'ops.c',
+  'common/array.c', 'common/background.c', 'common/border.c', 'common/option.c', 'common/plan.c',
+  'common/planning.c',
+  'convolve/convolve.c', 'convolve/factor.c', 'convolve/plan.c', 'convolve/presets.c',
+  'encode/encode.c',
+  'residual/residual.c',
+  'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
+  'warp/map.c', 'warp/plan.c', 'warp/warp.c',
+)
+
+ops_deps = [registration_dep, kernels_dep]
 ops_dep = declare_dependency(
-  link_with: static_library('ops',
-    files('array.c', 'background.c', 'border.c', 'convolve.c',
-          'convolve_factor.c', 'convolve_plan.c', 'convolve_presets.c',
-          'elementary.c', 'encode.c', 'filter.c', 'guess.c', 'op.c', 'option.c',
-          'plan.c', 'planning.c', 'residual.c', 'resize.c', 'resize_plan.c', 'resize_size.c',
-          'transform.c', 'transform_elastix.c', 'transform_itk.c',
-          'transform_itk_files.c', 'transform_toml.c',
-          'warp.c', 'warp_map.c', 'warp_plan.c'),
-    dependencies: kernels_dep),
-  dependencies: kernels_dep)
+  link_with: static_library('ops', ops_sources, dependencies: ops_deps),
+  dependencies: ops_deps)

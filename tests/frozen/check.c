@@ -3,7 +3,7 @@
  *
  * Usage: check-frozen cpu|cuda FOLDER. Exits 77 if there is no GPU. */
 #include "kernels/math/sample.h"
-#include "src/run/chain.h"
+#include "src/engine/chain.h"
 #include "tests/parity/harness.h"
 #include "tests/parity/parity.h"
 

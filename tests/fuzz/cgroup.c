@@ -1,7 +1,7 @@
 /* The target for the kernel's lists of control groups and mounts. */
 #include "tests/fuzz/fuzz.h"
 
-#include "src/core/cgroup.h"
+#include "kernels/base/cgroup.h"
 
 /* The bytes serve as both lists. Nothing lies below /dev/null, so no real file is read. */
 void fuzz_cgroup(const fuzz_target *target, const uint8_t *bytes, size_t size) {

@@ -2,8 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/formats/exif.h"
-#include "src/formats/jpeg.h"
-#include "src/run/fetch.h"
+#include "src/formats/jpeg/jpeg.h"
+#include "src/io/fetch.h"
 #include "tests/simulated/simulated.h"
 
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/core/path.h"
-#include "src/run/file.h"
+#include "src/io/file.h"
 
 #include <dirent.h>
 #include <string.h>

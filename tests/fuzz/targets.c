@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "src/core/size.h"
+#include "kernels/base/size.h"
 #include "src/formats/format.h"
 
 static const fuzz_target targets[] = {

@@ -3,9 +3,9 @@
 
 #include "cli/args.h"
 #include "cli/cli.h"
-#include "src/ops/array.h"
-#include "src/ops/transform.h"
-#include "src/run/chain.h"
+#include "src/engine/chain.h"
+#include "src/ops/common/array.h"
+#include "src/registration/transform.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
-/* kernels/step.h, spelt out. The CPU's levels share their tiling, so comparing them with each other
- * would miss a mistake in it. */
+/* kernels/steps/step.h, spelt out. The CPU's levels share their tiling, so comparing them with each
+ * other would miss a mistake in it. */
 #include "tests/parity/parity.h"
 
 #include "kernels/math/colour.h"

@@ -4,7 +4,7 @@
 #define GP_TESTS_HARNESS_H
 
 #include "kernels/backend.h"
-#include "src/run/job.h"
+#include "src/batch/job/job.h"
 
 typedef struct variant {
     gp_device *device;

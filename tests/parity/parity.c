@@ -8,7 +8,7 @@
 #include "tests/parity/parity.h"
 
 #include "kernels/math/sample.h"
-#include "src/run/chain.h"
+#include "src/engine/chain.h"
 #include "tests/parity/harness.h"
 
 #include <inttypes.h>

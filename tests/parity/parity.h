@@ -2,7 +2,7 @@
 #ifndef GP_TESTS_PARITY_H
 #define GP_TESTS_PARITY_H
 
-#include "kernels/step.h"
+#include "kernels/steps/step.h"
 #include "src/core/tensor.h"
 
 typedef struct random_state {

@@ -1,5 +1,5 @@
 /* Control groups, on mock trees of /proc and /sys. */
-#include "src/core/cgroup.h"
+#include "kernels/base/cgroup.h"
 #include "tests/unit/test.h"
 
 #include <ftw.h>

@@ -1,9 +1,9 @@
 #include "tests/unit/test.h"
 
-#include "src/core/buffer.h"
-#include "src/core/pool.h"
-#include "src/core/ratio.h"
-#include "src/core/size.h"
+#include "kernels/base/buffer.h"
+#include "kernels/base/pool.h"
+#include "kernels/base/ratio.h"
+#include "kernels/base/size.h"
 #include "src/core/tensor.h"
 
 #include <string.h>

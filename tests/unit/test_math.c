@@ -2,7 +2,7 @@
 #include "tests/unit/test.h"
 
 #include "kernels/math/colour.h"
-#include "src/ops/elementary.h"
+#include "src/core/portable_math.h"
 
 static double half_value(unsigned bits) {
     const int exponent = (int)(bits >> 10 & 31);

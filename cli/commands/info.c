@@ -1,0 +1,130 @@
+/* gpuproc info FILE... */
+#include "cli/cli.h"
+
+#include "cli/reading.h"
+#include "src/io/fetch.h"
+#include "src/io/json.h"
+#include "src/ops/common/planning.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct params {
+    gp_job reading;
+    bool json;
+} params;
+
+static const gp_option options[] = {
+    {"json", NULL, "Print a JSON array with an object for each file", gp_parse_flag,
+     .offset = offsetof(params, json)},
+    GP_READING_OPTIONS,
+    {0},
+};
+
+static int placed_axes(const gp_desc *desc) {
+    return desc->geometry.known ? gp_op_spatial_axes(desc, (int[GP_MAX_SPATIAL]){0}, &(gp_error){0})
+                                : 0;
+}
+
+static cJSON *numbers_or_null(const double *values, int count) {
+    return count ? cJSON_CreateDoubleArray(values, count) : cJSON_CreateNull();
+}
+
+static void describe_geometry(cJSON *file, const gp_desc *desc) {
+    const int axes = placed_axes(desc);
+    cJSON_AddItemToObject(file, "spacing", numbers_or_null(desc->geometry.spacing, axes));
+    cJSON_AddItemToObject(file, "origin", numbers_or_null(desc->geometry.origin, axes));
+    cJSON *rows =
+        axes ? cJSON_AddArrayToObject(file, "direction") : cJSON_AddNullToObject(file, "direction");
+    for (int row = 0; rows && row < axes; row++)
+        cJSON_AddItemToArray(rows, numbers_or_null(desc->geometry.direction[row], axes));
+}
+
+static void print_text(const char *path, const gp_input *input) {
+    const gp_desc *desc = &input->tensor.desc;
+    gp_print_safely(stdout, path);
+    printf(": %s", input->format->name);
+    if (desc->image)
+        printf(" %" PRId64 "x%" PRId64, gp_desc_length(desc, 'w'), gp_desc_length(desc, 'h'));
+    printf(", shape %s, %s, layout %s%s%s", gp_desc_shape_text(desc).text,
+           gp_dtype_names[desc->dtype], desc->layout[0] ? desc->layout : "unknown",
+           desc->alpha ? ", alpha" : "", input->tensor.icc ? ", ICC profile" : "");
+    for (int axis = 0; axis < placed_axes(desc); axis++)
+        printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
+    putchar('\n');
+}
+
+static void describe(cJSON *file, const gp_input *input) {
+    const gp_desc *desc = &input->tensor.desc;
+    gp_json_add_text(file, "format", input->format->name);
+    cJSON *shape = cJSON_AddArrayToObject(file, "shape");
+    for (int axis = 0; shape && axis < desc->rank; axis++)
+        cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)desc->shape[axis]));
+    gp_json_add_text(file, "dtype", gp_dtype_names[desc->dtype]);
+    gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
+    describe_geometry(file, desc);
+    gp_json_add_text(file, "warning", input->tensor.warning);
+    cJSON_AddBoolToObject(file, "alpha", desc->alpha);
+    cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
+}
+
+static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
+    gp_desc raw = p->reading.raw;
+    char *path = gp_input_split(argument, &raw);
+    const gp_input_hint hint = {
+        .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
+    int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
+    free(path);
+    if (rc == GP_OK)
+        rc = gp_input_finish(input, err);
+    if (rc == GP_OK)
+        rc = gp_input_set_layout(input, p->reading.layout, err);
+    return rc < 0 ? rc : gp_input_check_layout(input, p->reading.layout, err);
+}
+
+static int run(const void *opaque, const char **paths, gp_error *err) {
+    const params *p = opaque;
+    if (gp_check_reading_options(&p->reading, paths, err) < 0)
+        return GP_EUSAGE;
+    gp_source_set_max_pixels(p->reading.max_pixels);
+    cJSON *files = p->json ? cJSON_CreateArray() : NULL;
+    gp_input input = {0};
+    int status = GP_EXIT_OK;
+    bool only_misused = true;
+    for (; *paths; paths++) {
+        const int rc = inspect(&input, *paths, p, err);
+        const bool failed = rc < 0;
+        only_misused &= rc == GP_EUSAGE;
+        if (failed) {
+            gp_print_error(*paths, err);
+            status = only_misused ? -GP_EUSAGE : -GP_EDATA;
+        } else {
+            status = status ? -GP_EDATA : status;
+            gp_print_warning(*paths, input.tensor.warning);
+        }
+        if (p->json) {
+            cJSON *file = gp_json_append(files);
+            gp_json_add_text(file, "input", *paths);
+            gp_json_add_text(file, "error", failed ? err->message : NULL);
+            if (!failed)
+                describe(file, &input);
+        } else if (!failed) {
+            print_text(*paths, &input);
+        }
+    }
+    gp_input_free(&input);
+    return p->json && gp_print_json(files, err) < 0 ? GP_EDATA : status;
+}
+
+static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin@f32:1000x128",
+                                       NULL};
+
+const gp_command gp_command_info = {.name = "info",
+                                    .summary =
+                                        "Show each file's format, shape, dtype, layout and spacing",
+                                    .operands = "FILE...",
+                                    .examples = examples,
+                                    .options = options,
+                                    .params_size = sizeof(params),
+                                    .run = run};

@@ -1,0 +1,37 @@
+/* How much memory the process allows itself. */
+#ifndef GP_KERNELS_BASE_BUDGET_H
+#define GP_KERNELS_BASE_BUDGET_H
+
+#include "kernels/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Takes --max-memory, or 0, and fits the process to its resource limits. Call it before any thread
+ * starts. */
+void gp_memory_set_cap(int64_t bytes);
+
+/* The limit that mapped files count against too: --max-memory, or else `ulimit -v`, or else 0. */
+int64_t gp_memory_cap(void);
+
+/* From now on the calling thread's budgets are one of so many equal shares. */
+void gp_memory_set_shares(int count);
+
+/* Whether, since that call, this thread was refused memory that the whole budget might give. */
+bool gp_memory_share_fell_short(void);
+
+/* What a whole run may take of the host's memory, given the most that it could want. */
+int64_t gp_memory_budget(int64_t wanted);
+
+/* The same for a device that has this much. */
+int64_t gp_memory_budget_of(int64_t available);
+
+/* Fails, saying that `bytes` of `kind`, such as "GPU memory", are more than the budget. */
+int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err);
+
+/* Fails if one allocation is beyond the budget by itself; a later page fault would kill the
+ * process. Small ones pass unless the budget is shared, so that a run can say what it needs in all.
+ */
+int gp_memory_check(int64_t bytes, gp_error *err);
+
+#endif

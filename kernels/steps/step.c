@@ -1,0 +1,232 @@
+#include "kernels/steps/step.h"
+
+#include "kernels/steps/convolve.h"
+#include "kernels/steps/warp.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs) {
+    return (gp_range){axis->first[outputs.begin], axis->first[outputs.end - 1] + axis->taps};
+}
+
+bool gp_resample_sums_bytes(const gp_step *step) {
+    const gp_axis *y = &step->resample.y;
+    if (!step->resample.y_first || y->steep || step->decode.dtype != GP_U8 || step->decode.alpha ||
+        step->decode.srgb_white != 0.0F)
+        return false;
+    for (int64_t o = 0; o < y->out; o++) {
+        float magnitude = 0;
+        for (int64_t t = 0; t < y->taps; t++) {
+            const float units = fabsf(y->weights[o * y->taps + t]) * GP_FIXED_ONE;
+            magnitude += units;
+            if (units != rintf(units) || units > INT16_MAX || magnitude * UINT8_MAX > 0x1p24F)
+                return false;
+        }
+    }
+    return true;
+}
+
+gp_block gp_take_block(int64_t height, gp_range *rows) {
+    const int64_t image = rows->begin / height;
+    const int64_t y = rows->begin % height;
+    const int64_t count = gp_length(*rows);
+    const int64_t images = y == 0 ? gp_max(count / height, 1) : 1;
+    const gp_block block = {{image, image + images}, {y, gp_min(y + count, height)}};
+    rows->begin += images * (block.y.end - y);
+    return block;
+}
+
+gp_box gp_take_box(const int64_t size[GP_MAX_SPATIAL], gp_range *rows) {
+    gp_block slices = gp_take_block(size[GP_Y], rows);
+    const gp_block volumes = gp_take_block(size[GP_Z], &slices.images);
+    rows->begin -= gp_length(slices.images) * size[GP_Y]; /* for the next box */
+    return (gp_box){volumes.images, {{0, size[GP_X]}, slices.y, volumes.y}};
+}
+
+gp_range gp_border_span(gp_border border, gp_range positions, int64_t length) {
+    gp_range span = positions;
+    if (border == GP_BORDER_WRAP && (span.begin < 0 || span.end > length))
+        span = (gp_range){0, length};
+    else if (border == GP_BORDER_REFLECT || border == GP_BORDER_MIRROR)
+        span = (gp_range){gp_min(span.begin, 2 * length - 1 - span.end),
+                          gp_max(span.end, 1 - span.begin)};
+    return (gp_range){gp_clamp(span.begin, 0, length - 1), gp_clamp(span.end, 1, length)};
+}
+
+static gp_range pointwise_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->row_samples, rows.end * step->row_samples};
+}
+
+/* The span of the offsets that are not fill; empty if all are. */
+static gp_range offset_span(const int64_t *offsets, gp_range indices) {
+    gp_range span = {INT64_MAX, 0};
+    for (int64_t i = indices.begin; i < indices.end; i++) {
+        if (offsets[i] >= 0)
+            span = (gp_range){gp_min(span.begin, offsets[i]), gp_max(span.end, offsets[i] + 1)};
+    }
+    return span;
+}
+
+static gp_range remap_needs(const gp_step *step, gp_range rows) {
+    const gp_range down = offset_span(step->remap.rows, rows);
+    const gp_range across = offset_span(step->remap.columns, (gp_range){0, step->row_samples});
+    if (down.end == 0 || across.end == 0)
+        return (gp_range){0, 0};
+    return (gp_range){down.begin + across.begin, down.end + across.end - 1};
+}
+
+static gp_range resample_needs(const gp_step *step, gp_range rows) {
+    const gp_axis *y = &step->resample.y;
+    const int64_t pitch = step->resample.x.in * step->resample.inner;
+    const int64_t last = rows.end - 1;
+    return (gp_range){(rows.begin / y->out * y->in + y->first[rows.begin % y->out]) * pitch,
+                      (last / y->out * y->in + y->first[last % y->out] + y->taps) * pitch};
+}
+
+static gp_range waves_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->waves.width, rows.end * step->waves.width};
+}
+
+static int64_t remap_bytes(const gp_step *step) {
+    return (step->rows + step->row_samples) * (int64_t)sizeof(int64_t);
+}
+
+static int64_t axis_bytes(const gp_axis *axis) {
+    return axis->out * ((int64_t)sizeof(int64_t) + axis->taps * (int64_t)sizeof(float));
+}
+
+static int64_t resample_bytes(const gp_step *step) {
+    return axis_bytes(&step->resample.x) + axis_bytes(&step->resample.y);
+}
+
+static int64_t convolve_bytes(const gp_step *step) {
+    int64_t taps = 0;
+    for (int i = 0; i < step->convolve.pass_count; i++)
+        taps += gp_stencil_taps(&step->convolve.passes[i]);
+    return taps * (int64_t)sizeof(float);
+}
+
+static int64_t waves_bytes(const gp_step *step) {
+    const gp_waves *plan = &step->waves;
+    return plan->projection ? (int64_t)sizeof(double) * plan->width * plan->channels : 0;
+}
+
+static int64_t residual_bytes(const gp_step *step) {
+    const gp_codebook *book = &step->residual.book;
+    return (book->count + 1) * (book->width + 1) * (int64_t)sizeof(float);
+}
+
+static void remap_free(gp_step *step) {
+    free(step->remap.rows);
+    free(step->remap.columns);
+    free(step->remap.fill);
+}
+
+static void resample_free(gp_step *step) {
+    free(step->resample.x.first);
+    free(step->resample.x.weights);
+    free(step->resample.y.first);
+    free(step->resample.y.weights);
+}
+
+static void convolve_free(gp_step *step) {
+    for (int i = 0; i < step->convolve.pass_count; i++)
+        free(step->convolve.passes[i].weights);
+}
+
+static void waves_free(gp_step *step) {
+    free(step->waves.projection);
+    free(step->waves.weights);
+}
+
+static const struct {
+    gp_range (*needs)(const gp_step *step, gp_range rows);
+    int64_t (*table_bytes)(const gp_step *step);
+    void (*free_tables)(gp_step *step);
+} kinds[GP_STEP_KINDS] = {
+    [GP_STEP_CONVERT] = {pointwise_needs, NULL, NULL},
+    [GP_STEP_REMAP] = {remap_needs, remap_bytes, remap_free},
+    [GP_STEP_RESAMPLE] = {resample_needs, resample_bytes, resample_free},
+    [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_bytes, convolve_free},
+    [GP_STEP_FFT] = {gp_convolve_needs, convolve_bytes, convolve_free},
+    [GP_STEP_WARP] = {gp_warp_needs, NULL, NULL},
+    [GP_STEP_WAVES] = {waves_needs, waves_bytes, waves_free},
+    [GP_STEP_RESIDUAL] = {pointwise_needs, residual_bytes, NULL},
+};
+
+gp_range gp_step_needs(const gp_step *step, gp_range rows) {
+    return kinds[step->kind].needs(step, rows);
+}
+
+gp_range gp_step_rows(const gp_step *step, gp_range samples) {
+    return (gp_range){samples.begin / step->row_samples,
+                      gp_ceil_div(samples.end, step->row_samples)};
+}
+
+int64_t gp_step_row_bytes(const gp_step *step) {
+    return step->row_samples * gp_dtype_size(step->encode.dtype);
+}
+
+int64_t gp_step_table_bytes(const gp_step *step) {
+    return kinds[step->kind].table_bytes ? kinds[step->kind].table_bytes(step) : 0;
+}
+
+static bool remaps_nothing(const gp_step *step) {
+    bool same = true;
+    for (int64_t row = 0; row < step->rows; row++)
+        same &= step->remap.rows[row] == row * step->row_samples;
+    for (int64_t column = 0; column < step->row_samples; column++)
+        same &= step->remap.columns[column] == column;
+    return same;
+}
+
+static bool warps_nothing(const gp_warp *warp) {
+    bool same = warp->taps == 1 && warp->depth_scale == 0;
+    for (int row = 0; row < warp->axes; row++) {
+        same &= warp->in[row] == warp->out[row] && warp->matrix[row][GP_MAX_SPATIAL] >> 64 == 0;
+        for (int axis = 0; axis < warp->axes; axis++)
+            same &= warp->steps[row][axis] == (int64_t)(row == axis) << 32;
+    }
+    return same;
+}
+
+static bool convolves_nothing(const gp_convolve *convolve) {
+    bool same = true;
+    for (int i = 0; i < convolve->pass_count; i++)
+        same &= gp_stencil_taps(&convolve->passes[i]) == 1 && *convolve->passes[i].weights == 1;
+    return same;
+}
+
+bool gp_step_is_identity(const gp_step *step) {
+    bool same = step->decode.dtype == step->encode.dtype;
+    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++)
+        same &= step->encode.gains[c].gain == 1 && step->encode.gains[c].bias == 0;
+    switch (step->kind) {
+    case GP_STEP_CONVERT:
+        return same;
+    case GP_STEP_REMAP:
+        return remaps_nothing(step);
+    case GP_STEP_WARP:
+        return same && warps_nothing(&step->warp);
+    case GP_STEP_CONVOLVE:
+        return same && convolves_nothing(&step->convolve);
+    default:
+        return false;
+    }
+}
+
+bool gp_step_has_ids(const gp_step *step) {
+    return step->kind == GP_STEP_RESIDUAL;
+}
+
+bool gp_step_finds_ids(const gp_step *step) {
+    return gp_step_has_ids(step) && step->residual.book.metric != GP_METRIC_NONE;
+}
+
+void gp_step_free(gp_step *step) {
+    if (kinds[step->kind].free_tables)
+        kinds[step->kind].free_tables(step);
+    free(step->encode.gains);
+    *step = (gp_step){0};
+}

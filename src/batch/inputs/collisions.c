@@ -1,0 +1,278 @@
+#include "src/batch/inputs/collisions.h"
+
+#include "src/io/atomic_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Links and other spellings of a path lead to the same one of these. An input is identified by its
+ * own inode. An output need not exist, so it is the deepest folder that does, and the rest. */
+typedef struct identity {
+    dev_t device;
+    ino_t inode;
+    const char *rest;
+    char *followed; /* the memory of `rest`, if the output is a link */
+    size_t index;   /* for input_at or output_at */
+} identity;
+
+/* Each item has two inputs and two outputs, though any may be NULL. */
+static const char *input_at(const gp_listing *listing, const gp_job *job, size_t i) {
+    if (i == 2 * listing->count)
+        return job->files_from;
+    const gp_item *item = &listing->items[i / 2];
+    return item->ignored ? NULL : i % 2 ? item->input_companion : item->input;
+}
+
+static size_t output_count(const gp_listing *listing) {
+    return 2 * listing->count + listing->id_output_count + 2;
+}
+
+/* After the items' outputs come the ids, the stack and the report. */
+static const char *output_at(const gp_listing *listing, const gp_job *job, size_t i) {
+    if (i < 2 * listing->count)
+        return i % 2 ? listing->items[i / 2].output_companion : listing->items[i / 2].output;
+    const size_t left = output_count(listing) - i;
+    return left == 1   ? job->report
+           : left == 2 ? job->stack ? job->output : NULL
+                       : listing->id_outputs[i - 2 * listing->count];
+}
+
+static const char *option_at(const gp_listing *listing, size_t i) {
+    const size_t left = output_count(listing) - i;
+    return left == 1 ? "--report" : left == 2 || i < 2 * listing->count ? "-o" : "--ids-out";
+}
+
+static int compare_places(const identity *a, const identity *b) {
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    if (a->inode != b->inode)
+        return a->inode < b->inode ? -1 : 1;
+    return strcmp(a->rest, b->rest);
+}
+
+static int compare_to_search(const void *a, const void *b) {
+    return compare_places(a, b);
+}
+
+static int compare_to_sort(const void *left, const void *right) {
+    const identity *a = left;
+    const identity *b = right;
+    const int order = compare_places(a, b);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+/* `dash` is the descriptor that "-" stands for. */
+static bool find_status(const char *path, int dash, struct stat *status) {
+    return path && (strcmp(path, "-") == 0 ? fstat(dash, status) : stat(path, status)) == 0;
+}
+
+static bool identify_file(const char *path, int dash, identity *id) {
+    struct stat status;
+    if (!find_status(path, dash, &status) || !S_ISREG(status.st_mode))
+        return false;
+    *id = (identity){status.st_dev, status.st_ino, .rest = ""};
+    return true;
+}
+
+/* False for what any number of outputs may share, such as /dev/null, and if out of memory. */
+static bool identify_output(const char *path, identity *id) {
+    struct stat status = {0};
+    if (gp_output_is_direct(path)) {
+        const bool found = find_status(path, STDOUT_FILENO, &status);
+        *id = (identity){status.st_dev, status.st_ino, .rest = found ? "" : path};
+        return !S_ISCHR(status.st_mode) || strcmp(path, "-") == 0;
+    }
+    char *folder = gp_path_follow_links(path);
+    if (!folder)
+        return false;
+    *id = (identity){.followed = strcmp(folder, path) == 0 ? NULL : strdup(folder)};
+    size_t length = strlen(folder);
+    do {
+        folder[length - (length > 0)] = '\0';
+        length = (size_t)(gp_path_name(folder) - folder);
+        folder[length] = '\0';
+    } while (stat(length ? folder : ".", &status) != 0 && length);
+    free(folder);
+    id->device = status.st_dev;
+    id->inode = status.st_ino;
+    id->rest = (id->followed ? id->followed : path) + length;
+    return true;
+}
+
+bool gp_outputs_collide(const char *a, const char *b) {
+    identity ids[2] = {0};
+    const bool same = a && b && identify_output(a, &ids[0]) && identify_output(b, &ids[1]) &&
+                      compare_places(&ids[0], &ids[1]) == 0;
+    free(ids[0].followed);
+    free(ids[1].followed);
+    return same;
+}
+
+/* The output at index `b` comes after that at `a`. */
+static int refuse_outputs(const gp_listing *listing, const gp_job *job, size_t a, size_t b,
+                          gp_error *err) {
+    const char *path = output_at(listing, job, a);
+    const char *other = output_at(listing, job, b);
+    if (b >= 2 * listing->count)
+        return GP_FAIL(err, GP_EUSAGE, "%s and %s both name %s", option_at(listing, a),
+                       option_at(listing, b), strcmp(path, "-") == 0 ? "standard output" : path);
+    const char *inputs[] = {listing->items[a / 2].input, listing->items[b / 2].input};
+    if (strcmp(path, other) == 0)
+        return GP_FAIL(err, GP_EUSAGE, "%s and %s would both become %s", inputs[0], inputs[1],
+                       path);
+    return GP_FAIL(err, GP_EUSAGE, "%s and %s would become %s and %s, which lead to one file",
+                   inputs[0], inputs[1], path, other);
+}
+
+static const char *maker_of(const gp_listing *listing, size_t i) {
+    return i < 2 * listing->count ? listing->items[i / 2].input : option_at(listing, i);
+}
+
+/* `ids` are sorted, so those whose rest starts with this one's follow it. */
+static int check_neighbours(const gp_listing *listing, const gp_job *job, const identity *id,
+                            const identity *end, gp_error *err) {
+    const size_t length = strlen(id->rest);
+    for (const identity *next = id + 1;
+         next < end && next->device == id->device && next->inode == id->inode &&
+         strncmp(id->rest, next->rest, length) == 0;
+         next++) {
+        if (!next->rest[length])
+            return refuse_outputs(listing, job, id->index, next->index, err);
+        if (next->rest[length] == '/')
+            return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
+                           maker_of(listing, id->index), output_at(listing, job, id->index),
+                           maker_of(listing, next->index));
+    }
+    return GP_OK;
+}
+
+static int check_outputs(const gp_listing *listing, const gp_job *job, bool first_run,
+                         identity *ids, gp_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i < output_count(listing); i++) {
+        const char *path = output_at(listing, job, i);
+        if (path && first_run && i < 2 * listing->count && count > 0) {
+            /* All of the items' outputs then lie below the same missing folder. */
+            ids[count] = ids[0];
+            ids[count].rest = path + (ids->rest - output_at(listing, job, ids->index));
+            ids[count++].index = i;
+        } else if (path && identify_output(path, &ids[count])) {
+            ids[count++].index = i;
+        }
+    }
+    qsort(ids, count, sizeof *ids, compare_to_sort);
+    int rc = GP_OK;
+    for (size_t i = 0; i < count && rc == GP_OK; i++)
+        rc = check_neighbours(listing, job, &ids[i], ids + count, err);
+    for (size_t i = 0; i < count; i++)
+        free(ids[i].followed);
+    return rc;
+}
+
+/* The first of the sorted `files` that is this output, or NULL. */
+static const identity *find_file(const char *output, const identity *files, size_t count) {
+    identity id;
+    const identity *found = identify_file(output, STDOUT_FILENO, &id)
+                                ? bsearch(&id, files, count, sizeof id, compare_to_search)
+                                : NULL;
+    while (found && found > files && compare_places(found - 1, found) == 0)
+        found--;
+    return found;
+}
+
+/* Hard links are not: replacing one leaves the other as it was. */
+static bool are_one_name(const char *a, const char *b) {
+    char *real_a = realpath(a, NULL);
+    char *real_b = realpath(b, NULL);
+    const bool same = !real_a || !real_b || strcmp(real_a, real_b) == 0;
+    free(real_a);
+    free(real_b);
+    return same;
+}
+
+static void mark_replaced(gp_item *item, bool by_data_file) {
+    if (!by_data_file)
+        item->replaced = GP_REPLACED;
+    else if (item->replaced == GP_KEPT)
+        item->replaced = GP_DATA_REPLACED;
+}
+
+/* `inputs` are sorted. */
+static int check_output(gp_listing *listing, const gp_job *job, size_t index,
+                        const identity *inputs, size_t count, gp_error *err) {
+    const char *output = output_at(listing, job, index);
+    const identity *first = find_file(output, inputs, count);
+    if (!first)
+        return GP_OK;
+    const char *victim = gp_path_input_label(input_at(listing, job, first->index));
+    if (index == output_count(listing) - 1)
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace the input %s", victim);
+    if (gp_output_is_direct(output))
+        return GP_FAIL(err, GP_EUSAGE, "an output would be written into the input %s", victim);
+    if (!job->in_place)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "an output would replace the input %s; give --in-place to allow that",
+                       victim);
+    for (const identity *each = first; each < inputs + count && compare_places(each, first) == 0;
+         each++) {
+        const bool own = index >= 2 * listing->count || each->index / 2 == index / 2;
+        victim = input_at(listing, job, each->index);
+        /* Another item's input would be read before or after the change, by chance. */
+        if (!own && are_one_name(output, victim))
+            return GP_FAIL(err, GP_EUSAGE, "the output of %s would replace another input, %s",
+                           listing->items[index / 2].input, victim);
+        if (own && each->index < 2 * listing->count)
+            mark_replaced(&listing->items[each->index / 2], each->index % 2);
+    }
+    return GP_OK;
+}
+
+static int check_inputs(gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i <= 2 * listing->count; i++) {
+        if (identify_file(input_at(listing, job, i), STDIN_FILENO, &ids[count]))
+            ids[count++].index = i;
+    }
+    qsort(ids, count, sizeof *ids, compare_to_sort);
+    int rc = GP_OK;
+    for (size_t i = output_count(listing); i-- > 0 && rc == GP_OK;)
+        rc = check_output(listing, job, i, ids, count, err);
+    return rc;
+}
+
+int gp_check_clashes(gp_listing *listing, const gp_job *job, gp_error *err) {
+    identity *ids = calloc(output_count(listing), sizeof *ids);
+    if (!ids)
+        return GP_FAIL_MEMORY(err);
+    /* A first run of many files is spared a look at each. */
+    const bool first_run = listing->several && job->output && !gp_output_is_direct(job->output) &&
+                           !gp_path_type(job->output);
+    int rc = check_outputs(listing, job, first_run, ids, err);
+    if (rc == GP_OK && (!first_run || (job->report && gp_path_type(job->report))))
+        rc = check_inputs(listing, job, ids, err);
+    free(ids);
+    return rc;
+}
+
+int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job,
+                     gp_error *err) {
+    if (strcmp(path, "-") == 0 && job->files_from && strcmp(job->files_from, "-") == 0)
+        return GP_FAIL(err, GP_EUSAGE, "standard input is already the list of files");
+    for (size_t i = 0; strcmp(path, "-") == 0 && i < listing->count; i++) {
+        if (strcmp(listing->items[i].input, "-") == 0)
+            return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
+    }
+    identity operand;
+    if (!identify_file(path, STDIN_FILENO, &operand))
+        return GP_OK;
+    if (find_file(job->report, &operand, 1))
+        return GP_FAIL(err, GP_EUSAGE, "the report would replace it");
+    for (size_t i = 0; !job->in_place && i < output_count(listing); i++) {
+        if (find_file(output_at(listing, job, i), &operand, 1))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "an output would replace it; give --in-place to allow that");
+    }
+    return GP_OK;
+}

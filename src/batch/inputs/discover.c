@@ -1,0 +1,251 @@
+#include "src/batch/inputs/discover.h"
+
+#include "src/io/reader.h"
+#include "src/io/temporary.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define MADE_INPUT "--grid"
+#define MADE_NAME "grid.npy"
+
+typedef struct gatherer {
+    gp_listing *listing;
+    const gp_job *job;
+    gp_desc raw; /* of the current argument */
+    gp_error *err;
+} gatherer;
+
+/* A folder that is being read, and those that it lies in. */
+typedef struct ancestor {
+    struct stat status;
+    const struct ancestor *parent;
+} ancestor;
+
+static const gp_format *sniff_file(const char *path) {
+    uint8_t bytes[GP_SNIFF_BYTES];
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    const size_t size = fread(bytes, 1, sizeof bytes, file);
+    fclose(file);
+    return gp_format_by_content(bytes, size);
+}
+
+/* A file's name speaks first, so that an output in a folder keeps a name that fits it. */
+static const gp_format *guess_format(const gp_item *item, mode_t type) {
+    if (item->raw)
+        return &gp_format_raw;
+    const gp_format *named =
+        item->in_format ? item->in_format : gp_format_by_name_or_table(item->input);
+    return named && named != &gp_format_raw ? named
+           : type == S_IFREG                ? sniff_file(item->input)
+                                            : NULL;
+}
+
+/* Takes `input`, which is NULL if allocating it failed. Its output's name keeps what follows the
+ * first `root` bytes. NULL if out of memory. */
+static gp_item *add_item(gatherer *g, char *input, size_t root, mode_t type) {
+    gp_listing *listing = g->listing;
+    if (input && listing->count == listing->capacity) {
+        const size_t capacity = listing->capacity * 2 + 16;
+        gp_item *items = realloc(listing->items, capacity * sizeof *items);
+        if (items) {
+            listing->items = items;
+            listing->capacity = capacity;
+        }
+    }
+    if (!input || listing->count == listing->capacity) {
+        free(input);
+        return NULL;
+    }
+    gp_item *item = &listing->items[listing->count++];
+    *item = (gp_item){.input = input,
+                      .relative = input + root,
+                      .in_format = g->job->in_format,
+                      .special = (type && type != S_IFREG) || strcmp(input, "-") == 0};
+    if (g->raw.rank) {
+        if (!(item->raw = malloc(sizeof *item->raw)))
+            return NULL;
+        *item->raw = g->raw;
+    }
+    item->guess = guess_format(item, type);
+    return item;
+}
+
+static int settle(gatherer *g, gp_item *item, const char *why_ignore) {
+    if (!item)
+        return GP_FAIL_MEMORY(g->err);
+    item->ignored = why_ignore;
+    item->skip_reason = why_ignore;
+    return GP_OK;
+}
+
+static const char *why_ignore(const gp_item *item, mode_t type) {
+    if (type == S_IFDIR)
+        return "a folder; -r descends into it";
+    if (item->special)
+        return "not a regular file";
+    if (strncmp(gp_path_name(item->input), "._", 2) == 0 && !sniff_file(item->input))
+        return "macOS's notes on another file";
+    if (!item->guess && gp_format_by_name_or_table(item->input) == &gp_format_csv)
+        return "text; name it as an input, or give --in-format csv";
+    return item->guess ? NULL : "not an image or a tensor, by name or by content";
+}
+
+/* For a file that the user did not name by itself. */
+static int add_found(gatherer *g, char *path, size_t root, mode_t type) {
+    gp_item *item = add_item(g, path, root, type);
+    if (item && item->guess == &gp_format_csv && !item->in_format)
+        item->guess = type == S_IFREG ? sniff_file(item->input) : NULL;
+    return settle(g, item, item ? why_ignore(item, type) : NULL);
+}
+
+/* What runs like this one write is never read back, nor even counted: shards see different parts.
+ */
+static bool is_ours(const gatherer *g, const char *path, mode_t type) {
+    const char *name = gp_path_name(path);
+    const bool like_output =
+        g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
+    return gp_temporary_is_name(name) ||
+           (like_output && g->job->output && gp_path_same(path, g->job->output));
+}
+
+static bool is_among(const ancestor *folders, const struct stat *status) {
+    for (; folders; folders = folders->parent) {
+        if (folders->status.st_dev == status->st_dev && folders->status.st_ino == status->st_ino)
+            return true;
+    }
+    return false;
+}
+
+// NOLINTBEGIN(misc-no-recursion): no deeper than a path can be long
+static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent);
+
+/* Takes `path`, as add_item does. The folder's own word for its type spares most files a look. */
+static int add_entry(gatherer *g, char *path, int listed_type, size_t root,
+                     const ancestor *folder) {
+    if (!path)
+        return GP_FAIL_MEMORY(g->err);
+    const mode_t type = listed_type == DT_REG ? S_IFREG : gp_path_type(path);
+    const bool ours = is_ours(g, path, type);
+    if (!ours && !(type == S_IFDIR && g->job->recursive))
+        return add_found(g, path, root, type);
+    const int rc = ours ? GP_OK : add_folder(g, path, root, folder);
+    free(path);
+    return rc;
+}
+
+static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent) {
+    ancestor own = {.parent = parent};
+    DIR *folder = stat(path, &own.status) == 0 ? opendir(path) : NULL;
+    if (!folder || is_among(parent, &own.status)) {
+        /* As a file, one that cannot be opened fails by itself with the system's reason. */
+        const int rc = settle(g, add_item(g, strdup(path), parent ? root : 0, 0),
+                              folder ? "a link to a folder that holds it" : NULL);
+        if (folder)
+            closedir(folder);
+        return rc;
+    }
+    int rc = GP_OK;
+    for (const struct dirent *entry; rc == GP_OK && (errno = 0, entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = add_entry(g, gp_path_join(path, entry->d_name), entry->d_type, root, &own);
+    }
+    if (rc == GP_OK && errno)
+        rc = GP_FAIL(g->err, GP_EDATA, "cannot list %s: %s", path, strerror(errno));
+    closedir(folder);
+    return rc;
+}
+// NOLINTEND(misc-no-recursion)
+
+static int compare_inputs(const void *a, const void *b) {
+    return strcmp(((const gp_item *)a)->input, ((const gp_item *)b)->input);
+}
+
+static int add_tree(gatherer *g, const char *path, bool keeps_path) {
+    const size_t first = g->listing->count;
+    const int rc =
+        add_folder(g, path, keeps_path ? 0 : strlen(path) + (*gp_path_name(path) != '\0'), NULL);
+    if (g->listing->count > first)
+        qsort(g->listing->items + first, g->listing->count - first, sizeof(gp_item),
+              compare_inputs);
+    g->listing->several = true;
+    return rc;
+}
+
+static size_t folder_length(const char *path) {
+    return (size_t)(gp_path_name(path) - path);
+}
+
+static int add_argument(gatherer *g, const char *argument) {
+    g->raw = g->job->raw;
+    char *path = gp_input_split(argument, &g->raw);
+    if (!path)
+        return GP_FAIL_MEMORY(g->err);
+    const mode_t type = gp_path_type(path);
+    if (type != S_IFDIR)
+        return settle(g, add_item(g, path, folder_length(path), type), NULL);
+    const int rc = add_tree(g, path, false);
+    free(path);
+    return rc;
+}
+
+/* A list may be all that `find` found. But a missing file is an error, and so is any that would
+ * leave a stack a row short. */
+static int add_listed(void *context, char *name) {
+    gatherer *g = context;
+    const char *path = strcmp(name, "-") == 0 ? "./-" : name;
+    mode_t type = gp_path_type(path);
+    if (!type && path == name && strcmp(gp_text_trim(name), "-") != 0) /* blanks round a name */
+        type = gp_path_type(path = gp_text_trim(name));
+    if (type == S_IFDIR && g->job->recursive)
+        return add_tree(g, path, *path != '/');
+    if (gp_temporary_is_name(gp_path_name(path)))
+        return GP_OK;
+    const size_t root = *path == '/' ? folder_length(path) : 0;
+    if (!type || (g->job->stack && type != S_IFDIR))
+        return settle(g, add_item(g, strdup(path), root, type), NULL);
+    return add_found(g, strdup(path), root, type);
+}
+
+/* Where NULs do not separate names, they may follow every letter. The list is then refused before
+ * "." or "/" is taken for a folder to go through. */
+static int check_letter(void *context, char *name) {
+    if (name[1] || (*name != '/' && gp_path_type(*name == '-' ? "./-" : name)))
+        return GP_OK;
+    return GP_FAIL(((gatherer *)context)->err, GP_EDATA,
+                   "it has a name of one letter that is not in this folder; " GP_NAMES_HINT);
+}
+
+static int read_list(gatherer *g, const char *path) {
+    gp_file file = {0};
+    int rc = gp_file_open(&file, path, g->err);
+    g->raw = g->job->raw;
+    if (rc == GP_OK && (rc = gp_file_load_text(&file, g->err)) == GP_OK && file.loaded &&
+        memchr(file.bytes, '\0', file.loaded))
+        rc = gp_text_names(file.bytes, file.loaded, check_letter, g, g->err);
+    if (rc == GP_OK && file.loaded)
+        rc = gp_text_names(file.bytes, file.loaded, add_listed, g, g->err);
+    gp_file_close(&file);
+    return gp_error_blame(g->err, rc, "--files-from", path);
+}
+
+int gp_gather_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
+    gatherer g = {listing, job, .err = err};
+    listing->several = job->input_count > 1 || job->files_from;
+    if (job->call_count && gp_call_makes_input(job->calls)) {
+        gp_item *item = add_item(&g, strdup(MADE_INPUT), 0, 0);
+        if (item) {
+            item->guess = &gp_format_npy;
+            item->relative = MADE_NAME;
+        }
+        return settle(&g, item, NULL);
+    }
+    int rc = GP_OK;
+    for (int i = 0; i < job->input_count && rc == GP_OK; i++)
+        rc = add_argument(&g, job->inputs[i]);
+    return rc == GP_OK && job->files_from ? read_list(&g, job->files_from) : rc;
+}

@@ -1,0 +1,216 @@
+#include "src/batch/inputs/listing.h"
+
+#include "src/batch/inputs/applicable.h"
+#include "src/batch/inputs/collisions.h"
+#include "src/batch/inputs/discover.h"
+#include "src/batch/schedule/ids.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
+ * kind that holds the result's dtype, or .npy, as text does. */
+static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
+    if (input == &gp_format_csv)
+        return &gp_format_npy;
+    if (!input || !input->holds_vectors)
+        return gp_format_writes(input) ? input : &gp_format_png;
+    const gp_format *kin = gp_vector_format(input->leads_rows, gp_chain_dtype(job, input->dtype));
+    return kin ? kin : &gp_format_npy;
+}
+
+const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job) {
+    return item->format ? item->format : default_writer(input, job);
+}
+
+bool gp_output_is_folder(const char *path, const char *format) {
+    if (gp_output_is_direct(path))
+        return false;
+    return gp_path_type(path) == S_IFDIR || path[strlen(path) - 1] == '/' ||
+           (!gp_path_extension(path) && !format);
+}
+
+static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp_error *err) {
+    if (strcmp(item->input, "-") == 0)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "standard input has no name to keep in a folder; give -o FILE");
+    item->format =
+        job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
+    const gp_format *named = gp_format_by_name_or_table(name);
+    /* Raw data has no extension of its own to be given. */
+    const bool keep = !job->format && (named == item->format || (item->raw && !named));
+    const char *extension = keep ? "" : job->format ? job->format : item->format->extensions;
+    const size_t stem =
+        named && !keep ? (size_t)(gp_path_extension(name) - 1 - name) : strlen(name);
+    if (asprintf(&item->output, "%s%s%.*s%s%.*s", job->output,
+                 *gp_path_name(job->output) ? "/" : "", (int)stem, name, keep ? "" : ".",
+                 (int)strcspn(extension, " "), extension) >= 0)
+        return GP_OK;
+    item->output = NULL;
+    return GP_FAIL_MEMORY(err);
+}
+
+static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
+    const gp_format *named = gp_format_by_name(job->output);
+    item->format = job->format ? gp_format_by_extension(job->format) : named;
+    if (named && named != item->format)
+        return GP_FAIL(err, GP_EUSAGE, "--format %s contradicts the name %s", job->format,
+                       job->output);
+    const bool unknown = !item->format && gp_path_extension(job->output) &&
+                         !gp_output_is_direct(job->output) && !item->raw;
+    if (unknown || (item->format && !gp_format_writes(item->format)))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "cannot write .%s files; end the output's name with " GP_WRITABLE
+                       ", give --format, or end a folder's name with /",
+                       gp_path_extension(job->output));
+    item->output = strdup(job->output);
+    return item->output ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+/* For --in-place with no -o. */
+static int name_as_input(gp_item *item, const gp_job *job, gp_error *err) {
+    if (item->special || (item->guess && !gp_format_writes(item->guess)))
+        return GP_FAIL(err, GP_EUSAGE, "%s cannot be written in its own place and format; give -o",
+                       gp_path_input_label(item->input));
+    item->format = item->guess;
+    item->output = strdup(item->input);
+    return item->output ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
+    item->input_companion = gp_input_companion(item);
+    if (!item->format || !item->format->companion_extension)
+        return GP_OK;
+    const char *path = item->output;
+    if (gp_output_is_direct(path))
+        return GP_FAIL(err, GP_EUSAGE, "%s is two files; give -o a name, or --format mha",
+                       item->format->extensions);
+    const char *name = gp_path_name(path);
+    if (strpbrk(name, "\r\n%") || strchr(" \t", *name) ||
+        strncmp(name, "LIST", strlen("LIST")) == 0)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "a header cannot name a data file like %s; rename it, or write .mha", name);
+    const int stem =
+        gp_format_by_name(path) ? (int)(gp_path_extension(path) - 1 - path) : (int)strlen(path);
+    if (asprintf(&item->output_companion, "%.*s.%s", stem, path,
+                 item->format->companion_extension(&job->write_options)) >= 0)
+        return GP_OK;
+    item->output_companion = NULL;
+    return GP_FAIL_MEMORY(err);
+}
+
+static int add_id_outputs(gp_listing *listing, const gp_job *job, gp_error *err) {
+    for (int i = 0; i < job->call_count; i++) {
+        const char *path = gp_call_id_files(&job->calls[i]).found;
+        if (!path)
+            continue;
+        if (listing->several || job->stack)
+            return GP_FAIL(err, GP_EUSAGE,
+                           "--ids-out is one file, so it takes one input and no --stack");
+        if (!gp_ids_format(path))
+            return GP_FAIL(err, GP_EUSAGE,
+                           "--ids-out %s: end the name with npy, raw, bin, ivecs or ibin", path);
+        listing->id_outputs[listing->id_output_count++] = path;
+    }
+    return GP_OK;
+}
+
+static int choose_stack_format(gp_listing *listing, const gp_job *job, gp_error *err) {
+    const char *path = job->output;
+    if (gp_path_type(path) == S_IFDIR || !*gp_path_name(path))
+        return GP_FAIL(err, GP_EUSAGE, "--stack writes one file; give -o a name, such as all.npy");
+    const gp_format *named = gp_path_extension(path) ? gp_format_by_name(path) : &gp_format_npy;
+    const gp_format *format = job->format ? gp_format_by_extension(job->format) : named;
+    if ((format != &gp_format_npy && format != &gp_format_raw) ||
+        (gp_format_by_name(path) && named != format))
+        return GP_FAIL(err, GP_EUSAGE, "--stack writes npy or raw; give -o a name such as all.npy");
+    listing->stack_format = format;
+    return GP_OK;
+}
+
+/* Scripts resume and divide their work by this, so it may never change: 64-bit FNV-1a, folded. */
+static int64_t shard_of(const char *name, int64_t count) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * 0x100000001b3;
+    return (int64_t)((hash ^ hash >> 32) % (uint64_t)count);
+}
+
+static int name_output(gp_item *item, const gp_listing *listing, bool folder, const gp_job *job,
+                       gp_error *err) {
+    char *name = gp_path_confine(item->relative);
+    if (!name)
+        return GP_FAIL_MEMORY(err);
+    item->foreign = job->shard.count && shard_of(name, job->shard.count) != job->shard.index;
+    item->format = listing->stack_format;
+    int rc = GP_OK;
+    if (!item->ignored && !job->stack)
+        rc = !job->output ? name_as_input(item, job, err)
+             : folder     ? name_in_folder(item, name, job, err)
+                          : name_single(item, job, err);
+    free(name);
+    return rc < 0 || item->ignored ? rc : name_companions(item, job, err);
+}
+
+static bool exists(const char *output) {
+    return !output || (gp_path_type(output) == S_IFREG && !gp_output_is_direct(output));
+}
+
+static bool is_done(const gp_item *item, const gp_listing *listing, const gp_job *job) {
+    bool done = exists(job->stack ? job->output : item->output) && exists(item->output_companion);
+    done = done && (!job->stack || !job->report || gp_output_is_direct(job->report) ||
+                    exists(job->report)); /* Only the report says which file has which row. */
+    for (size_t i = 0; i < listing->id_output_count; i++)
+        done = done && exists(listing->id_outputs[i]);
+    return done;
+}
+
+/* Where such a path leads cannot be checked against the inputs until its folders are made. */
+static bool backs_out_of_missing_folder(const char *path) {
+    bool missing = false;
+    for (const char *up = path; !missing && (up = strstr(up, "/..")); up++) {
+        char *folder = !up[3] || up[3] == '/' ? strndup(path, (size_t)(up - path) + 1) : NULL;
+        missing = folder && !gp_path_type(folder);
+        free(folder);
+    }
+    return missing;
+}
+
+int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
+    if (job->output && backs_out_of_missing_folder(job->output))
+        return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist",
+                       job->output);
+    int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
+    if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 ||
+        (rc = add_id_outputs(listing, job, err)) < 0)
+        return rc;
+    const bool folder = !job->output || gp_output_is_folder(job->output, job->format);
+    if (listing->several && !folder && !job->stack)
+        return GP_FAIL(err, GP_EUSAGE,
+                       "a folder or several inputs need a folder for -o, such as out/, or --stack");
+    for (size_t i = 0; i < listing->count && rc == GP_OK; i++)
+        rc = name_output(&listing->items[i], listing, folder, job, err);
+    if (rc < 0 || (rc = gp_check_clashes(listing, job, err)) < 0 ||
+        (rc = gp_check_applicable(listing, job, err)) < 0)
+        return rc;
+    for (size_t i = 0; i < listing->count; i++) {
+        gp_item *item = &listing->items[i];
+        if (job->skip_existing && gp_item_is_to_do(item) && is_done(item, listing, job))
+            item->skip_reason = "its output exists";
+        listing->to_do += gp_item_is_to_do(item);
+    }
+    return GP_OK;
+}
+
+void gp_listing_free(gp_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++) {
+        free(listing->items[i].input);
+        free(listing->items[i].raw);
+        free(listing->items[i].output);
+        free(listing->items[i].input_companion);
+        free(listing->items[i].output_companion);
+    }
+    free(listing->items);
+    *listing = (gp_listing){0};
+}

@@ -1,0 +1,51 @@
+#include "src/batch/inputs/loss.h"
+
+static bool changes_nothing(const gp_job *job, const gp_original *original, const gp_chain *chain) {
+    /* A .mha and a .mhd are one format under two names. */
+    return strcmp(original->format->name, chain->format->name) == 0 && !original->converted &&
+           !job->stack && !(gp_write_options_given(&job->write_options) & chain->format->takes) &&
+           gp_chain_is_identity(chain);
+}
+
+/* What the tensor has, less what the output will hold. */
+static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_tensor *in,
+                              const gp_chain *chain) {
+    const gp_format *format = chain->format;
+    const gp_dtype dtype = in->desc.dtype;
+    if (in->desc.alpha && format->drops_alpha)
+        gp_omit(lost, GP_OMITS_DATA, "its alpha");
+    if (job->dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype))
+        gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
+    if (!in->lossy && !job->write_options.quality &&
+        gp_write_options_used(format, &job->write_options) & GP_TAKES_QUALITY)
+        gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression%s",
+                format->takes & GP_TAKES_LOSSLESS ? " (--lossless keeps them)" : "");
+    if (in->icc && !(format->holds_profile && gp_chain_keeps_colours(chain)))
+        gp_omit(lost, GP_OMITS_METADATA, "its colour profile");
+    if (in->desc.geometry.known && !(format->holds_geometry && chain->out.geometry.known))
+        gp_omit(lost, GP_OMITS_METADATA, "its place in space");
+}
+
+int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *original,
+                  const gp_chain *chain, gp_error *err) {
+    if (item->replaced == GP_KEPT)
+        return GP_OK;
+    if (item->replaced == GP_REPLACED && changes_nothing(job, original, chain))
+        return GP_UNCHANGED;
+    if (job->force)
+        return GP_OK;
+    gp_omissions lost = *original->omissions;
+    add_writer_losses(&lost, job, original->tensor, chain);
+    if (item->replaced == GP_DATA_REPLACED)
+        gp_omit(&lost, GP_OMITS_DATA, "the data that its header describes");
+    char list[sizeof lost.names + GP_OMISSION_KINDS * sizeof ", "] = "";
+    char *end = list;
+    for (int kind = 0; kind < GP_OMISSION_KINDS; kind++) {
+        if (*lost.names[kind])
+            end = stpcpy(stpcpy(end, end > list ? ", " : ""), lost.names[kind]);
+    }
+    if (!*list)
+        return GP_OK;
+    return GP_FAIL(err, GP_EDATA, "--in-place would lose %s; write elsewhere, or give --force",
+                   list);
+}

@@ -1,0 +1,86 @@
+#include "src/batch/inputs/operands.h"
+
+#include "src/batch/inputs/collisions.h"
+#include "src/io/fetch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct file_reader {
+    gp_reader base;
+    const gp_job *job;
+    const gp_listing *listing;
+    gp_input input;
+} file_reader;
+
+static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw, gp_error *err) {
+    gp_input *input = &reader->input;
+    int rc = gp_input_decode(input, path, (gp_input_hint){.raw = raw}, err);
+    if (rc == GP_OK && input->companion_path &&
+        (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0)
+        gp_error_prefix(err, "its data file %s", input->companion_path);
+    return rc < 0 ? rc : gp_input_fetch_all(input, err);
+}
+
+static int read_file(file_reader *reader, const char *path, const gp_desc *raw, gp_operand *operand,
+                     gp_error *err) {
+    gp_input *input = &reader->input;
+    int rc = gp_check_operand(path, reader->listing, reader->job, err);
+    if (rc < 0 || (rc = gp_input_peek(input, path, err)) < 0)
+        return rc;
+    const gp_file *file = &input->file;
+    const bool declared = raw->rank || gp_format_by_name(path);
+    *operand = (gp_operand){0};
+    if (declared || gp_format_by_content(file->bytes, file->loaded)) {
+        rc = read_tensor(reader, path, raw, err);
+        if (rc == GP_OK)
+            *operand = (gp_operand){.tensor = &input->tensor, .samples = &input->samples};
+        /* Some signatures are as short as "BM", which a line of text may begin with. */
+        if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
+            return rc;
+    }
+    rc = gp_file_load_text(&input->file, err);
+    *operand = (gp_operand){.bytes = file->bytes, .size = file->loaded};
+    return rc;
+}
+
+static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,
+                         gp_error *err) {
+    gp_desc raw = {0};
+    char *path = gp_input_split(argument, &raw);
+    const int rc =
+        path ? read_file((file_reader *)reader, path, &raw, operand, err) : GP_FAIL_MEMORY(err);
+    free(path);
+    return rc;
+}
+
+/* Ids are read beside each input, so here they are only kept from being replaced. */
+static int check_ids(const file_reader *reader, const char *argument, gp_error *err) {
+    if (!argument)
+        return GP_OK;
+    char *path = gp_input_split(argument, &(gp_desc){0});
+    const int rc =
+        path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
+    free(path);
+    return gp_error_blame(err, rc, "--ids", argument);
+}
+
+int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {
+    file_reader reader = {{read_argument}, .job = job, .listing = listing};
+    int rc = GP_OK;
+    for (const gp_call *call = job->calls; call < job->calls + job->call_count && rc == GP_OK;
+         call++) {
+        rc = check_ids(&reader, gp_call_id_files(call).given, err);
+        if (rc == GP_OK && call->op->load)
+            rc = call->op->load(call->params, &reader.base, err);
+    }
+    gp_input_free(&reader.input);
+    return rc;
+}
+
+void gp_operands_unload(const gp_job *job) {
+    for (const gp_call *call = job->calls; call < job->calls + job->call_count; call++) {
+        if (call->op->unload)
+            call->op->unload(call->params);
+    }
+}

@@ -1,0 +1,14 @@
+batch_sources = files(
+  'run.c',
+  'inputs/applicable.c', 'inputs/collisions.c', 'inputs/discover.c', 'inputs/listing.c',
+  'inputs/loss.c', 'inputs/operands.c', 'inputs/resume.c',
+  'job/report.c',
+  'schedule/codec_self_test.c', 'schedule/cost_model.c', 'schedule/decode_batch.c',
+  'schedule/deliver.c', 'schedule/device_choice.c', 'schedule/gpu.c', 'schedule/ids.c',
+  'schedule/scheduler.c', 'schedule/task_queue.c', 'schedule/worker.c',
+)
+
+batch_deps = [engine_dep, io_dep]
+batch_dep = declare_dependency(
+  link_with: static_library('batch', batch_sources, dependencies: batch_deps),
+  dependencies: batch_deps)

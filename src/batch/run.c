@@ -1,0 +1,207 @@
+#include "src/batch/job/job.h"
+
+#include "kernels/base/host.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cuda/gpu.h"
+#include "src/batch/inputs/operands.h"
+#include "src/batch/inputs/resume.h"
+#include "src/batch/schedule/scheduler.h"
+#include "src/io/interrupt.h"
+
+#include <inttypes.h>
+
+typedef struct run {
+    const gp_job *job;
+    gp_listing listing;
+    gp_strategy strategy;
+    gp_monitor monitor;
+    gp_gpu gpus[GP_MAX_GPUS];
+    int gpu_count;
+    gp_stack stack;
+    gp_report report;
+    gp_ledger ledger;
+    gp_totals *totals;
+    double start;
+} run;
+
+static int choose_gpus(const gp_job *job, gp_device_choice *chosen, gp_error *err) {
+    *chosen = job->device.kind == GP_DEVICE_CUDA ? job->device : (gp_device_choice){.count = 1};
+    if (chosen->count)
+        return GP_OK;
+    const int count = gp_cuda_count(err);
+    for (; chosen->count < gp_min(count, GP_MAX_GPUS); chosen->count++)
+        chosen->ordinals[chosen->count] = chosen->count;
+    return count < 0 ? count : GP_OK;
+}
+
+/* Waits only for what the user demanded. */
+static int start_gpus(run *r, gp_error *err) {
+    const gp_job *job = r->job;
+    if (!r->strategy.gpu_decodes && !r->strategy.gpu_kernels)
+        return GP_OK;
+    const bool by_hardware = job->jpeg_decoder == GP_DECODER_HARDWARE;
+    gp_cuda_expect(!r->strategy.gpu_decodes ? GP_USE_KERNELS
+                   : by_hardware            ? GP_USE_JPEG_HARDWARE
+                                            : GP_USE_JPEG);
+    gp_device_choice chosen;
+    int rc = choose_gpus(job, &chosen, err);
+    for (; r->gpu_count < chosen.count; r->gpu_count++) {
+        r->gpus[r->gpu_count] =
+            (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
+                     .decodes = r->strategy.gpu_decodes, .by_hardware = by_hardware};
+        gp_gpu_start(&r->gpus[r->gpu_count]);
+    }
+    const bool needs_decoder = gp_job_demands_gpu_decoder(job) && r->strategy.gpu_decodes;
+    for (int i = 0;
+         i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA);
+         i++) {
+        if (gp_gpu_state(&r->gpus[i], true) != GP_READY || (needs_decoder && !r->gpus[i].codec))
+            rc = GP_FAIL(err, GP_EDEVICE, "%s", r->gpus[i].why_not.message);
+    }
+    if (rc < 0)
+        gp_error_prefix(err, needs_decoder ? "cannot decode on the GPU" : "cannot use CUDA");
+    return rc;
+}
+
+/* A job whose files are another shard's, or are done already, is no mistake. */
+static int check_something_found(const run *r, gp_error *err) {
+    const gp_listing *listing = &r->listing;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (!listing->items[i].ignored)
+            return GP_OK;
+    }
+    if (listing->count == 0)
+        return GP_FAIL(err, GP_EDATA, "there is nothing to do: %s",
+                       r->job->input_count ? "the input holds no files" : "the list is empty");
+    const gp_item *example = listing->items;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (!r->job->recursive && gp_path_type(listing->items[i].input) == S_IFDIR)
+            example = &listing->items[i];
+    }
+    return GP_FAIL(err, GP_EDATA, "there is nothing to do: %s%s is %s",
+                   listing->count > 1 ? "every file is skipped; " : "", example->input,
+                   example->skip_reason);
+}
+
+static int check_stack(const run *r, gp_error *err) {
+    const gp_job *job = r->job;
+    const gp_totals *totals = r->totals;
+    const int64_t failed = totals->files[GP_FILE_FAILED];
+    if (failed && (!job->drop_failed || totals->device_unfit || r->ledger.stack_replaces_failure))
+        return GP_FAIL(err, totals->device_unfit ? GP_EDEVICE : GP_EDATA,
+                       "%s was not written, as %" PRId64 " of its files failed%s", job->output,
+                       failed, job->drop_failed ? "" : "; --drop-failed writes the rest");
+    if (r->stack.rows == 0)
+        return GP_FAIL(err, GP_EDATA, "%s was not written, as there is nothing to stack",
+                       job->output);
+    return GP_OK;
+}
+
+static int close_report(run *r, gp_commit *commit, gp_error *err) {
+    if (!r->job->report)
+        return GP_OK;
+    char name[64];
+    gp_cpu_name(name, sizeof name);
+    gp_report_device device = {"cpu", name, NULL};
+    gp_gpu *gpu = r->gpus;
+    if (r->totals->on_gpu || r->job->device.kind == GP_DEVICE_CUDA)
+        device = (gp_report_device){gpu->device->backend->kind, gpu->device->name, NULL};
+    if (r->gpu_count && gp_gpu_state(gpu, false) != GP_STARTING && *gpu->why_not.message)
+        device.note = gpu->why_not.message;
+    return gp_report_close(&r->report, &device, r->totals, commit, err);
+}
+
+/* Only its report says which file has which row, so a stack that stays keeps its report. */
+static bool keeps_old_report(const run *r) {
+    return r->job->stack && r->report.output.replaces && gp_path_type(r->job->output) == S_IFREG &&
+           !gp_output_is_direct(r->job->output);
+}
+
+/* Commits the report, and with it the stack if the commit holds one. */
+static int publish(run *r, gp_commit *commit, gp_error *err) {
+    const bool has_stack = commit->count > 0;
+    r->totals->wall_ms = gp_host_now_ms() - r->start;
+    r->totals->rows = has_stack ? r->stack.rows : 0;
+    const int rc = has_stack || !keeps_old_report(r) ? close_report(r, commit, err) : GP_OK;
+    return gp_commit_close(commit, rc, err);
+}
+
+static void on_interrupt(void *context, gp_error *advice) {
+    run *r = context;
+    gp_error err;
+    gp_ledger_stop(&r->ledger);
+    const int rc = publish(r, &(gp_commit){0}, &err);
+    if (r->job->stack && !gp_output_is_direct(r->job->output))
+        gp_error_set(advice, "interrupted, so %s was not written", r->job->output);
+    else if (!r->job->stack && (r->listing.several || r->job->in_place))
+        gp_resume_interrupted(r->job, &r->listing, r->ledger.progress, advice);
+    if (rc < 0) {
+        const gp_error rest = *advice;
+        gp_error_set(advice, "%s%s%s", err.message, *rest.message ? "; " : "", rest.message);
+    }
+}
+
+static void on_late_interrupt(void *context, gp_error *advice) {
+    gp_error_set(advice, "interrupted after the last file, so the run is complete");
+}
+
+static int finish(run *r, gp_error *err) {
+    gp_commit commit = {0};
+    int rc = check_something_found(r, err);
+    if (r->ledger.stack) {
+        rc = gp_stack_close(&r->stack, &commit, rc < 0 ? rc : check_stack(r, err), err);
+        if (rc < 0)
+            gp_commit_close(&commit, rc, err);
+    }
+    gp_interrupt_defer();
+    const int published = publish(r, &commit, rc < 0 ? &(gp_error){0} : err);
+    if (!r->job->stack && r->totals->files[GP_FILE_FAILED])
+        gp_resume_in_place(&r->listing, r->ledger.progress, &r->totals->advice);
+    gp_interrupt_set_handler(r->job->in_place ? on_late_interrupt : NULL, NULL);
+    gp_interrupt_allow();
+    return rc < 0 ? rc : published;
+}
+
+/* With --skip-existing, a stack that is there is left alone. */
+static bool writes_stack(const run *r) {
+    return r->job->stack &&
+           (r->listing.to_do || !r->job->skip_existing || !gp_path_type(r->job->output));
+}
+
+int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err) {
+    *totals = (gp_totals){0};
+    gp_memory_set_cap(job->max_memory);
+    gp_source_set_max_pixels(job->max_pixels);
+    run r = {.job = job,
+             .monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
+             .ledger = {job, &r.listing, observer, &r.report, .totals = totals},
+             .totals = totals,
+             .start = gp_host_now_ms()};
+    gp_commit unfinished = {0};
+    int rc = gp_listing_make(&r.listing, job, err);
+    if (rc < 0 || (rc = gp_operands_load(job, &r.listing, err)) < 0)
+        goto done;
+    r.strategy = gp_strategy_choose(job, &r.listing);
+    r.ledger.stack = writes_stack(&r) ? &r.stack : NULL;
+    if ((rc = start_gpus(&r, err)) < 0 ||
+        (r.ledger.stack &&
+         (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format,
+                             (gp_replacing){job->in_place, job->force}, err)) < 0) ||
+        (rc = gp_report_open(&r.report, job->report, err)) < 0 ||
+        (rc = gp_ledger_open(&r.ledger, err)) < 0)
+        goto done;
+    totals->startup_ms = gp_host_now_ms() - r.start;
+    gp_interrupt_set_handler(on_interrupt, &r);
+    gp_crew_run(
+        &(gp_crew){job, &r.strategy, &r.ledger, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
+    rc = finish(&r, err);
+done:
+    gp_output_close(&r.report.output, GP_EDATA, err); /* these two, if they are still open */
+    gp_commit_close(&unfinished, gp_stack_close(&r.stack, &unfinished, GP_EDATA, err), err);
+    gp_ledger_close(&r.ledger);
+    for (int i = 0; i < r.gpu_count; i++)
+        gp_gpu_stop(&r.gpus[i]);
+    gp_operands_unload(job);
+    gp_listing_free(&r.listing);
+    return rc;
+}

@@ -1,0 +1,104 @@
+#include "src/batch/schedule/codec_self_test.h"
+
+#include "src/batch/schedule/decode_batch.h"
+#include "src/io/device_encoder.h"
+
+#include <stdlib.h>
+
+enum { WIDTH = 37, HEIGHT = 21, BYTES = WIDTH * HEIGHT * 3, FILE_ROOM = 4 * BYTES, QUALITY = 75 };
+
+static const struct {
+    int channels, across, down;
+} kinds[] = {{3, 2, 2}, {3, 2, 1}, {3, 1, 2}, {3, 1, 1}, {1, 1, 1}};
+
+static gp_tensor make_noise(uint8_t *noise, int channels) {
+    for (uint32_t i = 0; i < BYTES; i++)
+        noise[i] = (uint8_t)(i * i * 2654435761U >> 24);
+    return (gp_tensor){.desc = gp_desc_image(GP_U8, HEIGHT, WIDTH, channels), .data = noise};
+}
+
+/* Into FILE_ROOM bytes. Returns the size, or 0 on failure. */
+static long write_picture(uint8_t *bytes, const gp_tensor *image, const gp_write_options *options) {
+    FILE *file = bytes ? fmemopen(bytes, FILE_ROOM, "w") : NULL;
+    if (!file)
+        return 0;
+    const long size =
+        gp_jpeg_write(file, image, options, &(gp_error){0}) == GP_OK ? ftell(file) : 0;
+    fclose(file);
+    return size;
+}
+
+static int add_picture(gp_tray *tray, const gp_backend *backend, int kind, gp_error *err) {
+    uint8_t noise[BYTES];
+    const gp_tensor image = make_noise(noise, kinds[kind].channels);
+    const gp_write_options options = {.quality = QUALITY,
+                                      .chroma = {kinds[kind].across, kinds[kind].down}};
+    const long size = write_picture(gp_tray_place(tray, backend, FILE_ROOM), &image, &options);
+    return size && gp_tray_add(tray, size, 0, false)
+               ? GP_OK
+               : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
+}
+
+bool gp_encoder_trial(gp_device *device) {
+    uint8_t noise[BYTES];
+    const gp_tensor image = make_noise(noise, 3);
+    uint8_t ours[FILE_ROOM];
+    uint8_t theirs[FILE_ROOM];
+    const long size = write_picture(theirs, &image, &(gp_write_options){.quality = QUALITY});
+    const gp_backend *backend = device->backend;
+    gp_buffer pixels = {0};
+    gp_encoder encoder = {0};
+    gp_jpeg_coded coded;
+    gp_error err;
+    const bool alike =
+        size && backend->reserve(&pixels, BYTES, &err) == GP_OK &&
+        backend->queue_copy(device, pixels.data, noise, BYTES, &err) == GP_OK &&
+        gp_encoder_run_one(&encoder, device, pixels.data, &image.desc, QUALITY, &coded) &&
+        write_picture(ours, &image, &(gp_write_options){.quality = QUALITY, .coded = &coded}) ==
+            size &&
+        memcmp(ours, theirs, (size_t)size) == 0;
+    gp_encoder_free(&encoder, backend);
+    backend->release(&pixels);
+    return alike;
+}
+
+static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
+    uint8_t ours[BYTES];
+    gp_buffer samples = {0};
+    const gp_source source = {
+        .bytes = file->bytes, .size = (size_t)file->scan.size, .samples = &samples};
+    gp_tensor theirs = {0};
+    int rc = gp_format_jpeg.read(&source, &theirs, err);
+    const int64_t bytes = (int64_t)WIDTH * HEIGHT * file->channels;
+    if (rc == GP_OK && file->decoded &&
+        (rc = device->backend->queue_copy(device, ours, file->pixels, bytes, err)) == GP_OK)
+        rc = device->backend->wait(device, err);
+    if (rc == GP_OK && (!file->decoded || memcmp(ours, theirs.data, (size_t)bytes) != 0))
+        rc = GP_FAIL(err, GP_EDEVICE, "the JPEG decoder of the %s does not give libjpeg's pixels",
+                     device->name);
+    gp_buffer_free(&samples);
+    return rc;
+}
+
+int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
+    gp_tray *tray = calloc(1, sizeof *tray);
+    if (!tray)
+        return GP_FAIL_MEMORY(err);
+    const gp_backend *backend = device->backend;
+    gp_jpeg *files[GP_COUNT(kinds)];
+    gp_buffer pixels = {0};
+    int rc = GP_OK;
+    for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++) {
+        files[i] = &tray->files[i];
+        rc = add_picture(tray, backend, i, err);
+    }
+    if (rc == GP_OK && (rc = gp_tray_upload(tray, device, err)) == GP_OK &&
+        (rc = backend->jpeg->decode(codec, files, GP_COUNT(kinds), err)) == GP_OK)
+        rc = gp_tray_merge(tray, device, &pixels, err);
+    for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
+        rc = compare(device, files[i], err);
+    backend->release(&pixels);
+    gp_tray_free(tray, backend);
+    free(tray);
+    return rc < 0 ? GP_EDEVICE : GP_OK;
+}

@@ -1,0 +1,24 @@
+/* What a file would cost. docs/batches.md says how the rates were measured. */
+#ifndef GP_BATCH_SCHEDULE_COST_MODEL_H
+#define GP_BATCH_SCHEDULE_COST_MODEL_H
+
+#include "src/batch/inputs/listing.h"
+
+/* In milliseconds. The first three are one core's. */
+typedef struct gp_cost {
+    double read, kernels, write;
+    double write_after_gpu; /* one core's too, but the GPU may have encoded */
+    double gpu_kernels;
+    double copies; /* to a GPU and back */
+    bool streams;  /* reading and writing overlap the kernels */
+    bool exact;
+
+    /* With a GPU's decoder: one core's time, and the decoder's. The second is 0 if it cannot take
+     * the file. */
+    double feeding, decoder;
+} gp_cost;
+
+/* From the file's header. False if that fails, or would use up a pipe. */
+bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job);
+
+#endif

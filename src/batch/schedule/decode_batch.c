@@ -1,0 +1,162 @@
+#include "src/batch/schedule/decode_batch.h"
+
+#include "kernels/base/host.h"
+#include "src/formats/channels.h"
+#include "src/formats/jpeg/jpeg.h"
+#include "src/io/file.h"
+
+enum {
+    ALIGNMENT = 256,
+    MOST_PIXEL_BYTES = 16 << 20, /* unless it is one file's */
+};
+
+static int64_t padded(int64_t bytes) {
+    return gp_round_up(bytes, ALIGNMENT);
+}
+
+uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size) {
+    if (tray->count == 0 && backend->pin(&tray->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
+        return NULL;
+    return tray->file_bytes + size <= tray->host.capacity
+               ? (uint8_t *)tray->host.data + tray->file_bytes
+               : NULL;
+}
+
+/* Counts the bytes of the file at `index` in, or out again. */
+static void count_bytes(gp_tray *tray, int index, int sign) {
+    const gp_jpeg *file = &tray->files[index];
+    tray->count += sign;
+    tray->file_bytes += sign * padded(file->scan.size);
+    tray->plane_bytes += sign * padded(gp_jpeg_planes_bytes(&file->frame));
+    tray->pixel_bytes += sign * padded(gp_desc_bytes(&tray->images[index].desc));
+}
+
+bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole) {
+    gp_omissions omissions = {0};
+    const int index = tray->count;
+    gp_jpeg *file = &tray->files[index];
+    const gp_source source = {.bytes = (uint8_t *)tray->host.data + tray->file_bytes,
+                              .size = (size_t)size,
+                              .profile = &tray->profiles[index],
+                              .omissions = whole ? &omissions : NULL};
+    if (!gp_jpeg_inspect(&source, &tray->images[index], file) ||
+        memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
+        return false;
+    file->channels = channels ? channels : file->frame.components;
+    if (file->channels != file->frame.components)
+        gp_channels_describe(&tray->images[index], channels);
+    count_bytes(tray, index, 1);
+    return true;
+}
+
+int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
+    const gp_backend *backend = device->backend;
+    int rc =
+        backend->reserve(&tray->device, gp_buffer_roomy(tray->file_bytes + tray->plane_bytes), err);
+    if (rc < 0)
+        return rc;
+    uint8_t *const copies = tray->device.data;
+    uint8_t *planes = copies + tray->file_bytes;
+    for (gp_jpeg *file = tray->files; file < tray->files + tray->count; file++) {
+        file->copy = copies + (file->bytes - (uint8_t *)tray->host.data);
+        file->planes = planes;
+        planes += padded(gp_jpeg_planes_bytes(&file->frame));
+    }
+    rc = backend->queue_copy(device, copies, tray->host.data, tray->file_bytes, err);
+    return rc < 0 ? rc : backend->wait(device, err);
+}
+
+typedef enum verdict { TAKEN, FOR_NEXT_TRAY, UNSUITED } verdict;
+
+/* Whatever is wrong with a file, the ordinary way will say. */
+static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, const gp_job *job,
+                         int64_t most_bytes) {
+    gp_task *task = tray->tasks[tray->count];
+    task->stamp = file->stamp;
+    const verdict no_room = tray->count ? FOR_NEXT_TRAY : UNSUITED;
+    if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
+        return UNSUITED;
+    uint8_t *bytes = gp_tray_place(tray, device->backend, file->size);
+    if (!bytes)
+        return no_room;
+    const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
+    if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
+        !gp_tray_add(tray, size, job->channels, task->item->replaced != GP_KEPT && !job->force))
+        return UNSUITED;
+    /* The pixels are in the thread's own share, and its operations need as much again. */
+    const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
+    if (gp_buffer_roomy(tray->file_bytes + tray->plane_bytes) <= most_bytes &&
+        tray->pixel_bytes <=
+            (tray->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
+        return TAKEN;
+    count_bytes(tray, tray->count - 1, -1);
+    return no_room;
+}
+
+static verdict take(gp_tray *tray, gp_task *task, gp_device *device, const gp_job *job,
+                    int64_t most_bytes) {
+    const double start = gp_host_now_ms();
+    gp_file file = {0};
+    tray->tasks[tray->count] = task;
+    const verdict found =
+        task->item->guess == &gp_format_jpeg &&
+                gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
+            ? take_open(tray, &file, device, job, most_bytes)
+            : UNSUITED;
+    gp_file_close(&file);
+    task->result.read_ms = gp_host_now_ms() - start;
+    return found;
+}
+
+/* By whether another file like those in it would fit. */
+static bool is_full(const gp_tray *tray) {
+    const int count = tray->count;
+    return count == GP_TRAY_FILES ||
+           (count && tray->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
+}
+
+gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes) {
+    tray->count = 0;
+    tray->file_bytes = tray->plane_bytes = tray->pixel_bytes = 0;
+    gp_task *strays = NULL;
+    verdict last = TAKEN;
+    for (gp_task *task; last == TAKEN && !is_full(tray) && (task = gp_ledger_claim(ledger));) {
+        last = take(tray, task, device, ledger->job, most_bytes);
+        if (last == FOR_NEXT_TRAY)
+            gp_ledger_put_back(ledger, task);
+        else if (last == UNSUITED)
+            gp_task_push(&strays, task);
+    }
+    const double start = gp_host_now_ms();
+    if (tray->count && gp_tray_upload(tray, device, &(gp_error){0}) < 0) {
+        while (tray->count > 0)
+            gp_task_push(&strays, tray->tasks[--tray->count]);
+    }
+    const double ms = gp_host_now_ms() - start;
+    for (int i = 0; i < tray->count; i++)
+        tray->tasks[i]->result.upload_ms = ms / tray->count;
+    return strays;
+}
+
+int gp_tray_merge(gp_tray *tray, gp_device *device, gp_buffer *pixels, gp_error *err) {
+    const int rc = device->backend->reserve(pixels, gp_buffer_roomy(tray->pixel_bytes), err);
+    if (rc < 0)
+        return rc;
+    gp_jpeg *decoded[GP_TRAY_FILES];
+    int count = 0;
+    uint8_t *next = pixels->data;
+    for (int i = 0; i < tray->count; i++) {
+        tray->files[i].pixels = next;
+        next += padded(gp_desc_bytes(&tray->images[i].desc));
+        if (tray->files[i].decoded)
+            decoded[count++] = &tray->files[i];
+    }
+    return count ? device->backend->jpeg->merge(device, decoded, count, err) : GP_OK;
+}
+
+void gp_tray_free(gp_tray *tray, const gp_backend *backend) {
+    backend->unpin(&tray->host);
+    backend->release(&tray->device);
+    for (int i = 0; i < GP_TRAY_FILES; i++)
+        gp_buffer_free(&tray->profiles[i]);
+}

@@ -1,0 +1,45 @@
+/* A tray: the JPEGs that go through a GPU together, which is one large file or a few dozen small.
+ */
+#ifndef GP_BATCH_SCHEDULE_DECODE_BATCH_H
+#define GP_BATCH_SCHEDULE_DECODE_BATCH_H
+
+#include "kernels/jpeg.h"
+#include "src/batch/schedule/task_queue.h"
+
+enum { GP_TRAY_FILES = GP_JPEG_MAX_RUN };
+
+/* Start from a zeroed struct. Its buffers last from one load to the next. */
+typedef struct gp_tray {
+    struct gp_tray *next;
+    int count;
+    gp_task *tasks[GP_TRAY_FILES];
+    gp_tensor images[GP_TRAY_FILES]; /* without data */
+    gp_jpeg files[GP_TRAY_FILES];
+
+    int64_t file_bytes, plane_bytes, pixel_bytes;
+    gp_buffer host;   /* the files */
+    gp_buffer device; /* the files again, and then their planes */
+    gp_buffer profiles[GP_TRAY_FILES];
+} gp_tray;
+
+/* Claims files, reads them and uploads them, until the tray is full or one does not suit the
+ * decoder. Neither buffer grows beyond `most_bytes`. Returns those that must go another way. */
+gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes);
+
+/* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the tray
+ * has files and no room. */
+uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size);
+
+/* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. If
+ * `whole` is set, a file that holds more than its picture does not suit. */
+bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole);
+
+/* Returns when the files are on the GPU, and each has a place for its planes. */
+int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err);
+
+/* Queues the making of the decoded files' pixels, in `pixels`. */
+int gp_tray_merge(gp_tray *tray, gp_device *device, gp_buffer *pixels, gp_error *err);
+
+void gp_tray_free(gp_tray *tray, const gp_backend *backend);
+
+#endif

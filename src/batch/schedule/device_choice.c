@@ -1,0 +1,142 @@
+#include "src/batch/schedule/device_choice.h"
+
+#include "kernels/base/host.h"
+#include "kernels/cuda/gpu.h"
+#include "src/batch/schedule/cost_model.h"
+#include "src/io/reader.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    SAMPLES = 16,
+    GPU_START_MS = 300,
+    TRAYS_MS = 100, /* to allocate them */
+    EXIT_MS = 150,
+    LEAST_FOR_DECODER = 128 << 20, /* bytes of memory */
+};
+
+static const double worthwhile = 0.9; /* of the time that it takes without */
+
+/* One way to do a file. The host's part is spread over the cores, and the GPU's is not. */
+typedef struct way {
+    double host, gpu;
+} way;
+
+/* Means over the files that were sampled. */
+typedef struct forecast {
+    int64_t files;
+    way cpu, gpu, trays;
+    double one_core;
+    bool exact;
+} forecast;
+
+static void add_cost(forecast *f, const gp_cost *cost, int threads, double weight) {
+    /* Only kernels use the cores that have no file of their own. */
+    const double lanes = (double)gp_min(f->files, threads);
+    const double coding = (cost->read + cost->write) / lanes;
+    const double kernels = cost->kernels / threads;
+    const bool overlaps = cost->streams && lanes < threads;
+    const way gpu = {(cost->read + cost->copies + cost->write_after_gpu) / lanes,
+                     cost->copies + cost->gpu_kernels};
+    const way trays = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
+    f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
+    f->gpu.host += weight * gpu.host;
+    f->gpu.gpu += weight * gpu.gpu;
+    f->trays.host += weight * (cost->decoder > 0 ? trays : gpu).host;
+    f->trays.gpu += weight * (cost->decoder > 0 ? trays : gpu).gpu;
+    f->one_core += weight * (cost->read + cost->kernels + cost->write);
+    f->exact &= cost->exact;
+}
+
+static bool counts(const gp_item *item, bool whole_job) {
+    return whole_job ? !item->ignored : gp_item_is_to_do(item);
+}
+
+/* The whole job includes other shards, and what an earlier run has done. */
+static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads,
+                              bool whole_job) {
+    forecast f = {.exact = !(job->fast && job->calls->op->allow_reduction)};
+    for (size_t i = 0; i < listing->count; i++)
+        f.files += counts(&listing->items[i], whole_job);
+    gp_cost costs[SAMPLES];
+    int known = 0;
+    const int64_t spacing = gp_ceil_div(f.files, SAMPLES);
+    int64_t passed = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (counts(&listing->items[i], whole_job) && passed++ % spacing == 0)
+            known += gp_cost_of(&costs[known], &listing->items[i], job);
+    }
+    for (int i = 0; i < known; i++)
+        add_cost(&f, &costs[i], threads, 1.0 / known);
+    return f;
+}
+
+static double pace(way w) {
+    return fmax(w.host, w.gpu);
+}
+
+/* If the job mixes, the CPU does a part of it while the GPU starts. */
+static double job_ms(const forecast *f, way w, bool mixes) {
+    const double done = mixes ? fmin(GPU_START_MS / pace(f->cpu), (double)f->files) : 0;
+    return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
+}
+
+static bool has_ids(const gp_job *job) {
+    bool any = false;
+    for (int i = 0; i < job->call_count; i++)
+        any |= job->calls[i].op->id_files != NULL;
+    return any;
+}
+
+/* Then a file that failed on a GPU could not be done again on the CPU. */
+static bool reads_ids_from_pipe(const gp_job *job) {
+    bool any = false;
+    for (int i = 0; i < job->call_count; i++) {
+        const char *given = gp_call_id_files(&job->calls[i]).given;
+        char *path = given ? gp_input_split(given, &(gp_desc){0}) : NULL;
+        any |= path && gp_path_type(path) != S_IFREG;
+        free(path);
+    }
+    return any;
+}
+
+static bool decoder_may_serve(const gp_job *job) {
+    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !has_ids(job) &&
+           gp_memory_budget(0) >= LEAST_FOR_DECODER;
+}
+
+gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
+    const bool demanded = gp_job_demands_gpu_decoder(job);
+    const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
+    gp_strategy s = {.threads = job->threads ? job->threads : gp_host_cores(),
+                     .gpu_decodes = demanded && !has_ids(job),
+                     .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
+    if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
+        !gp_cuda_may_exist() || (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
+        return s;
+
+    forecast f = make_forecast(job, listing, s.threads, true);
+    s.mixes = automatic && f.exact;
+    if (f.exact && f.files > listing->to_do)
+        f = make_forecast(job, listing, s.threads, false);
+    if (f.one_core == 0)
+        return s;
+    const bool many = s.mixes && f.files > s.threads;
+    const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
+    const double on_gpu = job_ms(&f, f.gpu, many);
+    s.gpu_decodes = decoder_may_serve(job) &&
+                    job_ms(&f, f.trays, many) + TRAYS_MS < worthwhile * fmin(on_cpu, on_gpu);
+    /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
+    s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
+    s.cpu_ms = f.one_core;
+    s.gpu_ms = pace(s.gpu_decodes ? f.trays : f.gpu);
+    s.ready_at = gp_host_now_ms() + GPU_START_MS;
+    return s;
+}
+
+bool gp_strategy_cpu_helps(const gp_strategy *strategy, int64_t files_left) {
+    return strategy->mixes && strategy->cpu_ms < fmax(strategy->ready_at - gp_host_now_ms(), 0) +
+                                                     (double)files_left * strategy->gpu_ms;
+}

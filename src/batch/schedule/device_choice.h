@@ -1,0 +1,26 @@
+/* Which devices a job uses, from a model of their costs over a few of its files. */
+#ifndef GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
+#define GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
+
+#include "src/batch/inputs/listing.h"
+
+typedef struct gp_strategy {
+    int threads;
+    bool gpu_decodes; /* JPEGs go to a GPU's decoder, and stay there for their operations */
+    bool gpu_kernels; /* files that the host decodes go to a GPU */
+
+    /* Whether a file may go to the CPU or a GPU, whichever is free. Otherwise its way follows from
+     * the job alone, as results outside the same-bytes rule need. */
+    bool mixes;
+    double cpu_ms;   /* for a file on one core */
+    double gpu_ms;   /* between files, once the GPU is at its full rate */
+    double ready_at; /* when it should be, by gp_host_now_ms */
+} gp_strategy;
+
+/* Does not touch the driver. */
+gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing);
+
+/* Whether a core that took a file now would be done before the GPU is with so many. */
+bool gp_strategy_cpu_helps(const gp_strategy *strategy, int64_t files_left);
+
+#endif

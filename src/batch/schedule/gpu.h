@@ -1,0 +1,65 @@
+/* One GPU's own thread. It starts the GPU and its decoder while others work, and then decodes the
+ * trays that they load, in batches. */
+#ifndef GP_BATCH_SCHEDULE_GPU_H
+#define GP_BATCH_SCHEDULE_GPU_H
+
+#include "src/batch/schedule/decode_batch.h"
+
+/* What all of a job's threads wait on. */
+typedef struct gp_monitor {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+} gp_monitor;
+
+typedef enum gp_readiness { GP_STARTING, GP_READY, GP_UNAVAILABLE } gp_readiness;
+
+typedef struct gp_tray_queue {
+    gp_tray *first, *last;
+    int trays, files;
+} gp_tray_queue;
+
+/* Set the first group, and zero the rest. */
+typedef struct gp_gpu {
+    gp_monitor *monitor;
+    int ordinal;
+    int sharers; /* GPUs in the job, which divide the memory */
+    bool decodes, by_hardware;
+
+    /* These are fixed once its state is no longer GP_STARTING. */
+    gp_device *device;
+    int most_trays;
+    int64_t tray_bytes;
+    gp_jpeg_codec *codec; /* or NULL */
+    bool encodes;
+    gp_error why_not; /* if it is unavailable, or has no codec though it was to decode */
+
+    /* The monitor guards these. */
+    gp_readiness state;
+    gp_tray *empty;
+    gp_tray_queue loaded, decoded;
+    int trays_out;
+    bool stopping, started;
+    pthread_cond_t wake;
+    pthread_t thread;
+} gp_gpu;
+
+void gp_gpu_start(gp_gpu *gpu);
+void gp_gpu_stop(gp_gpu *gpu);
+
+/* If `wait`, once it is known. */
+gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait);
+
+/* The rest are called with the monitor locked. */
+
+/* A tray to load, if the codec could use one; or NULL. It must have a codec. */
+gp_tray *gp_gpu_take_empty(gp_gpu *gpu);
+void gp_gpu_submit(gp_gpu *gpu, gp_tray *tray);
+
+/* NULL if there is none. Some or all of its files may not be `decoded` after all. */
+gp_tray *gp_gpu_take_decoded(gp_gpu *gpu);
+void gp_gpu_give_back(gp_gpu *gpu, gp_tray *tray);
+
+/* Gives up the memory of the trays that are not in use. */
+void gp_gpu_free_trays(gp_gpu *gpu);
+
+#endif

@@ -1,0 +1,46 @@
+/* Going through two tensors of one shape side by side, a chunk at a time, in the order that lets
+ * their files be read without holding them. */
+#ifndef GP_COMPARE_CHUNK_READER_H
+#define GP_COMPARE_CHUNK_READER_H
+
+#include "src/compare/side.h"
+
+#include <math.h>
+
+enum { GP_WALK_CHUNK = 16384 };
+
+typedef struct gp_walk {
+    gp_side *sides[GP_SIDES];
+    const gp_desc *desc;
+    int order[GP_MAX_RANK];  /* the axes, slowest first */
+    bool straight[GP_SIDES]; /* stored in that order */
+    gp_range range;          /* of the chunk */
+    const void *samples[GP_SIDES];
+    int64_t room[GP_SIDES][GP_WALK_CHUNK];
+    double values[GP_SIDES][GP_WALK_CHUNK], errors[GP_WALK_CHUNK];
+} gp_walk;
+
+/* The two may be one. */
+int gp_walk_start(gp_walk *walk, gp_side *a, gp_side *b, gp_error *err);
+
+/* Returns whether there is another chunk, or a failure. */
+int gp_walk_next(gp_walk *walk, gp_error *err);
+
+/* Whether the chunk has the same bytes on both sides. */
+bool gp_walk_is_identical(const gp_walk *walk);
+
+/* Fills in the chunk's values and errors. */
+void gp_walk_evaluate(gp_walk *walk);
+
+/* The index of the sample at this place in the walk, and of the one after an index. */
+void gp_walk_locate(const gp_walk *walk, int64_t place, int64_t *index);
+void gp_walk_advance(const gp_walk *walk, int64_t *index);
+
+/* Of a sample of a chunk that is evaluated. */
+static inline bool gp_walk_differs(const gp_walk *walk, int64_t i, const gp_comparison *c) {
+    const double error = walk->errors[i];
+    return (error == INFINITY) |
+           (error > c->atol.value + c->rtol.value * fabs(walk->values[GP_B][i]));
+}
+
+#endif

@@ -1,0 +1,127 @@
+#include "src/compare/compare_pair.h"
+
+#include "kernels/base/host.h"
+#include "src/compare/metrics.h"
+#include "src/compare/output/diff_image.h"
+#include "src/io/fetch.h"
+
+#include <stdlib.h>
+
+static char *name_picture(const char *diff, const char *name, bool in_folder) {
+    if (!in_folder)
+        return strdup(diff);
+    char *own = NULL;
+    if (asprintf(&own, "%s%s", name, gp_format_by_name(name) == &gp_format_png ? "" : ".png") < 0)
+        return NULL;
+    char *path = gp_path_join(diff, own);
+    free(own);
+    return path;
+}
+
+/* Goes back to the frame that the finding is about. A file that lacks it shows its last. */
+static int draw_frame(gp_examiner *examiner, const gp_comparison *c, const char *path,
+                      gp_finding finding, gp_error *err) {
+    gp_side *sides = examiner->sides;
+    for (int i = 0; i < GP_SIDES; i++) {
+        if (gp_side_seek(&sides[i], gp_min(finding.frame, finding.frames[i] - 1), c, err) < 0)
+            return GP_EDATA;
+    }
+    const gp_desc *a = &sides[GP_A].input.tensor.desc;
+    if (gp_side_align(&sides[GP_B], a->layout, err) < 0)
+        return GP_EDATA;
+    finding.measured &= sides[GP_A].frame == sides[GP_B].frame &&
+                        gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    return gp_picture_write(path, c, sides, &examiner->walk, &finding, err);
+}
+
+static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
+                 gp_finding *finding) {
+    gp_error *err = &finding->picture_error;
+    const gp_pair *pair = finding->pair;
+    char *path = name_picture(c->diff, pair->name, in_folder);
+    int rc = path ? GP_OK : GP_FAIL_MEMORY(err);
+    if (path && (gp_path_same(path, pair->paths[GP_A]) || gp_path_same(path, pair->paths[GP_B])))
+        rc =
+            GP_FAIL(err, GP_EDATA, "the picture would replace %s; give --diff another place", path);
+    if (rc == GP_OK && draw_frame(examiner, c, path, *finding, err) == GP_OK)
+        finding->picture = path;
+    else
+        free(path);
+}
+
+static int decode_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
+    gp_side *sides = examiner->sides;
+    for (int i = 0; i < GP_SIDES; i++) {
+        if (gp_side_decode(&sides[i], c, &finding->summary) < 0)
+            return GP_EDATA;
+        /* With members, the warning that only the first is used would be untrue. */
+        finding->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
+    }
+    /* --layout may be meant for one side alone, as when a tensor is checked against an image. */
+    if (gp_input_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
+        gp_input_check_layout(&sides[GP_A].input, c->reading.layout, &finding->summary) < 0) {
+        finding->misused = true;
+        return gp_side_blame(&sides[GP_A], GP_EDATA, &finding->summary);
+    }
+    const int rc = gp_judge(c, sides, &examiner->walk, finding);
+    return rc < 0 || finding->verdict != GP_ALIKE ? rc
+                                                  : gp_sides_check_unread(sides, &finding->summary);
+}
+
+static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
+    gp_error *err = &finding->summary;
+    gp_side *sides = examiner->sides;
+    const gp_pair *pair = finding->pair;
+    const gp_side *unknown = NULL;
+    for (int i = 0; i < GP_SIDES; i++) {
+        sides[i].path = pair->paths[i];
+        sides[i].raw = pair->raw[i];
+        if (pair->kinds[i] == GP_FILE_UNKNOWN && !unknown)
+            unknown = &sides[i];
+    }
+    int rc = GP_OK;
+    for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
+        rc = pair->kinds[i] == GP_FILE_SPECIAL ? GP_FAIL(err, GP_EDATA, "not a regular file")
+                                               : gp_input_peek(&sides[i].input, sides[i].path, err);
+        gp_side_blame(&sides[i], rc, err);
+    }
+    if (rc == GP_OK && !unknown)
+        rc = decode_and_judge(examiner, c, finding);
+    else if (rc == GP_OK && !gp_sides_have_same_bytes(sides))
+        rc = gp_side_blame(
+            unknown,
+            GP_FAIL(err, GP_EDATA,
+                    "cannot compare a file of an unknown format, and the two files' bytes differ"),
+            err);
+    for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
+        rc = gp_side_blame(&sides[i], gp_input_check_unchanged(&sides[i].input, rc, err), err);
+    return rc;
+}
+
+gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, const gp_pair *pair,
+                      bool diff_folder) {
+    gp_finding finding = {.pair = pair, .frame = -1};
+    const double start = gp_host_now_ms();
+    if (pair->skip_reason) {
+        finding.verdict = GP_PASSED_OVER;
+        gp_error_set(&finding.summary, "%s", pair->skip_reason);
+    } else if (!pair->paths[GP_A] || !pair->paths[GP_B]) {
+        finding.verdict = GP_DIFFERENT;
+        gp_error_set(&finding.summary, "%s: there is only %s",
+                     pair->paths[GP_A] ? "extra" : "missing",
+                     pair->paths[pair->paths[GP_A] ? GP_A : GP_B]);
+    } else if (open_and_judge(examiner, comparison, &finding) < 0) {
+        finding.verdict = GP_UNREAD;
+        finding.measured = false;
+        finding.frame = -1;
+    } else if (finding.verdict == GP_DIFFERENT && comparison->diff) {
+        draw(examiner, comparison, diff_folder, &finding);
+    }
+    finding.ms = gp_host_now_ms() - start;
+    return finding;
+}
+
+void gp_examiner_rest(gp_examiner *examiner) {
+    for (int i = 0; i < GP_SIDES; i++)
+        gp_input_free(&examiner->sides[i].input);
+}

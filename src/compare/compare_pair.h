@@ -1,0 +1,19 @@
+/* One pair, from its names to its finding. */
+#ifndef GP_COMPARE_COMPARE_PAIR_H
+#define GP_COMPARE_COMPARE_PAIR_H
+
+#include "src/compare/chunk_reader.h"
+
+/* A thread's memory, kept from one pair to the next. Start from a zeroed struct. */
+typedef struct gp_examiner {
+    gp_side sides[GP_SIDES];
+    gp_walk walk;
+} gp_examiner;
+
+/* With `diff_folder`, the picture is named after the pair. Its path is the caller's to free. */
+gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, const gp_pair *pair,
+                      bool diff_folder);
+
+void gp_examiner_rest(gp_examiner *examiner);
+
+#endif

@@ -1,0 +1,11 @@
+compare_sources = files(
+  'chunk_reader.c', 'compare_pair.c', 'comparison.c', 'metrics.c', 'pairs.c', 'side.c',
+  'skipping.c',
+  'output/canvas.c', 'output/diff_grid.c', 'output/diff_image.c', 'output/junit.c',
+  'output/report.c',
+)
+
+compare_deps = [batch_dep]
+compare_dep = declare_dependency(
+  link_with: static_library('compare', compare_sources, dependencies: compare_deps),
+  dependencies: compare_deps)

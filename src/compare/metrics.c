@@ -1,0 +1,236 @@
+#include "src/compare/metrics.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+/* A NIfTI's place is float32, and a header may round it further. */
+#define PLACE_IN_VOXELS 1e-3
+#define PLACE_PRECISION 1e-6
+
+__attribute__((format(printf, 2, 3))) static void say(gp_finding *finding, const char *format,
+                                                      ...) {
+    char *text = finding->summary.message;
+    const size_t used = strlen(text);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text + used, sizeof finding->summary.message - used, format, values);
+    va_end(values);
+}
+
+static const char *joint(const gp_finding *finding) {
+    return finding->summary.message[0] ? "; " : "";
+}
+
+static gp_geometry corner_of(const gp_desc *desc, int corner) {
+    gp_geometry place = desc->geometry;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        if (corner >> axis & 1 && gp_desc_axis(desc, "whd"[axis]) >= 0)
+            gp_geometry_move(&place, axis, (double)gp_desc_length(desc, "whd"[axis]));
+    }
+    return place;
+}
+
+/* How far apart the corners are, or 0 if no more than rounding explains. */
+static double displacement(const gp_input *a, const gp_input *b) {
+    const gp_desc *descs[] = {&a->tensor.desc, &b->tensor.desc};
+    if (!descs[GP_A]->geometry.known || !descs[GP_B]->geometry.known)
+        return 0;
+    double voxel = INFINITY;
+    int axes = 0;
+    for (; axes < GP_MAX_SPATIAL && gp_desc_axis(descs[GP_B], "whd"[axes]) >= 0; axes++)
+        voxel = fmin(voxel, descs[GP_B]->geometry.spacing[axes]);
+    /* A MetaImage of two axes has no z to agree in. */
+    const int rows = a->format->arrange == b->format->arrange ? GP_MAX_SPATIAL : axes;
+    double farthest = 0;
+    for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
+        const gp_geometry ours = corner_of(descs[GP_A], corner);
+        const gp_geometry theirs = corner_of(descs[GP_B], corner);
+        for (int row = 0; row < rows; row++) {
+            const double gap = fabs(ours.origin[row] - theirs.origin[row]);
+            if (gap > PLACE_IN_VOXELS * voxel + PLACE_PRECISION * fabs(theirs.origin[row]))
+                farthest = fmax(farthest, gap);
+        }
+    }
+    return farthest;
+}
+
+/* Returns the sum of the chunk's squared errors. */
+static double measure_chunk(const gp_comparison *c, const gp_walk *walk, gp_errors *errors) {
+    double squares = 0;
+    double largest = errors->largest;
+    int64_t worst = -1;
+    int64_t differing = 0;
+    for (int64_t i = 0; i < gp_length(walk->range); i++) {
+        const double error = walk->errors[i];
+        squares += error * error;
+        differing += gp_walk_differs(walk, i, c);
+        if (__builtin_expect(error > largest, 0)) {
+            largest = error;
+            worst = i;
+        }
+    }
+    errors->differing += differing;
+    if (worst >= 0) {
+        errors->largest = largest;
+        gp_walk_locate(walk, walk->range.begin + worst, errors->at);
+        for (int side = 0; side < GP_SIDES; side++)
+            errors->values[side] = walk->values[side][worst];
+    }
+    return squares;
+}
+
+/* What is gathered from frame to frame, beside the finding. */
+typedef struct totals {
+    double noise;  /* the sum of squared errors, in units of the first frame's peak */
+    double peak;   /* of the first frame */
+    gp_desc worst; /* of A's frame with the largest error */
+} totals;
+
+static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                   gp_finding *finding) {
+    gp_error *err = &finding->summary;
+    gp_errors *errors = &finding->errors;
+    const gp_desc *reference = &sides[GP_B].input.tensor.desc;
+    const double largest = errors->largest;
+    double squares = 0;
+    int rc = gp_walk_start(walk, &sides[GP_A], &sides[GP_B], err);
+    while (rc >= 0 && (rc = gp_walk_next(walk, err)) > 0) {
+        if (!gp_walk_is_identical(walk)) {
+            gp_walk_evaluate(walk);
+            squares += measure_chunk(c, walk, errors);
+        }
+    }
+    if (errors->largest > largest) {
+        finding->frame = sides[GP_A].frame;
+        errors->rank = reference->rank;
+        sums->worst = sides[GP_A].input.tensor.desc;
+    }
+    const double peak = c->peak > 0 ? c->peak : gp_dtype_white(reference->dtype);
+    if (sides[GP_B].frame == 0)
+        sums->peak = peak;
+    sums->noise += squares * pow(sums->peak / peak, 2);
+    errors->samples += gp_desc_count(reference);
+    errors->psnr = sums->noise > 0
+                       ? 20 * log10(sums->peak) - 10 * log10(sums->noise / (double)errors->samples)
+                       : INFINITY;
+    return rc;
+}
+
+static void say_where(gp_finding *finding, const gp_desc *desc) {
+    const gp_errors *errors = &finding->errors;
+    const int64_t *at = errors->at;
+    if (finding->frames[GP_A] > 1 || finding->frames[GP_B] > 1)
+        say(finding, " in frame %" PRId64, finding->frame);
+    for (int axis = 0; axis < desc->rank; axis++)
+        say(finding, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
+            axis == desc->rank - 1 ? "]" : "");
+    for (int i = 0; (desc->image || desc->geometry.known) && i < GP_MAX_SPATIAL; i++) {
+        const int axis = gp_desc_axis(desc, "whd"[i]);
+        if (axis >= 0)
+            say(finding, "%s%c %" PRId64, i ? ", " : ", which is ", "xyz"[i], at[axis]);
+    }
+    const int digits = gp_dtype_is_wide(desc->dtype) ? 17 : 9;
+    say(finding, " (%.*g against %.*g)", digits, errors->values[GP_A], digits,
+        errors->values[GP_B]);
+}
+
+static bool holds_limits(const gp_comparison *c, gp_finding *finding, const gp_desc *desc) {
+    const gp_errors *errors = &finding->errors;
+    if (errors->largest == 0)
+        return true;
+    say(finding, "%s%" PRId64 " of %" PRId64 " samples differ%s; largest error %.9g",
+        joint(finding), errors->differing, errors->samples,
+        c->atol.given || c->rtol.given ? " beyond the tolerance" : "", errors->largest);
+    say_where(finding, desc);
+    say(finding, "; PSNR %.2f dB", errors->psnr);
+    const bool noisy = c->min_psnr.given && errors->psnr < c->min_psnr.value;
+    if (noisy)
+        say(finding, ", below %g", c->min_psnr.value);
+    const gp_limit *most = &c->max_differing;
+    const double allowed =
+        most->percent ? most->value * (double)errors->samples / 100 * (1 + 0x1p-50) : most->value;
+    const bool counts = !c->min_psnr.given || gp_comparison_limits_samples(c);
+    return !noisy && !(counts && (double)errors->differing > allowed);
+}
+
+/* Says how two frames differ in all but their samples. */
+static void describe(const gp_comparison *c, const gp_side *sides, gp_finding *finding) {
+    const gp_desc *a = &sides[GP_A].input.tensor.desc;
+    const gp_desc *b = &sides[GP_B].input.tensor.desc;
+    const bool same_shape = gp_desc_same_shape(a, b);
+    finding->summary.message[0] = '\0';
+    if (!same_shape)
+        say(finding, "shape %s against %s", gp_desc_shape_text(a).text, gp_desc_shape_text(b).text);
+    if (a->dtype != b->dtype && !c->ignore_dtype)
+        say(finding, "%sdtype %s against %s", joint(finding), gp_dtype_names[a->dtype],
+            gp_dtype_names[b->dtype]);
+    const double apart = same_shape ? displacement(&sides[GP_A].input, &sides[GP_B].input) : 0;
+    if (apart > 0)
+        say(finding, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
+            joint(finding), apart);
+    if (!finding->summary.message[0])
+        return;
+    if (sides[GP_A].frame > 0)
+        say(finding, " in frame %" PRId64, sides[GP_A].frame);
+    if (finding->errors.largest == 0)
+        finding->frame = sides[GP_A].frame;
+}
+
+static int judge_frame(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                       gp_finding *finding) {
+    const gp_desc *a = &sides[GP_A].input.tensor.desc;
+    if (gp_side_align(&sides[GP_B], a->layout, &finding->summary) < 0)
+        return GP_EDATA;
+    finding->measured = gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    if (!finding->measured)
+        finding->errors = (gp_errors){0};
+    if (!finding->measured || !finding->summary.message[0])
+        describe(c, sides, finding);
+    return finding->measured ? measure(c, sides, walk, sums, finding) : GP_OK;
+}
+
+/* Measures frames for as long as both files have them in one shape, and counts the rest. */
+static int judge_frames(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
+                        gp_finding *finding) {
+    bool more[GP_SIDES] = {true, true};
+    finding->measured = true;
+    while (more[GP_A] || more[GP_B]) {
+        if (more[GP_A] && more[GP_B] && finding->measured &&
+            judge_frame(c, sides, walk, sums, finding) < 0)
+            return GP_EDATA;
+        for (int i = 0; i < GP_SIDES; i++) {
+            const int rc =
+                more[i] ? gp_side_next_frame(&sides[i], c, &finding->summary) : GP_NO_MORE_MEMBERS;
+            if (rc < 0)
+                return rc;
+            more[i] = rc == GP_OK;
+        }
+    }
+    for (int i = 0; i < GP_SIDES; i++)
+        finding->frames[i] = sides[i].frame + 1;
+    return GP_OK;
+}
+
+static void compare_counts(gp_finding *finding) {
+    const int64_t *frames = finding->frames;
+    const int64_t shared = gp_min(frames[GP_A], frames[GP_B]);
+    if (frames[GP_A] == frames[GP_B])
+        return;
+    say(finding, "%s%" PRId64 " frame%s against %" PRId64 ", so %s lacks frame %" PRId64,
+        joint(finding), frames[GP_A], frames[GP_A] == 1 ? "" : "s", frames[GP_B],
+        frames[GP_A] == shared ? "A" : "B", shared);
+    if (finding->frame < 0)
+        finding->frame = shared;
+}
+
+int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
+             gp_finding *finding) {
+    totals sums = {0};
+    if (judge_frames(comparison, sides, walk, &sums, finding) < 0)
+        return GP_EDATA;
+    compare_counts(finding);
+    const bool described_alike = !finding->summary.message[0];
+    const bool within = finding->measured && holds_limits(comparison, finding, &sums.worst);
+    finding->verdict = within && described_alike ? GP_ALIKE : GP_DIFFERENT;
+    return GP_OK;
+}

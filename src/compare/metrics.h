@@ -1,0 +1,12 @@
+/* Whether two files that are open are alike, and if not, how they differ. */
+#ifndef GP_COMPARE_METRICS_H
+#define GP_COMPARE_METRICS_H
+
+#include "src/compare/chunk_reader.h"
+
+/* Reads all frames of both files, and sets the finding's verdict, figures and summary; or fails,
+ * with the cause in the summary. B's axes may be put in A's order. */
+int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
+             gp_finding *finding);
+
+#endif

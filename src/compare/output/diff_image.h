@@ -1,0 +1,11 @@
+/* The picture of a difference: both files, and a map of where they differ. */
+#ifndef GP_COMPARE_OUTPUT_DIFF_IMAGE_H
+#define GP_COMPARE_OUTPUT_DIFF_IMAGE_H
+
+#include "src/compare/chunk_reader.h"
+
+/* Reads the files once more, and writes a PNG. */
+int gp_picture_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
+                     gp_walk *walk, const gp_finding *finding, gp_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+#include "src/core/portable_math.h"
+
+#include "kernels/base/size.h"
+
+#include <math.h>
+
+double gp_sin_pi(double x) {
+    const double whole = floor(x + 0.5);
+    const double angle = GP_PI * (x - whole);
+    const double square = angle * angle;
+    static const double inverse_factorials[] = {1.0 / 121645100408832000.0,
+                                                1.0 / 355687428096000,
+                                                1.0 / 1307674368000,
+                                                1.0 / 6227020800,
+                                                1.0 / 39916800,
+                                                1.0 / 362880,
+                                                1.0 / 5040,
+                                                1.0 / 120,
+                                                1.0 / 6,
+                                                1.0};
+    double series = 0;
+    for (int i = 0; i < GP_COUNT(inverse_factorials); i++)
+        series = inverse_factorials[i] - square * series;
+    return ((int64_t)whole % 2 ? -angle : angle) * series;
+}
+
+void gp_turn(double x, double *cosine, double *sine) {
+    x = fmod(x, 2);
+    const double s = gp_sin_pi(x);
+    const double c = gp_sin_pi(x + 0.5);
+    *cosine = s == 0 ? copysign(1, c) : c;
+    *sine = c == 0 ? copysign(1, s) : s;
+}
+
+double gp_exp(double x) {
+    /* ln 2 in two parts, the first short enough for its product to be exact. */
+    static const double ln2_high = 0x1.62e42feep-1;
+    static const double ln2_low = 0x1.a39ef35793c76p-33;
+    const double doublings = floor(x / (ln2_high + ln2_low) + 0.5);
+    const double rest = x - doublings * ln2_high - doublings * ln2_low;
+    double series = 1;
+    for (int n = 14; n > 0; n--)
+        series = 1 + series * rest / n;
+    return ldexp(series, (int)doublings);
+}

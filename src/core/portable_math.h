@@ -1,0 +1,17 @@
+/* The functions that weights are made from. libm's last bits vary by version and architecture, and
+ * these use only IEEE operations. Each is within a few ulps. */
+#ifndef GP_CORE_PORTABLE_MATH_H
+#define GP_CORE_PORTABLE_MATH_H
+
+#define GP_PI 3.14159265358979323846
+
+/* sin(pi x), exactly 0 at whole numbers. */
+double gp_sin_pi(double x);
+
+/* The cosine and sine of pi x, exact at right angles. */
+void gp_turn(double x, double *cosine, double *sine);
+
+/* For |x| up to 700. */
+double gp_exp(double x);
+
+#endif

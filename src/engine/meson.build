@@ -1,0 +1,8 @@
+engine_sources = files(
+  'chain.c', 'executor.c', 'partition.c', 'pipeline.c', 'plan_cache.c', 'stream.c',
+)
+
+engine_deps = [ops_dep]
+engine_dep = declare_dependency(
+  link_with: static_library('engine', engine_sources, dependencies: engine_deps),
+  dependencies: engine_deps)

@@ -1,0 +1,269 @@
+/* Reading JPEG, through libjpeg-turbo with its accurate DCT and smooth chroma upsampling. */
+#include "src/formats/jpeg/jpeg.h"
+
+#include "src/formats/channels.h"
+#include "src/formats/exif.h"
+#include "src/formats/jpeg/errors.h"
+#include "src/formats/jpeg/segments.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define EXIF_MARKER (JPEG_APP0 + 1)
+#define ICC_MARKER (JPEG_APP0 + 2)
+
+enum { MOST_REDUCTION = 8 };
+
+static const gp_inks adobe_inks = {GP_U8, 4, .inverted = true};
+
+static bool sniff(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "\xff\xd8\xff");
+}
+
+/* The upright image of the size that the codec is set to give. */
+static int describe(j_decompress_ptr codec, gp_tensor *tensor, gp_error *err) {
+    jpeg_calc_output_dimensions(codec);
+    const gp_desc desc = gp_desc_image(GP_U8, codec->output_height, codec->output_width,
+                                       codec->out_color_space == JCS_GRAYSCALE ? 1 : 3);
+    const int rc = gp_tensor_describe(tensor, &desc, err);
+    tensor->lossy = true;
+    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next) {
+        if (marker->marker == EXIF_MARKER &&
+            GP_STARTS_WITH(marker->data, marker->data_length, GP_EXIF_PREFIX)) {
+            gp_exif_turn_upright(tensor, marker->data, marker->data_length);
+            break;
+        }
+    }
+    return rc;
+}
+
+static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_error *err) {
+    if (most < 2)
+        return GP_OK;
+    gp_reduction *reduction = &tensor->reduction;
+    *reduction =
+        (gp_reduction){MOST_REDUCTION, .full = {tensor->desc.shape[1], tensor->desc.shape[0]}};
+    while (reduction->factor > most)
+        reduction->factor /= 2;
+    codec->scale_num = 1;
+    codec->scale_denom = (unsigned)reduction->factor;
+    const int rc = describe(codec, tensor, err);
+    /* The squares that reach beyond the picture are stored last. */
+    for (int i = 0; i < GP_COUNT(reduction->lead); i++) {
+        if (tensor->view.stride[1 - i] < 0)
+            reduction->lead[i] = tensor->desc.shape[1 - i] * reduction->factor - reduction->full[i];
+    }
+    return rc;
+}
+
+/* A block takes a Huffman code for its DC, and in a sequential file one more. */
+static double least_bytes(j_decompress_ptr codec) {
+    double blocks = 0;
+    for (int c = 0; c < codec->num_components; c++)
+        blocks +=
+            (double)codec->comp_info[c].width_in_blocks * codec->comp_info[c].height_in_blocks;
+    return codec->arith_code ? 0 : blocks / (codec->progressive_mode ? 8 : 4);
+}
+
+static int keep_profile(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                        gp_error *err) {
+    JOCTET *icc;
+    unsigned size;
+    if (codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
+        return GP_OK;
+    const int rc = gp_source_keep_profile(source, icc, size, tensor, err);
+    free(icc);
+    return rc;
+}
+
+static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                       gp_error *err) {
+    jpeg_create_decompress(codec);
+    jpeg_mem_src(codec, source->bytes, source->size);
+    jpeg_save_markers(codec, EXIF_MARKER, 0xffff);
+    jpeg_save_markers(codec, ICC_MARKER, 0xffff);
+    jpeg_read_header(codec, TRUE);
+    if (codec->out_color_space == JCS_UNKNOWN)
+        return GP_FAIL(err, GP_EDATA, "a JPEG with %d channels is not supported",
+                       codec->num_components);
+    int rc = describe(codec, tensor, err);
+    if (rc == GP_OK)
+        rc = gp_source_admit(source, &tensor->desc, least_bytes(codec), err);
+    if (rc == GP_OK && source->allow_reduction)
+        rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
+    if (rc == GP_OK)
+        rc = keep_profile(codec, source, tensor, err);
+    if (codec->out_color_space == JCS_CMYK)
+        gp_omit(source->omissions, GP_OMITS_ENCODING, "its CMYK inks");
+    return rc < 0 ? rc : gp_jpeg_survey(source, tensor, err);
+}
+
+void gp_jpeg_scan_order(uint8_t order[GP_BLOCK_SAMPLES]) {
+    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
+        for (int i = 0; i <= diagonal; i++) {
+            const int row = diagonal % 2 ? i : diagonal - i;
+            if (row < DCTSIZE && diagonal - row < DCTSIZE)
+                *order++ = (uint8_t)(row * DCTSIZE + diagonal - row);
+        }
+    }
+}
+
+static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from, int most_symbol) {
+    if (!from)
+        return false;
+    memcpy(to->counts, from->bits + 1, sizeof to->counts);
+    memcpy(to->symbols, from->huffval, sizeof to->symbols);
+    bool valid = gp_huffman_is_valid(to);
+    for (int i = 0; i < GP_COUNT(to->symbols); i++)
+        valid &= to->symbols[i] <= most_symbol;
+    return valid;
+}
+
+static bool copy_component(gp_jpeg_scan *scan, j_decompress_ptr codec, int index) {
+    const jpeg_component_info *own = &codec->comp_info[index];
+    const int most_samples = index == 0 && codec->num_components == 3 ? 2 : 1;
+    const JQUANT_TBL *steps = own->quant_tbl_no >= 0 && own->quant_tbl_no < NUM_QUANT_TBLS
+                                  ? codec->quant_tbl_ptrs[own->quant_tbl_no]
+                                  : NULL;
+    bool usual = steps && codec->cur_comp_info[index] == own && own->dc_tbl_no == (index > 0) &&
+                 own->ac_tbl_no == (index > 0) && own->h_samp_factor <= most_samples &&
+                 own->v_samp_factor <= most_samples;
+    for (int i = 0; usual && i < DCTSIZE2; i++) {
+        scan->steps[index][i] = (uint8_t)steps->quantval[scan->order[i]];
+        usual = steps->quantval[scan->order[i]] <=
+                UINT8_MAX; /* hardware drops the high byte silently */
+    }
+    return usual;
+}
+
+static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_jpeg *jpeg) {
+    *jpeg = (gp_jpeg){.bytes = source->bytes,
+                      .scan = {.begin = (int32_t)(codec->src->next_input_byte - source->bytes),
+                               .size = (int32_t)source->size,
+                               .restart = (int)codec->restart_interval},
+                      .frame = {(int)codec->image_width, (int)codec->image_height,
+                                codec->num_components, codec->comp_info->h_samp_factor,
+                                codec->comp_info->v_samp_factor}};
+    gp_jpeg_scan_order(jpeg->scan.order);
+    bool usual =
+        (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
+        !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
+        codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
+        source->size <= GP_JPEG_MAX_BYTES &&
+        gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
+    for (int c = 0; usual && c < codec->num_components; c++) {
+        const int table = c > 0;
+        usual = copy_component(&jpeg->scan, codec, c) &&
+                copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table], 15) &&
+                copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table], UINT8_MAX);
+    }
+    if (usual)
+        gp_scan_cut(&jpeg->scan, &jpeg->frame);
+    return usual;
+}
+
+bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) {
+    gp_error err;
+    gp_jpeg_catcher caught;
+    struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, &err)};
+    if (setjmp(caught.jump)) {
+        jpeg_destroy_decompress(&codec);
+        return false;
+    }
+    *tensor = (gp_tensor){0};
+    const bool usual = sniff(source->bytes, source->size) &&
+                       read_header(&codec, source, tensor, &err) == GP_OK &&
+                       describe_coding(&codec, source, jpeg);
+    jpeg_destroy_decompress(&codec);
+    return usual;
+}
+
+typedef struct reader {
+    gp_rows base;
+    gp_jpeg_catcher caught;
+    struct jpeg_decompress_struct codec;
+    JSAMPARRAY cmyk;
+} reader;
+
+static int damaged(gp_error *err) {
+    gp_error_prefix(err, "damaged or unsupported JPEG");
+    return GP_EDATA;
+}
+
+static void decode_rows(reader *r, char *samples, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        JSAMPROW row = (uint8_t *)samples + i * r->base.row_bytes;
+        jpeg_read_scanlines(&r->codec, r->cmyk ? r->cmyk : &row, 1);
+        if (r->cmyk)
+            gp_inks_to_rgb(&adobe_inks, row, r->cmyk[0], r->codec.output_width);
+    }
+}
+
+static int read_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
+    reader *r = (reader *)rows;
+    r->caught.err = err;
+    if (setjmp(r->caught.jump))
+        return damaged(err);
+    decode_rows(r, samples, count);
+    return GP_OK;
+}
+
+static void destroy_reader(gp_rows *rows) {
+    jpeg_destroy_decompress(&((reader *)rows)->codec);
+    free(rows);
+}
+
+static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    j_decompress_ptr codec = &r->codec;
+    codec->err = gp_jpeg_catch(&r->caught, err);
+    if (setjmp(r->caught.jump))
+        return damaged(err);
+    int rc = read_header(codec, source, tensor, err);
+    if (rc < 0 || source->header_only)
+        return rc;
+    /* A file of several scans is held whole, as coefficients. */
+    const int64_t bytes = gp_desc_bytes(&tensor->desc);
+    if ((rc = !source->rows                    ? gp_buffer_reserve(source->samples, bytes, err)
+              : jpeg_has_multiple_scans(codec) ? gp_memory_check(bytes, err)
+                                               : GP_OK) < 0)
+        return rc;
+
+    /* In one Huffman scan, missing data has a warning of its own. */
+    r->caught.end_may_be_missing = !codec->arith_code && !jpeg_has_multiple_scans(codec);
+    jpeg_start_decompress(codec);
+    if (codec->out_color_space == JCS_CMYK)
+        r->cmyk =
+            codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1);
+    r->base.row_bytes = bytes / codec->output_height;
+    return GP_OK;
+}
+
+static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    reader *r = calloc(1, sizeof *r);
+    if (!r)
+        return GP_FAIL_MEMORY(err);
+    r->base = (gp_rows){.code = read_rows, .destroy = destroy_reader};
+    int rc = start(r, source, tensor, err);
+    if (rc == GP_OK && !source->header_only) {
+        if (source->rows) {
+            *source->rows = &r->base;
+            return GP_OK;
+        }
+        tensor->data = source->samples->data;
+        rc = read_rows(&r->base, source->samples->data, r->codec.output_height, err);
+    }
+    gp_rows_close(&r->base);
+    return rc;
+}
+
+const gp_format gp_format_jpeg = {.name = "jpeg",
+                                  .extensions = "jpg jpeg jpe jfif",
+                                  .takes = GP_TAKES_QUALITY,
+                                  .holds_profile = true,
+                                  .sniff = sniff,
+                                  .read = read_jpeg,
+                                  .write = gp_jpeg_write,
+                                  .write_rows = gp_jpeg_write_rows,
+                                  .image_bits = 8,
+                                  .max_side = JPEG_MAX_DIMENSION,
+                                  .drops_alpha = true};

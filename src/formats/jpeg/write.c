@@ -1,0 +1,182 @@
+/* Writing JPEG. */
+#include "src/formats/jpeg/jpeg.h"
+
+#include "src/formats/channels.h"
+#include "src/formats/jpeg/errors.h"
+
+#include <stdlib.h>
+
+enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
+
+gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
+    const int colours = (int)gp_desc_length(image, 'c') - image->alpha;
+    const int side = colours > 1 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
+    return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'),
+                           colours, side, side};
+}
+
+static void set_up(j_compress_ptr codec, int colours, int quality) {
+    jpeg_create_compress(codec);
+    codec->input_components = colours;
+    codec->in_color_space = colours == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality, TRUE);
+}
+
+static void put_bytes(j_compress_ptr codec, const uint8_t *bytes, const uint8_t *end) {
+    struct jpeg_destination_mgr *to = codec->dest;
+    while (bytes < end) {
+        const size_t count = (size_t)gp_min(end - bytes, (int64_t)to->free_in_buffer);
+        to->next_output_byte = mempcpy(to->next_output_byte, bytes, count);
+        bytes += count;
+        if ((to->free_in_buffer -= count) == 0)
+            to->empty_output_buffer(codec);
+    }
+}
+
+/* A zero follows 0xff, lest it be taken for a marker. */
+static uint8_t *stuff(uint8_t *to, uint8_t byte) {
+    to[0] = byte;
+    to[1] = 0;
+    return to + 1 + (byte == 0xff);
+}
+
+/* libjpeg writes the headers, and we join the segments' bits after them. */
+static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
+    jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
+    uint8_t chunk[CHUNK + 16];
+    uint8_t *end = chunk;
+    uint64_t bits = 0;
+    int count = 0;
+    for (const gp_segment *segment = coded->segments; segment < coded->segments + coded->count;
+         segment++) {
+        const uint32_t *word = coded->words + segment->first_word;
+        for (int left = (int)segment->bits; left > 0; left -= 32) {
+            const int taken = left < 32 ? left : 32;
+            bits = bits << taken | *word++ >> (32 - taken);
+            for (count += taken; count >= 8; count -= 8)
+                end = stuff(end, (uint8_t)(bits >> (count - 8)));
+            if (end >= chunk + CHUNK) {
+                put_bytes(codec, chunk, end);
+                end = chunk;
+            }
+        }
+    }
+    if (count)
+        end = stuff(end, (uint8_t)(bits << (8 - count) | 0xffU >> count));
+    *end++ = 0xff;
+    *end++ = JPEG_EOI;
+    put_bytes(codec, chunk, end);
+    codec->dest->term_destination(codec);
+}
+
+typedef struct writer {
+    gp_rows base;
+    gp_jpeg_catcher caught;
+    struct jpeg_compress_struct codec;
+    gp_channel_change flatten;
+    JSAMPARRAY flat; /* a row without its alpha, if there is any */
+} writer;
+
+static void encode_rows(writer *w, char *samples, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        JSAMPROW row = (uint8_t *)samples + i * w->base.row_bytes;
+        if (w->flat)
+            gp_channels_convert(&w->flatten, w->flat[0], row, w->codec.image_width);
+        jpeg_write_scanlines(&w->codec, w->flat ? w->flat : &row, 1);
+    }
+    if (w->codec.next_scanline == w->codec.image_height)
+        jpeg_finish_compress(&w->codec);
+}
+
+static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
+    writer *w = (writer *)rows;
+    w->caught.err = err;
+    if (setjmp(w->caught.jump))
+        return GP_EDATA;
+    encode_rows(w, samples, count);
+    return GP_OK;
+}
+
+static void destroy_writer(gp_rows *rows) {
+    jpeg_destroy_compress(&((writer *)rows)->codec);
+    free(rows);
+}
+
+static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_options *options) {
+    j_compress_ptr codec = &w->codec;
+    const gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
+    set_up(codec, frame.components, options->quality);
+    jpeg_stdio_dest(codec, file);
+    codec->image_width = (JDIMENSION)frame.width;
+    codec->image_height = (JDIMENSION)frame.height;
+    codec->comp_info->h_samp_factor = options->chroma[0] ? options->chroma[0] : frame.across;
+    codec->comp_info->v_samp_factor = options->chroma[1] ? options->chroma[1] : frame.down;
+    jpeg_start_compress(codec, TRUE);
+    if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
+        jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
+    w->flatten = gp_channels_change(&tensor->desc, frame.components, options->background);
+    if (tensor->desc.alpha)
+        w->flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                           (JDIMENSION)(frame.width * frame.components), 1);
+    if (options->coded)
+        put_coded(codec, options->coded);
+}
+
+int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_rows **rows, gp_error *err) {
+    writer *w = calloc(1, sizeof *w);
+    if (!w)
+        return GP_FAIL_MEMORY(err);
+    *rows = &w->base;
+    w->base =
+        (gp_rows){write_rows, destroy_writer,
+                  .row_bytes = gp_desc_bytes(&tensor->desc) / gp_desc_length(&tensor->desc, 'h')};
+    w->codec.err = gp_jpeg_catch(&w->caught, err);
+    if (setjmp(w->caught.jump))
+        return GP_EDATA;
+    start(w, file, tensor, options);
+    return GP_OK;
+}
+
+int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                  gp_error *err) {
+    gp_rows *rows = NULL;
+    int rc = gp_jpeg_write_rows(file, tensor, options, &rows, err);
+    if (rc == GP_OK && !options->coded)
+        rc = gp_rows_write(rows, tensor->data, gp_desc_bytes(&tensor->desc), err);
+    gp_rows_close(rows);
+    return rc;
+}
+
+static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {
+    const uint8_t *symbol = from->huffval;
+    for (uint32_t length = 1, code = 0; length <= GP_CODE_BITS; length++, code *= 2) {
+        for (int i = 0; i < from->bits[length]; i++)
+            codes[*symbol++] = length << 16 | code++;
+    }
+}
+
+int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) {
+    gp_jpeg_catcher caught;
+    struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
+    if (setjmp(caught.jump)) {
+        jpeg_destroy_compress(&codec);
+        return GP_EDATA;
+    }
+    set_up(&codec, 3, quality);
+    uint8_t order[DCTSIZE2];
+    gp_jpeg_scan_order(order);
+    for (int i = 0; i < 2; i++) {
+        tables[i] = (gp_coding_tables){0};
+        for (int k = 0; k < DCTSIZE2; k++) {
+            tables[i].steps[k] = (uint8_t)codec.quant_tbl_ptrs[i]->quantval[k];
+            tables[i].inverses[k] = (uint32_t)gp_ceil_div(1 << 29, tables[i].steps[k]);
+            tables[i].places[order[k]] = (uint8_t)k;
+        }
+        tabulate(tables[i].dc, codec.dc_huff_tbl_ptrs[i]);
+        tabulate(tables[i].ac, codec.ac_huff_tbl_ptrs[i]);
+    }
+    jpeg_destroy_compress(&codec);
+    return GP_OK;
+}

@@ -1,0 +1,33 @@
+formats_sources = files(
+  'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'omissions.c', 'raw.c', 'rows.c',
+  'source.c', 'unsupported.c',
+  'jpeg/errors.c', 'jpeg/jpeg.c', 'jpeg/segments.c', 'jpeg/write.c',
+  'png/animation.c', 'png/chunks.c', 'png/png.c', 'png/write.c',
+  'simple/bmp.c', 'simple/gif.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c',
+  'simple/tga.c',
+  'tensor/csv.c', 'tensor/npy.c', 'tensor/vectors.c',
+  'tiff/blocks.c', 'tiff/directories.c', 'tiff/lab.c', 'tiff/library.c', 'tiff/omissions.c',
+  'tiff/page.c', 'tiff/stack.c', 'tiff/tiff.c', 'tiff/write.c',
+  'volume/metaimage.c', 'volume/nifti.c', 'volume/nifti_geometry.c', 'volume/nifti_header.c',
+  'webp/webp.c',
+)
+
+# stb_image is compiled in from its header, without the decoders that we do not want.
+stb_header = dependency('stb', include_type: 'system').partial_dependency(compile_args: true)
+stb = static_library('stb', 'simple/stb_library.c', dependencies: stb_header, c_args: '-w')
+
+# From the archive, since the shared library loads one under the GPL; see tiff/library.c.
+tiff = [dependency('libtiff-4', include_type: 'system').partial_dependency(compile_args: true),
+        cc.find_library('tiff', static: true), dependency('libzstd'), dependency('liblzma')]
+
+codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwebpdemux'),
+          dependency('libwebpmux'), cc.find_library('gif', has_headers: 'gif_lib.h'),
+          dependency('libjpeg', include_type: 'system'),
+          dependency('libpng', include_type: 'system'), stb_header,
+          dependency('zlib', include_type: 'system'),
+          dependency('libdeflate', include_type: 'system')]
+formats_deps = [core_dep, kernels_dep, codecs]
+formats_dep = declare_dependency(
+  link_with: static_library('formats', formats_sources, link_with: stb,
+                            dependencies: formats_deps),
+  dependencies: formats_deps)

@@ -1,0 +1,261 @@
+/* What a TIFF holds that its tensor, written as a TIFF again, would not. */
+#include "src/formats/tiff/tiff.h"
+
+#include "kernels/base/size.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { TAG_PHOTOSHOP_LAYERS = 37724 };
+
+typedef struct tag_range {
+    uint16_t first, last;
+    const char *name; /* NULL for tags that only say how the samples are stored, or by what */
+} tag_range;
+
+static const tag_range known_tags[] = {
+    {TIFFTAG_SUBFILETYPE, TIFFTAG_PHOTOMETRIC, NULL},
+    {TIFFTAG_FILLORDER, TIFFTAG_FILLORDER, NULL},
+    {TIFFTAG_STRIPOFFSETS, TIFFTAG_ORIENTATION, NULL},
+    {TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_STRIPBYTECOUNTS, NULL},
+    {TIFFTAG_PLANARCONFIG, TIFFTAG_PLANARCONFIG, NULL},
+    {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS, NULL},
+    {TIFFTAG_T4OPTIONS, TIFFTAG_RESOLUTIONUNIT, NULL},
+    {TIFFTAG_SOFTWARE, TIFFTAG_SOFTWARE, NULL},
+    {TIFFTAG_PREDICTOR, TIFFTAG_PREDICTOR, NULL},
+    {TIFFTAG_TILEWIDTH, TIFFTAG_TILEBYTECOUNTS, NULL},
+    {TIFFTAG_SUBIFD, TIFFTAG_SUBIFD, NULL},
+    {TIFFTAG_EXTRASAMPLES, TIFFTAG_SAMPLEFORMAT, NULL},
+    {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES, NULL},
+    {TIFFTAG_JPEGPROC, TIFFTAG_YCBCRPOSITIONING, NULL},
+    {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH, NULL},
+    {TIFFTAG_DOCUMENTNAME, TIFFTAG_DOCUMENTNAME, "document name"},
+    {TIFFTAG_IMAGEDESCRIPTION, TIFFTAG_IMAGEDESCRIPTION, "description"},
+    {TIFFTAG_MAKE, TIFFTAG_MODEL, "camera or scanner's name"},
+    {TIFFTAG_MINSAMPLEVALUE, TIFFTAG_MAXSAMPLEVALUE, "range of values"},
+    {TIFFTAG_SMINSAMPLEVALUE, TIFFTAG_SMAXSAMPLEVALUE, "range of values"},
+    {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, "resolution"},
+    {TIFFTAG_PAGENAME, TIFFTAG_PAGENAME, "page names"},
+    {TIFFTAG_XPOSITION, TIFFTAG_YPOSITION, "position"},
+    {TIFFTAG_PAGENUMBER, TIFFTAG_PAGENUMBER, "page numbers"},
+    {TIFFTAG_TRANSFERFUNCTION, TIFFTAG_TRANSFERFUNCTION, "transfer function"},
+    {TIFFTAG_DATETIME, TIFFTAG_DATETIME, "date"},
+    {TIFFTAG_ARTIST, TIFFTAG_ARTIST, "artist"},
+    {TIFFTAG_HOSTCOMPUTER, TIFFTAG_HOSTCOMPUTER, "host computer's name"},
+    {TIFFTAG_WHITEPOINT, TIFFTAG_PRIMARYCHROMATICITIES, "chromaticities"},
+    {TIFFTAG_COLORMAP, TIFFTAG_COLORMAP, "look-up table"},
+    {TIFFTAG_INKSET, TIFFTAG_NUMBEROFINKS, "ink names"},
+    {TIFFTAG_REFERENCEBLACKWHITE, TIFFTAG_REFERENCEBLACKWHITE, "reference black and white"},
+    {TIFFTAG_XMLPACKET, TIFFTAG_XMLPACKET, "XMP"},
+    {TIFFTAG_COPYRIGHT, TIFFTAG_COPYRIGHT, "copyright"},
+    {TIFFTAG_RICHTIFFIPTC, TIFFTAG_RICHTIFFIPTC, "IPTC"},
+    {TIFFTAG_PHOTOSHOP, TIFFTAG_PHOTOSHOP, "Photoshop resources"},
+    {TIFFTAG_EXIFIFD, TIFFTAG_EXIFIFD, "EXIF"},
+    {TIFFTAG_ICCPROFILE, TIFFTAG_ICCPROFILE, "colour profile"},
+    {TIFFTAG_GPSIFD, TIFFTAG_GPSIFD, "GPS location"},
+    {TAG_PHOTOSHOP_LAYERS, TAG_PHOTOSHOP_LAYERS, "Photoshop layers"},
+    {33550, 33550, "GeoTIFF georeferencing"},
+    {33922, 33922, "GeoTIFF georeferencing"},
+    {34264, 34264, "GeoTIFF georeferencing"},
+    {34735, 34737, "GeoTIFF georeferencing"},
+    {50844, 50844, "GeoTIFF georeferencing"},
+    {42112, 42112, "GDAL metadata"},
+    {GP_TIFF_NO_DATA, GP_TIFF_NO_DATA, "no-data value"},
+    {33628, 33631, "MetaMorph metadata"},
+    {34412, 34412, "Zeiss LSM metadata"},
+    {50838, 50839, "ImageJ metadata"},
+    {51123, 51123, "Micro-Manager metadata"},
+};
+
+/* A directory, and what its tags are measured against. */
+typedef struct context {
+    const gp_tiff_directories *all;
+    const gp_tiff_directory *directory;
+    const gp_tensor *tensor;
+    int64_t page; /* how many pages come before it */
+} context;
+
+static double number_of(const context *in, uint16_t tag) {
+    const gp_tiff_entry entry = gp_tiff_find(in->all, in->directory, tag);
+    return gp_tiff_number(&entry);
+}
+
+/* Programs that know of no resolution write 1, and ITK one pixel to the millimetre. */
+static bool is_default_resolution(const context *in, double value) {
+    const double unit = number_of(in, TIFFTAG_RESOLUTIONUNIT);
+    return value == 0 || (value == 1 && unit <= RESUNIT_NONE) ||
+           (fabs(value - 25.4) < 1e-5 && unit == RESUNIT_INCH);
+}
+
+/* tifffile gives the shape of the whole stack, or that of each page if it got them one by one. */
+static bool is_written_shape(const gp_tiff_entry *entry, const gp_desc *desc) {
+    const gp_desc page = gp_desc_image(desc->dtype, gp_desc_length(desc, 'h'),
+                                       gp_desc_length(desc, 'w'), (int)gp_desc_length(desc, 'c'));
+    return gp_tiff_is_only_shape(entry, desc) || gp_tiff_is_only_shape(entry, &page);
+}
+
+static bool adds_nothing(const context *in, const gp_tiff_entry *entry) {
+    const bool is_text = entry->type == TIFF_ASCII || entry->type == TIFF_UNDEFINED;
+    if (!entry->values)
+        return false;
+    if (!entry->count || (is_text && gp_tiff_is_blank(entry->values, entry->bytes)))
+        return true;
+    const double value = gp_tiff_number(entry);
+    switch (entry->tag) {
+    case TIFFTAG_XRESOLUTION:
+    case TIFFTAG_YRESOLUTION:
+        return is_default_resolution(in, value);
+    case TIFFTAG_IMAGEDESCRIPTION: /* the shapes of other pictures go with those */
+        return in->directory->in_tensor
+                   ? is_written_shape(entry, &in->tensor->desc)
+                   : GP_STARTS_WITH(entry->values, (size_t)entry->bytes, "{\"shape\": ");
+    case TIFFTAG_PAGENUMBER:
+        return value == (double)in->page;
+    case TIFFTAG_MINSAMPLEVALUE:
+    case TIFFTAG_XPOSITION:
+    case TIFFTAG_YPOSITION:
+    case TIFFTAG_BADFAXLINES:
+    case TIFFTAG_CLEANFAXDATA:
+    case TIFFTAG_CONSECUTIVEBADFAXLINES:
+        return value == 0;
+    case TIFFTAG_MAXSAMPLEVALUE:
+        return value == gp_dtype_white(in->tensor->desc.dtype);
+    case TIFFTAG_THRESHHOLDING:
+    case TIFFTAG_INKSET:
+        return value == 1;
+    case TIFFTAG_NUMBEROFINKS:
+        return value == 4;
+    case TIFFTAG_COLORMAP: /* these two are then part of the encoding */
+        return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE;
+    case TIFFTAG_REFERENCEBLACKWHITE:
+        return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
+    case TIFFTAG_ICCPROFILE:
+        return in->tensor->icc && (size_t)entry->bytes == in->tensor->icc_size &&
+               memcmp(entry->values, in->tensor->icc, in->tensor->icc_size) == 0;
+    default:
+        return false;
+    }
+}
+
+static bool mentions(const gp_tiff_entry *entry, const char *word) {
+    return entry->values && memmem(entry->values, entry->bytes, word, strlen(word));
+}
+
+static const char *refine_name(const context *in, const gp_tiff_entry *entry, const char *name) {
+    if (entry->tag == TIFFTAG_ICCPROFILE && in->page > 0)
+        return "later pages' colour profiles";
+    if (entry->tag != TIFFTAG_IMAGEDESCRIPTION)
+        return name;
+    return mentions(entry, "ImageJ=")      ? "ImageJ metadata"
+           : mentions(entry, "OME>")       ? "OME metadata"
+           : mentions(entry, "\"shape\":") ? "tifffile shape and description"
+                                           : name;
+}
+
+static void omit_tag(const context *in, const gp_tiff_entry *entry, gp_omissions *omissions) {
+    const tag_range *known = known_tags;
+    const tag_range *end = known_tags + GP_COUNT(known_tags);
+    while (known < end && (entry->tag < known->first || entry->tag > known->last))
+        known++;
+    if ((known < end && !known->name) || adds_nothing(in, entry))
+        return;
+    if (known == end)
+        gp_omit(omissions, GP_OMITS_METADATA, "its TIFF tag %d", entry->tag);
+    else
+        gp_omit(omissions, entry->tag == TAG_PHOTOSHOP_LAYERS ? GP_OMITS_DATA : GP_OMITS_METADATA,
+                "its %s", refine_name(in, entry, known->name));
+}
+
+static void omit_members(const gp_tiff_directories *all, gp_omissions *omissions) {
+    static const char *const names[GP_TIFF_TAGS][2] = {
+        {"later page", "later pages"},
+        {"thumbnail or pyramid level", "thumbnails or pyramid levels"},
+        {"mask", "masks"},
+        {"picture in a SubIFD", "pictures in SubIFDs"}};
+    int64_t counts[GP_TIFF_TAGS + 1] = {0};
+    for (int64_t i = 0; i < all->count; i++)
+        counts[all->list[i].role] += all->list[i].in_tensor ? 0 : all->list[i].planes;
+    for (int role = 0; role < GP_TIFF_TAGS; role++) {
+        if (counts[role])
+            gp_omit(omissions, GP_OMITS_MEMBERS, "%" PRId64 " %s", counts[role],
+                    names[role][counts[role] > 1]);
+    }
+}
+
+void gp_tiff_omit_file(const gp_tiff *tiff, const gp_tensor *tensor, gp_omissions *omissions) {
+    const gp_tiff_directories *all = &tiff->directories;
+    omit_members(all, omissions);
+    context in = {all, all->list, tensor, 0};
+    for (; in.directory < all->list + all->count; in.directory++) {
+        for (int64_t i = 0; in.directory->role != GP_TIFF_TAGS && i < in.directory->entries; i++) {
+            const gp_tiff_entry entry = gp_tiff_entry_at(all, in.directory, i);
+            omit_tag(&in, &entry, omissions);
+        }
+        if (in.directory->in_tensor && tensor->icc &&
+            !gp_tiff_find(all, in.directory, TIFFTAG_ICCPROFILE).tag)
+            gp_omit(omissions, GP_OMITS_METADATA, "its later pages' lack of a colour profile");
+        in.page += in.directory->role == GP_TIFF_PAGE;
+    }
+    if (all->has_damaged_subifd)
+        gp_omit(omissions, GP_OMITS_DATA, "a damaged SubIFD");
+    const uint64_t trailing = gp_tiff_trailing_bytes(all, tiff->planes_end);
+    if (trailing)
+        gp_omit(omissions, GP_OMITS_DATA, "%" PRIu64 " bytes of trailing data", trailing);
+}
+
+static const char *name_colours(const gp_tiff_page *page) {
+    const int64_t channels = gp_desc_length(&page->desc, 'c');
+    switch (page->photometric) {
+    case PHOTOMETRIC_RGB:
+        return NULL;
+    case PHOTOMETRIC_MINISBLACK:
+        return channels == 3 || channels == 4 ? "the mark that its channels are not RGB" : NULL;
+    case PHOTOMETRIC_MINISWHITE:
+        return "its white-is-zero samples";
+    case PHOTOMETRIC_PALETTE:
+        return "its palette";
+    case PHOTOMETRIC_SEPARATED:
+        return page->colours == 4 ? "its CMYK inks" : "its inks";
+    case PHOTOMETRIC_YCBCR:
+        return "its YCbCr colours";
+    case PHOTOMETRIC_CIELAB:
+    case PHOTOMETRIC_ICCLAB:
+        return "its Lab colours";
+    default:
+        return "its photometric interpretation";
+    }
+}
+
+/* Writers widen 8 bits to 16 by repeating them, by adding zeros, or not at all. */
+static bool has_deep_palette(const gp_tiff *tiff, const gp_tiff_page *page) {
+    const uint16_t *map[3];
+    if (page->photometric != PHOTOMETRIC_PALETTE ||
+        !TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
+        return false;
+    bool wide = false;
+    bool deep = false;
+    for (int i = 0; i < 3 << page->bits; i++) {
+        const uint16_t level = map[i % 3][i / 3];
+        wide |= level > UINT8_MAX;
+        deep |= level % 256 && level % 257;
+    }
+    return wide && deep;
+}
+
+void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions) {
+    if (!omissions)
+        return;
+    const char *colours = name_colours(page);
+    if (colours)
+        gp_omit(omissions, GP_OMITS_ENCODING, "%s", colours);
+    if (page->bits % 8)
+        gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit depth", page->bits);
+    if (page->premultiplied)
+        gp_omit(omissions, GP_OMITS_ENCODING, "its premultiplied alpha");
+    if (page->alpha_at && !page->desc.alpha)
+        gp_omit(omissions, GP_OMITS_ENCODING, "the mark that a channel is alpha");
+    if (page->kept < page->samples)
+        gp_omit(omissions, GP_OMITS_DATA, "its extra channels");
+    if ((page->by_rgba && page->bits > 8) || has_deep_palette(tiff, page))
+        gp_omit(omissions, GP_OMITS_DATA, "its colours' bits beyond 8");
+}

@@ -1,0 +1,312 @@
+/* What a TIFF page's samples mean. */
+#include "src/formats/tiff/tiff.h"
+
+#include "kernels/base/size.h"
+#include "kernels/math/sample.h"
+#include "src/formats/channels.h"
+
+#include <stdlib.h>
+
+/* The most bytes that one of each compression can hold. The rest are given the benefit of doubt. */
+static double most_growth(uint16_t compression) {
+    switch (compression) {
+    case COMPRESSION_NONE:
+        return 1;
+    case COMPRESSION_PACKBITS:
+        return 64;
+    case COMPRESSION_JPEG:
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+        return GP_DEFLATE_GROWTH;
+    case COMPRESSION_LZW:
+        return 4096;
+    default:
+        return 1 << 17;
+    }
+}
+
+static uint16_t short_field(const gp_tiff *tiff, uint32_t tag) {
+    uint16_t value = 0;
+    TIFFGetFieldDefaulted(tiff->file, tag, &value);
+    return value;
+}
+
+static uint32_t long_field(const gp_tiff *tiff, uint32_t tag) {
+    uint32_t value = 0;
+    TIFFGetFieldDefaulted(tiff->file, tag, &value);
+    return value;
+}
+
+static bool is_lab(const gp_tiff_page *page) {
+    return page->photometric == PHOTOMETRIC_CIELAB || page->photometric == PHOTOMETRIC_ICCLAB;
+}
+
+static int find_dtype(const gp_tiff *tiff, gp_tiff_page *page) {
+    const uint16_t format = short_field(tiff, TIFFTAG_SAMPLEFORMAT);
+    const bool natural = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID ||
+                         (format == SAMPLEFORMAT_INT && is_lab(page));
+    const char *kind = natural                         ? "unsigned"
+                       : format == SAMPLEFORMAT_INT    ? "integer"
+                       : format == SAMPLEFORMAT_IEEEFP ? "float"
+                                                       : "complex";
+    const int bits = natural && page->bits < 16 ? (int)gp_round_up(page->bits, 8) : page->bits;
+    if (bits % 8 == 0 && gp_dtype_find(*kind, bits / 8, &page->stored))
+        return GP_OK;
+    return GP_FAIL(tiff->err, GP_EDATA, "a TIFF of %d-bit %s samples is not supported", page->bits,
+                   kind);
+}
+
+/* An extra sample that is declared as unspecified is data, such as infrared. But OpenCV writes RGBA
+ * with no declaration, which libtiff then makes up. */
+static void find_alpha(const gp_tiff *tiff, const gp_tiff_directory *directory,
+                       gp_tiff_page *page) {
+    uint16_t count = 0;
+    const uint16_t *kinds = NULL;
+    TIFFGetFieldDefaulted(tiff->file, TIFFTAG_EXTRASAMPLES, &count, &kinds);
+    for (int i = 0, at = page->samples - count; i < count && !page->alpha_at; i++, at++) {
+        if (at >= page->colours && kinds[i] != EXTRASAMPLE_UNSPECIFIED) {
+            page->alpha_at = at;
+            page->premultiplied = kinds[i] == EXTRASAMPLE_ASSOCALPHA;
+        }
+    }
+    if (page->colours == 3 && page->samples == 4 && !is_lab(page) && !TIFFIsBigTIFF(tiff->file) &&
+        !gp_tiff_find(&tiff->directories, directory, TIFFTAG_EXTRASAMPLES).tag)
+        page->alpha_at = 3;
+}
+
+static bool has_levels(const gp_tiff_page *page) {
+    return page->stored == GP_U8 || page->stored == GP_U16;
+}
+
+static bool is_cmyk(const gp_tiff_page *page) {
+    return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
+}
+
+static int describe_colours(const gp_tiff *tiff, const gp_tiff_directory *directory,
+                            gp_tiff_page *page, int64_t height, int64_t width) {
+    const bool palette = page->photometric == PHOTOMETRIC_PALETTE;
+    if (page->by_rgba) {
+        char why[1024];
+        page->desc = gp_desc_image(GP_U8, height, width, 3);
+        page->kept = 3;
+        return TIFFRGBAImageOK(tiff->file, why)
+                   ? GP_OK
+                   : GP_FAIL(tiff->err, GP_EDATA, "this kind of TIFF is not supported: %.900s",
+                             why);
+    }
+    if (palette && !has_levels(page))
+        return GP_FAIL(tiff->err, GP_EDATA, "a TIFF's palette needs indices of up to 16 bits");
+    const bool rgb = page->photometric == PHOTOMETRIC_RGB || page->photometric == PHOTOMETRIC_YCBCR;
+    page->colours = is_cmyk(page) ? 4 : rgb || is_lab(page) ? 3 : 1;
+    find_alpha(tiff, directory, page);
+    if (is_lab(page) &&
+        (page->samples < 3 || !has_levels(page) || page->bits % 8 || page->premultiplied))
+        return GP_FAIL(tiff->err, GP_EDATA,
+                       "a Lab TIFF needs L, a and b of 8 or 16 bits, not multiplied by alpha");
+    /* A tensor's alpha is its last channel, so what follows a picture's alpha is dropped. Where
+     * other channels come before alpha, they are the bands of a measurement, and all are kept. */
+    const bool converted = palette || is_cmyk(page) || is_lab(page);
+    const bool alpha = page->alpha_at && (converted || page->alpha_at == page->colours);
+    page->kept = converted || alpha ? page->colours + alpha : page->samples;
+    const int channels = converted ? 3 + alpha : page->kept;
+    page->desc = gp_desc_image(palette ? GP_U8 : page->stored, height, width, channels);
+    page->desc.alpha = alpha;
+    page->desc.image = channels - alpha == 1 || channels - alpha == 3 || (rgb && channels > 3);
+    return GP_OK;
+}
+
+/* libtiff ignores a predictor on uncompressed and PackBits data, where tifffile applies it, so such
+ * a file could mean two pictures. */
+static int check_coding(const gp_tiff *tiff, const gp_tiff_directory *directory,
+                        uint16_t compression) {
+    if (compression == COMPRESSION_JBIG || compression == COMPRESSION_LERC ||
+        !TIFFIsCODECConfigured(compression)) {
+        const TIFFCodec *codec = TIFFFindCODEC(compression);
+        return GP_FAIL(tiff->err, GP_EDATA, "TIFF compression %d (%s) is not supported",
+                       compression, codec ? codec->name : "unknown");
+    }
+    const gp_tiff_entry predictor = gp_tiff_find(&tiff->directories, directory, TIFFTAG_PREDICTOR);
+    const int bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE);
+    if (gp_tiff_integer(&predictor, 0) <= PREDICTOR_NONE)
+        return GP_OK;
+    if (bits > 1 && bits % 8)
+        return GP_FAIL(tiff->err, GP_EDATA, "a TIFF predictor on %d-bit samples is not supported",
+                       bits);
+    if (compression == COMPRESSION_NONE || compression == COMPRESSION_PACKBITS)
+        return GP_FAIL(tiff->err, GP_EDATA,
+                       "a TIFF predictor on uncompressed or PackBits data is not supported");
+    return GP_OK;
+}
+
+int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_page *page) {
+    const uint16_t compression = short_field(tiff, TIFFTAG_COMPRESSION);
+    int rc = check_coding(tiff, directory, compression);
+    if (rc < 0)
+        return rc;
+    const uint32_t width = long_field(tiff, TIFFTAG_IMAGEWIDTH);
+    const uint32_t height = long_field(tiff, TIFFTAG_IMAGELENGTH);
+    const bool tiled = TIFFIsTiled(tiff->file);
+    *page = (gp_tiff_page){
+        .bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE),
+        .samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL),
+        .photometric = PHOTOMETRIC_MINISBLACK,
+        .compression = compression,
+        .extents = gp_tiff_find_extents(&tiff->directories, directory),
+        .no_data = gp_tiff_find(&tiff->directories, directory, GP_TIFF_NO_DATA),
+        .orientation = short_field(tiff, TIFFTAG_ORIENTATION),
+        .planar = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
+        .block_width = tiled ? long_field(tiff, TIFFTAG_TILEWIDTH) : width,
+        .block_height = tiled ? long_field(tiff, TIFFTAG_TILELENGTH)
+                              : (uint32_t)gp_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), height)};
+    TIFFGetField(tiff->file, TIFFTAG_PHOTOMETRIC, &page->photometric);
+    page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED && !is_lab(page);
+    if (page->photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG &&
+        !page->planar) {
+        TIFFSetField(tiff->file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+        page->by_rgba = false;
+    }
+    if (long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
+        return GP_FAIL(tiff->err, GP_EDATA, "a TIFF with depth within a page is not supported");
+    if (!page->block_width || !page->block_height || !page->samples || !width || !height)
+        return GP_FAIL(tiff->err, GP_EDATA, "the TIFF's strips or tiles are empty");
+    const double least_per_pixel =
+        page->bits / 8.0 * (page->by_rgba ? 1 : page->samples) / most_growth(compression);
+    page->least_bytes = least_per_pixel * width * height * gp_tiff_stored_fraction(tiff, page);
+    if (tiled && page->least_bytes > 0 &&
+        least_per_pixel * page->block_width * page->block_height > (double)tiff->size)
+        return GP_FAIL(
+            tiff->err, GP_EDATA,
+            "cut short or damaged: it promises tiles of %ux%u, which %zu bytes cannot hold",
+            page->block_width, page->block_height, tiff->size);
+    rc = find_dtype(tiff, page);
+    return rc < 0 ? rc : describe_colours(tiff, directory, page, height, width);
+}
+
+static int64_t pixels_of(const gp_tiff_page *page) {
+    return page->desc.shape[0] * page->desc.shape[1];
+}
+
+/* Depths between those of the dtypes are stretched to white. */
+static int stretch_levels(const gp_tiff_page *page, void *samples, gp_error *err) {
+    const uint32_t most = (1U << page->bits) - 1;
+    const uint32_t white = (uint32_t)gp_dtype_white(page->stored);
+    uint16_t *stretched = calloc(most + 1, sizeof *stretched);
+    if (!stretched)
+        return GP_FAIL_MEMORY(err);
+    for (uint32_t level = 0; level <= most; level++)
+        stretched[level] = (uint16_t)gp_level_stretch(level, most, white);
+    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i++)
+        gp_level_store(page->stored, samples, i,
+                       stretched[gp_level_load(page->stored, samples, i)]);
+    free(stretched);
+    return GP_OK;
+}
+
+/* Moves the colours and alpha of all pixels together. */
+static void drop_extras(const gp_tiff_page *page, char *samples) {
+    const int64_t size = gp_dtype_size(page->stored);
+    for (int64_t i = 0; i < pixels_of(page); i++) {
+        const char *from = samples + i * page->samples * size;
+        char *to = samples + i * page->kept * size;
+        memmove(to, from, page->colours * size);
+        if (page->desc.alpha)
+            memmove(to + page->colours * size, from + page->alpha_at * size, size);
+    }
+}
+
+static void divide_by_alpha(const gp_tiff_page *page, void *samples) {
+    const gp_dtype dtype = page->stored;
+    const double white = gp_dtype_white(dtype);
+    const int alpha_at = page->desc.alpha ? page->colours : page->alpha_at;
+    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
+        const double alpha = gp_sample_load_wide(dtype, samples, i + alpha_at);
+        for (int c = 0; c < page->colours && alpha > 0 && alpha != white; c++)
+            gp_sample_store_wide(dtype, samples, i + c,
+                                 gp_sample_load_wide(dtype, samples, i + c) * white / alpha);
+    }
+}
+
+/* Integers are mirrored within their type's range, which flipping every bit does exactly. */
+static void invert_grey(const gp_tiff_page *page, void *samples) {
+    const gp_dtype dtype = page->stored;
+    const int size = gp_dtype_size(dtype);
+    const bool is_float = gp_dtype_kind(dtype) == 'f';
+    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
+        if (is_float)
+            gp_sample_store_wide(dtype, samples, i, 1 - gp_sample_load_wide(dtype, samples, i));
+        for (int byte = 0; !is_float && byte < size; byte++)
+            ((uint8_t *)samples)[i * size + byte] ^= UINT8_MAX;
+    }
+}
+
+static int apply_palette(gp_tiff *tiff, const gp_tiff_page *page, const void *in, uint8_t *out) {
+    const uint16_t *map[3];
+    if (!TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
+        return GP_FAIL(tiff->err, GP_EDATA, "the TIFF's palette is missing");
+    const uint32_t most = (1U << page->bits) - 1;
+    int shift = 0; /* some writers fill only the low bytes */
+    for (uint32_t i = 0; i <= most; i++)
+        shift |= (map[0][i] | map[1][i] | map[2][i]) > UINT8_MAX ? 8 : 0;
+    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
+        for (int c = 0; c < 3; c++)
+            *out++ = (uint8_t)(map[c][gp_level_load(page->stored, in, i)] >> shift);
+        if (page->desc.alpha)
+            *out++ =
+                (uint8_t)gp_level_stretch(gp_level_load(page->stored, in, i + 1), most, UINT8_MAX);
+    }
+    return GP_OK;
+}
+
+static int decode_by_rgba(gp_tiff *tiff, const gp_tiff_page *page, uint8_t *out) {
+    gp_buffer rgba = {0};
+    int rc = gp_buffer_reserve(&rgba, pixels_of(page) * 4, tiff->err);
+    /* Asking for the file's own orientation leaves the rows as they are stored. */
+    if (rc == GP_OK && (!TIFFReadRGBAImageOriented(tiff->file, (uint32_t)page->desc.shape[1],
+                                                   (uint32_t)page->desc.shape[0], rgba.data,
+                                                   page->orientation, true) ||
+                        tiff->failed))
+        rc = gp_tiff_fail(tiff);
+    for (int64_t i = 0; rc == GP_OK && i < pixels_of(page); i++)
+        memcpy(out + i * 3, (const uint8_t *)rgba.data + i * 4, 3);
+    gp_buffer_free(&rgba);
+    return rc;
+}
+
+/* `stored` is changed, and may be `out` itself unless the page has a palette or inks. */
+static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *out) {
+    if (page->kept < page->samples)
+        drop_extras(page, stored);
+    if (page->photometric == PHOTOMETRIC_PALETTE)
+        return apply_palette(tiff, page, stored, out);
+    const int rc = page->bits % 8 ? stretch_levels(page, stored, tiff->err) : GP_OK;
+    if (rc < 0)
+        return rc;
+    if (page->premultiplied)
+        divide_by_alpha(page, stored);
+    if (page->photometric == PHOTOMETRIC_MINISWHITE)
+        invert_grey(page, stored);
+    if (is_lab(page))
+        gp_tiff_lab_to_rgb(tiff, page, stored);
+    if (is_cmyk(page))
+        gp_inks_to_rgb(&(gp_inks){page->stored, page->kept, page->desc.alpha, false}, out, stored,
+                       pixels_of(page));
+    else if (stored != out)
+        memcpy(out, stored, gp_desc_bytes(&page->desc));
+    return GP_OK;
+}
+
+int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void *out) {
+    if (page->by_rgba)
+        return decode_by_rgba(tiff, page, out);
+    int64_t bytes = 0;
+    if ((page->photometric == PHOTOMETRIC_PALETTE || is_cmyk(page) || page->kept < page->samples) &&
+        !gp_size_mul(pixels_of(page), (int64_t)page->samples * gp_dtype_size(page->stored), &bytes))
+        return gp_tiff_fail(tiff);
+    gp_buffer apart = {0};
+    int rc = gp_buffer_reserve(&apart, bytes, tiff->err);
+    void *stored = bytes ? apart.data : out;
+    if (rc == GP_OK && (rc = gp_tiff_unpack(tiff, page, plane, stored)) == GP_OK)
+        rc = convert(tiff, page, stored, out);
+    gp_buffer_free(&apart);
+    return rc;
+}

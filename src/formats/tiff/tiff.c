@@ -1,0 +1,230 @@
+/* Reading TIFF, through libtiff. Pages that are all alike are a stack. */
+#include "src/formats/tiff/tiff.h"
+
+#include "kernels/base/size.h"
+#include "src/formats/exif.h"
+#include "src/formats/unsupported.h"
+
+#include <stdlib.h>
+
+static bool sniff(const uint8_t *bytes, size_t size) {
+    return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*") ||
+           GP_STARTS_WITH(bytes, size, "II+\0") || GP_STARTS_WITH(bytes, size, "MM\0+");
+}
+
+typedef struct reader {
+    gp_members members;
+    gp_tiff tiff;
+    int64_t next; /* the first directory that may still be a member */
+} reader;
+
+/* What libtiff says of tags that it passes over is no failure. To go to a SubIFD it would walk the
+ * whole main chain each time, so it is opened anew there. `c` leaves strips as the file has them.
+ */
+static int enter(gp_tiff *tiff, int64_t index) {
+    const uint64_t offset = tiff->directories.list[index].offset;
+    tiff->failed = false;
+    tiff->start = index >= tiff->directories.chained ? offset : 0;
+    if (tiff->file && tiff->start) {
+        TIFFClose(tiff->file);
+        tiff->file = NULL;
+    }
+    if ((!tiff->file && !gp_tiff_open(tiff, "rc")) ||
+        (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset)))
+        return gp_tiff_fail(tiff);
+    tiff->failed = false;
+    return GP_OK;
+}
+
+static int open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
+    const int rc = enter(tiff, index);
+    return rc < 0 ? rc : gp_tiff_describe(tiff, &tiff->directories.list[index], page);
+}
+
+/* The directories that make one tensor: `first`, and those up to `end` that are `in_tensor`. */
+typedef struct selection {
+    int64_t first, end, planes;
+    double least_bytes;
+} selection;
+
+static void select_page(selection *pages, const gp_tiff_directories *all, int64_t index,
+                        const gp_tiff_page *page) {
+    pages->end = index + 1;
+    pages->planes += all->list[index].planes;
+    pages->least_bytes += page->least_bytes * (double)all->list[index].planes;
+}
+
+/* Selects all pages if they are alike, and otherwise the first. A file that has only thumbnails
+ * gives the last. */
+static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
+    gp_tiff_directories *all = &tiff->directories;
+    int64_t count = 0;
+    pages->first = all->chained - 1;
+    for (int64_t i = all->chained - 1; i >= 0; i--) {
+        if (all->list[i].role == GP_TIFF_PAGE) {
+            pages->first = i;
+            count++;
+        }
+    }
+    gp_tiff_page first;
+    int rc = open_page(tiff, pages->first, &first);
+    if (rc < 0 ||
+        (rc = gp_tiff_count_planes(tiff, pages->first, &first, gp_max(count, 1), warning)) < 0)
+        return rc;
+    select_page(pages, all, pages->first, &first);
+    const selection alone = *pages;
+    bool alike = true;
+    for (int64_t i = alone.end; i < all->chained; i++) {
+        gp_tiff_page page;
+        if ((rc = enter(tiff, i)) < 0) /* a damaged page may look like a thumbnail */
+            return rc;
+        if (all->list[i].role != GP_TIFF_PAGE)
+            continue;
+        if ((rc = gp_tiff_describe(tiff, &all->list[i], &page)) < 0 ||
+            (rc = gp_tiff_count_planes(tiff, i, &page, INT64_MAX, warning)) < 0)
+            return rc;
+        alike &= gp_desc_equal(&page.desc, &first.desc) && page.orientation == first.orientation;
+        select_page(pages, all, i, &page);
+    }
+    if (!alike) {
+        *warning = "its pages differ in size or kind, and only the first is used";
+        *pages = alone;
+    }
+    for (int64_t i = pages->first; i < pages->end; i++)
+        all->list[i].in_tensor = i == pages->first || all->list[i].role == GP_TIFF_PAGE;
+    return GP_OK;
+}
+
+static gp_desc stack_of(const gp_desc *page, int64_t count) {
+    gp_desc desc = *page;
+    desc.rank = 0;
+    if (count > 1)
+        gp_desc_append(&desc, 'n', count);
+    for (int axis = 0; axis < page->rank; axis++)
+        gp_desc_append(&desc, page->layout[axis], page->shape[axis]);
+    return desc;
+}
+
+static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection *pages,
+                        const gp_tiff_page *first, gp_tensor *tensor) {
+    const gp_desc desc = stack_of(&first->desc, pages->planes);
+    int rc = gp_source_admit(source, &desc, pages->least_bytes, tiff->err);
+    if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0)
+        return rc;
+    gp_turn_upright(tensor, first->orientation);
+    uint32_t size = 0;
+    const void *icc = NULL;
+    TIFFGetField(tiff->file, TIFFTAG_ICCPROFILE, &size, &icc);
+    return gp_source_keep_profile(source, icc, size, tensor, tiff->err);
+}
+
+static int read_pages(gp_tiff *tiff, const gp_source *source, const selection *pages,
+                      gp_tensor *tensor) {
+    int64_t done = 0;
+    for (int64_t i = pages->first; i < pages->end; i++) {
+        const gp_tiff_directory *directory = &tiff->directories.list[i];
+        if (i > pages->first && !directory->in_tensor)
+            continue;
+        gp_tiff_page page;
+        int rc = open_page(tiff, i, &page);
+        if (rc < 0 ||
+            (i == pages->first && (rc = start_tensor(tiff, source, pages, &page, tensor)) < 0))
+            return rc;
+        gp_tiff_omit_page(tiff, &page, source->omissions);
+        if (page.kept < page.samples && !tensor->warning)
+            tensor->warning = "it has extra channels, and only its colours and alpha are used";
+        for (int64_t plane = 0; plane < directory->planes && !source->header_only; plane++) {
+            char *out = (char *)source->samples->data + done++ * gp_desc_bytes(&page.desc);
+            if ((rc = gp_tiff_decode(tiff, &page, plane, out)) < 0)
+                return rc;
+        }
+    }
+    return GP_OK;
+}
+
+static bool find_member(reader *from) {
+    const gp_tiff_directories *all = &from->tiff.directories;
+    while (from->next < all->count &&
+           (all->list[from->next].in_tensor || all->list[from->next].role == GP_TIFF_TAGS))
+        from->next++;
+    return from->next < all->count;
+}
+
+static int next_member(gp_members *members, const gp_source *source, gp_tensor *tensor,
+                       gp_error *err) {
+    reader *from = (reader *)members;
+    if (!find_member(from))
+        return GP_NO_MORE_MEMBERS;
+    from->tiff.err = err;
+    selection one = {.first = from->next++};
+    gp_tiff_page page;
+    const int rc = open_page(&from->tiff, one.first, &page);
+    if (rc < 0)
+        return rc;
+    select_page(&one, &from->tiff.directories, one.first, &page);
+    return read_pages(&from->tiff, source, &one, tensor);
+}
+
+static void destroy_reader(gp_members *members) {
+    gp_tiff *tiff = &((reader *)members)->tiff;
+    tiff->failed = true; /* so that closing leaves `err` alone */
+    if (tiff->file)
+        TIFFClose(tiff->file);
+    gp_tiff_directories_free(&tiff->directories);
+    free(members);
+}
+
+static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
+    int rc = gp_tiff_list_chain(&tiff->directories, tiff->err);
+    if (rc < 0)
+        return rc;
+    selection pages = {0};
+    if ((rc = select_pages(tiff, &pages, &tensor->warning)) < 0)
+        return rc;
+    /* Some microscopes write on past 4 GB, and let the offsets wrap round. */
+    if (!TIFFIsBigTIFF(tiff->file) && tiff->size > UINT32_MAX && tiff->directories.chained > 1)
+        return GP_FAIL(tiff->err, GP_EDATA,
+                       "a TIFF of over 4 GB that has several directories must be a BigTIFF");
+    if ((rc = read_pages(tiff, source, &pages, tensor)) == GP_OK &&
+        (source->omissions || source->members))
+        rc = gp_tiff_list_children(&tiff->directories, tiff->err);
+    if (rc == GP_OK && source->omissions)
+        gp_tiff_omit_file(tiff, tensor, source->omissions);
+    return rc;
+}
+
+static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    if (gp_format_camera_raw.sniff(source->bytes, source->size)) /* now that all is in sight */
+        return GP_FAIL(err, GP_EDATA, "%s", gp_format_camera_raw.refusal);
+    reader *from = malloc(sizeof *from);
+    if (!from)
+        return GP_FAIL_MEMORY(err);
+    *from = (reader){.members = {next_member, destroy_reader},
+                     .tiff = {.bytes = (uint8_t *)source->bytes,
+                              .size = source->size,
+                              .err = err,
+                              .directories = {.bytes = source->bytes, .size = source->size}}};
+    const int rc = read_first(&from->tiff, source, tensor);
+    if (rc == GP_OK && source->members && find_member(from))
+        *source->members = &from->members;
+    else
+        destroy_reader(&from->members);
+    return rc;
+}
+
+static void arrange(const gp_desc *desc, char *layout) {
+    const char *pages = gp_desc_length(desc, 'd') > 1 ? "d" : "";
+    snprintf(layout, GP_MAX_RANK + 1, "%s%shw%s", gp_desc_length(desc, 'n') > 1 ? "n" : "", pages,
+             gp_desc_length(desc, 'c') > 1 ? "c" : "");
+}
+
+const gp_format gp_format_tiff = {.name = "tiff",
+                                  .extensions = "tif tiff",
+                                  .takes = GP_TAKES_COMPRESSION,
+                                  .holds_profile = true,
+                                  .sniff = sniff,
+                                  .read = read_tiff,
+                                  .write = gp_tiff_write,
+                                  .max_side = UINT32_MAX,
+                                  .arrange = arrange,
+                                  .has_pages = true};

@@ -1,0 +1,83 @@
+/* What reading and writing TIFF share. */
+#ifndef GP_FORMATS_TIFF_TIFF_H
+#define GP_FORMATS_TIFF_TIFF_H
+
+#include "src/formats/format.h"
+#include "src/formats/tiff/directories.h"
+
+#include <tiffio.h>
+
+enum { GP_TIFF_NO_DATA = 42113 }; /* GDAL's tag */
+
+/* libtiff over bytes in memory. Set `err`, and to read, `bytes` and `size`; zero the rest. */
+typedef struct gp_tiff {
+    TIFF *file;
+    uint8_t *bytes; /* when written, the caller's to free */
+    size_t size, capacity, position;
+    gp_error *err; /* takes the first error */
+    bool failed;
+    uint64_t start; /* if not 0, the directory that libtiff is shown as the first */
+    gp_tiff_directories directories; /* when read */
+    uint64_t planes_end;             /* of the stacks with one directory, or 0 */
+} gp_tiff;
+
+/* `mode` is TIFFOpen's. Close `file` with TIFFClose. */
+bool gp_tiff_open(gp_tiff *tiff, const char *mode);
+
+/* How a directory's picture is stored, and what it becomes. */
+typedef struct gp_tiff_page {
+    gp_desc desc;
+    uint16_t bits, samples, photometric, compression, orientation;
+    gp_dtype stored;
+    int colours;  /* how many of a pixel's samples are not extra ones */
+    int alpha_at; /* which of them is alpha, or 0 */
+    int kept;     /* how many are used: all, or the colours and any alpha */
+    bool planar, premultiplied;
+    bool by_rgba;                       /* only libtiff's conversion to 8-bit RGBA can read it */
+    uint32_t block_width, block_height; /* of a strip or a tile */
+    gp_tiff_extents extents;
+    gp_tiff_entry no_data;
+    double least_bytes; /* that its compression could hold it in */
+} gp_tiff_page;
+
+/* The directory must be libtiff's current one, as must the page in all that follows. */
+int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_page *page);
+
+/* The fraction of the page's strips or tiles that the file stores. The others are sparse. */
+double gp_tiff_stored_fraction(const gp_tiff *tiff, const gp_tiff_page *page);
+
+/* The page's size if it is one run of uncompressed rows, and otherwise 0. */
+uint64_t gp_tiff_plain_bytes(const gp_tiff *tiff, const gp_tiff_page *page);
+
+/* Gives a plane's samples as they are stored, but interleaved and of whole bytes. `plane` is 0
+ * except in a stack with one directory. */
+int gp_tiff_unpack(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void *out);
+
+/* Gives those of `page->desc`. */
+int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void *out);
+
+/* Converts pixels of `page->kept` samples in place. */
+void gp_tiff_lab_to_rgb(const gp_tiff *tiff, const gp_tiff_page *page, void *samples);
+
+/* Sets the `planes` of the directory with this index, or fails if the file lacks planes that it
+ * promises. `pages` is how many have directories, or INT64_MAX after the first page. This may move
+ * the list of directories. */
+int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page, int64_t pages,
+                         const char **warning);
+
+/* Whether a description is tifffile's, and says nothing but that the shape is this one. */
+bool gp_tiff_is_only_shape(const gp_tiff_entry *description, const gp_desc *desc);
+
+/* Reports what decoding a page converts or drops. */
+void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions);
+
+/* Reports the other pictures, the tags and any trailing data. All directories must be listed. */
+void gp_tiff_omit_file(const gp_tiff *tiff, const gp_tensor *tensor, gp_omissions *omissions);
+
+/* The failure that libtiff reported. */
+int gp_tiff_fail(gp_tiff *tiff);
+
+int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                  gp_error *err);
+
+#endif

@@ -1,0 +1,127 @@
+#include "src/formats/volume/nifti_header.h"
+
+#include "kernels/base/size.h"
+#include "kernels/math/sample.h"
+#include "src/formats/raw.h"
+
+static const struct {
+    uint32_t size;
+    int magic_at;
+    char magic[9];
+} versions[] = {{348, 344, "n+1"}, {540, 4, "n+2\0\r\n\032\n"}};
+
+#define AT(field) offsetof(gp_nifti_header, field)
+
+static const struct field {
+    size_t member;
+    int count;
+    struct {
+        int at;
+        gp_dtype dtype;
+    } stored[2]; /* in each version */
+} fields[] = {
+    {AT(dim), 8, {{40, GP_I16}, {16, GP_I64}}},
+    {AT(intent_code), 1, {{68, GP_I16}, {504, GP_I32}}},
+    {AT(datatype), 1, {{70, GP_I16}, {12, GP_I16}}},
+    {AT(bitpix), 1, {{72, GP_I16}, {14, GP_I16}}},
+    {AT(pixdim), 8, {{76, GP_F32}, {104, GP_F64}}},
+    {AT(vox_offset), 1, {{108, GP_F32}, {168, GP_I64}}},
+    {AT(scl_slope), 1, {{112, GP_F32}, {176, GP_F64}}},
+    {AT(scl_inter), 1, {{116, GP_F32}, {184, GP_F64}}},
+    {AT(xyzt_units), 1, {{123, GP_U8}, {500, GP_I32}}},
+    {AT(qform_code), 1, {{252, GP_I16}, {344, GP_I32}}},
+    {AT(sform_code), 1, {{254, GP_I16}, {348, GP_I32}}},
+    {AT(quatern), 3, {{256, GP_F32}, {352, GP_F64}}},
+    {AT(qoffset), 3, {{268, GP_F32}, {376, GP_F64}}},
+    {AT(srow), 12, {{280, GP_F32}, {400, GP_F64}}},
+};
+
+/* All the other fields, but for `extents` and `regular`, which are constants of ANALYZE. */
+static const struct dropped_field {
+    const char *name;
+    struct {
+        int at, size;
+    } stored[2];
+    bool text;
+} dropped[] = {
+    {"description", {{148, 80}, {240, 80}}, true},
+    {"aux_file", {{228, 24}, {320, 24}}, true},
+    {"intent", {{328, 16}, {508, 16}}, true},
+    {"intent", {{56, 12}, {80, 24}}, false},
+    {"slice timing", {{74, 2}, {224, 8}}, false},
+    {"slice timing", {{120, 2}, {232, 8}}, false},
+    {"slice timing", {{122, 1}, {496, 4}}, false},
+    {"slice timing", {{132, 4}, {208, 8}}, false},
+    {"dim_info", {{39, 1}, {524, 1}}, false},
+    {"cal_min and cal_max", {{124, 8}, {192, 16}}, false},
+    {"toffset", {{136, 4}, {216, 8}}, false},
+    {"glmin and glmax", {{140, 8}, {0, 0}}, false},
+    {"unused header fields", {{4, 28}, {525, 15}}, true},
+    {"unused header fields", {{36, 2}, {0, 0}}, false},
+};
+
+/* Aligned room for the longest field. */
+typedef union field_bytes {
+    int64_t wholes[12];
+    double reals[12];
+} field_bytes;
+
+int gp_nifti_version(const uint8_t *bytes, size_t size) {
+    uint32_t first = 0;
+    memcpy(&first, bytes, size < sizeof first ? 0 : sizeof first);
+    for (int i = 0; i < GP_COUNT(versions); i++) {
+        if (first == versions[i].size || __builtin_bswap32(first) == versions[i].size)
+            return i + 1;
+    }
+    return 0;
+}
+
+int gp_nifti_parse(const uint8_t *bytes, size_t size, gp_nifti_header *header, gp_error *err) {
+    *header = (gp_nifti_header){.version = gp_nifti_version(bytes, size)};
+    const int v = header->version - 1;
+    if (v < 0 || size < versions[v].size)
+        return GP_FAIL(err, GP_EDATA, "the NIfTI header is cut short");
+    if (memcmp(bytes + versions[v].magic_at, versions[v].magic, 4) != 0)
+        return GP_FAIL(err, GP_EDATA,
+                       "the header of a .hdr and .img pair is not supported; convert it to .nii");
+    header->big_endian = bytes[0] == 0;
+    for (const struct field *field = fields; field < fields + GP_COUNT(fields); field++) {
+        const gp_dtype dtype = field->stored[v].dtype;
+        field_bytes stored;
+        memcpy(&stored, bytes + field->stored[v].at,
+               (size_t)field->count * (size_t)gp_dtype_size(dtype));
+        if (header->big_endian)
+            gp_swap_bytes(&stored, field->count, gp_dtype_size(dtype));
+        for (int i = 0; i < field->count; i++)
+            ((double *)((char *)header + field->member))[i] =
+                gp_sample_load_wide(dtype, &stored, i);
+    }
+    return GP_OK;
+}
+
+void gp_nifti_omit_fields(const gp_nifti_header *header, const uint8_t *bytes,
+                          gp_omissions *omissions) {
+    static const field_bytes zeros;
+    for (const struct dropped_field *field = dropped; field < dropped + GP_COUNT(dropped);
+         field++) {
+        const uint8_t *at = bytes + field->stored[header->version - 1].at;
+        const size_t size = (size_t)field->stored[header->version - 1].size;
+        if (field->text ? !gp_is_padding(at, size) : memcmp(at, zeros.wholes, size) != 0)
+            gp_omit(omissions, GP_OMITS_METADATA, "its %s", field->name);
+    }
+}
+
+void gp_nifti_format(const gp_nifti_header *header, uint8_t *bytes) {
+    const int v = header->version - 1;
+    memcpy(bytes, &versions[v].size, sizeof versions[v].size);
+    memcpy(bytes + versions[v].magic_at, versions[v].magic, v == 0 ? 4 : 8);
+    for (const struct field *field = fields; field < fields + GP_COUNT(fields); field++) {
+        const gp_dtype dtype = field->stored[v].dtype;
+        field_bytes stored;
+        for (int i = 0; i < field->count; i++) /* adding 0 drops the sign of a zero */
+            gp_sample_store_wide(dtype, &stored, i,
+                                 ((const double *)((const char *)header + field->member))[i] + 0.0);
+        memcpy(bytes + field->stored[v].at, &stored,
+               (size_t)field->count * (size_t)gp_dtype_size(dtype));
+    }
+}

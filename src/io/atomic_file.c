@@ -1,0 +1,167 @@
+#include "src/io/atomic_file.h"
+
+#include "src/core/path.h"
+#include "src/io/attributes.h"
+#include "src/io/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { LONG_OUTPUT = 1 << 20, BUFFER_BYTES = 256 << 10 };
+
+/* Leaves errno set on failure. */
+static bool make_parents(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        const bool made = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (!made)
+            return false;
+    }
+    return true;
+}
+
+bool gp_output_is_direct(const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return true;
+    /* These stand for an open descriptor, even where that leads to a regular file. */
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
+           strcmp(path, "/dev/stderr") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           strncmp(path, "/proc/self/fd/", 14) == 0;
+}
+
+static int fail_with_errno(gp_error *err) {
+    return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+}
+
+/* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
+static int open_temporary(gp_output *output, const char *path, const struct stat *old,
+                          gp_error *err) {
+    /* Renaming asks only the folder's permission. Root is held to a file's mode too. */
+    if (old && (!(old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
+                (access(path, W_OK) != 0 && errno == EACCES)))
+        return GP_FAIL(err, GP_EDATA, "it is read-only");
+    if (!(output->path = gp_path_follow_links(path)) ||
+        !(output->temporary = gp_temporary_name(output->path, false)))
+        return fail_with_errno(err);
+    output->replaces = old;
+    const mode_t mode = old ? S_IRUSR | S_IWUSR : DEFFILEMODE; /* The old file may be private. */
+    int fd = gp_temporary_create(output->temporary, mode);
+    if (fd < 0 && errno == ENOENT && make_parents(output->path))
+        fd = gp_temporary_create(output->temporary, mode);
+    if (fd < 0)
+        return fail_with_errno(err);
+    if (!old || gp_attributes_copy(fd, output->path, old, output->replacing.force, err) == GP_OK)
+        return fd;
+    close(fd);
+    return GP_EDATA;
+}
+
+static int open_descriptor(gp_output *output, const char *path, gp_error *err) {
+    struct stat status;
+    int fd = -1;
+    if (strcmp(path, "-") == 0) {
+        if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            return GP_FAIL(err, GP_EDATA, "standard output is closed");
+        fd = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) != 0) {
+        if (errno == ENOENT)
+            return open_temporary(output, path, NULL, err);
+    } else if (S_ISDIR(status.st_mode) || gp_output_is_direct(path)) {
+        fd = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
+    } else {
+        return open_temporary(output, path, &status, err);
+    }
+    return fd < 0 ? fail_with_errno(err) : fd;
+}
+
+int gp_output_open(gp_output *output, const char *path, gp_error *err) {
+    const int fd = open_descriptor(output, path, err);
+    if (fd >= 0 && (output->file = fdopen(fd, "wb"))) {
+        if ((output->buffer = malloc(BUFFER_BYTES))) /* codecs write a few kilobytes at a time */
+            setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
+        return GP_OK;
+    }
+    if (fd >= 0) {
+        fail_with_errno(err);
+        close(fd);
+    }
+    return gp_output_close(output, GP_EDATA, err);
+}
+
+/* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
+static double free_bytes(const char *path) {
+    char *folder = gp_path_beside(path, "");
+    struct statvfs disk;
+    bool found = false;
+    while (folder && !(found = statvfs(*folder ? folder : ".", &disk) == 0) && *folder) {
+        folder[strlen(folder) - 1] = '\0';
+        folder[gp_path_name(folder) - folder] = '\0';
+    }
+    free(folder);
+    if (!found || !disk.f_blocks)
+        return INFINITY;
+    /* Some blocks are reserved for root. */
+    return (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
+}
+
+int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_error *err) {
+    if (bytes < LONG_OUTPUT)
+        return gp_output_open(output, path, err);
+    char *target = gp_path_follow_links(path);
+    const double room = gp_output_is_direct(path) ? INFINITY : free_bytes(target ? target : path);
+    free(target);
+    if ((double)bytes > room)
+        return GP_FAIL(err, GP_EDATA, "it takes %.0f MB, but its disk has only %.0f MB free",
+                       (double)bytes / 1e6, room / 1e6);
+    return gp_output_open(output, path, err);
+}
+
+int gp_output_flush(gp_output *output, int status, gp_error *err) {
+    /* The system's reason says more than a codec's "write error". */
+    if (ferror(output->file) || (status == GP_OK && fflush(output->file) != 0))
+        return fail_with_errno(err);
+    return status;
+}
+
+int gp_output_finish(gp_output *output, int status, gp_error *err) {
+    if (!output->file)
+        return status;
+    if (status == GP_OK)
+        status = gp_output_flush(output, status, err);
+    if (status == GP_OK && output->temporary && output->replacing.original &&
+        fsync(fileno(output->file)) != 0)
+        status = fail_with_errno(err);
+    if (fclose(output->file) != 0 && status == GP_OK)
+        status = fail_with_errno(err);
+    output->file = NULL;
+    return status;
+}
+
+bool gp_output_rename(gp_output *output) {
+    if (!output->temporary)
+        return true;
+    gp_interrupt_defer();
+    const bool renamed = rename(output->temporary->path, output->path) == 0;
+    if (renamed)
+        gp_temporary_keep(&output->temporary);
+    gp_interrupt_allow();
+    return renamed;
+}
+
+int gp_output_close(gp_output *output, int status, gp_error *err) {
+    status = gp_output_finish(output, status, err);
+    if (status == GP_OK && !gp_output_rename(output))
+        status = fail_with_errno(err);
+    gp_temporary_remove(&output->temporary);
+    free(output->path);
+    free(output->buffer);
+    *output = (gp_output){0};
+    return status;
+}

@@ -1,0 +1,23 @@
+/* The samples of an input that is plain, made or decoded by rows, a range at a time. */
+#ifndef GP_IO_FETCH_H
+#define GP_IO_FETCH_H
+
+#include "src/io/reader.h"
+
+/* Once the file's size is known: fails unless it is what the header says. */
+int gp_input_check_size(const gp_input *input, gp_error *err);
+
+/* Copies these samples of a tensor that has no data, in the order in which they are stored. */
+int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err);
+
+/* Whether each fetch must start at or after the end of the last. */
+bool gp_input_is_pipe(const gp_input *input);
+
+/* After the last fetch: fails if a pipe turns out to be too short or too long, or the rest of a
+ * picture is damaged. */
+int gp_input_finish(gp_input *input, gp_error *err);
+
+/* Gives the tensor its data, if it has none. */
+int gp_input_fetch_all(gp_input *input, gp_error *err);
+
+#endif

@@ -1,0 +1,73 @@
+/* The bytes of an input file or pipe: its first ones, all of them, or a part at a time. */
+#ifndef GP_IO_FILE_H
+#define GP_IO_FILE_H
+
+#include "kernels/base/error.h"
+#include "src/io/mapping.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* What tells one version of a regular file from another. It is all zero for anything else. */
+typedef struct gp_stamp {
+    dev_t device;
+    ino_t inode;
+    off_t size;
+    struct timespec modified;
+} gp_stamp;
+
+/* Fails unless the file at this path still has the stamp. */
+int gp_stamp_check(const gp_stamp *stamp, const char *path, gp_error *err);
+
+/* Start from a zeroed struct. */
+typedef struct gp_file {
+    void *bytes; /* from the start, as far as they have been loaded */
+    size_t loaded;
+    int64_t size; /* -1 until a pipe has ended */
+    bool open, seekable;
+    gp_mapping *mapping; /* of the bytes, or NULL */
+    gp_stamp stamp;      /* when it was opened */
+    int fd;
+    int64_t origin;   /* standard input may be part of the way through a file */
+    int64_t position; /* of a pipe */
+} gp_file;
+
+/* Closes what it held before. `path` may be "-". */
+int gp_file_open(gp_file *file, const char *path, gp_error *err);
+
+/* Loads this many bytes, or as many as there are. */
+int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err);
+
+/* Loads them all; if `lazily`, perhaps not before they are touched. */
+int gp_file_load(gp_file *file, bool lazily, gp_error *err);
+
+/* Loads them all, as UTF-8 if a byte-order mark says that they are UTF-16. */
+int gp_file_load_text(gp_file *file, gp_error *err);
+
+/* Makes a pipe seekable, and its size known, by copying it to a temporary file. */
+int gp_file_spool(gp_file *file, gp_error *err);
+
+/* Returns how many bytes there were, or a failure. A pipe can only go forwards. */
+int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp_error *err);
+
+/* Reads a pipe up to this offset. If it ends first, its size becomes known. */
+int gp_file_skip(gp_file *file, int64_t offset, gp_error *err);
+
+/* Fails if the file has been written to since it was opened, so that what was read of it may be a
+ * mixture. Mapped bytes are read when they are touched, so this comes after their last use. */
+int gp_file_check_unchanged(const gp_file *file, gp_error *err);
+
+/* Bytes that cannot be read again are not known to be the same. */
+bool gp_file_has_same_bytes(gp_file *a, gp_file *b);
+
+void gp_file_close(gp_file *file);
+
+/* $TMPDIR, or /tmp. */
+const char *gp_scratch_folder(void);
+/* A file with no name, to write and read, in that folder. NULL, with errno set, on failure. */
+FILE *gp_scratch_open(void);
+
+#endif

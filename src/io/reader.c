@@ -1,0 +1,243 @@
+#include "src/io/reader.h"
+
+#include "src/formats/channels.h"
+#include "src/formats/raw.h"
+#include "src/io/fetch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *gp_input_split(const char *argument, gp_desc *raw) {
+    const char *at = strrchr(argument, '@');
+    gp_desc desc;
+    if (!at || !gp_desc_parse(at + 1, &desc) || access(argument, F_OK) == 0)
+        return strdup(argument);
+    *raw = desc;
+    return strndup(argument, (size_t)(at - argument));
+}
+
+static void forget(gp_input *input) {
+    gp_rows_close(input->rows);
+    if (input->members)
+        input->members->destroy(input->members);
+    gp_file_close(&input->file);
+    gp_file_close(&input->companion);
+    free(input->companion_path);
+    if (gp_memory_cap()) { /* or a large file would count against those after it */
+        gp_buffer_free(&input->samples);
+        gp_buffer_free(&input->converted);
+    }
+    *input = (gp_input){
+        .samples = input->samples, .profile = input->profile, .converted = input->converted};
+}
+
+int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
+    forget(input);
+    const int rc = gp_file_open(&input->file, path, err);
+    return rc < 0 ? rc : gp_file_load_head(&input->file, GP_SNIFF_BYTES, err);
+}
+
+typedef struct loader {
+    gp_input *input;
+    const char *path;
+    gp_input_hint hint;
+} loader;
+
+static int64_t allow_reduction(void *opaque, const gp_desc *upright) {
+    const gp_call *call = ((const loader *)opaque)->hint.reducer;
+    return call && call->op->allow_reduction ? call->op->allow_reduction(call->params, upright) : 1;
+}
+
+static int load_companion(void *opaque, const char *name, const uint8_t **bytes, size_t *size,
+                          gp_error *err) {
+    const loader *from = opaque;
+    gp_input *input = from->input;
+    if (!(input->companion_path = gp_path_beside(from->path, name)))
+        return GP_FAIL_MEMORY(err);
+    /* A header must not make us wait on a pipe, or read a device without end. */
+    struct stat status;
+    if (stat(input->companion_path, &status) != 0)
+        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode) || strcmp(input->companion_path, "-") == 0)
+        return GP_FAIL(err, GP_EDATA, "not a regular file");
+    int rc = gp_file_open(&input->companion, input->companion_path, err);
+    if (rc == GP_OK)
+        rc = gp_file_load(&input->companion, from->hint.reading == GP_READ_HEADER, err);
+    *bytes = input->companion.bytes;
+    *size = input->companion.loaded;
+    return rc;
+}
+
+static void show_bytes(const gp_file *file, gp_source *source) {
+    source->bytes = file->bytes;
+    source->size = file->loaded;
+    source->file_size = file->size;
+}
+
+static int read_header(gp_input *input, gp_source *source, gp_error *err) {
+    const gp_format *format = input->format;
+    int rc = gp_file_load_head(&input->file, GP_PLAIN_HEADER_BYTES, err);
+    if (rc < 0 || (format->leads_rows && (rc = gp_file_spool(&input->file, err)) < 0))
+        return rc;
+    show_bytes(&input->file, source);
+    rc = format->read_header(format, source, &input->tensor, &input->stored, err);
+    return rc < 0 || input->file.size < 0 ? rc : gp_input_check_size(input, err);
+}
+
+int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
+    gp_source source = {.header_only = hint.reading == GP_READ_HEADER,
+                        .raw = hint.raw && hint.raw->rank ? hint.raw : NULL,
+                        .samples = &input->samples,
+                        .profile = &input->profile,
+                        .rows = hint.reading == GP_READ_AS_FETCHED ? &input->rows : NULL,
+                        .omissions = hint.wants_omissions ? &input->omissions : NULL,
+                        .members = hint.wants_members ? &input->members : NULL,
+                        .load_companion = load_companion,
+                        .loader = &(loader){input, path, hint},
+                        .allow_reduction = allow_reduction};
+    show_bytes(&input->file, &source);
+    int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
+                                &input->format, err);
+    if (rc < 0)
+        return rc;
+    if (input->format->read_header)
+        return read_header(input, &source, err);
+    rc = input->format == &gp_format_csv ? gp_file_load_text(&input->file, err)
+                                         : gp_file_load(&input->file, source.header_only, err);
+    if (rc < 0)
+        return rc;
+    show_bytes(&input->file, &source);
+    return input->format->read(&source, &input->tensor, err);
+}
+
+int gp_input_next_member(gp_input *input, gp_error *err) {
+    if (!input->members)
+        return GP_NO_MORE_MEMBERS;
+    gp_source source = {
+        .samples = &input->samples, .profile = &input->profile, .omissions = &input->omissions};
+    show_bytes(&input->file, &source);
+    input->tensor = (gp_tensor){0};
+    return input->members->next(input->members, &source, &input->tensor, err);
+}
+
+int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
+    const int rc = gp_input_peek(input, path, err);
+    return rc < 0 ? rc : gp_input_decode(input, path, hint, err);
+}
+
+char *gp_input_companion(const gp_item *item) {
+    if (!item->guess || !item->guess->may_have_companion || item->special)
+        return NULL;
+    gp_input input = {0};
+    /* A bad file fails in its turn. */
+    gp_input_open(&input, item->input, (gp_input_hint){.reading = GP_READ_HEADER}, &(gp_error){0});
+    char *path = input.companion_path;
+    input.companion_path = NULL;
+    gp_input_free(&input);
+    return path;
+}
+
+static int make(gp_input *input, const gp_call *maker, gp_error *err) {
+    forget(input);
+    input->maker = maker;
+    input->format = &gp_format_npy;
+    gp_desc desc;
+    maker->op->describe_input(maker->params, &desc);
+    return gp_tensor_describe(&input->tensor, &desc, err);
+}
+
+int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
+    gp_desc *desc = &input->tensor.desc;
+    if (layout && input->format->has_pages && *desc->layout == 'n' && *layout == 'd')
+        *desc->layout = 'd';
+    if (desc->layout[0])
+        return GP_OK;
+    if (layout && strlen(layout) != (size_t)desc->rank)
+        return GP_FAIL(err, GP_EDATA, "--layout %s names %zu axes, but the shape is %s", layout,
+                       strlen(layout), gp_desc_shape_text(desc).text);
+    snprintf(desc->layout, sizeof desc->layout, "%s",
+             layout ? layout : gp_desc_default_layout(desc));
+    return GP_OK;
+}
+
+int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *err) {
+    const char *own = input->tensor.desc.layout;
+    /* The user may name axes that the file leaves out because their length is 1. */
+    for (const char *letter = layout; letter && *letter; letter++)
+        own += *letter == *own;
+    if (!layout || !*own)
+        return GP_OK;
+    return GP_FAIL(err, GP_EUSAGE, "--layout %s contradicts the file, whose axes are %s%s", layout,
+                   input->tensor.desc.layout,
+                   input->tensor.desc.image ? "; --out-layout sets the output's" : "");
+}
+
+int gp_input_check_unchanged(const gp_input *input, int status, gp_error *err) {
+    const int rc = gp_file_check_unchanged(&input->companion, err);
+    if (gp_error_blame(err, rc, "its data file", input->companion_path) < 0)
+        return rc;
+    return gp_file_check_unchanged(&input->file, err) < 0 ? GP_EDATA : status;
+}
+
+static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
+    gp_tensor *image = &input->tensor;
+    if (job->channels && !image->desc.image)
+        return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
+    gp_channel_change change = gp_channels_change(&image->desc, job->channels, (double[3]){0});
+    if (!change.to || (change.to == change.from && !change.extra))
+        return GP_OK;
+    gp_channels_describe(image, change.to);
+    input->has_other_channels = true;
+    if (!image->data)
+        return GP_OK;
+    int rc = gp_buffer_reserve(&input->converted, gp_desc_bytes(&image->desc), err);
+    if (rc < 0 ||
+        (change.to < 4 && change.from % 2 == 0 &&
+         (rc = gp_background_values(&job->background, &image->desc, change.background, err)) < 0))
+        return rc;
+    gp_channels_convert(&change, input->converted.data, image->data,
+                        gp_desc_count(&image->desc) / change.to);
+    image->data = input->converted.data;
+    return GP_OK;
+}
+
+int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,
+                       gp_error *err) {
+    if (reading == GP_READ_AS_FETCHED && job->channels)
+        reading = GP_READ_PICTURE;
+    /* A shell's * also gives the labels and notes that lie among pictures. */
+    if (item->guess == &gp_format_csv && !job->calls->op->on_rows && !item->in_format &&
+        (item->special || gp_path_type(item->input)))
+        return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
+                       job->calls->op->name);
+    const gp_format *format = item->guess == &gp_format_csv ? item->guess : item->in_format;
+    const gp_input_hint hint = {item->raw, format, reading,
+                                .reducer = job->fast ? job->calls : NULL,
+                                .wants_omissions = item->replaced != GP_KEPT};
+    int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
+                                             : gp_input_open(input, item->input, hint, err);
+    if (rc == GP_OK && (rc = gp_input_set_layout(input, job->layout, err)) == GP_OK)
+        rc = gp_input_check_layout(input, job->layout, err);
+    return rc < 0 ? rc : set_channels(input, job, err);
+}
+
+/* The system takes back mapped pages when it must, but they count against --max-memory. */
+static int64_t file_bytes(const gp_file *file) {
+    return file->mapping && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
+}
+
+int64_t gp_input_bytes(const gp_input *input) {
+    const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
+    return input->samples.capacity + input->converted.capacity +
+           (input->tensor.data || input->rows ? files : 0);
+}
+
+void gp_input_free(gp_input *input) {
+    forget(input);
+    gp_buffer_free(&input->samples);
+    gp_buffer_free(&input->profile);
+    gp_buffer_free(&input->converted);
+}

@@ -1,0 +1,79 @@
+/* The table of operations. */
+#ifndef GP_OPS_COMMON_OP_H
+#define GP_OPS_COMMON_OP_H
+
+#include "kernels/base/buffer.h"
+#include "src/ops/common/option.h"
+#include "src/ops/common/plan.h"
+
+/* A file that an option names. */
+typedef struct gp_operand {
+    const gp_tensor *tensor; /* NULL unless it is an image or a tensor */
+    const char *bytes;       /* otherwise, the file's */
+    size_t size;
+    gp_buffer *samples; /* if the tensor lies here, the operation may take the memory; or NULL */
+} gp_operand;
+
+/* Where the ids of a step's rows come from or go to. Either may be NULL. */
+typedef struct gp_id_files {
+    const char *given, *found;
+} gp_id_files;
+
+typedef struct gp_reader gp_reader;
+
+struct gp_reader {
+    /* The operand lasts until the next read. */
+    int (*read)(gp_reader *reader, const char *argument, gp_operand *operand, gp_error *err);
+};
+
+typedef struct gp_op {
+    const char *name;
+    const char *summary;
+    const char *const *examples; /* arguments after the name, ending with NULL */
+
+    const gp_option *options;
+    const void *defaults; /* the struct that the options fill */
+    size_t params_size;
+    bool on_rows; /* of the last axis, whatever the layout */
+
+    /* Refuses options that contradict each other, with GP_EUSAGE, before any file is read. */
+    int (*check)(const void *params, bool exact, gp_error *err);
+
+    /* Optional: reads what the options name, once for the job. Unload even if it fails. */
+    int (*load)(void *params, gp_reader *reader, gp_error *err);
+    void (*unload)(void *params);
+
+    /* Optional: the output's dtype where the run asks for none. Otherwise it is the input's. */
+    gp_dtype (*dtype)(const void *params, gp_dtype in);
+
+    /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
+    int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
+
+    /* Optional: whether the options may show --background. */
+    bool (*pads)(const void *params);
+
+    /* Optional, for --fast: how many times smaller this image may come. */
+    int64_t (*allow_reduction)(const void *params, const gp_desc *in);
+
+    /* For an operation that has a step with ids. */
+    gp_id_files (*id_files)(const void *params);
+
+    /* Optional: whether the options stand in for an input file, and any range of its samples. */
+    bool (*describe_input)(const void *params, gp_desc *desc);
+    void (*make_input)(const void *params, gp_range samples, void *out);
+} gp_op;
+
+/* Ends with NULL. */
+extern const gp_op *const gp_ops[];
+
+/* An operation with its options filled in. These stand in for the hooks that it lacks. */
+typedef struct gp_call {
+    const gp_op *op;
+    void *params;
+} gp_call;
+
+gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in);
+gp_id_files gp_call_id_files(const gp_call *call);
+bool gp_call_makes_input(const gp_call *call);
+
+#endif

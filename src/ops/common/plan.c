@@ -1,0 +1,203 @@
+#include "src/ops/common/plan.h"
+
+#include "kernels/base/budget.h"
+#include "kernels/math/sample.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A remap's rows take in axes until they are this long, which keeps both of its tables small.
+ * They stop short of an axis so long that it would not. */
+enum { REMAP_MIN_COLUMNS = 256, REMAP_MANY_COLUMNS = 1 << 16 };
+
+void gp_plan_free(gp_plan *plan) {
+    for (int i = 0; i < plan->count; i++)
+        gp_step_free(&plan->steps[i]);
+    plan->count = 0;
+}
+
+int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t row_samples,
+                gp_step **step, gp_error *err) {
+    if (plan->count == GP_MAX_STEPS)
+        return GP_FAIL(err, GP_EDATA, "internal error: a plan has too many steps");
+    const int rc = gp_desc_check(out, err);
+    if (rc < 0)
+        return rc;
+    *step = &plan->steps[plan->count++];
+    memset(*step, 0, sizeof **step); /* an initialiser would clear only the union's first member */
+    (*step)->kind = kind;
+    (*step)->rows = gp_desc_count(out) / row_samples;
+    (*step)->row_samples = row_samples;
+    (*step)->decode.dtype = plan->out.dtype;
+    (*step)->encode.dtype = out->dtype;
+    plan->out = *out;
+    return GP_OK;
+}
+
+void *gp_plan_table(int64_t count, size_t item_size, gp_error *err) {
+    int64_t bytes;
+    if (!gp_size_mul(count, (int64_t)item_size, &bytes))
+        bytes = INT64_MAX;
+    if (gp_memory_check(bytes, err) < 0)
+        return NULL;
+    void *table = calloc((size_t)count, item_size);
+    if (!table)
+        gp_error_set(err, "out of memory");
+    return table;
+}
+
+static gp_channels channels_of(const gp_desc *desc) {
+    const int axis = gp_desc_axis(desc, 'c');
+    if (axis < 0)
+        return (gp_channels){1, 1};
+    return (gp_channels){desc->shape[axis], gp_view_dense(desc).stride[axis]};
+}
+
+bool gp_request_has_gains(const gp_request *request) {
+    return request->gain.count || request->bias.count || request->factor != 0;
+}
+
+/* Moves the request's lists on. */
+static gp_gain next_gain(gp_request *request) {
+    const double gain = request->gain.count ? gp_numbers_next(&request->gain) : 1;
+    return (gp_gain){(float)(request->factor != 0 ? request->factor * gain : gain),
+                     request->bias.count ? (float)gp_numbers_next(&request->bias) : 0.0F};
+}
+
+static int check_count(const char *name, int64_t count, int64_t channels, gp_error *err) {
+    if (count > 1 && count != channels)
+        return GP_FAIL(err, GP_EDATA, "--%s has %" PRId64 " values for %" PRId64 " channel%s", name,
+                       count, channels, channels == 1 ? "" : "s");
+    return GP_OK;
+}
+
+int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
+    if (!gp_request_has_gains(request))
+        return GP_OK;
+    gp_encode *encode = &plan->steps[plan->count - 1].encode;
+    const gp_numbers gain = request->gain;
+    const gp_numbers bias = request->bias;
+    encode->channels =
+        gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
+    if (check_count("gain", gain.count, encode->channels.count, err) < 0 ||
+        check_count("bias", bias.count, encode->channels.count, err) < 0 ||
+        !(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))
+        return GP_EDATA;
+    gp_request rest = *request;
+    for (int64_t c = 0; c < encode->channels.count; c++)
+        encode->gains[c] = next_gain(&rest);
+    return GP_OK;
+}
+
+bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request) {
+    return request->dtype != plan->out.dtype || gp_request_has_gains(request);
+}
+
+int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
+    if (!gp_plan_would_convert(plan, request))
+        return GP_OK;
+    gp_desc out = plan->out;
+    out.dtype = request->dtype;
+    gp_step *step;
+    const int rc = gp_plan_add(plan, GP_STEP_CONVERT, &out, 1, &step, err);
+    if (rc < 0)
+        return rc;
+    step->convert.wide = gp_dtype_is_wide(step->decode.dtype) && !gp_request_has_gains(request);
+    return gp_plan_gains(plan, request, err);
+}
+
+/* The input offset of every index of these output axes. */
+static int64_t *offset_table(const gp_desc *out, const gp_view *view, const gp_pick *picks,
+                             int first_axis, int end_axis, gp_error *err) {
+    int64_t count = 1;
+    for (int axis = first_axis; axis < end_axis; axis++)
+        count *= out->shape[axis];
+    int64_t *offsets = gp_plan_table(count, sizeof *offsets, err);
+    int64_t done = 1;
+    for (int axis = end_axis - 1; offsets && axis >= first_axis; done *= out->shape[axis--]) {
+        const int64_t stride = view->stride[axis];
+        const int64_t *indices = picks ? picks[axis].indices : NULL;
+        /* Backwards, since the entries for index 0 are the ones being copied. */
+        for (int64_t i = out->shape[axis] - 1; i >= 0; i--) {
+            const int64_t index = indices ? indices[i] : i;
+            const int64_t offset = stride * (stride < 0 ? index + 1 - out->shape[axis] : index);
+            for (int64_t j = 0; j < done; j++)
+                offsets[i * done + j] =
+                    index < 0 || offsets[j] < 0 ? GP_REMAP_FILL : offsets[j] + offset;
+        }
+    }
+    return offsets;
+}
+
+/* `view` has the input's stride for each axis of `out`. */
+static int add_remap(gp_plan *plan, const gp_desc *out, const gp_view *view, const gp_pick *picks,
+                     gp_error *err) {
+    int rc = gp_desc_check(out, err);
+    if (rc < 0)
+        return rc;
+    int split = out->rank;
+    int64_t columns = 1;
+    while (split > 0 && columns < REMAP_MIN_COLUMNS &&
+           columns * out->shape[split - 1] <=
+               gp_max(gp_desc_count(out) / columns, REMAP_MANY_COLUMNS))
+        columns *= out->shape[--split];
+    gp_step *step;
+    if ((rc = gp_plan_add(plan, GP_STEP_REMAP, out, columns, &step, err)) < 0)
+        return rc;
+    if (!(step->remap.rows = offset_table(out, view, picks, 0, split, err)) ||
+        !(step->remap.columns = offset_table(out, view, picks, split, out->rank, err)))
+        return GP_EDATA;
+    return GP_OK;
+}
+
+int gp_plan_dense(gp_plan *plan, const gp_view *view, gp_error *err) {
+    const gp_desc out = plan->out;
+    const gp_view dense = gp_view_dense(&out);
+    return gp_view_equal(view, &dense, out.rank) ? GP_OK : add_remap(plan, &out, view, NULL, err);
+}
+
+int gp_plan_layout(gp_plan *plan, const char *layout, gp_error *err) {
+    const gp_desc in = plan->out;
+    const gp_view dense = gp_view_dense(&in);
+    gp_view view = {0};
+    for (int axis = 0; axis < in.rank; axis++) {
+        const int source = gp_desc_axis(&in, layout[axis]);
+        plan->out.layout[axis] = layout[axis];
+        plan->out.shape[axis] = in.shape[source];
+        view.stride[axis] = dense.stride[source];
+    }
+    return gp_plan_dense(plan, &view, err);
+}
+
+static int set_fill(gp_remap *remap, const gp_desc *desc, const gp_request *request,
+                    gp_error *err) {
+    remap->channels = channels_of(desc);
+    const int64_t count = remap->channels.count;
+    double *values = gp_plan_table(count, sizeof *values, err);
+    remap->fill = gp_plan_table(count, (size_t)gp_dtype_size(desc->dtype), err);
+    const int rc = values && remap->fill
+                       ? gp_background_values(&request->background, desc, values, err)
+                       : GP_EDATA;
+    gp_request rest = *request;
+    for (int64_t c = 0; rc == GP_OK && c < count; c++) {
+        const gp_gain gain = next_gain(&rest);
+        if (gp_request_has_gains(request))
+            values[c] = fmaf((float)values[c], gain.gain, gain.bias);
+        gp_sample_store_wide(desc->dtype, remap->fill, c, values[c]);
+    }
+    free(values);
+    return rc;
+}
+
+int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const gp_request *fill, gp_error *err) {
+    const gp_view view = gp_view_dense(&plan->out);
+    gp_desc out = plan->out;
+    for (int axis = 0; axis < out.rank; axis++) {
+        if (picks[axis].indices)
+            out.shape[axis] = picks[axis].count;
+    }
+    const int rc = add_remap(plan, &out, &view, picks, err);
+    if (rc < 0 || !fill)
+        return rc;
+    return set_fill(&plan->steps[plan->count - 1].remap, &out, fill, err);
+}

@@ -1,0 +1,65 @@
+/* A plan is the list of steps that does one operation on one shape of input. */
+#ifndef GP_OPS_COMMON_PLAN_H
+#define GP_OPS_COMMON_PLAN_H
+
+#include "kernels/steps/step.h"
+#include "src/ops/common/background.h"
+
+enum { GP_MAX_STEPS = 8 };
+
+/* What the run asks of an operation, beyond the operation's own options. */
+typedef struct gp_request {
+    gp_dtype dtype;        /* of the output */
+    gp_numbers gain, bias; /* none, one, or one for each channel */
+    double factor;         /* if not 0, it multiplies the gains */
+    gp_background background;
+    bool exact;             /* only methods under the same-bytes rule */
+    bool streams;           /* the output need not be held whole */
+    gp_reduction reduction; /* of the input; only as far as the operation allowed */
+} gp_request;
+
+bool gp_request_has_gains(const gp_request *request);
+
+/* Starts with no steps and `out` describing the input; each step then updates `out`. */
+typedef struct gp_plan {
+    gp_desc out;
+    const char *method; /* for the report */
+    bool exact;         /* under the same-bytes rule */
+    int count;
+    gp_step steps[GP_MAX_STEPS];
+} gp_plan;
+
+void gp_plan_free(gp_plan *plan);
+
+/* Appends a step that reads `plan->out` and writes `out`, with nothing but the dtypes set. Fails if
+ * `out` is too large. */
+int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t row_samples,
+                gp_step **step, gp_error *err);
+
+/* Zeroed memory for a step's table. */
+void *gp_plan_table(int64_t count, size_t item_size, gp_error *err);
+
+/* Gives the plan's last step the request's gain and bias. */
+int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err);
+
+/* Applies the request's dtype, gain and bias, if they change anything. */
+int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err);
+bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request);
+
+/* Makes input that is stored as `view` dense, if it is not. */
+int gp_plan_dense(gp_plan *plan, const gp_view *view, gp_error *err);
+
+/* Reorders the axes, if they are not in this order. `layout` has the same letters. */
+int gp_plan_layout(gp_plan *plan, const char *layout, gp_error *err);
+
+/* Output index i of an axis takes input indices[i], or the background where that is negative. */
+typedef struct gp_pick {
+    int64_t count;
+    const int64_t *indices; /* NULL keeps the whole axis */
+} gp_pick;
+
+/* One pick for each axis. `fill` may be NULL if no index is negative; otherwise its background goes
+ * through its gain and bias, as the samples have. */
+int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const gp_request *fill, gp_error *err);
+
+#endif

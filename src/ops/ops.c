@@ -1,0 +1,18 @@
+#include "src/ops/common/op.h"
+
+extern const gp_op gp_op_resize, gp_op_convolve, gp_op_warp, gp_op_encode, gp_op_residual;
+
+const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, &gp_op_warp,
+                               &gp_op_encode, &gp_op_residual, NULL};
+
+gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in) {
+    return call->op->dtype ? call->op->dtype(call->params, in) : in;
+}
+
+gp_id_files gp_call_id_files(const gp_call *call) {
+    return call->op->id_files ? call->op->id_files(call->params) : (gp_id_files){0};
+}
+
+bool gp_call_makes_input(const gp_call *call) {
+    return call->op->describe_input && call->op->describe_input(call->params, &(gp_desc){0});
+}

@@ -1,0 +1,190 @@
+#include "src/ops/resize/filter.h"
+
+#include "src/core/portable_math.h"
+#include "src/ops/common/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const gp_filter_names[] = {"nearest",  "box",      "linear", "cubic",
+                                       "mitchell", "lanczos3", NULL};
+const char *const gp_rounding_names[] = {"round-up", "round-down", "floor", "ceil", NULL};
+
+enum { MAX_FIXED_TAPS = 64 };
+
+/* Both keep weights within gp_axis's bounds. */
+static const double negligible_weight = 0x1p-30;
+static const double negligible_sum = 0x1p-16;
+
+/* Each is called with 0 <= x <= its radius. */
+static double box(double x, double a) {
+    return 1;
+}
+
+static double linear(double x, double a) {
+    return 1 - x;
+}
+
+static double cubic(double x, double a) {
+    return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (x - 1) * (x - 2) * (x - 2);
+}
+
+static double mitchell(double x, double a) {
+    return x < 1 ? ((21 * x - 36) * x * x + 16) / 18 : (x - 2) * (x - 2) * (8 - 7 * x) / 18;
+}
+
+static double lanczos3(double x, double a) {
+    return x == 0 ? 1 : 3 * gp_sin_pi(x) * gp_sin_pi(x / 3) / (GP_PI * GP_PI * x * x);
+}
+
+static const struct {
+    int diameter;
+    double (*weight)(double x, double cubic_a);
+} shapes[] = {
+    [GP_FILTER_BOX] = {1, box},           [GP_FILTER_LINEAR] = {2, linear},
+    [GP_FILTER_CUBIC] = {4, cubic},       [GP_FILTER_MITCHELL] = {4, mitchell},
+    [GP_FILTER_LANCZOS3] = {6, lanczos3},
+};
+
+bool gp_sampling_is_identity(const gp_sampling *sampling) {
+    return sampling->in == sampling->out && sampling->offset == 0 &&
+           (sampling->step == sampling->den || sampling->out == 1);
+}
+
+static int64_t clamp_index(gp_wide index, int64_t length) {
+    return index < 0 ? 0 : index >= length ? length - 1 : (int64_t)index;
+}
+
+int64_t gp_sampling_nearest(const gp_sampling *sampling, gp_rounding rounding, int64_t output) {
+    const gp_wide den = sampling->den;
+    const gp_wide nudges[] = {[GP_ROUND_UP] = den / 2,
+                              [GP_ROUND_DOWN] = (den - 1) / 2,
+                              [GP_ROUND_FLOOR] = 0,
+                              [GP_ROUND_CEIL] = den - 1};
+    const gp_wide position = sampling->step * output + sampling->offset;
+    return clamp_index(gp_wide_floor_div(position + nudges[rounding], den), sampling->in);
+}
+
+/* A sampling and a filter's width over one denominator, so that windows have exact ends. */
+typedef struct grid {
+    const gp_filter *filter;
+    int64_t in;
+    gp_wide step, offset, den;
+    gp_wide unit;   /* the distance that the filter takes as 1 */
+    gp_wide radius; /* a window is (position - radius, position + radius) */
+    bool closed;    /* at its upper end, as only a box's needs to be */
+} grid;
+
+static grid make_grid(const gp_filter *filter, const gp_sampling *sampling) {
+    const bool widen = filter->antialias && sampling->in > sampling->out;
+    const gp_wide over = widen ? sampling->out : 1;
+    const gp_wide factor = 2 * (over / gp_wide_gcd(sampling->den, over));
+    grid g = {.filter = filter,
+              .in = sampling->in,
+              .step = sampling->step * factor,
+              .offset = sampling->offset * factor,
+              .den = sampling->den * factor,
+              .closed = filter->kind == GP_FILTER_BOX};
+    g.unit = widen ? g.den / over * sampling->in : g.den;
+    g.radius = g.unit / 2 * shapes[filter->kind].diameter;
+    return g;
+}
+
+typedef struct window {
+    gp_wide position;
+    gp_wide first, last; /* before the edges are taken into account */
+} window;
+
+static window window_at(const grid *g, int64_t output) {
+    const gp_wide position = g->step * output + g->offset;
+    return (window){position, gp_wide_floor_div(position - g->radius, g->den) + 1,
+                    gp_wide_floor_div(position + g->radius - !g->closed, g->den)};
+}
+
+/* Rounds each, then moves those that were nearest to rounding the other way until they sum to 1. */
+static void round_to_fixed(const double *exact, int64_t count, double total, float *weights) {
+    int64_t missing = GP_FIXED_ONE;
+    for (int64_t t = 0; t < count; t++) {
+        const double units = floor(exact[t] / total * GP_FIXED_ONE + 0.5);
+        weights[t] = (float)(units / GP_FIXED_ONE);
+        missing -= (int64_t)units;
+    }
+    for (const int sign = missing < 0 ? -1 : 1; missing != 0; missing -= sign) {
+        int64_t best = 0;
+        for (int64_t t = 1; t < count; t++) {
+            if (sign * (exact[t] / total - weights[t]) >
+                sign * (exact[best] / total - weights[best]))
+                best = t;
+        }
+        weights[best] += (float)sign / GP_FIXED_ONE;
+    }
+}
+
+/* Writes the weights of the window's inputs from its first real one on. */
+static void weigh(const grid *g, window w, double *sums, float *weights) {
+    const int64_t first = clamp_index(w.first, g->in);
+    const int64_t count = clamp_index(w.last, g->in) - first + 1;
+    if (g->filter->antialias) {
+        w.first = w.first < 0 ? 0 : w.first;
+        w.last = w.last >= g->in ? g->in - 1 : w.last;
+    }
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    const double start = (double)(w.first * g->den - w.position);
+    const double den = (double)g->den;
+    const double unit = (double)g->unit;
+    for (int64_t t = 0; t <= w.last - w.first; t++)
+        sums[clamp_index(w.first + t, g->in) - first] += shapes[g->filter->kind].weight(
+            fabs(start + (double)t * den) / unit, g->filter->cubic_a);
+    double total = 0;
+    for (int64_t t = 0; t < count; t++) {
+        sums[t] = fabs(sums[t]) < negligible_weight ? 0 : sums[t];
+        total += sums[t];
+    }
+    if (fabs(total) < negligible_sum) {
+        /* The edge has cut the whole window away, so take the edge itself. */
+        weights[w.position < 0 ? 0 : count - 1] = 1;
+        return;
+    }
+    if (g->filter->fixed_point && 2 * g->radius <= MAX_FIXED_TAPS * g->den) {
+        round_to_fixed(sums, count, total, weights);
+        return;
+    }
+    for (int64_t t = 0; t < count; t++)
+        weights[t] = (float)(sums[t] / total);
+}
+
+int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
+                   gp_axis *axis, gp_error *err) {
+    static const gp_filter copier = {.kind = GP_FILTER_BOX};
+    const bool identity = gp_sampling_is_identity(sampling);
+    const grid g = make_grid(identity ? &copier : filter, sampling);
+    *axis = (gp_axis){.in = g.in, .out = gp_length(outputs), .taps = 1};
+    axis->copy = identity && axis->out == axis->in;
+    axis->steep = g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
+    if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))
+        return GP_EDATA;
+    for (int64_t o = 0; o < axis->out; o++) {
+        const window w = window_at(&g, outputs.begin + o);
+        axis->first[o] = clamp_index(w.first, g.in);
+        axis->taps = gp_max(axis->taps, clamp_index(w.last, g.in) - axis->first[o] + 1);
+    }
+    axis->weights = gp_plan_table(axis->out, (size_t)axis->taps * sizeof(float), err);
+    double *sums = axis->weights ? gp_plan_table(axis->taps, sizeof *sums, err) : NULL;
+    if (!sums)
+        return GP_EDATA;
+    /* Away from the edges the weights repeat, which spares a long signal most of its sines. */
+    const gp_wide period = g.den / gp_wide_gcd(g.step, g.den);
+    for (int64_t o = 0; o < axis->out; o++) {
+        float *weights = axis->weights + o * axis->taps;
+        const int64_t beyond = axis->first[o] + axis->taps - g.in;
+        if (o >= period && axis->first[o - period] > 0 && beyond < 0) {
+            memcpy(weights, weights - period * axis->taps, (size_t)axis->taps * sizeof *weights);
+        } else {
+            axis->first[o] -= gp_max(beyond, 0);
+            weigh(&g, window_at(&g, outputs.begin + o), sums, weights + gp_max(beyond, 0));
+        }
+    }
+    free(sums);
+    return GP_OK;
+}

@@ -1,0 +1,49 @@
+/* Resampling filters, and the tables of taps that they give. */
+#ifndef GP_OPS_RESIZE_FILTER_H
+#define GP_OPS_RESIZE_FILTER_H
+
+#include "kernels/base/error.h"
+#include "kernels/base/ratio.h"
+#include "kernels/steps/step.h"
+
+typedef enum gp_filter_kind {
+    GP_FILTER_NEAREST,
+    GP_FILTER_BOX,
+    GP_FILTER_LINEAR,
+    GP_FILTER_CUBIC,
+    GP_FILTER_MITCHELL,
+    GP_FILTER_LANCZOS3
+} gp_filter_kind;
+
+typedef enum gp_rounding { GP_ROUND_UP, GP_ROUND_DOWN, GP_ROUND_FLOOR, GP_ROUND_CEIL } gp_rounding;
+
+/* In the order of the enums, ending with NULL. */
+extern const char *const gp_filter_names[], *const gp_rounding_names[];
+
+typedef struct gp_filter {
+    gp_filter_kind kind;
+    double cubic_a;
+    /* Widen when shrinking, and cut and renormalise at the edges. Otherwise indices clamp. */
+    bool antialias;
+    /* Round weights to GP_FIXED_ONEths, in windows short enough to lose under a quarter of an 8-bit
+     * level by it. */
+    bool fixed_point;
+} gp_filter;
+
+/* `out` samples taken from `in`: output i lies at input position (step * i + offset) / den. */
+typedef struct gp_sampling {
+    int64_t in, out;
+    gp_wide step, offset, den;
+} gp_sampling;
+
+/* Whether every output lies on the input of the same index. */
+bool gp_sampling_is_identity(const gp_sampling *sampling);
+
+int64_t gp_sampling_nearest(const gp_sampling *sampling, gp_rounding rounding, int64_t output);
+
+/* The taps of these outputs, which do not depend on the range. An identity is copied whatever the
+ * filter. The tables are the caller's to free, even on failure. */
+int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
+                   gp_axis *axis, gp_error *err);
+
+#endif

@@ -1,0 +1,185 @@
+/* `resize`: its steps.
+ *
+ * The order of the passes is part of the result. x, the costly one, runs where there are fewest
+ * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z.
+ */
+#include "src/ops/common/planning.h"
+#include "src/ops/resize/resize.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct planner {
+    const gp_resize_params *params;
+    const gp_request *request;
+    gp_plan *plan;
+    gp_resize_axis axes[GP_MAX_SPATIAL];
+    int count;
+} planner;
+
+/* The resized samples that reach the output; at least one, even if it is all padding. */
+static gp_range visible(const gp_resize_axis *axis) {
+    const int64_t begin = gp_clamp(axis->canvas.begin, 0, axis->sampling.out - 1);
+    return (gp_range){begin, gp_clamp(axis->canvas.end, begin + 1, axis->sampling.out)};
+}
+
+static bool shrinks(const gp_sampling *sampling) {
+    return sampling->step > sampling->den;
+}
+
+/* Copies samples. Without `padding` it takes the nearest; with it, the visible ones are in place
+ * and it sets them on the canvas. */
+static int plan_picks(const planner *p, bool padding, gp_error *err) {
+    const int rounding = p->params->rounding == GP_RESIZE_UNSET ? GP_ROUND_UP : p->params->rounding;
+    gp_pick picks[GP_MAX_RANK] = {0};
+    int64_t *tables[GP_MAX_SPATIAL] = {0};
+    int rc = GP_OK;
+    for (int i = 0; i < p->count; i++) {
+        const gp_resize_axis *axis = &p->axes[i];
+        const gp_range shown = visible(axis);
+        const gp_range range = padding ? axis->canvas : shown;
+        if (!(tables[i] = gp_plan_table(gp_length(range), sizeof(int64_t), err))) {
+            rc = GP_EDATA;
+            break;
+        }
+        for (int64_t o = range.begin; o < range.end; o++) {
+            tables[i][o - range.begin] = !padding
+                                             ? gp_sampling_nearest(&axis->sampling, rounding, o)
+                                         : o < shown.end ? o - shown.begin
+                                                         : -1;
+        }
+        picks[axis->index] = (gp_pick){gp_length(range), tables[i]};
+    }
+    if (rc == GP_OK)
+        rc = gp_plan_pick(p->plan, picks, padding ? p->request : NULL, err);
+    for (int i = 0; i < GP_MAX_SPATIAL; i++)
+        free(tables[i]);
+    return rc;
+}
+
+/* An axis that is left alone. */
+static gp_resize_axis whole_axis(int64_t length) {
+    return (gp_resize_axis){-1, {length, length, 1, 0, 1}, {0, length}};
+}
+
+/* One resample step over [images][y][x][inner]. Only the `first` decodes and the `last` encodes. */
+static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_axis *y, bool first,
+                     bool last, gp_error *err) {
+    const gp_desc in = p->plan->out;
+    const int64_t inner = gp_op_inner(&in);
+    const gp_range columns = visible(x);
+    const gp_range rows = visible(y);
+    gp_desc out = in;
+    out.dtype = last ? p->request->dtype : GP_F32;
+    if (x->index >= 0)
+        out.shape[x->index] = gp_length(columns);
+    if (y->index >= 0)
+        out.shape[y->index] = gp_length(rows);
+    gp_step *step;
+    int rc = gp_plan_add(p->plan, GP_STEP_RESAMPLE, &out, gp_length(columns) * inner, &step, err);
+    if (rc < 0)
+        return rc;
+
+    const int alpha = in.alpha ? (int)inner : 0;
+    const float srgb_white = p->params->linear_light ? (float)gp_dtype_white(in.scale) : 0.0F;
+    if (first)
+        step->decode = (gp_decode){in.dtype, alpha, srgb_white};
+    if (last)
+        step->encode = (gp_encode){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
+
+    gp_resample *resample = &step->resample;
+    resample->images = step->rows / gp_length(rows);
+    resample->inner = inner;
+    resample->y_first =
+        gp_sampling_is_identity(&y->sampling) ? shrinks(&x->sampling) : shrinks(&y->sampling);
+    gp_filter filter = gp_resize_filter(p->params);
+    if ((rc = gp_filter_axis(&filter, &x->sampling, columns, &resample->x, err)) < 0)
+        return rc;
+    /* From bytes to bytes, the pass that reads the whole input may run in integers. */
+    filter.fixed_point = resample->y_first && in.dtype == GP_U8 && out.dtype == GP_U8 && !alpha &&
+                         !p->params->linear_light && !p->request->gain.count;
+    if ((rc = gp_filter_axis(&filter, &y->sampling, rows, &resample->y, err)) < 0)
+        return rc;
+    return last ? gp_plan_gains(p->plan, p->request, err) : GP_OK;
+}
+
+/* The z pass sees each slice as one long row. */
+static int plan_depth(const planner *p, bool first, bool last, gp_error *err) {
+    const gp_desc *in = &p->plan->out;
+    const gp_resize_axis slice = whole_axis(gp_desc_length(in, 'h') * gp_desc_length(in, 'w'));
+    return plan_pair(p, &slice, &p->axes[2], first, last, err);
+}
+
+static bool is_untouched(const gp_resize_axis *axis) {
+    const gp_range shown = visible(axis);
+    return gp_sampling_is_identity(&axis->sampling) && gp_length(shown) == axis->sampling.in;
+}
+
+static int plan_filtered(const planner *p, gp_error *err) {
+    const gp_desc *in = &p->plan->out;
+    if (p->params->linear_light && in->scale != GP_U8 && in->scale != GP_U16 &&
+        gp_dtype_kind(in->scale) != 'f')
+        return GP_FAIL(err, GP_EDATA, "--linear-light needs u8, u16 or float samples, not %s",
+                       gp_dtype_names[in->scale]);
+    const gp_resize_axis *x = &p->axes[0];
+    const gp_resize_axis *y = &p->axes[1];
+    if (p->count == 1) {
+        /* Signals lie one after another, like the rows of one image. */
+        int64_t signals = 1;
+        for (int axis = 0; axis < x->index; axis++)
+            signals *= in->shape[axis];
+        const gp_resize_axis rows = whole_axis(signals);
+        return plan_pair(p, x, &rows, true, true, err);
+    }
+    if (p->count == 2 || is_untouched(&p->axes[2]))
+        return plan_pair(p, x, y, true, true, err);
+    if (is_untouched(x) && is_untouched(y))
+        return plan_depth(p, true, true, err);
+    int rc;
+    if (shrinks(&p->axes[2].sampling))
+        return (rc = plan_depth(p, true, false, err)) < 0 ? rc
+                                                          : plan_pair(p, x, y, false, true, err);
+    return (rc = plan_pair(p, x, y, true, false, err)) < 0 ? rc : plan_depth(p, false, true, err);
+}
+
+static int check_output_size(const planner *p, gp_error *err) {
+    gp_desc out = p->plan->out;
+    out.dtype = p->request->dtype;
+    for (int i = 0; i < p->count; i++)
+        out.shape[p->axes[i].index] = gp_length(p->axes[i].canvas);
+    return gp_op_check_output(&out, p->request, err);
+}
+
+static int plan_in_working_layout(planner *p, gp_error *err) {
+    const int rc = gp_op_working_layout(p->plan, p->count, err);
+    for (int i = 0; i < p->count; i++)
+        p->axes[i].index = gp_desc_axis(&p->plan->out, "whd"[i]);
+    return rc < 0 ? rc : plan_filtered(p, err);
+}
+
+int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
+    const gp_desc in = plan->out;
+    planner p = {.params = params, .request = request, .plan = plan};
+    p.count = gp_resize_axes(params, &in, &request->reduction, p.axes, err);
+    int rc = p.count < 0 ? p.count : check_output_size(&p, err);
+    if (rc < 0)
+        return rc;
+    bool moves = false;
+    bool pads = false;
+    for (int i = 0; i < p.count; i++) {
+        moves |= !gp_sampling_is_identity(&p.axes[i].sampling);
+        pads |= p.axes[i].canvas.begin < 0 || p.axes[i].canvas.end > p.axes[i].sampling.out;
+    }
+    if (moves && p.params->filter != GP_FILTER_NEAREST) {
+        plan->method = "separable";
+        rc = plan_in_working_layout(&p, err);
+    } else {
+        plan->method = moves ? "nearest" : "copy";
+        if ((rc = plan_picks(&p, false, err)) == GP_OK)
+            rc = gp_plan_convert(plan, request, err);
+    }
+    if (rc == GP_OK && pads)
+        rc = plan_picks(&p, true, err);
+    gp_resize_place(p.axes, p.count, &plan->out.geometry);
+    return rc < 0 ? rc : gp_plan_layout(plan, in.layout, err);
+}

@@ -1,0 +1,169 @@
+/* `warp`: from the options and the input to the output's grid and one matrix. */
+#include "src/ops/common/planning.h"
+#include "src/ops/warp/warp.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct mapper {
+    const gp_warp_params *params;
+    const gp_desc *desc;
+    gp_grid in;
+} mapper;
+
+static gp_grid grid_of(const gp_desc *desc, int axes) {
+    gp_grid grid = {.axes = axes, .geometry = desc->geometry};
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+        grid.size[axis] = gp_desc_length(desc, "whd"[axis]);
+    return grid;
+}
+
+/* From an index to its place. */
+static gp_matrix placing(const mapper *m, const gp_grid *grid) {
+    const gp_geometry geometry = m->params->given.resampling.ignores_directions
+                                     ? gp_geometry_undirected(&grid->geometry)
+                                     : gp_geometry_flat(&grid->geometry, grid->axes);
+    return gp_matrix_of_geometry(&geometry, grid->axes);
+}
+
+static int check_axes(const mapper *m, gp_error *err) {
+    const gp_warp_params *params = m->params;
+    const int axes = m->in.axes;
+    const char *layout = m->desc->layout;
+    if (params->given.axes && params->given.axes != axes)
+        return GP_FAIL(err, GP_EDATA, "the %s is for %d dimension%s, but layout %s has %d",
+                       params->matrix ? "matrix" : "transform", params->given.axes,
+                       params->given.axes == 1 ? "" : "s", layout, axes);
+    if (params->rotate.count && params->rotate.count != axes * (axes - 1) / 2)
+        return GP_FAIL(err, GP_EDATA, "--rotate %s for layout %s",
+                       axes == 1   ? "has nothing to turn"
+                       : axes == 2 ? "takes one angle"
+                                   : "takes three angles, RX,RY,RZ,",
+                       layout);
+    const char *wrong = params->zoom.count > 1 && params->zoom.count != axes         ? "zoom"
+                        : params->translate.count && params->translate.count != axes ? "translate"
+                        : params->size.count && params->size.count != axes           ? "size"
+                                                                                     : NULL;
+    if (wrong)
+        return GP_FAIL(err, GP_EDATA, "--%s needs %d number%s for layout %s", wrong, axes,
+                       axes == 1 ? "" : "s", layout);
+    return GP_OK;
+}
+
+/* A tensor's axes have no names, so they are taken to be the input's, or its spatial ones alone. */
+static int reference_grid(const mapper *m, gp_grid *grid, gp_error *err) {
+    gp_desc desc = m->params->reference_desc;
+    if (!desc.layout[0]) {
+        const char *layout = desc.rank == m->desc->rank ? m->desc->layout
+                             : desc.rank == m->in.axes  ? &"dhw"[GP_MAX_SPATIAL - desc.rank]
+                                                        : gp_desc_default_layout(&desc);
+        memcpy(desc.layout, layout, strlen(layout) + 1);
+    }
+    if (gp_op_spatial_axes(&desc, (int[GP_MAX_SPATIAL]){0}, err) != m->in.axes)
+        return GP_FAIL(err, GP_EDATA,
+                       "the reference, of shape %s, does not have the %d dimensions of layout %s",
+                       gp_desc_shape_text(&desc).text, m->in.axes, m->desc->layout);
+    *grid = grid_of(&desc, m->in.axes);
+    return GP_OK;
+}
+
+/* --zoom and --rotate, from a place in the input to one in the output. */
+static gp_matrix turn_about_centre(const mapper *m) {
+    gp_numbers zoom = m->params->zoom;
+    gp_numbers angles = m->params->rotate;
+    gp_matrix forward = gp_matrix_identity();
+    double middle[GP_MAX_SPATIAL] = {0};
+    for (int axis = 0; axis < m->in.axes; axis++) {
+        forward.at[axis][axis] = zoom.count ? gp_numbers_next(&zoom) : 1;
+        middle[axis] = (double)(m->in.size[axis] - 1) / 2;
+    }
+    for (int i = 0; i < angles.count; i++) {
+        const double half_turns = fmod(gp_numbers_next(&angles), 360) / 180;
+        /* With y downwards, counter-clockwise is left-handed. */
+        forward = gp_matrix_then(forward, angles.count == 1 ? gp_rotation(GP_Z, -half_turns)
+                                                            : gp_rotation(i, half_turns));
+    }
+    const gp_matrix place = placing(m, &m->in);
+    double centre[GP_SHIFT + 1];
+    gp_matrix_apply(&place, middle, centre);
+    return gp_matrix_about(forward, centre);
+}
+
+/* From an index of `grid` to the input's. */
+static gp_matrix index_map(const mapper *m, const gp_grid *grid, bool translated) {
+    if (m->params->matrix)
+        return m->params->given.matrix;
+    gp_matrix backward = m->params->given.matrix;
+    if (!m->params->given.axes) {
+        gp_numbers translate = m->params->translate;
+        double shift[GP_MAX_SPATIAL] = {0};
+        for (int axis = 0; translated && axis < translate.count; axis++)
+            shift[axis] = gp_numbers_next(&translate);
+        const gp_matrix forward = gp_matrix_then(turn_about_centre(m), gp_matrix_shift(shift));
+        backward = gp_matrix_inverse(&forward);
+    }
+    const gp_matrix place = placing(m, &m->in);
+    return gp_matrix_then(gp_matrix_then(placing(m, grid), backward), gp_matrix_inverse(&place));
+}
+
+/* Sizes the grid to hold the input's outline, and says which old index its first pixel has. */
+static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) {
+    static const double rounding = 1e-6; /* pixels */
+    const gp_matrix backward = index_map(m, grid, false);
+    const gp_matrix forward = gp_matrix_inverse(&backward);
+    double low[] = {INFINITY, INFINITY, INFINITY};
+    double high[] = {-INFINITY, -INFINITY, -INFINITY};
+    int ahead = 0;
+    for (int corner = 0; corner < 1 << grid->axes; corner++) {
+        double at[GP_MAX_SPATIAL] = {0};
+        double to[GP_SHIFT + 1];
+        for (int axis = 0; axis < grid->axes; axis++)
+            at[axis] = (double)((corner >> axis & 1) * m->in.size[axis]) - 0.5;
+        gp_matrix_apply(&forward, at, to);
+        ahead += to[GP_SHIFT] > 0;
+        for (int axis = 0; axis < grid->axes; axis++) {
+            low[axis] = fmin(low[axis], to[axis] / to[GP_SHIFT]);
+            high[axis] = fmax(high[axis], to[axis] / to[GP_SHIFT]);
+        }
+    }
+    if (ahead % (1 << grid->axes))
+        return GP_FAIL(
+            err, GP_EDATA,
+            "--expand cannot hold an input that the homography's horizon crosses; give --size");
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < grid->axes; axis++) {
+        const double side = fmax(ceil(high[axis] - low[axis] - rounding), 1);
+        if (!(side <= (double)GP_MAX_SIDE))
+            return GP_FAIL(err, GP_EDATA, "the expanded output is impossibly large");
+        grid->size[axis] = (int64_t)side;
+        first[axis] = (low[axis] + high[axis] - (side - 1)) / 2;
+    }
+    return GP_OK;
+}
+
+int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
+                     gp_error *err) {
+    const int axes = gp_op_spatial_axes(in, (int[GP_MAX_SPATIAL]){0}, err);
+    if (axes < 0)
+        return axes;
+    const mapper m = {params, in, grid_of(in, axes)};
+    gp_grid *grid = &map->out;
+    *grid = params->given.resampling.grid.axes ? params->given.resampling.grid : m.in;
+    double first[GP_MAX_SPATIAL] = {0};
+    int rc = check_axes(&m, err);
+    if (rc == GP_OK && params->reference)
+        rc = reference_grid(&m, grid, err);
+    if (rc == GP_OK && params->expand)
+        rc = expand(&m, grid, first, err);
+    if (rc < 0)
+        return rc;
+    const bool centred = (params->rotate.count || params->zoom.count) && !params->reference;
+    for (int axis = 0; axis < params->size.count; axis++) {
+        first[axis] = centred ? (double)(grid->size[axis] - params->size.values[axis]) / 2 : 0;
+        grid->size[axis] = params->size.values[axis];
+    }
+    map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(&m, grid, true));
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+        gp_geometry_move(&grid->geometry, axis, first[axis]);
+    grid->geometry.interval = in->geometry.interval;
+    return GP_OK;
+}

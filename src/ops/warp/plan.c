@@ -1,0 +1,300 @@
+/* `warp`: its steps. */
+#include "src/ops/warp/warp.h"
+
+#include "kernels/math/warp.h"
+#include "kernels/steps/convolve.h"
+#include "src/ops/common/planning.h"
+
+/* The prefilter's weights fall by a factor of 3.7 a tap, and are below 2^-26 beyond this. */
+enum { PREFILTER_REACH = 14 };
+
+enum { MAX_CHANNELS = 1 << 20 }; /* interleaved */
+
+/* Added to positions, so that their 23 bits are rounded and a tie is not left to the last bits of
+ * the matrix. */
+static const double half_unit = 0x1p-24;
+
+static const struct {
+    int taps;
+    float basis[GP_WARP_MAX_TAPS][4];
+} filters[] = {
+    [GP_WARP_NEAREST] = {1, {{0}}},
+    [GP_WARP_LINEAR] = {2, {{0}}},
+    [GP_WARP_CUBIC] =
+        {4, {{-0.5F, 1, -0.5F, 0}, {1.5F, -2.5F, 0, 1}, {-1.5F, 2, 0.5F, 0}, {0.5F, -0.5F, 0, 0}}},
+    [GP_WARP_BSPLINE] = {4,
+                         {{-1 / 6.0F, 0.5F, -0.5F, 1 / 6.0F},
+                          {0.5F, -1, 0, 4 / 6.0F},
+                          {-0.5F, 0.5F, 0.5F, 1 / 6.0F},
+                          {1 / 6.0F, 0, 0, 0}}},
+};
+
+/* One warp step. */
+typedef struct sampler {
+    gp_warp_map map;
+    gp_warp_filter filter;
+    gp_border border;
+    int reach; /* half pixels beyond the outer centres at which the fill takes over; or 0 */
+    double fill;
+    bool premultiplies, unpremultiplies;
+} sampler;
+
+static bool is_projective(const gp_matrix *matrix) {
+    return matrix->at[GP_SHIFT][GP_X] != 0 || matrix->at[GP_SHIFT][GP_Y] != 0;
+}
+
+/* Drops what cannot matter, and makes an affine map's divisor 1. */
+static void tidy(gp_warp_map *map) {
+    gp_matrix *matrix = &map->matrix;
+    for (int row = 0; row <= GP_SHIFT; row++) {
+        for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+            matrix->at[row][axis] *= map->out.size[axis] > 1;
+    }
+    for (int row = 0; row <= GP_SHIFT && !is_projective(matrix); row++) {
+        for (int column = 0; column <= GP_SHIFT; column++)
+            matrix->at[row][column] /= matrix->at[GP_SHIFT][GP_SHIFT];
+    }
+}
+
+/* A bound on the magnitude of a row of the matrix, over the output. */
+static double largest(const gp_warp_map *map, const double *row) {
+    double sum = fabs(row[GP_SHIFT]);
+    for (int axis = 0; axis < map->out.axes; axis++)
+        sum += fabs(row[axis]) * (double)(map->out.size[axis] - 1);
+    return sum;
+}
+
+static bool lands_on_pixels(const gp_warp_map *map) {
+    bool lands = !is_projective(&map->matrix);
+    for (int row = 0; row < map->out.axes; row++) {
+        double off[GP_SHIFT + 1];
+        for (int column = 0; column <= GP_SHIFT; column++)
+            off[column] = map->matrix.at[row][column] - rint(map->matrix.at[row][column]);
+        lands &= largest(map, off) < half_unit / 2;
+    }
+    return lands;
+}
+
+static void set_row(gp_warp *warp, int row, const double *values, int exponent) {
+    for (int column = 0; column <= GP_SHIFT; column++) {
+        warp->matrix[row][column] = (gp_wide)ldexp(values[column], 64 + exponent);
+        if (column < GP_SHIFT)
+            warp->steps[row][column] = llrint(ldexp(values[column], 32 + exponent));
+    }
+}
+
+static int set_affine(gp_warp *warp, gp_warp_map map, gp_error *err) {
+    for (int row = 0; row < warp->axes; row++) {
+        double *values = map.matrix.at[row];
+        if (!(largest(&map, values) < 0x1p59) ||
+            fabs(values[GP_X]) + fabs(values[GP_Y]) + fabs(values[GP_Z]) >= 0x1p23)
+            return GP_FAIL(err, GP_EDATA,
+                           "the transform is too extreme: it shrinks by over 2^23, or moves by "
+                           "over 2^59 pixels");
+        set_row(warp, row, values, 0);
+        warp->matrix[row][GP_SHIFT] += (gp_wide)ldexp(half_unit + (2 - warp->taps) / 2.0, 64);
+    }
+    return GP_OK;
+}
+
+static int set_projective(gp_warp *warp, gp_warp_map map, gp_error *err) {
+    const double back = (2 - warp->taps) / 2.0;
+    map.matrix = gp_matrix_then(map.matrix, gp_matrix_shift((double[]){back, back, 0}));
+    const double top = largest(&map, map.matrix.at[GP_X]) + largest(&map, map.matrix.at[GP_Y]);
+    const double bottom = largest(&map, map.matrix.at[GP_SHIFT]);
+    if (!(top < 0x1p60 * bottom && bottom < 0x1p60 * top) ||
+        (float)gp_max(warp->in[GP_X], warp->in[GP_Y]) > GP_WARP_FAR / 2)
+        return GP_FAIL(err, GP_EDATA, "the homography is too extreme, or a side is over 2^27");
+    /* Each is scaled to just below 2^23. */
+    const int top_exponent = 22 - ilogb(top);
+    const int bottom_exponent = 22 - ilogb(bottom);
+    set_row(warp, GP_X, map.matrix.at[GP_X], top_exponent);
+    set_row(warp, GP_Y, map.matrix.at[GP_Y], top_exponent);
+    set_row(warp, GP_Z, map.matrix.at[GP_SHIFT], bottom_exponent);
+    warp->depth_scale = ldexpf(1, top_exponent - bottom_exponent);
+    return GP_OK;
+}
+
+static gp_desc on_grid(gp_desc desc, const gp_grid *grid, gp_dtype dtype) {
+    for (int axis = 0; axis < grid->axes; axis++)
+        desc.shape[gp_desc_axis(&desc, "whd"[axis])] = grid->size[axis];
+    desc.dtype = dtype;
+    return desc;
+}
+
+static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error *err) {
+    const gp_desc in = plan->out;
+    const gp_desc out = on_grid(in, &s->map.out, dtype);
+    const int64_t inner = gp_op_inner(&in);
+    if (inner > MAX_CHANNELS)
+        return GP_FAIL(err, GP_EDATA,
+                       "a pixel has over 2^20 channels; put them on an earlier axis");
+    gp_step *step;
+    const int rc = gp_plan_add(plan, GP_STEP_WARP, &out, s->map.out.size[GP_X] * inner, &step, err);
+    if (rc < 0)
+        return rc;
+    gp_warp *warp = &step->warp;
+    warp->images = step->rows / s->map.out.size[GP_Y] / s->map.out.size[GP_Z];
+    warp->inner = inner;
+    warp->axes = s->map.out.axes;
+    warp->taps = filters[s->filter].taps;
+    warp->smooths = s->filter == GP_WARP_BSPLINE;
+    memcpy(warp->basis, filters[s->filter].basis, sizeof warp->basis);
+    warp->border = s->border;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        warp->in[axis] = gp_desc_length(&in, "whd"[axis]);
+        warp->out[axis] = s->map.out.size[axis];
+        const int64_t reach = s->reach ? s->reach : INT64_MAX / 4;
+        const int64_t back = 2 - warp->taps; /* from a position to its first tap */
+        warp->bounds[axis] = (gp_range){back - reach, back + 2 * (warp->in[axis] - 1) + reach};
+    }
+    step->decode.alpha = s->premultiplies ? (int)inner : 0;
+    step->encode.alpha = s->unpremultiplies ? (int)inner : 0;
+    warp->fill = warp->alpha_fill = (float)s->fill;
+    if (gp_warp_alpha(step))
+        warp->fill *= warp->alpha_fill;
+    union {
+        uint64_t bits;
+        double aligned;
+    } raw = {0};
+    gp_sample_store_wide(dtype, &raw, 0, s->fill);
+    memcpy(&warp->raw_fill, &raw, sizeof raw);
+    return is_projective(&s->map.matrix) ? set_projective(warp, s->map, err)
+                                         : set_affine(warp, s->map, err);
+}
+
+static bool holds(gp_dtype dtype, double value) {
+    const double white = gp_dtype_white(dtype);
+    if (gp_dtype_kind(dtype) == 'f')
+        return dtype != GP_F16 || gp_from_f16(gp_to_f16((float)value)) == value;
+    return value == floor(value) && value <= white &&
+           value >= (gp_dtype_kind(dtype) == 'u' ? 0 : -white - 1);
+}
+
+static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *request, gp_error *err) {
+    const gp_dtype own = plan->out.dtype;
+    int rc = GP_OK;
+    /* The fill has to reach the output's type without passing through the input's. */
+    if (s->reach && !holds(own, s->fill) && gp_plan_would_convert(plan, request))
+        rc = gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
+                             err);
+    if (rc == GP_OK)
+        rc = add_sampler(plan, s, plan->out.dtype, err);
+    return rc < 0 ? rc : gp_plan_convert(plan, request, err);
+}
+
+/* The other borders give the spline's coefficients their own symmetry. These two do not, so the
+ * coefficients are worked out as far beyond the edges as they differ. */
+static int pad_for_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
+    if (s->border != GP_BORDER_CONSTANT && s->border != GP_BORDER_CLAMP)
+        return GP_OK;
+    sampler pad = *s;
+    double in_to_padded[GP_MAX_SPATIAL] = {0};
+    pad.map.matrix = gp_matrix_identity();
+    for (int axis = 0; axis < s->map.out.axes; axis++) {
+        pad.map.out.size[axis] =
+            gp_desc_length(&plan->out, "whd"[axis]) + (int64_t)2 * PREFILTER_REACH;
+        pad.map.matrix.at[axis][GP_SHIFT] = -PREFILTER_REACH;
+        in_to_padded[axis] = PREFILTER_REACH;
+    }
+    pad.filter = GP_WARP_LINEAR; /* which decodes, as nearest does not */
+    pad.reach = s->reach ? 1 : 0;
+    pad.unpremultiplies = s->premultiplies = false;
+    s->map.matrix = gp_matrix_then(s->map.matrix, gp_matrix_shift(in_to_padded));
+    return add_sampler(plan, &pad, GP_F32, err);
+}
+
+static float *prefilter_weights(gp_error *err) {
+    float *weights = gp_plan_table(2 * PREFILTER_REACH + 1, sizeof *weights, err);
+    double weight = sqrt(3);
+    for (int k = 0; weights && k <= PREFILTER_REACH; k++) {
+        weights[PREFILTER_REACH - k] = weights[PREFILTER_REACH + k] = (float)weight;
+        weight *= sqrt(3) - 2;
+    }
+    return weights;
+}
+
+static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
+    static const int order[] = {GP_Z, GP_X, GP_Y};
+    gp_step *step;
+    int rc = pad_for_prefilter(plan, s, err);
+    if (rc < 0 || (rc = gp_op_add_convolve(plan, GP_STEP_CONVOLVE, GP_F32, &step, err)) < 0)
+        return rc;
+    gp_convolve *convolve = &step->convolve;
+    convolve->border = s->border == GP_BORDER_CONSTANT ? GP_BORDER_CLAMP : s->border;
+    step->decode.alpha = s->premultiplies ? (int)convolve->inner : 0;
+    s->premultiplies = false;
+    for (int i = 0; i < GP_COUNT(order); i++) {
+        if (order[i] >= s->map.out.axes)
+            continue;
+        gp_stencil *pass = &convolve->passes[convolve->pass_count++];
+        *pass = (gp_stencil){.size = {1, 1, 1}, .weights = prefilter_weights(err)};
+        if (!pass->weights)
+            return GP_EDATA;
+        pass->size[order[i]] = 2 * PREFILTER_REACH + 1;
+        pass->before[order[i]] = PREFILTER_REACH;
+    }
+    gp_convolve_merge_axes(step);
+    return GP_OK;
+}
+
+static int plan_filtered(gp_plan *plan, sampler *s, const gp_request *request, gp_error *err) {
+    s->premultiplies = s->unpremultiplies = plan->out.alpha;
+    int rc = s->filter == GP_WARP_BSPLINE ? add_prefilter(plan, s, err) : GP_OK;
+    if (rc == GP_OK)
+        rc = add_sampler(plan, s, request->dtype, err);
+    return rc < 0 ? rc : gp_plan_gains(plan, request, err);
+}
+
+/* Returns the method's name. */
+static const char *choose_sampling(const gp_warp_params *params, sampler *s) {
+    const gp_resampling *file = &params->given.resampling;
+    s->filter = params->filter != GP_WARP_UNSET ? params->filter
+                : file->given                   ? file->filter
+                                                : GP_WARP_LINEAR;
+    const bool copies = lands_on_pixels(&s->map); /* where every filter gives the pixel itself */
+    s->filter = copies ? GP_WARP_NEAREST : s->filter;
+    s->border = params->border.mode;
+    s->fill = params->border.given ? params->border.value : file->fill;
+    if (s->border == GP_BORDER_CONSTANT && params->transforms.count) {
+        const bool mirrors = params->filter == GP_WARP_UNSET && file->mirrors;
+        s->border = mirrors || s->filter == GP_WARP_BSPLINE ? GP_BORDER_MIRROR : GP_BORDER_CLAMP;
+        s->reach = 1;
+    } else if (s->border == GP_BORDER_CONSTANT) {
+        s->reach = filters[s->filter].taps;
+    }
+    return copies ? "copy" : gp_warp_filters[s->filter];
+}
+
+/* elastix would cut such an input down to that type first. */
+static int check_internal_type(const gp_resampling *file, gp_dtype in, gp_error *err) {
+    if (!file->given || gp_dtype_kind(file->internal) == 'f')
+        return GP_OK;
+    const double white = gp_dtype_white(in);
+    if (gp_dtype_kind(in) != 'f' && holds(file->internal, white) &&
+        holds(file->internal, gp_dtype_kind(in) == 'u' ? 0 : -white - 1))
+        return GP_OK;
+    return GP_FAIL(err, GP_EDATA,
+                   "the transform file's MovingInternalImagePixelType, %s, cannot hold %s samples; "
+                   "make it \"float\"",
+                   gp_dtype_names[file->internal], gp_dtype_names[in]);
+}
+
+int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, gp_error *err) {
+    const gp_warp_params *params = opaque;
+    const gp_desc in = plan->out;
+    sampler s = {0};
+    int rc = gp_warp_find_map(params, &in, &s.map, err);
+    if (rc < 0 || (rc = check_internal_type(&params->given.resampling, in.dtype, err)) < 0)
+        return rc;
+    const gp_desc out = on_grid(in, &s.map.out, request->dtype);
+    if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
+        (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
+        return rc;
+    tidy(&s.map);
+    plan->method = choose_sampling(params, &s);
+    rc = s.filter == GP_WARP_NEAREST ? plan_nearest(plan, &s, request, err)
+                                     : plan_filtered(plan, &s, request, err);
+    plan->out.geometry = s.map.out.geometry;
+    return rc < 0 ? rc : gp_plan_layout(plan, in.layout, err);
+}

@@ -1,0 +1,8 @@
+registration_sources = files(
+  'elastix.c', 'elastix_toml.c', 'itk.c', 'itk_files.c', 'transform.c',
+)
+
+registration_deps = [core_dep]
+registration_dep = declare_dependency(
+  link_with: static_library('registration', registration_sources, dependencies: registration_deps),
+  dependencies: registration_deps)
