@@ -14,7 +14,7 @@ int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_
                        "--raw and --in-format describe files, and --grid reads none");
     for (; *operands; operands++) {
         gp_desc own = {0};
-        free(gp_input_split(*operands, &own));
+        free(gp_split_raw_argument(*operands, &own));
         if (!own.rank)
             return GP_OK;
     }

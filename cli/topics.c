@@ -8,15 +8,15 @@ const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, 
                                          NULL};
 
 int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
-    gp_guess guess = {.word = name};
+    gp_suggestion guess = {.word = name};
     for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
         *op = *candidate;
         if (strcmp(name, (*op)->name) == 0)
             return GP_OK;
-        gp_guess_try(&guess, (*op)->name);
+        gp_suggestion_try(&guess, (*op)->name);
     }
     for (const gp_command *const *command = gp_commands; or_command && *command; command++)
-        gp_guess_try(&guess, (*command)->name);
+        gp_suggestion_try(&guess, (*command)->name);
     const char *kind = or_command ? "subcommand" : "operation";
     if (guess.best)
         return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name, guess.best);

@@ -41,7 +41,7 @@ typedef struct gp_kernel {
     gp_range (*widen)(const gp_program *program, gp_range rows);
 } gp_kernel;
 
-enum { GP_MARKS = 1024 };
+enum { GP_MAX_EVENTS = 1024 };
 
 typedef struct gp_backend {
     const char *kind;
@@ -62,14 +62,14 @@ typedef struct gp_backend {
     /* The same in turn with the runs, for pinned memory. Unset if it shares the host's. */
     int (*queue_copy)(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err);
 
-    /* Notes the time at which the work so far is done, under a number below GP_MARKS. */
-    int (*mark)(gp_device *device, int number, gp_error *err);
+    /* Notes the time at which the work so far is done, under a number below GP_MAX_EVENTS. */
+    int (*record_event)(gp_device *device, int number, gp_error *err);
     /* Returns when all the work so far is done. After that, marks can be read. */
     int (*wait)(gp_device *device, gp_error *err);
     double (*ms_between)(gp_device *device, int from, int to);
 
     /* For a GPU: another device on the same one, for the calling thread. */
-    int (*open_twin)(const gp_device *device, gp_device **twin, gp_error *err);
+    int (*open_queue)(const gp_device *device, gp_device **twin, gp_error *err);
     const struct gp_jpeg_engine *jpeg; /* or NULL */
 
     void (*close)(gp_device *device);

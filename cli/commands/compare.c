@@ -61,7 +61,7 @@ static FILE *findings_file(const gp_comparison *c) {
     return is_dash(c->diff) || is_dash(c->junit) || is_dash(c->reading.report) ? stderr : stdout;
 }
 
-static void on_finding(const gp_comparison *c, const gp_finding *finding) {
+static void on_finding(const gp_comparison *c, const gp_compare_result *finding) {
     const gp_pair *pair = finding->pair;
     for (int side = 0; side < GP_SIDES; side++)
         gp_print_warning(pair->paths[side], finding->warnings[side]);

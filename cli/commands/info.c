@@ -41,7 +41,7 @@ static void describe_geometry(cJSON *file, const gp_desc *desc) {
         cJSON_AddItemToArray(rows, numbers_or_null(desc->geometry.direction[row], axes));
 }
 
-static void print_text(const char *path, const gp_input *input) {
+static void print_text(const char *path, const gp_reader *input) {
     const gp_desc *desc = &input->tensor.desc;
     gp_print_safely(stdout, path);
     printf(": %s", input->format->name);
@@ -55,7 +55,7 @@ static void print_text(const char *path, const gp_input *input) {
     putchar('\n');
 }
 
-static void describe(cJSON *file, const gp_input *input) {
+static void describe(cJSON *file, const gp_reader *input) {
     const gp_desc *desc = &input->tensor.desc;
     gp_json_add_text(file, "format", input->format->name);
     cJSON *shape = cJSON_AddArrayToObject(file, "shape");
@@ -69,18 +69,18 @@ static void describe(cJSON *file, const gp_input *input) {
     cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
 }
 
-static int inspect(gp_input *input, const char *argument, const params *p, gp_error *err) {
+static int inspect(gp_reader *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->reading.raw;
-    char *path = gp_input_split(argument, &raw);
-    const gp_input_hint hint = {
+    char *path = gp_split_raw_argument(argument, &raw);
+    const gp_reader_options hint = {
         .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
-    int rc = path ? gp_input_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
+    int rc = path ? gp_reader_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)
-        rc = gp_input_finish(input, err);
+        rc = gp_reader_finish(input, err);
     if (rc == GP_OK)
-        rc = gp_input_set_layout(input, p->reading.layout, err);
-    return rc < 0 ? rc : gp_input_check_layout(input, p->reading.layout, err);
+        rc = gp_reader_set_layout(input, p->reading.layout, err);
+    return rc < 0 ? rc : gp_reader_check_layout(input, p->reading.layout, err);
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
@@ -89,7 +89,7 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
         return GP_EUSAGE;
     gp_source_set_max_pixels(p->reading.max_pixels);
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
-    gp_input input = {0};
+    gp_reader input = {0};
     int status = GP_EXIT_OK;
     bool only_misused = true;
     for (; *paths; paths++) {
@@ -113,7 +113,7 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
             print_text(*paths, &input);
         }
     }
-    gp_input_free(&input);
+    gp_reader_free(&input);
     return p->json && gp_print_json(files, err) < 0 ? GP_EDATA : status;
 }
 

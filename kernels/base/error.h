@@ -15,7 +15,7 @@ __attribute__((format(printf, 2, 3))) void gp_error_set(gp_error *err, const cha
 __attribute__((format(printf, 2, 3))) void gp_error_prefix(gp_error *err, const char *format, ...);
 
 /* Returns `status`. If that is a failure, puts "what name: " before its message. */
-static inline int gp_error_blame(gp_error *err, int status, const char *what, const char *name) {
+static inline int gp_error_context(gp_error *err, int status, const char *what, const char *name) {
     if (status < 0)
         gp_error_prefix(err, "%s %s", what, name);
     return status;

@@ -16,7 +16,7 @@ typedef struct gp_cpu {
     gp_buffer scratch;
     gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution */
     gp_spectra spectra;
-    double marks[GP_MARKS];
+    double marks[GP_MAX_EVENTS];
 } gp_cpu;
 
 /* One thread's part of the work. */

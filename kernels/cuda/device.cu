@@ -207,7 +207,7 @@ static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_err
     return GP_OK;
 }
 
-static int open_twin(const gp_device *device, gp_device **twin, gp_error *err) {
+static int open_queue(const gp_device *device, gp_device **twin, gp_error *err) {
     return open_like(*reinterpret_cast<const gp_cuda *>(device), true, twin, err);
 }
 
@@ -224,10 +224,10 @@ static const gp_backend backend = {
     .memory = memory,
     .copy = copy,
     .queue_copy = queue_copy,
-    .mark = mark,
+    .record_event = mark,
     .wait = wait_for_work,
     .ms_between = ms_between,
-    .open_twin = open_twin,
+    .open_queue = open_queue,
     .jpeg = &gp_jpeg_cuda,
     .close = close_device,
 };

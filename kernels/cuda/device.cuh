@@ -33,7 +33,7 @@ struct gp_spare_tables {
 struct gp_cuda {
     gp_device base;
     cudaStream_t stream; /* a twin's is shared with other twins */
-    cudaEvent_t done, marks[GP_MARKS];
+    cudaEvent_t done, marks[GP_MAX_EVENTS];
     mutable gp_spare_tables spare;
     int ordinal, multiprocessors;
     int64_t free_bytes;   /* when it was opened */

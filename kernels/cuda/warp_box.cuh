@@ -16,7 +16,7 @@ struct __align__(16) gp_box_axis {
     int side;       /* of the tile */
 };
 
-struct __align__(16) gp_input_box {
+struct __align__(16) gp_reader_box {
     gp_box_axis axes[GP_MAX_SPATIAL];
     int64_t first; /* the corner's sample, from the input's pointer; it may lie outside */
     int64_t out;   /* the tile's first sample, from the output's pointer */
@@ -37,7 +37,7 @@ GP_INLINE int64_t gp_sum_of_axes(int64_t value) {
 }
 
 /* The whole of the first warp must call this. Each of its first lanes takes an axis. */
-template <int Axes> GP_INLINE void gp_find_box(const gp_warp_args &args, gp_input_box *box) {
+template <int Axes> GP_INLINE void gp_find_box(const gp_warp_args &args, gp_reader_box *box) {
     const gp_warp &plan = args.plan;
     const gp_output_tile tile = gp_block_tile<Axes>(args);
     const bool works = threadIdx.x < Axes;

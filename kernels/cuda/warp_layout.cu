@@ -60,7 +60,7 @@ bool choose_strides(gp_warp_args *args, const int64_t *extents, int64_t most_byt
         const int64_t pitch = congruent(chunk * (layout->chunks + i % choices), GP_Y);
         const int64_t slice = congruent(pitch * extents[GP_Y] + chunk * (1 + i / choices), GP_Z);
         const int64_t bytes =
-            (slice * extents[GP_Z] + 2 * chunk) * held_size(*layout) + sizeof(gp_input_box);
+            (slice * extents[GP_Z] + 2 * chunk) * held_size(*layout) + sizeof(gp_reader_box);
         const int strides[] = {(int)args->plan.inner, (int)pitch, (int)slice};
         /* Memory counts too, since it limits the blocks that run at once. */
         const double cost =

@@ -26,7 +26,7 @@ template <int Axes> struct walk {
 };
 
 template <int Axes>
-GP_INLINE walk<Axes> start_walk(const gp_warp_args &args, const gp_input_box &box) {
+GP_INLINE walk<Axes> start_walk(const gp_warp_args &args, const gp_reader_box &box) {
     const int sides[] = {box.axes[GP_X].side, box.axes[GP_Y].side, box.axes[Axes - 1].side};
     const gp_run run = gp_thread_run<Axes>(args, sides, (int)threadIdx.x);
     walk<Axes> w;
@@ -151,7 +151,7 @@ GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *co
 }
 
 template <int Axes, int Taps, int Channels, class Held>
-GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<Axes> w,
+GP_INLINE void make_any(const gp_warp_args &args, const gp_reader_box &box, walk<Axes> w,
                         const Held *corner) {
     const gp_coverage coverage = box.coverage;
     const gp_gain *gains = box.gains;
@@ -185,8 +185,8 @@ GP_INLINE void make_any(const gp_warp_args &args, const gp_input_box &box, walk<
 template <int Axes, int Taps, class Held>
 __global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
     staged_kernel(const __grid_constant__ gp_warp_args args) {
-    extern __shared__ gp_input_box shared[];
-    const gp_input_box &box = shared[0];
+    extern __shared__ gp_reader_box shared[];
+    const gp_reader_box &box = shared[0];
     const Held *samples = reinterpret_cast<Held *>(shared + 1);
     if (threadIdx.x < WARP)
         gp_find_box<Axes>(args, shared);

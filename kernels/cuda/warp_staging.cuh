@@ -20,7 +20,7 @@ struct gp_chunk_column {
 };
 
 template <int Axes, class Held>
-GP_INLINE gp_chunk_column gp_column_of(const gp_box_layout &layout, const gp_input_box &box,
+GP_INLINE gp_chunk_column gp_column_of(const gp_box_layout &layout, const gp_reader_box &box,
                                        int n) {
     const int row = (int)__umulhi(n, layout.per_chunks);
     const int way = Axes == 3 ? (int)__umulhi(row, layout.per_rows) : row;
@@ -135,7 +135,7 @@ template <class Held> GP_INLINE float4 gp_push_sample(float4 chunk, float value)
 
 /* One chunk, from anywhere in the extended input. `sample` is its first, from the box's corner. */
 template <int Axes, class Held>
-GP_INLINE float4 gp_extended_chunk(const gp_warp_args &args, const gp_input_box &box, int sample,
+GP_INLINE float4 gp_extended_chunk(const gp_warp_args &args, const gp_reader_box &box, int sample,
                                    int y, int z) {
     int64_t row = gp_warp_offset(args, GP_Y, box.axes[GP_Y].corner + y);
     if (Axes == 3)
@@ -167,7 +167,7 @@ struct gp_column_place {
 };
 
 template <int Axes, class Held>
-GP_INLINE gp_column_place gp_place_column(const gp_box_layout &layout, const gp_input_box &box,
+GP_INLINE gp_column_place gp_place_column(const gp_box_layout &layout, const gp_reader_box &box,
                                           const gp_chunk_column &column) {
     const int low =
         column.sample - (layout.aligned ? box.lead & layout.aligned : gp_chunk<Held> - 1);
@@ -186,7 +186,7 @@ GP_INLINE gp_column_place gp_place_column(const gp_box_layout &layout, const gp_
 
 /* Stages the chunks that reach beyond the input. */
 template <int Axes, class Held>
-GP_INLINE void gp_extend_box(const gp_warp_args &args, const gp_input_box &box, unsigned shared) {
+GP_INLINE void gp_extend_box(const gp_warp_args &args, const gp_reader_box &box, unsigned shared) {
     const gp_box_layout &layout = args.layout;
     const bool constant =
         args.plan.border == GP_BORDER_CONSTANT && args.plan.fill == args.plan.alpha_fill;
@@ -218,7 +218,7 @@ GP_INLINE void gp_extend_box(const gp_warp_args &args, const gp_input_box &box, 
 
 /* Starts the copies. `shared` is the address of the samples there. */
 template <int Axes, class Held>
-GP_INLINE void gp_stage_box(const gp_warp_args &args, const gp_input_box &box, unsigned shared) {
+GP_INLINE void gp_stage_box(const gp_warp_args &args, const gp_reader_box &box, unsigned shared) {
     const gp_box_layout &layout = args.layout;
 #pragma unroll 1
     for (int n = (int)threadIdx.x; n < layout.columns; n += BLOCK_THREADS) {

@@ -13,13 +13,13 @@
 typedef struct run {
     const gp_job *job;
     gp_listing listing;
-    gp_strategy strategy;
+    gp_device_plan strategy;
     gp_monitor monitor;
     gp_gpu gpus[GP_MAX_GPUS];
     int gpu_count;
     gp_stack stack;
     gp_report report;
-    gp_ledger ledger;
+    gp_task_queue queue;
     gp_totals *totals;
     double start;
 } run;
@@ -87,7 +87,7 @@ static int check_stack(const run *r, gp_error *err) {
     const gp_job *job = r->job;
     const gp_totals *totals = r->totals;
     const int64_t failed = totals->files[GP_FILE_FAILED];
-    if (failed && (!job->drop_failed || totals->device_unfit || r->ledger.stack_replaces_failure))
+    if (failed && (!job->drop_failed || totals->device_unfit || r->queue.stack_replaces_failure))
         return GP_FAIL(err, totals->device_unfit ? GP_EDEVICE : GP_EDATA,
                        "%s was not written, as %" PRId64 " of its files failed%s", job->output,
                        failed, job->drop_failed ? "" : "; --drop-failed writes the rest");
@@ -129,12 +129,12 @@ static int publish(run *r, gp_commit *commit, gp_error *err) {
 static void on_interrupt(void *context, gp_error *advice) {
     run *r = context;
     gp_error err;
-    gp_ledger_stop(&r->ledger);
+    gp_task_queue_stop(&r->queue);
     const int rc = publish(r, &(gp_commit){0}, &err);
     if (r->job->stack && !gp_output_is_direct(r->job->output))
         gp_error_set(advice, "interrupted, so %s was not written", r->job->output);
     else if (!r->job->stack && (r->listing.several || r->job->in_place))
-        gp_resume_interrupted(r->job, &r->listing, r->ledger.progress, advice);
+        gp_resume_interrupted(r->job, &r->listing, r->queue.progress, advice);
     if (rc < 0) {
         const gp_error rest = *advice;
         gp_error_set(advice, "%s%s%s", err.message, *rest.message ? "; " : "", rest.message);
@@ -148,7 +148,7 @@ static void on_late_interrupt(void *context, gp_error *advice) {
 static int finish(run *r, gp_error *err) {
     gp_commit commit = {0};
     int rc = check_something_found(r, err);
-    if (r->ledger.stack) {
+    if (r->queue.stack) {
         rc = gp_stack_close(&r->stack, &commit, rc < 0 ? rc : check_stack(r, err), err);
         if (rc < 0)
             gp_commit_close(&commit, rc, err);
@@ -156,7 +156,7 @@ static int finish(run *r, gp_error *err) {
     gp_interrupt_defer();
     const int published = publish(r, &commit, rc < 0 ? &(gp_error){0} : err);
     if (!r->job->stack && r->totals->files[GP_FILE_FAILED])
-        gp_resume_in_place(&r->listing, r->ledger.progress, &r->totals->advice);
+        gp_resume_in_place(&r->listing, r->queue.progress, &r->totals->advice);
     gp_interrupt_set_handler(r->job->in_place ? on_late_interrupt : NULL, NULL);
     gp_interrupt_allow();
     return rc < 0 ? rc : published;
@@ -174,31 +174,31 @@ int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals
     gp_source_set_max_pixels(job->max_pixels);
     run r = {.job = job,
              .monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
-             .ledger = {job, &r.listing, observer, &r.report, .totals = totals},
+             .queue = {job, &r.listing, observer, &r.report, .totals = totals},
              .totals = totals,
              .start = gp_host_now_ms()};
     gp_commit unfinished = {0};
     int rc = gp_listing_make(&r.listing, job, err);
     if (rc < 0 || (rc = gp_operands_load(job, &r.listing, err)) < 0)
         goto done;
-    r.strategy = gp_strategy_choose(job, &r.listing);
-    r.ledger.stack = writes_stack(&r) ? &r.stack : NULL;
+    r.strategy = gp_device_plan_choose(job, &r.listing);
+    r.queue.stack = writes_stack(&r) ? &r.stack : NULL;
     if ((rc = start_gpus(&r, err)) < 0 ||
-        (r.ledger.stack &&
+        (r.queue.stack &&
          (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format,
                              (gp_replacing){job->in_place, job->force}, err)) < 0) ||
         (rc = gp_report_open(&r.report, job->report, err)) < 0 ||
-        (rc = gp_ledger_open(&r.ledger, err)) < 0)
+        (rc = gp_task_queue_open(&r.queue, err)) < 0)
         goto done;
     totals->startup_ms = gp_host_now_ms() - r.start;
     gp_interrupt_set_handler(on_interrupt, &r);
-    gp_crew_run(
-        &(gp_crew){job, &r.strategy, &r.ledger, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
+    gp_scheduler_run(
+        &(gp_scheduler){job, &r.strategy, &r.queue, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
     rc = finish(&r, err);
 done:
-    gp_output_close(&r.report.output, GP_EDATA, err); /* these two, if they are still open */
+    gp_atomic_file_close(&r.report.output, GP_EDATA, err); /* these two, if they are still open */
     gp_commit_close(&unfinished, gp_stack_close(&r.stack, &unfinished, GP_EDATA, err), err);
-    gp_ledger_close(&r.ledger);
+    gp_task_queue_close(&r.queue);
     for (int i = 0; i < r.gpu_count; i++)
         gp_gpu_stop(&r.gpus[i]);
     gp_operands_unload(job);

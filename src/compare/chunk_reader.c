@@ -3,7 +3,7 @@
 #include "kernels/math/sample.h"
 #include "src/io/fetch.h"
 
-static bool is_straight(const gp_walk *walk, const gp_tensor *tensor) {
+static bool is_straight(const gp_chunk_reader *walk, const gp_tensor *tensor) {
     bool straight = true;
     for (int64_t i = walk->desc->rank - 1, stride = 1; i >= 0; i--) {
         const int64_t length = walk->desc->shape[walk->order[i]];
@@ -13,7 +13,7 @@ static bool is_straight(const gp_walk *walk, const gp_tensor *tensor) {
     return straight;
 }
 
-int gp_walk_start(gp_walk *walk, gp_side *a, gp_side *b, gp_error *err) {
+int gp_chunk_reader_start(gp_chunk_reader *walk, gp_side *a, gp_side *b, gp_error *err) {
     walk->sides[GP_A] = a;
     walk->sides[GP_B] = b;
     walk->desc = &a->input.tensor.desc;
@@ -28,19 +28,19 @@ int gp_walk_start(gp_walk *walk, gp_side *a, gp_side *b, gp_error *err) {
         gp_side *side = walk->sides[i];
         walk->straight[i] = is_straight(walk, &side->input.tensor);
         if (!walk->straight[i])
-            rc = gp_side_blame(side, gp_input_fetch_all(&side->input, err), err);
+            rc = gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err);
     }
     return rc;
 }
 
-void gp_walk_locate(const gp_walk *walk, int64_t place, int64_t *index) {
+void gp_chunk_reader_locate(const gp_chunk_reader *walk, int64_t place, int64_t *index) {
     for (int i = walk->desc->rank - 1; i >= 0; i--) {
         index[walk->order[i]] = place % walk->desc->shape[walk->order[i]];
         place /= walk->desc->shape[walk->order[i]];
     }
 }
 
-void gp_walk_advance(const gp_walk *walk, int64_t *index) {
+void gp_chunk_reader_advance(const gp_chunk_reader *walk, int64_t *index) {
     for (int i = walk->desc->rank - 1; i >= 0; i--) {
         const int axis = walk->order[i];
         if (++index[axis] < walk->desc->shape[axis])
@@ -49,13 +49,13 @@ void gp_walk_advance(const gp_walk *walk, int64_t *index) {
     }
 }
 
-static void gather(const gp_walk *walk, const gp_tensor *tensor, char *out) {
+static void gather(const gp_chunk_reader *walk, const gp_tensor *tensor, char *out) {
     const gp_desc *desc = &tensor->desc;
     const int64_t size = gp_dtype_size(desc->dtype);
     const char *first = (const char *)tensor->data + gp_tensor_index(tensor, 0) * size;
     int64_t index[GP_MAX_RANK] = {0};
-    gp_walk_locate(walk, walk->range.begin, index);
-    for (int64_t i = 0; i < gp_length(walk->range); i++, gp_walk_advance(walk, index)) {
+    gp_chunk_reader_locate(walk, walk->range.begin, index);
+    for (int64_t i = 0; i < gp_length(walk->range); i++, gp_chunk_reader_advance(walk, index)) {
         int64_t offset = 0;
         for (int axis = 0; axis < desc->rank; axis++)
             offset += index[axis] * tensor->view.stride[axis];
@@ -63,14 +63,14 @@ static void gather(const gp_walk *walk, const gp_tensor *tensor, char *out) {
     }
 }
 
-static int read_chunk(gp_walk *walk, int side, gp_error *err) {
-    gp_input *input = &walk->sides[side]->input;
+static int read_chunk(gp_chunk_reader *walk, int side, gp_error *err) {
+    gp_reader *input = &walk->sides[side]->input;
     const gp_tensor *tensor = &input->tensor;
     walk->samples[side] = walk->room[side];
     if (gp_length(walk->range) == 0)
-        return gp_input_finish(input, err);
+        return gp_reader_finish(input, err);
     if (!tensor->data)
-        return gp_input_fetch(input, walk->range, walk->room[side], err);
+        return gp_reader_fetch(input, walk->range, walk->room[side], err);
     if (walk->straight[side])
         walk->samples[side] =
             (const char *)tensor->data + walk->range.begin * gp_dtype_size(tensor->desc.dtype);
@@ -79,21 +79,21 @@ static int read_chunk(gp_walk *walk, int side, gp_error *err) {
     return GP_OK;
 }
 
-int gp_walk_next(gp_walk *walk, gp_error *err) {
+int gp_chunk_reader_next(gp_chunk_reader *walk, gp_error *err) {
     const int64_t begin = walk->range.end;
     walk->range = (gp_range){begin, gp_min(begin + GP_WALK_CHUNK, gp_desc_count(walk->desc))};
     for (int side = 0; side < GP_SIDES; side++) {
-        if (gp_side_blame(walk->sides[side], read_chunk(walk, side, err), err) < 0)
+        if (gp_side_error_context(walk->sides[side], read_chunk(walk, side, err), err) < 0)
             return GP_EDATA;
     }
     return gp_length(walk->range) > 0;
 }
 
-static gp_dtype dtype_of(const gp_walk *walk, int side) {
+static gp_dtype dtype_of(const gp_chunk_reader *walk, int side) {
     return walk->sides[side]->input.tensor.desc.dtype;
 }
 
-bool gp_walk_is_identical(const gp_walk *walk) {
+bool gp_chunk_reader_is_identical(const gp_chunk_reader *walk) {
     return dtype_of(walk, GP_A) == dtype_of(walk, GP_B) &&
            memcmp(walk->samples[GP_A], walk->samples[GP_B],
                   (size_t)(gp_length(walk->range) * gp_dtype_size(dtype_of(walk, GP_A)))) == 0;
@@ -109,7 +109,7 @@ static void widen(gp_dtype dtype, const void *samples, int64_t count, double *ou
 }
 
 /* What a double drops of an int64. It is taken in halves, each of which a double holds. */
-static double remainder_of(const gp_walk *walk, int side, int64_t i) {
+static double remainder_of(const gp_chunk_reader *walk, int side, int64_t i) {
     if (dtype_of(walk, side) != GP_I64)
         return 0;
     const int64_t whole = ((const int64_t *)walk->samples[side])[i];
@@ -117,7 +117,7 @@ static double remainder_of(const gp_walk *walk, int side, int64_t i) {
     return (double)(whole - low) - walk->values[side][i] + (double)low;
 }
 
-void gp_walk_evaluate(gp_walk *walk) {
+void gp_chunk_reader_evaluate(gp_chunk_reader *walk) {
     const int64_t count = gp_length(walk->range);
     for (int side = 0; side < GP_SIDES; side++)
         widen(dtype_of(walk, side), walk->samples[side], count, walk->values[side]);

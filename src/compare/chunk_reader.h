@@ -9,7 +9,7 @@
 
 enum { GP_WALK_CHUNK = 16384 };
 
-typedef struct gp_walk {
+typedef struct gp_chunk_reader {
     gp_side *sides[GP_SIDES];
     const gp_desc *desc;
     int order[GP_MAX_RANK];  /* the axes, slowest first */
@@ -18,26 +18,27 @@ typedef struct gp_walk {
     const void *samples[GP_SIDES];
     int64_t room[GP_SIDES][GP_WALK_CHUNK];
     double values[GP_SIDES][GP_WALK_CHUNK], errors[GP_WALK_CHUNK];
-} gp_walk;
+} gp_chunk_reader;
 
 /* The two may be one. */
-int gp_walk_start(gp_walk *walk, gp_side *a, gp_side *b, gp_error *err);
+int gp_chunk_reader_start(gp_chunk_reader *walk, gp_side *a, gp_side *b, gp_error *err);
 
 /* Returns whether there is another chunk, or a failure. */
-int gp_walk_next(gp_walk *walk, gp_error *err);
+int gp_chunk_reader_next(gp_chunk_reader *walk, gp_error *err);
 
 /* Whether the chunk has the same bytes on both sides. */
-bool gp_walk_is_identical(const gp_walk *walk);
+bool gp_chunk_reader_is_identical(const gp_chunk_reader *walk);
 
 /* Fills in the chunk's values and errors. */
-void gp_walk_evaluate(gp_walk *walk);
+void gp_chunk_reader_evaluate(gp_chunk_reader *walk);
 
 /* The index of the sample at this place in the walk, and of the one after an index. */
-void gp_walk_locate(const gp_walk *walk, int64_t place, int64_t *index);
-void gp_walk_advance(const gp_walk *walk, int64_t *index);
+void gp_chunk_reader_locate(const gp_chunk_reader *walk, int64_t place, int64_t *index);
+void gp_chunk_reader_advance(const gp_chunk_reader *walk, int64_t *index);
 
 /* Of a sample of a chunk that is evaluated. */
-static inline bool gp_walk_differs(const gp_walk *walk, int64_t i, const gp_comparison *c) {
+static inline bool gp_chunk_reader_differs(const gp_chunk_reader *walk, int64_t i,
+                                           const gp_comparison *c) {
     const double error = walk->errors[i];
     return (error == INFINITY) |
            (error > c->atol.value + c->rtol.value * fabs(walk->values[GP_B][i]));

@@ -19,8 +19,8 @@ static char *name_picture(const char *diff, const char *name, bool in_folder) {
 }
 
 /* Goes back to the frame that the finding is about. A file that lacks it shows its last. */
-static int draw_frame(gp_examiner *examiner, const gp_comparison *c, const char *path,
-                      gp_finding finding, gp_error *err) {
+static int draw_frame(gp_pair_buffers *examiner, const gp_comparison *c, const char *path,
+                      gp_compare_result finding, gp_error *err) {
     gp_side *sides = examiner->sides;
     for (int i = 0; i < GP_SIDES; i++) {
         if (gp_side_seek(&sides[i], gp_min(finding.frame, finding.frames[i] - 1), c, err) < 0)
@@ -31,11 +31,11 @@ static int draw_frame(gp_examiner *examiner, const gp_comparison *c, const char 
         return GP_EDATA;
     finding.measured &= sides[GP_A].frame == sides[GP_B].frame &&
                         gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
-    return gp_picture_write(path, c, sides, &examiner->walk, &finding, err);
+    return gp_diff_image_write(path, c, sides, &examiner->walk, &finding, err);
 }
 
-static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
-                 gp_finding *finding) {
+static void draw(gp_pair_buffers *examiner, const gp_comparison *c, bool in_folder,
+                 gp_compare_result *finding) {
     gp_error *err = &finding->picture_error;
     const gp_pair *pair = finding->pair;
     char *path = name_picture(c->diff, pair->name, in_folder);
@@ -49,7 +49,8 @@ static void draw(gp_examiner *examiner, const gp_comparison *c, bool in_folder,
         free(path);
 }
 
-static int decode_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
+static int decode_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
+                            gp_compare_result *finding) {
     gp_side *sides = examiner->sides;
     for (int i = 0; i < GP_SIDES; i++) {
         if (gp_side_decode(&sides[i], c, &finding->summary) < 0)
@@ -58,17 +59,18 @@ static int decode_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_fi
         finding->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
     }
     /* --layout may be meant for one side alone, as when a tensor is checked against an image. */
-    if (gp_input_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
-        gp_input_check_layout(&sides[GP_A].input, c->reading.layout, &finding->summary) < 0) {
+    if (gp_reader_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
+        gp_reader_check_layout(&sides[GP_A].input, c->reading.layout, &finding->summary) < 0) {
         finding->misused = true;
-        return gp_side_blame(&sides[GP_A], GP_EDATA, &finding->summary);
+        return gp_side_error_context(&sides[GP_A], GP_EDATA, &finding->summary);
     }
-    const int rc = gp_judge(c, sides, &examiner->walk, finding);
+    const int rc = gp_metrics_measure(c, sides, &examiner->walk, finding);
     return rc < 0 || finding->verdict != GP_ALIKE ? rc
                                                   : gp_sides_check_unread(sides, &finding->summary);
 }
 
-static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_finding *finding) {
+static int open_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
+                          gp_compare_result *finding) {
     gp_error *err = &finding->summary;
     gp_side *sides = examiner->sides;
     const gp_pair *pair = finding->pair;
@@ -81,26 +83,28 @@ static int open_and_judge(gp_examiner *examiner, const gp_comparison *c, gp_find
     }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
-        rc = pair->kinds[i] == GP_FILE_SPECIAL ? GP_FAIL(err, GP_EDATA, "not a regular file")
-                                               : gp_input_peek(&sides[i].input, sides[i].path, err);
-        gp_side_blame(&sides[i], rc, err);
+        rc = pair->kinds[i] == GP_FILE_SPECIAL
+                 ? GP_FAIL(err, GP_EDATA, "not a regular file")
+                 : gp_reader_peek(&sides[i].input, sides[i].path, err);
+        gp_side_error_context(&sides[i], rc, err);
     }
     if (rc == GP_OK && !unknown)
         rc = decode_and_judge(examiner, c, finding);
     else if (rc == GP_OK && !gp_sides_have_same_bytes(sides))
-        rc = gp_side_blame(
+        rc = gp_side_error_context(
             unknown,
             GP_FAIL(err, GP_EDATA,
                     "cannot compare a file of an unknown format, and the two files' bytes differ"),
             err);
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
-        rc = gp_side_blame(&sides[i], gp_input_check_unchanged(&sides[i].input, rc, err), err);
+        rc = gp_side_error_context(&sides[i], gp_reader_check_unchanged(&sides[i].input, rc, err),
+                                   err);
     return rc;
 }
 
-gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, const gp_pair *pair,
-                      bool diff_folder) {
-    gp_finding finding = {.pair = pair, .frame = -1};
+gp_compare_result gp_compare_pair(gp_pair_buffers *examiner, const gp_comparison *comparison,
+                                  const gp_pair *pair, bool diff_folder) {
+    gp_compare_result finding = {.pair = pair, .frame = -1};
     const double start = gp_host_now_ms();
     if (pair->skip_reason) {
         finding.verdict = GP_PASSED_OVER;
@@ -121,7 +125,7 @@ gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, co
     return finding;
 }
 
-void gp_examiner_rest(gp_examiner *examiner) {
+void gp_pair_buffers_release(gp_pair_buffers *examiner) {
     for (int i = 0; i < GP_SIDES; i++)
-        gp_input_free(&examiner->sides[i].input);
+        gp_reader_free(&examiner->sides[i].input);
 }

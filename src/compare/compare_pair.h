@@ -5,15 +5,15 @@
 #include "src/compare/chunk_reader.h"
 
 /* A thread's memory, kept from one pair to the next. Start from a zeroed struct. */
-typedef struct gp_examiner {
+typedef struct gp_pair_buffers {
     gp_side sides[GP_SIDES];
-    gp_walk walk;
-} gp_examiner;
+    gp_chunk_reader walk;
+} gp_pair_buffers;
 
 /* With `diff_folder`, the picture is named after the pair. Its path is the caller's to free. */
-gp_finding gp_examine(gp_examiner *examiner, const gp_comparison *comparison, const gp_pair *pair,
-                      bool diff_folder);
+gp_compare_result gp_compare_pair(gp_pair_buffers *examiner, const gp_comparison *comparison,
+                                  const gp_pair *pair, bool diff_folder);
 
-void gp_examiner_rest(gp_examiner *examiner);
+void gp_pair_buffers_release(gp_pair_buffers *examiner);
 
 #endif

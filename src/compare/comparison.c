@@ -19,7 +19,7 @@ enum {
 
 typedef struct run {
     const gp_comparison *comparison;
-    void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding);
+    void (*on_finding)(const gp_comparison *comparison, const gp_compare_result *finding);
     gp_tally *tally;
     gp_pairs pairs;
     bool diff_folder;
@@ -27,9 +27,9 @@ typedef struct run {
     gp_junit junit;
 
     int threads;
-    gp_examiner *examiners;
+    gp_pair_buffers *examiners;
     const gp_pair *batch;
-    gp_finding *findings;
+    gp_compare_result *findings;
     bool needs_more_memory[BATCH];
 } run;
 
@@ -76,18 +76,18 @@ static void examine_one(void *context, int64_t task, int worker) {
     run *r = context;
     gp_memory_set_shares(r->threads > 1 ? r->threads * BUFFERS : 1);
     r->findings[task] =
-        gp_examine(&r->examiners[worker], r->comparison, &r->batch[task], r->diff_folder);
+        gp_compare_pair(&r->examiners[worker], r->comparison, &r->batch[task], r->diff_folder);
     r->needs_more_memory[task] = gp_memory_share_fell_short();
 }
 
 static void record(run *r, int64_t task) {
-    gp_finding *finding = &r->findings[task];
+    gp_compare_result *finding = &r->findings[task];
     if (r->needs_more_memory[task]) {
         for (int i = 0; i < r->threads; i++)
-            gp_examiner_rest(&r->examiners[i]);
+            gp_pair_buffers_release(&r->examiners[i]);
         gp_memory_set_shares(1);
-        *finding = gp_examine(r->examiners, r->comparison, finding->pair, r->diff_folder);
-        gp_examiner_rest(r->examiners);
+        *finding = gp_compare_pair(r->examiners, r->comparison, finding->pair, r->diff_folder);
+        gp_pair_buffers_release(r->examiners);
     }
     r->tally->pairs[finding->verdict]++;
     r->tally->misused += finding->misused;
@@ -121,7 +121,7 @@ static int examine_all(run *r, gp_error *err) {
             record(r, task);
     }
     for (int i = 0; r->examiners && i < r->threads; i++)
-        gp_examiner_rest(&r->examiners[i]);
+        gp_pair_buffers_release(&r->examiners[i]);
     free(r->examiners);
     free(r->findings);
     gp_pool_free(pool);
@@ -139,7 +139,8 @@ static int check_something(const gp_pairs *pairs, const char *const *arguments, 
 }
 
 int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
-               void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding),
+               void (*on_finding)(const gp_comparison *comparison,
+                                  const gp_compare_result *finding),
                gp_tally *tally, gp_error *err) {
     const double start = gp_host_now_ms();
     gp_memory_set_cap(comparison->reading.max_memory);
@@ -155,7 +156,7 @@ int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_S
     tally->wall_ms = gp_host_now_ms() - start;
     rc = gp_report_close_findings(&r.report, tally, err);
 done:
-    gp_output_close(&r.report.output, GP_EDATA, err); /* if it is still open */
+    gp_atomic_file_close(&r.report.output, GP_EDATA, err); /* if it is still open */
     gp_pairs_free(&r.pairs);
     return gp_junit_close(&r.junit, tally, rc, err);
 }

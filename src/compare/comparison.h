@@ -53,7 +53,7 @@ typedef enum gp_verdict {
     GP_VERDICTS
 } gp_verdict;
 
-typedef struct gp_finding {
+typedef struct gp_compare_result {
     const gp_pair *pair;
     gp_verdict verdict;
     gp_error summary; /* for a person; empty if the files are equal in every way */
@@ -68,7 +68,7 @@ typedef struct gp_finding {
     char *picture;          /* where the difference was drawn, or NULL */
     gp_error picture_error; /* empty unless that failed */
     double ms;
-} gp_finding;
+} gp_compare_result;
 
 typedef struct gp_tally {
     int64_t pairs[GP_VERDICTS];
@@ -84,7 +84,8 @@ static inline bool gp_comparison_limits_samples(const gp_comparison *c) {
 /* Compares two files or two folders, and passes on the findings in the order of their names. The
  * return value is for failures of the whole. */
 int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
-               void (*on_finding)(const gp_comparison *comparison, const gp_finding *finding),
+               void (*on_finding)(const gp_comparison *comparison,
+                                  const gp_compare_result *finding),
                gp_tally *tally, gp_error *err);
 
 #endif

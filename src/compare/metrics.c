@@ -7,8 +7,8 @@
 #define PLACE_IN_VOXELS 1e-3
 #define PLACE_PRECISION 1e-6
 
-__attribute__((format(printf, 2, 3))) static void say(gp_finding *finding, const char *format,
-                                                      ...) {
+__attribute__((format(printf, 2, 3))) static void say(gp_compare_result *finding,
+                                                      const char *format, ...) {
     char *text = finding->summary.message;
     const size_t used = strlen(text);
     va_list values;
@@ -17,7 +17,7 @@ __attribute__((format(printf, 2, 3))) static void say(gp_finding *finding, const
     va_end(values);
 }
 
-static const char *joint(const gp_finding *finding) {
+static const char *joint(const gp_compare_result *finding) {
     return finding->summary.message[0] ? "; " : "";
 }
 
@@ -31,7 +31,7 @@ static gp_geometry corner_of(const gp_desc *desc, int corner) {
 }
 
 /* How far apart the corners are, or 0 if no more than rounding explains. */
-static double displacement(const gp_input *a, const gp_input *b) {
+static double displacement(const gp_reader *a, const gp_reader *b) {
     const gp_desc *descs[] = {&a->tensor.desc, &b->tensor.desc};
     if (!descs[GP_A]->geometry.known || !descs[GP_B]->geometry.known)
         return 0;
@@ -55,7 +55,8 @@ static double displacement(const gp_input *a, const gp_input *b) {
 }
 
 /* Returns the sum of the chunk's squared errors. */
-static double measure_chunk(const gp_comparison *c, const gp_walk *walk, gp_errors *errors) {
+static double measure_chunk(const gp_comparison *c, const gp_chunk_reader *walk,
+                            gp_errors *errors) {
     double squares = 0;
     double largest = errors->largest;
     int64_t worst = -1;
@@ -63,7 +64,7 @@ static double measure_chunk(const gp_comparison *c, const gp_walk *walk, gp_erro
     for (int64_t i = 0; i < gp_length(walk->range); i++) {
         const double error = walk->errors[i];
         squares += error * error;
-        differing += gp_walk_differs(walk, i, c);
+        differing += gp_chunk_reader_differs(walk, i, c);
         if (__builtin_expect(error > largest, 0)) {
             largest = error;
             worst = i;
@@ -72,7 +73,7 @@ static double measure_chunk(const gp_comparison *c, const gp_walk *walk, gp_erro
     errors->differing += differing;
     if (worst >= 0) {
         errors->largest = largest;
-        gp_walk_locate(walk, walk->range.begin + worst, errors->at);
+        gp_chunk_reader_locate(walk, walk->range.begin + worst, errors->at);
         for (int side = 0; side < GP_SIDES; side++)
             errors->values[side] = walk->values[side][worst];
     }
@@ -86,17 +87,17 @@ typedef struct totals {
     gp_desc worst; /* of A's frame with the largest error */
 } totals;
 
-static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
-                   gp_finding *finding) {
+static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
+                   gp_compare_result *finding) {
     gp_error *err = &finding->summary;
     gp_errors *errors = &finding->errors;
     const gp_desc *reference = &sides[GP_B].input.tensor.desc;
     const double largest = errors->largest;
     double squares = 0;
-    int rc = gp_walk_start(walk, &sides[GP_A], &sides[GP_B], err);
-    while (rc >= 0 && (rc = gp_walk_next(walk, err)) > 0) {
-        if (!gp_walk_is_identical(walk)) {
-            gp_walk_evaluate(walk);
+    int rc = gp_chunk_reader_start(walk, &sides[GP_A], &sides[GP_B], err);
+    while (rc >= 0 && (rc = gp_chunk_reader_next(walk, err)) > 0) {
+        if (!gp_chunk_reader_is_identical(walk)) {
+            gp_chunk_reader_evaluate(walk);
             squares += measure_chunk(c, walk, errors);
         }
     }
@@ -116,7 +117,7 @@ static int measure(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals
     return rc;
 }
 
-static void say_where(gp_finding *finding, const gp_desc *desc) {
+static void say_where(gp_compare_result *finding, const gp_desc *desc) {
     const gp_errors *errors = &finding->errors;
     const int64_t *at = errors->at;
     if (finding->frames[GP_A] > 1 || finding->frames[GP_B] > 1)
@@ -134,7 +135,7 @@ static void say_where(gp_finding *finding, const gp_desc *desc) {
         errors->values[GP_B]);
 }
 
-static bool holds_limits(const gp_comparison *c, gp_finding *finding, const gp_desc *desc) {
+static bool holds_limits(const gp_comparison *c, gp_compare_result *finding, const gp_desc *desc) {
     const gp_errors *errors = &finding->errors;
     if (errors->largest == 0)
         return true;
@@ -154,7 +155,7 @@ static bool holds_limits(const gp_comparison *c, gp_finding *finding, const gp_d
 }
 
 /* Says how two frames differ in all but their samples. */
-static void describe(const gp_comparison *c, const gp_side *sides, gp_finding *finding) {
+static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_result *finding) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
     const gp_desc *b = &sides[GP_B].input.tensor.desc;
     const bool same_shape = gp_desc_same_shape(a, b);
@@ -176,8 +177,8 @@ static void describe(const gp_comparison *c, const gp_side *sides, gp_finding *f
         finding->frame = sides[GP_A].frame;
 }
 
-static int judge_frame(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
-                       gp_finding *finding) {
+static int judge_frame(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
+                       gp_compare_result *finding) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
     if (gp_side_align(&sides[GP_B], a->layout, &finding->summary) < 0)
         return GP_EDATA;
@@ -190,8 +191,8 @@ static int judge_frame(const gp_comparison *c, gp_side *sides, gp_walk *walk, to
 }
 
 /* Measures frames for as long as both files have them in one shape, and counts the rest. */
-static int judge_frames(const gp_comparison *c, gp_side *sides, gp_walk *walk, totals *sums,
-                        gp_finding *finding) {
+static int judge_frames(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
+                        gp_compare_result *finding) {
     bool more[GP_SIDES] = {true, true};
     finding->measured = true;
     while (more[GP_A] || more[GP_B]) {
@@ -211,7 +212,7 @@ static int judge_frames(const gp_comparison *c, gp_side *sides, gp_walk *walk, t
     return GP_OK;
 }
 
-static void compare_counts(gp_finding *finding) {
+static void compare_counts(gp_compare_result *finding) {
     const int64_t *frames = finding->frames;
     const int64_t shared = gp_min(frames[GP_A], frames[GP_B]);
     if (frames[GP_A] == frames[GP_B])
@@ -223,8 +224,8 @@ static void compare_counts(gp_finding *finding) {
         finding->frame = shared;
 }
 
-int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
-             gp_finding *finding) {
+int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
+                       gp_chunk_reader *walk, gp_compare_result *finding) {
     totals sums = {0};
     if (judge_frames(comparison, sides, walk, &sums, finding) < 0)
         return GP_EDATA;

@@ -6,7 +6,7 @@
 
 /* Reads all frames of both files, and sets the finding's verdict, figures and summary; or fails,
  * with the cause in the summary. B's axes may be put in A's order. */
-int gp_judge(const gp_comparison *comparison, gp_side sides[GP_SIDES], gp_walk *walk,
-             gp_finding *finding);
+int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
+                       gp_chunk_reader *walk, gp_compare_result *finding);
 
 #endif

@@ -14,7 +14,7 @@ static int list_side(gp_listing *listing, const gp_comparison *comparison, const
     job.input_count = 1;
     job.recursive = true;
     job.output = comparison->diff ? comparison->diff : "";
-    const int rc = gp_gather_inputs(listing, &job, err);
+    const int rc = gp_discover_inputs(listing, &job, err);
     return rc < 0 || !listing->several ? rc : gp_choose_skipped(listing, err);
 }
 

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-int gp_side_blame(const gp_side *side, int status, gp_error *err) {
+int gp_side_error_context(const gp_side *side, int status, gp_error *err) {
     if (status < 0)
         gp_error_prefix(err, "%s", gp_path_input_label(side->path));
     return status;
@@ -20,64 +20,65 @@ static bool is_just_bytes(const gp_side *side, const gp_comparison *c) {
 }
 
 static int read_first_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
-    gp_input *input = &side->input;
+    gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_input_hint hint = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
-                                .format = c->reading.in_format,
-                                .wants_omissions = true,
-                                .wants_members = true};
+    const gp_reader_options hint = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
+                                    .format = c->reading.in_format,
+                                    .wants_omissions = true,
+                                    .wants_members = true};
     side->frame = 0;
-    const int rc = gp_input_decode(input, side->path, hint, err);
-    return rc < 0 ? rc : gp_input_set_layout(input, c->reading.layout, err);
+    const int rc = gp_reader_decode(input, side->path, hint, err);
+    return rc < 0 ? rc : gp_reader_set_layout(input, c->reading.layout, err);
 }
 
 /* The names of what the reader could not give, or NULL. */
-static const char *unread_part(const gp_input *input) {
+static const char *unread_part(const gp_reader *input) {
     const char *data = input->omissions.names[GP_OMITS_DATA];
     const char *members = input->omissions.names[GP_OMITS_MEMBERS];
     return *data ? data : *members && !input->members ? members : NULL;
 }
 
 int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err) {
-    gp_input *input = &side->input;
+    gp_reader *input = &side->input;
     int rc = c->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
     if (rc == GP_OK)
         rc = read_first_frame(side, c, err);
     /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
     if (rc == GP_OK && unread_part(input) && input->file.size < 0 &&
         (rc = gp_file_spool(&input->file, err)) == GP_OK)
-        rc = gp_input_check_size(input, err);
-    return gp_side_blame(side, rc, err);
+        rc = gp_reader_check_size(input, err);
+    return gp_side_error_context(side, rc, err);
 }
 
 int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
     const gp_tensor last = side->input.tensor;
-    int rc = gp_input_next_member(&side->input, err);
+    int rc = gp_reader_next_member(&side->input, err);
     if (rc == GP_NO_MORE_MEMBERS) {
-        side->input.tensor = last; /* gp_input_finish checks a pipe's length against it */
+        side->input.tensor = last; /* gp_reader_finish checks a pipe's length against it */
         return rc;
     }
     side->frame++;
     if (rc == GP_OK)
-        rc = gp_input_set_layout(&side->input, c->reading.layout, err);
+        rc = gp_reader_set_layout(&side->input, c->reading.layout, err);
     if (rc < 0)
         gp_error_prefix(err, "frame %" PRId64, side->frame);
-    return gp_side_blame(side, rc, err);
+    return gp_side_error_context(side, rc, err);
 }
 
 int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error *err) {
-    gp_input *input = &side->input;
+    gp_reader *input = &side->input;
     if (!input->members)
         return GP_OK;
     /* The file stays open, since it may have come through a pipe. */
     input->members->destroy(input->members);
     input->members = NULL;
     input->tensor = (gp_tensor){0};
-    int rc = gp_side_blame(side, read_first_frame(side, c, err), err);
+    int rc = gp_side_error_context(side, read_first_frame(side, c, err), err);
     while (rc == GP_OK && side->frame < frame)
         rc = gp_side_next_frame(side, c, err);
     if (rc == GP_NO_MORE_MEMBERS)
-        return gp_side_blame(side, GP_FAIL(err, GP_EDATA, "it changed while it was read"), err);
+        return gp_side_error_context(side, GP_FAIL(err, GP_EDATA, "it changed while it was read"),
+                                     err);
     return rc;
 }
 
@@ -87,7 +88,7 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
     const char *own = tensor->desc.layout;
     if (strcmp(own, layout) == 0 || strlen(own) != strlen(layout) || own[strspn(own, layout)])
         return GP_OK;
-    if (gp_side_blame(side, gp_input_fetch_all(&side->input, err), err) < 0)
+    if (gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err) < 0)
         return GP_EDATA;
     const gp_tensor old = *tensor;
     for (int axis = 0; layout[axis]; axis++) {
@@ -100,8 +101,8 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
 }
 
 bool gp_sides_have_same_bytes(gp_side sides[GP_SIDES]) {
-    gp_input *a = &sides[GP_A].input;
-    gp_input *b = &sides[GP_B].input;
+    gp_reader *a = &sides[GP_A].input;
+    gp_reader *b = &sides[GP_B].input;
     return gp_file_has_same_bytes(&a->file, &b->file) &&
            gp_file_has_same_bytes(&a->companion, &b->companion);
 }
@@ -113,5 +114,5 @@ int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
         return GP_OK;
     gp_error_set(err, "cannot compare %s; the rest is alike, but the two files' bytes differ",
                  part);
-    return gp_side_blame(side, GP_EDATA, err);
+    return gp_side_error_context(side, GP_EDATA, err);
 }

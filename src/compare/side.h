@@ -8,16 +8,16 @@
 
 /* Start from a zeroed struct. */
 typedef struct gp_side {
-    gp_input input;
+    gp_reader input;
     const char *path;
     const gp_desc *raw; /* or NULL */
     int64_t frame;      /* the last that was read, from 0 */
 } gp_side;
 
 /* Puts the file's name before the message of a failure, and returns the status. */
-int gp_side_blame(const gp_side *side, int status, gp_error *err);
+int gp_side_error_context(const gp_side *side, int status, gp_error *err);
 
-/* Reads the first frame of a file that gp_input_peek has opened. */
+/* Reads the first frame of a file that gp_reader_peek has opened. */
 int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err);
 
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */

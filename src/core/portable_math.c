@@ -24,7 +24,7 @@ double gp_sin_pi(double x) {
     return ((int64_t)whole % 2 ? -angle : angle) * series;
 }
 
-void gp_turn(double x, double *cosine, double *sine) {
+void gp_sincos_pi(double x, double *cosine, double *sine) {
     x = fmod(x, 2);
     const double s = gp_sin_pi(x);
     const double c = gp_sin_pi(x + 0.5);

@@ -9,7 +9,7 @@
 double gp_sin_pi(double x);
 
 /* The cosine and sine of pi x, exact at right angles. */
-void gp_turn(double x, double *cosine, double *sine);
+void gp_sincos_pi(double x, double *cosine, double *sine);
 
 /* For |x| up to 700. */
 double gp_exp(double x);

@@ -25,7 +25,7 @@ static int edit_distance(const char *a, const char *b) {
     return row[length];
 }
 
-void gp_guess_try(gp_guess *guess, const char *candidate) {
+void gp_suggestion_try(gp_suggestion *guess, const char *candidate) {
     const size_t length = strlen(guess->word);
     const bool prefix = length >= 3 && strncmp(candidate, guess->word, length) == 0;
     const int distance = prefix ? 1 : edit_distance(guess->word, candidate);

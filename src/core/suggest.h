@@ -3,12 +3,12 @@
 #define GP_CORE_SUGGEST_H
 
 /* Keeps, of the candidates that it is shown, the one that `word` is most likely a slip for. */
-typedef struct gp_guess {
+typedef struct gp_suggestion {
     const char *word;
     const char *best; /* NULL while none is close */
     int distance;
-} gp_guess;
+} gp_suggestion;
 
-void gp_guess_try(gp_guess *guess, const char *candidate);
+void gp_suggestion_try(gp_suggestion *guess, const char *candidate);
 
 #endif

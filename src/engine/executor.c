@@ -64,7 +64,7 @@ static int make_ready(const gp_executor *executor, const gp_piece *piece, gp_err
 }
 
 static int set_mark(const gp_executor *executor, int mark, gp_error *err) {
-    return mark < 0 ? GP_OK : executor->device->backend->mark(executor->device, mark, err);
+    return mark < 0 ? GP_OK : executor->device->backend->record_event(executor->device, mark, err);
 }
 
 /* The link whose first step is this one. */
@@ -104,9 +104,9 @@ int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, do
     int rc = make_ready(executor, piece, err);
     for (int first = 0; first < executor->count && rc == GP_OK;) {
         const gp_link *link = executor->slots[first].link;
-        for (int i = 0; i < repeat && rc == GP_OK; i += GP_MARKS - 1)
-            rc = time_runs(executor, piece, first, (int)gp_min(repeat - i, GP_MARKS - 1), &times[i],
-                           err);
+        for (int i = 0; i < repeat && rc == GP_OK; i += GP_MAX_EVENTS - 1)
+            rc = time_runs(executor, piece, first, (int)gp_min(repeat - i, GP_MAX_EVENTS - 1),
+                           &times[i], err);
         qsort(times, (size_t)repeat, sizeof *times, compare_times);
         link_ms[link - executor->chain->links] += (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
         first += link->plan.count;

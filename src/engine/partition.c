@@ -33,16 +33,16 @@ static const gp_program *program_at(const chooser *c, int step) {
     return &c->executor->slots[step].program;
 }
 
-static gp_range *range_at(const gp_pieces *pieces, int64_t index, int step) {
+static gp_range *range_at(const gp_partition *pieces, int64_t index, int step) {
     return &pieces->ranges[index * pieces->width + step + 1];
 }
 
-gp_piece gp_pieces_at(const gp_pieces *pieces, int64_t index) {
+gp_piece gp_partition_at(const gp_partition *pieces, int64_t index) {
     return (gp_piece){.input = *range_at(pieces, index, -1), .rows = range_at(pieces, index, 0)};
 }
 
 /* Widens a step's ranges until neither end ever falls. */
-static void keep_order(const gp_pieces *pieces, int step) {
+static void keep_order(const gp_partition *pieces, int step) {
     int64_t end = 0;
     for (int64_t i = 0; i < pieces->count; i++) {
         gp_range *range = range_at(pieces, i, step);
@@ -56,7 +56,7 @@ static void keep_order(const gp_pieces *pieces, int step) {
 }
 
 /* Widens ordered ranges until they hold every row. */
-static void close_gaps(const gp_pieces *pieces, int step, int64_t rows) {
+static void close_gaps(const gp_partition *pieces, int step, int64_t rows) {
     int64_t end = 0;
     for (int64_t i = 0; i < pieces->count; i++) {
         gp_range *range = range_at(pieces, i, step);
@@ -66,7 +66,7 @@ static void close_gaps(const gp_pieces *pieces, int step, int64_t rows) {
 }
 
 /* Sets the ranges before a step from its own. */
-static void trace_back(const chooser *c, const gp_pieces *pieces, int step) {
+static void trace_back(const chooser *c, const gp_partition *pieces, int step) {
     const gp_step *own = program_at(c, step)->step;
     if (gp_step_has_ids(own))
         keep_order(pieces, step);
@@ -84,7 +84,7 @@ static void trace_back(const chooser *c, const gp_pieces *pieces, int step) {
 }
 
 /* Returns the bytes that all the pieces move, which stand for their work. */
-static double measure(const chooser *c, gp_pieces *pieces) {
+static double measure(const chooser *c, gp_partition *pieces) {
     const bool in_place = c->ends->in_memory && c->executor->device->backend->shares_host_memory;
     double work = 0;
     for (int step = -1; step < c->executor->count; step++) {
@@ -115,10 +115,10 @@ static double measure(const chooser *c, gp_pieces *pieces) {
 }
 
 /* Into about `count` pieces. */
-static int cut(const chooser *c, int64_t count, gp_pieces *pieces, double *work, gp_error *err) {
+static int cut(const chooser *c, int64_t count, gp_partition *pieces, double *work, gp_error *err) {
     const int last = c->executor->count - 1;
     const int64_t rows = program_at(c, last)->step->rows;
-    *pieces = (gp_pieces){.depth = 1, .width = last + 2};
+    *pieces = (gp_partition){.depth = 1, .width = last + 2};
     if (!(pieces->ranges = gp_plan_table(count * pieces->width, sizeof(gp_range), err)))
         return GP_EDATA;
     for (gp_range range = {0, 0}; range.end < rows; pieces->count++) {
@@ -139,7 +139,7 @@ static int64_t to_bytes(double bytes) {
     return (int64_t)fmin(bytes, 0x1p62);
 }
 
-static memory needs_of(const chooser *c, const gp_pieces *pieces) {
+static memory needs_of(const chooser *c, const gp_partition *pieces) {
     double cargo = 0;
     double working = (double)pieces->scratch;
     for (int i = 0; i < GP_CARGOES; i++)
@@ -164,7 +164,7 @@ static memory eighths(memory budget, int count) {
     return (memory){budget.host / 8 * count, budget.device / 8 * count};
 }
 
-static int64_t largest_buffer(const gp_pieces *pieces) {
+static int64_t largest_buffer(const gp_partition *pieces) {
     int64_t largest = gp_max(pieces->cargo[GP_INPUT], pieces->cargo[GP_OUTPUT]);
     for (int i = 0; i < GP_BETWEEN; i++)
         largest = gp_max(largest, pieces->between[i]);
@@ -175,12 +175,12 @@ typedef struct search {
     memory budget, least;
     int64_t best_count;
     double cost;
-    gp_pieces *chosen;
+    gp_partition *chosen;
 } search;
 
 /* Keeps the cut if it is the cheapest so far that fits, and otherwise frees it. Returns whether it
  * fits with room to overlap. */
-static bool consider(const chooser *c, search *s, gp_pieces *pieces, double work) {
+static bool consider(const chooser *c, search *s, gp_partition *pieces, double work) {
     const memory needs = needs_of(c, pieces);
     if (gp_max(needs.host, needs.device) < gp_max(s->least.host, s->least.device))
         s->least = needs;
@@ -194,10 +194,10 @@ static bool consider(const chooser *c, search *s, gp_pieces *pieces, double work
                 per_doubling * fabs(log2((double)pieces->count / (double)s->best_count)));
     if (fits(needs, s->budget) && cost < s->cost) {
         s->cost = cost;
-        gp_pieces_free(s->chosen);
+        gp_partition_free(s->chosen);
         *s->chosen = *pieces;
     } else {
-        gp_pieces_free(pieces);
+        gp_partition_free(pieces);
     }
     return overlaps;
 }
@@ -212,10 +212,10 @@ static int refuse(const search *s, gp_error *err) {
     return GP_EDATA;
 }
 
-int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
-                     gp_error *err) {
+int gp_partition_choose(gp_partition *pieces, const gp_executor *executor, const gp_ends *ends,
+                        gp_error *err) {
     chooser c = {executor, ends, gp_executor_table_bytes(executor)};
-    gp_pieces next;
+    gp_partition next;
     double least_work;
     int rc = cut(&c, 1, &next, &least_work, err);
     if (rc < 0)
@@ -245,7 +245,7 @@ int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_en
         if ((rc = cut(&c, count, &next, &work, err)) < 0)
             return rc;
         if (work > MOST_REWORK * least_work) {
-            gp_pieces_free(&next);
+            gp_partition_free(&next);
             break;
         }
         if (consider(&c, &s, &next, work) && count >= s.best_count)
@@ -254,11 +254,11 @@ int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_en
     return pieces->count ? GP_OK : refuse(&s, err);
 }
 
-bool gp_pieces_may_encode(const gp_pieces *pieces) {
+bool gp_partition_may_encode(const gp_partition *pieces) {
     return pieces->count == 1 && !(pieces->tight && gp_memory_cap());
 }
 
-void gp_pieces_free(gp_pieces *pieces) {
+void gp_partition_free(gp_partition *pieces) {
     free(pieces->ranges);
     memset(pieces, 0, sizeof *pieces);
 }

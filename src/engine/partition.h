@@ -21,7 +21,7 @@ typedef struct gp_ends {
 } gp_ends;
 
 /* Start from a zeroed struct. */
-typedef struct gp_pieces {
+typedef struct gp_partition {
     int64_t count;
     int depth;        /* how many each cargo has room for; 1 if nothing is to overlap */
     int width;        /* ranges in a piece: the input's samples, then each step's rows */
@@ -31,18 +31,18 @@ typedef struct gp_pieces {
     int64_t cargo[GP_CARGOES], between[GP_BETWEEN], scratch;
     int64_t id_offsets[GP_MAX_LINKS]; /* of each link's ids in their cargo */
     bool tight;                       /* its buffers and another file's might not fit together */
-} gp_pieces;
+} gp_partition;
 
 /* Fails, with the least that would do, if no cut fits in memory. Free them even then. */
-int gp_pieces_choose(gp_pieces *pieces, const gp_executor *executor, const gp_ends *ends,
-                     gp_error *err);
+int gp_partition_choose(gp_partition *pieces, const gp_executor *executor, const gp_ends *ends,
+                        gp_error *err);
 
 /* Whether --max-memory has room for the result once more, as a GPU's encoder needs. */
-bool gp_pieces_may_encode(const gp_pieces *pieces);
+bool gp_partition_may_encode(const gp_partition *pieces);
 
 /* Without its memory. */
-gp_piece gp_pieces_at(const gp_pieces *pieces, int64_t index);
+gp_piece gp_partition_at(const gp_partition *pieces, int64_t index);
 
-void gp_pieces_free(gp_pieces *pieces);
+void gp_partition_free(gp_partition *pieces);
 
 #endif

@@ -7,7 +7,7 @@ typedef struct shared {
     const gp_pipeline *pipeline;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    int64_t items, done[GP_MAX_STATIONS];
+    int64_t items, done[GP_MAX_PIPELINE_STAGES];
     int status;
     gp_error *err;
 } shared;
@@ -54,7 +54,7 @@ static void *work(void *opaque) {
 /* False, with nothing done, if the system refuses a thread. */
 static bool run_overlapped(shared *all) {
     const gp_pipeline *pipeline = all->pipeline;
-    worker workers[GP_MAX_STATIONS] = {0};
+    worker workers[GP_MAX_PIPELINE_STAGES] = {0};
     bool staffed = true;
     pthread_mutex_lock(&all->lock);
     for (int i = 0; i < pipeline->count; i++) {

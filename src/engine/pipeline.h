@@ -6,12 +6,12 @@
 
 #include <stdint.h>
 
-enum { GP_MAX_STATIONS = 5 };
+enum { GP_MAX_PIPELINE_STAGES = 5 };
 
-typedef int gp_station(void *context, int64_t item, gp_error *err);
+typedef int gp_stage_fn(void *context, int64_t item, gp_error *err);
 
 typedef struct gp_pipeline {
-    gp_station *stations[GP_MAX_STATIONS];
+    gp_stage_fn *stations[GP_MAX_PIPELINE_STAGES];
     int count;
     int home; /* the station that runs on the caller's thread */
 

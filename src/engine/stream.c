@@ -18,12 +18,12 @@ typedef struct id_lane {
 /* One file's run. Each station writes only its own time. */
 typedef struct flow {
     const gp_stream *stream;
-    gp_pieces pieces;
+    gp_partition pieces;
     gp_device *device;
-    gp_input *input;
+    gp_reader *input;
     char *whole;     /* room for all of the input, or NULL if pieces hold their own */
     int64_t fetched; /* samples in that */
-    gp_sink *sink;
+    gp_writer *sink;
     id_lane *lanes;
     int lane_count;
     gp_file_result *result;
@@ -38,7 +38,7 @@ static int64_t input_size(const flow *f) {
 
 static char *on_host(const flow *f, gp_cargo cargo, int64_t index) {
     if (cargo == GP_INPUT && f->whole)
-        return f->whole + gp_pieces_at(&f->pieces, index).input.begin * input_size(f);
+        return f->whole + gp_partition_at(&f->pieces, index).input.begin * input_size(f);
     return f->stream->buffers->host[cargo][index % f->pieces.depth].data;
 }
 
@@ -64,29 +64,30 @@ static gp_range carry_over(void *to, gp_range range, const void *from, gp_range 
 }
 
 static int read_input(const flow *f, int64_t index, gp_error *err) {
-    const gp_range range = gp_pieces_at(&f->pieces, index).input;
+    const gp_range range = gp_partition_at(&f->pieces, index).input;
     char *to = on_host(f, GP_INPUT, index);
     const gp_range rest =
         index == 0 ? range
                    : carry_over(to, range, on_host(f, GP_INPUT, index - 1),
-                                gp_pieces_at(&f->pieces, index - 1).input, input_size(f));
-    return gp_input_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
+                                gp_partition_at(&f->pieces, index - 1).input, input_size(f));
+    return gp_reader_fetch(f->input, rest, to + (rest.begin - range.begin) * input_size(f), err);
 }
 
 static int read_further(flow *f, int64_t index, gp_error *err) {
     const gp_range rest = {f->fetched,
-                           gp_max(gp_pieces_at(&f->pieces, index).input.end, f->fetched)};
+                           gp_max(gp_partition_at(&f->pieces, index).input.end, f->fetched)};
     f->fetched = rest.end;
-    return gp_input_fetch(f->input, rest, f->whole + rest.begin * input_size(f), err);
+    return gp_reader_fetch(f->input, rest, f->whole + rest.begin * input_size(f), err);
 }
 
 static int read_ids(const flow *f, id_lane *lane, int64_t index, gp_error *err) {
-    const gp_range range = gp_pieces_at(&f->pieces, index).rows[lane->step];
+    const gp_range range = gp_partition_at(&f->pieces, index).rows[lane->step];
     int32_t *to = lane_in(f, lane, on_host(f, lane->cargo, index));
     const gp_range rest =
-        index == 0 ? range
-                   : carry_over(to, range, lane_in(f, lane, on_host(f, lane->cargo, index - 1)),
-                                gp_pieces_at(&f->pieces, index - 1).rows[lane->step], sizeof *to);
+        index == 0
+            ? range
+            : carry_over(to, range, lane_in(f, lane, on_host(f, lane->cargo, index - 1)),
+                         gp_partition_at(&f->pieces, index - 1).rows[lane->step], sizeof *to);
     const int rc = gp_ids_read(&lane->ids, rest, to + (rest.begin - range.begin), err);
     return rc < 0 || index < f->pieces.count - 1 ? rc : gp_ids_finish(&lane->ids, err);
 }
@@ -98,7 +99,7 @@ static int read_piece(void *context, int64_t index, gp_error *err) {
              : f->whole            ? read_further(f, index, err)
                                    : read_input(f, index, err);
     if (rc == GP_OK && index == f->pieces.count - 1)
-        rc = gp_input_finish(f->input, err);
+        rc = gp_reader_finish(f->input, err);
     for (int i = 0; i < f->lane_count && rc == GP_OK; i++) {
         if (f->lanes[i].cargo == GP_GIVEN_IDS)
             rc = read_ids(f, &f->lanes[i], index, err);
@@ -110,13 +111,13 @@ static int read_piece(void *context, int64_t index, gp_error *err) {
 static int64_t output_samples(const flow *f, int64_t index) {
     const gp_executor *executor = f->stream->executor;
     const int last = executor->count - 1;
-    return gp_length(gp_pieces_at(&f->pieces, index).rows[last]) *
+    return gp_length(gp_partition_at(&f->pieces, index).rows[last]) *
            executor->slots[last].program.step->row_samples;
 }
 
 /* Copies the samples and the ids that go one way. */
 static int ship(const flow *f, int64_t index, bool up, gp_error *err) {
-    const gp_piece piece = gp_pieces_at(&f->pieces, index);
+    const gp_piece piece = gp_partition_at(&f->pieces, index);
     char *(*const source)(const flow *, gp_cargo, int64_t) = up ? on_host : on_device;
     char *(*const target)(const flow *, gp_cargo, int64_t) = up ? on_device : on_host;
     const gp_cargo samples = up ? GP_INPUT : GP_OUTPUT;
@@ -161,7 +162,7 @@ static int download_piece(void *context, int64_t index, gp_error *err) {
 
 static int compute_piece(void *context, int64_t index, gp_error *err) {
     flow *f = context;
-    gp_piece piece = gp_pieces_at(&f->pieces, index);
+    gp_piece piece = gp_partition_at(&f->pieces, index);
     piece.in = on_device(f, GP_INPUT, index);
     piece.out = on_device(f, GP_OUTPUT, index);
     for (const id_lane *lane = f->lanes; lane < f->lanes + f->lane_count; lane++)
@@ -174,10 +175,10 @@ static int compute_piece(void *context, int64_t index, gp_error *err) {
 static int write_piece(void *context, int64_t index, gp_error *err) {
     const flow *f = context;
     const double start = gp_host_now_ms();
-    int rc = gp_sink_put(f->sink, on_host(f, GP_OUTPUT, index), output_samples(f, index), err);
+    int rc = gp_writer_put(f->sink, on_host(f, GP_OUTPUT, index), output_samples(f, index), err);
     for (id_lane *lane = f->lanes; lane < f->lanes + f->lane_count && rc == GP_OK; lane++) {
         if (lane->cargo == GP_FOUND_IDS)
-            rc = gp_ids_write(&lane->ids, gp_pieces_at(&f->pieces, index).rows[lane->step],
+            rc = gp_ids_write(&lane->ids, gp_partition_at(&f->pieces, index).rows[lane->step],
                               lane_in(f, lane, on_host(f, lane->cargo, index)), err);
     }
     f->result->write_ms += gp_host_now_ms() - start;
@@ -244,16 +245,16 @@ static bool runs_codec(const flow *f) {
 static int choose_pieces(flow *f, gp_error *err) {
     const gp_format *format = f->sink->format;
     gp_ends ends = {.in_memory = f->whole != NULL,
-                    .from_pipe = !f->whole && gp_input_is_pipe(f->input),
+                    .from_pipe = !f->whole && gp_reader_is_pipe(f->input),
                     .collected = !format->write_header && !format->write_rows,
                     .coded = runs_codec(f),
                     /* A GPU's encoder takes whole pictures. */
                     .resident =
                         f->stream->repeat > 1 || (f->whole && format->write_rows && !runs_codec(f)),
-                    .held = gp_input_bytes(f->input)};
+                    .held = gp_reader_bytes(f->input)};
     for (int i = 0; i < f->lane_count; i++)
-        ends.held += gp_input_bytes(&f->lanes[i].ids.given);
-    return gp_pieces_choose(&f->pieces, f->stream->executor, &ends, err);
+        ends.held += gp_reader_bytes(&f->lanes[i].ids.given);
+    return gp_partition_choose(&f->pieces, f->stream->executor, &ends, err);
 }
 
 /* Where pieces share much of a picture, as in a turn, it is better decoded into one place. */
@@ -261,7 +262,7 @@ static int hold_whole_if_shared(flow *f, gp_error *err) {
     const int64_t bytes = gp_desc_bytes(&f->input->tensor.desc);
     if (!f->input->rows || f->pieces.cargo[GP_INPUT] * f->pieces.depth < bytes)
         return GP_OK;
-    gp_pieces_free(&f->pieces);
+    gp_partition_free(&f->pieces);
     const int rc = gp_buffer_reserve(&f->input->samples, bytes, err);
     f->whole = f->input->samples.data;
     return rc < 0 ? rc : choose_pieces(f, err);
@@ -272,7 +273,7 @@ static int run_pieces(flow *f, gp_error *err) {
     if (rc == GP_OK)
         rc = hold_whole_if_shared(f, err);
     const gp_desc *out = &f->sink->tensor.desc;
-    f->encodes = f->stream->encoder && f->lane_count == 0 && gp_pieces_may_encode(&f->pieces) &&
+    f->encodes = f->stream->encoder && f->lane_count == 0 && gp_partition_may_encode(&f->pieces) &&
                  gp_encoder_takes(out, f->sink->format) && gp_desc_count(out) >= WORTH_ENCODING;
     if (rc < 0 || (rc = reserve_buffers(f, err)) < 0)
         return rc;
@@ -287,12 +288,12 @@ static int run_pieces(flow *f, gp_error *err) {
 
 /* The outputs of an empty batch are their headers. */
 static int run_nothing(const flow *f, gp_error *err) {
-    int rc = gp_input_finish(f->input, err);
+    int rc = gp_reader_finish(f->input, err);
     for (int i = 0; i < f->lane_count && rc == GP_OK; i++) {
         if (f->lanes[i].ids.found.path)
-            rc = gp_sink_put(&f->lanes[i].ids.found, "", 0, err);
+            rc = gp_writer_put(&f->lanes[i].ids.found, "", 0, err);
     }
-    return rc < 0 ? rc : gp_sink_put(f->sink, "", 0, err);
+    return rc < 0 ? rc : gp_writer_put(f->sink, "", 0, err);
 }
 
 static void add_operations(const flow *f) {
@@ -302,7 +303,7 @@ static void add_operations(const flow *f) {
         gp_result_add_time(f->result, i, f->link_ms[i]);
 }
 
-int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_commit *commit,
+int gp_stream_run(const gp_stream *stream, gp_reader *input, gp_writer *sink, gp_commit *commit,
                   gp_file_result *result) {
     gp_error *err = &result->error;
     flow f = {.stream = stream,
@@ -317,13 +318,13 @@ int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_co
     if (rc == GP_OK)
         add_operations(&f);
     const double start = gp_host_now_ms();
-    rc = gp_sink_close(sink, commit, rc, err);
+    rc = gp_writer_close(sink, commit, rc, err);
     for (int i = 0; i < f.lane_count; i++)
         rc = gp_ids_close(&f.lanes[i].ids, commit, rc, err);
     free(f.lanes);
     result->write_ms += gp_host_now_ms() - start;
     if (f.pieces.tight)
         gp_buffers_free(stream->buffers, f.device->backend);
-    gp_pieces_free(&f.pieces);
+    gp_partition_free(&f.pieces);
     return rc;
 }

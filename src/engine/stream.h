@@ -26,7 +26,7 @@ typedef struct gp_stream {
 } gp_stream;
 
 /* Closes the sink into the commit. Adds to the result's times, and fills in its operations. */
-int gp_stream_run(const gp_stream *stream, gp_input *input, gp_sink *sink, gp_commit *commit,
+int gp_stream_run(const gp_stream *stream, gp_reader *input, gp_writer *sink, gp_commit *commit,
                   gp_file_result *result);
 
 #endif

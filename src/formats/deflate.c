@@ -84,7 +84,7 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
         return GP_FAIL(
             err, GP_EDATA, "%s of shape %s takes %zu bytes, which %zu compressed ones cannot hold",
             gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, bytes, stream->size);
-    if ((rc = gp_source_admit(stream, desc, 0, err)) < 0 ||
+    if ((rc = gp_source_check_limits(stream, desc, 0, err)) < 0 ||
         (rc = gp_source_allocate(stream, desc, tensor, err)) < 0 || stream->header_only)
         return rc;
     inflater s;

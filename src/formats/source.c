@@ -16,8 +16,8 @@ void gp_source_set_max_pixels(int64_t pixels) {
     max_pixels = pixels ? pixels : GP_MAX_PIXELS;
 }
 
-int gp_source_admit(const gp_source *source, const gp_desc *desc, double least_bytes,
-                    gp_error *err) {
+int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double least_bytes,
+                           gp_error *err) {
     const int rc = gp_desc_check(desc, err);
     if (rc < 0)
         return rc;

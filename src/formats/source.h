@@ -59,8 +59,8 @@ void gp_source_set_max_pixels(int64_t pixels);
 
 /* Comes before any allocation that a header sizes. Fails if the desc has too many pixels, or if the
  * file is shorter than the least that its coding could hold them in. */
-int gp_source_admit(const gp_source *source, const gp_desc *desc, double least_bytes,
-                    gp_error *err);
+int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double least_bytes,
+                           gp_error *err);
 
 /* Checks the desc and makes the tensor dense. Unless only the header is wanted, it then points the
  * tensor at room in `source->samples`. */

@@ -41,7 +41,7 @@ static int fail_with_errno(gp_error *err) {
 }
 
 /* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
-static int open_temporary(gp_output *output, const char *path, const struct stat *old,
+static int open_temporary(gp_atomic_file *output, const char *path, const struct stat *old,
                           gp_error *err) {
     /* Renaming asks only the folder's permission. Root is held to a file's mode too. */
     if (old && (!(old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
@@ -63,7 +63,7 @@ static int open_temporary(gp_output *output, const char *path, const struct stat
     return GP_EDATA;
 }
 
-static int open_descriptor(gp_output *output, const char *path, gp_error *err) {
+static int open_descriptor(gp_atomic_file *output, const char *path, gp_error *err) {
     struct stat status;
     int fd = -1;
     if (strcmp(path, "-") == 0) {
@@ -81,7 +81,7 @@ static int open_descriptor(gp_output *output, const char *path, gp_error *err) {
     return fd < 0 ? fail_with_errno(err) : fd;
 }
 
-int gp_output_open(gp_output *output, const char *path, gp_error *err) {
+int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err) {
     const int fd = open_descriptor(output, path, err);
     if (fd >= 0 && (output->file = fdopen(fd, "wb"))) {
         if ((output->buffer = malloc(BUFFER_BYTES))) /* codecs write a few kilobytes at a time */
@@ -92,7 +92,7 @@ int gp_output_open(gp_output *output, const char *path, gp_error *err) {
         fail_with_errno(err);
         close(fd);
     }
-    return gp_output_close(output, GP_EDATA, err);
+    return gp_atomic_file_close(output, GP_EDATA, err);
 }
 
 /* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
@@ -111,30 +111,31 @@ static double free_bytes(const char *path) {
     return (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
 }
 
-int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_error *err) {
+int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
+                              gp_error *err) {
     if (bytes < LONG_OUTPUT)
-        return gp_output_open(output, path, err);
+        return gp_atomic_file_open(output, path, err);
     char *target = gp_path_follow_links(path);
     const double room = gp_output_is_direct(path) ? INFINITY : free_bytes(target ? target : path);
     free(target);
     if ((double)bytes > room)
         return GP_FAIL(err, GP_EDATA, "it takes %.0f MB, but its disk has only %.0f MB free",
                        (double)bytes / 1e6, room / 1e6);
-    return gp_output_open(output, path, err);
+    return gp_atomic_file_open(output, path, err);
 }
 
-int gp_output_flush(gp_output *output, int status, gp_error *err) {
+int gp_atomic_file_flush(gp_atomic_file *output, int status, gp_error *err) {
     /* The system's reason says more than a codec's "write error". */
     if (ferror(output->file) || (status == GP_OK && fflush(output->file) != 0))
         return fail_with_errno(err);
     return status;
 }
 
-int gp_output_finish(gp_output *output, int status, gp_error *err) {
+int gp_atomic_file_finish(gp_atomic_file *output, int status, gp_error *err) {
     if (!output->file)
         return status;
     if (status == GP_OK)
-        status = gp_output_flush(output, status, err);
+        status = gp_atomic_file_flush(output, status, err);
     if (status == GP_OK && output->temporary && output->replacing.original &&
         fsync(fileno(output->file)) != 0)
         status = fail_with_errno(err);
@@ -144,7 +145,7 @@ int gp_output_finish(gp_output *output, int status, gp_error *err) {
     return status;
 }
 
-bool gp_output_rename(gp_output *output) {
+bool gp_atomic_file_rename(gp_atomic_file *output) {
     if (!output->temporary)
         return true;
     gp_interrupt_defer();
@@ -155,13 +156,13 @@ bool gp_output_rename(gp_output *output) {
     return renamed;
 }
 
-int gp_output_close(gp_output *output, int status, gp_error *err) {
-    status = gp_output_finish(output, status, err);
-    if (status == GP_OK && !gp_output_rename(output))
+int gp_atomic_file_close(gp_atomic_file *output, int status, gp_error *err) {
+    status = gp_atomic_file_finish(output, status, err);
+    if (status == GP_OK && !gp_atomic_file_rename(output))
         status = fail_with_errno(err);
     gp_temporary_remove(&output->temporary);
     free(output->path);
     free(output->buffer);
-    *output = (gp_output){0};
+    *output = (gp_atomic_file){0};
     return status;
 }

@@ -15,37 +15,38 @@ typedef struct gp_replacing {
 } gp_replacing;
 
 /* Start from a zeroed struct, or one with `replacing` set. */
-typedef struct gp_output {
+typedef struct gp_atomic_file {
     gp_replacing replacing;
     FILE *file;
     char *path;              /* where links lead; NULL for what is written directly */
     gp_temporary *temporary; /* likewise */
     bool replaces;           /* a file that was there when this one was opened */
     char *buffer;
-} gp_output;
+} gp_atomic_file;
 
 /* True for "-", devices and FIFOs, which are written to rather than replaced. */
 bool gp_output_is_direct(const char *path);
 
 /* Unless `path` is direct, opens a temporary file beside it, making its folders. Fails if a file
  * that is there is read-only, or if the new one cannot have its owner. */
-int gp_output_open(gp_output *output, const char *path, gp_error *err);
+int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err);
 
 /* The same for an output of about this size. Fails at once if its disk has no room for that. */
-int gp_output_open_sized(gp_output *output, const char *path, int64_t bytes, gp_error *err);
+int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
+                              gp_error *err);
 
 /* Returns `status`, unless a write has failed. */
-int gp_output_flush(gp_output *output, int status, gp_error *err);
+int gp_atomic_file_flush(gp_atomic_file *output, int status, gp_error *err);
 
 /* Closes the stream, if it is open, and leaves the file under its temporary name. Returns `status`,
  * unless a write has failed. */
-int gp_output_finish(gp_output *output, int status, gp_error *err);
+int gp_atomic_file_finish(gp_atomic_file *output, int status, gp_error *err);
 
 /* Gives a finished file its name. Returns false, with errno set, on failure. */
-bool gp_output_rename(gp_output *output);
+bool gp_atomic_file_rename(gp_atomic_file *output);
 
 /* Finishes the file, and gives it its name if `status` is GP_OK; otherwise removes it. Returns the
  * final status. It need not have been opened. */
-int gp_output_close(gp_output *output, int status, gp_error *err);
+int gp_atomic_file_close(gp_atomic_file *output, int status, gp_error *err);
 
 #endif

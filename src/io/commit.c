@@ -12,16 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int gp_commit_add(gp_commit *commit, gp_output *output, const char *name, int status,
+int gp_commit_add(gp_commit *commit, gp_atomic_file *output, const char *name, int status,
                   gp_error *err) {
     if (!output->file)
         return status;
-    const int rc = gp_output_finish(output, status, err);
+    const int rc = gp_atomic_file_finish(output, status, err);
     commit->names[commit->count] = name;
     commit->outputs[commit->count++] = *output;
     commit->main_count += commit->count == 1;
-    *output = (gp_output){0};
-    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", name);
+    *output = (gp_atomic_file){0};
+    return status < 0 ? status : gp_error_context(err, rc, "cannot write", name);
 }
 
 /* Copies all but the last `omitted` bytes of a file. Leaves errno set on failure. */
@@ -38,7 +38,8 @@ static bool copy_file(int to, const char *path, off_t omitted) {
 }
 
 /* Gives the new data a second name beside the header, by a copy where there are no hard links. */
-static bool make_interim_data(gp_commit *commit, const char *header_name, const gp_output *data) {
+static bool make_interim_data(gp_commit *commit, const char *header_name,
+                              const gp_atomic_file *data) {
     if (!(commit->interim_data = gp_temporary_name(header_name, true)))
         return false;
     gp_interrupt_defer();
@@ -55,10 +56,11 @@ static bool make_interim_data(gp_commit *commit, const char *header_name, const 
 
 /* No call renames two files at once. So the old header is first replaced by one that names the new
  * data under an interim name, and after that neither of the other renames changes what is read. */
-static int add_interim_header(gp_commit *commit, const gp_output *header, const char *header_name,
-                              const gp_output *data, const char *data_name, gp_error *err) {
-    gp_output interim = {.replacing = header->replacing};
-    int rc = gp_output_open(&interim, header_name, err);
+static int add_interim_header(gp_commit *commit, const gp_atomic_file *header,
+                              const char *header_name, const gp_atomic_file *data,
+                              const char *data_name, gp_error *err) {
+    gp_atomic_file interim = {.replacing = header->replacing};
+    int rc = gp_atomic_file_open(&interim, header_name, err);
     if (rc == GP_OK && make_interim_data(commit, header_name, data) &&
         copy_file(fileno(interim.file), header->temporary->path,
                   (off_t)strlen(gp_path_name(data_name)) + 1))
@@ -66,14 +68,14 @@ static int add_interim_header(gp_commit *commit, const gp_output *header, const 
     else if (rc == GP_OK)
         rc = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
     return gp_commit_add(commit, &interim, header_name,
-                         gp_error_blame(err, rc, "cannot write", header_name), err);
+                         gp_error_context(err, rc, "cannot write", header_name), err);
 }
 
-int gp_commit_add_pair(gp_commit *commit, gp_output *header, const char *header_name,
-                       gp_output *data, const char *data_name, int status, gp_error *err) {
+int gp_commit_add_pair(gp_commit *commit, gp_atomic_file *header, const char *header_name,
+                       gp_atomic_file *data, const char *data_name, int status, gp_error *err) {
     if (status == GP_OK && header->replaces && data->temporary) {
-        status = gp_output_flush(data, gp_output_flush(header, status, err), err);
-        status = status < 0 ? gp_error_blame(err, status, "cannot write", header_name)
+        status = gp_atomic_file_flush(data, gp_atomic_file_flush(header, status, err), err);
+        status = status < 0 ? gp_error_context(err, status, "cannot write", header_name)
                             : add_interim_header(commit, header, header_name, data, data_name, err);
     }
     status = gp_commit_add(commit, data, data_name, status, err);
@@ -88,7 +90,7 @@ bool gp_commit_changes_nothing(const gp_commit *commit) {
     gp_error ignored;
     bool same = commit->count > 0;
     for (int i = commit->interim_data != NULL; same && i < commit->count; i++) {
-        const gp_output *output = &commit->outputs[i];
+        const gp_atomic_file *output = &commit->outputs[i];
         same = output->replaces && gp_file_open(&new, output->temporary->path, &ignored) == GP_OK &&
                gp_file_open(&old, output->path, &ignored) == GP_OK &&
                gp_file_has_same_bytes(&new, &old);
@@ -117,7 +119,7 @@ typedef struct change {
 } change;
 
 /* Takes away the old file that the output is to replace. */
-static bool move_aside(const gp_output *output, change *made) {
+static bool move_aside(const gp_atomic_file *output, change *made) {
     *made = (change){output->path, gp_temporary_name(output->path, false), false};
     if (made->old && rename(output->path, made->old->path) == 0)
         return true;
@@ -125,13 +127,13 @@ static bool move_aside(const gp_output *output, change *made) {
     return false;
 }
 
-static bool rename_undoably(gp_output *output, change *made) {
+static bool rename_undoably(gp_atomic_file *output, change *made) {
     *made = (change){output->path, gp_temporary_name(output->path, false), false};
     if (!made->old || link(output->path, made->old->path) != 0) {
         made->was_free = errno == ENOENT;
         gp_temporary_keep(&made->old);
     }
-    if (!gp_output_rename(output)) {
+    if (!gp_atomic_file_rename(output)) {
         gp_temporary_remove(&made->old);
         return false;
     }
@@ -180,8 +182,8 @@ int gp_commit_close(gp_commit *commit, int status, gp_error *err) {
     if (status == GP_OK && commit->count > 1)
         status = rename_all(commit, err);
     for (int i = 0; i < commit->count; i++) {
-        const int rc = gp_output_close(&commit->outputs[i], status, err);
-        status = status < 0 ? status : gp_error_blame(err, rc, "cannot write", commit->names[i]);
+        const int rc = gp_atomic_file_close(&commit->outputs[i], status, err);
+        status = status < 0 ? status : gp_error_context(err, rc, "cannot write", commit->names[i]);
     }
     gp_temporary_remove(&commit->interim_data);
     gp_interrupt_allow();

@@ -6,14 +6,14 @@
 
 enum { CHUNK = 128 << 10, COUNTED_EXCESS = 64 << 20 /* a pipe may have no end */ };
 
-static bool has_appendix(const gp_input *input) {
+static bool has_appendix(const gp_reader *input) {
     const gp_stored *stored = &input->stored;
     return stored->appendix &&
            input->file.size - stored->offset - gp_desc_bytes(&input->tensor.desc) ==
                stored->appendix;
 }
 
-int gp_input_check_size(const gp_input *input, gp_error *err) {
+int gp_reader_check_size(const gp_reader *input, gp_error *err) {
     if (has_appendix(input))
         return GP_OK;
     const gp_desc *desc = &input->tensor.desc;
@@ -22,14 +22,14 @@ int gp_input_check_size(const gp_input *input, gp_error *err) {
 }
 
 /* `offset` counts from the end of the header. */
-static int read_stored(gp_input *input, int64_t offset, void *out, int64_t bytes, gp_error *err) {
+static int read_stored(gp_reader *input, int64_t offset, void *out, int64_t bytes, gp_error *err) {
     const int64_t count =
         gp_file_read(&input->file, input->stored.offset + offset, out, bytes, err);
-    return count < 0 ? (int)count : count < bytes ? gp_input_check_size(input, err) : GP_OK;
+    return count < 0 ? (int)count : count < bytes ? gp_reader_check_size(input, err) : GP_OK;
 }
 
 /* Leaves out the width that leads each row, and checks it. */
-static int fetch_led_rows(gp_input *input, gp_range samples, char *out, gp_error *err) {
+static int fetch_led_rows(gp_reader *input, gp_range samples, char *out, gp_error *err) {
     const int64_t size = gp_dtype_size(input->tensor.desc.dtype);
     const int64_t width = gp_desc_width(&input->tensor.desc);
     const int64_t pitch = GP_ROW_LEAD + width * size;
@@ -60,7 +60,7 @@ static int fetch_led_rows(gp_input *input, gp_range samples, char *out, gp_error
     return GP_OK;
 }
 
-int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) {
+int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err) {
     if (input->maker) {
         input->maker->op->make_input(input->maker->params, samples, out);
         return GP_OK;
@@ -73,7 +73,7 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
                             err);
     /* Only the file's size tells whether another member follows this one. */
     if (input->members && input->file.size < 0 &&
-        (gp_file_spool(&input->file, err) < 0 || gp_input_check_size(input, err) < 0))
+        (gp_file_spool(&input->file, err) < 0 || gp_reader_check_size(input, err) < 0))
         return GP_EDATA;
     const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
@@ -86,16 +86,16 @@ int gp_input_fetch(gp_input *input, gp_range samples, void *out, gp_error *err) 
     return rc;
 }
 
-bool gp_input_is_pipe(const gp_input *input) {
+bool gp_reader_is_pipe(const gp_reader *input) {
     return input->rows || (!input->tensor.data && input->file.open && !input->file.seekable);
 }
 
-int gp_input_finish(gp_input *input, gp_error *err) {
+int gp_reader_finish(gp_reader *input, gp_error *err) {
     const gp_desc *desc = &input->tensor.desc;
     if (input->rows)
         return gp_rows_read(input->rows, (gp_range){gp_desc_bytes(desc), gp_desc_bytes(desc)}, NULL,
                             err);
-    if (!gp_input_is_pipe(input) || !input->format->read_header || input->members)
+    if (!gp_reader_is_pipe(input) || !input->format->read_header || input->members)
         return GP_OK;
     const int64_t end = input->stored.offset + gp_desc_bytes(desc) + input->stored.appendix;
     const int rc = gp_file_skip(&input->file, end + COUNTED_EXCESS, err);
@@ -103,18 +103,18 @@ int gp_input_finish(gp_input *input, gp_error *err) {
         return GP_FAIL(
             err, GP_EDATA, "%s of shape %s takes %" PRId64 " bytes, but many more follow",
             gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, gp_desc_bytes(desc));
-    return rc < 0 ? rc : gp_input_check_size(input, err);
+    return rc < 0 ? rc : gp_reader_check_size(input, err);
 }
 
-int gp_input_fetch_all(gp_input *input, gp_error *err) {
+int gp_reader_fetch_all(gp_reader *input, gp_error *err) {
     gp_tensor *tensor = &input->tensor;
     if (tensor->data)
         return GP_OK;
     int rc = gp_buffer_reserve(&input->samples, gp_desc_bytes(&tensor->desc), err);
     if (rc < 0 ||
-        (rc = gp_input_fetch(input, (gp_range){0, gp_desc_count(&tensor->desc)},
-                             input->samples.data, err)) < 0 ||
-        (rc = gp_input_finish(input, err)) < 0)
+        (rc = gp_reader_fetch(input, (gp_range){0, gp_desc_count(&tensor->desc)},
+                              input->samples.data, err)) < 0 ||
+        (rc = gp_reader_finish(input, err)) < 0)
         return rc;
     tensor->data = input->samples.data;
     return GP_OK;

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *gp_input_split(const char *argument, gp_desc *raw) {
+char *gp_split_raw_argument(const char *argument, gp_desc *raw) {
     const char *at = strrchr(argument, '@');
     gp_desc desc;
     if (!at || !gp_desc_parse(at + 1, &desc) || access(argument, F_OK) == 0)
@@ -19,7 +19,7 @@ char *gp_input_split(const char *argument, gp_desc *raw) {
     return strndup(argument, (size_t)(at - argument));
 }
 
-static void forget(gp_input *input) {
+static void forget(gp_reader *input) {
     gp_rows_close(input->rows);
     if (input->members)
         input->members->destroy(input->members);
@@ -30,20 +30,20 @@ static void forget(gp_input *input) {
         gp_buffer_free(&input->samples);
         gp_buffer_free(&input->converted);
     }
-    *input = (gp_input){
+    *input = (gp_reader){
         .samples = input->samples, .profile = input->profile, .converted = input->converted};
 }
 
-int gp_input_peek(gp_input *input, const char *path, gp_error *err) {
+int gp_reader_peek(gp_reader *input, const char *path, gp_error *err) {
     forget(input);
     const int rc = gp_file_open(&input->file, path, err);
     return rc < 0 ? rc : gp_file_load_head(&input->file, GP_SNIFF_BYTES, err);
 }
 
 typedef struct loader {
-    gp_input *input;
+    gp_reader *input;
     const char *path;
-    gp_input_hint hint;
+    gp_reader_options hint;
 } loader;
 
 static int64_t allow_reduction(void *opaque, const gp_desc *upright) {
@@ -54,7 +54,7 @@ static int64_t allow_reduction(void *opaque, const gp_desc *upright) {
 static int load_companion(void *opaque, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err) {
     const loader *from = opaque;
-    gp_input *input = from->input;
+    gp_reader *input = from->input;
     if (!(input->companion_path = gp_path_beside(from->path, name)))
         return GP_FAIL_MEMORY(err);
     /* A header must not make us wait on a pipe, or read a device without end. */
@@ -77,17 +77,17 @@ static void show_bytes(const gp_file *file, gp_source *source) {
     source->file_size = file->size;
 }
 
-static int read_header(gp_input *input, gp_source *source, gp_error *err) {
+static int read_header(gp_reader *input, gp_source *source, gp_error *err) {
     const gp_format *format = input->format;
     int rc = gp_file_load_head(&input->file, GP_PLAIN_HEADER_BYTES, err);
     if (rc < 0 || (format->leads_rows && (rc = gp_file_spool(&input->file, err)) < 0))
         return rc;
     show_bytes(&input->file, source);
     rc = format->read_header(format, source, &input->tensor, &input->stored, err);
-    return rc < 0 || input->file.size < 0 ? rc : gp_input_check_size(input, err);
+    return rc < 0 || input->file.size < 0 ? rc : gp_reader_check_size(input, err);
 }
 
-int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
+int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err) {
     gp_source source = {.header_only = hint.reading == GP_READ_HEADER,
                         .raw = hint.raw && hint.raw->rank ? hint.raw : NULL,
                         .samples = &input->samples,
@@ -113,7 +113,7 @@ int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_er
     return input->format->read(&source, &input->tensor, err);
 }
 
-int gp_input_next_member(gp_input *input, gp_error *err) {
+int gp_reader_next_member(gp_reader *input, gp_error *err) {
     if (!input->members)
         return GP_NO_MORE_MEMBERS;
     gp_source source = {
@@ -123,24 +123,25 @@ int gp_input_next_member(gp_input *input, gp_error *err) {
     return input->members->next(input->members, &source, &input->tensor, err);
 }
 
-int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err) {
-    const int rc = gp_input_peek(input, path, err);
-    return rc < 0 ? rc : gp_input_decode(input, path, hint, err);
+int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err) {
+    const int rc = gp_reader_peek(input, path, err);
+    return rc < 0 ? rc : gp_reader_decode(input, path, hint, err);
 }
 
-char *gp_input_companion(const gp_item *item) {
+char *gp_reader_companion(const gp_item *item) {
     if (!item->guess || !item->guess->may_have_companion || item->special)
         return NULL;
-    gp_input input = {0};
+    gp_reader input = {0};
     /* A bad file fails in its turn. */
-    gp_input_open(&input, item->input, (gp_input_hint){.reading = GP_READ_HEADER}, &(gp_error){0});
+    gp_reader_open(&input, item->input, (gp_reader_options){.reading = GP_READ_HEADER},
+                   &(gp_error){0});
     char *path = input.companion_path;
     input.companion_path = NULL;
-    gp_input_free(&input);
+    gp_reader_free(&input);
     return path;
 }
 
-static int make(gp_input *input, const gp_call *maker, gp_error *err) {
+static int make(gp_reader *input, const gp_call *maker, gp_error *err) {
     forget(input);
     input->maker = maker;
     input->format = &gp_format_npy;
@@ -149,7 +150,7 @@ static int make(gp_input *input, const gp_call *maker, gp_error *err) {
     return gp_tensor_describe(&input->tensor, &desc, err);
 }
 
-int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
+int gp_reader_set_layout(gp_reader *input, const char *layout, gp_error *err) {
     gp_desc *desc = &input->tensor.desc;
     if (layout && input->format->has_pages && *desc->layout == 'n' && *layout == 'd')
         *desc->layout = 'd';
@@ -163,7 +164,7 @@ int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
-int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *err) {
+int gp_reader_check_layout(const gp_reader *input, const char *layout, gp_error *err) {
     const char *own = input->tensor.desc.layout;
     /* The user may name axes that the file leaves out because their length is 1. */
     for (const char *letter = layout; letter && *letter; letter++)
@@ -175,14 +176,14 @@ int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *e
                    input->tensor.desc.image ? "; --out-layout sets the output's" : "");
 }
 
-int gp_input_check_unchanged(const gp_input *input, int status, gp_error *err) {
+int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err) {
     const int rc = gp_file_check_unchanged(&input->companion, err);
-    if (gp_error_blame(err, rc, "its data file", input->companion_path) < 0)
+    if (gp_error_context(err, rc, "its data file", input->companion_path) < 0)
         return rc;
     return gp_file_check_unchanged(&input->file, err) < 0 ? GP_EDATA : status;
 }
 
-static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
+static int set_channels(gp_reader *input, const gp_job *job, gp_error *err) {
     gp_tensor *image = &input->tensor;
     if (job->channels && !image->desc.image)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
@@ -204,8 +205,8 @@ static int set_channels(gp_input *input, const gp_job *job, gp_error *err) {
     return GP_OK;
 }
 
-int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,
-                       gp_error *err) {
+int gp_reader_open_item(gp_reader *input, const gp_item *item, const gp_job *job,
+                        gp_reading reading, gp_error *err) {
     if (reading == GP_READ_AS_FETCHED && job->channels)
         reading = GP_READ_PICTURE;
     /* A shell's * also gives the labels and notes that lie among pictures. */
@@ -214,13 +215,13 @@ int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, 
         return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
                        job->calls->op->name);
     const gp_format *format = item->guess == &gp_format_csv ? item->guess : item->in_format;
-    const gp_input_hint hint = {item->raw, format, reading,
-                                .reducer = job->fast ? job->calls : NULL,
-                                .wants_omissions = item->replaced != GP_KEPT};
+    const gp_reader_options hint = {item->raw, format, reading,
+                                    .reducer = job->fast ? job->calls : NULL,
+                                    .wants_omissions = item->replaced != GP_KEPT};
     int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
-                                             : gp_input_open(input, item->input, hint, err);
-    if (rc == GP_OK && (rc = gp_input_set_layout(input, job->layout, err)) == GP_OK)
-        rc = gp_input_check_layout(input, job->layout, err);
+                                             : gp_reader_open(input, item->input, hint, err);
+    if (rc == GP_OK && (rc = gp_reader_set_layout(input, job->layout, err)) == GP_OK)
+        rc = gp_reader_check_layout(input, job->layout, err);
     return rc < 0 ? rc : set_channels(input, job, err);
 }
 
@@ -229,13 +230,13 @@ static int64_t file_bytes(const gp_file *file) {
     return file->mapping && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
 }
 
-int64_t gp_input_bytes(const gp_input *input) {
+int64_t gp_reader_bytes(const gp_reader *input) {
     const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
     return input->samples.capacity + input->converted.capacity +
            (input->tensor.data || input->rows ? files : 0);
 }
 
-void gp_input_free(gp_input *input) {
+void gp_reader_free(gp_reader *input) {
     forget(input);
     gp_buffer_free(&input->samples);
     gp_buffer_free(&input->profile);

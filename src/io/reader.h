@@ -7,7 +7,7 @@
 #include "src/io/file.h"
 
 /* Start from a zeroed struct. The tensor lasts until the next open, which reuses the memory. */
-typedef struct gp_input {
+typedef struct gp_reader {
     gp_tensor tensor; /* with no data while they are to be fetched */
     const gp_format *format;
     gp_omissions omissions;  /* if the hint asked for them */
@@ -20,7 +20,7 @@ typedef struct gp_input {
     gp_members *members;  /* that follow the tensor, or NULL */
     const gp_call *maker; /* in place of a file */
     gp_buffer samples, profile, converted;
-} gp_input;
+} gp_reader;
 
 typedef enum gp_reading {
     GP_READ_PICTURE, /* whole; plain formats are always left to be fetched */
@@ -29,50 +29,50 @@ typedef enum gp_reading {
 } gp_reading;
 
 /* What the user says of a file. */
-typedef struct gp_input_hint {
+typedef struct gp_reader_options {
     const gp_desc *raw;      /* NULL, or of rank 0, for a file with a header */
     const gp_format *format; /* stands in for its name's extension, or NULL */
     gp_reading reading;
     const gp_call *reducer; /* the operation that may allow a reduced image, or NULL */
     bool wants_omissions, wants_members;
-} gp_input_hint;
+} gp_reader_options;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
  * describes one. Returns the path, to be freed, or NULL if out of memory. */
-char *gp_input_split(const char *argument, gp_desc *raw);
+char *gp_split_raw_argument(const char *argument, gp_desc *raw);
 
 /* `path` may be "-". */
-int gp_input_open(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
+int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);
 
 /* The two halves of that: the file's first bytes, and then its tensor. */
-int gp_input_peek(gp_input *input, const char *path, gp_error *err);
-int gp_input_decode(gp_input *input, const char *path, gp_input_hint hint, gp_error *err);
+int gp_reader_peek(gp_reader *input, const char *path, gp_error *err);
+int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);
 
 /* Replaces the tensor with the file's next frame, page or auxiliary picture, if the hint asked for
  * those. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. It may add to the omissions. */
-int gp_input_next_member(gp_input *input, gp_error *err);
+int gp_reader_next_member(gp_reader *input, gp_error *err);
 
 /* An item, as the job's first operation is to see it. */
-int gp_input_open_item(gp_input *input, const gp_item *item, const gp_job *job, gp_reading reading,
-                       gp_error *err);
+int gp_reader_open_item(gp_reader *input, const gp_item *item, const gp_job *job,
+                        gp_reading reading, gp_error *err);
 
 /* The data file that an item's header names: a string to free, or NULL. */
-char *gp_input_companion(const gp_item *item);
+char *gp_reader_companion(const gp_item *item);
 
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
  * own keep them, but for pages, which may be called slices. */
-int gp_input_set_layout(gp_input *input, const char *layout, gp_error *err);
+int gp_reader_set_layout(gp_reader *input, const char *layout, gp_error *err);
 
 /* After that: GP_EUSAGE if the file has named its axes otherwise. */
-int gp_input_check_layout(const gp_input *input, const char *layout, gp_error *err);
+int gp_reader_check_layout(const gp_reader *input, const char *layout, gp_error *err);
 
 /* After the last use of the tensor: returns `status`, unless the file has changed meanwhile. That
  * is then the failure, since it may be the cause of any other. */
-int gp_input_check_unchanged(const gp_input *input, int status, gp_error *err);
+int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err);
 
 /* The memory that it holds. */
-int64_t gp_input_bytes(const gp_input *input);
+int64_t gp_reader_bytes(const gp_reader *input);
 
-void gp_input_free(gp_input *input);
+void gp_reader_free(gp_reader *input);
 
 #endif

@@ -12,7 +12,7 @@
 typedef struct gp_stack {
     const char *path;
     const gp_format *format;
-    gp_output output;
+    gp_atomic_file output;
     FILE *file;        /* the output's; or a scratch file, if that cannot seek */
     const char *first; /* the input that set the rows' shape; until there is one, files go singly */
     gp_desc row;

@@ -13,7 +13,7 @@ gp_matrix gp_rotation(int axis, double half_turns) {
     const int from = (axis + 1) % GP_MAX_SPATIAL;
     const int to = (axis + 2) % GP_MAX_SPATIAL;
     gp_matrix rotation = gp_matrix_identity();
-    gp_turn(half_turns, &rotation.at[from][from], &rotation.at[to][from]);
+    gp_sincos_pi(half_turns, &rotation.at[from][from], &rotation.at[to][from]);
     rotation.at[to][to] = rotation.at[from][from];
     rotation.at[from][to] = -rotation.at[to][from];
     return rotation;
@@ -74,7 +74,8 @@ static int load(gp_transform *transform, const gp_transform_file *file, gp_error
     return rc;
 }
 
-int gp_transform_load(gp_transform *transform, const char *path, gp_reader *reader, gp_error *err) {
+int gp_transform_load(gp_transform *transform, const char *path, gp_operand_reader *reader,
+                      gp_error *err) {
     const int rc = load(transform, &(gp_transform_file){path, reader, NULL}, err);
     if (rc == GP_OK && gp_matrix_is_singular(&transform->matrix))
         return GP_FAIL(err, GP_EDATA, "the transform is singular: it flattens space");
@@ -136,7 +137,7 @@ static void find(const char *name, const gp_transform_file *from, char **paths) 
 }
 
 /* Fails unless the two have the same bytes, so that it does not matter which was meant. */
-static int check_same(const char *name, const char *a, const char *b, gp_reader *reader,
+static int check_same(const char *name, const char *a, const char *b, gp_operand_reader *reader,
                       gp_error *err) {
     if (gp_path_same(a, b))
         return GP_OK;
@@ -144,13 +145,13 @@ static int check_same(const char *name, const char *a, const char *b, gp_reader 
     gp_operand second;
     int rc = reader->read(reader, a, &first, err);
     if (rc < 0)
-        return gp_error_blame(err, rc, "the file", a);
+        return gp_error_context(err, rc, "the file", a);
     char *copy = malloc(first.size + 1); /* The next read takes the bytes away. */
     if (!copy)
         return GP_FAIL_MEMORY(err);
     if (first.size)
         memcpy(copy, first.bytes, first.size);
-    rc = gp_error_blame(err, reader->read(reader, b, &second, err), "the file", b);
+    rc = gp_error_context(err, reader->read(reader, b, &second, err), "the file", b);
     if (rc == GP_OK &&
         (first.size != second.size || (first.size && memcmp(copy, second.bytes, first.size) != 0)))
         rc = GP_FAIL(err, GP_EDATA,

@@ -42,7 +42,8 @@ typedef struct gp_transform {
     gp_resampling resampling;
 } gp_transform;
 
-int gp_transform_load(gp_transform *transform, const char *path, gp_reader *reader, gp_error *err);
+int gp_transform_load(gp_transform *transform, const char *path, gp_operand_reader *reader,
+                      gp_error *err);
 
 /* The right-handed rotation about an axis, by pi times `half_turns`. */
 gp_matrix gp_rotation(int axis, double half_turns);
@@ -71,7 +72,7 @@ int gp_itk_parse_mat(gp_transform *transform, const char *bytes, size_t size, gp
 /* A file being read, and those that led to it. */
 typedef struct gp_transform_file {
     const char *path;
-    gp_reader *reader;
+    gp_operand_reader *reader;
     const struct gp_transform_file *parent;
 } gp_transform_file;
 

@@ -49,7 +49,7 @@ static gp_tensor generate(const char *argument) {
 
 static gp_tensor last_operand;
 
-static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
+static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand *operand,
                         gp_error *err) {
     if (strchr(argument, '@')) {
         free((void *)last_operand.data);
@@ -126,7 +126,7 @@ static void check_line(char *line, const variant *variants) {
     strsep(&line, " "); /* the result's dtype and shape */
     const char *op = strsep(&line, " ");
     gp_job job;
-    parse_command(&job, op, line, &(gp_reader){read_operand});
+    parse_command(&job, op, line, &(gp_operand_reader){read_operand});
     const gp_tensor in = make_input(&job);
     gp_chain chain;
     must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));

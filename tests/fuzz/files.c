@@ -81,15 +81,15 @@ void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     REQUIRE(write(file, bytes, size) == (ssize_t)size);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    gp_input input = {0};
-    const gp_input_hint hint = {.format = gp_format_by_extension(target->extension),
-                                .reading = GP_READ_HEADER,
-                                .wants_omissions = true};
+    gp_reader input = {0};
+    const gp_reader_options hint = {.format = gp_format_by_extension(target->extension),
+                                    .reading = GP_READ_HEADER,
+                                    .wants_omissions = true};
     gp_error err;
-    if (gp_input_open(&input, path, hint, &err) == GP_OK && input.format->read_header &&
-        gp_input_fetch_all(&input, &err) == GP_OK)
+    if (gp_reader_open(&input, path, hint, &err) == GP_OK && input.format->read_header &&
+        gp_reader_fetch_all(&input, &err) == GP_OK)
         check_tensor(&input.tensor);
-    gp_input_free(&input);
+    gp_reader_free(&input);
     close(file);
 }
 

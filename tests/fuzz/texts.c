@@ -13,12 +13,13 @@ enum { MOST_WORDS = 32 };
 
 /* Every file has these bytes. */
 typedef struct one_file {
-    gp_reader base;
+    gp_operand_reader base;
     const char *bytes;
     size_t size;
 } one_file;
 
-static int read_it(gp_reader *reader, const char *argument, gp_operand *operand, gp_error *err) {
+static int read_it(gp_operand_reader *reader, const char *argument, gp_operand *operand,
+                   gp_error *err) {
     const one_file *file = (const one_file *)reader;
     *operand = (gp_operand){.bytes = file->bytes, .size = file->size};
     return GP_OK;

@@ -84,7 +84,7 @@ static gp_option_set add_call(gp_job *job, const char *name) {
     return (gp_option_set){(*op)->options, params};
 }
 
-void parse_command(gp_job *job, const char *op, char *arguments, gp_reader *reader) {
+void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_reader *reader) {
     *job = (gp_job){.dtype = GP_DTYPE_UNSET};
     char *words[MAX_WORDS] = {strtok(arguments, " ")};
     for (int i = 0; words[i] && i + 2 < MAX_WORDS; i++)

@@ -26,7 +26,7 @@ variant *open_variants(const char *kind, const char *usage);
 void close_variants(variant *variants);
 
 /* Cuts `arguments` at its spaces, and the job points into it. */
-void parse_command(gp_job *job, const char *op, char *arguments, gp_reader *reader);
+void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_reader *reader);
 void free_command(gp_job *job);
 
 uint8_t *filled(int64_t bytes, int value);

@@ -184,11 +184,11 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
 }
 
 typedef struct case_reader {
-    gp_reader base;
+    gp_operand_reader base;
     const parity_case *c;
 } case_reader;
 
-static int read_operand(gp_reader *reader, const char *argument, gp_operand *operand,
+static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand *operand,
                         gp_error *err) {
     const parity_case *c = ((case_reader *)reader)->c;
     *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, strlen(c->text), NULL};

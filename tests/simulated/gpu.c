@@ -28,7 +28,7 @@ static int64_t memory(gp_device *device) {
     return simulated_setting("MEMORY", (int64_t)16 << 30);
 }
 
-static int open_twin(const gp_device *device, gp_device **twin, gp_error *err) {
+static int open_queue(const gp_device *device, gp_device **twin, gp_error *err) {
     const int rc = gp_cpu_open(twin, gp_cpu_best_level(), 1, err);
     if (rc == GP_OK)
         **twin = *device;
@@ -46,7 +46,7 @@ static void make_backend(void) {
     backend.reserve = reserve;
     backend.memory = memory;
     backend.queue_copy = backend.copy;
-    backend.open_twin = open_twin;
+    backend.open_queue = open_queue;
     backend.jpeg = &simulated_jpeg;
 }
 
@@ -76,5 +76,5 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     usleep((useconds_t)simulated_setting("START_MS", 0) * 1000);
     gp_gpu_info info;
     const int rc = gp_cuda_describe(ordinal, &info, err);
-    return rc < 0 ? rc : open_twin(&(gp_device){&backend, "simulated GPU"}, device, err);
+    return rc < 0 ? rc : open_queue(&(gp_device){&backend, "simulated GPU"}, device, err);
 }

@@ -58,7 +58,7 @@ int gp_check_applicable(const gp_listing *listing, const gp_job *job, gp_error *
     effects e = {0};
     for (const gp_item *item = listing->items; item < listing->items + listing->count; item++) {
         if (!item->ignored && item->format && add_format(&e, item->format, job, err) < 0)
-            return gp_error_blame(err, GP_EUSAGE, "the output of", item->input);
+            return gp_error_context(err, GP_EUSAGE, "the output of", item->input);
     }
     return e.example ? check_effects(&e, job, err) : GP_OK;
 }

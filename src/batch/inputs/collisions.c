@@ -242,7 +242,7 @@ static int check_inputs(gp_listing *listing, const gp_job *job, identity *ids, g
     return rc;
 }
 
-int gp_check_clashes(gp_listing *listing, const gp_job *job, gp_error *err) {
+int gp_check_collisions(gp_listing *listing, const gp_job *job, gp_error *err) {
     identity *ids = calloc(output_count(listing), sizeof *ids);
     if (!ids)
         return GP_FAIL_MEMORY(err);

@@ -7,7 +7,7 @@
 /* GP_EUSAGE if two outputs would be one file, the report would replace an input, or an output would
  * replace an input without --in-place, or any but its own with it. Marks the items that it does
  * replace. */
-int gp_check_clashes(gp_listing *listing, const gp_job *job, gp_error *err);
+int gp_check_collisions(gp_listing *listing, const gp_job *job, gp_error *err);
 
 /* The same for a file that an option names. */
 int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job, gp_error *err);

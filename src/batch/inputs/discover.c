@@ -11,12 +11,12 @@
 #define MADE_INPUT "--grid"
 #define MADE_NAME "grid.npy"
 
-typedef struct gatherer {
+typedef struct discovery {
     gp_listing *listing;
     const gp_job *job;
     gp_desc raw; /* of the current argument */
     gp_error *err;
-} gatherer;
+} discovery;
 
 /* A folder that is being read, and those that it lies in. */
 typedef struct ancestor {
@@ -47,7 +47,7 @@ static const gp_format *guess_format(const gp_item *item, mode_t type) {
 
 /* Takes `input`, which is NULL if allocating it failed. Its output's name keeps what follows the
  * first `root` bytes. NULL if out of memory. */
-static gp_item *add_item(gatherer *g, char *input, size_t root, mode_t type) {
+static gp_item *add_item(discovery *g, char *input, size_t root, mode_t type) {
     gp_listing *listing = g->listing;
     if (input && listing->count == listing->capacity) {
         const size_t capacity = listing->capacity * 2 + 16;
@@ -75,7 +75,7 @@ static gp_item *add_item(gatherer *g, char *input, size_t root, mode_t type) {
     return item;
 }
 
-static int settle(gatherer *g, gp_item *item, const char *why_ignore) {
+static int settle(discovery *g, gp_item *item, const char *why_ignore) {
     if (!item)
         return GP_FAIL_MEMORY(g->err);
     item->ignored = why_ignore;
@@ -96,7 +96,7 @@ static const char *why_ignore(const gp_item *item, mode_t type) {
 }
 
 /* For a file that the user did not name by itself. */
-static int add_found(gatherer *g, char *path, size_t root, mode_t type) {
+static int add_found(discovery *g, char *path, size_t root, mode_t type) {
     gp_item *item = add_item(g, path, root, type);
     if (item && item->guess == &gp_format_csv && !item->in_format)
         item->guess = type == S_IFREG ? sniff_file(item->input) : NULL;
@@ -105,7 +105,7 @@ static int add_found(gatherer *g, char *path, size_t root, mode_t type) {
 
 /* What runs like this one write is never read back, nor even counted: shards see different parts.
  */
-static bool is_ours(const gatherer *g, const char *path, mode_t type) {
+static bool is_ours(const discovery *g, const char *path, mode_t type) {
     const char *name = gp_path_name(path);
     const bool like_output =
         g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
@@ -122,10 +122,10 @@ static bool is_among(const ancestor *folders, const struct stat *status) {
 }
 
 // NOLINTBEGIN(misc-no-recursion): no deeper than a path can be long
-static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent);
+static int add_folder(discovery *g, const char *path, size_t root, const ancestor *parent);
 
 /* Takes `path`, as add_item does. The folder's own word for its type spares most files a look. */
-static int add_entry(gatherer *g, char *path, int listed_type, size_t root,
+static int add_entry(discovery *g, char *path, int listed_type, size_t root,
                      const ancestor *folder) {
     if (!path)
         return GP_FAIL_MEMORY(g->err);
@@ -138,7 +138,7 @@ static int add_entry(gatherer *g, char *path, int listed_type, size_t root,
     return rc;
 }
 
-static int add_folder(gatherer *g, const char *path, size_t root, const ancestor *parent) {
+static int add_folder(discovery *g, const char *path, size_t root, const ancestor *parent) {
     ancestor own = {.parent = parent};
     DIR *folder = stat(path, &own.status) == 0 ? opendir(path) : NULL;
     if (!folder || is_among(parent, &own.status)) {
@@ -165,7 +165,7 @@ static int compare_inputs(const void *a, const void *b) {
     return strcmp(((const gp_item *)a)->input, ((const gp_item *)b)->input);
 }
 
-static int add_tree(gatherer *g, const char *path, bool keeps_path) {
+static int add_tree(discovery *g, const char *path, bool keeps_path) {
     const size_t first = g->listing->count;
     const int rc =
         add_folder(g, path, keeps_path ? 0 : strlen(path) + (*gp_path_name(path) != '\0'), NULL);
@@ -180,9 +180,9 @@ static size_t folder_length(const char *path) {
     return (size_t)(gp_path_name(path) - path);
 }
 
-static int add_argument(gatherer *g, const char *argument) {
+static int add_argument(discovery *g, const char *argument) {
     g->raw = g->job->raw;
-    char *path = gp_input_split(argument, &g->raw);
+    char *path = gp_split_raw_argument(argument, &g->raw);
     if (!path)
         return GP_FAIL_MEMORY(g->err);
     const mode_t type = gp_path_type(path);
@@ -196,7 +196,7 @@ static int add_argument(gatherer *g, const char *argument) {
 /* A list may be all that `find` found. But a missing file is an error, and so is any that would
  * leave a stack a row short. */
 static int add_listed(void *context, char *name) {
-    gatherer *g = context;
+    discovery *g = context;
     const char *path = strcmp(name, "-") == 0 ? "./-" : name;
     mode_t type = gp_path_type(path);
     if (!type && path == name && strcmp(gp_text_trim(name), "-") != 0) /* blanks round a name */
@@ -216,11 +216,11 @@ static int add_listed(void *context, char *name) {
 static int check_letter(void *context, char *name) {
     if (name[1] || (*name != '/' && gp_path_type(*name == '-' ? "./-" : name)))
         return GP_OK;
-    return GP_FAIL(((gatherer *)context)->err, GP_EDATA,
+    return GP_FAIL(((discovery *)context)->err, GP_EDATA,
                    "it has a name of one letter that is not in this folder; " GP_NAMES_HINT);
 }
 
-static int read_list(gatherer *g, const char *path) {
+static int read_list(discovery *g, const char *path) {
     gp_file file = {0};
     int rc = gp_file_open(&file, path, g->err);
     g->raw = g->job->raw;
@@ -230,11 +230,11 @@ static int read_list(gatherer *g, const char *path) {
     if (rc == GP_OK && file.loaded)
         rc = gp_text_names(file.bytes, file.loaded, add_listed, g, g->err);
     gp_file_close(&file);
-    return gp_error_blame(g->err, rc, "--files-from", path);
+    return gp_error_context(g->err, rc, "--files-from", path);
 }
 
-int gp_gather_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
-    gatherer g = {listing, job, .err = err};
+int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
+    discovery g = {listing, job, .err = err};
     listing->several = job->input_count > 1 || job->files_from;
     if (job->call_count && gp_call_makes_input(job->calls)) {
         gp_item *item = add_item(&g, strdup(MADE_INPUT), 0, 0);

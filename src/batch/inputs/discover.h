@@ -5,6 +5,6 @@
 #include "src/batch/inputs/listing.h"
 
 /* Adds the items, with no outputs yet. */
-int gp_gather_inputs(gp_listing *listing, const gp_job *job, gp_error *err);
+int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err);
 
 #endif

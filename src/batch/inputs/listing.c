@@ -79,7 +79,7 @@ static int name_as_input(gp_item *item, const gp_job *job, gp_error *err) {
 }
 
 static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
-    item->input_companion = gp_input_companion(item);
+    item->input_companion = gp_reader_companion(item);
     if (!item->format || !item->format->companion_extension)
         return GP_OK;
     const char *path = item->output;
@@ -182,7 +182,7 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "-o %s has .. after a folder that does not exist",
                        job->output);
     int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
-    if (rc < 0 || (rc = gp_gather_inputs(listing, job, err)) < 0 ||
+    if (rc < 0 || (rc = gp_discover_inputs(listing, job, err)) < 0 ||
         (rc = add_id_outputs(listing, job, err)) < 0)
         return rc;
     const bool folder = !job->output || gp_output_is_folder(job->output, job->format);
@@ -191,7 +191,7 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
                        "a folder or several inputs need a folder for -o, such as out/, or --stack");
     for (size_t i = 0; i < listing->count && rc == GP_OK; i++)
         rc = name_output(&listing->items[i], listing, folder, job, err);
-    if (rc < 0 || (rc = gp_check_clashes(listing, job, err)) < 0 ||
+    if (rc < 0 || (rc = gp_check_collisions(listing, job, err)) < 0 ||
         (rc = gp_check_applicable(listing, job, err)) < 0)
         return rc;
     for (size_t i = 0; i < listing->count; i++) {

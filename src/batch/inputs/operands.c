@@ -7,26 +7,26 @@
 #include <string.h>
 
 typedef struct file_reader {
-    gp_reader base;
+    gp_operand_reader base;
     const gp_job *job;
     const gp_listing *listing;
-    gp_input input;
+    gp_reader input;
 } file_reader;
 
 static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw, gp_error *err) {
-    gp_input *input = &reader->input;
-    int rc = gp_input_decode(input, path, (gp_input_hint){.raw = raw}, err);
+    gp_reader *input = &reader->input;
+    int rc = gp_reader_decode(input, path, (gp_reader_options){.raw = raw}, err);
     if (rc == GP_OK && input->companion_path &&
         (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0)
         gp_error_prefix(err, "its data file %s", input->companion_path);
-    return rc < 0 ? rc : gp_input_fetch_all(input, err);
+    return rc < 0 ? rc : gp_reader_fetch_all(input, err);
 }
 
 static int read_file(file_reader *reader, const char *path, const gp_desc *raw, gp_operand *operand,
                      gp_error *err) {
-    gp_input *input = &reader->input;
+    gp_reader *input = &reader->input;
     int rc = gp_check_operand(path, reader->listing, reader->job, err);
-    if (rc < 0 || (rc = gp_input_peek(input, path, err)) < 0)
+    if (rc < 0 || (rc = gp_reader_peek(input, path, err)) < 0)
         return rc;
     const gp_file *file = &input->file;
     const bool declared = raw->rank || gp_format_by_name(path);
@@ -44,10 +44,10 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
     return rc;
 }
 
-static int read_argument(gp_reader *reader, const char *argument, gp_operand *operand,
+static int read_argument(gp_operand_reader *reader, const char *argument, gp_operand *operand,
                          gp_error *err) {
     gp_desc raw = {0};
-    char *path = gp_input_split(argument, &raw);
+    char *path = gp_split_raw_argument(argument, &raw);
     const int rc =
         path ? read_file((file_reader *)reader, path, &raw, operand, err) : GP_FAIL_MEMORY(err);
     free(path);
@@ -58,11 +58,11 @@ static int read_argument(gp_reader *reader, const char *argument, gp_operand *op
 static int check_ids(const file_reader *reader, const char *argument, gp_error *err) {
     if (!argument)
         return GP_OK;
-    char *path = gp_input_split(argument, &(gp_desc){0});
+    char *path = gp_split_raw_argument(argument, &(gp_desc){0});
     const int rc =
         path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
     free(path);
-    return gp_error_blame(err, rc, "--ids", argument);
+    return gp_error_context(err, rc, "--ids", argument);
 }
 
 int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {
@@ -74,7 +74,7 @@ int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err
         if (rc == GP_OK && call->op->load)
             rc = call->op->load(call->params, &reader.base, err);
     }
-    gp_input_free(&reader.input);
+    gp_reader_free(&reader.input);
     return rc;
 }
 

@@ -14,11 +14,11 @@ int gp_report_open(gp_report *report, const char *path, gp_error *err) {
     *report = (gp_report){.path = path};
     if (!path)
         return GP_OK;
-    const int rc = gp_output_open(&report->output, path, err);
+    const int rc = gp_atomic_file_open(&report->output, path, err);
     if (rc == GP_OK)
         fprintf(report->output.file, "{\"schema\":%d,\"version\":\"%s\",\n\"files\":[", SCHEMA,
                 GP_VERSION);
-    return gp_error_blame(err, rc, "cannot write the report", path);
+    return gp_error_context(err, rc, "cannot write the report", path);
 }
 
 void gp_report_add_file(gp_report *report, cJSON *file) {
@@ -41,8 +41,8 @@ static int write_end(gp_report *report, cJSON *rest, gp_error *err) {
 }
 
 int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
-    const int rc = gp_output_close(&report->output, write_end(report, rest, err), err);
-    return gp_error_blame(err, rc, "cannot write the report", report->path);
+    const int rc = gp_atomic_file_close(&report->output, write_end(report, rest, err), err);
+    return gp_error_context(err, rc, "cannot write the report", report->path);
 }
 
 void gp_report_add(gp_report *report, const gp_file_result *result) {

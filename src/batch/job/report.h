@@ -8,7 +8,7 @@
 
 typedef struct gp_report {
     const char *path;
-    gp_output output;
+    gp_atomic_file output;
     bool any_file, inexact, incomplete;
 } gp_report;
 

@@ -28,18 +28,19 @@ static long write_picture(uint8_t *bytes, const gp_tensor *image, const gp_write
     return size;
 }
 
-static int add_picture(gp_tray *tray, const gp_backend *backend, int kind, gp_error *err) {
+static int add_picture(gp_decode_batch *tray, const gp_backend *backend, int kind, gp_error *err) {
     uint8_t noise[BYTES];
     const gp_tensor image = make_noise(noise, kinds[kind].channels);
     const gp_write_options options = {.quality = QUALITY,
                                       .chroma = {kinds[kind].across, kinds[kind].down}};
-    const long size = write_picture(gp_tray_place(tray, backend, FILE_ROOM), &image, &options);
-    return size && gp_tray_add(tray, size, 0, false)
+    const long size =
+        write_picture(gp_decode_batch_place(tray, backend, FILE_ROOM), &image, &options);
+    return size && gp_decode_batch_add(tray, size, 0, false)
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }
 
-bool gp_encoder_trial(gp_device *device) {
+bool gp_encoder_self_test(gp_device *device) {
     uint8_t noise[BYTES];
     const gp_tensor image = make_noise(noise, 3);
     uint8_t ours[FILE_ROOM];
@@ -80,8 +81,8 @@ static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
     return rc;
 }
 
-int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
-    gp_tray *tray = calloc(1, sizeof *tray);
+int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
+    gp_decode_batch *tray = calloc(1, sizeof *tray);
     if (!tray)
         return GP_FAIL_MEMORY(err);
     const gp_backend *backend = device->backend;
@@ -92,13 +93,13 @@ int gp_decoder_trial(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
         files[i] = &tray->files[i];
         rc = add_picture(tray, backend, i, err);
     }
-    if (rc == GP_OK && (rc = gp_tray_upload(tray, device, err)) == GP_OK &&
+    if (rc == GP_OK && (rc = gp_decode_batch_upload(tray, device, err)) == GP_OK &&
         (rc = backend->jpeg->decode(codec, files, GP_COUNT(kinds), err)) == GP_OK)
-        rc = gp_tray_merge(tray, device, &pixels, err);
+        rc = gp_decode_batch_merge(tray, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
         rc = compare(device, files[i], err);
     backend->release(&pixels);
-    gp_tray_free(tray, backend);
+    gp_decode_batch_free(tray, backend);
     free(tray);
     return rc < 0 ? GP_EDEVICE : GP_OK;
 }

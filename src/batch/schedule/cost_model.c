@@ -84,7 +84,7 @@ static double coding_ns(const gp_format *format, const gp_desc *desc, double jpe
                                                          : packed);
 }
 
-static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain,
+static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chain,
                      const gp_job *job) {
     const double in_bytes = (double)gp_desc_bytes(&chain->in);
     const double download = (double)gp_desc_bytes(&chain->out) * pinned_byte;
@@ -116,15 +116,15 @@ static void estimate(gp_cost *cost, const gp_input *input, const gp_chain *chain
 
 bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {
     gp_error err; /* a bad file fails in its turn */
-    gp_input input = {0};
+    gp_reader input = {0};
     gp_chain chain = {0};
     const bool known =
-        !item->special && gp_input_open_item(&input, item, job, GP_READ_HEADER, &err) == GP_OK &&
+        !item->special && gp_reader_open_item(&input, item, job, GP_READ_HEADER, &err) == GP_OK &&
         gp_chain_plan(&chain, job, &input.tensor, gp_item_format(item, input.format, job), &err) ==
             GP_OK;
     if (known)
         estimate(cost, &input, &chain, job);
     gp_chain_free(&chain);
-    gp_input_free(&input);
+    gp_reader_free(&input);
     return known;
 }

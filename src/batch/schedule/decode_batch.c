@@ -14,7 +14,7 @@ static int64_t padded(int64_t bytes) {
     return gp_round_up(bytes, ALIGNMENT);
 }
 
-uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size) {
+uint8_t *gp_decode_batch_place(gp_decode_batch *tray, const gp_backend *backend, int64_t size) {
     if (tray->count == 0 && backend->pin(&tray->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
         return NULL;
     return tray->file_bytes + size <= tray->host.capacity
@@ -23,7 +23,7 @@ uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size) {
 }
 
 /* Counts the bytes of the file at `index` in, or out again. */
-static void count_bytes(gp_tray *tray, int index, int sign) {
+static void count_bytes(gp_decode_batch *tray, int index, int sign) {
     const gp_jpeg *file = &tray->files[index];
     tray->count += sign;
     tray->file_bytes += sign * padded(file->scan.size);
@@ -31,7 +31,7 @@ static void count_bytes(gp_tray *tray, int index, int sign) {
     tray->pixel_bytes += sign * padded(gp_desc_bytes(&tray->images[index].desc));
 }
 
-bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole) {
+bool gp_decode_batch_add(gp_decode_batch *tray, int64_t size, int channels, bool whole) {
     gp_omissions omissions = {0};
     const int index = tray->count;
     gp_jpeg *file = &tray->files[index];
@@ -49,7 +49,7 @@ bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole) {
     return true;
 }
 
-int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
+int gp_decode_batch_upload(gp_decode_batch *tray, gp_device *device, gp_error *err) {
     const gp_backend *backend = device->backend;
     int rc =
         backend->reserve(&tray->device, gp_buffer_roomy(tray->file_bytes + tray->plane_bytes), err);
@@ -69,19 +69,20 @@ int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err) {
 typedef enum verdict { TAKEN, FOR_NEXT_TRAY, UNSUITED } verdict;
 
 /* Whatever is wrong with a file, the ordinary way will say. */
-static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, const gp_job *job,
+static verdict take_open(gp_decode_batch *tray, gp_file *file, gp_device *device, const gp_job *job,
                          int64_t most_bytes) {
     gp_task *task = tray->tasks[tray->count];
     task->stamp = file->stamp;
     const verdict no_room = tray->count ? FOR_NEXT_TRAY : UNSUITED;
     if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
         return UNSUITED;
-    uint8_t *bytes = gp_tray_place(tray, device->backend, file->size);
+    uint8_t *bytes = gp_decode_batch_place(tray, device->backend, file->size);
     if (!bytes)
         return no_room;
     const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
     if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
-        !gp_tray_add(tray, size, job->channels, task->item->replaced != GP_KEPT && !job->force))
+        !gp_decode_batch_add(tray, size, job->channels,
+                             task->item->replaced != GP_KEPT && !job->force))
         return UNSUITED;
     /* The pixels are in the thread's own share, and its operations need as much again. */
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
@@ -93,7 +94,7 @@ static verdict take_open(gp_tray *tray, gp_file *file, gp_device *device, const 
     return no_room;
 }
 
-static verdict take(gp_tray *tray, gp_task *task, gp_device *device, const gp_job *job,
+static verdict take(gp_decode_batch *tray, gp_task *task, gp_device *device, const gp_job *job,
                     int64_t most_bytes) {
     const double start = gp_host_now_ms();
     gp_file file = {0};
@@ -109,26 +110,27 @@ static verdict take(gp_tray *tray, gp_task *task, gp_device *device, const gp_jo
 }
 
 /* By whether another file like those in it would fit. */
-static bool is_full(const gp_tray *tray) {
+static bool is_full(const gp_decode_batch *tray) {
     const int count = tray->count;
-    return count == GP_TRAY_FILES ||
+    return count == GP_BATCH_FILES ||
            (count && tray->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
 }
 
-gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes) {
+gp_task *gp_decode_batch_load(gp_decode_batch *tray, gp_task_queue *queue, gp_device *device,
+                              int64_t most_bytes) {
     tray->count = 0;
     tray->file_bytes = tray->plane_bytes = tray->pixel_bytes = 0;
     gp_task *strays = NULL;
     verdict last = TAKEN;
-    for (gp_task *task; last == TAKEN && !is_full(tray) && (task = gp_ledger_claim(ledger));) {
-        last = take(tray, task, device, ledger->job, most_bytes);
+    for (gp_task *task; last == TAKEN && !is_full(tray) && (task = gp_task_queue_claim(queue));) {
+        last = take(tray, task, device, queue->job, most_bytes);
         if (last == FOR_NEXT_TRAY)
-            gp_ledger_put_back(ledger, task);
+            gp_task_queue_put_back(queue, task);
         else if (last == UNSUITED)
             gp_task_push(&strays, task);
     }
     const double start = gp_host_now_ms();
-    if (tray->count && gp_tray_upload(tray, device, &(gp_error){0}) < 0) {
+    if (tray->count && gp_decode_batch_upload(tray, device, &(gp_error){0}) < 0) {
         while (tray->count > 0)
             gp_task_push(&strays, tray->tasks[--tray->count]);
     }
@@ -138,11 +140,12 @@ gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64
     return strays;
 }
 
-int gp_tray_merge(gp_tray *tray, gp_device *device, gp_buffer *pixels, gp_error *err) {
+int gp_decode_batch_merge(gp_decode_batch *tray, gp_device *device, gp_buffer *pixels,
+                          gp_error *err) {
     const int rc = device->backend->reserve(pixels, gp_buffer_roomy(tray->pixel_bytes), err);
     if (rc < 0)
         return rc;
-    gp_jpeg *decoded[GP_TRAY_FILES];
+    gp_jpeg *decoded[GP_BATCH_FILES];
     int count = 0;
     uint8_t *next = pixels->data;
     for (int i = 0; i < tray->count; i++) {
@@ -154,9 +157,9 @@ int gp_tray_merge(gp_tray *tray, gp_device *device, gp_buffer *pixels, gp_error 
     return count ? device->backend->jpeg->merge(device, decoded, count, err) : GP_OK;
 }
 
-void gp_tray_free(gp_tray *tray, const gp_backend *backend) {
+void gp_decode_batch_free(gp_decode_batch *tray, const gp_backend *backend) {
     backend->unpin(&tray->host);
     backend->release(&tray->device);
-    for (int i = 0; i < GP_TRAY_FILES; i++)
+    for (int i = 0; i < GP_BATCH_FILES; i++)
         gp_buffer_free(&tray->profiles[i]);
 }

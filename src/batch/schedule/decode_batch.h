@@ -6,40 +6,42 @@
 #include "kernels/jpeg.h"
 #include "src/batch/schedule/task_queue.h"
 
-enum { GP_TRAY_FILES = GP_JPEG_MAX_RUN };
+enum { GP_BATCH_FILES = GP_JPEG_MAX_RUN };
 
 /* Start from a zeroed struct. Its buffers last from one load to the next. */
-typedef struct gp_tray {
-    struct gp_tray *next;
+typedef struct gp_decode_batch {
+    struct gp_decode_batch *next;
     int count;
-    gp_task *tasks[GP_TRAY_FILES];
-    gp_tensor images[GP_TRAY_FILES]; /* without data */
-    gp_jpeg files[GP_TRAY_FILES];
+    gp_task *tasks[GP_BATCH_FILES];
+    gp_tensor images[GP_BATCH_FILES]; /* without data */
+    gp_jpeg files[GP_BATCH_FILES];
 
     int64_t file_bytes, plane_bytes, pixel_bytes;
     gp_buffer host;   /* the files */
     gp_buffer device; /* the files again, and then their planes */
-    gp_buffer profiles[GP_TRAY_FILES];
-} gp_tray;
+    gp_buffer profiles[GP_BATCH_FILES];
+} gp_decode_batch;
 
 /* Claims files, reads them and uploads them, until the tray is full or one does not suit the
  * decoder. Neither buffer grows beyond `most_bytes`. Returns those that must go another way. */
-gp_task *gp_tray_load(gp_tray *tray, gp_ledger *ledger, gp_device *device, int64_t most_bytes);
+gp_task *gp_decode_batch_load(gp_decode_batch *tray, gp_task_queue *queue, gp_device *device,
+                              int64_t most_bytes);
 
 /* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the tray
  * has files and no room. */
-uint8_t *gp_tray_place(gp_tray *tray, const gp_backend *backend, int64_t size);
+uint8_t *gp_decode_batch_place(gp_decode_batch *tray, const gp_backend *backend, int64_t size);
 
 /* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. If
  * `whole` is set, a file that holds more than its picture does not suit. */
-bool gp_tray_add(gp_tray *tray, int64_t size, int channels, bool whole);
+bool gp_decode_batch_add(gp_decode_batch *tray, int64_t size, int channels, bool whole);
 
 /* Returns when the files are on the GPU, and each has a place for its planes. */
-int gp_tray_upload(gp_tray *tray, gp_device *device, gp_error *err);
+int gp_decode_batch_upload(gp_decode_batch *tray, gp_device *device, gp_error *err);
 
 /* Queues the making of the decoded files' pixels, in `pixels`. */
-int gp_tray_merge(gp_tray *tray, gp_device *device, gp_buffer *pixels, gp_error *err);
+int gp_decode_batch_merge(gp_decode_batch *tray, gp_device *device, gp_buffer *pixels,
+                          gp_error *err);
 
-void gp_tray_free(gp_tray *tray, const gp_backend *backend);
+void gp_decode_batch_free(gp_decode_batch *tray, const gp_backend *backend);
 
 #endif

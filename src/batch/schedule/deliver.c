@@ -14,12 +14,13 @@ enum {
     FIRST_FILE_MARK
 };
 
-_Static_assert(FIRST_FILE_MARK + GP_TRAY_FILES * (GP_MAX_LINKS + 1) <= GP_MARKS, "marks run out");
+_Static_assert(FIRST_FILE_MARK + GP_BATCH_FILES * (GP_MAX_LINKS + 1) <= GP_MAX_EVENTS,
+               "marks run out");
 
 /* A file whose operations are queued. Its chain may be gone by the time that they are done. */
 typedef struct queued {
     gp_task *task;
-    gp_sink sink;
+    gp_writer sink;
     int64_t offset; /* of its result in the output buffers */
     int picture;    /* in the encoder, or -1 */
     bool ran[GP_MAX_LINKS];
@@ -31,7 +32,7 @@ typedef struct delivery {
     gp_buffer *on_device, *on_host; /* the results */
     bool timed;
     int tray_files;
-    queued files[GP_TRAY_FILES];
+    queued files[GP_BATCH_FILES];
     int count;
     int64_t used, to_download;
     gp_task *strays;
@@ -43,7 +44,7 @@ static int first_mark(const delivery *d, int index) {
 }
 
 static int set_mark(delivery *d, int mark) {
-    return d->timed ? d->device->backend->mark(d->device, mark, &d->err) : GP_OK;
+    return d->timed ? d->device->backend->record_event(d->device, mark, &d->err) : GP_OK;
 }
 
 static void add_times(const delivery *d, int index) {
@@ -76,9 +77,9 @@ static void write_file(delivery *d, queued *file) {
         return;
     }
     int rc =
-        gp_sink_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
+        gp_writer_put(&file->sink, samples, gp_desc_count(&file->sink.tensor.desc), &result->error);
     gp_commit commit = {0};
-    rc = gp_sink_close(&file->sink, &commit, rc, &result->error);
+    rc = gp_writer_close(&file->sink, &commit, rc, &result->error);
     result->write_ms += gp_host_now_ms() - start;
     result->gpu = d->worker->gpu->ordinal;
     result->gpu_decoded = true;
@@ -115,7 +116,7 @@ static void flush(delivery *d) {
     d->used = d->to_download = 0;
 }
 
-static int make_room(delivery *d, const gp_pieces *pieces) {
+static int make_room(delivery *d, const gp_partition *pieces) {
     const gp_backend *backend = d->device->backend;
     const int64_t bytes = pieces->cargo[GP_OUTPUT];
     if (d->count && d->used + bytes > gp_min(d->on_device->capacity, LEAST_ROOM))
@@ -150,7 +151,7 @@ static void note_queued(delivery *d, gp_task *task, const gp_chain *chain, const
 static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint8_t *pixels) {
     gp_worker *worker = d->worker;
     gp_executor *executor;
-    gp_pieces pieces = {0};
+    gp_partition pieces = {0};
     const gp_ends ends = {.in_memory = true, .collected = true};
     /* A tray takes no file whose omissions matter. */
     static const gp_omissions none;
@@ -160,10 +161,10 @@ static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint
                           gp_item_format(task->item, &gp_format_jpeg, worker->job), &executor,
                           &d->err) == GP_OK &&
         gp_loss_check(worker->job, task->item, &original, executor->chain, &d->err) == GP_OK &&
-        gp_pieces_choose(&pieces, executor, &ends, &d->err) == GP_OK && pieces.count == 1 &&
+        gp_partition_choose(&pieces, executor, &ends, &d->err) == GP_OK && pieces.count == 1 &&
         make_room(d, &pieces) == GP_OK;
     if (fine) {
-        gp_piece piece = gp_pieces_at(&pieces, 0);
+        gp_piece piece = gp_partition_at(&pieces, 0);
         piece.in = pixels + piece.input.begin;
         piece.out = (char *)d->on_device->data + d->used;
         piece.between = worker->on_gpu.buffers.between;
@@ -171,12 +172,12 @@ static bool queue(delivery *d, gp_task *task, const gp_tensor *image, const uint
     }
     if (fine)
         note_queued(d, task, executor->chain, image,
-                    worker->gpu->encodes && gp_pieces_may_encode(&pieces));
-    gp_pieces_free(&pieces);
+                    worker->gpu->encodes && gp_partition_may_encode(&pieces));
+    gp_partition_free(&pieces);
     return fine;
 }
 
-gp_task *gp_tray_deliver(gp_tray *tray, gp_worker *worker) {
+gp_task *gp_decode_batch_deliver(gp_decode_batch *tray, gp_worker *worker) {
     gp_buffers *buffers = &worker->on_gpu.buffers;
     delivery d = {.worker = worker,
                   .on_device = buffers->device[GP_OUTPUT],
@@ -184,9 +185,10 @@ gp_task *gp_tray_deliver(gp_tray *tray, gp_worker *worker) {
                   .timed = worker->job->report,
                   .tray_files = tray->count};
     d.device = gp_worker_open_gpu(worker, &d.err) == GP_OK ? worker->on_gpu.device : NULL;
-    const bool merged = d.device && set_mark(&d, BEFORE_MERGE) == GP_OK &&
-                        gp_tray_merge(tray, d.device, buffers->device[GP_INPUT], &d.err) == GP_OK &&
-                        set_mark(&d, AFTER_MERGE) == GP_OK;
+    const bool merged =
+        d.device && set_mark(&d, BEFORE_MERGE) == GP_OK &&
+        gp_decode_batch_merge(tray, d.device, buffers->device[GP_INPUT], &d.err) == GP_OK &&
+        set_mark(&d, AFTER_MERGE) == GP_OK;
     for (int i = 0; i < tray->count; i++) {
         const gp_jpeg *file = &tray->files[i];
         if (!merged || !file->decoded || !queue(&d, tray->tasks[i], &tray->images[i], file->pixels))

@@ -6,6 +6,6 @@
 #include "src/batch/schedule/worker.h"
 
 /* Finishes what tasks it can, and returns those that must go the ordinary way. */
-gp_task *gp_tray_deliver(gp_tray *tray, gp_worker *worker);
+gp_task *gp_decode_batch_deliver(gp_decode_batch *tray, gp_worker *worker);
 
 #endif

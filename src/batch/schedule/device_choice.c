@@ -95,7 +95,7 @@ static bool reads_ids_from_pipe(const gp_job *job) {
     bool any = false;
     for (int i = 0; i < job->call_count; i++) {
         const char *given = gp_call_id_files(&job->calls[i]).given;
-        char *path = given ? gp_input_split(given, &(gp_desc){0}) : NULL;
+        char *path = given ? gp_split_raw_argument(given, &(gp_desc){0}) : NULL;
         any |= path && gp_path_type(path) != S_IFREG;
         free(path);
     }
@@ -107,12 +107,12 @@ static bool decoder_may_serve(const gp_job *job) {
            gp_memory_budget(0) >= LEAST_FOR_DECODER;
 }
 
-gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
+gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing) {
     const bool demanded = gp_job_demands_gpu_decoder(job);
     const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
-    gp_strategy s = {.threads = job->threads ? job->threads : gp_host_cores(),
-                     .gpu_decodes = demanded && !has_ids(job),
-                     .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
+    gp_device_plan s = {.threads = job->threads ? job->threads : gp_host_cores(),
+                        .gpu_decodes = demanded && !has_ids(job),
+                        .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
     if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
         !gp_cuda_may_exist() || (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
         return s;
@@ -136,7 +136,7 @@ gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing) {
     return s;
 }
 
-bool gp_strategy_cpu_helps(const gp_strategy *strategy, int64_t files_left) {
+bool gp_device_plan_cpu_helps(const gp_device_plan *strategy, int64_t files_left) {
     return strategy->mixes && strategy->cpu_ms < fmax(strategy->ready_at - gp_host_now_ms(), 0) +
                                                      (double)files_left * strategy->gpu_ms;
 }

@@ -4,7 +4,7 @@
 
 #include "src/batch/inputs/listing.h"
 
-typedef struct gp_strategy {
+typedef struct gp_device_plan {
     int threads;
     bool gpu_decodes; /* JPEGs go to a GPU's decoder, and stay there for their operations */
     bool gpu_kernels; /* files that the host decodes go to a GPU */
@@ -15,12 +15,12 @@ typedef struct gp_strategy {
     double cpu_ms;   /* for a file on one core */
     double gpu_ms;   /* between files, once the GPU is at its full rate */
     double ready_at; /* when it should be, by gp_host_now_ms */
-} gp_strategy;
+} gp_device_plan;
 
 /* Does not touch the driver. */
-gp_strategy gp_strategy_choose(const gp_job *job, const gp_listing *listing);
+gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing);
 
 /* Whether a core that took a file now would be done before the GPU is with so many. */
-bool gp_strategy_cpu_helps(const gp_strategy *strategy, int64_t files_left);
+bool gp_device_plan_cpu_helps(const gp_device_plan *strategy, int64_t files_left);
 
 #endif

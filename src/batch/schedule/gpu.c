@@ -12,7 +12,7 @@ enum {
     GOOD_TRAY_BYTES = 64 << 20,
 };
 
-static void push(gp_tray_queue *queue, gp_tray *tray) {
+static void push(gp_batch_list *queue, gp_decode_batch *tray) {
     tray->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = tray;
     queue->last = tray;
@@ -20,8 +20,8 @@ static void push(gp_tray_queue *queue, gp_tray *tray) {
     queue->files += tray->count;
 }
 
-static gp_tray *pop(gp_tray_queue *queue) {
-    gp_tray *tray = queue->first;
+static gp_decode_batch *pop(gp_batch_list *queue) {
+    gp_decode_batch *tray = queue->first;
     if (tray) {
         queue->first = tray->next;
         queue->trays--;
@@ -30,15 +30,15 @@ static gp_tray *pop(gp_tray_queue *queue) {
     return tray;
 }
 
-static bool is_batch(const gp_gpu *gpu, const gp_tray_queue *queue) {
+static bool is_batch(const gp_gpu *gpu, const gp_batch_list *queue) {
     return queue->trays >= gpu->codec->units * GP_JPEG_BATCH ||
            queue->files >= gpu->codec->units * SMALL_BATCH;
 }
 
-static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
-    gp_jpeg *files[MOST_TRAYS * GP_TRAY_FILES];
+static void decode(const gp_gpu *gpu, const gp_batch_list *batch) {
+    gp_jpeg *files[MOST_TRAYS * GP_BATCH_FILES];
     int count = 0;
-    for (gp_tray *tray = batch->first; tray; tray = tray->next) {
+    for (gp_decode_batch *tray = batch->first; tray; tray = tray->next) {
         for (int i = 0; i < tray->count; i++)
             files[count++] = &tray->files[i];
     }
@@ -46,7 +46,7 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
     const bool worked =
         gpu->device->backend->jpeg->decode(gpu->codec, files, count, &(gp_error){0}) == GP_OK;
     const double ms = (gp_host_now_ms() - start) / count;
-    for (gp_tray *tray = batch->first; tray; tray = tray->next) {
+    for (gp_decode_batch *tray = batch->first; tray; tray = tray->next) {
         for (int i = 0; i < tray->count; i++) {
             tray->files[i].decoded &= worked;
             tray->tasks[i]->result.read_ms += ms;
@@ -57,7 +57,7 @@ static void decode(const gp_gpu *gpu, const gp_tray_queue *batch) {
 /* Called with the monitor locked. While one batch is decoded, the next is loaded. */
 static void serve(gp_gpu *gpu) {
     while (!gpu->stopping) {
-        gp_tray_queue batch = {0};
+        gp_batch_list batch = {0};
         while (gpu->codec && gpu->loaded.first && !is_batch(gpu, &batch))
             push(&batch, pop(&gpu->loaded));
         if (!batch.first) {
@@ -84,14 +84,14 @@ static int open_device(gp_gpu *gpu) {
                            2 / gpu->sharers;
     gpu->most_trays = (int)gp_clamp(budget / GOOD_TRAY_BYTES, 2, MOST_TRAYS);
     gpu->tray_bytes = budget / gpu->most_trays;
-    gpu->encodes = gp_encoder_trial(gpu->device);
+    gpu->encodes = gp_encoder_self_test(gpu->device);
     return GP_OK;
 }
 
 static void open_decoder(gp_gpu *gpu) {
     if (gpu->device->backend->jpeg->open(gpu->device, gpu->by_hardware, &gpu->codec,
                                          &gpu->why_not) < 0 ||
-        gp_decoder_trial(gpu->device, gpu->codec, &gpu->why_not) < 0)
+        gp_decoder_self_test(gpu->device, gpu->codec, &gpu->why_not) < 0)
         gpu->codec = NULL;
 }
 
@@ -140,11 +140,11 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait) {
     return state;
 }
 
-gp_tray *gp_gpu_take_empty(gp_gpu *gpu) {
+gp_decode_batch *gp_gpu_take_empty(gp_gpu *gpu) {
     if (gpu->trays_out == gpu->most_trays || is_batch(gpu, &gpu->loaded) ||
         is_batch(gpu, &gpu->decoded))
         return NULL;
-    gp_tray *tray = gpu->empty ? gpu->empty : calloc(1, sizeof *tray);
+    gp_decode_batch *tray = gpu->empty ? gpu->empty : calloc(1, sizeof *tray);
     if (tray) {
         gpu->empty = tray->next;
         gpu->trays_out++;
@@ -152,25 +152,25 @@ gp_tray *gp_gpu_take_empty(gp_gpu *gpu) {
     return tray;
 }
 
-void gp_gpu_submit(gp_gpu *gpu, gp_tray *tray) {
+void gp_gpu_submit(gp_gpu *gpu, gp_decode_batch *tray) {
     push(&gpu->loaded, tray);
     pthread_cond_signal(&gpu->wake);
 }
 
-gp_tray *gp_gpu_take_decoded(gp_gpu *gpu) {
+gp_decode_batch *gp_gpu_take_decoded(gp_gpu *gpu) {
     return pop(&gpu->decoded);
 }
 
-void gp_gpu_give_back(gp_gpu *gpu, gp_tray *tray) {
+void gp_gpu_give_back(gp_gpu *gpu, gp_decode_batch *tray) {
     tray->next = gpu->empty;
     gpu->empty = tray;
     gpu->trays_out--;
 }
 
 void gp_gpu_free_trays(gp_gpu *gpu) {
-    for (gp_tray *tray; (tray = gpu->empty);) {
+    for (gp_decode_batch *tray; (tray = gpu->empty);) {
         gpu->empty = tray->next;
-        gp_tray_free(tray, gpu->device->backend);
+        gp_decode_batch_free(tray, gpu->device->backend);
         free(tray);
     }
 }

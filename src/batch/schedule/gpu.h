@@ -13,10 +13,10 @@ typedef struct gp_monitor {
 
 typedef enum gp_readiness { GP_STARTING, GP_READY, GP_UNAVAILABLE } gp_readiness;
 
-typedef struct gp_tray_queue {
-    gp_tray *first, *last;
+typedef struct gp_batch_list {
+    gp_decode_batch *first, *last;
     int trays, files;
-} gp_tray_queue;
+} gp_batch_list;
 
 /* Set the first group, and zero the rest. */
 typedef struct gp_gpu {
@@ -35,8 +35,8 @@ typedef struct gp_gpu {
 
     /* The monitor guards these. */
     gp_readiness state;
-    gp_tray *empty;
-    gp_tray_queue loaded, decoded;
+    gp_decode_batch *empty;
+    gp_batch_list loaded, decoded;
     int trays_out;
     bool stopping, started;
     pthread_cond_t wake;
@@ -52,12 +52,12 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait);
 /* The rest are called with the monitor locked. */
 
 /* A tray to load, if the codec could use one; or NULL. It must have a codec. */
-gp_tray *gp_gpu_take_empty(gp_gpu *gpu);
-void gp_gpu_submit(gp_gpu *gpu, gp_tray *tray);
+gp_decode_batch *gp_gpu_take_empty(gp_gpu *gpu);
+void gp_gpu_submit(gp_gpu *gpu, gp_decode_batch *tray);
 
 /* NULL if there is none. Some or all of its files may not be `decoded` after all. */
-gp_tray *gp_gpu_take_decoded(gp_gpu *gpu);
-void gp_gpu_give_back(gp_gpu *gpu, gp_tray *tray);
+gp_decode_batch *gp_gpu_take_decoded(gp_gpu *gpu);
+void gp_gpu_give_back(gp_gpu *gpu, gp_decode_batch *tray);
 
 /* Gives up the memory of the trays that are not in use. */
 void gp_gpu_free_trays(gp_gpu *gpu);

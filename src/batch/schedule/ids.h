@@ -10,8 +10,8 @@
 typedef struct gp_ids {
     gp_id_files files;
     int64_t rows, centroids;
-    gp_input given;
-    gp_sink found;
+    gp_reader given;
+    gp_writer found;
 } gp_ids;
 
 /* The format that --ids-out writes to this name, or NULL if it cannot hold ids. */
@@ -27,7 +27,7 @@ int gp_ids_finish(gp_ids *ids, gp_error *err);
 /* Writes those of these rows that it has not yet, if there is a file for them. */
 int gp_ids_write(gp_ids *ids, gp_range rows, const int32_t *found, gp_error *err);
 
-/* As gp_sink_close. */
+/* As gp_writer_close. */
 int gp_ids_close(gp_ids *ids, gp_commit *commit, int status, gp_error *err);
 
 #endif

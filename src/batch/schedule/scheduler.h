@@ -6,10 +6,10 @@
 #include "src/batch/schedule/worker.h"
 
 /* Set the first group, and zero the rest. */
-typedef struct gp_crew {
+typedef struct gp_scheduler {
     const gp_job *job;
-    const gp_strategy *strategy;
-    gp_ledger *ledger;
+    const gp_device_plan *strategy;
+    gp_task_queue *queue;
     gp_monitor *monitor;
     gp_gpu *gpus; /* started */
     int gpu_count;
@@ -19,9 +19,9 @@ typedef struct gp_crew {
     /* The monitor guards these. */
     int size, busy;
     gp_task *strays; /* that the decoder's way would not take */
-} gp_crew;
+} gp_scheduler;
 
-/* Returns when the ledger has no more. The caller's thread works too. */
-void gp_crew_run(gp_crew *crew);
+/* Returns when the queue has no more. The caller's thread works too. */
+void gp_scheduler_run(gp_scheduler *scheduler);
 
 #endif

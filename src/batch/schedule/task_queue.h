@@ -24,7 +24,7 @@ typedef struct gp_task {
 } gp_task;
 
 /* Set the first group, and zero the rest. */
-typedef struct gp_ledger {
+typedef struct gp_task_queue {
     const gp_job *job;
     const gp_listing *listing;
     const gp_observer *observer;
@@ -41,34 +41,34 @@ typedef struct gp_ledger {
     int64_t claimed; /* of the items to do */
     double done;
     gp_task *returned, *postponed;
-} gp_ledger;
+} gp_task_queue;
 
-int gp_ledger_open(gp_ledger *ledger, gp_error *err);
-void gp_ledger_close(gp_ledger *ledger);
+int gp_task_queue_open(gp_task_queue *queue, gp_error *err);
+void gp_task_queue_close(gp_task_queue *queue);
 
-/* How many files are yet to start; but 0 while gp_ledger_claim would give none. */
-int64_t gp_ledger_left(gp_ledger *ledger);
+/* How many files are yet to start; but 0 while gp_task_queue_claim would give none. */
+int64_t gp_task_queue_left(gp_task_queue *queue);
 
 /* The next file, to be done beside others. NULL if there is none, if the window is full, or if the
  * next must be done alone: a pipe, one that was postponed, or the first of a stack. */
-gp_task *gp_ledger_claim(gp_ledger *ledger);
+gp_task *gp_task_queue_claim(gp_task_queue *queue);
 
 /* The next file of any kind, while no other is under way. NULL at the job's end. */
-gp_task *gp_ledger_claim_alone(gp_ledger *ledger);
+gp_task *gp_task_queue_claim_alone(gp_task_queue *queue);
 
 /* Each claimed task goes to one of these three. A positive status skips it. */
-void gp_ledger_finish(gp_ledger *ledger, gp_task *task, int status);
-void gp_ledger_put_back(gp_ledger *ledger, gp_task *task);
-void gp_ledger_postpone(gp_ledger *ledger, gp_task *task); /* until it can be done alone */
+void gp_task_queue_finish(gp_task_queue *queue, gp_task *task, int status);
+void gp_task_queue_put_back(gp_task_queue *queue, gp_task *task);
+void gp_task_queue_postpone(gp_task_queue *queue, gp_task *task); /* until it can be done alone */
 
-void gp_ledger_progress(gp_ledger *ledger, gp_task *task, double share);
+void gp_task_queue_progress(gp_task_queue *queue, gp_task *task, double share);
 
 /* For an interrupted process: records every file that is not finished as skipped. No other
- * thread can use the ledger afterwards. */
-void gp_ledger_stop(gp_ledger *ledger);
+ * thread can use the queue afterwards. */
+void gp_task_queue_stop(gp_task_queue *queue);
 
 /* Forgets what an attempt at the task left in its result. */
-void gp_task_reset(const gp_ledger *ledger, gp_task *task);
+void gp_task_reset(const gp_task_queue *queue, gp_task *task);
 
 /* For lists of tasks. Popping an empty one gives NULL. */
 void gp_task_push(gp_task **list, gp_task *task);

@@ -16,7 +16,7 @@ typedef struct attempt {
 int gp_worker_open_gpu(gp_worker *worker, gp_error *err) {
     const gp_device *first = worker->gpu->device;
     return worker->on_gpu.device ? GP_OK
-                                 : first->backend->open_twin(first, &worker->on_gpu.device, err);
+                                 : first->backend->open_queue(first, &worker->on_gpu.device, err);
 }
 
 static int open_cpu(gp_worker *worker, gp_error *err) {
@@ -42,37 +42,38 @@ int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in,
     return rc;
 }
 
-gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
-                       const gp_tensor *in) {
-    return (gp_sink){.path = task->item->output,
-                     .companion_path = task->item->output_companion,
-                     .format = chain->format,
-                     .tensor = {.desc = chain->out,
-                                .view = gp_view_dense(&chain->out),
-                                .icc = gp_chain_keeps_colours(chain) ? in->icc : NULL,
-                                .icc_size = in->icc_size},
-                     .options = chain->write_options,
-                     .replacing = {worker->job->in_place, worker->job->force},
-                     .stack = worker->ledger->stack,
-                     .slot = task->slot};
+gp_writer gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
+                         const gp_tensor *in) {
+    return (gp_writer){.path = task->item->output,
+                       .companion_path = task->item->output_companion,
+                       .format = chain->format,
+                       .tensor = {.desc = chain->out,
+                                  .view = gp_view_dense(&chain->out),
+                                  .icc = gp_chain_keeps_colours(chain) ? in->icc : NULL,
+                                  .icc_size = in->icc_size},
+                       .options = chain->write_options,
+                       .replacing = {worker->job->in_place, worker->job->force},
+                       .stack = worker->queue->stack,
+                       .slot = task->slot};
 }
 
 static void on_progress(void *context, double share) {
     const attempt *a = context;
     if (share > 0)
-        gp_ledger_progress(a->worker->ledger, a->task, share);
+        gp_task_queue_progress(a->worker->queue, a->task, share);
 }
 
 static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {
     if (!worker->strategy->gpu_kernels || (item->special && is_automatic(worker)))
         return false;
-    const bool wait = !gp_strategy_cpu_helps(worker->strategy, gp_ledger_left(worker->ledger));
+    const bool wait =
+        !gp_device_plan_cpu_helps(worker->strategy, gp_task_queue_left(worker->queue));
     return gp_gpu_state(worker->gpu, wait) == GP_READY;
 }
 
 /* What a pipe has been given cannot be taken back. */
 static bool writes_directly(const gp_worker *worker, const gp_item *item) {
-    const gp_listing *listing = worker->ledger->listing;
+    const gp_listing *listing = worker->queue->listing;
     bool any = item->output && gp_output_is_direct(item->output);
     for (size_t i = 0; i < listing->id_output_count; i++)
         any = any || gp_output_is_direct(listing->id_outputs[i]);
@@ -84,14 +85,14 @@ static int try_once(attempt *a, bool may_use_gpu) {
     const gp_item *item = a->task->item;
     gp_file_result *result = &a->task->result;
     gp_error *err = &result->error;
-    gp_input *input = &worker->input;
-    gp_task_reset(worker->ledger, a->task);
+    gp_reader *input = &worker->input;
+    gp_task_reset(worker->queue, a->task);
     const double start = gp_host_now_ms();
     /* A picture's damage may then be found late, so only where that leaves nothing behind. */
-    const bool by_rows = !(may_use_gpu && worker->strategy->gpu_kernels) &&
-                         !worker->ledger->stack && !writes_directly(worker, item);
-    int rc = gp_input_open_item(input, item, worker->job,
-                                by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, err);
+    const bool by_rows = !(may_use_gpu && worker->strategy->gpu_kernels) && !worker->queue->stack &&
+                         !writes_directly(worker, item);
+    int rc = gp_reader_open_item(input, item, worker->job,
+                                 by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, err);
     result->read_ms = gp_host_now_ms() - start;
     a->task->stamp = input->file.stamp;
     if (rc < 0 || (!item->format &&
@@ -118,7 +119,7 @@ static int try_once(attempt *a, bool may_use_gpu) {
         const gp_chain *chain = stream.executor->chain;
         if ((rc = gp_loss_check(worker->job, item, &original, chain, err)) != GP_OK)
             return rc;
-        gp_sink sink = gp_worker_sink(worker, a->task, chain, &input->tensor);
+        gp_writer sink = gp_worker_sink(worker, a->task, chain, &input->tensor);
         rc = gp_stream_run(&stream, input, &sink, &a->commit, result);
     }
     a->may_repeat = rc < 0 && on_gpu && is_automatic(worker) &&
@@ -143,7 +144,7 @@ void gp_worker_finish(gp_worker *worker, gp_task *task, gp_commit *commit, int s
         gp_error_set(&result->error, "it would not change");
         result->warning = NULL;
     }
-    gp_ledger_finish(worker->ledger, task, status);
+    gp_task_queue_finish(worker->queue, task, status);
     gp_interrupt_allow();
 }
 
@@ -162,17 +163,17 @@ void gp_worker_run(gp_worker *worker, gp_task *task, bool may_use_gpu) {
     --*worker->at_work;
     if (rc < 0 && gp_memory_share_fell_short()) {
         gp_commit_close(&a.commit, rc, err);
-        gp_ledger_postpone(worker->ledger, task);
+        gp_task_queue_postpone(worker->queue, task);
     } else {
         gp_worker_finish(worker, task, &a.commit,
-                         gp_input_check_unchanged(&worker->input, rc, err));
+                         gp_reader_check_unchanged(&worker->input, rc, err));
     }
 }
 
-void gp_worker_rest(gp_worker *worker) {
+void gp_worker_release(gp_worker *worker) {
     if (worker->on_gpu.device)
         gp_encoder_free(&worker->encoder, worker->on_gpu.device->backend);
     gp_runner_close(&worker->on_cpu);
     gp_runner_close(&worker->on_gpu);
-    gp_input_free(&worker->input);
+    gp_reader_free(&worker->input);
 }

@@ -13,13 +13,13 @@
 /* Set the first group, and zero the rest. Only one thread may use it. */
 typedef struct gp_worker {
     const gp_job *job;
-    const gp_strategy *strategy;
-    gp_ledger *ledger;
+    const gp_device_plan *strategy;
+    gp_task_queue *queue;
     gp_gpu *gpu;         /* or NULL */
     atomic_int *at_work; /* workers on the ordinary way, who divide the cores */
     int shares;          /* of the memory, of which it has one */
 
-    gp_input input;
+    gp_reader input;
     gp_runner on_cpu, on_gpu;
     gp_encoder encoder;
 } gp_worker;
@@ -38,10 +38,10 @@ int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in,
                       const gp_format *format, gp_executor **executor, gp_error *err);
 
 /* Where this chain's result goes. It borrows the input's profile. */
-gp_sink gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
-                       const gp_tensor *in);
+gp_writer gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
+                         const gp_tensor *in);
 
 /* Gives up its devices and its memory. It may be used again. */
-void gp_worker_rest(gp_worker *worker);
+void gp_worker_release(gp_worker *worker);
 
 #endif

@@ -4,12 +4,12 @@
 
 enum { LEAST_SIDE = 64 }; /* pixels, even if that stretches it */
 
-static bool is_slice_axis(const gp_sketch *sketch, int axis) {
+static bool is_slice_axis(const gp_diff_grid *sketch, int axis) {
     return axis != sketch->axes[0] && axis != sketch->axes[1] && axis != sketch->channel_axis;
 }
 
-gp_sketch gp_sketch_outline(const gp_desc *desc) {
-    gp_sketch sketch = {{gp_desc_axis(desc, 'w'), gp_desc_axis(desc, 'h')}, -1, .channels = 1};
+gp_diff_grid gp_diff_grid_outline(const gp_desc *desc) {
+    gp_diff_grid sketch = {{gp_desc_axis(desc, 'w'), gp_desc_axis(desc, 'h')}, -1, .channels = 1};
     if (sketch.axes[0] < 0 || sketch.axes[1] < 0) {
         sketch.axes[0] = desc->rank - 1;
         sketch.axes[1] = (int)gp_max(desc->rank - 2, -1);
@@ -29,7 +29,7 @@ gp_sketch gp_sketch_outline(const gp_desc *desc) {
     return sketch;
 }
 
-static gp_cell *cell_of(const gp_sketch *sketch, const int64_t *index) {
+static gp_cell *cell_of(const gp_diff_grid *sketch, const int64_t *index) {
     int64_t at[2] = {sketch->axes[0] < 0 ? 0 : index[sketch->axes[0]], 0};
     if (sketch->axes[1] < 0) {
         at[1] = at[0] / sketch->lengths[0];
@@ -43,11 +43,11 @@ static gp_cell *cell_of(const gp_sketch *sketch, const int64_t *index) {
     return &sketch->cells[at[1] * sketch->grid[0] + at[0]];
 }
 
-static void add_chunk(gp_sketch *sketch, const int64_t *shown, const gp_comparison *comparison,
-                      const gp_walk *walk) {
+static void add_chunk(gp_diff_grid *sketch, const int64_t *shown, const gp_comparison *comparison,
+                      const gp_chunk_reader *walk) {
     int64_t index[GP_MAX_RANK] = {0};
-    gp_walk_locate(walk, walk->range.begin, index);
-    for (int64_t i = 0; i < gp_length(walk->range); i++, gp_walk_advance(walk, index)) {
+    gp_chunk_reader_locate(walk, walk->range.begin, index);
+    for (int64_t i = 0; i < gp_length(walk->range); i++, gp_chunk_reader_advance(walk, index)) {
         bool in_slice = true;
         for (int axis = 0; sketch->sliced && axis < walk->desc->rank; axis++)
             in_slice &= index[axis] == shown[axis] || !is_slice_axis(sketch, axis);
@@ -55,7 +55,7 @@ static void add_chunk(gp_sketch *sketch, const int64_t *shown, const gp_comparis
             continue;
         gp_cell *cell = cell_of(sketch, index);
         cell->error = walk->errors[i] > cell->error ? walk->errors[i] : cell->error;
-        cell->differs |= gp_walk_differs(walk, i, comparison);
+        cell->differs |= gp_chunk_reader_differs(walk, i, comparison);
         const int64_t channel = sketch->channel_axis < 0 ? 0 : index[sketch->channel_axis];
         for (int side = 0; in_slice && side < GP_SIDES; side++)
             cell->means[side][channel] += walk->values[side][i];
@@ -63,8 +63,8 @@ static void add_chunk(gp_sketch *sketch, const int64_t *shown, const gp_comparis
     }
 }
 
-int gp_sketch_make(gp_sketch *sketch, int64_t longest, const int64_t *index,
-                   const gp_comparison *comparison, gp_walk *walk, gp_error *err) {
+int gp_diff_grid_make(gp_diff_grid *sketch, int64_t longest, const int64_t *index,
+                      const gp_comparison *comparison, gp_chunk_reader *walk, gp_error *err) {
     const double scale = GP_SKETCH_SIDE / (double)longest;
     for (int i = 0; i < 2; i++) {
         const double side = (double)sketch->lengths[i] * (scale > 1 ? floor(scale) : scale);
@@ -75,8 +75,8 @@ int gp_sketch_make(gp_sketch *sketch, int64_t longest, const int64_t *index,
     if (!(sketch->cells = calloc(count, sizeof *sketch->cells)))
         return GP_FAIL_MEMORY(err);
     int rc;
-    while ((rc = gp_walk_next(walk, err)) > 0) {
-        gp_walk_evaluate(walk);
+    while ((rc = gp_chunk_reader_next(walk, err)) > 0) {
+        gp_chunk_reader_evaluate(walk);
         add_chunk(sketch, index, comparison, walk);
     }
     for (gp_cell *cell = sketch->cells; cell < sketch->cells + count; cell++) {
@@ -86,7 +86,7 @@ int gp_sketch_make(gp_sketch *sketch, int64_t longest, const int64_t *index,
     return rc;
 }
 
-const gp_cell *gp_sketch_at(const gp_sketch *sketch, int x, int y) {
+const gp_cell *gp_diff_grid_at(const gp_diff_grid *sketch, int x, int y) {
     return &sketch->cells[y * sketch->grid[1] / sketch->pixels[1] * sketch->grid[0] +
                           x * sketch->grid[0] / sketch->pixels[0]];
 }

@@ -21,7 +21,7 @@ static const gp_colour paper = {{24, 24, 28}}, ink = {{235, 235, 235}}, unreal =
 
 /* One side's samples, and the values that are drawn as black and as white. */
 typedef struct panel {
-    const gp_sketch *sketch;
+    const gp_diff_grid *sketch;
     const gp_desc *desc;
     int side;
     double black, white;
@@ -56,7 +56,7 @@ static double share(double part, double whole) {
 }
 
 static gp_colour colour_at(const panel *p, int x, int y) {
-    const gp_cell *cell = gp_sketch_at(p->sketch, x, y);
+    const gp_cell *cell = gp_diff_grid_at(p->sketch, x, y);
     const double *means = cell->means[p->side];
     const double cover =
         p->desc->alpha ? share(means[p->sketch->channels - 1], gp_dtype_white(p->desc->dtype)) : 1;
@@ -78,7 +78,7 @@ static gp_colour heat(double level) {
 }
 
 static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
-    const gp_cell *cell = gp_sketch_at(reference->sketch, x, y);
+    const gp_cell *cell = gp_diff_grid_at(reference->sketch, x, y);
     if (cell->differs)
         return heat(cell->error == largest ? 1 : share(cell->error, largest));
     const uint8_t *rgb = colour_at(reference, x, y).rgb;
@@ -87,21 +87,21 @@ static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
 }
 
 /* Paints a square round each difference, less what its neighbours' have covered. */
-static void spread(gp_canvas *mask, const gp_sketch *sketch, int reach, gp_colour colour) {
+static void spread(gp_canvas *mask, const gp_diff_grid *sketch, int reach, gp_colour colour) {
     for (int i = 0; i < sketch->pixels[0] * sketch->pixels[1]; i++) {
         const int x = i % sketch->pixels[0];
         const int y = i / sketch->pixels[0];
-        if (!gp_sketch_at(sketch, x, y)->differs)
+        if (!gp_diff_grid_at(sketch, x, y)->differs)
             continue;
-        const int width = x > 0 && gp_sketch_at(sketch, x - 1, y)->differs ? 1 : 2 * reach + 1;
-        const int height = y > 0 && gp_sketch_at(sketch, x, y - 1)->differs ? 1 : 2 * reach + 1;
+        const int width = x > 0 && gp_diff_grid_at(sketch, x - 1, y)->differs ? 1 : 2 * reach + 1;
+        const int height = y > 0 && gp_diff_grid_at(sketch, x, y - 1)->differs ? 1 : 2 * reach + 1;
         gp_canvas_fill(mask, GAP + GP_SIDES * PITCH + x + reach + 1 - width,
                        TOP + y + reach + 1 - height, width, height, colour);
     }
 }
 
 /* So that a single pixel is seen. A ring is what one square covers and a smaller one does not. */
-static int draw_rings(gp_canvas *canvas, const gp_sketch *sketch, gp_error *err) {
+static int draw_rings(gp_canvas *canvas, const gp_diff_grid *sketch, gp_error *err) {
     gp_canvas mask = {canvas->width, canvas->height,
                       calloc((size_t)canvas->width * (size_t)canvas->height, sizeof(gp_colour))};
     if (!mask.pixels)
@@ -121,7 +121,7 @@ static int draw_key(gp_canvas *canvas, int x, int y, const char *text, gp_colour
     return gp_canvas_write(canvas, x + GAP * 3 / 2, y, canvas->width, text, ink) + 2 * GAP;
 }
 
-static void draw_legend(gp_canvas *canvas, int y, const gp_sketch *sketch) {
+static void draw_legend(gp_canvas *canvas, int y, const gp_diff_grid *sketch) {
     int x = draw_key(canvas, GAP, y, "differs", heat(0));
     x = draw_key(canvas, x, y, "differs most", heat(1));
     x = draw_key(canvas, x, y, "within tolerance", tolerated);
@@ -141,7 +141,7 @@ static int draw_summary(gp_canvas *canvas, int y, gp_error summary) {
 }
 
 static void draw_panels(gp_canvas *canvas, const panel *panels, const gp_side *sides,
-                        const gp_finding *finding) {
+                        const gp_compare_result *finding) {
     for (int i = 0; i < GP_SIDES + finding->measured; i++) {
         const panel *p = &panels[gp_min(i, GP_B)];
         const int left = GAP + i * PITCH;
@@ -163,17 +163,17 @@ static void draw_panels(gp_canvas *canvas, const panel *panels, const gp_side *s
 }
 
 static int save(const gp_canvas *canvas, const char *path, gp_error *err) {
-    gp_sink sink = {.path = path,
-                    .format = &gp_format_png,
-                    .tensor = {.desc = gp_desc_image(GP_U8, canvas->height, canvas->width, 3)},
-                    .options = {.compression = GP_COMPRESSION_UNSET}};
-    const int rc = gp_sink_put(&sink, canvas->pixels, gp_desc_count(&sink.tensor.desc), err);
+    gp_writer sink = {.path = path,
+                      .format = &gp_format_png,
+                      .tensor = {.desc = gp_desc_image(GP_U8, canvas->height, canvas->width, 3)},
+                      .options = {.compression = GP_COMPRESSION_UNSET}};
+    const int rc = gp_writer_put(&sink, canvas->pixels, gp_desc_count(&sink.tensor.desc), err);
     gp_commit commit = {0};
-    return gp_commit_close(&commit, gp_sink_close(&sink, &commit, rc, err), err);
+    return gp_commit_close(&commit, gp_writer_close(&sink, &commit, rc, err), err);
 }
 
-static int draw(const char *path, panel *panels, const gp_side *sides, const gp_finding *finding,
-                gp_error *err) {
+static int draw(const char *path, panel *panels, const gp_side *sides,
+                const gp_compare_result *finding, gp_error *err) {
     const int below =
         TOP + (int)gp_max(panels[GP_A].sketch->pixels[1], panels[GP_B].sketch->pixels[1]) + GAP;
     const int lines = draw_summary(&(gp_canvas){0}, 0, finding->summary) + finding->measured;
@@ -197,22 +197,23 @@ static int draw(const char *path, panel *panels, const gp_side *sides, const gp_
 }
 
 /* Files of one shape are sketched together, and others each alone but at one scale. */
-int gp_picture_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                     gp_walk *walk, const gp_finding *finding, gp_error *err) {
+int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
+                        gp_chunk_reader *walk, const gp_compare_result *finding, gp_error *err) {
     const bool together = finding->measured;
-    gp_sketch sketches[GP_SIDES];
+    gp_diff_grid sketches[GP_SIDES];
     panel panels[GP_SIDES];
     int64_t longest = 1;
     for (int i = 0; i < GP_SIDES; i++) {
         const gp_desc *desc = &sides[i].input.tensor.desc;
-        sketches[i] = gp_sketch_outline(together ? &sides[GP_A].input.tensor.desc : desc);
+        sketches[i] = gp_diff_grid_outline(together ? &sides[GP_A].input.tensor.desc : desc);
         panels[i] = (panel){&sketches[together ? GP_A : i], desc, .side = i};
         longest = gp_max(longest, gp_max(sketches[i].lengths[0], sketches[i].lengths[1]));
     }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES - together && rc == GP_OK; i++) {
-        if ((rc = gp_walk_start(walk, &sides[i], &sides[i + together], err)) == GP_OK)
-            rc = gp_sketch_make(&sketches[i], longest, finding->errors.at, comparison, walk, err);
+        if ((rc = gp_chunk_reader_start(walk, &sides[i], &sides[i + together], err)) == GP_OK)
+            rc =
+                gp_diff_grid_make(&sketches[i], longest, finding->errors.at, comparison, walk, err);
     }
     if (rc == GP_OK)
         rc = draw(path, panels, sides, finding, err);

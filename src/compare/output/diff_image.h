@@ -5,7 +5,7 @@
 #include "src/compare/chunk_reader.h"
 
 /* Reads the files once more, and writes a PNG. */
-int gp_picture_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                     gp_walk *walk, const gp_finding *finding, gp_error *err);
+int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
+                        gp_chunk_reader *walk, const gp_compare_result *finding, gp_error *err);
 
 #endif

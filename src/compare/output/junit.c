@@ -24,11 +24,12 @@ int gp_junit_open(gp_junit *junit, const char *path, gp_error *err) {
     if (!path)
         return GP_OK;
     junit->cases = open_memstream(&junit->text, &junit->size);
-    const int rc = junit->cases ? gp_output_open(&junit->output, path, err) : GP_FAIL_MEMORY(err);
-    return gp_error_blame(err, rc, "cannot write", path);
+    const int rc =
+        junit->cases ? gp_atomic_file_open(&junit->output, path, err) : GP_FAIL_MEMORY(err);
+    return gp_error_context(err, rc, "cannot write", path);
 }
 
-void gp_junit_add(gp_junit *junit, const gp_finding *finding) {
+void gp_junit_add(gp_junit *junit, const gp_compare_result *finding) {
     static const char *const elements[GP_VERDICTS] = {NULL, "failure", "error", "skipped"};
     FILE *file = junit->cases;
     if (!file)
@@ -70,6 +71,6 @@ int gp_junit_close(gp_junit *junit, const gp_tally *tally, int status, gp_error 
         fputs("</testsuite>\n</testsuites>\n", junit->output.file);
     }
     free(junit->text);
-    rc = gp_output_close(&junit->output, rc, err);
-    return status < 0 ? status : gp_error_blame(err, rc, "cannot write", junit->path);
+    rc = gp_atomic_file_close(&junit->output, rc, err);
+    return status < 0 ? status : gp_error_context(err, rc, "cannot write", junit->path);
 }

@@ -7,15 +7,15 @@
 
 typedef struct gp_junit {
     const char *path;
-    gp_output output;
+    gp_atomic_file output;
     FILE *cases; /* held back, since the totals come first */
     char *text;
     size_t size;
 } gp_junit;
 
-/* With a NULL path, these three do nothing. Close it whatever happens, as gp_output_close. */
+/* With a NULL path, these three do nothing. Close it whatever happens, as gp_atomic_file_close. */
 int gp_junit_open(gp_junit *junit, const char *path, gp_error *err);
-void gp_junit_add(gp_junit *junit, const gp_finding *finding);
+void gp_junit_add(gp_junit *junit, const gp_compare_result *finding);
 int gp_junit_close(gp_junit *junit, const gp_tally *tally, int status, gp_error *err);
 
 #endif

@@ -3,7 +3,7 @@
 static const char *const verdict_names[GP_VERDICTS] = {"ok", "different", "failed", "skipped"};
 
 /* cJSON writes null for what is not finite. */
-static void add_errors(cJSON *file, const gp_finding *finding) {
+static void add_errors(cJSON *file, const gp_compare_result *finding) {
     const gp_errors *errors = &finding->errors;
     const bool located = finding->measured && errors->largest > 0;
     const struct {
@@ -28,7 +28,7 @@ static void add_errors(cJSON *file, const gp_finding *finding) {
         cJSON_AddItemToArray(index, cJSON_CreateNumber((double)errors->at[axis]));
 }
 
-void gp_report_add_finding(gp_report *report, const gp_finding *finding) {
+void gp_report_add_finding(gp_report *report, const gp_compare_result *finding) {
     if (!report->path)
         return;
     cJSON *file = cJSON_CreateObject();

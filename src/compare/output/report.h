@@ -6,7 +6,7 @@
 #include "src/compare/comparison.h"
 
 /* These take the place of gp_report_add and gp_report_close. */
-void gp_report_add_finding(gp_report *report, const gp_finding *finding);
+void gp_report_add_finding(gp_report *report, const gp_compare_result *finding);
 int gp_report_close_findings(gp_report *report, const gp_tally *tally, gp_error *err);
 
 #endif

@@ -88,7 +88,7 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
                        codec->num_components);
     int rc = describe(codec, tensor, err);
     if (rc == GP_OK)
-        rc = gp_source_admit(source, &tensor->desc, least_bytes(codec), err);
+        rc = gp_source_check_limits(source, &tensor->desc, least_bytes(codec), err);
     if (rc == GP_OK && source->allow_reduction)
         rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
     if (rc == GP_OK)

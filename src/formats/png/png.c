@@ -54,7 +54,7 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
     const gp_dtype dtype = png_get_bit_depth(png, info) == 16 ? GP_U16 : GP_U8;
     gp_desc desc = gp_desc_image(dtype, (int64_t)height, png_get_image_width(png, info),
                                  png_get_channels(png, info));
-    int rc = gp_source_admit(
+    int rc = gp_source_check_limits(
         source, &desc, (double)png_get_rowbytes(png, info) * (double)height / GP_DEFLATE_GROWTH,
         err);
     if (rc < 0)

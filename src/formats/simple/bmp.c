@@ -116,7 +116,7 @@ static int read_header(const gp_source *source, bitmap *b, gp_error *err) {
 static int admit(const gp_source *source, bitmap *b, gp_error *err) {
     const gp_desc desc = gp_desc_image(GP_U8, b->height, b->width, b->bits <= 8 ? b->channels : 3);
     const double pixels = (double)b->width * (double)b->height;
-    const int rc = gp_source_admit(
+    const int rc = gp_source_check_limits(
         source, &desc, has_runs(b) ? pixels * 2 / UINT8_MAX : pixels * b->bits / 8, err);
     b->pixels.end = (int64_t)source->size;
     if (rc < 0 || has_runs(b))

@@ -278,7 +278,8 @@ static int first_frame(animation *a, const gp_source *source, gp_tensor *tensor,
     a->width = gp_max(gif->SWidth, frame.x.end);
     a->height = gp_max(gif->SHeight, frame.y.end);
     const gp_desc desc = gp_desc_image(GP_U8, a->height, a->width, RGBA);
-    rc = gp_source_admit(source, &desc, least_pixel_bytes * (double)(a->width * a->height), err);
+    rc = gp_source_check_limits(source, &desc, least_pixel_bytes * (double)(a->width * a->height),
+                                err);
     if (rc < 0 || (rc = gp_buffer_reserve(&a->canvas, gp_desc_bytes(&desc), err)) < 0)
         return rc;
     memset(a->canvas.data, 0, (size_t)gp_desc_bytes(&desc));

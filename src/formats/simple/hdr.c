@@ -146,7 +146,8 @@ static int read_hdr(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (rc < 0)
         return rc;
     const gp_desc desc = gp_desc_image(GP_F32, p.rows, p.width, 3);
-    rc = gp_source_admit(source, &desc, least_pixel_bytes * (double)p.rows * (double)p.width, err);
+    rc = gp_source_check_limits(source, &desc, least_pixel_bytes * (double)p.rows * (double)p.width,
+                                err);
     if (rc < 0 || (rc = walk_pixels(source, &p, err)) < 0)
         return rc;
     char header[LINE];

@@ -191,8 +191,8 @@ static int read_picture(const gp_source *source, size_t *offset, gp_tensor *tens
         return GP_FAIL(err, GP_EDATA, "the header's width or height is damaged");
     const gp_desc desc =
         gp_desc_image(floats ? GP_F32 : GP_U8, height, width, strchr("36F", kind) ? 3 : 1);
-    int rc =
-        gp_source_admit(source, &desc, (double)width * (double)height / (kind == '4' ? 8 : 1), err);
+    int rc = gp_source_check_limits(source, &desc,
+                                    (double)width * (double)height / (kind == '4' ? 8 : 1), err);
     if (rc == GP_OK)
         rc = (floats ? read_floats : read_levels)(source, &c, desc, tensor, err);
     if (rc == GP_OK && (rc = check_rest(source, &c, &tensor->desc, err)) == GP_OK)

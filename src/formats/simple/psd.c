@@ -122,8 +122,8 @@ static int describe(const gp_source *source, document *d, gp_error *err) {
         take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
     d->rows = rest;
     const double bytes = (double)d->stored.shape[0] * (double)d->stored.shape[1] * mode * depth / 8;
-    return gp_source_admit(source, &d->stored,
-                           d->compression == RUNS ? bytes / MOST_RUN_GROWTH : bytes, err);
+    return gp_source_check_limits(source, &d->stored,
+                                  d->compression == RUNS ? bytes / MOST_RUN_GROWTH : bytes, err);
 }
 
 static bool unpack_row(span packed, uint8_t *out, size_t size) {

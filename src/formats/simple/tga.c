@@ -217,7 +217,7 @@ static int read_tga(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         return rc;
     const gp_desc desc = gp_desc_image(GP_U8, t.height, t.width, t.channels);
     const double least_bits = t.header[TYPE] & RUNS ? (8.0 + t.header[BITS]) / 128 : t.header[BITS];
-    rc = gp_source_admit(source, &desc, least_bits / 8 * (double)(t.width * t.height), err);
+    rc = gp_source_check_limits(source, &desc, least_bits / 8 * (double)(t.width * t.height), err);
     if (rc < 0 || (rc = walk_pixels(source, &t, err)) < 0)
         return rc;
     find_extension(source, &t);

@@ -108,7 +108,7 @@ static gp_desc stack_of(const gp_desc *page, int64_t count) {
 static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection *pages,
                         const gp_tiff_page *first, gp_tensor *tensor) {
     const gp_desc desc = stack_of(&first->desc, pages->planes);
-    int rc = gp_source_admit(source, &desc, pages->least_bytes, tiff->err);
+    int rc = gp_source_check_limits(source, &desc, pages->least_bytes, tiff->err);
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0)
         return rc;
     gp_turn_upright(tensor, first->orientation);

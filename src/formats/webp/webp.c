@@ -43,7 +43,7 @@ static int read_first(const gp_source *source, const WebPDemuxer *file, const We
     tensor->lossy =
         WebPGetFeatures(frame->fragment.bytes, frame->fragment.size, &features) == VP8_STATUS_OK &&
         features.format == LOSSY_FORMAT;
-    int rc = gp_source_admit(source, &desc, 0, err); /* one colour takes no bits at all */
+    int rc = gp_source_check_limits(source, &desc, 0, err); /* one colour takes no bits at all */
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
         return rc;
     uint8_t *canvas = source->samples->data;

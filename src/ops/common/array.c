@@ -103,7 +103,7 @@ bool gp_array_is_inline(const char *argument) {
     return gp_scan_number(&rest, &first) && (!*rest || strpbrk(argument, ",;") || *rest == ' ');
 }
 
-int gp_array_load(gp_array *array, const char *argument, gp_reader *reader, gp_error *err) {
+int gp_array_load(gp_array *array, const char *argument, gp_operand_reader *reader, gp_error *err) {
     if (gp_array_is_inline(argument))
         return gp_array_parse_inline(array, argument, err) < 0 ? GP_EUSAGE : GP_OK;
     gp_operand file;

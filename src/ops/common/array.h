@@ -20,7 +20,7 @@ void gp_array_free(gp_array *array);
 
 /* `argument` is rows between semicolons, as in "1,2;3,4", or names a text file, a tensor or a grey
  * image. A mistake in the rows is GP_EUSAGE, and in a file GP_EDATA. */
-int gp_array_load(gp_array *array, const char *argument, gp_reader *reader, gp_error *err);
+int gp_array_load(gp_array *array, const char *argument, gp_operand_reader *reader, gp_error *err);
 bool gp_array_is_inline(const char *argument);
 
 /* The two kinds of text. */

@@ -19,11 +19,12 @@ typedef struct gp_id_files {
     const char *given, *found;
 } gp_id_files;
 
-typedef struct gp_reader gp_reader;
+typedef struct gp_operand_reader gp_operand_reader;
 
-struct gp_reader {
+struct gp_operand_reader {
     /* The operand lasts until the next read. */
-    int (*read)(gp_reader *reader, const char *argument, gp_operand *operand, gp_error *err);
+    int (*read)(gp_operand_reader *reader, const char *argument, gp_operand *operand,
+                gp_error *err);
 };
 
 typedef struct gp_op {
@@ -40,7 +41,7 @@ typedef struct gp_op {
     int (*check)(const void *params, bool exact, gp_error *err);
 
     /* Optional: reads what the options name, once for the job. Unload even if it fails. */
-    int (*load)(void *params, gp_reader *reader, gp_error *err);
+    int (*load)(void *params, gp_operand_reader *reader, gp_error *err);
     void (*unload)(void *params);
 
     /* Optional: the output's dtype where the run asks for none. Otherwise it is the input's. */

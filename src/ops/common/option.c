@@ -29,13 +29,13 @@ void gp_list_choices(const char *const *choices, char *text, size_t size) {
 }
 
 int gp_parse_choice(const gp_option *option, const char *text, void *field, gp_error *err) {
-    gp_guess guess = {.word = text};
+    gp_suggestion guess = {.word = text};
     for (int i = 0; option->choices[i]; i++) {
         if (strcmp(text, option->choices[i]) == 0) {
             *(int *)field = i;
             return GP_OK;
         }
-        gp_guess_try(&guess, option->choices[i]);
+        gp_suggestion_try(&guess, option->choices[i]);
     }
     char choices[256];
     gp_list_choices(option->choices, choices, sizeof choices);

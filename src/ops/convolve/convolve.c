@@ -85,7 +85,7 @@ static int check_anchor(const gp_convolve_params *params, gp_error *err) {
     return GP_OK;
 }
 
-static int load_given(gp_convolve_params *params, gp_reader *reader, gp_error *err) {
+static int load_given(gp_convolve_params *params, gp_operand_reader *reader, gp_error *err) {
     const gp_kernel_choice *choice = &params->kernel;
     if (choice->preset) {
         const char *rows = gp_preset_rows(choice->preset);
@@ -97,7 +97,7 @@ static int load_given(gp_convolve_params *params, gp_reader *reader, gp_error *e
     return gp_array_load(&params->given, choice->text, reader, err);
 }
 
-static int load(void *opaque, gp_reader *reader, gp_error *err) {
+static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     gp_convolve_params *params = opaque;
     int rc = load_given(params, reader, err);
     if (rc == GP_OK && params->normalize && params->given.values)

@@ -90,9 +90,9 @@ int gp_parse_kernel(const gp_option *option, const char *text, void *field, gp_e
 const char *gp_preset_guess(const char *text) {
     char name[32];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
-    gp_guess guess = {.word = name};
+    gp_suggestion guess = {.word = name};
     for (int i = 0; i < GP_COUNT(presets) && !strpbrk(name, "./"); i++)
-        gp_guess_try(&guess, presets[i].name);
+        gp_suggestion_try(&guess, presets[i].name);
     return guess.best;
 }
 

@@ -88,7 +88,7 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     return GP_OK;
 }
 
-static int load(void *opaque, gp_reader *reader, gp_error *err) {
+static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     params *p = opaque;
     int rc = p->fourier ? gp_array_load(&p->matrix, p->fourier, reader, err) : GP_OK;
     if (rc == GP_OK && p->matrix.size[GP_Z] > 1)

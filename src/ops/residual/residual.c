@@ -93,7 +93,7 @@ static int parse_centroids(gp_codebook *book, const gp_operand *file, gp_error *
     return rc;
 }
 
-static int load(void *opaque, gp_reader *reader, gp_error *err) {
+static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     params *p = opaque;
     gp_operand file;
     int rc = reader->read(reader, p->centroids, &file, err);

@@ -133,7 +133,7 @@ static bool is_named_as_transform(const char *path) {
            strstr(path, "TransformParameters");
 }
 
-static int load_matrix(gp_warp_params *params, gp_reader *reader, gp_error *err) {
+static int load_matrix(gp_warp_params *params, gp_operand_reader *reader, gp_error *err) {
     gp_array array = {0};
     int rc = gp_array_load(&array, params->matrix, reader, err);
     if (rc < 0 && is_named_as_transform(params->matrix)) {
@@ -153,7 +153,7 @@ static int load_matrix(gp_warp_params *params, gp_reader *reader, gp_error *err)
 }
 
 /* The first elastix file, which is nearest to the output, says how to resample. */
-static int add_transform(gp_warp_params *params, int i, gp_reader *reader, gp_error *err) {
+static int add_transform(gp_warp_params *params, int i, gp_operand_reader *reader, gp_error *err) {
     gp_transform *all = &params->given;
     gp_transform next;
     const int rc = gp_transform_load(&next, params->transforms.paths[i], reader, err);
@@ -181,7 +181,7 @@ static int add_transform(gp_warp_params *params, int i, gp_reader *reader, gp_er
     return GP_OK;
 }
 
-static int load_reference(gp_warp_params *params, gp_reader *reader, gp_error *err) {
+static int load_reference(gp_warp_params *params, gp_operand_reader *reader, gp_error *err) {
     gp_operand file;
     int rc = reader->read(reader, params->reference, &file, err);
     if (rc == GP_OK && (!file.tensor || gp_desc_count(&file.tensor->desc) == 0))
@@ -193,7 +193,7 @@ static int load_reference(gp_warp_params *params, gp_reader *reader, gp_error *e
     return rc;
 }
 
-static int load(void *opaque, gp_reader *reader, gp_error *err) {
+static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     gp_warp_params *params = opaque;
     int rc = params->matrix ? load_matrix(params, reader, err) : GP_OK;
     for (int i = 0; i < params->transforms.count && rc == GP_OK; i++) {
