@@ -5,8 +5,7 @@
 #include "src/batch/job/job.h"
 #include "src/io/json.h"
 
-/* Failures are the negatives of kernels/base/error.h's statuses. */
-enum { GP_EXIT_OK = 0, GP_EXIT_DIFFERENT = 1 };
+enum { GP_EXIT_OK, GP_EXIT_DIFFERENT, GP_EXIT_USAGE, GP_EXIT_FILE, GP_EXIT_DEVICE };
 
 /* A subcommand that is not an operation. */
 typedef struct gp_command {

@@ -53,5 +53,7 @@ int gp_exit_failure(int status, const char *subcommand, const gp_error *err) {
     if (status == GP_EUSAGE)
         fprintf(stderr, "Try 'gpuproc %s%s--help'.\n", subcommand ? subcommand : "",
                 subcommand ? " " : "");
-    return -status;
+    return status == GP_EUSAGE    ? GP_EXIT_USAGE
+           : status == GP_EDEVICE ? GP_EXIT_DEVICE
+                                  : GP_EXIT_FILE;
 }

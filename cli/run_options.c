@@ -105,7 +105,7 @@ static int parse_channels(const gp_option *option, const char *text, void *field
 }
 
 static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
-static const char *const decoder_names[] = {"auto", "cpu", "cuda", "hardware", NULL};
+static const char *const decoder_names[] = {"auto", "cpu", "cuda", NULL};
 
 const gp_option gp_run_options[] = {
     {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, GP_JOB(output),
@@ -162,8 +162,7 @@ const gp_option gp_run_options[] = {
      "is done sooner)",
      parse_device, GP_JOB(device), .hints = "auto cpu cuda"},
     {"jpeg-decoder", "D",
-     "libjpeg-turbo, our GPU kernels or nvJPEG's hardware (default auto: the sooner done of the "
-     "first two)",
+     "libjpeg-turbo on the CPU, or our GPU kernels (default auto: whichever is done sooner)",
      gp_parse_choice, GP_JOB(jpeg_decoder), .choices = decoder_names},
     GP_RESOURCE_OPTIONS,
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,

@@ -36,7 +36,3 @@ gp_range gp_program_widen(const gp_program *program, gp_range rows) {
     const gp_kernel *kernel = kernel_of(program);
     return kernel->widen && gp_length(rows) ? kernel->widen(program, rows) : rows;
 }
-
-int32_t *gp_work_ids(const gp_work *work, int64_t row) {
-    return work->ids + (row - work->rows.begin);
-}

@@ -8,14 +8,13 @@
 
 typedef struct gp_device gp_device;
 
-/* A part of a step. Both pointers lie in buffers that the device reserved, or anywhere in host
- * memory if the device shares it, and are aligned for a sample, or for a pixel that has alpha. */
+/* A part of a step. Every pointer lies in a buffer that the device reserved, or anywhere in host
+ * memory if the device shares it, and is aligned for a sample, or for a pixel that has alpha. */
 typedef struct gp_work {
     gp_range rows;
-    const void *in;   /* holds at least gp_step_needs(step, rows) */
-    int64_t in_first; /* the index, in the whole input, of the sample at `in` */
-    void *out;        /* receives row `rows.begin` and those after it */
-    int32_t *ids;     /* of the same rows, if the step has them; each is -1 or a centroid's */
+    const void *in[GP_MAX_PORTS];   /* Each holds at least what these rows need of that input. */
+    int64_t in_first[GP_MAX_PORTS]; /* the index, in the whole input, of the sample at `in` */
+    void *out[GP_MAX_PORTS];        /* Each receives row `rows.begin` and those after it. */
 } gp_work;
 
 /* A step made ready for a device. Both must outlive it. */
@@ -70,6 +69,8 @@ typedef struct gp_backend {
 
     /* For a GPU: another device on the same one, for the calling thread. */
     int (*open_queue)(const gp_device *device, gp_device **twin, gp_error *err);
+    /* Optional: a thread calls this before it uses a device that another thread opened. */
+    void (*attach)(gp_device *device);
     const struct gp_jpeg_engine *jpeg; /* or NULL */
 
     void (*close)(gp_device *device);
@@ -99,14 +100,19 @@ gp_range gp_program_widen(const gp_program *program, gp_range rows);
 
 /* The address of an input sample, by its index in the whole input. */
 static inline const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {
-    return (const char *)work->in + (index - work->in_first) * gp_dtype_size(step->decode.dtype);
+    return (const char *)work->in[0] +
+           (index - work->in_first[0]) * gp_dtype_size(step->decode.dtype);
 }
 
 /* The address of an output row, by its index in the whole output. */
 static inline void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row) {
-    return (char *)work->out + (row - work->rows.begin) * gp_step_row_bytes(step);
+    return (char *)work->out[0] + (row - work->rows.begin) * gp_step_row_bytes(step);
 }
 
-int32_t *gp_work_ids(const gp_work *work, int64_t row);
+/* The id of a row of a residual step, whether that reads or finds it. */
+static inline int32_t *gp_work_ids(const gp_work *work, int64_t row) {
+    return work->out[1] ? (int32_t *)work->out[1] + (row - work->rows.begin)
+                        : (int32_t *)work->in[1] + (row - work->in_first[1]);
+}
 
 #endif

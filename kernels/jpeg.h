@@ -11,7 +11,6 @@ enum {
     GP_JPEG_MAX_SIDE = 16384,
     GP_JPEG_MAX_BYTES = 1 << 28,
     GP_JPEG_MAX_RUN = 32,
-    GP_JPEG_BATCH = 4, /* large files for each of a decoder's units; with fewer they idle */
 };
 
 /* A file of one sequential Huffman scan, grey or YCbCr, whose luma is coded by the first tables and
@@ -25,7 +24,6 @@ typedef struct gp_jpeg {
     const uint8_t *copy; /* of the bytes */
     uint8_t *planes;     /* as gp_jpeg_plane lays them out */
     uint8_t *pixels;     /* aligned to 16 bytes, with room up to the next 16 */
-    int channels;        /* of the pixels: 1, 3 or 4 */
 
     int stretches; /* as gp_scan_link counts them */
     bool decoded;
@@ -49,18 +47,12 @@ typedef struct gp_jpeg_encoding {
     uint32_t room;
 } gp_jpeg_encoding;
 
-/* The first member of each engine's own struct. */
-typedef struct gp_jpeg_codec {
-    int units; /* how many pictures it decodes at once */
-} gp_jpeg_codec;
+typedef struct gp_jpeg_codec gp_jpeg_codec;
 
 typedef struct gp_jpeg_engine {
-    /* The device then serves `decode` alone. The codec lasts as long as the process, whose end
-     * frees it sooner than we could.
-     *
-     * `hardware` asks for nvJPEG's decoder in place of our kernels, and fails with GP_EDEVICE if
-     * there is none. It takes up to a second, and many more if the GPU is given work meanwhile. */
-    int (*open)(gp_device *device, bool hardware, gp_jpeg_codec **codec, gp_error *err);
+    /* The device then serves `decode` alone, until the codec is closed. */
+    int (*open)(gp_device *device, gp_jpeg_codec **codec, gp_error *err);
+    void (*close)(gp_jpeg_codec *codec);
 
     /* Returns when the planes are there. A file is not `decoded` if it is damaged or refused. */
     int (*decode)(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err);

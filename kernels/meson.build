@@ -32,7 +32,7 @@ if have_cuda
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
   foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'jpeg',
-                  'jpeg_decode', 'jpeg_encode', 'jpeg_hardware', 'nearest', 'remap', 'resample',
+                  'jpeg_decode', 'jpeg_encode', 'nearest', 'remap', 'resample',
                   'resample_grow', 'resample_pairs', 'resample_passes', 'resample_shrink', 'residual',
                   'shrink_schedule', 'tables', 'transforms', 'warp', 'warp_gather', 'warp_layout',
                   'warp_staged', 'waves']

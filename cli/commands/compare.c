@@ -103,8 +103,8 @@ static int run(const void *params, const char **operands, gp_error *err) {
                 pairs[GP_ALIKE], pairs[GP_DIFFERENT], pairs[GP_UNREAD], pairs[GP_PASSED_OVER],
                 tally.wall_ms / 1000);
     if (tally.misused == pairs[GP_ALIKE] + pairs[GP_DIFFERENT] + pairs[GP_UNREAD])
-        return -GP_EUSAGE;
-    return pairs[GP_UNREAD] || tally.lost_picture ? -GP_EDATA
+        return GP_EXIT_USAGE;
+    return pairs[GP_UNREAD] || tally.lost_picture ? GP_EXIT_FILE
            : pairs[GP_DIFFERENT]                  ? GP_EXIT_DIFFERENT
                                                   : GP_EXIT_OK;
 }

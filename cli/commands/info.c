@@ -45,11 +45,12 @@ static void print_text(const char *path, const gp_reader *input) {
     const gp_desc *desc = &input->tensor.desc;
     gp_print_safely(stdout, path);
     printf(": %s", input->format->name);
-    if (desc->image)
+    if (desc->meaning.image)
         printf(" %" PRId64 "x%" PRId64, gp_desc_length(desc, 'w'), gp_desc_length(desc, 'h'));
     printf(", shape %s, %s, layout %s%s%s", gp_desc_shape_text(desc).text,
            gp_dtype_names[desc->dtype], desc->layout[0] ? desc->layout : "unknown",
-           desc->alpha ? ", alpha" : "", input->tensor.icc ? ", ICC profile" : "");
+           desc->meaning.alpha ? ", alpha" : "",
+           input->tensor.metadata[GP_BLOB_ICC].data ? ", ICC profile" : "");
     for (int axis = 0; axis < placed_axes(desc); axis++)
         printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
     putchar('\n');
@@ -65,8 +66,8 @@ static void describe(cJSON *file, const gp_reader *input) {
     gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
     describe_geometry(file, desc);
     gp_json_add_text(file, "warning", input->tensor.warning);
-    cJSON_AddBoolToObject(file, "alpha", desc->alpha);
-    cJSON_AddBoolToObject(file, "icc_profile", input->tensor.icc != NULL);
+    cJSON_AddBoolToObject(file, "alpha", desc->meaning.alpha);
+    cJSON_AddBoolToObject(file, "icc_profile", input->tensor.metadata[GP_BLOB_ICC].data != NULL);
 }
 
 static int inspect(gp_reader *input, const char *argument, const params *p, gp_error *err) {
@@ -98,9 +99,9 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
         only_misused &= rc == GP_EUSAGE;
         if (failed) {
             gp_print_error(*paths, err);
-            status = only_misused ? -GP_EUSAGE : -GP_EDATA;
+            status = only_misused ? GP_EXIT_USAGE : GP_EXIT_FILE;
         } else {
-            status = status ? -GP_EDATA : status;
+            status = status ? GP_EXIT_FILE : status;
             gp_print_warning(*paths, input.tensor.warning);
         }
         if (p->json) {

@@ -124,7 +124,7 @@ static int run(const gp_job *job, gp_error *err) {
     const int64_t *files = totals.files;
     /* Where an option contradicts every file, the mistake is in the command. */
     if (totals.misused && totals.misused == files[GP_FILE_FAILED] && !files[GP_FILE_OK])
-        return -GP_EUSAGE;
+        return GP_EXIT_USAGE;
     if (rc < 0)
         return rc;
     const int64_t all = files[GP_FILE_OK] + files[GP_FILE_FAILED] + files[GP_FILE_SKIPPED];
@@ -132,7 +132,7 @@ static int run(const gp_job *job, gp_error *err) {
         fprintf(stderr, "%" PRId64 " written, %" PRId64 " failed, %" PRId64 " skipped in %.2f s\n",
                 files[GP_FILE_OK], files[GP_FILE_FAILED], files[GP_FILE_SKIPPED],
                 totals.wall_ms / 1000);
-    return totals.device_unfit ? -GP_EDEVICE : files[GP_FILE_FAILED] ? -GP_EDATA : GP_EXIT_OK;
+    return totals.device_unfit ? GP_EXIT_DEVICE : files[GP_FILE_FAILED] ? GP_EXIT_FILE : GP_EXIT_OK;
 }
 
 int gp_run_operations(char **arguments) {

@@ -58,7 +58,7 @@ static size_text describe(int64_t bytes, double (*to_whole)(double)) {
 
 int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err) {
     fell_short = shares > 1;
-    return GP_FAIL(err, GP_EDATA, "needs %s of %s, but %s %s", describe(bytes, ceil).text, kind,
+    return GP_FAIL(err, GP_EMEMORY, "needs %s of %s, but %s %s", describe(bytes, ceil).text, kind,
                    budget == cap ? "--max-memory is" : "there is only",
                    describe(budget, floor).text);
 }

@@ -19,7 +19,7 @@ int gp_buffer_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     const bool huge = bytes >= GP_HUGE_PAGE && !gp_host_is_tightly_limited();
     if (posix_memalign(&buffer->data, huge ? GP_HUGE_PAGE : CACHE_LINE, (size_t)gp_max(bytes, 1))) {
         buffer->data = NULL;
-        return GP_FAIL(err, GP_EDATA, "out of memory for %.1f MB", (double)bytes / 1e6);
+        return GP_FAIL(err, GP_EMEMORY, "out of memory for %.1f MB", (double)bytes / 1e6);
     }
     if (huge) /* first touch in small pages costs more than most kernels */
         madvise(buffer->data, (size_t)bytes, MADV_HUGEPAGE);

@@ -2,8 +2,19 @@
 #ifndef GP_KERNELS_BASE_ERROR_H
 #define GP_KERNELS_BASE_ERROR_H
 
-/* Each failure is the negative of the exit status that it leads to. */
-enum { GP_OK = 0, GP_EUSAGE = -2, GP_EDATA = -3, GP_EDEVICE = -4 };
+#include <errno.h>
+#include <string.h>
+
+/* The kinds of failure. A function that passes on a failure keeps its kind. */
+enum {
+    GP_OK = 0,
+    GP_EUSAGE = -1,  /* The parameters contradict each other or the input. */
+    GP_EDATA = -2,   /* An input is damaged or unsupported, or the output cannot hold the result. */
+    GP_ESYSTEM = -3, /* The system refused to open, read or write a file. */
+    GP_EMEMORY = -4, /* The host or the GPU has too little memory, or may not use more. */
+    GP_EDEVICE = -5, /* A GPU, or a library that it needs, is unavailable. */
+    GP_EGPU = -6,    /* A GPU failed at its work. */
+};
 
 typedef struct gp_error {
     char message[1024];
@@ -23,6 +34,7 @@ static inline int gp_error_context(gp_error *err, int status, const char *what, 
 
 /* Sets the message and yields `status`. A macro, so that static analysis sees the failure. */
 #define GP_FAIL(err, status, ...) (gp_error_set((err), __VA_ARGS__), (status))
-#define GP_FAIL_MEMORY(err) GP_FAIL((err), GP_EDATA, "out of memory")
+#define GP_FAIL_MEMORY(err) GP_FAIL((err), GP_EMEMORY, "out of memory")
+#define GP_FAIL_SYSTEM(err) GP_FAIL((err), GP_ESYSTEM, "%s", strerror(errno))
 
 #endif

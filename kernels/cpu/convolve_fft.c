@@ -81,7 +81,7 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_convolve *plan = w->plan;
     const gp_step *step = w->task->step;
     const gp_tiling *tiling = &w->state->grid.tiling;
-    const gp_samples in = {step->decode, w->task->work->in, w->task->work->in_first};
+    const gp_samples in = {step->decode, w->task->work->in[0], w->task->work->in_first[0]};
     const int64_t *before = plan->passes[0].before;
     const int64_t count = w->tile.outputs[GP_X];
     float *first = plane_row(w, 0, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];

@@ -33,7 +33,7 @@ typedef struct gp_cpu_task {
 /* `index` counts samples in the whole output. */
 static inline void *gp_cpu_output_at(const gp_cpu_task *task, int64_t index) {
     const gp_step *step = task->step;
-    return (char *)task->work->out +
+    return (char *)task->work->out[0] +
            (index - task->work->rows.begin * step->row_samples) * gp_dtype_size(step->encode.dtype);
 }
 

@@ -61,11 +61,11 @@ static inline __attribute__((always_inline)) void remap_tile(int64_t bytes, cons
     const gp_remap remap = step->remap;
     const int64_t size = gp_dtype_size(step->encode.dtype);
     const int64_t unit = bytes / size;
-    const char *in = task->work->in;
+    const char *in = task->work->in[0];
     for (int64_t row = task->rows.begin; row < task->rows.end; row++) {
         char *out = gp_cpu_output_at(task, row * step->row_samples + tile.begin);
         const int64_t start = remap.rows[row];
-        const int64_t skipped = task->work->in_first;
+        const int64_t skipped = task->work->in_first[0];
         if (remap.fill) {
             for (int64_t c = tile.begin; c < tile.end; c += unit, out += bytes) {
                 if (start + remap.columns[c] >= 0)

@@ -31,7 +31,7 @@ static void subtract_rows(const gp_cpu_task *task) {
 }
 
 static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
-    if (!gp_step_finds_ids(step))
+    if (!gp_residual_finds_ids(&step->residual))
         return GP_OK;
     *state = calloc(1, sizeof(gp_buffer));
     return *state ? gp_cpu_nearest_prepare(&step->residual.book, *state, err) : GP_FAIL_MEMORY(err);

@@ -14,7 +14,7 @@ static source source_of(gp_warp_tile *t) {
     const gp_warp *plan = t->plan;
     const gp_work *work = t->task->work;
     const int64_t size = gp_dtype_size(t->task->step->decode.dtype);
-    source from = {.in = work->in, .fill = (const char *)t->values};
+    source from = {.in = work->in[0], .fill = (const char *)t->values};
     /* Where one tap has bounds they are the input's edges, and no border lies within them. */
     if (plan->bounds[GP_X].begin < 0 && !gp_tile_needs_no_border(t))
         return from;
@@ -31,7 +31,7 @@ static source source_of(gp_warp_tile *t) {
     }
     t->task->dsp->address(plan->axes, &t->points, &t->field, (int32_t *)t->staged);
     from.offsets = (const int32_t *)t->staged;
-    from.corner = (first - work->in_first) * size;
+    from.corner = (first - work->in_first[0]) * size;
     from.spare = first + (int64_t)span / size < t->all->readable;
     return from;
 }

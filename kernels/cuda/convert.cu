@@ -92,7 +92,7 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
                             .encode = step->encode,
                             .wide = step->convert.wide,
                             .in = gp_work_input(work, step, samples.begin),
-                            .out = work->out,
+                            .out = work->out[0],
                             .index = samples.begin,
                             .count = samples.end - samples.begin};
     args.encode.gains = static_cast<convert_state *>(state)->gains;

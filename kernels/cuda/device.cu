@@ -12,7 +12,8 @@ int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
     if (status == cudaSuccess)
         return GP_OK;
     cudaGetLastError(); /* or the next call would report it again */
-    return GP_FAIL(err, GP_EDATA, "CUDA failed while %s: %s", doing, cudaGetErrorString(status));
+    return GP_FAIL(err, status == cudaErrorMemoryAllocation ? GP_EMEMORY : GP_EGPU,
+                   "CUDA failed while %s: %s", doing, cudaGetErrorString(status));
 }
 
 void gp_cuda_release(gp_buffer *buffer) {
@@ -211,6 +212,10 @@ static int open_queue(const gp_device *device, gp_device **twin, gp_error *err) 
     return open_like(*reinterpret_cast<const gp_cuda *>(device), true, twin, err);
 }
 
+static void attach(gp_device *device) {
+    cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+}
+
 static_assert(GP_STEP_KINDS == 8, "list a kernel for each kind of step, in the enum's order");
 static const gp_backend backend = {
     .kind = "cuda",
@@ -228,6 +233,7 @@ static const gp_backend backend = {
     .wait = wait_for_work,
     .ms_between = ms_between,
     .open_queue = open_queue,
+    .attach = attach,
     .jpeg = &gp_jpeg_cuda,
     .close = close_device,
 };
@@ -237,13 +243,9 @@ bool gp_cuda_may_exist(void) {
 }
 
 void gp_cuda_expect(gp_cuda_use use) {
-    /* Each work queue makes the context slower to start and to end. But the JPEG hardware's units
-     * each block one as they work, and with too few it runs at a third of its speed. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS",
-           use == GP_USE_JPEG_HARDWARE ? "12"
-           : use == GP_USE_JPEG        ? "4"
-                                       : "2",
-           0);
+    /* Each work queue makes the context slower to start and to end. The JPEG decoder needs one to
+     * itself, beside those of the workers' streams. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", use == GP_USE_JPEG ? "4" : "2", 0);
 }
 
 int gp_cuda_count(gp_error *err) {

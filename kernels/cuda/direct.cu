@@ -201,7 +201,7 @@ int run_stage(void *context, int stage, const gp_work *work, gp_error *err) {
 
 int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
     direct_state *state = static_cast<direct_state *>(opaque);
-    state->original = {step->decode, work->in, work->in_first};
+    state->original = {step->decode, work->in[0], work->in_first[0]};
     const gp_stage_runner runner = {run_stage, state, device, state->cuda->scratch, SLAB_SAMPLES};
     return gp_stages_run(&state->stages, &runner, work, err);
 }

@@ -79,7 +79,6 @@ struct merge_args {
         gp_jpeg_frame frame;
         const uint8_t *planes;
         uint8_t *pixels;
-        int channels;
     } files[GP_JPEG_MAX_RUN];
 };
 
@@ -94,30 +93,28 @@ __global__ void merge_kernel(const __grid_constant__ merge_args args) {
     uint32_t p[GROUP];
 #pragma unroll
     for (int i = 0; i < GROUP; i++) {
-        p[i] = gp_jpeg_pixel(&frame, file.planes, file.channels, x, min(y, frame.height - 1));
+        p[i] = gp_jpeg_pixel(&frame, file.planes, x, min(y, frame.height - 1));
         if (++x == frame.width) {
             x = 0;
             y++;
         }
     }
-    uint32_t *out = reinterpret_cast<uint32_t *>(file.pixels) + group * file.channels;
-    if (file.channels == 1) {
+    uint32_t *out = reinterpret_cast<uint32_t *>(file.pixels) + group * frame.components;
+    if (frame.components == 1) {
         out[0] = p[0] | p[1] << 8 | p[2] << 16 | p[3] << 24;
-    } else if (file.channels == 3) {
+    } else {
         out[0] = p[0] | p[1] << 24;
         const unsigned left = frame.width * frame.height - group * GROUP;
         if (left > 1)
             out[1] = p[1] >> 8 | p[2] << 16;
         if (left > 2)
             out[2] = p[2] >> 16 | p[3] << 8;
-    } else {
-        *reinterpret_cast<uint4 *>(out) = {p[0], p[1], p[2], p[3]};
     }
 }
 
 } // namespace
 
-int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches, bool decode,
+int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches,
                        gp_error *err) {
     scan_args args = {files};
     int rc = gp_cuda_reserve(cuda->scratch, GP_JPEG_MOST_SCANS * sizeof *args.origins, err);
@@ -125,7 +122,7 @@ int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretc
     if (rc == GP_OK)
         rc = gp_cuda_launch(cuda, walk_kernel, count,
                             (unsigned)gp_round_up(most_stretches, DECODE_THREADS), 0, args, err);
-    if (rc < 0 || !decode)
+    if (rc < 0)
         return rc;
     const dim3 grid((unsigned)gp_ceil_div(most_stretches, DECODE_THREADS), count);
     return gp_cuda_launch(cuda, decode_kernel, grid, DECODE_THREADS, 0, args, err);
@@ -136,7 +133,7 @@ int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error 
     int64_t most = 0;
     for (int i = 0; i < count; i++) {
         const gp_jpeg &file = *files[i];
-        args.files[i] = {file.frame, file.planes, file.pixels, file.channels};
+        args.files[i] = {file.frame, file.planes, file.pixels};
         most = gp_max(most, (int64_t)file.frame.width * file.frame.height);
     }
     const dim3 grid((unsigned)gp_ceil_div(most, MERGE_THREADS * GROUP), count);

@@ -32,13 +32,13 @@ struct gp_line_args {
 /* `gains` are the step's, in device memory. */
 static inline gp_line_args gp_line_args_of(const gp_step *step, gp_gain *gains,
                                            const gp_work *work) {
-    const gp_samples in = {step->decode, work->in, work->in_first};
+    const gp_samples in = {step->decode, work->in[0], work->in_first[0]};
     const int group = (int)gp_min(step->convolve.inner, MAX_GROUP);
     gp_line_args args = {.plan = step->convolve,
                          .in = in,
                          .original = in,
                          .encode = step->encode,
-                         .out = work->out,
+                         .out = work->out[0],
                          .out_first = work->rows.begin * step->row_samples,
                          .origin = 0,
                          .pitch = step->row_samples,

@@ -108,9 +108,9 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
     const remap_args args = {static_cast<remap_state *>(state)->remap,
                              work->rows,
                              step->row_samples,
-                             work->in,
-                             work->in_first,
-                             work->out};
+                             work->in[0],
+                             work->in_first[0],
+                             work->out[0]};
     return gp_cuda_launch(reinterpret_cast<gp_cuda *>(device), kernel, shape.grid, shape.block, 0,
                           args, err);
 }

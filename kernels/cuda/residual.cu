@@ -103,7 +103,7 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     state->search.book = host;
     const int rc = gp_tables_add(&state->tables, &state->search.book.centroids, host.centroids,
                                  host.count * host.width, err);
-    if (rc < 0 || !gp_step_finds_ids(step))
+    if (rc < 0 || !gp_residual_finds_ids(&step->residual))
         return rc;
     return gp_search_prepare(reinterpret_cast<gp_cuda *>(device), &state->tables, &state->search,
                              err);
@@ -114,7 +114,8 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     const gp_search &search = static_cast<residual_state *>(opaque)->search;
     const int64_t width = step->row_samples;
     const int64_t most = LAUNCH_SAMPLES / width;
-    int rc = gp_step_finds_ids(step) ? gp_search_run(cuda, search, step, work, err) : GP_OK;
+    int rc = gp_residual_finds_ids(&step->residual) ? gp_search_run(cuda, search, step, work, err)
+                                                    : GP_OK;
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK; row += most) {
         subtract_args args = {};
         args.in = static_cast<const char *>(gp_work_input(work, step, row * width));
@@ -132,14 +133,14 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
 }
 
 int64_t memory(const gp_program *program, gp_range rows) {
-    if (!gp_step_finds_ids(program->step))
+    if (!gp_residual_finds_ids(&program->step->residual))
         return 0;
     const gp_search &search = static_cast<residual_state *>(program->state)->search;
     return gp_search_table_bytes(search.book) + gp_search_scratch_bytes(search, gp_length(rows));
 }
 
 int ready(const gp_program *program, gp_range rows, gp_error *err) {
-    if (!gp_step_finds_ids(program->step))
+    if (!gp_residual_finds_ids(&program->step->residual))
         return GP_OK;
     const gp_search &search = static_cast<residual_state *>(program->state)->search;
     return gp_cuda_reserve(reinterpret_cast<gp_cuda *>(program->device)->scratch,

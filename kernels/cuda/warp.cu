@@ -121,12 +121,12 @@ int launch(const gp_cuda *cuda, const warp_state &state, gp_warp_args args, cons
 int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
     const warp_state *state = static_cast<warp_state *>(opaque);
     gp_warp_args args = state->args;
-    args.in = {step->decode, work->in, work->in_first};
-    args.layout.misalignment = (int)((uintptr_t)work->in / args.in_size % sizeof(float4));
-    args.out = work->out;
+    args.in = {step->decode, work->in[0], work->in_first[0]};
+    args.layout.misalignment = (int)((uintptr_t)work->in[0] / args.in_size % sizeof(float4));
+    args.out = work->out[0];
     args.pixels_aligned =
-        ((uintptr_t)work->in / args.in_size - work->in_first) % args.plan.inner == 0 &&
-        (uintptr_t)work->out / args.out_size % args.plan.inner == 0;
+        ((uintptr_t)work->in[0] / args.in_size - work->in_first[0]) % args.plan.inner == 0 &&
+        (uintptr_t)work->out[0] / args.out_size % args.plan.inner == 0;
     args.out_first = work->rows.begin * step->row_samples;
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;)

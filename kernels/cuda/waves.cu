@@ -148,7 +148,7 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
     args.plan = static_cast<waves_state *>(state)->plan;
     args.in_dtype = step->decode.dtype;
     args.in = gp_work_input(work, step, work->rows.begin * args.plan.width);
-    args.out = static_cast<char *>(work->out);
+    args.out = static_cast<char *>(work->out[0]);
     args.rows = gp_length(work->rows);
     args.row_samples = step->row_samples;
     if (args.plan.projection)

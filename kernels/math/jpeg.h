@@ -109,19 +109,17 @@ GP_MATH uint32_t gp_luma(uint32_t red, uint32_t green, uint32_t blue) {
 }
 
 /* Its channels, from the lowest byte up. */
-GP_MATH uint32_t gp_jpeg_pixel(const gp_jpeg_frame *frame, const uint8_t *planes, int channels,
-                               int x, int y) {
-    const uint32_t opaque = channels == 4 ? 0xff000000U : 0;
+GP_MATH uint32_t gp_jpeg_pixel(const gp_jpeg_frame *frame, const uint8_t *planes, int x, int y) {
     const int luma = planes[y * gp_jpeg_plane(frame, 0).pitch + x];
     if (frame->components == 1)
-        return (uint32_t)luma * (channels == 1 ? 1 : 0x10101U) | opaque;
+        return (uint32_t)luma;
     const int cb = gp_jpeg_chroma(frame, planes, gp_jpeg_plane(frame, 1), x, y) - 128;
     const int cr = gp_jpeg_chroma(frame, planes, gp_jpeg_plane(frame, 2), x, y) - 128;
     const uint32_t red = (uint32_t)gp_jpeg_clamp(luma + ((91881 * cr + 0x8000) >> 16), 255);
     const uint32_t green =
         (uint32_t)gp_jpeg_clamp(luma + ((0x8000 - 22554 * cb - 46802 * cr) >> 16), 255);
     const uint32_t blue = (uint32_t)gp_jpeg_clamp(luma + ((116130 * cb + 0x8000) >> 16), 255);
-    return channels == 1 ? gp_luma(red, green, blue) : red | green << 8 | blue << 16 | opaque;
+    return red | green << 8 | blue << 16;
 }
 
 #endif

@@ -56,8 +56,8 @@ static int run_slab(const gp_stages *stages, const gp_stage_runner *runner, cons
         rc = runner->device->backend->reserve(&runner->between[i],
                                               gp_length(rows) * gp_step_row_bytes(stage), err);
         works[i].rows = rows;
-        works[i + 1].in = works[i].out = runner->between[i].data;
-        works[i + 1].in_first = rows.begin * stage->row_samples;
+        works[i + 1].in[0] = works[i].out[0] = runner->between[i].data;
+        works[i + 1].in_first[0] = rows.begin * stage->row_samples;
     }
     for (int i = 0; i < stages->count && rc == GP_OK; i++)
         rc = runner->run(runner->context, i, &works[i], err);
@@ -92,7 +92,7 @@ int gp_stages_run(const gp_stages *stages, const gp_stage_runner *runner, const 
     gp_work part = *work;
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK; row = part.rows.end) {
         part.rows = (gp_range){row, gp_min(gp_round_up(row + 1, slab), work->rows.end)};
-        part.out = gp_work_output(work, last, row);
+        part.out[0] = gp_work_output(work, last, row);
         rc = run_slab(stages, runner, &part, err);
     }
     return rc;

@@ -216,12 +216,66 @@ bool gp_step_is_identity(const gp_step *step) {
     }
 }
 
-bool gp_step_has_ids(const gp_step *step) {
-    return step->kind == GP_STEP_RESIDUAL;
+bool gp_residual_finds_ids(const gp_residual *residual) {
+    return residual->book.metric != GP_METRIC_NONE;
 }
 
-bool gp_step_finds_ids(const gp_step *step) {
-    return gp_step_has_ids(step) && step->residual.book.metric != GP_METRIC_NONE;
+int gp_step_input_count(const gp_step *step) {
+    return 1 + (step->kind == GP_STEP_RESIDUAL && !gp_residual_finds_ids(&step->residual));
+}
+
+int gp_step_output_count(const gp_step *step) {
+    return 1 + (step->kind == GP_STEP_RESIDUAL && gp_residual_finds_ids(&step->residual));
+}
+
+gp_row_type gp_step_output_row(const gp_step *step, int output) {
+    return output ? (gp_row_type){GP_I32, 1} : (gp_row_type){step->encode.dtype, step->row_samples};
+}
+
+gp_range gp_step_input_needs(const gp_step *step, int input, gp_range rows) {
+    return input ? rows : gp_step_needs(step, rows);
+}
+
+static const double per_tap = 0.07;
+static const double per_fft = 7;
+static const double per_remap = 1;
+static const double per_warp_tap = 1.2;
+static const double per_wave = 1.5;
+static const double per_projection_term = 0.3;
+static const double per_search_term = 0.035;
+
+/* The taps of the pass that runs first count for each sample that it makes. */
+static double resample_taps(const gp_resample *plan) {
+    const gp_axis *first = plan->y_first ? &plan->y : &plan->x;
+    const gp_axis *second = plan->y_first ? &plan->x : &plan->y;
+    return (double)first->taps * (double)second->in / (double)second->out + (double)second->taps;
+}
+
+double gp_step_cost(const gp_step *step) {
+    double taps = 0;
+    switch (step->kind) {
+    case GP_STEP_REMAP:
+        return per_remap;
+    case GP_STEP_RESAMPLE:
+        return per_tap * resample_taps(&step->resample);
+    case GP_STEP_CONVOLVE:
+        for (int i = 0; i < step->convolve.pass_count; i++)
+            taps += (double)gp_stencil_taps(&step->convolve.passes[i]);
+        return per_tap * taps;
+    case GP_STEP_FFT:
+        return per_fft;
+    case GP_STEP_WARP:
+        return per_warp_tap * pow(step->warp.taps, step->warp.axes);
+    case GP_STEP_WAVES:
+        return per_wave +
+               (step->waves.projection ? per_projection_term * step->waves.width / 2 : 0);
+    case GP_STEP_RESIDUAL:
+        return gp_residual_finds_ids(&step->residual)
+                   ? per_search_term * (double)step->residual.book.count
+                   : 0;
+    default:
+        return 0;
+    }
 }
 
 void gp_step_free(gp_step *step) {

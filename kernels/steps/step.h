@@ -174,12 +174,16 @@ typedef struct gp_waves {
 } gp_waves;
 
 /* Each row becomes fmaf(sign, centroid, row), or NaN where its id is -1. It reads u8, float16 or
- * float32, and writes either float, with no gains. If the codebook has a metric the step finds the
- * ids, as kernels/math/nearest.h defines them; a row that is not finite gets -1. */
+ * float32, and writes either float, with no gains. The ids are int32, one for each row. They are
+ * the step's second input, unless the codebook has a metric. The step then finds them, as
+ * kernels/math/nearest.h defines, and they are its second output; a row that is not finite gets -1.
+ */
 typedef struct gp_residual {
     gp_codebook book;
     float sign;
 } gp_residual;
+
+bool gp_residual_finds_ids(const gp_residual *residual);
 
 typedef enum gp_step_kind {
     GP_STEP_CONVERT,
@@ -210,7 +214,28 @@ typedef struct gp_step {
     };
 } gp_step;
 
-/* The input samples that these output rows depend on. A back end may read no others. */
+/* A step has up to this many inputs, and as many outputs. The first of each is the one that
+ * `decode` and `encode` describe. Every output has `rows` rows. */
+enum { GP_MAX_PORTS = 2 };
+
+int gp_step_input_count(const gp_step *step);
+int gp_step_output_count(const gp_step *step);
+
+typedef struct gp_row_type {
+    gp_dtype dtype;
+    int64_t samples;
+} gp_row_type;
+
+gp_row_type gp_step_output_row(const gp_step *step, int output);
+
+/* The samples of an input that these output rows depend on. A back end may read no others. */
+gp_range gp_step_input_needs(const gp_step *step, int input, gp_range rows);
+
+/* An estimate of one core's time for each sample of the first output, in nanoseconds, beyond that
+ * of loading and storing. It decides which device a job uses. */
+double gp_step_cost(const gp_step *step);
+
+/* gp_step_input_needs for the first input. */
 gp_range gp_step_needs(const gp_step *step, gp_range rows);
 
 /* The rows that hold these samples of its output. */
@@ -223,10 +248,6 @@ int64_t gp_step_table_bytes(const gp_step *step);
 
 /* Whether its output is its input, given that the two have one shape. */
 bool gp_step_is_identity(const gp_step *step);
-
-/* Whether each row has an id, and whether the step writes those rather than reading them. */
-bool gp_step_has_ids(const gp_step *step);
-bool gp_step_finds_ids(const gp_step *step);
 
 void gp_step_free(gp_step *step);
 

@@ -39,16 +39,12 @@ static int start_gpus(run *r, gp_error *err) {
     const gp_job *job = r->job;
     if (!r->strategy.gpu_decodes && !r->strategy.gpu_kernels)
         return GP_OK;
-    const bool by_hardware = job->jpeg_decoder == GP_DECODER_HARDWARE;
-    gp_cuda_expect(!r->strategy.gpu_decodes ? GP_USE_KERNELS
-                   : by_hardware            ? GP_USE_JPEG_HARDWARE
-                                            : GP_USE_JPEG);
+    gp_cuda_expect(r->strategy.gpu_decodes ? GP_USE_JPEG : GP_USE_KERNELS);
     gp_device_choice chosen;
     int rc = choose_gpus(job, &chosen, err);
     for (; r->gpu_count < chosen.count; r->gpu_count++) {
-        r->gpus[r->gpu_count] =
-            (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
-                     .decodes = r->strategy.gpu_decodes, .by_hardware = by_hardware};
+        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
+                                         .decodes = r->strategy.gpu_decodes};
         gp_gpu_start(&r->gpus[r->gpu_count]);
     }
     const bool needs_decoder = gp_job_demands_gpu_decoder(job) && r->strategy.gpu_decodes;

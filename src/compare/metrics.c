@@ -125,7 +125,7 @@ static void say_where(gp_compare_result *finding, const gp_desc *desc) {
     for (int axis = 0; axis < desc->rank; axis++)
         say(finding, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
             axis == desc->rank - 1 ? "]" : "");
-    for (int i = 0; (desc->image || desc->geometry.known) && i < GP_MAX_SPATIAL; i++) {
+    for (int i = 0; (desc->meaning.image || desc->geometry.known) && i < GP_MAX_SPATIAL; i++) {
         const int axis = gp_desc_axis(desc, "whd"[i]);
         if (axis >= 0)
             say(finding, "%s%c %" PRId64, i ? ", " : ", which is ", "xyz"[i], at[axis]);

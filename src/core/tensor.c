@@ -13,9 +13,9 @@ gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channel
                     .rank = channels == 1 ? 2 : 3,
                     .shape = {height, width, channels},
                     .layout = "hwc",
-                    .image = true,
-                    .alpha = channels % 2 == 0,
-                    .scale = dtype};
+                    .meaning.image = true,
+                    .meaning.alpha = channels % 2 == 0,
+                    .meaning.scale = dtype};
     desc.layout[desc.rank] = '\0';
     return desc;
 }
@@ -97,8 +97,8 @@ bool gp_desc_same_shape(const gp_desc *a, const gp_desc *b) {
 
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
     return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
-           a->image == b->image && a->alpha == b->alpha && a->scale == b->scale &&
-           geometry_equal(&a->geometry, &b->geometry);
+           a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
+           a->meaning.scale == b->meaning.scale && geometry_equal(&a->geometry, &b->geometry);
 }
 
 gp_shape_text gp_desc_shape_text(const gp_desc *desc) {
@@ -118,7 +118,7 @@ bool gp_desc_parse(const char *text, gp_desc *desc) {
         if (++desc->dtype == GP_DTYPE_COUNT)
             return false;
     }
-    desc->scale = desc->dtype;
+    desc->meaning.scale = desc->dtype;
     char *end = (char *)text + length;
     while (*end == (desc->rank ? 'x' : ':') && desc->rank < GP_MAX_RANK &&
            isdigit((unsigned char)end[1]))

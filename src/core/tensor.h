@@ -28,16 +28,30 @@ gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
 /* Puts the origin where this index along one axis was. */
 void gp_geometry_move(gp_geometry *geometry, int axis, double index);
 
+/* What the samples stand for. Operations carry it from their input to their output. */
+typedef struct gp_meaning {
+    bool image;     /* The samples are a picture's greys or colours, and not plain numbers. */
+    bool alpha;     /* The last channel is straight alpha. */
+    gp_dtype scale; /* The values are measured against this type's white. */
+} gp_meaning;
+
+/* All that a plan may depend on. Tensors with equal descriptions share their plans. */
 typedef struct gp_desc {
     gp_dtype dtype;
     int rank;
     int64_t shape[GP_MAX_RANK];   /* slowest axis first */
     char layout[GP_MAX_RANK + 1]; /* a letter of "ndhwc" for each axis; empty while unknown */
-    bool image;                   /* read from an image format */
-    bool alpha;                   /* the last channel is straight alpha */
-    gp_dtype scale;               /* the type whose white the values are measured against */
+    gp_meaning meaning;
     gp_geometry geometry;
 } gp_desc;
+
+/* Metadata that travels from a reader to a writer as bytes, and that no plan looks at. */
+typedef enum gp_blob_name { GP_BLOB_ICC, GP_BLOB_NAMES } gp_blob_name;
+
+typedef struct gp_blob {
+    const void *data; /* borrowed; NULL if the file has none */
+    size_t size;
+} gp_blob;
 
 /* How the axes are stored, in samples. An axis with a negative stride is stored backwards. */
 typedef struct gp_view {
@@ -55,8 +69,7 @@ typedef struct gp_tensor {
     gp_desc desc;
     gp_view view;     /* not dense for a turned photograph or a Fortran array */
     const void *data; /* borrowed; aligned for the dtype */
-    const void *icc;  /* borrowed; NULL if there is no profile */
-    size_t icc_size;
+    gp_blob metadata[GP_BLOB_NAMES];
     gp_reduction reduction;
     bool lossy;          /* The file's compression has changed its samples already. */
     const char *warning; /* a literal that says what reading left out, or NULL */

@@ -33,7 +33,7 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
                             .streams = format->write_header != NULL};
     if (format->has_one_dtype)
         return suit_one_dtype(job, format, &request->dtype, err);
-    const bool deep_image = in->image && in->dtype == GP_U16;
+    const bool deep_image = in->meaning.image && in->dtype == GP_U16;
     if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
         request->dtype = GP_U8;
     if (format->image_bits && (gp_dtype_kind(request->dtype) != 'u' ||
@@ -51,8 +51,8 @@ static int final_request(const gp_job *job, const gp_desc *in, const gp_format *
 /* What takes the input's white to the output's, where that is wanted; or 0. */
 static double white_factor(const gp_job *job, const gp_desc *in, const gp_format *format,
                            gp_dtype out) {
-    const bool by_default = in->image && in->dtype == GP_U16 && out == GP_U8 && !job->gain.count &&
-                            !format->has_one_dtype;
+    const bool by_default = in->meaning.image && in->dtype == GP_U16 && out == GP_U8 &&
+                            !job->gain.count && !format->has_one_dtype;
     const double factor = gp_dtype_white(out) / gp_dtype_white(in->dtype);
     return (job->rescale || by_default) && factor != 1 ? factor : 0;
 }
@@ -104,7 +104,7 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
             return GP_FAIL(err, GP_EDATA,
                            "%s is always hw or hwc; --out-layout %s needs .npy or raw",
                            format->name, layout);
-        if (result.image && !result.alpha && channels == 4)
+        if (result.meaning.image && !result.meaning.alpha && channels == 4)
             return GP_FAIL(err, GP_EDATA,
                            "its fourth channel is not alpha; drop it with --channels rgb, or write "
                            ".tif or .npy");
@@ -113,7 +113,7 @@ static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *fo
             return GP_FAIL(err, GP_EDATA,
                            "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
                            format->name, result.layout, gp_desc_shape_text(&result).text);
-        plan->out.alpha = channels % 2 == 0;
+        plan->out.meaning.alpha = channels % 2 == 0;
     } else if (layout && !match_axes(&plan->out, layout)) {
         return GP_FAIL(err, GP_EDATA, "--out-layout %s leaves out an axis of %s, of shape %s",
                        layout, result.layout, gp_desc_shape_text(&result).text);
@@ -125,7 +125,7 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
     chain->write_options = job->write_options;
     if (!job->write_options.quality)
         chain->write_options.quality = GP_DEFAULT_QUALITY;
-    if (!chain->format->drops_alpha || !chain->out.alpha)
+    if (!chain->format->drops_alpha || !chain->out.meaning.alpha)
         return GP_OK;
     double values[4] = {0};
     const int rc = gp_background_values(&job->background, &chain->out, values, err);
@@ -133,7 +133,7 @@ static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) 
     for (int c = 0; c < 3; c++)
         chain->write_options.background[c] = values[grey ? 0 : c] *
                                              gp_dtype_white(chain->out.dtype) /
-                                             gp_dtype_white(chain->out.scale);
+                                             gp_dtype_white(chain->out.meaning.scale);
     return rc;
 }
 
@@ -197,7 +197,7 @@ int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const
     gp_request last;
     int rc = final_request(job, &in->desc, format, &last, err);
     last.factor = white_factor(job, &in->desc, format, last.dtype);
-    if (in->desc.image)
+    if (in->desc.meaning.image)
         chain->white = gp_dtype_white(last.factor != 0 ? last.dtype : in->desc.dtype);
     if (rc == GP_OK)
         rc = plan_first_link(chain, err);

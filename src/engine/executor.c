@@ -47,11 +47,17 @@ static void *output_of(const gp_executor *executor, const gp_piece *piece, int i
 }
 
 static gp_work work_of(const gp_executor *executor, const gp_piece *piece, int i) {
-    gp_work work = {piece->rows[i], piece->in, piece->input.begin, output_of(executor, piece, i),
-                    piece->ids[executor->slots[i].link - executor->chain->links]};
+    gp_work work = {piece->rows[i],
+                    {piece->in},
+                    {piece->input.begin, piece->rows[i].begin},
+                    {output_of(executor, piece, i)}};
+    *(gp_step_output_count(executor->slots[i].program.step) > 1 ? &work.out[1]
+                                                                : (void **)&work.in[1]) =
+        piece->ids[executor->slots[i].link - executor->chain->links];
     if (i > 0) {
-        work.in = output_of(executor, piece, i - 1);
-        work.in_first = piece->rows[i - 1].begin * executor->slots[i - 1].program.step->row_samples;
+        work.in[0] = output_of(executor, piece, i - 1);
+        work.in_first[0] =
+            piece->rows[i - 1].begin * executor->slots[i - 1].program.step->row_samples;
     }
     return work;
 }

@@ -68,9 +68,9 @@ static void close_gaps(const gp_partition *pieces, int step, int64_t rows) {
 /* Sets the ranges before a step from its own. */
 static void trace_back(const chooser *c, const gp_partition *pieces, int step) {
     const gp_step *own = program_at(c, step)->step;
-    if (gp_step_has_ids(own))
+    if ((own->kind == GP_STEP_RESIDUAL))
         keep_order(pieces, step);
-    if (gp_step_finds_ids(own) && c->executor->slots[step].link->id_files.found)
+    if ((gp_step_output_count(own) > 1) && c->executor->slots[step].link->id_files.found)
         close_gaps(pieces, step, own->rows);
     for (int64_t i = 0; i < pieces->count; i++) {
         const gp_range rows = *range_at(pieces, i, step);
@@ -105,8 +105,8 @@ static double measure(const chooser *c, gp_partition *pieces) {
                                            : &pieces->between[slot->target];
         *room = gp_max(*room, longest * unit);
         pieces->scratch += scratch;
-        if (step >= 0 && gp_step_has_ids(own)) {
-            room = &pieces->cargo[gp_step_finds_ids(own) ? GP_FOUND_IDS : GP_GIVEN_IDS];
+        if (step >= 0 && (own->kind == GP_STEP_RESIDUAL)) {
+            room = &pieces->cargo[(gp_step_output_count(own) > 1) ? GP_FOUND_IDS : GP_GIVEN_IDS];
             pieces->id_offsets[slot->link - c->executor->chain->links] = *room;
             *room += longest * (int64_t)sizeof(int32_t);
         }

@@ -189,18 +189,18 @@ static int open_lanes(flow *f, gp_error *err) {
     const gp_executor *executor = f->stream->executor;
     int count = 0;
     for (int i = 0; i < executor->count; i++)
-        count += gp_step_has_ids(executor->slots[i].program.step);
+        count += (executor->slots[i].program.step->kind == GP_STEP_RESIDUAL);
     if (count && !(f->lanes = calloc((size_t)count, sizeof *f->lanes)))
         return GP_FAIL_MEMORY(err);
     int rc = GP_OK;
     for (int i = 0; f->lane_count < count && rc == GP_OK; i++) {
         const gp_slot *slot = &executor->slots[i];
-        if (!gp_step_has_ids(slot->program.step))
+        if (!(slot->program.step->kind == GP_STEP_RESIDUAL))
             continue;
         id_lane *lane = &f->lanes[f->lane_count++];
         lane->step = i;
         lane->link = (int)(slot->link - executor->chain->links);
-        lane->cargo = gp_step_finds_ids(slot->program.step) ? GP_FOUND_IDS : GP_GIVEN_IDS;
+        lane->cargo = (gp_step_output_count(slot->program.step) > 1) ? GP_FOUND_IDS : GP_GIVEN_IDS;
         rc = gp_ids_open(&lane->ids, slot->link, slot->program.step, err);
         lane->ids.found.replacing = f->sink->replacing;
     }

@@ -8,7 +8,7 @@
 
 /* The canvas always has alpha, after this many colours. */
 static int count_colours(const gp_desc *desc) {
-    return (int)gp_desc_length(desc, 'c') - desc->alpha;
+    return (int)gp_desc_length(desc, 'c') - desc->meaning.alpha;
 }
 
 static int64_t pixel_bytes(const gp_animation *animation) {
@@ -55,9 +55,10 @@ static void draw_row(uint8_t *to, const uint8_t *from, const gp_frame *frame) {
     const gp_desc *desc = &frame->patch.desc;
     const int colours = count_colours(desc);
     const int size = gp_dtype_size(desc->dtype);
-    const size_t taken = (size_t)(colours + desc->alpha) * (size_t)size;
+    const size_t taken = (size_t)(colours + desc->meaning.alpha) * (size_t)size;
     for (int64_t x = 0; x < desc->shape[1]; x++, from += taken, to += (colours + 1L) * size) {
-        if (frame->blends && desc->alpha && sample_at(from, colours, size) < opaque_alpha(size)) {
+        if (frame->blends && desc->meaning.alpha &&
+            sample_at(from, colours, size) < opaque_alpha(size)) {
             blend(to, from, colours, size);
         } else {
             set_sample(to, colours, size, opaque_alpha(size));
@@ -134,7 +135,7 @@ int gp_animation_show(gp_animation *animation, const gp_source *source, gp_tenso
     const int size = gp_dtype_size(first->dtype);
     const int64_t pixels = first->shape[0] * first->shape[1];
     const int64_t step = pixel_bytes(animation);
-    bool alpha = first->alpha;
+    bool alpha = first->meaning.alpha;
     for (int64_t i = 0; i < pixels && !alpha; i++)
         alpha = sample_at(canvas + i * step, colours, size) < opaque_alpha(size);
     const gp_desc desc =
@@ -169,7 +170,8 @@ static void destroy(gp_members *members) {
 gp_animation *gp_animation_create(size_t size, gp_frame_reader *read_frame, const gp_tensor *first,
                                   int64_t orientation, gp_error *err) {
     gp_animation *animation = calloc(1, size);
-    if (!animation || gp_buffer_reserve(&animation->profile, (int64_t)first->icc_size, err) < 0) {
+    if (!animation || gp_buffer_reserve(&animation->profile,
+                                        (int64_t)first->metadata[GP_BLOB_ICC].size, err) < 0) {
         free(animation);
         (void)GP_FAIL_MEMORY(err);
         return NULL;
@@ -178,9 +180,10 @@ gp_animation *gp_animation_create(size_t size, gp_frame_reader *read_frame, cons
     animation->read_frame = read_frame;
     animation->desc = first->desc;
     animation->orientation = orientation;
-    animation->profile_size = first->icc_size;
-    if (first->icc)
-        memcpy(animation->profile.data, first->icc, first->icc_size);
+    animation->profile_size = first->metadata[GP_BLOB_ICC].size;
+    if (first->metadata[GP_BLOB_ICC].data)
+        memcpy(animation->profile.data, first->metadata[GP_BLOB_ICC].data,
+               first->metadata[GP_BLOB_ICC].size);
     return animation;
 }
 

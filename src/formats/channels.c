@@ -59,7 +59,7 @@ static void convert_any(const gp_channel_change *change, void *out, const void *
 
 gp_channel_change gp_channels_change(const gp_desc *image, int to, const double background[3]) {
     const int channels = (int)gp_desc_length(image, 'c');
-    const int from = image->alpha ? channels : (int)gp_min(channels, 3);
+    const int from = image->meaning.alpha ? channels : (int)gp_min(channels, 3);
     return (gp_channel_change){
         image->dtype, from, to, channels - from, {background[0], background[1], background[2]}};
 }
@@ -81,15 +81,15 @@ void gp_channels_describe(gp_tensor *image, int channels) {
     gp_desc *desc = &image->desc;
     desc->rank = gp_desc_axis(desc, 'w') + 1;
     desc->layout[desc->rank] = '\0';
-    desc->alpha = channels == 4;
+    desc->meaning.alpha = channels == 4;
     for (int axis = 0; axis < desc->rank; axis++)
         image->view.stride[axis] = image->view.stride[axis] / old * channels;
     image->view.stride[desc->rank] = channels > 1;
     if (channels > 1)
         gp_desc_append(desc, 'c', channels);
     if ((old < 3) != (channels < 3)) { /* a profile is for grey or for colour */
-        image->icc = NULL;
-        image->icc_size = 0;
+        image->metadata[GP_BLOB_ICC].data = NULL;
+        image->metadata[GP_BLOB_ICC].size = 0;
     }
 }
 

@@ -62,7 +62,7 @@ void gp_omit_unread(const gp_source *source, const gp_range *read, int count) {
 }
 
 static bool contradicts(const char *icc, size_t size, const gp_desc *desc) {
-    const int64_t colours = gp_desc_length(desc, 'c') - desc->alpha;
+    const int64_t colours = gp_desc_length(desc, 'c') - desc->meaning.alpha;
     return size >= ICC_SIGNATURE + 4 && memcmp(icc + ICC_SIGNATURE, "acsp", 4) == 0 &&
            memcmp(icc + ICC_SPACE, colours < 3 ? "GRAY" : "RGB ", 4) != 0;
 }
@@ -77,8 +77,8 @@ int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size
     }
     const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
     if (rc == GP_OK) {
-        tensor->icc = memcpy(source->profile->data, icc, size);
-        tensor->icc_size = size;
+        tensor->metadata[GP_BLOB_ICC].data = memcpy(source->profile->data, icc, size);
+        tensor->metadata[GP_BLOB_ICC].size = size;
     }
     return rc;
 }

@@ -37,7 +37,7 @@ bool gp_output_is_direct(const char *path) {
 }
 
 static int fail_with_errno(gp_error *err) {
-    return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+    return GP_FAIL_SYSTEM(err);
 }
 
 /* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */

@@ -12,7 +12,7 @@
 static int copy_owner(int fd, const struct stat *old, gp_error *err) {
     struct stat own;
     if (fstat(fd, &own) != 0)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        return GP_FAIL_SYSTEM(err);
     const bool group = own.st_gid == old->st_gid || fchown(fd, (uid_t)-1, old->st_gid) == 0;
     const bool owner = own.st_uid == old->st_uid || fchown(fd, old->st_uid, (gid_t)-1) == 0;
     if (owner && group)

@@ -66,7 +66,7 @@ static int add_interim_header(gp_commit *commit, const gp_atomic_file *header,
                   (off_t)strlen(gp_path_name(data_name)) + 1))
         fprintf(interim.file, "%s\n", gp_path_name(commit->interim_data->path));
     else if (rc == GP_OK)
-        rc = GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        rc = GP_FAIL_SYSTEM(err);
     return gp_commit_add(commit, &interim, header_name,
                          gp_error_context(err, rc, "cannot write", header_name), err);
 }

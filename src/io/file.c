@@ -46,11 +46,11 @@ int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     gp_file_close(file);
     const int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        return GP_FAIL_SYSTEM(err);
     *file = (gp_file){.open = true, .fd = fd, .size = -1};
     struct stat status;
     if (fstat(fd, &status) != 0)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        return GP_FAIL_SYSTEM(err);
     if (S_ISFIFO(status.st_mode))
         fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES); /* fewer switches between us and the writer */
     /* Files under /proc have content but no size. */
@@ -76,7 +76,7 @@ static int64_t read_fully(gp_file *file, int64_t offset, char *out, int64_t byte
         else if (count == 0)
             file->size = offset + done;
         else if (errno != EINTR)
-            return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+            return GP_FAIL_SYSTEM(err);
     }
     file->position = offset + done;
     return done;

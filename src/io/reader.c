@@ -60,7 +60,7 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
     /* A header must not make us wait on a pipe, or read a device without end. */
     struct stat status;
     if (stat(input->companion_path, &status) != 0)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(errno));
+        return GP_FAIL_SYSTEM(err);
     if (!S_ISREG(status.st_mode) || strcmp(input->companion_path, "-") == 0)
         return GP_FAIL(err, GP_EDATA, "not a regular file");
     int rc = gp_file_open(&input->companion, input->companion_path, err);
@@ -173,7 +173,7 @@ int gp_reader_check_layout(const gp_reader *input, const char *layout, gp_error 
         return GP_OK;
     return GP_FAIL(err, GP_EUSAGE, "--layout %s contradicts the file, whose axes are %s%s", layout,
                    input->tensor.desc.layout,
-                   input->tensor.desc.image ? "; --out-layout sets the output's" : "");
+                   input->tensor.desc.meaning.image ? "; --out-layout sets the output's" : "");
 }
 
 int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err) {
@@ -185,7 +185,7 @@ int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err)
 
 static int set_channels(gp_reader *input, const gp_job *job, gp_error *err) {
     gp_tensor *image = &input->tensor;
-    if (job->channels && !image->desc.image)
+    if (job->channels && !image->desc.meaning.image)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
     gp_channel_change change = gp_channels_change(&image->desc, job->channels, (double[3]){0});
     if (!change.to || (change.to == change.from && !change.extra))

@@ -67,11 +67,11 @@ static int check_row(const gp_stack *stack, const gp_desc *desc, gp_error *err) 
     const gp_desc *row = &stack->row;
     if (desc->dtype == row->dtype && gp_desc_same_shape(desc, row))
         return GP_OK;
-    const char *remedy = desc->dtype != row->dtype
-                             ? desc->image ? "--dtype with --rescale" : "--dtype"
-                         : desc->image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c')
-                             ? "--channels"
-                             : "resize --size with --fit cover or pad";
+    const char *remedy =
+        desc->dtype != row->dtype ? desc->meaning.image ? "--dtype with --rescale" : "--dtype"
+        : desc->meaning.image && gp_desc_length(desc, 'c') != gp_desc_length(row, 'c')
+            ? "--channels"
+            : "resize --size with --fit cover or pad";
     return GP_FAIL(err, GP_EDATA,
                    "it gives %s %s, but the stack has %s %s from %s; %s makes them alike",
                    gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text,

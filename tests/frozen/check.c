@@ -86,7 +86,7 @@ static void run_step(gp_device *device, const gp_link *link, const gp_step *step
     gp_buffer out = {0};
     gp_buffer ids = {0};
     must(device->backend->reserve(&out, step->rows * gp_step_row_bytes(step), &error));
-    if (gp_step_has_ids(step)) {
+    if ((step->kind == GP_STEP_RESIDUAL)) {
         const int64_t bytes = step->rows * (int64_t)sizeof(int32_t);
         const char *given = link->id_files.given;
         void *host = given ? (void *)generate(given).data : filled(bytes, 0);
@@ -95,8 +95,9 @@ static void run_step(gp_device *device, const gp_link *link, const gp_step *step
     }
     gp_program program;
     must(gp_program_load(&program, device, step, &error));
-    must(gp_program_run(&program, &(gp_work){{0, step->rows}, data->data, 0, out.data, ids.data},
-                        &error));
+    gp_work work = {{0, step->rows}, .in = {data->data}, .out = {out.data}};
+    *(gp_step_output_count(step) > 1 ? &work.out[1] : (void **)&work.in[1]) = ids.data;
+    must(gp_program_run(&program, &work, &error));
     must(device->backend->wait(device, &error));
     gp_program_unload(&program);
     device->backend->release(&ids);

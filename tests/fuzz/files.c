@@ -115,7 +115,6 @@ void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
         REQUIRE(plane_bytes > 0);
         jpeg.planes = calloc(1, (size_t)plane_bytes);
         jpeg.pixels = malloc(count);
-        jpeg.channels = jpeg.frame.components;
         gp_jpeg *const files[] = {&jpeg};
         simulated_jpeg.decode(NULL, files, 1, &err);
         if (jpeg.decoded) {

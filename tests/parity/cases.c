@@ -47,7 +47,7 @@ void random_input(random_state *random, gp_desc *in) {
     static const int64_t channels[] = {1, 2, 3, 3, 3, 4, 4, 4, 5, 7, 64};
     const char *layout = RANDOM_OF(random, layouts);
     *in = (gp_desc){.dtype = random_dtype(random), .rank = (int)strlen(layout)};
-    in->scale = in->dtype;
+    in->meaning.scale = in->dtype;
     memcpy(in->layout, layout, strlen(layout));
     for (int axis = 0; axis < in->rank; axis++) {
         in->shape[axis] = layout[axis] == 'n'   ? random_in(random, 1, 4)
@@ -56,12 +56,13 @@ void random_input(random_state *random, gp_desc *in) {
                                                 : random_side(random);
     }
     const int64_t count = gp_desc_length(in, 'c');
-    in->alpha = strcmp(layout, "hwc") == 0 && (count == 2 || count == 4) && !one_in(random, 4);
+    in->meaning.alpha =
+        strcmp(layout, "hwc") == 0 && (count == 2 || count == 4) && !one_in(random, 4);
 }
 
 gp_desc rows_desc(gp_dtype dtype, int64_t rows, int64_t width) {
     return (gp_desc){
-        .dtype = dtype, .scale = dtype, .rank = 2, .shape = {rows, width}, .layout = "hw"};
+        .dtype = dtype, .meaning.scale = dtype, .rank = 2, .shape = {rows, width}, .layout = "hw"};
 }
 
 void add_numbers(random_state *random, parity_case *c, const char *option, int64_t count,

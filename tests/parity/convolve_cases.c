@@ -76,9 +76,10 @@ void convolve_case(random_state *random, parity_case *c) {
     while (!axes)
         axes = random_sizes(random, c, kind, fft, size);
     c->op = "convolve";
-    c->in.alpha &= !fft || kind != GAUSSIAN;
+    c->in.meaning.alpha &= !fft || kind != GAUSSIAN;
     if (kind == DENSE || kind == RANK_ONE)
-        make_weights(random, c, size, kind == RANK_ONE, one_in(random, 2) && !(fft && c->in.alpha));
+        make_weights(random, c, size, kind == RANK_ONE,
+                     one_in(random, 2) && !(fft && c->in.meaning.alpha));
     for (int i = 0; kind == GAUSSIAN && i < axes; i++)
         add_options(c, "%s%" PRId64 "/8", i ? "," : "--kernel gaussian:", size[i] - 1);
     if (kind == UNSHARP)

@@ -304,7 +304,7 @@ void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids
         [GP_STEP_CONVERT] = convert,   [GP_STEP_REMAP] = remap,  [GP_STEP_RESAMPLE] = resample,
         [GP_STEP_CONVOLVE] = convolve, [GP_STEP_FFT] = convolve, [GP_STEP_WARP] = warp,
         [GP_STEP_WAVES] = define_waves};
-    if (gp_step_has_ids(step))
+    if ((step->kind == GP_STEP_RESIDUAL))
         define_residual(step, in, out, ids);
     else
         kinds[step->kind](step, in, out);

@@ -71,7 +71,7 @@ static int32_t nearest(const gp_step *step, const void *in, int64_t row) {
 void define_residual(const gp_step *step, const void *in, void *out, int32_t *ids) {
     const gp_codebook *book = &step->residual.book;
     for (int64_t row = 0; row < step->rows; row++) {
-        if (gp_step_finds_ids(step))
+        if ((gp_step_output_count(step) > 1))
             ids[row] = nearest(step, in, row);
         for (int64_t i = 0; i < book->width; i++) {
             const float x = gp_sample_load(step->decode.dtype, in, row * book->width + i);

@@ -99,7 +99,7 @@ static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expe
 static gp_buffer ids_to_device(const gp_program *program, gp_range rows, const int32_t *expected) {
     const int64_t bytes = gp_length(rows) * (int64_t)sizeof *expected;
     uint8_t *host = filled(bytes, OUTPUT_POISON);
-    if (!gp_step_finds_ids(program->step))
+    if (!(gp_step_output_count(program->step) > 1))
         memcpy(host, expected + rows.begin, (size_t)bytes);
     const gp_buffer ids = to_device(program->device, host, bytes);
     free(host);
@@ -110,7 +110,7 @@ static void check_ids(gp_device *device, const char *name, const gp_work *work,
                       const int32_t *expected) {
     const int64_t bytes = gp_length(work->rows) * (int64_t)sizeof *expected;
     int32_t *ids = (int32_t *)filled(bytes, 0);
-    must(device->backend->copy(device, ids, work->ids, bytes, &error));
+    must(device->backend->copy(device, ids, gp_work_ids(work, work->rows.begin), bytes, &error));
     for (int64_t row = work->rows.begin; row < work->rows.end; row++) {
         if (ids[row - work->rows.begin] != expected[row])
             must(GP_FAIL(&error, GP_EDATA, "%s: the id of row %" PRId64 " is %d, not %d", name, row,
@@ -140,8 +140,11 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     gp_buffer output = to_device(device, host, out_bytes);
 
     gp_buffer ids = expected->ids ? ids_to_device(program, rows, expected->ids) : (gp_buffer){0};
-    const gp_work work = {rows, (char *)input.data + in_lead, needs.begin,
-                          (char *)output.data + out_lead, ids.data};
+    gp_work work = {rows,
+                    {(char *)input.data + in_lead},
+                    {needs.begin, rows.begin},
+                    {(char *)output.data + out_lead}};
+    *(gp_step_output_count(step) > 1 ? &work.out[1] : (void **)&work.in[1]) = ids.data;
     must(gp_program_run(program, &work, &error));
     must(device->backend->wait(device, &error));
     if (expected->ids)
@@ -160,7 +163,7 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
 static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
                            random_state *random) {
     uint8_t *out = filled(step->rows * gp_step_row_bytes(step), 0);
-    int32_t *ids = gp_step_has_ids(step) ? (int32_t *)filled(step->rows * 4, 0) : NULL;
+    int32_t *ids = (step->kind == GP_STEP_RESIDUAL) ? (int32_t *)filled(step->rows * 4, 0) : NULL;
     for (int64_t row = 0; ids && row < step->rows; row++)
         ids[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
     run_definition(step, in, out, ids);
@@ -201,7 +204,7 @@ static void check_case(uint64_t seed, const variant *variants) {
     RANDOM_OF(&random, generators)(&random, &c);
     snprintf(context, sizeof context, "seed %" PRIu64 ": %s %s on %s:%s %s%s (operand %s)", seed,
              c.op, c.options, gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text,
-             c.in.layout, c.in.alpha ? " with alpha" : "",
+             c.in.layout, c.in.meaning.alpha ? " with alpha" : "",
              gp_desc_shape_text(&c.operand.desc).text);
     gp_job job;
     parse_command(&job, c.op, c.options, &(case_reader){{read_operand}, &c}.base);

@@ -1,11 +1,15 @@
 /* The GPU's own arithmetic, on one thread. */
 #include "tests/simulated/simulated.h"
 
-static gp_jpeg_codec the_codec = {.units = 1};
+#include <stdlib.h>
 
-static int open_codec(gp_device *device, bool hardware, gp_jpeg_codec **codec, gp_error *err) {
-    *codec = &the_codec;
-    return hardware ? GP_FAIL(err, GP_EDEVICE, "it has no JPEG decoder") : GP_OK;
+/* It is allocated, so that the leak checker sees a codec that is not closed. */
+static int open_codec(gp_device *device, gp_jpeg_codec **codec, gp_error *err) {
+    return (*codec = malloc(1)) ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+static void close_codec(gp_jpeg_codec *codec) {
+    free(codec);
 }
 
 /* In rounds, as on a GPU: the last stretch is walked first, so it sees the round before. */
@@ -57,8 +61,8 @@ static int merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *
         uint8_t *out = file.pixels;
         for (int y = 0; y < file.frame.height; y++) {
             for (int x = 0; x < file.frame.width; x++) {
-                const uint32_t pixel = gp_jpeg_pixel(&file.frame, file.planes, file.channels, x, y);
-                for (int c = 0; c < file.channels; c++)
+                const uint32_t pixel = gp_jpeg_pixel(&file.frame, file.planes, x, y);
+                for (int c = 0; c < file.frame.components; c++)
                     *out++ = (uint8_t)(pixel >> 8 * c);
             }
         }
@@ -110,4 +114,4 @@ static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error 
     return GP_OK;
 }
 
-const gp_jpeg_engine simulated_jpeg = {open_codec, decode, merge, encode};
+const gp_jpeg_engine simulated_jpeg = {open_codec, close_codec, decode, merge, encode};

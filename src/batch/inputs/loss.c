@@ -12,7 +12,7 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
                               const gp_chain *chain) {
     const gp_format *format = chain->format;
     const gp_dtype dtype = in->desc.dtype;
-    if (in->desc.alpha && format->drops_alpha)
+    if (in->desc.meaning.alpha && format->drops_alpha)
         gp_omit(lost, GP_OMITS_DATA, "its alpha");
     if (job->dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
@@ -20,7 +20,7 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         gp_write_options_used(format, &job->write_options) & GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression%s",
                 format->takes & GP_TAKES_LOSSLESS ? " (--lossless keeps them)" : "");
-    if (in->icc && !(format->holds_profile && gp_chain_keeps_colours(chain)))
+    if (in->metadata[GP_BLOB_ICC].data && !(format->holds_profile && gp_chain_keeps_colours(chain)))
         gp_omit(lost, GP_OMITS_METADATA, "its colour profile");
     if (in->desc.geometry.known && !(format->holds_geometry && chain->out.geometry.known))
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");

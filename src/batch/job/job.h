@@ -13,7 +13,7 @@ typedef struct gp_device_choice {
     int ordinals[GP_MAX_GPUS];
 } gp_device_choice;
 
-enum { GP_DECODER_AUTO, GP_DECODER_CPU, GP_DECODER_CUDA, GP_DECODER_HARDWARE };
+enum { GP_DECODER_AUTO, GP_DECODER_CPU, GP_DECODER_CUDA };
 
 typedef struct gp_shard {
     int64_t index, count; /* both 0 for the whole job */
@@ -53,7 +53,7 @@ typedef struct gp_job {
 } gp_job;
 
 static inline bool gp_job_demands_gpu_decoder(const gp_job *job) {
-    return job->jpeg_decoder == GP_DECODER_CUDA || job->jpeg_decoder == GP_DECODER_HARDWARE;
+    return job->jpeg_decoder == GP_DECODER_CUDA;
 }
 
 typedef enum gp_outcome { GP_FILE_OK, GP_FILE_FAILED, GP_FILE_SKIPPED, GP_OUTCOMES } gp_outcome;

@@ -70,7 +70,7 @@ static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
         .bytes = file->bytes, .size = (size_t)file->scan.size, .samples = &samples};
     gp_tensor theirs = {0};
     int rc = gp_format_jpeg.read(&source, &theirs, err);
-    const int64_t bytes = (int64_t)WIDTH * HEIGHT * file->channels;
+    const int64_t bytes = (int64_t)WIDTH * HEIGHT * file->frame.components;
     if (rc == GP_OK && file->decoded &&
         (rc = device->backend->queue_copy(device, ours, file->pixels, bytes, err)) == GP_OK)
         rc = device->backend->wait(device, err);

@@ -1,6 +1,5 @@
 #include "src/batch/schedule/cost_model.h"
 
-#include "kernels/steps/convolve.h"
 #include "src/engine/chain.h"
 #include "src/io/device_encoder.h"
 #include "src/io/reader.h"
@@ -9,13 +8,6 @@
 
 /* Nanoseconds on one core, for each sample unless the name says otherwise. */
 static const double per_pass = 0.2; /* of a step's input and of its output */
-static const double per_tap = 0.07;
-static const double per_fft = 7;
-static const double per_remap = 1;
-static const double per_warp_tap = 1.2;
-static const double per_wave = 1.5;
-static const double per_projection_term = 0.3;
-static const double per_search_term = 0.035;
 static const double jpeg_read = 2;
 static const double jpeg_write = 1.6;
 static const double packed_read = 5; /* PNG and the like */
@@ -31,38 +23,6 @@ static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double decoder_pixel = 0.03;
 static const double decoder_file = 20e3;
 
-/* The taps of the pass that runs first count for each sample that it makes. */
-static double resample_taps(const gp_resample *plan) {
-    const gp_axis *first = plan->y_first ? &plan->y : &plan->x;
-    const gp_axis *second = plan->y_first ? &plan->x : &plan->y;
-    return (double)first->taps * (double)second->in / (double)second->out + (double)second->taps;
-}
-
-static double per_output(const gp_step *step) {
-    double taps = 0;
-    switch (step->kind) {
-    case GP_STEP_REMAP:
-        return per_remap;
-    case GP_STEP_RESAMPLE:
-        return per_tap * resample_taps(&step->resample);
-    case GP_STEP_CONVOLVE:
-        for (int i = 0; i < step->convolve.pass_count; i++)
-            taps += (double)gp_stencil_taps(&step->convolve.passes[i]);
-        return per_tap * taps;
-    case GP_STEP_FFT:
-        return per_fft;
-    case GP_STEP_WARP:
-        return per_warp_tap * pow(step->warp.taps, step->warp.axes);
-    case GP_STEP_WAVES:
-        return per_wave +
-               (step->waves.projection ? per_projection_term * step->waves.width / 2 : 0);
-    case GP_STEP_RESIDUAL:
-        return gp_step_finds_ids(step) ? per_search_term * (double)step->residual.book.count : 0;
-    default:
-        return 0;
-    }
-}
-
 static double kernels_ns(const gp_chain *chain) {
     double in = (double)gp_desc_count(&chain->in);
     double ns = 0;
@@ -70,7 +30,7 @@ static double kernels_ns(const gp_chain *chain) {
         for (const gp_step *step = link->plan.steps; step < link->plan.steps + link->plan.count;
              step++) {
             const double out = (double)step->rows * (double)step->row_samples;
-            ns += (in + out) * per_pass + out * per_output(step);
+            ns += (in + out) * per_pass + out * gp_step_cost(step);
             in = out;
         }
     }

@@ -42,9 +42,8 @@ bool gp_decode_batch_add(gp_decode_batch *tray, int64_t size, int channels, bool
     if (!gp_jpeg_inspect(&source, &tray->images[index], file) ||
         memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
         return false;
-    file->channels = channels ? channels : file->frame.components;
-    if (file->channels != file->frame.components)
-        gp_channels_describe(&tray->images[index], channels);
+    if (channels && channels != file->frame.components)
+        return false;
     count_bytes(tray, index, 1);
     return true;
 }

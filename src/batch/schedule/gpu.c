@@ -31,8 +31,7 @@ static gp_decode_batch *pop(gp_batch_list *queue) {
 }
 
 static bool is_batch(const gp_gpu *gpu, const gp_batch_list *queue) {
-    return queue->trays >= gpu->codec->units * GP_JPEG_BATCH ||
-           queue->files >= gpu->codec->units * SMALL_BATCH;
+    return queue->trays >= 24 || queue->files >= 6 * SMALL_BATCH;
 }
 
 static void decode(const gp_gpu *gpu, const gp_batch_list *batch) {
@@ -89,8 +88,7 @@ static int open_device(gp_gpu *gpu) {
 }
 
 static void open_decoder(gp_gpu *gpu) {
-    if (gpu->device->backend->jpeg->open(gpu->device, gpu->by_hardware, &gpu->codec,
-                                         &gpu->why_not) < 0 ||
+    if (gpu->device->backend->jpeg->open(gpu->device, &gpu->codec, &gpu->why_not) < 0 ||
         gp_decoder_self_test(gpu->device, gpu->codec, &gpu->why_not) < 0)
         gpu->codec = NULL;
 }

@@ -23,7 +23,7 @@ typedef struct gp_gpu {
     gp_monitor *monitor;
     int ordinal;
     int sharers; /* GPUs in the job, which divide the memory */
-    bool decodes, by_hardware;
+    bool decodes;
 
     /* These are fixed once its state is no longer GP_STARTING. */
     gp_device *device;

@@ -44,17 +44,18 @@ int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in,
 
 gp_writer gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
                          const gp_tensor *in) {
-    return (gp_writer){.path = task->item->output,
-                       .companion_path = task->item->output_companion,
-                       .format = chain->format,
-                       .tensor = {.desc = chain->out,
-                                  .view = gp_view_dense(&chain->out),
-                                  .icc = gp_chain_keeps_colours(chain) ? in->icc : NULL,
-                                  .icc_size = in->icc_size},
-                       .options = chain->write_options,
-                       .replacing = {worker->job->in_place, worker->job->force},
-                       .stack = worker->queue->stack,
-                       .slot = task->slot};
+    return (gp_writer){
+        .path = task->item->output,
+        .companion_path = task->item->output_companion,
+        .format = chain->format,
+        .tensor = {.desc = chain->out,
+                   .view = gp_view_dense(&chain->out),
+                   .metadata = {gp_chain_keeps_colours(chain) ? in->metadata[GP_BLOB_ICC]
+                                                              : (gp_blob){0}}},
+        .options = chain->write_options,
+        .replacing = {worker->job->in_place, worker->job->force},
+        .stack = worker->queue->stack,
+        .slot = task->slot};
 }
 
 static void on_progress(void *context, double share) {

@@ -28,13 +28,13 @@ typedef struct panel {
 } panel;
 
 static int colours_of(const panel *p) {
-    return p->sketch->channels - p->desc->alpha < 3 ? 1 : 3;
+    return p->sketch->channels - p->desc->meaning.alpha < 3 ? 1 : 3;
 }
 
 /* Only 8-bit data can be trusted to fill its range. */
 static void find_range(panel *panels) {
     for (panel *p = panels; p < panels + GP_SIDES; p++) {
-        p->black = p->desc->dtype == GP_U8 && p->desc->image ? 0 : INFINITY;
+        p->black = p->desc->dtype == GP_U8 && p->desc->meaning.image ? 0 : INFINITY;
         p->white = p->black == 0 ? UINT8_MAX : -INFINITY;
         for (int i = 0; i < p->sketch->grid[0] * p->sketch->grid[1] * colours_of(p); i++) {
             const gp_cell *cell = &p->sketch->cells[i / colours_of(p)];
@@ -58,8 +58,9 @@ static double share(double part, double whole) {
 static gp_colour colour_at(const panel *p, int x, int y) {
     const gp_cell *cell = gp_diff_grid_at(p->sketch, x, y);
     const double *means = cell->means[p->side];
-    const double cover =
-        p->desc->alpha ? share(means[p->sketch->channels - 1], gp_dtype_white(p->desc->dtype)) : 1;
+    const double cover = p->desc->meaning.alpha
+                             ? share(means[p->sketch->channels - 1], gp_dtype_white(p->desc->dtype))
+                             : 1;
     const double under = (x / SQUARE + y / SQUARE) % 2 ? 0.55 : 0.75;
     gp_colour colour;
     for (int c = 0; c < 3; c++) {

@@ -106,7 +106,8 @@ static void omit_segment(gp_omissions *omissions, const segment *found, progress
     if ((found->marker != COM && (found->marker < APP0 || found->marker > APP15)) ||
         is_padding(found->data, found->size) || names_its_writer(found) ||
         (IS(found, APP0 + 14, "Adobe") && found->size <= 12) ||
-        (IS(found, APP0 + 2, "ICC_PROFILE\0") && tensor->icc && !seen->scanned))
+        (IS(found, APP0 + 2, "ICC_PROFILE\0") && tensor->metadata[GP_BLOB_ICC].data &&
+         !seen->scanned))
         return;
     const char *name = name_metadata(found);
     if (name) {

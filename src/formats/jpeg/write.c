@@ -9,7 +9,7 @@
 enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
-    const int colours = (int)gp_desc_length(image, 'c') - image->alpha;
+    const int colours = (int)gp_desc_length(image, 'c') - image->meaning.alpha;
     const int side = colours > 1 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
     return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'),
                            colours, side, side};
@@ -113,10 +113,11 @@ static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write
     codec->comp_info->h_samp_factor = options->chroma[0] ? options->chroma[0] : frame.across;
     codec->comp_info->v_samp_factor = options->chroma[1] ? options->chroma[1] : frame.down;
     jpeg_start_compress(codec, TRUE);
-    if (tensor->icc && tensor->icc_size <= MAX_ICC_BYTES)
-        jpeg_write_icc_profile(codec, tensor->icc, (unsigned)tensor->icc_size);
+    if (tensor->metadata[GP_BLOB_ICC].data && tensor->metadata[GP_BLOB_ICC].size <= MAX_ICC_BYTES)
+        jpeg_write_icc_profile(codec, tensor->metadata[GP_BLOB_ICC].data,
+                               (unsigned)tensor->metadata[GP_BLOB_ICC].size);
     w->flatten = gp_channels_change(&tensor->desc, frame.components, options->background);
-    if (tensor->desc.alpha)
+    if (tensor->desc.meaning.alpha)
         w->flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
                                            (JDIMENSION)(frame.width * frame.components), 1);
     if (options->coded)

@@ -131,7 +131,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
 static int add_alpha(gp_tensor *tensor, gp_error *err) {
     const gp_desc *old = &tensor->desc;
     const gp_desc desc = gp_desc_image(old->dtype, old->shape[0], old->shape[1],
-                                       (int)gp_desc_length(old, 'c') + !old->alpha);
+                                       (int)gp_desc_length(old, 'c') + !old->meaning.alpha);
     return gp_tensor_describe(tensor, &desc, err);
 }
 

@@ -110,15 +110,16 @@ static bool is_dispensable(const gp_png_chunk *chunk, const gp_png_index *index,
     if (gp_png_chunk_is(chunk, "PLTE"))
         return indexed;
     if (gp_png_chunk_is(chunk, "tRNS"))
-        return tensor->desc.alpha;
+        return tensor->desc.meaning.alpha;
     if (gp_png_chunk_is(chunk, "iCCP"))
-        return tensor->icc != NULL;
+        return tensor->metadata[GP_BLOB_ICC].data != NULL;
     if (gp_png_chunk_is(chunk, "fdAT"))
         return index->frames > 1 || index->has_fallback;
     /* Apple's iDOT says where decoding can be split. */
     return gp_png_chunk_is(chunk, "IHDR") || gp_png_chunk_is(chunk, "IDAT") ||
            gp_png_chunk_is(chunk, "acTL") || gp_png_chunk_is(chunk, "fcTL") ||
-           gp_png_chunk_is(chunk, "iDOT") || (!tensor->icc && says_srgb(chunk, index));
+           gp_png_chunk_is(chunk, "iDOT") ||
+           (!tensor->metadata[GP_BLOB_ICC].data && says_srgb(chunk, index));
 }
 
 static void omit_chunk(gp_omissions *omissions, const gp_png_chunk *chunk) {

@@ -67,9 +67,10 @@ static void put_chunks(png_structp png, png_infop info, const gp_tensor *tensor,
     png_set_IHDR(png, info, (png_uint_32)desc->shape[1], (png_uint_32)desc->shape[0],
                  8 * gp_dtype_size(desc->dtype), colour_types[gp_desc_length(desc, 'c') - 1],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (tensor->icc)
-        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, tensor->icc,
-                     (png_uint_32)tensor->icc_size);
+    if (tensor->metadata[GP_BLOB_ICC].data)
+        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
+                     tensor->metadata[GP_BLOB_ICC].data,
+                     (png_uint_32)tensor->metadata[GP_BLOB_ICC].size);
     png_write_info(png, info);
     for (size_t at = 0; at < size; at += CHUNK_BYTES)
         png_write_chunk(png, (png_const_bytep) "IDAT", packed + at,

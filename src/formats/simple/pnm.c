@@ -159,7 +159,7 @@ static int read_levels(const gp_source *source, cursor *c, gp_desc desc, gp_tens
     const int64_t maximum = kind == '1' || kind == '4' ? 1 : next_number(c, false);
     if (maximum < 1 || maximum > UINT16_MAX)
         return GP_FAIL(err, GP_EDATA, "the header's maximum value is not from 1 to 65535");
-    desc.dtype = desc.scale = maximum > UINT8_MAX ? GP_U16 : GP_U8;
+    desc.dtype = desc.meaning.scale = maximum > UINT8_MAX ? GP_U16 : GP_U8;
     const int rc = kind < '4'    ? read_text(source, c, &desc, maximum, tensor, err)
                    : kind == '4' ? read_bits(source, c, &desc, tensor, err)
                                  : read_binary(source, c, &desc, desc.dtype == GP_U16, tensor, err);

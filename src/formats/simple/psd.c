@@ -117,7 +117,7 @@ static int describe(const gp_source *source, document *d, gp_error *err) {
     const bool alpha = channels > mode && is_transparent(d);
     d->stored = gp_desc_image(depth == 8 ? GP_U8 : GP_U16, gp_big(header + HEIGHT, 4),
                               gp_big(header + WIDTH, 4), d->colours + alpha);
-    d->stored.alpha = alpha;
+    d->stored.meaning.alpha = alpha;
     d->row_sizes =
         take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
     d->rows = rest;
@@ -194,12 +194,13 @@ static int read_pixels(document *d, void *out, gp_error *err) {
     gp_buffer inks = {0};
     int rc = d->colours == CMYK ? gp_buffer_reserve(&inks, gp_desc_bytes(desc), err) : GP_OK;
     void *stored = inks.data ? inks.data : out;
-    if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->alpha &&
+    if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->meaning.alpha &&
         is_over_white(d, stored))
         remove_white(d, stored);
     if (rc == GP_OK && d->colours == CMYK)
-        gp_inks_to_rgb(&(gp_inks){desc->dtype, CMYK + desc->alpha, desc->alpha, true}, out, stored,
-                       desc->shape[0] * desc->shape[1]);
+        gp_inks_to_rgb(
+            &(gp_inks){desc->dtype, CMYK + desc->meaning.alpha, desc->meaning.alpha, true}, out,
+            stored, desc->shape[0] * desc->shape[1]);
     gp_buffer_free(&inks);
     return rc;
 }
@@ -247,7 +248,7 @@ static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (rc < 0)
         return rc;
     const gp_desc desc = gp_desc_image(d.stored.dtype, d.stored.shape[0], d.stored.shape[1],
-                                       (d.colours == GREY ? 1 : 3) + d.stored.alpha);
+                                       (d.colours == GREY ? 1 : 3) + d.stored.meaning.alpha);
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0 ||
         (!source->header_only && (rc = read_pixels(&d, source->samples->data, err)) < 0))
         return rc;

@@ -15,7 +15,7 @@ static int read_csv(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (!source->header_only)
         tensor->data = source->samples->data;
     const gp_desc desc = {
-        .dtype = GP_F64, .scale = GP_F64, .rank = 2, .shape = {table.rows, table.columns}};
+        .dtype = GP_F64, .meaning.scale = GP_F64, .rank = 2, .shape = {table.rows, table.columns}};
     return gp_tensor_describe(tensor, &desc, err);
 }
 

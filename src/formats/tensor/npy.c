@@ -52,7 +52,7 @@ static int parse_dtype(const char *value, gp_desc *desc, gp_stored *stored, gp_o
                        (int)strcspn(value + 1, "'\""), value + 1);
     if (kind != type)
         gp_omit(omissions, GP_OMITS_ENCODING, "its dtype %s", *type == 'b' ? "bool" : "uint64");
-    desc->scale = desc->dtype;
+    desc->meaning.scale = desc->dtype;
     return GP_OK;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 static gp_desc rows_of(gp_dtype dtype, int64_t rows, int64_t width) {
-    return (gp_desc){.dtype = dtype, .scale = dtype, .rank = 2, .shape = {rows, width}};
+    return (gp_desc){.dtype = dtype, .meaning.scale = dtype, .rank = 2, .shape = {rows, width}};
 }
 
 /* The first two words, where the file has them. */

@@ -130,8 +130,10 @@ static bool adds_nothing(const context *in, const gp_tiff_entry *entry) {
     case TIFFTAG_REFERENCEBLACKWHITE:
         return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
     case TIFFTAG_ICCPROFILE:
-        return in->tensor->icc && (size_t)entry->bytes == in->tensor->icc_size &&
-               memcmp(entry->values, in->tensor->icc, in->tensor->icc_size) == 0;
+        return in->tensor->metadata[GP_BLOB_ICC].data &&
+               (size_t)entry->bytes == in->tensor->metadata[GP_BLOB_ICC].size &&
+               memcmp(entry->values, in->tensor->metadata[GP_BLOB_ICC].data,
+                      in->tensor->metadata[GP_BLOB_ICC].size) == 0;
     default:
         return false;
     }
@@ -191,7 +193,7 @@ void gp_tiff_omit_file(const gp_tiff *tiff, const gp_tensor *tensor, gp_omission
             const gp_tiff_entry entry = gp_tiff_entry_at(all, in.directory, i);
             omit_tag(&in, &entry, omissions);
         }
-        if (in.directory->in_tensor && tensor->icc &&
+        if (in.directory->in_tensor && tensor->metadata[GP_BLOB_ICC].data &&
             !gp_tiff_find(all, in.directory, TIFFTAG_ICCPROFILE).tag)
             gp_omit(omissions, GP_OMITS_METADATA, "its later pages' lack of a colour profile");
         in.page += in.directory->role == GP_TIFF_PAGE;
@@ -252,7 +254,7 @@ void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissio
         gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit depth", page->bits);
     if (page->premultiplied)
         gp_omit(omissions, GP_OMITS_ENCODING, "its premultiplied alpha");
-    if (page->alpha_at && !page->desc.alpha)
+    if (page->alpha_at && !page->desc.meaning.alpha)
         gp_omit(omissions, GP_OMITS_ENCODING, "the mark that a channel is alpha");
     if (page->kept < page->samples)
         gp_omit(omissions, GP_OMITS_DATA, "its extra channels");

@@ -110,8 +110,9 @@ static int describe_colours(const gp_tiff *tiff, const gp_tiff_directory *direct
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
     const int channels = converted ? 3 + alpha : page->kept;
     page->desc = gp_desc_image(palette ? GP_U8 : page->stored, height, width, channels);
-    page->desc.alpha = alpha;
-    page->desc.image = channels - alpha == 1 || channels - alpha == 3 || (rgb && channels > 3);
+    page->desc.meaning.alpha = alpha;
+    page->desc.meaning.image =
+        channels - alpha == 1 || channels - alpha == 3 || (rgb && channels > 3);
     return GP_OK;
 }
 
@@ -209,7 +210,7 @@ static void drop_extras(const gp_tiff_page *page, char *samples) {
         const char *from = samples + i * page->samples * size;
         char *to = samples + i * page->kept * size;
         memmove(to, from, page->colours * size);
-        if (page->desc.alpha)
+        if (page->desc.meaning.alpha)
             memmove(to + page->colours * size, from + page->alpha_at * size, size);
     }
 }
@@ -217,7 +218,7 @@ static void drop_extras(const gp_tiff_page *page, char *samples) {
 static void divide_by_alpha(const gp_tiff_page *page, void *samples) {
     const gp_dtype dtype = page->stored;
     const double white = gp_dtype_white(dtype);
-    const int alpha_at = page->desc.alpha ? page->colours : page->alpha_at;
+    const int alpha_at = page->desc.meaning.alpha ? page->colours : page->alpha_at;
     for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
         const double alpha = gp_sample_load_wide(dtype, samples, i + alpha_at);
         for (int c = 0; c < page->colours && alpha > 0 && alpha != white; c++)
@@ -250,7 +251,7 @@ static int apply_palette(gp_tiff *tiff, const gp_tiff_page *page, const void *in
     for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
         for (int c = 0; c < 3; c++)
             *out++ = (uint8_t)(map[c][gp_level_load(page->stored, in, i)] >> shift);
-        if (page->desc.alpha)
+        if (page->desc.meaning.alpha)
             *out++ =
                 (uint8_t)gp_level_stretch(gp_level_load(page->stored, in, i + 1), most, UINT8_MAX);
     }
@@ -288,8 +289,8 @@ static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *
     if (is_lab(page))
         gp_tiff_lab_to_rgb(tiff, page, stored);
     if (is_cmyk(page))
-        gp_inks_to_rgb(&(gp_inks){page->stored, page->kept, page->desc.alpha, false}, out, stored,
-                       pixels_of(page));
+        gp_inks_to_rgb(&(gp_inks){page->stored, page->kept, page->desc.meaning.alpha, false}, out,
+                       stored, pixels_of(page));
     else if (stored != out)
         memcpy(out, stored, gp_desc_bytes(&page->desc));
     return GP_OK;

@@ -13,7 +13,8 @@ static bool set_samples(TIFF *file, const gp_desc *desc) {
     static uint16_t unspecified[UINT16_MAX]; /* zeros */
     static const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
     const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = channels == 3 || channels == 4 || (channels > 4 && desc->image) ? 3 : 1;
+    const int colours =
+        channels == 3 || channels == 4 || (channels > 4 && desc->meaning.image) ? 3 : 1;
     const char kind = gp_dtype_kind(desc->dtype);
     return TIFFSetField(file, TIFFTAG_SAMPLESPERPIXEL, channels) &&
            TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 8 * gp_dtype_size(desc->dtype)) &&
@@ -25,7 +26,7 @@ static bool set_samples(TIFF *file, const gp_desc *desc) {
            TIFFSetField(file, TIFFTAG_PHOTOMETRIC,
                         colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK) &&
            (channels == colours || TIFFSetField(file, TIFFTAG_EXTRASAMPLES, channels - colours,
-                                                desc->alpha ? &alpha : unspecified));
+                                                desc->meaning.alpha ? &alpha : unspecified));
 }
 
 /* Not every reader knows the predictors for floats and for 64 bits. */
@@ -42,12 +43,14 @@ static bool write_page(TIFF *file, const gp_tensor *tensor, const char *samples,
     const int64_t height = gp_desc_length(desc, 'h');
     const int64_t pitch = width * gp_desc_length(desc, 'c') * gp_dtype_size(desc->dtype);
     const int64_t rows = gp_clamp(STRIP_BYTES / pitch, 1, height);
-    bool fine = TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)width) &&
-                TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
-                TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) &&
-                set_samples(file, desc) && set_compression(file, desc->dtype, level) &&
-                (!tensor->icc ||
-                 TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)tensor->icc_size, tensor->icc));
+    bool fine =
+        TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)width) &&
+        TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
+        TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) && set_samples(file, desc) &&
+        set_compression(file, desc->dtype, level) &&
+        (!tensor->metadata[GP_BLOB_ICC].data ||
+         TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)tensor->metadata[GP_BLOB_ICC].size,
+                      tensor->metadata[GP_BLOB_ICC].data));
     for (int64_t y = 0; fine && y < height; y += rows)
         fine = TIFFWriteEncodedStrip(file, (uint32_t)(y / rows), (char *)samples + y * pitch,
                                      gp_min(rows, height - y) * pitch) >= 0;
@@ -66,7 +69,8 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
                        desc->layout, gp_desc_shape_text(desc).text);
     const int64_t pages = gp_desc_length(desc, 'n') * gp_desc_length(desc, 'd');
     const int64_t bytes = gp_desc_bytes(desc);
-    const double overhead = (double)pages * (double)(PAGE_OVERHEAD + tensor->icc_size);
+    const double overhead =
+        (double)pages * (double)(PAGE_OVERHEAD + tensor->metadata[GP_BLOB_ICC].size);
     gp_tiff tiff = {.err = err};
     bool fine = gp_tiff_open(&tiff, (double)bytes + overhead > CLASSIC_BYTES ? "w8" : "w");
     for (int64_t i = 0; fine && i < pages; i++)

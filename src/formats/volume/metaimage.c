@@ -298,7 +298,7 @@ static int describe(const header *h, gp_desc *desc, gp_omissions *omissions, gp_
     if (read_wholes(h, SIZE, (int)dims, 1, size, err) < 0 ||
         read_wholes(h, CHANNELS, 1, 1, &channels, err) < 0 || read_dtype(h, &desc->dtype, err) < 0)
         return GP_EDATA;
-    desc->scale = desc->dtype;
+    desc->meaning.scale = desc->dtype;
     for (int64_t i = dims - 1; i >= 0; i--)
         gp_desc_append(desc, "whdn"[i], size[i]);
     if (channels > 1)

@@ -65,7 +65,7 @@ static int describe(const gp_nifti_header *header, gp_desc *desc, gp_error *err)
     const int64_t rank = dim[0];
     if (dim[6] > 1 || dim[7] > 1 || (dim[COMPONENTS] > 1 && type->channels > 1))
         return GP_FAIL(err, GP_EDATA, "it has more axes than x, y, z, time and components");
-    *desc = (gp_desc){.dtype = type->dtype, .scale = type->dtype};
+    *desc = (gp_desc){.dtype = type->dtype, .meaning.scale = type->dtype};
     /* Components make the header list z and time even where there are none. */
     int last = (int)gp_min(rank, TIME);
     while (rank > TIME && last > 2 && dim[last] == 1)
@@ -128,7 +128,7 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
         return GP_OK;
     const gp_tensor stored = *tensor;
     gp_desc desc = stored.desc;
-    desc.dtype = desc.scale = GP_F32;
+    desc.dtype = desc.meaning.scale = GP_F32;
     gp_buffer held = *source->samples; /* which the stored samples may be in */
     *source->samples = (gp_buffer){0};
     const int rc = gp_source_allocate(source, &desc, tensor, err);

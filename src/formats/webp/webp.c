@@ -187,7 +187,7 @@ static int read_rest(const gp_source *source, const WebPDemuxer *file, gp_tensor
     gp_turn_upright(tensor, orientation);
     gp_animation_omit(source, count, tensor);
     if (source->omissions)
-        omit_chunks(source, exif.bytes, icc.bytes, tensor->desc.alpha);
+        omit_chunks(source, exif.bytes, icc.bytes, tensor->desc.meaning.alpha);
     return GP_OK;
 }
 
@@ -206,7 +206,8 @@ static int read_webp(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 /* WebP has no grey. */
 static int import_pixels(WebPPicture *picture, const gp_tensor *tensor, gp_error *err) {
     const gp_desc *desc = &tensor->desc;
-    const gp_channel_change change = gp_channels_change(desc, 3 + desc->alpha, (double[3]){0});
+    const gp_channel_change change =
+        gp_channels_change(desc, 3 + desc->meaning.alpha, (double[3]){0});
     const int64_t pixels = desc->shape[0] * desc->shape[1];
     const uint8_t *samples = tensor->data;
     gp_buffer widened = {0};
@@ -216,7 +217,7 @@ static int import_pixels(WebPPicture *picture, const gp_tensor *tensor, gp_error
         gp_channels_convert(&change, widened.data, samples, pixels);
         samples = widened.data;
     }
-    const bool imported = (desc->alpha ? WebPPictureImportRGBA : WebPPictureImportRGB)(
+    const bool imported = (desc->meaning.alpha ? WebPPictureImportRGBA : WebPPictureImportRGB)(
         picture, samples, picture->width * change.to);
     gp_buffer_free(&widened);
     return imported ? GP_OK : GP_FAIL_MEMORY(err);
@@ -249,7 +250,9 @@ static int write_with_profile(FILE *file, const WebPData *coded, const gp_tensor
                               gp_error *err) {
     WebPMux *mux = WebPMuxCreate(coded, false);
     WebPData whole = {0};
-    const bool joined = WebPMuxSetChunk(mux, "ICCP", &(WebPData){tensor->icc, tensor->icc_size},
+    const bool joined = WebPMuxSetChunk(mux, "ICCP",
+                                        &(WebPData){tensor->metadata[GP_BLOB_ICC].data,
+                                                    tensor->metadata[GP_BLOB_ICC].size},
                                         false) == WEBP_MUX_OK &&
                         WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK;
     if (joined)
@@ -264,7 +267,8 @@ static int write_webp(FILE *file, const gp_tensor *tensor, const gp_write_option
     WebPMemoryWriter coded;
     WebPMemoryWriterInit(&coded);
     int rc = encode(&coded, tensor, options, err);
-    if (rc == GP_OK && tensor->icc && gp_desc_length(&tensor->desc, 'c') >= 3)
+    if (rc == GP_OK && tensor->metadata[GP_BLOB_ICC].data &&
+        gp_desc_length(&tensor->desc, 'c') >= 3)
         rc = write_with_profile(file, &(WebPData){coded.mem, coded.size}, tensor, err);
     else if (rc == GP_OK)
         fwrite(coded.mem, 1, coded.size, file);

@@ -37,7 +37,7 @@ static double sample_at(const gp_tensor *tensor, int64_t place) {
 static int check_grey(const gp_tensor *image, int64_t pixel, int64_t channels, gp_error *err) {
     const double grey = sample_at(image, pixel * channels);
     for (int64_t c = 1; c < channels; c++) {
-        const bool alpha = image->desc.alpha && c == channels - 1;
+        const bool alpha = image->desc.meaning.alpha && c == channels - 1;
         if (sample_at(image, pixel * channels + c) !=
             (alpha ? gp_dtype_white(image->desc.dtype) : grey))
             return GP_FAIL(err, GP_EDATA,
@@ -53,7 +53,7 @@ static int from_tensor(gp_array *array, const gp_tensor *tensor, gp_error *err) 
     const gp_desc *desc = &tensor->desc;
     if (gp_desc_count(desc) == 0)
         return GP_FAIL(err, GP_EDATA, "the shape %s is empty", gp_desc_shape_text(desc).text);
-    const int64_t channels = desc->image ? gp_desc_length(desc, 'c') : 1;
+    const int64_t channels = desc->meaning.image ? gp_desc_length(desc, 'c') : 1;
     const int rank = desc->rank - (channels > 1);
     int64_t size[GP_MAX_SPATIAL] = {1, 1, 1};
     for (int i = 0; i < rank; i++) {

@@ -48,8 +48,8 @@ int gp_parse_background(const gp_option *option, const char *text, void *field, 
 int gp_background_values(const gp_background *background, const gp_desc *desc, double *values,
                          gp_error *err) {
     const int64_t channels = gp_desc_length(desc, 'c');
-    const int64_t colours = channels - desc->alpha;
-    const double white = gp_dtype_white(desc->scale);
+    const int64_t colours = channels - desc->meaning.alpha;
+    const double white = gp_dtype_white(desc->meaning.scale);
     gp_numbers numbers = background->numbers;
     if (numbers.count == 1 || numbers.count == colours || numbers.count == channels) {
         for (int64_t c = 0; c < channels; c++)
@@ -58,7 +58,7 @@ int gp_background_values(const gp_background *background, const gp_desc *desc, d
         return GP_OK;
     }
     /* A colour also serves grey images, since a folder may hold both kinds. */
-    if (numbers.count && !(desc->image && (numbers.count == 3 || numbers.count == 4)))
+    if (numbers.count && !(desc->meaning.image && (numbers.count == 3 || numbers.count == 4)))
         return GP_FAIL(err, GP_EDATA,
                        "--background has %" PRId64 " values for %" PRId64 " channels",
                        numbers.count, channels);

@@ -27,7 +27,7 @@ int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *
 
 int gp_op_working_layout(gp_plan *plan, int count, gp_error *err) {
     const gp_desc *in = &plan->out;
-    const bool interleaved = in->alpha || in->layout[in->rank - 1] == 'c';
+    const bool interleaved = in->meaning.alpha || in->layout[in->rank - 1] == 'c';
     char layout[GP_MAX_RANK + 1] = "";
     char *next = layout;
     for (const char *letter = in->layout; *letter; letter++) {
@@ -94,8 +94,8 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     gp_desc out = plan->out;
     const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
-    out.scale = GP_F32;
-    out.alpha = false;
+    out.meaning.scale = GP_F32;
+    out.meaning.alpha = false;
     if (width != gp_desc_width(&out) && out.layout[out.rank - 1] != 'c')
         out.geometry = (gp_geometry){0};
     out.shape[out.rank - 1] = width;

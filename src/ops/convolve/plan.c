@@ -110,12 +110,12 @@ static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
     convolve->border = p->params->border.mode;
     convolve->fill = convolve->alpha_fill = (float)p->params->border.value;
     convolve->sharpen = (float)p->weights.sharpen;
-    if (in->alpha && averages(&p->weights)) {
+    if (in->meaning.alpha && averages(&p->weights)) {
         step->decode.alpha = step->encode.alpha = (int)convolve->inner;
         convolve->fill *= convolve->alpha_fill;
-        convolve->alpha_noise = (float)(gp_dtype_white(in->scale) * alpha_noise);
+        convolve->alpha_noise = (float)(gp_dtype_white(in->meaning.scale) * alpha_noise);
     } else {
-        convolve->keeps_alpha = in->alpha;
+        convolve->keeps_alpha = in->meaning.alpha;
     }
 }
 

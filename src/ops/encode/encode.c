@@ -105,7 +105,7 @@ static void unload(void *opaque) {
 /* The x, y and z of each cell. */
 static bool describe_grid(const void *opaque, gp_desc *desc) {
     const gp_sides *grid = &((const params *)opaque)->grid;
-    *desc = (gp_desc){.dtype = GP_F64, .scale = GP_F64};
+    *desc = (gp_desc){.dtype = GP_F64, .meaning.scale = GP_F64};
     for (int axis = grid->count - 1; axis >= 0; axis--)
         gp_desc_append(desc, "whd"[axis], grid -> values[axis]);
     gp_desc_append(desc, 'c', grid->count);

@@ -80,8 +80,9 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     if (rc < 0)
         return rc;
 
-    const int alpha = in.alpha ? (int)inner : 0;
-    const float srgb_white = p->params->linear_light ? (float)gp_dtype_white(in.scale) : 0.0F;
+    const int alpha = in.meaning.alpha ? (int)inner : 0;
+    const float srgb_white =
+        p->params->linear_light ? (float)gp_dtype_white(in.meaning.scale) : 0.0F;
     if (first)
         step->decode = (gp_decode){in.dtype, alpha, srgb_white};
     if (last)
@@ -117,10 +118,10 @@ static bool is_untouched(const gp_resize_axis *axis) {
 
 static int plan_filtered(const planner *p, gp_error *err) {
     const gp_desc *in = &p->plan->out;
-    if (p->params->linear_light && in->scale != GP_U8 && in->scale != GP_U16 &&
-        gp_dtype_kind(in->scale) != 'f')
+    if (p->params->linear_light && in->meaning.scale != GP_U8 && in->meaning.scale != GP_U16 &&
+        gp_dtype_kind(in->meaning.scale) != 'f')
         return GP_FAIL(err, GP_EDATA, "--linear-light needs u8, u16 or float samples, not %s",
-                       gp_dtype_names[in->scale]);
+                       gp_dtype_names[in->meaning.scale]);
     const gp_resize_axis *x = &p->axes[0];
     const gp_resize_axis *y = &p->axes[1];
     if (p->count == 1) {

@@ -239,7 +239,7 @@ static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
 }
 
 static int plan_filtered(gp_plan *plan, sampler *s, const gp_request *request, gp_error *err) {
-    s->premultiplies = s->unpremultiplies = plan->out.alpha;
+    s->premultiplies = s->unpremultiplies = plan->out.meaning.alpha;
     int rc = s->filter == GP_WARP_BSPLINE ? add_prefilter(plan, s, err) : GP_OK;
     if (rc == GP_OK)
         rc = add_sampler(plan, s, request->dtype, err);
