@@ -1,5 +1,5 @@
 /* Checks digests.txt on every variant of a device, where the whole program may not be built.
- * tests/cli/test_frozen.py describes that file, and checks it through the command line.
+ * tests/cli/ops/test_frozen.py describes that file, and checks it through the command line.
  *
  * Usage: check-frozen cpu|cuda FOLDER. Exits 77 if there is no GPU. */
 #include "kernels/math/sample.h"

@@ -295,5 +295,5 @@ def test_workers_keep_within_the_limit_on_open_files(run, picture):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
 
-    run(f"resize --size 8x8 in --threads 64 --format mhd -o out/", preexec_fn=limit)
+    run("resize --size 8x8 in --threads 64 --format mhd -o out/", preexec_fn=limit)
     assert len(list(run.folder.glob("out/*.mhd"))) == 200

@@ -14,7 +14,7 @@ from test_encode import CONVENTIONS
 from test_encode import expected as encoded
 from test_residual import nearest
 
-FOLDER = Path(__file__).resolve().parents[1] / "frozen"
+FOLDER = Path(__file__).resolve().parents[2] / "frozen"
 MAIN_TYPES = ["u8", "u16", "f16", "f32"]
 OTHER_TYPES = ["i8", "i16", "u32", "i32", "i64", "f64"]
 BORDERS = ["clamp", "constant", "constant:0.75", "reflect", "mirror", "wrap"]
