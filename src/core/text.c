@@ -2,6 +2,7 @@
 
 #include "kernels/base/size.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
@@ -95,6 +96,15 @@ char *gp_text_split(char *line, char separator, char **value) {
         *found = '\0';
     *value = found ? gp_text_trim(found + 1) : NULL;
     return gp_text_trim(line);
+}
+
+bool gp_scan_whole(const char **text, int64_t *value) {
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    *value = strtoll(*text, &end, 10);
+    *text = end;
+    return *value <= GP_MAX_SIDE;
 }
 
 bool gp_scan_number(const char **text, double *value) {

@@ -5,6 +5,7 @@
 #include "kernels/base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 #define GP_BLANKS " \t\f\v"
@@ -34,6 +35,12 @@ char *gp_text_trim(char *text);
 /* Cuts a line at its first separator, and returns the key. Both parts are trimmed; `*value` is NULL
  * if there is no separator. */
 char *gp_text_split(char *line, char separator, char **value);
+
+/* The longest side that an option or a transform file may ask for. */
+#define GP_MAX_SIDE ((int64_t)1 << 40)
+
+/* Reads a whole number from 0 to GP_MAX_SIDE, and moves `*text` past it. */
+bool gp_scan_whole(const char **text, int64_t *value);
 
 /* Reads a number, or a quotient of two, and moves `*text` past it. It may not be finite. */
 bool gp_scan_number(const char **text, double *value);

@@ -1,6 +1,7 @@
 /* elastix's parameter files: lines of (Key value value ...), with // comments, or TOML. */
 #include "src/registration/transform.h"
 
+#include "src/core/suggest.h"
 #include "src/core/text.h"
 
 #include <math.h>
@@ -93,8 +94,7 @@ static bool is(const settings *s, key k, const char *value) {
 /* Leaves `chosen` as it is if the key is not there. `choices` end with NULL. */
 static int choose(const settings *s, key k, const char *const *choices, int *chosen,
                   gp_error *err) {
-    const gp_option option = {.choices = choices};
-    if (!s->values[k] || gp_parse_choice(&option, s->values[k], chosen, err) == GP_OK)
+    if (!s->values[k] || gp_find_choice(s->values[k], choices, chosen, err) == GP_OK)
         return GP_OK;
     gp_error_prefix(err, "%s \"%.60s\"", key_names[k], s->values[k]);
     return GP_EDATA;

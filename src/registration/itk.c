@@ -1,6 +1,7 @@
 /* ITK's linear transforms: from a class's name and its parameters to a matrix. */
 #include "src/registration/transform.h"
 
+#include "kernels/steps/step.h"
 #include "src/core/portable_math.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #define GP_REGISTRATION_TRANSFORM_H
 
 #include "src/core/matrix.h"
-#include "src/ops/common/op.h"
+#include "src/core/operand.h"
 
 enum { GP_MAX_CHAIN = 64 }; /* files that lead one to another, or that one command gives */
 

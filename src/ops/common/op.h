@@ -2,30 +2,14 @@
 #ifndef GP_OPS_COMMON_OP_H
 #define GP_OPS_COMMON_OP_H
 
-#include "kernels/base/buffer.h"
+#include "src/core/operand.h"
 #include "src/ops/common/option.h"
 #include "src/ops/common/plan.h"
-
-/* A file that an option names. */
-typedef struct gp_operand {
-    const gp_tensor *tensor; /* NULL unless it is an image or a tensor */
-    const char *bytes;       /* otherwise, the file's */
-    size_t size;
-    gp_buffer *samples; /* if the tensor lies here, the operation may take the memory; or NULL */
-} gp_operand;
 
 /* Where the ids of a step's rows come from or go to. Either may be NULL. */
 typedef struct gp_id_files {
     const char *given, *found;
 } gp_id_files;
-
-typedef struct gp_operand_reader gp_operand_reader;
-
-struct gp_operand_reader {
-    /* The operand lasts until the next read. */
-    int (*read)(gp_operand_reader *reader, const char *argument, gp_operand *operand,
-                gp_error *err);
-};
 
 typedef struct gp_op {
     const char *name;

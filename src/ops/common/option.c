@@ -1,14 +1,10 @@
 #include "src/ops/common/option.h"
 
 #include "kernels/base/size.h"
-#include "src/core/suggest.h"
 
 #include <ctype.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 int gp_parse_flag(const gp_option *option, const char *text, void *field, gp_error *err) {
     *(bool *)field = true;
@@ -20,37 +16,8 @@ int gp_parse_text(const gp_option *option, const char *text, void *field, gp_err
     return *text ? GP_OK : GP_FAIL(err, GP_EUSAGE, "the value is empty");
 }
 
-void gp_list_choices(const char *const *choices, char *text, size_t size) {
-    size_t used = 0;
-    for (int i = 0; choices[i] && used < size; i++) {
-        const char *separator = i == 0 ? "" : choices[i + 1] ? ", " : " or ";
-        used += (size_t)snprintf(text + used, size - used, "%s%s", separator, choices[i]);
-    }
-}
-
 int gp_parse_choice(const gp_option *option, const char *text, void *field, gp_error *err) {
-    gp_suggestion guess = {.word = text};
-    for (int i = 0; option->choices[i]; i++) {
-        if (strcmp(text, option->choices[i]) == 0) {
-            *(int *)field = i;
-            return GP_OK;
-        }
-        gp_suggestion_try(&guess, option->choices[i]);
-    }
-    char choices[256];
-    gp_list_choices(option->choices, choices, sizeof choices);
-    if (guess.best)
-        return GP_FAIL(err, GP_EUSAGE, "expected %s; did you mean %s?", choices, guess.best);
-    return GP_FAIL(err, GP_EUSAGE, "expected %s", choices);
-}
-
-bool gp_scan_whole(const char **text, int64_t *value) {
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end;
-    *value = strtoll(*text, &end, 10);
-    *text = end;
-    return *value <= GP_MAX_SIDE;
+    return gp_find_choice(text, option->choices, field, err);
 }
 
 int gp_parse_int(const gp_option *option, const char *text, void *field, gp_error *err) {

@@ -4,6 +4,7 @@
 
 #include "kernels/base/error.h"
 #include "kernels/base/ratio.h"
+#include "src/core/suggest.h"
 #include "src/core/tensor.h"
 #include "src/core/text.h"
 
@@ -46,8 +47,6 @@ typedef struct gp_numbers {
     const char *text;
 } gp_numbers;
 
-#define GP_MAX_SIDE ((int64_t)1 << 40)
-
 gp_option_parser gp_parse_flag;    /* bool */
 gp_option_parser gp_parse_text;    /* const char *, not empty */
 gp_option_parser gp_parse_choice;  /* int: the index in `choices` */
@@ -58,14 +57,10 @@ gp_option_parser gp_parse_sides;   /* gp_sides */
 gp_option_parser gp_parse_numbers; /* gp_numbers */
 
 /* These read from the front of `*text` and move it on. */
-bool gp_scan_whole(const char **text, int64_t *value); /* 0 to GP_MAX_SIDE */
-bool gp_scan_real(const char **text, double *value);   /* a number within float32's range */
+bool gp_scan_real(const char **text, double *value); /* a number within float32's range */
 bool gp_scan_sides(const char **text, gp_sides *sides);
 
 /* The next number of a list; after the last, the last again. */
 double gp_numbers_next(gp_numbers *numbers);
-
-/* Writes "a, b or c". */
-void gp_list_choices(const char *const *choices, char *text, size_t size);
 
 #endif

@@ -3,6 +3,7 @@
 #define GP_OPS_WARP_WARP_H
 
 #include "src/ops/common/border.h"
+#include "src/ops/common/op.h"
 #include "src/registration/transform.h"
 
 /* In the order of gp_warp_filter, ending with NULL. */
