@@ -21,10 +21,26 @@ endif
 
 if have_cuda
   archs = get_option('gpu_archs')
+  if archs == ['auto']
+    # This machine's GPUs, as far as nvcc can make code for them.
+    archs = []
+    smi = find_program('nvidia-smi', required: false)
+    if smi.found()
+      present = run_command(smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
+      known = run_command(meson.get_compiler('cuda').cmd_array(), '--list-gpu-code', check: true)
+      foreach arch : present.stdout().replace('.', '').split()
+        if 'sm_' + arch in known.stdout().split() and arch.to_int() >= 75 and arch not in archs
+          archs += arch
+        endif
+      endforeach
+    endif
+  endif
+  # The driver can compile PTX for any later GPU.
+  ptx = archs.get(0, '75')
   cuda_args = ['-std=c++20', '--fmad=false', '--threads=0',
                '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',
                '-Xcompiler=-Wno-missing-field-initializers,-fno-threadsafe-statics',
-               '-gencode=arch=compute_@0@,code=compute_@0@'.format(archs[0])]
+               '-gencode=arch=compute_@0@,code=compute_@0@'.format(ptx)]
   foreach arch : archs
     cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
   endforeach
@@ -41,7 +57,7 @@ if have_cuda
       cuda_args: cuda_args + ['-MD', '-MF', depfile],
       include_directories: root, implicit_include_directories: false)
   endforeach
-  cuda_summary = 'sm_' + ', sm_'.join(archs) + ' and PTX'
+  cuda_summary = 'PTX for ' + ptx + (archs == [] ? '' : ', machine code for ' + ', '.join(archs))
 else
   variants += static_library('cuda', 'cuda/stub.c', dependencies: base_dep)
   cuda_summary = 'no: this build runs on the CPU only'
