@@ -77,8 +77,7 @@ void gp_print_man(void) {
     print_topics(false);
     puts(".SH ENVIRONMENT");
     print_entry("GPUPROC_DEVICE", "The default for --device");
-    print_entry("GPUPROC_CUFFT, GPUPROC_NVJPEG",
-                "The files of those libraries, if the loader does not find them");
+    print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find them");
     print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
     puts(".SH EXIT STATUS");
     print_entry("0", "Success");

@@ -56,15 +56,6 @@ CASES = [
     Folder(
         "folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8
     ),
-    Folder(
-        "folder-thumbnails-hardware",
-        LARGE,
-        8000,
-        "resize --size 1024x768 --jpeg-decoder=hardware",
-        THUMBNAIL,
-        "decode alone",
-        0.8,
-    ),
     Folder("folder-blur", LARGE, 2000, "convolve --kernel gaussian:4", blur, "OpenCV", 6),
     Folder(
         "folder-blur-fast", LARGE, 2000, "convolve --kernel gaussian:4 --fast", blur, "OpenCV", 20
@@ -131,7 +122,6 @@ def measure(
     options: argparse.Namespace, case: Folder, files: list[Path], odd: list[Path], root: Path
 ) -> dict[str, float]:
     """Files a second."""
-    plain = [word for word in case.arguments.split() if not word.startswith("--jpeg-decoder")]
     command = [options.gpuproc, *case.arguments.split(), f"--threads={options.threads}"]
     odd_seconds = time_gpuproc(command, odd, root)
     seconds = [time_gpuproc(command, files, root) for _ in range(RUNS)]
@@ -143,7 +133,7 @@ def measure(
         ),
         "decode alone": decode_alone(case, files),
     }
-    check([options.gpuproc, *plain], files, root)
+    check([options.gpuproc, *case.arguments.split()], files, root)
     size = statistics.mean(file.stat().st_size for file in files) / 1000
     runs = ", ".join(f"{s:.2f}" for s in seconds)
     print(f"{case.name}: {len(files)} files of {size:.0f} KB in {runs} s")

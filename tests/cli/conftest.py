@@ -39,15 +39,6 @@ def why_no_gpu():
     return why
 
 
-@functools.cache
-def why_no_decoder():
-    """Only a missing library or missing hardware excuses a test; any other failure is one."""
-    options = ["--scale=1", "--device=cuda", "--jpeg-decoder=hardware", "-o/dev/null"]
-    command = [executable(), "resize", ROOT / "data" / "sample.jpg", *options]
-    message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    return message if "not installed" in message or "has no JPEG decoder" in message else None
-
-
 def all_shown(screen):
     """Of a terminal whose other end is closed. One read may come before the last bytes do."""
     shown = b""
@@ -161,17 +152,16 @@ def simulated(tmp_path):
     return program
 
 
-@pytest.fixture(params=["simulated", "cuda", "cuda-hardware"])
+@pytest.fixture(params=["simulated", "cuda"])
 def gpu(request, tmp_path):
     """On a simulated GPU, and on a real one. `decoder` is the option that has it decode JPEGs."""
-    hardware = request.param == "cuda-hardware"
     if request.param == "simulated":
         program = request.getfixturevalue("simulated")
-    elif why := why_no_gpu() or (hardware and why_no_decoder()):
-        pytest.skip(f"no GPU, or no JPEG hardware: {why}")
+    elif why := why_no_gpu():
+        pytest.skip(f"no GPU: {why}")
     else:
         program = Gpuproc(tmp_path, "cuda")
-    program.decoder = f"--jpeg-decoder {'hardware' if hardware else 'cuda'}"
+    program.decoder = "--jpeg-decoder cuda"
     return program
 
 

@@ -32,6 +32,6 @@ def test_the_python_tests(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-k", "cuda", tmp_path]
     skipped, failed = without_gpu(command, ""), without_gpu(command, "1")
     assert (skipped.returncode, failed.returncode) == (0, 1)
-    assert "3 skipped" in skipped.stdout
-    assert "3 errors" in failed.stdout
+    assert "2 skipped" in skipped.stdout
+    assert "2 errors" in failed.stdout
     assert "GPUPROC_REQUIRE_GPU" in failed.stdout

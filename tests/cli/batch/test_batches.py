@@ -127,7 +127,7 @@ def test_listed_names_never_leave_the_output_folder(run, tree):
         (2, "in -o out --shard 2/2", "from 0"),
         (2, "in -o out --fast --exact", "forbids"),
         (2, "in -o out --drop-failed", "needs --stack"),
-        (2, "in -o out --jpeg-decoder hardware", "--device cpu"),
+        (2, "in -o out --jpeg-decoder cuda", "--device cpu"),
         (2, "in -o out --device cuda:0,", "cuda:all"),
     ],
 )

@@ -49,8 +49,6 @@ def test_a_small_job_does_not_wait_for_a_gpu(simulated, rng):
 
 @pytest.mark.heavy
 def test_the_cpu_works_while_the_gpu_starts(gpu, costly):
-    if "hardware" in gpu.decoder:
-        pytest.skip("auto does not use the hardware")
     gpu.env["SIMULATED_START_MS"] = "100"
     for i in range(120, 120 if "simulated" in gpu.path.name else 1500):
         os.link(gpu.folder / "in" / "000.jpg", gpu.folder / "in" / f"{i:03}.jpg")

@@ -229,19 +229,13 @@ def test_what_the_gpu_cannot_encode_goes_to_libjpeg(gpu, rng):
         assert not gpu.report()["files"][0]["gpu_encoded"]
 
 
-@pytest.mark.parametrize(
-    ("decoder", "cause"), [("hardware", "no JPEG decoder"), ("cuda", "libjpeg's pixels")]
-)
-def test_a_decoder_that_is_missing_or_wrong_is_not_used(simulated, sample, decoder, cause):
+def test_a_decoder_that_is_wrong_is_not_used(simulated, sample):
     simulated.env["SIMULATED_ERROR"] = "1"
-    assert cause in simulated.fails(
-        4, f"resize --scale 1 -o out.png --jpeg-decoder {decoder}", sample
-    )
+    message = simulated.fails(4, "resize --scale 1 -o out.png --jpeg-decoder cuda", sample)
+    assert "libjpeg's pixels" in message
 
 
 def test_any_flipped_bit_gives_the_cpus_result(gpu, rng, sample):
-    if "hardware" in gpu.decoder:
-        pytest.skip("the hardware differs where damage overflows its arithmetic")
     files = {}
     for restart in (0, 3):
         whole = jpeg(np.asarray(Image.open(sample))[:96, :128], restart=restart)
