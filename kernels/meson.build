@@ -47,7 +47,7 @@ if have_cuda
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
-  foreach name : ['convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'jpeg',
+  foreach name : ['channels', 'convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'jpeg',
                   'jpeg_decode', 'jpeg_encode', 'nearest', 'remap', 'resample',
                   'resample_grow', 'resample_pairs', 'resample_passes', 'resample_shrink', 'residual',
                   'shrink_schedule', 'tables', 'transforms', 'warp', 'warp_gather', 'warp_layout',
@@ -67,7 +67,7 @@ kernels_dep = declare_dependency(
   link_with: static_library('kernels',
     files('backend.c', 'steps/codebook.c', 'steps/convolve.c', 'steps/fft_tiles.c',
           'steps/spectrum_cache.c', 'steps/stages.c', 'steps/step.c', 'steps/warp.c',
-          'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
+          'cpu/channels.c', 'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
           'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/fft.c', 'cpu/nearest.c', 'cpu/picks.c',
           'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c',
           'cpu/warp_filter.c', 'cpu/warp_nearest.c', 'cpu/waves.c'),

@@ -9,7 +9,8 @@ harness = declare_dependency(
   dependencies: engine_dep)
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
                     'parity/definition_rows.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
-                    'parity/resize_cases.c', 'parity/warp_cases.c', dependencies: harness)
+                    'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
+                    dependencies: harness)
 # Sanitizers make it several times slower, and the plain build runs every case.
 test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
      timeout: 900)

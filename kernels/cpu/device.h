@@ -50,6 +50,6 @@ int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const 
                const gp_cpu_split *split, gp_error *err);
 
 extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu, gp_convolve_cpu, gp_fft_cpu,
-    gp_warp_cpu, gp_waves_cpu, gp_residual_cpu;
+    gp_warp_cpu, gp_waves_cpu, gp_residual_cpu, gp_channels_cpu;
 
 #endif

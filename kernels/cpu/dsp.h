@@ -92,6 +92,9 @@ typedef struct gp_dsp {
     /* Overwrites `in`. `index` is the first sample's place in the whole output. */
     void (*encode)(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count);
 
+    void (*convert_channels)(gp_dtype dtype, const gp_channel_conversion *plan, void *out,
+                             const void *in, int64_t pixels);
+
     /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
     void (*mix_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
 

@@ -1,5 +1,6 @@
 /* The inner loops in plain C: the definition that the other variants must match. */
 #include "kernels/cpu/butterflies.h"
+#include "kernels/cpu/channel_loops.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/locate.h"
 #include "kernels/cpu/planes.h"
@@ -117,6 +118,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .lanes = 1,
         .decode = decode_c,
         .encode = encode_c,
+        .convert_channels = gp_convert_channels,
         .mix_rows = mix_rows_c,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,

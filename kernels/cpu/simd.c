@@ -1,6 +1,7 @@
 /* The inner loops on vectors, compiled once for each instruction set. Lanes hold different outputs,
  * or sums that the definition keeps apart, so the order within each sum is the reference's. */
 #include "kernels/cpu/butterflies.h"
+#include "kernels/cpu/channel_loops.h"
 #include "kernels/cpu/dsp.h"
 #include "kernels/cpu/filter_rows.h"
 #include "kernels/cpu/interpolate.h"
@@ -35,6 +36,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .lanes = LANES,
         .decode = gp_decode_simd,
         .encode = gp_encode_simd,
+        .convert_channels = gp_convert_channels,
         .mix_rows = gp_mix_rows_simd,
         .mix_decoding = gp_mix_decoding_simd,
         .mix_encoding = gp_mix_encoding_simd,

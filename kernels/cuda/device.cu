@@ -216,12 +216,12 @@ static void attach(gp_device *device) {
     cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
 }
 
-static_assert(GP_STEP_KINDS == 8, "list a kernel for each kind of step, in the enum's order");
+static_assert(GP_STEP_KINDS == 9, "list a kernel for each kind of step, in the enum's order");
 static const gp_backend backend = {
     .kind = "cuda",
     .shares_host_memory = false,
     .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
-                &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda},
+                &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda, &gp_channels_cuda},
     .reserve = gp_cuda_reserve,
     .release = gp_cuda_release,
     .pin = pin,

@@ -122,7 +122,7 @@ struct gp_row_grid {
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
 extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
-    gp_fft_cuda, gp_warp_cuda, gp_waves_cuda, gp_residual_cuda;
+    gp_fft_cuda, gp_warp_cuda, gp_waves_cuda, gp_residual_cuda, gp_channels_cuda;
 
 extern const struct gp_jpeg_engine gp_jpeg_cuda;
 

@@ -1,8 +1,13 @@
-/* Alpha and the sRGB curve. Compiles as C and as CUDA. */
+/* Luma, alpha and the sRGB curve. Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_COLOUR_H
 #define GP_KERNELS_MATH_COLOUR_H
 
 #include "kernels/math/sample.h"
+
+/* Rec. 601 in 16 bits, as Pillow has it. */
+GP_MATH uint32_t gp_luma(uint32_t red, uint32_t green, uint32_t blue) {
+    return (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16;
+}
 
 /* x^power for normal x > 0, within a few ulps for the results that sRGB meets. libm's and CUDA's
  * differ. */

@@ -3,7 +3,7 @@
 #ifndef GP_KERNELS_MATH_JPEG_H
 #define GP_KERNELS_MATH_JPEG_H
 
-#include "kernels/math/sample.h"
+#include "kernels/math/colour.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -101,11 +101,6 @@ GP_MATH int gp_jpeg_chroma(const gp_jpeg_frame *frame, const uint8_t *planes, gp
     const int own = 3 * near[column] + far[column];
     return wide ? (3 * own + 3 * near[other] + far[other] + 8 - (x & 1)) >> 4
                 : (own + 1 + (y & 1)) >> 2;
-}
-
-/* Rec. 601 in 16 bits, as Pillow has it. */
-GP_MATH uint32_t gp_luma(uint32_t red, uint32_t green, uint32_t blue) {
-    return (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16;
 }
 
 /* Its channels, from the lowest byte up. */

@@ -88,6 +88,10 @@ static gp_range waves_needs(const gp_step *step, gp_range rows) {
     return (gp_range){rows.begin * step->waves.width, rows.end * step->waves.width};
 }
 
+static gp_range channels_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->channels.stride, rows.end * step->channels.stride};
+}
+
 static int64_t remap_bytes(const gp_step *step) {
     return (step->rows + step->row_samples) * (int64_t)sizeof(int64_t);
 }
@@ -153,6 +157,7 @@ static const struct {
     [GP_STEP_WARP] = {gp_warp_needs, NULL, NULL},
     [GP_STEP_WAVES] = {waves_needs, waves_bytes, waves_free},
     [GP_STEP_RESIDUAL] = {pointwise_needs, residual_bytes, NULL},
+    [GP_STEP_CHANNELS] = {channels_needs, NULL, NULL},
 };
 
 gp_range gp_step_needs(const gp_step *step, gp_range rows) {

@@ -39,6 +39,16 @@ typedef struct gp_convert {
     bool wide; /* only the dtype changes, by way of float64 */
 } gp_convert;
 
+/* Changes each pixel between grey and RGB, with alpha and without. A row is one pixel, the type
+ * stays the same, and there are no gains. kernels/math/channels.h has the arithmetic. */
+typedef struct gp_channel_conversion {
+    int from;             /* 1 to 4 channels, of which 2 and 4 end with alpha */
+    int to;               /* 1, 3 or 4 */
+    int64_t stride;       /* The samples of an input pixel. Only RGB may have more than `from`. */
+    double white;         /* the type's */
+    double background[3]; /* for each colour of the result, where alpha is dropped */
+} gp_channel_conversion;
+
 enum { GP_RUN = 128 };
 
 /* Where weights are whole numbers of these parts, sums of bytes never round, and a back end may
@@ -194,6 +204,7 @@ typedef enum gp_step_kind {
     GP_STEP_WARP,
     GP_STEP_WAVES,
     GP_STEP_RESIDUAL,
+    GP_STEP_CHANNELS,
     GP_STEP_KINDS
 } gp_step_kind;
 
@@ -211,6 +222,7 @@ typedef struct gp_step {
         gp_warp warp;
         gp_waves waves;
         gp_residual residual;
+        gp_channel_conversion channels;
     };
 } gp_step;
 

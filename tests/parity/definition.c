@@ -91,6 +91,40 @@ static void convert(const gp_step *step, const void *in, void *out) {
                              gp_sample_load_wide(step->decode.dtype, in, i));
 }
 
+/* Colour `c` of a result, before alpha is dropped. */
+static double colour_of(const gp_step *step, const void *in, int64_t first, int c) {
+    const gp_channel_conversion *p = &step->channels;
+    const gp_dtype dtype = step->decode.dtype;
+    if (p->from < 3 || p->to >= 3)
+        return gp_sample_load_wide(dtype, in, first + (p->from < 3 ? 0 : c));
+    const double red = gp_sample_load_wide(dtype, in, first);
+    const double green = gp_sample_load_wide(dtype, in, first + 1);
+    const double blue = gp_sample_load_wide(dtype, in, first + 2);
+    return dtype == GP_U8 || dtype == GP_U16
+               ? floor((19595 * red + 38470 * green + 7471 * blue) / 65536 + 0.5)
+               : 0.299 * red + 0.587 * green + 0.114 * blue;
+}
+
+static void channels(const gp_step *step, const void *in, void *out) {
+    const gp_channel_conversion *p = &step->channels;
+    const gp_dtype dtype = step->decode.dtype;
+    const double white = gp_dtype_white(dtype);
+    for (int64_t i = 0; i < step->rows * p->to; i++) {
+        const int64_t first = i / p->to * p->stride;
+        const int c = (int)(i % p->to);
+        const double alpha =
+            p->from % 2 ? white : gp_sample_load_wide(dtype, in, first + p->from - 1);
+        double value = c == 3 ? alpha : colour_of(step, in, first, c);
+        if (p->to < 4 && (dtype == GP_U8 || dtype == GP_U16)) /* White is odd, so nothing ties. */
+            value =
+                (value * alpha + fmin(fmax(rint(p->background[c]), 0), white) * (white - alpha)) /
+                white;
+        else if (p->to < 4 && alpha / white != 1)
+            value = value * (alpha / white) + p->background[c] * (1 - alpha / white);
+        gp_sample_store_wide(dtype, out, i, value);
+    }
+}
+
 static void remap(const gp_step *step, const void *in, void *out) {
     const gp_remap *r = &step->remap;
     const int64_t size = gp_dtype_size(step->encode.dtype);
@@ -301,9 +335,9 @@ static void warp(const gp_step *step, const void *in, void *out) {
 
 void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids) {
     static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *, void *) = {
-        [GP_STEP_CONVERT] = convert,   [GP_STEP_REMAP] = remap,  [GP_STEP_RESAMPLE] = resample,
-        [GP_STEP_CONVOLVE] = convolve, [GP_STEP_FFT] = convolve, [GP_STEP_WARP] = warp,
-        [GP_STEP_WAVES] = define_waves};
+        [GP_STEP_CONVERT] = convert,    [GP_STEP_REMAP] = remap,      [GP_STEP_RESAMPLE] = resample,
+        [GP_STEP_CONVOLVE] = convolve,  [GP_STEP_FFT] = convolve,     [GP_STEP_WARP] = warp,
+        [GP_STEP_WAVES] = define_waves, [GP_STEP_CHANNELS] = channels};
     if ((step->kind == GP_STEP_RESIDUAL))
         define_residual(step, in, out, ids);
     else

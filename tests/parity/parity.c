@@ -24,7 +24,7 @@ enum {
 static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
-    resize_case, convolve_case, warp_case, encode_case, residual_case};
+    resize_case, convolve_case, warp_case, encode_case, residual_case, channels_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -198,6 +198,14 @@ static int read_operand(gp_operand_reader *reader, const char *argument, gp_oper
     return GP_OK;
 }
 
+/* Returns the plan's output, and frees its input. */
+static uint8_t *check_plan(const gp_plan *plan, uint8_t *samples, const variant *variants,
+                           random_state *random) {
+    for (int i = 0; i < plan->count; i++)
+        samples = check_step(&plan->steps[i], samples, variants, random);
+    return samples;
+}
+
 static void check_case(uint64_t seed, const variant *variants) {
     random_state random = {seed};
     parity_case c = {0};
@@ -206,17 +214,21 @@ static void check_case(uint64_t seed, const variant *variants) {
              c.op, c.options, gp_dtype_names[c.in.dtype], gp_desc_shape_text(&c.in).text,
              c.in.layout, c.in.meaning.alpha ? " with alpha" : "",
              gp_desc_shape_text(&c.operand.desc).text);
+    if (c.plan) {
+        gp_plan plan = {.out = c.in};
+        c.plan(&random, &plan);
+        free(check_plan(&plan, random_samples(&random, &c.in), variants, &random));
+        gp_plan_free(&plan);
+        return;
+    }
     gp_job job;
     parse_command(&job, c.op, c.options, &(case_reader){{read_operand}, &c}.base);
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
     gp_chain chain;
     must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
     uint8_t *samples = c.samples ? c.samples : random_samples(&random, &c.in);
-    for (int link = 0; link < chain.count; link++) {
-        const gp_plan *plan = &chain.links[link].plan;
-        for (int i = 0; i < plan->count; i++)
-            samples = check_step(&plan->steps[i], samples, variants, &random);
-    }
+    for (int link = 0; link < chain.count; link++)
+        samples = check_plan(&chain.links[link].plan, samples, variants, &random);
     free(samples);
     gp_chain_free(&chain);
     free_command(&job);

@@ -2,8 +2,7 @@
 #ifndef GP_TESTS_PARITY_H
 #define GP_TESTS_PARITY_H
 
-#include "kernels/steps/step.h"
-#include "src/core/tensor.h"
+#include "src/ops/common/plan.h"
 
 typedef struct random_state {
     uint64_t bits;
@@ -20,6 +19,7 @@ bool one_in(random_state *random, int64_t n);
 /* An input, and the command line to run on it. */
 typedef struct parity_case {
     const char *op;
+    void (*plan)(random_state *random, gp_plan *plan); /* for steps that no operation plans */
     gp_desc in;
     void *samples; /* from malloc, or NULL for noise */
     char options[1024];
@@ -45,6 +45,7 @@ void add_conversion(random_state *random, parity_case *c);
 
 void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
+void channels_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);

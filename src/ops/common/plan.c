@@ -80,9 +80,10 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     encode->channels =
         gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
     if (check_count("gain", gain.count, encode->channels.count, err) < 0 ||
-        check_count("bias", bias.count, encode->channels.count, err) < 0 ||
-        !(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))
+        check_count("bias", bias.count, encode->channels.count, err) < 0)
         return GP_EDATA;
+    if (!(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))
+        return GP_EMEMORY;
     gp_request rest = *request;
     for (int64_t c = 0; c < encode->channels.count; c++)
         encode->gains[c] = next_gain(&rest);
@@ -104,6 +105,28 @@ int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
         return rc;
     step->convert.wide = gp_dtype_is_wide(step->decode.dtype) && !gp_request_has_gains(request);
     return gp_plan_gains(plan, request, err);
+}
+
+int gp_plan_channels(gp_plan *plan, int to, const double background[3], gp_error *err) {
+    gp_desc out = plan->out;
+    const int64_t stride = gp_desc_length(&out, 'c');
+    const int from = (int)(out.meaning.alpha ? stride : gp_min(stride, 3));
+    if (from == to && stride == to)
+        return GP_OK;
+    if (gp_desc_axis(&out, 'c') >= 0)
+        out.layout[--out.rank] = '\0';
+    if (to > 1)
+        gp_desc_append(&out, 'c', to);
+    out.meaning.alpha = to == 4;
+    gp_step *step;
+    const int rc = gp_plan_add(plan, GP_STEP_CHANNELS, &out, to, &step, err);
+    if (rc == GP_OK)
+        step->channels = (gp_channel_conversion){from,
+                                                 to,
+                                                 stride,
+                                                 gp_dtype_white(out.dtype),
+                                                 {background[0], background[1], background[2]}};
+    return rc;
 }
 
 /* The input offset of every index of these output axes. */
@@ -146,7 +169,7 @@ static int add_remap(gp_plan *plan, const gp_desc *out, const gp_view *view, con
         return rc;
     if (!(step->remap.rows = offset_table(out, view, picks, 0, split, err)) ||
         !(step->remap.columns = offset_table(out, view, picks, split, out->rank, err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     return GP_OK;
 }
 
@@ -177,7 +200,7 @@ static int set_fill(gp_remap *remap, const gp_desc *desc, const gp_request *requ
     remap->fill = gp_plan_table(count, (size_t)gp_dtype_size(desc->dtype), err);
     const int rc = values && remap->fill
                        ? gp_background_values(&request->background, desc, values, err)
-                       : GP_EDATA;
+                       : GP_EMEMORY;
     gp_request rest = *request;
     for (int64_t c = 0; rc == GP_OK && c < count; c++) {
         const gp_gain gain = next_gain(&rest);

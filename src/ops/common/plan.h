@@ -46,6 +46,11 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err);
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err);
 bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request);
 
+/* Changes a dense image to 1, 3 or 4 channels, unless it has just those. Its channels come last, or
+ * it has no such axis. Where alpha is dropped, `background` has a value for each colour of the
+ * result; all three are read. */
+int gp_plan_channels(gp_plan *plan, int to, const double background[3], gp_error *err);
+
 /* Makes input that is stored as `view` dense, if it is not. */
 int gp_plan_dense(gp_plan *plan, const gp_view *view, gp_error *err);
 
