@@ -1,5 +1,5 @@
 /* It needs nothing from the bash-completion package. */
-#include "cli/manual/manual.h"
+#include "cli/manual/completion.h"
 
 static void print_name(const gp_topic *topic, const gp_option *option) {
     printf(" --%s", option->name);

@@ -1,4 +1,4 @@
-#include "cli/manual/manual.h"
+#include "cli/manual/completion.h"
 
 static void print_description(const char *text) {
     fputs(" -d '", stdout);

@@ -1,4 +1,4 @@
-#include "cli/manual/manual.h"
+#include "cli/manual/completion.h"
 
 /* Unescaped, a dash or a caret may be typeset as another character, which a shell does not know. */
 static void print_line(const char *text) {

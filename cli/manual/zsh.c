@@ -1,4 +1,4 @@
-#include "cli/manual/manual.h"
+#include "cli/manual/completion.h"
 
 /* A specification for _arguments, in double quotes. Any option may be given again. */
 static void print_spelling(const gp_option *option, const char *spelling) {

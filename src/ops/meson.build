@@ -2,7 +2,7 @@ ops_sources = files(
   'ops.c',
   'common/array.c', 'common/background.c', 'common/border.c', 'common/option.c', 'common/plan.c',
   'common/planning.c',
-  'convolve/convolve.c', 'convolve/factor.c', 'convolve/plan.c', 'convolve/presets.c',
+  'convolve/convolve.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',

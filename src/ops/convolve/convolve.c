@@ -1,5 +1,5 @@
 /* `convolve`: its options. */
-#include "src/ops/convolve/convolve.h"
+#include "src/ops/convolve/params.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* `convolve`: its step. */
-#include "src/ops/convolve/convolve.h"
+#include "src/ops/convolve/params.h"
 
 #include "kernels/steps/convolve.h"
 #include "src/ops/common/planning.h"

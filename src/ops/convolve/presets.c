@@ -1,7 +1,7 @@
 /* `convolve`: the kernels that have names. */
 #include "src/core/portable_math.h"
 #include "src/core/suggest.h"
-#include "src/ops/convolve/convolve.h"
+#include "src/ops/convolve/params.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z.
  */
 #include "src/ops/common/planning.h"
-#include "src/ops/resize/resize.h"
+#include "src/ops/resize/params.h"
 
 #include <stdlib.h>
 #include <string.h>

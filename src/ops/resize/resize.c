@@ -1,5 +1,5 @@
 /* `resize`: its options. */
-#include "src/ops/resize/resize.h"
+#include "src/ops/resize/params.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* `resize`: from the options and the input's shape to each axis's size, positions and crop. */
 #include "src/ops/common/planning.h"
-#include "src/ops/resize/resize.h"
+#include "src/ops/resize/params.h"
 
 #include <inttypes.h>
 #include <math.h>

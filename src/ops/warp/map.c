@@ -1,6 +1,6 @@
 /* `warp`: from the options and the input to the output's grid and one matrix. */
 #include "src/ops/common/planning.h"
-#include "src/ops/warp/warp.h"
+#include "src/ops/warp/params.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* `warp`: its steps. */
-#include "src/ops/warp/warp.h"
+#include "src/ops/warp/params.h"
 
 #include "kernels/math/warp.h"
 #include "kernels/steps/convolve.h"

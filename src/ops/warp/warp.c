@@ -1,5 +1,5 @@
 /* `warp`: its options. */
-#include "src/ops/warp/warp.h"
+#include "src/ops/warp/params.h"
 
 #include "src/ops/common/array.h"
 

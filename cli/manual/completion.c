@@ -1,4 +1,4 @@
-#include "cli/manual/manual.h"
+#include "cli/manual/completion.h"
 
 #include <stdlib.h>
 #include <string.h>

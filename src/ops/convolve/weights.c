@@ -1,5 +1,5 @@
 /* `convolve`: from a dense kernel to its factors, and back. */
-#include "src/ops/convolve/convolve.h"
+#include "src/ops/convolve/params.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef GP_CLI_MANUAL_MANUAL_H
 #define GP_CLI_MANUAL_MANUAL_H
 
-#include "cli/topics.h"
+#include "cli/commands/table.h"
 
 void gp_print_man(void);
 void gp_print_bash(void);

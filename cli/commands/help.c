@@ -1,5 +1,5 @@
 /* --help, from the tables. */
-#include "cli/topics.h"
+#include "cli/commands/table.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/topics.h"
+#include "cli/commands/table.h"
 
 #include "src/core/suggest.h"
 
