@@ -71,17 +71,18 @@ static int parse_option(gp_args *args, const char *argument, gp_error *err) {
     if (args->chains && strcmp(w.name, "--then") == 0)
         return take_value(args, &w, &args->then, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
     const bool is_long = w.name[1] == '-';
-    gp_suggestion guess = {.word = is_long ? w.name + 2 : argument + 1};
+    gp_suggestion suggestion = {.word = is_long ? w.name + 2 : argument + 1};
     for (int i = 0; i < GP_COUNT(args->sets); i++) {
         for (const gp_option *option = args->sets[i].options; option && option->name; option++) {
             if (is_long ? strcmp(w.name + 2, option->name) == 0 : w.name[1] == option->letter)
                 return apply(args, &w, option, args->sets[i].values, err);
-            gp_suggestion_try(&guess, option->name);
+            gp_suggestion_try(&suggestion, option->name);
         }
     }
     const char *typed = is_long ? w.name : argument;
-    if (guess.best)
-        return GP_FAIL(err, GP_EUSAGE, "unknown option %s; did you mean --%s?", typed, guess.best);
+    if (suggestion.best)
+        return GP_FAIL(err, GP_EUSAGE, "unknown option %s; did you mean --%s?", typed,
+                       suggestion.best);
     return GP_FAIL(err, GP_EUSAGE, "unknown option %s", typed);
 }
 

@@ -1,9 +1,11 @@
-/* Messages. */
-#include "cli/cli.h"
+#include "cli/print.h"
 
+#include "src/core/path.h"
 #include "src/core/text.h"
 
 #include <errno.h>
+
+atomic_bool gp_print_omits_broken_pipe;
 
 void gp_print_safely(FILE *file, const char *text) {
     while (*text) {
@@ -29,7 +31,7 @@ int gp_print_json(cJSON *item, gp_error *err) {
 }
 
 void gp_print_error(const char *subject, const gp_error *err) {
-    if (gp_pipe_is_broken() && strstr(err->message, strerror(EPIPE)))
+    if (gp_print_omits_broken_pipe && strstr(err->message, strerror(EPIPE)))
         return;
     fputs("gpuproc: ", stderr);
     if (subject) {

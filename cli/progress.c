@@ -1,26 +1,26 @@
-/* The line that a long run keeps up to date on a terminal. */
-#include "cli/cli.h"
+#include "cli/progress.h"
 
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { QUIET_MS = 500, REDRAW_MS = 200, MEMORY_MS = 3000, BAR = 24 };
 
-typedef struct moment {
+typedef struct checkpoint {
     double ms, done;
-} moment;
+} checkpoint;
 
 static struct {
     /* The rate is taken since the older, as a GPU that joins in changes it tenfold. */
-    moment older, newer;
+    checkpoint older, newer;
     double next;
     bool shown;
 } line;
 
 void gp_progress_show(double done, int64_t all) {
-    const moment now = {gp_host_now_ms(), done};
+    const checkpoint now = {gp_host_now_ms(), done};
     if (line.next == 0) {
         line.older = line.newer = now;
         line.next = now.ms + QUIET_MS;

@@ -1,5 +1,5 @@
 /* The options of every run. */
-#include "cli/cli.h"
+#include "cli/run_options.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,10 @@
 /* Signals, and standard descriptors that the caller has closed. */
-#include "cli/cli.h"
+#include "cli/signals.h"
 
+#include "cli/print.h"
+#include "cli/progress.h"
 #include "kernels/base/host.h"
+#include "kernels/base/size.h"
 #include "src/io/interrupt.h"
 #include "src/io/mapping.h"
 #include "src/io/temporary.h"
@@ -31,6 +34,7 @@ static void on_interrupt(int number) {
     const long now = (long)gp_host_now_ms();
     if (atomic_compare_exchange_strong(&received_ms, &(long){0}, now)) {
         received = number;
+        gp_print_omits_broken_pipe = number == SIGPIPE;
         gp_interrupt_request();
         sem_post(&arrived);
     } else if (number != SIGPIPE && now - received_ms > REPEAT_MS) {
@@ -67,10 +71,6 @@ void gp_clean_up_on_signals(void) {
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(numbers[i], &ours, NULL);
     }
-}
-
-bool gp_pipe_is_broken(void) {
-    return received == SIGPIPE;
 }
 
 void gp_yield_to_signals(void) {

@@ -1,7 +1,9 @@
 /* gpuproc compare A B */
-#include "cli/cli.h"
-
+#include "cli/commands/command.h"
+#include "cli/print.h"
 #include "cli/reading.h"
+#include "cli/run_options.h"
+#include "cli/signals.h"
 #include "src/compare/comparison.h"
 
 #include <float.h>

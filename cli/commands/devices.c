@@ -1,6 +1,6 @@
 /* gpuproc devices */
-#include "cli/cli.h"
-
+#include "cli/commands/command.h"
+#include "cli/print.h"
 #include "kernels/base/host.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/gpu.h"

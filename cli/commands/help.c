@@ -1,6 +1,9 @@
-/* --help, from the tables. */
-#include "cli/commands/table.h"
+#include "cli/commands/help.h"
 
+#include "cli/commands/table.h"
+#include "cli/run_options.h"
+
+#include <stdio.h>
 #include <string.h>
 
 enum { HELP_COLUMN = 24, LINE_WIDTH = 80 };
@@ -37,15 +40,15 @@ static void print_example(const char *name, const char *arguments) {
     printf("  gpuproc %s%s%s\n", name, *arguments ? " " : "", arguments);
 }
 
-static void print_topic(gp_topic topic) {
-    printf("Usage: gpuproc %s [options]%s%s\n%s.\n", topic.name, topic.operands ? " " : "",
-           topic.operands ? topic.operands : "", topic.summary);
-    print_options("Options", topic.options);
-    if (topic.is_op)
+void gp_help_command(const gp_command *command) {
+    printf("Usage: gpuproc %s [options]%s%s\n%s.\n", command->name, command->operands ? " " : "",
+           command->operands ? command->operands : "", command->summary);
+    print_options("Options", command->options);
+    if (command->is_op)
         print_options("Options of every run", gp_run_options);
     puts("\nExamples:");
-    for (const char *const *example = topic.examples; *example; example++)
-        print_example(topic.name, *example);
+    for (const char *const *example = command->examples; *example; example++)
+        print_example(command->name, *example);
 }
 
 void gp_help_version(void) {
@@ -68,9 +71,6 @@ void gp_help_main(void) {
 }
 
 void gp_help_op(const gp_op *op) {
-    print_topic(gp_topic_of_op(op));
-}
-
-void gp_help_command(const gp_command *command) {
-    print_topic(gp_topic_of_command(command));
+    const gp_command command = gp_command_of_op(op);
+    gp_help_command(&command);
 }

@@ -1,7 +1,8 @@
 /* gpuproc info FILE... */
-#include "cli/cli.h"
-
+#include "cli/commands/command.h"
+#include "cli/print.h"
 #include "cli/reading.h"
+#include "cli/run_options.h"
 #include "src/io/fetch.h"
 #include "src/io/json.h"
 #include "src/ops/common/planning.h"
@@ -22,7 +23,7 @@ static const gp_option options[] = {
     {0},
 };
 
-static int placed_axes(const gp_desc *desc) {
+static int geometry_axes(const gp_desc *desc) {
     return desc->geometry.known ? gp_op_spatial_axes(desc, (int[GP_MAX_SPATIAL]){0}, &(gp_error){0})
                                 : 0;
 }
@@ -32,7 +33,7 @@ static cJSON *numbers_or_null(const double *values, int count) {
 }
 
 static void describe_geometry(cJSON *file, const gp_desc *desc) {
-    const int axes = placed_axes(desc);
+    const int axes = geometry_axes(desc);
     cJSON_AddItemToObject(file, "spacing", numbers_or_null(desc->geometry.spacing, axes));
     cJSON_AddItemToObject(file, "origin", numbers_or_null(desc->geometry.origin, axes));
     cJSON *rows =
@@ -51,7 +52,7 @@ static void print_text(const char *path, const gp_reader *input) {
            gp_dtype_names[desc->dtype], desc->layout[0] ? desc->layout : "unknown",
            desc->meaning.alpha ? ", alpha" : "",
            input->tensor.metadata[GP_BLOB_ICC].data ? ", ICC profile" : "");
-    for (int axis = 0; axis < placed_axes(desc); axis++)
+    for (int axis = 0; axis < geometry_axes(desc); axis++)
         printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
     putchar('\n');
 }
@@ -73,9 +74,9 @@ static void describe(cJSON *file, const gp_reader *input) {
 static int inspect(gp_reader *input, const char *argument, const params *p, gp_error *err) {
     gp_desc raw = p->reading.raw;
     char *path = gp_split_raw_argument(argument, &raw);
-    const gp_reader_options hint = {
+    const gp_reader_options how = {
         .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
-    int rc = path ? gp_reader_open(input, path, hint, err) : GP_FAIL_MEMORY(err);
+    int rc = path ? gp_reader_open(input, path, how, err) : GP_FAIL_MEMORY(err);
     free(path);
     if (rc == GP_OK)
         rc = gp_reader_finish(input, err);
@@ -92,14 +93,14 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
     gp_reader input = {0};
     int status = GP_EXIT_OK;
-    bool only_misused = true;
+    bool only_usage_errors = true;
     for (; *paths; paths++) {
         const int rc = inspect(&input, *paths, p, err);
         const bool failed = rc < 0;
-        only_misused &= rc == GP_EUSAGE;
+        only_usage_errors &= rc == GP_EUSAGE;
         if (failed) {
             gp_print_error(*paths, err);
-            status = only_misused ? GP_EXIT_USAGE : GP_EXIT_FILE;
+            status = only_usage_errors ? GP_EXIT_USAGE : GP_EXIT_FILE;
         } else {
             status = status ? GP_EXIT_FILE : status;
             gp_print_warning(*paths, input.tensor.warning);
@@ -115,7 +116,7 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
         }
     }
     gp_reader_free(&input);
-    return p->json && gp_print_json(files, err) < 0 ? GP_EDATA : status;
+    return p->json && gp_print_json(files, err) < 0 ? GP_EMEMORY : status;
 }
 
 static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin@f32:1000x128",

@@ -1,5 +1,9 @@
 #include "cli/args.h"
-#include "cli/cli.h"
+#include "cli/commands/help.h"
+#include "cli/commands/run.h"
+#include "cli/commands/table.h"
+#include "cli/print.h"
+#include "cli/signals.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -60,7 +64,7 @@ int main(int argc, char **argv) {
     if (!printed) {
         gp_error err;
         gp_error_set(&err, "cannot write to standard output: %s", strerror(errno));
-        return gp_exit_failure(GP_EDATA, NULL, &err);
+        return gp_exit_failure(GP_ESYSTEM, NULL, &err);
     }
     return status;
 }

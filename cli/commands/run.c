@@ -1,7 +1,14 @@
 /* gpuproc OP [options] [--then OP [options]]... INPUT... -o OUTPUT */
+#include "cli/commands/run.h"
+
 #include "cli/args.h"
-#include "cli/cli.h"
+#include "cli/commands/help.h"
+#include "cli/commands/table.h"
+#include "cli/print.h"
+#include "cli/progress.h"
 #include "cli/reading.h"
+#include "cli/run_options.h"
+#include "cli/signals.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,44 +2,44 @@
 
 #include "src/core/suggest.h"
 
+#include <stdio.h>
 #include <string.h>
+
+extern const gp_command gp_command_compare, gp_command_info, gp_command_devices;
 
 const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,
                                          NULL};
 
 int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
-    gp_suggestion guess = {.word = name};
+    gp_suggestion suggestion = {.word = name};
     for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
         *op = *candidate;
         if (strcmp(name, (*op)->name) == 0)
             return GP_OK;
-        gp_suggestion_try(&guess, (*op)->name);
+        gp_suggestion_try(&suggestion, (*op)->name);
     }
     for (const gp_command *const *command = gp_commands; or_command && *command; command++)
-        gp_suggestion_try(&guess, (*command)->name);
+        gp_suggestion_try(&suggestion, (*command)->name);
     const char *kind = or_command ? "subcommand" : "operation";
-    if (guess.best)
-        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name, guess.best);
+    if (suggestion.best)
+        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name,
+                       suggestion.best);
     return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'", kind, name);
 }
 
-gp_topic gp_topic_of_op(const gp_op *op) {
-    return (gp_topic){op->name, op->summary, GP_RUN_OPERANDS, op->examples, op->options, true};
+gp_command gp_command_of_op(const gp_op *op) {
+    return (gp_command){op->name,     op->summary, GP_RUN_OPERANDS,
+                        op->examples, op->options, .is_op = true};
 }
 
-gp_topic gp_topic_of_command(const gp_command *command) {
-    return (gp_topic){command->name,     command->summary, command->operands,
-                      command->examples, command->options, false};
-}
-
-bool gp_topic_at(int index, gp_topic *topic) {
+bool gp_command_at(int index, gp_command *found) {
     for (const gp_op *const *op = gp_ops; *op; op++) {
-        *topic = gp_topic_of_op(*op);
+        *found = gp_command_of_op(*op);
         if (index-- == 0)
             return true;
     }
     for (const gp_command *const *command = gp_commands; *command; command++) {
-        *topic = gp_topic_of_command(*command);
+        *found = **command;
         if (index-- == 0)
             return true;
     }

@@ -1,25 +1,23 @@
-/* The subcommands, as --help, the man page and the shells' completions describe them. */
-#ifndef GP_CLI_TOPICS_H
-#define GP_CLI_TOPICS_H
+/* The table of subcommands. */
+#ifndef GP_CLI_COMMANDS_TABLE_H
+#define GP_CLI_COMMANDS_TABLE_H
 
-#include "cli/cli.h"
+#include "cli/commands/command.h"
+#include "src/ops/common/op.h"
 
 #define GP_SUMMARY "Process images and tensors, with the same bytes on a GPU as on a CPU"
 #define GP_RUN_OPERANDS "[--then OP [options]]... INPUT... -o OUTPUT"
 
-typedef struct gp_topic {
-    const char *name, *summary;
-    const char *operands; /* NULL if it takes none */
-    const char *const *examples;
-    const gp_option *options;
-    bool is_op; /* so it also takes gp_run_options and --then */
-} gp_topic;
+/* The subcommands that are not operations, ending with NULL. */
+extern const gp_command *const gp_commands[];
 
-gp_topic gp_topic_of_op(const gp_op *op);
-gp_topic gp_topic_of_command(const gp_command *command);
+/* Fails with a suggestion. `or_command` widens that to the other subcommands. */
+int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err);
+
+gp_command gp_command_of_op(const gp_op *op);
 
 /* The operations, then the other subcommands. False after the last. */
-bool gp_topic_at(int index, gp_topic *topic);
+bool gp_command_at(int index, gp_command *found);
 
 typedef struct gp_option_help {
     char term[64];  /* such as "-o, --output PATH" */

@@ -1,11 +1,14 @@
 /* It needs nothing from the bash-completion package. */
 #include "cli/manual/completion.h"
+#include "cli/manual/manual.h"
 
-static void print_name(const gp_topic *topic, const gp_option *option) {
+#include <stdio.h>
+
+static void print_name(const gp_command *command, const gp_option *option) {
     printf(" --%s", option->name);
 }
 
-static void print_value(const gp_topic *topic, const gp_option *option) {
+static void print_value(const gp_command *command, const gp_option *option) {
     if (!option->value)
         return;
     printf("        --%s", option->name);
@@ -30,15 +33,15 @@ void gp_print_bash(void) {
           "    case $COMP_CWORD:$topic in\n"
           "    1:*) files='' options='--help --version' words='",
           stdout);
-    gp_topic topic;
-    for (int i = 0; gp_topic_at(i, &topic); i++)
-        printf("%s%s", i ? " " : "", topic.name);
+    gp_command command;
+    for (int i = 0; gp_command_at(i, &command); i++)
+        printf("%s%s", i ? " " : "", command.name);
     puts("' ;;");
-    for (int i = 0; gp_topic_at(i, &topic); i++) {
-        printf("    *:%s)\n        %soptions='", topic.name, topic.operands ? "" : "files='' ");
-        gp_each_option(&topic, print_name);
+    for (int i = 0; gp_command_at(i, &command); i++) {
+        printf("    *:%s)\n        %soptions='", command.name, command.operands ? "" : "files='' ");
+        gp_each_option(&command, print_name);
         puts("'\n        case $previous in");
-        gp_each_option(&topic, print_value);
+        gp_each_option(&command, print_value);
         puts("        esac\n        ;;");
     }
     puts("    esac\n"

@@ -1,4 +1,7 @@
 #include "cli/manual/completion.h"
+#include "cli/manual/manual.h"
+
+#include <stdio.h>
 
 static void print_description(const char *text) {
     fputs(" -d '", stdout);
@@ -6,8 +9,8 @@ static void print_description(const char *text) {
     puts("'");
 }
 
-static void print_option(const gp_topic *topic, const gp_option *option) {
-    printf("complete -c gpuproc -n '__gpuproc_in %s' -l %s", topic->name, option->name);
+static void print_option(const gp_command *command, const gp_option *option) {
+    printf("complete -c gpuproc -n '__gpuproc_in %s' -l %s", command->name, option->name);
     if (option->letter)
         printf(" -s %c", option->letter);
     if (option->value) {
@@ -31,12 +34,12 @@ void gp_print_fish(void) {
          "end\n\n"
          "complete -c gpuproc -n '__gpuproc_in' -l help\n"
          "complete -c gpuproc -n '__gpuproc_in' -l version");
-    gp_topic topic;
-    for (int i = 0; gp_topic_at(i, &topic); i++) {
-        printf("\ncomplete -c gpuproc -n '__gpuproc_in' -f -a %s", topic.name);
-        print_description(topic.summary);
-        if (!topic.operands)
-            printf("complete -c gpuproc -n '__gpuproc_in %s' -f\n", topic.name);
-        gp_each_option(&topic, print_option);
+    gp_command command;
+    for (int i = 0; gp_command_at(i, &command); i++) {
+        printf("\ncomplete -c gpuproc -n '__gpuproc_in' -f -a %s", command.name);
+        print_description(command.summary);
+        if (!command.operands)
+            printf("complete -c gpuproc -n '__gpuproc_in %s' -f\n", command.name);
+        gp_each_option(&command, print_option);
     }
 }

@@ -1,4 +1,8 @@
-#include "cli/manual/completion.h"
+#include "cli/commands/table.h"
+#include "cli/manual/manual.h"
+#include "cli/run_options.h"
+
+#include <stdio.h>
 
 /* Unescaped, a dash or a caret may be typeset as another character, which a shell does not know. */
 static void print_line(const char *text) {
@@ -35,17 +39,17 @@ static void print_usage(const char *name, const char *operands) {
         print_line(operands);
 }
 
-static void print_topics(bool ops) {
-    gp_topic topic;
-    for (int i = 0; gp_topic_at(i, &topic); i++) {
-        if (topic.is_op != ops)
+static void print_commands(bool ops) {
+    gp_command command;
+    for (int i = 0; gp_command_at(i, &command); i++) {
+        if (command.is_op != ops)
             continue;
-        printf(".SS %s\n", topic.name);
-        print_line(topic.summary);
-        print_options(topic.options);
+        printf(".SS %s\n", command.name);
+        print_line(command.summary);
+        print_options(command.options);
         puts(".PP\nExamples:\n.RS\n.EX");
-        for (const char *const *example = topic.examples; *example; example++) {
-            printf("gpuproc %s%s", topic.name, **example ? " " : "");
+        for (const char *const *example = command.examples; *example; example++) {
+            printf("gpuproc %s%s", command.name, **example ? " " : "");
             print_line(*example);
         }
         puts(".EE\n.RE");
@@ -70,11 +74,11 @@ void gp_print_man(void) {
                "Sizes and coordinates are in x, y, z order; shapes are slowest axis first.\n"
                "Each subcommand has its own --help.");
     puts(".SH OPERATIONS");
-    print_topics(true);
+    print_commands(true);
     puts(".SH OPTIONS OF EVERY RUN");
     print_options(gp_run_options);
     puts(".SH OTHER SUBCOMMANDS");
-    print_topics(false);
+    print_commands(false);
     puts(".SH ENVIRONMENT");
     print_entry("GPUPROC_DEVICE", "The default for --device");
     print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find them");

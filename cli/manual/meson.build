@@ -3,7 +3,7 @@ if not meson.can_run_host_binaries()
   subdir_done()
 endif
 
-manual = executable('manual', 'bash.c', 'completion.c', 'fish.c', 'man.c', 'zsh.c',
+manual = executable('manual', 'bash.c', 'completion.c', 'fish.c', 'main.c', 'man.c', 'zsh.c',
                     dependencies: commands_dep)
 data = get_option('datadir')
 foreach kind, place : {

@@ -1,4 +1,7 @@
 #include "cli/manual/completion.h"
+#include "cli/manual/manual.h"
+
+#include <stdio.h>
 
 /* A specification for _arguments, in double quotes. Any option may be given again. */
 static void print_spelling(const gp_option *option, const char *spelling) {
@@ -13,7 +16,7 @@ static void print_spelling(const gp_option *option, const char *spelling) {
     puts("\"");
 }
 
-static void print_option(const gp_topic *topic, const gp_option *option) {
+static void print_option(const gp_command *command, const gp_option *option) {
     char spelling[64];
     snprintf(spelling, sizeof spelling, "--%s%s", option->name, option->value ? "=" : "");
     print_spelling(option, spelling);
@@ -36,10 +39,10 @@ void gp_print_zsh(void) {
          "local topic=$words[2] i\n"
          "if ((CURRENT == 2)); then\n"
          "    specs=(");
-    gp_topic topic;
-    for (int i = 0; gp_topic_at(i, &topic); i++) {
-        printf("        \"%s:", topic.name);
-        gp_print_escaped(topic.summary, "\"$`");
+    gp_command command;
+    for (int i = 0; gp_command_at(i, &command); i++) {
+        printf("        \"%s:", command.name);
+        gp_print_escaped(command.summary, "\"$`");
         puts("\"");
     }
     puts("    )\n"
@@ -51,10 +54,10 @@ void gp_print_zsh(void) {
          "    [[ $words[i-1] == --then || $words[i] == --then=* ]] && topic=${words[i]#--then=}\n"
          "done\n"
          "case $topic in");
-    for (int i = 0; gp_topic_at(i, &topic); i++) {
-        printf("%s)\n    specs=(\n", topic.name);
-        gp_each_option(&topic, print_option);
-        printf("%s    )\n    ;;\n", topic.operands ? "        '*:file:_files'\n" : "");
+    for (int i = 0; gp_command_at(i, &command); i++) {
+        printf("%s)\n    specs=(\n", command.name);
+        gp_each_option(&command, print_option);
+        printf("%s    )\n    ;;\n", command.operands ? "        '*:file:_files'\n" : "");
     }
     puts("esac\n"
          "shift words\n"

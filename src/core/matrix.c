@@ -1,5 +1,7 @@
 #include "src/core/matrix.h"
 
+#include "src/core/portable_math.h"
+
 #include <math.h>
 
 enum { SIDE = GP_SHIFT + 1 };
@@ -24,6 +26,16 @@ gp_matrix gp_matrix_then(gp_matrix first, gp_matrix second) {
 gp_matrix gp_matrix_about(gp_matrix matrix, const double centre[GP_MAX_SPATIAL]) {
     const double back[] = {-centre[0], -centre[1], -centre[2]};
     return gp_matrix_then(gp_matrix_then(gp_matrix_shift(back), matrix), gp_matrix_shift(centre));
+}
+
+gp_matrix gp_matrix_rotation(int axis, double half_turns) {
+    const int from = (axis + 1) % GP_MAX_SPATIAL;
+    const int to = (axis + 2) % GP_MAX_SPATIAL;
+    gp_matrix rotation = gp_matrix_identity();
+    gp_sincos_pi(half_turns, &rotation.at[from][from], &rotation.at[to][from]);
+    rotation.at[to][to] = rotation.at[from][from];
+    rotation.at[from][to] = -rotation.at[to][from];
+    return rotation;
 }
 
 gp_matrix gp_matrix_quaternion(const double q[4]) {

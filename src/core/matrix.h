@@ -20,6 +20,9 @@ gp_matrix gp_matrix_then(gp_matrix first, gp_matrix second);
 /* The same map with `centre` in the place of the origin. */
 gp_matrix gp_matrix_about(gp_matrix matrix, const double centre[GP_MAX_SPATIAL]);
 
+/* The right-handed rotation about an axis, by pi times `half_turns`. */
+gp_matrix gp_matrix_rotation(int axis, double half_turns);
+
 /* The rotation by a unit quaternion x, y, z, w. */
 gp_matrix gp_matrix_quaternion(const double q[4]);
 

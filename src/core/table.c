@@ -108,13 +108,13 @@ static bool ends_with_number(const gp_row *row) {
     return cell.length && strspn(cell.text, "0123456789+-.,eE") >= cell.length;
 }
 
-/* Whether the row is to be passed over in looking for the first one of numbers. */
+/* Whether the row is to be skipped in looking for the first one of numbers. */
 static bool is_heading(const parser *p) {
     const gp_row *row = &p->at.row;
     if (!p->at.file || (p->header.empty_corner && ends_with_number(row) &&
                         gp_row_count(row, row->separator) == p->header.cells))
         return false;
-    if (gp_row_is_wordy(row))
+    if (gp_row_is_mostly_words(row))
         return true;
     if (!header_of(row).numbered)
         return false;
@@ -248,9 +248,9 @@ static int read_label(parser *p, gp_cell cell, gp_error *err) {
         p->first_label = value != 0 && !p->header.numbered;
     p->counts_rows &= number && value == p->first_label + (double)p->table->rows;
     /* Such a header could also be a title that is set in, or a row that lacks a value. */
-    const bool doubtful = p->header.numbered || p->table->columns == 1;
+    const bool ambiguous = p->header.numbered || p->table->columns == 1;
     if (!p->labelled || p->counts_rows || !number || p->quoted_first ||
-        (!doubtful && strspn(cell.text, "0123456789") >= cell.length))
+        (!ambiguous && strspn(cell.text, "0123456789") >= cell.length))
         return GP_OK;
     return fail_cell(&p->at, cell,
                      "could be a value or the name of its row, since the line above the table "
@@ -288,8 +288,8 @@ static int add_row(parser *p, gp_error *err) {
     return GP_OK;
 }
 
-/* What else the whole table could mean, or NULL. */
-static const char *other_meaning(const parser *p) {
+/* Says what else the whole table could mean, or returns NULL. */
+static const char *find_ambiguity(const parser *p) {
     const int64_t rows = p->table->rows;
     const int64_t columns = p->table->columns;
     const bool named = p->header.cells == columns + p->labelled;
@@ -321,8 +321,8 @@ static int parse(parser *p, gp_buffer *values, gp_error *err) {
     do {
         rc = add_row(p, err);
     } while (rc == GP_OK && (rc = next_row(&p->at, err)) > 0);
-    const char *doubt = rc == GP_OK && p->at.file ? other_meaning(p) : NULL;
-    return doubt ? GP_FAIL(err, GP_EDATA, "line %" PRId64 " %s", p->first_line, doubt) : rc;
+    const char *ambiguity = rc == GP_OK && p->at.file ? find_ambiguity(p) : NULL;
+    return ambiguity ? GP_FAIL(err, GP_EDATA, "line %" PRId64 " %s", p->first_line, ambiguity) : rc;
 }
 
 int gp_table_parse(const char *bytes, size_t size, int flags, gp_table *table, gp_buffer *values,

@@ -159,23 +159,23 @@ static bool is_letter(const char *text) {
 
 typedef enum kind {
     NUMBER,
-    STAND_IN, /* for a number: "NA", "5%", "?" or a fraction in one character */
-    MIXED,    /* starts as a number and has letters: "3x3" or "0.5f" */
+    PLACEHOLDER, /* for a number: "NA", "5%", "?" or a fraction in one character */
+    MIXED,       /* starts as a number and has letters: "3x3" or "0.5f" */
     NAME,
     KINDS
 } kind;
 
 static kind kind_of(gp_cell cell) {
-    static const char *const stand_ins[] = {"na",    "n/a", "n.a.", "<na>",    "nat",
-                                            "null",  "nil", "none", "missing", "true",
-                                            "false", "pi",  "\\n",  NULL};
+    static const char *const placeholders[] = {"na",    "n/a", "n.a.", "<na>",    "nat",
+                                               "null",  "nil", "none", "missing", "true",
+                                               "false", "pi",  "\\n",  NULL};
     if (gp_cell_number(cell, &(double){0}))
         return NUMBER;
     bool letters = false;
     for (size_t i = 0; i < cell.length && !letters; i++)
         letters = is_letter(cell.text + i);
-    if (!letters || *cell.text == '#' || *cell.text == '=' || gp_cell_is_among(cell, stand_ins))
-        return STAND_IN;
+    if (!letters || *cell.text == '#' || *cell.text == '=' || gp_cell_is_among(cell, placeholders))
+        return PLACEHOLDER;
     return starts_number(cell.text) ? MIXED : NAME;
 }
 
@@ -192,10 +192,10 @@ static bool is_rule(const gp_row *row) {
     return strspn(row->text, "-=_*~") > 2 && !row->text[strspn(row->text, "-=_*~+" GP_BLANKS)];
 }
 
-bool gp_row_is_wordy(const gp_row *row) {
+bool gp_row_is_mostly_words(const gp_row *row) {
     int64_t counts[KINDS] = {0};
     count_words(row, counts);
-    const int64_t others = counts[STAND_IN] + counts[MIXED] + counts[NAME];
+    const int64_t others = counts[PLACEHOLDER] + counts[MIXED] + counts[NAME];
     return is_rule(row) || (counts[NAME] && counts[NUMBER] <= others) ||
            (counts[MIXED] == 1 && counts[NUMBER] + others == 1);
 }
@@ -219,5 +219,5 @@ bool gp_row_may_be_data(const gp_row *row, int64_t width, char separator) {
         cells[kind_of(cell)] += cell.length > 0;
         alike &= cell.length == first.length && memcmp(cell.text, first.text, cell.length) == 0;
     }
-    return alike || cells[NUMBER] || cells[STAND_IN] || !cells[NAME];
+    return alike || cells[NUMBER] || cells[PLACEHOLDER] || !cells[NAME];
 }

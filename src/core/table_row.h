@@ -33,9 +33,9 @@ bool gp_row_is_blank(const gp_row *row);
 bool gp_row_counts_columns(const gp_row *row);
 
 /* Whether it has too many words to be a row of numbers with a mistake in it. */
-bool gp_row_is_wordy(const gp_row *row);
+bool gp_row_is_mostly_words(const gp_row *row);
 
-/* Whether a wordy row could still be meant as one of a table that is so wide and so separated. */
+/* Whether such a row could still be meant as one of a table that is so wide and so separated. */
 bool gp_row_may_be_data(const gp_row *row, int64_t width, char separator);
 
 bool gp_cell_number(gp_cell cell, double *value);

@@ -33,7 +33,7 @@ bool gp_text_is_utf16(const char *bytes, size_t size) {
 int gp_text_from_utf16(const char *bytes, size_t *size, char **text, gp_error *err) {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
-        return GP_FAIL(err, GP_EDATA, "this system cannot convert UTF-16; save it as UTF-8");
+        return GP_FAIL(err, GP_ESYSTEM, "this system cannot convert UTF-16; save it as UTF-8");
     size_t room = *size / 2 * 3;
     char *from = (char *)bytes;
     char *to = *text = malloc(room + 1);

@@ -1,8 +1,9 @@
-/* elastix's parameter files: lines of (Key value value ...), with // comments, or TOML. */
-#include "src/registration/transform.h"
+#include "src/registration/elastix.h"
 
 #include "src/core/suggest.h"
 #include "src/core/text.h"
+#include "src/registration/itk.h"
+#include "src/registration/toml.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -181,10 +182,10 @@ static int read_parameters(const settings *s, gp_transform *transform, gp_error 
     gp_itk_entry entry = {.axes = transform->axes};
     if ((entry.count = gp_text_numbers(s->values[k], entry.parameters, GP_MAX_PARAMETERS)) < 0)
         return GP_FAIL(err, GP_EDATA, "the %s are not all finite numbers", key_names[k]);
-    double promised = entry.count;
-    int rc = read_numbers(s, NumberOfParameters, 1, &promised, err);
-    if (rc == GP_OK && promised != entry.count)
-        return GP_FAIL(err, GP_EDATA, "NumberOfParameters is %g, but there are %d", promised,
+    double declared = entry.count;
+    int rc = read_numbers(s, NumberOfParameters, 1, &declared, err);
+    if (rc == GP_OK && declared != entry.count)
+        return GP_FAIL(err, GP_EDATA, "NumberOfParameters is %g, but there are %d", declared,
                        entry.count);
     if (!entry.axes)
         transform->axes = entry.axes = entry.count == kinds[kind].flat_count ? 2 : 3;
@@ -236,9 +237,10 @@ static int add_initial(const settings *s, const gp_transform_file *file, gp_tran
 static int read_grid(const settings *s, int axes, gp_resampling *r, gp_error *err) {
     gp_grid *grid = &r->grid;
     if (!s->values[Size]) {
-        const bool placed =
+        const bool has_geometry =
             s->values[Index] || s->values[Spacing] || s->values[Origin] || s->values[Direction];
-        return placed ? GP_FAIL(err, GP_EDATA, "it places a grid, but its Size is missing") : GP_OK;
+        return has_geometry ? GP_FAIL(err, GP_EDATA, "it places a grid, but its Size is missing")
+                            : GP_OK;
     }
     *grid = (gp_grid){axes, {1, 1, 1}, gp_geometry_or_unit(&grid->geometry)};
     gp_geometry *geometry = &grid->geometry;

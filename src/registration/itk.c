@@ -1,5 +1,4 @@
-/* ITK's linear transforms: from a class's name and its parameters to a matrix. */
-#include "src/registration/transform.h"
+#include "src/registration/itk.h"
 
 #include "kernels/steps/step.h"
 #include "src/core/portable_math.h"
@@ -34,7 +33,7 @@ static gp_matrix scaled(gp_matrix matrix, int axes, double factor) {
 }
 
 static gp_matrix by_radians(int axis, double angle) {
-    return gp_rotation(axis, angle / GP_PI);
+    return gp_matrix_rotation(axis, angle / GP_PI);
 }
 
 static gp_matrix euler_2d(const gp_itk_entry *entry) {

@@ -1,7 +1,7 @@
-/* ITK's text and MATLAB 4 transform files. ANTs writes the same. */
-#include "src/registration/transform.h"
+#include "src/registration/itk_files.h"
 
 #include "src/core/text.h"
+#include "src/registration/itk.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -96,7 +96,7 @@ int gp_itk_parse_text(gp_transform *transform, char *text, gp_error *err) {
     entries all = {.transform = transform};
     for (int number = 1; *text; number++) {
         char *line = gp_text_line(&text, "\r\n");
-        /* An entry is judged when the next one opens, so that line is not the one at fault. */
+        /* An entry is checked when the next one opens, so that line is not the one at fault. */
         const bool opens = strncmp(line, "Transform", strlen("Transform")) == 0;
         if (parse_line(&all, line, err) < 0) {
             if (!opens)

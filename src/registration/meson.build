@@ -1,5 +1,5 @@
 registration_sources = files(
-  'elastix.c', 'itk.c', 'itk_files.c', 'load.c', 'toml.c',
+  'chain.c', 'elastix.c', 'itk.c', 'itk_files.c', 'load.c', 'toml.c',
 )
 
 registration_deps = [core_dep]

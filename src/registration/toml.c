@@ -1,7 +1,6 @@
-/* The part of TOML that elastix uses: keys whose values are strings, numbers, booleans or flat
- * arrays of those. Debian 12 has no TOML library for C. */
-#include "src/registration/transform.h"
+#include "src/registration/toml.h"
 
+#include "kernels/base/size.h"
 #include "src/core/text.h"
 
 #include <ctype.h>

@@ -2,10 +2,10 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "cli/args.h"
-#include "cli/cli.h"
+#include "cli/run_options.h"
 #include "src/engine/chain.h"
 #include "src/ops/common/array.h"
-#include "src/registration/transform.h"
+#include "src/registration/load.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* What plans promise to back ends, and what no file format can show. */
 #include "tests/unit/test.h"
 
-#include "src/ops/resize/params.h"
-#include "src/ops/warp/params.h"
+#include "src/ops/resize/plan.h"
+#include "src/ops/warp/plan.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,6 +2,8 @@
 
 #include "kernels/math/sample.h"
 #include "src/core/table.h"
+#include "src/core/text.h"
+#include "src/ops/common/plan.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -16,11 +18,27 @@ int gp_array_create(gp_array *array, const int64_t *size, gp_error *err) {
                        " weights are more than the limit of 2^28",
                        size[GP_X], size[GP_Y], size[GP_Z]);
     array->values = gp_plan_table(gp_array_count(array), sizeof(double), err);
-    return array->values ? GP_OK : GP_EDATA;
+    return array->values ? GP_OK : GP_EMEMORY;
 }
 
 int64_t gp_array_count(const gp_array *array) {
     return array->size[GP_X] * array->size[GP_Y] * array->size[GP_Z];
+}
+
+bool gp_array_normalize(gp_array *array) {
+    /* Values stored as float32 cancel no better than this share of their magnitudes. */
+    static const double zero_sum = 1e-6;
+    double sum = 0;
+    double magnitude = 0;
+    for (int64_t i = 0; i < gp_array_count(array); i++) {
+        sum += array->values[i];
+        magnitude += fabs(array->values[i]);
+    }
+    if (fabs(sum) <= zero_sum * magnitude)
+        return false;
+    for (int64_t i = 0; i < gp_array_count(array); i++)
+        array->values[i] /= sum;
+    return true;
 }
 
 void gp_array_free(gp_array *array) {
@@ -33,7 +51,7 @@ static double sample_at(const gp_tensor *tensor, int64_t place) {
     return gp_sample_load_wide(tensor->desc.dtype, tensor->data, gp_tensor_index(tensor, place));
 }
 
-/* Paint programs save a grey picture as RGB or RGBA. */
+/* Paint programs save a grey image as RGB or RGBA. */
 static int check_grey(const gp_tensor *image, int64_t pixel, int64_t channels, gp_error *err) {
     const double grey = sample_at(image, pixel * channels);
     for (int64_t c = 1; c < channels; c++) {
@@ -104,8 +122,10 @@ bool gp_array_is_inline(const char *argument) {
 }
 
 int gp_array_load(gp_array *array, const char *argument, gp_operand_reader *reader, gp_error *err) {
-    if (gp_array_is_inline(argument))
-        return gp_array_parse_inline(array, argument, err) < 0 ? GP_EUSAGE : GP_OK;
+    if (gp_array_is_inline(argument)) {
+        const int rc = gp_array_parse_inline(array, argument, err);
+        return rc == GP_EDATA ? GP_EUSAGE : rc;
+    }
     gp_operand file;
     const int rc = reader->read(reader, argument, &file, err);
     if (rc < 0)

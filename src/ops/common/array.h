@@ -2,7 +2,7 @@
 #ifndef GP_OPS_COMMON_ARRAY_H
 #define GP_OPS_COMMON_ARRAY_H
 
-#include "src/ops/common/op.h"
+#include "src/core/operand.h"
 
 #define GP_MAX_ARRAY ((int64_t)1 << 28) /* values */
 
@@ -17,6 +17,9 @@ typedef struct gp_array {
 int gp_array_create(gp_array *array, const int64_t *size, gp_error *err);
 int64_t gp_array_count(const gp_array *array);
 void gp_array_free(gp_array *array);
+
+/* Divides the values by their sum. Returns false, and changes nothing, if that is zero. */
+bool gp_array_normalize(gp_array *array);
 
 /* `argument` is rows between semicolons, as in "1,2;3,4", or names a text file, a tensor or a grey
  * image. A mistake in the rows is GP_EUSAGE, and in a file GP_EDATA. */

@@ -1,15 +1,10 @@
 /* `convolve`: its options. */
-#include "src/ops/convolve/params.h"
+#include "src/ops/common/op.h"
+#include "src/ops/convolve/plan.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
-
-const char *const gp_convolve_methods[] = {"auto", "direct", "fft", "fft-real", "fft-packed", NULL};
-
-/* Weights stored as float32 cancel no better than this share of their magnitudes. */
-static const double zero_sum = 1e-6;
 
 static int parse_anchor(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_sides *anchor = field;
@@ -55,21 +50,6 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     return GP_OK;
 }
 
-static int normalize(gp_array *weights, gp_error *err) {
-    double sum = 0;
-    double magnitude = 0;
-    for (int64_t i = 0; i < gp_array_count(weights); i++) {
-        sum += weights->values[i];
-        magnitude += fabs(weights->values[i]);
-    }
-    if (fabs(sum) <= zero_sum * magnitude)
-        return GP_FAIL(err, GP_EUSAGE,
-                       "the weights sum to zero, so --normalize cannot divide by that");
-    for (int64_t i = 0; i < gp_array_count(weights); i++)
-        weights->values[i] /= sum;
-    return GP_OK;
-}
-
 static int check_anchor(const gp_convolve_params *params, gp_error *err) {
     const gp_array *given = &params->given;
     for (int axis = 0; axis < params->anchor.count; axis++) {
@@ -91,17 +71,20 @@ static int load_given(gp_convolve_params *params, gp_operand_reader *reader, gp_
         const char *rows = gp_preset_rows(choice->preset);
         return rows ? gp_array_parse_inline(&params->given, rows, err) : GP_OK;
     }
-    const char *guess = access(choice->text, F_OK) == 0 ? NULL : gp_preset_guess(choice->text);
-    if (guess)
-        return GP_FAIL(err, GP_EUSAGE, "no such preset or file; did you mean %s?", guess);
+    const char *suggestion =
+        access(choice->text, F_OK) == 0 ? NULL : gp_preset_suggest(choice->text);
+    if (suggestion)
+        return GP_FAIL(err, GP_EUSAGE, "no such preset or file; did you mean %s?", suggestion);
     return gp_array_load(&params->given, choice->text, reader, err);
 }
 
 static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     gp_convolve_params *params = opaque;
     int rc = load_given(params, reader, err);
-    if (rc == GP_OK && params->normalize && params->given.values)
-        rc = normalize(&params->given, err);
+    if (rc == GP_OK && params->normalize && params->given.values &&
+        !gp_array_normalize(&params->given))
+        rc = GP_FAIL(err, GP_EUSAGE,
+                     "the weights sum to zero, so --normalize cannot divide by that");
     if (rc == GP_OK)
         rc = check_anchor(params, err);
     if (rc < 0)

@@ -1,5 +1,4 @@
-/* `convolve`: its step. */
-#include "src/ops/convolve/params.h"
+#include "src/ops/convolve/plan.h"
 
 #include "kernels/steps/convolve.h"
 #include "src/ops/common/planning.h"
@@ -7,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+const char *const gp_convolve_methods[] = {"auto", "direct", "fft", "fft-real", "fft-packed", NULL};
 
 /* `auto` keeps a kernel direct up to this many taps; see docs/performance.md. */
 enum { MOST_DIRECT_TAPS = 256 };
@@ -80,7 +81,7 @@ static int add_pass(const planner *p, const gp_array *weights, gp_convolve *conv
         stencil->before[axis] = size == 1 ? 0 : flip ? size - 1 - p->anchor[axis] : p->anchor[axis];
     }
     if (!(stencil->weights = gp_plan_table(taps, sizeof(float), err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     for (int64_t t = 0; t < taps; t++)
         stencil->weights[t] = (float)weights->values[flip ? taps - 1 - t : t];
     return GP_OK;

@@ -1,7 +1,7 @@
-/* `convolve`: the kernels that have names. */
+#include "src/ops/convolve/presets.h"
+
 #include "src/core/portable_math.h"
 #include "src/core/suggest.h"
-#include "src/ops/convolve/params.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -87,13 +87,13 @@ int gp_parse_kernel(const gp_option *option, const char *text, void *field, gp_e
     return gp_parse_text(option, text, (void *)&choice->text, err);
 }
 
-const char *gp_preset_guess(const char *text) {
+const char *gp_preset_suggest(const char *text) {
     char name[32];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
-    gp_suggestion guess = {.word = name};
+    gp_suggestion suggestion = {.word = name};
     for (int i = 0; i < GP_COUNT(presets) && !strpbrk(name, "./"); i++)
-        gp_suggestion_try(&guess, presets[i].name);
-    return guess.best;
+        gp_suggestion_try(&suggestion, presets[i].name);
+    return suggestion.best;
 }
 
 const char *gp_preset_rows(const gp_preset *preset) {
@@ -108,14 +108,6 @@ int64_t gp_preset_size(const gp_kernel_choice *choice, int axis) {
     return gp_max(choice->preset->size(number_for(choice, axis)), 1);
 }
 
-static void divide_by_sum(gp_array *array) {
-    double sum = 0;
-    for (int64_t i = 0; i < gp_array_count(array); i++)
-        sum += array->values[i];
-    for (int64_t i = 0; i < gp_array_count(array); i++)
-        array->values[i] /= sum;
-}
-
 static int make_disk(double radius, gp_weights *weights, gp_error *err) {
     const int rc = gp_array_create(&weights->dense, weights->size, err);
     if (rc < 0)
@@ -128,7 +120,7 @@ static int make_disk(double radius, gp_weights *weights, gp_error *err) {
         }
         weights->dense.values[i] = (double)square <= radius * radius;
     }
-    divide_by_sum(&weights->dense);
+    gp_array_normalize(&weights->dense);
     return gp_weights_factor(weights, err);
 }
 
@@ -144,16 +136,14 @@ int gp_preset_weights(const gp_kernel_choice *choice, int axes, gp_weights *weig
         return make_disk(choice->numbers[0], weights, err);
     const bool sharpens = !preset->per_axis && choice->count == 2;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        int64_t size[] = {1, 1, 1};
-        size[axis] = weights->size[axis];
-        const int rc = gp_array_create(&weights->factors[axis], size, err);
+        const int rc = gp_weights_create_factor(weights, axis, err);
         if (rc < 0)
             return rc;
         if (sharpens && choice->numbers[1] == 0) /* no mask, so no blur either */
-            weights->factors[axis].values[size[axis] / 2] = 1;
+            weights->factors[axis].values[weights->size[axis] / 2] = 1;
         else
             preset->fill_factor(number_for(choice, axis), &weights->factors[axis]);
-        divide_by_sum(&weights->factors[axis]);
+        gp_array_normalize(&weights->factors[axis]);
     }
     weights->sharpen = sharpens ? choice->numbers[1] : 0;
     return GP_OK;

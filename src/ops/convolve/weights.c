@@ -1,5 +1,7 @@
-/* `convolve`: from a dense kernel to its factors, and back. */
-#include "src/ops/convolve/params.h"
+#include "src/ops/convolve/weights.h"
+
+#include "kernels/base/ratio.h"
+#include "kernels/steps/step.h"
 
 #include <math.h>
 
@@ -7,6 +9,12 @@
 static const double weight_tolerance = 2.5e-7;
 /* Of all the magnitudes: thousands of such errors together must not spoil the accuracy. */
 static const double total_tolerance = 4e-6;
+
+int gp_weights_create_factor(gp_weights *weights, int axis, gp_error *err) {
+    int64_t size[] = {1, 1, 1};
+    size[axis] = weights->size[axis];
+    return gp_array_create(&weights->factors[axis], size, err);
+}
 
 static double product_at(const gp_weights *weights, int64_t place) {
     double product = 1;
@@ -35,14 +43,13 @@ static void reduce(gp_array *factor) {
 }
 
 /* The lines through the largest weight, scaled so that their product meets it. */
-static int guess_factors(gp_weights *weights, int64_t largest, gp_error *err) {
+static int estimate_factors(gp_weights *weights, int64_t largest, gp_error *err) {
     const int last = weights->size[GP_Y] > 1 ? GP_Y : weights->size[GP_X] > 1 ? GP_X : GP_Z;
     double others = 1;
     for (int64_t axis = 0, stride = 1; axis < GP_MAX_SPATIAL; stride *= weights->size[axis++]) {
         gp_array *factor = &weights->factors[axis];
-        int64_t size[] = {1, 1, 1};
-        size[axis] = weights->size[axis];
-        const int rc = gp_array_create(factor, size, err);
+        const int64_t *size = weights->size;
+        const int rc = gp_weights_create_factor(weights, (int)axis, err);
         if (rc < 0)
             return rc;
         const int64_t at = largest / stride % size[axis];
@@ -84,7 +91,7 @@ int gp_weights_factor(gp_weights *weights, gp_error *err) {
     int64_t largest = 0;
     for (int64_t i = 0; i < gp_array_count(&weights->dense); i++)
         largest = fabs(values[i]) > fabs(values[largest]) ? i : largest;
-    const int rc = guess_factors(weights, largest, err);
+    const int rc = estimate_factors(weights, largest, err);
     if (rc == GP_OK && !factors_match(weights, fabs(values[largest])))
         free_factors(weights);
     return rc;

@@ -1,6 +1,7 @@
 /* `encode`: positional encoding of the last axis. */
 #include "src/core/portable_math.h"
 #include "src/ops/common/array.h"
+#include "src/ops/common/op.h"
 #include "src/ops/common/planning.h"
 
 #include <float.h>
@@ -144,7 +145,7 @@ static void place_columns(const convention *style, bool with_input, gp_waves *wa
 
 static int add_tables(const params *p, gp_waves *waves, gp_error *err) {
     if (!(waves->weights = gp_plan_table(waves->bands + 1, sizeof(float), err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     for (int k = 0; k < waves->bands; k++) {
         /* (1 - cos 2a) / 2 is the square of sin a. */
         const double root = isnan(p->window) ? 1 : gp_sin_pi(fmin(fmax(p->window - k, 0), 1) / 2);
@@ -154,7 +155,7 @@ static int add_tables(const params *p, gp_waves *waves, gp_error *err) {
         return GP_OK;
     const int64_t count = gp_array_count(&p->matrix);
     if (!(waves->projection = gp_plan_table(count, sizeof(double), err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     for (int64_t i = 0; i < count; i++)
         waves->projection[i % waves->width * waves->channels + i / waves->width] =
             p->matrix.values[i];

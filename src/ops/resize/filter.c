@@ -58,12 +58,12 @@ static int64_t clamp_index(gp_wide index, int64_t length) {
 
 int64_t gp_sampling_nearest(const gp_sampling *sampling, gp_rounding rounding, int64_t output) {
     const gp_wide den = sampling->den;
-    const gp_wide nudges[] = {[GP_ROUND_UP] = den / 2,
+    const gp_wide biases[] = {[GP_ROUND_UP] = den / 2,
                               [GP_ROUND_DOWN] = (den - 1) / 2,
                               [GP_ROUND_FLOOR] = 0,
                               [GP_ROUND_CEIL] = den - 1};
     const gp_wide position = sampling->step * output + sampling->offset;
-    return clamp_index(gp_wide_floor_div(position + nudges[rounding], den), sampling->in);
+    return clamp_index(gp_wide_floor_div(position + biases[rounding], den), sampling->in);
 }
 
 /* A sampling and a filter's width over one denominator, so that windows have exact ends. */
@@ -122,7 +122,7 @@ static void round_to_fixed(const double *exact, int64_t count, double total, flo
 }
 
 /* Writes the weights of the window's inputs from its first real one on. */
-static void weigh(const grid *g, window w, double *sums, float *weights) {
+static void compute_weights(const grid *g, window w, double *sums, float *weights) {
     const int64_t first = clamp_index(w.first, g->in);
     const int64_t count = clamp_index(w.last, g->in) - first + 1;
     if (g->filter->antialias) {
@@ -156,14 +156,14 @@ static void weigh(const grid *g, window w, double *sums, float *weights) {
 
 int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
                    gp_axis *axis, gp_error *err) {
-    static const gp_filter copier = {.kind = GP_FILTER_BOX};
+    static const gp_filter copy_filter = {.kind = GP_FILTER_BOX};
     const bool identity = gp_sampling_is_identity(sampling);
-    const grid g = make_grid(identity ? &copier : filter, sampling);
+    const grid g = make_grid(identity ? &copy_filter : filter, sampling);
     *axis = (gp_axis){.in = g.in, .out = gp_length(outputs), .taps = 1};
     axis->copy = identity && axis->out == axis->in;
     axis->steep = g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
     if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     for (int64_t o = 0; o < axis->out; o++) {
         const window w = window_at(&g, outputs.begin + o);
         axis->first[o] = clamp_index(w.first, g.in);
@@ -172,7 +172,7 @@ int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_rang
     axis->weights = gp_plan_table(axis->out, (size_t)axis->taps * sizeof(float), err);
     double *sums = axis->weights ? gp_plan_table(axis->taps, sizeof *sums, err) : NULL;
     if (!sums)
-        return GP_EDATA;
+        return GP_EMEMORY;
     /* Away from the edges the weights repeat, which spares a long signal most of its sines. */
     const gp_wide period = g.den / gp_wide_gcd(g.step, g.den);
     for (int64_t o = 0; o < axis->out; o++) {
@@ -182,7 +182,8 @@ int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_rang
             memcpy(weights, weights - period * axis->taps, (size_t)axis->taps * sizeof *weights);
         } else {
             axis->first[o] -= gp_max(beyond, 0);
-            weigh(&g, window_at(&g, outputs.begin + o), sums, weights + gp_max(beyond, 0));
+            compute_weights(&g, window_at(&g, outputs.begin + o), sums,
+                            weights + gp_max(beyond, 0));
         }
     }
     free(sums);

@@ -1,9 +1,11 @@
-/* What the files of `resize` share. */
-#ifndef GP_OPS_RESIZE_RESIZE_H
-#define GP_OPS_RESIZE_RESIZE_H
+/* What the options of `resize` say. */
+#ifndef GP_OPS_RESIZE_PARAMS_H
+#define GP_OPS_RESIZE_PARAMS_H
 
-#include "src/ops/common/op.h"
+#include "src/ops/common/option.h"
 #include "src/ops/resize/filter.h"
+
+#include <math.h>
 
 enum { GP_RESIZE_UNSET = -1 }; /* a filter or a rounding that was not given */
 
@@ -33,24 +35,10 @@ typedef struct gp_resize_params {
 } gp_resize_params;
 
 /* With the defaults filled in. */
-gp_filter gp_resize_filter(const gp_resize_params *params);
-
-/* What becomes of one spatial axis. */
-typedef struct gp_resize_axis {
-    int index; /* among the tensor's axes */
-    gp_sampling sampling;
-    gp_range canvas; /* the output, in resized indices; it pads where it reaches beyond them */
-} gp_resize_axis;
-
-/* Fills x, y and z, and returns how many of them the input has. It may have come reduced. */
-int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_reduction *reduction,
-                   gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err);
-
-int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in);
-
-/* Updates the spacing and origin so that the output stays where the input was. */
-void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometry);
-
-int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
+static inline gp_filter gp_resize_filter(const gp_resize_params *params) {
+    return (gp_filter){params->filter == GP_RESIZE_UNSET ? GP_FILTER_LANCZOS3 : params->filter,
+                       isnan(params->cubic_a) ? -0.5 : params->cubic_a,
+                       !params->no_antialias && !params->step.count, false};
+}
 
 #endif

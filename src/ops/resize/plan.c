@@ -1,10 +1,10 @@
-/* `resize`: its steps.
- *
- * The order of the passes is part of the result. x, the costly one, runs where there are fewest
+/* The order of the passes is part of the result. x, the costly one, runs where there are fewest
  * rows: after the z and y passes that shrink, in that order, and before those that grow, y then z.
  */
+#include "src/ops/resize/plan.h"
+
 #include "src/ops/common/planning.h"
-#include "src/ops/resize/params.h"
+#include "src/ops/resize/size.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,7 @@ static int plan_picks(const planner *p, bool padding, gp_error *err) {
         const gp_range shown = visible(axis);
         const gp_range range = padding ? axis->canvas : shown;
         if (!(tables[i] = gp_plan_table(gp_length(range), sizeof(int64_t), err))) {
-            rc = GP_EDATA;
+            rc = GP_EMEMORY;
             break;
         }
         for (int64_t o = range.begin; o < range.end; o++) {
@@ -181,6 +181,6 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
     }
     if (rc == GP_OK && pads)
         rc = plan_picks(&p, true, err);
-    gp_resize_place(p.axes, p.count, &plan->out.geometry);
+    gp_resize_geometry(p.axes, p.count, &plan->out.geometry);
     return rc < 0 ? rc : gp_plan_layout(plan, in.layout, err);
 }

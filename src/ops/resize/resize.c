@@ -1,5 +1,7 @@
 /* `resize`: its options. */
-#include "src/ops/resize/params.h"
+#include "src/ops/common/op.h"
+#include "src/ops/resize/plan.h"
+#include "src/ops/resize/size.h"
 
 #include <math.h>
 
@@ -53,12 +55,6 @@ static const gp_option options[] = {
     {"linear-light", NULL, "Filter sRGB colours in linear light", gp_parse_flag, AT(linear_light)},
     {0},
 };
-
-gp_filter gp_resize_filter(const gp_resize_params *params) {
-    return (gp_filter){params->filter == GP_RESIZE_UNSET ? GP_FILTER_LANCZOS3 : params->filter,
-                       isnan(params->cubic_a) ? -0.5 : params->cubic_a,
-                       !params->no_antialias && !params->step.count, false};
-}
 
 /* --crop alone copies samples. Returns an option that asks for more than that, or NULL. */
 static const char *resampling_option(const gp_resize_params *params) {
@@ -125,12 +121,12 @@ static int check(const void *opaque, bool exact, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "--offset needs --step");
     if (params->step.count && params->coords != GP_COORDS_UNSET)
         return GP_FAIL(err, GP_EUSAGE, "--step and --coords both say where outputs lie; give one");
-    const char *idle = targets || params->step.count ? NULL : resampling_option(params);
-    if (idle)
+    const char *unused = targets || params->step.count ? NULL : resampling_option(params);
+    if (unused)
         return GP_FAIL(err, GP_EUSAGE,
                        "--%s has no effect, since --crop alone copies samples; give --size, "
                        "--scale or --spacing too",
-                       idle);
+                       unused);
     const int rc = check_target(params, err);
     return rc < 0 ? rc : check_filter(params, err);
 }

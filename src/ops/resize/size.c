@@ -1,6 +1,6 @@
-/* `resize`: from the options and the input's shape to each axis's size, positions and crop. */
+#include "src/ops/resize/size.h"
+
 #include "src/ops/common/planning.h"
-#include "src/ops/resize/params.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -183,7 +183,7 @@ int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in) {
                   1);
 }
 
-void gp_resize_place(const gp_resize_axis *axes, int count, gp_geometry *geometry) {
+void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_geometry *geometry) {
     for (int i = 0; geometry->known && i < count; i++) {
         const gp_sampling *s = &axes[i].sampling;
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;

@@ -1,6 +1,6 @@
-/* `warp`: from the options and the input to the output's grid and one matrix. */
+#include "src/ops/warp/map.h"
+
 #include "src/ops/common/planning.h"
-#include "src/ops/warp/params.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,8 +18,7 @@ static gp_grid grid_of(const gp_desc *desc, int axes) {
     return grid;
 }
 
-/* From an index to its place. */
-static gp_matrix placing(const mapper *m, const gp_grid *grid) {
+static gp_matrix index_to_world(const mapper *m, const gp_grid *grid) {
     const gp_geometry geometry = m->params->given.resampling.ignores_directions
                                      ? gp_geometry_undirected(&grid->geometry)
                                      : gp_geometry_flat(&grid->geometry, grid->axes);
@@ -67,8 +66,8 @@ static int reference_grid(const mapper *m, gp_grid *grid, gp_error *err) {
     return GP_OK;
 }
 
-/* --zoom and --rotate, from a place in the input to one in the output. */
-static gp_matrix turn_about_centre(const mapper *m) {
+/* --zoom and --rotate, from a point in the input to one in the output. */
+static gp_matrix zoom_and_rotate(const mapper *m) {
     gp_numbers zoom = m->params->zoom;
     gp_numbers angles = m->params->rotate;
     gp_matrix forward = gp_matrix_identity();
@@ -80,12 +79,12 @@ static gp_matrix turn_about_centre(const mapper *m) {
     for (int i = 0; i < angles.count; i++) {
         const double half_turns = fmod(gp_numbers_next(&angles), 360) / 180;
         /* With y downwards, counter-clockwise is left-handed. */
-        forward = gp_matrix_then(forward, angles.count == 1 ? gp_rotation(GP_Z, -half_turns)
-                                                            : gp_rotation(i, half_turns));
+        forward = gp_matrix_then(forward, angles.count == 1 ? gp_matrix_rotation(GP_Z, -half_turns)
+                                                            : gp_matrix_rotation(i, half_turns));
     }
-    const gp_matrix place = placing(m, &m->in);
+    const gp_matrix to_world = index_to_world(m, &m->in);
     double centre[GP_SHIFT + 1];
-    gp_matrix_apply(&place, middle, centre);
+    gp_matrix_apply(&to_world, middle, centre);
     return gp_matrix_about(forward, centre);
 }
 
@@ -99,11 +98,12 @@ static gp_matrix index_map(const mapper *m, const gp_grid *grid, bool translated
         double shift[GP_MAX_SPATIAL] = {0};
         for (int axis = 0; translated && axis < translate.count; axis++)
             shift[axis] = gp_numbers_next(&translate);
-        const gp_matrix forward = gp_matrix_then(turn_about_centre(m), gp_matrix_shift(shift));
+        const gp_matrix forward = gp_matrix_then(zoom_and_rotate(m), gp_matrix_shift(shift));
         backward = gp_matrix_inverse(&forward);
     }
-    const gp_matrix place = placing(m, &m->in);
-    return gp_matrix_then(gp_matrix_then(placing(m, grid), backward), gp_matrix_inverse(&place));
+    const gp_matrix to_world = index_to_world(m, &m->in);
+    return gp_matrix_then(gp_matrix_then(index_to_world(m, grid), backward),
+                          gp_matrix_inverse(&to_world));
 }
 
 /* Sizes the grid to hold the input's outline, and says which old index its first pixel has. */

@@ -1,9 +1,11 @@
-/* `warp`: its steps. */
-#include "src/ops/warp/params.h"
+#include "src/ops/warp/plan.h"
 
 #include "kernels/math/warp.h"
 #include "kernels/steps/convolve.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/warp/map.h"
+
+const char *const gp_warp_filters[] = {"nearest", "linear", "cubic", "bspline", NULL};
 
 /* The prefilter's weights fall by a factor of 3.7 a tap, and are below 2^-26 beyond this. */
 enum { PREFILTER_REACH = 14 };
@@ -44,7 +46,7 @@ static bool is_projective(const gp_matrix *matrix) {
 }
 
 /* Drops what cannot matter, and makes an affine map's divisor 1. */
-static void tidy(gp_warp_map *map) {
+static void simplify(gp_warp_map *map) {
     gp_matrix *matrix = &map->matrix;
     for (int row = 0; row <= GP_SHIFT; row++) {
         for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
@@ -57,7 +59,7 @@ static void tidy(gp_warp_map *map) {
 }
 
 /* A bound on the magnitude of a row of the matrix, over the output. */
-static double largest(const gp_warp_map *map, const double *row) {
+static double row_bound(const gp_warp_map *map, const double *row) {
     double sum = fabs(row[GP_SHIFT]);
     for (int axis = 0; axis < map->out.axes; axis++)
         sum += fabs(row[axis]) * (double)(map->out.size[axis] - 1);
@@ -70,7 +72,7 @@ static bool lands_on_pixels(const gp_warp_map *map) {
         double off[GP_SHIFT + 1];
         for (int column = 0; column <= GP_SHIFT; column++)
             off[column] = map->matrix.at[row][column] - rint(map->matrix.at[row][column]);
-        lands &= largest(map, off) < half_unit / 2;
+        lands &= row_bound(map, off) < half_unit / 2;
     }
     return lands;
 }
@@ -86,7 +88,7 @@ static void set_row(gp_warp *warp, int row, const double *values, int exponent) 
 static int set_affine(gp_warp *warp, gp_warp_map map, gp_error *err) {
     for (int row = 0; row < warp->axes; row++) {
         double *values = map.matrix.at[row];
-        if (!(largest(&map, values) < 0x1p59) ||
+        if (!(row_bound(&map, values) < 0x1p59) ||
             fabs(values[GP_X]) + fabs(values[GP_Y]) + fabs(values[GP_Z]) >= 0x1p23)
             return GP_FAIL(err, GP_EDATA,
                            "the transform is too extreme: it shrinks by over 2^23, or moves by "
@@ -100,8 +102,8 @@ static int set_affine(gp_warp *warp, gp_warp_map map, gp_error *err) {
 static int set_projective(gp_warp *warp, gp_warp_map map, gp_error *err) {
     const double back = (2 - warp->taps) / 2.0;
     map.matrix = gp_matrix_then(map.matrix, gp_matrix_shift((double[]){back, back, 0}));
-    const double top = largest(&map, map.matrix.at[GP_X]) + largest(&map, map.matrix.at[GP_Y]);
-    const double bottom = largest(&map, map.matrix.at[GP_SHIFT]);
+    const double top = row_bound(&map, map.matrix.at[GP_X]) + row_bound(&map, map.matrix.at[GP_Y]);
+    const double bottom = row_bound(&map, map.matrix.at[GP_SHIFT]);
     if (!(top < 0x1p60 * bottom && bottom < 0x1p60 * top) ||
         (float)gp_max(warp->in[GP_X], warp->in[GP_Y]) > GP_WARP_FAR / 2)
         return GP_FAIL(err, GP_EDATA, "the homography is too extreme, or a side is over 2^27");
@@ -163,7 +165,7 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
                                          : set_affine(warp, s->map, err);
 }
 
-static bool holds(gp_dtype dtype, double value) {
+static bool represents(gp_dtype dtype, double value) {
     const double white = gp_dtype_white(dtype);
     if (gp_dtype_kind(dtype) == 'f')
         return dtype != GP_F16 || gp_from_f16(gp_to_f16((float)value)) == value;
@@ -175,7 +177,7 @@ static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *reque
     const gp_dtype own = plan->out.dtype;
     int rc = GP_OK;
     /* The fill has to reach the output's type without passing through the input's. */
-    if (s->reach && !holds(own, s->fill) && gp_plan_would_convert(plan, request))
+    if (s->reach && !represents(own, s->fill) && gp_plan_would_convert(plan, request))
         rc = gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
                              err);
     if (rc == GP_OK)
@@ -230,7 +232,7 @@ static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
         gp_stencil *pass = &convolve->passes[convolve->pass_count++];
         *pass = (gp_stencil){.size = {1, 1, 1}, .weights = prefilter_weights(err)};
         if (!pass->weights)
-            return GP_EDATA;
+            return GP_EMEMORY;
         pass->size[order[i]] = 2 * PREFILTER_REACH + 1;
         pass->before[order[i]] = PREFILTER_REACH;
     }
@@ -271,8 +273,8 @@ static int check_internal_type(const gp_resampling *file, gp_dtype in, gp_error 
     if (!file->given || gp_dtype_kind(file->internal) == 'f')
         return GP_OK;
     const double white = gp_dtype_white(in);
-    if (gp_dtype_kind(in) != 'f' && holds(file->internal, white) &&
-        holds(file->internal, gp_dtype_kind(in) == 'u' ? 0 : -white - 1))
+    if (gp_dtype_kind(in) != 'f' && represents(file->internal, white) &&
+        represents(file->internal, gp_dtype_kind(in) == 'u' ? 0 : -white - 1))
         return GP_OK;
     return GP_FAIL(err, GP_EDATA,
                    "the transform file's MovingInternalImagePixelType, %s, cannot hold %s samples; "
@@ -291,7 +293,7 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
         (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
         return rc;
-    tidy(&s.map);
+    simplify(&s.map);
     plan->method = choose_sampling(params, &s);
     rc = s.filter == GP_WARP_NEAREST ? plan_nearest(plan, &s, request, err)
                                      : plan_filtered(plan, &s, request, err);

@@ -1,12 +1,11 @@
 /* `warp`: its options. */
-#include "src/ops/warp/params.h"
-
 #include "src/ops/common/array.h"
+#include "src/ops/common/op.h"
+#include "src/ops/warp/plan.h"
+#include "src/registration/load.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-const char *const gp_warp_filters[] = {"nearest", "linear", "cubic", "bspline", NULL};
 
 static int parse_transform(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_transform_list *list = field;

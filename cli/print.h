@@ -1,0 +1,31 @@
+/* Messages and exit statuses. No code outside cli/ prints, or picks the exit status. */
+#ifndef GP_CLI_PRINT_H
+#define GP_CLI_PRINT_H
+
+#include "kernels/base/error.h"
+#include "src/io/json.h"
+
+#include <stdatomic.h>
+
+enum { GP_EXIT_OK, GP_EXIT_DIFFERENT, GP_EXIT_USAGE, GP_EXIT_FILE, GP_EXIT_DEVICE };
+
+/* Set once the process is ending because a pipe's reader is gone, which needs no error message. */
+extern atomic_bool gp_print_omits_broken_pipe;
+
+/* Prints text that may come from a file or its name, with control characters escaped. */
+void gp_print_safely(FILE *file, const char *text);
+
+/* Prints the item on standard output and frees it. */
+int gp_print_json(cJSON *item, gp_error *err);
+
+/* Prints "gpuproc: subject: message" on standard error. `subject` may be NULL. */
+void gp_print_error(const char *subject, const gp_error *err);
+
+/* The same for a warning, which may be NULL. */
+void gp_print_warning(const char *subject, const char *warning);
+
+/* Prints the error, points to the subcommand's help if usage was wrong, and returns the exit
+ * status. `subcommand` may be NULL. */
+int gp_exit_failure(int status, const char *subcommand, const gp_error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* The steps of `convolve`. */
+#ifndef GP_OPS_CONVOLVE_PLAN_H
+#define GP_OPS_CONVOLVE_PLAN_H
+
+#include "src/ops/common/plan.h"
+#include "src/ops/convolve/params.h"
+
+/* In the order of gp_convolve_method, ending with NULL. */
+extern const char *const gp_convolve_methods[];
+
+int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
+
+#endif

@@ -1,0 +1,22 @@
+/* ITK's linear transforms: from a class's name and its parameters to a matrix. */
+#ifndef GP_REGISTRATION_ITK_H
+#define GP_REGISTRATION_ITK_H
+
+#include "src/core/matrix.h"
+
+enum { GP_MAX_PARAMETERS = 12 };
+
+/* One transform as ITK stores it. Only the first numbers of a long list are kept. */
+typedef struct gp_itk_entry {
+    char name[64]; /* without the precision and dimensions */
+    int axes;
+    int count, fixed_count;
+    double parameters[GP_MAX_PARAMETERS], fixed[GP_MAX_PARAMETERS];
+} gp_itk_entry;
+
+int gp_itk_matrix(const gp_itk_entry *entry, gp_matrix *matrix, gp_error *err);
+
+/* The error for a kind of transform that gp_itk_matrix does not know. */
+int gp_refuse_transform(const char *name, gp_error *err);
+
+#endif
