@@ -4,7 +4,7 @@
 #include "cli/reading.h"
 #include "cli/run_options.h"
 #include "cli/signals.h"
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "src/compare/compare_pair.h"
 
 #include "kernels/base/host.h"
-#include "src/compare/metrics.h"
+#include "src/compare/measure/metrics.h"
 #include "src/compare/output/diff_image.h"
 #include "src/io/fetch.h"
 

@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_COMPARE_PAIR_H
 #define GP_COMPARE_COMPARE_PAIR_H
 
-#include "src/compare/chunk_reader.h"
+#include "src/compare/measure/chunk_reader.h"
 
 /* A thread's memory, kept from one pair to the next. Start from a zeroed struct. */
 typedef struct gp_pair_buffers {

@@ -1,6 +1,6 @@
 compare_sources = files(
-  'chunk_reader.c', 'compare_pair.c', 'comparison.c', 'metrics.c', 'pairs.c', 'side.c',
-  'skipping.c',
+  'compare.c', 'compare_pair.c', 'pairs.c', 'skipping.c',
+  'measure/chunk_reader.c', 'measure/metrics.c', 'measure/side.c',
   'output/canvas.c', 'output/diff_grid.c', 'output/diff_image.c', 'output/junit.c',
   'output/report.c',
 )

@@ -3,7 +3,7 @@
 #define GP_COMPARE_PAIRS_H
 
 #include "src/batch/inputs/listing.h"
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 
 /* Start from a zeroed struct, and free it even after a failure. */
 typedef struct gp_pairs {

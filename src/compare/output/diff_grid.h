@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_OUTPUT_DIFF_GRID_H
 #define GP_COMPARE_OUTPUT_DIFF_GRID_H
 
-#include "src/compare/chunk_reader.h"
+#include "src/compare/measure/chunk_reader.h"
 
 enum { GP_SKETCH_SIDE = 512, GP_SKETCH_CHANNELS = 4 };
 

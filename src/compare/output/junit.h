@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_OUTPUT_JUNIT_H
 #define GP_COMPARE_OUTPUT_JUNIT_H
 
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 #include "src/io/atomic_file.h"
 
 typedef struct gp_junit {

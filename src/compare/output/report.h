@@ -3,7 +3,7 @@
 #define GP_COMPARE_OUTPUT_REPORT_H
 
 #include "src/batch/job/report.h"
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 
 /* These take the place of gp_report_add and gp_report_close. */
 void gp_report_add_finding(gp_report *report, const gp_compare_result *finding);

@@ -1,4 +1,4 @@
-#include "src/compare/chunk_reader.h"
+#include "src/compare/measure/chunk_reader.h"
 
 #include "kernels/math/sample.h"
 #include "src/io/fetch.h"

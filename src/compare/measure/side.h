@@ -3,7 +3,7 @@
 #ifndef GP_COMPARE_SIDE_H
 #define GP_COMPARE_SIDE_H
 
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 #include "src/io/reader.h"
 
 /* Start from a zeroed struct. */

@@ -3,7 +3,7 @@
 #ifndef GP_COMPARE_CHUNK_READER_H
 #define GP_COMPARE_CHUNK_READER_H
 
-#include "src/compare/side.h"
+#include "src/compare/measure/side.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "src/compare/comparison.h"
+#include "src/compare/measure/options.h"
 
 #include "kernels/base/host.h"
 #include "kernels/base/pool.h"

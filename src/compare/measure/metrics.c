@@ -1,4 +1,4 @@
-#include "src/compare/metrics.h"
+#include "src/compare/measure/metrics.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_METRICS_H
 #define GP_COMPARE_METRICS_H
 
-#include "src/compare/chunk_reader.h"
+#include "src/compare/measure/chunk_reader.h"
 
 /* Reads all frames of both files, and sets the finding's verdict, figures and summary; or fails,
  * with the cause in the summary. B's axes may be put in A's order. */

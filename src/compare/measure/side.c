@@ -1,4 +1,4 @@
-#include "src/compare/side.h"
+#include "src/compare/measure/side.h"
 
 #include "src/io/fetch.h"
 
