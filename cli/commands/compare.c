@@ -1,10 +1,10 @@
 /* gpuproc compare A B */
+#include "src/compare/compare.h"
 #include "cli/commands/command.h"
 #include "cli/print.h"
 #include "cli/reading.h"
 #include "cli/run_options.h"
 #include "cli/signals.h"
-#include "src/compare/measure/options.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -59,25 +59,25 @@ static bool is_dash(const char *path) {
     return path && strcmp(path, "-") == 0;
 }
 
-static FILE *findings_file(const gp_comparison *c) {
+static FILE *results_file(const gp_comparison *c) {
     return is_dash(c->diff) || is_dash(c->junit) || is_dash(c->reading.report) ? stderr : stdout;
 }
 
-static void on_finding(const gp_comparison *c, const gp_compare_result *finding) {
-    const gp_pair *pair = finding->pair;
+static void on_result(const gp_comparison *c, const gp_compare_result *result) {
+    const gp_pair *pair = result->pair;
     for (int side = 0; side < GP_SIDES; side++)
-        gp_print_warning(pair->paths[side], finding->warnings[side]);
-    if (finding->verdict == GP_UNREAD)
-        gp_print_error(NULL, &finding->summary);
-    if (finding->picture_error.message[0])
-        gp_print_error(pair->name, &finding->picture_error);
-    FILE *file = findings_file(c);
-    if (finding->verdict == GP_DIFFERENT ||
-        (finding->verdict == GP_ALIKE && finding->summary.message[0] && file == stdout)) {
-        fputs(finding->verdict == GP_DIFFERENT ? "DIFFERENT " : "ok ", file);
+        gp_print_warning(pair->paths[side], result->warnings[side]);
+    if (result->status == GP_PAIR_FAILED)
+        gp_print_error(NULL, &result->summary);
+    if (result->diff_error.message[0])
+        gp_print_error(pair->name, &result->diff_error);
+    FILE *file = results_file(c);
+    if (result->status == GP_PAIR_DIFFERENT ||
+        (result->status == GP_PAIR_OK && result->summary.message[0] && file == stdout)) {
+        fputs(result->status == GP_PAIR_DIFFERENT ? "DIFFERENT " : "ok ", file);
         gp_print_safely(file, pair->name);
         fputs(": ", file);
-        gp_print_safely(file, finding->summary.message);
+        gp_print_safely(file, result->summary.message);
         fputc('\n', file);
     }
 }
@@ -93,22 +93,22 @@ static int run(const void *params, const char **operands, gp_error *err) {
     if (gp_check_reading_options(&c->reading, operands, err) < 0)
         return GP_EUSAGE;
     gp_clean_up_on_signals();
-    gp_tally tally = {0};
-    const int rc = gp_compare(c, operands, on_finding, &tally, err);
+    gp_compare_totals totals = {0};
+    const int rc = gp_compare(c, operands, on_result, &totals, err);
     if (rc < 0)
         return rc;
-    const int64_t *pairs = tally.pairs;
+    const int64_t *pairs = totals.pairs;
     if (isatty(STDERR_FILENO) && fflush(stdout) == 0)
         fprintf(stderr,
                 "%" PRId64 " ok, %" PRId64 " different, %" PRId64 " failed, %" PRId64
                 " skipped in %.2f s\n",
-                pairs[GP_ALIKE], pairs[GP_DIFFERENT], pairs[GP_UNREAD], pairs[GP_PASSED_OVER],
-                tally.wall_ms / 1000);
-    if (tally.misused == pairs[GP_ALIKE] + pairs[GP_DIFFERENT] + pairs[GP_UNREAD])
+                pairs[GP_PAIR_OK], pairs[GP_PAIR_DIFFERENT], pairs[GP_PAIR_FAILED],
+                pairs[GP_PAIR_SKIPPED], totals.wall_ms / 1000);
+    if (totals.usage_errors == pairs[GP_PAIR_OK] + pairs[GP_PAIR_DIFFERENT] + pairs[GP_PAIR_FAILED])
         return GP_EXIT_USAGE;
-    return pairs[GP_UNREAD] || tally.lost_picture ? GP_EXIT_FILE
-           : pairs[GP_DIFFERENT]                  ? GP_EXIT_DIFFERENT
-                                                  : GP_EXIT_OK;
+    return pairs[GP_PAIR_FAILED] || totals.diff_failed ? GP_EXIT_FILE
+           : pairs[GP_PAIR_DIFFERENT]                  ? GP_EXIT_DIFFERENT
+                                                       : GP_EXIT_OK;
 }
 
 static const char *const examples[] = {"out/ golden/ --diff failures/ --junit results.xml",

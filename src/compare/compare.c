@@ -1,4 +1,4 @@
-#include "src/compare/measure/options.h"
+#include "src/compare/compare.h"
 
 #include "kernels/base/host.h"
 #include "kernels/base/pool.h"
@@ -12,24 +12,24 @@
 #include <sys/stat.h>
 
 enum {
-    BATCH = 512,            /* pairs whose findings wait to be passed on in order */
+    BATCH = 512,            /* pairs whose results wait to be passed on in order */
     LEAST_SHARE = 32 << 20, /* bytes of memory for a thread */
     BUFFERS = GP_SIDES * 2, /* of a thread: each file's bytes and its samples */
 };
 
 typedef struct run {
     const gp_comparison *comparison;
-    void (*on_finding)(const gp_comparison *comparison, const gp_compare_result *finding);
-    gp_tally *tally;
+    gp_result_callback *on_result;
+    gp_compare_totals *totals;
     gp_pairs pairs;
     bool diff_folder;
     gp_report report;
     gp_junit junit;
 
     int threads;
-    gp_pair_buffers *examiners;
+    gp_pair_buffers *buffers;
     const gp_pair *batch;
-    gp_compare_result *findings;
+    gp_compare_result *results;
     bool needs_more_memory[BATCH];
 } run;
 
@@ -72,30 +72,30 @@ static int check_outputs(run *r, const char *const *arguments, gp_error *err) {
     return GP_OK;
 }
 
-static void examine_one(void *context, int64_t task, int worker) {
+static void compare_task(void *context, int64_t task, int worker) {
     run *r = context;
     gp_memory_set_shares(r->threads > 1 ? r->threads * BUFFERS : 1);
-    r->findings[task] =
-        gp_compare_pair(&r->examiners[worker], r->comparison, &r->batch[task], r->diff_folder);
+    r->results[task] =
+        gp_compare_pair(&r->buffers[worker], r->comparison, &r->batch[task], r->diff_folder);
     r->needs_more_memory[task] = gp_memory_share_fell_short();
 }
 
 static void record(run *r, int64_t task) {
-    gp_compare_result *finding = &r->findings[task];
+    gp_compare_result *result = &r->results[task];
     if (r->needs_more_memory[task]) {
         for (int i = 0; i < r->threads; i++)
-            gp_pair_buffers_release(&r->examiners[i]);
+            gp_pair_buffers_release(&r->buffers[i]);
         gp_memory_set_shares(1);
-        *finding = gp_compare_pair(r->examiners, r->comparison, finding->pair, r->diff_folder);
-        gp_pair_buffers_release(r->examiners);
+        *result = gp_compare_pair(r->buffers, r->comparison, result->pair, r->diff_folder);
+        gp_pair_buffers_release(r->buffers);
     }
-    r->tally->pairs[finding->verdict]++;
-    r->tally->misused += finding->misused;
-    r->tally->lost_picture |= finding->picture_error.message[0] != '\0';
-    gp_report_add_finding(&r->report, finding);
-    gp_junit_add(&r->junit, finding);
-    r->on_finding(r->comparison, finding);
-    free(finding->picture);
+    r->totals->pairs[result->status]++;
+    r->totals->usage_errors += result->usage_error;
+    r->totals->diff_failed |= result->diff_error.message[0] != '\0';
+    gp_report_add_comparison(&r->report, result);
+    gp_junit_add(&r->junit, result);
+    r->on_result(r->comparison, result);
+    free(result->diff_path);
 }
 
 static int count_threads(int asked, int64_t pairs) {
@@ -107,29 +107,29 @@ static int count_threads(int asked, int64_t pairs) {
     return threads > 1 ? threads : 1;
 }
 
-static int examine_all(run *r, gp_error *err) {
+static int compare_all(run *r, gp_error *err) {
     const int64_t count = (int64_t)r->pairs.count;
     r->threads = count_threads(r->comparison->reading.threads, count);
     gp_pool *pool = gp_pool_create(r->threads);
-    r->examiners = calloc((size_t)r->threads, sizeof *r->examiners);
-    r->findings = calloc(BATCH, sizeof *r->findings);
-    const int rc = pool && r->examiners && r->findings ? GP_OK : GP_FAIL_MEMORY(err);
+    r->buffers = calloc((size_t)r->threads, sizeof *r->buffers);
+    r->results = calloc(BATCH, sizeof *r->results);
+    const int rc = pool && r->buffers && r->results ? GP_OK : GP_FAIL_MEMORY(err);
     for (int64_t first = 0; rc == GP_OK && first < count; first += BATCH) {
         r->batch = r->pairs.items + first;
-        gp_pool_run(pool, r->threads, gp_min(BATCH, count - first), examine_one, r);
+        gp_pool_run(pool, r->threads, gp_min(BATCH, count - first), compare_task, r);
         for (int64_t task = 0; task < gp_min(BATCH, count - first); task++)
             record(r, task);
     }
-    for (int i = 0; r->examiners && i < r->threads; i++)
-        gp_pair_buffers_release(&r->examiners[i]);
-    free(r->examiners);
-    free(r->findings);
+    for (int i = 0; r->buffers && i < r->threads; i++)
+        gp_pair_buffers_release(&r->buffers[i]);
+    free(r->buffers);
+    free(r->results);
     gp_pool_free(pool);
     return rc;
 }
 
 /* A test that looked at nothing must not pass. */
-static int check_something(const gp_pairs *pairs, const char *const *arguments, gp_error *err) {
+static int check_not_empty(const gp_pairs *pairs, const char *const *arguments, gp_error *err) {
     for (size_t i = 0; i < pairs->count; i++) {
         if (!pairs->items[i].skip_reason)
             return GP_OK;
@@ -139,24 +139,22 @@ static int check_something(const gp_pairs *pairs, const char *const *arguments, 
 }
 
 int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
-               void (*on_finding)(const gp_comparison *comparison,
-                                  const gp_compare_result *finding),
-               gp_tally *tally, gp_error *err) {
+               gp_result_callback *on_result, gp_compare_totals *totals, gp_error *err) {
     const double start = gp_host_now_ms();
     gp_memory_set_cap(comparison->reading.max_memory);
     gp_source_set_max_pixels(comparison->reading.max_pixels);
-    run r = {comparison, on_finding, .tally = tally};
+    run r = {comparison, on_result, .totals = totals};
     int rc = gp_pairs_make(&r.pairs, comparison, arguments, err);
     if (rc < 0 || (rc = check_outputs(&r, arguments, err)) < 0 ||
-        (rc = check_something(&r.pairs, arguments, err)) < 0 ||
+        (rc = check_not_empty(&r.pairs, arguments, err)) < 0 ||
         (rc = gp_report_open(&r.report, comparison->reading.report, err)) < 0 ||
         (rc = gp_junit_open(&r.junit, comparison->junit, err)) < 0 ||
-        (rc = examine_all(&r, err)) < 0)
+        (rc = compare_all(&r, err)) < 0)
         goto done;
-    tally->wall_ms = gp_host_now_ms() - start;
-    rc = gp_report_close_findings(&r.report, tally, err);
+    totals->wall_ms = gp_host_now_ms() - start;
+    rc = gp_report_close_comparison(&r.report, totals, err);
 done:
     gp_atomic_file_close(&r.report.output, GP_EDATA, err); /* if it is still open */
     gp_pairs_free(&r.pairs);
-    return gp_junit_close(&r.junit, tally, rc, err);
+    return gp_junit_close(&r.junit, totals, rc, err);
 }

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static char *name_picture(const char *diff, const char *name, bool in_folder) {
+static char *diff_path_for(const char *diff, const char *name, bool in_folder) {
     if (!in_folder)
         return strdup(diff);
     char *own = NULL;
@@ -18,62 +18,65 @@ static char *name_picture(const char *diff, const char *name, bool in_folder) {
     return path;
 }
 
-/* Goes back to the frame that the finding is about. A file that lacks it shows its last. */
-static int draw_frame(gp_pair_buffers *examiner, const gp_comparison *c, const char *path,
-                      gp_compare_result finding, gp_error *err) {
-    gp_side *sides = examiner->sides;
+/* Goes back to the frame that the result is about. A file that lacks it shows its last. */
+static int draw_frame(gp_pair_buffers *buffers, const gp_comparison *c, const char *path,
+                      gp_compare_result result, gp_error *err) {
+    gp_side *sides = buffers->sides;
     for (int i = 0; i < GP_SIDES; i++) {
-        if (gp_side_seek(&sides[i], gp_min(finding.frame, finding.frames[i] - 1), c, err) < 0)
-            return GP_EDATA;
+        const int rc = gp_side_seek(&sides[i], gp_min(result.frame, result.frames[i] - 1), c, err);
+        if (rc < 0)
+            return rc;
     }
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
-    if (gp_side_align(&sides[GP_B], a->layout, err) < 0)
-        return GP_EDATA;
-    finding.measured &= sides[GP_A].frame == sides[GP_B].frame &&
-                        gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
-    return gp_diff_image_write(path, c, sides, &examiner->walk, &finding, err);
+    const int rc = gp_side_align(&sides[GP_B], a->layout, err);
+    if (rc < 0)
+        return rc;
+    result.measured &= sides[GP_A].frame == sides[GP_B].frame &&
+                       gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    return gp_diff_image_write(path, c, sides, &buffers->chunks, &result, err);
 }
 
-static void draw(gp_pair_buffers *examiner, const gp_comparison *c, bool in_folder,
-                 gp_compare_result *finding) {
-    gp_error *err = &finding->picture_error;
-    const gp_pair *pair = finding->pair;
-    char *path = name_picture(c->diff, pair->name, in_folder);
+static void draw(gp_pair_buffers *buffers, const gp_comparison *c, bool in_folder,
+                 gp_compare_result *result) {
+    gp_error *err = &result->diff_error;
+    const gp_pair *pair = result->pair;
+    char *path = diff_path_for(c->diff, pair->name, in_folder);
     int rc = path ? GP_OK : GP_FAIL_MEMORY(err);
     if (path && (gp_path_same(path, pair->paths[GP_A]) || gp_path_same(path, pair->paths[GP_B])))
-        rc =
-            GP_FAIL(err, GP_EDATA, "the picture would replace %s; give --diff another place", path);
-    if (rc == GP_OK && draw_frame(examiner, c, path, *finding, err) == GP_OK)
-        finding->picture = path;
+        rc = GP_FAIL(err, GP_EUSAGE, "the picture would replace %s; give --diff another place",
+                     path);
+    if (rc == GP_OK && draw_frame(buffers, c, path, *result, err) == GP_OK)
+        result->diff_path = path;
     else
         free(path);
 }
 
-static int decode_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
-                            gp_compare_result *finding) {
-    gp_side *sides = examiner->sides;
+static int decode_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
+                              gp_compare_result *result) {
+    gp_side *sides = buffers->sides;
     for (int i = 0; i < GP_SIDES; i++) {
-        if (gp_side_decode(&sides[i], c, &finding->summary) < 0)
-            return GP_EDATA;
+        const int rc = gp_side_decode(&sides[i], c, &result->summary);
+        if (rc < 0)
+            return rc;
         /* With members, the warning that only the first is used would be untrue. */
-        finding->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
+        result->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
     }
     /* --layout may be meant for one side alone, as when a tensor is checked against an image. */
     if (gp_reader_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
-        gp_reader_check_layout(&sides[GP_A].input, c->reading.layout, &finding->summary) < 0) {
-        finding->misused = true;
-        return gp_side_error_context(&sides[GP_A], GP_EDATA, &finding->summary);
+        gp_reader_check_layout(&sides[GP_A].input, c->reading.layout, &result->summary) < 0) {
+        result->usage_error = true;
+        return gp_side_error_context(&sides[GP_A], GP_EUSAGE, &result->summary);
     }
-    const int rc = gp_metrics_measure(c, sides, &examiner->walk, finding);
-    return rc < 0 || finding->verdict != GP_ALIKE ? rc
-                                                  : gp_sides_check_unread(sides, &finding->summary);
+    const int rc = gp_metrics_measure(c, sides, &buffers->chunks, result);
+    return rc < 0 || result->status != GP_PAIR_OK ? rc
+                                                  : gp_sides_check_unread(sides, &result->summary);
 }
 
-static int open_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
-                          gp_compare_result *finding) {
-    gp_error *err = &finding->summary;
-    gp_side *sides = examiner->sides;
-    const gp_pair *pair = finding->pair;
+static int open_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
+                            gp_compare_result *result) {
+    gp_error *err = &result->summary;
+    gp_side *sides = buffers->sides;
+    const gp_pair *pair = result->pair;
     const gp_side *unknown = NULL;
     for (int i = 0; i < GP_SIDES; i++) {
         sides[i].path = pair->paths[i];
@@ -89,7 +92,7 @@ static int open_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
         gp_side_error_context(&sides[i], rc, err);
     }
     if (rc == GP_OK && !unknown)
-        rc = decode_and_judge(examiner, c, finding);
+        rc = decode_and_compare(buffers, c, result);
     else if (rc == GP_OK && !gp_sides_have_same_bytes(sides))
         rc = gp_side_error_context(
             unknown,
@@ -102,30 +105,30 @@ static int open_and_judge(gp_pair_buffers *examiner, const gp_comparison *c,
     return rc;
 }
 
-gp_compare_result gp_compare_pair(gp_pair_buffers *examiner, const gp_comparison *comparison,
+gp_compare_result gp_compare_pair(gp_pair_buffers *buffers, const gp_comparison *comparison,
                                   const gp_pair *pair, bool diff_folder) {
-    gp_compare_result finding = {.pair = pair, .frame = -1};
+    gp_compare_result result = {.pair = pair, .frame = -1};
     const double start = gp_host_now_ms();
     if (pair->skip_reason) {
-        finding.verdict = GP_PASSED_OVER;
-        gp_error_set(&finding.summary, "%s", pair->skip_reason);
+        result.status = GP_PAIR_SKIPPED;
+        gp_error_set(&result.summary, "%s", pair->skip_reason);
     } else if (!pair->paths[GP_A] || !pair->paths[GP_B]) {
-        finding.verdict = GP_DIFFERENT;
-        gp_error_set(&finding.summary, "%s: there is only %s",
+        result.status = GP_PAIR_DIFFERENT;
+        gp_error_set(&result.summary, "%s: there is only %s",
                      pair->paths[GP_A] ? "extra" : "missing",
                      pair->paths[pair->paths[GP_A] ? GP_A : GP_B]);
-    } else if (open_and_judge(examiner, comparison, &finding) < 0) {
-        finding.verdict = GP_UNREAD;
-        finding.measured = false;
-        finding.frame = -1;
-    } else if (finding.verdict == GP_DIFFERENT && comparison->diff) {
-        draw(examiner, comparison, diff_folder, &finding);
+    } else if (open_and_compare(buffers, comparison, &result) < 0) {
+        result.status = GP_PAIR_FAILED;
+        result.measured = false;
+        result.frame = -1;
+    } else if (result.status == GP_PAIR_DIFFERENT && comparison->diff) {
+        draw(buffers, comparison, diff_folder, &result);
     }
-    finding.ms = gp_host_now_ms() - start;
-    return finding;
+    result.ms = gp_host_now_ms() - start;
+    return result;
 }
 
-void gp_pair_buffers_release(gp_pair_buffers *examiner) {
+void gp_pair_buffers_release(gp_pair_buffers *buffers) {
     for (int i = 0; i < GP_SIDES; i++)
-        gp_reader_free(&examiner->sides[i].input);
+        gp_reader_free(&buffers->sides[i].input);
 }

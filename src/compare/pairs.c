@@ -49,14 +49,14 @@ static void match_names(gp_pairs *pairs) {
 }
 
 /* A file that lacks a partner. */
-typedef struct single {
+typedef struct unpaired {
     gp_pair *pair;
     size_t stem; /* the length of its name without a known extension */
-} single;
+} unpaired;
 
 static int order_stems(const void *left, const void *right) {
-    const single *a = left;
-    const single *b = right;
+    const unpaired *a = left;
+    const unpaired *b = right;
     return a->stem != b->stem ? (a->stem > b->stem) - (a->stem < b->stem)
                               : memcmp(a->pair->name, b->pair->name, a->stem);
 }
@@ -75,24 +75,24 @@ static void join(gp_pair *one, gp_pair *other) {
 
 /* Joins the files that lack a partner, where just two have one stem. */
 static int match_stems(gp_pairs *pairs, gp_error *err) {
-    single *singles = calloc(pairs->count + 1, sizeof *singles);
-    if (!singles)
+    unpaired *files = calloc(pairs->count + 1, sizeof *files);
+    if (!files)
         return GP_FAIL_MEMORY(err);
     size_t count = 0;
     for (gp_pair *pair = pairs->items; pair < pairs->items + pairs->count; pair++) {
         const char *name = pair->name;
         if (!pair->skip_reason && !pair->paths[GP_A] != !pair->paths[GP_B] &&
             gp_format_by_name(name))
-            singles[count++] = (single){pair, (size_t)(gp_path_extension(name) - name)};
+            files[count++] = (unpaired){pair, (size_t)(gp_path_extension(name) - name)};
     }
-    qsort(singles, count, sizeof *singles, order_stems);
+    qsort(files, count, sizeof *files, order_stems);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && order_stems(&singles[first], &singles[end]) == 0)
+        while (end < count && order_stems(&files[first], &files[end]) == 0)
             end++;
         if (end - first == 2)
-            join(singles[first].pair, singles[first + 1].pair);
+            join(files[first].pair, files[first + 1].pair);
     }
-    free(singles);
+    free(files);
     size_t kept = 0;
     for (size_t i = 0; i < pairs->count; i++) {
         if (pairs->items[i].paths[GP_A] || pairs->items[i].paths[GP_B])
@@ -102,11 +102,11 @@ static int match_stems(gp_pairs *pairs, gp_error *err) {
     return GP_OK;
 }
 
-static int refuse_mixture(const gp_pairs *pairs, gp_error *err) {
+static int refuse_file_and_folder(const gp_pairs *pairs, gp_error *err) {
     const char *file = pairs->listings[pairs->listings[GP_A].several ? GP_B : GP_A].items->input;
     struct stat status;
     if (strcmp(file, "-") != 0 && stat(file, &status) != 0)
-        return GP_FAIL(err, GP_EDATA, "%s: %s", file, strerror(errno));
+        return GP_FAIL(err, GP_ESYSTEM, "%s: %s", file, strerror(errno));
     return GP_FAIL(err, GP_EUSAGE, "compare takes two files or two folders, but only %s is a file",
                    file);
 }
@@ -119,7 +119,7 @@ int gp_pairs_make(gp_pairs *pairs, const gp_comparison *comparison,
         return rc;
     pairs->folders = listings[GP_A].several;
     if (pairs->folders != listings[GP_B].several)
-        return refuse_mixture(pairs, err);
+        return refuse_file_and_folder(pairs, err);
     if (comparison->ignore_extension && !pairs->folders)
         return GP_FAIL(err, GP_EUSAGE,
                        "--ignore-extension pairs the files of two folders; two files are compared "

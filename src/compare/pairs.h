@@ -1,9 +1,9 @@
-/* Finding which file is compared with which. */
+/* Deciding which file is compared with which. */
 #ifndef GP_COMPARE_PAIRS_H
 #define GP_COMPARE_PAIRS_H
 
 #include "src/batch/inputs/listing.h"
-#include "src/compare/measure/options.h"
+#include "src/compare/measure/result.h"
 
 /* Start from a zeroed struct, and free it even after a failure. */
 typedef struct gp_pairs {

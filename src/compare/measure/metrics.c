@@ -4,21 +4,21 @@
 #include <stdarg.h>
 
 /* A NIfTI's place is float32, and a header may round it further. */
-#define PLACE_IN_VOXELS 1e-3
-#define PLACE_PRECISION 1e-6
+#define ORIGIN_TOLERANCE_IN_VOXELS 1e-3
+#define ORIGIN_PRECISION 1e-6
 
-__attribute__((format(printf, 2, 3))) static void say(gp_compare_result *finding,
-                                                      const char *format, ...) {
-    char *text = finding->summary.message;
+__attribute__((format(printf, 2, 3))) static void append(gp_compare_result *result,
+                                                         const char *format, ...) {
+    char *text = result->summary.message;
     const size_t used = strlen(text);
     va_list values;
     va_start(values, format);
-    vsnprintf(text + used, sizeof finding->summary.message - used, format, values);
+    vsnprintf(text + used, sizeof result->summary.message - used, format, values);
     va_end(values);
 }
 
-static const char *joint(const gp_compare_result *finding) {
-    return finding->summary.message[0] ? "; " : "";
+static const char *separator(const gp_compare_result *result) {
+    return result->summary.message[0] ? "; " : "";
 }
 
 static gp_geometry corner_of(const gp_desc *desc, int corner) {
@@ -47,7 +47,8 @@ static double displacement(const gp_reader *a, const gp_reader *b) {
         const gp_geometry theirs = corner_of(descs[GP_B], corner);
         for (int row = 0; row < rows; row++) {
             const double gap = fabs(ours.origin[row] - theirs.origin[row]);
-            if (gap > PLACE_IN_VOXELS * voxel + PLACE_PRECISION * fabs(theirs.origin[row]))
+            if (gap >
+                ORIGIN_TOLERANCE_IN_VOXELS * voxel + ORIGIN_PRECISION * fabs(theirs.origin[row]))
                 farthest = fmax(farthest, gap);
         }
     }
@@ -55,16 +56,16 @@ static double displacement(const gp_reader *a, const gp_reader *b) {
 }
 
 /* Returns the sum of the chunk's squared errors. */
-static double measure_chunk(const gp_comparison *c, const gp_chunk_reader *walk,
+static double measure_chunk(const gp_comparison *c, const gp_chunk_reader *chunks,
                             gp_errors *errors) {
     double squares = 0;
     double largest = errors->largest;
     int64_t worst = -1;
     int64_t differing = 0;
-    for (int64_t i = 0; i < gp_length(walk->range); i++) {
-        const double error = walk->errors[i];
+    for (int64_t i = 0; i < gp_length(chunks->range); i++) {
+        const double error = chunks->errors[i];
         squares += error * error;
-        differing += gp_chunk_reader_differs(walk, i, c);
+        differing += gp_chunk_reader_differs(chunks, i, c);
         if (__builtin_expect(error > largest, 0)) {
             largest = error;
             worst = i;
@@ -73,36 +74,36 @@ static double measure_chunk(const gp_comparison *c, const gp_chunk_reader *walk,
     errors->differing += differing;
     if (worst >= 0) {
         errors->largest = largest;
-        gp_chunk_reader_locate(walk, walk->range.begin + worst, errors->at);
+        gp_chunk_reader_locate(chunks, chunks->range.begin + worst, errors->at);
         for (int side = 0; side < GP_SIDES; side++)
-            errors->values[side] = walk->values[side][worst];
+            errors->values[side] = chunks->values[side][worst];
     }
     return squares;
 }
 
-/* What is gathered from frame to frame, beside the finding. */
-typedef struct totals {
+/* What is gathered from frame to frame, beside the result. */
+typedef struct running_sums {
     double noise;  /* the sum of squared errors, in units of the first frame's peak */
     double peak;   /* of the first frame */
     gp_desc worst; /* of A's frame with the largest error */
-} totals;
+} running_sums;
 
-static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
-                   gp_compare_result *finding) {
-    gp_error *err = &finding->summary;
-    gp_errors *errors = &finding->errors;
+static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chunks,
+                   running_sums *sums, gp_compare_result *result) {
+    gp_error *err = &result->summary;
+    gp_errors *errors = &result->errors;
     const gp_desc *reference = &sides[GP_B].input.tensor.desc;
     const double largest = errors->largest;
     double squares = 0;
-    int rc = gp_chunk_reader_start(walk, &sides[GP_A], &sides[GP_B], err);
-    while (rc >= 0 && (rc = gp_chunk_reader_next(walk, err)) > 0) {
-        if (!gp_chunk_reader_is_identical(walk)) {
-            gp_chunk_reader_evaluate(walk);
-            squares += measure_chunk(c, walk, errors);
+    int rc = gp_chunk_reader_start(chunks, &sides[GP_A], &sides[GP_B], err);
+    while (rc >= 0 && (rc = gp_chunk_reader_next(chunks, err)) > 0) {
+        if (!gp_chunk_reader_is_identical(chunks)) {
+            gp_chunk_reader_evaluate(chunks);
+            squares += measure_chunk(c, chunks, errors);
         }
     }
     if (errors->largest > largest) {
-        finding->frame = sides[GP_A].frame;
+        result->frame = sides[GP_A].frame;
         errors->rank = reference->rank;
         sums->worst = sides[GP_A].input.tensor.desc;
     }
@@ -117,121 +118,123 @@ static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk
     return rc;
 }
 
-static void say_where(gp_compare_result *finding, const gp_desc *desc) {
-    const gp_errors *errors = &finding->errors;
+static void append_location(gp_compare_result *result, const gp_desc *desc) {
+    const gp_errors *errors = &result->errors;
     const int64_t *at = errors->at;
-    if (finding->frames[GP_A] > 1 || finding->frames[GP_B] > 1)
-        say(finding, " in frame %" PRId64, finding->frame);
+    if (result->frames[GP_A] > 1 || result->frames[GP_B] > 1)
+        append(result, " in frame %" PRId64, result->frame);
     for (int axis = 0; axis < desc->rank; axis++)
-        say(finding, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
-            axis == desc->rank - 1 ? "]" : "");
+        append(result, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
+               axis == desc->rank - 1 ? "]" : "");
     for (int i = 0; (desc->meaning.image || desc->geometry.known) && i < GP_MAX_SPATIAL; i++) {
         const int axis = gp_desc_axis(desc, "whd"[i]);
         if (axis >= 0)
-            say(finding, "%s%c %" PRId64, i ? ", " : ", which is ", "xyz"[i], at[axis]);
+            append(result, "%s%c %" PRId64, i ? ", " : ", which is ", "xyz"[i], at[axis]);
     }
     const int digits = gp_dtype_is_wide(desc->dtype) ? 17 : 9;
-    say(finding, " (%.*g against %.*g)", digits, errors->values[GP_A], digits,
-        errors->values[GP_B]);
+    append(result, " (%.*g against %.*g)", digits, errors->values[GP_A], digits,
+           errors->values[GP_B]);
 }
 
-static bool holds_limits(const gp_comparison *c, gp_compare_result *finding, const gp_desc *desc) {
-    const gp_errors *errors = &finding->errors;
+static bool is_within_limits(const gp_comparison *c, gp_compare_result *result,
+                             const gp_desc *desc) {
+    const gp_errors *errors = &result->errors;
     if (errors->largest == 0)
         return true;
-    say(finding, "%s%" PRId64 " of %" PRId64 " samples differ%s; largest error %.9g",
-        joint(finding), errors->differing, errors->samples,
-        c->atol.given || c->rtol.given ? " beyond the tolerance" : "", errors->largest);
-    say_where(finding, desc);
-    say(finding, "; PSNR %.2f dB", errors->psnr);
-    const bool noisy = c->min_psnr.given && errors->psnr < c->min_psnr.value;
-    if (noisy)
-        say(finding, ", below %g", c->min_psnr.value);
+    append(result, "%s%" PRId64 " of %" PRId64 " samples differ%s; largest error %.9g",
+           separator(result), errors->differing, errors->samples,
+           c->atol.given || c->rtol.given ? " beyond the tolerance" : "", errors->largest);
+    append_location(result, desc);
+    append(result, "; PSNR %.2f dB", errors->psnr);
+    const bool below_psnr = c->min_psnr.given && errors->psnr < c->min_psnr.value;
+    if (below_psnr)
+        append(result, ", below %g", c->min_psnr.value);
     const gp_limit *most = &c->max_differing;
     const double allowed =
         most->percent ? most->value * (double)errors->samples / 100 * (1 + 0x1p-50) : most->value;
     const bool counts = !c->min_psnr.given || gp_comparison_limits_samples(c);
-    return !noisy && !(counts && (double)errors->differing > allowed);
+    return !below_psnr && !(counts && (double)errors->differing > allowed);
 }
 
 /* Says how two frames differ in all but their samples. */
-static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_result *finding) {
+static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_result *result) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
     const gp_desc *b = &sides[GP_B].input.tensor.desc;
     const bool same_shape = gp_desc_same_shape(a, b);
-    finding->summary.message[0] = '\0';
+    result->summary.message[0] = '\0';
     if (!same_shape)
-        say(finding, "shape %s against %s", gp_desc_shape_text(a).text, gp_desc_shape_text(b).text);
+        append(result, "shape %s against %s", gp_desc_shape_text(a).text,
+               gp_desc_shape_text(b).text);
     if (a->dtype != b->dtype && !c->ignore_dtype)
-        say(finding, "%sdtype %s against %s", joint(finding), gp_dtype_names[a->dtype],
-            gp_dtype_names[b->dtype]);
+        append(result, "%sdtype %s against %s", separator(result), gp_dtype_names[a->dtype],
+               gp_dtype_names[b->dtype]);
     const double apart = same_shape ? displacement(&sides[GP_A].input, &sides[GP_B].input) : 0;
     if (apart > 0)
-        say(finding, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
-            joint(finding), apart);
-    if (!finding->summary.message[0])
+        append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
+               separator(result), apart);
+    if (!result->summary.message[0])
         return;
     if (sides[GP_A].frame > 0)
-        say(finding, " in frame %" PRId64, sides[GP_A].frame);
-    if (finding->errors.largest == 0)
-        finding->frame = sides[GP_A].frame;
+        append(result, " in frame %" PRId64, sides[GP_A].frame);
+    if (result->errors.largest == 0)
+        result->frame = sides[GP_A].frame;
 }
 
-static int judge_frame(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
-                       gp_compare_result *finding) {
+static int compare_frame(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chunks,
+                         running_sums *sums, gp_compare_result *result) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
-    if (gp_side_align(&sides[GP_B], a->layout, &finding->summary) < 0)
-        return GP_EDATA;
-    finding->measured = gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
-    if (!finding->measured)
-        finding->errors = (gp_errors){0};
-    if (!finding->measured || !finding->summary.message[0])
-        describe(c, sides, finding);
-    return finding->measured ? measure(c, sides, walk, sums, finding) : GP_OK;
+    const int rc = gp_side_align(&sides[GP_B], a->layout, &result->summary);
+    if (rc < 0)
+        return rc;
+    result->measured = gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
+    if (!result->measured)
+        result->errors = (gp_errors){0};
+    if (!result->measured || !result->summary.message[0])
+        describe(c, sides, result);
+    return result->measured ? measure(c, sides, chunks, sums, result) : GP_OK;
 }
 
 /* Measures frames for as long as both files have them in one shape, and counts the rest. */
-static int judge_frames(const gp_comparison *c, gp_side *sides, gp_chunk_reader *walk, totals *sums,
-                        gp_compare_result *finding) {
+static int compare_frames(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chunks,
+                          running_sums *sums, gp_compare_result *result) {
     bool more[GP_SIDES] = {true, true};
-    finding->measured = true;
+    result->measured = true;
     while (more[GP_A] || more[GP_B]) {
-        if (more[GP_A] && more[GP_B] && finding->measured &&
-            judge_frame(c, sides, walk, sums, finding) < 0)
-            return GP_EDATA;
-        for (int i = 0; i < GP_SIDES; i++) {
-            const int rc =
-                more[i] ? gp_side_next_frame(&sides[i], c, &finding->summary) : GP_NO_MORE_MEMBERS;
-            if (rc < 0)
-                return rc;
+        const bool comparable = more[GP_A] && more[GP_B] && result->measured;
+        int rc = comparable ? compare_frame(c, sides, chunks, sums, result) : GP_OK;
+        for (int i = 0; i < GP_SIDES && rc >= 0; i++) {
+            rc = more[i] ? gp_side_next_frame(&sides[i], c, &result->summary) : GP_NO_MORE_MEMBERS;
             more[i] = rc == GP_OK;
         }
+        if (rc < 0)
+            return rc;
     }
     for (int i = 0; i < GP_SIDES; i++)
-        finding->frames[i] = sides[i].frame + 1;
+        result->frames[i] = sides[i].frame + 1;
     return GP_OK;
 }
 
-static void compare_counts(gp_compare_result *finding) {
-    const int64_t *frames = finding->frames;
+static void compare_counts(gp_compare_result *result) {
+    const int64_t *frames = result->frames;
     const int64_t shared = gp_min(frames[GP_A], frames[GP_B]);
     if (frames[GP_A] == frames[GP_B])
         return;
-    say(finding, "%s%" PRId64 " frame%s against %" PRId64 ", so %s lacks frame %" PRId64,
-        joint(finding), frames[GP_A], frames[GP_A] == 1 ? "" : "s", frames[GP_B],
-        frames[GP_A] == shared ? "A" : "B", shared);
-    if (finding->frame < 0)
-        finding->frame = shared;
+    append(result, "%s%" PRId64 " frame%s against %" PRId64 ", so %s lacks frame %" PRId64,
+           separator(result), frames[GP_A], frames[GP_A] == 1 ? "" : "s", frames[GP_B],
+           frames[GP_A] == shared ? "A" : "B", shared);
+    if (result->frame < 0)
+        result->frame = shared;
 }
 
 int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                       gp_chunk_reader *walk, gp_compare_result *finding) {
-    totals sums = {0};
-    if (judge_frames(comparison, sides, walk, &sums, finding) < 0)
-        return GP_EDATA;
-    compare_counts(finding);
-    const bool described_alike = !finding->summary.message[0];
-    const bool within = finding->measured && holds_limits(comparison, finding, &sums.worst);
-    finding->verdict = within && described_alike ? GP_ALIKE : GP_DIFFERENT;
+                       gp_chunk_reader *chunks, gp_compare_result *result) {
+    running_sums sums = {0};
+    const int rc = compare_frames(comparison, sides, chunks, &sums, result);
+    if (rc < 0)
+        return rc;
+    compare_counts(result);
+    const bool described_alike = !result->summary.message[0];
+    const bool within = result->measured && is_within_limits(comparison, result, &sums.worst);
+    result->status = within && described_alike ? GP_PAIR_OK : GP_PAIR_DIFFERENT;
     return GP_OK;
 }

@@ -1,12 +1,13 @@
 /* Whether two files that are open are alike, and if not, how they differ. */
-#ifndef GP_COMPARE_METRICS_H
-#define GP_COMPARE_METRICS_H
+#ifndef GP_COMPARE_MEASURE_METRICS_H
+#define GP_COMPARE_MEASURE_METRICS_H
 
 #include "src/compare/measure/chunk_reader.h"
+#include "src/compare/measure/result.h"
 
-/* Reads all frames of both files, and sets the finding's verdict, figures and summary; or fails,
+/* Reads all frames of both files, and sets the result's status, figures and summary; or fails,
  * with the cause in the summary. B's axes may be put in A's order. */
 int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                       gp_chunk_reader *walk, gp_compare_result *finding);
+                       gp_chunk_reader *chunks, gp_compare_result *result);
 
 #endif

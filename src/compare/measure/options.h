@@ -1,6 +1,6 @@
-/* What `compare` is asked, and what it finds. */
-#ifndef GP_COMPARE_COMPARISON_H
-#define GP_COMPARE_COMPARISON_H
+/* What `compare` is asked. */
+#ifndef GP_COMPARE_MEASURE_OPTIONS_H
+#define GP_COMPARE_MEASURE_OPTIONS_H
 
 #include "src/batch/job/job.h"
 
@@ -20,72 +20,8 @@ typedef struct gp_comparison {
     const char *diff, *junit;
 } gp_comparison;
 
-/* The last two are only for files that are found in a folder. */
-typedef enum gp_file_kind {
-    GP_FILE_TO_DECODE,
-    GP_FILE_UNKNOWN, /* of no known format, so only the same bytes can pass it */
-    GP_FILE_SPECIAL, /* a pipe or a device, which is never opened */
-} gp_file_kind;
-
-/* Two files that should be alike. */
-typedef struct gp_pair {
-    const char *name;
-    const char *paths[GP_SIDES];  /* NULL where a folder lacks it */
-    const gp_desc *raw[GP_SIDES]; /* or NULL */
-    gp_file_kind kinds[GP_SIDES];
-    const char *skip_reason;
-} gp_pair;
-
-/* Over all frames. An error is infinite where only one side is NaN or infinite. */
-typedef struct gp_errors {
-    int64_t samples, differing;
-    double largest, psnr;
-    int rank;
-    int64_t at[GP_MAX_RANK]; /* of the largest, in the axes of A's frame */
-    double values[GP_SIDES]; /* there */
-} gp_errors;
-
-typedef enum gp_verdict {
-    GP_ALIKE,
-    GP_DIFFERENT,
-    GP_UNREAD,
-    GP_PASSED_OVER,
-    GP_VERDICTS
-} gp_verdict;
-
-typedef struct gp_compare_result {
-    const gp_pair *pair;
-    gp_verdict verdict;
-    gp_error summary; /* for a person; empty if the files are equal in every way */
-    bool measured;
-    bool misused; /* An option contradicts both files. */
-    gp_errors errors;
-    int64_t frames[GP_SIDES]; /* how many each file has; 0 unless both were read */
-    /* The frame whose shapes differ, or else the one with the largest error, or else the first that
-     * differs in another way or that one file lacks; -1 if there is none. */
-    int64_t frame;
-    const char *warnings[GP_SIDES];
-    char *picture;          /* where the difference was drawn, or NULL */
-    gp_error picture_error; /* empty unless that failed */
-    double ms;
-} gp_compare_result;
-
-typedef struct gp_tally {
-    int64_t pairs[GP_VERDICTS];
-    int64_t misused;
-    double wall_ms;
-    bool lost_picture;
-} gp_tally;
-
 static inline bool gp_comparison_limits_samples(const gp_comparison *c) {
     return c->atol.given || c->rtol.given || c->max_differing.given;
 }
-
-/* Compares two files or two folders, and passes on the findings in the order of their names. The
- * return value is for failures of the whole. */
-int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
-               void (*on_finding)(const gp_comparison *comparison,
-                                  const gp_compare_result *finding),
-               gp_tally *tally, gp_error *err);
 
 #endif

@@ -22,12 +22,12 @@ static bool is_just_bytes(const gp_side *side, const gp_comparison *c) {
 static int read_first_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_reader_options hint = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
-                                    .format = c->reading.in_format,
-                                    .wants_omissions = true,
-                                    .wants_members = true};
+    const gp_reader_options how = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
+                                   .format = c->reading.in_format,
+                                   .wants_omissions = true,
+                                   .wants_members = true};
     side->frame = 0;
-    const int rc = gp_reader_decode(input, side->path, hint, err);
+    const int rc = gp_reader_decode(input, side->path, how, err);
     return rc < 0 ? rc : gp_reader_set_layout(input, c->reading.layout, err);
 }
 
@@ -88,8 +88,9 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
     const char *own = tensor->desc.layout;
     if (strcmp(own, layout) == 0 || strlen(own) != strlen(layout) || own[strspn(own, layout)])
         return GP_OK;
-    if (gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err) < 0)
-        return GP_EDATA;
+    const int rc = gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err);
+    if (rc < 0)
+        return rc;
     const gp_tensor old = *tensor;
     for (int axis = 0; layout[axis]; axis++) {
         const int from = gp_desc_axis(&old.desc, layout[axis]);

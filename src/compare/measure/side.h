@@ -1,7 +1,7 @@
 /* One file of a pair, open at one of its frames. Pages that are not one stack, and auxiliary
  * pictures, count as frames too. Each failure's message starts with the file's name. */
-#ifndef GP_COMPARE_SIDE_H
-#define GP_COMPARE_SIDE_H
+#ifndef GP_COMPARE_MEASURE_SIDE_H
+#define GP_COMPARE_MEASURE_SIDE_H
 
 #include "src/compare/measure/options.h"
 #include "src/io/reader.h"

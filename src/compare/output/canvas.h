@@ -1,4 +1,4 @@
-/* An 8-bit RGB picture to draw and write on. */
+/* An 8-bit RGB image to draw and write on. */
 #ifndef GP_COMPARE_OUTPUT_CANVAS_H
 #define GP_COMPARE_OUTPUT_CANVAS_H
 

@@ -10,25 +10,26 @@
 
 enum {
     GAP = 16,
-    PITCH = GP_SKETCH_SIDE + GAP,
+    PITCH = GP_DIFF_SIDE + GAP,
     TOP = GAP + GP_LINE_HEIGHT,
     RING = 9,   /* pixels from a difference to the line round it */
     SQUARE = 8, /* of the chequers behind what is transparent */
 };
 
-static const gp_colour paper = {{24, 24, 28}}, ink = {{235, 235, 235}}, unreal = {{255, 0, 255}},
-                       tolerated = {{60, 120, 255}}, ring = {{0, 255, 255}};
+static const gp_colour background = {{24, 24, 28}}, foreground = {{235, 235, 235}},
+                       not_finite = {{255, 0, 255}}, tolerated = {{60, 120, 255}},
+                       ring = {{0, 255, 255}};
 
 /* One side's samples, and the values that are drawn as black and as white. */
 typedef struct panel {
-    const gp_diff_grid *sketch;
+    const gp_diff_grid *grid;
     const gp_desc *desc;
     int side;
     double black, white;
 } panel;
 
 static int colours_of(const panel *p) {
-    return p->sketch->channels - p->desc->meaning.alpha < 3 ? 1 : 3;
+    return p->grid->channels - p->desc->meaning.alpha < 3 ? 1 : 3;
 }
 
 /* Only 8-bit data can be trusted to fill its range. */
@@ -36,8 +37,8 @@ static void find_range(panel *panels) {
     for (panel *p = panels; p < panels + GP_SIDES; p++) {
         p->black = p->desc->dtype == GP_U8 && p->desc->meaning.image ? 0 : INFINITY;
         p->white = p->black == 0 ? UINT8_MAX : -INFINITY;
-        for (int i = 0; i < p->sketch->grid[0] * p->sketch->grid[1] * colours_of(p); i++) {
-            const gp_cell *cell = &p->sketch->cells[i / colours_of(p)];
+        for (int i = 0; i < p->grid->size[0] * p->grid->size[1] * colours_of(p); i++) {
+            const gp_diff_cell *cell = &p->grid->cells[i / colours_of(p)];
             const double value = cell->means[p->side][i % colours_of(p)];
             if (cell->samples && isfinite(value)) {
                 p->black = fmin(p->black, value);
@@ -56,21 +57,21 @@ static double share(double part, double whole) {
 }
 
 static gp_colour colour_at(const panel *p, int x, int y) {
-    const gp_cell *cell = gp_diff_grid_at(p->sketch, x, y);
+    const gp_diff_cell *cell = gp_diff_grid_at(p->grid, x, y);
     const double *means = cell->means[p->side];
     const double cover = p->desc->meaning.alpha
-                             ? share(means[p->sketch->channels - 1], gp_dtype_white(p->desc->dtype))
+                             ? share(means[p->grid->channels - 1], gp_dtype_white(p->desc->dtype))
                              : 1;
     const double under = (x / SQUARE + y / SQUARE) % 2 ? 0.55 : 0.75;
     gp_colour colour;
     for (int c = 0; c < 3; c++) {
         const double value = means[c % colours_of(p)];
         if (!isfinite(value))
-            return unreal;
+            return not_finite;
         const double level = share(value - p->black, p->white - p->black);
         colour.rgb[c] = (uint8_t)lround(UINT8_MAX * (level * cover + under * (1 - cover)));
     }
-    return cell->samples ? colour : paper;
+    return cell->samples ? colour : background;
 }
 
 /* From red to yellow, for the largest. */
@@ -79,7 +80,7 @@ static gp_colour heat(double level) {
 }
 
 static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
-    const gp_cell *cell = gp_diff_grid_at(reference->sketch, x, y);
+    const gp_diff_cell *cell = gp_diff_grid_at(reference->grid, x, y);
     if (cell->differs)
         return heat(cell->error == largest ? 1 : share(cell->error, largest));
     const uint8_t *rgb = colour_at(reference, x, y).rgb;
@@ -88,27 +89,27 @@ static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
 }
 
 /* Paints a square round each difference, less what its neighbours' have covered. */
-static void spread(gp_canvas *mask, const gp_diff_grid *sketch, int reach, gp_colour colour) {
-    for (int i = 0; i < sketch->pixels[0] * sketch->pixels[1]; i++) {
-        const int x = i % sketch->pixels[0];
-        const int y = i / sketch->pixels[0];
-        if (!gp_diff_grid_at(sketch, x, y)->differs)
+static void spread(gp_canvas *mask, const gp_diff_grid *grid, int reach, gp_colour colour) {
+    for (int i = 0; i < grid->pixels[0] * grid->pixels[1]; i++) {
+        const int x = i % grid->pixels[0];
+        const int y = i / grid->pixels[0];
+        if (!gp_diff_grid_at(grid, x, y)->differs)
             continue;
-        const int width = x > 0 && gp_diff_grid_at(sketch, x - 1, y)->differs ? 1 : 2 * reach + 1;
-        const int height = y > 0 && gp_diff_grid_at(sketch, x, y - 1)->differs ? 1 : 2 * reach + 1;
+        const int width = x > 0 && gp_diff_grid_at(grid, x - 1, y)->differs ? 1 : 2 * reach + 1;
+        const int height = y > 0 && gp_diff_grid_at(grid, x, y - 1)->differs ? 1 : 2 * reach + 1;
         gp_canvas_fill(mask, GAP + GP_SIDES * PITCH + x + reach + 1 - width,
                        TOP + y + reach + 1 - height, width, height, colour);
     }
 }
 
 /* So that a single pixel is seen. A ring is what one square covers and a smaller one does not. */
-static int draw_rings(gp_canvas *canvas, const gp_diff_grid *sketch, gp_error *err) {
+static int draw_rings(gp_canvas *canvas, const gp_diff_grid *grid, gp_error *err) {
     gp_canvas mask = {canvas->width, canvas->height,
                       calloc((size_t)canvas->width * (size_t)canvas->height, sizeof(gp_colour))};
     if (!mask.pixels)
         return GP_FAIL_MEMORY(err);
-    spread(&mask, sketch, RING, ink);
-    spread(&mask, sketch, RING - 2, (gp_colour){{0}});
+    spread(&mask, grid, RING, foreground);
+    spread(&mask, grid, RING - 2, (gp_colour){{0}});
     for (int i = 0; i < canvas->width * canvas->height; i++) {
         if (mask.pixels[i].rgb[0])
             canvas->pixels[i] = ring;
@@ -119,17 +120,17 @@ static int draw_rings(gp_canvas *canvas, const gp_diff_grid *sketch, gp_error *e
 
 static int draw_key(gp_canvas *canvas, int x, int y, const char *text, gp_colour colour) {
     gp_canvas_fill(canvas, x, y, GAP, GAP, colour);
-    return gp_canvas_write(canvas, x + GAP * 3 / 2, y, canvas->width, text, ink) + 2 * GAP;
+    return gp_canvas_write(canvas, x + GAP * 3 / 2, y, canvas->width, text, foreground) + 2 * GAP;
 }
 
-static void draw_legend(gp_canvas *canvas, int y, const gp_diff_grid *sketch) {
+static void draw_legend(gp_canvas *canvas, int y, const gp_diff_grid *grid) {
     int x = draw_key(canvas, GAP, y, "differs", heat(0));
     x = draw_key(canvas, x, y, "differs most", heat(1));
     x = draw_key(canvas, x, y, "within tolerance", tolerated);
-    x = draw_key(canvas, x, y, "NaN or infinite", unreal);
-    if (sketch->sliced)
+    x = draw_key(canvas, x, y, "NaN or infinite", not_finite);
+    if (grid->sliced)
         gp_canvas_write(canvas, x, y, canvas->width,
-                        "A and B show the worst slice; the map shows all", ink);
+                        "A and B show the worst slice; the map shows all", foreground);
 }
 
 /* A line for each of its clauses. Returns how many; the canvas may be empty. */
@@ -137,59 +138,59 @@ static int draw_summary(gp_canvas *canvas, int y, gp_error summary) {
     int lines = 0;
     for (char *text = summary.message; *text; lines++)
         gp_canvas_write(canvas, GAP, y + lines * GP_LINE_HEIGHT, canvas->width - 2 * GAP,
-                        gp_text_trim(gp_text_line(&text, ";")), ink);
+                        gp_text_trim(gp_text_line(&text, ";")), foreground);
     return lines;
 }
 
 static void draw_panels(gp_canvas *canvas, const panel *panels, const gp_side *sides,
-                        const gp_compare_result *finding) {
-    for (int i = 0; i < GP_SIDES + finding->measured; i++) {
+                        const gp_compare_result *result) {
+    for (int i = 0; i < GP_SIDES + result->measured; i++) {
         const panel *p = &panels[gp_min(i, GP_B)];
         const int left = GAP + i * PITCH;
         char title[48] = "Where they differ";
         if (i < GP_SIDES)
             snprintf(title, sizeof title,
-                     finding->frames[i] > 1 ? "%c, frame %" PRId64 ": " : "%c: ", "AB"[i],
+                     result->frames[i] > 1 ? "%c, frame %" PRId64 ": " : "%c: ", "AB"[i],
                      sides[i].frame);
-        const int x = gp_canvas_write(canvas, left, GAP, PITCH, title, ink);
+        const int x = gp_canvas_write(canvas, left, GAP, PITCH, title, foreground);
         if (i < GP_SIDES)
-            gp_canvas_write(canvas, x, GAP, left + GP_SKETCH_SIDE - x, sides[i].path, ink);
-        for (int row = 0; row < p->sketch->pixels[1]; row++) {
-            for (int column = 0; column < p->sketch->pixels[0]; column++)
+            gp_canvas_write(canvas, x, GAP, left + GP_DIFF_SIDE - x, sides[i].path, foreground);
+        for (int row = 0; row < p->grid->pixels[1]; row++) {
+            for (int column = 0; column < p->grid->pixels[0]; column++)
                 canvas->pixels[(TOP + row) * canvas->width + left + column] =
                     i < GP_SIDES ? colour_at(p, column, row)
-                                 : mark_at(p, finding->errors.largest, column, row);
+                                 : mark_at(p, result->errors.largest, column, row);
         }
     }
 }
 
 static int save(const gp_canvas *canvas, const char *path, gp_error *err) {
-    gp_writer sink = {.path = path,
-                      .format = &gp_format_png,
-                      .tensor = {.desc = gp_desc_image(GP_U8, canvas->height, canvas->width, 3)},
-                      .options = {.compression = GP_COMPRESSION_UNSET}};
-    const int rc = gp_writer_put(&sink, canvas->pixels, gp_desc_count(&sink.tensor.desc), err);
+    gp_writer writer = {.path = path,
+                        .format = &gp_format_png,
+                        .tensor = {.desc = gp_desc_image(GP_U8, canvas->height, canvas->width, 3)},
+                        .options = {.compression = GP_COMPRESSION_UNSET}};
+    const int rc = gp_writer_put(&writer, canvas->pixels, gp_desc_count(&writer.tensor.desc), err);
     gp_commit commit = {0};
-    return gp_commit_close(&commit, gp_writer_close(&sink, &commit, rc, err), err);
+    return gp_commit_close(&commit, gp_writer_close(&writer, &commit, rc, err), err);
 }
 
 static int draw(const char *path, panel *panels, const gp_side *sides,
-                const gp_compare_result *finding, gp_error *err) {
+                const gp_compare_result *result, gp_error *err) {
     const int below =
-        TOP + (int)gp_max(panels[GP_A].sketch->pixels[1], panels[GP_B].sketch->pixels[1]) + GAP;
-    const int lines = draw_summary(&(gp_canvas){0}, 0, finding->summary) + finding->measured;
-    gp_canvas canvas = {GAP + (GP_SIDES + finding->measured) * PITCH,
+        TOP + (int)gp_max(panels[GP_A].grid->pixels[1], panels[GP_B].grid->pixels[1]) + GAP;
+    const int lines = draw_summary(&(gp_canvas){0}, 0, result->summary) + result->measured;
+    gp_canvas canvas = {GAP + (GP_SIDES + result->measured) * PITCH,
                         below + lines * GP_LINE_HEIGHT + GAP / 2, NULL};
     if (!(canvas.pixels = malloc((size_t)canvas.width * (size_t)canvas.height * sizeof(gp_colour))))
         return GP_FAIL_MEMORY(err);
-    gp_canvas_fill(&canvas, 0, 0, canvas.width, canvas.height, paper);
+    gp_canvas_fill(&canvas, 0, 0, canvas.width, canvas.height, background);
     find_range(panels);
-    draw_panels(&canvas, panels, sides, finding);
-    draw_summary(&canvas, below, finding->summary);
+    draw_panels(&canvas, panels, sides, result);
+    draw_summary(&canvas, below, result->summary);
     int rc = GP_OK;
-    if (finding->measured) {
-        draw_legend(&canvas, below + (lines - 1) * GP_LINE_HEIGHT, panels[GP_B].sketch);
-        rc = draw_rings(&canvas, panels[GP_B].sketch, err);
+    if (result->measured) {
+        draw_legend(&canvas, below + (lines - 1) * GP_LINE_HEIGHT, panels[GP_B].grid);
+        rc = draw_rings(&canvas, panels[GP_B].grid, err);
     }
     if (rc == GP_OK)
         rc = save(&canvas, path, err);
@@ -197,28 +198,27 @@ static int draw(const char *path, panel *panels, const gp_side *sides,
     return rc;
 }
 
-/* Files of one shape are sketched together, and others each alone but at one scale. */
+/* Files of one shape are reduced together, and others each alone but at one scale. */
 int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                        gp_chunk_reader *walk, const gp_compare_result *finding, gp_error *err) {
-    const bool together = finding->measured;
-    gp_diff_grid sketches[GP_SIDES];
+                        gp_chunk_reader *chunks, const gp_compare_result *result, gp_error *err) {
+    const bool together = result->measured;
+    gp_diff_grid grids[GP_SIDES];
     panel panels[GP_SIDES];
     int64_t longest = 1;
     for (int i = 0; i < GP_SIDES; i++) {
         const gp_desc *desc = &sides[i].input.tensor.desc;
-        sketches[i] = gp_diff_grid_outline(together ? &sides[GP_A].input.tensor.desc : desc);
-        panels[i] = (panel){&sketches[together ? GP_A : i], desc, .side = i};
-        longest = gp_max(longest, gp_max(sketches[i].lengths[0], sketches[i].lengths[1]));
+        grids[i] = gp_diff_grid_axes(together ? &sides[GP_A].input.tensor.desc : desc);
+        panels[i] = (panel){&grids[together ? GP_A : i], desc, .side = i};
+        longest = gp_max(longest, gp_max(grids[i].lengths[0], grids[i].lengths[1]));
     }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES - together && rc == GP_OK; i++) {
-        if ((rc = gp_chunk_reader_start(walk, &sides[i], &sides[i + together], err)) == GP_OK)
-            rc =
-                gp_diff_grid_make(&sketches[i], longest, finding->errors.at, comparison, walk, err);
+        if ((rc = gp_chunk_reader_start(chunks, &sides[i], &sides[i + together], err)) == GP_OK)
+            rc = gp_diff_grid_make(&grids[i], longest, result->errors.at, comparison, chunks, err);
     }
     if (rc == GP_OK)
-        rc = draw(path, panels, sides, finding, err);
-    free(sketches[GP_A].cells);
-    free(sketches[GP_B].cells);
+        rc = draw(path, panels, sides, result, err);
+    free(grids[GP_A].cells);
+    free(grids[GP_B].cells);
     return rc;
 }

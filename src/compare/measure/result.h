@@ -1,0 +1,64 @@
+/* What `compare` finds. */
+#ifndef GP_COMPARE_MEASURE_RESULT_H
+#define GP_COMPARE_MEASURE_RESULT_H
+
+#include "src/compare/measure/options.h"
+
+/* The last two are only for files that are found in a folder. */
+typedef enum gp_file_kind {
+    GP_FILE_TO_DECODE,
+    GP_FILE_UNKNOWN, /* of no known format, so only the same bytes can pass it */
+    GP_FILE_SPECIAL, /* a pipe or a device, which is never opened */
+} gp_file_kind;
+
+/* Two files that should be alike. */
+typedef struct gp_pair {
+    const char *name;
+    const char *paths[GP_SIDES];  /* NULL where a folder lacks it */
+    const gp_desc *raw[GP_SIDES]; /* or NULL */
+    gp_file_kind kinds[GP_SIDES];
+    const char *skip_reason;
+} gp_pair;
+
+/* Over all frames. An error is infinite where only one side is NaN or infinite. */
+typedef struct gp_errors {
+    int64_t samples, differing;
+    double largest, psnr;
+    int rank;
+    int64_t at[GP_MAX_RANK]; /* of the largest, in the axes of A's frame */
+    double values[GP_SIDES]; /* there */
+} gp_errors;
+
+typedef enum gp_pair_status {
+    GP_PAIR_OK,
+    GP_PAIR_DIFFERENT,
+    GP_PAIR_FAILED,
+    GP_PAIR_SKIPPED,
+    GP_PAIR_STATUSES
+} gp_pair_status;
+
+typedef struct gp_compare_result {
+    const gp_pair *pair;
+    gp_pair_status status;
+    gp_error summary; /* for a person; empty if the files are equal in every way */
+    bool measured;
+    bool usage_error; /* An option contradicts both files. */
+    gp_errors errors;
+    int64_t frames[GP_SIDES]; /* how many each file has; 0 unless both were read */
+    /* The frame whose shapes differ, or else the one with the largest error, or else the first that
+     * differs in another way or that one file lacks; -1 if there is none. */
+    int64_t frame;
+    const char *warnings[GP_SIDES];
+    char *diff_path;     /* where the difference was drawn, or NULL */
+    gp_error diff_error; /* empty unless that failed */
+    double ms;
+} gp_compare_result;
+
+typedef struct gp_compare_totals {
+    int64_t pairs[GP_PAIR_STATUSES];
+    int64_t usage_errors;
+    double wall_ms;
+    bool diff_failed;
+} gp_compare_totals;
+
+#endif
