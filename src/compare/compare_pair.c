@@ -77,28 +77,16 @@ static int open_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
     gp_error *err = &result->summary;
     gp_side *sides = buffers->sides;
     const gp_pair *pair = result->pair;
-    const gp_side *unknown = NULL;
-    for (int i = 0; i < GP_SIDES; i++) {
-        sides[i].path = pair->paths[i];
-        sides[i].raw = pair->raw[i];
-        if (pair->kinds[i] == GP_FILE_UNKNOWN && !unknown)
-            unknown = &sides[i];
-    }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
-        rc = pair->kinds[i] == GP_FILE_SPECIAL
-                 ? GP_FAIL(err, GP_EDATA, "not a regular file")
-                 : gp_reader_peek(&sides[i].input, sides[i].path, err);
+        sides[i].path = pair->paths[i];
+        sides[i].raw = pair->raw[i];
+        rc = pair->special[i] ? GP_FAIL(err, GP_EDATA, "not a regular file")
+                              : gp_reader_peek(&sides[i].input, sides[i].path, err);
         gp_side_error_context(&sides[i], rc, err);
     }
-    if (rc == GP_OK && !unknown)
+    if (rc == GP_OK)
         rc = decode_and_compare(buffers, c, result);
-    else if (rc == GP_OK && !gp_sides_have_same_bytes(sides))
-        rc = gp_side_error_context(
-            unknown,
-            GP_FAIL(err, GP_EDATA,
-                    "cannot compare a file of an unknown format, and the two files' bytes differ"),
-            err);
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
         rc = gp_side_error_context(&sides[i], gp_reader_check_unchanged(&sides[i].input, rc, err),
                                    err);

@@ -25,10 +25,7 @@ static void add_side(gp_pair *pair, int side, const gp_item *item, bool found) {
     pair->name = pair->name ? pair->name : item->relative;
     pair->paths[side] = item->input;
     pair->raw[side] = item->raw;
-    if (found && item->special)
-        pair->kinds[side] = GP_FILE_SPECIAL;
-    else if (found && !item->guess && !item->in_format && !gp_format_by_name(item->input))
-        pair->kinds[side] = GP_FILE_UNKNOWN;
+    pair->special[side] = found && item->special;
 }
 
 /* Each listing is sorted. */
@@ -69,7 +66,7 @@ static void join(gp_pair *one, gp_pair *other) {
         return;
     a->paths[GP_B] = b->paths[GP_B];
     a->raw[GP_B] = b->raw[GP_B];
-    a->kinds[GP_B] = b->kinds[GP_B];
+    a->special[GP_B] = b->special[GP_B];
     b->paths[GP_B] = NULL;
 }
 

@@ -3,54 +3,16 @@
 #include "src/io/reader.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
-
-/* These are text, but hold numbers. */
-static const char *const table_extensions[] = {"csv", "tsv", NULL};
-
-/* These hold no results, whatever their encoding. */
-static const char *const document_extensions[] = {"txt",  "md",  "log", "pdf", "doc",
-                                                  "docx", "odt", "pyc", NULL};
-static const char *const desktop_names[] = {"Thumbs.db", "desktop.ini", NULL};
-
-static bool is_among(const char *word, const char *const *words) {
-    while (word && *words && strcasecmp(word, *words) != 0)
-        words++;
-    return word && *words;
-}
-
-/* Whether it starts as UTF-8 text. A file that cannot be read is not known to. */
-static bool is_text(const char *path) {
-    enum { LONGEST_CHARACTER = 4 };
-    char head[GP_SNIFF_BYTES + LONGEST_CHARACTER] = "";
-    gp_file file = {0};
-    gp_error ignored;
-    int64_t size = gp_file_open(&file, path, &ignored);
-    if (size == GP_OK)
-        size = gp_file_read(&file, 0, head, sizeof head - 1, &ignored);
-    gp_file_close(&file);
-    for (int i = 0, length; i < gp_min(size, GP_SNIFF_BYTES); i += length) {
-        length = gp_utf8_length(head + i);
-        if (!length || !head[i] || ((uint8_t)head[i] < ' ' && !strchr("\t\n\f\r\033", head[i])))
-            return false;
-    }
-    return size >= 0;
-}
+#include <unistd.h>
 
 /* For an item that a run skips. */
 static bool may_hold_results(const gp_item *item) {
     const char *name = gp_path_name(item->input);
     if (strncmp(name, "._", 2) == 0 || gp_path_type(item->input) == S_IFDIR)
         return false;
-    if (gp_format_by_name(name))
-        return true;
     const bool hidden = *item->relative == '.' || strstr(item->relative, "/.");
-    const char *extension = gp_path_extension(name);
-    if (item->special || hidden || is_among(name, desktop_names) ||
-        is_among(extension, document_extensions))
-        return false;
-    return is_among(extension, table_extensions) || !is_text(item->input);
+    return gp_format_by_name(name) || (!hidden && access(item->input, R_OK) != 0);
 }
 
 /* A header may spell the path of its data file in any way. The name tells hard links apart. */

@@ -4,8 +4,9 @@
 
 #include "src/batch/inputs/listing.h"
 
-/* A run skips all that it cannot read, but here that could hide a wrong result. This leaves a
- * `skip_reason` only on what holds no results, and gives one to the data files of headers. */
+/* What a run skips stays skipped, except a file that is named as an image, a tensor or raw data, or
+ * that cannot be opened: that could hide a wrong result. The data files of headers are skipped too.
+ */
 int gp_choose_skipped(gp_listing *listing, gp_error *err);
 
 #endif

@@ -4,19 +4,12 @@
 
 #include "src/compare/measure/options.h"
 
-/* The last two are only for files that are found in a folder. */
-typedef enum gp_file_kind {
-    GP_FILE_TO_DECODE,
-    GP_FILE_UNKNOWN, /* of no known format, so only the same bytes can pass it */
-    GP_FILE_SPECIAL, /* a pipe or a device, which is never opened */
-} gp_file_kind;
-
 /* Two files that should be alike. */
 typedef struct gp_pair {
     const char *name;
     const char *paths[GP_SIDES];  /* NULL where a folder lacks it */
     const gp_desc *raw[GP_SIDES]; /* or NULL */
-    gp_file_kind kinds[GP_SIDES];
+    bool special[GP_SIDES];       /* a pipe or a device in a folder, which is never opened */
     const char *skip_reason;
 } gp_pair;
 

@@ -29,9 +29,6 @@ int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error 
 /* Puts the frame's axes in the order of `layout`, if that has the same ones. */
 int gp_side_align(gp_side *side, const char *layout, gp_error *err);
 
-/* This covers the data files of headers too. */
-bool gp_sides_have_same_bytes(gp_side sides[GP_SIDES]);
-
 /* Comes after the last frames. Fails if either file holds data that its reader could not give,
  * unless the two have the same bytes. */
 int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err);

@@ -166,21 +166,26 @@ def test_system_calls_grow_as_the_number_of_headers(run):
     ("name", "content"),
     [
         ("weights.pt", b"PK\3\4\0\0"),
-        ("volume.nrrd", b"NRRD0004\n\n\0\1"),
         ("bright.dat", b"\xf0\xf1\xf2"),
-        ("no header.zraw", b"x\x9c\3"),
-        ("points.csv", b"1,2\n3,"),
+        ("timing.csv", b"1,2\n3,"),
+        ("timing.tsv", b"1\t2\n3\t"),
     ],
 )
-def test_results_in_an_unknown_format_pass_only_with_the_same_bytes(run, name, content):
-    for folder in "ab":
-        fill(run.folder / folder, {"x.png": png(1), name: content + b"4"})
-    run("compare a b --atol 9 --report report.json")
-    assert statuses(run)[name] == "ok"
-    fill(run.folder / "b", {name: content + b"5"})
-    assert f"a/{name}: cannot compare" in run.fails(3, "compare a b --atol 9")
+def test_what_a_run_skips_is_skipped_and_counted(run, name, content):
+    for folder, last in [("a", b"4"), ("b", b"5")]:
+        fill(run.folder / folder, {"x.png": png(1), name: content + last})
+    run("compare a b --report report.json")
+    assert statuses(run) == {"x.png": "ok", name: "skipped"}
     (run.folder / "a" / name).unlink()
-    assert b"missing" in run("compare a b", status=1).stdout
+    run("compare a b --report report.json")
+    assert statuses(run) == {"x.png": "ok", name: "skipped"}
+
+
+@pytest.mark.parametrize("name", ["photo.heic", "photo"])
+def test_a_format_that_is_only_recognised_is_not_skipped(run, name):
+    for folder in "ab":
+        fill(run.folder / folder, {"x.png": png(1), name: b"\0\0\0\x10ftypheic\0\0\0\0"})
+    assert "not supported" in run.fails(3, "compare a b")
 
 
 def test_notes_and_litter_are_skipped(run):
