@@ -23,7 +23,7 @@ static int draw_frame(gp_pair_buffers *buffers, const gp_comparison *c, const ch
                       gp_compare_result result, gp_error *err) {
     gp_side *sides = buffers->sides;
     for (int i = 0; i < GP_SIDES; i++) {
-        const int rc = gp_side_seek(&sides[i], gp_min(result.frame, result.frames[i] - 1), c, err);
+        const int rc = gp_side_seek(&sides[i], gp_min(result.frame, result.frames[i] - 1), err);
         if (rc < 0)
             return rc;
     }
@@ -55,7 +55,7 @@ static int decode_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
                               gp_compare_result *result) {
     gp_side *sides = buffers->sides;
     for (int i = 0; i < GP_SIDES; i++) {
-        const int rc = gp_side_decode(&sides[i], c, &result->summary);
+        const int rc = gp_side_decode(&sides[i], &result->summary);
         if (rc < 0)
             return rc;
         /* With members, the warning that only the first is used would be untrue. */
@@ -79,6 +79,8 @@ static int open_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
     const gp_pair *pair = result->pair;
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
+        sides[i].comparison = c;
+        sides[i].other = &sides[GP_SIDES - 1 - i];
         sides[i].path = pair->paths[i];
         sides[i].raw = pair->raw[i];
         rc = pair->special[i] ? GP_FAIL(err, GP_EDATA, "not a regular file")

@@ -28,7 +28,7 @@ int gp_chunk_reader_start(gp_chunk_reader *chunks, gp_side *a, gp_side *b, gp_er
         gp_side *side = chunks->sides[i];
         chunks->in_order[i] = is_in_order(chunks, &side->input.tensor);
         if (!chunks->in_order[i])
-            rc = gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err);
+            rc = gp_side_fetch_all(side, err);
     }
     return rc;
 }

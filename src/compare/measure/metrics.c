@@ -203,7 +203,7 @@ static int compare_frames(const gp_comparison *c, gp_side *sides, gp_chunk_reade
         const bool comparable = more[GP_A] && more[GP_B] && result->measured;
         int rc = comparable ? compare_frame(c, sides, chunks, sums, result) : GP_OK;
         for (int i = 0; i < GP_SIDES && rc >= 0; i++) {
-            rc = more[i] ? gp_side_next_frame(&sides[i], c, &result->summary) : GP_NO_MORE_MEMBERS;
+            rc = more[i] ? gp_side_next_frame(&sides[i], &result->summary) : GP_NO_MORE_MEMBERS;
             more[i] = rc == GP_OK;
         }
         if (rc < 0)

@@ -3,6 +3,7 @@
 #include "src/io/fetch.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 int gp_side_error_context(const gp_side *side, int status, gp_error *err) {
     if (status < 0)
@@ -11,7 +12,8 @@ int gp_side_error_context(const gp_side *side, int status, gp_error *err) {
 }
 
 /* Raw data that nothing describes can still be equal or not, as bytes. */
-static bool is_just_bytes(const gp_side *side, const gp_comparison *c) {
+static bool is_just_bytes(const gp_side *side) {
+    const gp_comparison *c = side->comparison;
     const gp_file *file = &side->input.file;
     return !side->raw && !gp_comparison_limits_samples(c) && !c->min_psnr.given &&
            !c->reading.in_format && file->size > 0 &&
@@ -19,16 +21,43 @@ static bool is_just_bytes(const gp_side *side, const gp_comparison *c) {
            !gp_format_by_content(file->bytes, file->loaded);
 }
 
-static int read_first_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
+/* Each buffer is checked when it is made, but both files and `more` bytes must also fit together.
+ */
+static int check_memory(const gp_side *side, int64_t more, gp_error *err) {
+    const int64_t cap = side->comparison->reading.max_memory;
+    const int64_t bytes =
+        gp_reader_bytes(&side->input) + gp_reader_bytes(&side->other->input) + more;
+    return cap && bytes > cap ? gp_memory_check(bytes, err) : GP_OK;
+}
+
+/* What decoding will take, going by the header. It is 0 where that does not matter, and for a pipe,
+ * which can be read only once. */
+static int64_t bytes_to_decode(const gp_side *side, gp_reader_options how) {
+    if (!side->comparison->reading.max_memory || !gp_reader_bytes(&side->other->input) ||
+        gp_path_type(side->path) != S_IFREG)
+        return 0;
+    gp_reader header = {0};
+    how = (gp_reader_options){.raw = how.raw, .format = how.format, .reading = GP_READ_HEADER};
+    const bool whole = gp_reader_open(&header, side->path, how, &(gp_error){0}) == GP_OK &&
+                       !header.format->read_header;
+    const int64_t bytes = whole ? gp_desc_bytes(&header.tensor.desc) : 0;
+    gp_reader_free(&header);
+    return bytes;
+}
+
+static int read_first_frame(gp_side *side, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_reader_options how = {.raw = is_just_bytes(side, c) ? &bytes : side->raw,
-                                   .format = c->reading.in_format,
+    const gp_reader_options how = {.raw = is_just_bytes(side) ? &bytes : side->raw,
+                                   .format = side->comparison->reading.in_format,
                                    .wants_omissions = true,
                                    .wants_members = true};
     side->frame = 0;
-    const int rc = gp_reader_decode(input, side->path, how, err);
-    return rc < 0 ? rc : gp_reader_set_layout(input, c->reading.layout, err);
+    /* When the file is read a second time, its buffer is already there. */
+    int rc = input->samples.data ? GP_OK : check_memory(side, bytes_to_decode(side, how), err);
+    if (rc == GP_OK && (rc = gp_reader_decode(input, side->path, how, err)) == GP_OK)
+        rc = check_memory(side, 0, err);
+    return rc < 0 ? rc : gp_reader_set_layout(input, side->comparison->reading.layout, err);
 }
 
 /* The names of what the reader could not give, or NULL. */
@@ -38,11 +67,12 @@ static const char *unread_part(const gp_reader *input) {
     return *data ? data : *members && !input->members ? members : NULL;
 }
 
-int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err) {
+int gp_side_decode(gp_side *side, gp_error *err) {
     gp_reader *input = &side->input;
-    int rc = c->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
+    int rc =
+        side->comparison->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
     if (rc == GP_OK)
-        rc = read_first_frame(side, c, err);
+        rc = read_first_frame(side, err);
     /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
     if (rc == GP_OK && unread_part(input) && input->file.size < 0 &&
         (rc = gp_file_spool(&input->file, err)) == GP_OK)
@@ -50,7 +80,7 @@ int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err) {
     return gp_side_error_context(side, rc, err);
 }
 
-int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
+int gp_side_next_frame(gp_side *side, gp_error *err) {
     const gp_tensor last = side->input.tensor;
     int rc = gp_reader_next_member(&side->input, err);
     if (rc == GP_NO_MORE_MEMBERS) {
@@ -58,14 +88,14 @@ int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err) {
         return rc;
     }
     side->frame++;
-    if (rc == GP_OK)
-        rc = gp_reader_set_layout(&side->input, c->reading.layout, err);
+    if (rc == GP_OK && (rc = check_memory(side, 0, err)) == GP_OK)
+        rc = gp_reader_set_layout(&side->input, side->comparison->reading.layout, err);
     if (rc < 0)
         gp_error_prefix(err, "frame %" PRId64, side->frame);
     return gp_side_error_context(side, rc, err);
 }
 
-int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error *err) {
+int gp_side_seek(gp_side *side, int64_t frame, gp_error *err) {
     gp_reader *input = &side->input;
     if (!input->members)
         return GP_OK;
@@ -73,13 +103,21 @@ int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error 
     input->members->destroy(input->members);
     input->members = NULL;
     input->tensor = (gp_tensor){0};
-    int rc = gp_side_error_context(side, read_first_frame(side, c, err), err);
+    int rc = gp_side_error_context(side, read_first_frame(side, err), err);
     while (rc == GP_OK && side->frame < frame)
-        rc = gp_side_next_frame(side, c, err);
+        rc = gp_side_next_frame(side, err);
     if (rc == GP_NO_MORE_MEMBERS)
         return gp_side_error_context(side, GP_FAIL(err, GP_EDATA, "it changed while it was read"),
                                      err);
     return rc;
+}
+
+int gp_side_fetch_all(gp_side *side, gp_error *err) {
+    const gp_tensor *tensor = &side->input.tensor;
+    int rc = tensor->data ? GP_OK : check_memory(side, gp_desc_bytes(&tensor->desc), err);
+    if (rc == GP_OK)
+        rc = gp_reader_fetch_all(&side->input, err);
+    return gp_side_error_context(side, rc, err);
 }
 
 /* One format keeps components first and another last. */
@@ -88,7 +126,7 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
     const char *own = tensor->desc.layout;
     if (strcmp(own, layout) == 0 || strlen(own) != strlen(layout) || own[strspn(own, layout)])
         return GP_OK;
-    const int rc = gp_side_error_context(side, gp_reader_fetch_all(&side->input, err), err);
+    const int rc = gp_side_fetch_all(side, err);
     if (rc < 0)
         return rc;
     const gp_tensor old = *tensor;

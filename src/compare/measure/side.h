@@ -9,6 +9,8 @@
 /* Start from a zeroed struct. */
 typedef struct gp_side {
     gp_reader input;
+    const gp_comparison *comparison;
+    const struct gp_side *other; /* which shares --max-memory with this one */
     const char *path;
     const gp_desc *raw; /* or NULL */
     int64_t frame;      /* the last that was read, from 0 */
@@ -18,13 +20,16 @@ typedef struct gp_side {
 int gp_side_error_context(const gp_side *side, int status, gp_error *err);
 
 /* Reads the first frame of a file that gp_reader_peek has opened. */
-int gp_side_decode(gp_side *side, const gp_comparison *c, gp_error *err);
+int gp_side_decode(gp_side *side, gp_error *err);
 
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
-int gp_side_next_frame(gp_side *side, const gp_comparison *c, gp_error *err);
+int gp_side_next_frame(gp_side *side, gp_error *err);
 
 /* Goes back to a frame that was read before. */
-int gp_side_seek(gp_side *side, int64_t frame, const gp_comparison *c, gp_error *err);
+int gp_side_seek(gp_side *side, int64_t frame, gp_error *err);
+
+/* Gives the frame its data, if it is still in the file. */
+int gp_side_fetch_all(gp_side *side, gp_error *err);
 
 /* Puts the frame's axes in the order of `layout`, if that has the same ones. */
 int gp_side_align(gp_side *side, const char *layout, gp_error *err);

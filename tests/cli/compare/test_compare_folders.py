@@ -87,6 +87,18 @@ def test_files_that_exceed_a_threads_share_of_memory_are_done_alone(run):
     run("compare a b --threads 2 --max-memory 200M")
 
 
+@pytest.mark.heavy
+def test_the_files_of_a_pair_must_fit_in_memory_together(run):
+    image = png(0, 8200)  # 64.1 MiB of samples
+    fill(run.folder, {"a.png": image, "b.png": image})
+    np.lib.format.open_memmap(run.folder / "c.npy", "w+", "u1", (8200, 8200))
+    for b, piped in [("b.png", b""), ("-", image)]:
+        message = run.fails(3, f"compare a.png {b} --max-memory 100M", input=piped)
+        assert "needs 129M of memory or more, but --max-memory is 100M" in message
+    run("compare a.png b.png --max-memory 129M")
+    run("compare a.png c.npy --max-memory 100M")  # which is streamed
+
+
 def test_nothing_to_compare_is_no_success(run):
     fill(run.folder, {"a/notes.txt": b"x", "b/notes.txt": b"x"})
     assert "neither a nor b holds" in run.fails(3, "compare a b")
