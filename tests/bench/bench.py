@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import baseline
 import chart
 import command_cases
 import convolve_cases
@@ -109,6 +110,10 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="how the cases' names start (default: all)")
     parser.add_argument("--gpuproc", required=True, type=os.path.abspath, help="the executable")
+    parser.add_argument(
+        "--baseline", type=os.path.abspath, help="another gpuproc, to time in place of the peers"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="of each case, with --baseline")
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
@@ -117,7 +122,10 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--json", type=Path, help="also write the figures here")
     parser.add_argument("--chart", type=Path, help="draw the speed-ups here, as SVG")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.baseline and options.chart:
+        parser.error("--chart draws the peers, which --baseline leaves out")
+    return options
 
 
 def main() -> int:
@@ -130,6 +138,9 @@ def main() -> int:
 
     def wanted(case: str) -> bool:
         return not options.cases or any(case.startswith(start) for start in options.cases)
+
+    if options.baseline:
+        return 0 if baseline.run(options, CASES, wanted) else 1
 
     # These come before this process opens the GPU, since they count gpuproc's own start.
     folders, all_met = folder_cases.run(

@@ -22,6 +22,7 @@ from timing import speedup
 SIDE = 256
 RUNS = 11
 START_MS = 5
+START_RUNS = 101
 MAGICK = "magick" if shutil.which("magick") else "convert-im6"
 AS_OURS = "[Q=90,subsample_mode=on]"
 
@@ -37,6 +38,9 @@ class Command:
     # Raises unless gpuproc's output and the peer's agree.
     check: Callable[[Path], None]
     runs: int = RUNS
+
+    def on_cpu(self, threads: int) -> list[str]:
+        return [*self.arguments.split(), "--device=cpu", f"--threads={threads}"]
 
 
 def prepare_transformix(folder: Path, _: Path) -> None:
@@ -158,8 +162,7 @@ def whole_ms(commands: Mapping[str, list[str]], folder: Path, runs: int) -> dict
 def race(options: argparse.Namespace, case: Command) -> dict[str, dict[str, float]]:
     """Each program's time and peak memory."""
     os.environ["VIPS_CONCURRENCY"] = os.environ["MAGICK_THREAD_LIMIT"] = str(options.threads)
-    ours = [*case.arguments.split(), "--device=cpu", f"--threads={options.threads}"]
-    commands = {"gpuproc": [options.gpuproc, *ours]}
+    commands = {"gpuproc": [options.gpuproc, *case.on_cpu(options.threads)]}
     for name, line in case.peers.items():
         if shutil.which(line.split()[0]):
             commands[name] = line.format(threads=options.threads).split()
@@ -189,7 +192,7 @@ def show(case: Command, figures: Mapping[str, Mapping[str, float]]) -> bool:
 
 
 def time_start(options: argparse.Namespace) -> float:
-    ms = whole_ms({"gpuproc": [options.gpuproc, "--version"]}, Path(), 101)["gpuproc"]
+    ms = whole_ms({"gpuproc": [options.gpuproc, "--version"]}, Path(), START_RUNS)["gpuproc"]
     verdict = "met" if ms < START_MS else "MISSED"
     print(f"command-version: {ms:.2f} ms, target < {START_MS} ms: {verdict}", flush=True)
     return ms

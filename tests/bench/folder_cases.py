@@ -22,7 +22,6 @@ from program import scratch_folder
 
 RUNS = 3
 CHECKED = 12
-ODD_FILES = 120  # the odd size repeats these
 
 # How many files a peer is timed on, and how many the decoder takes at once.
 PEER_FILES = {LARGE: 256, SMALL: 16000}
@@ -57,9 +56,6 @@ CASES = [
         "folder-thumbnails", LARGE, 8000, "resize --size 1024x768", THUMBNAIL, "decode alone", 0.8
     ),
     Folder("folder-blur", LARGE, 2000, "convolve --kernel gaussian:4", blur, "OpenCV", 6),
-    Folder(
-        "folder-blur-fast", LARGE, 2000, "convolve --kernel gaussian:4 --fast", blur, "OpenCV", 20
-    ),
     Folder("folder-dataset", SMALL, 100_000, "resize --size 224x224", SQUARE, "OpenCV", 4),
 ]
 
@@ -101,28 +97,22 @@ def time_gpuproc(command: list[str], files: list[Path], root: Path) -> float:
     (root / "list").write_text("\n".join(map(str, files)))
     shutil.rmtree(root / "out", ignore_errors=True)
     start = time.perf_counter()
-    subprocess.check_call(
-        [*command, "--device=auto", "--files-from", root / "list", "-o", root / "out"]
-    )
+    subprocess.check_call([*command, "--files-from", root / "list", "-o", root / "out"])
     seconds = time.perf_counter() - start
     assert len(os.listdir(root / "out")) == len(files)
     return seconds
-
-
-def make_odd(options: argparse.Namespace, album: Album, folder: Path) -> list[Path]:
-    odd = replace(album, count=ODD_FILES, width=album.width - 1, height=album.height + 1)
-    files = photographs.make(folder, odd, options.photographs, options.threads)
-    for i in range(ODD_FILES, album.count):
-        files.append(folder / f"{i:06}.jpg")
-        files[i].hardlink_to(files[i % ODD_FILES])
-    return files
 
 
 def measure(
     options: argparse.Namespace, case: Folder, files: list[Path], odd: list[Path], root: Path
 ) -> dict[str, float]:
     """Files a second."""
-    command = [options.gpuproc, *case.arguments.split(), f"--threads={options.threads}"]
+    command = [
+        options.gpuproc,
+        *case.arguments.split(),
+        f"--threads={options.threads}",
+        "--device=auto",
+    ]
     odd_seconds = time_gpuproc(command, odd, root)
     seconds = [time_gpuproc(command, files, root) for _ in range(RUNS)]
     rates = {
@@ -158,7 +148,10 @@ def run(
     for album in dict.fromkeys(case.album for case in cases):
         with scratch_folder() as root:
             files = photographs.make(root / "in", album, options.photographs, options.threads)
-            odd = make_odd(options, album, root / "odd")
+            at_odd = replace(album, width=album.width - 1, height=album.height + 1)
+            odd = photographs.make_linked(
+                root / "odd", at_odd, options.photographs, options.threads
+            )
             for case in cases:
                 if case.album == album:
                     figures[case.name] = measure(

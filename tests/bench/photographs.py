@@ -1,7 +1,7 @@
 """Folders of distinct JPEGs, cut from a few real photographs."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -10,6 +10,7 @@ from case import Array
 
 QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 90]
 SHIFTS = 128  # each file is cut at another of SHIFTS x SHIFTS places
+DISTINCT = 120  # files in a linked album
 
 
 @dataclass(frozen=True)
@@ -65,4 +66,13 @@ def make(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:
     with ThreadPoolExecutor(threads) as pool:
         canvases = list(pool.map(lambda source: make_canvas(source, album), originals))
         list(pool.map(write, range(threads)))
+    return files
+
+
+def make_linked(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:
+    """Quick to make, and small: most of the files are hard links to the first few."""
+    files = make(folder, replace(album, count=DISTINCT), sources, threads)
+    for i in range(DISTINCT, album.count):
+        files.append(folder / f"{i:06}.jpg")
+        files[i].hardlink_to(files[i % DISTINCT])
     return files

@@ -5,7 +5,7 @@ import argparse
 import functools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -178,11 +178,22 @@ def make_input(folder: Path, data: Data, shape: tuple[int, ...]) -> tuple[Array,
     return images, [str(folder / "in.npy"), "--layout", "chw" if planar else "nhwc"]
 
 
+def by_input(names: Iterable[str]) -> list[str]:
+    """In an order that makes each input only once."""
+    return sorted(names, key=lambda name: (str(COMBINATIONS[name][1]), COMBINATIONS[name][0].scale))
+
+
+def prepare(device: str, folder: Path, name: str) -> tuple[Array, list[str]]:
+    """Saves the input, and returns it with gpuproc's arguments."""
+    work, data = COMBINATIONS[name]
+    images, source = make_input(folder, data, data.shape(SAMPLES[device], work.scale))
+    return images, [*work.arguments(*images.shape[1:3]), *source]
+
+
 def measure(options: argparse.Namespace, timer: Timer, folder: Path, name: str) -> dict[str, float]:
     work, data = COMBINATIONS[name]
-    images, source = make_input(folder, data, data.shape(SAMPLES[options.device], work.scale))
+    images, arguments = prepare(options.device, folder, name)
     repeat = min(options.repeat, REPEAT)
-    arguments = [*work.arguments(*images.shape[1:3]), *source]
     out = folder / "out.npy"
     rivals = {"gpuproc": functools.partial(kernel_ms, options, arguments, out, repeat)}
     patches = []
@@ -204,9 +215,7 @@ def run(options: argparse.Namespace, timer: Timer, names: list[str]) -> dict[str
     """Returns each one's times."""
     figures = {}
     with scratch_folder() as folder:
-        for name in sorted(
-            names, key=lambda n: (str(COMBINATIONS[n][1]), COMBINATIONS[n][0].scale)
-        ):
+        for name in by_input(names):
             times = figures[name] = measure(options, timer, folder, name)
             listed = "; ".join(f"{who} {ms:.3f}" for who, ms in times.items())
             verdict = ", MISSED" if speedup(times) < 1 else ""
