@@ -4,8 +4,8 @@
 #define GP_KERNELS_JPEG_H
 
 #include "kernels/backend.h"
-#include "kernels/math/jpeg_decode.h"
-#include "kernels/math/jpeg_encode.h"
+#include "kernels/math/jpeg/decode.h"
+#include "kernels/math/jpeg/encode.h"
 
 enum {
     GP_JPEG_MAX_SIDE = 16384,

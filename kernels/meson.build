@@ -1,4 +1,37 @@
-# Only simd.c gets instruction-set flags, so the program starts on any processor.
+kernel_sources = files(
+  'backend.c',
+  'common/codebook.c', 'common/spectrum_cache.c', 'common/stages.c',
+  'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
+  'cpu/centroid/centroid_search.c', 'cpu/centroid/residual.c',
+  'cpu/channels/channels.c',
+  'cpu/common/extend.c',
+  'cpu/convert/convert.c',
+  'cpu/convolve/convolve.c', 'cpu/convolve/rows.c',
+  'cpu/fft/fft.c', 'cpu/fft/overlap_save.c',
+  'cpu/posenc/posenc.c',
+  'cpu/remap/remap.c',
+  'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
+  'cpu/runtime/device.c',
+  'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
+  'steps/convolve.c', 'steps/fft_tiles.c', 'steps/step.c', 'steps/warp.c',
+)
+
+cuda_files = [
+  'centroid/centroid_search.cu', 'centroid/residual.cu',
+  'channels/channels.cu',
+  'convert/convert.cu',
+  'convolve/dense.cu', 'convolve/direct.cu', 'convolve/separable.cu',
+  'fft/cufft.cu', 'fft/fft.cu',
+  'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu',
+  'posenc/posenc.cu',
+  'remap/remap.cu',
+  'resample/grow.cu', 'resample/pairs.cu', 'resample/passes.cu', 'resample/resample.cu',
+  'resample/shrink.cu', 'resample/shrink_schedule.cu',
+  'runtime/device.cu', 'runtime/tables.cu',
+  'warp/gather.cu', 'warp/layout.cu', 'warp/staged.cu', 'warp/warp.cu',
+]
+
+# Only dsp_simd.c gets instruction-set flags, so the program starts on any processor.
 simd_flags = {
   'x86_64': {
     'avx2': ['-mavx2', '-mfma', '-mf16c'],
@@ -9,7 +42,7 @@ simd_flags = {
 
 variants = []
 foreach level, flags : simd_flags
-  variants += static_library(level, 'cpu/simd.c', c_args: flags, dependencies: base_dep)
+  variants += static_library(level, 'cpu/dsp_simd.c', c_args: flags, dependencies: base_dep)
 endforeach
 
 have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
@@ -47,13 +80,10 @@ if have_cuda
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
-  foreach name : ['channels', 'convert', 'device', 'direct', 'direct_dense', 'direct_separable', 'fft', 'jpeg',
-                  'jpeg_decode', 'jpeg_encode', 'nearest', 'remap', 'resample',
-                  'resample_grow', 'resample_pairs', 'resample_passes', 'resample_shrink', 'residual',
-                  'shrink_schedule', 'tables', 'transforms', 'warp', 'warp_gather', 'warp_layout',
-                  'warp_staged', 'waves']
-    depfile = 'kernels/libcuda_@0@.a.p/cuda_@0@.cu.o.d'.format(name)
-    variants += static_library('cuda_' + name, 'cuda' / name + '.cu',
+  foreach file : cuda_files
+    name = 'cuda_' + file.split('.')[0].underscorify()
+    depfile = 'kernels/lib@0@.a.p/@0@.cu.o.d'.format(name)
+    variants += static_library(name, 'cuda' / file,
       cuda_args: cuda_args + ['-MD', '-MF', depfile],
       include_directories: root, implicit_include_directories: false)
   endforeach
@@ -64,13 +94,5 @@ else
 endif
 
 kernels_dep = declare_dependency(
-  link_with: static_library('kernels',
-    files('backend.c', 'steps/codebook.c', 'steps/convolve.c', 'steps/fft_tiles.c',
-          'steps/spectrum_cache.c', 'steps/stages.c', 'steps/step.c', 'steps/warp.c',
-          'cpu/channels.c', 'cpu/convert.c', 'cpu/convolve.c', 'cpu/convolve_fft.c', 'cpu/convolve_rows.c',
-          'cpu/device.c', 'cpu/dsp.c', 'cpu/extend.c', 'cpu/fft.c', 'cpu/nearest.c', 'cpu/picks.c',
-          'cpu/reference.c', 'cpu/remap.c', 'cpu/resample.c', 'cpu/residual.c', 'cpu/warp.c',
-          'cpu/warp_filter.c', 'cpu/warp_nearest.c', 'cpu/waves.c'),
-    link_with: variants,
-    dependencies: base_dep),
+  link_with: static_library('kernels', kernel_sources, link_with: variants, dependencies: base_dep),
   dependencies: base_dep)

@@ -7,7 +7,7 @@
 #include "kernels/base/dtype.h"
 #include "kernels/base/ratio.h"
 #include "kernels/base/size.h"
-#include "kernels/steps/codebook.h"
+#include "kernels/common/codebook.h"
 
 /* How stored samples become float32: convert, leave sRGB, multiply colours by alpha. */
 typedef struct gp_decode {
@@ -166,7 +166,7 @@ typedef struct gp_warp {
 #define GP_MAX_WIDTH ((int64_t)1 << 29)
 
 /* Sines and cosines of each row of `width` samples, which are read as float64. The output is
- * float32 or float16, with no gains. kernels/math/wave.h has the arithmetic. */
+ * float32 or float16, with no gains. kernels/math/posenc.h has the arithmetic. */
 typedef struct gp_waves {
     int width, channels, bands;
 
@@ -186,7 +186,8 @@ typedef struct gp_waves {
 /* Each row becomes fmaf(sign, centroid, row), or NaN where its id is -1. It reads u8, float16 or
  * float32, and writes either float, with no gains. The ids are int32, one for each row. They are
  * the step's second input, unless the codebook has a metric. The step then finds them, as
- * kernels/math/nearest.h defines, and they are its second output; a row that is not finite gets -1.
+ * kernels/math/centroid_search.h defines, and they are its second output; a row that is not finite
+ * gets -1.
  */
 typedef struct gp_residual {
     gp_codebook book;

@@ -1,7 +1,7 @@
 #include "src/formats/channels.h"
 
 #include "kernels/base/size.h"
-#include "kernels/math/jpeg.h"
+#include "kernels/math/jpeg/frame.h"
 
 static inline __attribute__((always_inline)) void convert_whole(gp_dtype dtype,
                                                                 const gp_channel_change *change,

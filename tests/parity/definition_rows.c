@@ -1,7 +1,7 @@
 /* The steps that work on rows of the last axis, spelt out. */
 #include "tests/parity/parity.h"
 
-#include "kernels/math/wave.h"
+#include "kernels/math/posenc.h"
 
 static double channel_of(const gp_step *step, const void *in, int64_t row, int64_t channel) {
     const gp_waves *w = &step->waves;

@@ -1,6 +1,6 @@
 #include "src/compare/output/diff_image.h"
 
-#include "kernels/math/jpeg.h"
+#include "kernels/math/jpeg/frame.h"
 #include "src/compare/output/canvas.h"
 #include "src/compare/output/diff_grid.h"
 #include "src/io/writer.h"

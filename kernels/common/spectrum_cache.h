@@ -1,0 +1,38 @@
+/* The spectra of the last few kernels. They belong to the device rather than to a program, so that
+ * files of different sizes share them. */
+#ifndef GP_KERNELS_COMMON_SPECTRUM_CACHE_H
+#define GP_KERNELS_COMMON_SPECTRUM_CACHE_H
+
+#include "kernels/backend.h"
+#include "kernels/steps/fft_tiles.h"
+
+typedef struct gp_spectrum {
+    bool packed;
+    gp_tiling tiling;
+    gp_stencil stencil; /* with its own weights, or none while the entry is empty */
+    gp_buffer values;   /* in the device's memory */
+    int64_t last_use;
+} gp_spectrum;
+
+/* What the spectra of one cover take, in planes of its largest tile. */
+enum { GP_SPECTRA_PLANES = 4 };
+
+/* Start from a zeroed struct. */
+typedef struct gp_spectra {
+    gp_spectrum entries[2 * GP_MAX_GRIDS];
+    int64_t uses;
+} gp_spectra;
+
+/* Fills `values`, in whatever form the back end uses. */
+typedef int gp_spectrum_maker(gp_device *device, const void *context, gp_buffer *values,
+                              gp_error *err);
+
+/* The spectrum of the plan's kernel. The one that has gone unused the longest makes room for it, so
+ * those of one gp_tile_cover last together. */
+int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
+                   const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                   const void **values, gp_error *err);
+
+void gp_spectra_free(gp_spectra *spectra, const gp_device *device);
+
+#endif

@@ -1,0 +1,25 @@
+/* The rows that go into a convolution on the CPU, and those that come out. */
+#include "kernels/cpu/convolve/rows.h"
+#include "kernels/cpu/common/extend.h"
+
+void gp_cpu_start_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out) {
+    const gp_convolve *plan = &task->step->convolve;
+    const gp_row_border border = {plan->border, plan->size[GP_X],
+                                  plan->inner,  task->step->decode.alpha,
+                                  plan->fill,   plan->alpha_fill};
+    gp_cpu_extend_row(task, &border, row, x, out);
+}
+
+void gp_cpu_finish_row(const gp_cpu_task *task, const gp_original *original, int64_t index,
+                       float *values, float *spare, int64_t count) {
+    const gp_step *step = task->step;
+    const gp_convolve *plan = &step->convolve;
+    if (plan->sharpen != 0.0F || plan->keeps_alpha)
+        task->dsp->decode(&original->step->decode, spare,
+                          gp_work_input(original->work, original->step, index), count);
+    if (plan->sharpen != 0.0F)
+        task->dsp->sharpen(plan->sharpen, values, spare, count);
+    for (int64_t i = plan->inner - 1; plan->keeps_alpha && i < count; i += plan->inner)
+        values[i] = spare[i];
+    task->dsp->encode(&step->encode, gp_cpu_output_at(task, index), values, index, count);
+}

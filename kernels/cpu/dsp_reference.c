@@ -1,0 +1,140 @@
+/* The inner loops in plain C: the definition that the other variants must match. */
+#include "kernels/cpu/centroid/loops.h"
+#include "kernels/cpu/channels/loops.h"
+#include "kernels/cpu/common/pointwise.h"
+#include "kernels/cpu/fft/butterflies.h"
+#include "kernels/cpu/fft/planes.h"
+#include "kernels/cpu/posenc/loops.h"
+#include "kernels/cpu/simd/dsp.h"
+#include "kernels/cpu/warp/positions.h"
+#include "kernels/math/filter.h"
+
+static void decode_c(const gp_decode *decode, float *out, const void *in, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        out[i] = gp_sample_load(decode->dtype, in, i);
+    gp_leave_srgb(decode, out, count);
+    if (decode->alpha)
+        gp_premultiply_row(out, decode->alpha, count);
+}
+
+static void encode_c(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count) {
+    if (encode->alpha)
+        gp_unpremultiply_row(in, encode->alpha, count);
+    gp_finish_tone(encode, in, index, count);
+    for (int64_t i = 0; i < count; i++)
+        gp_sample_store(encode->dtype, out, i, in[i]);
+}
+
+static void mix_rows_c(float *out, const float *in, const gp_terms *terms, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        float sum = terms->resumes ? out[i] : 0.0F;
+        for (int t = 0; t < terms->count; t++)
+            sum = fmaf(terms->weights[t], in[terms->offsets[t] + i], sum);
+        out[i] = sum;
+    }
+}
+
+void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
+                      const gp_row_batch *batch) {
+    for (int row = 0; row < batch->count; row++) {
+        float *out = batch->out[row];
+        for (int64_t o = outputs.begin; o < outputs.end; o++) {
+            int64_t start = (axis->first[o] - axis->first[outputs.begin]) * inner;
+            for (int64_t c = 0; c < inner; c++, start++)
+                gp_filter_lines(axis, o, GP_F32, batch->in[row], &start, inner, 1, out++);
+        }
+    }
+}
+
+static void project_points_c(float depth_scale, const gp_points *points) {
+    for (int i = 0; i < points->count; i++) {
+        gp_fixed at[GP_MAX_SPATIAL];
+        for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+            at[axis] = (gp_fixed){(int32_t)points->base[axis] + points->whole[axis][i],
+                                  points->fraction[axis][i]};
+        for (int axis = 0; axis < 2; axis++) {
+            const gp_fixed quotient = gp_project(at[axis], at[GP_Z], depth_scale);
+            points->whole[axis][i] = quotient.whole;
+            points->fraction[axis][i] = quotient.fraction;
+        }
+    }
+}
+
+static void locate_c(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_locate_tile(project_points_c, plan, tile, points);
+}
+
+static float interpolate_sample(const gp_warp *plan, const gp_weights_at *weights,
+                                const int32_t *strides, const float *first) {
+    float slices[GP_WARP_MAX_TAPS] = {0};
+    for (int64_t z = 0; z < gp_warp_taps(plan, GP_Z); z++) {
+        float rows[GP_WARP_MAX_TAPS] = {0};
+        for (int64_t y = 0; y < gp_warp_taps(plan, GP_Y); y++) {
+            float row[GP_WARP_MAX_TAPS] = {0};
+            for (int64_t x = 0; x < plan->taps; x++)
+                row[x] = first[x * strides[GP_X] + y * strides[GP_Y] + z * strides[GP_Z]];
+            rows[y] = gp_warp_mix(plan->taps, &weights[GP_X], row);
+        }
+        slices[z] = gp_warp_mix(gp_warp_taps(plan, GP_Y), &weights[GP_Y], rows);
+    }
+    return gp_warp_mix(gp_warp_taps(plan, GP_Z), &weights[GP_Z], slices);
+}
+
+static void interpolate_c(const gp_warp *plan, const gp_points *points, const gp_field *field,
+                          float *out) {
+    for (int i = 0; i < points->count; i++) {
+        gp_weights_at weights[GP_MAX_SPATIAL] = {0};
+        const float *first = field->samples;
+        for (int axis = 0; axis < plan->axes; axis++) {
+            weights[axis] = gp_warp_weights(plan, plan->taps, points->fraction[axis][i]);
+            first += (int64_t)(points->whole[axis][i] - field->corner[axis]) * field->strides[axis];
+        }
+        for (int64_t c = 0; c < plan->inner; c++)
+            *out++ = interpolate_sample(plan, weights, field->strides, first + c);
+    }
+}
+
+static void transpose_c(float *out, const float *in) {
+    for (int i = 0; i < GP_LEAF; i++)
+        out[i] = in[i % GP_LEAF_SIDE * GP_LEAF_SIDE + i / GP_LEAF_SIDE];
+}
+
+static bool score_c(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits) {
+    for (int k = 0; k < GP_GROUP; k++) {
+        hits->rows[k] = 0;
+        for (int row = 0; row < GP_PANEL_VECTORS; row++) {
+            float score = panel->factors[row] * biases[k];
+            for (int64_t i = 0; i < panel->width; i++)
+                score += panel->samples[i * GP_PANEL_VECTORS + row] * group[i * GP_GROUP + k];
+            hits->scores[k][row] = score;
+            hits->rows[k] |= (uint64_t) !(score > panel->limits[row]) << row;
+        }
+    }
+    return true;
+}
+
+void gp_dsp_init_c(gp_dsp *dsp) {
+    *dsp = (gp_dsp){
+        .lanes = 1,
+        .decode = decode_c,
+        .encode = encode_c,
+        .convert_channels = gp_convert_channels,
+        .mix_rows = mix_rows_c,
+        .sharpen = gp_sharpen_row,
+        .filter_rows = gp_filter_rows_c,
+        .locate = locate_c,
+        .mark_outside = gp_mark_outside,
+        .address = gp_address_points,
+        .interpolate = interpolate_c,
+        .butterflies = gp_butterflies,
+        .multiply = gp_multiply_leaf,
+        .transpose = transpose_c,
+        .split = gp_split_row,
+        .join = gp_join_row,
+        .project = gp_project_row,
+        .waves = gp_make_waves,
+        .add_centroids = gp_add_centroids,
+        .score = score_c,
+        .distance = gp_measure_distance,
+    };
+}

@@ -1,0 +1,62 @@
+/* The inner loops on vectors, compiled once for each instruction set. Lanes hold different outputs,
+ * or sums that the definition keeps apart, so the order within each sum is the reference's. */
+#include "kernels/cpu/centroid/loops.h"
+#include "kernels/cpu/centroid/score.h"
+#include "kernels/cpu/channels/loops.h"
+#include "kernels/cpu/common/pointwise.h"
+#include "kernels/cpu/common/row_sum.h"
+#include "kernels/cpu/fft/butterflies.h"
+#include "kernels/cpu/fft/planes.h"
+#include "kernels/cpu/posenc/loops.h"
+#include "kernels/cpu/resample/filter_rows.h"
+#include "kernels/cpu/resample/shuffle_rows.h"
+#include "kernels/cpu/simd/dsp.h"
+#include "kernels/cpu/simd/vector.h"
+#include "kernels/cpu/warp/interpolate.h"
+#include "kernels/cpu/warp/positions.h"
+#include "kernels/cpu/warp/project.h"
+
+static void transpose_simd(float *out, const float *in) {
+    for (int64_t y = 0; y < GP_LEAF_SIDE; y += LANES) {
+        for (int64_t x = 0; x < GP_LEAF_SIDE; x += LANES) {
+            vec turned[LANES];
+            vec_transpose(turned, in + y * GP_LEAF_SIDE + x, GP_LEAF_SIDE);
+            for (int r = 0; r < LANES; r++)
+                vec_store(out + (x + r) * GP_LEAF_SIDE + y, turned[r]);
+        }
+    }
+}
+
+static void locate_simd(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_locate_tile(gp_project_points_simd, plan, tile, points);
+}
+
+void GP_DSP_INIT(gp_dsp *dsp) {
+    *dsp = (gp_dsp){
+        .lanes = LANES,
+        .decode = gp_decode_simd,
+        .encode = gp_encode_simd,
+        .convert_channels = gp_convert_channels,
+        .mix_rows = gp_mix_rows_simd,
+        .mix_decoding = gp_mix_decoding_simd,
+        .mix_encoding = gp_mix_encoding_simd,
+        .mix_bytes = gp_mix_bytes_simd,
+        .sharpen = gp_sharpen_row,
+        .filter_rows = gp_filter_rows_simd,
+        .pick_rows = gp_pick_rows_simd,
+        .locate = locate_simd,
+        .mark_outside = gp_mark_outside,
+        .address = gp_address_points,
+        .interpolate = gp_interpolate_simd,
+        .butterflies = gp_butterflies,
+        .multiply = gp_multiply_leaf,
+        .transpose = transpose_simd,
+        .split = gp_split_row,
+        .join = gp_join_row,
+        .project = gp_project_row,
+        .waves = gp_make_waves,
+        .add_centroids = gp_add_centroids,
+        .score = gp_score_simd,
+        .distance = gp_measure_distance,
+    };
+}

@@ -1,0 +1,318 @@
+/* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. The rows that the y filter
+ * reads are decoded, and filtered along x if that comes first, once, into a ring. */
+#include "kernels/cpu/runtime/device.h"
+#include "kernels/math/filter.h"
+
+#include <stdlib.h>
+
+enum {
+    TILE_SAMPLES = 4096,        /* the wider side of a tile */
+    RING_SAMPLES = 96 << 10,    /* stays in the second-level cache */
+    TILE_MULTIPLE = 32,         /* pixels; spares most scalar tails */
+    MOST_TRANSPOSED = 64 << 10, /* samples in a row */
+    BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
+};
+
+/* The same for every tile. Pitches are in floats. */
+typedef struct tiling {
+    int64_t pixels; /* outputs in a tile */
+    int64_t in_pitch, out_pitch, ring_pitch;
+    int batch_rows, ring_rows;
+    gp_picks picks;   /* for the x filter, if it is short */
+    bool transposes;  /* for a longer one; a very long window would take too much memory */
+    bool reads_input; /* the y filter may do that, rather than decode it into the ring */
+    bool sums_bytes;
+} tiling;
+
+typedef struct tile {
+    const gp_cpu_task *task;
+    const gp_resample *plan;
+    const tiling *tiling;
+    gp_range x, inputs;
+    int64_t in_count, out_count;     /* samples in a row */
+    int64_t image, y_limit;          /* input rows from y_limit on are not this task's to read */
+    bool reads_input, writes_output; /* the y filter does */
+    bool picks_input;                /* the x filter reads it where it lies */
+    gp_picks picks;
+    int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
+    float *ring, *in_rows, *out_rows, *transposed;
+    double *totals;
+} tile;
+
+static bool only_widens(const gp_decode *decode) {
+    return !decode->alpha && decode->srgb_white == 0.0F;
+}
+
+static int64_t tile_pixels(const gp_resample *plan) {
+    const gp_axis *x = &plan->x;
+    const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
+    const int64_t widest = gp_max(gp_length(all), x->out);
+    /* A y pass that comes first waits on memory, which serves long runs faster. */
+    const int64_t wanted = plan->y_first ? 2 * TILE_SAMPLES : TILE_SAMPLES;
+    const int64_t samples = gp_min(wanted, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
+    const int64_t most = gp_max(samples / plan->inner, 8 * x->taps);
+    const int64_t pixels = gp_ceil_div(x->out, gp_ceil_div(widest, most));
+    return pixels > TILE_MULTIPLE ? gp_round_up(pixels, TILE_MULTIPLE) : pixels;
+}
+
+static int choose_tiling(const gp_resample *plan, int lanes, tiling *t, gp_error *err) {
+    const gp_axis *x = &plan->x;
+    *t = (tiling){.pixels = tile_pixels(plan)};
+    const int rc = gp_picks_create(&t->picks, plan, t->pixels, lanes, err);
+    int64_t span = 0;
+    for (int64_t o = 0; o < x->out; o += t->pixels) {
+        const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t->pixels, x->out)});
+        span = gp_max(span, gp_length(inputs));
+    }
+    t->in_pitch = gp_row_pitch(gp_max(span * plan->inner + GP_MAX_LANES, gp_picks_span(&t->picks)));
+    t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 1);
+    t->ring_pitch = plan->y_first ? t->in_pitch : t->out_pitch;
+    t->transposes = !t->picks.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
+    /* A shrink's long rows stay in the first-level cache only if they go one at a time. */
+    t->batch_rows = t->transposes ? lanes : t->picks.reach && !plan->y_first ? GP_PICKED_ROWS : 1;
+    t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
+    return rc;
+}
+
+/* Divides the scratch memory, and returns its size in bytes. `t` may be NULL. */
+static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
+    const int64_t in_rows = sizes->ring_rows * sizes->ring_pitch;
+    const int64_t out_rows = in_rows + sizes->batch_rows * sizes->in_pitch;
+    const int64_t transposed = out_rows + sizes->batch_rows * sizes->out_pitch;
+    const int64_t totals = sizes->transposes ? transposed + (transposed - in_rows) : transposed;
+    if (t) {
+        t->ring = t->task->scratch;
+        t->in_rows = t->ring + in_rows;
+        t->out_rows = t->ring + out_rows;
+        t->transposed = t->ring + transposed;
+        t->totals = (double *)(t->ring + totals);
+    }
+    return totals * (int64_t)sizeof(float) +
+           (plan->y.steep ? sizes->ring_pitch * (int64_t)sizeof(double) : 0);
+}
+
+static const void *input_row(const tile *t, int64_t y) {
+    const gp_resample *plan = t->plan;
+    return gp_work_input(t->task->work, t->task->step,
+                         ((t->image * plan->y.in + y) * plan->x.in + t->inputs.begin) *
+                             plan->inner);
+}
+
+static void prefetch_row(const tile *t, int64_t y) {
+    if (y < t->y_limit)
+        gp_prefetch_row(input_row(t, y), t->in_count * gp_dtype_size(t->task->step->decode.dtype));
+}
+
+static void decode_row(const tile *t, int64_t y, float *out) {
+    prefetch_row(t, y + 4);
+    t->task->dsp->decode(&t->task->step->decode, out, input_row(t, y), t->in_count);
+}
+
+/* Of the tile's first sample in row `y`, in the whole output. */
+static int64_t output_index(const tile *t, int64_t y) {
+    return (t->image * t->plan->y.out + y) * t->task->step->row_samples +
+           t->x.begin * t->plan->inner;
+}
+
+static void *output_row(const tile *t, int64_t y) {
+    return gp_cpu_output_at(t->task, output_index(t, y));
+}
+
+static void encode_row(const tile *t, int64_t y, float *in) {
+    t->task->dsp->encode(&t->task->step->encode, output_row(t, y), in, output_index(t, y),
+                         t->out_count);
+}
+
+static void filter_x(const tile *t, gp_row_batch *batch) {
+    const gp_terms same = {1, &(float){1}, &(int64_t){0}, false};
+    const gp_dsp *dsp = t->task->dsp;
+    batch->scratch = t->transposed;
+    batch->finite = gp_dtype_kind(t->task->step->decode.dtype) != 'f' && !t->plan->y.steep;
+    if (t->plan->x.copy) {
+        for (int r = 0; r < batch->count; r++)
+            dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
+    } else if (t->picks.reach) {
+        dsp->pick_rows(&t->picks, batch);
+    } else {
+        (t->tiling->transposes ? dsp->filter_rows : gp_filter_rows_c)(&t->plan->x, t->x,
+                                                                      t->plan->inner, batch);
+    }
+}
+
+static float *claim_slot(tile *t, int64_t y) {
+    const int64_t slot = y % t->tiling->ring_rows;
+    t->held[slot] = y;
+    return t->ring + slot * t->tiling->ring_pitch;
+}
+
+/* Puts input row `y` in the ring, with those after it that make up a batch. */
+static void fill_ring(tile *t, int64_t y) {
+    if (t->plan->y_first) {
+        decode_row(t, y, claim_slot(t, y));
+        return;
+    }
+    gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, t->y_limit - y)};
+    for (int r = 0; r < batch.count; r++) {
+        float *decoded = t->in_rows + r * t->tiling->in_pitch;
+        batch.in[r] = t->picks_input ? input_row(t, y + r) : decoded;
+        if (!t->picks_input)
+            decode_row(t, y + r, decoded);
+        batch.out[r] = claim_slot(t, y + r);
+    }
+    filter_x(t, &batch);
+}
+
+/* One sum of output row `o`, over these taps. */
+static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t count) {
+    const gp_axis *axis = &t->plan->y;
+    int64_t offsets[GP_RUN];
+    float weights[GP_RUN];
+    int used = 0;
+    int64_t y = axis->first[o] + taps.begin;
+    const int64_t start = axis->first[o] * t->plan->x.in * t->plan->inner;
+    int64_t slot = t->reads_input ? 0 : y % t->tiling->ring_rows;
+    for (int64_t tap = taps.begin; tap < taps.end; tap++, y++) {
+        weights[used] = axis->weights[o * axis->taps + tap];
+        if (weights[used] != 0.0F && t->reads_input) {
+            offsets[used++] = y * t->plan->x.in * t->plan->inner - start;
+        } else if (weights[used] != 0.0F) {
+            if (t->held[slot] != y)
+                fill_ring(t, y);
+            offsets[used++] = slot * t->tiling->ring_pitch;
+        }
+        slot = slot + 1 == t->tiling->ring_rows ? 0 : slot + 1;
+    }
+    const gp_terms terms = {used, weights, offsets, false};
+    const gp_step *step = t->task->step;
+    const gp_dsp *dsp = t->task->dsp;
+    if (t->reads_input)
+        dsp->mix_decoding(step->decode.dtype, out, input_row(t, axis->first[o]), &terms, count);
+    else if (t->writes_output)
+        dsp->mix_encoding(step->encode.dtype, output_row(t, o), t->ring, &terms, count);
+    else
+        dsp->mix_rows(out, t->ring, &terms, count);
+}
+
+/* The rows that the next output adds to this one's. */
+static void prefetch_next(const tile *t, int64_t o) {
+    const gp_axis *axis = &t->plan->y;
+    const int64_t first = axis->first[gp_min(o + 1, axis->out - 1)];
+    for (int64_t y = gp_max(axis->first[o] + axis->taps, first); y < first + axis->taps; y++)
+        prefetch_row(t, y);
+}
+
+static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
+    const gp_axis *axis = &t->plan->y;
+    if (t->reads_input && !axis->steep)
+        prefetch_next(t, o);
+    if (t->reads_input && t->tiling->sums_bytes) {
+        t->task->dsp->mix_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
+                                axis->weights + o * axis->taps, (int)axis->taps, count);
+        return;
+    }
+    if (!axis->steep) {
+        sum_taps(t, o, (gp_range){0, axis->taps}, out, count);
+        return;
+    }
+    memset(t->totals, 0, (size_t)count * sizeof *t->totals);
+    for (gp_range run = {0, 0}; run.end < axis->taps;) {
+        run = (gp_range){run.end, gp_run_end(axis, axis->first[o], run.end)};
+        sum_taps(t, o, run, out, count);
+        for (int64_t i = 0; i < count; i++)
+            t->totals[i] += (double)out[i];
+    }
+    for (int64_t i = 0; i < count; i++)
+        out[i] = (float)t->totals[i];
+}
+
+static void run_y_first(tile *t, gp_range rows) {
+    for (int64_t o = rows.begin; o < rows.end; o += t->tiling->batch_rows) {
+        gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, rows.end - o)};
+        for (int r = 0; r < batch.count; r++) {
+            float *filtered = t->in_rows + r * t->tiling->in_pitch;
+            filter_y(t, o + r, filtered, t->in_count);
+            batch.in[r] = filtered;
+            batch.out[r] = t->out_rows + r * t->tiling->out_pitch;
+        }
+        filter_x(t, &batch);
+        for (int r = 0; r < batch.count; r++)
+            encode_row(t, o + r, batch.out[r]);
+    }
+}
+
+static void run_x_first(tile *t, gp_range rows) {
+    for (int64_t o = rows.begin; o < rows.end; o++) {
+        filter_y(t, o, t->out_rows, t->out_count);
+        if (!t->writes_output)
+            encode_row(t, o, t->out_rows);
+    }
+}
+
+static void resample_tile(const gp_cpu_task *task) {
+    const gp_resample *plan = &task->step->resample;
+    tile t = {.task = task, .plan = plan, .tiling = task->state};
+    t.x.begin = task->column * t.tiling->pixels;
+    t.x.end = gp_min(t.x.begin + t.tiling->pixels, plan->x.out);
+    t.inputs = gp_axis_needs(&plan->x, t.x);
+    t.in_count = gp_length(t.inputs) * plan->inner;
+    t.out_count = gp_length(t.x) * plan->inner;
+    t.reads_input =
+        t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->decode.dtype, t.in_count);
+    t.writes_output = !plan->y_first && gp_only_converts(&task->step->encode) &&
+                      gp_dsp_fuses(task->dsp, task->step->encode.dtype, t.out_count);
+    if (t.tiling->picks.reach) {
+        const gp_decode *decode = &task->step->decode;
+        t.picks = gp_picks_of_tile(&t.tiling->picks, t.x);
+        t.picks_input =
+            decode->dtype == GP_F32 && only_widens(decode) && t.in_count >= gp_picks_span(&t.picks);
+    }
+    lay_out(plan, t.tiling, &t);
+    for (gp_range rows = task->rows; rows.begin < rows.end;) {
+        const gp_block block = gp_take_block(plan->y.out, &rows);
+        t.y_limit = gp_axis_needs(&plan->y, block.y).end;
+        for (t.image = block.images.begin; t.image < block.images.end; t.image++) {
+            for (int slot = 0; slot < t.tiling->ring_rows; slot++)
+                t.held[slot] = -1;
+            (plan->y_first ? run_y_first : run_x_first)(&t, block.y);
+        }
+    }
+}
+
+static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
+    tiling *sizes = *state = malloc(sizeof *sizes);
+    if (!sizes)
+        return GP_FAIL_MEMORY(err);
+    const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
+    const int rc = choose_tiling(&step->resample, dsp->lanes, sizes, err);
+    const gp_axis *y = &step->resample.y;
+    sizes->sums_bytes = gp_resample_sums_bytes(step);
+    /* A row that several windows share is better converted once, unless the ring is too short. */
+    sizes->reads_input = step->resample.y_first && only_widens(&step->decode) &&
+                         (sizes->sums_bytes || step->decode.dtype == GP_F32 || y->steep ||
+                          y->taps * y->out <= 3 * y->in);
+    return rc;
+}
+
+static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+               gp_error *err) {
+    const gp_resample *plan = &step->resample;
+    const tiling *sizes = state;
+    const gp_range used = gp_axis_needs(&plan->y, (gp_range){0, plan->y.out});
+    const int64_t used_rows = gp_length(used);
+    const int64_t window_outputs = gp_ceil_div(plan->y.taps * plan->y.out, used_rows);
+    const gp_cpu_split split = {
+        .run = resample_tile,
+        .row_cost = sizes->out_pitch + sizes->in_pitch * used_rows / plan->y.out,
+        .min_rows = plan->y.steep ? 1 : BAND_WINDOWS * window_outputs,
+        .columns = gp_ceil_div(plan->x.out, sizes->pixels),
+        .scratch_bytes = lay_out(plan, sizes, NULL),
+    };
+    return gp_cpu_run(device, step, state, work, &split, err);
+}
+
+static void release(void *state) {
+    gp_picks_free(&((tiling *)state)->picks);
+    free(state);
+}
+
+const gp_kernel gp_resample_cpu = {.prepare = prepare, .run = run, .release = release};

@@ -1,0 +1,35 @@
+/* A short x filter, restated for each vector of output samples: every tap is then a few loads and a
+ * shuffle within one row. */
+#ifndef GP_KERNELS_CPU_RESAMPLE_SHUFFLE_TABLE_H
+#define GP_KERNELS_CPU_RESAMPLE_SHUFFLE_TABLE_H
+
+#include "kernels/base/buffer.h"
+#include "kernels/steps/step.h"
+
+enum { GP_MAX_REACH = 4, GP_PICKED_ROWS = 4 };
+
+typedef struct gp_picks {
+    int64_t count; /* vectors; each tile begins a new one */
+    int64_t tile, inner;
+    int lanes, taps;
+    int reach;       /* vectors that a tap loads: 1, 2 or GP_MAX_REACH */
+    int32_t *starts; /* of the first tap's loads, in samples from the tile's first input */
+    int32_t *words;  /* [count][1 + taps][lane]: a sample's place in the loads, then its weights */
+    gp_buffer table; /* holds both */
+} gp_picks;
+
+/* For tiles of so many output pixels. Leaves `reach` 0 where transposing is the better way. */
+int gp_picks_create(gp_picks *picks, const gp_resample *plan, int64_t tile, int lanes,
+                    gp_error *err);
+
+/* The part for these outputs, which are one tile. */
+gp_picks gp_picks_of_tile(const gp_picks *picks, gp_range outputs);
+
+/* The samples that one vector's loads cover. They stay within a tile's row if it is that long. */
+static inline int64_t gp_picks_span(const gp_picks *picks) {
+    return (picks->taps - 1) * picks->inner + (int64_t)picks->reach * picks->lanes;
+}
+
+void gp_picks_free(gp_picks *picks);
+
+#endif

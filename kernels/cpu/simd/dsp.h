@@ -1,0 +1,218 @@
+/* The CPU's inner loops. Each level sets the whole table: dsp_reference.c for plain C, and
+ * dsp_simd.c for the others. */
+#ifndef GP_KERNELS_CPU_SIMD_DSP_H
+#define GP_KERNELS_CPU_SIMD_DSP_H
+
+#include "kernels/cpu/resample/shuffle_table.h"
+#include "kernels/math/sample.h"
+#include "kernels/steps/step.h"
+
+enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
+
+/* Rows of float32 to filter along x. GP_MAX_LANES samples may be read after each input, and each
+ * output has room for one more, and on to the next multiple of that. */
+typedef struct gp_row_batch {
+    int count;                     /* at most gp_dsp.lanes */
+    const float *in[GP_MAX_LANES]; /* from the first pixel that the outputs need */
+    float *out[GP_MAX_LANES];
+    float *scratch; /* lanes * (an input row + an output row), aligned */
+    bool finite;    /* the samples come from integers, so a weight of zero needs no test */
+} gp_row_batch;
+
+/* The terms of one sum, in order. No weight is zero. */
+typedef struct gp_terms {
+    int count;
+    const float *weights;
+    const int64_t *offsets;
+    bool resumes; /* the sum starts at what the output holds, not at +0 */
+} gp_terms;
+
+/* What each step along x adds to a position. Keeping the halves apart leaves lanes at 32 bits. */
+typedef struct gp_ramp {
+    uint32_t whole[GP_WARP_CELL], fraction[GP_WARP_CELL];
+} gp_ramp;
+
+/* Where the outputs of a warp's tile lie, x fastest. */
+typedef struct gp_points {
+    int count;
+    const gp_ramp *ramps; /* for each axis */
+    int64_t base[GP_MAX_SPATIAL];
+    int32_t *whole[GP_MAX_SPATIAL]; /* from `base` */
+    uint32_t *fraction[GP_MAX_SPATIAL];
+    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole`, for a homography */
+} gp_points;
+
+enum { GP_FIELD_OVERREAD = 16 }; /* bytes from any tap on that can be read */
+
+/* The samples around some points. A point's first tap is at the sum of its whole parts, less
+ * `corner`, times the strides. */
+typedef struct gp_field {
+    const void *samples;
+    int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
+    gp_decode decode; /* plain float32, or what gp_interpolates_in_place allows */
+    int64_t ahead;    /* bytes from a point's taps to those that are prefetched as it is mixed */
+    bool sparse;      /* few points share a cache line, so each one prefetches */
+} gp_field;
+
+/* A Fourier transform ends in leaves, which are squares of points. */
+enum { GP_LEAF_SIDE = 16, GP_LEAF = GP_LEAF_SIDE * GP_LEAF_SIDE };
+
+typedef struct gp_split_complex {
+    float *re, *im;
+} gp_split_complex;
+
+/* The first three powers of a root of unity. */
+typedef struct gp_twiddles {
+    float re[3], im[3];
+} gp_twiddles;
+
+enum { GP_WAVE_BATCH = 256 };
+
+/* A panel has GP_PANEL_VECTORS * gp_dsp.lanes rows, and meets GP_GROUP centroids at a time. */
+enum { GP_PANEL_VECTORS = 3, GP_MAX_PANEL = GP_PANEL_VECTORS * GP_MAX_LANES, GP_GROUP = 8 };
+
+/* Reduced vectors; see kernels/math/centroid_search.h. */
+typedef struct gp_panel {
+    float factors[GP_MAX_PANEL], limits[GP_MAX_PANEL];
+    const float *samples; /* [width][row] */
+    int64_t width;
+} gp_panel;
+
+typedef struct gp_hits {
+    float scores[GP_GROUP][GP_MAX_PANEL];
+    uint64_t rows[GP_GROUP]; /* a bit for each whose score is not above its limit */
+} gp_hits;
+
+typedef struct gp_dsp {
+    int lanes;
+
+    /* `count` is whole pixels. */
+    void (*decode)(const gp_decode *decode, float *out, const void *in, int64_t count);
+
+    /* Overwrites `in`. `index` is the first sample's place in the whole output. */
+    void (*encode)(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count);
+
+    void (*convert_channels)(gp_dtype dtype, const gp_channel_conversion *plan, void *out,
+                             const void *in, int64_t pixels);
+
+    /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
+    void (*mix_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
+
+    /* The same straight from or to samples that are only converted, where gp_dsp_fuses allows. The
+     * sum does not resume, and no row needs room. NULL in plain C. */
+    void (*mix_decoding)(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
+                         int64_t count);
+    void (*mix_encoding)(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
+                         int64_t count);
+
+    /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes allows
+     * too. NULL in plain C. */
+    void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
+                      int64_t count);
+
+    /* gp_sharpen, over `blurred`. */
+    void (*sharpen)(float amount, float *blurred, const float *original, int64_t count);
+
+    void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
+                        const gp_row_batch *batch);
+
+    /* The same by a table, for at most GP_PICKED_ROWS and with no scratch. NULL in plain C. */
+    void (*pick_rows)(const gp_picks *picks, const gp_row_batch *batch);
+
+    /* For these outputs, which lie in one cell. */
+    void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);
+
+    /* Sets the byte of each point that lies beyond these bounds, as in gp_warp. */
+    void (*mark_outside)(const gp_points *points, int axis, gp_range bounds, uint8_t *outside);
+
+    /* Of each point's first tap, in the units of the field's strides. */
+    void (*address)(int axes, const gp_points *points, const gp_field *field, int32_t *offsets);
+
+    /* `out` has room for GP_MAX_LANES more pixels. */
+    void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,
+                        float *out);
+
+    /* One step of radix 4 on consecutive blocks, each with its own twiddles. A block's quarter is a
+     * multiple of GP_LEAF_SIDE. The inverse leaves a factor of 4. */
+    void (*butterflies)(gp_split_complex points, int64_t quarter, int blocks,
+                        const gp_twiddles *twiddles, bool inverse);
+
+    /* A leaf's points times these: their real parts, then their imaginary ones. */
+    void (*multiply)(gp_split_complex points, const float *factors, bool conjugate);
+
+    void (*transpose)(float *out, const float *leaf);
+
+    /* From a row of pixels to planes that lie `pitch` apart, and back. */
+    void (*split)(int64_t inner, float *planes, const float *row, int64_t pitch, int64_t pixels);
+    void (*join)(int64_t inner, float *row, const float *planes, int64_t pitch, int64_t pixels);
+
+    /* A row's channels. */
+    void (*project)(const gp_waves *plan, const double *in, double *out);
+
+    /* Every wave of at most GP_WAVE_BATCH values, whose first sines go to `places` of `out`.
+     * Overwrites the values. */
+    void (*waves)(const gp_waves *plan, double *values, const int32_t *places, int count,
+                  float *out);
+
+    void (*add_centroids)(const gp_residual *plan, const int32_t *ids, int64_t rows,
+                          const float *in, float *out);
+
+    /* `group` is [width][GP_GROUP], reduced and negated. False only if there is no hit. */
+    bool (*score)(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits);
+
+    double (*distance)(const gp_codebook *book, const float *vector, const float *centroid);
+} gp_dsp;
+
+static inline bool gp_has_vectors(gp_dtype dtype) {
+    return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_I16 || dtype == GP_F16 ||
+           dtype == GP_F32 || dtype == GP_F64;
+}
+
+static inline bool gp_dsp_fuses(const gp_dsp *dsp, gp_dtype dtype, int64_t count) {
+    return dsp->mix_decoding && gp_has_vectors(dtype) && count >= (int64_t)4 * dsp->lanes;
+}
+
+/* Whether a warp's field may be its input. */
+static inline bool gp_interpolates_in_place(const gp_dsp *dsp, const gp_step *step) {
+    const gp_warp *plan = &step->warp;
+    const gp_dtype dtype = step->decode.dtype;
+    if (dtype == GP_F32)
+        return !step->decode.alpha;
+    return dsp->lanes > 1 && plan->axes == 2 && plan->taps == 2 && plan->inner <= 4 &&
+           (dtype == GP_U8 || dtype == GP_U16 || (dtype == GP_I16 && !step->decode.alpha));
+}
+
+static inline bool gp_only_converts(const gp_encode *encode) {
+    return !encode->alpha && encode->srgb_white == 0.0F && !encode->gains;
+}
+
+/* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each
+ * other's cache sets. */
+static inline int64_t gp_row_pitch(int64_t samples) {
+    return (gp_ceil_div(samples, GP_MAX_LANES) | 1) * GP_MAX_LANES;
+}
+
+/* Into the second-level cache. The address may lie anywhere. */
+GP_MATH void gp_prefetch_far(const char *base, int64_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its object
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2);
+}
+
+/* A tile's rows are too short for the processor to see the pattern. */
+static inline void gp_prefetch_row(const char *row, int64_t bytes) {
+    enum { PAGE = 4096 };
+    for (int64_t i = 0; i < gp_min(bytes, PAGE); i += GP_CACHE_LINE)
+        __builtin_prefetch(row + i);
+}
+
+void gp_dsp_init(gp_dsp *dsp, int level);
+
+void gp_dsp_init_c(gp_dsp *dsp);
+void gp_dsp_init_avx2(gp_dsp *dsp);
+void gp_dsp_init_avx512(gp_dsp *dsp);
+void gp_dsp_init_neon(gp_dsp *dsp);
+
+void gp_filter_rows_c(const gp_axis *axis, gp_range outputs, int64_t inner,
+                      const gp_row_batch *batch);
+
+#endif

@@ -1,0 +1,50 @@
+/* What the kernels of a search hand each other. */
+#ifndef GP_KERNELS_CUDA_CENTROID_ARGS_CUH
+#define GP_KERNELS_CUDA_CENTROID_ARGS_CUH
+
+#include "kernels/cuda/centroid/centroid_search.cuh"
+#include "kernels/cuda/centroid/scores.cuh"
+
+constexpr float NOT_FINITE = -1; /* in place of a margin */
+
+/* What one part of the centroids offers a vector, in the first pass and in the second. */
+struct __align__(16) gp_offer {
+    union {
+        float2 lowest;
+        double distance;
+    };
+    int id;
+};
+
+struct gp_doubt {
+    int row;
+    float limit;
+};
+
+struct gp_search_args {
+    gp_search search;
+    const char *in;
+    int rows;
+    int32_t *ids;
+
+    bool second; /* the pass, whose rows are the doubts */
+    int *doubt_count;
+    gp_doubt *doubts;
+
+    uint4 *fragments;
+    float *factors, *margins;
+    gp_offer *offers; /* [part][row] */
+    int jobs, least_parts;
+};
+
+GP_INLINE int gp_pass_rows(const gp_search_args &args) {
+    return args.second ? *args.doubt_count : args.rows;
+}
+
+/* Few vectors would leave the GPU idle, so the centroids are then shared out as well. */
+GP_INLINE int gp_pass_parts(const gp_search_args &args, int rows) {
+    const int tiles = max((rows + TILE - 1) / TILE, 1);
+    return min(max((args.jobs + tiles - 1) / tiles, args.least_parts), args.search.tiles);
+}
+
+#endif

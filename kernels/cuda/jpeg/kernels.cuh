@@ -1,0 +1,21 @@
+/* Our own kernels for JPEG. */
+#ifndef GP_KERNELS_CUDA_JPEG_KERNELS_CUH
+#define GP_KERNELS_CUDA_JPEG_KERNELS_CUH
+
+#include "kernels/cuda/runtime/device.cuh"
+
+#include "kernels/jpeg.h"
+
+constexpr int GP_JPEG_MOST_SCANS = 512;
+
+/* Sets `decoded` in each of these files, which lie in device memory, by whether its scan is sound,
+ * and fills their planes. */
+[[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches,
+                                     gp_error *err);
+
+[[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
+
+[[nodiscard]] int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding,
+                                 gp_error *err);
+
+#endif

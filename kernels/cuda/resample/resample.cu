@@ -1,0 +1,168 @@
+/* GP_STEP_RESAMPLE on CUDA: picks a method, and converts before or after it where the method cannot
+ * decode or encode by itself. */
+#include "kernels/cuda/resample/resample.cuh"
+
+#include "kernels/cuda/convert/convert.cuh"
+
+bool gp_resample_fits_int(const gp_resample &plan) {
+    constexpr int64_t limit = 1 << 28;
+    return gp_max(plan.x.in, plan.x.out) * plan.inner < limit &&
+           gp_max(plan.y.in, plan.y.out) < limit;
+}
+
+void gp_frame_args_size(gp_frame_args *args, const gp_step *step) {
+    const gp_resample &plan = step->resample;
+    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype));
+    args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
+    args->in_image_bytes = plan.y.in * args->in_row_bytes;
+    args->out_image_bytes = plan.y.out * args->out_row_bytes;
+}
+
+void gp_frame_args_place(gp_frame_args *args, const gp_step *step, const gp_frame &frame) {
+    const gp_range y = frame.block.y;
+    args->in =
+        static_cast<const char *>(frame.in) - step->resample.y.first[y.begin] * args->in_row_bytes;
+    args->out = static_cast<char *>(frame.out) - y.begin * args->out_row_bytes;
+    args->y_begin = (int)y.begin;
+    args->y_end = (int)y.end;
+}
+
+namespace {
+
+constexpr int64_t SLAB_SAMPLES = 64 << 20; /* bounds each float32 scratch buffer */
+
+struct resample_state {
+    gp_tables tables;
+    gp_gain *gains;
+    const gp_resample_method *method;
+    void *method_state;
+    gp_step core; /* what the method does; borrows the step's tables */
+    bool decode_first, encode_last;
+};
+
+int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_method *method,
+               resample_state *state, gp_error *err) {
+    if (state->method_state)
+        gp_cuda_free_state(state->method_state);
+    state->method_state = nullptr;
+    state->method = method;
+    state->core = *step;
+    method->narrow(&state->core);
+    const gp_decode &decode = state->core.decode;
+    const gp_encode &encode = state->core.encode;
+    state->decode_first = decode.dtype != step->decode.dtype ||
+                          decode.alpha != step->decode.alpha ||
+                          decode.srgb_white != step->decode.srgb_white;
+    state->encode_last = encode.dtype != step->encode.dtype || encode.alpha != step->encode.alpha ||
+                         encode.srgb_white != step->encode.srgb_white ||
+                         encode.gains != step->encode.gains;
+    return method->prepare(cuda, &state->core, &state->method_state, err);
+}
+
+int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    resample_state *state = gp_cuda_new_state<resample_state>(device, opaque);
+    if (!state)
+        return GP_FAIL_MEMORY(err);
+    const bool shrinks = step->resample.y_first;
+    int rc = GP_UNFIT;
+    /* Growing repays the fused kernel's staging, and so does alpha, which it decodes itself. */
+    if (!step->decode.alpha && (shrinks || !gp_is_native(step->decode.dtype)))
+        rc = try_method(cuda, step, &gp_resample_pairs, state, err);
+    if (rc == GP_UNFIT)
+        rc = try_method(cuda, step, shrinks ? &gp_resample_shrink : &gp_resample_grow, state, err);
+    if (rc == GP_UNFIT)
+        rc = try_method(cuda, step, &gp_resample_passes, state, err);
+    if (rc == GP_OK && state->encode_last)
+        rc = gp_tables_add(&state->tables, &state->gains, step->encode.gains,
+                           step->encode.channels.count, err);
+    return rc;
+}
+
+int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, const gp_work *work,
+              const gp_block &block, gp_error *err) {
+    const int64_t height = step->resample.y.out;
+    const gp_range rows = {block.images.begin * height + block.y.begin,
+                           (block.images.end - 1) * height + block.y.end};
+    const gp_range needs = gp_step_needs(step, rows);
+    const int64_t in_count = needs.end - needs.begin;
+    const int64_t out_count = (rows.end - rows.begin) * step->row_samples;
+    void *const out = gp_work_output(work, step, rows.begin);
+    gp_frame frame = {block, gp_work_input(work, step, needs.begin), out};
+    int rc = GP_OK;
+    if (state->decode_first) {
+        gp_buffer *decoded = &cuda->scratch[0];
+        if ((rc = gp_cuda_reserve(decoded, in_count * sizeof(float), err)) < 0)
+            return rc;
+        rc = gp_cuda_convert(
+            cuda, {step->decode, GP_ENCODE_PLAIN, false, frame.in, decoded->data, 0, in_count},
+            err);
+        frame.in = decoded->data;
+    }
+    if (rc == GP_OK && state->encode_last) {
+        rc = gp_cuda_reserve(&cuda->scratch[1], out_count * sizeof(float), err);
+        frame.out = cuda->scratch[1].data;
+    }
+    if (rc == GP_OK)
+        rc = state->method->run(cuda, &state->core, state->method_state, frame, err);
+    if (rc == GP_OK && state->encode_last) {
+        gp_encode encode = step->encode;
+        encode.gains = state->gains;
+        rc = gp_cuda_convert(cuda,
+                             {GP_DECODE_PLAIN, encode, false, frame.out, out,
+                              rows.begin * step->row_samples, out_count},
+                             err);
+    }
+    return rc;
+}
+
+/* Output rows to do at a time: whole images where they fit. */
+int64_t slab_rows(const gp_step *step, const resample_state *state) {
+    if (!state->decode_first && !state->encode_last && !state->method->uses_scratch)
+        return step->rows;
+    const gp_resample &plan = step->resample;
+    const int64_t rows_read = state->decode_first ? gp_ceil_div(plan.y.in, plan.y.out) : 1;
+    const int64_t row_cost = gp_max(plan.x.in * plan.inner * rows_read, step->row_samples);
+    const int64_t rows = gp_max(SLAB_SAMPLES / row_cost, 1);
+    return rows > plan.y.out ? rows - rows % plan.y.out : rows;
+}
+
+int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
+    const resample_state *state = static_cast<resample_state *>(opaque);
+    const int64_t slab = slab_rows(step, state);
+    int rc = GP_OK;
+    for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK;) {
+        gp_range rows = {row, gp_min(row + slab, work->rows.end)};
+        const gp_block block = gp_take_block(step->resample.y.out, &rows);
+        rc = run_block(reinterpret_cast<gp_cuda *>(device), step, state, work, block, err);
+        row = rows.begin;
+    }
+    return rc;
+}
+
+void release(void *opaque) {
+    resample_state *state = static_cast<resample_state *>(opaque);
+    if (state->method_state)
+        gp_cuda_free_state(state->method_state);
+    gp_cuda_free_state(state);
+}
+
+int64_t memory(const gp_program *program, gp_range rows) {
+    const gp_step *step = program->step;
+    const resample_state *state = static_cast<resample_state *>(program->state);
+    const gp_resample &plan = step->resample;
+    const int64_t height = gp_min(gp_length(rows), slab_rows(step, state));
+    const int64_t in_pitch = plan.x.in * plan.inner;
+    const int64_t in_height = gp_min(gp_length(gp_step_needs(step, rows)) / in_pitch,
+                                     height * gp_ceil_div(plan.y.in, plan.y.out) + plan.y.taps);
+    int64_t samples = state->decode_first ? in_height * in_pitch : 0;
+    if (state->encode_last)
+        samples += height * step->row_samples;
+    if (state->method->uses_scratch)
+        samples += plan.y_first ? height * in_pitch : in_height * step->row_samples;
+    return samples * sizeof(float);
+}
+
+} // namespace
+
+const gp_kernel gp_resample_cuda = {prepare, run, release, memory};

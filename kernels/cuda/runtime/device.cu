@@ -1,0 +1,315 @@
+/* Opening a GPU, and its memory, copies and clock. */
+#include "kernels/cuda/fft/cufft.cuh"
+#include "kernels/cuda/runtime/device.cuh"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
+    if (status == cudaSuccess)
+        return GP_OK;
+    cudaGetLastError(); /* or the next call would report it again */
+    return GP_FAIL(err, status == cudaErrorMemoryAllocation ? GP_EMEMORY : GP_EGPU,
+                   "CUDA failed while %s: %s", doing, cudaGetErrorString(status));
+}
+
+void gp_cuda_release(gp_buffer *buffer) {
+    if (buffer->data)
+        cudaFree(buffer->data);
+    *buffer = gp_buffer{};
+}
+
+int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return GP_OK;
+    gp_cuda_release(buffer);
+    char doing[64];
+    snprintf(doing, sizeof doing, "allocating %.1f MB on the GPU", (double)bytes / 1e6);
+    const int rc = gp_cuda_check(cudaMalloc(&buffer->data, bytes + GP_CUDA_SLACK), doing, err);
+    if (rc < 0)
+        return rc;
+    buffer->capacity = bytes;
+    /* No result depends on the slack, but unset it would bury real faults under initcheck. */
+    return gp_cuda_check(cudaMemset(static_cast<char *>(buffer->data) + bytes, 0xff, GP_CUDA_SLACK),
+                         doing, err);
+}
+
+void *gp_cuda_library(const char *name, int version, const char *variable) {
+    char path[64]; /* the toolkit's usual folder is often not on the loader's path */
+    snprintf(path, sizeof path, "/usr/local/cuda/lib64/lib%s.so.%d", name, version);
+    const char *chosen = getenv(variable);
+    void *library = dlopen(chosen ? chosen : strrchr(path, '/') + 1, RTLD_NOW);
+    return !library && !chosen && access(path, F_OK) == 0 ? dlopen(path, RTLD_NOW) : library;
+}
+
+static cudaError_t allow_shared(const gp_cuda *cuda, const void *kernel, int bytes) {
+    constexpr int without_asking = 48 << 10;
+    if (bytes <= without_asking)
+        return cudaSuccess;
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                cuda->shared_limit);
+}
+
+int gp_cuda_launch_untyped(const gp_cuda *cuda, const void *kernel, dim3 grid, dim3 block,
+                           int shared_bytes, void *args, gp_error *err) {
+    cudaError_t status = allow_shared(cuda, kernel, shared_bytes);
+    if (status == cudaSuccess)
+        status = cudaLaunchKernel(kernel, grid, block, &args, shared_bytes, cuda->stream);
+    return gp_cuda_check(status, "launching a kernel", err);
+}
+
+int gp_cuda_resident_blocks(const gp_cuda *cuda, const void *kernel, int threads, int shared_bytes,
+                            int *blocks, gp_error *err) {
+    int each = 0;
+    cudaError_t status = allow_shared(cuda, kernel, shared_bytes);
+    if (status == cudaSuccess)
+        status =
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared_bytes);
+    *blocks = (int)gp_max(each, 1) * cuda->multiprocessors;
+    return gp_cuda_check(status, "sizing a kernel", err);
+}
+
+gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
+    constexpr unsigned threads = 256;
+    unsigned across = threads;
+    while (across / 2 >= row_samples)
+        across /= 2;
+    const dim3 block(across, threads / across);
+    return {dim3((unsigned)gp_min(gp_ceil_div(row_samples, block.x), MAX_GRID),
+                 (unsigned)gp_min(gp_ceil_div(rows, block.y), MAX_GRID)),
+            block};
+}
+
+static void unpin(gp_buffer *buffer) {
+    if (buffer->capacity >= GP_HUGE_PAGE && cudaHostUnregister(buffer->data) != cudaSuccess)
+        cudaGetLastError(); /* the system refused to pin it */
+    gp_buffer_free(buffer);
+}
+
+static int pin(gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return GP_OK;
+    unpin(buffer);
+    /* A large buffer starts on a page and is given whole ones, so it shares none with another. */
+    const bool large = bytes >= GP_HUGE_PAGE;
+    const int rc = gp_buffer_reserve(buffer, large ? gp_round_up(bytes, 64 << 10) : bytes, err);
+    if (rc == GP_OK && large && cudaHostRegister(buffer->data, buffer->capacity, 0) != cudaSuccess)
+        cudaGetLastError(); /* copies are then only slower */
+    return rc;
+}
+
+static int64_t memory(gp_device *device) {
+    return reinterpret_cast<gp_cuda *>(device)->free_bytes;
+}
+
+static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    cudaError_t status = cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread);
+    if (status == cudaSuccess)
+        status = cudaStreamSynchronize(cudaStreamPerThread);
+    return gp_cuda_check(status, "copying", err);
+}
+
+static int queue_copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    return gp_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream),
+                         "copying", err);
+}
+
+static int mark(gp_device *device, int number, gp_error *err) {
+    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    cudaEvent_t *event = &cuda->marks[number];
+    cudaError_t status = *event ? cudaSuccess : cudaEventCreate(event);
+    if (status == cudaSuccess)
+        status = cudaEventRecord(*event, cuda->stream);
+    return gp_cuda_check(status, "noting the time", err);
+}
+
+static int wait_for_work(gp_device *device, gp_error *err) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    cudaError_t status = cudaEventRecord(cuda->done, cuda->stream);
+    if (status == cudaSuccess)
+        status = cudaEventSynchronize(cuda->done);
+    return gp_cuda_check(status, "running a kernel", err);
+}
+
+static double ms_between(gp_device *device, int from, int to) {
+    const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    float ms = 0;
+    cudaEventElapsedTime(&ms, cuda->marks[from], cuda->marks[to]);
+    return ms;
+}
+
+static void close_device(gp_device *device) {
+    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    gp_transforms_free(cuda);
+    gp_spectra_free(&cuda->spectra, device);
+    for (gp_buffer &buffer : cuda->scratch)
+        gp_cuda_release(&buffer);
+    while (cuda->spare.count)
+        gp_cuda_release(&cuda->spare.buffers[--cuda->spare.count]);
+    for (cudaEvent_t event : cuda->marks) {
+        if (event)
+            cudaEventDestroy(event);
+    }
+    if (cuda->done)
+        cudaEventDestroy(cuda->done);
+    free(cuda);
+}
+
+/* The devices on one GPU take turns at a few streams, which last as long as the process. More would
+ * share work queues with the JPEG decoder, and each would wait for the other. The first device has
+ * its stream to itself. */
+static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
+    constexpr int most_gpus = 64;
+    constexpr int shared = 3;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct {
+        cudaStream_t streams[1 + shared];
+        int turn;
+    } gpus[most_gpus];
+    if (cuda->ordinal >= most_gpus)
+        return cudaErrorInvalidDevice;
+    auto &gpu = gpus[cuda->ordinal];
+    pthread_mutex_lock(&lock);
+    cudaStream_t *stream = &gpu.streams[twin ? 1 + gpu.turn++ % shared : 0];
+    const cudaError_t status =
+        *stream ? cudaSuccess : cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+    cuda->stream = *stream;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+/* `facts` has what is the same for every device on its GPU. */
+static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_error *err) {
+    gp_cuda *cuda = static_cast<gp_cuda *>(calloc(1, sizeof *cuda));
+    if (!cuda)
+        return GP_FAIL_MEMORY(err);
+    cuda->base = facts.base;
+    cuda->ordinal = facts.ordinal;
+    cuda->multiprocessors = facts.multiprocessors;
+    cuda->free_bytes = facts.free_bytes;
+    cuda->shared_limit = facts.shared_limit;
+    cudaError_t status = cudaSetDevice(cuda->ordinal);
+    if (status == cudaSuccess)
+        status = take_stream(cuda, twin);
+    if (status == cudaSuccess) /* a thread that waits leaves its core to the others */
+        status =
+            cudaEventCreateWithFlags(&cuda->done, cudaEventDisableTiming | cudaEventBlockingSync);
+    if (gp_cuda_check(status, "starting the GPU", err) < 0) {
+        close_device(&cuda->base);
+        return GP_EDEVICE;
+    }
+    *device = &cuda->base;
+    return GP_OK;
+}
+
+static int open_queue(const gp_device *device, gp_device **twin, gp_error *err) {
+    return open_like(*reinterpret_cast<const gp_cuda *>(device), true, twin, err);
+}
+
+static void attach(gp_device *device) {
+    cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+}
+
+static_assert(GP_STEP_KINDS == 9, "list a kernel for each kind of step, in the enum's order");
+static const gp_backend backend = {
+    .kind = "cuda",
+    .shares_host_memory = false,
+    .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
+                &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda, &gp_channels_cuda},
+    .reserve = gp_cuda_reserve,
+    .release = gp_cuda_release,
+    .pin = pin,
+    .unpin = unpin,
+    .memory = memory,
+    .copy = copy,
+    .queue_copy = queue_copy,
+    .record_event = mark,
+    .wait = wait_for_work,
+    .ms_between = ms_between,
+    .open_queue = open_queue,
+    .attach = attach,
+    .jpeg = &gp_jpeg_cuda,
+    .close = close_device,
+};
+
+bool gp_cuda_may_exist(void) {
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0; /* Linux or WSL */
+}
+
+void gp_cuda_expect(gp_cuda_use use) {
+    /* Each work queue makes the context slower to start and to end. The JPEG decoder needs one to
+     * itself, beside those of the workers' streams. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", use == GP_USE_JPEG ? "4" : "2", 0);
+}
+
+int gp_cuda_count(gp_error *err) {
+    gp_cuda_expect(GP_USE_KERNELS);
+    int count = 0;
+    int driver = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0)
+        return count;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0)
+        return GP_FAIL(err, GP_EDEVICE, "no NVIDIA driver is installed");
+    if (status == cudaErrorInsufficientDriver)
+        return GP_FAIL(err, GP_EDEVICE,
+                       "the NVIDIA driver supports CUDA %d.%d, but this gpuproc needs CUDA %d",
+                       driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    return GP_FAIL(err, GP_EDEVICE, "%s",
+                   cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+}
+
+int gp_cuda_describe(int ordinal, gp_gpu_info *info, gp_error *err) {
+    const int count = gp_cuda_count(err);
+    if (count < 0)
+        return count;
+    if (ordinal >= count)
+        return GP_FAIL(err, GP_EDEVICE, "there is no GPU %d; the last one is cuda:%d", ordinal,
+                       count - 1);
+    cudaDeviceProp properties;
+    if (gp_cuda_check(cudaGetDeviceProperties(&properties, ordinal), "querying the GPU", err) < 0)
+        return GP_EDEVICE;
+    snprintf(info->name, sizeof info->name, "%s", properties.name);
+    info->major = properties.major;
+    info->minor = properties.minor;
+    info->multiprocessors = properties.multiProcessorCount;
+    info->memory_bytes = (int64_t)properties.totalGlobalMem;
+    return GP_OK;
+}
+
+/* Looking this up tells whether the build has code for the GPU. */
+static __global__ void probe_kernel() {
+}
+
+int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
+    gp_gpu_info info;
+    const int rc = gp_cuda_describe(ordinal, &info, err);
+    if (rc < 0)
+        return rc;
+    gp_cuda facts = {
+        .base = {&backend}, .ordinal = ordinal, .multiprocessors = info.multiprocessors};
+    snprintf(facts.base.name, sizeof facts.base.name, "%s", info.name);
+
+    cudaFuncAttributes attributes;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    cudaError_t status = cudaSetDevice(ordinal);
+    if (status == cudaSuccess)
+        status = cudaFuncGetAttributes(&attributes, probe_kernel);
+    if (status == cudaSuccess)
+        status = cudaDeviceGetAttribute(&facts.shared_limit,
+                                        cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemGetInfo(&free_bytes, &total_bytes);
+    facts.free_bytes = (int64_t)free_bytes;
+    if (gp_cuda_check(status, "starting the GPU", err) < 0)
+        return GP_EDEVICE;
+    return open_like(facts, false, device, err);
+}

@@ -1,0 +1,310 @@
+/* Finding the way through a JPEG's scan, by many threads at once. Compiles as C and as CUDA.
+ *
+ * The scan is cut into stretches, and each is walked from a guess at the state in which it begins.
+ * Huffman codes fall into step by themselves, so most end in the right state all the same. Those
+ * whose guess was wrong are walked again, until each begins as the one before it ends. Then it is
+ * known whether the scan is whole, and each stretch can be decoded by itself.
+ *
+ * Codes that repeat, as in an area of one colour, never fall into step. So a stretch is a whole
+ * number of such repeats, and all of a run of equal stretches begin as the first one ends. */
+#ifndef GP_KERNELS_MATH_JPEG_HUFFMAN_H
+#define GP_KERNELS_MATH_JPEG_HUFFMAN_H
+
+#include "kernels/math/jpeg/frame.h"
+
+enum {
+    GP_CODE_BITS = 16,
+    GP_QUICK_BITS = 10,
+    GP_MOST_STRETCHES = 1024,
+    GP_LEAST_STRETCH = 256, /* bytes */
+    GP_MOST_ROUNDS = 64,    /* of walking. A scan that needs more is quicker on the host */
+    GP_MARKER_RESTART = 0xd0,
+    GP_MARKER_END = 0xd9,
+};
+
+typedef struct gp_huffman_code {
+    uint8_t counts[GP_CODE_BITS]; /* of each length, from 1 */
+    uint8_t symbols[256];
+} gp_huffman_code;
+
+typedef struct gp_jpeg_scan {
+    int32_t begin, size;                /* of its data, and of the whole file */
+    int stretch;                        /* bytes in each, from gp_scan_cut */
+    int restart;                        /* MCUs between restart markers, or 0 */
+    gp_huffman_code codes[2][2];        /* luma and chroma; DC and AC */
+    uint8_t steps[3][GP_BLOCK_SAMPLES]; /* of each component, in the scan's order */
+    uint8_t order[GP_BLOCK_SAMPLES];    /* where that puts each coefficient in its block */
+} gp_jpeg_scan;
+
+/* What every walk of a scan reads. */
+typedef struct gp_scan_tables {
+    gp_jpeg_scan scan;
+    int luma_blocks, blocks;                  /* in an MCU */
+    uint16_t quick[2][2][1 << GP_QUICK_BITS]; /* gp_huffman_find, by a code's first bits */
+} gp_scan_tables;
+
+/* What a walk found. Blocks are counted where they end. */
+typedef struct gp_stretch {
+    int entry, exit; /* states: bits to pass over << 16 | block << 8 | coefficient */
+    int head, tail;  /* blocks before the first restart marker, and after the last */
+    int restarts;
+    int16_t dc[3]; /* how each component's changes, since the last restart marker if there is one */
+    uint8_t first_restart;
+    uint8_t marker; /* any other, which ends the walk; or 0 */
+    bool faulty;
+} gp_stretch;
+
+/* What decoding a stretch starts from. */
+typedef struct gp_origin {
+    int state;
+    int block; /* the first in the whole scan that starts here or later */
+    int16_t dc[3];
+} gp_origin;
+
+typedef struct gp_symbol {
+    int length;      /* with its value's bits */
+    int zeros, size; /* before the value, and of it */
+    bool valid;
+} gp_symbol;
+
+GP_MATH bool gp_huffman_is_valid(const gp_huffman_code *code) {
+    int symbols = 0;
+    int room = 1 << GP_CODE_BITS;
+    for (int i = 0; i < GP_CODE_BITS; i++) {
+        symbols += code->counts[i];
+        room -= code->counts[i] << (GP_CODE_BITS - 1 - i);
+    }
+    return symbols <= (int)sizeof code->symbols && room > 0;
+}
+
+/* The code that these 16 bits start with, as length << 8 | symbol; 0 if none has up to `most` bits.
+ */
+GP_MATH int gp_huffman_find(const gp_huffman_code *code, int bits, int most) {
+    for (int length = 1, first = 0, passed = 0; length <= most; length++) {
+        const int count = code->counts[length - 1];
+        const int place = (bits >> (GP_CODE_BITS - length)) - first;
+        if (place < count)
+            return length << 8 | code->symbols[passed + place];
+        passed += count;
+        first = (first + count) << 1;
+    }
+    return 0;
+}
+
+/* Fills one entry of each quick table. The scan must be in place. */
+GP_MATH void gp_scan_tabulate(gp_scan_tables *tables, int entry) {
+    for (int i = 0; i < 4; i++)
+        tables->quick[i / 2][i % 2][entry] =
+            (uint16_t)gp_huffman_find(&tables->scan.codes[i / 2][i % 2],
+                                      entry << (GP_CODE_BITS - GP_QUICK_BITS), GP_QUICK_BITS);
+}
+
+GP_MATH void gp_scan_set_blocks(gp_scan_tables *tables, const gp_jpeg_frame *frame) {
+    tables->luma_blocks = frame->across * frame->down;
+    tables->blocks = gp_mcu_blocks(frame);
+}
+
+/* The length of the code for symbol 0: no change in DC, or no more AC. */
+GP_MATH int gp_huffman_zero_bits(const gp_huffman_code *code) {
+    for (int length = 1, passed = 0; length <= GP_CODE_BITS; length++) {
+        for (int i = 0; i < code->counts[length - 1]; i++) {
+            if (code->symbols[passed++] == 0)
+                return length;
+        }
+    }
+    return 1;
+}
+
+GP_MATH void gp_scan_cut(gp_jpeg_scan *scan, const gp_jpeg_frame *frame) {
+    int period = 0; /* the bits of an MCU of one colour, so the bytes of eight */
+    int block = 0;
+    do {
+        const gp_huffman_code *codes = scan->codes[block >= frame->across * frame->down];
+        period += gp_huffman_zero_bits(&codes[0]) + gp_huffman_zero_bits(&codes[1]);
+    } while (++block < gp_mcu_blocks(frame));
+    const int even = (scan->size - scan->begin) / GP_MOST_STRETCHES + 1;
+    const int least = even > GP_LEAST_STRETCH ? even : GP_LEAST_STRETCH;
+    scan->stretch = (least + period - 1) / period * period;
+}
+
+GP_MATH int gp_stretch_count(const gp_jpeg_scan *scan) {
+    return (scan->size - scan->begin + scan->stretch - 1) / scan->stretch;
+}
+
+/* Whether it has the bytes of the one before it. */
+GP_MATH bool gp_stretch_repeats(const gp_jpeg_scan *scan, const uint8_t *bytes, int index) {
+    const int begin = scan->begin + index * scan->stretch;
+    bool alike = index > 0 && begin + scan->stretch <= scan->size;
+    for (int i = begin; alike && i < begin + scan->stretch; i++)
+        alike = bytes[i] == bytes[i - scan->stretch];
+    return alike;
+}
+
+/* The stretch whose end is the best guess at this one's beginning. Not for the first. */
+GP_MATH int gp_stretch_leader(const bool *repeats, int index) {
+    int leader = index - 1;
+    while (repeats[index] && repeats[leader])
+        leader--;
+    return leader;
+}
+
+typedef struct gp_bit_reader {
+    const uint8_t *bytes;
+    int next, end, size; /* `end` is the stretch's, and `size` the file's */
+    uint64_t bits;       /* the last `count` are yet to be used */
+    int count, beyond;   /* the last `beyond` are the next stretch's */
+} gp_bit_reader;
+
+/* To more than 32 bits, unless a marker or the file's end comes first. */
+GP_MATH void gp_bits_refill(gp_bit_reader *reader) {
+    while (reader->count <= 32 && reader->next + 1 < reader->size) {
+        const uint8_t byte = reader->bytes[reader->next];
+        if (byte == 0xff && reader->bytes[reader->next + 1])
+            break;
+        reader->bits = reader->bits << 8 | byte;
+        reader->count += 8;
+        reader->beyond += reader->next >= reader->end ? 8 : 0;
+        reader->next += byte == 0xff ? 2 : 1;
+    }
+}
+
+GP_MATH gp_bit_reader gp_bits_open(const gp_jpeg_scan *scan, const uint8_t *bytes, int stretch,
+                                   int state) {
+    const int begin = scan->begin + stretch * scan->stretch;
+    const int first = begin + (stretch > 0 && bytes[begin - 1] == 0xff);
+    gp_bit_reader reader = {bytes, first, begin + scan->stretch, scan->size, 0, 0, 0};
+    gp_bits_refill(&reader);
+    reader.count = reader.count > state >> 16 ? reader.count - (state >> 16) : 0;
+    return reader;
+}
+
+GP_MATH gp_symbol gp_bits_peek(const gp_bit_reader *reader, const gp_scan_tables *tables,
+                               bool chroma, bool ac) {
+    const int bits = (int)(reader->bits << GP_CODE_BITS >> reader->count & 0xffff);
+    int code = tables->quick[chroma][ac][bits >> (GP_CODE_BITS - GP_QUICK_BITS)];
+    if (!code)
+        code = gp_huffman_find(&tables->scan.codes[chroma][ac], bits, GP_CODE_BITS);
+    const gp_symbol symbol = {code ? (code >> 8) + (code & 15) : GP_CODE_BITS, code >> 4 & 15,
+                              code & 15, code != 0};
+    return symbol;
+}
+
+/* Of the symbol that was just passed over. */
+GP_MATH int gp_bits_value(const gp_bit_reader *reader, gp_symbol symbol) {
+    const int most = (1 << symbol.size) - 1;
+    const int digits = (int)(reader->bits >> reader->count & (unsigned)most);
+    return digits > most / 2 ? digits : digits - most;
+}
+
+GP_MATH bool gp_symbol_is_usual(gp_symbol symbol, bool ac) {
+    return symbol.valid && (ac ? symbol.size <= 10 && (symbol.size || symbol.zeros % 15 == 0)
+                               : symbol.size <= 11 && !symbol.zeros);
+}
+
+GP_MATH int gp_next_coefficient(int coefficient, gp_symbol symbol) {
+    return coefficient == 0                    ? 1
+           : symbol.size || symbol.zeros == 15 ? coefficient + symbol.zeros + 1
+                                               : GP_BLOCK_SAMPLES;
+}
+
+/* With no indexing, so that a GPU keeps them in registers. Returns the component's. */
+GP_MATH int gp_add_dc(int16_t dc[3], int component, int change) {
+    GP_UNROLL
+    for (int c = 0; c < 3; c++)
+        dc[c] = (int16_t)(dc[c] + (c == component ? change : 0));
+    return component == 0 ? dc[0] : component == 1 ? dc[1] : dc[2];
+}
+
+/* At the end of the bits before a marker. Returns whether the walk goes on. */
+GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tables,
+                                    gp_bit_reader *reader) {
+    const uint8_t marker = reader->next + 1 < reader->size ? reader->bytes[reader->next + 1] : 0xff;
+    if ((marker & ~7) != GP_MARKER_RESTART) {
+        found->marker = marker;
+        return false;
+    }
+    if (found->restarts == 0) {
+        found->first_restart = marker;
+        found->head = found->tail;
+    } else {
+        found->faulty |= found->tail != tables->scan.restart * tables->blocks ||
+                         ((found->first_restart + found->restarts - marker) & 7) != 0;
+    }
+    found->restarts++;
+    found->tail = found->dc[0] = found->dc[1] = found->dc[2] = 0;
+    reader->next += 2;
+    return true;
+}
+
+/* A stretch has the codes that start within it. The first begins in state 0. */
+GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index,
+                                   int state) {
+    gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, state);
+    gp_stretch found = {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
+    int block = state >> 8 & 0xff;
+    int coefficient = state & 0xff;
+    for (;;) {
+        gp_bits_refill(&reader);
+        if (reader.count <= reader.beyond && reader.next >= reader.end)
+            break;
+        const int component = gp_component_of(tables->luma_blocks, block);
+        const bool ac = coefficient > 0;
+        const gp_symbol symbol = gp_bits_peek(&reader, tables, component > 0, ac);
+        if (symbol.length > reader.count) { /* so these bits are padding */
+            found.faulty |= reader.count >= 8 || ac;
+            reader.count = block = coefficient = 0;
+            if (reader.next >= reader.end || !gp_stretch_take_marker(&found, tables, &reader))
+                break;
+            continue;
+        }
+        reader.count -= symbol.length;
+        if (!ac)
+            gp_add_dc(found.dc, component, gp_bits_value(&reader, symbol));
+        coefficient = gp_next_coefficient(coefficient, symbol);
+        found.faulty |= !gp_symbol_is_usual(symbol, ac) || coefficient > GP_BLOCK_SAMPLES;
+        if (coefficient >= GP_BLOCK_SAMPLES) {
+            coefficient = 0;
+            block = block + 1 == tables->blocks ? 0 : block + 1;
+            found.tail++;
+        }
+    }
+    found.exit = (reader.beyond - reader.count) << 16 | block << 8 | coefficient;
+    return found;
+}
+
+/* Returns how many stretches the scan takes, and sets their origins and one more; or 0 unless each
+ * began as the one before it ended, and they are exactly the frame's blocks. */
+GP_MATH int gp_scan_link(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
+                         const gp_stretch *stretches, gp_origin *origins) {
+    const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
+    const int count = gp_stretch_count(&tables->scan);
+    int64_t restarts = 0;
+    int64_t blocks = 0; /* since the last */
+    gp_origin origin = {0, 0, {0, 0, 0}};
+    origins[0] = origin;
+    for (int i = 0; i < count; i++) {
+        const gp_stretch *own = &stretches[i];
+        if (own->faulty || own->entry != origin.state ||
+            (own->restarts && (!interval || blocks + own->head != interval ||
+                               own->first_restart != GP_MARKER_RESTART + restarts % 8)))
+            return 0;
+        blocks = own->restarts ? own->tail : blocks + own->tail;
+        restarts += own->restarts;
+        const int64_t ended = restarts * interval + blocks;
+        origin.state = own->exit;
+        origin.block = (int)ended + ((own->exit & 0xff) > 0);
+        GP_UNROLL
+        for (int c = 0; c < 3; c++)
+            origin.dc[c] = (int16_t)(own->dc[c] + (own->restarts ? 0 : origin.dc[c]));
+        origins[i + 1] = origin;
+        if (own->marker) {
+            const bool whole = own->marker == GP_MARKER_END && blocks > 0 &&
+                               (!interval || blocks <= interval) &&
+                               ended == (int64_t)gp_mcu_count(frame) * tables->blocks;
+            return whole ? i + 1 : 0;
+        }
+    }
+    return 0;
+}
+
+#endif
