@@ -63,12 +63,12 @@ typedef struct gp_backend {
 
     /* Notes the time at which the work so far is done, under a number below GP_MAX_EVENTS. */
     int (*record_event)(gp_device *device, int number, gp_error *err);
-    /* Returns when all the work so far is done. After that, marks can be read. */
+    /* Returns when all the work so far is done. After that, events can be read. */
     int (*wait)(gp_device *device, gp_error *err);
     double (*ms_between)(gp_device *device, int from, int to);
 
     /* For a GPU: another device on the same one, for the calling thread. */
-    int (*open_queue)(const gp_device *device, gp_device **twin, gp_error *err);
+    int (*open_queue)(const gp_device *device, gp_device **queue, gp_error *err);
     /* Optional: a thread calls this before it uses a device that another thread opened. */
     void (*attach)(gp_device *device);
     const struct gp_jpeg_engine *jpeg; /* or NULL */
@@ -101,7 +101,7 @@ gp_range gp_program_widen(const gp_program *program, gp_range rows);
 /* The address of an input sample, by its index in the whole input. */
 static inline const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {
     return (const char *)work->in[0] +
-           (index - work->in_first[0]) * gp_dtype_size(step->decode.dtype);
+           (index - work->in_first[0]) * gp_dtype_size(step->load.dtype);
 }
 
 /* The address of an output row, by its index in the whole output. */

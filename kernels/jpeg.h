@@ -25,7 +25,7 @@ typedef struct gp_jpeg {
     uint8_t *planes;     /* as gp_jpeg_plane lays them out */
     uint8_t *pixels;     /* aligned to 16 bytes, with room up to the next 16 */
 
-    int stretches; /* as gp_scan_link counts them */
+    int chunks; /* as gp_scan_link counts them */
     bool decoded;
 } gp_jpeg;
 

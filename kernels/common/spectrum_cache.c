@@ -34,9 +34,9 @@ static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
     return GP_OK;
 }
 
-int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
-                   const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
-                   const void **values, gp_error *err) {
+int gp_spectrum_cache_get(gp_spectrum_cache *spectra, gp_device *device, const gp_convolve *plan,
+                          const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                          const void **values, gp_error *err) {
     gp_spectrum *found = NULL;
     gp_spectrum *oldest = spectra->entries;
     for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
@@ -50,7 +50,7 @@ int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *pl
     return rc;
 }
 
-void gp_spectra_free(gp_spectra *spectra, const gp_device *device) {
+void gp_spectrum_cache_free(gp_spectrum_cache *spectra, const gp_device *device) {
     for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
         free(spectra->entries[i].stencil.weights);
         device->backend->release(&spectra->entries[i].values);

@@ -18,10 +18,10 @@ typedef struct gp_spectrum {
 enum { GP_SPECTRA_PLANES = 4 };
 
 /* Start from a zeroed struct. */
-typedef struct gp_spectra {
+typedef struct gp_spectrum_cache {
     gp_spectrum entries[2 * GP_MAX_GRIDS];
     int64_t uses;
-} gp_spectra;
+} gp_spectrum_cache;
 
 /* Fills `values`, in whatever form the back end uses. */
 typedef int gp_spectrum_maker(gp_device *device, const void *context, gp_buffer *values,
@@ -29,10 +29,10 @@ typedef int gp_spectrum_maker(gp_device *device, const void *context, gp_buffer 
 
 /* The spectrum of the plan's kernel. The one that has gone unused the longest makes room for it, so
  * those of one gp_tile_cover last together. */
-int gp_spectra_get(gp_spectra *spectra, gp_device *device, const gp_convolve *plan,
-                   const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
-                   const void **values, gp_error *err);
+int gp_spectrum_cache_get(gp_spectrum_cache *spectra, gp_device *device, const gp_convolve *plan,
+                          const gp_tiling *tiling, gp_spectrum_maker *make, const void *context,
+                          const void **values, gp_error *err);
 
-void gp_spectra_free(gp_spectra *spectra, const gp_device *device);
+void gp_spectrum_cache_free(gp_spectrum_cache *spectra, const gp_device *device);
 
 #endif

@@ -26,7 +26,7 @@ gp_stages gp_stages_split(const gp_step *step, bool fuse) {
         gp_convolve *plan = &stage->convolve;
         *stage = *step;
         if (pass > 0)
-            stage->decode = (gp_decode){GP_F32, 0, 0};
+            stage->load = (gp_load){GP_F32, 0, 0};
         plan->fill = fill;
         plan->alpha_fill = alpha_fill;
         plan->pass_count =
@@ -34,7 +34,7 @@ gp_stages gp_stages_split(const gp_step *step, bool fuse) {
         for (int i = 0; i < plan->pass_count; i++)
             plan->passes[i] = whole->passes[pass++];
         if (pass < whole->pass_count) {
-            stage->encode = (gp_encode){.dtype = GP_F32};
+            stage->store = (gp_store){.dtype = GP_F32};
             plan->sharpen = 0.0F;
             plan->keeps_alpha = false;
             fill = filter_constant(plan->passes, fill);

@@ -9,23 +9,23 @@
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/math/filter.h"
 
-static void decode_c(const gp_decode *decode, float *out, const void *in, int64_t count) {
+static void load_c(const gp_load *load, float *out, const void *in, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        out[i] = gp_sample_load(decode->dtype, in, i);
-    gp_leave_srgb(decode, out, count);
-    if (decode->alpha)
-        gp_premultiply_row(out, decode->alpha, count);
+        out[i] = gp_sample_load(load->dtype, in, i);
+    gp_leave_srgb(load, out, count);
+    if (load->alpha)
+        gp_premultiply_row(out, load->alpha, count);
 }
 
-static void encode_c(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count) {
-    if (encode->alpha)
-        gp_unpremultiply_row(in, encode->alpha, count);
-    gp_finish_tone(encode, in, index, count);
+static void store_c(const gp_store *store, void *out, float *in, int64_t index, int64_t count) {
+    if (store->alpha)
+        gp_unpremultiply_row(in, store->alpha, count);
+    gp_apply_srgb_and_gains(store, in, index, count);
     for (int64_t i = 0; i < count; i++)
-        gp_sample_store(encode->dtype, out, i, in[i]);
+        gp_sample_store(store->dtype, out, i, in[i]);
 }
 
-static void mix_rows_c(float *out, const float *in, const gp_terms *terms, int64_t count) {
+static void sum_rows_c(float *out, const float *in, const gp_terms *terms, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         float sum = terms->resumes ? out[i] : 0.0F;
         for (int t = 0; t < terms->count; t++)
@@ -60,8 +60,8 @@ static void project_points_c(float depth_scale, const gp_points *points) {
     }
 }
 
-static void locate_c(const gp_warp *plan, const gp_range *tile, gp_points *points) {
-    gp_locate_tile(project_points_c, plan, tile, points);
+static void find_positions_c(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_tile_positions(project_points_c, plan, tile, points);
 }
 
 static float interpolate_sample(const gp_warp *plan, const gp_weights_at *weights,
@@ -116,13 +116,13 @@ static bool score_c(const gp_panel *panel, const float *group, const float *bias
 void gp_dsp_init_c(gp_dsp *dsp) {
     *dsp = (gp_dsp){
         .lanes = 1,
-        .decode = decode_c,
-        .encode = encode_c,
+        .load = load_c,
+        .store = store_c,
         .convert_channels = gp_convert_channels,
-        .mix_rows = mix_rows_c,
+        .sum_rows = sum_rows_c,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,
-        .locate = locate_c,
+        .find_positions = find_positions_c,
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = interpolate_c,
@@ -132,7 +132,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .split = gp_split_row,
         .join = gp_join_row,
         .project = gp_project_row,
-        .waves = gp_make_waves,
+        .posenc = gp_posenc_batch,
         .add_centroids = gp_add_centroids,
         .score = score_c,
         .distance = gp_measure_distance,

@@ -27,24 +27,24 @@ static void transpose_simd(float *out, const float *in) {
     }
 }
 
-static void locate_simd(const gp_warp *plan, const gp_range *tile, gp_points *points) {
-    gp_locate_tile(gp_project_points_simd, plan, tile, points);
+static void find_positions_simd(const gp_warp *plan, const gp_range *tile, gp_points *points) {
+    gp_tile_positions(gp_project_points_simd, plan, tile, points);
 }
 
 void GP_DSP_INIT(gp_dsp *dsp) {
     *dsp = (gp_dsp){
         .lanes = LANES,
-        .decode = gp_decode_simd,
-        .encode = gp_encode_simd,
+        .load = gp_load_simd,
+        .store = gp_store_simd,
         .convert_channels = gp_convert_channels,
-        .mix_rows = gp_mix_rows_simd,
-        .mix_decoding = gp_mix_decoding_simd,
-        .mix_encoding = gp_mix_encoding_simd,
-        .mix_bytes = gp_mix_bytes_simd,
+        .sum_rows = gp_sum_rows_simd,
+        .sum_loading = gp_sum_loading_simd,
+        .sum_storing = gp_sum_storing_simd,
+        .sum_bytes = gp_sum_bytes_simd,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_simd,
-        .pick_rows = gp_pick_rows_simd,
-        .locate = locate_simd,
+        .shuffle_rows = gp_shuffle_rows_simd,
+        .find_positions = find_positions_simd,
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
@@ -54,7 +54,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .split = gp_split_row,
         .join = gp_join_row,
         .project = gp_project_row,
-        .waves = gp_make_waves,
+        .posenc = gp_posenc_batch,
         .add_centroids = gp_add_centroids,
         .score = gp_score_simd,
         .distance = gp_measure_distance,

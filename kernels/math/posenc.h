@@ -1,4 +1,4 @@
-/* The arithmetic of a gp_waves step. An angle is kept as a fraction of a turn, so doubling it is a
+/* The arithmetic of a gp_posenc step. An angle is kept as a fraction of a turn, so doubling it is a
  * shift and loses nothing. Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_POSENC_H
 #define GP_KERNELS_MATH_POSENC_H
@@ -22,21 +22,21 @@ GP_MATH uint64_t gp_next_phase(double *next, const double *turns) {
 }
 
 /* The angle `doublings` bands on, in units of 2^-32. */
-GP_MATH uint32_t gp_wave_angle(uint64_t phase, int doublings) {
+GP_MATH uint32_t gp_band_angle(uint64_t phase, int doublings) {
     return (uint32_t)(phase << doublings >> 32);
 }
 
-/* What is added to each wave of this value: +0, which also clears the sign of a zero, or NaN. */
-GP_MATH float gp_wave_offset(double value) {
+/* What is added to each pair of this value: +0, which also clears the sign of a zero, or NaN. */
+GP_MATH float gp_sincos_offset(double value) {
     return isfinite(value) ? 0.0F : gp_bits_float(GP_NAN_F32);
 }
 
-typedef struct gp_wave {
+typedef struct gp_sincos {
     float sine, cosine;
-} gp_wave;
+} gp_sincos;
 
 /* Minimax polynomials over an eighth of a turn either side of the nearest right angle. */
-GP_MATH gp_wave gp_wave_at(uint32_t angle, float weight, float offset) {
+GP_MATH gp_sincos gp_sincos_at(uint32_t angle, float weight, float offset) {
     const float u = (float)(int32_t)(angle << 2) * 0x1p-31F;
     const float square = u * u;
     float odd = fmaf(square, -0x1.2a7638p-15F, 0x1.46496cp-9F);
@@ -53,9 +53,9 @@ GP_MATH gp_wave gp_wave_at(uint32_t angle, float weight, float offset) {
     const uint32_t sine = gp_float_bits(nearest & quarter ? even : odd) ^ (nearest & sign);
     const uint32_t cosine =
         gp_float_bits(nearest & quarter ? odd : even) ^ ((nearest + quarter) & sign);
-    const gp_wave wave = {fmaf(weight, gp_bits_float(sine), offset),
-                          fmaf(weight, gp_bits_float(cosine), offset)};
-    return wave;
+    const gp_sincos pair = {fmaf(weight, gp_bits_float(sine), offset),
+                            fmaf(weight, gp_bits_float(cosine), offset)};
+    return pair;
 }
 
 #endif

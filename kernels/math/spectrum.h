@@ -82,16 +82,16 @@ GP_MATH gp_tile gp_tile_at(const gp_tile_grid *grid, int64_t index) {
     return tile;
 }
 
-/* A decoded sample at any x of a row from gp_extended_row. */
+/* A loaded sample at any x of a row from gp_extended_row. */
 GP_MATH float gp_extended_sample(const gp_convolve *plan, const gp_samples *in, int64_t row,
                                  int64_t x, int64_t channel) {
     x = gp_border_find(plan->border, x, plan->size[GP_X]).index;
     if (row < 0 || x < 0)
-        return gp_border_fill(plan, &in->decode, channel);
+        return gp_border_fill(plan, &in->load, channel);
     const int64_t pixel = row + x * plan->inner - in->first;
-    const float value = gp_sample_load(in->decode.dtype, in->data, pixel + channel);
-    const int alpha = in->decode.alpha - 1;
-    return channel < alpha ? value * gp_sample_load(in->decode.dtype, in->data, pixel + alpha)
+    const float value = gp_sample_load(in->load.dtype, in->data, pixel + channel);
+    const int alpha = in->load.alpha - 1;
+    return channel < alpha ? value * gp_sample_load(in->load.dtype, in->data, pixel + alpha)
                            : value;
 }
 

@@ -20,14 +20,14 @@ GP_MATH float gp_sharpen(float amount, float original, float blurred) {
 
 /* A step's input, for reading single samples. */
 typedef struct gp_samples {
-    gp_decode decode;
+    gp_load load;
     const void *data;
     int64_t first; /* the index of the sample at `data` */
 } gp_samples;
 
-/* The decoded sample of a constant border. */
-GP_MATH float gp_border_fill(const gp_convolve *plan, const gp_decode *decode, int64_t channel) {
-    return channel == decode->alpha - 1 ? plan->alpha_fill : plan->fill;
+/* The loaded sample of a constant border. */
+GP_MATH float gp_border_fill(const gp_convolve *plan, const gp_load *load, int64_t channel) {
+    return channel == load->alpha - 1 ? plan->alpha_fill : plan->fill;
 }
 
 /* The index of a row's first sample. A slice is one z of one image. */

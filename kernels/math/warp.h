@@ -111,9 +111,9 @@ GP_MATH float gp_warp_mix(int taps, const gp_weights_at *at, const float *sample
     return sum;
 }
 
-/* As in gp_decode, from whichever end of the step has alpha. */
+/* As in gp_load, from whichever end of the step has alpha. */
 GP_MATH int gp_warp_alpha(const gp_step *step) {
-    return step->decode.alpha | step->encode.alpha;
+    return step->load.alpha | step->store.alpha;
 }
 
 #endif

@@ -82,8 +82,8 @@ static bool clip_grid(gp_tile_grid *grid, const gp_box *box) {
     return true;
 }
 
-gp_tile_cover gp_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
-                             const gp_tiling *tiling, const gp_box *box) {
+gp_tile_cover gp_fft_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
+                                 const gp_tiling *tiling, const gp_box *box) {
     gp_tile_cover cover = {.count = 1};
     cover.grids[0].tiling = *tiling;
     cover.grids[0].box = whole_box(plan);
@@ -101,7 +101,7 @@ gp_tile_cover gp_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs
     return cover;
 }
 
-gp_range gp_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows) {
+gp_range gp_fft_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows) {
     const int64_t height = plan->size[GP_Y];
     const int64_t image = height * plan->size[GP_Z];
     const int64_t band = plan->size[GP_Z] > 1 ? tiling->step[GP_Z] * height : tiling->step[GP_Y];
@@ -110,12 +110,12 @@ gp_range gp_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_ran
                       last + gp_min(gp_round_up(rows.end - last, band), image)};
 }
 
-int64_t gp_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs, const gp_tiling *tiling,
-                      gp_range rows) {
+int64_t gp_fft_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs,
+                          const gp_tiling *tiling, gp_range rows) {
     int64_t most = 0;
     while (rows.begin < rows.end) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_tiles_cover(plan, costs, tiling, &box);
+        const gp_tile_cover cover = gp_fft_tiles_cover(plan, costs, tiling, &box);
         int64_t tiles = 0;
         for (int i = 0; i < cover.count; i++)
             tiles += cover.grids[i].total;
@@ -132,7 +132,7 @@ static double excess(int64_t value, int64_t limit) {
 static double cost_of(const gp_convolve *plan, const gp_tiling *tiling,
                       const gp_tile_costs *costs) {
     const gp_box whole = whole_box(plan);
-    const gp_tile_cover cover = gp_tiles_cover(plan, costs, tiling, &whole);
+    const gp_tile_cover cover = gp_fft_tiles_cover(plan, costs, tiling, &whole);
     double samples = 0;
     for (int i = 0; i < cover.count; i++)
         samples += samples_of(plan, &cover.grids[i]) + (double)costs->least_saving;

@@ -47,15 +47,15 @@ typedef struct gp_tile_cover {
 
 /* Where the last tile along an axis would be mostly empty, a grid of shorter ones takes its place.
  * That is decided for the whole step, whatever the box. */
-gp_tile_cover gp_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
-                             const gp_tiling *tiling, const gp_box *box);
+gp_tile_cover gp_fft_tiles_cover(const gp_convolve *plan, const gp_tile_costs *costs,
+                                 const gp_tiling *tiling, const gp_box *box);
 
 /* Out to the edges of the whole step's tiles. Such rows are covered with those very tiles. */
-gp_range gp_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows);
+gp_range gp_fft_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows);
 
 /* The most tiles that cover one box of these rows. */
-int64_t gp_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs, const gp_tiling *tiling,
-                      gp_range rows);
+int64_t gp_fft_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs,
+                          const gp_tiling *tiling, gp_range rows);
 
 typedef struct gp_tile {
     int64_t image, first[GP_MAX_SPATIAL], outputs[GP_MAX_SPATIAL];

@@ -12,8 +12,8 @@ gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs) {
 
 bool gp_resample_sums_bytes(const gp_step *step) {
     const gp_axis *y = &step->resample.y;
-    if (!step->resample.y_first || y->steep || step->decode.dtype != GP_U8 || step->decode.alpha ||
-        step->decode.srgb_white != 0.0F)
+    if (!step->resample.y_first || y->steep || step->load.dtype != GP_U8 || step->load.alpha ||
+        step->load.srgb_white != 0.0F)
         return false;
     for (int64_t o = 0; o < y->out; o++) {
         float magnitude = 0;
@@ -84,8 +84,8 @@ static gp_range resample_needs(const gp_step *step, gp_range rows) {
                       (last / y->out * y->in + y->first[last % y->out] + y->taps) * pitch};
 }
 
-static gp_range waves_needs(const gp_step *step, gp_range rows) {
-    return (gp_range){rows.begin * step->waves.width, rows.end * step->waves.width};
+static gp_range posenc_needs(const gp_step *step, gp_range rows) {
+    return (gp_range){rows.begin * step->posenc.width, rows.end * step->posenc.width};
 }
 
 static gp_range channels_needs(const gp_step *step, gp_range rows) {
@@ -111,8 +111,8 @@ static int64_t convolve_bytes(const gp_step *step) {
     return taps * (int64_t)sizeof(float);
 }
 
-static int64_t waves_bytes(const gp_step *step) {
-    const gp_waves *plan = &step->waves;
+static int64_t posenc_bytes(const gp_step *step) {
+    const gp_posenc *plan = &step->posenc;
     return plan->projection ? (int64_t)sizeof(double) * plan->width * plan->channels : 0;
 }
 
@@ -139,9 +139,9 @@ static void convolve_free(gp_step *step) {
         free(step->convolve.passes[i].weights);
 }
 
-static void waves_free(gp_step *step) {
-    free(step->waves.projection);
-    free(step->waves.weights);
+static void posenc_free(gp_step *step) {
+    free(step->posenc.projection);
+    free(step->posenc.weights);
 }
 
 static const struct {
@@ -155,7 +155,7 @@ static const struct {
     [GP_STEP_CONVOLVE] = {gp_convolve_needs, convolve_bytes, convolve_free},
     [GP_STEP_FFT] = {gp_convolve_needs, convolve_bytes, convolve_free},
     [GP_STEP_WARP] = {gp_warp_needs, NULL, NULL},
-    [GP_STEP_WAVES] = {waves_needs, waves_bytes, waves_free},
+    [GP_STEP_POSENC] = {posenc_needs, posenc_bytes, posenc_free},
     [GP_STEP_RESIDUAL] = {pointwise_needs, residual_bytes, NULL},
     [GP_STEP_CHANNELS] = {channels_needs, NULL, NULL},
 };
@@ -170,7 +170,7 @@ gp_range gp_step_rows(const gp_step *step, gp_range samples) {
 }
 
 int64_t gp_step_row_bytes(const gp_step *step) {
-    return step->row_samples * gp_dtype_size(step->encode.dtype);
+    return step->row_samples * gp_dtype_size(step->store.dtype);
 }
 
 int64_t gp_step_table_bytes(const gp_step *step) {
@@ -204,9 +204,9 @@ static bool convolves_nothing(const gp_convolve *convolve) {
 }
 
 bool gp_step_is_identity(const gp_step *step) {
-    bool same = step->decode.dtype == step->encode.dtype;
-    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++)
-        same &= step->encode.gains[c].gain == 1 && step->encode.gains[c].bias == 0;
+    bool same = step->load.dtype == step->store.dtype;
+    for (int64_t c = 0; step->store.gains && c < step->store.channels.count; c++)
+        same &= step->store.gains[c].gain == 1 && step->store.gains[c].bias == 0;
     switch (step->kind) {
     case GP_STEP_CONVERT:
         return same;
@@ -234,7 +234,7 @@ int gp_step_output_count(const gp_step *step) {
 }
 
 gp_row_type gp_step_output_row(const gp_step *step, int output) {
-    return output ? (gp_row_type){GP_I32, 1} : (gp_row_type){step->encode.dtype, step->row_samples};
+    return output ? (gp_row_type){GP_I32, 1} : (gp_row_type){step->store.dtype, step->row_samples};
 }
 
 gp_range gp_step_input_needs(const gp_step *step, int input, gp_range rows) {
@@ -245,7 +245,7 @@ static const double per_tap = 0.07;
 static const double per_fft = 7;
 static const double per_remap = 1;
 static const double per_warp_tap = 1.2;
-static const double per_wave = 1.5;
+static const double per_sincos = 1.5;
 static const double per_projection_term = 0.3;
 static const double per_search_term = 0.035;
 
@@ -271,9 +271,9 @@ double gp_step_cost(const gp_step *step) {
         return per_fft;
     case GP_STEP_WARP:
         return per_warp_tap * pow(step->warp.taps, step->warp.axes);
-    case GP_STEP_WAVES:
-        return per_wave +
-               (step->waves.projection ? per_projection_term * step->waves.width / 2 : 0);
+    case GP_STEP_POSENC:
+        return per_sincos +
+               (step->posenc.projection ? per_projection_term * step->posenc.width / 2 : 0);
     case GP_STEP_RESIDUAL:
         return gp_residual_finds_ids(&step->residual)
                    ? per_search_term * (double)step->residual.book.count
@@ -286,6 +286,6 @@ double gp_step_cost(const gp_step *step) {
 void gp_step_free(gp_step *step) {
     if (kinds[step->kind].free_tables)
         kinds[step->kind].free_tables(step);
-    free(step->encode.gains);
+    free(step->store.gains);
     *step = (gp_step){0};
 }

@@ -10,11 +10,11 @@
 #include "kernels/common/codebook.h"
 
 /* How stored samples become float32: convert, leave sRGB, multiply colours by alpha. */
-typedef struct gp_decode {
+typedef struct gp_load {
     gp_dtype dtype;
     int alpha;        /* channels in a pixel that ends with alpha (2 or 4), or 0 */
     float srgb_white; /* the value of white if colours are sRGB-coded, or 0 */
-} gp_decode;
+} gp_load;
 
 /* The channel of the sample at flat index i is i / stride % count. */
 typedef struct gp_channels {
@@ -26,15 +26,15 @@ typedef struct gp_gain {
 } gp_gain;
 
 /* How float32 is stored: divide colours by alpha, return to sRGB, apply the gain, convert. */
-typedef struct gp_encode {
+typedef struct gp_store {
     gp_dtype dtype;
     int alpha;
     float srgb_white;
     gp_gain *gains; /* one for each of `channels`, or NULL */
     gp_channels channels;
-} gp_encode;
+} gp_store;
 
-/* Pointwise: decode, then encode. */
+/* Pointwise: load, then store. */
 typedef struct gp_convert {
     bool wide; /* only the dtype changes, by way of float64 */
 } gp_convert;
@@ -70,7 +70,7 @@ typedef struct gp_axis {
     bool copy; /* in == out, and each output has its own input at weight 1 */
 } gp_axis;
 
-/* [images][y][x][inner]: decode, filter one axis, filter the other, encode. */
+/* [images][y][x][inner]: load, filter one axis, filter the other, store. */
 typedef struct gp_resample {
     int64_t images, inner;
     gp_axis x, y;
@@ -112,12 +112,12 @@ typedef struct gp_stencil {
     float *weights;                                       /* [z][y][x] */
 } gp_stencil;
 
-/* [images][z][y][x][inner]: decode, extend by the border, apply the passes, sharpen, put back a
- * kept alpha, encode. There is no sRGB. See also gp_convolve_merge_axes. */
+/* [images][z][y][x][inner]: load, extend by the border, apply the passes, sharpen, put back a
+ * kept alpha, store. There is no sRGB. See also gp_convolve_merge_axes. */
 typedef struct gp_convolve {
     int64_t images, size[GP_MAX_SPATIAL], inner;
     gp_border border;
-    float fill, alpha_fill; /* a constant border once decoded; the second if there is alpha */
+    float fill, alpha_fill; /* a constant border once loaded; the second if there is alpha */
     int pass_count;
     gp_stencil passes[GP_MAX_SPATIAL]; /* several are each along one axis, in the order z, x, y */
     float sharpen;                     /* gp_sharpen's amount, or 0 */
@@ -130,11 +130,11 @@ typedef struct gp_convolve {
 
 enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
 
-/* [images][z][y][x][inner]: each output pixel is sampled from a position in the decoded input, as
- * the border extends it, and encoded. There is no sRGB. kernels/math/warp.h has the arithmetic.
+/* [images][z][y][x][inner]: each output pixel is sampled from a position in the loaded input, as
+ * the border extends it, and stored. There is no sRGB. kernels/math/warp.h has the arithmetic.
  *
  * Along each axis the taps start at the position rounded down. They are mixed along x, then y, then
- * z. One tap copies a pixel's bytes, with no decoding or encoding. */
+ * z. One tap copies a pixel's bytes, with no loading or storing. */
 typedef struct gp_warp {
     int64_t images, in[GP_MAX_SPATIAL], out[GP_MAX_SPATIAL], inner;
     int axes; /* the others have a length of 1; `inner` is at most 2^20 */
@@ -158,16 +158,16 @@ typedef struct gp_warp {
     /* A position beyond these, in half pixels, takes the fill. For one tap they are the input's
      * edges, or else far away and the border is not a constant. */
     gp_range bounds[GP_MAX_SPATIAL];
-    float fill, alpha_fill; /* once decoded; equal unless either end has alpha */
+    float fill, alpha_fill; /* once loaded; equal unless either end has alpha */
     uint64_t raw_fill;      /* a sample's bytes, for one tap */
 } gp_warp;
 
-/* The widest row that gp_waves and gp_residual read or write. */
+/* The widest row that gp_posenc and gp_residual read or write. */
 #define GP_MAX_WIDTH ((int64_t)1 << 29)
 
 /* Sines and cosines of each row of `width` samples, which are read as float64. The output is
  * float32 or float16, with no gains. kernels/math/posenc.h has the arithmetic. */
-typedef struct gp_waves {
+typedef struct gp_posenc {
     int width, channels, bands;
 
     /* [width][channels]: a channel is this sum over the row, from +0, one fma a term, and there
@@ -181,7 +181,7 @@ typedef struct gp_waves {
      */
     int first, copy;
     int band_stride, channel_stride, cosine_stride;
-} gp_waves;
+} gp_posenc;
 
 /* Each row becomes fmaf(sign, centroid, row), or NaN where its id is -1. It reads u8, float16 or
  * float32, and writes either float, with no gains. The ids are int32, one for each row. They are
@@ -203,7 +203,7 @@ typedef enum gp_step_kind {
     GP_STEP_CONVOLVE,
     GP_STEP_FFT, /* a gp_convolve of one pass, to within rounding */
     GP_STEP_WARP,
-    GP_STEP_WAVES,
+    GP_STEP_POSENC,
     GP_STEP_RESIDUAL,
     GP_STEP_CHANNELS,
     GP_STEP_KINDS
@@ -213,22 +213,22 @@ typedef enum gp_step_kind {
 typedef struct gp_step {
     gp_step_kind kind;
     int64_t rows, row_samples; /* the output; work is divided at rows */
-    gp_decode decode;
-    gp_encode encode;
+    gp_load load;
+    gp_store store;
     union {
         gp_convert convert;
         gp_remap remap;
         gp_resample resample;
         gp_convolve convolve;
         gp_warp warp;
-        gp_waves waves;
+        gp_posenc posenc;
         gp_residual residual;
         gp_channel_conversion channels;
     };
 } gp_step;
 
 /* A step has up to this many inputs, and as many outputs. The first of each is the one that
- * `decode` and `encode` describe. Every output has `rows` rows. */
+ * `load` and `store` describe. Every output has `rows` rows. */
 enum { GP_MAX_PORTS = 2 };
 
 int gp_step_input_count(const gp_step *step);

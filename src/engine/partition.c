@@ -90,7 +90,7 @@ static double measure(const chooser *c, gp_partition *pieces) {
     for (int step = -1; step < c->executor->count; step++) {
         const gp_slot *slot = &c->executor->slots[gp_max(step, 0)];
         const gp_step *own = slot->program.step;
-        const int64_t unit = step < 0 ? gp_dtype_size(own->decode.dtype) : gp_step_row_bytes(own);
+        const int64_t unit = step < 0 ? gp_dtype_size(own->load.dtype) : gp_step_row_bytes(own);
         int64_t longest = 0;
         int64_t scratch = 0;
         for (int64_t i = 0; i < pieces->count; i++) {

@@ -99,7 +99,7 @@ double fft_tolerance(const gp_step *step, const void *in) {
     const gp_convolve *plan = &step->convolve;
     double largest = fabs((double)plan->fill);
     for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
-        const float sample = gp_sample_load(step->decode.dtype, in, i);
+        const float sample = gp_sample_load(step->load.dtype, in, i);
         if (!gp_is_wild(sample) && fabsf(sample) > largest) /* fmax crashes GCC 12 for Arm */
             largest = fabsf(sample);
     }
@@ -107,9 +107,9 @@ double fft_tolerance(const gp_step *step, const void *in) {
     for (int64_t t = 0; t < gp_stencil_taps(plan->passes); t++)
         magnitude += fabs((double)plan->passes[0].weights[t]);
     double gain = 1;
-    for (int64_t c = 0; step->encode.gains && c < step->encode.channels.count; c++) {
-        if (fabsf(step->encode.gains[c].gain) > gain)
-            gain = fabsf(step->encode.gains[c].gain);
+    for (int64_t c = 0; step->store.gains && c < step->store.channels.count; c++) {
+        if (fabsf(step->store.gains[c].gain) > gain)
+            gain = fabsf(step->store.gains[c].gain);
     }
     return 1e-5 * largest * magnitude * gain;
 }

@@ -18,7 +18,7 @@ static bool is_colour(int alpha, int64_t i) {
     return alpha == 0 || i % alpha != alpha - 1;
 }
 
-static float *decode(const gp_decode *d, const void *in, gp_range needed, int64_t count) {
+static float *load(const gp_load *d, const void *in, gp_range needed, int64_t count) {
     float *samples = floats(count);
     for (int64_t i = needed.begin; i < needed.end; i++) {
         samples[i] = gp_sample_load(d->dtype, in, i);
@@ -30,7 +30,7 @@ static float *decode(const gp_decode *d, const void *in, gp_range needed, int64_
     return samples;
 }
 
-static void encode(const gp_encode *e, float *samples, void *out, int64_t count) {
+static void store(const gp_store *e, float *samples, void *out, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         float value = samples[i];
         if (e->alpha && is_colour(e->alpha, i))
@@ -72,29 +72,29 @@ static float *filter(const gp_axis *axis, float *in, int64_t outer, int64_t inne
 
 static void resample(const gp_step *step, const void *in, void *out) {
     const gp_resample *r = &step->resample;
-    float *samples = decode(&step->decode, in, gp_step_needs(step, (gp_range){0, step->rows}),
-                            r->images * r->y.in * r->x.in * r->inner);
+    float *samples = load(&step->load, in, gp_step_needs(step, (gp_range){0, step->rows}),
+                          r->images * r->y.in * r->x.in * r->inner);
     if (r->y_first)
         samples = filter(&r->y, samples, r->images, r->x.in * r->inner);
     samples = filter(&r->x, samples, r->images * (r->y_first ? r->y.out : r->y.in), r->inner);
     if (!r->y_first)
         samples = filter(&r->y, samples, r->images, r->x.out * r->inner);
-    encode(&step->encode, samples, out, step->rows * step->row_samples);
+    store(&step->store, samples, out, step->rows * step->row_samples);
 }
 
 static void convert(const gp_step *step, const void *in, void *out) {
     const int64_t count = step->rows * step->row_samples;
     if (!step->convert.wide)
-        encode(&step->encode, decode(&step->decode, in, (gp_range){0, count}, count), out, count);
+        store(&step->store, load(&step->load, in, (gp_range){0, count}, count), out, count);
     for (int64_t i = 0; step->convert.wide && i < count; i++)
-        gp_sample_store_wide(step->encode.dtype, out, i,
-                             gp_sample_load_wide(step->decode.dtype, in, i));
+        gp_sample_store_wide(step->store.dtype, out, i,
+                             gp_sample_load_wide(step->load.dtype, in, i));
 }
 
 /* Colour `c` of a result, before alpha is dropped. */
 static double colour_of(const gp_step *step, const void *in, int64_t first, int c) {
     const gp_channel_conversion *p = &step->channels;
-    const gp_dtype dtype = step->decode.dtype;
+    const gp_dtype dtype = step->load.dtype;
     if (p->from < 3 || p->to >= 3)
         return gp_sample_load_wide(dtype, in, first + (p->from < 3 ? 0 : c));
     const double red = gp_sample_load_wide(dtype, in, first);
@@ -107,7 +107,7 @@ static double colour_of(const gp_step *step, const void *in, int64_t first, int 
 
 static void channels(const gp_step *step, const void *in, void *out) {
     const gp_channel_conversion *p = &step->channels;
-    const gp_dtype dtype = step->decode.dtype;
+    const gp_dtype dtype = step->load.dtype;
     const double white = gp_dtype_white(dtype);
     for (int64_t i = 0; i < step->rows * p->to; i++) {
         const int64_t first = i / p->to * p->stride;
@@ -127,7 +127,7 @@ static void channels(const gp_step *step, const void *in, void *out) {
 
 static void remap(const gp_step *step, const void *in, void *out) {
     const gp_remap *r = &step->remap;
-    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t size = gp_dtype_size(step->store.dtype);
     for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
         const int64_t index = r->rows[i / step->row_samples] + r->columns[i % step->row_samples];
         memcpy((char *)out + i * size,
@@ -240,14 +240,14 @@ static volume apply_pass(const gp_stencil *k, volume in) {
 static void convolve(const gp_step *step, const void *in, void *out) {
     const gp_convolve *c = &step->convolve;
     const int64_t count = step->rows * step->row_samples;
-    float *samples = decode(&step->decode, in, (gp_range){0, count}, count);
+    float *samples = load(&step->load, in, (gp_range){0, count}, count);
     for (int64_t plane = 0; plane < c->images * c->inner; plane++) {
         const int64_t channel = plane % c->inner;
         if (c->keeps_alpha && channel == c->inner - 1)
             continue;
         float *first = samples + plane / c->inner * (count / c->images) + channel;
         volume v = extend_channel(c, first,
-                                  is_colour(step->decode.alpha, channel) ? c->fill : c->alpha_fill);
+                                  is_colour(step->load.alpha, channel) ? c->fill : c->alpha_fill);
         for (int i = 0; i < c->pass_count; i++)
             v = apply_pass(&c->passes[i], v);
         for (int64_t i = 0; i < volume_count(&v); i++, first += c->inner)
@@ -255,7 +255,7 @@ static void convolve(const gp_step *step, const void *in, void *out) {
                 c->sharpen != 0 ? fmaf(c->sharpen, *first - v.samples[i], *first) : v.samples[i];
         free(v.samples);
     }
-    encode(&step->encode, samples, out, count);
+    store(&step->store, samples, out, count);
 }
 
 /* Where an output pixel lies. */
@@ -309,10 +309,10 @@ static float interpolate(const gp_warp *w, const point *p, const float *channel,
 
 static void warp(const gp_step *step, const void *in, void *out) {
     const gp_warp *w = &step->warp;
-    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t size = gp_dtype_size(step->store.dtype);
     const int64_t inputs = w->images * w->in[GP_Z] * w->in[GP_Y] * w->in[GP_X] * w->inner;
     const int64_t outputs = step->rows * step->row_samples;
-    float *samples = decode(&step->decode, in, (gp_range){0, inputs}, inputs);
+    float *samples = load(&step->load, in, (gp_range){0, inputs}, inputs);
     float *results = floats(outputs);
     for (int64_t i = 0; i < outputs;) {
         const point p = locate(w, i / w->inner);
@@ -330,14 +330,15 @@ static void warp(const gp_step *step, const void *in, void *out) {
         }
     }
     free(samples);
-    encode(&step->encode, results, out, w->taps > 1 ? outputs : 0);
+    store(&step->store, results, out, w->taps > 1 ? outputs : 0);
 }
 
 void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids) {
     static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *, void *) = {
-        [GP_STEP_CONVERT] = convert,    [GP_STEP_REMAP] = remap,      [GP_STEP_RESAMPLE] = resample,
-        [GP_STEP_CONVOLVE] = convolve,  [GP_STEP_FFT] = convolve,     [GP_STEP_WARP] = warp,
-        [GP_STEP_WAVES] = define_waves, [GP_STEP_CHANNELS] = channels};
+        [GP_STEP_CONVERT] = convert,      [GP_STEP_REMAP] = remap,
+        [GP_STEP_RESAMPLE] = resample,    [GP_STEP_CONVOLVE] = convolve,
+        [GP_STEP_FFT] = convolve,         [GP_STEP_WARP] = warp,
+        [GP_STEP_POSENC] = define_posenc, [GP_STEP_CHANNELS] = channels};
     if ((step->kind == GP_STEP_RESIDUAL))
         define_residual(step, in, out, ids);
     else

@@ -4,35 +4,35 @@
 #include "kernels/math/posenc.h"
 
 static double channel_of(const gp_step *step, const void *in, int64_t row, int64_t channel) {
-    const gp_waves *w = &step->waves;
+    const gp_posenc *w = &step->posenc;
     if (!w->projection)
-        return gp_sample_load_wide(step->decode.dtype, in, row * w->width + channel);
+        return gp_sample_load_wide(step->load.dtype, in, row * w->width + channel);
     double sum = 0;
     for (int64_t c = 0; c < w->width; c++)
-        sum = fma(gp_sample_load_wide(step->decode.dtype, in, row * w->width + c),
+        sum = fma(gp_sample_load_wide(step->load.dtype, in, row * w->width + c),
                   w->projection[c * w->channels + channel], sum);
     return sum;
 }
 
-void define_waves(const gp_step *step, const void *in, void *out) {
-    const gp_waves *w = &step->waves;
-    const gp_dtype dtype = step->encode.dtype;
+void define_posenc(const gp_step *step, const void *in, void *out) {
+    const gp_posenc *w = &step->posenc;
+    const gp_dtype dtype = step->store.dtype;
     for (int64_t row = 0; row < step->rows; row++) {
         const int64_t start = row * step->row_samples;
         for (int64_t c = 0; w->copy >= 0 && c < w->width; c++)
             gp_sample_store(dtype, out, start + w->copy + c,
-                            gp_sample_load(step->decode.dtype, in, row * w->width + c));
+                            gp_sample_load(step->load.dtype, in, row * w->width + c));
         for (int64_t c = 0; c < w->channels; c++) {
             const double value = channel_of(step, in, row, c);
             for (int k = 0; k < w->bands; k++) {
                 const uint64_t phase =
                     gp_next_phase(&(double){ldexp(value, k - k % GP_PHASE_BANDS)}, w->turns);
-                const gp_wave wave = gp_wave_at(gp_wave_angle(phase, k % GP_PHASE_BANDS),
-                                                w->weights[k], gp_wave_offset(value));
+                const gp_sincos pair = gp_sincos_at(gp_band_angle(phase, k % GP_PHASE_BANDS),
+                                                    w->weights[k], gp_sincos_offset(value));
                 const int64_t at =
                     start + w->first + (int64_t)k * w->band_stride + c * w->channel_stride;
-                gp_sample_store(dtype, out, at, wave.sine);
-                gp_sample_store(dtype, out, at + w->cosine_stride, wave.cosine);
+                gp_sample_store(dtype, out, at, pair.sine);
+                gp_sample_store(dtype, out, at + w->cosine_stride, pair.cosine);
             }
         }
     }
@@ -42,7 +42,7 @@ static double distance(const gp_step *step, const void *in, int64_t row, int64_t
     const gp_codebook *book = &step->residual.book;
     double sums[8] = {0};
     for (int64_t i = 0; i < book->width; i++) {
-        const double x = gp_sample_load(step->decode.dtype, in, row * book->width + i);
+        const double x = gp_sample_load(step->load.dtype, in, row * book->width + i);
         const double c = book->centroids[id * book->width + i];
         sums[i % 8] =
             book->metric == GP_METRIC_L2 ? fma(x - c, x - c, sums[i % 8]) : fma(-x, c, sums[i % 8]);
@@ -74,9 +74,9 @@ void define_residual(const gp_step *step, const void *in, void *out, int32_t *id
         if ((gp_step_output_count(step) > 1))
             ids[row] = nearest(step, in, row);
         for (int64_t i = 0; i < book->width; i++) {
-            const float x = gp_sample_load(step->decode.dtype, in, row * book->width + i);
+            const float x = gp_sample_load(step->load.dtype, in, row * book->width + i);
             const float c = ids[row] < 0 ? NAN : book->centroids[ids[row] * book->width + i];
-            gp_sample_store(step->encode.dtype, out, row * book->width + i,
+            gp_sample_store(step->store.dtype, out, row * book->width + i,
                             step->residual.sign > 0 ? x + c : x - c);
         }
     }

@@ -64,7 +64,7 @@ typedef struct reference {
 
 /* Replaces each sample that is near enough with the expected one. */
 static void forgive(const gp_step *step, uint8_t *got, const reference *expected, gp_range rows) {
-    const gp_dtype dtype = step->encode.dtype;
+    const gp_dtype dtype = step->store.dtype;
     const int64_t size = gp_dtype_size(dtype);
     const uint8_t *wanted = expected->out + rows.begin * gp_step_row_bytes(step);
     for (int64_t i = 0; i < (rows.end - rows.begin) * step->row_samples; i++) {
@@ -125,16 +125,16 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     const gp_step *step = program->step;
     gp_device *device = program->device;
     const gp_range needs = gp_step_needs(step, rows);
-    const int64_t in_size = gp_dtype_size(step->decode.dtype);
+    const int64_t in_size = gp_dtype_size(step->load.dtype);
     const int64_t in_bytes = (needs.end - needs.begin) * in_size;
-    const int64_t in_lead = GUARD + skew * in_size * gp_max(step->decode.alpha, 1);
+    const int64_t in_lead = GUARD + skew * in_size * gp_max(step->load.alpha, 1);
     uint8_t *host = filled(in_lead + in_bytes, INPUT_POISON);
     memcpy(host + in_lead, expected->in + needs.begin * in_size, (size_t)in_bytes);
     gp_buffer input = to_device(device, host, in_lead + in_bytes);
     free(host);
 
     const int64_t out_lead =
-        GUARD + skew * gp_dtype_size(step->encode.dtype) * gp_max(step->encode.alpha, 1);
+        GUARD + skew * gp_dtype_size(step->store.dtype) * gp_max(step->store.alpha, 1);
     const int64_t out_bytes = out_lead + (rows.end - rows.begin) * gp_step_row_bytes(step) + GUARD;
     host = filled(out_bytes, OUTPUT_POISON);
     gp_buffer output = to_device(device, host, out_bytes);

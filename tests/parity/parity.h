@@ -53,7 +53,7 @@ void residual_case(random_state *random, parity_case *c);
 /* Runs a step a sample at a time, sharing no loop with any back end. */
 void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids);
 
-void define_waves(const gp_step *step, const void *in, void *out);
+void define_posenc(const gp_step *step, const void *in, void *out);
 void define_residual(const gp_step *step, const void *in, void *out, int32_t *ids);
 
 /* How far an FFT step's outputs may lie from the definition's, for this input. */

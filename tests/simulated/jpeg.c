@@ -12,21 +12,21 @@ static void close_codec(gp_jpeg_codec *codec) {
     free(codec);
 }
 
-/* In rounds, as on a GPU: the last stretch is walked first, so it sees the round before. */
-static void walk(const gp_scan_tables *tables, const uint8_t *bytes, gp_stretch *stretches) {
-    const int count = gp_stretch_count(&tables->scan);
-    bool repeats[GP_MOST_STRETCHES] = {false};
+/* In rounds, as on a GPU: the last chunk is walked first, so it sees the round before. */
+static void walk(const gp_scan_tables *tables, const uint8_t *bytes, gp_scan_chunk *chunks) {
+    const int count = gp_scan_chunk_count(&tables->scan);
+    bool repeats[GP_MAX_SCAN_CHUNKS] = {false};
     for (int i = 0; i < count; i++) {
-        repeats[i] = gp_stretch_repeats(&tables->scan, bytes, i);
-        stretches[i] = gp_stretch_walk(tables, bytes, i, 0);
+        repeats[i] = gp_scan_chunk_repeats(&tables->scan, bytes, i);
+        chunks[i] = gp_scan_chunk_walk(tables, bytes, i, 0);
     }
     bool stale = true;
     for (int round = 1; stale && round < GP_MOST_ROUNDS; round++) {
         stale = false;
         for (int i = count - 1; i > 0; i--) {
-            const int state = stretches[gp_stretch_leader(repeats, i)].exit;
-            if (state != stretches[i].entry) {
-                stretches[i] = gp_stretch_walk(tables, bytes, i, state);
+            const int state = chunks[gp_scan_chunk_leader(repeats, i)].exit;
+            if (state != chunks[i].entry) {
+                chunks[i] = gp_scan_chunk_walk(tables, bytes, i, state);
                 stale = true;
             }
         }
@@ -38,13 +38,13 @@ static bool decode_one(const gp_jpeg *file) {
     gp_scan_set_blocks(&tables, &file->frame);
     for (int i = 0; i < 1 << GP_QUICK_BITS; i++)
         gp_scan_tabulate(&tables, i);
-    gp_stretch stretches[GP_MOST_STRETCHES] = {0};
-    walk(&tables, file->copy, stretches);
-    gp_origin origins[GP_MOST_STRETCHES + 1];
-    const int count = gp_scan_link(&tables, &file->frame, stretches, origins);
+    gp_scan_chunk chunks[GP_MAX_SCAN_CHUNKS] = {0};
+    walk(&tables, file->copy, chunks);
+    gp_origin origins[GP_MAX_SCAN_CHUNKS + 1];
+    const int count = gp_scan_link(&tables, &file->frame, chunks, origins);
     bool sane = count > 0;
     for (int i = count - 1; i >= 0; i--)
-        sane &= gp_stretch_decode(&tables, &file->frame, file->copy, origins, i, file->planes);
+        sane &= gp_scan_chunk_decode(&tables, &file->frame, file->copy, origins, i, file->planes);
     file->planes[0] ^= (uint8_t)simulated_setting("ERROR", 0);
     return sane;
 }

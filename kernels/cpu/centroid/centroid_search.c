@@ -32,7 +32,7 @@ typedef struct search {
     float *vector; /* room for one */
 } search;
 
-int gp_cpu_nearest_prepare(const gp_codebook *book, gp_buffer *groups, gp_error *err) {
+int gp_cpu_centroid_search_prepare(const gp_codebook *book, gp_buffer *groups, gp_error *err) {
     const int64_t count = gp_round_up(book->count, GP_GROUP);
     const int rc = gp_buffer_reserve(groups, count * book->width * (int64_t)sizeof(float), err);
     for (int64_t id = 0; rc == GP_OK && id < count; id++) {
@@ -44,16 +44,16 @@ int gp_cpu_nearest_prepare(const gp_codebook *book, gp_buffer *groups, gp_error 
     return rc;
 }
 
-static void decode_vector(const search *s, int64_t row) {
+static void load_vector(const search *s, int64_t row) {
     const gp_step *step = s->task->step;
-    s->task->dsp->decode(&step->decode, s->vector,
-                         gp_work_input(s->task->work, step, row * s->book->width), s->book->width);
+    s->task->dsp->load(&step->load, s->vector,
+                       gp_work_input(s->task->work, step, row * s->book->width), s->book->width);
 }
 
 /* Leaves a vector that is not finite as the panel's unused rows are: zero, and never a hit. */
 static void enter_vector(const search *s, panel *p, float *samples, int64_t slot) {
     const gp_codebook *book = s->book;
-    decode_vector(s, p->first_row + slot);
+    load_vector(s, p->first_row + slot);
     float largest = 0;
     for (int64_t i = 0; i < book->width; i++) {
         if (!isfinite(s->vector[i]))
@@ -96,7 +96,7 @@ static void challenge(const search *s, panel *p, int slot, int32_t id, float sco
         c->leader = id;
         c->distance = NAN;
     } else {
-        decode_vector(s, p->first_row + slot);
+        load_vector(s, p->first_row + slot);
         if (isnan(c->distance))
             c->distance = distance_to(s, c->leader);
         const double distance = distance_to(s, id);
@@ -152,8 +152,8 @@ static void search_rows(const gp_cpu_task *task) {
     }
 }
 
-int gp_cpu_nearest(gp_device *device, const gp_step *step, const gp_buffer *groups,
-                   const gp_work *work, gp_error *err) {
+int gp_cpu_centroid_search(gp_device *device, const gp_step *step, const gp_buffer *groups,
+                           const gp_work *work, gp_error *err) {
     const gp_codebook *book = &step->residual.book;
     const int64_t rows = (int64_t)GP_PANEL_VECTORS * ((gp_cpu *)device)->dsp.lanes;
     const int64_t samples = (block_panels(rows, book->width) * rows + 1) * book->width;

@@ -5,10 +5,10 @@
 #include "kernels/cpu/runtime/device.h"
 
 /* Lays out the reduced centroids as gp_dsp.score reads them. */
-int gp_cpu_nearest_prepare(const gp_codebook *book, gp_buffer *groups, gp_error *err);
+int gp_cpu_centroid_search_prepare(const gp_codebook *book, gp_buffer *groups, gp_error *err);
 
 /* Writes the work's ids. */
-int gp_cpu_nearest(gp_device *device, const gp_step *step, const gp_buffer *groups,
-                   const gp_work *work, gp_error *err);
+int gp_cpu_centroid_search(gp_device *device, const gp_step *step, const gp_buffer *groups,
+                           const gp_work *work, gp_error *err);
 
 #endif

@@ -13,20 +13,20 @@ static void subtract_rows(const gp_cpu_task *task) {
     const gp_step *step = task->step;
     const int64_t width = step->row_samples;
     const int64_t most = tile_rows(step);
-    float *decoded = task->scratch;
-    float *results = decoded + most * width;
-    const bool decodes = step->decode.dtype != GP_F32;
-    const bool encodes = step->encode.dtype != GP_F32;
+    float *loaded = task->scratch;
+    float *results = loaded + most * width;
+    const bool loads = step->load.dtype != GP_F32;
+    const bool stores = step->store.dtype != GP_F32;
     for (int64_t row = task->rows.begin; row < task->rows.end; row += most) {
         const int64_t rows = gp_min(most, task->rows.end - row);
         const void *in = gp_work_input(task->work, step, row * width);
         void *out = gp_work_output(task->work, step, row);
-        if (decodes)
-            task->dsp->decode(&step->decode, decoded, in, rows * width);
+        if (loads)
+            task->dsp->load(&step->load, loaded, in, rows * width);
         task->dsp->add_centroids(&step->residual, gp_work_ids(task->work, row), rows,
-                                 decodes ? decoded : in, encodes ? results : out);
-        if (encodes)
-            task->dsp->encode(&step->encode, out, results, row * width, rows * width);
+                                 loads ? loaded : in, stores ? results : out);
+        if (stores)
+            task->dsp->store(&step->store, out, results, row * width, rows * width);
     }
 }
 
@@ -34,14 +34,15 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     if (!gp_residual_finds_ids(&step->residual))
         return GP_OK;
     *state = calloc(1, sizeof(gp_buffer));
-    return *state ? gp_cpu_nearest_prepare(&step->residual.book, *state, err) : GP_FAIL_MEMORY(err);
+    return *state ? gp_cpu_centroid_search_prepare(&step->residual.book, *state, err)
+                  : GP_FAIL_MEMORY(err);
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
     const gp_cpu_split split = {subtract_rows, step->row_samples, 1, 1,
                                 2 * tile_rows(step) * step->row_samples * (int64_t)sizeof(float)};
-    const int rc = state ? gp_cpu_nearest(device, step, state, work, err) : GP_OK;
+    const int rc = state ? gp_cpu_centroid_search(device, step, state, work, err) : GP_OK;
     return rc < 0 ? rc : gp_cpu_run(device, step, NULL, work, &split, err);
 }
 

@@ -5,7 +5,7 @@ static void convert_rows(const gp_cpu_task *task) {
     const gp_step *step = task->step;
     const int64_t first = task->rows.begin;
     task->dsp->convert_channels(
-        step->decode.dtype, &step->channels, gp_work_output(task->work, step, first),
+        step->load.dtype, &step->channels, gp_work_output(task->work, step, first),
         gp_work_input(task->work, step, first * step->channels.stride), gp_length(task->rows));
 }
 

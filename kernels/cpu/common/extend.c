@@ -35,9 +35,8 @@ void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int
         } else {
             const int64_t distinct = run.step ? pixels : 1;
             const int64_t first = run.step < 0 ? run.index + 1 - pixels : run.index;
-            task->dsp->decode(&step->decode, out,
-                              gp_work_input(task->work, step, row + first * inner),
-                              distinct * inner);
+            task->dsp->load(&step->load, out, gp_work_input(task->work, step, row + first * inner),
+                            distinct * inner);
             if (run.step < 0)
                 reverse_pixels(out, pixels, inner);
             gp_repeat(out, distinct * pixel_bytes, pixels * pixel_bytes);

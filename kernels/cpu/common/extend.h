@@ -9,14 +9,14 @@
 typedef struct gp_row_border {
     gp_border mode;
     int64_t pixels, inner; /* of the row itself */
-    int alpha;             /* as in gp_decode */
+    int alpha;             /* as in gp_load */
     float fill, alpha_fill;
 } gp_row_border;
 
 /* With the constant. */
 void gp_fill_row(const gp_row_border *border, float *out, int64_t pixels);
 
-/* Decodes the pixels `x`, which may lie beyond the edges. `row` is the index of the row's first
+/* Loads the pixels `x`, which may lie beyond the edges. `row` is the index of the row's first
  * sample, or negative for a row of the constant. */
 void gp_cpu_extend_row(const gp_cpu_task *task, const gp_row_border *border, int64_t row,
                        gp_range x, float *out);

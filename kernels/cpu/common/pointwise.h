@@ -1,4 +1,4 @@
-/* The parts of decoding and encoding that work on float32 rows in place. Plain C, included by
+/* The parts of loading and storing that work on float32 rows in place. Plain C, included by
  * each instruction set so that the compiler can use its fused multiply-add and vectors. */
 #ifndef GP_KERNELS_CPU_COMMON_POINTWISE_H
 #define GP_KERNELS_CPU_COMMON_POINTWISE_H
@@ -24,18 +24,18 @@ static inline void gp_unpremultiply_row(float *row, int channels, int64_t count)
     }
 }
 
-static inline void gp_gain_row(const gp_encode *encode, float *row, int64_t index, int64_t count) {
-    const gp_channels channels = encode->channels;
+static inline void gp_gain_row(const gp_store *store, float *row, int64_t index, int64_t count) {
+    const gp_channels channels = store->channels;
     int64_t channel = index / channels.stride % channels.count;
     if (channels.stride == 1 && channels.count > 1) {
         for (int64_t i = 0; i < count; i++) {
-            row[i] = fmaf(row[i], encode->gains[channel].gain, encode->gains[channel].bias);
+            row[i] = fmaf(row[i], store->gains[channel].gain, store->gains[channel].bias);
             channel = channel + 1 == channels.count ? 0 : channel + 1;
         }
         return;
     }
     for (int64_t i = 0; i < count; channel = (channel + 1) % channels.count) {
-        const gp_gain gain = encode->gains[channel];
+        const gp_gain gain = store->gains[channel];
         const int64_t plane_end = i + channels.stride - (index + i) % channels.stride;
         for (const int64_t end = channels.count == 1 ? count : gp_min(plane_end, count); i < end;
              i++)
@@ -49,22 +49,22 @@ static inline void gp_sharpen_row(float amount, float *blurred, const float *ori
         blurred[i] = gp_sharpen(amount, original[i], blurred[i]);
 }
 
-static inline void gp_leave_srgb(const gp_decode *decode, float *row, int64_t count) {
-    const gp_decode own = *decode;
+static inline void gp_leave_srgb(const gp_load *load, float *row, int64_t count) {
+    const gp_load own = *load;
     for (int64_t i = 0; own.srgb_white != 0.0F && i < count; i++)
         row[i] = gp_choose(gp_is_colour(own.alpha, i), gp_srgb_to_linear(row[i], own.srgb_white),
                            row[i]);
 }
 
 /* What follows the division by alpha. */
-static inline void gp_finish_tone(const gp_encode *encode, float *row, int64_t index,
-                                  int64_t count) {
-    const gp_encode own = *encode;
+static inline void gp_apply_srgb_and_gains(const gp_store *store, float *row, int64_t index,
+                                           int64_t count) {
+    const gp_store own = *store;
     for (int64_t i = 0; own.srgb_white != 0.0F && i < count; i++)
         row[i] = gp_choose(gp_is_colour(own.alpha, i), gp_linear_to_srgb(row[i], own.srgb_white),
                            row[i]);
-    if (encode->gains)
-        gp_gain_row(encode, row, index, count);
+    if (store->gains)
+        gp_gain_row(store, row, index, count);
 }
 
 #endif

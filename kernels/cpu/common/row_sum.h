@@ -17,7 +17,7 @@ GP_MATH void add_terms(gp_dtype dtype, int vectors, vec *sums, const void *in, i
     }
 }
 
-GP_MATH void mix_vectors(gp_dtype dtype, int vectors, float *out, const void *in, int64_t i,
+GP_MATH void sum_vectors(gp_dtype dtype, int vectors, float *out, const void *in, int64_t i,
                          const gp_terms *terms) {
     vec sums[CHAINS];
     for (int k = 0; k < vectors; k++)
@@ -27,30 +27,30 @@ GP_MATH void mix_vectors(gp_dtype dtype, int vectors, float *out, const void *in
         vec_store(out + i + k * LANES, sums[k]);
 }
 
-static inline void gp_mix_rows_simd(float *out, const float *in, const gp_terms *terms,
+static inline void gp_sum_rows_simd(float *out, const float *in, const gp_terms *terms,
                                     int64_t count) {
     const gp_terms local = *terms; /* stores might otherwise alias it */
     int64_t i = 0;
     for (; i <= count - CHAINS * LANES; i += CHAINS * LANES)
-        mix_vectors(GP_F32, CHAINS, out, in, i, &local);
+        sum_vectors(GP_F32, CHAINS, out, in, i, &local);
     for (; i <= count - BLOCK; i += BLOCK)
-        mix_vectors(GP_F32, 4, out, in, i, &local);
+        sum_vectors(GP_F32, 4, out, in, i, &local);
     for (; i < count; i += LANES)
-        mix_vectors(GP_F32, 1, out, in, i, &local);
+        sum_vectors(GP_F32, 1, out, in, i, &local);
 }
 
 /* With no room beyond the rows, the last block of these overlaps those before it. */
-GP_MATH void mix_from(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
+GP_MATH void sum_from(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
                       int64_t count) {
     const gp_terms local = {terms->count, terms->weights, terms->offsets, false};
     int64_t i = 0;
     for (; i <= count - CHAINS * LANES; i += CHAINS * LANES)
-        mix_vectors(dtype, CHAINS, out, in, i, &local);
+        sum_vectors(dtype, CHAINS, out, in, i, &local);
     for (; i < count; i += BLOCK)
-        mix_vectors(dtype, 4, out, in, gp_min(i, count - BLOCK), &local);
+        sum_vectors(dtype, 4, out, in, gp_min(i, count - BLOCK), &local);
 }
 
-GP_MATH void mix_and_store(gp_dtype dtype, int vectors, void *out, const float *in, int64_t i,
+GP_MATH void sum_and_store(gp_dtype dtype, int vectors, void *out, const float *in, int64_t i,
                            const gp_terms *terms) {
     vec sums[CHAINS];
     for (int k = 0; k < vectors; k++)
@@ -60,27 +60,27 @@ GP_MATH void mix_and_store(gp_dtype dtype, int vectors, void *out, const float *
         store_block(dtype, out, i + k * LANES, sums + k);
 }
 
-GP_MATH void mix_to(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
+GP_MATH void sum_to(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
                     int64_t count) {
     const gp_terms local = *terms;
     int64_t i = 0;
     for (; i <= count - CHAINS * LANES; i += CHAINS * LANES)
-        mix_and_store(dtype, CHAINS, out, in, i, &local);
+        sum_and_store(dtype, CHAINS, out, in, i, &local);
     for (; i < count; i += BLOCK)
-        mix_and_store(dtype, 4, out, in, gp_min(i, count - BLOCK), &local);
+        sum_and_store(dtype, 4, out, in, gp_min(i, count - BLOCK), &local);
 }
 
-static inline void gp_mix_decoding_simd(gp_dtype dtype, float *out, const void *in,
-                                        const gp_terms *terms, int64_t count) {
-    WITH_VECTOR_DTYPE(mix_from, dtype, out, in, terms, count);
+static inline void gp_sum_loading_simd(gp_dtype dtype, float *out, const void *in,
+                                       const gp_terms *terms, int64_t count) {
+    WITH_VECTOR_DTYPE(sum_from, dtype, out, in, terms, count);
 }
 
-static inline void gp_mix_encoding_simd(gp_dtype dtype, void *out, const float *in,
-                                        const gp_terms *terms, int64_t count) {
-    WITH_VECTOR_DTYPE(mix_to, dtype, out, in, terms, count);
+static inline void gp_sum_storing_simd(gp_dtype dtype, void *out, const float *in,
+                                       const gp_terms *terms, int64_t count) {
+    WITH_VECTOR_DTYPE(sum_to, dtype, out, in, terms, count);
 }
 
-static inline void gp_mix_bytes_simd(float *out, const uint8_t *in, int64_t pitch,
+static inline void gp_sum_bytes_simd(float *out, const uint8_t *in, int64_t pitch,
                                      const float *weights, int taps, int64_t count) {
     int16_t units[GP_RUN + 1];
     for (int t = 0; t < taps; t++)

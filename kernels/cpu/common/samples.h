@@ -1,4 +1,4 @@
-/* gp_dsp.decode and gp_dsp.encode on vectors; a part of dsp_simd.c. */
+/* gp_dsp.load and gp_dsp.store on vectors; a part of dsp_simd.c. */
 #ifndef GP_KERNELS_CPU_COMMON_SAMPLES_H
 #define GP_KERNELS_CPU_COMMON_SAMPLES_H
 
@@ -79,29 +79,28 @@ GP_MATH void apply_alpha(bool divides, int channels, float *row, int64_t count) 
     (divides ? gp_unpremultiply_row : gp_premultiply_row)(row + i, channels, count - i);
 }
 
-static inline void gp_decode_simd(const gp_decode *decode, float *out, const void *in,
-                                  int64_t count) {
-    if (count >= LANES && gp_has_vectors(decode->dtype)) {
-        WITH_VECTOR_DTYPE(load_row, decode->dtype, out, in, count);
+static inline void gp_load_simd(const gp_load *load, float *out, const void *in, int64_t count) {
+    if (count >= LANES && gp_has_vectors(load->dtype)) {
+        WITH_VECTOR_DTYPE(load_row, load->dtype, out, in, count);
     } else {
         for (int64_t i = 0; i < count; i++)
-            out[i] = gp_sample_load(decode->dtype, in, i);
+            out[i] = gp_sample_load(load->dtype, in, i);
     }
-    gp_leave_srgb(decode, out, count);
-    if (decode->alpha == 2)
+    gp_leave_srgb(load, out, count);
+    if (load->alpha == 2)
         apply_alpha(false, 2, out, count);
-    else if (decode->alpha == 4)
+    else if (load->alpha == 4)
         apply_alpha(false, 4, out, count);
 }
 
-static inline void gp_encode_simd(const gp_encode *encode, void *out, float *in, int64_t index,
-                                  int64_t count) {
-    const gp_dtype dtype = encode->dtype;
-    if (encode->alpha == 2)
+static inline void gp_store_simd(const gp_store *store, void *out, float *in, int64_t index,
+                                 int64_t count) {
+    const gp_dtype dtype = store->dtype;
+    if (store->alpha == 2)
         apply_alpha(true, 2, in, count);
-    else if (encode->alpha == 4)
+    else if (store->alpha == 4)
         apply_alpha(true, 4, in, count);
-    gp_finish_tone(encode, in, index, count);
+    gp_apply_srgb_and_gains(store, in, index, count);
     if (!gp_has_vectors(dtype)) {
         for (int64_t i = 0; i < count; i++)
             gp_sample_store(dtype, out, i, in[i]);

@@ -8,20 +8,20 @@ static void convert_rows(const gp_cpu_task *task) {
     const gp_step *step = task->step;
     const int64_t first = task->rows.begin * step->row_samples;
     const int64_t count = gp_length(task->rows) * step->row_samples;
-    const int out_size = gp_dtype_size(step->encode.dtype);
+    const int out_size = gp_dtype_size(step->store.dtype);
     char *out = gp_work_output(task->work, step, task->rows.begin);
     if (step->convert.wide) {
         const void *in = gp_work_input(task->work, step, first);
         for (int64_t i = 0; i < count; i++)
-            gp_sample_store_wide(step->encode.dtype, out, i,
-                                 gp_sample_load_wide(step->decode.dtype, in, i));
+            gp_sample_store_wide(step->store.dtype, out, i,
+                                 gp_sample_load_wide(step->load.dtype, in, i));
         return;
     }
     for (int64_t i = 0; i < count; i += CHUNK) {
         const int64_t length = gp_min(CHUNK, count - i);
-        task->dsp->decode(&step->decode, task->scratch, gp_work_input(task->work, step, first + i),
-                          length);
-        task->dsp->encode(&step->encode, out + i * out_size, task->scratch, first + i, length);
+        task->dsp->load(&step->load, task->scratch, gp_work_input(task->work, step, first + i),
+                        length);
+        task->dsp->store(&step->store, out + i * out_size, task->scratch, first + i, length);
     }
 }
 

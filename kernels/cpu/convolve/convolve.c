@@ -1,5 +1,5 @@
 /* GP_STEP_CONVOLVE on the CPU. A task walks down one tile of columns, and keeps the rows under
- * the kernel decoded, extended and, if there is an x pass to fuse, filtered along x. They lie at a
+ * the kernel loaded, extended and, if there is an x pass to fuse, filtered along x. They lie at a
  * fixed pitch, so one list of offsets serves every output. */
 #include "kernels/steps/convolve.h"
 #include "kernels/common/stages.h"
@@ -89,14 +89,14 @@ static void free_taps(tap_list *list) {
 /* At most a strip, if the sum is carried. */
 static void sum_strip(const gp_dsp *dsp, const tap_list *list, float *out, const float *in,
                       int64_t count) {
-    dsp->mix_rows(out, in, &list->sums[0], count);
+    dsp->sum_rows(out, in, &list->sums[0], count);
     if (list->count == 1)
         return;
     float totals[STRIP] = {0};
     for (int64_t s = 1; s < list->count; s++) {
         for (int64_t i = 0; i < count; i++)
             gp_carry(&totals[i], &out[i]);
-        dsp->mix_rows(out, in, &list->sums[s], count);
+        dsp->sum_rows(out, in, &list->sums[s], count);
     }
     for (int64_t i = 0; i < count; i++)
         out[i] += totals[i];
@@ -122,7 +122,7 @@ static void prefetch(const tile *t, int64_t row) {
     const int64_t end = gp_min(t->inputs.end, t->plan->size[GP_X]) * t->plan->inner;
     if (row >= 0)
         gp_prefetch_row(gp_work_input(t->task->work, step, row + first),
-                        (end - first) * gp_dtype_size(step->decode.dtype));
+                        (end - first) * gp_dtype_size(step->load.dtype));
 }
 
 /* Puts the first of the input rows `y`, in each plane under output slice `z`, in row `slot`. */
@@ -143,12 +143,12 @@ static void hold(const tile *t, int64_t image, int64_t z, gp_range y, int64_t sl
 static void write_rows(const tile *t, int64_t slice, gp_range y, const float *held) {
     const sweep *s = t->sweep;
     const gp_step *step = t->task->step;
-    const gp_dtype dtype = step->encode.dtype;
+    const gp_dtype dtype = step->store.dtype;
     const int64_t rows = gp_length(y);
     const int64_t first = gp_row_index(t->plan, slice, y.begin) + t->x.begin * t->plan->inner;
     const int64_t pitch = gp_row_index(t->plan, 0, 1);
     if (s->taps.count > 1 || t->plan->sharpen != 0.0F || t->plan->keeps_alpha ||
-        !gp_only_converts(&step->encode) || !gp_dsp_fuses(t->task->dsp, dtype, t->count)) {
+        !gp_only_converts(&step->store) || !gp_dsp_fuses(t->task->dsp, dtype, t->count)) {
         sum_rows(t, &s->taps, t->outputs, held, rows);
         for (int64_t r = 0; r < rows; r++)
             gp_cpu_finish_row(t->task, &s->original, first + r * pitch,
@@ -158,8 +158,8 @@ static void write_rows(const tile *t, int64_t slice, gp_range y, const float *he
     for (int64_t i = 0, strip; i < t->count; i += strip) {
         strip = rows > 1 && t->count - i >= (int64_t)2 * STRIP ? STRIP : t->count - i;
         for (int64_t r = 0; r < rows; r++)
-            t->task->dsp->mix_encoding(dtype, gp_cpu_output_at(t->task, first + r * pitch + i),
-                                       held + r * s->held_pitch + i, s->taps.sums, strip);
+            t->task->dsp->sum_storing(dtype, gp_cpu_output_at(t->task, first + r * pitch + i),
+                                      held + r * s->held_pitch + i, s->taps.sums, strip);
     }
 }
 

@@ -4,9 +4,8 @@
 
 void gp_cpu_start_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out) {
     const gp_convolve *plan = &task->step->convolve;
-    const gp_row_border border = {plan->border, plan->size[GP_X],
-                                  plan->inner,  task->step->decode.alpha,
-                                  plan->fill,   plan->alpha_fill};
+    const gp_row_border border = {plan->border,           plan->size[GP_X], plan->inner,
+                                  task->step->load.alpha, plan->fill,       plan->alpha_fill};
     gp_cpu_extend_row(task, &border, row, x, out);
 }
 
@@ -15,11 +14,11 @@ void gp_cpu_finish_row(const gp_cpu_task *task, const gp_original *original, int
     const gp_step *step = task->step;
     const gp_convolve *plan = &step->convolve;
     if (plan->sharpen != 0.0F || plan->keeps_alpha)
-        task->dsp->decode(&original->step->decode, spare,
-                          gp_work_input(original->work, original->step, index), count);
+        task->dsp->load(&original->step->load, spare,
+                        gp_work_input(original->work, original->step, index), count);
     if (plan->sharpen != 0.0F)
         task->dsp->sharpen(plan->sharpen, values, spare, count);
     for (int64_t i = plan->inner - 1; plan->keeps_alpha && i < count; i += plan->inner)
         values[i] = spare[i];
-    task->dsp->encode(&step->encode, gp_cpu_output_at(task, index), values, index, count);
+    task->dsp->store(&step->store, gp_cpu_output_at(task, index), values, index, count);
 }

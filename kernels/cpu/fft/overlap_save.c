@@ -81,7 +81,7 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_convolve *plan = w->plan;
     const gp_step *step = w->task->step;
     const gp_tiling *tiling = &w->state->grid.tiling;
-    const gp_samples in = {step->decode, w->task->work->in[0], w->task->work->in_first[0]};
+    const gp_samples in = {step->load, w->task->work->in[0], w->task->work->in_first[0]};
     const int64_t *before = plan->passes[0].before;
     const int64_t count = w->tile.outputs[GP_X];
     float *first = plane_row(w, 0, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
@@ -91,7 +91,7 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
             line[x] = gp_add_wild_taps(plan, &in, tiling, &w->tile,
                                        w->marks + c * w->plane_floats / GP_MARK_BITS,
                                        (int64_t[]){x, y, z}, c, line[x]);
-        for (int64_t x = 0; c == step->encode.alpha - 1 && x < count; x++)
+        for (int64_t x = 0; c == step->store.alpha - 1 && x < count; x++)
             line[x] = gp_quiet_alpha(plan, line[x]);
     }
     if (plan->inner > 1)
@@ -157,9 +157,9 @@ static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover
     int rc = GP_OK;
     for (int i = 0; i < cover->count && rc == GP_OK; i++) {
         states[i] = (fft_state){cover->grids[i], step->convolve.passes, NULL};
-        rc =
-            gp_spectra_get(&((gp_cpu *)device)->spectra, device, &step->convolve,
-                           &states[i].grid.tiling, make_tables, &states[i], &states[i].tables, err);
+        rc = gp_spectrum_cache_get(&((gp_cpu *)device)->spectrum_cache, device, &step->convolve,
+                                   &states[i].grid.tiling, make_tables, &states[i],
+                                   &states[i].tables, err);
         split.columns += cover->grids[i].total;
         split.scratch_bytes =
             gp_max(split.scratch_bytes,
@@ -196,7 +196,7 @@ static int run(gp_device *device, const gp_step *step, void *tiling, const gp_wo
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_tiles_cover(plan, &costs, tiling, &box);
+        const gp_tile_cover cover = gp_fft_tiles_cover(plan, &costs, tiling, &box);
         rc = run_cover(device, step, &cover, work, err);
     }
     return rc;
@@ -207,14 +207,14 @@ static int64_t memory(const gp_program *program, gp_range rows) {
     const gp_convolve *plan = &program->step->convolve;
     const gp_tiling *tiling = program->state;
     const gp_tile_costs costs = costs_of(plan);
-    const int64_t tiles = gp_tiles_most(plan, &costs, tiling, rows);
+    const int64_t tiles = gp_fft_tiles_most(plan, &costs, tiling, rows);
     const int64_t threads = gp_min(((const gp_cpu *)program->device)->threads, tiles);
     return (threads * (plan->inner + 1) + (int64_t)GP_SPECTRA_PLANES * GP_FFT_TABLE_PLANES) *
            gp_fft_floats(tiling) * (int64_t)sizeof(float);
 }
 
 static gp_range widen(const gp_program *program, gp_range rows) {
-    return gp_tiles_widen(&program->step->convolve, program->state, rows);
+    return gp_fft_tiles_widen(&program->step->convolve, program->state, rows);
 }
 
 const gp_kernel gp_fft_cpu = {

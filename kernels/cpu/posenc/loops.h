@@ -1,11 +1,11 @@
-/* The loops of a gp_waves step, for the compiler to vectorise at each level. */
+/* The loops of a gp_posenc step, for the compiler to vectorise at each level. */
 #ifndef GP_KERNELS_CPU_POSENC_LOOPS_H
 #define GP_KERNELS_CPU_POSENC_LOOPS_H
 
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/math/posenc.h"
 
-static inline void gp_project_row(const gp_waves *plan, const double *restrict in,
+static inline void gp_project_row(const gp_posenc *plan, const double *restrict in,
                                   double *restrict out) {
     const int64_t channels = plan->channels;
     for (int64_t j = 0; j < channels; j++)
@@ -17,15 +17,15 @@ static inline void gp_project_row(const gp_waves *plan, const double *restrict i
     }
 }
 
-static inline void gp_make_waves(const gp_waves *plan, double *values, const int32_t *places,
-                                 int count, float *out) {
-    uint32_t high[GP_WAVE_BATCH];
-    uint32_t low[GP_WAVE_BATCH];
-    float offsets[GP_WAVE_BATCH];
-    float sines[GP_WAVE_BATCH];
-    float cosines[GP_WAVE_BATCH];
+static inline void gp_posenc_batch(const gp_posenc *plan, double *values, const int32_t *places,
+                                   int count, float *out) {
+    uint32_t high[GP_POSENC_BATCH];
+    uint32_t low[GP_POSENC_BATCH];
+    float offsets[GP_POSENC_BATCH];
+    float sines[GP_POSENC_BATCH];
+    float cosines[GP_POSENC_BATCH];
     for (int i = 0; i < count; i++)
-        offsets[i] = gp_wave_offset(values[i]);
+        offsets[i] = gp_sincos_offset(values[i]);
     for (int band = 0; band < plan->bands; band++) {
         for (int i = 0; band % GP_PHASE_BANDS == 0 && i < count; i++) {
             const uint64_t phase = gp_next_phase(&values[i], plan->turns);
@@ -34,9 +34,9 @@ static inline void gp_make_waves(const gp_waves *plan, double *values, const int
         }
         const float weight = plan->weights[band];
         for (int i = 0; i < count; i++) {
-            const gp_wave wave = gp_wave_at(high[i], weight, offsets[i]);
-            sines[i] = wave.sine;
-            cosines[i] = wave.cosine;
+            const gp_sincos pair = gp_sincos_at(high[i], weight, offsets[i]);
+            sines[i] = pair.sine;
+            cosines[i] = pair.cosine;
             high[i] = high[i] << 1 | low[i] >> 31;
             low[i] <<= 1;
         }

@@ -29,7 +29,7 @@ static int64_t unit_of(const gp_step *step) {
 
 static void fill_unit(const gp_step *step, int64_t index, int64_t unit, char *out) {
     const gp_channels channels = step->remap.channels;
-    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t size = gp_dtype_size(step->store.dtype);
     for (int64_t i = 0; i < unit; i++)
         memcpy(out + i * size,
                (const char *)step->remap.fill +
@@ -59,7 +59,7 @@ static inline __attribute__((always_inline)) void remap_tile(int64_t bytes, cons
                                                              gp_range tile) {
     const gp_step *step = task->step;
     const gp_remap remap = step->remap;
-    const int64_t size = gp_dtype_size(step->encode.dtype);
+    const int64_t size = gp_dtype_size(step->store.dtype);
     const int64_t unit = bytes / size;
     const char *in = task->work->in[0];
     for (int64_t row = task->rows.begin; row < task->rows.end; row++) {
@@ -84,7 +84,7 @@ static inline __attribute__((always_inline)) void remap_tile(int64_t bytes, cons
 
 static void remap_rows(const gp_cpu_task *task) {
     const tiling *sizes = task->state;
-    const int64_t bytes = sizes->unit * gp_dtype_size(task->step->encode.dtype);
+    const int64_t bytes = sizes->unit * gp_dtype_size(task->step->store.dtype);
     const gp_range tile = {task->column * sizes->tile,
                            gp_min((task->column + 1) * sizes->tile, task->step->row_samples)};
     switch (bytes) {
@@ -116,7 +116,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     const int64_t unit = unit_of(step);
     const int64_t span = llabs(columns[step->row_samples - unit] - columns[0]);
     const bool turned =
-        span / (step->row_samples / unit) >= GP_CACHE_LINE / gp_dtype_size(step->encode.dtype);
+        span / (step->row_samples / unit) >= GP_CACHE_LINE / gp_dtype_size(step->store.dtype);
     *sizes = (tiling){unit, unit * (turned || step->remap.fill ? TURNED_TILE : TILE)};
     return GP_OK;
 }

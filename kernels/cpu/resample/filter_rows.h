@@ -143,7 +143,7 @@ static inline void filter_wide_pixels(const gp_axis *axis, gp_range outputs, int
             terms.count += weights[terms.count] != 0.0F;
         }
         for (int r = 0; r < batch->count; r++)
-            mix_from(GP_F32, batch->out[r] + (o - outputs.begin) * inner, batch->in[r], &terms,
+            sum_from(GP_F32, batch->out[r] + (o - outputs.begin) * inner, batch->in[r], &terms,
                      inner);
     }
 }

@@ -1,5 +1,5 @@
 /* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. The rows that the y filter
- * reads are decoded, and filtered along x if that comes first, once, into a ring. */
+ * reads are loaded, and filtered along x if that comes first, once, into a ring. */
 #include "kernels/cpu/runtime/device.h"
 #include "kernels/math/filter.h"
 
@@ -18,9 +18,9 @@ typedef struct tiling {
     int64_t pixels; /* outputs in a tile */
     int64_t in_pitch, out_pitch, ring_pitch;
     int batch_rows, ring_rows;
-    gp_picks picks;   /* for the x filter, if it is short */
-    bool transposes;  /* for a longer one; a very long window would take too much memory */
-    bool reads_input; /* the y filter may do that, rather than decode it into the ring */
+    gp_shuffle_table shuffles; /* for the x filter, if it is short */
+    bool transposes;           /* for a longer one; a very long window would take too much memory */
+    bool reads_input;          /* the y filter may do that, rather than load it into the ring */
     bool sums_bytes;
 } tiling;
 
@@ -32,15 +32,15 @@ typedef struct tile {
     int64_t in_count, out_count;     /* samples in a row */
     int64_t image, y_limit;          /* input rows from y_limit on are not this task's to read */
     bool reads_input, writes_output; /* the y filter does */
-    bool picks_input;                /* the x filter reads it where it lies */
-    gp_picks picks;
+    bool shuffles_input;             /* the x filter reads it where it lies */
+    gp_shuffle_table shuffles;
     int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
     float *ring, *in_rows, *out_rows, *transposed;
     double *totals;
 } tile;
 
-static bool only_widens(const gp_decode *decode) {
-    return !decode->alpha && decode->srgb_white == 0.0F;
+static bool only_widens(const gp_load *load) {
+    return !load->alpha && load->srgb_white == 0.0F;
 }
 
 static int64_t tile_pixels(const gp_resample *plan) {
@@ -58,18 +58,21 @@ static int64_t tile_pixels(const gp_resample *plan) {
 static int choose_tiling(const gp_resample *plan, int lanes, tiling *t, gp_error *err) {
     const gp_axis *x = &plan->x;
     *t = (tiling){.pixels = tile_pixels(plan)};
-    const int rc = gp_picks_create(&t->picks, plan, t->pixels, lanes, err);
+    const int rc = gp_shuffle_table_create(&t->shuffles, plan, t->pixels, lanes, err);
     int64_t span = 0;
     for (int64_t o = 0; o < x->out; o += t->pixels) {
         const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t->pixels, x->out)});
         span = gp_max(span, gp_length(inputs));
     }
-    t->in_pitch = gp_row_pitch(gp_max(span * plan->inner + GP_MAX_LANES, gp_picks_span(&t->picks)));
+    t->in_pitch = gp_row_pitch(
+        gp_max(span * plan->inner + GP_MAX_LANES, gp_shuffle_table_span(&t->shuffles)));
     t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 1);
     t->ring_pitch = plan->y_first ? t->in_pitch : t->out_pitch;
-    t->transposes = !t->picks.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
+    t->transposes = !t->shuffles.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
     /* A shrink's long rows stay in the first-level cache only if they go one at a time. */
-    t->batch_rows = t->transposes ? lanes : t->picks.reach && !plan->y_first ? GP_PICKED_ROWS : 1;
+    t->batch_rows = t->transposes                         ? lanes
+                    : t->shuffles.reach && !plan->y_first ? GP_SHUFFLED_ROWS
+                                                          : 1;
     t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
     return rc;
 }
@@ -100,12 +103,12 @@ static const void *input_row(const tile *t, int64_t y) {
 
 static void prefetch_row(const tile *t, int64_t y) {
     if (y < t->y_limit)
-        gp_prefetch_row(input_row(t, y), t->in_count * gp_dtype_size(t->task->step->decode.dtype));
+        gp_prefetch_row(input_row(t, y), t->in_count * gp_dtype_size(t->task->step->load.dtype));
 }
 
-static void decode_row(const tile *t, int64_t y, float *out) {
+static void load_row(const tile *t, int64_t y, float *out) {
     prefetch_row(t, y + 4);
-    t->task->dsp->decode(&t->task->step->decode, out, input_row(t, y), t->in_count);
+    t->task->dsp->load(&t->task->step->load, out, input_row(t, y), t->in_count);
 }
 
 /* Of the tile's first sample in row `y`, in the whole output. */
@@ -118,21 +121,21 @@ static void *output_row(const tile *t, int64_t y) {
     return gp_cpu_output_at(t->task, output_index(t, y));
 }
 
-static void encode_row(const tile *t, int64_t y, float *in) {
-    t->task->dsp->encode(&t->task->step->encode, output_row(t, y), in, output_index(t, y),
-                         t->out_count);
+static void store_row(const tile *t, int64_t y, float *in) {
+    t->task->dsp->store(&t->task->step->store, output_row(t, y), in, output_index(t, y),
+                        t->out_count);
 }
 
 static void filter_x(const tile *t, gp_row_batch *batch) {
     const gp_terms same = {1, &(float){1}, &(int64_t){0}, false};
     const gp_dsp *dsp = t->task->dsp;
     batch->scratch = t->transposed;
-    batch->finite = gp_dtype_kind(t->task->step->decode.dtype) != 'f' && !t->plan->y.steep;
+    batch->finite = gp_dtype_kind(t->task->step->load.dtype) != 'f' && !t->plan->y.steep;
     if (t->plan->x.copy) {
         for (int r = 0; r < batch->count; r++)
-            dsp->mix_rows(batch->out[r], batch->in[r], &same, t->out_count);
-    } else if (t->picks.reach) {
-        dsp->pick_rows(&t->picks, batch);
+            dsp->sum_rows(batch->out[r], batch->in[r], &same, t->out_count);
+    } else if (t->shuffles.reach) {
+        dsp->shuffle_rows(&t->shuffles, batch);
     } else {
         (t->tiling->transposes ? dsp->filter_rows : gp_filter_rows_c)(&t->plan->x, t->x,
                                                                       t->plan->inner, batch);
@@ -148,15 +151,15 @@ static float *claim_slot(tile *t, int64_t y) {
 /* Puts input row `y` in the ring, with those after it that make up a batch. */
 static void fill_ring(tile *t, int64_t y) {
     if (t->plan->y_first) {
-        decode_row(t, y, claim_slot(t, y));
+        load_row(t, y, claim_slot(t, y));
         return;
     }
     gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, t->y_limit - y)};
     for (int r = 0; r < batch.count; r++) {
-        float *decoded = t->in_rows + r * t->tiling->in_pitch;
-        batch.in[r] = t->picks_input ? input_row(t, y + r) : decoded;
-        if (!t->picks_input)
-            decode_row(t, y + r, decoded);
+        float *loaded = t->in_rows + r * t->tiling->in_pitch;
+        batch.in[r] = t->shuffles_input ? input_row(t, y + r) : loaded;
+        if (!t->shuffles_input)
+            load_row(t, y + r, loaded);
         batch.out[r] = claim_slot(t, y + r);
     }
     filter_x(t, &batch);
@@ -186,11 +189,11 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
     const gp_step *step = t->task->step;
     const gp_dsp *dsp = t->task->dsp;
     if (t->reads_input)
-        dsp->mix_decoding(step->decode.dtype, out, input_row(t, axis->first[o]), &terms, count);
+        dsp->sum_loading(step->load.dtype, out, input_row(t, axis->first[o]), &terms, count);
     else if (t->writes_output)
-        dsp->mix_encoding(step->encode.dtype, output_row(t, o), t->ring, &terms, count);
+        dsp->sum_storing(step->store.dtype, output_row(t, o), t->ring, &terms, count);
     else
-        dsp->mix_rows(out, t->ring, &terms, count);
+        dsp->sum_rows(out, t->ring, &terms, count);
 }
 
 /* The rows that the next output adds to this one's. */
@@ -206,7 +209,7 @@ static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
     if (t->reads_input && !axis->steep)
         prefetch_next(t, o);
     if (t->reads_input && t->tiling->sums_bytes) {
-        t->task->dsp->mix_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
+        t->task->dsp->sum_bytes(out, input_row(t, axis->first[o]), t->plan->x.in * t->plan->inner,
                                 axis->weights + o * axis->taps, (int)axis->taps, count);
         return;
     }
@@ -236,7 +239,7 @@ static void run_y_first(tile *t, gp_range rows) {
         }
         filter_x(t, &batch);
         for (int r = 0; r < batch.count; r++)
-            encode_row(t, o + r, batch.out[r]);
+            store_row(t, o + r, batch.out[r]);
     }
 }
 
@@ -244,7 +247,7 @@ static void run_x_first(tile *t, gp_range rows) {
     for (int64_t o = rows.begin; o < rows.end; o++) {
         filter_y(t, o, t->out_rows, t->out_count);
         if (!t->writes_output)
-            encode_row(t, o, t->out_rows);
+            store_row(t, o, t->out_rows);
     }
 }
 
@@ -257,14 +260,14 @@ static void resample_tile(const gp_cpu_task *task) {
     t.in_count = gp_length(t.inputs) * plan->inner;
     t.out_count = gp_length(t.x) * plan->inner;
     t.reads_input =
-        t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->decode.dtype, t.in_count);
-    t.writes_output = !plan->y_first && gp_only_converts(&task->step->encode) &&
-                      gp_dsp_fuses(task->dsp, task->step->encode.dtype, t.out_count);
-    if (t.tiling->picks.reach) {
-        const gp_decode *decode = &task->step->decode;
-        t.picks = gp_picks_of_tile(&t.tiling->picks, t.x);
-        t.picks_input =
-            decode->dtype == GP_F32 && only_widens(decode) && t.in_count >= gp_picks_span(&t.picks);
+        t.tiling->reads_input && gp_dsp_fuses(task->dsp, task->step->load.dtype, t.in_count);
+    t.writes_output = !plan->y_first && gp_only_converts(&task->step->store) &&
+                      gp_dsp_fuses(task->dsp, task->step->store.dtype, t.out_count);
+    if (t.tiling->shuffles.reach) {
+        const gp_load *load = &task->step->load;
+        t.shuffles = gp_shuffle_table_of_tile(&t.tiling->shuffles, t.x);
+        t.shuffles_input = load->dtype == GP_F32 && only_widens(load) &&
+                           t.in_count >= gp_shuffle_table_span(&t.shuffles);
     }
     lay_out(plan, t.tiling, &t);
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
@@ -287,8 +290,8 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     const gp_axis *y = &step->resample.y;
     sizes->sums_bytes = gp_resample_sums_bytes(step);
     /* A row that several windows share is better converted once, unless the ring is too short. */
-    sizes->reads_input = step->resample.y_first && only_widens(&step->decode) &&
-                         (sizes->sums_bytes || step->decode.dtype == GP_F32 || y->steep ||
+    sizes->reads_input = step->resample.y_first && only_widens(&step->load) &&
+                         (sizes->sums_bytes || step->load.dtype == GP_F32 || y->steep ||
                           y->taps * y->out <= 3 * y->in);
     return rc;
 }
@@ -311,7 +314,7 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
 }
 
 static void release(void *state) {
-    gp_picks_free(&((tiling *)state)->picks);
+    gp_shuffle_table_free(&((tiling *)state)->shuffles);
     free(state);
 }
 

@@ -6,9 +6,9 @@
 #include "kernels/base/buffer.h"
 #include "kernels/steps/step.h"
 
-enum { GP_MAX_REACH = 4, GP_PICKED_ROWS = 4 };
+enum { GP_MAX_REACH = 4, GP_SHUFFLED_ROWS = 4 };
 
-typedef struct gp_picks {
+typedef struct gp_shuffle_table {
     int64_t count; /* vectors; each tile begins a new one */
     int64_t tile, inner;
     int lanes, taps;
@@ -16,20 +16,20 @@ typedef struct gp_picks {
     int32_t *starts; /* of the first tap's loads, in samples from the tile's first input */
     int32_t *words;  /* [count][1 + taps][lane]: a sample's place in the loads, then its weights */
     gp_buffer table; /* holds both */
-} gp_picks;
+} gp_shuffle_table;
 
 /* For tiles of so many output pixels. Leaves `reach` 0 where transposing is the better way. */
-int gp_picks_create(gp_picks *picks, const gp_resample *plan, int64_t tile, int lanes,
-                    gp_error *err);
+int gp_shuffle_table_create(gp_shuffle_table *shuffles, const gp_resample *plan, int64_t tile,
+                            int lanes, gp_error *err);
 
 /* The part for these outputs, which are one tile. */
-gp_picks gp_picks_of_tile(const gp_picks *picks, gp_range outputs);
+gp_shuffle_table gp_shuffle_table_of_tile(const gp_shuffle_table *shuffles, gp_range outputs);
 
 /* The samples that one vector's loads cover. They stay within a tile's row if it is that long. */
-static inline int64_t gp_picks_span(const gp_picks *picks) {
-    return (picks->taps - 1) * picks->inner + (int64_t)picks->reach * picks->lanes;
+static inline int64_t gp_shuffle_table_span(const gp_shuffle_table *shuffles) {
+    return (shuffles->taps - 1) * shuffles->inner + (int64_t)shuffles->reach * shuffles->lanes;
 }
 
-void gp_picks_free(gp_picks *picks);
+void gp_shuffle_table_free(gp_shuffle_table *shuffles);
 
 #endif

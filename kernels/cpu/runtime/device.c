@@ -53,8 +53,8 @@ static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp
     return GP_OK;
 }
 
-static int mark(gp_device *device, int number, gp_error *err) {
-    ((gp_cpu *)device)->marks[number] = gp_host_now_ms();
+static int record_event(gp_device *device, int number, gp_error *err) {
+    ((gp_cpu *)device)->events[number] = gp_host_now_ms();
     return GP_OK;
 }
 
@@ -63,8 +63,8 @@ static int wait_for_work(gp_device *device, gp_error *err) {
 }
 
 static double ms_between(gp_device *device, int from, int to) {
-    const double *marks = ((gp_cpu *)device)->marks;
-    return marks[to] - marks[from];
+    const double *events = ((gp_cpu *)device)->events;
+    return events[to] - events[from];
 }
 
 static void close_device(gp_device *device) {
@@ -73,7 +73,7 @@ static void close_device(gp_device *device) {
     gp_buffer_free(&cpu->scratch);
     for (int i = 0; i < GP_COUNT(cpu->between); i++)
         gp_buffer_free(&cpu->between[i]);
-    gp_spectra_free(&cpu->spectra, device);
+    gp_spectrum_cache_free(&cpu->spectrum_cache, device);
     free(cpu);
 }
 
@@ -86,7 +86,7 @@ static const gp_backend backend = {
                 [GP_STEP_CONVOLVE] = &gp_convolve_cpu,
                 [GP_STEP_FFT] = &gp_fft_cpu,
                 [GP_STEP_WARP] = &gp_warp_cpu,
-                [GP_STEP_WAVES] = &gp_waves_cpu,
+                [GP_STEP_POSENC] = &gp_posenc_cpu,
                 [GP_STEP_RESIDUAL] = &gp_residual_cpu,
                 [GP_STEP_CHANNELS] = &gp_channels_cpu},
     .reserve = gp_buffer_reserve,
@@ -94,7 +94,7 @@ static const gp_backend backend = {
     .pin = gp_buffer_reserve,
     .unpin = gp_buffer_free,
     .copy = copy,
-    .record_event = mark,
+    .record_event = record_event,
     .wait = wait_for_work,
     .ms_between = ms_between,
     .close = close_device,

@@ -15,8 +15,8 @@ typedef struct gp_cpu {
     const atomic_int *sharers; /* or NULL */
     gp_buffer scratch;
     gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution */
-    gp_spectra spectra;
-    double marks[GP_MAX_EVENTS];
+    gp_spectrum_cache spectrum_cache;
+    double events[GP_MAX_EVENTS];
 } gp_cpu;
 
 /* One thread's part of the work. */
@@ -34,7 +34,7 @@ typedef struct gp_cpu_task {
 static inline void *gp_cpu_output_at(const gp_cpu_task *task, int64_t index) {
     const gp_step *step = task->step;
     return (char *)task->work->out[0] +
-           (index - task->work->rows.begin * step->row_samples) * gp_dtype_size(step->encode.dtype);
+           (index - task->work->rows.begin * step->row_samples) * gp_dtype_size(step->store.dtype);
 }
 
 /* How to divide a step among threads. */
@@ -50,6 +50,6 @@ int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const 
                const gp_cpu_split *split, gp_error *err);
 
 extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu, gp_convolve_cpu, gp_fft_cpu,
-    gp_warp_cpu, gp_waves_cpu, gp_residual_cpu, gp_channels_cpu;
+    gp_warp_cpu, gp_posenc_cpu, gp_residual_cpu, gp_channels_cpu;
 
 #endif

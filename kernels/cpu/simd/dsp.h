@@ -49,9 +49,9 @@ enum { GP_FIELD_OVERREAD = 16 }; /* bytes from any tap on that can be read */
 typedef struct gp_field {
     const void *samples;
     int32_t corner[GP_MAX_SPATIAL], strides[GP_MAX_SPATIAL];
-    gp_decode decode; /* plain float32, or what gp_interpolates_in_place allows */
-    int64_t ahead;    /* bytes from a point's taps to those that are prefetched as it is mixed */
-    bool sparse;      /* few points share a cache line, so each one prefetches */
+    gp_load load;  /* plain float32, or what gp_interpolates_in_place allows */
+    int64_t ahead; /* bytes from a point's taps to those that are prefetched as it is mixed */
+    bool sparse;   /* few points share a cache line, so each one prefetches */
 } gp_field;
 
 /* A Fourier transform ends in leaves, which are squares of points. */
@@ -66,7 +66,7 @@ typedef struct gp_twiddles {
     float re[3], im[3];
 } gp_twiddles;
 
-enum { GP_WAVE_BATCH = 256 };
+enum { GP_POSENC_BATCH = 256 };
 
 /* A panel has GP_PANEL_VECTORS * gp_dsp.lanes rows, and meets GP_GROUP centroids at a time. */
 enum { GP_PANEL_VECTORS = 3, GP_MAX_PANEL = GP_PANEL_VECTORS * GP_MAX_LANES, GP_GROUP = 8 };
@@ -87,27 +87,27 @@ typedef struct gp_dsp {
     int lanes;
 
     /* `count` is whole pixels. */
-    void (*decode)(const gp_decode *decode, float *out, const void *in, int64_t count);
+    void (*load)(const gp_load *load, float *out, const void *in, int64_t count);
 
     /* Overwrites `in`. `index` is the first sample's place in the whole output. */
-    void (*encode)(const gp_encode *encode, void *out, float *in, int64_t index, int64_t count);
+    void (*store)(const gp_store *store, void *out, float *in, int64_t index, int64_t count);
 
     void (*convert_channels)(gp_dtype dtype, const gp_channel_conversion *plan, void *out,
                              const void *in, int64_t pixels);
 
     /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
-    void (*mix_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
+    void (*sum_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);
 
     /* The same straight from or to samples that are only converted, where gp_dsp_fuses allows. The
      * sum does not resume, and no row needs room. NULL in plain C. */
-    void (*mix_decoding)(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
-                         int64_t count);
-    void (*mix_encoding)(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
-                         int64_t count);
+    void (*sum_loading)(gp_dtype dtype, float *out, const void *in, const gp_terms *terms,
+                        int64_t count);
+    void (*sum_storing)(gp_dtype dtype, void *out, const float *in, const gp_terms *terms,
+                        int64_t count);
 
     /* The same in integers, straight from `taps` rows of bytes, where gp_resample_sums_bytes allows
      * too. NULL in plain C. */
-    void (*mix_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
+    void (*sum_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
 
     /* gp_sharpen, over `blurred`. */
@@ -116,11 +116,11 @@ typedef struct gp_dsp {
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
 
-    /* The same by a table, for at most GP_PICKED_ROWS and with no scratch. NULL in plain C. */
-    void (*pick_rows)(const gp_picks *picks, const gp_row_batch *batch);
+    /* The same by a table, for at most GP_SHUFFLED_ROWS and with no scratch. NULL in plain C. */
+    void (*shuffle_rows)(const gp_shuffle_table *shuffles, const gp_row_batch *batch);
 
     /* For these outputs, which lie in one cell. */
-    void (*locate)(const gp_warp *plan, const gp_range *tile, gp_points *points);
+    void (*find_positions)(const gp_warp *plan, const gp_range *tile, gp_points *points);
 
     /* Sets the byte of each point that lies beyond these bounds, as in gp_warp. */
     void (*mark_outside)(const gp_points *points, int axis, gp_range bounds, uint8_t *outside);
@@ -147,12 +147,12 @@ typedef struct gp_dsp {
     void (*join)(int64_t inner, float *row, const float *planes, int64_t pitch, int64_t pixels);
 
     /* A row's channels. */
-    void (*project)(const gp_waves *plan, const double *in, double *out);
+    void (*project)(const gp_posenc *plan, const double *in, double *out);
 
-    /* Every wave of at most GP_WAVE_BATCH values, whose first sines go to `places` of `out`.
+    /* Every pair of at most GP_POSENC_BATCH values, whose first sines go to `places` of `out`.
      * Overwrites the values. */
-    void (*waves)(const gp_waves *plan, double *values, const int32_t *places, int count,
-                  float *out);
+    void (*posenc)(const gp_posenc *plan, double *values, const int32_t *places, int count,
+                   float *out);
 
     void (*add_centroids)(const gp_residual *plan, const int32_t *ids, int64_t rows,
                           const float *in, float *out);
@@ -169,21 +169,21 @@ static inline bool gp_has_vectors(gp_dtype dtype) {
 }
 
 static inline bool gp_dsp_fuses(const gp_dsp *dsp, gp_dtype dtype, int64_t count) {
-    return dsp->mix_decoding && gp_has_vectors(dtype) && count >= (int64_t)4 * dsp->lanes;
+    return dsp->sum_loading && gp_has_vectors(dtype) && count >= (int64_t)4 * dsp->lanes;
 }
 
 /* Whether a warp's field may be its input. */
 static inline bool gp_interpolates_in_place(const gp_dsp *dsp, const gp_step *step) {
     const gp_warp *plan = &step->warp;
-    const gp_dtype dtype = step->decode.dtype;
+    const gp_dtype dtype = step->load.dtype;
     if (dtype == GP_F32)
-        return !step->decode.alpha;
+        return !step->load.alpha;
     return dsp->lanes > 1 && plan->axes == 2 && plan->taps == 2 && plan->inner <= 4 &&
-           (dtype == GP_U8 || dtype == GP_U16 || (dtype == GP_I16 && !step->decode.alpha));
+           (dtype == GP_U8 || dtype == GP_U16 || (dtype == GP_I16 && !step->load.alpha));
 }
 
-static inline bool gp_only_converts(const gp_encode *encode) {
-    return !encode->alpha && encode->srgb_white == 0.0F && !encode->gains;
+static inline bool gp_only_converts(const gp_store *store) {
+    return !store->alpha && store->srgb_white == 0.0F && !store->gains;
 }
 
 /* Floats from one row to the next. An odd number of cache lines keeps neighbouring rows out of each

@@ -114,13 +114,13 @@ GP_MATH vec vec_alphas(vec pixels, int channels) {
 }
 
 /* Each lane takes the one at its place, modulo LANES. */
-GP_MATH vec vec_pick(vec from, vec_int places) {
+GP_MATH vec vec_shuffle(vec from, vec_int places) {
     return _mm256_permutevar8x32_ps(from, places);
 }
 
 /* The same modulo twice that. */
-GP_MATH vec vec_pick_of_two(vec low, vec high, vec_int places) {
-    return _mm256_blendv_ps(vec_pick(low, places), vec_pick(high, places),
+GP_MATH vec vec_shuffle_of_two(vec low, vec high, vec_int places) {
+    return _mm256_blendv_ps(vec_shuffle(low, places), vec_shuffle(high, places),
                             _mm256_castsi256_ps(_mm256_slli_epi32(places, 28)));
 }
 

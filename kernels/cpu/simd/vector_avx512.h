@@ -109,11 +109,11 @@ GP_MATH vec vec_alphas(vec pixels, int channels) {
     return channels == 2 ? _mm512_movehdup_ps(pixels) : _mm512_permute_ps(pixels, 0xff);
 }
 
-GP_MATH vec vec_pick(vec from, vec_int places) {
+GP_MATH vec vec_shuffle(vec from, vec_int places) {
     return _mm512_permutexvar_ps(places, from);
 }
 
-GP_MATH vec vec_pick_of_two(vec low, vec high, vec_int places) {
+GP_MATH vec vec_shuffle_of_two(vec low, vec high, vec_int places) {
     return _mm512_permutex2var_ps(low, places, high);
 }
 

@@ -100,11 +100,11 @@ GP_MATH uint8x16_t byte_places(vec_int places) {
     return vreinterpretq_u8_s32(places * 0x04040404 + 0x03020100);
 }
 
-GP_MATH vec vec_pick(vec from, vec_int places) {
+GP_MATH vec vec_shuffle(vec from, vec_int places) {
     return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(from), byte_places(places & 3)));
 }
 
-GP_MATH vec vec_pick_of_two(vec low, vec high, vec_int places) {
+GP_MATH vec vec_shuffle_of_two(vec low, vec high, vec_int places) {
     const uint8x16x2_t both = {{vreinterpretq_u8_f32(low), vreinterpretq_u8_f32(high)}};
     return vreinterpretq_f32_u8(vqtbl2q_u8(both, byte_places(places & 7)));
 }

@@ -2,9 +2,9 @@
  */
 #include "kernels/cpu/warp/tile.h"
 
-enum { SPARSE = 256 }; /* inputs to an output, beyond which a box is not worth decoding */
+enum { SPARSE = 256 }; /* inputs to an output, beyond which a box is not worth loading */
 
-/* Decodes a box of the extended input, densely. */
+/* Loads a box of the extended input, densely. */
 static void stage(const gp_warp_tile *t, const gp_range *box, float *out) {
     const int64_t pitch = gp_length(box[GP_X]) * t->plan->inner;
     for (int64_t z = box[GP_Z].begin; z < box[GP_Z].end; z++) {
@@ -17,7 +17,7 @@ static void stage(const gp_warp_tile *t, const gp_range *box, float *out) {
 static gp_field field_of(const gp_warp_tile *t, const void *samples, int64_t pitch, int64_t slice) {
     return (gp_field){.samples = samples,
                       .strides = {(int32_t)t->plan->inner, (int32_t)pitch, (int32_t)slice},
-                      .decode = {.dtype = GP_F32}};
+                      .load = {.dtype = GP_F32}};
 }
 
 static bool find_field_in_place(const gp_warp_tile *t, gp_field *field) {
@@ -28,10 +28,10 @@ static bool find_field_in_place(const gp_warp_tile *t, gp_field *field) {
     const int64_t first = gp_tile_input(t, box[GP_X].begin, box[GP_Y].begin, box[GP_Z].begin);
     const int64_t end =
         gp_tile_input(t, box[GP_X].end - 1, box[GP_Y].end - 1, box[GP_Z].end - 1) + t->plan->inner;
-    const int64_t size = gp_dtype_size(step->decode.dtype);
+    const int64_t size = gp_dtype_size(step->load.dtype);
     *field = field_of(t, gp_work_input(t->task->work, step, first), t->all->strides[GP_Y],
                       t->all->strides[GP_Z]);
-    field->decode = step->decode;
+    field->load = step->load;
     field->sparse = t->all->sparse;
     return end + GP_FIELD_OVERREAD / size <= t->all->readable && (end - first) * size <= INT32_MAX;
 }
@@ -91,19 +91,19 @@ void gp_filter_start(gp_warp_tile *t) {
         t->field.samples = NULL;
 }
 
-static void encode(const gp_warp_tile *t, void *out, float *values, int64_t count) {
+static void store(const gp_warp_tile *t, void *out, float *values, int64_t count) {
     const gp_step *step = t->task->step;
     /* All of an image's pixels have the same gains. */
     const int64_t image = gp_tile_output_row(t, 0, 0) * step->row_samples;
-    t->task->dsp->encode(&step->encode, out, values, image, count);
+    t->task->dsp->store(&step->store, out, values, image, count);
 }
 
 void gp_filter_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
     gp_fill_row(&t->all->border, t->values, pixels);
-    encode(t, out, t->values, pixels * t->plan->inner);
+    store(t, out, t->values, pixels * t->plan->inner);
 }
 
-static void encode_strip(const gp_warp_tile *t) {
+static void store_strip(const gp_warp_tile *t) {
     const gp_step *step = t->task->step;
     const gp_range rows = t->strip[GP_Y];
     const int64_t row = gp_length(t->strip[GP_X]) * t->plan->inner;
@@ -111,7 +111,7 @@ static void encode_strip(const gp_warp_tile *t) {
     float *values = t->values;
     for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {
         for (int64_t y = rows.begin; y < rows.end; y += together, values += together * row)
-            encode(t, gp_tile_output(t, y, z), values, together * row);
+            store(t, gp_tile_output(t, y, z), values, together * row);
     }
 }
 
@@ -127,7 +127,7 @@ static int64_t next_strip(const gp_warp_tile *t) {
             (t->plan->steps[axis][slowest] * layers >> 32) + (last ? t->drift[axis] : 0);
         samples += (uint64_t)shift * (uint64_t)t->all->strides[axis];
     }
-    return (int64_t)(samples * (uint64_t)gp_dtype_size(t->task->step->decode.dtype));
+    return (int64_t)(samples * (uint64_t)gp_dtype_size(t->task->step->load.dtype));
 }
 
 void gp_filter_strip(gp_warp_tile *t) {
@@ -142,5 +142,5 @@ void gp_filter_strip(gp_warp_tile *t) {
     }
     if (t->cover != GP_ALL_INSIDE)
         fill_outside(t);
-    encode_strip(t);
+    store_strip(t);
 }

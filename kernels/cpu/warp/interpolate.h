@@ -202,7 +202,7 @@ GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, const point_batch
 
 GP_MATH void interpolate_packed(gp_dtype dtype, const gp_points *points, const gp_field *field,
                                 int64_t inner, float *out) {
-    const bool alpha = dtype != GP_I16 && field->decode.alpha;
+    const bool alpha = dtype != GP_I16 && field->load.alpha;
     for (int i = 0; i < points->count; i += POINT_BATCH, out += POINT_BATCH * inner) {
         point_batch batch;
         take_points(2, dtype, points, field, i, &batch);
@@ -225,11 +225,11 @@ static inline void gp_interpolate_simd(const gp_warp *plan, const gp_points *poi
     const gp_warp own_plan = *plan;
     const gp_points own_points = *points;
     const gp_field own_field = *field;
-    if (field->decode.dtype == GP_U8)
+    if (field->load.dtype == GP_U8)
         interpolate_packed(GP_U8, &own_points, &own_field, plan->inner, out);
-    else if (field->decode.dtype == GP_U16)
+    else if (field->load.dtype == GP_U16)
         interpolate_packed(GP_U16, &own_points, &own_field, plan->inner, out);
-    else if (field->decode.dtype == GP_I16)
+    else if (field->load.dtype == GP_I16)
         interpolate_packed(GP_I16, &own_points, &own_field, plan->inner, out);
     else if (plan->axes == 1)
         interpolate_axes(1, &own_plan, &own_points, &own_field, out);

@@ -13,7 +13,7 @@ typedef struct source {
 static source source_of(gp_warp_tile *t) {
     const gp_warp *plan = t->plan;
     const gp_work *work = t->task->work;
-    const int64_t size = gp_dtype_size(t->task->step->decode.dtype);
+    const int64_t size = gp_dtype_size(t->task->step->load.dtype);
     source from = {.in = work->in[0], .fill = (const char *)t->values};
     /* Where one tap has bounds they are the input's edges, and no border lies within them. */
     if (plan->bounds[GP_X].begin < 0 && !gp_tile_needs_no_border(t))
@@ -59,8 +59,8 @@ GP_MATH void copy_row(int64_t bytes, const gp_warp_tile *t, source from, int fir
     }
 }
 
-static void pick_row(const gp_warp_tile *t, const source *from, int first, char *out) {
-    const int64_t bytes = t->plan->inner * gp_dtype_size(t->task->step->encode.dtype);
+static void nearest_row(const gp_warp_tile *t, const source *from, int first, char *out) {
+    const int64_t bytes = t->plan->inner * gp_dtype_size(t->task->step->store.dtype);
     if (!from->offsets) {
         for (int i = first; i < first + gp_length(t->strip[GP_X]); i++, out += bytes) {
             const void *pixel = from->fill;
@@ -84,19 +84,19 @@ static void pick_row(const gp_warp_tile *t, const source *from, int first, char 
     }
 }
 
-void gp_pick_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
-    const int64_t size = gp_dtype_size(t->task->step->encode.dtype);
+void gp_nearest_fill(const gp_warp_tile *t, void *out, int64_t pixels) {
+    const int64_t size = gp_dtype_size(t->task->step->store.dtype);
     gp_repeat(memcpy(out, &t->plan->raw_fill, (size_t)size), size, pixels * t->plan->inner * size);
 }
 
-void gp_pick_strip(gp_warp_tile *t) {
+void gp_nearest_strip(gp_warp_tile *t) {
     if (t->cover != GP_ALL_INSIDE)
-        gp_pick_fill(t, t->values, gp_length(t->strip[GP_X]));
+        gp_nearest_fill(t, t->values, gp_length(t->strip[GP_X]));
     const source from = source_of(t);
     int first = 0;
     for (int64_t z = t->strip[GP_Z].begin; z < t->strip[GP_Z].end; z++) {
         for (int64_t y = t->strip[GP_Y].begin; y < t->strip[GP_Y].end; y++) {
-            pick_row(t, &from, first, gp_tile_output(t, y, z));
+            nearest_row(t, &from, first, gp_tile_output(t, y, z));
             first += (int)gp_length(t->strip[GP_X]);
         }
     }

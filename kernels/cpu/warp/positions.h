@@ -6,9 +6,9 @@
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/math/warp.h"
 
-GP_MATH void gp_locate_run(int64_t start, const uint32_t *restrict wholes,
-                           const uint32_t *restrict fractions, int32_t *restrict whole,
-                           uint32_t *restrict fraction) {
+GP_MATH void gp_run_positions(int64_t start, const uint32_t *restrict wholes,
+                              const uint32_t *restrict fractions, int32_t *restrict whole,
+                              uint32_t *restrict fraction) {
 #pragma GCC unroll 2
     for (int x = 0; x < GP_MAX_LANES; x++) {
         fraction[x] = (uint32_t)start + fractions[x];
@@ -17,8 +17,8 @@ GP_MATH void gp_locate_run(int64_t start, const uint32_t *restrict wholes,
 }
 
 /* Fills one row of the matrix. */
-static inline void gp_locate_axis(const gp_warp *plan, const gp_range *tile, int axis,
-                                  gp_points *points) {
+static inline void gp_axis_positions(const gp_warp *plan, const gp_range *tile, int axis,
+                                     gp_points *points) {
     const int64_t corner[] = {tile[GP_X].begin, tile[GP_Y].begin, tile[GP_Z].begin};
     const gp_position first = gp_warp_position(plan, axis, plan->axes, corner);
     const int64_t *steps = plan->steps[axis];
@@ -32,7 +32,8 @@ static inline void gp_locate_axis(const gp_warp *plan, const gp_range *tile, int
             const int64_t start = first.rest + y * steps[GP_Y] + z * steps[GP_Z];
             /* Runs of a fixed length need no tests. Each row replaces what the last one spilt. */
             for (int x = 0; x < width; x += GP_MAX_LANES)
-                gp_locate_run(start, ramp->whole + x, ramp->fraction + x, whole + x, fraction + x);
+                gp_run_positions(start, ramp->whole + x, ramp->fraction + x, whole + x,
+                                 fraction + x);
             whole += width;
             fraction += width;
         }
@@ -42,15 +43,15 @@ static inline void gp_locate_axis(const gp_warp *plan, const gp_range *tile, int
 /* Applies gp_project to x and y. */
 typedef void gp_divide_fn(float depth_scale, const gp_points *points);
 
-GP_MATH void gp_locate_tile(gp_divide_fn *divide, const gp_warp *plan, const gp_range *tile,
-                            gp_points *points) {
+GP_MATH void gp_tile_positions(gp_divide_fn *divide, const gp_warp *plan, const gp_range *tile,
+                               gp_points *points) {
     int count = 1;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         count *= (int)(tile[axis].end - tile[axis].begin);
     points->count = count;
     const bool projects = plan->depth_scale != 0.0F;
     for (int axis = 0; axis < plan->axes + projects; axis++)
-        gp_locate_axis(plan, tile, axis, points);
+        gp_axis_positions(plan, tile, axis, points);
     if (!projects)
         return;
     divide(plan->depth_scale, points);

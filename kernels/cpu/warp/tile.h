@@ -96,8 +96,8 @@ static inline char *gp_tile_output(const gp_warp_tile *t, int64_t y, int64_t z) 
 }
 
 /* For one tap. The first writes pixels that lie out of bounds. */
-void gp_pick_fill(const gp_warp_tile *t, void *out, int64_t pixels);
-void gp_pick_strip(gp_warp_tile *t);
+void gp_nearest_fill(const gp_warp_tile *t, void *out, int64_t pixels);
+void gp_nearest_strip(gp_warp_tile *t);
 
 /* For more. The second sets the field. */
 void gp_filter_fill(const gp_warp_tile *t, void *out, int64_t pixels);

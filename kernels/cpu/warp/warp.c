@@ -73,12 +73,12 @@ GP_MATH void prefetch(const gp_warp_tile *t, int64_t ahead, int64_t part, int64_
     const bool worthwhile = !(ahead && t->in_place) && pixels > 0 &&
                             pixels <= (double)pixels_in(t->all->sides) * WORTH_PREFETCHING;
     box[slowest] = layer_of(box[slowest], part, parts);
-    int64_t pixel = plan->inner * gp_dtype_size(step->decode.dtype);
+    int64_t pixel = plan->inner * gp_dtype_size(step->load.dtype);
     for (int64_t z = box[GP_Z].begin; worthwhile && z < box[GP_Z].end; z++)
         prefetch_rows(gp_work_input(t->task->work, step,
                                     gp_tile_input(t, box[GP_X].begin, box[GP_Y].begin, z)),
                       gp_length(box[GP_X]) * pixel, gp_length(box[GP_Y]), plan->in[GP_X] * pixel);
-    pixel = plan->inner * gp_dtype_size(step->encode.dtype);
+    pixel = plan->inner * gp_dtype_size(step->store.dtype);
     const int64_t bytes = gp_length(t->outputs[GP_X]) * pixel;
     memcpy(box, t->outputs, sizeof box);
     box[slowest] = layer_of(box[slowest], part, parts);
@@ -94,7 +94,7 @@ static void find_inputs(gp_warp_tile *t) {
     const gp_range *tile = t->outputs;
     const int64_t corner[] = {tile[GP_X].begin, tile[GP_Y].begin, tile[GP_Z].begin};
     if (plan->depth_scale != 0.0F)
-        t->task->dsp->locate(plan, tile, &t->points);
+        t->task->dsp->find_positions(plan, tile, &t->points);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         if (axis >= plan->axes) {
             t->inputs[axis] = (gp_range){0, 1};
@@ -114,9 +114,9 @@ static void find_inputs(gp_warp_tile *t) {
 
 static void fill_tile(const gp_warp_tile *t) {
     const gp_range *tile = t->outputs;
-    const int64_t pixel = t->plan->inner * gp_dtype_size(t->task->step->encode.dtype);
+    const int64_t pixel = t->plan->inner * gp_dtype_size(t->task->step->store.dtype);
     char *first = gp_tile_output(t, tile[GP_Y].begin, tile[GP_Z].begin);
-    (t->plan->taps == 1 ? gp_pick_fill : gp_filter_fill)(t, first, gp_length(tile[GP_X]));
+    (t->plan->taps == 1 ? gp_nearest_fill : gp_filter_fill)(t, first, gp_length(tile[GP_X]));
     for (int64_t z = tile[GP_Z].begin; z < tile[GP_Z].end; z++) {
         for (int64_t y = tile[GP_Y].begin + (z == tile[GP_Z].begin); y < tile[GP_Y].end; y++)
             memcpy(gp_tile_output(t, y, z), first, (size_t)(gp_length(tile[GP_X]) * pixel));
@@ -149,11 +149,11 @@ static void warp_strips(gp_warp_tile *t, bool prefetches) {
                      gp_ceil_div(gp_length(t->outputs[slowest]), thickness));
         t->points.count = (int)(layer * gp_length(t->strip[slowest]));
         if (plan->depth_scale == 0.0F)
-            t->task->dsp->locate(plan, t->strip, &t->points);
+            t->task->dsp->find_positions(plan, t->strip, &t->points);
         if (t->cover == GP_SOME_INSIDE)
             check_bounds(t);
         if (plan->taps == 1)
-            gp_pick_strip(t);
+            gp_nearest_strip(t);
         else
             gp_filter_strip(t);
     }

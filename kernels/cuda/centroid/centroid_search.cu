@@ -101,7 +101,7 @@ int gp_search_prepare(const gp_cuda *cuda, gp_tables *tables, gp_search *search,
 
 int gp_search_run(gp_cuda *cuda, const gp_search &search, const gp_step *step, const gp_work *work,
                   gp_error *err) {
-    const gp_dtype dtype = step->decode.dtype;
+    const gp_dtype dtype = step->load.dtype;
     const auto run = dtype == GP_U8    ? run_slab<GP_U8>
                      : dtype == GP_F16 ? run_slab<GP_F16>
                                        : run_slab<GP_F32>;

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(THREADS) subtract_kernel(const subtract_args a
         columns[k] = i - row * args.row_units.value;
         ids[k] = __ldg(args.ids + row);
         if constexpr (Unit == QUAD)
-            vectors[k] = gp_decode_quad<In>(
+            vectors[k] = gp_unpack_quad<In>(
                 gp_load_aligned_quad<In>((uintptr_t)args.in + (size_t)i * QUAD * gp_size_of<In>),
                 0);
         else
@@ -84,8 +84,8 @@ int launch(const gp_cuda *cuda, const gp_step *step, subtract_args args, int64_t
            gp_error *err) {
     args.row_units = gp_divisor_of(step->row_samples / Unit);
     args.units = (unsigned)rows * args.row_units.value;
-    const auto kernel = step->encode.dtype == GP_F16 ? kernel_for<GP_F16, Unit>(step->decode.dtype)
-                                                     : kernel_for<GP_F32, Unit>(step->decode.dtype);
+    const auto kernel = step->store.dtype == GP_F16 ? kernel_for<GP_F16, Unit>(step->load.dtype)
+                                                    : kernel_for<GP_F32, Unit>(step->load.dtype);
     const int64_t blocks = gp_ceil_div(args.units, THREADS * units_per_thread<Unit>);
     return gp_cuda_launch(cuda, kernel, (unsigned)blocks, THREADS, 0, args, err);
 }
@@ -124,8 +124,8 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
         args.centroids = search.book.centroids;
         args.sign = step->residual.sign;
         const bool quads = width % QUAD == 0 &&
-                           (uintptr_t)args.in % (QUAD * gp_dtype_size(step->decode.dtype)) == 0 &&
-                           (uintptr_t)args.out % (QUAD * gp_dtype_size(step->encode.dtype)) == 0;
+                           (uintptr_t)args.in % (QUAD * gp_dtype_size(step->load.dtype)) == 0 &&
+                           (uintptr_t)args.out % (QUAD * gp_dtype_size(step->store.dtype)) == 0;
         rc = (quads ? launch<QUAD> : launch<1>)(cuda, step, args,
                                                 gp_min(most, work->rows.end - row), err);
     }

@@ -91,7 +91,7 @@ template <gp_dtype T> int launch(const gp_cuda *cuda, const channels_args &args,
 
 int run(gp_device *device, const gp_step *step, void *state, const gp_work *work, gp_error *err) {
     const gp_channel_conversion &plan = step->channels;
-    const gp_dtype dtype = step->decode.dtype;
+    const gp_dtype dtype = step->load.dtype;
     const channels_args args = {
         .plan = plan,
         .background = gp_has_levels(dtype) ? gp_background_levels(&plan) : gp_levels{},

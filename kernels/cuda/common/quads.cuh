@@ -1,4 +1,4 @@
-/* Loading and decoding four samples at once. */
+/* Loading and loading four samples at once. */
 #ifndef GP_KERNELS_CUDA_COMMON_QUADS_CUH
 #define GP_KERNELS_CUDA_COMMON_QUADS_CUH
 
@@ -12,7 +12,7 @@ using gp_raw_quad =
     std::conditional_t<T == GP_U8, uint32_t, std::conditional_t<gp_size_of<T> == 2, uint2, float4>>;
 
 /* A quad holds whole pixels if they have alpha. */
-template <gp_dtype T> GP_INLINE float4 gp_decode_quad(gp_raw_quad<T> raw, int alpha) {
+template <gp_dtype T> GP_INLINE float4 gp_unpack_quad(gp_raw_quad<T> raw, int alpha) {
     float4 q;
     if constexpr (T == GP_F32 || T == GP_F64) {
         q = raw;

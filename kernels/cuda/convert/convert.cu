@@ -14,46 +14,46 @@ static_assert(THREADS == UINT8_MAX + 1);
 GP_INLINE void adjust(const gp_convert_args &args, int64_t first,
                       float (&values)[SAMPLES_PER_THREAD]) {
     __shared__ float linear_bytes[THREADS];
-    const gp_decode &decode = args.decode;
-    const gp_encode &encode = args.encode;
-    const bool tabled = decode.srgb_white != 0.0F && decode.dtype == GP_U8;
+    const gp_load &load = args.load;
+    const gp_store &store = args.store;
+    const bool tabled = load.srgb_white != 0.0F && load.dtype == GP_U8;
     if (tabled) {
-        linear_bytes[threadIdx.x] = gp_srgb_to_linear((float)threadIdx.x, decode.srgb_white);
+        linear_bytes[threadIdx.x] = gp_srgb_to_linear((float)threadIdx.x, load.srgb_white);
         __syncthreads();
     }
-    const int channels = max(decode.alpha, encode.alpha);
+    const int channels = max(load.alpha, store.alpha);
     const bool colour = channels == 0 || (~threadIdx.x & (channels - 1)) != 0;
 #pragma unroll
     for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
         float &value = values[k];
         const float alpha = channels ? gp_alpha_lane(value, channels) : 0.0F;
-        if (colour && decode.srgb_white != 0.0F)
-            value = tabled ? linear_bytes[(int)value] : gp_srgb_to_linear(value, decode.srgb_white);
-        if (colour && decode.alpha)
+        if (colour && load.srgb_white != 0.0F)
+            value = tabled ? linear_bytes[(int)value] : gp_srgb_to_linear(value, load.srgb_white);
+        if (colour && load.alpha)
             value *= alpha;
-        if (colour && encode.alpha)
+        if (colour && store.alpha)
             value = gp_unpremultiply(value, alpha);
-        if (colour && encode.srgb_white != 0.0F)
-            value = gp_linear_to_srgb(value, encode.srgb_white);
-        value = gp_apply_gain(encode, args.index + first + k * THREADS, value);
+        if (colour && store.srgb_white != 0.0F)
+            value = gp_linear_to_srgb(value, store.srgb_white);
+        value = gp_apply_gain(store, args.index + first + k * THREADS, value);
     }
 }
 
 __global__ void convert_kernel(const __grid_constant__ gp_convert_args args) {
-    const gp_decode &decode = args.decode;
-    const gp_encode &encode = args.encode;
+    const gp_load &load = args.load;
+    const gp_store &store = args.store;
     const int64_t first = (int64_t)blockIdx.x * THREADS * SAMPLES_PER_THREAD + threadIdx.x;
     const int left = (int)min(args.count - first, (int64_t)THREADS * SAMPLES_PER_THREAD);
     float values[SAMPLES_PER_THREAD];
-    gp_with_dtype(decode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(load.dtype, [&]<gp_dtype T>() {
 #pragma unroll
         for (int k = 0; k < SAMPLES_PER_THREAD; k++)
             values[k] = k * THREADS < left ? gp_sample_load(T, args.in, first + k * THREADS) : 0.0F;
     });
-    if (decode.alpha || encode.alpha || decode.srgb_white != 0.0F || encode.srgb_white != 0.0F ||
-        encode.gains)
+    if (load.alpha || store.alpha || load.srgb_white != 0.0F || store.srgb_white != 0.0F ||
+        store.gains)
         adjust(args, first, values);
-    gp_with_dtype(encode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(store.dtype, [&]<gp_dtype T>() {
 #pragma unroll
         for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
             if (k * THREADS < left)
@@ -68,8 +68,8 @@ __global__ void convert_wide_kernel(const __grid_constant__ gp_convert_args args
     for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
         const int64_t i = ((int64_t)blockIdx.x * SAMPLES_PER_THREAD + k) * THREADS + threadIdx.x;
         if (i < args.count)
-            gp_sample_store_wide(args.encode.dtype, args.out, i,
-                                 gp_sample_load_wide(args.decode.dtype, args.in, i));
+            gp_sample_store_wide(args.store.dtype, args.out, i,
+                                 gp_sample_load_wide(args.load.dtype, args.in, i));
     }
 }
 
@@ -82,20 +82,20 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     convert_state *state = gp_cuda_new_state<convert_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
-    return gp_tables_add(&state->tables, &state->gains, step->encode.gains,
-                         step->encode.channels.count, err);
+    return gp_tables_add(&state->tables, &state->gains, step->store.gains,
+                         step->store.channels.count, err);
 }
 
 int run(gp_device *device, const gp_step *step, void *state, const gp_work *work, gp_error *err) {
     const gp_range samples = gp_step_needs(step, work->rows);
-    gp_convert_args args = {.decode = step->decode,
-                            .encode = step->encode,
+    gp_convert_args args = {.load = step->load,
+                            .store = step->store,
                             .wide = step->convert.wide,
                             .in = gp_work_input(work, step, samples.begin),
                             .out = work->out[0],
                             .index = samples.begin,
                             .count = samples.end - samples.begin};
-    args.encode.gains = static_cast<convert_state *>(state)->gains;
+    args.store.gains = static_cast<convert_state *>(state)->gains;
     return gp_cuda_convert(reinterpret_cast<gp_cuda *>(device), args, err);
 }
 

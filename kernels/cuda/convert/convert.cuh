@@ -1,4 +1,4 @@
-/* Decoding and encoding samples of any dtype, one at a time. */
+/* Loading and storing samples of any dtype, one at a time. */
 #ifndef GP_KERNELS_CUDA_CONVERT_CONVERT_CUH
 #define GP_KERNELS_CUDA_CONVERT_CONVERT_CUH
 
@@ -6,8 +6,8 @@
 #include "kernels/math/colour.h"
 
 struct gp_convert_args {
-    gp_decode decode;
-    gp_encode encode; /* with its gains in device memory */
+    gp_load load;
+    gp_store store; /* with its gains in device memory */
     bool wide;
     const void *in;
     void *out;
@@ -23,13 +23,13 @@ static __device__ __forceinline__ float gp_alpha_lane(float value, int channels)
 }
 
 /* `index` is the sample's place in the whole output. */
-static __device__ __forceinline__ float gp_apply_gain(const gp_encode &encode, int64_t index,
+static __device__ __forceinline__ float gp_apply_gain(const gp_store &store, int64_t index,
                                                       float value) {
-    if (!encode.gains)
+    if (!store.gains)
         return value;
-    const gp_channels channels = encode.channels;
+    const gp_channels channels = store.channels;
     const gp_gain gain =
-        encode.gains[channels.count == 1 ? 0 : index / channels.stride % channels.count];
+        store.gains[channels.count == 1 ? 0 : index / channels.stride % channels.count];
     return fmaf(value, gain.gain, gain.bias);
 }
 

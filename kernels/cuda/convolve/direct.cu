@@ -110,7 +110,7 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     state->cuda = reinterpret_cast<gp_cuda *>(device);
     state->stages = gp_stages_split(step, can_fuse(state->cuda, step));
     int rc =
-        gp_tables_add(tables, &state->gains, step->encode.gains, step->encode.channels.count, err);
+        gp_tables_add(tables, &state->gains, step->store.gains, step->store.channels.count, err);
     for (int i = 0; i < state->stages.count && rc == GP_OK; i++)
         rc = add_weights(tables, state->stages.steps[i].convolve, &state->weights[i], err);
     return rc;
@@ -201,7 +201,7 @@ int run_stage(void *context, int stage, const gp_work *work, gp_error *err) {
 
 int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
     direct_state *state = static_cast<direct_state *>(opaque);
-    state->original = {step->decode, work->in[0], work->in_first[0]};
+    state->original = {step->load, work->in[0], work->in_first[0]};
     const gp_stage_runner runner = {run_stage, state, device, state->cuda->scratch, SLAB_SAMPLES};
     return gp_stages_run(&state->stages, &runner, work, err);
 }

@@ -16,14 +16,14 @@ constexpr int MAX_GROUP = 4;
 struct gp_line_args {
     gp_convolve plan;
     gp_samples in, original;
-    gp_encode encode; /* with its gains in device memory */
+    gp_store store; /* with its gains in device memory */
     void *out;
     int64_t out_first;
     int64_t origin, pitch; /* the index of row 0, and the samples from one row to the next */
     int group;             /* channels */
     unsigned groups;
     int per_pixel;   /* 2^16 / group, rounded up */
-    bool plain_in;   /* float32 that needs no decoding, in one group */
+    bool plain_in;   /* float32 that needs no loading, in one group */
     bool packed_in;  /* u8, u16, i16 or float16, in one group */
     bool plain_out;  /* results are only converted and stored */
     int tile_pixels; /* a multiple of LINE that makes whole warps */
@@ -32,12 +32,12 @@ struct gp_line_args {
 /* `gains` are the step's, in device memory. */
 static inline gp_line_args gp_line_args_of(const gp_step *step, gp_gain *gains,
                                            const gp_work *work) {
-    const gp_samples in = {step->decode, work->in[0], work->in_first[0]};
+    const gp_samples in = {step->load, work->in[0], work->in_first[0]};
     const int group = (int)gp_min(step->convolve.inner, MAX_GROUP);
     gp_line_args args = {.plan = step->convolve,
                          .in = in,
                          .original = in,
-                         .encode = step->encode,
+                         .store = step->store,
                          .out = work->out[0],
                          .out_first = work->rows.begin * step->row_samples,
                          .origin = 0,
@@ -45,15 +45,15 @@ static inline gp_line_args gp_line_args_of(const gp_step *step, gp_gain *gains,
                          .group = group,
                          .groups = (unsigned)gp_ceil_div(step->convolve.inner, group),
                          .per_pixel = (int)gp_ceil_div(1 << 16, group),
-                         .plain_in = step->decode.dtype == GP_F32 && !step->decode.alpha &&
+                         .plain_in = step->load.dtype == GP_F32 && !step->load.alpha &&
                                      group == step->convolve.inner,
-                         .packed_in = gp_dtype_size(step->decode.dtype) <= 2 &&
-                                      step->decode.dtype != GP_I8 && group == step->convolve.inner,
+                         .packed_in = gp_dtype_size(step->load.dtype) <= 2 &&
+                                      step->load.dtype != GP_I8 && group == step->convolve.inner,
                          .plain_out = step->convolve.sharpen == 0.0F &&
-                                      !step->convolve.keeps_alpha && !step->encode.alpha &&
-                                      !step->encode.gains,
+                                      !step->convolve.keeps_alpha && !step->store.alpha &&
+                                      !step->store.gains,
                          .tile_pixels = MAX_GROUP / group * WARP};
-    args.encode.gains = step->encode.gains ? gains : nullptr;
+    args.store.gains = step->store.gains ? gains : nullptr;
     return args;
 }
 
@@ -78,9 +78,9 @@ GP_INLINE int64_t gp_line_row(const gp_line_args &args, int64_t slice, int64_t y
 }
 
 /* Converts, and no more. Beyond `count` the values are 0. */
-GP_INLINE void gp_load_line(const gp_samples &in, int64_t index, int64_t stride, int count,
+GP_INLINE void gp_read_line(const gp_samples &in, int64_t index, int64_t stride, int count,
                             float (&values)[LINE]) {
-    gp_with_dtype(in.decode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(in.load.dtype, [&]<gp_dtype T>() {
         const char *at = static_cast<const char *>(in.data) + (index - in.first) * gp_size_of<T>;
 #pragma unroll
         for (int i = 0; i < LINE; i++, at += stride * gp_size_of<T>)
@@ -99,8 +99,8 @@ GP_INLINE gp_column gp_column_at(const gp_line_args &args, int64_t x, int64_t ch
     const gp_convolve &plan = args.plan;
     x = gp_border_find(plan.border, x, plan.size[GP_X]).index;
     channel = min(channel, plan.inner - 1); /* the last group may be short */
-    return {max(x, (int64_t)0) * plan.inner + channel, x < 0, channel < args.in.decode.alpha - 1,
-            gp_border_fill(&plan, &args.in.decode, channel)};
+    return {max(x, (int64_t)0) * plan.inner + channel, x < 0, channel < args.in.load.alpha - 1,
+            gp_border_fill(&plan, &args.in.load, channel)};
 }
 
 /* Rows of the extended input that are evenly spaced in memory. */
@@ -122,15 +122,15 @@ GP_INLINE int64_t gp_extended_slice(const gp_convolve &plan, int64_t image, int6
 }
 
 /* The whole warp must call this, with the same rows. */
-GP_INLINE void gp_decode_line(const gp_line_args &args, const gp_column &column,
-                              const gp_rows &rows, float (&values)[LINE]) {
+GP_INLINE void gp_load_line(const gp_line_args &args, const gp_column &column, const gp_rows &rows,
+                            float (&values)[LINE]) {
     const bool constant = column.constant || rows.first < 0;
-    gp_load_line(args.in, rows.first + column.offset, rows.stride, constant ? 0 : rows.count,
+    gp_read_line(args.in, rows.first + column.offset, rows.stride, constant ? 0 : rows.count,
                  values);
-    if (args.in.decode.alpha) {
+    if (args.in.load.alpha) {
 #pragma unroll
         for (float &value : values) {
-            const float alpha = gp_alpha_lane(value, args.in.decode.alpha);
+            const float alpha = gp_alpha_lane(value, args.in.load.alpha);
             value = column.premultiply ? value * alpha : value;
         }
     }
@@ -151,33 +151,33 @@ GP_INLINE void gp_store_line(char *at, int64_t stride_bytes, int count,
     }
 }
 
-/* Sharpens, puts back a kept alpha, and does all of the encoding but the conversion. */
+/* Sharpens, puts back a kept alpha, and does all of the storing but the conversion. */
 GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t channel, int count,
                               float (&values)[LINE]) {
     const gp_convolve &plan = args.plan;
     const bool kept = plan.keeps_alpha && channel == plan.inner - 1;
     if (plan.sharpen != 0.0F || kept) {
         float originals[LINE];
-        gp_load_line(args.original, index, args.pitch, count, originals);
+        gp_read_line(args.original, index, args.pitch, count, originals);
 #pragma unroll
         for (int i = 0; i < LINE; i++)
             values[i] = kept ? gp_canonical(originals[i])
                              : gp_sharpen(plan.sharpen, originals[i], values[i]);
     }
-    if (args.encode.alpha) {
+    if (args.store.alpha) {
 #pragma unroll
         for (float &value : values) {
-            const float alpha = gp_alpha_lane(value, args.encode.alpha);
-            value = channel == args.encode.alpha - 1 ? value
-                                                     : gp_canonical(gp_unpremultiply(value, alpha));
+            const float alpha = gp_alpha_lane(value, args.store.alpha);
+            value = channel == args.store.alpha - 1 ? value
+                                                    : gp_canonical(gp_unpremultiply(value, alpha));
         }
     }
-    if (args.encode.gains) {
+    if (args.store.gains) {
         /* Finding the channel takes two long divisions; the line rotates past one copy of them. */
 #pragma unroll 1
         for (int i = 0; i < LINE; i++) {
             const float value =
-                i < count ? gp_apply_gain(args.encode, index + i * args.pitch, values[0]) : 0.0F;
+                i < count ? gp_apply_gain(args.store, index + i * args.pitch, values[0]) : 0.0F;
 #pragma unroll
             for (int k = 1; k < LINE; k++)
                 values[k - 1] = values[k];
@@ -192,7 +192,7 @@ GP_INLINE void gp_finish_line(const gp_line_args &args, int64_t index, int64_t c
                               float (&values)[LINE]) {
     if (!args.plain_out)
         gp_adjust_line(args, index, channel, count, values);
-    gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(args.store.dtype, [&]<gp_dtype T>() {
         char *at = static_cast<char *>(args.out) + (index - args.out_first) * gp_size_of<T>;
         const bool common = gp_size_of<T> <= 2 || T == GP_F32;
         if (common && count >= LINE)

@@ -112,10 +112,10 @@ GP_INLINE void gp_stage_packed(const gp_line_args &args, int64_t start, int samp
             if (row + (i + 1) * ways < rows)
                 from += ways * args.pitch * gp_size_of<T>;
         }
-        gp_with_constant<0, 1>(args.in.decode.alpha, [&]<int HasAlpha>() {
+        gp_with_constant<0, 1>(args.in.load.alpha, [&]<int HasAlpha>() {
 #pragma unroll
             for (int i = 0; i < batch; i++, row += ways, shared += ways * steps.row) {
-                const float4 quad = gp_decode_quad<T>(raw[i], HasAlpha ? args.in.decode.alpha : 0);
+                const float4 quad = gp_unpack_quad<T>(raw[i], HasAlpha ? args.in.load.alpha : 0);
                 const float values[] = {quad.x, quad.y, quad.z, quad.w};
                 if (AsItLies && row < rows)
                     *reinterpret_cast<float4 *>(shared + n) = quad;
@@ -132,7 +132,7 @@ GP_INLINE void gp_stage_packed(const gp_line_args &args, int64_t start, int samp
 /* Stages the first `count` of these rows. The whole warp must call this. */
 GP_INLINE void gp_stage_line(const gp_line_args &args, const gp_column &column, const gp_rows &rows,
                              int count, float *to, int pitch) {
-    if (args.in.decode.dtype == GP_F32 && !args.in.decode.alpha && rows.first >= 0) {
+    if (args.in.load.dtype == GP_F32 && !args.in.load.alpha && rows.first >= 0) {
         const float *from = gp_plain_input(args, rows.first + column.offset);
 #pragma unroll 1
         for (int i = 0; i < count; i++, from += rows.stride, to += pitch) {
@@ -144,7 +144,7 @@ GP_INLINE void gp_stage_line(const gp_line_args &args, const gp_column &column, 
         return;
     }
     float values[LINE];
-    gp_decode_line(args, column, rows, values);
+    gp_load_line(args, column, rows, values);
 #pragma unroll
     for (int i = 0; i < LINE; i++) {
         if (i < count)
@@ -154,8 +154,8 @@ GP_INLINE void gp_stage_line(const gp_line_args &args, const gp_column &column, 
 
 /* As gp_stage, for any region. */
 template <int BlockLines>
-GP_INLINE void gp_stage_decoded(const gp_line_args &args, const gp_region &region, float *shared,
-                                gp_staging steps) {
+GP_INLINE void gp_stage_loaded(const gp_line_args &args, const gp_region &region, float *shared,
+                               gp_staging steps) {
     const int share = (region.rows + BlockLines - 1) / BlockLines;
     const int begin = BlockLines == 1 ? 0 : gp_uniform(threadIdx.y) * share;
     const int end = min(begin + share, region.rows);
@@ -177,21 +177,21 @@ GP_INLINE void gp_stage_decoded(const gp_line_args &args, const gp_region &regio
     }
 }
 
-/* Starts to copy a region, decoded, to shared memory. The block is `BlockLines` tall. `AsItLies`
+/* Starts to copy a region, loaded, to shared memory. The block is `BlockLines` tall. `AsItLies`
  * says that the steps are the input's own along a row, and that rows are aligned to quads. */
 template <int BlockLines, bool AsItLies = false>
 GP_INLINE void gp_stage(const gp_line_args &args, const gp_region &region, float *shared,
                         gp_staging steps) {
     const int64_t start = gp_plain_start(args, region);
     const int samples = region.pixels * args.group;
-    const gp_dtype dtype = args.in.decode.dtype;
+    const gp_dtype dtype = args.in.load.dtype;
     const auto packed = [&]<gp_dtype T>() {
         gp_stage_packed<BlockLines, AsItLies, T>(args, start, samples, region.rows, shared, steps);
     };
     if (start >= 0 && args.plain_in)
         gp_stage_plain<BlockLines>(args, start, samples, region.rows, shared, steps);
     else if (start < 0 || samples > QUAD * BlockLines * (int)blockDim.x)
-        gp_stage_decoded<BlockLines>(args, region, shared, steps);
+        gp_stage_loaded<BlockLines>(args, region, shared, steps);
     else if (dtype == GP_U8)
         packed.template operator()<GP_U8>();
     else if (dtype == GP_U16)

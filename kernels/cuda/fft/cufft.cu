@@ -29,7 +29,7 @@ struct cached_plan {
 
 } // namespace
 
-struct gp_transforms {
+struct gp_cufft {
     cufft_library api;
     gp_buffer work_area; /* the plans run one after another, so they share it */
     cached_plan plans[64];
@@ -57,9 +57,9 @@ int load(gp_cuda *cuda, gp_error *err) {
                        "an FFT on the GPU needs cuFFT (%s); install it, or give --device cpu or "
                        "--method direct",
                        dlerror());
-    if (!(cuda->transforms = static_cast<gp_transforms *>(calloc(1, sizeof(gp_transforms)))))
+    if (!(cuda->cufft = static_cast<gp_cufft *>(calloc(1, sizeof(gp_cufft)))))
         return GP_FAIL_MEMORY(err);
-    cuda->transforms->api = api;
+    cuda->cufft->api = api;
     return GP_OK;
 }
 
@@ -70,7 +70,7 @@ void forget(const cufft_library &api, cached_plan *plan) {
 }
 
 int make_plan(gp_cuda *cuda, const plan_key &key, cached_plan *plan, gp_error *err) {
-    const cufft_library &api = cuda->transforms->api;
+    const cufft_library &api = cuda->cufft->api;
     forget(api, plan);
     long long lengths[GP_MAX_SPATIAL];
     int rank = 0;
@@ -91,16 +91,16 @@ int make_plan(gp_cuda *cuda, const plan_key &key, cached_plan *plan, gp_error *e
         result = api.cufftSetStream(plan->handle, cuda->stream);
     int rc = check(result, "planning", err);
     if (rc == GP_OK)
-        rc = gp_cuda_reserve(&cuda->transforms->work_area, (int64_t)work_bytes, err);
+        rc = gp_cuda_reserve(&cuda->cufft->work_area, (int64_t)work_bytes, err);
     if (rc < 0)
         forget(api, plan);
     return rc;
 }
 
-int find_plan(gp_cuda *cuda, const gp_transform &transform, cached_plan **found, gp_error *err) {
-    if (const int rc = cuda->transforms ? GP_OK : load(cuda, err); rc < 0)
+int find_plan(gp_cuda *cuda, const gp_cufft_batch &transform, cached_plan **found, gp_error *err) {
+    if (const int rc = cuda->cufft ? GP_OK : load(cuda, err); rc < 0)
         return rc;
-    gp_transforms *all = cuda->transforms;
+    gp_cufft *all = cuda->cufft;
     const int64_t *size = transform.tiling.size;
     const plan_key key = {{size[GP_X], size[GP_Y], size[GP_Z]},
                           transform.planes,
@@ -119,21 +119,21 @@ int find_plan(gp_cuda *cuda, const gp_transform &transform, cached_plan **found,
 
 } // namespace
 
-int gp_transform_prepare(gp_cuda *cuda, const gp_transform &transform, gp_error *err) {
+int gp_cufft_prepare(gp_cuda *cuda, const gp_cufft_batch &transform, gp_error *err) {
     cached_plan *plan;
     return find_plan(cuda, transform, &plan, err);
 }
 
-int gp_transform_run(gp_cuda *cuda, const gp_transform &transform, void *in, void *out,
-                     gp_error *err) {
+int gp_cufft_run(gp_cuda *cuda, const gp_cufft_batch &transform, void *in, void *out,
+                 gp_error *err) {
     cached_plan *plan;
     if (const int rc = find_plan(cuda, transform, &plan, err); rc < 0)
         return rc;
-    const cufft_library &api = cuda->transforms->api;
+    const cufft_library &api = cuda->cufft->api;
     const cufftHandle handle = plan->handle;
     cufftComplex *from = static_cast<cufftComplex *>(in);
     cufftComplex *to = static_cast<cufftComplex *>(out);
-    cufftResult result = api.cufftSetWorkArea(handle, cuda->transforms->work_area.data);
+    cufftResult result = api.cufftSetWorkArea(handle, cuda->cufft->work_area.data);
     if (result == CUFFT_SUCCESS && transform.packed)
         result =
             api.cufftExecC2C(handle, from, to, transform.inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
@@ -143,11 +143,11 @@ int gp_transform_run(gp_cuda *cuda, const gp_transform &transform, void *in, voi
     return check(result, "transforming", err);
 }
 
-void gp_transforms_free(gp_cuda *cuda) {
-    if (!cuda->transforms)
+void gp_cufft_free(gp_cuda *cuda) {
+    if (!cuda->cufft)
         return;
-    for (cached_plan &plan : cuda->transforms->plans)
-        forget(cuda->transforms->api, &plan);
-    cuda->base.backend->release(&cuda->transforms->work_area);
-    free(cuda->transforms);
+    for (cached_plan &plan : cuda->cufft->plans)
+        forget(cuda->cufft->api, &plan);
+    cuda->base.backend->release(&cuda->cufft->work_area);
+    free(cuda->cufft);
 }

@@ -7,18 +7,18 @@
 
 /* A packed transform is complex, of half the width, and may be in place. A real one has
  * width / 2 + 1 frequencies in a row, and its inverse overwrites them. Neither is normalised. */
-struct gp_transform {
+struct gp_cufft_batch {
     gp_tiling tiling;
     int64_t planes;
     bool packed, inverse;
 };
 
 /* Makes the plan ahead of its use. These fail with GP_EDEVICE if there is no cuFFT. */
-[[nodiscard]] int gp_transform_prepare(gp_cuda *cuda, const gp_transform &transform, gp_error *err);
+[[nodiscard]] int gp_cufft_prepare(gp_cuda *cuda, const gp_cufft_batch &transform, gp_error *err);
 
-[[nodiscard]] int gp_transform_run(gp_cuda *cuda, const gp_transform &transform, void *in,
-                                   void *out, gp_error *err);
+[[nodiscard]] int gp_cufft_run(gp_cuda *cuda, const gp_cufft_batch &transform, void *in, void *out,
+                               gp_error *err);
 
-void gp_transforms_free(gp_cuda *cuda);
+void gp_cufft_free(gp_cuda *cuda);
 
 #endif

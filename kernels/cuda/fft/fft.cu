@@ -26,21 +26,21 @@ int64_t batch_samples(const gp_step *step, gp_range rows) {
 }
 
 /* Complex numbers in a plane's spectrum. */
-int64_t points_of(const gp_transform &batch) {
+int64_t points_of(const gp_cufft_batch &batch) {
     const gp_tiling &tiling = batch.tiling;
     return tiling.samples / 2 + (batch.packed ? 0 : tiling.samples / tiling.size[GP_X]);
 }
 
-int64_t mark_bytes(const gp_transform &batch) {
+int64_t mark_bytes(const gp_cufft_batch &batch) {
     return (1 + batch.planes * batch.tiling.samples / GP_MARK_BITS) * (int64_t)sizeof(uint32_t);
 }
 
-gp_transform inverse_of(gp_transform batch) {
+gp_cufft_batch inverse_of(gp_cufft_batch batch) {
     batch.inverse = true;
     return batch;
 }
 
-int reserve_batch(gp_cuda *cuda, const gp_transform &batch, gp_error *err) {
+int reserve_batch(gp_cuda *cuda, const gp_cufft_batch &batch, gp_error *err) {
     gp_buffer *scratch = cuda->scratch;
     int rc =
         gp_cuda_reserve(&scratch[PLANES], batch.planes * batch.tiling.samples * sizeof(float), err);
@@ -51,7 +51,7 @@ int reserve_batch(gp_cuda *cuda, const gp_transform &batch, gp_error *err) {
 }
 
 struct spectrum_order {
-    gp_transform batch;
+    gp_cufft_batch batch;
     const gp_stencil *stencil;
 };
 
@@ -71,7 +71,7 @@ int make_spectrum(gp_device *device, const void *context, gp_buffer *values, gp_
         rc = gp_cuda_check(cudaMemcpyAsync(copy, plane.items, one.tiling.samples * sizeof(float),
                                            cudaMemcpyHostToDevice, cuda->stream),
                            "uploading a kernel", err);
-    return rc < 0 ? rc : gp_transform_run(cuda, one, copy, values->data, err);
+    return rc < 0 ? rc : gp_cufft_run(cuda, one, copy, values->data, err);
 }
 
 /* Calls `body` with each batch of these rows, once its memory and the kernel's spectrum are there.
@@ -85,7 +85,7 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
     args.lines.plan.passes[0].weights = state->weights;
     for (gp_range rows = work->rows; rows.begin < rows.end;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_tiles_cover(plan, &costs, &state->tiling, &box);
+        const gp_tile_cover cover = gp_fft_tiles_cover(plan, &costs, &state->tiling, &box);
         for (int i = 0; i < cover.count; i++) {
             args.grid = cover.grids[i];
             const gp_tiling &tiling = args.grid.tiling;
@@ -95,13 +95,13 @@ int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, cons
                          MAX_UNITS);
             for (args.first_unit = 0; args.first_unit < units; args.first_unit += most) {
                 args.plane_count = gp_min(most, units - args.first_unit) * args.lines.group;
-                const gp_transform batch = {tiling, args.plane_count, plan->packed, false};
+                const gp_cufft_batch batch = {tiling, args.plane_count, plan->packed, false};
                 const spectrum_order order = {batch, plan->passes};
                 const void *kernel;
                 int rc = reserve_batch(cuda, batch, err);
                 if (rc < 0 ||
-                    (rc = gp_spectra_get(&cuda->spectra, &cuda->base, plan, &tiling, make_spectrum,
-                                         &order, &kernel, err)) < 0 ||
+                    (rc = gp_spectrum_cache_get(&cuda->spectrum_cache, &cuda->base, plan, &tiling,
+                                                make_spectrum, &order, &kernel, err)) < 0 ||
                     (rc = body(args, batch, kernel)) < 0)
                     return rc;
             }
@@ -116,8 +116,8 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         return GP_FAIL_MEMORY(err);
     const gp_stencil *stencil = &step->convolve.passes[0];
     state->tiling = gp_tiling_choose(&step->convolve, &costs);
-    const int rc = gp_tables_add(&state->tables, &state->gains, step->encode.gains,
-                                 step->encode.channels.count, err);
+    const int rc = gp_tables_add(&state->tables, &state->gains, step->store.gains,
+                                 step->store.channels.count, err);
     return rc < 0 ? rc
                   : gp_tables_add(&state->tables, &state->weights, stencil->weights,
                                   gp_stencil_taps(stencil), err);
@@ -127,10 +127,10 @@ int ready(const gp_program *program, gp_range rows, gp_error *err) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(program->device);
     const gp_work work = {.rows = rows};
     return for_batches(cuda, program->step, static_cast<fft_state *>(program->state), &work, err,
-                       [&](const gp_batch_args &, const gp_transform &batch, const void *) {
-                           const int status = gp_transform_prepare(cuda, batch, err);
+                       [&](const gp_batch_args &, const gp_cufft_batch &batch, const void *) {
+                           const int status = gp_cufft_prepare(cuda, batch, err);
                            return status < 0 ? status
-                                             : gp_transform_prepare(cuda, inverse_of(batch), err);
+                                             : gp_cufft_prepare(cuda, inverse_of(batch), err);
                        });
 }
 
@@ -138,15 +138,15 @@ int ready(const gp_program *program, gp_range rows, gp_error *err) {
 int64_t memory(const gp_program *program, gp_range rows) {
     const gp_convolve *plan = &program->step->convolve;
     const gp_tiling &tiling = static_cast<fft_state *>(program->state)->tiling;
-    const int64_t planes = gp_min(gp_tiles_most(plan, &costs, &tiling, rows) * plan->inner,
+    const int64_t planes = gp_min(gp_fft_tiles_most(plan, &costs, &tiling, rows) * plan->inner,
                                   gp_max(batch_samples(program->step, rows) / tiling.samples,
                                          gp_min(plan->inner, MAX_GROUP)));
     return (planes * 13 / 4 + GP_SPECTRA_PLANES) * tiling.samples * sizeof(float);
 }
 
 gp_range widen(const gp_program *program, gp_range rows) {
-    return gp_tiles_widen(&program->step->convolve,
-                          &static_cast<fft_state *>(program->state)->tiling, rows);
+    return gp_fft_tiles_widen(&program->step->convolve,
+                              &static_cast<fft_state *>(program->state)->tiling, rows);
 }
 
 /* Runs a kernel whose threads are the lines in this extent of each tile. */
@@ -160,7 +160,7 @@ int launch_lines(const gp_cuda *cuda, void (*kernel)(gp_batch_args), gp_batch_ar
     return gp_cuda_launch(cuda, kernel, grid, block, 0, args, err);
 }
 
-int convolve_planes(gp_cuda *cuda, const gp_transform &batch, const void *kernel, gp_error *err) {
+int convolve_planes(gp_cuda *cuda, const gp_cufft_batch &batch, const void *kernel, gp_error *err) {
     void *planes = cuda->scratch[PLANES].data;
     void *spectra = batch.packed ? planes : cuda->scratch[SPECTRA].data;
     const gp_multiply_args args = {batch.tiling, static_cast<gp_complex *>(spectra),
@@ -170,15 +170,15 @@ int convolve_planes(gp_cuda *cuda, const gp_transform &batch, const void *kernel
     const int64_t threads = batch.packed ? args.points / 2 + rows : args.points;
     const dim3 grid((unsigned)gp_ceil_div(threads, FFT_THREADS),
                     (unsigned)gp_ceil_div(batch.planes, PLANES_PER_THREAD));
-    int rc = gp_transform_run(cuda, batch, planes, spectra, err);
+    int rc = gp_cufft_run(cuda, batch, planes, spectra, err);
     if (rc == GP_OK)
         rc =
             gp_cuda_launch(cuda, batch.packed ? gp_multiply_packed_kernel : gp_multiply_real_kernel,
                            grid, FFT_THREADS, 0, args, err);
-    return rc < 0 ? rc : gp_transform_run(cuda, inverse_of(batch), spectra, planes, err);
+    return rc < 0 ? rc : gp_cufft_run(cuda, inverse_of(batch), spectra, planes, err);
 }
 
-int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_transform &batch, const void *kernel,
+int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch, const void *kernel,
               gp_error *err) {
     constexpr int repair_blocks_each = 4;
     args.planes = static_cast<float *>(cuda->scratch[PLANES].data);
@@ -198,7 +198,7 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
     return for_batches(
         cuda, step, static_cast<fft_state *>(state), work, err,
-        [&](const gp_batch_args &args, const gp_transform &batch, const void *kernel) {
+        [&](const gp_batch_args &args, const gp_cufft_batch &batch, const void *kernel) {
             return run_batch(cuda, args, batch, kernel, err);
         });
 }

@@ -92,7 +92,7 @@ static __global__ void __launch_bounds__(FFT_THREADS)
         gp_rows rows = {.first = -1, .stride = 0, .count = end - y};
         if (line.z < used[GP_Z] && y < used[GP_Y]) {
             rows = gp_rows_at(lines, slice, corner[GP_Y] + y, min(end, used[GP_Y]) - y);
-            gp_decode_line(lines, column, rows, values);
+            gp_load_line(lines, column, rows, values);
         }
         const int count = line.x < size[GP_X] ? rows.count : 0;
         const int64_t index = gp_plane_index(args.grid.tiling, line.plane, line.x, y, line.z);
@@ -147,7 +147,7 @@ static __global__ void __launch_bounds__(FFT_THREADS)
 #pragma unroll
     for (int i = 0; i < LINE; i++, from += args.grid.tiling.size[GP_X])
         values[i] = i < count ? *from : 0.0F;
-    if (line.channel == lines.encode.alpha - 1) {
+    if (line.channel == lines.store.alpha - 1) {
 #pragma unroll
         for (float &value : values)
             value = gp_quiet_alpha(&plan, value);

@@ -7,7 +7,7 @@ constexpr int DECODE_THREADS = 128;
 
 struct scan_args {
     gp_jpeg *files;
-    gp_origin (*origins)[GP_MOST_STRETCHES + 1];
+    gp_origin (*origins)[GP_MAX_SCAN_CHUNKS + 1];
 };
 
 /* They are ready after the next barrier. */
@@ -21,53 +21,53 @@ __device__ void load_tables(gp_scan_tables *tables, const gp_jpeg *file) {
         gp_scan_tabulate(tables, i);
 }
 
-/* A block for each file, and a thread for each stretch. */
-__global__ void __launch_bounds__(GP_MOST_STRETCHES) walk_kernel(const scan_args args) {
+/* A block for each file, and a thread for each chunk. */
+__global__ void __launch_bounds__(GP_MAX_SCAN_CHUNKS) walk_kernel(const scan_args args) {
     __shared__ gp_scan_tables tables;
-    __shared__ gp_stretch stretches[GP_MOST_STRETCHES];
-    __shared__ bool repeats[GP_MOST_STRETCHES];
+    __shared__ gp_scan_chunk chunks[GP_MAX_SCAN_CHUNKS];
+    __shared__ bool repeats[GP_MAX_SCAN_CHUNKS];
     __shared__ int last; /* what follows the scan does not matter */
     gp_jpeg *file = &args.files[blockIdx.x];
     const int own = threadIdx.x;
-    const int count = gp_stretch_count(&file->scan);
+    const int count = gp_scan_chunk_count(&file->scan);
     if (own == 0)
         last = count - 1;
-    repeats[own] = gp_stretch_repeats(&file->scan, file->copy, own);
+    repeats[own] = gp_scan_chunk_repeats(&file->scan, file->copy, own);
     load_tables(&tables, file);
-    const int leader = own ? gp_stretch_leader(repeats, own) : 0;
+    const int leader = own ? gp_scan_chunk_leader(repeats, own) : 0;
     int state = 0;
     bool stale = own < count;
     for (int round = 0; __syncthreads_or(stale) && round < GP_MOST_ROUNDS; round++) {
         if (stale) {
-            stretches[own] = gp_stretch_walk(&tables, file->copy, own, state);
-            if (stretches[own].marker)
+            chunks[own] = gp_scan_chunk_walk(&tables, file->copy, own, state);
+            if (chunks[own].marker)
                 atomicMin(&last, own);
         }
         __syncthreads();
-        stale = own > 0 && own <= last && stretches[leader].exit != state;
+        stale = own > 0 && own <= last && chunks[leader].exit != state;
         if (stale)
-            state = stretches[leader].exit;
+            state = chunks[leader].exit;
     }
     if (own == 0) {
         const gp_jpeg_frame frame = file->frame;
-        file->stretches = gp_scan_link(&tables, &frame, stretches, args.origins[blockIdx.x]);
-        file->decoded = file->stretches > 0;
+        file->chunks = gp_scan_link(&tables, &frame, chunks, args.origins[blockIdx.x]);
+        file->decoded = file->chunks > 0;
     }
 }
 
-/* A thread for each stretch. */
+/* A thread for each chunk. */
 __global__ void __launch_bounds__(DECODE_THREADS) decode_kernel(const scan_args args) {
     __shared__ gp_scan_tables tables;
     gp_jpeg *file = &args.files[blockIdx.y];
-    const int count = file->stretches;
+    const int count = file->chunks;
     if (blockIdx.x * DECODE_THREADS >= count)
         return;
     load_tables(&tables, file);
     __syncthreads();
     const int own = blockIdx.x * DECODE_THREADS + threadIdx.x;
     const gp_jpeg_frame frame = file->frame;
-    if (own < count && !gp_stretch_decode(&tables, &frame, file->copy, args.origins[blockIdx.y],
-                                          own, file->planes))
+    if (own < count && !gp_scan_chunk_decode(&tables, &frame, file->copy, args.origins[blockIdx.y],
+                                             own, file->planes))
         file->decoded = false;
 }
 
@@ -114,17 +114,16 @@ __global__ void merge_kernel(const __grid_constant__ merge_args args) {
 
 } // namespace
 
-int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches,
-                       gp_error *err) {
+int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_chunks, gp_error *err) {
     scan_args args = {files};
     int rc = gp_cuda_reserve(cuda->scratch, GP_JPEG_MOST_SCANS * sizeof *args.origins, err);
     args.origins = static_cast<decltype(args.origins)>(cuda->scratch->data);
     if (rc == GP_OK)
         rc = gp_cuda_launch(cuda, walk_kernel, count,
-                            (unsigned)gp_round_up(most_stretches, DECODE_THREADS), 0, args, err);
+                            (unsigned)gp_round_up(most_chunks, DECODE_THREADS), 0, args, err);
     if (rc < 0)
         return rc;
-    const dim3 grid((unsigned)gp_ceil_div(most_stretches, DECODE_THREADS), count);
+    const dim3 grid((unsigned)gp_ceil_div(most_chunks, DECODE_THREADS), count);
     return gp_cuda_launch(cuda, decode_kernel, grid, DECODE_THREADS, 0, args, err);
 }
 

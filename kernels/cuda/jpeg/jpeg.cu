@@ -33,15 +33,15 @@ int decode_some(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error
     const gp_backend *backend = device->backend;
     gp_jpeg *on_host = static_cast<gp_jpeg *>(codec->host_files.data);
     gp_jpeg *on_device = static_cast<gp_jpeg *>(codec->files.data);
-    int64_t most_stretches = 1;
+    int64_t most_chunks = 1;
     for (int i = 0; i < count; i++) {
         on_host[i] = *files[i];
-        most_stretches = gp_max(most_stretches, gp_stretch_count(&files[i]->scan));
+        most_chunks = gp_max(most_chunks, gp_scan_chunk_count(&files[i]->scan));
     }
     const int64_t bytes = count * sizeof(gp_jpeg);
     int rc = backend->queue_copy(device, on_device, on_host, bytes, err);
     if (rc < 0 ||
-        (rc = gp_jpeg_read_scans(codec->cuda, on_device, count, (int)most_stretches, err)) < 0 ||
+        (rc = gp_jpeg_read_scans(codec->cuda, on_device, count, (int)most_chunks, err)) < 0 ||
         (rc = backend->queue_copy(device, on_host, on_device, bytes, err)) < 0 ||
         (rc = backend->wait(device, err)) < 0)
         return rc;

@@ -10,7 +10,7 @@ constexpr int GP_JPEG_MOST_SCANS = 512;
 
 /* Sets `decoded` in each of these files, which lie in device memory, by whether its scan is sound,
  * and fills their planes. */
-[[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_stretches,
+[[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_chunks,
                                      gp_error *err);
 
 [[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);

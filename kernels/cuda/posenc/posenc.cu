@@ -1,4 +1,4 @@
-/* GP_STEP_WAVES on CUDA. A block builds a tile of rows in shared memory, so that any order of
+/* GP_STEP_POSENC on CUDA. A block builds a tile of rows in shared memory, so that any order of
  * columns is stored in whole lines. Rows too long for that are written where they belong. */
 #include "kernels/cuda/common/async.cuh"
 #include "kernels/cuda/common/divisor.cuh"
@@ -13,7 +13,7 @@ constexpr int TILE_SAMPLES = 8192;
 constexpr int MAX_SHARED = 48 << 10;
 constexpr int BAND_LANES = 4; /* share a channel whose bands are neighbours, and store together */
 
-struct waves_args : gp_projected_args {
+struct posenc_args : gp_projected_args {
     gp_divisor columns; /* row_samples */
     int tile_shift;     /* a tile has 1 << this many rows */
     int pitch;          /* of its rows in shared memory */
@@ -22,16 +22,16 @@ struct waves_args : gp_projected_args {
 
 /* Writes the columns that one channel of a row gives: every band, or this lane's share of them. */
 template <gp_dtype T, int Lanes, class Sample>
-GP_INLINE void make_channel(const waves_args &args, int64_t row, int channel, int lane,
+GP_INLINE void make_channel(const posenc_args &args, int64_t row, int channel, int lane,
                             Sample *columns) {
     const auto put = [](Sample *to, float value) {
         gp_store_result<T>(reinterpret_cast<char *>(to), value);
     };
-    const gp_waves &plan = args.plan;
+    const gp_posenc &plan = args.plan;
     double value = gp_sample_load_wide(args.in_dtype, args.in, row * plan.width + channel);
     if (plan.copy >= 0 && lane == 0)
         put(columns + plan.copy + channel, gp_canonical((float)value));
-    const float offset = gp_wave_offset(value);
+    const float offset = gp_sincos_offset(value);
     const float *weight = plan.weights + lane;
     Sample *sine = columns + plan.first + channel * plan.channel_stride + lane * plan.band_stride;
 #pragma unroll 1
@@ -40,9 +40,9 @@ GP_INLINE void make_channel(const waves_args &args, int64_t row, int channel, in
         const int count = min(left, GP_PHASE_BANDS);
 #pragma unroll 2
         for (int k = lane; k < count; k += Lanes) {
-            const gp_wave wave = gp_wave_at(gp_wave_angle(phase, k), __ldg(weight), offset);
-            put(sine, wave.sine);
-            put(sine + plan.cosine_stride, wave.cosine);
+            const gp_sincos pair = gp_sincos_at(gp_band_angle(phase, k), __ldg(weight), offset);
+            put(sine, pair.sine);
+            put(sine + plan.cosine_stride, pair.cosine);
             weight += Lanes;
             sine += Lanes * plan.band_stride;
         }
@@ -50,7 +50,7 @@ GP_INLINE void make_channel(const waves_args &args, int64_t row, int channel, in
 }
 
 template <gp_dtype Out>
-GP_INLINE void store_tile(const waves_args &args, const float *tile, int count, char *out) {
+GP_INLINE void store_tile(const posenc_args &args, const float *tile, int count, char *out) {
     const int padding = args.pitch - (int)args.columns.value;
     const int quads = args.quads ? count & -QUAD : 0;
     for (int i = threadIdx.x * QUAD; i < quads; i += blockDim.x * QUAD) {
@@ -64,7 +64,7 @@ GP_INLINE void store_tile(const waves_args &args, const float *tile, int count, 
 }
 
 template <gp_dtype Out>
-__global__ void __launch_bounds__(THREADS) staged_kernel(const __grid_constant__ waves_args args) {
+__global__ void __launch_bounds__(THREADS) staged_kernel(const __grid_constant__ posenc_args args) {
     extern __shared__ __align__(16) float tile[];
     const int64_t top = (int64_t)blockIdx.x << args.tile_shift;
     const int rows = (int)min(args.rows - top, (int64_t)1 << args.tile_shift);
@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(THREADS) staged_kernel(const __grid_constant__
 }
 
 template <gp_dtype Out, int Lanes>
-__global__ void direct_kernel(const __grid_constant__ waves_args args) {
+__global__ void direct_kernel(const __grid_constant__ posenc_args args) {
     using Sample = std::conditional_t<Out == GP_F16, __half, float>;
     for (int64_t row = (int64_t)blockIdx.y * blockDim.y + threadIdx.y; row < args.rows;
          row += (int64_t)gridDim.y * blockDim.y) {
@@ -91,16 +91,16 @@ __global__ void direct_kernel(const __grid_constant__ waves_args args) {
     }
 }
 
-struct waves_state {
+struct posenc_state {
     gp_tables tables;
-    gp_waves plan;
+    gp_posenc plan;
 };
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    waves_state *state = gp_cuda_new_state<waves_state>(device, opaque);
+    posenc_state *state = gp_cuda_new_state<posenc_state>(device, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
-    const gp_waves &host = step->waves;
+    const gp_posenc &host = step->posenc;
     state->plan = host;
     const int rc =
         gp_tables_add(&state->tables, &state->plan.weights, host.weights, host.bands, err);
@@ -109,7 +109,7 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
                                   (int64_t)host.width * host.channels, err);
 }
 
-int launch_staged(const gp_cuda *cuda, gp_dtype out, waves_args args, gp_error *err) {
+int launch_staged(const gp_cuda *cuda, gp_dtype out, posenc_args args, gp_error *err) {
     while ((int64_t)args.pitch << (args.tile_shift + 1) <= TILE_SAMPLES)
         args.tile_shift++;
     args.quads = ((int64_t)args.columns.value << args.tile_shift) % QUAD == 0 &&
@@ -125,7 +125,7 @@ int launch_staged(const gp_cuda *cuda, gp_dtype out, waves_args args, gp_error *
 }
 
 template <int Lanes>
-int launch_direct(const gp_cuda *cuda, gp_dtype out, const waves_args &args, gp_error *err) {
+int launch_direct(const gp_cuda *cuda, gp_dtype out, const posenc_args &args, gp_error *err) {
     const gp_row_grid shape = gp_cuda_row_grid(args.rows, (int64_t)args.plan.channels * Lanes);
     return gp_cuda_launch(
         cuda, out == GP_F16 ? direct_kernel<GP_F16, Lanes> : direct_kernel<GP_F32, Lanes>,
@@ -143,10 +143,10 @@ int launch_projected(const gp_cuda *cuda, gp_dtype out, const gp_projected_args 
 
 int run(gp_device *device, const gp_step *step, void *state, const gp_work *work, gp_error *err) {
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    const gp_dtype out = step->encode.dtype;
-    waves_args args = {};
-    args.plan = static_cast<waves_state *>(state)->plan;
-    args.in_dtype = step->decode.dtype;
+    const gp_dtype out = step->store.dtype;
+    posenc_args args = {};
+    args.plan = static_cast<posenc_state *>(state)->plan;
+    args.in_dtype = step->load.dtype;
     args.in = gp_work_input(work, step, work->rows.begin * args.plan.width);
     args.out = static_cast<char *>(work->out[0]);
     args.rows = gp_length(work->rows);
@@ -164,4 +164,4 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
 
 } // namespace
 
-const gp_kernel gp_waves_cuda = {prepare, run, gp_cuda_free_state};
+const gp_kernel gp_posenc_cuda = {prepare, run, gp_cuda_free_state};

@@ -1,4 +1,4 @@
-/* A gp_waves step with a projection: a matrix product in float64, whose sums become angles. */
+/* A gp_posenc step with a projection: a matrix product in float64, whose sums become angles. */
 #ifndef GP_KERNELS_CUDA_POSENC_PROJECTED_CUH
 #define GP_KERNELS_CUDA_POSENC_PROJECTED_CUH
 
@@ -11,7 +11,7 @@ constexpr int PROJECTED_ROWS = PROJECTING_WARPS * LANE_ROWS;
 constexpr int PROJECTED_CHANNELS = WARP * LANE_CHANNELS;
 
 struct gp_projected_args {
-    gp_waves plan; /* with its tables in device memory */
+    gp_posenc plan; /* with its tables in device memory */
     gp_dtype in_dtype;
     const void *in;
     char *out;
@@ -24,7 +24,7 @@ using gp_staged_rows = double[WARP][PROJECTED_ROWS + 2]; /* [column][row] */
 template <gp_dtype Out>
 GP_INLINE void gp_stage_rows(const gp_projected_args &args, int64_t top, int left, bool copies,
                              gp_staged_rows &staged) {
-    const gp_waves &plan = args.plan;
+    const gp_posenc &plan = args.plan;
     const int column = left + threadIdx.x;
 #pragma unroll 1
     for (int r = 0; r < LANE_ROWS && column < plan.width; r++) {
@@ -41,14 +41,14 @@ GP_INLINE void gp_stage_rows(const gp_projected_args &args, int64_t top, int lef
 template <gp_dtype Out>
 GP_INLINE void gp_store_projected(const gp_projected_args &args, int64_t row, int channel,
                                   double value) {
-    const gp_waves &plan = args.plan;
-    const float offset = gp_wave_offset(value);
-    const gp_wave wave = gp_wave_at(gp_wave_angle(gp_next_phase(&value, plan.turns), 0),
-                                    __ldg(plan.weights), offset);
+    const gp_posenc &plan = args.plan;
+    const float offset = gp_sincos_offset(value);
+    const gp_sincos pair = gp_sincos_at(gp_band_angle(gp_next_phase(&value, plan.turns), 0),
+                                        __ldg(plan.weights), offset);
     char *out = args.out + (row * args.row_samples + plan.first + channel * plan.channel_stride) *
                                gp_size_of<Out>;
-    gp_store_result<Out>(out, wave.sine);
-    gp_store_result<Out>(out + (int64_t)plan.cosine_stride * gp_size_of<Out>, wave.cosine);
+    gp_store_result<Out>(out, pair.sine);
+    gp_store_result<Out>(out + (int64_t)plan.cosine_stride * gp_size_of<Out>, pair.cosine);
 }
 
 /* Blocks lie along the channels first, so that they find their rows in the cache. */
@@ -56,7 +56,7 @@ template <gp_dtype Out>
 __global__ void __launch_bounds__(PROJECTING_WARPS *WARP)
     gp_projected_kernel(const __grid_constant__ gp_projected_args args) {
     __shared__ __align__(16) gp_staged_rows staged;
-    const gp_waves &plan = args.plan;
+    const gp_posenc &plan = args.plan;
     const unsigned across = (plan.channels + PROJECTED_CHANNELS - 1) / PROJECTED_CHANNELS;
     const int first = blockIdx.x % across * PROJECTED_CHANNELS + threadIdx.x;
     const int64_t top = (int64_t)(blockIdx.x / across) * PROJECTED_ROWS + threadIdx.y * LANE_ROWS;

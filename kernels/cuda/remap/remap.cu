@@ -95,12 +95,12 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
                            err);
     if (rc == GP_OK && host.fill)
         rc = gp_tables_add_bytes(&state->tables, &state->remap.fill, host.fill,
-                                 host.channels.count * gp_dtype_size(step->encode.dtype), err);
+                                 host.channels.count * gp_dtype_size(step->store.dtype), err);
     return rc;
 }
 
 int run(gp_device *device, const gp_step *step, void *state, const gp_work *work, gp_error *err) {
-    const int size = gp_dtype_size(step->encode.dtype);
+    const int size = gp_dtype_size(step->store.dtype);
     const auto kernel = step->remap.fill ? kernel_for<true>(size) : kernel_for<false>(size);
     const gp_row_grid shape =
         gp_cuda_row_grid(gp_ceil_div(work->rows.end - work->rows.begin, ROWS_PER_THREAD),

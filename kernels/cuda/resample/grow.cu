@@ -50,20 +50,19 @@ template <int Taps> const kernel_pair *find_kernels(gp_dtype in, gp_dtype out, b
 }
 
 void narrow(gp_step *step) {
-    const gp_decode &decode = step->decode;
-    const gp_encode &encode = step->encode;
-    const bool srgb = decode.srgb_white != 0.0F || encode.srgb_white != 0.0F;
-    if (decode.alpha == 4 && encode.alpha == 4 && !srgb && !encode.gains &&
-        find_kernels<2>(decode.dtype, encode.dtype, true))
+    const gp_load &load = step->load;
+    const gp_store &store = step->store;
+    const bool srgb = load.srgb_white != 0.0F || store.srgb_white != 0.0F;
+    if (load.alpha == 4 && store.alpha == 4 && !srgb && !store.gains &&
+        find_kernels<2>(load.dtype, store.dtype, true))
         return;
-    if (!gp_is_native(decode.dtype) || decode.alpha || decode.srgb_white != 0.0F)
-        step->decode = GP_DECODE_PLAIN;
+    if (!gp_is_native(load.dtype) || load.alpha || load.srgb_white != 0.0F)
+        step->load = GP_LOAD_PLAIN;
     /* Only the kernels that change the dtype spend instructions on a gain. */
-    const bool gain_fits =
-        !encode.gains || (encode.channels.count == 1 && decode.dtype != encode.dtype);
-    if (encode.alpha || encode.srgb_white != 0.0F || !gain_fits ||
-        !find_kernels<2>(decode.dtype, encode.dtype, false))
-        step->encode = GP_ENCODE_PLAIN;
+    const bool gain_fits = !store.gains || (store.channels.count == 1 && load.dtype != store.dtype);
+    if (store.alpha || store.srgb_white != 0.0F || !gain_fits ||
+        !find_kernels<2>(load.dtype, store.dtype, false))
+        step->store = GP_STORE_PLAIN;
 }
 
 int prepare_strips(const gp_step *step, int taps, const int *offsets, grow_state *state,
@@ -79,7 +78,7 @@ int prepare_strips(const gp_step *step, int taps, const int *offsets, grow_state
         gp_range span = {INT64_MAX, 0};
         for (int64_t i = strip * width; i < gp_min((strip + 1) * width, args.out_samples); i++)
             span = {gp_min(span.begin, offsets[i]), gp_max(span.end, offsets[i])};
-        const int64_t firsts = span.end - span.begin + gp_dtype_size(step->decode.dtype);
+        const int64_t firsts = span.end - span.begin + gp_dtype_size(step->load.dtype);
         strips[strip] = {(int)span.begin,
                          (int)(firsts + (step->resample.x.taps - 1) * args.pixel_bytes)};
         widest = gp_max(widest, firsts + (int64_t)(taps - 1) * args.pixel_bytes);
@@ -98,11 +97,11 @@ int prepare_x(const gp_step *step, int taps, grow_state *state, gp_error *err) {
     const gp_host_table<float> weights(count * taps);
     if (!offsets.items || !weights.items)
         return GP_FAIL_MEMORY(err);
-    const float scale = gp_first_pass_scale(step->decode.dtype);
+    const float scale = gp_first_pass_scale(step->load.dtype);
     for (int64_t i = 0; i < count; i++) {
         const int64_t o = i / plan.inner;
-        offsets[i] = (int)(plan.x.first[o] * plan.inner + i % plan.inner) *
-                     gp_dtype_size(step->decode.dtype);
+        offsets[i] =
+            (int)(plan.x.first[o] * plan.inner + i % plan.inner) * gp_dtype_size(step->load.dtype);
         for (int t = 0; t < plan.x.taps; t++)
             weights[t * count + i] = plan.x.weights[o * plan.x.taps + t] * scale;
     }
@@ -120,7 +119,7 @@ int prepare_y(const gp_step *step, int taps, grow_state *state, gp_error *err) {
     const gp_host_table<float> weights(axis.out * taps);
     if (!first.items || !weights.items)
         return GP_FAIL_MEMORY(err);
-    const float scale = gp_second_pass_scale(step->decode.dtype);
+    const float scale = gp_second_pass_scale(step->load.dtype);
     for (int64_t o = 0; o < axis.out; o++) {
         first[o] = (int)axis.first[o];
         for (int t = 0; t < axis.taps; t++)
@@ -144,12 +143,12 @@ int64_t warp_shared_bytes(const grow_args &args, const gp_axis &axis, int64_t ta
 void describe(const gp_step *step, grow_args *args) {
     const gp_resample &plan = step->resample;
     gp_frame_args_size(args, step);
-    args->pixel_bytes = (int)plan.inner * gp_dtype_size(step->decode.dtype);
+    args->pixel_bytes = (int)plan.inner * gp_dtype_size(step->load.dtype);
     args->out_samples = (int)step->row_samples;
     args->y_taps = (int)plan.y.taps;
-    args->has_gain = step->encode.gains != nullptr;
+    args->has_gain = step->store.gains != nullptr;
     if (args->has_gain)
-        args->gain = step->encode.gains[0];
+        args->gain = step->store.gains[0];
 }
 
 int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
@@ -165,8 +164,8 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     state->kernels =
         *(taps == 2   ? find_kernels<2>
           : taps == 4 ? find_kernels<4>
-                      : find_kernels<GROW_MAX_TAPS>)(step->decode.dtype, step->encode.dtype,
-                                                     step->decode.alpha != 0);
+                      : find_kernels<GROW_MAX_TAPS>)(step->load.dtype, step->store.dtype,
+                                                     step->load.alpha != 0);
     const int rc = prepare_x(step, (int)taps, state, err);
     if (rc < 0)
         return rc;

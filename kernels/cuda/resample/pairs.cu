@@ -21,7 +21,7 @@ struct pairs_args : gp_frame_args {
     tap_pair *x, *y;
     gp_divisor inner, bands; /* of an image */
     unsigned row_samples, all_bands;
-    gp_encode encode;
+    gp_store store;
     int64_t first_row, height; /* of the first image in the whole output, and of each */
 };
 
@@ -68,8 +68,8 @@ GP_INLINE float filter(const float (&near)[2][2], const tap_pair &x, const tap_p
                : mix<In>(y, mix<In>(x, near[0][0], near[0][1]), mix<In>(x, near[1][0], near[1][1]));
 }
 
-__device__ __noinline__ float with_gain(const gp_encode &encode, int64_t index, float value) {
-    return gp_apply_gain(encode, index, value);
+__device__ __noinline__ float with_gain(const gp_store &store, int64_t index, float value) {
+    return gp_apply_gain(store, index, value);
 }
 
 /* N is 1, or the channels. */
@@ -109,16 +109,16 @@ __global__ void __launch_bounds__(256, 4) pairs_kernel(const __grid_constant__ p
 #pragma unroll
     for (int i = 0; i < ROWS * N; i++)
         values[i / N][i % N] = filter<In, YFirst>(near[i / N][i % N], x, y[i / N]);
-    if (args.encode.gains) {
+    if (args.store.gains) {
         const int64_t row = args.first_row + image * args.height + top;
 #pragma unroll
         for (int i = 0; i < ROWS * N; i++)
             values[i / N][i % N] =
-                with_gain(args.encode, (row + i / N) * args.row_samples + sample + i % N,
+                with_gain(args.store, (row + i / N) * args.row_samples + sample + i % N,
                           values[i / N][i % N]);
     }
     char *row = args.out + image * args.out_image_bytes + (int64_t)top * args.out_row_bytes;
-    gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(args.store.dtype, [&]<gp_dtype T>() {
         char *out = row + sample * gp_size_of<T>;
 #pragma unroll
         for (int r = 0; r < ROWS; r++, out += args.out_row_bytes) {
@@ -135,9 +135,8 @@ using kernel_fn = void (*)(pairs_args);
 int thread_samples(const gp_step *step, const gp_frame &frame) {
     const int64_t inner = step->resample.inner;
     const bool aligned = (uintptr_t)frame.in % QUAD == 0 &&
-                         (uintptr_t)frame.out % (QUAD * gp_dtype_size(step->encode.dtype)) == 0;
-    return step->decode.dtype == GP_U8 && (inner == 3 || (inner == QUAD && aligned)) ? (int)inner
-                                                                                     : 1;
+                         (uintptr_t)frame.out % (QUAD * gp_dtype_size(step->store.dtype)) == 0;
+    return step->load.dtype == GP_U8 && (inner == 3 || (inner == QUAD && aligned)) ? (int)inner : 1;
 }
 
 template <bool YFirst> kernel_fn kernel_for(gp_dtype in, int samples) {
@@ -158,11 +157,10 @@ struct pairs_state {
 };
 
 void narrow(gp_step *step) {
-    if (!kernel_for<true>(step->decode.dtype, 1) || step->decode.alpha ||
-        step->decode.srgb_white != 0.0F)
-        step->decode = GP_DECODE_PLAIN;
-    if (step->encode.alpha || step->encode.srgb_white != 0.0F)
-        step->encode = GP_ENCODE_PLAIN;
+    if (!kernel_for<true>(step->load.dtype, 1) || step->load.alpha || step->load.srgb_white != 0.0F)
+        step->load = GP_LOAD_PLAIN;
+    if (step->store.alpha || step->store.srgb_white != 0.0F)
+        step->store = GP_STORE_PLAIN;
 }
 
 int add_axis(gp_tables *tables, tap_pair **copy, const gp_axis &axis, int64_t unit, float scale,
@@ -183,7 +181,7 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     const gp_resample &plan = step->resample;
     if (gp_max(plan.x.taps, plan.y.taps) > 2 || plan.x.steep || plan.y.steep ||
         !gp_resample_fits_int(plan) || step->rows >= 1 << 30 ||
-        plan.y.in * plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype) > UINT32_MAX)
+        plan.y.in * plan.x.in * plan.inner * gp_dtype_size(step->load.dtype) > UINT32_MAX)
         return GP_UNFIT;
     pairs_state *state = gp_cuda_new_state<pairs_state>(&cuda->base, opaque);
     if (!state)
@@ -193,8 +191,8 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     args.inner = gp_divisor_of(plan.inner);
     args.row_samples = (unsigned)step->row_samples;
     args.height = plan.y.out;
-    args.encode = step->encode;
-    const gp_dtype in = step->decode.dtype;
+    args.store = step->store;
+    const gp_dtype in = step->load.dtype;
     const float scales[] = {gp_first_pass_scale(in), gp_second_pass_scale(in)};
     int rc = add_axis(&state->tables, &args.x, plan.x, plan.inner * gp_dtype_size(in),
                       scales[plan.y_first], err);
@@ -202,8 +200,8 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
         rc = add_axis(&state->tables, &args.y, plan.y, args.in_row_bytes, scales[!plan.y_first],
                       err);
     return rc < 0 ? rc
-                  : gp_tables_add(&state->tables, &args.encode.gains, step->encode.gains,
-                                  step->encode.channels.count, err);
+                  : gp_tables_add(&state->tables, &args.store.gains, step->store.gains,
+                                  step->store.channels.count, err);
 }
 
 int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
@@ -220,7 +218,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     shape.grid.x = (unsigned)gp_ceil_div(columns, shape.block.x);
     shape.grid.z = (unsigned)gp_ceil_div(args.all_bands, (int64_t)shape.grid.y * shape.block.y);
     const auto kernels = step->resample.y_first ? kernel_for<true> : kernel_for<false>;
-    return gp_cuda_launch(cuda, kernels(step->decode.dtype, samples), shape.grid, shape.block, 0,
+    return gp_cuda_launch(cuda, kernels(step->load.dtype, samples), shape.grid, shape.block, 0,
                           args, err);
 }
 

@@ -14,7 +14,7 @@ struct pass_args {
     const void *in;
     int64_t in_pitch, in_image_pitch;
     void *out;
-    gp_encode encode;
+    gp_store store;
     int64_t out_index; /* of the first sample, in the whole output */
 };
 
@@ -61,8 +61,8 @@ __global__ void pass_kernel(const __grid_constant__ pass_args args) {
                             lines, values);
 #pragma unroll
             for (int k = 0; k < lines; k++)
-                gp_sample_store(args.encode.dtype, args.out, places[k],
-                                gp_apply_gain(args.encode, args.out_index + places[k], values[k]));
+                gp_sample_store(args.store.dtype, args.out, places[k],
+                                gp_apply_gain(args.store, args.out_index + places[k], values[k]));
         }
     }
 }
@@ -87,14 +87,14 @@ int launch_pass(const gp_cuda *cuda, bool along_y, gp_dtype in, const pass_args 
 struct passes_state {
     gp_tables tables;
     gp_axis x, y;
-    gp_encode encode;
+    gp_store store;
 };
 
 void narrow(gp_step *step) {
-    if (!gp_is_native(step->decode.dtype) || step->decode.alpha || step->decode.srgb_white != 0.0F)
-        step->decode = GP_DECODE_PLAIN;
-    if (step->encode.alpha || step->encode.srgb_white != 0.0F)
-        step->encode = GP_ENCODE_PLAIN;
+    if (!gp_is_native(step->load.dtype) || step->load.alpha || step->load.srgb_white != 0.0F)
+        step->load = GP_LOAD_PLAIN;
+    if (step->store.alpha || step->store.srgb_white != 0.0F)
+        step->store = GP_STORE_PLAIN;
 }
 
 int upload_axis(gp_tables *tables, gp_axis *copy, const gp_axis &axis, gp_error *err) {
@@ -108,13 +108,13 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     passes_state *state = gp_cuda_new_state<passes_state>(&cuda->base, opaque);
     if (!state)
         return GP_FAIL_MEMORY(err);
-    state->encode = step->encode;
+    state->store = step->store;
     int rc = upload_axis(&state->tables, &state->x, step->resample.x, err);
     if (rc == GP_OK)
         rc = upload_axis(&state->tables, &state->y, step->resample.y, err);
     if (rc == GP_OK)
-        rc = gp_tables_add(&state->tables, &state->encode.gains, step->encode.gains,
-                           step->encode.channels.count, err);
+        rc = gp_tables_add(&state->tables, &state->store.gains, step->store.gains,
+                           step->store.channels.count, err);
     return rc;
 }
 
@@ -137,13 +137,13 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
                        .in_pitch = in_pitch,
                        .in_image_pitch = plan.y.in * in_pitch,
                        .out = nullptr,
-                       .encode = GP_ENCODE_PLAIN,
+                       .store = GP_STORE_PLAIN,
                        .out_index = 0};
     gp_buffer *between = &cuda->scratch[2];
     int rc = gp_cuda_reserve(between,
                              first.images * first.height * first.row_samples * sizeof(float), err);
     first.out = between->data;
-    if (rc < 0 || (rc = launch_pass(cuda, plan.y_first, step->decode.dtype, first, err)) < 0)
+    if (rc < 0 || (rc = launch_pass(cuda, plan.y_first, step->load.dtype, first, err)) < 0)
         return rc;
 
     pass_args second = first;
@@ -154,7 +154,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     second.in_pitch = first.row_samples;
     second.in_image_pitch = first.height * first.row_samples;
     second.out = frame.out;
-    second.encode = state->encode;
+    second.store = state->store;
     second.out_index = (block.images.begin * plan.y.out + block.y.begin) * step->row_samples;
     return launch_pass(cuda, !plan.y_first, GP_F32, second, err);
 }

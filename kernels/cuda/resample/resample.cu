@@ -1,5 +1,5 @@
 /* GP_STEP_RESAMPLE on CUDA: picks a method, and converts before or after it where the method cannot
- * decode or encode by itself. */
+ * load or store by itself. */
 #include "kernels/cuda/resample/resample.cuh"
 
 #include "kernels/cuda/convert/convert.cuh"
@@ -12,7 +12,7 @@ bool gp_resample_fits_int(const gp_resample &plan) {
 
 void gp_frame_args_size(gp_frame_args *args, const gp_step *step) {
     const gp_resample &plan = step->resample;
-    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->decode.dtype));
+    args->in_row_bytes = (uint32_t)(plan.x.in * plan.inner * gp_dtype_size(step->load.dtype));
     args->out_row_bytes = (uint32_t)gp_step_row_bytes(step);
     args->in_image_bytes = plan.y.in * args->in_row_bytes;
     args->out_image_bytes = plan.y.out * args->out_row_bytes;
@@ -37,7 +37,7 @@ struct resample_state {
     const gp_resample_method *method;
     void *method_state;
     gp_step core; /* what the method does; borrows the step's tables */
-    bool decode_first, encode_last;
+    bool load_first, store_last;
 };
 
 int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_method *method,
@@ -48,14 +48,13 @@ int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_metho
     state->method = method;
     state->core = *step;
     method->narrow(&state->core);
-    const gp_decode &decode = state->core.decode;
-    const gp_encode &encode = state->core.encode;
-    state->decode_first = decode.dtype != step->decode.dtype ||
-                          decode.alpha != step->decode.alpha ||
-                          decode.srgb_white != step->decode.srgb_white;
-    state->encode_last = encode.dtype != step->encode.dtype || encode.alpha != step->encode.alpha ||
-                         encode.srgb_white != step->encode.srgb_white ||
-                         encode.gains != step->encode.gains;
+    const gp_load &load = state->core.load;
+    const gp_store &store = state->core.store;
+    state->load_first = load.dtype != step->load.dtype || load.alpha != step->load.alpha ||
+                        load.srgb_white != step->load.srgb_white;
+    state->store_last = store.dtype != step->store.dtype || store.alpha != step->store.alpha ||
+                        store.srgb_white != step->store.srgb_white ||
+                        store.gains != step->store.gains;
     return method->prepare(cuda, &state->core, &state->method_state, err);
 }
 
@@ -66,16 +65,16 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         return GP_FAIL_MEMORY(err);
     const bool shrinks = step->resample.y_first;
     int rc = GP_UNFIT;
-    /* Growing repays the fused kernel's staging, and so does alpha, which it decodes itself. */
-    if (!step->decode.alpha && (shrinks || !gp_is_native(step->decode.dtype)))
+    /* Growing repays the fused kernel's staging, and so does alpha, which it loads itself. */
+    if (!step->load.alpha && (shrinks || !gp_is_native(step->load.dtype)))
         rc = try_method(cuda, step, &gp_resample_pairs, state, err);
     if (rc == GP_UNFIT)
         rc = try_method(cuda, step, shrinks ? &gp_resample_shrink : &gp_resample_grow, state, err);
     if (rc == GP_UNFIT)
         rc = try_method(cuda, step, &gp_resample_passes, state, err);
-    if (rc == GP_OK && state->encode_last)
-        rc = gp_tables_add(&state->tables, &state->gains, step->encode.gains,
-                           step->encode.channels.count, err);
+    if (rc == GP_OK && state->store_last)
+        rc = gp_tables_add(&state->tables, &state->gains, step->store.gains,
+                           step->store.channels.count, err);
     return rc;
 }
 
@@ -90,26 +89,25 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
     void *const out = gp_work_output(work, step, rows.begin);
     gp_frame frame = {block, gp_work_input(work, step, needs.begin), out};
     int rc = GP_OK;
-    if (state->decode_first) {
-        gp_buffer *decoded = &cuda->scratch[0];
-        if ((rc = gp_cuda_reserve(decoded, in_count * sizeof(float), err)) < 0)
+    if (state->load_first) {
+        gp_buffer *loaded = &cuda->scratch[0];
+        if ((rc = gp_cuda_reserve(loaded, in_count * sizeof(float), err)) < 0)
             return rc;
         rc = gp_cuda_convert(
-            cuda, {step->decode, GP_ENCODE_PLAIN, false, frame.in, decoded->data, 0, in_count},
-            err);
-        frame.in = decoded->data;
+            cuda, {step->load, GP_STORE_PLAIN, false, frame.in, loaded->data, 0, in_count}, err);
+        frame.in = loaded->data;
     }
-    if (rc == GP_OK && state->encode_last) {
+    if (rc == GP_OK && state->store_last) {
         rc = gp_cuda_reserve(&cuda->scratch[1], out_count * sizeof(float), err);
         frame.out = cuda->scratch[1].data;
     }
     if (rc == GP_OK)
         rc = state->method->run(cuda, &state->core, state->method_state, frame, err);
-    if (rc == GP_OK && state->encode_last) {
-        gp_encode encode = step->encode;
-        encode.gains = state->gains;
+    if (rc == GP_OK && state->store_last) {
+        gp_store store = step->store;
+        store.gains = state->gains;
         rc = gp_cuda_convert(cuda,
-                             {GP_DECODE_PLAIN, encode, false, frame.out, out,
+                             {GP_LOAD_PLAIN, store, false, frame.out, out,
                               rows.begin * step->row_samples, out_count},
                              err);
     }
@@ -118,10 +116,10 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
 
 /* Output rows to do at a time: whole images where they fit. */
 int64_t slab_rows(const gp_step *step, const resample_state *state) {
-    if (!state->decode_first && !state->encode_last && !state->method->uses_scratch)
+    if (!state->load_first && !state->store_last && !state->method->uses_scratch)
         return step->rows;
     const gp_resample &plan = step->resample;
-    const int64_t rows_read = state->decode_first ? gp_ceil_div(plan.y.in, plan.y.out) : 1;
+    const int64_t rows_read = state->load_first ? gp_ceil_div(plan.y.in, plan.y.out) : 1;
     const int64_t row_cost = gp_max(plan.x.in * plan.inner * rows_read, step->row_samples);
     const int64_t rows = gp_max(SLAB_SAMPLES / row_cost, 1);
     return rows > plan.y.out ? rows - rows % plan.y.out : rows;
@@ -155,8 +153,8 @@ int64_t memory(const gp_program *program, gp_range rows) {
     const int64_t in_pitch = plan.x.in * plan.inner;
     const int64_t in_height = gp_min(gp_length(gp_step_needs(step, rows)) / in_pitch,
                                      height * gp_ceil_div(plan.y.in, plan.y.out) + plan.y.taps);
-    int64_t samples = state->decode_first ? in_height * in_pitch : 0;
-    if (state->encode_last)
+    int64_t samples = state->load_first ? in_height * in_pitch : 0;
+    if (state->store_last)
         samples += height * step->row_samples;
     if (state->method->uses_scratch)
         samples += plan.y_first ? height * in_pitch : in_height * step->row_samples;

@@ -14,7 +14,7 @@ struct gp_frame {
 constexpr int GP_UNFIT = 1;
 
 struct gp_resample_method {
-    /* Replaces a decoding or an encoding that the method cannot do with plain float32. */
+    /* Replaces a loading or an storing that the method cannot do with plain float32. */
     void (*narrow)(gp_step *step);
     /* GP_UNFIT if the sizes do not suit it. The state is for gp_cuda_free_state. */
     int (*prepare)(const gp_cuda *cuda, const gp_step *step, void **state, gp_error *err);
@@ -26,8 +26,8 @@ struct gp_resample_method {
 extern const gp_resample_method gp_resample_shrink, gp_resample_grow, gp_resample_pairs,
     gp_resample_passes;
 
-constexpr gp_decode GP_DECODE_PLAIN = {GP_F32, 0, 0.0F};
-constexpr gp_encode GP_ENCODE_PLAIN = {GP_F32, 0, 0.0F, nullptr, {1, 1}};
+constexpr gp_load GP_LOAD_PLAIN = {GP_F32, 0, 0.0F};
+constexpr gp_store GP_STORE_PLAIN = {GP_F32, 0, 0.0F, nullptr, {1, 1}};
 
 /* The fused kernels index within an image in 32 bits. */
 bool gp_resample_fits_int(const gp_resample &plan);

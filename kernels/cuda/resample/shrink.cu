@@ -24,7 +24,7 @@ uint32_t visit_weight(const gp_step *step, const shrink_turn &visit, int k, bool
                               : 0.0F;
     };
     if (!paired)
-        return gp_float_bits(weight(0) * gp_first_pass_scale(step->decode.dtype));
+        return gp_float_bits(weight(0) * gp_first_pass_scale(step->load.dtype));
     const auto units = [&](int r) { return (uint32_t)(uint16_t)(int)(weight(r) * GP_FIXED_ONE); };
     return units(0) | units(1) << 16;
 }
@@ -34,7 +34,7 @@ void choose_kernels(const gp_step *step, shrink_state *state) {
     state->aligned = shrink_kernel<In, Open, shrink_mode::aligned, Paired>;
     state->unaligned = shrink_kernel<In, Open, shrink_mode::unaligned, Paired>;
     if constexpr (In == GP_U8 && !Paired) {
-        if (step->decode.alpha)
+        if (step->load.alpha)
             state->aligned = shrink_kernel<GP_U8, Open, shrink_mode::rgba, false>;
     }
 }
@@ -42,7 +42,7 @@ void choose_kernels(const gp_step *step, shrink_state *state) {
 template <int Open, bool Paired>
 int prepare_visits(const gp_step *step, const shrink_schedule &plan, shrink_state *state,
                    gp_error *err) {
-    const gp_dtype in = step->decode.dtype;
+    const gp_dtype in = step->load.dtype;
     if constexpr (Paired)
         choose_kernels<GP_U8, Open, true>(step, state);
     else
@@ -105,7 +105,7 @@ int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state,
 }
 
 int shared_bytes(const gp_step *step, const shrink_state *state, int threads, int strip_float4s) {
-    return (shrink_place(threads * shrink_quads(step->decode.dtype), state->args.channels) +
+    return (shrink_place(threads * shrink_quads(step->load.dtype), state->args.channels) +
             strip_float4s) *
                (int)sizeof(float4) +
            state->visit_bytes;
@@ -131,7 +131,7 @@ bool choose_strips(const gp_cuda *cuda, const gp_step *step, const int *starts,
     const int64_t width = args.out_width;
     int64_t best = INT64_MAX;
     for (const int threads : block_sizes) {
-        const int capacity = threads * shrink_quads(step->decode.dtype) * QUAD / args.channels;
+        const int capacity = threads * shrink_quads(step->load.dtype) * QUAD / args.channels;
         if (!strips_fit(args, starts, 1, capacity))
             continue;
         const int64_t advance = capacity - args.steps * QUAD + QUAD;
@@ -189,17 +189,17 @@ bool has_kernels(gp_dtype dtype) {
 }
 
 void narrow(gp_step *step) {
-    const gp_decode &decode = step->decode;
-    const gp_encode &encode = step->encode;
-    if (!has_kernels(decode.dtype) || decode.srgb_white != 0.0F ||
-        (decode.alpha && (decode.alpha != 4 || decode.dtype != GP_U8)))
-        step->decode = GP_DECODE_PLAIN;
+    const gp_load &load = step->load;
+    const gp_store &store = step->store;
+    if (!has_kernels(load.dtype) || load.srgb_white != 0.0F ||
+        (load.alpha && (load.alpha != 4 || load.dtype != GP_U8)))
+        step->load = GP_LOAD_PLAIN;
     const bool gains_in_pixel =
-        !encode.gains || encode.channels.count == 1 ||
-        (encode.channels.stride == 1 && encode.channels.count == step->resample.inner);
-    if (!has_kernels(encode.dtype) || encode.srgb_white != 0.0F || encode.alpha == 2 ||
+        !store.gains || store.channels.count == 1 ||
+        (store.channels.stride == 1 && store.channels.count == step->resample.inner);
+    if (!has_kernels(store.dtype) || store.srgb_white != 0.0F || store.alpha == 2 ||
         !gains_in_pixel)
-        step->encode = GP_ENCODE_PLAIN;
+        step->store = GP_STORE_PLAIN;
 }
 
 void describe(const gp_step *step, shrink_args *args) {
@@ -207,11 +207,11 @@ void describe(const gp_step *step, shrink_args *args) {
     gp_frame_args_size(args, step);
     args->channels = (int)plan.inner;
     args->out_width = (int)plan.x.out;
-    args->out_dtype = step->encode.dtype;
-    args->unpremultiply = step->encode.alpha != 0;
-    args->has_gains = step->encode.gains != nullptr;
+    args->out_dtype = step->store.dtype;
+    args->unpremultiply = step->store.alpha != 0;
+    args->has_gains = step->store.gains != nullptr;
     for (int c = 0; args->has_gains && c < args->channels; c++)
-        args->gains[c] = step->encode.gains[c % step->encode.channels.count];
+        args->gains[c] = step->store.gains[c % step->store.channels.count];
 }
 
 int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
@@ -262,7 +262,7 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     args.first_row = (uint32_t)inputs.begin;
     args.last_row = (uint32_t)inputs.end - 1;
 
-    const unsigned quad_bytes = QUAD * gp_dtype_size(step->decode.dtype);
+    const unsigned quad_bytes = QUAD * gp_dtype_size(step->load.dtype);
     const bool aligned = ((uintptr_t)args.in | args.in_row_bytes) % quad_bytes == 0;
     const int64_t height = block.y.end - block.y.begin;
     const int64_t columns = (block.images.end - block.images.begin) * args.strips;

@@ -42,7 +42,7 @@ GP_INLINE void shrink_store(const shrink_args &args, char *row, int x, int rows,
 }
 
 template <int Rows, int C>
-GP_INLINE void shrink_encode(const shrink_args &args, char *row, int x, int rows,
+GP_INLINE void shrink_finish(const shrink_args &args, char *row, int x, int rows,
                              float (&sums)[Rows][C]) {
     if (C == 4 && args.unpremultiply) {
 #pragma unroll
@@ -110,7 +110,7 @@ GP_INLINE void shrink_filter_x(const shrink_args &args, const shrink_strip &stri
 #pragma unroll 1
         for (int left = args.steps; left > 0; left--, quad += C, weights += args.strip_pixels)
             shrink_step<In>(shrink_shared + 1 + top + shrink_place(quad, C), *weights, sums);
-        shrink_encode(args, out + (int64_t)top * args.out_row_bytes, strip.begin + x, rows - top,
+        shrink_finish(args, out + (int64_t)top * args.out_row_bytes, strip.begin + x, rows - top,
                       sums);
     }
 }

@@ -120,9 +120,9 @@ static int queue_copy(gp_device *device, void *to, const void *from, int64_t byt
                          "copying", err);
 }
 
-static int mark(gp_device *device, int number, gp_error *err) {
+static int record_event(gp_device *device, int number, gp_error *err) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    cudaEvent_t *event = &cuda->marks[number];
+    cudaEvent_t *event = &cuda->events[number];
     cudaError_t status = *event ? cudaSuccess : cudaEventCreate(event);
     if (status == cudaSuccess)
         status = cudaEventRecord(*event, cuda->stream);
@@ -140,19 +140,19 @@ static int wait_for_work(gp_device *device, gp_error *err) {
 static double ms_between(gp_device *device, int from, int to) {
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
     float ms = 0;
-    cudaEventElapsedTime(&ms, cuda->marks[from], cuda->marks[to]);
+    cudaEventElapsedTime(&ms, cuda->events[from], cuda->events[to]);
     return ms;
 }
 
 static void close_device(gp_device *device) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    gp_transforms_free(cuda);
-    gp_spectra_free(&cuda->spectra, device);
+    gp_cufft_free(cuda);
+    gp_spectrum_cache_free(&cuda->spectrum_cache, device);
     for (gp_buffer &buffer : cuda->scratch)
         gp_cuda_release(&buffer);
     while (cuda->spare.count)
         gp_cuda_release(&cuda->spare.buffers[--cuda->spare.count]);
-    for (cudaEvent_t event : cuda->marks) {
+    for (cudaEvent_t event : cuda->events) {
         if (event)
             cudaEventDestroy(event);
     }
@@ -164,7 +164,7 @@ static void close_device(gp_device *device) {
 /* The devices on one GPU take turns at a few streams, which last as long as the process. More would
  * share work queues with the JPEG decoder, and each would wait for the other. The first device has
  * its stream to itself. */
-static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
+static cudaError_t take_stream(gp_cuda *cuda, bool is_queue) {
     constexpr int most_gpus = 64;
     constexpr int shared = 3;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -176,7 +176,7 @@ static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
         return cudaErrorInvalidDevice;
     auto &gpu = gpus[cuda->ordinal];
     pthread_mutex_lock(&lock);
-    cudaStream_t *stream = &gpu.streams[twin ? 1 + gpu.turn++ % shared : 0];
+    cudaStream_t *stream = &gpu.streams[is_queue ? 1 + gpu.turn++ % shared : 0];
     const cudaError_t status =
         *stream ? cudaSuccess : cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
     cuda->stream = *stream;
@@ -185,7 +185,7 @@ static cudaError_t take_stream(gp_cuda *cuda, bool twin) {
 }
 
 /* `facts` has what is the same for every device on its GPU. */
-static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_error *err) {
+static int open_like(const gp_cuda &facts, bool is_queue, gp_device **device, gp_error *err) {
     gp_cuda *cuda = static_cast<gp_cuda *>(calloc(1, sizeof *cuda));
     if (!cuda)
         return GP_FAIL_MEMORY(err);
@@ -196,7 +196,7 @@ static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_err
     cuda->shared_limit = facts.shared_limit;
     cudaError_t status = cudaSetDevice(cuda->ordinal);
     if (status == cudaSuccess)
-        status = take_stream(cuda, twin);
+        status = take_stream(cuda, is_queue);
     if (status == cudaSuccess) /* a thread that waits leaves its core to the others */
         status =
             cudaEventCreateWithFlags(&cuda->done, cudaEventDisableTiming | cudaEventBlockingSync);
@@ -208,8 +208,8 @@ static int open_like(const gp_cuda &facts, bool twin, gp_device **device, gp_err
     return GP_OK;
 }
 
-static int open_queue(const gp_device *device, gp_device **twin, gp_error *err) {
-    return open_like(*reinterpret_cast<const gp_cuda *>(device), true, twin, err);
+static int open_queue(const gp_device *device, gp_device **queue, gp_error *err) {
+    return open_like(*reinterpret_cast<const gp_cuda *>(device), true, queue, err);
 }
 
 static void attach(gp_device *device) {
@@ -221,7 +221,7 @@ static const gp_backend backend = {
     .kind = "cuda",
     .shares_host_memory = false,
     .kernels = {&gp_convert_cuda, &gp_remap_cuda, &gp_resample_cuda, &gp_convolve_cuda,
-                &gp_fft_cuda, &gp_warp_cuda, &gp_waves_cuda, &gp_residual_cuda, &gp_channels_cuda},
+                &gp_fft_cuda, &gp_warp_cuda, &gp_posenc_cuda, &gp_residual_cuda, &gp_channels_cuda},
     .reserve = gp_cuda_reserve,
     .release = gp_cuda_release,
     .pin = pin,
@@ -229,7 +229,7 @@ static const gp_backend backend = {
     .memory = memory,
     .copy = copy,
     .queue_copy = queue_copy,
-    .record_event = mark,
+    .record_event = record_event,
     .wait = wait_for_work,
     .ms_between = ms_between,
     .open_queue = open_queue,

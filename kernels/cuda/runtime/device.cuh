@@ -32,15 +32,15 @@ struct gp_spare_tables {
 
 struct gp_cuda {
     gp_device base;
-    cudaStream_t stream; /* a twin's is shared with other twins */
-    cudaEvent_t done, marks[GP_MAX_EVENTS];
+    cudaStream_t stream; /* A further queue shares it with others. */
+    cudaEvent_t done, events[GP_MAX_EVENTS];
     mutable gp_spare_tables spare;
     int ordinal, multiprocessors;
     int64_t free_bytes;   /* when it was opened */
     int shared_limit;     /* bytes for one block */
     gp_buffer scratch[3]; /* between the kernels of one step */
-    gp_spectra spectra;
-    struct gp_transforms *transforms; /* null until the first FFT */
+    gp_spectrum_cache spectrum_cache;
+    struct gp_cufft *cufft; /* null until the first FFT */
 };
 
 /* Turns a CUDA failure into an error that says what we were `doing`. */
@@ -122,7 +122,7 @@ struct gp_row_grid {
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
 extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
-    gp_fft_cuda, gp_warp_cuda, gp_waves_cuda, gp_residual_cuda, gp_channels_cuda;
+    gp_fft_cuda, gp_warp_cuda, gp_posenc_cuda, gp_residual_cuda, gp_channels_cuda;
 
 extern const struct gp_jpeg_engine gp_jpeg_cuda;
 

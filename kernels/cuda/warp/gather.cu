@@ -27,11 +27,11 @@ GP_INLINE float mix(const gp_weights_at *weights, Index offset, Step step, Load 
 template <int Axes, int Taps>
 GP_INLINE float interpolate_plain(const gp_warp_args &args, const gp_weights_at *weights,
                                   int64_t first, int channel) {
-    const int to_alpha = Axes == 2 ? args.in.decode.alpha - 1 - channel : 0;
+    const int to_alpha = Axes == 2 ? args.in.load.alpha - 1 - channel : 0;
     constexpr int unrolled_axes = Taps == 2 ? Axes : 1;
     const auto step = [&](int axis, int t) { return args.in_strides[axis] * t; };
     float value;
-    gp_with_dtype(args.in.decode.dtype, [&]<gp_dtype T>() {
+    gp_with_dtype(args.in.load.dtype, [&]<gp_dtype T>() {
         value = mix<Axes - 1, Taps, unrolled_axes>(weights, first, step, [&](int64_t index) {
             const float sample = gp_sample_load(T, args.in.data, index);
             return to_alpha > 0 ? sample * gp_sample_load(T, args.in.data, index + to_alpha)
@@ -78,7 +78,7 @@ template <int Size> GP_INLINE const char *image_start(const gp_warp_args &args, 
     return start;
 }
 
-/* Two taps, with nothing to decode or encode but the dtype, which stays. */
+/* Two taps, with nothing to load or store but the dtype, which stays. */
 template <gp_dtype T>
 GP_INLINE void filter_batch(const gp_warp_args &args, int64_t image, const gp_warp_batch<2> &b) {
     const unsigned strides[] = {(unsigned)args.in_strides[GP_X], (unsigned)args.in_strides[GP_Y]};
@@ -125,7 +125,7 @@ GP_INLINE void filter_point(const gp_warp_args &args, const gp_warp_walk<Axes, R
     const int64_t first = w.image + p.template offset<int64_t>(args);
     float alpha = 0.0F;
     each_channel(args, [&](int c) {
-        float value = p.plain && (Axes == 2 || !args.in.decode.alpha)
+        float value = p.plain && (Axes == 2 || !args.in.load.alpha)
                           ? interpolate_plain<Axes, Taps>(args, weights, first + c, c)
                       : p.in_bounds(args.plan)
                           ? interpolate_any<Axes, Taps>(args, weights, p, w.image, c)
@@ -134,7 +134,7 @@ GP_INLINE void filter_point(const gp_warp_args &args, const gp_warp_walk<Axes, R
             alpha = c == args.alpha - 1 ? value : alpha;
             value = gp_warp_adjust(args, gains, c, value, alpha);
         }
-        gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() {
+        gp_with_dtype(args.store.dtype, [&]<gp_dtype T>() {
             gp_store_result<T>(w.out + (int64_t)c * gp_size_of<T>, value);
         });
     });
@@ -144,10 +144,10 @@ template <int Axes, int Rows, int Taps>
 __global__ void __launch_bounds__(BLOCK_THREADS, 4)
     filter_kernel(const __grid_constant__ gp_warp_args args) {
     gp_warp_walk<Axes, Rows> w(args);
-    const gp_dtype dtype = args.encode.dtype;
+    const gp_dtype dtype = args.store.dtype;
     constexpr bool light = Axes == 2 && Taps == 2;
     gp_take_walk(
-        args, w, light && args.plain_out && !args.alpha && args.in.decode.dtype == dtype,
+        args, w, light && args.plain_out && !args.alpha && args.in.load.dtype == dtype,
         [&](const gp_warp_batch<Axes> &b) {
             if constexpr (light)
                 gp_with_dtype(dtype, [&]<gp_dtype T>() { filter_batch<T>(args, w.image, b); });
@@ -200,7 +200,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 4)
 template <int Axes, int Rows = Axes> gp_warp_kernel kernel_for(const gp_step &step) {
     if (step.warp.taps > 1)
         return step.warp.taps == 2 ? filter_kernel<Axes, Rows, 2> : filter_kernel<Axes, Rows, 4>;
-    const int size = gp_dtype_size(step.encode.dtype);
+    const int size = gp_dtype_size(step.store.dtype);
     return size == 1   ? copy_kernel<Axes, Rows, uint8_t>
            : size == 2 ? copy_kernel<Axes, Rows, uint16_t>
            : size == 4 ? copy_kernel<Axes, Rows, uint32_t>

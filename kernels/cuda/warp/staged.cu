@@ -133,7 +133,7 @@ GP_INLINE void make_whole_pixel(const gp_warp_args &args, const walk<2> &w, cons
     *reinterpret_cast<pixel *>(w.out) = result;
 }
 
-/* Two taps leave no time to look at the bounds and the encoding for each output. */
+/* Two taps leave no time to look at the bounds and the storing for each output. */
 template <int Axes, int Channels, gp_dtype T, class Held>
 GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *corner) {
     if constexpr (Axes == 2 && Channels % 2 == 0 && std::is_same_v<Held, float>) {
@@ -178,7 +178,7 @@ GP_INLINE void make_any(const gp_warp_args &args, const gp_reader_box &box, walk
             for (int c = 0; c < Channels; c++)
                 values[c] = gp_warp_adjust(args, gains, c, values[c], values[Channels - 1]);
         }
-        gp_with_dtype(args.encode.dtype, [&]<gp_dtype T>() { store<T>(w.out, values); });
+        gp_with_dtype(args.store.dtype, [&]<gp_dtype T>() { store<T>(w.out, values); });
     }
 }
 
@@ -198,9 +198,9 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
     const Held *corner = samples + box.lead;
     const bool plain = Taps == 2 && args.plain_out && box.coverage == GP_ALL_INSIDE;
     gp_with_constant<1, 4>((int)args.plan.inner, [&]<int Channels>() {
-        if (plain && sizeof(Held) > 1 && args.encode.dtype == GP_F32)
+        if (plain && sizeof(Held) > 1 && args.store.dtype == GP_F32)
             make_plain<Axes, Channels, GP_F32>(args, w, corner);
-        else if (plain && sizeof(Held) == 1 && args.encode.dtype == GP_U8)
+        else if (plain && sizeof(Held) == 1 && args.store.dtype == GP_U8)
             make_plain<Axes, Channels, GP_U8>(args, w, corner);
         else
             make_any<Axes, Taps, Channels>(args, box, w, corner);
@@ -211,16 +211,15 @@ __global__ void __launch_bounds__(BLOCK_THREADS, Taps == 2 ? LIGHT_BLOCKS : 4)
 
 gp_warp_kernel gp_warp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
     const gp_warp &plan = args->plan;
-    const gp_decode &decode = args->in.decode;
-    const bool decodes = decode.dtype == GP_F64
-                             ? !decode.alpha
-                             : !gp_dtype_is_wide(decode.dtype) && decode.dtype != GP_I8;
-    if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || plan.depth_scale != 0.0F ||
-        !decodes || (plan.axes == 3 && decode.alpha))
+    const gp_load &load = args->in.load;
+    const bool loads =
+        load.dtype == GP_F64 ? !load.alpha : !gp_dtype_is_wide(load.dtype) && load.dtype != GP_I8;
+    if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || plan.depth_scale != 0.0F || !loads ||
+        (plan.axes == 3 && load.alpha))
         return nullptr;
     const bool byte_fill =
         plan.border != GP_BORDER_CONSTANT || plan.fill == (float)gp_to_int(plan.fill, 0, UINT8_MAX);
-    const bool bytes = plan.axes == 2 && decode.dtype == GP_U8 && !args->alpha && byte_fill;
+    const bool bytes = plan.axes == 2 && load.dtype == GP_U8 && !args->alpha && byte_fill;
     if (!gp_lay_out_box(cuda, bytes, args))
         return nullptr;
     if (bytes)

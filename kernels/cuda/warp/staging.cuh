@@ -1,7 +1,7 @@
 /* Copying the box under a warp's tile to shared memory, so that it needs no border. Under a turned
  * tile most of the box is never read, and the slabs leave that out.
  *
- * `Held` is what shared memory holds: decoded floats, or the input's own bytes. It is written in
+ * `Held` is what shared memory holds: loaded floats, or the input's own bytes. It is written in
  * chunks of 16 bytes. */
 #ifndef GP_KERNELS_CUDA_WARP_STAGING_CUH
 #define GP_KERNELS_CUDA_WARP_STAGING_CUH
@@ -81,7 +81,7 @@ GP_INLINE void gp_copy_column(const gp_box_layout &layout, gp_column_copy c) {
 }
 
 template <gp_dtype T, bool Alpha>
-GP_INLINE void gp_decode_column(const gp_box_layout &layout, int alpha, gp_column_copy c) {
+GP_INLINE void gp_load_column(const gp_box_layout &layout, int alpha, gp_column_copy c) {
     constexpr int batch = (gp_size_of<T>) > 2 ? 4 : 8; /* loads in flight */
 #pragma unroll 1
     for (; c.left > 0; c.left -= batch * layout.ways) {
@@ -93,33 +93,33 @@ GP_INLINE void gp_decode_column(const gp_box_layout &layout, int alpha, gp_colum
         }
 #pragma unroll
         for (int i = 0; i < batch; i++, c.slice += layout.ways, c.to += layout.to_step)
-            gp_store_chunk(c.to, gp_decode_quad<T>(quads[i], Alpha ? alpha : 0), c.slice < c.count);
+            gp_store_chunk(c.to, gp_unpack_quad<T>(quads[i], Alpha ? alpha : 0), c.slice < c.count);
     }
 }
 
 template <int Axes, class Held>
 GP_INLINE void gp_stage_column(const gp_warp_args &args, gp_column_copy c) {
-    const gp_decode &decode = args.in.decode;
-    const auto decoded = [&]<gp_dtype T>() {
-        if (Axes == 2 && T != GP_F64 && decode.alpha)
-            gp_decode_column<T, true>(args.layout, decode.alpha, c);
+    const gp_load &load = args.in.load;
+    const auto loaded = [&]<gp_dtype T>() {
+        if (Axes == 2 && T != GP_F64 && load.alpha)
+            gp_load_column<T, true>(args.layout, load.alpha, c);
         else if (T != GP_F32)
-            gp_decode_column<T, false>(args.layout, 0, c);
+            gp_load_column<T, false>(args.layout, 0, c);
     };
-    if (sizeof(Held) == 1 || (decode.dtype == GP_F32 && !decode.alpha))
+    if (sizeof(Held) == 1 || (load.dtype == GP_F32 && !load.alpha))
         gp_copy_column(args.layout, c);
-    else if (decode.dtype == GP_U8)
-        decoded.template operator()<GP_U8>();
-    else if (decode.dtype == GP_I16)
-        decoded.template operator()<GP_I16>();
-    else if (decode.dtype == GP_U16)
-        decoded.template operator()<GP_U16>();
-    else if (decode.dtype == GP_F16)
-        decoded.template operator()<GP_F16>();
-    else if (decode.dtype == GP_F64)
-        decoded.template operator()<GP_F64>();
+    else if (load.dtype == GP_U8)
+        loaded.template operator()<GP_U8>();
+    else if (load.dtype == GP_I16)
+        loaded.template operator()<GP_I16>();
+    else if (load.dtype == GP_U16)
+        loaded.template operator()<GP_U16>();
+    else if (load.dtype == GP_F16)
+        loaded.template operator()<GP_F16>();
+    else if (load.dtype == GP_F64)
+        loaded.template operator()<GP_F64>();
     else
-        decoded.template operator()<GP_F32>();
+        loaded.template operator()<GP_F32>();
 }
 
 /* Moves the chunk's samples down by one, and adds this one at the end. */

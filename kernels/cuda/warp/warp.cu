@@ -55,14 +55,14 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     gp_warp &plan = args.plan = step->warp;
     if (plan.axes == 1)
         plan.in[GP_Y] = plan.out[GP_Y] = plan.images;
-    args.in.decode = step->decode;
-    args.encode = step->encode;
-    args.in_size = gp_dtype_size(step->decode.dtype);
-    args.out_size = gp_dtype_size(step->encode.dtype);
+    args.in.load = step->load;
+    args.store = step->store;
+    args.in_size = gp_dtype_size(step->load.dtype);
+    args.out_size = gp_dtype_size(step->store.dtype);
     args.alpha = gp_warp_alpha(step);
-    args.plain_out = !step->encode.alpha && !step->encode.gains;
-    args.gain_each = args.encode.gains && args.encode.channels.count == plan.inner &&
-                     args.encode.channels.stride == 1;
+    args.plain_out = !step->store.alpha && !step->store.gains;
+    args.gain_each = args.store.gains && args.store.channels.count == plan.inner &&
+                     args.store.channels.stride == 1;
     args.in_strides[0] = args.out_strides[0] = plan.inner;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         args.plain_firsts[axis] = (unsigned)gp_clamp(plan.in[axis] - plan.taps + 1, 0, GP_NEAR);
@@ -79,8 +79,8 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         choose_gather_tile(&args);
     }
     set_run(&args);
-    return gp_tables_add(&state->tables, &args.encode.gains, step->encode.gains,
-                         step->encode.channels.count, err);
+    return gp_tables_add(&state->tables, &args.store.gains, step->store.gains,
+                         step->store.channels.count, err);
 }
 
 int64_t tiles_along(const gp_warp_args &args, int axis) {
@@ -121,7 +121,7 @@ int launch(const gp_cuda *cuda, const warp_state &state, gp_warp_args args, cons
 int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
     const warp_state *state = static_cast<warp_state *>(opaque);
     gp_warp_args args = state->args;
-    args.in = {step->decode, work->in[0], work->in_first[0]};
+    args.in = {step->load, work->in[0], work->in_first[0]};
     args.layout.misalignment = (int)((uintptr_t)work->in[0] / args.in_size % sizeof(float4));
     args.out = work->out[0];
     args.pixels_aligned =

@@ -48,7 +48,7 @@ struct gp_box_layout {
 struct gp_warp_args {
     gp_warp plan;
     gp_samples in;
-    gp_encode encode; /* with its gains in device memory */
+    gp_store store; /* with its gains in device memory */
     void *out;
     int64_t out_first;
     int in_size, out_size;
@@ -137,15 +137,15 @@ GP_INLINE int64_t gp_warp_offset(const gp_warp_args &args, int axis, int64_t at)
     return index < 0 ? GP_REMAP_FILL : index * args.in_strides[axis];
 }
 
-/* A channel of the pixel at a sum of such offsets, decoded. `image` is its image's first sample,
+/* A channel of the pixel at a sum of such offsets, loaded. `image` is its image's first sample,
  * from the input's pointer. */
 GP_INLINE float gp_warp_sample(const gp_warp_args &args, int64_t image, int64_t offset,
                                int channel) {
     float value = gp_warp_fill(args, channel);
     if (offset < 0)
         return value;
-    const int last = args.in.decode.alpha - 1;
-    gp_with_dtype(args.in.decode.dtype, [&]<gp_dtype T>() {
+    const int last = args.in.load.alpha - 1;
+    gp_with_dtype(args.in.load.dtype, [&]<gp_dtype T>() {
         value = gp_sample_load(T, args.in.data, image + offset + channel);
         if (channel < last)
             value *= gp_sample_load(T, args.in.data, image + offset + last);
@@ -155,15 +155,15 @@ GP_INLINE float gp_warp_sample(const gp_warp_args &args, int64_t image, int64_t 
 
 /* Those of the image that holds the output's sample `index`. */
 GP_INLINE const gp_gain *gp_image_gains(const gp_warp_args &args, int64_t index) {
-    const gp_channels channels = args.encode.channels;
-    return args.encode.gains +
+    const gp_channels channels = args.store.channels;
+    return args.store.gains +
            (channels.count > 1 && !args.gain_each ? index / channels.stride % channels.count : 0);
 }
 
-/* All of the encoding but the conversion. */
+/* All of the storing but the conversion. */
 GP_INLINE float gp_warp_adjust(const gp_warp_args &args, const gp_gain *gains, int channel,
                                float value, float alpha) {
-    if (channel < args.encode.alpha - 1)
+    if (channel < args.store.alpha - 1)
         value = gp_canonical(gp_unpremultiply(value, alpha));
     if (!gains)
         return value;

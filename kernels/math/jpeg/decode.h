@@ -1,4 +1,4 @@
-/* From a stretch of a JPEG's scan to its blocks of the planes, by libjpeg-turbo's arithmetic.
+/* From a chunk of a JPEG's scan to its blocks of the planes, by libjpeg-turbo's arithmetic.
  * Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_JPEG_DECODE_H
 #define GP_KERNELS_MATH_JPEG_DECODE_H
@@ -92,10 +92,10 @@ GP_MATH bool gp_read_block(gp_bit_reader *reader, const gp_scan_tables *tables, 
     return excess < 2U * GP_SANE_COEFFICIENT;
 }
 
-/* The blocks that start in this stretch of a whole scan. False unless they are all sane. */
-GP_MATH bool gp_stretch_decode(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
-                               const uint8_t *bytes, const gp_origin *origins, int index,
-                               uint8_t *planes) {
+/* The blocks that start in this chunk of a whole scan. False unless they are all sane. */
+GP_MATH bool gp_scan_chunk_decode(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
+                                  const uint8_t *bytes, const gp_origin *origins, int index,
+                                  uint8_t *planes) {
     gp_origin at = origins[index];
     const int end = origins[index + 1].block;
     gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, at.state);
@@ -108,7 +108,7 @@ GP_MATH bool gp_stretch_decode(const gp_scan_tables *tables, const gp_jpeg_frame
         if (interval && at.block % interval == 0) {
             at.dc[0] = at.dc[1] = at.dc[2] = 0;
             gp_bits_refill(&reader);
-            if (reader.count < 8) { /* otherwise the marker was in the last stretch */
+            if (reader.count < 8) { /* otherwise the marker was in the last chunk */
                 reader.count = 0;
                 reader.next += 2;
             }

@@ -1,12 +1,12 @@
 /* Finding the way through a JPEG's scan, by many threads at once. Compiles as C and as CUDA.
  *
- * The scan is cut into stretches, and each is walked from a guess at the state in which it begins.
+ * The scan is cut into chunks, and each is walked from a guess at the state in which it begins.
  * Huffman codes fall into step by themselves, so most end in the right state all the same. Those
  * whose guess was wrong are walked again, until each begins as the one before it ends. Then it is
- * known whether the scan is whole, and each stretch can be decoded by itself.
+ * known whether the scan is whole, and each chunk can be decoded by itself.
  *
- * Codes that repeat, as in an area of one colour, never fall into step. So a stretch is a whole
- * number of such repeats, and all of a run of equal stretches begin as the first one ends. */
+ * Codes that repeat, as in an area of one colour, never fall into step. So a chunk is a whole
+ * number of such repeats, and all of a run of equal chunks begin as the first one ends. */
 #ifndef GP_KERNELS_MATH_JPEG_HUFFMAN_H
 #define GP_KERNELS_MATH_JPEG_HUFFMAN_H
 
@@ -15,9 +15,9 @@
 enum {
     GP_CODE_BITS = 16,
     GP_QUICK_BITS = 10,
-    GP_MOST_STRETCHES = 1024,
-    GP_LEAST_STRETCH = 256, /* bytes */
-    GP_MOST_ROUNDS = 64,    /* of walking. A scan that needs more is quicker on the host */
+    GP_MAX_SCAN_CHUNKS = 1024,
+    GP_MIN_CHUNK_BYTES = 256, /* bytes */
+    GP_MOST_ROUNDS = 64,      /* of walking. A scan that needs more is quicker on the host */
     GP_MARKER_RESTART = 0xd0,
     GP_MARKER_END = 0xd9,
 };
@@ -29,7 +29,7 @@ typedef struct gp_huffman_code {
 
 typedef struct gp_jpeg_scan {
     int32_t begin, size;                /* of its data, and of the whole file */
-    int stretch;                        /* bytes in each, from gp_scan_cut */
+    int chunk_bytes;                    /* from gp_scan_cut */
     int restart;                        /* MCUs between restart markers, or 0 */
     gp_huffman_code codes[2][2];        /* luma and chroma; DC and AC */
     uint8_t steps[3][GP_BLOCK_SAMPLES]; /* of each component, in the scan's order */
@@ -44,7 +44,7 @@ typedef struct gp_scan_tables {
 } gp_scan_tables;
 
 /* What a walk found. Blocks are counted where they end. */
-typedef struct gp_stretch {
+typedef struct gp_scan_chunk {
     int entry, exit; /* states: bits to pass over << 16 | block << 8 | coefficient */
     int head, tail;  /* blocks before the first restart marker, and after the last */
     int restarts;
@@ -52,9 +52,9 @@ typedef struct gp_stretch {
     uint8_t first_restart;
     uint8_t marker; /* any other, which ends the walk; or 0 */
     bool faulty;
-} gp_stretch;
+} gp_scan_chunk;
 
-/* What decoding a stretch starts from. */
+/* What decoding a chunk starts from. */
 typedef struct gp_origin {
     int state;
     int block; /* the first in the whole scan that starts here or later */
@@ -122,26 +122,26 @@ GP_MATH void gp_scan_cut(gp_jpeg_scan *scan, const gp_jpeg_frame *frame) {
         const gp_huffman_code *codes = scan->codes[block >= frame->across * frame->down];
         period += gp_huffman_zero_bits(&codes[0]) + gp_huffman_zero_bits(&codes[1]);
     } while (++block < gp_mcu_blocks(frame));
-    const int even = (scan->size - scan->begin) / GP_MOST_STRETCHES + 1;
-    const int least = even > GP_LEAST_STRETCH ? even : GP_LEAST_STRETCH;
-    scan->stretch = (least + period - 1) / period * period;
+    const int even = (scan->size - scan->begin) / GP_MAX_SCAN_CHUNKS + 1;
+    const int least = even > GP_MIN_CHUNK_BYTES ? even : GP_MIN_CHUNK_BYTES;
+    scan->chunk_bytes = (least + period - 1) / period * period;
 }
 
-GP_MATH int gp_stretch_count(const gp_jpeg_scan *scan) {
-    return (scan->size - scan->begin + scan->stretch - 1) / scan->stretch;
+GP_MATH int gp_scan_chunk_count(const gp_jpeg_scan *scan) {
+    return (scan->size - scan->begin + scan->chunk_bytes - 1) / scan->chunk_bytes;
 }
 
 /* Whether it has the bytes of the one before it. */
-GP_MATH bool gp_stretch_repeats(const gp_jpeg_scan *scan, const uint8_t *bytes, int index) {
-    const int begin = scan->begin + index * scan->stretch;
-    bool alike = index > 0 && begin + scan->stretch <= scan->size;
-    for (int i = begin; alike && i < begin + scan->stretch; i++)
-        alike = bytes[i] == bytes[i - scan->stretch];
+GP_MATH bool gp_scan_chunk_repeats(const gp_jpeg_scan *scan, const uint8_t *bytes, int index) {
+    const int begin = scan->begin + index * scan->chunk_bytes;
+    bool alike = index > 0 && begin + scan->chunk_bytes <= scan->size;
+    for (int i = begin; alike && i < begin + scan->chunk_bytes; i++)
+        alike = bytes[i] == bytes[i - scan->chunk_bytes];
     return alike;
 }
 
-/* The stretch whose end is the best guess at this one's beginning. Not for the first. */
-GP_MATH int gp_stretch_leader(const bool *repeats, int index) {
+/* The chunk whose end is the best guess at this one's beginning. Not for the first. */
+GP_MATH int gp_scan_chunk_leader(const bool *repeats, int index) {
     int leader = index - 1;
     while (repeats[index] && repeats[leader])
         leader--;
@@ -150,9 +150,9 @@ GP_MATH int gp_stretch_leader(const bool *repeats, int index) {
 
 typedef struct gp_bit_reader {
     const uint8_t *bytes;
-    int next, end, size; /* `end` is the stretch's, and `size` the file's */
+    int next, end, size; /* `end` is the chunk's, and `size` the file's */
     uint64_t bits;       /* the last `count` are yet to be used */
-    int count, beyond;   /* the last `beyond` are the next stretch's */
+    int count, beyond;   /* the last `beyond` are the next chunk's */
 } gp_bit_reader;
 
 /* To more than 32 bits, unless a marker or the file's end comes first. */
@@ -168,11 +168,11 @@ GP_MATH void gp_bits_refill(gp_bit_reader *reader) {
     }
 }
 
-GP_MATH gp_bit_reader gp_bits_open(const gp_jpeg_scan *scan, const uint8_t *bytes, int stretch,
+GP_MATH gp_bit_reader gp_bits_open(const gp_jpeg_scan *scan, const uint8_t *bytes, int chunk,
                                    int state) {
-    const int begin = scan->begin + stretch * scan->stretch;
-    const int first = begin + (stretch > 0 && bytes[begin - 1] == 0xff);
-    gp_bit_reader reader = {bytes, first, begin + scan->stretch, scan->size, 0, 0, 0};
+    const int begin = scan->begin + chunk * scan->chunk_bytes;
+    const int first = begin + (chunk > 0 && bytes[begin - 1] == 0xff);
+    gp_bit_reader reader = {bytes, first, begin + scan->chunk_bytes, scan->size, 0, 0, 0};
     gp_bits_refill(&reader);
     reader.count = reader.count > state >> 16 ? reader.count - (state >> 16) : 0;
     return reader;
@@ -216,8 +216,8 @@ GP_MATH int gp_add_dc(int16_t dc[3], int component, int change) {
 }
 
 /* At the end of the bits before a marker. Returns whether the walk goes on. */
-GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tables,
-                                    gp_bit_reader *reader) {
+GP_MATH bool gp_scan_chunk_take_marker(gp_scan_chunk *found, const gp_scan_tables *tables,
+                                       gp_bit_reader *reader) {
     const uint8_t marker = reader->next + 1 < reader->size ? reader->bytes[reader->next + 1] : 0xff;
     if ((marker & ~7) != GP_MARKER_RESTART) {
         found->marker = marker;
@@ -236,11 +236,11 @@ GP_MATH bool gp_stretch_take_marker(gp_stretch *found, const gp_scan_tables *tab
     return true;
 }
 
-/* A stretch has the codes that start within it. The first begins in state 0. */
-GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *bytes, int index,
-                                   int state) {
+/* A chunk has the codes that start within it. The first begins in state 0. */
+GP_MATH gp_scan_chunk gp_scan_chunk_walk(const gp_scan_tables *tables, const uint8_t *bytes,
+                                         int index, int state) {
     gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, state);
-    gp_stretch found = {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
+    gp_scan_chunk found = {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
     int block = state >> 8 & 0xff;
     int coefficient = state & 0xff;
     for (;;) {
@@ -253,7 +253,7 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
         if (symbol.length > reader.count) { /* so these bits are padding */
             found.faulty |= reader.count >= 8 || ac;
             reader.count = block = coefficient = 0;
-            if (reader.next >= reader.end || !gp_stretch_take_marker(&found, tables, &reader))
+            if (reader.next >= reader.end || !gp_scan_chunk_take_marker(&found, tables, &reader))
                 break;
             continue;
         }
@@ -272,18 +272,18 @@ GP_MATH gp_stretch gp_stretch_walk(const gp_scan_tables *tables, const uint8_t *
     return found;
 }
 
-/* Returns how many stretches the scan takes, and sets their origins and one more; or 0 unless each
+/* Returns how many chunks the scan takes, and sets their origins and one more; or 0 unless each
  * began as the one before it ended, and they are exactly the frame's blocks. */
 GP_MATH int gp_scan_link(const gp_scan_tables *tables, const gp_jpeg_frame *frame,
-                         const gp_stretch *stretches, gp_origin *origins) {
+                         const gp_scan_chunk *chunks, gp_origin *origins) {
     const int64_t interval = (int64_t)tables->scan.restart * tables->blocks;
-    const int count = gp_stretch_count(&tables->scan);
+    const int count = gp_scan_chunk_count(&tables->scan);
     int64_t restarts = 0;
     int64_t blocks = 0; /* since the last */
     gp_origin origin = {0, 0, {0, 0, 0}};
     origins[0] = origin;
     for (int i = 0; i < count; i++) {
-        const gp_stretch *own = &stretches[i];
+        const gp_scan_chunk *own = &chunks[i];
         if (own->faulty || own->entry != origin.state ||
             (own->restarts && (!interval || blocks + own->head != interval ||
                                own->first_restart != GP_MARKER_RESTART + restarts % 8)))

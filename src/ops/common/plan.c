@@ -28,8 +28,8 @@ int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t ro
     (*step)->kind = kind;
     (*step)->rows = gp_desc_count(out) / row_samples;
     (*step)->row_samples = row_samples;
-    (*step)->decode.dtype = plan->out.dtype;
-    (*step)->encode.dtype = out->dtype;
+    (*step)->load.dtype = plan->out.dtype;
+    (*step)->store.dtype = out->dtype;
     plan->out = *out;
     return GP_OK;
 }
@@ -74,19 +74,19 @@ static int check_count(const char *name, int64_t count, int64_t channels, gp_err
 int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!gp_request_has_gains(request))
         return GP_OK;
-    gp_encode *encode = &plan->steps[plan->count - 1].encode;
+    gp_store *store = &plan->steps[plan->count - 1].store;
     const gp_numbers gain = request->gain;
     const gp_numbers bias = request->bias;
-    encode->channels =
+    store->channels =
         gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
-    if (check_count("gain", gain.count, encode->channels.count, err) < 0 ||
-        check_count("bias", bias.count, encode->channels.count, err) < 0)
+    if (check_count("gain", gain.count, store->channels.count, err) < 0 ||
+        check_count("bias", bias.count, store->channels.count, err) < 0)
         return GP_EDATA;
-    if (!(encode->gains = gp_plan_table(encode->channels.count, sizeof(gp_gain), err)))
+    if (!(store->gains = gp_plan_table(store->channels.count, sizeof(gp_gain), err)))
         return GP_EMEMORY;
     gp_request rest = *request;
-    for (int64_t c = 0; c < encode->channels.count; c++)
-        encode->gains[c] = next_gain(&rest);
+    for (int64_t c = 0; c < store->channels.count; c++)
+        store->gains[c] = next_gain(&rest);
     return GP_OK;
 }
 
@@ -103,7 +103,7 @@ int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
     const int rc = gp_plan_add(plan, GP_STEP_CONVERT, &out, 1, &step, err);
     if (rc < 0)
         return rc;
-    step->convert.wide = gp_dtype_is_wide(step->decode.dtype) && !gp_request_has_gains(request);
+    step->convert.wide = gp_dtype_is_wide(step->load.dtype) && !gp_request_has_gains(request);
     return gp_plan_gains(plan, request, err);
 }
 

@@ -112,7 +112,7 @@ static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
     convolve->fill = convolve->alpha_fill = (float)p->params->border.value;
     convolve->sharpen = (float)p->weights.sharpen;
     if (in->meaning.alpha && averages(&p->weights)) {
-        step->decode.alpha = step->encode.alpha = (int)convolve->inner;
+        step->load.alpha = step->store.alpha = (int)convolve->inner;
         convolve->fill *= convolve->alpha_fill;
         convolve->alpha_noise = (float)(gp_dtype_white(in->meaning.scale) * alpha_noise);
     } else {

@@ -20,7 +20,7 @@ typedef struct params {
 } params;
 
 typedef struct convention {
-    double turns[2];   /* of the first band, as in gp_waves */
+    double turns[2];   /* of the first band, as in gp_posenc */
     const char *order; /* of the columns, slowest first: band, channel, and sine or cosine */
     bool has_input, input_first;
 } convention;
@@ -131,33 +131,33 @@ static void make_grid(const void *opaque, gp_range samples, void *out) {
     }
 }
 
-static void place_columns(const convention *style, bool with_input, gp_waves *waves) {
+static void place_columns(const convention *style, bool with_input, gp_posenc *posenc) {
     int stride = 1;
     for (const char *letter = style->order + 2; letter >= style->order; letter--) {
-        *(*letter == 'b'   ? &waves->band_stride
-          : *letter == 'c' ? &waves->channel_stride
-                           : &waves->cosine_stride) = stride;
-        stride *= *letter == 'b' ? waves->bands : *letter == 'c' ? waves->channels : 2;
+        *(*letter == 'b'   ? &posenc->band_stride
+          : *letter == 'c' ? &posenc->channel_stride
+                           : &posenc->cosine_stride) = stride;
+        stride *= *letter == 'b' ? posenc->bands : *letter == 'c' ? posenc->channels : 2;
     }
-    waves->first = with_input && style->input_first ? waves->width : 0;
-    waves->copy = !with_input ? -1 : style->input_first ? 0 : stride;
+    posenc->first = with_input && style->input_first ? posenc->width : 0;
+    posenc->copy = !with_input ? -1 : style->input_first ? 0 : stride;
 }
 
-static int add_tables(const params *p, gp_waves *waves, gp_error *err) {
-    if (!(waves->weights = gp_plan_table(waves->bands + 1, sizeof(float), err)))
+static int add_tables(const params *p, gp_posenc *posenc, gp_error *err) {
+    if (!(posenc->weights = gp_plan_table(posenc->bands + 1, sizeof(float), err)))
         return GP_EMEMORY;
-    for (int k = 0; k < waves->bands; k++) {
+    for (int k = 0; k < posenc->bands; k++) {
         /* (1 - cos 2a) / 2 is the square of sin a. */
         const double root = isnan(p->window) ? 1 : gp_sin_pi(fmin(fmax(p->window - k, 0), 1) / 2);
-        waves->weights[k] = (float)(root * root);
+        posenc->weights[k] = (float)(root * root);
     }
     if (!p->fourier)
         return GP_OK;
     const int64_t count = gp_array_count(&p->matrix);
-    if (!(waves->projection = gp_plan_table(count, sizeof(double), err)))
+    if (!(posenc->projection = gp_plan_table(count, sizeof(double), err)))
         return GP_EMEMORY;
     for (int64_t i = 0; i < count; i++)
-        waves->projection[i % waves->width * waves->channels + i / waves->width] =
+        posenc->projection[i % posenc->width * posenc->channels + i / posenc->width] =
             p->matrix.values[i];
     return GP_OK;
 }
@@ -178,16 +178,16 @@ static int plan_encode(const void *opaque, const gp_request *request, gp_plan *p
     const int bands = p->fourier ? 1 : p->bands == UNSET ? DEFAULT_BANDS : p->bands;
     const int64_t columns = 2 * channels * bands + (keeps_input(p) ? width : 0);
     gp_step *step;
-    if ((rc = gp_op_add_rows(plan, GP_STEP_WAVES, request, columns, &step, err)) < 0)
+    if ((rc = gp_op_add_rows(plan, GP_STEP_POSENC, request, columns, &step, err)) < 0)
         return rc;
     const convention *style = convention_of(p);
-    step->waves = (gp_waves){.width = (int)width,
-                             .channels = (int)channels,
-                             .bands = bands,
-                             .turns = {style->turns[0], style->turns[1]}};
-    place_columns(style, keeps_input(p), &step->waves);
+    step->posenc = (gp_posenc){.width = (int)width,
+                               .channels = (int)channels,
+                               .bands = bands,
+                               .turns = {style->turns[0], style->turns[1]}};
+    place_columns(style, keeps_input(p), &step->posenc);
     plan->method = p->fourier ? "fourier" : names[style - conventions];
-    rc = add_tables(p, &step->waves, err);
+    rc = add_tables(p, &step->posenc, err);
     return rc < 0 ? rc : gp_plan_convert(plan, request, err);
 }
 

@@ -84,9 +84,9 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     const float srgb_white =
         p->params->linear_light ? (float)gp_dtype_white(in.meaning.scale) : 0.0F;
     if (first)
-        step->decode = (gp_decode){in.dtype, alpha, srgb_white};
+        step->load = (gp_load){in.dtype, alpha, srgb_white};
     if (last)
-        step->encode = (gp_encode){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
+        step->store = (gp_store){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
 
     gp_resample *resample = &step->resample;
     resample->images = step->rows / gp_length(rows);

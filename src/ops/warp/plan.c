@@ -150,8 +150,8 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
         const int64_t back = 2 - warp->taps; /* from a position to its first tap */
         warp->bounds[axis] = (gp_range){back - reach, back + 2 * (warp->in[axis] - 1) + reach};
     }
-    step->decode.alpha = s->premultiplies ? (int)inner : 0;
-    step->encode.alpha = s->unpremultiplies ? (int)inner : 0;
+    step->load.alpha = s->premultiplies ? (int)inner : 0;
+    step->store.alpha = s->unpremultiplies ? (int)inner : 0;
     warp->fill = warp->alpha_fill = (float)s->fill;
     if (gp_warp_alpha(step))
         warp->fill *= warp->alpha_fill;
@@ -224,7 +224,7 @@ static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
         return rc;
     gp_convolve *convolve = &step->convolve;
     convolve->border = s->border == GP_BORDER_CONSTANT ? GP_BORDER_CLAMP : s->border;
-    step->decode.alpha = s->premultiplies ? (int)convolve->inner : 0;
+    step->load.alpha = s->premultiplies ? (int)convolve->inner : 0;
     s->premultiplies = false;
     for (int i = 0; i < GP_COUNT(order); i++) {
         if (order[i] >= s->map.out.axes)
