@@ -25,13 +25,13 @@ gp_option_parser gp_parse_count;     /* int64_t */
     {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",        \
      gp_parse_in_format, GP_JOB(in_format)},                                                       \
     {"max-pixels", "N", "Refuse to decode a file with more pixels, as in 50e6 (default 4e9)",      \
-     gp_parse_count, GP_JOB(max_pixels)}
+     gp_parse_count, GP_JOB(limits.max_pixels)}
 #define GP_RESOURCE_OPTIONS                                                                        \
-    {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, GP_JOB(threads),     \
+    {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, GP_JOB(limits.threads),     \
      .low = 1, .high = 4096},                                                                      \
     {"max-memory", "SIZE",                                                                         \
      "Cap the buffers on each device, as in 512M (default: what the process may use)",             \
-     gp_parse_size, GP_JOB(max_memory)}
+     gp_parse_size, GP_JOB(limits.max_memory)}
 // clang-format on
 
 #endif

@@ -58,6 +58,10 @@ static void *await_interrupt(void *unused) {
 
 void gp_clean_up_on_signals(void) {
     static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXCPU};
+    static bool installed;
+    if (installed)
+        return;
+    installed = true;
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, STACK_BYTES);
@@ -91,6 +95,7 @@ void gp_prepare_process(void) {
         if (fcntl(fd, F_GETFD) < 0)
             open("/", O_PATH);
     }
+    gp_host_fit_resource_limits();
     signal(SIGXFSZ, SIG_IGN); /* A size limit then fails one write, which is reported. */
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
               NULL);

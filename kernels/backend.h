@@ -82,6 +82,11 @@ struct gp_device {
     char name[256];
 };
 
+static inline void gp_device_attach(gp_device *device) {
+    if (device->backend->attach)
+        device->backend->attach(device);
+}
+
 /* Unload the program even if this fails. */
 int gp_program_load(gp_program *program, gp_device *device, const gp_step *step, gp_error *err);
 int gp_program_run(const gp_program *program, const gp_work *work, gp_error *err);

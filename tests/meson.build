@@ -4,7 +4,6 @@ endif
 
 harness = declare_dependency(
   link_with: static_library('harness', 'parity/cases.c', 'parity/harness.c', '../cli/args.c',
-                            '../src/formats/tensor/npy.c', '../src/formats/omissions.c',
                             dependencies: engine_dep),
   dependencies: engine_dep)
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
@@ -39,8 +38,13 @@ endforeach
 # Its own gp_cuda functions are linked in place of the libraries'.
 simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c',
                            dependencies: parser_dep)
-executable('gpuproc-simulated', dependencies: commands_dep,
-           objects: [cli_objects, simulated.extract_all_objects(recursive: false)])
+simulated_objects = simulated.extract_all_objects(recursive: false)
+executable('gpuproc-simulated', dependencies: commands_dep, objects: [cli_objects, simulated_objects])
+many_jobs = static_library('many_jobs', 'context/many_jobs.c', dependencies: commands_dep)
+many_jobs_objects = many_jobs.extract_all_objects(recursive: false)
+executable('many-jobs', dependencies: commands_dep, objects: many_jobs_objects)
+executable('many-jobs-simulated', dependencies: commands_dep,
+           objects: [many_jobs_objects, simulated_objects])
 
 fuzz_targets = declare_dependency(
   link_with: static_library('targets', 'fuzz/cgroup.c', 'fuzz/files.c',

@@ -89,7 +89,7 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
     const params *p = opaque;
     if (gp_check_reading_options(&p->reading, paths, err) < 0)
         return GP_EUSAGE;
-    gp_source_set_max_pixels(p->reading.max_pixels);
+    gp_limits_bind(&p->reading.limits);
     cJSON *files = p->json ? cJSON_CreateArray() : NULL;
     gp_reader input = {0};
     int status = GP_EXIT_OK;

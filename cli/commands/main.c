@@ -29,6 +29,7 @@ static int run_command(const gp_command *command, char **arguments) {
     gp_args args = {.next = arguments, .sets = {{command->options, params}}};
     gp_error err;
     const int status = params ? parse_and_run(command, &args, &err) : GP_FAIL_MEMORY(&err);
+    gp_limits_bind(NULL);
     free(args.operands);
     free(params);
     return status < 0 ? gp_exit_failure(status, command->name, &err) : status;
@@ -52,7 +53,10 @@ static int dispatch(char **arguments) {
         if (strcmp(name, (*command)->name) == 0)
             return run_command(*command, arguments + 1);
     }
-    return gp_run_operations(arguments);
+    gp_context *context = NULL;
+    const int status = gp_run_operations(arguments, &context);
+    gp_context_close(context);
+    return status;
 }
 
 int main(int argc, char **argv) {

@@ -9,6 +9,7 @@
 #include "cli/reading.h"
 #include "cli/run_options.h"
 #include "cli/signals.h"
+#include "src/batch/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,16 +17,17 @@
 #include <unistd.h>
 
 static int add_call(gp_job *job, const char *name, gp_error *err) {
-    if (job->call_count == GP_MAX_OPS)
+    if (job->ops.call_count == GP_MAX_OPS)
         return GP_FAIL(err, GP_EUSAGE, "a chain has at most %d operations", GP_MAX_OPS);
     const gp_op *op;
-    const int rc = gp_find_op(name, job->call_count == 0, &op, err);
+    const int rc = gp_find_op(name, job->ops.call_count == 0, &op, err);
     if (rc < 0)
         return rc;
     void *params = malloc(op->params_size);
     if (!params)
         return GP_FAIL_MEMORY(err);
-    job->calls[job->call_count++] = (gp_call){op, memcpy(params, op->defaults, op->params_size)};
+    job->ops.calls[job->ops.call_count++] =
+        (gp_call){op, memcpy(params, op->defaults, op->params_size)};
     return GP_OK;
 }
 
@@ -45,7 +47,7 @@ static int read_environment(gp_job *job, gp_error *err) {
 static int parse(gp_args *args, gp_job *job, gp_error *err) {
     int rc = read_environment(job, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
     while (rc == GP_ARGS_THEN && (rc = add_call(job, args->then, err)) == GP_OK) {
-        const gp_call *call = &job->calls[job->call_count - 1];
+        const gp_call *call = &job->ops.calls[job->ops.call_count - 1];
         args->sets[0] = (gp_option_set){call->op->options, call->params};
         args->sets[1] = (gp_option_set){gp_run_options, job};
         rc = gp_args_parse(args, err);
@@ -60,18 +62,19 @@ static bool is_terminal(const char *output) {
 }
 
 static int check_combinations(const gp_job *job, gp_error *err) {
-    if (job->fast && job->exact)
+    if (job->fast && job->ops.exact)
         return GP_FAIL(err, GP_EUSAGE, "--fast changes samples, which --exact forbids");
     if (job->drop_failed && !job->stack)
         return GP_FAIL(err, GP_EUSAGE, "--drop-failed needs --stack");
     if (job->force && !job->in_place)
         return GP_FAIL(err, GP_EUSAGE, "--force needs --in-place");
-    if (job->fast && !job->calls->op->allow_reduction)
+    if (job->fast && !job->ops.calls->op->allow_reduction)
         return GP_FAIL(err, GP_EUSAGE, "--fast needs resize as the first operation");
     if (job->skip_existing && job->in_place)
         return GP_FAIL(err, GP_EUSAGE,
                        "--skip-existing cannot tell which files --in-place has done");
-    if (gp_job_demands_gpu_decoder(job) && (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
+    if (job->jpeg_decoder == GP_DECODER_CUDA &&
+        (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
         return GP_FAIL(err, GP_EUSAGE,
                        "a --jpeg-decoder on the GPU goes with neither --device cpu nor --repeat");
     for (int i = 0; job->files_from && i < job->input_count; i++) {
@@ -84,27 +87,25 @@ static int check_combinations(const gp_job *job, gp_error *err) {
 
 static int check(const gp_job *job, gp_error *err) {
     const bool has_inputs = job->input_count > 0 || job->files_from;
-    for (int i = 0; i < job->call_count; i++) {
-        const int rc = job->calls[i].op->check(job->calls[i].params, job->exact, err);
+    for (int i = 0; i < job->ops.call_count; i++) {
+        const int rc = job->ops.calls[i].op->check(job->ops.calls[i].params, job->ops.exact, err);
         if (rc < 0)
             return rc;
-        if (gp_call_makes_input(&job->calls[i]) && (i > 0 || has_inputs))
+        if (gp_call_makes_input(&job->ops.calls[i]) && (i > 0 || has_inputs))
             return GP_FAIL(err, GP_EUSAGE,
                            "--grid stands in for the input, so it takes no file and comes first");
-        if (job->rescale && job->calls[i].op->on_rows)
+        if (job->ops.rescale && job->ops.calls[i].op->on_rows)
             return GP_FAIL(err, GP_EUSAGE, "--rescale cannot go with %s, whose result has no white",
-                           job->calls[i].op->name);
-        if (gp_job_demands_gpu_decoder(job) && job->calls[i].op->id_files)
-            return GP_FAIL(err, GP_EUSAGE, "a --jpeg-decoder on the GPU cannot go with %s",
-                           job->calls[i].op->name);
-        const char *ids = gp_call_id_files(&job->calls[i]).found;
-        if (is_terminal(ids))
-            return GP_FAIL(err, GP_EUSAGE, "--ids-out - would print binary data");
+                           job->ops.calls[i].op->name);
+        const gp_side_file side = gp_call_side_file(&job->ops.calls[i]);
+        if (side.is_output && is_terminal(side.argument))
+            return GP_FAIL(err, GP_EUSAGE, "%s - would print binary data", side.option);
     }
-    if (!has_inputs && !gp_call_makes_input(job->calls))
+    if (!has_inputs && !gp_call_makes_input(job->ops.calls))
         return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
     if (!job->output && (!job->in_place || job->stack || job->format || !has_inputs))
-        return GP_FAIL(err, GP_EUSAGE, "name the output with -o");
+        return GP_FAIL(err, GP_EUSAGE, "name the output with -o%s",
+                       job->in_place ? ", since it cannot take its input's name" : "");
     if (is_terminal(job->output))
         return GP_FAIL(err, GP_EUSAGE, "-o - would print binary data; send it to a file or a pipe");
     return check_combinations(job, err);
@@ -119,12 +120,14 @@ static void on_file(const gp_file_result *result) {
         gp_print_warning(result->input, result->warning);
 }
 
-static int run(const gp_job *job, gp_error *err) {
+static int run(const gp_job *job, gp_context **context, gp_error *err) {
     gp_totals totals = {0};
     gp_clean_up_on_signals();
     int rc = check(job, err);
+    if (rc == GP_OK && !*context && !(*context = gp_context_open(&job->limits)))
+        rc = GP_FAIL_MEMORY(err);
     if (rc == GP_OK)
-        rc = gp_job_run(job, &(gp_observer){gp_progress_show, on_file}, &totals, err);
+        rc = gp_job_run(*context, job, &(gp_observer){gp_progress_show, on_file}, &totals, err);
     gp_progress_clear();
     if (*totals.advice.message)
         gp_print_error(NULL, &totals.advice);
@@ -142,16 +145,16 @@ static int run(const gp_job *job, gp_error *err) {
     return totals.device_unfit ? GP_EXIT_DEVICE : files[GP_FILE_FAILED] ? GP_EXIT_FILE : GP_EXIT_OK;
 }
 
-int gp_run_operations(char **arguments) {
+int gp_run_operations(char **arguments, gp_context **context) {
     gp_job job = {.write_options = {.compression = GP_COMPRESSION_UNSET},
-                  .dtype = GP_DTYPE_UNSET,
+                  .ops.dtype = GP_DTYPE_UNSET,
                   .repeat = 1};
     gp_args args = {.next = arguments + 1, .chains = true, .then = arguments[0]};
     gp_error err;
     int status = parse(&args, &job, &err);
-    const gp_op *op = job.call_count ? job.calls[job.call_count - 1].op : NULL;
+    const gp_op *op = job.ops.call_count ? job.ops.calls[job.ops.call_count - 1].op : NULL;
     if (status == GP_ARGS_END) {
-        status = run(&job, &err);
+        status = run(&job, context, &err);
     } else if (status > 0) {
         if (status == GP_ARGS_HELP)
             gp_help_op(op);
@@ -161,8 +164,8 @@ int gp_run_operations(char **arguments) {
     }
     if (status < 0)
         status = gp_exit_failure(status, op ? op->name : NULL, &err);
-    for (int i = 0; i < job.call_count; i++)
-        free(job.calls[i].params);
+    for (int i = 0; i < job.ops.call_count; i++)
+        free(job.ops.calls[i].params);
     free(args.operands);
     return status;
 }

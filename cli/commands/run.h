@@ -1,7 +1,10 @@
 #ifndef GP_CLI_COMMANDS_RUN_H
 #define GP_CLI_COMMANDS_RUN_H
 
-/* `arguments` start with the operation's name. Returns the exit status. */
-int gp_run_operations(char **arguments);
+#include "src/batch/context.h"
+
+/* `arguments` start with the operation's name. The job runs in `*context`; if that is NULL, one is
+ * opened with the job's limits, for the caller to close. Returns the exit status. */
+int gp_run_operations(char **arguments, gp_context **context);
 
 #endif

@@ -8,18 +8,26 @@
 
 enum { ALWAYS_AVAILABLE = 4 << 20, ALWAYS_TRIED = 64 << 20 };
 
-static int64_t cap;
+static const gp_limits defaults;
+static _Thread_local const gp_limits *current = &defaults;
 static _Thread_local int shares = 1;
 static _Thread_local bool fell_short;
 
-void gp_memory_set_cap(int64_t bytes) {
-    cap = bytes;
-    gp_host_fit_resource_limits();
+void gp_limits_bind(const gp_limits *limits) {
+    current = limits ? limits : &defaults;
+}
+
+const gp_limits *gp_limits_current(void) {
+    return current;
+}
+
+int gp_limits_threads(void) {
+    return current->threads ? current->threads : gp_host_cores();
 }
 
 int64_t gp_memory_cap(void) {
     const int64_t space = gp_host_address_space();
-    return cap || space == INT64_MAX ? cap : space;
+    return current->max_memory || space == INT64_MAX ? current->max_memory : space;
 }
 
 void gp_memory_set_shares(int count) {
@@ -33,7 +41,7 @@ bool gp_memory_share_fell_short(void) {
 
 int64_t gp_memory_budget_of(int64_t available) {
     const int64_t usable = available - available / 8; /* the rest is for the program and others */
-    return (cap ? gp_min(cap, usable) : usable) / shares;
+    return (current->max_memory ? gp_min(current->max_memory, usable) : usable) / shares;
 }
 
 int64_t gp_memory_budget(int64_t wanted) {
@@ -59,7 +67,7 @@ static size_text describe(int64_t bytes, double (*to_whole)(double)) {
 int gp_memory_refuse(int64_t bytes, int64_t budget, const char *kind, gp_error *err) {
     fell_short = shares > 1;
     return GP_FAIL(err, GP_EMEMORY, "needs %s of %s, but %s %s", describe(bytes, ceil).text, kind,
-                   budget == cap ? "--max-memory is" : "there is only",
+                   budget == current->max_memory ? "--max-memory is" : "there is only",
                    describe(budget, floor).text);
 }
 

@@ -1,4 +1,4 @@
-/* How much memory the process allows itself. */
+/* How much of the machine a thread may use. */
 #ifndef GP_KERNELS_BASE_BUDGET_H
 #define GP_KERNELS_BASE_BUDGET_H
 
@@ -7,9 +7,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Takes --max-memory, or 0, and fits the process to its resource limits. Call it before any thread
- * starts. */
-void gp_memory_set_cap(int64_t bytes);
+/* A context's limits. Each is 0 for its default. */
+typedef struct gp_limits {
+    int64_t max_memory, max_pixels;
+    int threads;
+} gp_limits;
+
+/* Allocations lie too deep to be handed a context, so each thread names the limits that it works
+ * under. Pools and pipelines pass them on to their threads. NULL stands for the defaults. */
+void gp_limits_bind(const gp_limits *limits);
+const gp_limits *gp_limits_current(void);
+
+/* The threads that the current limits allow. */
+int gp_limits_threads(void);
 
 /* The limit that mapped files count against too: --max-memory, or else `ulimit -v`, or else 0. */
 int64_t gp_memory_cap(void);

@@ -1,5 +1,6 @@
 #include "kernels/base/pool.h"
 
+#include "kernels/base/budget.h"
 #include "kernels/base/host.h"
 #include "kernels/base/size.h"
 
@@ -18,6 +19,7 @@ struct gp_pool {
     pthread_cond_t wake, done;
     gp_task_fn *run;
     void *context;
+    const gp_limits *limits;
     int64_t next, finished, count;
     bool closing;
     int size, started, allowed;
@@ -41,6 +43,7 @@ static void *worker_main(void *argument) {
     gp_pool *pool = self->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
+        gp_limits_bind(pool->limits);
         drain(pool, self->index);
         pthread_cond_wait(&pool->wake, &pool->lock);
     }
@@ -75,6 +78,7 @@ void gp_pool_run(gp_pool *pool, int threads, int64_t count, gp_task_fn *run, voi
     pthread_mutex_lock(&pool->lock);
     pool->run = run;
     pool->context = context;
+    pool->limits = gp_limits_current();
     pool->next = pool->finished = 0;
     pool->count = count;
     pool->allowed = (int)gp_min(gp_min(pool->size, threads), count);

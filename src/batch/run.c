@@ -1,11 +1,9 @@
-#include "src/batch/job/job.h"
+#include "src/batch/run.h"
 
 #include "kernels/base/host.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/cuda/gpu.h"
+#include "src/batch/inputs/listing.h"
 #include "src/batch/inputs/operands.h"
-#include "src/batch/inputs/resume.h"
-#include "src/batch/schedule/scheduler.h"
 #include "src/io/interrupt.h"
 
 #include <inttypes.h>
@@ -13,9 +11,8 @@
 typedef struct run {
     const gp_job *job;
     gp_listing listing;
-    gp_device_plan strategy;
-    gp_monitor monitor;
-    gp_gpu gpus[GP_MAX_GPUS];
+    gp_device_plan plan;
+    gp_gpu *const *gpus; /* that the job uses */
     int gpu_count;
     gp_stack stack;
     gp_report report;
@@ -23,41 +20,6 @@ typedef struct run {
     gp_totals *totals;
     double start;
 } run;
-
-static int choose_gpus(const gp_job *job, gp_device_choice *chosen, gp_error *err) {
-    *chosen = job->device.kind == GP_DEVICE_CUDA ? job->device : (gp_device_choice){.count = 1};
-    if (chosen->count)
-        return GP_OK;
-    const int count = gp_cuda_count(err);
-    for (; chosen->count < gp_min(count, GP_MAX_GPUS); chosen->count++)
-        chosen->ordinals[chosen->count] = chosen->count;
-    return count < 0 ? count : GP_OK;
-}
-
-/* Waits only for what the user demanded. */
-static int start_gpus(run *r, gp_error *err) {
-    const gp_job *job = r->job;
-    if (!r->strategy.gpu_decodes && !r->strategy.gpu_kernels)
-        return GP_OK;
-    gp_cuda_expect(r->strategy.gpu_decodes ? GP_USE_JPEG : GP_USE_KERNELS);
-    gp_device_choice chosen;
-    int rc = choose_gpus(job, &chosen, err);
-    for (; r->gpu_count < chosen.count; r->gpu_count++) {
-        r->gpus[r->gpu_count] = (gp_gpu){&r->monitor, chosen.ordinals[r->gpu_count], chosen.count,
-                                         .decodes = r->strategy.gpu_decodes};
-        gp_gpu_start(&r->gpus[r->gpu_count]);
-    }
-    const bool needs_decoder = gp_job_demands_gpu_decoder(job) && r->strategy.gpu_decodes;
-    for (int i = 0;
-         i < r->gpu_count && rc == GP_OK && (needs_decoder || job->device.kind == GP_DEVICE_CUDA);
-         i++) {
-        if (gp_gpu_state(&r->gpus[i], true) != GP_READY || (needs_decoder && !r->gpus[i].codec))
-            rc = GP_FAIL(err, GP_EDEVICE, "%s", r->gpus[i].why_not.message);
-    }
-    if (rc < 0)
-        gp_error_prefix(err, needs_decoder ? "cannot decode on the GPU" : "cannot use CUDA");
-    return rc;
-}
 
 /* A job whose files are another shard's, or are done already, is no mistake. */
 static int check_something_found(const run *r, gp_error *err) {
@@ -99,10 +61,10 @@ static int close_report(run *r, gp_commit *commit, gp_error *err) {
     char name[64];
     gp_cpu_name(name, sizeof name);
     gp_report_device device = {"cpu", name, NULL};
-    gp_gpu *gpu = r->gpus;
-    if (r->totals->on_gpu || r->job->device.kind == GP_DEVICE_CUDA)
+    gp_gpu *gpu = r->gpu_count ? r->gpus[0] : NULL;
+    if (gpu && (r->totals->on_gpu || r->job->device.kind == GP_DEVICE_CUDA))
         device = (gp_report_device){gpu->device->backend->kind, gpu->device->name, NULL};
-    if (r->gpu_count && gp_gpu_state(gpu, false) != GP_STARTING && *gpu->why_not.message)
+    if (gpu && gp_gpu_state(gpu, false) != GP_STARTING && *gpu->why_not.message)
         device.note = gpu->why_not.message;
     return gp_report_close(&r->report, &device, r->totals, commit, err);
 }
@@ -164,39 +126,48 @@ static bool writes_stack(const run *r) {
            (r->listing.to_do || !r->job->skip_existing || !gp_path_type(r->job->output));
 }
 
-int gp_job_run(const gp_job *job, const gp_observer *observer, gp_totals *totals, gp_error *err) {
+static int start(run *r, gp_context *context, gp_error *err) {
+    const gp_job *job = r->job;
+    int rc = gp_listing_make(&r->listing, job, err);
+    if (rc < 0 || (rc = gp_operands_load(job, &r->listing, err)) < 0)
+        return rc;
+    r->plan = gp_device_plan_choose(job, &r->listing);
+    if (r->plan.gpu_decodes || r->plan.gpu_kernels) {
+        rc = gp_context_start_gpus(context, job, &r->plan, err);
+        r->gpus = context->gpus;
+        r->gpu_count = context->gpu_count;
+    }
+    if (rc == GP_OK && writes_stack(r)) {
+        r->queue.stack = &r->stack;
+        rc = gp_stack_open(&r->stack, job->output, r->listing.stack_format,
+                           (gp_replacing){job->in_place, job->force}, err);
+    }
+    if (rc < 0 || (rc = gp_report_open(&r->report, job->report, err)) < 0)
+        return rc;
+    return gp_task_queue_open(&r->queue, err);
+}
+
+int gp_job_run(gp_context *context, const gp_job *job, const gp_observer *observer,
+               gp_totals *totals, gp_error *err) {
     *totals = (gp_totals){0};
-    gp_memory_set_cap(job->max_memory);
-    gp_source_set_max_pixels(job->max_pixels);
     run r = {.job = job,
-             .monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
              .queue = {job, &r.listing, observer, &r.report, .totals = totals},
              .totals = totals,
              .start = gp_host_now_ms()};
+    int rc = start(&r, context, err);
+    if (rc == GP_OK) {
+        totals->startup_ms = gp_host_now_ms() - r.start;
+        gp_interrupt_set_handler(on_interrupt, &r);
+        rc = gp_scheduler_run(&context->scheduler, &r.plan, &r.queue, r.gpus, r.gpu_count, err);
+    }
+    if (rc == GP_OK)
+        rc = finish(&r, err);
+    else
+        gp_interrupt_set_handler(NULL, NULL);
     gp_commit unfinished = {0};
-    int rc = gp_listing_make(&r.listing, job, err);
-    if (rc < 0 || (rc = gp_operands_load(job, &r.listing, err)) < 0)
-        goto done;
-    r.strategy = gp_device_plan_choose(job, &r.listing);
-    r.queue.stack = writes_stack(&r) ? &r.stack : NULL;
-    if ((rc = start_gpus(&r, err)) < 0 ||
-        (r.queue.stack &&
-         (rc = gp_stack_open(&r.stack, job->output, r.listing.stack_format,
-                             (gp_replacing){job->in_place, job->force}, err)) < 0) ||
-        (rc = gp_report_open(&r.report, job->report, err)) < 0 ||
-        (rc = gp_task_queue_open(&r.queue, err)) < 0)
-        goto done;
-    totals->startup_ms = gp_host_now_ms() - r.start;
-    gp_interrupt_set_handler(on_interrupt, &r);
-    gp_scheduler_run(
-        &(gp_scheduler){job, &r.strategy, &r.queue, &r.monitor, r.gpus, .gpu_count = r.gpu_count});
-    rc = finish(&r, err);
-done:
     gp_atomic_file_close(&r.report.output, GP_EDATA, err); /* these two, if they are still open */
     gp_commit_close(&unfinished, gp_stack_close(&r.stack, &unfinished, GP_EDATA, err), err);
     gp_task_queue_close(&r.queue);
-    for (int i = 0; i < r.gpu_count; i++)
-        gp_gpu_stop(&r.gpus[i]);
     gp_operands_unload(job);
     gp_listing_free(&r.listing);
     return rc;

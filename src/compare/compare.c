@@ -3,6 +3,7 @@
 #include "kernels/base/host.h"
 #include "kernels/base/pool.h"
 #include "src/batch/inputs/collisions.h"
+#include "src/batch/inputs/listing.h"
 #include "src/compare/compare_pair.h"
 #include "src/compare/output/junit.h"
 #include "src/compare/output/report.h"
@@ -98,10 +99,10 @@ static void record(run *r, int64_t task) {
     free(result->diff_path);
 }
 
-static int count_threads(int asked, int64_t pairs) {
+static int count_threads(int64_t pairs) {
     if (pairs == 1)
         return 1;
-    const int64_t wanted = gp_min(asked ? asked : gp_host_cores(), gp_min(pairs, BATCH / 2));
+    const int64_t wanted = gp_min(gp_limits_threads(), gp_min(pairs, BATCH / 2));
     const int64_t most = gp_min(gp_memory_budget(INT64_MAX) / LEAST_SHARE, gp_host_most_workers());
     const int threads = (int)gp_min(wanted, most);
     return threads > 1 ? threads : 1;
@@ -109,7 +110,7 @@ static int count_threads(int asked, int64_t pairs) {
 
 static int compare_all(run *r, gp_error *err) {
     const int64_t count = (int64_t)r->pairs.count;
-    r->threads = count_threads(r->comparison->reading.threads, count);
+    r->threads = count_threads(count);
     gp_pool *pool = gp_pool_create(r->threads);
     r->buffers = calloc((size_t)r->threads, sizeof *r->buffers);
     r->results = calloc(BATCH, sizeof *r->results);
@@ -141,8 +142,7 @@ static int check_not_empty(const gp_pairs *pairs, const char *const *arguments, 
 int gp_compare(const gp_comparison *comparison, const char *const arguments[GP_SIDES],
                gp_result_callback *on_result, gp_compare_totals *totals, gp_error *err) {
     const double start = gp_host_now_ms();
-    gp_memory_set_cap(comparison->reading.max_memory);
-    gp_source_set_max_pixels(comparison->reading.max_pixels);
+    gp_limits_bind(&comparison->reading.limits);
     run r = {comparison, on_result, .totals = totals};
     int rc = gp_pairs_make(&r.pairs, comparison, arguments, err);
     if (rc < 0 || (rc = check_outputs(&r, arguments, err)) < 0 ||

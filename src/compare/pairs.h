@@ -2,7 +2,7 @@
 #ifndef GP_COMPARE_PAIRS_H
 #define GP_COMPARE_PAIRS_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 #include "src/compare/measure/result.h"
 
 /* Start from a zeroed struct, and free it even after a failure. */

@@ -48,7 +48,7 @@ static int skip_data_files(gp_listing *listing, gp_error *err) {
         return GP_FAIL_MEMORY(err);
     size_t count = 0;
     for (size_t i = 0; i < listing->count; i++) {
-        char *path = gp_reader_companion(&listing->items[i]);
+        char *path = gp_item_companion(&listing->items[i]);
         if (path && identify(path, &named[count]))
             count++;
         else

@@ -1,155 +1,38 @@
 #include "src/engine/chain.h"
 
-#include <inttypes.h>
+#include "src/engine/fitting.h"
+
 #include <stdlib.h>
 
-gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in) {
-    for (int i = 0; i < job->call_count; i++)
-        in = gp_call_dtype(&job->calls[i], in);
-    return job->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)job->dtype;
-}
-
-/* Unless the user chose another, the format's only dtype is taken where that loses nothing. */
-static int suit_one_dtype(const gp_job *job, const gp_format *format, gp_dtype *dtype,
-                          gp_error *err) {
-    if (*dtype != format->dtype &&
-        (job->dtype != GP_DTYPE_UNSET || !gp_dtype_holds(format->dtype, *dtype)))
-        return GP_FAIL(
-            err, GP_EDATA,
-            ".%s cannot hold %s samples; write .npy, or give --dtype %s to round and clip them",
-            format->name, gp_dtype_names[*dtype], gp_dtype_names[format->dtype]);
-    *dtype = format->dtype;
-    return GP_OK;
-}
-
-/* The conversion that the last operation ends with. */
-static int final_request(const gp_job *job, const gp_desc *in, const gp_format *format,
-                         gp_request *request, gp_error *err) {
-    *request = (gp_request){.dtype = gp_chain_dtype(job, in->dtype),
-                            .gain = job->gain,
-                            .bias = job->bias,
-                            .background = job->background,
-                            .exact = job->exact,
-                            .streams = format->write_header != NULL};
-    if (format->has_one_dtype)
-        return suit_one_dtype(job, format, &request->dtype, err);
-    const bool deep_image = in->meaning.image && in->dtype == GP_U16;
-    if (deep_image && job->dtype == GP_DTYPE_UNSET && format->image_bits == 8)
-        request->dtype = GP_U8;
-    if (format->image_bits && (gp_dtype_kind(request->dtype) != 'u' ||
-                               gp_dtype_size(request->dtype) * 8 > format->image_bits))
-        return GP_FAIL(err, GP_EDATA,
-                       "%s cannot hold %s samples; convert them with --dtype u8 and a --gain (255 "
-                       "for values from 0 to 1), or write .npy",
-                       format->name, gp_dtype_names[request->dtype]);
-    if (format->lacks_f16 && request->dtype == GP_F16)
-        return GP_FAIL(err, GP_EDATA, "%s cannot hold f16 samples; give --dtype f32, or write .npy",
-                       format->name);
-    return GP_OK;
+gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in) {
+    for (int i = 0; i < ops->call_count; i++)
+        in = gp_call_dtype(&ops->calls[i], in);
+    return ops->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)ops->dtype;
 }
 
 /* What takes the input's white to the output's, where that is wanted; or 0. */
-static double white_factor(const gp_job *job, const gp_desc *in, const gp_format *format,
+static double white_factor(const gp_operations *ops, const gp_desc *in, const gp_storage *holds,
                            gp_dtype out) {
     const bool by_default = in->meaning.image && in->dtype == GP_U16 && out == GP_U8 &&
-                            !job->gain.count && !format->has_one_dtype;
+                            !ops->gain.count && !holds->has_one_dtype;
     const double factor = gp_dtype_white(out) / gp_dtype_white(in->dtype);
-    return (job->rescale || by_default) && factor != 1 ? factor : 0;
+    return (ops->rescale || by_default) && factor != 1 ? factor : 0;
 }
 
-static gp_link *add_link(gp_chain *chain, const gp_op *op) {
+static gp_plan *add_link(gp_chain *chain) {
     const gp_desc *in = chain->count ? &chain->links[chain->count - 1].plan.out : &chain->in;
     gp_link *link = &chain->links[chain->count++];
-    link->op = op;
     link->in_bytes = gp_desc_bytes(in);
     link->plan.out = *in;
     link->plan.exact = true;
-    return link;
-}
-
-/* Gives `desc` exactly the axes of `layout`, in some order, by adding and dropping axes of length
- * 1. A grey image can so be asked for as `chw`. */
-static bool match_axes(gp_desc *desc, const char *layout) {
-    const gp_desc old = *desc;
-    desc->rank = 0;
-    memset(desc->layout, 0, sizeof desc->layout);
-    for (const char *letter = layout; *letter; letter++) {
-        if (gp_desc_axis(&old, *letter) < 0)
-            gp_desc_append(desc, *letter, 1);
-    }
-    for (int axis = 0; axis < old.rank; axis++) {
-        if (strchr(layout, old.layout[axis]))
-            gp_desc_append(desc, old.layout[axis], old.shape[axis]);
-        else if (old.shape[axis] != 1)
-            return false;
-    }
-    return true;
-}
-
-static int plan_out_layout(gp_plan *plan, const gp_job *job, const gp_format *format,
-                           gp_error *err) {
-    const gp_desc result = plan->out;
-    const char *layout = job->out_layout;
-    char stored[GP_MAX_RANK + 1];
-    if (format->arrange) {
-        format->arrange(&result, stored);
-        if (layout && strcmp(layout, stored) != 0)
-            return GP_FAIL(err, GP_EDATA, "%s stores this as %s; --out-layout %s needs .npy or raw",
-                           format->name, stored, layout);
-        layout = stored;
-    }
-    if (format->image_bits) {
-        const int64_t channels = gp_desc_length(&result, 'c');
-        if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
-            return GP_FAIL(err, GP_EDATA,
-                           "%s is always hw or hwc; --out-layout %s needs .npy or raw",
-                           format->name, layout);
-        if (result.meaning.image && !result.meaning.alpha && channels == 4)
-            return GP_FAIL(err, GP_EDATA,
-                           "its fourth channel is not alpha; drop it with --channels rgb, or write "
-                           ".tif or .npy");
-        layout = channels == 1 ? "hw" : "hwc";
-        if (channels > 4 || !match_axes(&plan->out, layout))
-            return GP_FAIL(err, GP_EDATA,
-                           "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
-                           format->name, result.layout, gp_desc_shape_text(&result).text);
-        plan->out.meaning.alpha = channels % 2 == 0;
-    } else if (layout && !match_axes(&plan->out, layout)) {
-        return GP_FAIL(err, GP_EDATA, "--out-layout %s leaves out an axis of %s, of shape %s",
-                       layout, result.layout, gp_desc_shape_text(&result).text);
-    }
-    return layout ? gp_plan_layout(plan, layout, err) : GP_OK;
-}
-
-static int set_write_options(gp_chain *chain, const gp_job *job, gp_error *err) {
-    chain->write_options = job->write_options;
-    if (!job->write_options.quality)
-        chain->write_options.quality = GP_DEFAULT_QUALITY;
-    if (!chain->format->drops_alpha || !chain->out.meaning.alpha)
-        return GP_OK;
-    double values[4] = {0};
-    const int rc = gp_background_values(&job->background, &chain->out, values, err);
-    const bool grey = gp_desc_length(&chain->out, 'c') < 3;
-    for (int c = 0; c < 3; c++)
-        chain->write_options.background[c] = values[grey ? 0 : c] *
-                                             gp_dtype_white(chain->out.dtype) /
-                                             gp_dtype_white(chain->out.meaning.scale);
-    return rc;
-}
-
-static int check_sides(const gp_desc *out, const gp_format *format, gp_error *err) {
-    const int64_t side = gp_max(gp_desc_length(out, 'w'), gp_desc_length(out, 'h'));
-    if (format->max_side && side > format->max_side)
-        return GP_FAIL(err, GP_EDATA, "%s's sides go up to %" PRId64 ", not %" PRId64, format->name,
-                       format->max_side, side);
-    return GP_OK;
+    return &link->plan;
 }
 
 /* A batch of no members gives another, but nothing can be filtered along an empty axis. */
-static int check_empty_axes(const gp_job *job, const gp_desc *in, gp_error *err) {
+static int check_empty_axes(const gp_operations *ops, const gp_desc *in, gp_error *err) {
     for (int axis = 0; axis < in->rank; axis++) {
-        for (int i = 0; in->shape[axis] == 0 && i < job->call_count; i++) {
-            const gp_op *op = job->calls[i].op;
+        for (int i = 0; in->shape[axis] == 0 && i < ops->call_count; i++) {
+            const gp_op *op = ops->calls[i].op;
             if (op->on_rows ? axis == in->rank - 1 : in->layout[axis] != 'n')
                 return GP_FAIL(err, GP_EDATA,
                                "the shape %s has no samples along an axis that %s works on",
@@ -159,123 +42,187 @@ static int check_empty_axes(const gp_job *job, const gp_desc *in, gp_error *err)
     return GP_OK;
 }
 
+static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err) {
+    if (!plan->out.meaning.image)
+        return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
+    const gp_desc pixel = gp_desc_image(plan->out.dtype, 1, 1, ops->channels);
+    double under[3] = {0};
+    const int rc = plan->out.meaning.alpha && !pixel.meaning.alpha
+                       ? gp_background_values(&ops->background, &pixel, under, err)
+                       : GP_OK;
+    return rc < 0 ? rc : gp_plan_channels(plan, ops->channels, under, err);
+}
+
 /* An empty batch is planned as one of a single member. */
-static int plan_first_link(gp_chain *chain, gp_error *err) {
-    gp_plan *plan = &add_link(chain, NULL)->plan;
-    if (gp_desc_count(&chain->in) > 0)
-        return gp_plan_dense(plan, &chain->view, err);
+static int plan_first_link(gp_chain *chain, const gp_operations *ops, gp_error *err) {
+    gp_plan *plan = add_link(chain);
+    const int rc = gp_desc_count(&chain->in) > 0 ? gp_plan_dense(plan, &chain->view, err) : GP_OK;
     for (int axis = 0; axis < plan->out.rank; axis++)
         plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
+    return rc < 0 || !ops->channels ? rc : plan_channels(ops, plan, err);
+}
+
+static int plan_operations(gp_chain *chain, const gp_operations *ops,
+                           const gp_destination *destination, gp_error *err) {
+    const gp_desc *in = &chain->in;
+    const bool chosen = ops->dtype != GP_DTYPE_UNSET;
+    gp_request last = {.dtype = gp_chain_dtype(ops, in->dtype),
+                       .gain = ops->gain,
+                       .bias = ops->bias,
+                       .background = ops->background,
+                       .exact = ops->exact,
+                       .streams = destination->streams};
+    int rc = gp_fit_dtype(destination, in, chosen, &last.dtype, err);
+    last.factor = white_factor(ops, in, destination->holds, last.dtype);
+    if (in->meaning.image)
+        chain->white = gp_dtype_white(last.factor != 0 ? last.dtype : in->dtype);
+    for (int i = 0; i < ops->call_count && rc == GP_OK; i++) {
+        const gp_call *call = &ops->calls[i];
+        gp_plan *plan = add_link(chain);
+        const gp_request between = {.dtype = chosen ? GP_F32 : gp_call_dtype(call, plan->out.dtype),
+                                    .background = ops->background,
+                                    .exact = ops->exact,
+                                    .streams = true};
+        gp_request request = i == ops->call_count - 1 ? last : between;
+        if (i == 0)
+            request.reduction = chain->reduction;
+        rc = call->op->plan(call->params, &request, plan, err);
+        chain->exact &= plan->exact;
+        chain->keeps_colours &= !call->op->on_rows;
+    }
+    return rc;
+}
+
+/* A side output has the shape of the operation's result, with one value in place of each row. */
+static int plan_side_output(gp_link *link, gp_dtype made, gp_dtype wanted,
+                            const gp_destination *destination, gp_error *err) {
+    gp_plan *plan = link->side_plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return GP_FAIL_MEMORY(err);
+    const gp_storage *holds = destination->holds;
+    plan->out = (gp_desc){.dtype = made, .rank = link->plan.out.rank};
+    memcpy(plan->out.shape, link->plan.out.shape, sizeof plan->out.shape);
+    plan->out.shape[plan->out.rank - 1] = 1;
+    plan->out.rank -= plan->out.rank > 1 && !holds->vectors;
+    return gp_plan_convert(
+        plan, &(gp_request){.dtype = holds->has_one_dtype ? holds->dtype : wanted}, err);
+}
+
+/* Moves `*edge` on to the plan's result. If a step has a second output, `*side` becomes that. */
+static int add_nodes(gp_chain *chain, int group, const gp_plan *plan, gp_dtype side_dtype,
+                     gp_edge *edge, gp_edge *side, gp_error *err) {
+    for (const gp_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+        gp_node node = {step, group, .inputs = {*edge}};
+        if (gp_step_input_count(step) > 1) {
+            node.inputs[1] = gp_graph_add_input(&chain->graph, side_dtype, step->rows);
+            chain->links[group].side_input = node.inputs[1].port;
+        }
+        const int index = gp_graph_add_node(&chain->graph, node, err);
+        if (index < 0)
+            return index;
+        *edge = (gp_edge){index, 0};
+        if (gp_step_output_count(step) > 1)
+            *side = (gp_edge){index, 1};
+    }
     return GP_OK;
 }
 
-static int restore_empty_axes(gp_chain *chain, gp_error *err) {
+static int make_graph(gp_chain *chain, const gp_operations *ops, const gp_destination *destinations,
+                      gp_error *err) {
+    gp_graph *graph = &chain->graph;
+    gp_edge edge = gp_graph_add_input(graph, chain->in.dtype, gp_desc_count(&chain->in));
+    graph->output_count = 1;
+    int rc = GP_OK;
+    for (int i = 0; i < chain->count && rc == GP_OK; i++) {
+        gp_link *link = &chain->links[i];
+        gp_edge side = {0};
+        const gp_side_file file = i > 0 && i <= ops->call_count
+                                      ? gp_call_side_file(&ops->calls[i - 1])
+                                      : (gp_side_file){0};
+        rc = add_nodes(chain, i, &link->plan, file.dtype, &edge, &side, err);
+        if (rc == GP_OK && side.port && destinations[i].holds &&
+            (rc = plan_side_output(link, gp_graph_row(graph, side).dtype, file.dtype,
+                                   &destinations[i], err)) == GP_OK) {
+            link->side_output = graph->output_count++;
+            rc = add_nodes(chain, i, link->side_plan, file.dtype, &side, &side, err);
+            graph->outputs[link->side_output] = side;
+        }
+    }
+    graph->outputs[0] = edge;
+    return rc < 0 ? rc : gp_graph_assign_buffers(graph, err);
+}
+
+static int restore_empty_axes(gp_chain *chain, const gp_destination *destination, gp_error *err) {
     const gp_desc *in = &chain->in;
     for (int axis = 0; axis < in->rank; axis++) {
-        for (int i = 0; in->shape[axis] == 0 && i < chain->count; i++) {
-            gp_desc *out = &chain->links[i].plan.out;
+        for (gp_link *link = chain->links;
+             in->shape[axis] == 0 && link < chain->links + chain->count; link++) {
+            gp_desc *out = &link->plan.out;
             const int own = in->layout[0] ? gp_desc_axis(out, in->layout[axis]) : axis;
-            const gp_format *format = chain->format;
-            if (own < 0 || !format->write_header || (format->holds_vectors && own == out->rank - 1))
+            if (own < 0 || !destination->streams ||
+                (destination->holds->vectors && own == out->rank - 1))
                 return GP_FAIL(err, GP_EDATA,
                                "the shape %s has no samples; write .npy, with all its axes",
                                gp_desc_shape_text(in).text);
             out->shape[own] = 0;
+            if (link->side_plan)
+                link->side_plan->out.shape[own] = 0;
         }
     }
     return GP_OK;
 }
 
-int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
-                  gp_error *err) {
-    *chain =
-        (gp_chain){.in = in->desc, .view = in->view, .reduction = in->reduction, .format = format};
-    if (check_empty_axes(job, &in->desc, err) < 0)
-        return GP_EDATA;
-    if (!(chain->links = calloc((size_t)job->call_count + 2, sizeof *chain->links)))
-        return GP_FAIL_MEMORY(err);
-    gp_request last;
-    int rc = final_request(job, &in->desc, format, &last, err);
-    last.factor = white_factor(job, &in->desc, format, last.dtype);
-    if (in->desc.meaning.image)
-        chain->white = gp_dtype_white(last.factor != 0 ? last.dtype : in->desc.dtype);
-    if (rc == GP_OK)
-        rc = plan_first_link(chain, err);
-    for (int i = 0; i < job->call_count && rc == GP_OK; i++) {
-        const gp_call *call = &job->calls[i];
-        gp_link *link = add_link(chain, call->op);
-        link->id_files = gp_call_id_files(call);
-        gp_plan *plan = &link->plan;
-        const gp_request between = {
-            .dtype = job->dtype == GP_DTYPE_UNSET ? gp_call_dtype(call, plan->out.dtype) : GP_F32,
-            .background = job->background,
-            .exact = job->exact,
-            .streams = true};
-        gp_request request = i == job->call_count - 1 ? last : between;
-        if (i == 0)
-            request.reduction = in->reduction;
-        rc = call->op->plan(call->params, &request, plan, err);
-    }
-    if (rc < 0)
-        return rc;
-    gp_plan *plan = &add_link(chain, NULL)->plan;
-    if ((rc = plan_out_layout(plan, job, format, err)) < 0 ||
-        (rc = restore_empty_axes(chain, err)) < 0 ||
-        (rc = check_sides(&plan->out, format, err)) < 0)
-        return rc;
-    chain->out = plan->out;
-    return set_write_options(chain, job, err);
+static bool is_grey(const gp_desc *desc) {
+    return gp_desc_length(desc, 'c') < 3;
 }
 
-bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format) {
-    return chain->format == format && gp_desc_equal(&chain->in, &in->desc) &&
+int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in,
+                  const gp_destination destinations[GP_MAX_TENSORS], gp_error *err) {
+    *chain = (gp_chain){.in = in->desc,
+                        .view = in->view,
+                        .reduction = in->reduction,
+                        .storage = destinations->holds,
+                        .keeps_colours = true,
+                        .exact = true};
+    if (!(chain->links = calloc((size_t)ops->call_count + 2, sizeof *chain->links)))
+        return GP_FAIL_MEMORY(err);
+    int rc = check_empty_axes(ops, &in->desc, err);
+    if (rc < 0 || (rc = plan_first_link(chain, ops, err)) < 0 ||
+        (rc = plan_operations(chain, ops, destinations, err)) < 0)
+        return rc;
+    gp_plan *last = add_link(chain);
+    if ((rc = gp_fit_shape(destinations, ops->out_layout, &ops->background, last, err)) < 0 ||
+        (rc = make_graph(chain, ops, destinations, err)) < 0 ||
+        (rc = restore_empty_axes(chain, destinations, err)) < 0)
+        return rc;
+    chain->out = last->out;
+    /* A profile is either for grey or for colour. */
+    chain->keeps_colours &= is_grey(&chain->in) == is_grey(&chain->links->plan.out) &&
+                            is_grey(&chain->in) == is_grey(&chain->out);
+    return GP_OK;
+}
+
+bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destination *destination) {
+    return chain->storage == destination->holds && gp_desc_equal(&chain->in, &in->desc) &&
            gp_view_equal(&chain->view, &in->view, in->desc.rank) &&
            memcmp(&chain->reduction, &in->reduction, sizeof in->reduction) == 0;
 }
 
-bool gp_chain_keeps_colours(const gp_chain *chain) {
-    bool keeps = true;
-    for (int i = 0; i < chain->count; i++)
-        keeps &= !chain->links[i].op || !chain->links[i].op->on_rows;
-    return keeps;
-}
-
 bool gp_chain_is_identity(const gp_chain *chain) {
     bool same = gp_desc_equal(&chain->in, &chain->out);
-    for (const gp_link *link = chain->links + 1; link < chain->links + chain->count; link++) {
-        for (int i = 0; same && i < link->plan.count; i++)
-            same = gp_step_is_identity(&link->plan.steps[i]);
-    }
+    for (int i = 0; same && i < chain->graph.node_count; i++)
+        same = chain->graph.nodes[i].group == 0 || gp_step_is_identity(chain->graph.nodes[i].step);
     return same;
 }
 
-bool gp_chain_is_exact(const gp_chain *chain) {
-    bool exact = true;
-    for (int i = 0; i < chain->count; i++)
-        exact &= chain->links[i].plan.exact;
-    return exact;
-}
-
-void gp_chain_describe(const gp_chain *chain, gp_file_result *result) {
-    result->exact &= gp_chain_is_exact(chain);
-    result->white = chain->white;
-    for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
-        if (link->op)
-            result->ops[result->op_count++] =
-                (gp_op_result){link->op->name, link->plan.method, 0,
-                               link->in_bytes + gp_desc_bytes(&link->plan.out)};
-    }
-}
-
-void gp_result_add_time(gp_file_result *result, int link, double ms) {
-    result->kernel_ms += ms;
-    if (link >= 1 && link <= result->op_count)
-        result->ops[link - 1].kernel_ms += ms;
-}
-
 void gp_chain_free(gp_chain *chain) {
-    for (int i = 0; i < chain->count; i++)
-        gp_plan_free(&chain->links[i].plan);
+    for (gp_link *link = chain->links; link < chain->links + chain->count; link++) {
+        gp_plan_free(&link->plan);
+        if (link->side_plan)
+            gp_plan_free(link->side_plan);
+        free(link->side_plan);
+    }
     free(chain->links);
+    gp_graph_free(&chain->graph);
     *chain = (gp_chain){0};
 }

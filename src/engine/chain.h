@@ -1,55 +1,64 @@
-/* All the plans between one kind of input and its output format. */
+/* Planning: from a command's operations and one kind of input to a graph of steps. */
 #ifndef GP_ENGINE_CHAIN_H
 #define GP_ENGINE_CHAIN_H
 
-#include "src/batch/job/job.h"
+#include "src/core/storage.h"
+#include "src/engine/graph.h"
+#include "src/ops/common/op.h"
 
-/* Before the operations, one plan makes the input dense; after them, one sets the layout. */
+enum { GP_MAX_OPS = GP_MAX_TENSORS - 1, GP_DTYPE_UNSET = -1 };
+
+/* What is to be done to each input. */
+typedef struct gp_operations {
+    gp_call calls[GP_MAX_OPS];
+    int call_count;
+    int channels; /* 1, 3 or 4; 0 to keep an image's own */
+    int dtype;
+    bool rescale, exact;
+    gp_numbers gain, bias;
+    gp_background background;
+    const char *out_layout; /* or NULL */
+} gp_operations;
+
+/* The first link makes the input dense and sets its channels. A link for each operation follows.
+ * The last one fits the result to its destination. Each is a group of the graph. */
 enum { GP_MAX_LINKS = GP_MAX_OPS + 2 };
 
 typedef struct gp_link {
-    const gp_op *op; /* NULL for those two */
-    gp_id_files id_files;
     int64_t in_bytes;
     gp_plan plan;
+
+    /* Its side tensor's place among the graph's inputs or outputs, or 0 if the graph has none. */
+    int side_input, side_output;
+    gp_plan *side_plan; /* from its side output to that one's destination, or NULL */
 } gp_link;
 
-/* Start from a zeroed struct. */
 typedef struct gp_chain {
     gp_desc in, out;
     gp_view view;
     gp_reduction reduction;
-    const gp_format *format;
-    gp_write_options write_options;
-    double white; /* as in gp_file_result */
+    const gp_storage *storage;
+    double white;       /* what an image's white becomes, before the gain; 0 for other inputs */
+    bool keeps_colours; /* The input's colour profile describes the output too. */
+    bool exact;         /* All of it is under the same-bytes rule. */
     int count;
     gp_link *links;
+    gp_graph graph; /* The main input and the main output are the first. */
 } gp_chain;
 
-/* What the job's operations and --dtype make of an input's dtype. */
-gp_dtype gp_chain_dtype(const gp_job *job, gp_dtype in);
+/* What the operations make of an input's dtype. */
+gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in);
 
-/* Fails if the format cannot hold the result. Free the chain even then. */
-int gp_chain_plan(gp_chain *chain, const gp_job *job, const gp_tensor *in, const gp_format *format,
-                  gp_error *err);
+/* `destinations` has the main one, and then one for each operation, which is zeroed unless its side
+ * output is wanted. Fails if a destination cannot hold its result. Free the chain even then. */
+int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in,
+                  const gp_destination destinations[GP_MAX_TENSORS], gp_error *err);
 
-/* Whether the chain was planned for an input like this. */
-bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_format *format);
-
-/* Whether the input's ICC profile describes the output too. */
-bool gp_chain_keeps_colours(const gp_chain *chain);
+/* Whether the chain was planned for an input and a main destination like these. */
+bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destination *destination);
 
 /* Whether the output is the upright input, sample for sample. */
 bool gp_chain_is_identity(const gp_chain *chain);
-
-/* Whether all of it is under the same-bytes rule. */
-bool gp_chain_is_exact(const gp_chain *chain);
-
-/* Lists the chain's operations in a file's result, with no time yet. */
-void gp_chain_describe(const gp_chain *chain, gp_file_result *result);
-
-/* Adds a link's time to a result that is so described. */
-void gp_result_add_time(gp_file_result *result, int link, double ms);
 
 void gp_chain_free(gp_chain *chain);
 

@@ -1,49 +1,42 @@
-/* Running a chain's steps on a device, and timing them. */
+/* Runs graphs on one device, for one thread, wherever their inputs were decoded.
+ *
+ * A large run is streamed: its pieces pass through the stages side by side. A run of one piece on a
+ * GPU is queued instead, so that the GPU is waited for once for as many runs as fit in a buffer. */
 #ifndef GP_ENGINE_EXECUTOR_H
 #define GP_ENGINE_EXECUTOR_H
 
-#include "kernels/backend.h"
-#include "src/engine/chain.h"
+#include "src/engine/stages.h"
 
-/* An operation's input stays whole for --repeat while its steps alternate between the others. */
-enum { GP_BETWEEN = 3 };
+enum { GP_MAX_QUEUED = 32 };
 
-typedef struct gp_slot {
-    gp_program program;
-    const gp_link *link;
-    int target; /* the buffer between steps that it writes; the last step's is -1 */
-} gp_slot;
+/* A run whose steps are queued. Its chain may be gone by the time that they are done. */
+typedef struct gp_queued_run {
+    gp_run *run;
+    int64_t samples;
+    gp_range bytes; /* of its result, in the first output's buffer */
+    bool encodes;
+    gp_link_events events;
+} gp_queued_run;
 
-/* Start from a zeroed struct with a device. */
+/* Start from a zeroed struct with a device, which it then owns. */
 typedef struct gp_executor {
     gp_device *device;
-    const gp_chain *chain;
-    int count;
-    gp_slot slots[GP_MAX_LINKS * GP_MAX_STEPS];
+    gp_plan_cache plans;
+    gp_buffers buffers;
+    gp_queued_run queued[GP_MAX_QUEUED];
+    int queued_count;
 } gp_executor;
 
-/* A part of the chain's work, in the device's memory. */
-typedef struct gp_piece {
-    gp_range input;       /* samples */
-    const gp_range *rows; /* of each step */
-    const void *in;
-    void *out;
-    const gp_buffer *between; /* GP_BETWEEN of them, large enough */
-    int32_t *ids[GP_MAX_LINKS];
-} gp_piece;
+/* Calls the run's `on_done`, whatever happens. That comes before this returns, unless the run's
+ * only input lies on the device. It may then come in a later call, and the input must last until
+ * then. `loaded` is from the executor's own cache. */
+void gp_executor_submit(gp_executor *executor, const gp_loaded_chain *loaded, gp_run *run);
 
-/* The chain must last until it is unloaded, which is needed even if this fails. */
-int gp_executor_load(gp_executor *executor, const gp_chain *chain, gp_error *err);
-void gp_executor_unload(gp_executor *executor);
+/* Finishes the runs that are queued. */
+void gp_executor_flush(gp_executor *executor);
 
-int64_t gp_executor_table_bytes(const gp_executor *executor);
-
-/* Returns when the output is there. Adds to the time of each link. */
-int gp_executor_run(gp_executor *executor, const gp_piece *piece, int repeat, double *link_ms,
-                    gp_error *err);
-
-/* Does not wait. Unless `mark` is negative it sets that mark first, and mark + 1 + i after each
- * link i that has steps. */
-int gp_executor_queue(gp_executor *executor, const gp_piece *piece, int mark, gp_error *err);
+/* Nothing may be queued for these two. The second leaves a zeroed struct. */
+void gp_executor_free_buffers(gp_executor *executor);
+void gp_executor_close(gp_executor *executor);
 
 #endif

@@ -1,5 +1,6 @@
 engine_sources = files(
-  'chain.c', 'executor.c', 'partition.c', 'pipeline.c', 'plan_cache.c', 'stream.c',
+  'chain.c', 'executor.c', 'fitting.c', 'graph.c', 'partition.c', 'pipeline.c', 'plan_cache.c',
+  'stages.c',
 )
 
 engine_deps = [ops_dep]

@@ -24,113 +24,126 @@ typedef struct memory {
 } memory;
 
 typedef struct chooser {
-    const gp_executor *executor;
-    const gp_ends *ends;
-    int64_t tables;
+    const gp_loaded_chain *loaded;
+    const gp_graph *graph;
+    const gp_io_constraints *io;
+    bool gpu;
 } chooser;
 
-static const gp_program *program_at(const chooser *c, int step) {
-    return &c->executor->slots[step].program;
+gp_piece gp_partition_at(const gp_partition *partition, int64_t index) {
+    const gp_graph *graph = partition->graph;
+    gp_range *ranges =
+        partition->ranges + index * (graph->input_count + graph->node_count + graph->output_count);
+    return (gp_piece){ranges, ranges + graph->input_count,
+                      ranges + graph->input_count + graph->node_count};
 }
 
-static gp_range *range_at(const gp_partition *pieces, int64_t index, int step) {
-    return &pieces->ranges[index * pieces->width + step + 1];
+gp_range *gp_piece_range(gp_piece piece, gp_edge edge) {
+    return edge.node == GP_GRAPH_INPUT ? &piece.inputs[edge.port] : &piece.nodes[edge.node];
 }
 
-gp_piece gp_partition_at(const gp_partition *pieces, int64_t index) {
-    return (gp_piece){.input = *range_at(pieces, index, -1), .rows = range_at(pieces, index, 0)};
-}
-
-/* Widens a step's ranges until neither end ever falls. */
-static void keep_order(const gp_partition *pieces, int step) {
+/* Widens an input's ranges until neither end ever falls. */
+static void keep_order(const gp_partition *partition, int input) {
     int64_t end = 0;
-    for (int64_t i = 0; i < pieces->count; i++) {
-        gp_range *range = range_at(pieces, i, step);
+    for (int64_t i = 0; i < partition->count; i++) {
+        gp_range *range = &gp_partition_at(partition, i).inputs[input];
         end = gp_max(end, range->end);
         *range = (gp_range){gp_length(*range) ? range->begin : end, end};
     }
-    for (int64_t i = pieces->count - 1; i > 0; i--) {
-        gp_range *earlier = range_at(pieces, i - 1, step);
-        earlier->begin = gp_min(earlier->begin, range_at(pieces, i, step)->begin);
+    for (int64_t i = partition->count - 1; i > 0; i--) {
+        gp_range *earlier = &gp_partition_at(partition, i - 1).inputs[input];
+        earlier->begin = gp_min(earlier->begin, gp_partition_at(partition, i).inputs[input].begin);
     }
 }
 
-/* Widens ordered ranges until they hold every row. */
-static void close_gaps(const gp_partition *pieces, int step, int64_t rows) {
-    int64_t end = 0;
-    for (int64_t i = 0; i < pieces->count; i++) {
-        gp_range *range = range_at(pieces, i, step);
-        range->begin = gp_min(range->begin, end);
-        end = range->end = i == pieces->count - 1 ? rows : range->end;
-    }
+/* Makes the piece hold these rows of a tensor too. */
+static void include(gp_piece piece, gp_edge edge, gp_range rows) {
+    gp_range *held = gp_piece_range(piece, edge);
+    if (gp_length(rows) && gp_length(*held))
+        *held = (gp_range){gp_min(held->begin, rows.begin), gp_max(held->end, rows.end)};
+    else if (gp_length(rows))
+        *held = rows;
 }
 
-/* Sets the ranges before a step from its own. */
-static void trace_back(const chooser *c, const gp_partition *pieces, int step) {
-    const gp_step *own = program_at(c, step)->step;
-    if ((own->kind == GP_STEP_RESIDUAL))
-        keep_order(pieces, step);
-    if ((gp_step_output_count(own) > 1) && c->executor->slots[step].link->id_files.found)
-        close_gaps(pieces, step, own->rows);
-    for (int64_t i = 0; i < pieces->count; i++) {
-        const gp_range rows = *range_at(pieces, i, step);
-        gp_range needs = gp_length(rows) ? gp_step_needs(own, rows) : (gp_range){0, 0};
-        if (step > 0) {
-            const gp_program *before = program_at(c, step - 1);
-            needs = gp_program_widen(before, gp_step_rows(before->step, needs));
+/* Sets a piece's other ranges from those of its outputs. */
+static void trace_back(const chooser *c, gp_piece piece) {
+    for (int i = 0; i < c->graph->output_count; i++)
+        include(piece, c->graph->outputs[i], piece.outputs[i]);
+    for (int i = c->graph->node_count - 1; i >= 0; i--) {
+        const gp_node *node = &c->graph->nodes[i];
+        const gp_range rows = piece.nodes[i] =
+            gp_program_widen(&c->loaded->programs[i], piece.nodes[i]);
+        for (int port = 0; gp_length(rows) && port < gp_step_input_count(node->step); port++) {
+            const gp_range needs = gp_step_input_needs(node->step, port, rows);
+            const int64_t width = gp_graph_row(c->graph, node->inputs[port]).samples;
+            include(piece, node->inputs[port],
+                    (gp_range){needs.begin / width, gp_ceil_div(needs.end, width)});
         }
-        *range_at(pieces, i, step - 1) = needs;
     }
+}
+
+/* Makes room for a tensor in its buffer. Returns the bytes of all its pieces. */
+static double measure_tensor(gp_partition *partition, gp_edge edge) {
+    const int64_t unit = gp_graph_row_bytes(partition->graph, edge);
+    int64_t *room = &partition->bytes[gp_graph_buffer(partition->graph, edge)];
+    double all = 0;
+    for (int64_t i = 0; i < partition->count; i++) {
+        const int64_t bytes =
+            gp_length(*gp_piece_range(gp_partition_at(partition, i), edge)) * unit;
+        *room = gp_max(*room, bytes);
+        all += (double)bytes;
+    }
+    return all;
 }
 
 /* Returns the bytes that all the pieces move, which stand for their work. */
-static double measure(const chooser *c, gp_partition *pieces) {
-    const bool in_place = c->ends->in_memory && c->executor->device->backend->shares_host_memory;
+static double measure(const chooser *c, gp_partition *partition) {
     double work = 0;
-    for (int step = -1; step < c->executor->count; step++) {
-        const gp_slot *slot = &c->executor->slots[gp_max(step, 0)];
-        const gp_step *own = slot->program.step;
-        const int64_t unit = step < 0 ? gp_dtype_size(own->load.dtype) : gp_step_row_bytes(own);
-        int64_t longest = 0;
+    for (int i = 0; i < c->graph->input_count; i++) {
+        const double bytes = measure_tensor(partition, (gp_edge){GP_GRAPH_INPUT, i});
+        work += c->io->whole[i] && !c->gpu ? 0 : bytes;
+    }
+    for (int node = 0; node < c->graph->node_count; node++) {
+        for (int port = 0; port < gp_step_output_count(c->graph->nodes[node].step); port++)
+            work += measure_tensor(partition, (gp_edge){node, port});
         int64_t scratch = 0;
-        for (int64_t i = 0; i < pieces->count; i++) {
-            const gp_range range = *range_at(pieces, i, step);
-            longest = gp_max(longest, gp_length(range));
-            scratch = step < 0 ? 0 : gp_max(scratch, gp_program_memory(&slot->program, range));
-            if (step >= 0 || !in_place)
-                work += (double)gp_length(range) * (double)unit;
-        }
-        int64_t *room = step < 0           ? &pieces->cargo[GP_INPUT]
-                        : slot->target < 0 ? &pieces->cargo[GP_OUTPUT]
-                                           : &pieces->between[slot->target];
-        *room = gp_max(*room, longest * unit);
-        pieces->scratch += scratch;
-        if (step >= 0 && (own->kind == GP_STEP_RESIDUAL)) {
-            room = &pieces->cargo[(gp_step_output_count(own) > 1) ? GP_FOUND_IDS : GP_GIVEN_IDS];
-            pieces->id_offsets[slot->link - c->executor->chain->links] = *room;
-            *room += longest * (int64_t)sizeof(int32_t);
-        }
+        for (int64_t i = 0; i < partition->count; i++)
+            scratch = gp_max(scratch, gp_program_memory(&c->loaded->programs[node],
+                                                        gp_partition_at(partition, i).nodes[node]));
+        partition->scratch += scratch;
     }
     return work;
 }
 
-/* Into about `count` pieces. */
-static int cut(const chooser *c, int64_t count, gp_partition *pieces, double *work, gp_error *err) {
-    const int last = c->executor->count - 1;
-    const int64_t rows = program_at(c, last)->step->rows;
-    *pieces = (gp_partition){.depth = 1, .width = last + 2};
-    if (!(pieces->ranges = gp_plan_table(count * pieces->width, sizeof(gp_range), err)))
-        return GP_EDATA;
-    for (gp_range range = {0, 0}; range.end < rows; pieces->count++) {
+static int64_t output_rows(const gp_graph *graph, int output) {
+    return graph->nodes[graph->outputs[output].node].step->rows;
+}
+
+/* Cuts the first output into about `count` pieces, and the others in the same proportions. */
+static int cut(const chooser *c, int64_t count, gp_partition *partition, double *work,
+               gp_error *err) {
+    const gp_graph *graph = c->graph;
+    const int64_t rows = output_rows(graph, 0);
+    const int ranges = graph->input_count + graph->node_count + graph->output_count;
+    *partition = (gp_partition){.graph = graph, .depth = 1};
+    if (!(partition->ranges = gp_plan_table(count * ranges, sizeof(gp_range), err)))
+        return GP_EMEMORY;
+    for (gp_range range = {0, 0}; range.end < rows; partition->count++) {
         range = (gp_range){range.end, gp_min(range.end + gp_ceil_div(rows, count), rows)};
-        range = *range_at(pieces, pieces->count, last) =
-            gp_program_widen(program_at(c, last), range);
+        range = gp_program_widen(&c->loaded->programs[graph->outputs->node], range);
+        const gp_piece piece = gp_partition_at(partition, partition->count);
+        for (int i = 0; i < graph->output_count; i++) {
+            const gp_wide own = output_rows(graph, i);
+            piece.outputs[i] =
+                (gp_range){(int64_t)(own * range.begin / rows), (int64_t)(own * range.end / rows)};
+        }
+        trace_back(c, piece);
     }
-    for (int step = last; step >= 0; step--)
-        trace_back(c, pieces, step);
-    if (c->ends->from_pipe)
-        keep_order(pieces, -1);
-    *work = measure(c, pieces);
+    for (int i = 0; i < graph->input_count; i++) {
+        if (c->io->sequential[i])
+            keep_order(partition, i);
+    }
+    *work = measure(c, partition);
     return GP_OK;
 }
 
@@ -139,21 +152,21 @@ static int64_t to_bytes(double bytes) {
     return (int64_t)fmin(bytes, 0x1p62);
 }
 
-static memory needs_of(const chooser *c, const gp_partition *pieces) {
-    double cargo = 0;
-    double working = (double)pieces->scratch;
-    for (int i = 0; i < GP_CARGOES; i++)
-        cargo += (double)pieces->cargo[i] * pieces->depth;
-    for (int i = 0; i < GP_BETWEEN; i++)
-        working += (double)pieces->between[i];
-    double host = (double)(c->ends->held + c->tables) + cargo;
-    if (c->ends->in_memory)
-        host -= (double)pieces->cargo[GP_INPUT] * pieces->depth;
-    if (c->ends->collected && pieces->count > 1)
-        host += (double)gp_desc_bytes(&c->executor->chain->out);
-    if (c->executor->device->backend->shares_host_memory)
-        return (memory){to_bytes(host + working), 0};
-    return (memory){to_bytes(host), to_bytes((double)c->tables + cargo + working)};
+static memory needs_of(const chooser *c, const gp_partition *partition) {
+    const double tables = (double)c->loaded->table_bytes;
+    double host =
+        (double)c->io->held + tables + (partition->count > 1 ? (double)c->io->collected : 0);
+    double transferred = 0;
+    double working = (double)partition->scratch;
+    for (int i = 0; i < GP_MAX_BUFFERS; i++) {
+        const bool temporary = i >= GP_FIRST_TEMPORARY_BUFFER;
+        const double bytes = (double)partition->bytes[i] * (temporary ? 1 : partition->depth);
+        *(temporary ? &working : &transferred) += bytes;
+        if (!temporary && (i >= GP_FIRST_OUTPUT_BUFFER || !c->io->whole[i]))
+            host += bytes;
+    }
+    return c->gpu ? (memory){to_bytes(host), to_bytes(tables + transferred + working)}
+                  : (memory){to_bytes(host + working), 0};
 }
 
 static bool fits(memory needs, memory budget) {
@@ -164,10 +177,10 @@ static memory eighths(memory budget, int count) {
     return (memory){budget.host / 8 * count, budget.device / 8 * count};
 }
 
-static int64_t largest_buffer(const gp_partition *pieces) {
-    int64_t largest = gp_max(pieces->cargo[GP_INPUT], pieces->cargo[GP_OUTPUT]);
-    for (int i = 0; i < GP_BETWEEN; i++)
-        largest = gp_max(largest, pieces->between[i]);
+static int64_t largest_buffer(const gp_partition *partition) {
+    int64_t largest = 0;
+    for (int i = 0; i < GP_MAX_BUFFERS; i++)
+        largest = gp_max(largest, partition->bytes[i]);
     return largest;
 }
 
@@ -180,24 +193,25 @@ typedef struct search {
 
 /* Keeps the cut if it is the cheapest so far that fits, and otherwise frees it. Returns whether it
  * fits with room to overlap. */
-static bool consider(const chooser *c, search *s, gp_partition *pieces, double work) {
-    const memory needs = needs_of(c, pieces);
+static bool consider(const chooser *c, search *s, gp_partition *partition, double work) {
+    const memory needs = needs_of(c, partition);
     if (gp_max(needs.host, needs.device) < gp_max(s->least.host, s->least.device))
         s->least = needs;
-    pieces->depth = GP_MAX_DEPTH;
+    partition->depth = GP_MAX_DEPTH;
     /* Speed is not worth the last of the memory, which the program itself may need. */
-    const bool overlaps = pieces->count > 1 && fits(needs_of(c, pieces), eighths(s->budget, 7));
-    pieces->tight = !fits(needs, eighths(s->budget, 1));
-    pieces->depth = overlaps ? GP_MAX_DEPTH : 1;
+    const bool overlaps =
+        partition->count > 1 && fits(needs_of(c, partition), eighths(s->budget, 7));
+    partition->tight = !fits(needs, eighths(s->budget, 1));
+    partition->depth = overlaps ? GP_MAX_DEPTH : 1;
     const double cost =
-        work * (1 + without_overlap / (double)(overlaps ? pieces->count : 1) +
-                per_doubling * fabs(log2((double)pieces->count / (double)s->best_count)));
+        work * (1 + without_overlap / (double)(overlaps ? partition->count : 1) +
+                per_doubling * fabs(log2((double)partition->count / (double)s->best_count)));
     if (fits(needs, s->budget) && cost < s->cost) {
         s->cost = cost;
         gp_partition_free(s->chosen);
-        *s->chosen = *pieces;
+        *s->chosen = *partition;
     } else {
-        gp_partition_free(pieces);
+        gp_partition_free(partition);
     }
     return overlaps;
 }
@@ -209,35 +223,35 @@ static int refuse(const search *s, gp_error *err) {
     else
         gp_memory_refuse(s->least.host, s->budget.host, "memory", err);
     gp_error_prefix(err, "cannot be split finely enough");
-    return GP_EDATA;
+    return GP_EMEMORY;
 }
 
-int gp_partition_choose(gp_partition *pieces, const gp_executor *executor, const gp_ends *ends,
-                        gp_error *err) {
-    chooser c = {executor, ends, gp_executor_table_bytes(executor)};
+int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
+                        const gp_io_constraints *io, gp_error *err) {
+    gp_device *device = loaded->programs->device;
+    const bool gpu = !device->backend->shares_host_memory;
+    const chooser c = {loaded, &loaded->chain.graph, io, gpu};
     gp_partition next;
     double least_work;
     int rc = cut(&c, 1, &next, &least_work, err);
     if (rc < 0)
         return rc;
 
-    gp_device *device = executor->device;
-    const bool gpu = !device->backend->shares_host_memory;
     const memory whole = needs_of(&c, &next);
     search s = {.budget = {gp_memory_budget(whole.host),
                            gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0},
                 .least = whole,
-                .best_count = gp_ceil_div(largest_buffer(&next), gpu           ? GPU_PIECE_BYTES
-                                                                 : ends->coded ? CODED_PIECE_BYTES
-                                                                               : CPU_PIECE_BYTES),
+                .best_count = gp_ceil_div(largest_buffer(&next), gpu         ? GPU_PIECE_BYTES
+                                                                 : io->coded ? CODED_PIECE_BYTES
+                                                                             : CPU_PIECE_BYTES),
                 .cost = INFINITY,
-                .chosen = pieces};
+                .chosen = partition};
     consider(&c, &s, &next, least_work);
-    const bool idle_ends = ends->in_memory && ends->collected && !ends->coded;
-    if (pieces->count && (ends->resident || idle_ends || s.best_count < LEAST_PIECES))
+    const bool nothing_overlaps = io->whole[0] && io->collected && !io->coded;
+    if (partition->count && (io->resident || nothing_overlaps || s.best_count < LEAST_PIECES))
         return GP_OK;
 
-    const int64_t rows = program_at(&c, executor->count - 1)->step->rows;
+    const int64_t rows = output_rows(c.graph, 0);
     const int64_t most = gp_min(rows, gp_max(gp_min(s.best_count, MOST_PIECES << 6), MOST_PIECES));
     for (int64_t count = 1; count < most;) {
         count = gp_min(count * 2, most);
@@ -251,14 +265,10 @@ int gp_partition_choose(gp_partition *pieces, const gp_executor *executor, const
         if (consider(&c, &s, &next, work) && count >= s.best_count)
             break;
     }
-    return pieces->count ? GP_OK : refuse(&s, err);
+    return partition->count ? GP_OK : refuse(&s, err);
 }
 
-bool gp_partition_may_encode(const gp_partition *pieces) {
-    return pieces->count == 1 && !(pieces->tight && gp_memory_cap());
-}
-
-void gp_partition_free(gp_partition *pieces) {
-    free(pieces->ranges);
-    memset(pieces, 0, sizeof *pieces);
+void gp_partition_free(gp_partition *partition) {
+    free(partition->ranges);
+    memset(partition, 0, sizeof *partition);
 }

@@ -1,48 +1,47 @@
-/* Cutting a chain's work into pieces that fit in memory. A piece is a range of the output, and the
- * ranges of every step before it that this needs. */
+/* Cutting a graph's work into pieces that fit in memory. A piece is a range of each output, and the
+ * ranges of every tensor before them that those need. */
 #ifndef GP_ENGINE_PARTITION_H
 #define GP_ENGINE_PARTITION_H
 
-#include "src/engine/executor.h"
+#include "src/engine/plan_cache.h"
 
 enum { GP_MAX_DEPTH = 2 };
 
-/* What a piece takes from the host to the device, or back. */
-typedef enum gp_cargo { GP_INPUT, GP_GIVEN_IDS, GP_OUTPUT, GP_FOUND_IDS, GP_CARGOES } gp_cargo;
-
-/* What lies at the two ends of the chain. */
-typedef struct gp_ends {
-    bool in_memory; /* there is room for the whole input already */
-    bool from_pipe; /* so no piece may need samples before those of the last */
-    bool collected; /* the output is written in one go */
-    bool coded;     /* a codec at either end is slow enough for small pieces to pay */
-    bool resident;  /* one piece is wanted, if it fits */
-    int64_t held;   /* bytes of host memory that the inputs take meanwhile */
-} gp_ends;
+/* What the sources and the sinks ask of a cut. */
+typedef struct gp_io_constraints {
+    bool whole[GP_MAX_TENSORS];      /* All of this input has a place in memory already. */
+    bool sequential[GP_MAX_TENSORS]; /* No piece may need samples before those of the last. */
+    int64_t held;                    /* the bytes of host memory that the sources take */
+    int64_t collected; /* the bytes that the sinks keep, if there are several pieces */
+    bool coded;        /* A codec at either end is slow enough for small pieces to pay. */
+    bool resident;     /* One piece is wanted, if it fits. */
+} gp_io_constraints;
 
 /* Start from a zeroed struct. */
 typedef struct gp_partition {
+    const gp_graph *graph;
     int64_t count;
-    int depth;        /* how many each cargo has room for; 1 if nothing is to overlap */
-    int width;        /* ranges in a piece: the input's samples, then each step's rows */
-    gp_range *ranges; /* steps with ids never go back, and one that finds them leaves no gap */
-
-    /* The most that any piece takes, in bytes. */
-    int64_t cargo[GP_CARGOES], between[GP_BETWEEN], scratch;
-    int64_t id_offsets[GP_MAX_LINKS]; /* of each link's ids in their cargo */
-    bool tight;                       /* its buffers and another file's might not fit together */
+    int depth; /* how many pieces each input and output has room for; 1 if nothing overlaps */
+    gp_range *ranges;
+    int64_t bytes[GP_MAX_BUFFERS], scratch; /* the most that any piece takes */
+    bool tight; /* Its buffers and another run's might not fit together. */
 } gp_partition;
 
-/* Fails, with the least that would do, if no cut fits in memory. Free them even then. */
-int gp_partition_choose(gp_partition *pieces, const gp_executor *executor, const gp_ends *ends,
-                        gp_error *err);
+typedef struct gp_piece {
+    gp_range *inputs;  /* samples */
+    gp_range *nodes;   /* the rows that each computes */
+    gp_range *outputs; /* The rows that go to each sink. They follow those of the last piece. */
+} gp_piece;
 
-/* Whether --max-memory has room for the result once more, as a GPU's encoder needs. */
-bool gp_partition_may_encode(const gp_partition *pieces);
+/* Fails, with the least that would do, if no cut fits in memory. Free the partition even then. */
+int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
+                        const gp_io_constraints *io, gp_error *err);
 
-/* Without its memory. */
-gp_piece gp_partition_at(const gp_partition *pieces, int64_t index);
+gp_piece gp_partition_at(const gp_partition *partition, int64_t index);
 
-void gp_partition_free(gp_partition *pieces);
+/* The rows of a tensor that its buffer holds for this piece. */
+gp_range *gp_piece_range(gp_piece piece, gp_edge edge);
+
+void gp_partition_free(gp_partition *partition);
 
 #endif

@@ -4,76 +4,65 @@
 
 enum { KEPT_BYTES = 2 << 20 }; /* of the tables of chains that are not in use */
 
-typedef struct gp_loaded_chain {
-    gp_chain chain;
-    gp_executor executor;
-    int64_t table_bytes;
-} loaded_chain;
-
-static void drop(loaded_chain *loaded) {
-    gp_executor_unload(&loaded->executor);
+static void drop(gp_loaded_chain *loaded) {
+    for (int i = loaded->chain.graph.node_count - 1; loaded->programs && i >= 0; i--)
+        gp_program_unload(&loaded->programs[i]);
+    free(loaded->programs);
     gp_chain_free(&loaded->chain);
     free(loaded);
 }
 
-/* Keeps the most recent that fit, and a place for one more. */
-static void make_room(gp_runner *runner) {
-    int64_t room = gp_min(KEPT_BYTES, gp_memory_budget(0) / 64);
+/* Keeps the most recent chains that fit in `room` bytes, and a place for one more. */
+static void trim(gp_plan_cache *cache, int64_t room) {
     int count = 0;
-    for (int i = 0; i < runner->count; i++) {
-        loaded_chain *loaded = runner->kept[i];
+    for (int i = 0; i < cache->count; i++) {
+        gp_loaded_chain *loaded = cache->kept[i];
         if (count < GP_KEPT_CHAINS - 1 && loaded->table_bytes <= room) {
             room -= loaded->table_bytes;
-            runner->kept[count++] = loaded;
+            cache->kept[count++] = loaded;
         } else {
             drop(loaded);
         }
     }
-    runner->count = count;
+    cache->count = count;
 }
 
-static int add(gp_runner *runner, const gp_job *job, const gp_tensor *in, const gp_format *format,
-               gp_error *err) {
-    make_room(runner);
-    loaded_chain *loaded = calloc(1, sizeof *loaded);
-    if (!loaded)
+static int load(gp_loaded_chain *loaded, gp_device *device, gp_error *err) {
+    const gp_graph *graph = &loaded->chain.graph;
+    if (!(loaded->programs = calloc((size_t)graph->node_count, sizeof *loaded->programs)))
         return GP_FAIL_MEMORY(err);
-    loaded->executor.device = runner->device;
-    int rc = gp_chain_plan(&loaded->chain, job, in, format, err);
-    if (rc < 0 || (rc = gp_executor_load(&loaded->executor, &loaded->chain, err)) < 0) {
-        drop(loaded);
-        return rc;
+    int rc = GP_OK;
+    for (int i = 0; i < graph->node_count && rc == GP_OK; i++) {
+        rc = gp_program_load(&loaded->programs[i], device, graph->nodes[i].step, err);
+        loaded->table_bytes += gp_step_table_bytes(graph->nodes[i].step);
     }
-    loaded->table_bytes = gp_executor_table_bytes(&loaded->executor);
-    runner->kept[runner->count++] = loaded;
-    return GP_OK;
+    return rc;
 }
 
-int gp_runner_prepare(gp_runner *runner, const gp_job *job, const gp_tensor *in,
-                      const gp_format *format, gp_executor **executor, gp_error *err) {
+int gp_plan_cache_get(gp_plan_cache *cache, gp_device *device, const gp_operations *ops,
+                      const gp_tensor *in, const gp_destination destinations[GP_MAX_TENSORS],
+                      const gp_loaded_chain **loaded, gp_error *err) {
     int at = 0;
-    while (at < runner->count && !gp_chain_suits(&runner->kept[at]->chain, in, format))
+    while (at < cache->count && !gp_chain_suits(&cache->kept[at]->chain, in, destinations))
         at++;
-    if (at == runner->count) {
-        const int rc = add(runner, job, in, format, err);
-        if (rc < 0)
+    gp_loaded_chain *found = at < cache->count ? cache->kept[at] : NULL;
+    if (!found) {
+        trim(cache, gp_min(KEPT_BYTES, gp_memory_budget(0) / 64));
+        if (!(found = calloc(1, sizeof *found)))
+            return GP_FAIL_MEMORY(err);
+        int rc = gp_chain_plan(&found->chain, ops, in, destinations, err);
+        if (rc < 0 || (rc = load(found, device, err)) < 0) {
+            drop(found);
             return rc;
-        at = runner->count - 1;
+        }
+        at = cache->count++;
     }
-    loaded_chain *found = runner->kept[at];
     for (; at > 0; at--)
-        runner->kept[at] = runner->kept[at - 1];
-    runner->kept[0] = found;
-    *executor = &found->executor;
+        cache->kept[at] = cache->kept[at - 1];
+    *loaded = cache->kept[0] = found;
     return GP_OK;
 }
 
-void gp_runner_close(gp_runner *runner) {
-    if (!runner->device)
-        return;
-    while (runner->count > 0)
-        drop(runner->kept[--runner->count]);
-    gp_buffers_free(&runner->buffers, runner->device->backend);
-    runner->device->backend->close(runner->device);
-    *runner = (gp_runner){0};
+void gp_plan_cache_clear(gp_plan_cache *cache) {
+    trim(cache, -1);
 }

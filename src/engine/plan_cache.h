@@ -1,25 +1,29 @@
-/* One thread's device, with the chains and buffers that it keeps from one file to the next. */
+/* The chains that one device has loaded, so that inputs of one description are planned once. */
 #ifndef GP_ENGINE_PLAN_CACHE_H
 #define GP_ENGINE_PLAN_CACHE_H
 
-#include "src/engine/stream.h"
+#include "kernels/backend.h"
+#include "src/engine/chain.h"
 
 enum { GP_KEPT_CHAINS = 32 };
 
-/* Start from a zeroed struct with a device, which it then owns. */
-typedef struct gp_runner {
-    gp_device *device;
-    gp_buffers buffers;
-    struct gp_loaded_chain *kept[GP_KEPT_CHAINS]; /* the last used is the first */
+typedef struct gp_loaded_chain {
+    gp_chain chain;
+    gp_program *programs; /* one for each node */
+    int64_t table_bytes;
+} gp_loaded_chain;
+
+/* Start from a zeroed struct. Clear it before it serves other operations or another device. */
+typedef struct gp_plan_cache {
+    gp_loaded_chain *kept[GP_KEPT_CHAINS]; /* The last one used is the first. */
     int count;
-} gp_runner;
+} gp_plan_cache;
 
-/* Plans and loads the chain for this input, unless it still has it. The executor lasts until the
- * next call. */
-int gp_runner_prepare(gp_runner *runner, const gp_job *job, const gp_tensor *in,
-                      const gp_format *format, gp_executor **executor, gp_error *err);
+/* Finds the chain, or plans it as gp_chain_plan does and loads it. It lasts until the next call. */
+int gp_plan_cache_get(gp_plan_cache *cache, gp_device *device, const gp_operations *ops,
+                      const gp_tensor *in, const gp_destination destinations[GP_MAX_TENSORS],
+                      const gp_loaded_chain **loaded, gp_error *err);
 
-/* Leaves a zeroed struct. */
-void gp_runner_close(gp_runner *runner);
+void gp_plan_cache_clear(gp_plan_cache *cache);
 
 #endif

@@ -1,24 +1,8 @@
-/* Changing an image between grey and colour, with alpha and without. */
+/* Levels of 8 or 16 bits, and inks, as readers meet them. */
 #ifndef GP_FORMATS_CHANNELS_H
 #define GP_FORMATS_CHANNELS_H
 
 #include "src/core/tensor.h"
-
-/* Two and four channels end with alpha. */
-typedef struct gp_channel_change {
-    gp_dtype dtype;
-    int from, to;
-    int extra;            /* samples after each RGB pixel that are not alpha, and are dropped */
-    double background[3]; /* for each colour of the result, where alpha is dropped */
-} gp_channel_change;
-
-gp_channel_change gp_channels_change(const gp_desc *image, int to, const double background[3]);
-
-void gp_channels_convert(const gp_channel_change *change, void *out, const void *in,
-                         int64_t pixels);
-
-/* Describes the image as it is with so many channels. Its data is the caller's to replace. */
-void gp_channels_describe(gp_tensor *image, int channels);
 
 /* Cyan, magenta, yellow and black, of u8 or u16, and then any other samples. */
 typedef struct gp_inks {

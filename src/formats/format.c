@@ -68,8 +68,8 @@ const gp_format *gp_format_by_content(const uint8_t *bytes, size_t size) {
 
 const gp_format *gp_vector_format(bool leads_rows, gp_dtype dtype) {
     for (const gp_format *const *format = gp_formats; *format; format++) {
-        if ((*format)->holds_vectors && (*format)->leads_rows == leads_rows &&
-            (*format)->dtype == dtype)
+        if ((*format)->holds.vectors && (*format)->leads_rows == leads_rows &&
+            (*format)->holds.dtype == dtype)
             return *format;
     }
     return NULL;
@@ -79,13 +79,17 @@ bool gp_format_writes(const gp_format *format) {
     return format && (format->write || format->write_header);
 }
 
+gp_destination gp_format_destination(const gp_format *format) {
+    return (gp_destination){format->name, &format->holds, format->write_header != NULL};
+}
+
 /* A count of rows can spell a short signature: 19,778 is "BM". And only its name tells some
  * cameras' RAW from the TIFF of its preview. A table's header may start with "BM" too. */
 static bool name_outweighs(const gp_source *source, const gp_format *named,
                            const gp_format *content) {
     if (named == &gp_format_csv)
         return !source->raw && content != &gp_format_lfs && !memchr(source->bytes, 0, source->size);
-    if (named->holds_vectors)
+    if (named->holds.vectors)
         return !content || (!content->read_header && content != &gp_format_lfs);
     return named == &gp_format_camera_raw && content == &gp_format_tiff;
 }

@@ -3,6 +3,7 @@
 #define GP_FORMATS_FORMAT_H
 
 #include "src/core/path.h"
+#include "src/core/storage.h"
 #include "src/core/text.h"
 #include "src/formats/source.h"
 
@@ -22,7 +23,6 @@ typedef struct gp_write_options {
     const struct gp_jpeg_coded *coded; /* JPEG: stands in for the samples, or NULL */
     FILE *companion; /* for the samples, if the format keeps them in a second file */
     const char *companion_name;
-    double background[3]; /* a value for each colour channel, where alpha is dropped */
 } gp_write_options;
 
 /* How the samples of a plain format follow its header. */
@@ -64,25 +64,15 @@ struct gp_format {
 
     const char *refusal; /* in place of all those, for one that is only recognised */
 
-    int64_t max_side; /* of what it writes, or 0 */
+    gp_storage holds; /* what it can write */
     unsigned takes;   /* GP_TAKES_ flags */
-    bool holds_profile, holds_geometry;
-
-    /* For a format of volumes or pages: the layout that it stores this one in. */
-    void (*arrange)(const gp_desc *desc, char *layout);
 
     const char *(*companion_extension)(
         const gp_write_options *options); /* NULL if it writes none */
 
-    /* Set if it holds only images, `hw` or `hwc`: of unsigned samples up to that deep, unless it
-     * has one dtype. */
-    int image_bits;
-    gp_dtype dtype;
-    bool has_one_dtype, lacks_f16, drops_alpha;
     bool has_pages;          /* read as `n`, though they may be slices */
     bool may_have_companion; /* when read */
-    bool holds_vectors;      /* rows of the last axis */
-    bool leads_rows;         /* each starts with its width, and nothing says how many there are */
+    bool leads_rows; /* each vector starts with its width, and nothing says how many there are */
 };
 
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
@@ -107,6 +97,7 @@ const gp_format *gp_vector_format(bool leads_rows, gp_dtype dtype);
 const gp_format *gp_format_by_name_or_table(const char *path);
 
 bool gp_format_writes(const gp_format *format);
+gp_destination gp_format_destination(const gp_format *format);
 
 /* What follows the last dot of the file's name, or the one before if that makes a known extension
  * such as nii.gz; or NULL. */

@@ -10,12 +10,6 @@ enum { WORTH_DOUBTING = 16 << 20 };
 
 enum { ICC_SPACE = 16, ICC_SIGNATURE = 36 };
 
-static int64_t max_pixels = GP_MAX_PIXELS;
-
-void gp_source_set_max_pixels(int64_t pixels) {
-    max_pixels = pixels ? pixels : GP_MAX_PIXELS;
-}
-
 int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double least_bytes,
                            gp_error *err) {
     const int rc = gp_desc_check(desc, err);
@@ -30,6 +24,8 @@ int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double 
                        "cannot hold",
                        gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, source->size);
     const int64_t pixels = gp_desc_count(desc) / gp_desc_length(desc, 'c');
+    const int64_t asked = gp_limits_current()->max_pixels;
+    const int64_t max_pixels = asked ? asked : GP_MAX_PIXELS;
     if (pixels > max_pixels)
         return GP_FAIL(err, GP_EDATA,
                        "its shape %s has %" PRId64 " pixels, more than the limit of %" PRId64

@@ -27,6 +27,12 @@ struct gp_members {
     void (*destroy)(gp_members *members);
 };
 
+/* Optional: says how many times smaller an image may be decoded, where that is faster. */
+typedef struct gp_reducer {
+    int64_t (*allow)(const void *params, const gp_desc *upright);
+    const void *params;
+} gp_reducer;
+
 /* The tensor borrows from `bytes` or from the two buffers. */
 struct gp_source {
     const uint8_t *bytes; /* aligned to 8 bytes */
@@ -50,12 +56,8 @@ struct gp_source {
                           gp_error *err);
     void *loader;
 
-    /* Optional: how many times smaller than this the image may be decoded, where that is faster. */
-    int64_t (*allow_reduction)(void *loader, const gp_desc *upright);
+    gp_reducer reducer;
 };
-
-/* --max-pixels, or 0 for the default. Set it before any thread starts. */
-void gp_source_set_max_pixels(int64_t pixels);
 
 /* Comes before any allocation that a header sizes. Fails if the desc has too many pixels, or if the
  * file is shorter than the least that its coding could hold them in. */

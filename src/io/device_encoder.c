@@ -1,11 +1,16 @@
 #include "src/io/device_encoder.h"
 
 bool gp_encoder_takes(const gp_desc *image, const gp_format *format) {
-    return format == &gp_format_jpeg && !image->meaning.alpha &&
+    return format == &gp_format_jpeg &&
            gp_max(gp_desc_length(image, 'w'), gp_desc_length(image, 'h')) <= GP_JPEG_MAX_SIDE;
 }
 
 int gp_encoder_add(gp_encoder *encoder, const uint8_t *pixels, const gp_desc *image, int quality) {
+    if (encoder->has_run) {
+        encoder->has_run = false;
+        encoder->work.count = encoder->segments = 0;
+        encoder->samples = 0;
+    }
     gp_jpeg_picture *picture = &encoder->work.pictures[encoder->work.count];
     *picture = (gp_jpeg_picture){pixels, gp_jpeg_frame_of(image, quality), encoder->segments};
     encoder->quality = quality;
@@ -29,14 +34,16 @@ static int fetch(gp_encoder *encoder, gp_device *device, int64_t bytes, gp_error
     return rc < 0 ? rc : backend->wait(device, err);
 }
 
-int gp_encoder_run(gp_encoder *encoder, gp_device *device, gp_error *err) {
+static int run(gp_encoder *encoder, gp_device *device, gp_error *err) {
     gp_jpeg_encoding *work = &encoder->work;
     const int64_t table = table_bytes(encoder);
     const int64_t bytes = gp_buffer_roomy(table + encoder->samples);
-    int rc =
-        work->tables->steps[0] ? GP_OK : gp_jpeg_make_tables(encoder->quality, work->tables, err);
+    int rc = encoder->tabulated == encoder->quality
+                 ? GP_OK
+                 : gp_jpeg_make_tables(encoder->quality, work->tables, err);
     if (rc < 0 || (rc = device->backend->reserve(&encoder->on_device, bytes, err)) < 0)
         return rc;
+    encoder->tabulated = encoder->quality;
     work->words_used = encoder->on_device.data;
     work->segments = (gp_segment *)encoder->on_device.data + 1;
     work->words = (uint32_t *)(work->segments + encoder->segments);
@@ -48,7 +55,12 @@ int gp_encoder_run(gp_encoder *encoder, gp_device *device, gp_error *err) {
     return fetch(encoder, device, table + words * (int64_t)sizeof *work->words, err);
 }
 
-bool gp_encoder_result(const gp_encoder *encoder, int picture, gp_jpeg_coded *coded) {
+bool gp_encoder_finish(gp_encoder *encoder, gp_device *device, int picture, gp_jpeg_coded *coded) {
+    if (!encoder->has_run)
+        encoder->succeeded = run(encoder, device, &(gp_error){0}) == GP_OK;
+    encoder->has_run = true;
+    if (!encoder->succeeded)
+        return false;
     const gp_jpeg_picture *own = &encoder->work.pictures[picture];
     const gp_segment *segments = (const gp_segment *)encoder->on_host.data + 1;
     *coded = (gp_jpeg_coded){segments + own->first_segment, gp_segment_count(&own->frame),
@@ -57,20 +69,6 @@ bool gp_encoder_result(const gp_encoder *encoder, int picture, gp_jpeg_coded *co
     for (int i = 0; i < coded->count; i++)
         whole &= coded->segments[i].bits > 0;
     return whole;
-}
-
-bool gp_encoder_run_one(gp_encoder *encoder, gp_device *device, const uint8_t *pixels,
-                        const gp_desc *image, int quality, gp_jpeg_coded *coded) {
-    const int picture = gp_encoder_add(encoder, pixels, image, quality);
-    const bool done = gp_encoder_run(encoder, device, &(gp_error){0}) == GP_OK &&
-                      gp_encoder_result(encoder, picture, coded);
-    gp_encoder_clear(encoder);
-    return done;
-}
-
-void gp_encoder_clear(gp_encoder *encoder) {
-    encoder->work.count = encoder->segments = 0;
-    encoder->samples = 0;
 }
 
 void gp_encoder_free(gp_encoder *encoder, const gp_backend *backend) {

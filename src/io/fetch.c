@@ -6,21 +6,6 @@
 
 enum { CHUNK = 128 << 10, COUNTED_EXCESS = 64 << 20 /* a pipe may have no end */ };
 
-static bool has_appendix(const gp_reader *input) {
-    const gp_stored *stored = &input->stored;
-    return stored->appendix &&
-           input->file.size - stored->offset - gp_desc_bytes(&input->tensor.desc) ==
-               stored->appendix;
-}
-
-int gp_reader_check_size(const gp_reader *input, gp_error *err) {
-    if (has_appendix(input))
-        return GP_OK;
-    const gp_desc *desc = &input->tensor.desc;
-    const int64_t leads = gp_plain_bytes(input->format, desc) - gp_desc_bytes(desc);
-    return gp_raw_check_size(desc, input->file.size - input->stored.offset - leads, err);
-}
-
 /* `offset` counts from the end of the header. */
 static int read_stored(gp_reader *input, int64_t offset, void *out, int64_t bytes, gp_error *err) {
     const int64_t count =
@@ -61,8 +46,8 @@ static int fetch_led_rows(gp_reader *input, gp_range samples, char *out, gp_erro
 }
 
 int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err) {
-    if (input->maker) {
-        input->maker->op->make_input(input->maker->params, samples, out);
+    if (input->generator.make) {
+        input->generator.make(input->generator.params, samples, out);
         return GP_OK;
     }
     if (input->format->leads_rows)
@@ -86,7 +71,7 @@ int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err
     return rc;
 }
 
-bool gp_reader_is_pipe(const gp_reader *input) {
+static bool is_sequential(const gp_reader *input) {
     return input->rows || (!input->tensor.data && input->file.open && !input->file.seekable);
 }
 
@@ -95,7 +80,7 @@ int gp_reader_finish(gp_reader *input, gp_error *err) {
     if (input->rows)
         return gp_rows_read(input->rows, (gp_range){gp_desc_bytes(desc), gp_desc_bytes(desc)}, NULL,
                             err);
-    if (!gp_reader_is_pipe(input) || !input->format->read_header || input->members)
+    if (!is_sequential(input) || !input->format->read_header || input->members)
         return GP_OK;
     const int64_t end = input->stored.offset + gp_desc_bytes(desc) + input->stored.appendix;
     const int rc = gp_file_skip(&input->file, end + COUNTED_EXCESS, err);
@@ -118,4 +103,22 @@ int gp_reader_fetch_all(gp_reader *input, gp_error *err) {
         return rc;
     tensor->data = input->samples.data;
     return GP_OK;
+}
+
+static int fetch(gp_tensor_source *source, gp_range samples, void *out, gp_error *err) {
+    return gp_reader_fetch((gp_reader *)source, samples, out, err);
+}
+
+static int finish(gp_tensor_source *source, gp_error *err) {
+    return gp_reader_finish((gp_reader *)source, err);
+}
+
+gp_tensor_source *gp_reader_source(gp_reader *input) {
+    input->source = (gp_tensor_source){.data = input->tensor.data,
+                                       .sequential = is_sequential(input),
+                                       .coded = input->rows,
+                                       .held = gp_reader_bytes(input),
+                                       .fetch = fetch,
+                                       .finish = finish};
+    return &input->source;
 }

@@ -4,14 +4,11 @@
 
 #include "src/io/reader.h"
 
-/* Once the file's size is known: fails unless it is what the header says. */
-int gp_reader_check_size(const gp_reader *input, gp_error *err);
-
 /* Copies these samples of a tensor that has no data, in the order in which they are stored. */
 int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err);
 
-/* Whether each fetch must start at or after the end of the last. */
-bool gp_reader_is_pipe(const gp_reader *input);
+/* The reader as the engine sees it. */
+gp_tensor_source *gp_reader_source(gp_reader *input);
 
 /* After the last fetch: fails if a pipe turns out to be too short or too long, or the rest of a
  * picture is damaged. */

@@ -1,8 +1,6 @@
 #include "src/io/reader.h"
 
-#include "src/formats/channels.h"
 #include "src/formats/raw.h"
-#include "src/io/fetch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,23 +17,20 @@ char *gp_split_raw_argument(const char *argument, gp_desc *raw) {
     return strndup(argument, (size_t)(at - argument));
 }
 
-static void forget(gp_reader *input) {
+void gp_reader_close(gp_reader *input) {
     gp_rows_close(input->rows);
     if (input->members)
         input->members->destroy(input->members);
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);
-    if (gp_memory_cap()) { /* or a large file would count against those after it */
+    if (gp_memory_cap()) /* A large file would count against those after it. */
         gp_buffer_free(&input->samples);
-        gp_buffer_free(&input->converted);
-    }
-    *input = (gp_reader){
-        .samples = input->samples, .profile = input->profile, .converted = input->converted};
+    *input = (gp_reader){.samples = input->samples, .profile = input->profile};
 }
 
 int gp_reader_peek(gp_reader *input, const char *path, gp_error *err) {
-    forget(input);
+    gp_reader_close(input);
     const int rc = gp_file_open(&input->file, path, err);
     return rc < 0 ? rc : gp_file_load_head(&input->file, GP_SNIFF_BYTES, err);
 }
@@ -45,11 +40,6 @@ typedef struct loader {
     const char *path;
     gp_reader_options hint;
 } loader;
-
-static int64_t allow_reduction(void *opaque, const gp_desc *upright) {
-    const gp_call *call = ((const loader *)opaque)->hint.reducer;
-    return call && call->op->allow_reduction ? call->op->allow_reduction(call->params, upright) : 1;
-}
 
 static int load_companion(void *opaque, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err) {
@@ -77,6 +67,21 @@ static void show_bytes(const gp_file *file, gp_source *source) {
     source->file_size = file->size;
 }
 
+static bool has_appendix(const gp_reader *input) {
+    const gp_stored *stored = &input->stored;
+    return stored->appendix &&
+           input->file.size - stored->offset - gp_desc_bytes(&input->tensor.desc) ==
+               stored->appendix;
+}
+
+int gp_reader_check_size(const gp_reader *input, gp_error *err) {
+    if (has_appendix(input))
+        return GP_OK;
+    const gp_desc *desc = &input->tensor.desc;
+    const int64_t leads = gp_plain_bytes(input->format, desc) - gp_desc_bytes(desc);
+    return gp_raw_check_size(desc, input->file.size - input->stored.offset - leads, err);
+}
+
 static int read_header(gp_reader *input, gp_source *source, gp_error *err) {
     const gp_format *format = input->format;
     int rc = gp_file_load_head(&input->file, GP_PLAIN_HEADER_BYTES, err);
@@ -97,7 +102,7 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
                         .members = hint.wants_members ? &input->members : NULL,
                         .load_companion = load_companion,
                         .loader = &(loader){input, path, hint},
-                        .allow_reduction = allow_reduction};
+                        .reducer = hint.reducer};
     show_bytes(&input->file, &source);
     int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
                                 &input->format, err);
@@ -128,26 +133,12 @@ int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, g
     return rc < 0 ? rc : gp_reader_decode(input, path, hint, err);
 }
 
-char *gp_reader_companion(const gp_item *item) {
-    if (!item->guess || !item->guess->may_have_companion || item->special)
-        return NULL;
-    gp_reader input = {0};
-    /* A bad file fails in its turn. */
-    gp_reader_open(&input, item->input, (gp_reader_options){.reading = GP_READ_HEADER},
-                   &(gp_error){0});
-    char *path = input.companion_path;
-    input.companion_path = NULL;
-    gp_reader_free(&input);
-    return path;
-}
-
-static int make(gp_reader *input, const gp_call *maker, gp_error *err) {
-    forget(input);
-    input->maker = maker;
+int gp_reader_generate(gp_reader *input, const gp_desc *desc, gp_generator generator,
+                       gp_error *err) {
+    gp_reader_close(input);
+    input->generator = generator;
     input->format = &gp_format_npy;
-    gp_desc desc;
-    maker->op->describe_input(maker->params, &desc);
-    return gp_tensor_describe(&input->tensor, &desc, err);
+    return gp_tensor_describe(&input->tensor, desc, err);
 }
 
 int gp_reader_set_layout(gp_reader *input, const char *layout, gp_error *err) {
@@ -171,9 +162,8 @@ int gp_reader_check_layout(const gp_reader *input, const char *layout, gp_error 
         own += *letter == *own;
     if (!layout || !*own)
         return GP_OK;
-    return GP_FAIL(err, GP_EUSAGE, "--layout %s contradicts the file, whose axes are %s%s", layout,
-                   input->tensor.desc.layout,
-                   input->tensor.desc.meaning.image ? "; --out-layout sets the output's" : "");
+    return GP_FAIL(err, GP_EUSAGE, "--layout %s contradicts the file, whose axes are %s", layout,
+                   input->tensor.desc.layout);
 }
 
 int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err) {
@@ -183,48 +173,6 @@ int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err)
     return gp_file_check_unchanged(&input->file, err) < 0 ? GP_EDATA : status;
 }
 
-static int set_channels(gp_reader *input, const gp_job *job, gp_error *err) {
-    gp_tensor *image = &input->tensor;
-    if (job->channels && !image->desc.meaning.image)
-        return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
-    gp_channel_change change = gp_channels_change(&image->desc, job->channels, (double[3]){0});
-    if (!change.to || (change.to == change.from && !change.extra))
-        return GP_OK;
-    gp_channels_describe(image, change.to);
-    input->has_other_channels = true;
-    if (!image->data)
-        return GP_OK;
-    int rc = gp_buffer_reserve(&input->converted, gp_desc_bytes(&image->desc), err);
-    if (rc < 0 ||
-        (change.to < 4 && change.from % 2 == 0 &&
-         (rc = gp_background_values(&job->background, &image->desc, change.background, err)) < 0))
-        return rc;
-    gp_channels_convert(&change, input->converted.data, image->data,
-                        gp_desc_count(&image->desc) / change.to);
-    image->data = input->converted.data;
-    return GP_OK;
-}
-
-int gp_reader_open_item(gp_reader *input, const gp_item *item, const gp_job *job,
-                        gp_reading reading, gp_error *err) {
-    if (reading == GP_READ_AS_FETCHED && job->channels)
-        reading = GP_READ_PICTURE;
-    /* A shell's * also gives the labels and notes that lie among pictures. */
-    if (item->guess == &gp_format_csv && !job->calls->op->on_rows && !item->in_format &&
-        (item->special || gp_path_type(item->input)))
-        return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
-                       job->calls->op->name);
-    const gp_format *format = item->guess == &gp_format_csv ? item->guess : item->in_format;
-    const gp_reader_options hint = {item->raw, format, reading,
-                                    .reducer = job->fast ? job->calls : NULL,
-                                    .wants_omissions = item->replaced != GP_KEPT};
-    int rc = gp_call_makes_input(job->calls) ? make(input, job->calls, err)
-                                             : gp_reader_open(input, item->input, hint, err);
-    if (rc == GP_OK && (rc = gp_reader_set_layout(input, job->layout, err)) == GP_OK)
-        rc = gp_reader_check_layout(input, job->layout, err);
-    return rc < 0 ? rc : set_channels(input, job, err);
-}
-
 /* The system takes back mapped pages when it must, but they count against --max-memory. */
 static int64_t file_bytes(const gp_file *file) {
     return file->mapping && !gp_memory_cap() ? 0 : (int64_t)file->loaded;
@@ -232,13 +180,11 @@ static int64_t file_bytes(const gp_file *file) {
 
 int64_t gp_reader_bytes(const gp_reader *input) {
     const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
-    return input->samples.capacity + input->converted.capacity +
-           (input->tensor.data || input->rows ? files : 0);
+    return input->samples.capacity + (input->tensor.data || input->rows ? files : 0);
 }
 
 void gp_reader_free(gp_reader *input) {
-    forget(input);
+    gp_reader_close(input);
     gp_buffer_free(&input->samples);
     gp_buffer_free(&input->profile);
-    gp_buffer_free(&input->converted);
 }

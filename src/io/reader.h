@@ -1,25 +1,33 @@
-/* An input as a tensor. The samples of a plain format, and perhaps of a picture, stay in the file
- * until they are fetched. */
+/* A handle on one input, which gives its members as tensors: the first when it is opened, and any
+ * further frames or pages on request. The samples of a plain format, and perhaps of a picture, stay
+ * in the file until they are fetched. */
 #ifndef GP_IO_READER_H
 #define GP_IO_READER_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/core/stream.h"
+#include "src/formats/format.h"
 #include "src/io/file.h"
+
+/* Computes any range of a tensor's samples, in place of a file. */
+typedef struct gp_generator {
+    void (*make)(const void *params, gp_range samples, void *out);
+    const void *params;
+} gp_generator;
 
 /* Start from a zeroed struct. The tensor lasts until the next open, which reuses the memory. */
 typedef struct gp_reader {
-    gp_tensor tensor; /* with no data while they are to be fetched */
+    gp_tensor_source source; /* set by gp_reader_source */
+    gp_tensor tensor;        /* with no data while they are to be fetched */
     const gp_format *format;
-    gp_omissions omissions;  /* if the hint asked for them */
-    bool has_other_channels; /* than the file, by --channels */
+    gp_omissions omissions; /* if the hint asked for them */
 
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
-    gp_rows *rows;        /* of a picture that is decoded as it is fetched, or NULL */
-    gp_members *members;  /* that follow the tensor, or NULL */
-    const gp_call *maker; /* in place of a file */
-    gp_buffer samples, profile, converted;
+    gp_rows *rows;       /* of a picture that is decoded as it is fetched, or NULL */
+    gp_members *members; /* that follow the tensor, or NULL */
+    gp_generator generator;
+    gp_buffer samples, profile;
 } gp_reader;
 
 typedef enum gp_reading {
@@ -33,7 +41,7 @@ typedef struct gp_reader_options {
     const gp_desc *raw;      /* NULL, or of rank 0, for a file with a header */
     const gp_format *format; /* stands in for its name's extension, or NULL */
     gp_reading reading;
-    const gp_call *reducer; /* the operation that may allow a reduced image, or NULL */
+    gp_reducer reducer;
     bool wants_omissions, wants_members;
 } gp_reader_options;
 
@@ -52,12 +60,12 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
  * those. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. It may add to the omissions. */
 int gp_reader_next_member(gp_reader *input, gp_error *err);
 
-/* An item, as the job's first operation is to see it. */
-int gp_reader_open_item(gp_reader *input, const gp_item *item, const gp_job *job,
-                        gp_reading reading, gp_error *err);
+/* Makes it a reader of samples that are computed. */
+int gp_reader_generate(gp_reader *input, const gp_desc *desc, gp_generator generator,
+                       gp_error *err);
 
-/* The data file that an item's header names: a string to free, or NULL. */
-char *gp_reader_companion(const gp_item *item);
+/* Once the file's size is known: fails unless it is what the header says. */
+int gp_reader_check_size(const gp_reader *input, gp_error *err);
 
 /* Names a tensor's axes as the user did, or by default if `layout` is NULL. Files that name their
  * own keep them, but for pages, which may be called slices. */
@@ -73,6 +81,8 @@ int gp_reader_check_unchanged(const gp_reader *input, int status, gp_error *err)
 /* The memory that it holds. */
 int64_t gp_reader_bytes(const gp_reader *input);
 
+/* The first keeps its memory for the next file. */
+void gp_reader_close(gp_reader *input);
 void gp_reader_free(gp_reader *input);
 
 #endif

@@ -9,7 +9,7 @@ enum { CHUNK = 128 << 10 };
 
 static int fail_writing(gp_stack *stack, int cause, gp_error *err) {
     stack->lost = cause;
-    return GP_FAIL(err, GP_EDATA, "cannot write %s%s%s: %s", stack->path,
+    return GP_FAIL(err, GP_ESYSTEM, "cannot write %s%s%s: %s", stack->path,
                    stack->output.temporary ? "" : " by way of ",
                    stack->output.temporary ? "" : gp_scratch_folder(), strerror(cause));
 }
@@ -18,7 +18,7 @@ int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
                   gp_replacing replacing, gp_error *err) {
     *stack = (gp_stack){.path = path, .format = format, .output = {.replacing = replacing}};
     if (gp_atomic_file_open(&stack->output, path, err) < 0)
-        return gp_error_context(err, GP_EDATA, "cannot write", path);
+        return gp_error_context(err, GP_ESYSTEM, "cannot write", path);
     stack->file = stack->output.temporary ? stack->output.file : gp_scratch_open();
     return stack->file ? GP_OK : fail_writing(stack, errno, err);
 }
@@ -78,16 +78,25 @@ static int check_row(const gp_stack *stack, const gp_desc *desc, gp_error *err) 
                    gp_dtype_names[row->dtype], gp_desc_shape_text(row).text, stack->first, remedy);
 }
 
-int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void *samples,
-                 gp_range range, gp_error *err) {
+static int put(gp_tensor_sink *sink, const void *samples, int64_t count, gp_error *err) {
+    gp_stack_row *row = (gp_stack_row *)sink;
+    gp_stack *stack = row->stack;
+    const gp_desc *desc = &row->desc;
     if (!stack->first)
         stack->row = *desc;
     const int rc = stack->first ? check_row(stack, desc, err) : write_header(stack, err);
     const int64_t size = gp_dtype_size(desc->dtype);
-    if (rc < 0 || write_at(stack, offset_of(stack, slot) + range.begin * size, samples,
-                           gp_length(range) * size))
-        return rc;
-    return fail_writing(stack, errno, err);
+    const int64_t offset = offset_of(stack, row->slot) + row->given * size;
+    row->given += count;
+    return rc < 0 || write_at(stack, offset, samples, count * size)
+               ? rc
+               : fail_writing(stack, errno, err);
+}
+
+gp_tensor_sink *gp_stack_row_sink(gp_stack_row *row, gp_stack *stack, int64_t slot,
+                                  const gp_desc *desc) {
+    *row = (gp_stack_row){{.put = put}, stack, slot, .desc = *desc};
+    return &row->sink;
 }
 
 const char *gp_stack_check_white(gp_stack *stack, double white) {

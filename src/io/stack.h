@@ -3,7 +3,7 @@
 #ifndef GP_IO_STACK_H
 #define GP_IO_STACK_H
 
-#include "kernels/base/size.h"
+#include "src/core/stream.h"
 #include "src/formats/format.h"
 #include "src/io/commit.h"
 
@@ -25,9 +25,17 @@ typedef struct gp_stack {
 int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
                   gp_replacing replacing, gp_error *err);
 
-/* Writes this range of one result's samples. Fails if the result is not like the first. */
-int gp_stack_put(gp_stack *stack, int64_t slot, const gp_desc *desc, const void *samples,
-                 gp_range range, gp_error *err);
+/* One result's slot. */
+typedef struct gp_stack_row {
+    gp_tensor_sink sink;
+    gp_stack *stack;
+    int64_t slot, given;
+    gp_desc desc;
+} gp_stack_row;
+
+/* The sink fails if the result is not like the first. */
+gp_tensor_sink *gp_stack_row_sink(gp_stack_row *row, gp_stack *stack, int64_t slot,
+                                  const gp_desc *desc);
 
 /* A warning if this image's samples are on another scale than the first one's; or NULL. */
 const char *gp_stack_check_white(gp_stack *stack, double white);

@@ -3,29 +3,36 @@
 #ifndef GP_IO_WRITER_H
 #define GP_IO_WRITER_H
 
+#include "src/core/stream.h"
 #include "src/io/commit.h"
-#include "src/io/stack.h"
+#include "src/io/device_encoder.h"
 
-/* Set the first group, and zero the rest. No file is made before the first samples come. */
+/* Set the second group, and zero the rest. No file is made before the first samples come. */
 typedef struct gp_writer {
+    gp_tensor_sink sink; /* set by gp_writer_sink */
+
     const char *path, *companion_path;
     const gp_format *format;
     gp_tensor tensor; /* without data */
     gp_write_options options;
     gp_replacing replacing;
-    gp_stack *stack; /* if it has one, it is that stack's slot and not a file */
-    int64_t slot;
+    gp_encoder *encoder; /* of the GPU that has the samples, or NULL */
 
     gp_atomic_file output, companion;
     gp_rows *rows;
     gp_buffer collected;
     int64_t given;
+    int picture; /* its number in the encoder */
+    gp_jpeg_coded coded;
 } gp_writer;
 
 /* With the last samples the file is complete, but does not yet have its name. */
-int gp_writer_put(gp_writer *sink, const void *samples, int64_t count, gp_error *err);
+int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err);
+
+/* The writer as the engine sees it. */
+gp_tensor_sink *gp_writer_sink(gp_writer *writer);
 
 /* Hands its files to the commit, as gp_commit_add does. */
-int gp_writer_close(gp_writer *sink, gp_commit *commit, int status, gp_error *err);
+int gp_writer_close(gp_writer *writer, gp_commit *commit, int status, gp_error *err);
 
 #endif

@@ -9,8 +9,8 @@ gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in) {
     return call->op->dtype ? call->op->dtype(call->params, in) : in;
 }
 
-gp_id_files gp_call_id_files(const gp_call *call) {
-    return call->op->id_files ? call->op->id_files(call->params) : (gp_id_files){0};
+gp_side_file gp_call_side_file(const gp_call *call) {
+    return call->op->side_file ? call->op->side_file(call->params) : (gp_side_file){0};
 }
 
 bool gp_call_makes_input(const gp_call *call) {

@@ -3,7 +3,7 @@
  *
  * Usage: check-frozen cpu|cuda FOLDER. Exits 77 if there is no GPU. */
 #include "kernels/math/sample.h"
-#include "src/engine/chain.h"
+#include "src/engine/executor.h"
 #include "tests/parity/harness.h"
 #include "tests/parity/parity.h"
 
@@ -67,7 +67,7 @@ static int read_operand(gp_operand_reader *reader, const char *argument, gp_oper
 }
 
 static gp_tensor make_input(const gp_job *job) {
-    const gp_call *first = job->calls;
+    const gp_call *first = job->ops.calls;
     gp_tensor in = {0};
     if (gp_call_makes_input(first)) {
         first->op->describe_input(first->params, &in.desc);
@@ -81,44 +81,46 @@ static gp_tensor make_input(const gp_job *job) {
     return in;
 }
 
-/* Replaces the step's input with its output. */
-static void run_step(gp_device *device, const gp_link *link, const gp_step *step, gp_buffer *data) {
-    gp_buffer out = {0};
-    gp_buffer ids = {0};
-    must(device->backend->reserve(&out, step->rows * gp_step_row_bytes(step), &error));
-    if ((step->kind == GP_STEP_RESIDUAL)) {
-        const int64_t bytes = step->rows * (int64_t)sizeof(int32_t);
-        const char *given = link->id_files.given;
-        void *host = given ? (void *)generate(given).data : filled(bytes, 0);
-        ids = to_device(device, host, bytes);
-        free(host);
-    }
-    gp_program program;
-    must(gp_program_load(&program, device, step, &error));
-    gp_work work = {{0, step->rows}, .in = {data->data}, .out = {out.data}};
-    *(gp_step_output_count(step) > 1 ? &work.out[1] : (void **)&work.in[1]) = ids.data;
-    must(gp_program_run(&program, &work, &error));
-    must(device->backend->wait(device, &error));
-    gp_program_unload(&program);
-    device->backend->release(&ids);
-    device->backend->release(data);
-    *data = out;
+typedef struct digest_sink {
+    gp_tensor_sink sink;
+    int sample_bytes;
+    uint64_t digest;
+} digest_sink;
+
+static int put(gp_tensor_sink *sink, const void *samples, int64_t count, gp_error *err) {
+    digest_sink *own = (digest_sink *)sink;
+    add_to_digest(&own->digest, samples, count * own->sample_bytes);
+    return GP_OK;
 }
 
-static uint64_t digest_of_result(gp_device *device, const gp_chain *chain, const gp_tensor *in) {
-    gp_buffer data = to_device(device, in->data, gp_desc_bytes(&in->desc));
-    for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
-        for (int i = 0; i < link->plan.count; i++)
-            run_step(device, link, &link->plan.steps[i], &data);
+static void on_progress(gp_run *run, double share) {
+}
+
+static void on_done(gp_run *run, int status) {
+    must(status);
+}
+
+static uint64_t digest_of_result(gp_device *device, const gp_operations *ops, const gp_tensor *in) {
+    gp_executor executor = {.device = device};
+    const gp_loaded_chain *loaded;
+    must(gp_plan_cache_get(&executor.plans, device, ops, in, any_tensor, &loaded, &error));
+    digest_sink result = {{.put = put}, gp_dtype_size(loaded->chain.out.dtype), DIGEST_START};
+    gp_tensor_source sources[GP_MAX_TENSORS] = {{.data = in->data}};
+    gp_run run = {{sources},          {&result.sink}, .repeat = 1, .on_progress = on_progress,
+                  .on_done = on_done, .err = &error};
+    for (int i = 0; i < ops->call_count; i++) {
+        const int input = loaded->chain.links[1 + i].side_input;
+        if (input) {
+            sources[input].data = generate(gp_call_side_file(&ops->calls[i]).argument).data;
+            run.sources[input] = &sources[input];
+        }
     }
-    const int64_t bytes = gp_desc_bytes(&chain->out);
-    uint8_t *result = filled(bytes, 0);
-    must(device->backend->copy(device, result, data.data, bytes, &error));
-    device->backend->release(&data);
-    uint64_t digest = DIGEST_START;
-    add_to_digest(&digest, result, bytes);
-    free(result);
-    return digest;
+    gp_executor_submit(&executor, loaded, &run);
+    for (int i = 1; i < GP_MAX_TENSORS; i++)
+        free((void *)sources[i].data);
+    gp_plan_cache_clear(&executor.plans);
+    gp_executor_free_buffers(&executor);
+    return result.digest;
 }
 
 static void check_line(char *line, const variant *variants) {
@@ -129,14 +131,11 @@ static void check_line(char *line, const variant *variants) {
     gp_job job;
     parse_command(&job, op, line, &(gp_operand_reader){read_operand});
     const gp_tensor in = make_input(&job);
-    gp_chain chain;
-    must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
     for (; variants->device; variants++) {
-        const uint64_t found = digest_of_result(variants->device, &chain, &in);
+        const uint64_t found = digest_of_result(variants->device, &job.ops, &in);
         if (found != strtoull(digest, NULL, 16))
             must(GP_FAIL(&error, GP_EDATA, "%s gives %016" PRIx64, variants->name, found));
     }
-    gp_chain_free(&chain);
     free((void *)in.data);
     free_command(&job);
 }

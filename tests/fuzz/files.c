@@ -95,7 +95,7 @@ void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
 
 void fuzz_vectors(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     for (const gp_format *const *format = gp_formats; *format; format++) {
-        if ((*format)->holds_vectors)
+        if ((*format)->holds.vectors)
             fuzz_plain(&(fuzz_target){.extension = (*format)->extensions}, bytes, size);
     }
 }

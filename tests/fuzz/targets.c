@@ -18,8 +18,8 @@ static const fuzz_target targets[] = {
 };
 
 const fuzz_target *fuzz_choose(const char *text) {
-    gp_source_set_max_pixels(1 << 18);
-    gp_memory_set_cap(64 << 20);
+    static const gp_limits limits = {.max_memory = 64 << 20, .max_pixels = 1 << 18};
+    gp_limits_bind(&limits);
     const size_t length = strcspn(text, "-");
     for (int i = 0; i < GP_COUNT(targets); i++) {
         if (strlen(targets[i].name) == length && strncmp(targets[i].name, text, length) == 0)

@@ -60,14 +60,16 @@ void fuzz_names(const fuzz_target *target, const uint8_t *bytes, size_t size) {
 }
 
 static void load_and_plan(gp_job *job) {
-    const gp_call *call = job->calls;
+    const gp_call *call = job->ops.calls;
     one_file file = {{read_it}, "1 0 2\n0 1 3\n", 12};
     gp_error err;
     if (!call->op->load || call->op->load(call->params, &file.base, &err) == GP_OK) {
         gp_tensor in = {.desc = gp_desc_image(GP_U8, 5, 7, 4)};
         in.view = gp_view_dense(&in.desc);
         gp_chain chain;
-        gp_chain_plan(&chain, job, &in, &gp_format_png, &err);
+        gp_chain_plan(&chain, &job->ops, &in,
+                      (gp_destination[GP_MAX_TENSORS]){gp_format_destination(&gp_format_png)},
+                      &err);
         gp_chain_free(&chain);
     }
     if (call->op->unload)
@@ -84,12 +86,12 @@ void fuzz_arguments(const fuzz_target *target, const uint8_t *bytes, size_t size
         if (strcmp(words[0], (*op)->name) != 0)
             continue;
         void *params = memcpy(malloc((*op)->params_size), (*op)->defaults, (*op)->params_size);
-        gp_job job = {{{*op, params}}, 1, .dtype = GP_DTYPE_UNSET};
+        gp_job job = {.ops = {{{*op, params}}, 1, .dtype = GP_DTYPE_UNSET}};
         gp_args args = {.next = words + 1,
                         .sets = {{(*op)->options, params}, {gp_run_options, &job}}};
         gp_error err;
         if (gp_args_parse(&args, &err) == GP_ARGS_END &&
-            (*op)->check(params, job.exact, &err) == GP_OK)
+            (*op)->check(params, job.ops.exact, &err) == GP_OK)
             load_and_plan(&job);
         free(args.operands);
         free(params);

@@ -10,6 +10,7 @@
 enum { EXIT_SKIPPED = 77, MANY_THREADS = 5, MAX_WORDS = 64 };
 
 gp_error error;
+const gp_destination any_tensor[GP_MAX_TENSORS] = {{"memory", &(const gp_storage){0}, true}};
 char context[2048];
 
 void must(int status) {
@@ -61,14 +62,14 @@ void close_variants(variant *variants) {
 
 /* Those of the program would bring every format's library along. */
 static const gp_option job_options[] = {
-    {"dtype", "T", "", gp_parse_choice, JOB(dtype), .choices = gp_dtype_names},
-    {"rescale", NULL, "", gp_parse_flag, JOB(rescale)},
-    {"gain", "G", "", gp_parse_numbers, JOB(gain)},
-    {"bias", "B", "", gp_parse_numbers, JOB(bias)},
-    {"background", "C", "", gp_parse_background, JOB(background)},
+    {"dtype", "T", "", gp_parse_choice, JOB(ops.dtype), .choices = gp_dtype_names},
+    {"rescale", NULL, "", gp_parse_flag, JOB(ops.rescale)},
+    {"gain", "G", "", gp_parse_numbers, JOB(ops.gain)},
+    {"bias", "B", "", gp_parse_numbers, JOB(ops.bias)},
+    {"background", "C", "", gp_parse_background, JOB(ops.background)},
     {"layout", "L", "", gp_parse_text, JOB(layout)},
-    {"out-layout", "L", "", gp_parse_text, JOB(out_layout)},
-    {"exact", NULL, "", gp_parse_flag, JOB(exact)},
+    {"out-layout", "L", "", gp_parse_text, JOB(ops.out_layout)},
+    {"exact", NULL, "", gp_parse_flag, JOB(ops.exact)},
     {0},
 };
 
@@ -80,12 +81,12 @@ static gp_option_set add_call(gp_job *job, const char *name) {
         abort();
     void *params =
         memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
-    job->calls[job->call_count++] = (gp_call){*op, params};
+    job->ops.calls[job->ops.call_count++] = (gp_call){*op, params};
     return (gp_option_set){(*op)->options, params};
 }
 
 void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_reader *reader) {
-    *job = (gp_job){.dtype = GP_DTYPE_UNSET};
+    *job = (gp_job){.ops.dtype = GP_DTYPE_UNSET};
     char *words[MAX_WORDS] = {strtok(arguments, " ")};
     for (int i = 0; words[i] && i + 2 < MAX_WORDS; i++)
         words[i + 1] = strtok(NULL, " ");
@@ -94,14 +95,16 @@ void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_read
         args.sets[0] = add_call(job, args.then);
     job->inputs = args.operands;
     job->input_count = args.operand_count;
-    for (const gp_call *call = job->calls; call < job->calls + job->call_count; call++) {
+    for (const gp_call *call = job->ops.calls; call < job->ops.calls + job->ops.call_count;
+         call++) {
         if (call->op->load)
             must(call->op->load(call->params, reader, &error));
     }
 }
 
 void free_command(gp_job *job) {
-    for (const gp_call *call = job->calls; call < job->calls + job->call_count; call++) {
+    for (const gp_call *call = job->ops.calls; call < job->ops.calls + job->ops.call_count;
+         call++) {
         if (call->op->unload)
             call->op->unload(call->params);
         free(call->params);

@@ -11,6 +11,9 @@ typedef struct variant {
     char name[300];
 } variant;
 
+/* The destinations of a chain whose result is kept as it is. */
+extern const gp_destination any_tensor[GP_MAX_TENSORS];
+
 extern gp_error error;
 extern char context[2048]; /* enough to repeat the case */
 

@@ -225,7 +225,7 @@ static void check_case(uint64_t seed, const variant *variants) {
     parse_command(&job, c.op, c.options, &(case_reader){{read_operand}, &c}.base);
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
     gp_chain chain;
-    must(gp_chain_plan(&chain, &job, &in, &gp_format_npy, &error));
+    must(gp_chain_plan(&chain, &job.ops, &in, any_tensor, &error));
     uint8_t *samples = c.samples ? c.samples : random_samples(&random, &c.in);
     for (int link = 0; link < chain.count; link++)
         samples = check_plan(&chain.links[link].plan, samples, variants, &random);

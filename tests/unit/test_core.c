@@ -49,7 +49,7 @@ static void a_refused_buffer_keeps_its_memory(void **state) {
     gp_buffer buffer = {0};
     assert_int_equal(gp_buffer_reserve(&buffer, 100, &err), GP_OK);
     const void *first = buffer.data;
-    assert_int_equal(gp_buffer_reserve(&buffer, 1LL << 60, &err), GP_EDATA);
+    assert_int_equal(gp_buffer_reserve(&buffer, 1LL << 60, &err), GP_EMEMORY);
     assert_int_equal(gp_buffer_reserve(&buffer, 50, &err), GP_OK);
     assert_ptr_equal(buffer.data, first);
     gp_buffer_free(&buffer);

@@ -12,7 +12,7 @@ typedef struct effects {
 static int add_format(effects *e, const gp_format *format, const gp_job *job, gp_error *err) {
     const unsigned used = gp_write_options_used(format, &job->write_options);
     e->used |= used;
-    e->drops_alpha |= format->drops_alpha;
+    e->drops_alpha |= format->holds.lacks_alpha;
     e->example = format;
     if (job->write_options.lossless && used & GP_TAKES_QUALITY)
         return GP_FAIL(err, GP_EUSAGE, "--lossless cannot go with %s; write png or webp",
@@ -21,8 +21,8 @@ static int add_format(effects *e, const gp_format *format, const gp_job *job, gp
 }
 
 static bool uses_background(const gp_job *job) {
-    bool used = job->channels == 1 || job->channels == 3;
-    for (const gp_call *call = job->calls; call < job->calls + job->call_count; call++)
+    bool used = job->ops.channels == 1 || job->ops.channels == 3;
+    for (const gp_call *call = job->ops.calls; call < job->ops.calls + job->ops.call_count; call++)
         used |= call->op->pads && call->op->pads(call->params);
     return used;
 }
@@ -39,7 +39,7 @@ static int check_effects(const effects *e, const gp_job *job, gp_error *err) {
                        "not for %s.%.*s",
                        e->example->takes & GP_TAKES_LOSSLESS ? "lossy " : "",
                        (int)strcspn(e->example->extensions, " "), e->example->extensions);
-    if (job->background.given && !e->drops_alpha && !uses_background(job))
+    if (job->ops.background.given && !e->drops_alpha && !uses_background(job))
         return GP_FAIL(err, GP_EUSAGE,
                        "--background has no effect, as nothing pads or drops alpha; beyond the "
                        "edge, warp and convolve take --border constant:VALUE");

@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_INPUTS_APPLICABLE_H
 #define GP_BATCH_INPUTS_APPLICABLE_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 
 /* GP_EUSAGE if --lossless meets a lossy format, or if --quality, --compression, --background or
  * --skip-existing can affect no output, in any shard. */

@@ -26,22 +26,25 @@ static const char *input_at(const gp_listing *listing, const gp_job *job, size_t
 }
 
 static size_t output_count(const gp_listing *listing) {
-    return 2 * listing->count + listing->id_output_count + 2;
+    return 2 * listing->count + GP_MAX_OPS + 2;
 }
 
-/* After the items' outputs come the ids, the stack and the report. */
+/* After the items' outputs come the side outputs, the stack and the report. */
 static const char *output_at(const gp_listing *listing, const gp_job *job, size_t i) {
     if (i < 2 * listing->count)
         return i % 2 ? listing->items[i / 2].output_companion : listing->items[i / 2].output;
     const size_t left = output_count(listing) - i;
     return left == 1   ? job->report
            : left == 2 ? job->stack ? job->output : NULL
-                       : listing->id_outputs[i - 2 * listing->count];
+                       : listing->side_outputs[i - 2 * listing->count].file.argument;
 }
 
 static const char *option_at(const gp_listing *listing, size_t i) {
     const size_t left = output_count(listing) - i;
-    return left == 1 ? "--report" : left == 2 || i < 2 * listing->count ? "-o" : "--ids-out";
+    return left == 1 ? "--report"
+           : left == 2 || i < 2 * listing->count
+               ? "-o"
+               : listing->side_outputs[i - 2 * listing->count].file.option;
 }
 
 static int compare_places(const identity *a, const identity *b) {

@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_INPUTS_COLLISIONS_H
 #define GP_BATCH_INPUTS_COLLISIONS_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 
 /* GP_EUSAGE if two outputs would be one file, the report would replace an input, or an output would
  * replace an input without --in-place, or any but its own with it. Marks the items that it does

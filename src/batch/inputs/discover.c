@@ -236,7 +236,7 @@ static int read_list(discovery *g, const char *path) {
 int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     discovery g = {listing, job, .err = err};
     listing->several = job->input_count > 1 || job->files_from;
-    if (job->call_count && gp_call_makes_input(job->calls)) {
+    if (job->ops.call_count && gp_call_makes_input(job->ops.calls)) {
         gp_item *item = add_item(&g, strdup(MADE_INPUT), 0, 0);
         if (item) {
             item->guess = &gp_format_npy;

@@ -3,26 +3,11 @@
 #include "src/batch/inputs/applicable.h"
 #include "src/batch/inputs/collisions.h"
 #include "src/batch/inputs/discover.h"
-#include "src/batch/schedule/ids.h"
+#include "src/io/atomic_file.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
- * kind that holds the result's dtype, or .npy, as text does. */
-static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
-    if (input == &gp_format_csv)
-        return &gp_format_npy;
-    if (!input || !input->holds_vectors)
-        return gp_format_writes(input) ? input : &gp_format_png;
-    const gp_format *kin = gp_vector_format(input->leads_rows, gp_chain_dtype(job, input->dtype));
-    return kin ? kin : &gp_format_npy;
-}
-
-const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job) {
-    return item->format ? item->format : default_writer(input, job);
-}
 
 bool gp_output_is_folder(const char *path, const char *format) {
     if (gp_output_is_direct(path))
@@ -36,7 +21,7 @@ static int name_in_folder(gp_item *item, const char *name, const gp_job *job, gp
         return GP_FAIL(err, GP_EUSAGE,
                        "standard input has no name to keep in a folder; give -o FILE");
     item->format =
-        job->format ? gp_format_by_extension(job->format) : default_writer(item->guess, job);
+        job->format ? gp_format_by_extension(job->format) : gp_item_format(item, item->guess, job);
     const gp_format *named = gp_format_by_name_or_table(name);
     /* Raw data has no extension of its own to be given. */
     const bool keep = !job->format && (named == item->format || (item->raw && !named));
@@ -79,7 +64,7 @@ static int name_as_input(gp_item *item, const gp_job *job, gp_error *err) {
 }
 
 static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
-    item->input_companion = gp_reader_companion(item);
+    item->input_companion = gp_item_companion(item);
     if (!item->format || !item->format->companion_extension)
         return GP_OK;
     const char *path = item->output;
@@ -100,18 +85,23 @@ static int name_companions(gp_item *item, const gp_job *job, gp_error *err) {
     return GP_FAIL_MEMORY(err);
 }
 
-static int add_id_outputs(gp_listing *listing, const gp_job *job, gp_error *err) {
-    for (int i = 0; i < job->call_count; i++) {
-        const char *path = gp_call_id_files(&job->calls[i]).found;
-        if (!path)
+/* A side output is written a piece at a time, and holds whole numbers. */
+static int add_side_outputs(gp_listing *listing, const gp_job *job, gp_error *err) {
+    for (int i = 0; i < job->ops.call_count; i++) {
+        const gp_side_file file = gp_call_side_file(&job->ops.calls[i]);
+        if (!file.argument || !file.is_output)
             continue;
         if (listing->several || job->stack)
-            return GP_FAIL(err, GP_EUSAGE,
-                           "--ids-out is one file, so it takes one input and no --stack");
-        if (!gp_ids_format(path))
-            return GP_FAIL(err, GP_EUSAGE,
-                           "--ids-out %s: end the name with npy, raw, bin, ivecs or ibin", path);
-        listing->id_outputs[listing->id_output_count++] = path;
+            return GP_FAIL(err, GP_EUSAGE, "%s is one file, so it takes one input and no --stack",
+                           file.option);
+        const gp_format *format = gp_format_by_name(file.argument);
+        if (!format && (!gp_path_extension(file.argument) || gp_output_is_direct(file.argument)))
+            format = &gp_format_npy;
+        if (!format || !format->write_header ||
+            (format->holds.has_one_dtype && format->holds.dtype != GP_I32))
+            return GP_FAIL(err, GP_EUSAGE, "%s %s: end the name with npy, raw, bin, ivecs or ibin",
+                           file.option, file.argument);
+        listing->side_outputs[i] = (gp_side_output){file, format};
     }
     return GP_OK;
 }
@@ -161,8 +151,8 @@ static bool is_done(const gp_item *item, const gp_listing *listing, const gp_job
     bool done = exists(job->stack ? job->output : item->output) && exists(item->output_companion);
     done = done && (!job->stack || !job->report || gp_output_is_direct(job->report) ||
                     exists(job->report)); /* Only the report says which file has which row. */
-    for (size_t i = 0; i < listing->id_output_count; i++)
-        done = done && exists(listing->id_outputs[i]);
+    for (int i = 0; i < GP_MAX_OPS; i++)
+        done = done && exists(listing->side_outputs[i].file.argument);
     return done;
 }
 
@@ -183,7 +173,7 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
                        job->output);
     int rc = job->stack ? choose_stack_format(listing, job, err) : GP_OK;
     if (rc < 0 || (rc = gp_discover_inputs(listing, job, err)) < 0 ||
-        (rc = add_id_outputs(listing, job, err)) < 0)
+        (rc = add_side_outputs(listing, job, err)) < 0)
         return rc;
     const bool folder = !job->output || gp_output_is_folder(job->output, job->format);
     if (listing->several && !folder && !job->stack)
@@ -201,16 +191,4 @@ int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err) {
         listing->to_do += gp_item_is_to_do(item);
     }
     return GP_OK;
-}
-
-void gp_listing_free(gp_listing *listing) {
-    for (size_t i = 0; i < listing->count; i++) {
-        free(listing->items[i].input);
-        free(listing->items[i].raw);
-        free(listing->items[i].output);
-        free(listing->items[i].input_companion);
-        free(listing->items[i].output_companion);
-    }
-    free(listing->items);
-    *listing = (gp_listing){0};
 }

@@ -1,41 +1,42 @@
 #include "src/batch/inputs/loss.h"
 
-static bool changes_nothing(const gp_job *job, const gp_original *original, const gp_chain *chain) {
+static bool changes_nothing(const gp_job *job, const gp_original *original, const gp_chain *chain,
+                            const gp_format *format) {
     /* A .mha and a .mhd are one format under two names. */
-    return strcmp(original->format->name, chain->format->name) == 0 && !original->converted &&
-           !job->stack && !(gp_write_options_given(&job->write_options) & chain->format->takes) &&
+    return strcmp(original->format->name, format->name) == 0 && !job->stack &&
+           !(gp_write_options_given(&job->write_options) & format->takes) &&
            gp_chain_is_identity(chain);
 }
 
 /* What the tensor has, less what the output will hold. */
 static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_tensor *in,
-                              const gp_chain *chain) {
-    const gp_format *format = chain->format;
+                              const gp_chain *chain, const gp_format *format) {
     const gp_dtype dtype = in->desc.dtype;
-    if (in->desc.meaning.alpha && format->drops_alpha)
+    if (in->desc.meaning.alpha && format->holds.lacks_alpha && job->ops.channels % 2 == 0)
         gp_omit(lost, GP_OMITS_DATA, "its alpha");
-    if (job->dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype))
+    if (job->ops.dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality &&
         gp_write_options_used(format, &job->write_options) & GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression%s",
                 format->takes & GP_TAKES_LOSSLESS ? " (--lossless keeps them)" : "");
-    if (in->metadata[GP_BLOB_ICC].data && !(format->holds_profile && gp_chain_keeps_colours(chain)))
+    if (in->metadata[GP_BLOB_ICC].data &&
+        !(format->holds.profile && (chain->keeps_colours || job->ops.channels)))
         gp_omit(lost, GP_OMITS_METADATA, "its colour profile");
-    if (in->desc.geometry.known && !(format->holds_geometry && chain->out.geometry.known))
+    if (in->desc.geometry.known && !(format->holds.geometry && chain->out.geometry.known))
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");
 }
 
 int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *original,
-                  const gp_chain *chain, gp_error *err) {
+                  const gp_chain *chain, const gp_format *format, gp_error *err) {
     if (item->replaced == GP_KEPT)
         return GP_OK;
-    if (item->replaced == GP_REPLACED && changes_nothing(job, original, chain))
+    if (item->replaced == GP_REPLACED && changes_nothing(job, original, chain, format))
         return GP_UNCHANGED;
     if (job->force)
         return GP_OK;
     gp_omissions lost = *original->omissions;
-    add_writer_losses(&lost, job, original->tensor, chain);
+    add_writer_losses(&lost, job, original->tensor, chain, format);
     if (item->replaced == GP_DATA_REPLACED)
         gp_omit(&lost, GP_OMITS_DATA, "the data that its header describes");
     char list[sizeof lost.names + GP_OMISSION_KINDS * sizeof ", "] = "";

@@ -3,7 +3,7 @@
 #ifndef GP_BATCH_INPUTS_LOSS_H
 #define GP_BATCH_INPUTS_LOSS_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 #include "src/engine/chain.h"
 
 /* What reading found in the file that is to be replaced. */
@@ -11,7 +11,6 @@ typedef struct gp_original {
     const gp_format *format;
     const gp_tensor *tensor;
     const gp_omissions *omissions;
-    bool converted; /* by --channels */
 } gp_original;
 
 enum { GP_UNCHANGED = 1 };
@@ -19,6 +18,6 @@ enum { GP_UNCHANGED = 1 };
 /* Returns GP_OK if the chain's result may be written, and GP_UNCHANGED if it would only replace the
  * item's input with itself. Otherwise it fails, and names all that would be lost. */
 int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *original,
-                  const gp_chain *chain, gp_error *err);
+                  const gp_chain *chain, const gp_format *format, gp_error *err);
 
 #endif

@@ -54,23 +54,23 @@ static int read_argument(gp_operand_reader *reader, const char *argument, gp_ope
     return rc;
 }
 
-/* Ids are read beside each input, so here they are only kept from being replaced. */
-static int check_ids(const file_reader *reader, const char *argument, gp_error *err) {
-    if (!argument)
+/* A side input is read beside each input, so here it is only kept from being replaced. */
+static int check_side_input(const file_reader *reader, gp_side_file file, gp_error *err) {
+    if (!file.argument || file.is_output)
         return GP_OK;
-    char *path = gp_split_raw_argument(argument, &(gp_desc){0});
+    char *path = gp_split_raw_argument(file.argument, &(gp_desc){0});
     const int rc =
         path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
     free(path);
-    return gp_error_context(err, rc, "--ids", argument);
+    return gp_error_context(err, rc, file.option, file.argument);
 }
 
 int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {
     file_reader reader = {{read_argument}, .job = job, .listing = listing};
     int rc = GP_OK;
-    for (const gp_call *call = job->calls; call < job->calls + job->call_count && rc == GP_OK;
-         call++) {
-        rc = check_ids(&reader, gp_call_id_files(call).given, err);
+    for (const gp_call *call = job->ops.calls;
+         call < job->ops.calls + job->ops.call_count && rc == GP_OK; call++) {
+        rc = check_side_input(&reader, gp_call_side_file(call), err);
         if (rc == GP_OK && call->op->load)
             rc = call->op->load(call->params, &reader.base, err);
     }
@@ -79,7 +79,8 @@ int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err
 }
 
 void gp_operands_unload(const gp_job *job) {
-    for (const gp_call *call = job->calls; call < job->calls + job->call_count; call++) {
+    for (const gp_call *call = job->ops.calls; call < job->ops.calls + job->ops.call_count;
+         call++) {
         if (call->op->unload)
             call->op->unload(call->params);
     }

@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_INPUTS_RESUME_H
 #define GP_BATCH_INPUTS_RESUME_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 
 /* What has become of an item. */
 typedef enum gp_progress { GP_UNDONE, GP_WRITTEN, GP_LEFT_AS_IT_WAS } gp_progress;

@@ -63,21 +63,24 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
     cJSON_AddItemToObject(file, "row",
                           result->row < 0 ? cJSON_CreateNull()
                                           : cJSON_CreateNumber((double)result->row));
-    gp_report_add_measure(file, "read_ms", result->read_ms);
-    gp_report_add_measure(file, "upload_ms", result->upload_ms);
-    gp_report_add_measure(file, "kernel_ms", result->kernel_ms);
-    gp_report_add_measure(file, "download_ms", result->download_ms);
-    gp_report_add_measure(file, "write_ms", result->write_ms);
+    double kernel_ms = 0;
+    for (int i = 0; i < GP_MAX_LINKS; i++)
+        kernel_ms += result->timings.links[i];
+    gp_report_add_measure(file, "read_ms", result->timings.read);
+    gp_report_add_measure(file, "upload_ms", result->timings.upload);
+    gp_report_add_measure(file, "kernel_ms", kernel_ms);
+    gp_report_add_measure(file, "download_ms", result->timings.download);
+    gp_report_add_measure(file, "write_ms", result->timings.write);
     cJSON_AddNumberToObject(file, "pieces", (double)result->pieces);
     cJSON *ops = cJSON_AddArrayToObject(file, "ops");
     for (int i = 0; i < result->op_count; i++) {
         const gp_op_result *done = &result->ops[i];
+        const double ms = result->timings.links[1 + i];
         cJSON *op = gp_json_append(ops);
         gp_json_add_text(op, "op", done->op);
         gp_json_add_text(op, "method", done->method);
-        gp_report_add_measure(op, "kernel_ms", done->kernel_ms);
-        gp_report_add_measure(
-            op, "gb_per_s", done->kernel_ms > 0 ? (double)done->bytes / done->kernel_ms / 1e6 : 0);
+        gp_report_add_measure(op, "kernel_ms", ms);
+        gp_report_add_measure(op, "gb_per_s", ms > 0 ? (double)done->bytes / ms / 1e6 : 0);
     }
     gp_report_add_file(report, file);
     report->inexact |= !result->exact;

@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_JOB_REPORT_H
 #define GP_BATCH_JOB_REPORT_H
 
-#include "src/batch/job/job.h"
+#include "src/batch/job/result.h"
 #include "src/io/commit.h"
 #include "src/io/json.h"
 

@@ -28,14 +28,14 @@ static long write_picture(uint8_t *bytes, const gp_tensor *image, const gp_write
     return size;
 }
 
-static int add_picture(gp_decode_batch *tray, const gp_backend *backend, int kind, gp_error *err) {
+static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int kind, gp_error *err) {
     uint8_t noise[BYTES];
     const gp_tensor image = make_noise(noise, kinds[kind].channels);
     const gp_write_options options = {.quality = QUALITY,
                                       .chroma = {kinds[kind].across, kinds[kind].down}};
     const long size =
-        write_picture(gp_decode_batch_place(tray, backend, FILE_ROOM), &image, &options);
-    return size && gp_decode_batch_add(tray, size, 0, false)
+        write_picture(gp_decode_batch_place(batch, backend, FILE_ROOM), &image, &options);
+    return size && gp_decode_batch_add(batch, size, false)
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }
@@ -54,7 +54,8 @@ bool gp_encoder_self_test(gp_device *device) {
     const bool alike =
         size && backend->reserve(&pixels, BYTES, &err) == GP_OK &&
         backend->queue_copy(device, pixels.data, noise, BYTES, &err) == GP_OK &&
-        gp_encoder_run_one(&encoder, device, pixels.data, &image.desc, QUALITY, &coded) &&
+        gp_encoder_finish(&encoder, device,
+                          gp_encoder_add(&encoder, pixels.data, &image.desc, QUALITY), &coded) &&
         write_picture(ours, &image, &(gp_write_options){.quality = QUALITY, .coded = &coded}) ==
             size &&
         memcmp(ours, theirs, (size_t)size) == 0;
@@ -82,24 +83,24 @@ static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
 }
 
 int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err) {
-    gp_decode_batch *tray = calloc(1, sizeof *tray);
-    if (!tray)
+    gp_decode_batch *batch = calloc(1, sizeof *batch);
+    if (!batch)
         return GP_FAIL_MEMORY(err);
     const gp_backend *backend = device->backend;
     gp_jpeg *files[GP_COUNT(kinds)];
     gp_buffer pixels = {0};
     int rc = GP_OK;
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++) {
-        files[i] = &tray->files[i];
-        rc = add_picture(tray, backend, i, err);
+        files[i] = &batch->files[i];
+        rc = add_picture(batch, backend, i, err);
     }
-    if (rc == GP_OK && (rc = gp_decode_batch_upload(tray, device, err)) == GP_OK &&
+    if (rc == GP_OK && (rc = gp_decode_batch_upload(batch, device, err)) == GP_OK &&
         (rc = backend->jpeg->decode(codec, files, GP_COUNT(kinds), err)) == GP_OK)
-        rc = gp_decode_batch_merge(tray, device, &pixels, err);
+        rc = gp_decode_batch_merge(batch, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
         rc = compare(device, files[i], err);
     backend->release(&pixels);
-    gp_decode_batch_free(tray, backend);
-    free(tray);
+    gp_decode_batch_free(batch, backend);
+    free(batch);
     return rc < 0 ? GP_EDEVICE : GP_OK;
 }

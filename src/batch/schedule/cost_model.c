@@ -23,16 +23,13 @@ static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double decoder_pixel = 0.03;
 static const double decoder_file = 20e3;
 
-static double kernels_ns(const gp_chain *chain) {
-    double in = (double)gp_desc_count(&chain->in);
+static double kernels_ns(const gp_graph *graph) {
+    double in = (double)graph->inputs->samples;
     double ns = 0;
-    for (const gp_link *link = chain->links; link < chain->links + chain->count; link++) {
-        for (const gp_step *step = link->plan.steps; step < link->plan.steps + link->plan.count;
-             step++) {
-            const double out = (double)step->rows * (double)step->row_samples;
-            ns += (in + out) * per_pass + out * gp_step_cost(step);
-            in = out;
-        }
+    for (const gp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const double out = (double)node->step->rows * (double)node->step->row_samples;
+        ns += (in + out) * per_pass + out * gp_step_cost(node->step);
+        in = out;
     }
     return ns;
 }
@@ -45,20 +42,20 @@ static double coding_ns(const gp_format *format, const gp_desc *desc, double jpe
 }
 
 static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chain,
-                     const gp_job *job) {
+                     const gp_format *format, const gp_job *job) {
     const double in_bytes = (double)gp_desc_bytes(&chain->in);
     const double download = (double)gp_desc_bytes(&chain->out) * pinned_byte;
     const bool plain = input->format->read_header;
     *cost = (gp_cost){
         .read = coding_ns(input->format, &chain->in, jpeg_read, packed_read) / 1e6,
-        .kernels = kernels_ns(chain) * job->repeat / 1e6,
-        .write = coding_ns(chain->format, &chain->out, jpeg_write, packed_write) / 1e6,
+        .kernels = kernels_ns(&chain->graph) * job->repeat / 1e6,
+        .write = coding_ns(format, &chain->out, jpeg_write, packed_write) / 1e6,
         .copies = (gpu_file + in_bytes * (plain ? pinned_byte : pageable_byte) + download) / 1e6,
-        .streams = plain && chain->format->write_header,
-        .exact = gp_chain_is_exact(chain)};
+        .streams = plain && format->write_header,
+        .exact = chain->exact};
     cost->gpu_kernels = cost->kernels / cores_in_a_gpu;
     cost->write_after_gpu =
-        cost->write * (gp_encoder_takes(&chain->out, chain->format) ? after_gpu_encoding : 1);
+        cost->write * (gp_encoder_takes(&chain->out, format) ? after_gpu_encoding : 1);
 
     gp_buffer profile = {0};
     const gp_source source = {
@@ -78,12 +75,14 @@ bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {
     gp_error err; /* a bad file fails in its turn */
     gp_reader input = {0};
     gp_chain chain = {0};
-    const bool known =
-        !item->special && gp_reader_open_item(&input, item, job, GP_READ_HEADER, &err) == GP_OK &&
-        gp_chain_plan(&chain, job, &input.tensor, gp_item_format(item, input.format, job), &err) ==
-            GP_OK;
-    if (known)
-        estimate(cost, &input, &chain, job);
+    bool known = !item->special && gp_item_open(item, job, GP_READ_HEADER, &input, &err) == GP_OK;
+    if (known) {
+        const gp_format *format = gp_item_format(item, input.format, job);
+        const gp_destination destinations[GP_MAX_TENSORS] = {gp_format_destination(format)};
+        known = gp_chain_plan(&chain, &job->ops, &input.tensor, destinations, &err) == GP_OK;
+        if (known)
+            estimate(cost, &input, &chain, format, job);
+    }
     gp_chain_free(&chain);
     gp_reader_free(&input);
     return known;

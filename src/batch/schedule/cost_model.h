@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_SCHEDULE_COST_MODEL_H
 #define GP_BATCH_SCHEDULE_COST_MODEL_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 
 /* In milliseconds. The first three are one core's. */
 typedef struct gp_cost {

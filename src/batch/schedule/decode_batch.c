@@ -1,7 +1,6 @@
 #include "src/batch/schedule/decode_batch.h"
 
 #include "kernels/base/host.h"
-#include "src/formats/channels.h"
 #include "src/formats/jpeg/jpeg.h"
 #include "src/io/file.h"
 
@@ -14,151 +13,146 @@ static int64_t padded(int64_t bytes) {
     return gp_round_up(bytes, ALIGNMENT);
 }
 
-uint8_t *gp_decode_batch_place(gp_decode_batch *tray, const gp_backend *backend, int64_t size) {
-    if (tray->count == 0 && backend->pin(&tray->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
+uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size) {
+    if (batch->count == 0 && backend->pin(&batch->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
         return NULL;
-    return tray->file_bytes + size <= tray->host.capacity
-               ? (uint8_t *)tray->host.data + tray->file_bytes
+    return batch->file_bytes + size <= batch->host.capacity
+               ? (uint8_t *)batch->host.data + batch->file_bytes
                : NULL;
 }
 
 /* Counts the bytes of the file at `index` in, or out again. */
-static void count_bytes(gp_decode_batch *tray, int index, int sign) {
-    const gp_jpeg *file = &tray->files[index];
-    tray->count += sign;
-    tray->file_bytes += sign * padded(file->scan.size);
-    tray->plane_bytes += sign * padded(gp_jpeg_planes_bytes(&file->frame));
-    tray->pixel_bytes += sign * padded(gp_desc_bytes(&tray->images[index].desc));
+static void count_bytes(gp_decode_batch *batch, int index, int sign) {
+    const gp_jpeg *file = &batch->files[index];
+    batch->count += sign;
+    batch->file_bytes += sign * padded(file->scan.size);
+    batch->plane_bytes += sign * padded(gp_jpeg_planes_bytes(&file->frame));
+    batch->pixel_bytes += sign * padded(gp_desc_bytes(&batch->images[index].desc));
 }
 
-bool gp_decode_batch_add(gp_decode_batch *tray, int64_t size, int channels, bool whole) {
+bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, bool whole) {
     gp_omissions omissions = {0};
-    const int index = tray->count;
-    gp_jpeg *file = &tray->files[index];
-    const gp_source source = {.bytes = (uint8_t *)tray->host.data + tray->file_bytes,
+    const int index = batch->count;
+    gp_jpeg *file = &batch->files[index];
+    const gp_source source = {.bytes = (uint8_t *)batch->host.data + batch->file_bytes,
                               .size = (size_t)size,
-                              .profile = &tray->profiles[index],
+                              .profile = &batch->profiles[index],
                               .omissions = whole ? &omissions : NULL};
-    if (!gp_jpeg_inspect(&source, &tray->images[index], file) ||
+    if (!gp_jpeg_inspect(&source, &batch->images[index], file) ||
         memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
         return false;
-    if (channels && channels != file->frame.components)
-        return false;
-    count_bytes(tray, index, 1);
+    count_bytes(batch, index, 1);
     return true;
 }
 
-int gp_decode_batch_upload(gp_decode_batch *tray, gp_device *device, gp_error *err) {
+int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err) {
     const gp_backend *backend = device->backend;
-    int rc =
-        backend->reserve(&tray->device, gp_buffer_roomy(tray->file_bytes + tray->plane_bytes), err);
+    int rc = backend->reserve(&batch->device,
+                              gp_buffer_roomy(batch->file_bytes + batch->plane_bytes), err);
     if (rc < 0)
         return rc;
-    uint8_t *const copies = tray->device.data;
-    uint8_t *planes = copies + tray->file_bytes;
-    for (gp_jpeg *file = tray->files; file < tray->files + tray->count; file++) {
-        file->copy = copies + (file->bytes - (uint8_t *)tray->host.data);
+    uint8_t *const copies = batch->device.data;
+    uint8_t *planes = copies + batch->file_bytes;
+    for (gp_jpeg *file = batch->files; file < batch->files + batch->count; file++) {
+        file->copy = copies + (file->bytes - (uint8_t *)batch->host.data);
         file->planes = planes;
         planes += padded(gp_jpeg_planes_bytes(&file->frame));
     }
-    rc = backend->queue_copy(device, copies, tray->host.data, tray->file_bytes, err);
+    rc = backend->queue_copy(device, copies, batch->host.data, batch->file_bytes, err);
     return rc < 0 ? rc : backend->wait(device, err);
 }
 
-typedef enum verdict { TAKEN, FOR_NEXT_TRAY, UNSUITED } verdict;
+typedef enum verdict { TAKEN, FOR_NEXT_BATCH, UNSUITED } verdict;
 
-/* Whatever is wrong with a file, the ordinary way will say. */
-static verdict take_open(gp_decode_batch *tray, gp_file *file, gp_device *device, const gp_job *job,
-                         int64_t most_bytes) {
-    gp_task *task = tray->tasks[tray->count];
+/* Whatever is wrong with a file, decoding it on the host will say. */
+static verdict take_open(gp_decode_batch *batch, gp_file *file, gp_device *device,
+                         const gp_job *job, int64_t most_bytes) {
+    gp_task *task = batch->tasks[batch->count];
     task->stamp = file->stamp;
-    const verdict no_room = tray->count ? FOR_NEXT_TRAY : UNSUITED;
+    const verdict no_room = batch->count ? FOR_NEXT_BATCH : UNSUITED;
     if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
         return UNSUITED;
-    uint8_t *bytes = gp_decode_batch_place(tray, device->backend, file->size);
+    uint8_t *bytes = gp_decode_batch_place(batch, device->backend, file->size);
     if (!bytes)
         return no_room;
     const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
     if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
-        !gp_decode_batch_add(tray, size, job->channels,
-                             task->item->replaced != GP_KEPT && !job->force))
+        !gp_decode_batch_add(batch, size, task->item->replaced != GP_KEPT && !job->force))
         return UNSUITED;
     /* The pixels are in the thread's own share, and its operations need as much again. */
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
-    if (gp_buffer_roomy(tray->file_bytes + tray->plane_bytes) <= most_bytes &&
-        tray->pixel_bytes <=
-            (tray->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
+    if (gp_buffer_roomy(batch->file_bytes + batch->plane_bytes) <= most_bytes &&
+        batch->pixel_bytes <=
+            (batch->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
         return TAKEN;
-    count_bytes(tray, tray->count - 1, -1);
+    count_bytes(batch, batch->count - 1, -1);
     return no_room;
 }
 
-static verdict take(gp_decode_batch *tray, gp_task *task, gp_device *device, const gp_job *job,
+static verdict take(gp_decode_batch *batch, gp_task *task, gp_device *device, const gp_job *job,
                     int64_t most_bytes) {
     const double start = gp_host_now_ms();
     gp_file file = {0};
-    tray->tasks[tray->count] = task;
+    batch->tasks[batch->count] = task;
     const verdict found =
-        task->item->guess == &gp_format_jpeg &&
+        device && task->item->guess == &gp_format_jpeg &&
                 gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
-            ? take_open(tray, &file, device, job, most_bytes)
+            ? take_open(batch, &file, device, job, most_bytes)
             : UNSUITED;
     gp_file_close(&file);
-    task->result.read_ms = gp_host_now_ms() - start;
+    task->result.timings.read = gp_host_now_ms() - start;
     return found;
 }
 
 /* By whether another file like those in it would fit. */
-static bool is_full(const gp_decode_batch *tray) {
-    const int count = tray->count;
+static bool is_full(const gp_decode_batch *batch) {
+    const int count = batch->count;
     return count == GP_BATCH_FILES ||
-           (count && tray->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
+           (count && batch->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
 }
 
-gp_task *gp_decode_batch_load(gp_decode_batch *tray, gp_task_queue *queue, gp_device *device,
-                              int64_t most_bytes) {
-    tray->count = 0;
-    tray->file_bytes = tray->plane_bytes = tray->pixel_bytes = 0;
-    gp_task *strays = NULL;
+void gp_decode_batch_load(gp_decode_batch *batch, gp_task_queue *queue, gp_device *device,
+                          int64_t most_bytes, gp_task **fallbacks) {
+    batch->count = 0;
+    batch->file_bytes = batch->plane_bytes = batch->pixel_bytes = 0;
     verdict last = TAKEN;
-    for (gp_task *task; last == TAKEN && !is_full(tray) && (task = gp_task_queue_claim(queue));) {
-        last = take(tray, task, device, queue->job, most_bytes);
-        if (last == FOR_NEXT_TRAY)
+    for (gp_task *task; last == TAKEN && !is_full(batch) && (task = gp_task_queue_claim(queue));) {
+        last = take(batch, task, device, queue->job, most_bytes);
+        if (last == FOR_NEXT_BATCH)
             gp_task_queue_put_back(queue, task);
         else if (last == UNSUITED)
-            gp_task_push(&strays, task);
+            gp_task_push(fallbacks, task);
     }
     const double start = gp_host_now_ms();
-    if (tray->count && gp_decode_batch_upload(tray, device, &(gp_error){0}) < 0) {
-        while (tray->count > 0)
-            gp_task_push(&strays, tray->tasks[--tray->count]);
+    if (batch->count && gp_decode_batch_upload(batch, device, &(gp_error){0}) < 0) {
+        while (batch->count > 0)
+            gp_task_push(fallbacks, batch->tasks[--batch->count]);
     }
     const double ms = gp_host_now_ms() - start;
-    for (int i = 0; i < tray->count; i++)
-        tray->tasks[i]->result.upload_ms = ms / tray->count;
-    return strays;
+    for (int i = 0; i < batch->count; i++)
+        batch->tasks[i]->result.timings.upload = ms / batch->count;
 }
 
-int gp_decode_batch_merge(gp_decode_batch *tray, gp_device *device, gp_buffer *pixels,
+int gp_decode_batch_merge(gp_decode_batch *batch, gp_device *device, gp_buffer *pixels,
                           gp_error *err) {
-    const int rc = device->backend->reserve(pixels, gp_buffer_roomy(tray->pixel_bytes), err);
+    const int rc = device->backend->reserve(pixels, gp_buffer_roomy(batch->pixel_bytes), err);
     if (rc < 0)
         return rc;
     gp_jpeg *decoded[GP_BATCH_FILES];
     int count = 0;
     uint8_t *next = pixels->data;
-    for (int i = 0; i < tray->count; i++) {
-        tray->files[i].pixels = next;
-        next += padded(gp_desc_bytes(&tray->images[i].desc));
-        if (tray->files[i].decoded)
-            decoded[count++] = &tray->files[i];
+    for (int i = 0; i < batch->count; i++) {
+        batch->files[i].pixels = next;
+        next += padded(gp_desc_bytes(&batch->images[i].desc));
+        if (batch->files[i].decoded)
+            decoded[count++] = &batch->files[i];
     }
     return count ? device->backend->jpeg->merge(device, decoded, count, err) : GP_OK;
 }
 
-void gp_decode_batch_free(gp_decode_batch *tray, const gp_backend *backend) {
-    backend->unpin(&tray->host);
-    backend->release(&tray->device);
+void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend) {
+    backend->unpin(&batch->host);
+    backend->release(&batch->device);
     for (int i = 0; i < GP_BATCH_FILES; i++)
-        gp_buffer_free(&tray->profiles[i]);
+        gp_buffer_free(&batch->profiles[i]);
 }

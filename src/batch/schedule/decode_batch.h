@@ -1,5 +1,4 @@
-/* A tray: the JPEGs that go through a GPU together, which is one large file or a few dozen small.
- */
+/* The JPEGs that a GPU decodes together, which are one large file or a few dozen small ones. */
 #ifndef GP_BATCH_SCHEDULE_DECODE_BATCH_H
 #define GP_BATCH_SCHEDULE_DECODE_BATCH_H
 
@@ -22,26 +21,27 @@ typedef struct gp_decode_batch {
     gp_buffer profiles[GP_BATCH_FILES];
 } gp_decode_batch;
 
-/* Claims files, reads them and uploads them, until the tray is full or one does not suit the
- * decoder. Neither buffer grows beyond `most_bytes`. Returns those that must go another way. */
-gp_task *gp_decode_batch_load(gp_decode_batch *tray, gp_task_queue *queue, gp_device *device,
-                              int64_t most_bytes);
+/* Claims files, reads them and uploads them, until the batch is full or one does not suit the
+ * decoder. That one joins the fallbacks. Neither buffer grows beyond `most_bytes`. With no device,
+ * no file suits. */
+void gp_decode_batch_load(gp_decode_batch *batch, gp_task_queue *queue, gp_device *device,
+                          int64_t most_bytes, gp_task **fallbacks);
 
-/* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the tray
+/* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the batch
  * has files and no room. */
-uint8_t *gp_decode_batch_place(gp_decode_batch *tray, const gp_backend *backend, int64_t size);
+uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size);
 
-/* Adds the file that was put there, if it suits the decoder. `channels` is 0 for its own. If
- * `whole` is set, a file that holds more than its picture does not suit. */
-bool gp_decode_batch_add(gp_decode_batch *tray, int64_t size, int channels, bool whole);
+/* Adds the file that was put there, if it suits the decoder. If `whole` is set, a file that holds
+ * more than its picture does not suit. */
+bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, bool whole);
 
 /* Returns when the files are on the GPU, and each has a place for its planes. */
-int gp_decode_batch_upload(gp_decode_batch *tray, gp_device *device, gp_error *err);
+int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err);
 
 /* Queues the making of the decoded files' pixels, in `pixels`. */
-int gp_decode_batch_merge(gp_decode_batch *tray, gp_device *device, gp_buffer *pixels,
+int gp_decode_batch_merge(gp_decode_batch *batch, gp_device *device, gp_buffer *pixels,
                           gp_error *err);
 
-void gp_decode_batch_free(gp_decode_batch *tray, const gp_backend *backend);
+void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend);
 
 #endif

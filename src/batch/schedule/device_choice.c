@@ -12,7 +12,7 @@
 enum {
     SAMPLES = 16,
     GPU_START_MS = 300,
-    TRAYS_MS = 100, /* to allocate them */
+    BATCHES_MS = 100, /* to allocate them */
     EXIT_MS = 150,
     LEAST_FOR_DECODER = 128 << 20, /* bytes of memory */
 };
@@ -27,7 +27,7 @@ typedef struct way {
 /* Means over the files that were sampled. */
 typedef struct forecast {
     int64_t files;
-    way cpu, gpu, trays;
+    way cpu, gpu, batches;
     double one_core;
     bool exact;
 } forecast;
@@ -40,12 +40,12 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
     const bool overlaps = cost->streams && lanes < threads;
     const way gpu = {(cost->read + cost->copies + cost->write_after_gpu) / lanes,
                      cost->copies + cost->gpu_kernels};
-    const way trays = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
+    const way batches = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
     f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
     f->gpu.host += weight * gpu.host;
     f->gpu.gpu += weight * gpu.gpu;
-    f->trays.host += weight * (cost->decoder > 0 ? trays : gpu).host;
-    f->trays.gpu += weight * (cost->decoder > 0 ? trays : gpu).gpu;
+    f->batches.host += weight * (cost->decoder > 0 ? batches : gpu).host;
+    f->batches.gpu += weight * (cost->decoder > 0 ? batches : gpu).gpu;
     f->one_core += weight * (cost->read + cost->kernels + cost->write);
     f->exact &= cost->exact;
 }
@@ -57,7 +57,7 @@ static bool counts(const gp_item *item, bool whole_job) {
 /* The whole job includes other shards, and what an earlier run has done. */
 static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads,
                               bool whole_job) {
-    forecast f = {.exact = !(job->fast && job->calls->op->allow_reduction)};
+    forecast f = {.exact = !(job->fast && job->ops.calls->op->allow_reduction)};
     for (size_t i = 0; i < listing->count; i++)
         f.files += counts(&listing->items[i], whole_job);
     gp_cost costs[SAMPLES];
@@ -83,19 +83,14 @@ static double job_ms(const forecast *f, way w, bool mixes) {
     return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
 }
 
-static bool has_ids(const gp_job *job) {
+/* A file that failed on a GPU could then not be done again on the CPU. */
+static bool reads_side_pipe(const gp_job *job) {
     bool any = false;
-    for (int i = 0; i < job->call_count; i++)
-        any |= job->calls[i].op->id_files != NULL;
-    return any;
-}
-
-/* Then a file that failed on a GPU could not be done again on the CPU. */
-static bool reads_ids_from_pipe(const gp_job *job) {
-    bool any = false;
-    for (int i = 0; i < job->call_count; i++) {
-        const char *given = gp_call_id_files(&job->calls[i]).given;
-        char *path = given ? gp_split_raw_argument(given, &(gp_desc){0}) : NULL;
+    for (int i = 0; i < job->ops.call_count; i++) {
+        const gp_side_file file = gp_call_side_file(&job->ops.calls[i]);
+        char *path = file.argument && !file.is_output
+                         ? gp_split_raw_argument(file.argument, &(gp_desc){0})
+                         : NULL;
         any |= path && gp_path_type(path) != S_IFREG;
         free(path);
     }
@@ -103,18 +98,18 @@ static bool reads_ids_from_pipe(const gp_job *job) {
 }
 
 static bool decoder_may_serve(const gp_job *job) {
-    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !has_ids(job) &&
+    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !reads_side_pipe(job) &&
            gp_memory_budget(0) >= LEAST_FOR_DECODER;
 }
 
 gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing) {
-    const bool demanded = gp_job_demands_gpu_decoder(job);
+    const bool demanded = job->jpeg_decoder == GP_DECODER_CUDA;
     const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
-    gp_device_plan s = {.threads = job->threads ? job->threads : gp_host_cores(),
-                        .gpu_decodes = demanded && !has_ids(job),
+    gp_device_plan s = {.threads = gp_limits_threads(),
+                        .gpu_decodes = demanded,
                         .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
     if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
-        !gp_cuda_may_exist() || (automatic ? reads_ids_from_pipe(job) : listing->count == 1))
+        !gp_cuda_may_exist() || (automatic ? reads_side_pipe(job) : listing->count == 1))
         return s;
 
     forecast f = make_forecast(job, listing, s.threads, true);
@@ -127,16 +122,16 @@ gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listin
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
     const double on_gpu = job_ms(&f, f.gpu, many);
     s.gpu_decodes = decoder_may_serve(job) &&
-                    job_ms(&f, f.trays, many) + TRAYS_MS < worthwhile * fmin(on_cpu, on_gpu);
+                    job_ms(&f, f.batches, many) + BATCHES_MS < worthwhile * fmin(on_cpu, on_gpu);
     /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
     s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
     s.cpu_ms = f.one_core;
-    s.gpu_ms = pace(s.gpu_decodes ? f.trays : f.gpu);
+    s.gpu_ms = pace(s.gpu_decodes ? f.batches : f.gpu);
     s.ready_at = gp_host_now_ms() + GPU_START_MS;
     return s;
 }
 
-bool gp_device_plan_cpu_helps(const gp_device_plan *strategy, int64_t files_left) {
-    return strategy->mixes && strategy->cpu_ms < fmax(strategy->ready_at - gp_host_now_ms(), 0) +
-                                                     (double)files_left * strategy->gpu_ms;
+bool gp_device_plan_cpu_helps(const gp_device_plan *plan, int64_t files_left) {
+    return plan->mixes && plan->cpu_ms < fmax(plan->ready_at - gp_host_now_ms(), 0) +
+                                             (double)files_left * plan->gpu_ms;
 }

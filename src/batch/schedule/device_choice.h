@@ -2,7 +2,7 @@
 #ifndef GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
 #define GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 
 typedef struct gp_device_plan {
     int threads;
@@ -21,6 +21,6 @@ typedef struct gp_device_plan {
 gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing);
 
 /* Whether a core that took a file now would be done before the GPU is with so many. */
-bool gp_device_plan_cpu_helps(const gp_device_plan *strategy, int64_t files_left);
+bool gp_device_plan_cpu_helps(const gp_device_plan *plan, int64_t files_left);
 
 #endif

@@ -1,5 +1,5 @@
 /* One GPU's own thread. It starts the GPU and its decoder while others work, and then decodes the
- * trays that they load, in batches. */
+ * batches that they load. */
 #ifndef GP_BATCH_SCHEDULE_GPU_H
 #define GP_BATCH_SCHEDULE_GPU_H
 
@@ -15,20 +15,20 @@ typedef enum gp_readiness { GP_STARTING, GP_READY, GP_UNAVAILABLE } gp_readiness
 
 typedef struct gp_batch_list {
     gp_decode_batch *first, *last;
-    int trays, files;
+    int batches, files;
 } gp_batch_list;
 
-/* Set the first group, and zero the rest. */
 typedef struct gp_gpu {
     gp_monitor *monitor;
+    const gp_limits *limits;
     int ordinal;
     int sharers; /* GPUs in the job, which divide the memory */
     bool decodes;
 
     /* These are fixed once its state is no longer GP_STARTING. */
     gp_device *device;
-    int most_trays;
-    int64_t tray_bytes;
+    int most_batches;
+    int64_t batch_bytes;
     gp_jpeg_codec *codec; /* or NULL */
     bool encodes;
     gp_error why_not; /* if it is unavailable, or has no codec though it was to decode */
@@ -37,13 +37,14 @@ typedef struct gp_gpu {
     gp_readiness state;
     gp_decode_batch *empty;
     gp_batch_list loaded, decoded;
-    int trays_out;
+    int batches_out;
     bool stopping, started;
     pthread_cond_t wake;
     pthread_t thread;
 } gp_gpu;
 
-void gp_gpu_start(gp_gpu *gpu);
+/* Returns at once; NULL if out of memory. Stopping frees it. */
+gp_gpu *gp_gpu_start(gp_monitor *monitor, int ordinal, int sharers, bool decodes);
 void gp_gpu_stop(gp_gpu *gpu);
 
 /* If `wait`, once it is known. */
@@ -51,15 +52,15 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait);
 
 /* The rest are called with the monitor locked. */
 
-/* A tray to load, if the codec could use one; or NULL. It must have a codec. */
+/* A batch to load, if the codec could use one; or NULL. It must have a codec. */
 gp_decode_batch *gp_gpu_take_empty(gp_gpu *gpu);
-void gp_gpu_submit(gp_gpu *gpu, gp_decode_batch *tray);
+void gp_gpu_submit(gp_gpu *gpu, gp_decode_batch *batch);
 
 /* NULL if there is none. Some or all of its files may not be `decoded` after all. */
 gp_decode_batch *gp_gpu_take_decoded(gp_gpu *gpu);
-void gp_gpu_give_back(gp_gpu *gpu, gp_decode_batch *tray);
+void gp_gpu_give_back(gp_gpu *gpu, gp_decode_batch *batch);
 
-/* Gives up the memory of the trays that are not in use. */
-void gp_gpu_free_trays(gp_gpu *gpu);
+/* Gives up the memory of the batches. No worker may be running. */
+void gp_gpu_free_batches(gp_gpu *gpu);
 
 #endif

@@ -3,25 +3,38 @@
 #ifndef GP_BATCH_SCHEDULE_SCHEDULER_H
 #define GP_BATCH_SCHEDULE_SCHEDULER_H
 
+#include "kernels/base/pool.h"
 #include "src/batch/schedule/worker.h"
 
-/* Set the first group, and zero the rest. */
-typedef struct gp_scheduler {
-    const gp_job *job;
-    const gp_device_plan *strategy;
-    gp_task_queue *queue;
-    gp_monitor *monitor;
-    gp_gpu *gpus; /* started */
-    int gpu_count;
+enum { GP_MAX_WORKERS = 256 };
 
+/* Start from a zeroed struct, and initialise it. Its threads and workers serve job after job. */
+typedef struct gp_scheduler {
+    gp_monitor monitor;
+    gp_pool *pool;
+    gp_worker *workers[GP_MAX_WORKERS];
+    int worker_count;
+    int shares; /* of the memory, of which each worker's buffers may take one */
     atomic_int at_work;
 
-    /* The monitor guards these. */
+    /* These describe the job that is running. The monitor guards the last two. */
+    const gp_device_plan *plan;
+    gp_task_queue *queue;
+    gp_gpu *const *gpus;
+    int gpu_count;
     int size, busy;
-    gp_task *strays; /* that the decoder's way would not take */
 } gp_scheduler;
 
-/* Returns when the queue has no more. The caller's thread works too. */
-void gp_scheduler_run(gp_scheduler *scheduler);
+void gp_scheduler_init(gp_scheduler *scheduler);
+
+/* Returns when the queue has no more files. The caller's thread works too. */
+int gp_scheduler_run(gp_scheduler *scheduler, const gp_device_plan *plan, gp_task_queue *queue,
+                     gp_gpu *const *gpus, int gpu_count, gp_error *err);
+
+/* Has the workers give up their devices and their memory. */
+void gp_scheduler_release(gp_scheduler *scheduler);
+
+/* Comes after that. */
+void gp_scheduler_free(gp_scheduler *scheduler);
 
 #endif

@@ -35,7 +35,7 @@ static gp_task *enter(gp_task_queue *queue) {
     gp_task *task = &queue->window[queue->entered++ % queue->window_size];
     task->item = &queue->listing->items[queue->next_item++];
     task->share = 0;
-    task->finished = false;
+    task->finished = task->on_cpu = false;
     gp_task_reset(queue, task);
     return task;
 }

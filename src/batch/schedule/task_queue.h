@@ -3,7 +3,7 @@
 #ifndef GP_BATCH_SCHEDULE_TASK_QUEUE_H
 #define GP_BATCH_SCHEDULE_TASK_QUEUE_H
 
-#include "src/batch/inputs/listing.h"
+#include "src/batch/inputs/item.h"
 #include "src/batch/inputs/resume.h"
 #include "src/batch/job/report.h"
 #include "src/io/file.h"
@@ -16,6 +16,7 @@ typedef struct gp_task {
     const gp_item *item;
     int64_t slot;   /* in a stack */
     gp_stamp stamp; /* of the input, when it was opened */
+    bool on_cpu;    /* Its operations are not to run on a GPU. */
     gp_file_result result;
     struct gp_task *next; /* in whichever list holds it */
 

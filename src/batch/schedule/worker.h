@@ -1,45 +1,33 @@
-/* What one thread holds, and the ordinary way for a file: read and decoded on the host, then
- * through its chain on the CPU or on a GPU. */
+/* What one of a job's threads holds from file to file, and from job to job. */
 #ifndef GP_BATCH_SCHEDULE_WORKER_H
 #define GP_BATCH_SCHEDULE_WORKER_H
 
 #include "src/batch/schedule/device_choice.h"
 #include "src/batch/schedule/gpu.h"
-#include "src/engine/plan_cache.h"
+#include "src/engine/executor.h"
 #include "src/io/device_encoder.h"
 
 #include <stdatomic.h>
 
-/* Set the first group, and zero the rest. Only one thread may use it. */
+/* Start from a zeroed struct, and set the first group for each job. */
 typedef struct gp_worker {
-    const gp_job *job;
-    const gp_device_plan *strategy;
+    const gp_device_plan *plan;
     gp_task_queue *queue;
     gp_gpu *gpu;         /* or NULL */
-    atomic_int *at_work; /* workers on the ordinary way, who divide the cores */
-    int shares;          /* of the memory, of which it has one */
+    atomic_int *at_work; /* the workers that are decoding on the host, who divide the cores */
 
-    gp_reader input;
-    gp_runner on_cpu, on_gpu;
+    gp_reader reader;
+    gp_executor on_cpu, on_gpu;
     gp_encoder encoder;
+    gp_buffer pixels;   /* of a decoded batch, on the GPU */
+    gp_task *fallbacks; /* These failed one way, and are to be tried another. */
 } gp_worker;
 
-/* Finishes the task, or postpones it if it needs more than the worker's share of memory. */
-void gp_worker_run(gp_worker *worker, gp_task *task, bool may_use_gpu);
+/* Gives the executor its device, if it has none yet. The GPU must be ready if that is `on_gpu`. */
+int gp_worker_open(gp_worker *worker, gp_executor *executor, gp_error *err);
 
-/* Commits the task's outputs if `status` is GP_OK, and records its result. */
-void gp_worker_finish(gp_worker *worker, gp_task *task, gp_commit *commit, int status);
-
-/* Gives `on_gpu` its device, if it has none yet. The GPU must be ready. */
-int gp_worker_open_gpu(gp_worker *worker, gp_error *err);
-
-/* As gp_runner_prepare. A job that mixes devices keeps what is not exact off the GPU. */
-int gp_worker_prepare(gp_worker *worker, gp_runner *runner, const gp_tensor *in,
-                      const gp_format *format, gp_executor **executor, gp_error *err);
-
-/* Where this chain's result goes. It borrows the input's profile. */
-gp_writer gp_worker_sink(const gp_worker *worker, const gp_task *task, const gp_chain *chain,
-                         const gp_tensor *in);
+/* Forgets the plans, which borrow from the job, and closes its last input. */
+void gp_worker_end_job(gp_worker *worker);
 
 /* Gives up its devices and its memory. It may be used again. */
 void gp_worker_release(gp_worker *worker);

@@ -40,7 +40,7 @@ static double displacement(const gp_reader *a, const gp_reader *b) {
     for (; axes < GP_MAX_SPATIAL && gp_desc_axis(descs[GP_B], "whd"[axes]) >= 0; axes++)
         voxel = fmin(voxel, descs[GP_B]->geometry.spacing[axes]);
     /* A MetaImage of two axes has no z to agree in. */
-    const int rows = a->format->arrange == b->format->arrange ? GP_MAX_SPATIAL : axes;
+    const int rows = a->format->holds.arrange == b->format->holds.arrange ? GP_MAX_SPATIAL : axes;
     double farthest = 0;
     for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
         const gp_geometry ours = corner_of(descs[GP_A], corner);

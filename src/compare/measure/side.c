@@ -24,7 +24,7 @@ static bool is_just_bytes(const gp_side *side) {
 /* Each buffer is checked when it is made, but both files and `more` bytes must also fit together.
  */
 static int check_memory(const gp_side *side, int64_t more, gp_error *err) {
-    const int64_t cap = side->comparison->reading.max_memory;
+    const int64_t cap = side->comparison->reading.limits.max_memory;
     const int64_t bytes =
         gp_reader_bytes(&side->input) + gp_reader_bytes(&side->other->input) + more;
     return cap && bytes > cap ? gp_memory_check(bytes, err) : GP_OK;
@@ -33,7 +33,7 @@ static int check_memory(const gp_side *side, int64_t more, gp_error *err) {
 /* What decoding will take, going by the header. It is 0 where that does not matter, and for a pipe,
  * which can be read only once. */
 static int64_t bytes_to_decode(const gp_side *side, gp_reader_options how) {
-    if (!side->comparison->reading.max_memory || !gp_reader_bytes(&side->other->input) ||
+    if (!side->comparison->reading.limits.max_memory || !gp_reader_bytes(&side->other->input) ||
         gp_path_type(side->path) != S_IFREG)
         return 0;
     gp_reader header = {0};

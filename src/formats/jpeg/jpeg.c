@@ -89,8 +89,9 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     int rc = describe(codec, tensor, err);
     if (rc == GP_OK)
         rc = gp_source_check_limits(source, &tensor->desc, least_bytes(codec), err);
-    if (rc == GP_OK && source->allow_reduction)
-        rc = reduce(codec, source->allow_reduction(source->loader, &tensor->desc), tensor, err);
+    if (rc == GP_OK && source->reducer.allow)
+        rc = reduce(codec, source->reducer.allow(source->reducer.params, &tensor->desc), tensor,
+                    err);
     if (rc == GP_OK)
         rc = keep_profile(codec, source, tensor, err);
     if (codec->out_color_space == JCS_CMYK)
@@ -259,11 +260,11 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
                                   .takes = GP_TAKES_QUALITY,
-                                  .holds_profile = true,
+                                  .holds.profile = true,
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,
                                   .write_rows = gp_jpeg_write_rows,
-                                  .image_bits = 8,
-                                  .max_side = JPEG_MAX_DIMENSION,
-                                  .drops_alpha = true};
+                                  .holds.image_bits = 8,
+                                  .holds.max_side = JPEG_MAX_DIMENSION,
+                                  .holds.lacks_alpha = true};

@@ -1,7 +1,6 @@
 /* Writing JPEG. */
 #include "src/formats/jpeg/jpeg.h"
 
-#include "src/formats/channels.h"
 #include "src/formats/jpeg/errors.h"
 
 #include <stdlib.h>
@@ -74,16 +73,12 @@ typedef struct writer {
     gp_rows base;
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec;
-    gp_channel_change flatten;
-    JSAMPARRAY flat; /* a row without its alpha, if there is any */
 } writer;
 
 static void encode_rows(writer *w, char *samples, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         JSAMPROW row = (uint8_t *)samples + i * w->base.row_bytes;
-        if (w->flat)
-            gp_channels_convert(&w->flatten, w->flat[0], row, w->codec.image_width);
-        jpeg_write_scanlines(&w->codec, w->flat ? w->flat : &row, 1);
+        jpeg_write_scanlines(&w->codec, &row, 1);
     }
     if (w->codec.next_scanline == w->codec.image_height)
         jpeg_finish_compress(&w->codec);
@@ -116,10 +111,6 @@ static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write
     if (tensor->metadata[GP_BLOB_ICC].data && tensor->metadata[GP_BLOB_ICC].size <= MAX_ICC_BYTES)
         jpeg_write_icc_profile(codec, tensor->metadata[GP_BLOB_ICC].data,
                                (unsigned)tensor->metadata[GP_BLOB_ICC].size);
-    w->flatten = gp_channels_change(&tensor->desc, frame.components, options->background);
-    if (tensor->desc.meaning.alpha)
-        w->flat = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
-                                           (JDIMENSION)(frame.width * frame.components), 1);
     if (options->coded)
         put_coded(codec, options->coded);
 }

@@ -111,9 +111,9 @@ static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
 const gp_format gp_format_png = {.name = "png",
                                  .extensions = "png",
                                  .takes = GP_TAKES_COMPRESSION,
-                                 .holds_profile = true,
+                                 .holds.profile = true,
                                  .sniff = sniff,
                                  .read = read_png,
                                  .write = gp_png_write,
-                                 .image_bits = 16,
-                                 .max_side = PNG_UINT_31_MAX};
+                                 .holds.image_bits = 16,
+                                 .holds.max_side = PNG_UINT_31_MAX};

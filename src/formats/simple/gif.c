@@ -233,9 +233,8 @@ static int give_canvas(const animation *a, const gp_source *source, gp_tensor *t
     const int channels = opaque == pixels ? 3 : RGBA;
     const gp_desc desc = gp_desc_image(GP_U8, a->height, a->width, channels);
     const int rc = gp_source_allocate(source, &desc, tensor, err);
-    if (rc == GP_OK && !source->header_only)
-        gp_channels_convert(&(gp_channel_change){.dtype = GP_U8, .from = RGBA, .to = channels},
-                            source->samples->data, canvas, pixels);
+    for (int64_t i = 0; rc == GP_OK && !source->header_only && i < pixels; i++)
+        memcpy((char *)source->samples->data + i * channels, canvas + i * RGBA, (size_t)channels);
     return rc;
 }
 

@@ -227,9 +227,10 @@ static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     return GP_OK;
 }
 
-static int write_colours(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                         int colours, gp_error *err) {
+static int write_any(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                     gp_error *err) {
     const gp_desc *desc = &tensor->desc;
+    const int64_t colours = gp_desc_length(desc, 'c');
     const int64_t height = desc->shape[0];
     const int64_t width = desc->shape[1];
     const bool floats = desc->dtype == GP_F32;
@@ -243,10 +244,9 @@ static int write_colours(FILE *file, const gp_tensor *tensor, const gp_write_opt
             floats      ? "-1.0"
             : size == 1 ? "255"
                         : "65535");
-    const gp_channel_change change = gp_channels_change(desc, colours, options->background);
     for (int64_t y = 0; y < height; y++) {
         const int64_t offset = gp_desc_bytes(desc) / height * (floats ? height - 1 - y : y);
-        gp_channels_convert(&change, row.data, (const char *)tensor->data + offset, width);
+        memcpy(row.data, (const char *)tensor->data + offset, (size_t)(width * colours * size));
         if (desc->dtype == GP_U16)
             gp_swap_bytes(row.data, width * colours, size);
         fwrite(row.data, (size_t)size, (size_t)(width * colours), file);
@@ -255,22 +255,11 @@ static int write_colours(FILE *file, const gp_tensor *tensor, const gp_write_opt
     return GP_OK;
 }
 
-static int write_any(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                     gp_error *err) {
-    return write_colours(file, tensor, options, gp_desc_length(&tensor->desc, 'c') < 3 ? 1 : 3,
-                         err);
-}
-
 static int write_pgm(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                      gp_error *err) {
     if (gp_desc_length(&tensor->desc, 'c') >= 3)
         return GP_FAIL(err, GP_EDATA, "PGM holds no colour; give --channels grey, or write .ppm");
-    return write_colours(file, tensor, options, 1, err);
-}
-
-static int write_ppm(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                     gp_error *err) {
-    return write_colours(file, tensor, options, 3, err);
+    return write_any(file, tensor, options, err);
 }
 
 static bool sniff_pbm(const uint8_t *bytes, size_t size) {
@@ -287,12 +276,16 @@ static bool sniff_pfm(const uint8_t *bytes, size_t size) {
 
 #define NETPBM(extension, sniffer)                                                                 \
     .name = (extension), .extensions = (extension), .sniff = (sniffer), .read = read_pnm,          \
-    .drops_alpha = true
+    .holds.lacks_alpha = true
 
 /* By content a grey or colour file is a .pnm, which can hold whichever the result is. */
-const gp_format gp_format_pnm = {NETPBM("pnm", sniff_pnm), .write = write_any, .image_bits = 16};
-const gp_format gp_format_pgm = {NETPBM("pgm", sniff_pnm), .write = write_pgm, .image_bits = 16};
-const gp_format gp_format_ppm = {NETPBM("ppm", sniff_pnm), .write = write_ppm, .image_bits = 16};
+const gp_format gp_format_pnm = {NETPBM("pnm", sniff_pnm), .write = write_any,
+                                 .holds.image_bits = 16};
+const gp_format gp_format_pgm = {NETPBM("pgm", sniff_pnm), .write = write_pgm,
+                                 .holds.image_bits = 16};
+const gp_format gp_format_ppm = {NETPBM("ppm", sniff_pnm), .write = write_any,
+                                 .holds.lacks_grey = true, .holds.image_bits = 16};
 const gp_format gp_format_pbm = {NETPBM("pbm", sniff_pbm)};
-const gp_format gp_format_pfm = {NETPBM("pfm", sniff_pfm), .write = write_any, .image_bits = 32,
-                                 .has_one_dtype = true, .dtype = GP_F32};
+const gp_format gp_format_pfm = {NETPBM("pfm", sniff_pfm), .write = write_any,
+                                 .holds.image_bits = 32, .holds.has_one_dtype = true,
+                                 .holds.dtype = GP_F32};

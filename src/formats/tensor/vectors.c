@@ -19,17 +19,17 @@ static bool read_words(const gp_source *source, size_t wanted, uint32_t *words) 
 
 static bool suits_vecs(const gp_format *format, const uint32_t *words, int64_t size) {
     return words[0] > 0 && words[0] <= INT32_MAX &&
-           size % (GP_ROW_LEAD + (int64_t)words[0] * gp_dtype_size(format->dtype)) == 0;
+           size % (GP_ROW_LEAD + (int64_t)words[0] * gp_dtype_size(format->holds.dtype)) == 0;
 }
 
 static bool suits_bin(const gp_format *format, const uint32_t *words, int64_t size) {
-    return (double)words[0] * words[1] * gp_dtype_size(format->dtype) ==
+    return (double)words[0] * words[1] * gp_dtype_size(format->holds.dtype) ==
            (double)(size - 2 * (int64_t)sizeof *words);
 }
 
 /* Whether a second row is in sight, and starts as the first does. */
 static bool repeats_width(const gp_format *format, const gp_source *source, uint32_t width) {
-    const size_t pitch = GP_ROW_LEAD + (size_t)width * (size_t)gp_dtype_size(format->dtype);
+    const size_t pitch = GP_ROW_LEAD + (size_t)width * (size_t)gp_dtype_size(format->holds.dtype);
     return pitch + GP_ROW_LEAD <= source->size &&
            memcmp(source->bytes + pitch, source->bytes, GP_ROW_LEAD) == 0;
 }
@@ -42,14 +42,14 @@ static int read_vecs(const gp_format *format, const gp_source *source, gp_tensor
         return GP_FAIL(err, GP_EDATA, "%" PRId64 " bytes are too few for a row of .%s", size,
                        format->name);
     const int64_t width = (int32_t)words[0];
-    const int64_t pitch = GP_ROW_LEAD + width * gp_dtype_size(format->dtype);
+    const int64_t pitch = GP_ROW_LEAD + width * gp_dtype_size(format->holds.dtype);
     if (!suits_vecs(format, words, size)) {
         if (suits_bin(format, words, size))
             return GP_FAIL(err, GP_EDATA,
                            "named as .%s, but laid out as .%s, with a header for %" PRIu32
                            " rows of %" PRIu32 "; rename it",
-                           format->name, gp_vector_format(false, format->dtype)->name, words[0],
-                           words[1]);
+                           format->name, gp_vector_format(false, format->holds.dtype)->name,
+                           words[0], words[1]);
         if (width <= 0)
             return GP_FAIL(err, GP_EDATA, "the first row says that its width is %" PRId64, width);
         return GP_FAIL(err, GP_EDATA,
@@ -58,7 +58,7 @@ static int read_vecs(const gp_format *format, const gp_source *source, gp_tensor
                        " rows and %" PRId64 " bytes",
                        format->name, width, pitch, size, size / pitch, size % pitch);
     }
-    const gp_desc desc = rows_of(format->dtype, size / pitch, width);
+    const gp_desc desc = rows_of(format->holds.dtype, size / pitch, width);
     return gp_tensor_describe(tensor, &desc, err);
 }
 
@@ -127,7 +127,7 @@ static int read_bin(const gp_format *format, const gp_source *source, gp_tensor 
     if (!read_words(source, 2, words))
         return GP_FAIL(err, GP_EDATA, "%zu bytes are too few for the header of .%s", source->size,
                        format->name);
-    const gp_format *other = gp_vector_format(true, format->dtype);
+    const gp_format *other = gp_vector_format(true, format->holds.dtype);
     if (other && source->file_size > 0 && !suits_bin(format, words, source->file_size) &&
         suits_vecs(format, words, source->file_size) && repeats_width(format, source, words[0]))
         return GP_FAIL(err, GP_EDATA,
@@ -135,9 +135,10 @@ static int read_bin(const gp_format *format, const gp_source *source, gp_tensor 
                        "; rename it",
                        format->name, other->name, words[0]);
     stored->offset = sizeof words;
-    const gp_desc desc = rows_of(format->dtype, words[0], words[1]);
+    const gp_desc desc = rows_of(format->holds.dtype, words[0], words[1]);
     const int rc = gp_tensor_describe(tensor, &desc, err);
-    return rc < 0 || format->dtype != GP_I32 ? rc : allow_distances(source, &desc, stored, err);
+    return rc < 0 || format->holds.dtype != GP_I32 ? rc
+                                                   : allow_distances(source, &desc, stored, err);
 }
 
 static int write_header(const gp_format *format, FILE *file, const gp_desc *desc, gp_error *err) {
@@ -155,7 +156,8 @@ static int write_header(const gp_format *format, FILE *file, const gp_desc *desc
     {                                                                                              \
         .name = (extension), .extensions = (extension),                                            \
         .read_header = (leads) ? read_vecs : read_bin, .write_header = write_header,               \
-        .holds_vectors = true, .has_one_dtype = true, .leads_rows = (leads), .dtype = (type)       \
+        .holds.vectors = true, .holds.has_one_dtype = true, .leads_rows = (leads),                 \
+        .holds.dtype = (type)                                                                      \
     }
 
 const gp_format gp_format_fvecs = VECTORS("fvecs", GP_F32, true);

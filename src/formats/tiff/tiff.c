@@ -221,10 +221,10 @@ static void arrange(const gp_desc *desc, char *layout) {
 const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
                                   .takes = GP_TAKES_COMPRESSION,
-                                  .holds_profile = true,
+                                  .holds.profile = true,
                                   .sniff = sniff,
                                   .read = read_tiff,
                                   .write = gp_tiff_write,
-                                  .max_side = UINT32_MAX,
-                                  .arrange = arrange,
+                                  .holds.max_side = UINT32_MAX,
+                                  .holds.arrange = arrange,
                                   .has_pages = true};

@@ -210,19 +210,19 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
 
 const gp_format gp_format_nifti = {.name = "nifti",
                                    .extensions = "nii",
-                                   .holds_geometry = true,
+                                   .holds.geometry = true,
                                    .sniff = sniff,
                                    .read = read_nifti,
                                    .write = write_plain,
-                                   .arrange = arrange,
-                                   .lacks_f16 = true};
+                                   .holds.arrange = arrange,
+                                   .holds.lacks_f16 = true};
 
 const gp_format gp_format_nifti_gz = {.name = "nifti",
                                       .extensions = "nii.gz",
                                       .takes = GP_TAKES_COMPRESSION,
-                                      .holds_geometry = true,
+                                      .holds.geometry = true,
                                       .sniff = sniff_gzipped,
                                       .read = read_nifti,
                                       .write = write_gzipped,
-                                      .arrange = arrange,
-                                      .lacks_f16 = true};
+                                      .holds.arrange = arrange,
+                                      .holds.lacks_f16 = true};

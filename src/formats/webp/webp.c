@@ -4,7 +4,6 @@
 #include "kernels/base/size.h"
 #include "src/formats/animation.h"
 #include "src/formats/bytes.h"
-#include "src/formats/channels.h"
 #include "src/formats/exif.h"
 
 #include <webp/decode.h>
@@ -203,26 +202,6 @@ static int read_webp(const gp_source *source, gp_tensor *tensor, gp_error *err) 
     return rc;
 }
 
-/* WebP has no grey. */
-static int import_pixels(WebPPicture *picture, const gp_tensor *tensor, gp_error *err) {
-    const gp_desc *desc = &tensor->desc;
-    const gp_channel_change change =
-        gp_channels_change(desc, 3 + desc->meaning.alpha, (double[3]){0});
-    const int64_t pixels = desc->shape[0] * desc->shape[1];
-    const uint8_t *samples = tensor->data;
-    gp_buffer widened = {0};
-    if (change.from != change.to) {
-        if (gp_buffer_reserve(&widened, pixels * change.to, err) < 0)
-            return GP_EDATA;
-        gp_channels_convert(&change, widened.data, samples, pixels);
-        samples = widened.data;
-    }
-    const bool imported = (desc->meaning.alpha ? WebPPictureImportRGBA : WebPPictureImportRGB)(
-        picture, samples, picture->width * change.to);
-    gp_buffer_free(&widened);
-    return imported ? GP_OK : GP_FAIL_MEMORY(err);
-}
-
 static int encode(WebPMemoryWriter *coded, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err) {
     WebPConfig config;
@@ -237,7 +216,11 @@ static int encode(WebPMemoryWriter *coded, const gp_tensor *tensor, const gp_wri
     picture.width = (int)tensor->desc.shape[1];
     picture.writer = WebPMemoryWrite;
     picture.custom_ptr = coded;
-    int rc = import_pixels(&picture, tensor, err);
+    const bool alpha = tensor->desc.meaning.alpha;
+    int rc = (alpha ? WebPPictureImportRGBA : WebPPictureImportRGB)(&picture, tensor->data,
+                                                                    picture.width * (3 + alpha))
+                 ? GP_OK
+                 : GP_FAIL_MEMORY(err);
     if (rc == GP_OK && !WebPEncode(&config, &picture))
         rc = picture.error_code < VP8_ENC_ERROR_PARTITION0_OVERFLOW
                  ? GP_FAIL_MEMORY(err)
@@ -267,8 +250,7 @@ static int write_webp(FILE *file, const gp_tensor *tensor, const gp_write_option
     WebPMemoryWriter coded;
     WebPMemoryWriterInit(&coded);
     int rc = encode(&coded, tensor, options, err);
-    if (rc == GP_OK && tensor->metadata[GP_BLOB_ICC].data &&
-        gp_desc_length(&tensor->desc, 'c') >= 3)
+    if (rc == GP_OK && tensor->metadata[GP_BLOB_ICC].data)
         rc = write_with_profile(file, &(WebPData){coded.mem, coded.size}, tensor, err);
     else if (rc == GP_OK)
         fwrite(coded.mem, 1, coded.size, file);
@@ -280,9 +262,10 @@ const gp_format gp_format_webp = {.name = "webp",
                                   .extensions = "webp",
                                   .takes =
                                       GP_TAKES_QUALITY | GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION,
-                                  .holds_profile = true,
+                                  .holds.profile = true,
                                   .sniff = sniff,
                                   .read = read_webp,
                                   .write = write_webp,
-                                  .image_bits = 8,
-                                  .max_side = WEBP_MAX_DIMENSION};
+                                  .holds.image_bits = 8,
+                                  .holds.lacks_grey = true,
+                                  .holds.max_side = WEBP_MAX_DIMENSION};

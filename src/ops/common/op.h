@@ -6,10 +6,13 @@
 #include "src/ops/common/option.h"
 #include "src/ops/common/plan.h"
 
-/* Where the ids of a step's rows come from or go to. Either may be NULL. */
-typedef struct gp_id_files {
-    const char *given, *found;
-} gp_id_files;
+/* A file that holds a step's second input or output, and so is read or written piece by piece. */
+typedef struct gp_side_file {
+    const char *option;   /* that names it, with its dashes */
+    const char *argument; /* NULL if there is none */
+    bool is_output;
+    gp_dtype dtype; /* that the step reads; or that the file is to hold, if its format allows */
+} gp_side_file;
 
 typedef struct gp_op {
     const char *name;
@@ -40,8 +43,14 @@ typedef struct gp_op {
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
 
-    /* For an operation that has a step with ids. */
-    gp_id_files (*id_files)(const void *params);
+    /* For an operation whose step has a second input or output. */
+    gp_side_file (*side_file)(const void *params);
+
+    /* For a side file that is read. The first fails unless the file can give so many samples. The
+     * second checks these of its samples, and gives them in the side file's dtype. */
+    int (*check_side)(const gp_desc *desc, bool is_text, int64_t samples, gp_error *err);
+    int (*convert_side)(const void *params, gp_dtype dtype, const void *in, gp_range samples,
+                        void *out, gp_error *err);
 
     /* Optional: whether the options stand in for an input file, and any range of its samples. */
     bool (*describe_input)(const void *params, gp_desc *desc);
@@ -58,7 +67,7 @@ typedef struct gp_call {
 } gp_call;
 
 gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in);
-gp_id_files gp_call_id_files(const gp_call *call);
+gp_side_file gp_call_side_file(const gp_call *call);
 bool gp_call_makes_input(const gp_call *call);
 
 #endif

@@ -12,8 +12,7 @@
 enum { UNSET = -1 };
 
 typedef struct params {
-    const char *centroids;
-    gp_id_files ids;
+    const char *centroids, *ids, *ids_out;
     int metric;
     bool inverse;
     gp_codebook book;
@@ -27,10 +26,10 @@ static const gp_option options[] = {
     {"centroids", "FILE", "A row for each centroid, as wide as the vectors", gp_parse_text,
      AT(centroids)},
     {"ids", "FILE", "Each vector's centroid; -1 gives a row of NaN (default: find the nearest)",
-     gp_parse_text, AT(ids.given)},
+     gp_parse_text, AT(ids)},
     {"metric", "NAME", "Nearest by distance, the default, or by largest inner product",
      gp_parse_choice, AT(metric), .choices = metrics},
-    {"ids-out", "FILE", "Save the ids that were found, as int64", gp_parse_text, AT(ids.found)},
+    {"ids-out", "FILE", "Save the ids that were found, as int64", gp_parse_text, AT(ids_out)},
     {"inverse", NULL, "Add the centroids back; needs --ids", gp_parse_flag, AT(inverse)},
     {0},
 };
@@ -39,12 +38,12 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     const params *p = opaque;
     if (!p->centroids)
         return GP_FAIL(err, GP_EUSAGE, "residual needs --centroids");
-    if (p->inverse && !p->ids.given)
+    if (p->inverse && !p->ids)
         return GP_FAIL(err, GP_EUSAGE,
                        "--inverse needs --ids: a residual does not tell which centroid it is from");
-    if (p->ids.given && p->ids.found)
+    if (p->ids && p->ids_out)
         return GP_FAIL(err, GP_EUSAGE, "--ids-out saves the ids that are found without --ids");
-    if (p->ids.given && p->metric != UNSET)
+    if (p->ids && p->metric != UNSET)
         return GP_FAIL(
             err, GP_EUSAGE,
             "--metric is for finding the nearest centroid, and with --ids none is sought");
@@ -73,7 +72,7 @@ static int take_centroids(gp_codebook *book, const gp_operand *file, gp_error *e
         return GP_OK;
     }
     if (!(book->centroids = gp_plan_table(count, sizeof(float), err)))
-        return GP_EDATA;
+        return GP_EMEMORY;
     for (int64_t i = 0; i < count; i++)
         book->centroids[i] =
             gp_sample_load(desc->dtype, tensor->data, dense ? i : gp_tensor_index(tensor, i));
@@ -101,7 +100,7 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
         rc = (file.tensor ? take_centroids : parse_centroids)(&p->book, &file, err);
     const gp_metric metric = p->metric == UNSET ? GP_METRIC_L2 : (gp_metric)p->metric;
     if (rc == GP_OK)
-        rc = gp_codebook_prepare(&p->book, p->ids.given ? GP_METRIC_NONE : metric, err);
+        rc = gp_codebook_prepare(&p->book, p->ids ? GP_METRIC_NONE : metric, err);
     if (rc < 0)
         gp_error_prefix(err, "--centroids %s", p->centroids);
     return rc;
@@ -111,8 +110,42 @@ static void unload(void *opaque) {
     gp_codebook_free(&((params *)opaque)->book);
 }
 
-static gp_id_files id_files(const void *opaque) {
-    return ((const params *)opaque)->ids;
+static gp_side_file side_file(const void *opaque) {
+    const params *p = opaque;
+    return p->ids ? (gp_side_file){"--ids", p->ids, false, GP_I32}
+                  : (gp_side_file){"--ids-out", p->ids_out, true, GP_I64};
+}
+
+static int check_ids(const gp_desc *desc, bool is_text, int64_t rows, gp_error *err) {
+    if (gp_dtype_kind(desc->dtype) == 'f' && !is_text)
+        return GP_FAIL(err, GP_EDATA, "ids are integers, such as i32 or i64, not %s",
+                       gp_dtype_names[desc->dtype]);
+    if (gp_desc_count(desc) != rows)
+        return GP_FAIL(err, GP_EDATA,
+                       "there are %" PRId64 " ids (shape %s) for %" PRId64 " vectors",
+                       gp_desc_count(desc), gp_desc_shape_text(desc).text, rows);
+    return GP_OK;
+}
+
+static int convert_ids(const void *opaque, gp_dtype dtype, const void *in, gp_range rows, void *out,
+                       gp_error *err) {
+    const int64_t centroids = ((const params *)opaque)->book.count;
+    for (int64_t i = 0; i < gp_length(rows); i++) {
+        const double value = gp_sample_load_wide(dtype, in, i);
+        /* Text is read as float64, which holds whole numbers exactly below 2^53. */
+        if (dtype == GP_F64 && !(value == floor(value) && fabs(value) < 0x1p53))
+            return GP_FAIL(err, GP_EDATA,
+                           "row %" PRId64 " has %.15g, but ids are whole numbers up to %" PRId64,
+                           rows.begin + i, value, centroids - 1);
+        const int64_t id = dtype == GP_I64 ? ((const int64_t *)in)[i] : (int64_t)value;
+        if (id < -1 || id >= centroids)
+            return GP_FAIL(err, GP_EDATA,
+                           "row %" PRId64 " has id %" PRId64 ", but the %" PRId64
+                           " centroids have ids 0 to %" PRId64 ", and -1 stands for none",
+                           rows.begin + i, id, centroids, centroids - 1);
+        ((int32_t *)out)[i] = (int32_t)id;
+    }
+    return GP_OK;
 }
 
 static int plan_residual(const void *opaque, const gp_request *request, gp_plan *plan,
@@ -134,7 +167,7 @@ static int plan_residual(const void *opaque, const gp_request *request, gp_plan 
     if (rc < 0 || (rc = gp_op_add_rows(plan, GP_STEP_RESIDUAL, request, width, &step, err)) < 0)
         return rc;
     step->residual = (gp_residual){p->book, p->inverse ? 1.0F : -1.0F};
-    plan->method = p->inverse ? "inverse" : p->ids.given ? "given" : "nearest";
+    plan->method = p->inverse ? "inverse" : p->ids ? "given" : "nearest";
     return gp_plan_convert(plan, request, err);
 }
 
@@ -160,5 +193,7 @@ const gp_op gp_op_residual = {
     .on_rows = true,
     .dtype = gp_op_gives_f32,
     .plan = plan_residual,
-    .id_files = id_files,
+    .side_file = side_file,
+    .check_side = check_ids,
+    .convert_side = convert_ids,
 };

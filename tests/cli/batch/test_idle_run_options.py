@@ -52,7 +52,6 @@ def test_refused(run, arguments, cause):
         ("resize - --scale 2 --in-place", "give -o"),
         ("resize pngs --scale 2 --in-place --format jpg", "name the output"),
         ("encode --grid 4x4 --raw u8:4 -o x.npy", "--grid reads none"),
-        ("residual pngs --centroids c.npy --device auto --jpeg-decoder cuda -o out/", "residual"),
     ],
 )
 def test_refused_for_the_operation(run, command, cause):

@@ -224,9 +224,24 @@ def test_the_gpu_encodes_libjpegs_bytes(gpu, rng, sample, quality):
 
 def test_what_the_gpu_cannot_encode_goes_to_libjpeg(gpu, rng):
     fill(gpu.folder / "in", {"a.jpg": jpeg(noise(rng, 830, 830), "444", 100)})
-    for options in ("--scale 1 --quality 100", "--size 16385x2", "--scale 0.1 --channels rgba"):
+    for options in ("--scale 1 --quality 100", "--size 16385x2"):
         check_like_cpu(gpu, f"resize in {options}")
         assert not gpu.report()["files"][0]["gpu_encoded"]
+
+
+def test_the_gpu_encodes_what_had_alpha(gpu, rng):
+    fill(gpu.folder / "in", {"a.jpg": jpeg(noise(rng, 80, 60))})
+    check_like_cpu(gpu, "resize in --size 64x64 --fit pad --channels rgba --background #ff000080")
+    assert gpu.report()["files"][0]["gpu_encoded"]
+
+
+def test_ids_go_with_pictures_that_the_gpu_decodes(gpu, rng):
+    fill(gpu.folder / "in", {f"{i}.jpg": jpeg(noise(rng, 20, 10)) for i in range(5)})
+    np.save(gpu.folder / "c.npy", rng.random((4, 3), np.float32) * 255)
+    np.save(gpu.folder / "ids.npy", rng.integers(0, 4, (10, 20)))
+    for options in ("", "--ids ids.npy"):
+        check_like_cpu(gpu, f"residual in --centroids c.npy --format npy {options}")
+        assert gpu.report()["totals"]["gpu_decoded"] == 5
 
 
 def test_a_decoder_that_is_wrong_is_not_used(simulated, sample):

@@ -60,6 +60,12 @@ def test_a_picture_can_be_larger_than_the_cap(run, photo):
     assert np.array_equal(run.load("in.jpg", "--scale 1 --max-memory 2M"), decoded(content))
 
 
+def test_a_change_of_channels_streams_too(run, photo):
+    (run.folder / "in.jpg").write_bytes(content := saved(photo))
+    grey = Image.fromarray(decoded(content)).convert("L")
+    assert np.array_equal(run.load("in.jpg", "--scale 1 --channels grey --max-memory 2M"), grey)
+
+
 @pytest.mark.parametrize("work", ["--scale 1", "--crop 100x100+0+0"])
 @pytest.mark.parametrize("output", ["out.jpg", "- --format jpg", "in.jpg --in-place --quality 80"])
 def test_damage_near_the_end_leaves_nothing(run, photo, work, output):

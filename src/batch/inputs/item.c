@@ -1,0 +1,69 @@
+#include "src/batch/inputs/item.h"
+
+#include <stdlib.h>
+
+/* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
+ * kind that holds the result's dtype, or .npy, as text does. */
+static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
+    if (input == &gp_format_csv)
+        return &gp_format_npy;
+    if (!input || !input->holds.vectors)
+        return gp_format_writes(input) ? input : &gp_format_png;
+    const gp_format *kin =
+        gp_vector_format(input->leads_rows, gp_chain_dtype(&job->ops, input->holds.dtype));
+    return kin ? kin : &gp_format_npy;
+}
+
+const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job) {
+    return item->format ? item->format : default_writer(input, job);
+}
+
+int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,
+                 gp_error *err) {
+    const gp_call *first = job->ops.calls;
+    const bool text = item->guess == &gp_format_csv;
+    /* A shell's * also gives the labels and notes that lie among pictures. */
+    if (text && !first->op->on_rows && !item->in_format &&
+        (item->special || gp_path_type(item->input))) {
+        gp_reader_close(reader);
+        return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
+                       first->op->name);
+    }
+    const gp_reader_options options = {
+        item->raw, text ? item->guess : item->in_format, reading,
+        .reducer = {job->fast ? first->op->allow_reduction : NULL, first->params},
+        .wants_omissions = item->replaced != GP_KEPT};
+    gp_desc made;
+    int rc = first->op->describe_input && first->op->describe_input(first->params, &made)
+                 ? gp_reader_generate(reader, &made,
+                                      (gp_generator){first->op->make_input, first->params}, err)
+                 : gp_reader_open(reader, item->input, options, err);
+    if (rc == GP_OK)
+        rc = gp_reader_set_layout(reader, job->layout, err);
+    return rc < 0 ? rc : gp_reader_check_layout(reader, job->layout, err);
+}
+
+char *gp_item_companion(const gp_item *item) {
+    if (!item->guess || !item->guess->may_have_companion || item->special)
+        return NULL;
+    gp_reader input = {0};
+    /* A bad file fails in its turn. */
+    gp_reader_open(&input, item->input, (gp_reader_options){.reading = GP_READ_HEADER},
+                   &(gp_error){0});
+    char *path = input.companion_path;
+    input.companion_path = NULL;
+    gp_reader_free(&input);
+    return path;
+}
+
+void gp_listing_free(gp_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++) {
+        free(listing->items[i].input);
+        free(listing->items[i].raw);
+        free(listing->items[i].output);
+        free(listing->items[i].input_companion);
+        free(listing->items[i].output_companion);
+    }
+    free(listing->items);
+    *listing = (gp_listing){0};
+}

@@ -1,0 +1,272 @@
+#include "src/batch/schedule/file_run.h"
+
+#include "kernels/base/host.h"
+#include "src/batch/inputs/applicable.h"
+#include "src/batch/inputs/loss.h"
+#include "src/batch/inputs/side_input.h"
+#include "src/io/fetch.h"
+#include "src/io/interrupt.h"
+#include "src/io/writer.h"
+
+#include <stdlib.h>
+
+/* The side file of one operation. */
+typedef struct side {
+    gp_side_input input;
+    gp_writer writer;
+} side;
+
+typedef struct file_run {
+    gp_run run;
+    gp_worker *worker;
+    gp_task *task;
+    gp_reader *reader; /* NULL if a GPU decoded the file */
+    gp_writer writer;
+    gp_stack_row row; /* in place of the writer, in a stack */
+    side *sides;      /* one for each operation, or NULL if none has a side file */
+} file_run;
+
+static const gp_job *job_of(const file_run *f) {
+    return f->worker->queue->job;
+}
+
+/* What a pipe has been given cannot be taken back. */
+static bool writes_directly(const file_run *f) {
+    const gp_side_output *sides = f->worker->queue->listing->side_outputs;
+    bool any = f->task->item->output && gp_output_is_direct(f->task->item->output);
+    for (int i = 0; i < GP_MAX_OPS; i++)
+        any = any || (sides[i].format && gp_output_is_direct(sides[i].file.argument));
+    return any;
+}
+
+static bool may_fall_back(const file_run *f, int status) {
+    const bool chosen_for_speed =
+        f->task->result.gpu >= 0 && job_of(f)->device.kind == GP_DEVICE_AUTO;
+    return status < 0 && status != GP_ESYSTEM && (!f->reader || chosen_for_speed) &&
+           !(f->writer.given && writes_directly(f));
+}
+
+static int close_files(file_run *f, gp_commit *commit, int status, gp_error *err) {
+    status = gp_writer_close(&f->writer, commit, status, err);
+    for (int i = 0; f->sides && i < job_of(f)->ops.call_count; i++) {
+        status = gp_side_input_close(&f->sides[i].input, status, err);
+        status = gp_writer_close(&f->sides[i].writer, commit, status, err);
+    }
+    free(f->sides);
+    if (f->reader)
+        status = gp_reader_check_unchanged(f->reader, status, err);
+    const gp_item *item = f->task->item;
+    if (status != GP_OK || item->replaced != GP_REPLACED)
+        return status;
+    if (strcmp(item->input, "-") != 0)
+        status = gp_stamp_check(&f->task->stamp, item->input, err);
+    return status == GP_OK && gp_commit_changes_nothing(commit) ? GP_UNCHANGED : status;
+}
+
+static void on_done(gp_run *run, int status) {
+    file_run *f = (file_run *)run;
+    gp_task *task = f->task;
+    gp_file_result *result = &task->result;
+    const double start = gp_host_now_ms();
+    gp_commit commit = {0};
+    status = close_files(f, &commit, status, run->err);
+    /* An interrupted run must not find the file replaced but unrecorded. */
+    gp_interrupt_defer();
+    status = gp_commit_close(&commit, status, run->err);
+    if (may_fall_back(f, status)) {
+        task->on_cpu = f->reader != NULL;
+        gp_task_push(&f->worker->fallbacks, task);
+    } else if (status < 0 && gp_memory_share_fell_short() && status != GP_ESYSTEM) {
+        gp_task_queue_postpone(f->worker->queue, task);
+    } else {
+        result->timings = run->timings;
+        result->timings.write += gp_host_now_ms() - start;
+        result->pieces = run->pieces;
+        result->gpu_decoded = !f->reader;
+        result->gpu_encoded = run->encoded;
+        result->op_count = status == GP_OK ? job_of(f)->ops.call_count : 0;
+        if (status == GP_UNCHANGED) {
+            gp_error_set(run->err, "it would not change");
+            result->warning = NULL;
+        }
+        gp_task_queue_finish(f->worker->queue, task, status);
+    }
+    gp_interrupt_allow();
+}
+
+static void on_progress(gp_run *run, double share) {
+    const file_run *f = (file_run *)run;
+    gp_task_queue_progress(f->worker->queue, f->task, share);
+}
+
+static void start(file_run *f, gp_worker *worker, gp_task *task, gp_reader *reader) {
+    const gp_job *job = worker->queue->job;
+    *f = (file_run){{.timed = job->report,
+                     .repeat = job->repeat,
+                     .on_progress = on_progress,
+                     .on_done = on_done,
+                     .err = &task->result.error,
+                     .timings = task->result.timings},
+                    worker,
+                    task,
+                    .reader = reader};
+}
+
+static gp_writer writer_for(const gp_job *job, const char *path, const gp_format *format,
+                            const gp_desc *desc) {
+    return (gp_writer){.path = path,
+                       .format = format,
+                       .tensor = {*desc, .view = gp_view_dense(desc)},
+                       .options = job->write_options,
+                       .replacing = {job->in_place, job->force}};
+}
+
+static void open_sink(file_run *f, const gp_chain *chain, const gp_tensor *in,
+                      const gp_format *format) {
+    gp_worker *worker = f->worker;
+    if (worker->queue->stack) {
+        f->run.sinks[0] =
+            gp_stack_row_sink(&f->row, worker->queue->stack, f->task->slot, &chain->out);
+        return;
+    }
+    f->writer = writer_for(job_of(f), f->task->item->output, format, &chain->out);
+    f->writer.companion_path = f->task->item->output_companion;
+    if (chain->keeps_colours)
+        f->writer.tensor.metadata[GP_BLOB_ICC] = in->metadata[GP_BLOB_ICC];
+    if (f->task->result.gpu >= 0 && worker->gpu->encodes)
+        f->writer.encoder = &worker->encoder;
+    f->run.sinks[0] = gp_writer_sink(&f->writer);
+}
+
+static int open_sides(file_run *f, const gp_chain *chain) {
+    const gp_job *job = job_of(f);
+    const gp_graph *graph = &chain->graph;
+    if (graph->input_count == 1 && graph->output_count == 1)
+        return GP_OK;
+    if (!(f->sides = calloc((size_t)job->ops.call_count, sizeof *f->sides)))
+        return GP_FAIL_MEMORY(f->run.err);
+    int rc = GP_OK;
+    for (int i = 0; i < job->ops.call_count && rc == GP_OK; i++) {
+        const gp_link *link = &chain->links[1 + i];
+        const gp_side_output *output = &f->worker->queue->listing->side_outputs[i];
+        side *own = &f->sides[i];
+        if (link->side_output) {
+            own->writer =
+                writer_for(job, output->file.argument, output->format, &link->side_plan->out);
+            f->run.sinks[link->side_output] = gp_writer_sink(&own->writer);
+        } else if (link->side_input) {
+            const int64_t samples =
+                graph->inputs->samples ? graph->inputs[link->side_input].samples : 0;
+            rc = gp_side_input_open(&own->input, &job->ops.calls[i], samples, f->run.err);
+            f->run.sources[link->side_input] = &own->input.source;
+        }
+    }
+    return rc;
+}
+
+static void describe(gp_file_result *result, const gp_operations *ops, const gp_chain *chain) {
+    result->exact &= chain->exact;
+    result->white = chain->white;
+    for (int i = 0; i < ops->call_count; i++) {
+        const gp_link *link = &chain->links[1 + i];
+        result->ops[i] = (gp_op_result){ops->calls[i].op->name, link->plan.method,
+                                        link->in_bytes + gp_desc_bytes(&link->plan.out)};
+    }
+}
+
+static int plan(file_run *f, gp_executor *executor, const gp_tensor *in, const gp_format *format,
+                const gp_loaded_chain **loaded) {
+    const gp_worker *worker = f->worker;
+    const gp_side_output *sides = worker->queue->listing->side_outputs;
+    gp_destination destinations[GP_MAX_TENSORS] = {gp_format_destination(format)};
+    for (int i = 0; i < GP_MAX_OPS; i++) {
+        if (sides[i].format)
+            destinations[1 + i] = gp_format_destination(sides[i].format);
+    }
+    const int rc = gp_plan_cache_get(&executor->plans, executor->device, &job_of(f)->ops, in,
+                                     destinations, loaded, f->run.err);
+    if (rc == GP_OK && executor == &worker->on_gpu && worker->plan->mixes &&
+        !(*loaded)->chain.exact)
+        return GP_FAIL(f->run.err, GP_EDEVICE, "its result would depend on the timing");
+    return rc;
+}
+
+/* The executor has a device, and the run its first source. */
+static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
+    const gp_job *job = job_of(f);
+    const gp_item *item = f->task->item;
+    const gp_format *format = gp_item_format(item, in->format, job);
+    const gp_loaded_chain *loaded = NULL;
+    int rc = item->format ? GP_OK : gp_check_applicable_to(format, job, f->run.err);
+    if (rc < 0 || (rc = plan(f, executor, in->tensor, format, &loaded)) < 0 ||
+        (rc = gp_loss_check(job, item, in, &loaded->chain, format, f->run.err)) != GP_OK ||
+        (rc = open_sides(f, &loaded->chain)) < 0) {
+        on_done(&f->run, rc);
+        return;
+    }
+    open_sink(f, &loaded->chain, in->tensor, format);
+    describe(&f->task->result, &job->ops, &loaded->chain);
+    gp_executor_submit(executor, loaded, &f->run);
+}
+
+static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {
+    if (item->special && worker->queue->job->device.kind == GP_DEVICE_AUTO)
+        return false; /* A pipe could not be read again for the CPU. */
+    const bool wait = !gp_device_plan_cpu_helps(worker->plan, gp_task_queue_left(worker->queue));
+    return gp_gpu_state(worker->gpu, wait) == GP_READY;
+}
+
+void gp_run_on_host(gp_worker *worker, gp_task *task) {
+    gp_reader *reader = &worker->reader;
+    file_run f;
+    gp_task_reset(worker->queue, task);
+    start(&f, worker, task, reader);
+    ++*worker->at_work;
+    const bool may_use_gpu = worker->plan->gpu_kernels && !task->on_cpu;
+    /* By rows, a picture's damage may be found late, so only where that leaves nothing behind. */
+    const bool by_rows = !may_use_gpu && !worker->queue->stack && !writes_directly(&f);
+    const double opened = gp_host_now_ms();
+    int rc = gp_item_open(task->item, job_of(&f), by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE,
+                          reader, f.run.err);
+    f.run.timings.read = gp_host_now_ms() - opened;
+    task->stamp = reader->file.stamp;
+    const bool on_gpu = rc == GP_OK && may_use_gpu && goes_to_gpu(worker, task->item);
+    gp_executor *executor = on_gpu ? &worker->on_gpu : &worker->on_cpu;
+    task->result.gpu = on_gpu ? worker->gpu->ordinal : -1;
+    if (rc == GP_OK && (rc = gp_worker_open(worker, executor, f.run.err)) == GP_OK) {
+        task->result.warning = reader->tensor.warning;
+        f.run.sources[0] = gp_reader_source(reader);
+        f.run.has_spare_threads = worker->plan->threads > *worker->at_work;
+        submit(&f, executor, &(gp_original){reader->format, &reader->tensor, &reader->omissions});
+    } else {
+        on_done(&f.run, rc);
+    }
+    --*worker->at_work;
+    if (worker->fallbacks == task && executor->device)
+        gp_executor_free_buffers(executor);
+}
+
+void gp_run_decoded(gp_worker *worker, gp_decode_batch *batch) {
+    static const gp_omissions none; /* A batch takes no file whose omissions matter. */
+    gp_executor *executor = &worker->on_gpu;
+    gp_error err;
+    const bool merged =
+        gp_worker_open(worker, executor, &err) == GP_OK &&
+        gp_decode_batch_merge(batch, executor->device, &worker->pixels, &err) == GP_OK;
+    file_run runs[GP_BATCH_FILES];
+    gp_tensor_source sources[GP_BATCH_FILES];
+    for (int i = 0; i < batch->count; i++) {
+        if (!merged || !batch->files[i].decoded) {
+            gp_task_push(&worker->fallbacks, batch->tasks[i]);
+            continue;
+        }
+        start(&runs[i], worker, batch->tasks[i], NULL);
+        batch->tasks[i]->result.gpu = worker->gpu->ordinal;
+        sources[i] = (gp_tensor_source){.data = batch->files[i].pixels, .on_device = true};
+        runs[i].run.sources[0] = &sources[i];
+        submit(&runs[i], executor, &(gp_original){&gp_format_jpeg, &batch->images[i], &none});
+    }
+    gp_executor_flush(executor);
+    if (worker->fallbacks && executor->device) /* Their kernels may still be reading the batch. */
+        executor->device->backend->wait(executor->device, &err);
+}
