@@ -114,7 +114,7 @@ static int finish(run *r, gp_error *err) {
     gp_interrupt_defer();
     const int published = publish(r, &commit, rc < 0 ? &(gp_error){0} : err);
     if (!r->job->stack && r->totals->files[GP_FILE_FAILED])
-        gp_resume_in_place(&r->listing, r->queue.progress, &r->totals->advice);
+        gp_resume_in_place(&r->listing, r->queue.progress, true, &r->totals->advice);
     gp_interrupt_set_handler(r->job->in_place ? on_late_interrupt : NULL, NULL);
     gp_interrupt_allow();
     return rc < 0 ? rc : published;

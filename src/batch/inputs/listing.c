@@ -55,10 +55,10 @@ static int name_single(gp_item *item, const gp_job *job, gp_error *err) {
 
 /* For --in-place with no -o. */
 static int name_as_input(gp_item *item, const gp_job *job, gp_error *err) {
-    if (item->special || (item->guess && !gp_format_writes(item->guess)))
-        return GP_FAIL(err, GP_EUSAGE, "%s cannot be written in its own place and format; give -o",
+    if (item->special)
+        return GP_FAIL(err, GP_EUSAGE, "%s cannot be replaced; give -o",
                        gp_path_input_label(item->input));
-    item->format = item->guess;
+    item->format = gp_format_writes(item->guess) ? item->guess : NULL;
     item->output = strdup(item->input);
     return item->output ? GP_OK : GP_FAIL_MEMORY(err);
 }

@@ -8,13 +8,24 @@ static bool changes_nothing(const gp_job *job, const gp_original *original, cons
            gp_chain_is_identity(chain);
 }
 
+/* Steps that do more than move samples compute in float32, and so do chains with a --dtype. */
+static bool computes_in_f32(const gp_operations *ops, const gp_chain *chain) {
+    bool computes = ops->gain.count || ops->bias.count || ops->rescale;
+    for (const gp_link *link = chain->links + 1; link <= chain->links + ops->call_count; link++)
+        computes |= link->plan.out.dtype == GP_F32 || (strcmp(link->plan.method, "copy") != 0 &&
+                                                       strcmp(link->plan.method, "nearest") != 0);
+    return computes;
+}
+
 /* What the tensor has, less what the output will hold. */
 static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_tensor *in,
                               const gp_chain *chain, const gp_format *format) {
     const gp_dtype dtype = in->desc.dtype;
     if (in->desc.meaning.alpha && format->holds.lacks_alpha && job->ops.channels % 2 == 0)
         gp_omit(lost, GP_OMITS_DATA, "its alpha");
-    if (job->ops.dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype))
+    if ((job->ops.dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype)) ||
+        (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) &&
+         computes_in_f32(&job->ops, chain)))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality &&
         gp_write_options_used(format, &job->write_options) & GP_TAKES_QUALITY)
@@ -39,6 +50,11 @@ int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *ori
     add_writer_losses(&lost, job, original->tensor, chain, format);
     if (item->replaced == GP_DATA_REPLACED)
         gp_omit(&lost, GP_OMITS_DATA, "the data that its header describes");
+    /* The new header may name another data file than the old one did. */
+    if (item->output_companion && gp_path_type(item->output_companion) &&
+        !(item->input_companion && gp_path_same(item->input_companion, item->output_companion)))
+        gp_omit(&lost, GP_OMITS_DATA, "%s, which is not its data file",
+                gp_path_name(item->output_companion));
     char list[sizeof lost.names + GP_OMISSION_KINDS * sizeof ", "] = "";
     char *end = list;
     for (int kind = 0; kind < GP_OMISSION_KINDS; kind++) {

@@ -28,55 +28,71 @@ static tally count_items(const gp_listing *listing, const gp_progress *done, boo
     return t;
 }
 
-/* `path` is a template for mkstemps. Leaves errno set on failure. */
-static bool write_list(char *path, const gp_listing *listing, const gp_progress *done) {
-    const int fd = mkostemps(path, (int)strlen(".txt"), O_CLOEXEC);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!file)
-        return false;
-    char ending = '\n';
+/* Lists the items that are left, and that are or are not to be replaced. Their paths are absolute,
+ * so that the list serves in any folder. Leaves errno set on failure. */
+static bool write_list(FILE *file, const gp_listing *listing, const gp_progress *done,
+                       bool replaced) {
+    char *folder = getcwd(NULL, 0);
+    char ending = folder && strpbrk(folder, "\r\n") ? '\0' : '\n';
     for (size_t i = 0; i < listing->count; i++) {
         if (strpbrk(listing->items[i].input, "\r\n"))
             ending = '\0';
     }
     for (size_t i = 0; i < listing->count; i++) {
-        if (is_left(listing, done, i) && listing->items[i].replaced == GP_REPLACED)
-            fprintf(file, "%s%c", listing->items[i].input, ending);
+        const gp_item *item = &listing->items[i];
+        const bool relative = folder && *item->input != '/';
+        if (is_left(listing, done, i) && (item->replaced == GP_REPLACED) == replaced)
+            fprintf(file, "%s%s%s%c", relative ? folder : "", relative ? "/" : "", item->input,
+                    ending);
     }
+    free(folder);
     const bool written = !ferror(file);
-    if (fclose(file) == 0 && written)
-        return true;
-    unlink(path);
-    return false;
+    return fclose(file) == 0 && written;
 }
 
-bool gp_resume_in_place(const gp_listing *listing, const gp_progress *done, gp_error *advice) {
+/* Appends `sentence` and the name of a new list to the advice. */
+static void add_list(gp_error *advice, const char *sentence, const gp_listing *listing,
+                     const gp_progress *done, bool replaced) {
+    const gp_error before = *advice;
+    char *path = gp_path_join(gp_scratch_folder(), "gpuproc-remaining-XXXXXX.txt");
+    const int fd = path ? mkostemps(path, (int)strlen(".txt"), O_CLOEXEC) : -1;
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (file && write_list(file, listing, done, replaced)) {
+        gp_error_set(advice, "%s; %s %s", before.message, sentence, path);
+    } else {
+        gp_error_set(advice, "%s; the others cannot be listed in %s: %s", before.message,
+                     gp_scratch_folder(), strerror(errno));
+        if (fd >= 0)
+            unlink(path);
+    }
+    free(path);
+}
+
+bool gp_resume_in_place(const gp_listing *listing, const gp_progress *done, bool failed,
+                        gp_error *advice) {
     const tally replaced = count_items(listing, done, true);
     const int64_t others = count_items(listing, done, false).left - replaced.left;
     if (!replaced.written || !(replaced.left || others))
         return false;
-    char *path = gp_path_join(gp_scratch_folder(), "gpuproc-remaining-XXXXXX.txt");
-    if (!replaced.left)
-        gp_error_set(advice, "name only the files that have no output yet");
-    else if (path && write_list(path, listing, done))
-        gp_error_set(advice,
-                     "to go on with the other %" PRId64
-                     ", leave out the inputs, -o and any --shard, and give --files-from %s%s",
-                     replaced.left, path,
-                     others ? " (it lacks inputs whose outputs go to other names)" : "");
-    else
-        gp_error_set(advice, "the others cannot be listed in %s: %s", gp_scratch_folder(),
-                     strerror(errno));
-    free(path);
-    gp_error_prefix(advice, "running the same command again would change %" PRId64 " file%s twice",
-                    replaced.written, replaced.written == 1 ? "" : "s");
+    gp_error_set(advice, "running the same command again would change %" PRId64 " file%s twice",
+                 replaced.written, replaced.written == 1 ? "" : "s");
+    if (others)
+        add_list(advice, "the inputs that still lack an output under another name are listed in",
+                 listing, done, false);
+    if (replaced.left)
+        add_list(advice,
+                 failed
+                     ? "once the errors above are dealt with, leave out the inputs, -o and any "
+                       "--shard, and give --files-from"
+                     : "to go on, leave out the inputs, -o and any --shard, and give --files-from",
+                 listing, done, true);
     return true;
 }
 
 void gp_resume_interrupted(const gp_job *job, const gp_listing *listing, const gp_progress *done,
                            gp_error *advice) {
     const tally all = count_items(listing, done, false);
-    if (!gp_resume_in_place(listing, done, advice)) {
+    if (!gp_resume_in_place(listing, done, false, advice)) {
         /* An earlier run's output would be taken for this one's. */
         bool may_skip = all.done && !job->in_place;
         for (size_t i = 0; may_skip && i < listing->count; i++)

@@ -9,8 +9,9 @@ typedef enum gp_progress { GP_UNDONE, GP_WRITTEN, GP_LEFT_AS_IT_WAS } gp_progres
 
 /* `done` has an entry for each item. If the job has replaced some inputs and
  * not others, a second run would do the first ones twice. This then lists the others in a file,
- * sets `advice` to say how to use that, and returns true. */
-bool gp_resume_in_place(const gp_listing *listing, const gp_progress *done, gp_error *advice);
+ * sets `advice` to say how to use that, and returns true. `failed` says that they were tried. */
+bool gp_resume_in_place(const gp_listing *listing, const gp_progress *done, bool failed,
+                        gp_error *advice);
 
 /* Sets `advice` to what an interrupted job has finished, and how to go on. */
 void gp_resume_interrupted(const gp_job *job, const gp_listing *listing, const gp_progress *done,

@@ -197,7 +197,11 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
     const gp_item *item = f->task->item;
     const gp_format *format = gp_item_format(item, in->format, job);
     const gp_loaded_chain *loaded = NULL;
-    int rc = item->format ? GP_OK : gp_check_applicable_to(format, job, f->run.err);
+    int rc = item->format   ? GP_OK
+             : !job->output ? GP_FAIL(f->run.err, GP_EDATA,
+                                      "--in-place cannot write %s files; give -o to convert it",
+                                      (item->guess ? item->guess : in->format)->name)
+                            : gp_check_applicable_to(format, job, f->run.err);
     if (rc < 0 || (rc = plan(f, executor, in->tensor, format, &loaded)) < 0 ||
         (rc = gp_loss_check(job, item, in, &loaded->chain, format, f->run.err)) != GP_OK ||
         (rc = open_sides(f, &loaded->chain)) < 0) {

@@ -119,6 +119,39 @@ def test_precision_is_lost_only_on_request(run, rng):
     run("encode --bands 1 --dtype f32 points.npy --in-place")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("f8", "convolve --kernel gaussian:1"),
+        ("i8", "resize --scale 0.5"),
+        ("i4", "resize --scale 1 --bias 1"),
+        ("u4", "resize --scale 2 --filter nearest --dtype u32 --then warp --rotate 90"),
+    ],
+)
+def test_wide_samples_are_not_replaced_by_way_of_float32(run, dtype, options):
+    np.save(path := run.folder / "ids.npy", ids := 614454277 + np.eye(6, dtype=dtype))
+    run("warp ids.npy --rotate 180 --then resize --scale 2 --filter nearest --in-place")
+    assert np.array_equal(np.load(path), ids.repeat(2, 0).repeat(2, 1))
+    assert is_refused(run, path, options, "the precision of its")
+
+
+def test_a_header_does_not_take_over_another_file(run, sitk):
+    sitk.WriteImage(sitk.Image(4, 4, sitk.sitkUInt8), run.folder / "x.mhd", useCompression=True)
+    (run.folder / "x.raw").write_text("precious")
+    assert "x.raw, which is not its" in run.fails(3, "resize x.mhd --scale 2 --in-place -o x.mhd")
+    assert (run.folder / "x.raw").read_text() == "precious"
+
+
+def test_a_file_that_cannot_be_written_costs_only_itself(run):
+    (folder := run.folder / "in").mkdir()
+    for name in ("a.gif", "b.png"):
+        Image.new("RGB", (8, 8)).save(folder / name)
+    env = {**run.env, "TMPDIR": str(run.folder)}
+    done = run("resize in --scale 0.5 --in-place --force", status=3, env=env)
+    assert b"in/a.gif: --in-place cannot write gif" in done.stderr
+    assert {x.name: Image.open(x).width for x in folder.iterdir()} == {"a.gif": 8, "b.png": 4}
+
+
 def test_a_data_file_is_not_replaced_under_its_header(run, sitk):
     sitk.WriteImage(sitk.Image(4, 4, sitk.sitkUInt8), run.folder / "x.mhd")
     assert "its header" in run.fails(3, "resize x.mhd --scale 2 --in-place -o x.raw")
