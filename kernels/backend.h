@@ -114,10 +114,4 @@ static inline void *gp_work_output(const gp_work *work, const gp_step *step, int
     return (char *)work->out[0] + (row - work->rows.begin) * gp_step_row_bytes(step);
 }
 
-/* The id of a row of a residual step, whether that reads or finds it. */
-static inline int32_t *gp_work_ids(const gp_work *work, int64_t row) {
-    return work->out[1] ? (int32_t *)work->out[1] + (row - work->rows.begin)
-                        : (int32_t *)work->in[1] + (row - work->in_first[1]);
-}
-
 #endif

@@ -1,7 +1,7 @@
 kernel_sources = files(
   'backend.c',
   'common/codebook.c', 'common/spectrum_cache.c', 'common/stages.c',
-  'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
+  'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/residual.c',
   'cpu/channels/channels.c',
   'cpu/common/extend.c',
@@ -13,10 +13,13 @@ kernel_sources = files(
   'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
   'cpu/runtime/device.c',
   'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
-  'steps/convolve.c', 'steps/fft_tiles.c', 'steps/step.c', 'steps/warp.c',
+  'steps/channels.c', 'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
+  'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',
+  'steps/residual.c', 'steps/step.c', 'steps/warp.c',
 )
 
 cuda_files = [
+  'gpu.cu',
   'centroid/centroid_search.cu', 'centroid/residual.cu',
   'channels/channels.cu',
   'convert/convert.cu',

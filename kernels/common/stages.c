@@ -40,7 +40,7 @@ gp_stages gp_stages_split(const gp_step *step, bool fuse) {
             fill = filter_constant(plan->passes, fill);
             alpha_fill = filter_constant(plan->passes, alpha_fill);
         }
-        gp_convolve_merge_axes(stage);
+        gp_convolve_merge_axes(plan, &stage->rows, &stage->row_samples);
     }
     return stages;
 }

@@ -7,8 +7,8 @@
 #ifndef GP_KERNELS_MATH_CENTROID_SEARCH_H
 #define GP_KERNELS_MATH_CENTROID_SEARCH_H
 
-#include "kernels/common/codebook.h"
 #include "kernels/math/sample.h"
+#include "kernels/steps/residual.h"
 
 enum { GP_DISTANCE_SUMS = 8 };
 

@@ -4,6 +4,7 @@
 #define GP_KERNELS_MATH_SAMPLE_H
 
 #include "kernels/base/dtype.h"
+#include "kernels/base/host_device.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -11,9 +12,6 @@
 
 #ifdef __CUDACC__
 #include <cuda_fp16.h>
-#define GP_MATH static __host__ __device__ __forceinline__
-#else
-#define GP_MATH static inline __attribute__((always_inline))
 #endif
 
 /* The patterns that a GPU's arithmetic gives anyway. */

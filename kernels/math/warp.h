@@ -7,30 +7,8 @@
 /* A homography's positions are clamped to this, on either side of 0. */
 #define GP_WARP_FAR 0x1p28F
 
-/* base + rest / 2^32. Moving within a cell only adds steps to `rest`. */
-typedef struct gp_position {
-    int64_t base, rest;
-} gp_position;
-
 GP_MATH int gp_warp_taps(const gp_warp *plan, int axis) {
     return axis < plan->axes ? plan->taps : 1;
-}
-
-/* One row of the matrix, for the output `at`. */
-GP_MATH gp_position gp_warp_position(const gp_warp *plan, int row, int axes, const int64_t *at) {
-    gp_wide corner = plan->matrix[row][GP_MAX_SPATIAL];
-    int64_t within = 0;
-    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < axes; axis++) {
-        corner += plan->matrix[row][axis] * (uint64_t)(at[axis] & -GP_WARP_CELL);
-        within += plan->steps[row][axis] * (at[axis] & (GP_WARP_CELL - 1));
-    }
-    const gp_position position = {(int64_t)(corner >> 64),
-                                  (int64_t)((uint64_t)corner >> 32) + within};
-    return position;
-}
-
-GP_MATH int64_t gp_first_tap(gp_position position) {
-    return position.base + (position.rest >> 32);
 }
 
 GP_MATH bool gp_in_bounds(gp_range bounds, int64_t first_tap, uint32_t fraction) {

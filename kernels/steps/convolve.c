@@ -1,5 +1,7 @@
 #include "kernels/steps/convolve.h"
 
+#include <stdlib.h>
+
 static gp_range patch_from(int64_t begin, int64_t size) {
     return (gp_range){begin, gp_min(begin + GP_PATCH, size)};
 }
@@ -32,8 +34,7 @@ gp_stencil gp_convolve_window(const gp_convolve *plan) {
     return window;
 }
 
-void gp_convolve_merge_axes(gp_step *step) {
-    gp_convolve *plan = &step->convolve;
+void gp_convolve_merge_axes(gp_convolve *plan, int64_t *rows, int64_t *row_samples) {
     int64_t *size = plan->size;
     const gp_stencil window = gp_convolve_window(plan);
     if (window.size[GP_Z] == 1) {
@@ -50,8 +51,8 @@ void gp_convolve_merge_axes(gp_step *step) {
         plan->passes[0] = (gp_stencil){
             {1, window.size[GP_Z], 1}, {0, window.before[GP_Z], 0}, plan->passes[0].weights};
     }
-    step->rows = plan->images * size[GP_Z] * size[GP_Y];
-    step->row_samples = size[GP_X] * plan->inner;
+    *rows = plan->images * size[GP_Z] * size[GP_Y];
+    *row_samples = size[GP_X] * plan->inner;
 }
 
 /* The inputs along one axis under these outputs. */
@@ -62,8 +63,8 @@ static gp_range axis_needs(const gp_convolve *plan, const gp_stencil *window, in
     return gp_border_span(plan->border, positions, plan->size[axis]);
 }
 
-gp_range gp_convolve_needs(const gp_step *step, gp_range rows) {
-    const gp_convolve *plan = &step->convolve;
+gp_range gp_convolve_needs(const void *params, gp_step_shape shape, gp_range rows) {
+    const gp_convolve *plan = params;
     const gp_stencil window = gp_convolve_window(plan);
     const int64_t height = plan->size[GP_Y];
     const int64_t depth = plan->size[GP_Z];
@@ -79,5 +80,43 @@ gp_range gp_convolve_needs(const gp_step *step, gp_range rows) {
         needed.end =
             gp_max(needed.end, ((box.images.end - 1) * depth + z.end - 1) * height + y.end);
     }
-    return (gp_range){needed.begin * step->row_samples, needed.end * step->row_samples};
+    return (gp_range){needed.begin * shape.row_samples, needed.end * shape.row_samples};
 }
+
+static int64_t count_taps(const gp_convolve *plan) {
+    int64_t taps = 0;
+    for (int i = 0; i < plan->pass_count; i++)
+        taps += gp_stencil_taps(&plan->passes[i]);
+    return taps;
+}
+
+int64_t gp_convolve_table_bytes(const void *params, gp_step_shape shape) {
+    return count_taps(params) * (int64_t)sizeof(float);
+}
+
+void gp_convolve_free_tables(void *params) {
+    gp_convolve *plan = params;
+    for (int i = 0; i < plan->pass_count; i++)
+        free(plan->passes[i].weights);
+}
+
+static double cost(const void *params) {
+    return GP_TAP_COST * (double)count_taps(params);
+}
+
+static bool is_identity(const void *params, gp_step_shape shape) {
+    const gp_convolve *plan = params;
+    bool same = true;
+    for (int i = 0; i < plan->pass_count; i++)
+        same &= gp_stencil_taps(&plan->passes[i]) == 1 && *plan->passes[i].weights == 1;
+    return same;
+}
+
+const gp_step_descriptor gp_convolve_step = {
+    .name = "convolve",
+    .needs = gp_convolve_needs,
+    .table_bytes = gp_convolve_table_bytes,
+    .free_tables = gp_convolve_free_tables,
+    .cost = cost,
+    .is_identity = is_identity,
+};

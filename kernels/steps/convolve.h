@@ -1,8 +1,38 @@
-/* The geometry of GP_STEP_CONVOLVE and GP_STEP_FFT, which every back end shares. */
+/* GP_STEP_CONVOLVE convolves directly. GP_STEP_FFT has the same parameters. */
 #ifndef GP_KERNELS_STEPS_CONVOLVE_H
 #define GP_KERNELS_STEPS_CONVOLVE_H
 
-#include "kernels/steps/step.h"
+#include "kernels/steps/descriptor.h"
+#include "kernels/steps/geometry.h"
+
+enum { GP_PATCH = 16, GP_CARRY_TAPS = GP_PATCH * GP_PATCH };
+
+/* One pass of a convolution: out[p] is the sum over t of weights[t] * in[p + t - before].
+ *
+ * Each z plane of taps is cut into patches of GP_PATCH x GP_PATCH, which are taken in rising z, y,
+ * x. Within a patch the taps go column by column. The sum starts at +0 and takes one fmaf a tap,
+ * leaving out taps of weight zero. Before a patch that would make it longer than GP_CARRY_TAPS,
+ * zeros included, gp_carry moves it into a total; the result is then the total plus the sum. */
+typedef struct gp_stencil {
+    int64_t size[GP_MAX_SPATIAL], before[GP_MAX_SPATIAL]; /* x, y, z */
+    float *weights;                                       /* [z][y][x] */
+} gp_stencil;
+
+/* [images][z][y][x][inner]: load, extend by the border, apply the passes, sharpen, put back a
+ * kept alpha, store. There is no sRGB. See also gp_convolve_merge_axes. */
+typedef struct gp_convolve {
+    int64_t images, size[GP_MAX_SPATIAL], inner;
+    gp_border border;
+    float fill, alpha_fill; /* a constant border once loaded; the second if there is alpha */
+    int pass_count;
+    gp_stencil passes[GP_MAX_SPATIAL]; /* several are each along one axis, in the order z, x, y */
+    float sharpen;                     /* gp_sharpen's amount, or 0 */
+    bool keeps_alpha;                  /* the last channel is copied from the input */
+
+    /* For GP_STEP_FFT. */
+    bool packed;       /* complex transforms of half the width, where a back end has the choice */
+    float alpha_noise; /* alpha up to this is 0 */
+} gp_convolve;
 
 static inline int64_t gp_stencil_taps(const gp_stencil *stencil) {
     return stencil->size[GP_X] * stencil->size[GP_Y] * stencil->size[GP_Z];
@@ -25,8 +55,11 @@ gp_stencil gp_convolve_window(const gp_convolve *plan);
 /* Folds the axes that no pass spans into their neighbours, and sets the step's rows. Slices become
  * images; rows that do not mix become one tall image; and if only z is spanned it becomes y, with a
  * slice as a row. Every step has been through this. */
-void gp_convolve_merge_axes(gp_step *step);
+void gp_convolve_merge_axes(gp_convolve *plan, int64_t *rows, int64_t *row_samples);
 
-gp_range gp_convolve_needs(const gp_step *step, gp_range rows);
+/* The parts of the descriptor that GP_STEP_FFT shares. */
+gp_needs_fn gp_convolve_needs;
+int64_t gp_convolve_table_bytes(const void *params, gp_step_shape shape);
+void gp_convolve_free_tables(void *params);
 
 #endif

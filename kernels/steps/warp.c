@@ -1,7 +1,6 @@
 #include "kernels/steps/warp.h"
 
-#include "kernels/math/warp.h"
-
+#include <math.h>
 #include <stdlib.h>
 
 /* The inputs along the slowest axis under a box of outputs. */
@@ -21,8 +20,8 @@ static gp_range slowest_needs(const gp_warp *plan, const gp_box *box) {
     return gp_border_span(plan->border, taps, plan->in[slowest]);
 }
 
-gp_range gp_warp_needs(const gp_step *step, gp_range rows) {
-    const gp_warp *plan = &step->warp;
+static gp_range needs(const void *params, gp_step_shape shape, gp_range rows) {
+    const gp_warp *plan = params;
     const int64_t image = plan->in[GP_X] * plan->in[GP_Y] * plan->in[GP_Z] * plan->inner;
     const int64_t stride = image / plan->in[plan->axes - 1];
     gp_range needed = {INT64_MAX, 0};
@@ -53,3 +52,29 @@ double gp_warp_footprint(const gp_warp *plan, const int *sides) {
         pixels *= (double)gp_warp_extent(plan, axis, sides);
     return pixels;
 }
+
+static double cost(const void *params) {
+    const gp_warp *plan = params;
+    const double per_tap = 1.2;
+    return per_tap * pow(plan->taps, plan->axes);
+}
+
+static bool is_identity(const void *params, gp_step_shape shape) {
+    const gp_warp *plan = params;
+    bool same = plan->taps == 1 && plan->depth_scale == 0;
+    for (int row = 0; row < plan->axes; row++) {
+        same &= plan->in[row] == plan->out[row] && plan->matrix[row][GP_MAX_SPATIAL] >> 64 == 0;
+        for (int axis = 0; axis < plan->axes; axis++)
+            same &= plan->steps[row][axis] == (int64_t)(row == axis) << 32;
+    }
+    return same;
+}
+
+const gp_step_descriptor gp_warp_step = {
+    .name = "warp",
+    .needs = needs,
+    .table_bytes = gp_no_table_bytes,
+    .free_tables = gp_no_tables_to_free,
+    .cost = cost,
+    .is_identity = is_identity,
+};

@@ -1,13 +1,70 @@
-/* The geometry of GP_STEP_WARP, which every back end shares. */
+/* GP_STEP_WARP samples its input at positions that a matrix gives. */
 #ifndef GP_KERNELS_STEPS_WARP_H
 #define GP_KERNELS_STEPS_WARP_H
 
-#include "kernels/steps/step.h"
+#include "kernels/base/host_device.h"
+#include "kernels/base/ratio.h"
+#include "kernels/steps/descriptor.h"
+#include "kernels/steps/geometry.h"
+
+enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
+
+/* [images][z][y][x][inner]: each output pixel is sampled from a position in the loaded input, as
+ * the border extends it, and stored. There is no sRGB. kernels/math/warp.h has the arithmetic.
+ *
+ * Along each axis the taps start at the position rounded down. They are mixed along x, then y, then
+ * z. One tap copies a pixel's bytes, with no loading or storing. */
+typedef struct gp_warp {
+    int64_t images, in[GP_MAX_SPATIAL], out[GP_MAX_SPATIAL], inner;
+    int axes; /* the others have a length of 1; `inner` is at most 2^20 */
+    int taps; /* 1, 2 or 4 */
+
+    /* From an output's x, y, z, 1 to its position, in units of 2^-64. That is worked out for the
+     * corner of its cell, a cube of GP_WARP_CELL outputs, and cut to units of 2^-32; `steps`, in
+     * those units, lead on from there. Positions stay within 2^60, and within 2^29 of their
+     * corner's. */
+    gp_wide matrix[GP_MAX_SPATIAL][GP_MAX_SPATIAL + 1];
+    int64_t steps[GP_MAX_SPATIAL][GP_MAX_SPATIAL];
+
+    /* Not 0 for a homography: x and y are then divided by z times this power of two, and all three
+     * stay within 2^23. */
+    float depth_scale;
+
+    float basis[GP_WARP_MAX_TAPS][4]; /* four taps' weights as cubics, highest power first */
+    bool smooths; /* otherwise a position with no fraction takes one tap, and no NaN beside it */
+
+    gp_border border;
+    /* A position beyond these, in half pixels, takes the fill. For one tap they are the input's
+     * edges, or else far away and the border is not a constant. */
+    gp_range bounds[GP_MAX_SPATIAL];
+    float fill, alpha_fill; /* once loaded; equal unless either end has alpha */
+    uint64_t raw_fill;      /* a sample's bytes, for one tap */
+} gp_warp;
+
+/* base + rest / 2^32. Moving within a cell only adds steps to `rest`. */
+typedef struct gp_position {
+    int64_t base, rest;
+} gp_position;
+
+/* One row of the matrix, for the output `at`. */
+GP_MATH gp_position gp_warp_position(const gp_warp *plan, int row, int axes, const int64_t *at) {
+    gp_wide corner = plan->matrix[row][GP_MAX_SPATIAL];
+    int64_t within = 0;
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < axes; axis++) {
+        corner += plan->matrix[row][axis] * (uint64_t)(at[axis] & -GP_WARP_CELL);
+        within += plan->steps[row][axis] * (at[axis] & (GP_WARP_CELL - 1));
+    }
+    const gp_position position = {(int64_t)(corner >> 64),
+                                  (int64_t)((uint64_t)corner >> 32) + within};
+    return position;
+}
+
+GP_MATH int64_t gp_first_tap(gp_position position) {
+    return position.base + (position.rest >> 32);
+}
 
 /* How many of a tile's positions are within the bounds. */
 typedef enum gp_coverage { GP_ALL_INSIDE, GP_SOME_INSIDE, GP_NONE_INSIDE } gp_coverage;
-
-gp_range gp_warp_needs(const gp_step *step, gp_range rows);
 
 /* The most input pixels along `axis` under a tile of outputs with these sides; for a homography,
  * only a guess. */

@@ -1,5 +1,5 @@
-/* kernels/steps/step.h, spelt out. The CPU's levels share their tiling, so comparing them with each
- * other would miss a mistake in it. */
+/* The steps of kernels/steps/, spelt out. The CPU's levels share their tiling, so comparing them
+ * with each other would miss a mistake in it. */
 #include "tests/parity/parity.h"
 
 #include "kernels/math/colour.h"
@@ -333,14 +333,47 @@ static void warp(const gp_step *step, const void *in, void *out) {
     store(&step->store, results, out, w->taps > 1 ? outputs : 0);
 }
 
-void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids) {
-    static void (*const kinds[GP_STEP_KINDS])(const gp_step *, const void *, void *) = {
-        [GP_STEP_CONVERT] = convert,      [GP_STEP_REMAP] = remap,
-        [GP_STEP_RESAMPLE] = resample,    [GP_STEP_CONVOLVE] = convolve,
-        [GP_STEP_FFT] = convolve,         [GP_STEP_WARP] = warp,
-        [GP_STEP_POSENC] = define_posenc, [GP_STEP_CHANNELS] = channels};
-    if ((step->kind == GP_STEP_RESIDUAL))
-        define_residual(step, in, out, ids);
-    else
-        kinds[step->kind](step, in, out);
+void draw_second_input(random_state *random, const gp_step *step, void *samples) {
+    if (step->kind != GP_STEP_RESIDUAL)
+        abort();
+    for (int64_t row = 0; row < step->rows; row++)
+        ((int32_t *)samples)[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
+}
+
+/* The switch has no default, so that the compiler reports a kind that has no definition. */
+double run_definition(const gp_step *step, const step_data *data) {
+    const void *in = data->in[0];
+    void *out = data->out[0];
+    switch (step->kind) {
+    case GP_STEP_CONVERT:
+        convert(step, in, out);
+        return EXACT;
+    case GP_STEP_REMAP:
+        remap(step, in, out);
+        return EXACT;
+    case GP_STEP_RESAMPLE:
+        resample(step, in, out);
+        return EXACT;
+    case GP_STEP_CONVOLVE:
+        convolve(step, in, out);
+        return EXACT;
+    case GP_STEP_FFT:
+        convolve(step, in, out);
+        return fft_tolerance(step, in);
+    case GP_STEP_WARP:
+        warp(step, in, out);
+        return EXACT;
+    case GP_STEP_POSENC:
+        define_posenc(step, in, out);
+        return EXACT;
+    case GP_STEP_RESIDUAL:
+        define_residual(step, data);
+        return EXACT;
+    case GP_STEP_CHANNELS:
+        channels(step, in, out);
+        return EXACT;
+    case GP_STEP_KINDS:
+        break;
+    }
+    abort();
 }

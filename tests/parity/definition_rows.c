@@ -68,10 +68,13 @@ static int32_t nearest(const gp_step *step, const void *in, int64_t row) {
     return best;
 }
 
-void define_residual(const gp_step *step, const void *in, void *out, int32_t *ids) {
+void define_residual(const gp_step *step, const step_data *data) {
+    const void *in = data->in[0];
+    void *out = data->out[0];
+    int32_t *ids = (int32_t *)(data->out[1] ? data->out[1] : data->in[1]);
     const gp_codebook *book = &step->residual.book;
     for (int64_t row = 0; row < step->rows; row++) {
-        if ((gp_step_output_count(step) > 1))
+        if (data->out[1])
             ids[row] = nearest(step, in, row);
         for (int64_t i = 0; i < book->width; i++) {
             const float x = gp_sample_load(step->load.dtype, in, row * book->width + i);

@@ -57,16 +57,20 @@ static uint8_t *random_samples(random_state *random, const gp_desc *desc) {
 
 /* What a step should give. */
 typedef struct reference {
-    const uint8_t *in, *out;
-    const int32_t *ids;
-    double tolerance; /* for an FFT */
+    step_data data;
+    double tolerance;
 } reference;
+
+static int64_t row_bytes_of(const gp_step *step, int output) {
+    const gp_row_type row = gp_step_output_row(step, output);
+    return row.samples * gp_dtype_size(row.dtype);
+}
 
 /* Replaces each sample that is near enough with the expected one. */
 static void forgive(const gp_step *step, uint8_t *got, const reference *expected, gp_range rows) {
     const gp_dtype dtype = step->store.dtype;
     const int64_t size = gp_dtype_size(dtype);
-    const uint8_t *wanted = expected->out + rows.begin * gp_step_row_bytes(step);
+    const uint8_t *wanted = expected->data.out[0] + rows.begin * gp_step_row_bytes(step);
     for (int64_t i = 0; i < (rows.end - rows.begin) * step->row_samples; i++) {
         const double value = gp_sample_load_wide(dtype, wanted, i);
         const double rounding = gp_dtype_kind(dtype) != 'f' ? 1
@@ -79,98 +83,117 @@ static void forgive(const gp_step *step, uint8_t *got, const reference *expected
     }
 }
 
-static void compare(const gp_step *step, const uint8_t *got, const uint8_t *expected, int64_t lead,
-                    gp_range rows, const char *name) {
-    const int64_t row_bytes = gp_step_row_bytes(step);
-    const int64_t bytes = (rows.end - rows.begin) * row_bytes;
-    for (int64_t i = -lead; i < bytes + GUARD; i++) {
-        const bool guard = i < 0 || i >= bytes;
-        const int wanted = guard ? OUTPUT_POISON : expected[rows.begin * row_bytes + i];
-        if (got[lead + i] != wanted)
-            must(GP_FAIL(&error, GP_EDATA,
-                         "%s, step kind %d, rows %" PRId64 " to %" PRId64 ": %s %" PRId64
-                         " of row %" PRId64 " is 0x%02x, not 0x%02x",
-                         name, step->kind, rows.begin, rows.end, guard ? "guard byte" : "byte",
-                         i % row_bytes, rows.begin + i / row_bytes, got[lead + i], wanted));
-    }
+/* Part of an input or an output on a device, after `lead` bytes of poison. */
+typedef struct port_buffer {
+    gp_buffer buffer;
+    int64_t lead, bytes;
+} port_buffer;
+
+/* Only the first input and output can have alpha, which keeps a pixel aligned. */
+static int64_t lead_of(int64_t skew, gp_dtype dtype, int port, int alpha) {
+    return GUARD + skew * gp_dtype_size(dtype) * (port == 0 && alpha ? alpha : 1);
 }
 
-/* The given ids, or poison in place of those to be found. */
-static gp_buffer ids_to_device(const gp_program *program, gp_range rows, const int32_t *expected) {
-    const int64_t bytes = gp_length(rows) * (int64_t)sizeof *expected;
-    uint8_t *host = filled(bytes, OUTPUT_POISON);
-    if (!(gp_step_output_count(program->step) > 1))
-        memcpy(host, expected + rows.begin, (size_t)bytes);
-    const gp_buffer ids = to_device(program->device, host, bytes);
+/* Gives the device only what the work's rows need. */
+static port_buffer add_input(const gp_program *program, gp_work *work, int port, int64_t skew,
+                             const uint8_t *whole) {
+    const gp_step *step = program->step;
+    const gp_dtype dtype = gp_step_input_dtype(step, port);
+    const gp_range needs = gp_step_input_needs(step, port, work->rows);
+    port_buffer in = {.lead = lead_of(skew, dtype, port, step->load.alpha),
+                      .bytes = gp_length(needs) * gp_dtype_size(dtype)};
+    uint8_t *host = filled(in.lead + in.bytes, INPUT_POISON);
+    memcpy(host + in.lead, whole + needs.begin * gp_dtype_size(dtype), (size_t)in.bytes);
+    in.buffer = to_device(program->device, host, in.lead + in.bytes);
     free(host);
-    return ids;
+    work->in[port] = (char *)in.buffer.data + in.lead;
+    work->in_first[port] = needs.begin;
+    return in;
 }
 
-static void check_ids(gp_device *device, const char *name, const gp_work *work,
-                      const int32_t *expected) {
-    const int64_t bytes = gp_length(work->rows) * (int64_t)sizeof *expected;
-    int32_t *ids = (int32_t *)filled(bytes, 0);
-    must(device->backend->copy(device, ids, gp_work_ids(work, work->rows.begin), bytes, &error));
-    for (int64_t row = work->rows.begin; row < work->rows.end; row++) {
-        if (ids[row - work->rows.begin] != expected[row])
-            must(GP_FAIL(&error, GP_EDATA, "%s: the id of row %" PRId64 " is %d, not %d", name, row,
-                         ids[row - work->rows.begin], expected[row]));
-    }
-    free(ids);
+static port_buffer add_output(const gp_program *program, gp_work *work, int port, int64_t skew) {
+    const gp_step *step = program->step;
+    port_buffer out = {
+        .lead = lead_of(skew, gp_step_output_row(step, port).dtype, port, step->store.alpha),
+        .bytes = gp_length(work->rows) * row_bytes_of(step, port)};
+    uint8_t *host = filled(out.lead + out.bytes + GUARD, OUTPUT_POISON);
+    out.buffer = to_device(program->device, host, out.lead + out.bytes + GUARD);
+    free(host);
+    work->out[port] = (char *)out.buffer.data + out.lead;
+    return out;
 }
 
-/* Gives the device only what the rows need, `skew` samples or pixels off alignment. */
-static void check_rows(const gp_program *program, const char *name, gp_range rows, int64_t skew,
-                       const reference *expected) {
+static void check_output(const gp_program *program, const char *name, gp_range rows, int port,
+                         const port_buffer *out, const reference *expected) {
     const gp_step *step = program->step;
     gp_device *device = program->device;
-    const gp_range needs = gp_step_needs(step, rows);
-    const int64_t in_size = gp_dtype_size(step->load.dtype);
-    const int64_t in_bytes = (needs.end - needs.begin) * in_size;
-    const int64_t in_lead = GUARD + skew * in_size * gp_max(step->load.alpha, 1);
-    uint8_t *host = filled(in_lead + in_bytes, INPUT_POISON);
-    memcpy(host + in_lead, expected->in + needs.begin * in_size, (size_t)in_bytes);
-    gp_buffer input = to_device(device, host, in_lead + in_bytes);
+    const int64_t row_bytes = row_bytes_of(step, port);
+    uint8_t *host = filled(out->lead + out->bytes + GUARD, 0);
+    must(device->backend->copy(device, host, out->buffer.data, out->lead + out->bytes + GUARD,
+                               &error));
+    uint8_t *got = host + out->lead;
+    if (port == 0 && expected->tolerance != EXACT)
+        forgive(step, got, expected, rows);
+    for (int64_t i = -out->lead; i < out->bytes + GUARD; i++) {
+        const bool guard = i < 0 || i >= out->bytes;
+        const int wanted =
+            guard ? OUTPUT_POISON : expected->data.out[port][rows.begin * row_bytes + i];
+        if (got[i] != wanted)
+            must(GP_FAIL(&error, GP_EDATA,
+                         "%s, output %d of %s, rows %" PRId64 " to %" PRId64 ": %s %" PRId64
+                         " of row %" PRId64 " is 0x%02x, not 0x%02x",
+                         name, port, gp_step_descriptors[step->kind]->name, rows.begin, rows.end,
+                         guard ? "guard byte" : "byte", i % row_bytes, rows.begin + i / row_bytes,
+                         got[i], wanted));
+    }
     free(host);
-
-    const int64_t out_lead =
-        GUARD + skew * gp_dtype_size(step->store.dtype) * gp_max(step->store.alpha, 1);
-    const int64_t out_bytes = out_lead + (rows.end - rows.begin) * gp_step_row_bytes(step) + GUARD;
-    host = filled(out_bytes, OUTPUT_POISON);
-    gp_buffer output = to_device(device, host, out_bytes);
-
-    gp_buffer ids = expected->ids ? ids_to_device(program, rows, expected->ids) : (gp_buffer){0};
-    gp_work work = {rows,
-                    {(char *)input.data + in_lead},
-                    {needs.begin, rows.begin},
-                    {(char *)output.data + out_lead}};
-    *(gp_step_output_count(step) > 1 ? &work.out[1] : (void **)&work.in[1]) = ids.data;
-    must(gp_program_run(program, &work, &error));
-    must(device->backend->wait(device, &error));
-    if (expected->ids)
-        check_ids(device, name, &work, expected->ids);
-    must(device->backend->copy(device, host, output.data, out_bytes, &error));
-    if (step->kind == GP_STEP_FFT)
-        forgive(step, host + out_lead, expected, rows);
-    compare(step, host, expected->out, out_lead, rows, name);
-    free(host);
-    device->backend->release(&input);
-    device->backend->release(&output);
-    device->backend->release(&ids);
 }
 
-/* Returns the step's output, and frees its input. */
+/* Every input and output lies `skew` samples or pixels off alignment. */
+static void check_rows(const gp_program *program, const char *name, gp_range rows, int64_t skew,
+                       const reference *expected) {
+    const gp_backend *backend = program->device->backend;
+    gp_work work = {.rows = rows};
+    port_buffer in[GP_MAX_PORTS] = {0};
+    port_buffer out[GP_MAX_PORTS] = {0};
+    for (int port = 0; port < GP_MAX_PORTS; port++) {
+        if (expected->data.in[port])
+            in[port] = add_input(program, &work, port, skew, expected->data.in[port]);
+        if (expected->data.out[port])
+            out[port] = add_output(program, &work, port, skew);
+    }
+    must(gp_program_run(program, &work, &error));
+    must(backend->wait(program->device, &error));
+    for (int port = 0; port < GP_MAX_PORTS; port++) {
+        if (expected->data.out[port])
+            check_output(program, name, rows, port, &out[port], expected);
+        backend->release(&in[port].buffer);
+        backend->release(&out[port].buffer);
+    }
+}
+
+/* Takes the first input, draws any second one, and adds the outputs to the digest. */
+static reference make_reference(const gp_step *step, uint8_t *in, random_state *random) {
+    step_data data = {0};
+    data.in[0] = in;
+    if (gp_step_input_count(step) > 1) {
+        const int64_t count = gp_step_input_needs(step, 1, (gp_range){0, step->rows}).end;
+        data.in[1] = filled(count * gp_dtype_size(gp_step_input_dtype(step, 1)), 0);
+        draw_second_input(random, step, data.in[1]);
+    }
+    const int outputs = gp_step_output_count(step);
+    for (int port = 0; port < outputs; port++)
+        data.out[port] = filled(step->rows * row_bytes_of(step, port), 0);
+    const double tolerance = run_definition(step, &data);
+    for (int port = 0; port < outputs; port++)
+        add_to_digest(&digest, data.out[port], step->rows * row_bytes_of(step, port));
+    return (reference){data, tolerance};
+}
+
+/* Returns the step's first output, and frees its input. */
 static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
                            random_state *random) {
-    uint8_t *out = filled(step->rows * gp_step_row_bytes(step), 0);
-    int32_t *ids = (step->kind == GP_STEP_RESIDUAL) ? (int32_t *)filled(step->rows * 4, 0) : NULL;
-    for (int64_t row = 0; ids && row < step->rows; row++)
-        ids[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
-    run_definition(step, in, out, ids);
-    add_to_digest(&digest, out, step->rows * gp_step_row_bytes(step));
-    add_to_digest(&digest, ids, ids ? step->rows * 4 : 0);
-    const reference expected = {in, out, ids,
-                                step->kind == GP_STEP_FFT ? fft_tolerance(step, in) : 0};
+    const reference expected = make_reference(step, in, random);
     const int64_t begin = random_in(random, 0, step->rows - 1);
     const gp_range piece = {begin, random_in(random, begin + 1, step->rows)};
     const int64_t skew = random_in(random, 0, 3);
@@ -182,8 +205,9 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
         gp_program_unload(&program);
     }
     free(in);
-    free(ids);
-    return out;
+    free(expected.data.in[1]);
+    free(expected.data.out[1]);
+    return expected.data.out[0];
 }
 
 typedef struct case_reader {

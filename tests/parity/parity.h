@@ -50,13 +50,23 @@ void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
 
-/* Runs a step a sample at a time, sharing no loop with any back end. */
-void run_definition(const gp_step *step, const void *in, void *out, int32_t *ids);
+/* The whole of each input and output of a step; NULL for those that it lacks. */
+typedef struct step_data {
+    uint8_t *in[GP_MAX_PORTS], *out[GP_MAX_PORTS];
+} step_data;
+
+/* Fills a step's second input with random samples that the step accepts. */
+void draw_second_input(random_state *random, const gp_step *step, void *samples);
+
+/* Runs a step a sample at a time, sharing no loop with any back end. Returns how far a back end's
+ * first output may lie from the result, or EXACT. */
+double run_definition(const gp_step *step, const step_data *data);
+
+#define EXACT (-1.0)
 
 void define_posenc(const gp_step *step, const void *in, void *out);
-void define_residual(const gp_step *step, const void *in, void *out, int32_t *ids);
+void define_residual(const gp_step *step, const step_data *data);
 
-/* How far an FFT step's outputs may lie from the definition's, for this input. */
 double fft_tolerance(const gp_step *step, const void *in);
 
 #endif

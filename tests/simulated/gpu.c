@@ -20,7 +20,7 @@ int64_t simulated_setting(const char *name, int64_t usual) {
 /* As if another process had taken the memory since the GPU was opened. */
 static int reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     if (bytes > simulated_setting("LARGEST_BUFFER", INT64_MAX))
-        return GP_FAIL(err, GP_EDATA, "the GPU is out of memory");
+        return GP_FAIL(err, GP_EMEMORY, "the GPU is out of memory");
     return gp_buffer_reserve(buffer, bytes, err);
 }
 

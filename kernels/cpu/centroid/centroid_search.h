@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_CENTROID_CENTROID_SEARCH_H
 #define GP_KERNELS_CPU_CENTROID_CENTROID_SEARCH_H
 
+#include "kernels/common/residual_ids.h"
 #include "kernels/cpu/runtime/device.h"
 
 /* Lays out the reduced centroids as gp_dsp.score reads them. */

@@ -1,5 +1,6 @@
 /* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. The rows that the y filter
  * reads are loaded, and filtered along x if that comes first, once, into a ring. */
+#include "kernels/cpu/resample/shuffle_table.h"
 #include "kernels/cpu/runtime/device.h"
 #include "kernels/math/filter.h"
 
@@ -288,7 +289,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
     const int rc = choose_tiling(&step->resample, dsp->lanes, sizes, err);
     const gp_axis *y = &step->resample.y;
-    sizes->sums_bytes = gp_resample_sums_bytes(step);
+    sizes->sums_bytes = gp_resample_sums_bytes(&step->resample, &step->load);
     /* A row that several windows share is better converted once, unless the ring is too short. */
     sizes->reads_input = step->resample.y_first && only_widens(&step->load) &&
                          (sizes->sums_bytes || step->load.dtype == GP_F32 || y->steep ||

@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_RESAMPLE_SHUFFLE_ROWS_H
 #define GP_KERNELS_CPU_RESAMPLE_SHUFFLE_ROWS_H
 
+#include "kernels/cpu/resample/shuffle_table.h"
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/simd/vector.h"
 

@@ -4,8 +4,9 @@
 
 #include "kernels/base/pool.h"
 #include "kernels/common/spectrum_cache.h"
-#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/dsp.h"
+
+#include <stdatomic.h>
 
 typedef struct gp_cpu {
     gp_device base;
@@ -49,7 +50,7 @@ typedef struct gp_cpu_split {
 int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
                const gp_cpu_split *split, gp_error *err);
 
-extern const gp_kernel gp_convert_cpu, gp_remap_cpu, gp_resample_cpu, gp_convolve_cpu, gp_fft_cpu,
-    gp_warp_cpu, gp_posenc_cpu, gp_residual_cpu, gp_channels_cpu;
+#define GP_DECLARE_CPU_KERNEL(kind, name) extern const gp_kernel gp_##name##_cpu;
+GP_FOR_EACH_STEP_KIND(GP_DECLARE_CPU_KERNEL)
 
 #endif

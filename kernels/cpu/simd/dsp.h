@@ -3,7 +3,6 @@
 #ifndef GP_KERNELS_CPU_SIMD_DSP_H
 #define GP_KERNELS_CPU_SIMD_DSP_H
 
-#include "kernels/cpu/resample/shuffle_table.h"
 #include "kernels/math/sample.h"
 #include "kernels/steps/step.h"
 
@@ -82,6 +81,8 @@ typedef struct gp_hits {
     float scores[GP_GROUP][GP_MAX_PANEL];
     uint64_t rows[GP_GROUP]; /* a bit for each whose score is not above its limit */
 } gp_hits;
+
+typedef struct gp_shuffle_table gp_shuffle_table;
 
 typedef struct gp_dsp {
     int lanes;

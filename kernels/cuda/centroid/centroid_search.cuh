@@ -4,6 +4,11 @@
 
 #include "kernels/cuda/runtime/device.cuh"
 
+extern "C" {
+#include "kernels/common/codebook.h"
+#include "kernels/common/residual_ids.h"
+}
+
 struct gp_search {
     gp_codebook book;       /* with its tables in device memory */
     const uint4 *fragments; /* the reduced centroids, negated */

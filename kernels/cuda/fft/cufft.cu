@@ -41,11 +41,12 @@ namespace {
 int check(cufftResult result, const char *doing, gp_error *err) {
     if (result == CUFFT_SUCCESS)
         return GP_OK;
-    return GP_FAIL(err, GP_EDATA, "cuFFT failed while %s: %s (%d)", doing,
+    return GP_FAIL(err, result == CUFFT_ALLOC_FAILED ? GP_EMEMORY : GP_EGPU,
+                   "cuFFT failed while %s: %s (%d)", doing,
                    result == CUFFT_ALLOC_FAILED ? "out of memory" : "error", (int)result);
 }
 
-int load(gp_cuda *cuda, gp_error *err) {
+int load_library(gp_cuda *cuda, gp_error *err) {
     void *library = gp_cuda_library("cufft", CUFFT_VER_MAJOR, "GPUPROC_CUFFT");
     cufft_library api = {};
     bool whole = library;
@@ -98,7 +99,7 @@ int make_plan(gp_cuda *cuda, const plan_key &key, cached_plan *plan, gp_error *e
 }
 
 int find_plan(gp_cuda *cuda, const gp_cufft_batch &transform, cached_plan **found, gp_error *err) {
-    if (const int rc = cuda->cufft ? GP_OK : load(cuda, err); rc < 0)
+    if (const int rc = cuda->cufft ? GP_OK : load_library(cuda, err); rc < 0)
         return rc;
     gp_cufft *all = cuda->cufft;
     const int64_t *size = transform.tiling.size;

@@ -86,7 +86,7 @@ int prepare_y(const gp_step *step, const gp_range *windows, shrink_state *state,
 
     /* Pairs pay only where most rows can join one. The sizes fit box, linear, cubic and lanczos3.
      */
-    if (gp_resample_sums_bytes(step)) {
+    if (gp_resample_sums_bytes(&step->resample, &step->load)) {
         shrink_make_schedule(windows, axis.out, false, &plan);
         const int single_count = plan.count;
         shrink_make_schedule(windows, axis.out, true, &plan);

@@ -3,9 +3,9 @@
 #define GP_KERNELS_CUDA_RUNTIME_DEVICE_CUH
 
 extern "C" {
+#include "kernels/backend.h"
 #include "kernels/common/spectrum_cache.h"
 #include "kernels/common/stages.h"
-#include "kernels/cuda/gpu.h"
 }
 
 #include <cuda_runtime.h>
@@ -121,8 +121,8 @@ struct gp_row_grid {
 
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
-extern const gp_kernel gp_convert_cuda, gp_remap_cuda, gp_resample_cuda, gp_convolve_cuda,
-    gp_fft_cuda, gp_warp_cuda, gp_posenc_cuda, gp_residual_cuda, gp_channels_cuda;
+#define GP_DECLARE_CUDA_KERNEL(kind, name) extern const gp_kernel gp_##name##_cuda;
+GP_FOR_EACH_STEP_KIND(GP_DECLARE_CUDA_KERNEL)
 
 extern const struct gp_jpeg_engine gp_jpeg_cuda;
 

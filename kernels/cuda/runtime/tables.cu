@@ -33,7 +33,7 @@ int take_buffer(const gp_cuda *cuda, gp_buffer *buffer, int64_t bytes, gp_error 
 int gp_tables_add_bytes(gp_tables *tables, void **copy, const void *host, int64_t bytes,
                         gp_error *err) {
     if (tables->count == GP_COUNT(tables->buffers))
-        return GP_FAIL(err, GP_EDATA, "internal error: a step has too many tables");
+        return GP_FAIL(err, GP_EGPU, "internal error: a step has too many tables");
     gp_buffer *buffer = &tables->buffers[tables->count++];
     const int rc = take_buffer(tables->cuda, buffer, bytes, err);
     if (rc < 0)

@@ -139,7 +139,7 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
         rc = add_pass(p, &p->weights.dense, &step->convolve, err);
     if (rc < 0)
         return rc;
-    gp_convolve_merge_axes(step);
+    gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
     return gp_plan_gains(plan, request, err);
 }
 

@@ -1,4 +1,5 @@
 /* `residual`: each vector less its centroid. */
+#include "kernels/common/codebook.h"
 #include "src/ops/common/op.h"
 
 #include "kernels/math/sample.h"

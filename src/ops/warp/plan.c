@@ -236,7 +236,7 @@ static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
         pass->size[order[i]] = 2 * PREFILTER_REACH + 1;
         pass->before[order[i]] = PREFILTER_REACH;
     }
-    gp_convolve_merge_axes(step);
+    gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
     return GP_OK;
 }
 
