@@ -1,5 +1,6 @@
-/* The inner loops on vectors, compiled once for each instruction set. Lanes hold different outputs,
- * or sums that the definition keeps apart, so the order within each sum is the reference's. */
+/* The inner loops on vectors. This file is compiled once for each of AVX2, AVX-512 and NEON, over
+ * that instruction set's small simd/vector_*.h. Lanes hold different outputs, or sums that the
+ * definition keeps apart, so the order within each sum is the reference's. */
 #include "kernels/cpu/centroid/loops.h"
 #include "kernels/cpu/centroid/score.h"
 #include "kernels/cpu/channels/loops.h"

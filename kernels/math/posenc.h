@@ -26,7 +26,8 @@ GP_MATH uint32_t gp_band_angle(uint64_t phase, int doublings) {
     return (uint32_t)(phase << doublings >> 32);
 }
 
-/* What is added to each pair of this value: +0, which also clears the sign of a zero, or NaN. */
+/* What is added to each sine and cosine of this value: +0, which also clears the sign of a zero, or
+ * NaN. */
 GP_MATH float gp_sincos_offset(double value) {
     return isfinite(value) ? 0.0F : gp_bits_float(GP_NAN_F32);
 }

@@ -15,7 +15,7 @@
 #include "kernels/steps/warp.h"
 
 /* The one list of the kinds of step. The table of descriptors and each back end's table of kernels
- * are made from it, so a kind that lacks gp_NAME_step, gp_NAME_cpu or gp_NAME_cuda does not link.
+ * are made from it, so a kind that lacks gp_NAME_step, gp_NAME_cpu or gp_NAME_cuda fails to link.
  */
 #define GP_FOR_EACH_STEP_KIND(X)                                                                   \
     X(GP_STEP_CONVERT, convert)                                                                    \

@@ -13,7 +13,7 @@ enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
  * the border extends it, and stored. There is no sRGB. kernels/math/warp.h has the arithmetic.
  *
  * Along each axis the taps start at the position rounded down. They are mixed along x, then y, then
- * z. One tap copies a pixel's bytes, with no loading or storing. */
+ * z. One tap copies a pixel's bytes, with no conversion. */
 typedef struct gp_warp {
     int64_t images, in[GP_MAX_SPATIAL], out[GP_MAX_SPATIAL], inner;
     int axes; /* the others have a length of 1; `inner` is at most 2^20 */

@@ -1,5 +1,6 @@
-/* Panels of vectors meet groups of centroids in float32. A score within the margin of the lowest
- * so far is rare, and only then is a distance worked out. */
+/* The search scores a panel of rows, which fills three vectors, against eight centroids at a time
+ * in float32. Each row keeps its best centroid so far. A distance is measured only when a score
+ * comes within the margin of the row's lowest score, which is rare. */
 #include "kernels/cpu/centroid/centroid_search.h"
 
 #include "kernels/math/centroid_search.h"

@@ -1,6 +1,8 @@
-/* GP_STEP_CONVOLVE on the CPU. A task walks down one tile of columns, and keeps the rows under
- * the kernel loaded, extended and, if there is an x pass to fuse, filtered along x. They lie at a
- * fixed pitch, so one list of offsets serves every output. */
+/* GP_STEP_CONVOLVE on the CPU. A task walks down one tile of columns, and keeps the rows under the
+ * kernel loaded, extended and, if there is an x pass to fuse, filtered along x. They lie at a fixed
+ * pitch, so one list of offsets serves every output.
+ *
+ * Each strip of outputs is summed by that list, which leaves out the taps of weight zero. */
 #include "kernels/steps/convolve.h"
 #include "kernels/common/stages.h"
 #include "kernels/cpu/convolve/rows.h"

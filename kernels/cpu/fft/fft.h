@@ -4,7 +4,10 @@
  * round only reaches the outputs that overlap-save drops. Its two halves are then the real and
  * imaginary parts of one modulo x^(N/2) - i, so real data needs no unpacking. Each step splits a
  * modulus into its factors, which gives a whole block the same twiddles, and nothing is ever
- * reordered. */
+ * reordered.
+ *
+ * The transform needs no separate pass for each axis. It is the project's own, because FFTW is
+ * under the GPL and KissFFT has no SIMD code. */
 #ifndef GP_KERNELS_CPU_FFT_FFT_H
 #define GP_KERNELS_CPU_FFT_FFT_H
 

@@ -1,4 +1,5 @@
-/* GP_STEP_FFT on the CPU: a task is one tile. */
+/* GP_STEP_FFT on the CPU. Each task gives one thread a whole tile, which it convolves with the
+ * transform of fft.h. */
 #include "kernels/cpu/convolve/rows.h"
 #include "kernels/cpu/fft/fft.h"
 #include "kernels/math/spectrum.h"

@@ -1,6 +1,9 @@
 /* gp_dsp.filter_rows on vectors; a part of dsp_simd.c. Transposing puts the same sample of LANES
  * rows in one vector. Filtering then needs no gather, whatever the ratio and the number of
- * channels. */
+ * channels.
+ *
+ * Two cases need no transposing: pixels with many channels, and two-tap filters on pixels with
+ * three or four channels. */
 #ifndef GP_KERNELS_CPU_RESAMPLE_FILTER_ROWS_H
 #define GP_KERNELS_CPU_RESAMPLE_FILTER_ROWS_H
 

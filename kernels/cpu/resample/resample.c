@@ -1,5 +1,9 @@
-/* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. The rows that the y filter
- * reads are loaded, and filtered along x if that comes first, once, into a ring. */
+/* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. It keeps the rows that the y
+ * filter reads in a ring, so that each row is loaded once, and filtered along x once if that pass
+ * comes first. Rows that few windows share are read where they lie in the input.
+ *
+ * The x pass usually transposes as many rows as a vector has lanes (filter_rows.h). A short filter
+ * at a mild ratio uses a table of shuffles instead (shuffle_table.h). */
 #include "kernels/cpu/resample/shuffle_table.h"
 #include "kernels/cpu/runtime/device.h"
 #include "kernels/math/filter.h"

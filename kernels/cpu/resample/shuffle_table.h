@@ -1,5 +1,6 @@
-/* A short x filter, restated for each vector of output samples: every tap is then a few loads and a
- * shuffle within one row. */
+/* A short x filter at a mild ratio needs no transposing. For each vector of output samples, this
+ * table says where each lane finds its tap. Every tap is then a few loads and a shuffle within one
+ * row. */
 #ifndef GP_KERNELS_CPU_RESAMPLE_SHUFFLE_TABLE_H
 #define GP_KERNELS_CPU_RESAMPLE_SHUFFLE_TABLE_H
 

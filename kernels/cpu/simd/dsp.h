@@ -1,5 +1,6 @@
-/* The CPU's inner loops. Each level sets the whole table: dsp_reference.c for plain C, and
- * dsp_simd.c for the others. */
+/* The CPU's inner loops are the slots of gp_dsp. dsp_reference.c fills them in plain C, except for
+ * a few shortcuts, and dsp_simd.c fills them with vector code. dsp_levels.c chooses at run time the
+ * best set that the processor can run. */
 #ifndef GP_KERNELS_CPU_SIMD_DSP_H
 #define GP_KERNELS_CPU_SIMD_DSP_H
 
@@ -150,8 +151,8 @@ typedef struct gp_dsp {
     /* A row's channels. */
     void (*project)(const gp_posenc *plan, const double *in, double *out);
 
-    /* Every pair of at most GP_POSENC_BATCH values, whose first sines go to `places` of `out`.
-     * Overwrites the values. */
+    /* Every sine and cosine of at most GP_POSENC_BATCH values, whose first sines go to `places` of
+     * `out`. Overwrites the values. */
     void (*posenc)(const gp_posenc *plan, double *values, const int32_t *places, int count,
                    float *out);
 

@@ -1,5 +1,7 @@
-/* A vector of float32, and the few operations on it that differ between instruction sets. All
- * give the results of kernels/math/sample.h. Pointers need no alignment. */
+/* A vector of float32, and the few operations on it that differ between instruction sets. All give
+ * the results of kernels/math/sample.h. Pointers need no alignment.
+ *
+ * All three instruction sets convert float16 in hardware. */
 #ifndef GP_KERNELS_CPU_SIMD_VECTOR_H
 #define GP_KERNELS_CPU_SIMD_VECTOR_H
 

@@ -1,5 +1,9 @@
-/* Interpolating a tile: the box of inputs under it becomes a field of floats that needs no border.
- */
+/* Interpolating a tile of a warp. Input of float32 without alpha is read where it lies, and so are
+ * most u8, u16 and i16 images under the linear filter. Each vector of points then prefetches for
+ * the next strip of the tile.
+ *
+ * Otherwise the box of inputs under the tile is first loaded into a field of floats that needs no
+ * border, while the next tile's box is prefetched. */
 #include "kernels/cpu/warp/tile.h"
 
 enum { SPARSE = 256 }; /* inputs to an output, beyond which a box is not worth loading */

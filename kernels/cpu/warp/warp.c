@@ -1,4 +1,5 @@
-/* GP_STEP_WARP on the CPU: cutting the outputs into tiles, and finding what lies under each. */
+/* GP_STEP_WARP on the CPU. This file cuts the outputs into tiles and finds the inputs under each. A
+ * tile that lies across the edge of the input is cut into smaller pieces. */
 #include "kernels/cpu/warp/tile.h"
 
 enum {

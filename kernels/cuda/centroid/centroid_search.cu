@@ -1,3 +1,9 @@
+/* The search packs both operands as float16, in the order in which mma.sync takes them, so it needs
+ * no shared memory (scores.cuh). A first pass keeps each vector's two lowest scores. Where those
+ * lie within the margin, a second pass measures the distance to every centroid that also does. If
+ * there are many such centroids, they are first thinned in float32 (refine.cuh).
+ *
+ * When there are few vectors, the centroids are divided among the blocks too. */
 #include "kernels/cuda/centroid/kernels.cuh"
 #include "kernels/cuda/centroid/pack.cuh"
 

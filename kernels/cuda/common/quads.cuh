@@ -1,4 +1,4 @@
-/* Loading and loading four samples at once. */
+/* Loading and converting four samples at once. */
 #ifndef GP_KERNELS_CUDA_COMMON_QUADS_CUH
 #define GP_KERNELS_CUDA_COMMON_QUADS_CUH
 

@@ -1,5 +1,9 @@
 /* A pass of any shape, or two short ones: a block stages the inputs under one patch at a time, and
- * adds the patch's columns to its lines. */
+ * adds the patch's columns to its lines.
+ *
+ * A pass of up to 16 x 16 taps needs one staging, and its weights are kernel parameters. So are
+ * those of two short passes, where the sums of the x pass stay in registers. A larger pass needs a
+ * staging for each patch of 16 x 16 taps. */
 #include "kernels/cuda/convolve/direct.cuh"
 
 namespace {

@@ -1,4 +1,8 @@
-/* GP_STEP_CONVOLVE on CUDA: which kernel runs each stage, with what tables and on what grid. */
+/* GP_STEP_CONVOLVE on CUDA. This file chooses the kernel, the tables and the grid for each stage.
+ *
+ * dense.cu takes a pass of up to 16 x 16 taps, or an x and a y pass of up to 11 taps each.
+ * separable.cu takes a longer x and y pass of up to 256 taps each, if they fit in shared memory,
+ * and a pass along x alone. Anything else goes to dense.cu, one patch at a time. */
 #include "kernels/cuda/convolve/direct.cuh"
 
 namespace {

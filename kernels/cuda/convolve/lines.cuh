@@ -1,6 +1,7 @@
-/* How every convolution kernel reads and writes. A thread handles a line: up to LINE samples down
- * one column. A warp's lanes lie along the row, so the dtype is looked at once for a whole line,
- * and a pixel's alpha is a shuffle away. */
+/* Every convolution kernel, direct or FFT, reads and writes all types through this file. A thread
+ * handles a line, which is up to 16 samples down one column, and a block handles a group of up to 4
+ * channels. A warp's lanes lie along the row, so the dtype is looked at once for a whole line, and
+ * a pixel's alpha is a shuffle away. */
 #ifndef GP_KERNELS_CUDA_CONVOLVE_LINES_CUH
 #define GP_KERNELS_CUDA_CONVOLVE_LINES_CUH
 
@@ -23,7 +24,7 @@ struct gp_line_args {
     int group;             /* channels */
     unsigned groups;
     int per_pixel;   /* 2^16 / group, rounded up */
-    bool plain_in;   /* float32 that needs no loading, in one group */
+    bool plain_in;   /* float32 that needs no conversion, in one group */
     bool packed_in;  /* u8, u16, i16 or float16, in one group */
     bool plain_out;  /* results are only converted and stored */
     int tile_pixels; /* a multiple of LINE that makes whole warps */
@@ -151,7 +152,7 @@ GP_INLINE void gp_store_line(char *at, int64_t stride_bytes, int count,
     }
 }
 
-/* Sharpens, puts back a kept alpha, and does all of the storing but the conversion. */
+/* Sharpens, puts back a kept alpha, and does all that gp_store asks but the conversion. */
 GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t channel, int count,
                               float (&values)[LINE]) {
     const gp_convolve &plan = args.plan;

@@ -1,6 +1,9 @@
 /* Passes along x, alone or fused with one along y. For them a thread's line lies along a row, and a
  * warp's lanes down the rows; odd pitches keep both directions free of bank conflicts. The sums
- * turn back into columns through shared memory. */
+ * turn back into columns through shared memory.
+ *
+ * For two fused passes, a block moves down a band of rows and keeps the results of the x pass in a
+ * ring. For an x pass alone, a few long rows are folded into an image. */
 #include "kernels/cuda/convolve/direct.cuh"
 
 namespace {

@@ -177,7 +177,7 @@ GP_INLINE void gp_stage_loaded(const gp_line_args &args, const gp_region &region
     }
 }
 
-/* Starts to copy a region, loaded, to shared memory. The block is `BlockLines` tall. `AsItLies`
+/* Starts to copy a region, as float32, to shared memory. The block is `BlockLines` tall. `AsItLies`
  * says that the steps are the input's own along a row, and that rows are aligned to quads. */
 template <int BlockLines, bool AsItLies = false>
 GP_INLINE void gp_stage(const gp_line_args &args, const gp_region &region, float *shared,

@@ -1,5 +1,8 @@
 /* GP_STEP_FFT on CUDA: batches of tiles are gathered into planes, transformed, multiplied by the
- * kernel's spectrum, transformed back and scattered. */
+ * kernel's spectrum, transformed back and scattered.
+ *
+ * A batch takes about 400 MB at most, unless one tile is larger. A NaN goes through the transforms
+ * as 0 with a mark, and is then added back tap by tap. */
 #include "kernels/cuda/fft/cufft.cuh"
 #include "kernels/cuda/fft/kernels.cuh"
 

@@ -1,4 +1,15 @@
-/* Decoding JPEG: from scans to planes, and from planes to pixels. */
+/* Three kernels decode a JPEG, with the arithmetic of kernels/math/jpeg/.
+ *
+ * walk_kernel cuts a scan into up to 1,024 chunks. Each thread follows the Huffman codes of one
+ * chunk from a guess, and does so again until its start agrees with its neighbour's end; huffman.h
+ * says how flat areas are handled. That gives each chunk's first block and DC values, and shows any
+ * damage. After 64 rounds the file is left to the host. Other repeating patterns, and noise at
+ * quality 100, can take that many.
+ *
+ * In decode_kernel each thread decodes the blocks of its chunk into the planes.
+ *
+ * merge_kernel upsamples the chroma and converts the colours. A later step turns the picture
+ * upright, as on the CPU. */
 #include "kernels/cuda/jpeg/kernels.cuh"
 
 namespace {

@@ -1,4 +1,5 @@
-/* Encoding JPEG: a thread block for each segment, and a thread for each block of samples. */
+/* Encoding JPEG. A thread transforms and codes one block of samples, and a thread block packs one
+ * segment of bits. The host joins the segments after libjpeg's headers. */
 #include "kernels/cuda/jpeg/kernels.cuh"
 
 namespace {

@@ -1,5 +1,6 @@
 /* GP_STEP_POSENC on CUDA. A block builds a tile of rows in shared memory, so that any order of
- * columns is stored in whole lines. Rows too long for that are written where they belong. */
+ * columns is stored 16 bytes at a time. Rows of more than 12,288 columns do not fit, and are
+ * written directly. Fourier features are a tiled matrix product in float64 (projected.cuh). */
 #include "kernels/cuda/common/async.cuh"
 #include "kernels/cuda/common/divisor.cuh"
 #include "kernels/cuda/posenc/projected.cuh"

@@ -2,7 +2,7 @@
  *
  * Each warp makes a tile of the output by itself. It copies the raw input under the tile to shared
  * memory, then walks down: a thread keeps its columns' x weights and the last few filtered rows in
- * registers, and stores whole 32-bit words. */
+ * registers, and stores whole 32-bit words at any alignment. */
 #ifndef GP_KERNELS_CUDA_RESAMPLE_GROW_KERNEL_CUH
 #define GP_KERNELS_CUDA_RESAMPLE_GROW_KERNEL_CUH
 

@@ -1,5 +1,6 @@
-/* Windows of at most two taps along each axis. A thread reads each output's four inputs through the
- * cache, so it touches none that a shrink passes over, and takes any dtype and any channels. */
+/* One kernel for windows of at most two taps along each axis. A thread reads each output's four
+ * inputs through the cache, so a shrink touches no other inputs. The kernel takes any number of
+ * channels, and i16 and f64 besides the four types that every method takes. */
 #include "kernels/cuda/common/dispatch.cuh"
 #include "kernels/cuda/common/divisor.cuh"
 #include "kernels/cuda/convert/convert.cuh"

@@ -1,5 +1,5 @@
-/* The general method: a kernel for each axis, with float32 between them. It takes any ratio and any
- * number of channels. */
+/* The general method runs a kernel for each axis, with float32 between them. It takes any ratio and
+ * any number of channels, and it writes any type. */
 #include "kernels/cuda/convert/convert.cuh"
 #include "kernels/cuda/resample/resample.cuh"
 #include "kernels/math/filter.h"

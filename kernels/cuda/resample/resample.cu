@@ -1,5 +1,16 @@
-/* GP_STEP_RESAMPLE on CUDA: picks a method, and converts before or after it where the method cannot
- * load or store by itself. */
+/* GP_STEP_RESAMPLE on CUDA. It takes the first of these methods that fits.
+ *
+ * 1. pairs.cu takes up to two taps along each axis and no alpha, unless the step grows an image of
+ * u8, u16, f16 or f32.
+ *
+ * 2. shrink.cu takes steps that filter y first, with up to 4 channels and up to 128 taps. grow.cu
+ * takes steps that filter x first, with up to 6 taps.
+ *
+ * 3. passes.cu takes anything else.
+ *
+ * Every method reads and writes u8, u16, f16 and f32, and shrink and grow also premultiply 8-bit
+ * RGBA. A type that the method lacks, any other alpha, and linear light are converted through
+ * float32 scratch memory, before or after the method runs. */
 #include "kernels/cuda/resample/resample.cuh"
 
 #include "kernels/cuda/convert/convert.cuh"
@@ -65,7 +76,8 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         return GP_FAIL_MEMORY(err);
     const bool shrinks = step->resample.y_first;
     int rc = GP_UNFIT;
-    /* Growing repays the fused kernel's staging, and so does alpha, which it loads itself. */
+    /* Growing repays the fused kernel's staging, and so does alpha, which it premultiplies itself.
+     */
     if (!step->load.alpha && (shrinks || !gp_is_native(step->load.dtype)))
         rc = try_method(cuda, step, &gp_resample_pairs, state, err);
     if (rc == GP_UNFIT)

@@ -14,7 +14,7 @@ struct gp_frame {
 constexpr int GP_UNFIT = 1;
 
 struct gp_resample_method {
-    /* Replaces a loading or an storing that the method cannot do with plain float32. */
+    /* Replaces a gp_load or a gp_store that the method cannot do with plain float32. */
     void (*narrow)(gp_step *step);
     /* GP_UNFIT if the sizes do not suit it. The state is for gp_cuda_free_state. */
     int (*prepare)(const gp_cuda *cuda, const gp_step *step, void **state, gp_error *err);

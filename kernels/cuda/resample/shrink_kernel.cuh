@@ -2,7 +2,10 @@
  *
  * A block walks down a strip of columns. Each thread reads its samples of an input row once and
  * adds them to every output row that is still open, so the cost of a sample does not depend on the
- * ratio. Finished rows collect in shared memory, and each batch of them is filtered along x. */
+ * ratio. Finished rows collect in shared memory, and each batch of them is filtered along x.
+ *
+ * A batch has 8 rows. Where the weights are fixed-point numbers, bytes go through dp2a two rows at
+ * a time. The kernel takes i16 besides the four types that every method takes. */
 #ifndef GP_KERNELS_CUDA_RESAMPLE_SHRINK_KERNEL_CUH
 #define GP_KERNELS_CUDA_RESAMPLE_SHRINK_KERNEL_CUH
 

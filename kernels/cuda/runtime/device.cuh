@@ -32,7 +32,7 @@ struct gp_spare_tables {
 
 struct gp_cuda {
     gp_device base;
-    cudaStream_t stream; /* A further queue shares it with others. */
+    cudaStream_t stream; /* Devices from open_queue share theirs. */
     cudaEvent_t done, events[GP_MAX_EVENTS];
     mutable gp_spare_tables spare;
     int ordinal, multiprocessors;

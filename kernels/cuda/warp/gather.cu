@@ -1,4 +1,5 @@
-/* Any warp, with each tap read from the input through the cache. */
+/* This kernel takes any warp, and reads each tap from the input through the cache. Outputs that
+ * need no border go several at a time, with up to 4 channels together. */
 #include "kernels/cuda/warp/walk.cuh"
 
 namespace {
@@ -78,7 +79,7 @@ template <int Size> GP_INLINE const char *image_start(const gp_warp_args &args, 
     return start;
 }
 
-/* Two taps, with nothing to load or store but the dtype, which stays. */
+/* Two taps, where the samples keep their dtype and need no alpha or gain. */
 template <gp_dtype T>
 GP_INLINE void filter_batch(const gp_warp_args &args, int64_t image, const gp_warp_batch<2> &b) {
     const unsigned strides[] = {(unsigned)args.in_strides[GP_X], (unsigned)args.in_strides[GP_Y]};

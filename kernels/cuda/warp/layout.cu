@@ -1,4 +1,5 @@
-/* Choosing a staged warp's tile, and how the box under it lies in shared memory. */
+/* Chooses the tile of a staged warp, and the strides in shared memory that give the box under it
+ * the fewest bank conflicts. */
 #include "kernels/cuda/warp/box.cuh"
 
 namespace {

@@ -133,7 +133,7 @@ GP_INLINE void make_whole_pixel(const gp_warp_args &args, const walk<2> &w, cons
     *reinterpret_cast<pixel *>(w.out) = result;
 }
 
-/* Two taps leave no time to look at the bounds and the storing for each output. */
+/* Two taps leave no time to look at the bounds and the gp_store for each output. */
 template <int Axes, int Channels, gp_dtype T, class Held>
 GP_INLINE void make_plain(const gp_warp_args &args, walk<Axes> w, const Held *corner) {
     if constexpr (Axes == 2 && Channels % 2 == 0 && std::is_same_v<Held, float>) {

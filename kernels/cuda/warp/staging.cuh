@@ -2,7 +2,9 @@
  * tile most of the box is never read, and the slabs leave that out.
  *
  * `Held` is what shared memory holds: loaded floats, or the input's own bytes. It is written in
- * chunks of 16 bytes. */
+ * chunks of 16 bytes.
+ *
+ * The chunks are aligned, and images of bytes stay bytes. */
 #ifndef GP_KERNELS_CUDA_WARP_STAGING_CUH
 #define GP_KERNELS_CUDA_WARP_STAGING_CUH
 

@@ -1,4 +1,8 @@
-/* GP_STEP_WARP on CUDA: which kernel runs, and on what grid. */
+/* GP_STEP_WARP on CUDA. This file chooses the kernel and its grid.
+ *
+ * staged.cu takes an affine map on 2 or 3 axes with any filter but nearest. The input must have up
+ * to 4 channels of u8, u16, i16 or floats, and the box under a tile must fit in shared memory.
+ * gather.cu takes anything else. */
 #include "kernels/cuda/warp/warp.cuh"
 
 namespace {

@@ -137,7 +137,7 @@ GP_INLINE int64_t gp_warp_offset(const gp_warp_args &args, int axis, int64_t at)
     return index < 0 ? GP_REMAP_FILL : index * args.in_strides[axis];
 }
 
-/* A channel of the pixel at a sum of such offsets, loaded. `image` is its image's first sample,
+/* A channel of the pixel at a sum of such offsets, as float32. `image` is its image's first sample,
  * from the input's pointer. */
 GP_INLINE float gp_warp_sample(const gp_warp_args &args, int64_t image, int64_t offset,
                                int channel) {
@@ -160,7 +160,7 @@ GP_INLINE const gp_gain *gp_image_gains(const gp_warp_args &args, int64_t index)
            (channels.count > 1 && !args.gain_each ? index / channels.stride % channels.count : 0);
 }
 
-/* All of the storing but the conversion. */
+/* Does all that gp_store asks but the conversion. */
 GP_INLINE float gp_warp_adjust(const gp_warp_args &args, const gp_gain *gains, int channel,
                                float value, float alpha) {
     if (channel < args.store.alpha - 1)
