@@ -2,8 +2,8 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 #define GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 
-#include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/centroid/scores.cuh"
+#include "kernels/cuda/centroid/search_state.cuh"
 
 constexpr float NOT_FINITE = -1; /* in place of a margin */
 

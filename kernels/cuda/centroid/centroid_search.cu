@@ -4,6 +4,8 @@
  * there are many such centroids, they are first thinned in float32 (refine.cuh).
  *
  * When there are few vectors, the centroids are divided among the blocks too. */
+#include "kernels/cuda/centroid/centroid_search.cuh"
+
 #include "kernels/cuda/centroid/kernels.cuh"
 #include "kernels/cuda/centroid/pack.cuh"
 

@@ -2,20 +2,12 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 #define GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 
-#include "kernels/cuda/runtime/device.cuh"
+#include "kernels/cuda/centroid/search_state.cuh"
 
 extern "C" {
 #include "kernels/common/codebook.h"
 #include "kernels/common/residual_ids.h"
 }
-
-struct gp_search {
-    gp_codebook book;       /* with its tables in device memory */
-    const uint4 *fragments; /* the reduced centroids, negated */
-    int steps;              /* of the product along a vector */
-    int tiles;              /* of centroids */
-    int resident_blocks;
-};
 
 /* `search->book` has its centroids on the device, and its other tables still on the host. */
 [[nodiscard]] int gp_search_prepare(const gp_cuda *cuda, gp_tables *tables, gp_search *search,
