@@ -1,7 +1,7 @@
 formats_sources = files(
   'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'omissions.c', 'raw.c', 'rows.c',
   'source.c', 'unsupported.c',
-  'jpeg/errors.c', 'jpeg/jpeg.c', 'jpeg/segments.c', 'jpeg/write.c',
+  'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/segments.c', 'jpeg/write.c',
   'png/animation.c', 'png/chunks.c', 'png/png.c', 'png/write.c',
   'simple/bmp.c', 'simple/gif.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c',
   'simple/tga.c',

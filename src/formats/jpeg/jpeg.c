@@ -3,7 +3,7 @@
 
 #include "src/formats/channels.h"
 #include "src/formats/exif.h"
-#include "src/formats/jpeg/errors.h"
+#include "src/formats/jpeg/library.h"
 #include "src/formats/jpeg/segments.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Writing JPEG. */
 #include "src/formats/jpeg/jpeg.h"
 
-#include "src/formats/jpeg/errors.h"
+#include "src/formats/jpeg/library.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "src/formats/animation.h"
 #include "src/formats/bytes.h"
 #include "src/formats/exif.h"
-#include "src/formats/png/png.h"
+#include "src/formats/png/internal.h"
 
 #include <zlib.h>
 

@@ -1,5 +1,5 @@
 /* Reading PNG, through libpng. Samples are taken as stored: gamma chunks are not applied. */
-#include "src/formats/png/png.h"
+#include "src/formats/png/internal.h"
 
 #include "src/formats/exif.h"
 #include "src/formats/png/chunks.h"

@@ -1,6 +1,6 @@
 /* Writing PNG. libpng makes the chunks, but libdeflate packs the rows: at the same size, that is
  * five times as fast as libpng's own filtering and zlib. */
-#include "src/formats/png/png.h"
+#include "src/formats/png/internal.h"
 
 #include "src/formats/deflate.h"
 #include "src/formats/raw.h"

@@ -1,5 +1,5 @@
 /* From a TIFF page's strips or tiles, interleaved or in planes, to its samples. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"

@@ -1,6 +1,6 @@
 /* From CIE L*a*b* to sRGB, relative to the file's white. The arithmetic is the same on every
  * machine. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/math/colour.h"
 #include "src/formats/channels.h"

@@ -1,5 +1,5 @@
 /* Joining libtiff to the program: its input and output, its errors, and its codecs. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 

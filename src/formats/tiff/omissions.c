@@ -1,5 +1,5 @@
 /* What a TIFF holds that its tensor, written as a TIFF again, would not. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 

@@ -1,5 +1,5 @@
 /* What a TIFF page's samples mean. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"

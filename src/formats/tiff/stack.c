@@ -1,6 +1,6 @@
 /* Stacks with one directory. ImageJ beyond 4 GB, tifffile, MetaMorph and NIH Image describe only
  * the first plane, store the others straight after it, and say elsewhere how many there are. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 #include "src/formats/bytes.h"

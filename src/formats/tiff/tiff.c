@@ -1,5 +1,5 @@
 /* Reading TIFF, through libtiff. Pages that are all alike are a stack. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 #include "src/formats/exif.h"

@@ -1,5 +1,5 @@
 /* Writing TIFF: in strips, with a page for each slice or member of a batch. */
-#include "src/formats/tiff/tiff.h"
+#include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
 

@@ -1,4 +1,4 @@
-#include "src/formats/jpeg/errors.h"
+#include "src/formats/jpeg/library.h"
 
 #include <jerror.h>
 

@@ -1,6 +1,6 @@
 /* What reading and writing PNG share. */
-#ifndef GP_FORMATS_PNG_PNG_H
-#define GP_FORMATS_PNG_PNG_H
+#ifndef GP_FORMATS_PNG_INTERNAL_H
+#define GP_FORMATS_PNG_INTERNAL_H
 
 #include "src/formats/format.h"
 

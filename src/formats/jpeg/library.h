@@ -1,6 +1,6 @@
 /* libjpeg reports errors by calling back, so each of our entry points catches a jump. */
-#ifndef GP_FORMATS_JPEG_ERRORS_H
-#define GP_FORMATS_JPEG_ERRORS_H
+#ifndef GP_FORMATS_JPEG_LIBRARY_H
+#define GP_FORMATS_JPEG_LIBRARY_H
 
 #include "kernels/base/error.h"
 

@@ -1,6 +1,6 @@
 /* What reading and writing TIFF share. */
-#ifndef GP_FORMATS_TIFF_TIFF_H
-#define GP_FORMATS_TIFF_TIFF_H
+#ifndef GP_FORMATS_TIFF_INTERNAL_H
+#define GP_FORMATS_TIFF_INTERNAL_H
 
 #include "src/formats/format.h"
 #include "src/formats/tiff/directories.h"
