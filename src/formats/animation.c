@@ -1,10 +1,9 @@
 #include "src/formats/animation.h"
 
+#include "src/formats/channels.h"
 #include "src/formats/exif.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* The canvas always has alpha, after this many colours. */
 static int count_colours(const gp_desc *desc) {
@@ -20,48 +19,41 @@ static uint8_t *canvas_row(const gp_animation *animation, const gp_frame *frame,
            ((frame->y + y) * animation->desc.shape[1] + frame->x) * pixel_bytes(animation);
 }
 
-static uint64_t sample_at(const uint8_t *pixel, int channel, int size) {
-    return size == 1 ? pixel[channel] : ((const uint16_t *)pixel)[channel];
-}
-
-static void set_sample(uint8_t *pixel, int channel, int size, uint64_t value) {
-    if (size == 1)
-        pixel[channel] = (uint8_t)value;
-    else
-        ((uint16_t *)pixel)[channel] = (uint16_t)value;
-}
-
-static uint64_t opaque_alpha(int size) {
-    return size == 1 ? UINT8_MAX : UINT16_MAX;
+static uint32_t opaque_alpha(gp_dtype dtype) {
+    return dtype == GP_U8 ? UINT8_MAX : UINT16_MAX;
 }
 
 /* The "over" operator on straight alpha, rounded to the nearest. */
-static void blend(uint8_t *under, const uint8_t *over, int colours, int size) {
-    const uint64_t opaque = opaque_alpha(size);
-    const uint64_t alpha = sample_at(over, colours, size);
+static void blend(uint8_t *under, const uint8_t *over, int colours, gp_dtype dtype) {
+    const uint64_t opaque = opaque_alpha(dtype);
+    const uint64_t alpha = gp_level_load(dtype, over, colours);
     if (alpha == 0)
         return;
-    const uint64_t below = (opaque - alpha) * sample_at(under, colours, size);
+    const uint64_t below = (opaque - alpha) * gp_level_load(dtype, under, colours);
     const uint64_t total = alpha * opaque + below;
     for (int c = 0; c < colours; c++) {
         const uint64_t sum =
-            alpha * opaque * sample_at(over, c, size) + below * sample_at(under, c, size);
-        set_sample(under, c, size, (sum + total / 2) / total);
+            alpha * opaque * gp_level_load(dtype, over, c) + below * gp_level_load(dtype, under, c);
+        gp_level_store(dtype, under, c, (uint32_t)((sum + total / 2) / total));
     }
-    set_sample(under, colours, size, (total + opaque / 2) / opaque);
+    gp_level_store(dtype, under, colours, (uint32_t)((total + opaque / 2) / opaque));
 }
 
 static void draw_row(uint8_t *to, const uint8_t *from, const gp_frame *frame) {
     const gp_desc *desc = &frame->patch.desc;
     const int colours = count_colours(desc);
-    const int size = gp_dtype_size(desc->dtype);
+    const gp_dtype dtype = desc->dtype;
+    const int size = gp_dtype_size(dtype);
     const size_t taken = (size_t)(colours + desc->meaning.alpha) * (size_t)size;
+    if (desc->meaning.alpha && !frame->blends) {
+        memcpy(to, from, taken * (size_t)desc->shape[1]);
+        return;
+    }
     for (int64_t x = 0; x < desc->shape[1]; x++, from += taken, to += (colours + 1L) * size) {
-        if (frame->blends && desc->meaning.alpha &&
-            sample_at(from, colours, size) < opaque_alpha(size)) {
-            blend(to, from, colours, size);
+        if (desc->meaning.alpha && gp_level_load(dtype, from, colours) < opaque_alpha(dtype)) {
+            blend(to, from, colours, dtype);
         } else {
-            set_sample(to, colours, size, opaque_alpha(size));
+            gp_level_store(dtype, to, colours, opaque_alpha(dtype));
             memcpy(to, from, taken);
         }
     }
@@ -112,7 +104,7 @@ static int draw_next(gp_animation *animation, const gp_source *source, gp_error 
     const bool restores = frame.disposal == GP_DISPOSE_RESTORE;
     if (restores && (rc = gp_buffer_reserve(&animation->covered, height * pitch, err)) < 0)
         return rc;
-    const int64_t patch_pitch = gp_desc_bytes(&frame.patch.desc) / height;
+    const int64_t patch_pitch = gp_desc_bytes(&frame.patch.desc) / gp_max(height, 1);
     for (int64_t y = 0; y < height; y++) {
         uint8_t *row = canvas_row(animation, &frame, y);
         if (restores)
@@ -124,29 +116,27 @@ static int draw_next(gp_animation *animation, const gp_source *source, gp_error 
     return GP_OK;
 }
 
-int gp_animation_show(gp_animation *animation, const gp_source *source, gp_tensor *tensor,
-                      gp_error *err) {
+/* Draws the next frame, and fills a zeroed tensor with the canvas. */
+static int show(gp_animation *animation, const gp_source *source, gp_tensor *tensor,
+                gp_error *err) {
     int rc = draw_next(animation, source, err);
     if (rc != GP_OK)
         return rc;
     const gp_desc *first = &animation->desc;
     const uint8_t *canvas = animation->canvas.data;
     const int colours = count_colours(first);
-    const int size = gp_dtype_size(first->dtype);
+    const gp_dtype dtype = first->dtype;
     const int64_t pixels = first->shape[0] * first->shape[1];
     const int64_t step = pixel_bytes(animation);
     bool alpha = first->meaning.alpha;
     for (int64_t i = 0; i < pixels && !alpha; i++)
-        alpha = sample_at(canvas + i * step, colours, size) < opaque_alpha(size);
-    const gp_desc desc =
-        gp_desc_image(first->dtype, first->shape[0], first->shape[1], colours + alpha);
+        alpha = gp_level_load(dtype, canvas + i * step, colours) < opaque_alpha(dtype);
+    const gp_desc desc = gp_desc_image(dtype, first->shape[0], first->shape[1], colours + alpha);
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0)
         return rc;
-    uint8_t *to = source->samples->data;
-    if (alpha)
-        memcpy(to, canvas, (size_t)(pixels * step));
-    for (int64_t i = 0; i < pixels && !alpha; i++)
-        to = mempcpy(to, canvas + i * step, (size_t)(step - size));
+    const gp_channel_change change = {.dtype = dtype, .from = colours + 1, .to = colours + alpha};
+    if (!source->header_only)
+        gp_channels_convert(&change, source->samples->data, canvas, pixels);
     gp_turn_upright(tensor, animation->orientation);
     return gp_source_keep_profile(source, animation->profile.data, animation->profile_size, tensor,
                                   err);
@@ -156,41 +146,41 @@ int gp_animation_show(gp_animation *animation, const gp_source *source, gp_tenso
 static int next(gp_members *members, const gp_source *source, gp_tensor *tensor, gp_error *err) {
     gp_animation *animation = (gp_animation *)members;
     const int rc = animation->started ? GP_OK : draw_next(animation, source, err);
-    return rc == GP_OK ? gp_animation_show(animation, source, tensor, err) : rc;
+    return rc == GP_OK ? show(animation, source, tensor, err) : rc;
 }
 
-static void destroy(gp_members *members) {
+static void release(gp_members *members) {
     gp_animation *animation = (gp_animation *)members;
     gp_buffer_free(&animation->profile);
     gp_buffer_free(&animation->canvas);
     gp_buffer_free(&animation->covered);
-    free(animation);
 }
 
-gp_animation *gp_animation_create(size_t size, gp_frame_reader *read_frame, const gp_tensor *first,
-                                  int64_t orientation, gp_error *err) {
-    gp_animation *animation = calloc(1, size);
-    if (!animation || gp_buffer_reserve(&animation->profile,
-                                        (int64_t)first->metadata[GP_BLOB_ICC].size, err) < 0) {
-        free(animation);
-        (void)GP_FAIL_MEMORY(err);
-        return NULL;
+int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_source *source,
+                      gp_tensor *tensor, gp_error *err) {
+    const gp_blob profile = tensor->metadata[GP_BLOB_ICC];
+    animation->base = (gp_members){next, release};
+    animation->desc = tensor->desc;
+    animation->profile_size = profile.size;
+    int rc = gp_buffer_reserve(&animation->profile, (int64_t)profile.size, err);
+    if (rc == GP_OK && profile.data)
+        memcpy(animation->profile.data, profile.data, profile.size);
+    if (rc == GP_OK && draw) {
+        *tensor = (gp_tensor){0};
+        rc = show(animation, source, tensor, err);
+    } else {
+        gp_turn_upright(tensor, animation->orientation);
     }
-    animation->base = (gp_members){next, destroy};
-    animation->read_frame = read_frame;
-    animation->desc = first->desc;
-    animation->orientation = orientation;
-    animation->profile_size = first->metadata[GP_BLOB_ICC].size;
-    if (first->metadata[GP_BLOB_ICC].data)
-        memcpy(animation->profile.data, first->metadata[GP_BLOB_ICC].data,
-               first->metadata[GP_BLOB_ICC].size);
-    return animation;
-}
-
-void gp_animation_omit(const gp_source *source, int64_t frames, gp_tensor *first) {
-    if (frames < 2)
-        return;
-    first->warning = GP_FIRST_FRAME;
-    gp_omit(source->omissions, GP_OMITS_MEMBERS, "%" PRId64 " later frame%s", frames - 1,
-            frames > 2 ? "s" : "");
+    const int64_t later = animation->frames - 1;
+    if (later > 0) {
+        tensor->warning = "it is an animation, and only its first frame is used";
+        gp_omit(source->omissions, GP_OMITS_MEMBERS, "%" PRId64 " later frame%s", later,
+                later > 1 ? "s" : "");
+    }
+    if (animation->has_fallback)
+        gp_omit(source->omissions, GP_OMITS_MEMBERS, "its fallback picture");
+    if (rc == GP_OK && (later > 0 || animation->has_fallback))
+        return gp_members_offer(source, &animation->base, size, err);
+    release(&animation->base);
+    return rc;
 }

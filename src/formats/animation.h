@@ -21,29 +21,26 @@ typedef struct gp_animation gp_animation;
 typedef int gp_frame_reader(gp_animation *animation, const gp_source *source, gp_frame *frame,
                             gp_error *err);
 
-/* The first member of a format's own struct. Its members are the frames after the first. One has
- * the first one's channels, and gains alpha only if some of the canvas shows through. */
+/* The first member of a format's own struct, which sets the fields from `read_frame` to
+ * `has_fallback`, and zeroes the rest. Its members are the frames after the first. Each has the
+ * first one's channels, and gains alpha only if some of the canvas shows through. */
 struct gp_animation {
     gp_members base;
     gp_frame_reader *read_frame;
+    int64_t frames, orientation;
+    bool has_fallback; /* a picture for viewers of stills, which is read after the frames */
+
     gp_desc desc;
-    int64_t orientation;
     gp_buffer profile, canvas, covered;
     size_t profile_size;
     gp_frame last;
     bool started;
 };
 
-/* Allocates a format's struct of `size` bytes, and zeroes its own fields. `first` gives the shape
- * and the profile of the first frame, before it is turned upright. Returns NULL on failure. */
-gp_animation *gp_animation_create(size_t size, gp_frame_reader *read_frame, const gp_tensor *first,
-                                  int64_t orientation, gp_error *err);
-
-/* Draws the next frame, starting with the first, and fills a zeroed tensor with the canvas. */
-int gp_animation_show(gp_animation *animation, const gp_source *source, gp_tensor *tensor,
-                      gp_error *err);
-
-/* Reports the frames after the first, if there are any, and warns of them. */
-void gp_animation_omit(const gp_source *source, int64_t frames, gp_tensor *first);
+/* Makes the tensor the first frame, upright, and reports and offers the others. `size` is that of
+ * the format's struct. The tensor comes with the first frame's shape as stored, and its profile. If
+ * `draw` is set, that frame's samples and channels are then taken from the canvas. */
+int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_source *source,
+                      gp_tensor *tensor, gp_error *err);
 
 #endif

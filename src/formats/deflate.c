@@ -94,11 +94,13 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
     if (stream->omissions && !take_padding(&s, SIZE_MAX))
         gp_omit(stream->omissions, GP_OMITS_DATA, "the data after its samples");
     take(&s, NULL, INT64_MAX);
-    gp_omit_unread(stream, &(gp_range){0, s.z.next_in - stream->bytes}, 1);
+    gp_omit_trailing(stream, s.z.next_in - stream->bytes);
     if (s.status == Z_STREAM_END && GP_STARTS_WITH(stream->bytes, stream->size, GP_GZIP_MAGIC) &&
         (stream->bytes[GZIP_FLAGS_AT] & GZIP_HAS_COMMENT))
         gp_omit(stream->omissions, GP_OMITS_METADATA, "its gzip comment");
-    if (s.status != Z_STREAM_END)
+    if (s.status == Z_MEM_ERROR)
+        rc = GP_FAIL_MEMORY(err);
+    else if (s.status != Z_STREAM_END)
         rc = GP_FAIL(err, GP_EDATA, "the compressed data is %s%s",
                      s.z.msg ? "damaged: " : "cut short", s.z.msg ? s.z.msg : "");
     else if (found < bytes)

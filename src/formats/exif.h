@@ -3,18 +3,18 @@
 #define GP_FORMATS_EXIF_H
 
 #include "src/core/tensor.h"
+#include "src/formats/ifd.h"
 #include "src/formats/omissions.h"
 
 /* One more byte follows this. It should be 0, but some cameras write 0xff. */
 #define GP_EXIF_PREFIX "Exif\0"
 enum { GP_EXIF_PREFIX_BYTES = 6 };
 
-/* The value of a tag in the first directory, or -1 if it is not within sight. `tiff` starts at the
- * byte-order mark. */
-int64_t gp_exif_find(const uint8_t *tiff, size_t size, uint32_t tag);
+/* The first directory of a classic TIFF structure. It has no entries if there is none. */
+gp_ifd gp_exif_directory(const uint8_t *tiff, size_t size);
 
-/* The same for a tag whose values are too long for its entry: their offset from `tiff`. */
-int64_t gp_exif_find_offset(const uint8_t *tiff, size_t size, uint32_t tag);
+/* The number within a tag's entry, whatever count that declares, or -1 if there is no such tag. */
+int64_t gp_exif_value(gp_ifd_entry entry);
 
 /* Changes a dense image's shape and view so that it reads upright. An orientation that is not from
  * 2 to 8 changes nothing. */

@@ -1,14 +1,15 @@
 formats_sources = files(
-  'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'omissions.c', 'raw.c', 'rows.c',
-  'source.c', 'unsupported.c',
+  'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'ifd.c', 'omissions.c', 'raw.c',
+  'rows.c', 'source.c', 'unsupported.c',
   'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/segments.c', 'jpeg/write.c',
-  'png/animation.c', 'png/chunks.c', 'png/png.c', 'png/write.c',
+  'png/animation.c', 'png/chunks.c', 'png/decode.c', 'png/png.c', 'png/write.c',
   'simple/bmp.c', 'simple/gif.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c',
   'simple/tga.c',
   'tensor/csv.c', 'tensor/npy.c', 'tensor/vectors.c',
   'tiff/blocks.c', 'tiff/directories.c', 'tiff/lab.c', 'tiff/library.c', 'tiff/omissions.c',
   'tiff/page.c', 'tiff/stack.c', 'tiff/tiff.c', 'tiff/write.c',
-  'volume/metaimage.c', 'volume/nifti.c', 'volume/nifti_geometry.c', 'volume/nifti_header.c',
+  'volume/metaimage.c', 'volume/metaimage_header.c', 'volume/metaimage_write.c', 'volume/nifti.c',
+  'volume/nifti_geometry.c', 'volume/nifti_header.c',
   'webp/webp.c',
 )
 

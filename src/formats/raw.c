@@ -1,6 +1,5 @@
 #include "src/formats/raw.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -25,16 +24,17 @@ int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err) {
         gp_dtype_names[desc->dtype], gp_desc_shape_text(desc).text, gp_desc_bytes(desc), size);
 }
 
-/* Takes the tensor from `offset` to the end of the source, which must be exactly its size. */
-static int read_exactly(const gp_source *source, size_t offset, const gp_desc *desc,
-                        bool big_endian, gp_tensor *tensor, gp_error *err) {
-    int rc = gp_desc_check(desc, err);
-    if (rc < 0 || (rc = gp_raw_check_size(desc, (int64_t)(source->size - offset), err)) < 0)
+int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
+                     gp_tensor *tensor, gp_error *err) {
+    int rc = gp_tensor_describe(tensor, desc, err);
+    if (rc < 0)
         return rc;
     const int size = gp_dtype_size(desc->dtype);
     const int64_t bytes = gp_desc_bytes(desc);
-    *tensor =
-        (gp_tensor){.desc = *desc, .view = gp_view_dense(desc), .data = source->bytes + offset};
+    if ((rc = gp_raw_check_size(desc, gp_clamp((int64_t)source->size - (int64_t)offset, 0, bytes),
+                                err)) < 0)
+        return rc;
+    tensor->data = source->bytes + offset;
     if (source->header_only || (!big_endian && offset % (size_t)size == 0))
         return GP_OK;
     if ((rc = gp_source_allocate(source, desc, tensor, err)) < 0)
@@ -45,29 +45,12 @@ static int read_exactly(const gp_source *source, size_t offset, const gp_desc *d
     return GP_OK;
 }
 
-int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
-                     gp_tensor *tensor, gp_error *err) {
-    const int rc = gp_desc_check(desc, err);
-    if (rc < 0)
-        return rc;
-    gp_source front = *source;
-    front.size = (size_t)gp_clamp((int64_t)source->size, (int64_t)offset,
-                                  (int64_t)offset + gp_desc_bytes(desc));
-    return read_exactly(&front, offset, desc, big_endian, tensor, err);
-}
-
 int gp_raw_read_last(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
                      gp_tensor *tensor, gp_error *err) {
     const int rc = gp_raw_read_from(source, offset, desc, big_endian, tensor, err);
     if (rc == GP_OK)
-        gp_omit_unread(source, &(gp_range){0, (int64_t)offset + gp_desc_bytes(desc)}, 1);
+        gp_omit_trailing(source, (int64_t)offset + gp_desc_bytes(desc));
     return rc;
-}
-
-bool gp_is_padding(const uint8_t *bytes, size_t size) {
-    while (size > 0 && (!bytes[size - 1] || isspace(bytes[size - 1])))
-        size--;
-    return size == 0;
 }
 
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {

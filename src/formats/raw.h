@@ -13,9 +13,6 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
 int gp_raw_read_last(const gp_source *source, size_t offset, const gp_desc *desc, bool big_endian,
                      gp_tensor *tensor, gp_error *err);
 
-/* Whether these are all zeros and blanks, which hold no information. */
-bool gp_is_padding(const uint8_t *bytes, size_t size);
-
 /* Fails unless the samples take exactly `size` bytes. */
 int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err);
 

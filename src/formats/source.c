@@ -1,8 +1,7 @@
 #include "src/formats/source.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 /* So little costs nothing to try, and a decoder's own error says more. An animation may also be a
  * large canvas with a small first frame. */
@@ -44,12 +43,31 @@ int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *
     return rc;
 }
 
+int gp_members_offer(const gp_source *source, gp_members *members, size_t size, gp_error *err) {
+    gp_members *moved = source->members ? malloc(size) : NULL;
+    if (moved)
+        *source->members = memcpy(moved, members, size);
+    else if (members->release)
+        members->release(members);
+    return moved || !source->members ? GP_OK : GP_FAIL_MEMORY(err);
+}
+
+void gp_members_destroy(gp_members *members) {
+    if (members && members->release)
+        members->release(members);
+    free(members);
+}
+
+void gp_omit_trailing(const gp_source *source, int64_t end) {
+    gp_omit_unread(source, &(gp_range){0, end}, 1);
+}
+
 void gp_omit_unread(const gp_source *source, const gp_range *read, int count) {
     for (int64_t at = 0; source->omissions && at < (int64_t)source->size;) {
         int i = 0;
         while (i < count && (at < read[i].begin || at >= read[i].end))
             i++;
-        if (i == count && source->bytes[at] && !isspace(source->bytes[at])) {
+        if (i == count && !gp_is_padding(source->bytes + at, 1)) {
             gp_omit(source->omissions, GP_OMITS_DATA, "its trailing data");
             return;
         }

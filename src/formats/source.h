@@ -4,11 +4,12 @@
 
 #include "kernels/base/size.h"
 #include "src/core/tensor.h"
+#include "src/formats/bytes.h"
 #include "src/formats/omissions.h"
 #include "src/formats/rows.h"
 
 #define GP_MAX_PIXELS 4000000000 /* by default */
-#define GP_FIRST_FRAME "it is an animation, and only its first frame is used"
+#define GP_FAIL_CUT_SHORT(err) GP_FAIL((err), GP_EDATA, "the file is cut short")
 
 enum { GP_DEFLATE_GROWTH = 1032 }; /* the most bytes that one of such a stream can hold */
 
@@ -24,7 +25,7 @@ struct gp_members {
      * the same bytes. A frame is the whole canvas as it is shown. The caller may have changed the
      * source's buffers. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
     int (*next)(gp_members *members, const gp_source *source, gp_tensor *tensor, gp_error *err);
-    void (*destroy)(gp_members *members);
+    void (*release)(gp_members *members); /* optional: frees what the struct holds */
 };
 
 /* Optional: says how many times smaller an image may be decoded, where that is faster. */
@@ -69,8 +70,16 @@ int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double 
 int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
                        gp_error *err);
 
-/* Reports trailing data if the file has anything but zeros and blanks outside these ranges of its
- * bytes, which may be in any order. */
+/* Moves a format's struct of `size` bytes to `source->members`. If the source does not ask for
+ * members, or on failure, it releases the struct instead. */
+int gp_members_offer(const gp_source *source, gp_members *members, size_t size, gp_error *err);
+
+/* Takes NULL too. */
+void gp_members_destroy(gp_members *members);
+
+/* These report trailing data if the file has anything but padding from `end` on, or outside some
+ * ranges of its bytes, which may be in any order. */
+void gp_omit_trailing(const gp_source *source, int64_t end);
 void gp_omit_unread(const gp_source *source, const gp_range *read, int count);
 
 /* Keeps a copy of an ICC profile, unless it is for other colours than the tensor has. */

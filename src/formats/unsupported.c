@@ -2,19 +2,11 @@
  * over like a text file. */
 #include "src/formats/unsupported.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
 
-#define CONVERT " files are not supported; convert them to TIFF, PNG or JPEG first"
+#include <tiff.h>
 
-enum {
-    TAG_SUBFILE_TYPE = 254,
-    TAG_PHOTOMETRIC = 262,
-    TAG_MAKE = 271,
-    TAG_SUB_DIRECTORIES = 330,
-    TAG_DNG_VERSION = 50706,
-    COLOUR_FILTER_ARRAY = 32803,
-};
+#define CONVERT " files are not supported; convert them to TIFF, PNG or JPEG first"
 
 static bool has_at(const uint8_t *bytes, size_t size, size_t offset, const char *text) {
     return size >= offset + strlen(text) && memcmp(bytes + offset, text, strlen(text)) == 0;
@@ -43,11 +35,12 @@ static bool sniff_heic(const uint8_t *bytes, size_t size) {
 
 /* Most are TIFFs whose first picture is only a preview. */
 static bool sniff_camera_raw(const uint8_t *bytes, size_t size) {
-    const bool previewed = gp_exif_find(bytes, size, TAG_SUBFILE_TYPE) == 1 &&
-                           gp_exif_find(bytes, size, TAG_MAKE) >= 0 &&
-                           gp_exif_find(bytes, size, TAG_SUB_DIRECTORIES) >= 0;
-    return previewed || gp_exif_find(bytes, size, TAG_DNG_VERSION) >= 0 ||
-           gp_exif_find(bytes, size, TAG_PHOTOMETRIC) == COLOUR_FILTER_ARRAY ||
+    const gp_ifd ifd = gp_exif_directory(bytes, size);
+    const bool previewed = gp_exif_value(gp_ifd_find(&ifd, TIFFTAG_SUBFILETYPE)) == 1 &&
+                           gp_ifd_find(&ifd, TIFFTAG_MAKE).tag &&
+                           gp_ifd_find(&ifd, TIFFTAG_SUBIFD).tag;
+    return previewed || gp_ifd_find(&ifd, TIFFTAG_DNGVERSION).tag ||
+           gp_exif_value(gp_ifd_find(&ifd, TIFFTAG_PHOTOMETRIC)) == PHOTOMETRIC_CFA ||
            (GP_STARTS_WITH(bytes, size, "II*\0") && has_at(bytes, size, 8, "CR\2")) ||
            GP_STARTS_WITH(bytes, size, "IIRO") || GP_STARTS_WITH(bytes, size, "IIRS") ||
            GP_STARTS_WITH(bytes, size, "MMOR") || GP_STARTS_WITH(bytes, size, "IIU\0") ||

@@ -19,8 +19,7 @@ char *gp_split_raw_argument(const char *argument, gp_desc *raw) {
 
 void gp_reader_close(gp_reader *input) {
     gp_rows_close(input->rows);
-    if (input->members)
-        input->members->destroy(input->members);
+    gp_members_destroy(input->members);
     gp_file_close(&input->file);
     gp_file_close(&input->companion);
     free(input->companion_path);

@@ -66,8 +66,7 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     REQUIRE(!decoded || members || !*omissions.names[GP_OMITS_MEMBERS]);
     if (decoded && members)
         check_members(members, &source);
-    if (members)
-        members->destroy(members);
+    gp_members_destroy(members);
     source.members = NULL;
     source.header_only = true;
     const bool described = format->read(&source, &header, &err) == GP_OK;

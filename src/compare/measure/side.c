@@ -100,7 +100,7 @@ int gp_side_seek(gp_side *side, int64_t frame, gp_error *err) {
     if (!input->members)
         return GP_OK;
     /* The file stays open, since it may have come through a pipe. */
-    input->members->destroy(input->members);
+    gp_members_destroy(input->members);
     input->members = NULL;
     input->tensor = (gp_tensor){0};
     int rc = gp_side_error_context(side, read_first_frame(side, err), err);

@@ -96,17 +96,7 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
         rc = keep_profile(codec, source, tensor, err);
     if (codec->out_color_space == JCS_CMYK)
         gp_omit(source->omissions, GP_OMITS_ENCODING, "its CMYK inks");
-    return rc < 0 ? rc : gp_jpeg_survey(source, tensor, err);
-}
-
-void gp_jpeg_scan_order(uint8_t order[GP_BLOCK_SAMPLES]) {
-    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
-        for (int i = 0; i <= diagonal; i++) {
-            const int row = diagonal % 2 ? i : diagonal - i;
-            if (row < DCTSIZE && diagonal - row < DCTSIZE)
-                *order++ = (uint8_t)(row * DCTSIZE + diagonal - row);
-        }
-    }
+    return rc < 0 ? rc : gp_jpeg_survey(&gp_format_jpeg, source, tensor, err);
 }
 
 static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from, int most_symbol) {
@@ -186,9 +176,10 @@ typedef struct reader {
     JSAMPARRAY cmyk;
 } reader;
 
-static int damaged(gp_error *err) {
-    gp_error_prefix(err, "damaged or unsupported JPEG");
-    return GP_EDATA;
+static int fail_decoding(const gp_jpeg_catcher *caught) {
+    if (caught->status == GP_EDATA)
+        gp_error_prefix(caught->err, "damaged or unsupported JPEG");
+    return caught->status;
 }
 
 static void decode_rows(reader *r, char *samples, int64_t count) {
@@ -204,7 +195,7 @@ static int read_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err)
     reader *r = (reader *)rows;
     r->caught.err = err;
     if (setjmp(r->caught.jump))
-        return damaged(err);
+        return fail_decoding(&r->caught);
     decode_rows(r, samples, count);
     return GP_OK;
 }
@@ -218,7 +209,7 @@ static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error
     j_decompress_ptr codec = &r->codec;
     codec->err = gp_jpeg_catch(&r->caught, err);
     if (setjmp(r->caught.jump))
-        return damaged(err);
+        return fail_decoding(&r->caught);
     int rc = read_header(codec, source, tensor, err);
     if (rc < 0 || source->header_only)
         return rc;

@@ -7,6 +7,10 @@ static void on_error(j_common_ptr codec) {
     char message[JMSG_LENGTH_MAX];
     codec->err->format_message(codec, message);
     gp_error_set(caught->err, "%s", message);
+    const int code = codec->err->msg_code;
+    caught->status = code == JERR_OUT_OF_MEMORY ? GP_EMEMORY
+                     : code == JERR_FILE_WRITE  ? GP_ESYSTEM
+                                                : GP_EDATA;
     longjmp(caught->jump, 1);
 }
 
@@ -29,4 +33,14 @@ struct jpeg_error_mgr *gp_jpeg_catch(gp_jpeg_catcher *caught, gp_error *err) {
     caught->err = err;
     caught->end_may_be_missing = false;
     return &caught->manager;
+}
+
+void gp_jpeg_scan_order(uint8_t order[DCTSIZE2]) {
+    for (int diagonal = 0; diagonal < 2 * DCTSIZE - 1; diagonal++) {
+        for (int i = 0; i <= diagonal; i++) {
+            const int row = diagonal % 2 ? i : diagonal - i;
+            if (row < DCTSIZE && diagonal - row < DCTSIZE)
+                *order++ = (uint8_t)(row * DCTSIZE + diagonal - row);
+        }
+    }
 }

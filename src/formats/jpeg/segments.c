@@ -1,22 +1,8 @@
 #include "src/formats/jpeg/segments.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
-#include "src/formats/format.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
-enum {
-    TEM = 0x01,
-    RST0 = 0xd0,
-    SOI = 0xd8,
-    EOI = 0xd9,
-    SOS = 0xda,
-    APP0 = 0xe0,
-    APP15 = 0xef,
-    COM = 0xfe
-};
+enum { TEM = 0x01, RST0 = 0xd0, SOI = 0xd8, EOI, SOS, APP0 = 0xe0, APP15 = 0xef, COM = 0xfe };
 
 typedef struct segment {
     int marker;
@@ -53,11 +39,7 @@ static bool next_segment(const gp_source *source, size_t *at, segment *found) {
 
 /* 0xff is JPEG's own filler. */
 static bool is_padding(const uint8_t *bytes, size_t size) {
-    while (size > 0 && (*bytes == 0 || *bytes == 0xff || isspace(*bytes))) {
-        bytes++;
-        size--;
-    }
-    return size == 0;
+    return gp_is_zeros_or(bytes, size, GP_PADDING "\xff");
 }
 
 static void omit_jfif(gp_omissions *omissions, const segment *jfif) {
@@ -126,16 +108,16 @@ static void omit_segment(gp_omissions *omissions, const segment *found, progress
 
 /* By the names that ISO 21496-1, Ultra HDR and Apple give to a gain map's own metadata. */
 static bool marks_gain_map(const segment *found) {
-    return IS(found, APP0 + 2, "urn:iso:std:iso:ts:21496:") ||
-           (found->marker == APP0 + 1 &&
-            (memmem(found->data, found->size, "hdr-gain-map", strlen("hdr-gain-map")) ||
-             memmem(found->data, found->size, "HDRGainMap", strlen("HDRGainMap"))));
+    const gp_span xmp = {found->data, found->marker == APP0 + 1 ? found->size : 0};
+    return IS(found, APP0 + 2, "urn:iso:std:iso:ts:21496:") || gp_span_find(xmp, "hdr-gain-map") ||
+           gp_span_find(xmp, "HDRGainMap");
 }
 
 /* The JPEGs that follow the first. They are found one after another, since editors often leave the
  * offsets in an MPF index stale. The index only leads across bytes of other kinds. */
 typedef struct pictures {
     gp_members base;
+    const gp_format *jpeg;
     size_t at;
     size_t mpf;     /* where the index's offsets count from */
     size_t entries; /* where the next of its entries is */
@@ -146,30 +128,30 @@ enum { MPF_PREFIX = 4, MPF_TAG_ENTRIES = 0xb002, MPF_ENTRY = 16, MPF_ENTRY_OFFSE
 
 static void read_index(pictures *later, const gp_source *source, const segment *found) {
     const uint8_t *tiff = found->data + MPF_PREFIX;
-    const int64_t entries = gp_exif_find_offset(tiff, found->size - MPF_PREFIX, MPF_TAG_ENTRIES);
-    if (entries < 0)
+    const gp_ifd ifd = gp_exif_directory(tiff, found->size - MPF_PREFIX);
+    const gp_ifd_entry entries = gp_ifd_find(&ifd, MPF_TAG_ENTRIES);
+    if (!entries.field)
         return;
     later->mpf = (size_t)(tiff - source->bytes);
-    later->entries = later->mpf + (size_t)entries;
+    later->entries = later->mpf + gp_number_at(entries.field, 4, entries.big_endian);
     later->entries_end = later->mpf + found->size - MPF_PREFIX;
 }
 
-static bool starts_picture(const gp_source *source, size_t at) {
-    return at < source->size && gp_format_jpeg.sniff(source->bytes + at, source->size - at);
+static bool starts_picture(const pictures *later, const gp_source *source, size_t at) {
+    return at < source->size && later->jpeg->sniff(source->bytes + at, source->size - at);
 }
 
-/* Where the next picture starts, or the size of the file. */
+/* Moves past padding, and returns where the next picture starts, or the size of the file. */
 static size_t find_picture(pictures *later, const gp_source *source) {
-    size_t at = later->at;
-    while (at < source->size && !starts_picture(source, at) && is_padding(source->bytes + at, 1))
-        at++;
-    if (starts_picture(source, at))
-        return at;
+    for (; later->at < source->size && is_padding(source->bytes + later->at, 1); later->at++) {
+        if (starts_picture(later, source, later->at))
+            return later->at;
+    }
     for (; later->entries + MPF_ENTRY <= later->entries_end; later->entries += MPF_ENTRY) {
         const size_t start =
             later->mpf + gp_number_at(source->bytes + later->entries + MPF_ENTRY_OFFSET, 4,
                                       source->bytes[later->mpf] == 'M');
-        if (start > at && starts_picture(source, start))
+        if (start > later->at && starts_picture(later, source, start))
             return start;
     }
     return source->size;
@@ -192,11 +174,7 @@ static int next(gp_members *members, const gp_source *source, gp_tensor *tensor,
     pass_picture(source, &later->at);
     const gp_source picture = {source->bytes + start, later->at - start, .samples = source->samples,
                                .profile = source->profile, .omissions = source->omissions};
-    return gp_format_jpeg.read(&picture, tensor, err);
-}
-
-static void destroy(gp_members *members) {
-    free(members);
+    return later->jpeg->read(&picture, tensor, err);
 }
 
 /* Returns whether there is a later picture. */
@@ -205,8 +183,8 @@ static bool omit_later(const gp_source *source, pictures later) {
     size_t others = 0;
     for (;;) {
         const size_t start = find_picture(&later, source);
-        if (!is_padding(source->bytes + later.at, start - later.at))
-            gp_omit(source->omissions, GP_OMITS_DATA, "its trailing data");
+        gp_omit_trailing(&(gp_source){source->bytes, start, .omissions = source->omissions},
+                         (int64_t)later.at);
         if (start == source->size)
             break;
         later.at = start;
@@ -220,22 +198,17 @@ static bool omit_later(const gp_source *source, pictures later) {
     return gain_maps || others;
 }
 
-int gp_jpeg_survey(const gp_source *source, const gp_tensor *tensor, gp_error *err) {
+int gp_jpeg_survey(const gp_format *jpeg, const gp_source *source, const gp_tensor *tensor,
+                   gp_error *err) {
     if (!source->omissions && !source->members)
         return GP_OK;
-    pictures later = {{next, destroy}, .at = 2};
+    pictures later = {.base.next = next, .jpeg = jpeg, .at = 2};
     progress seen = {0};
     for (segment found; next_segment(source, &later.at, &found);) {
         omit_segment(source->omissions, &found, &seen, tensor);
         if (IS(&found, APP0 + 2, "MPF\0") && !later.mpf)
             read_index(&later, source, &found);
     }
-    if (!omit_later(source, later) || !source->members)
-        return GP_OK;
-    pictures *members = malloc(sizeof *members);
-    if (!members)
-        return GP_FAIL_MEMORY(err);
-    *members = later;
-    *source->members = &members->base;
-    return GP_OK;
+    return omit_later(source, later) ? gp_members_offer(source, &later.base, sizeof later, err)
+                                     : GP_OK;
 }

@@ -1,5 +1,4 @@
-/* Writing JPEG. */
-#include "src/formats/jpeg/jpeg.h"
+#include "src/formats/jpeg/write.h"
 
 #include "src/formats/jpeg/library.h"
 
@@ -88,7 +87,7 @@ static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err
     writer *w = (writer *)rows;
     w->caught.err = err;
     if (setjmp(w->caught.jump))
-        return GP_EDATA;
+        return w->caught.status;
     encode_rows(w, samples, count);
     return GP_OK;
 }
@@ -126,7 +125,7 @@ int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_optio
                   .row_bytes = gp_desc_bytes(&tensor->desc) / gp_desc_length(&tensor->desc, 'h')};
     w->codec.err = gp_jpeg_catch(&w->caught, err);
     if (setjmp(w->caught.jump))
-        return GP_EDATA;
+        return w->caught.status;
     start(w, file, tensor, options);
     return GP_OK;
 }
@@ -154,7 +153,7 @@ int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) 
     struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
     if (setjmp(caught.jump)) {
         jpeg_destroy_compress(&codec);
-        return GP_EDATA;
+        return caught.status;
     }
     set_up(&codec, 3, quality);
     uint8_t order[DCTSIZE2];

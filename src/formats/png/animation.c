@@ -1,10 +1,7 @@
 /* APNG. Each frame is repacked as a PNG of its own, for libpng to decode. */
-#include "src/formats/png/chunks.h"
+#include "src/formats/png/internal.h"
 
 #include "src/formats/animation.h"
-#include "src/formats/bytes.h"
-#include "src/formats/exif.h"
-#include "src/formats/png/internal.h"
 
 #include <zlib.h>
 
@@ -28,10 +25,10 @@ static uint32_t checksum(const uint8_t *name, size_t size) {
 }
 
 /* Checks what libpng would, had it known the chunk, and that the chunk is the next in order. */
-static bool is_intact(frames *file, const gp_png_chunk *chunk) {
+static bool is_intact(frames *file, const gp_chunk *chunk) {
     if (checksum(chunk->name, chunk->size) != gp_big(chunk->data + chunk->size, 4))
         return false;
-    return gp_png_chunk_is(chunk, "IDAT") ||
+    return gp_chunk_is(chunk, "IDAT") ||
            (chunk->size >= SEQUENCE && gp_big(chunk->data, 4) == file->sequence++);
 }
 
@@ -57,17 +54,18 @@ static int repack(frames *file, const gp_source *source, const uint8_t *sides, s
     size_t room = GP_PNG_SIGNATURE + end - file->at + GP_PNG_CHUNK_EXTRA;
     for (int i = 0; i < GP_COUNT(shared); i++)
         room += stored_size(source, shared[i]);
-    if (gp_buffer_reserve(packed, (int64_t)room, err) < 0)
-        return GP_EDATA;
+    const int rc = gp_buffer_reserve(packed, (int64_t)room, err);
+    if (rc < 0)
+        return rc;
     uint8_t *const header = mempcpy(packed->data, source->bytes, GP_PNG_SIGNATURE);
     uint8_t *to = header;
     for (int i = 0; i < GP_COUNT(shared); i++)
         to = mempcpy(to, source->bytes + shared[i], stored_size(source, shared[i]));
     memcpy(header + GP_PNG_CHUNK_HEAD, sides, 8);
     close_chunk(header, "IHDR", header + stored_size(source, index->header) - 4);
-    for (gp_png_chunk chunk; file->at < end && gp_png_next_chunk(source, &file->at, &chunk);) {
-        const size_t skip = gp_png_chunk_is(&chunk, "fdAT") ? SEQUENCE : 0;
-        if (!skip && !gp_png_chunk_is(&chunk, "IDAT"))
+    for (gp_chunk chunk; file->at < end && gp_png_next_chunk(source, &file->at, &chunk);) {
+        const size_t skip = gp_chunk_is(&chunk, "fdAT") ? SEQUENCE : 0;
+        if (!skip && !gp_chunk_is(&chunk, "IDAT"))
             continue;
         if (!is_intact(file, &chunk))
             return fail_damaged(err, "a frame's data is corrupt or out of order");
@@ -80,9 +78,9 @@ static int repack(frames *file, const gp_source *source, const uint8_t *sides, s
 
 /* Where the next fcTL starts, or else where the chunks end. */
 static size_t find_control(const gp_source *source, size_t at) {
-    gp_png_chunk chunk;
+    gp_chunk chunk;
     for (size_t next = at;
-         gp_png_next_chunk(source, &next, &chunk) && !gp_png_chunk_is(&chunk, "fcTL");)
+         gp_png_next_chunk(source, &next, &chunk) && !gp_chunk_is(&chunk, "fcTL");)
         at = next;
     return at;
 }
@@ -112,7 +110,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
                             err);
     }
     file->at = find_control(source, file->at);
-    gp_png_chunk control;
+    gp_chunk control;
     if (!gp_png_next_chunk(source, &file->at, &control))
         return fail_damaged(err, "it has fewer frames than it declares");
     if (control.size != CONTROL_BYTES || !is_intact(file, &control) ||
@@ -137,28 +135,13 @@ static int add_alpha(gp_tensor *tensor, gp_error *err) {
 
 int gp_png_read_animation(const gp_source *source, const gp_png_index *index, gp_tensor *tensor,
                           gp_error *err) {
-    int rc = index->has_fallback && !index->first_covers ? add_alpha(tensor, err) : GP_OK;
-    if (rc < 0)
-        return rc;
-    frames *file =
-        (frames *)gp_animation_create(sizeof *file, read_frame, tensor, index->orientation, err);
-    if (!file)
-        return GP_EDATA;
-    file->index = *index;
-    file->at = GP_PNG_SIGNATURE;
-    if (index->has_fallback && !source->header_only) {
-        *tensor = (gp_tensor){0};
-        rc = gp_animation_show(&file->base, source, tensor, err);
-    } else {
-        gp_turn_upright(tensor, index->orientation);
-    }
-    gp_animation_omit(source, index->frames, tensor);
-    if (index->has_fallback)
-        gp_omit(source->omissions, GP_OMITS_MEMBERS, "its fallback picture");
-    gp_members *members = &file->base.base;
-    if (source->members)
-        *source->members = members;
-    else
-        members->destroy(members);
-    return rc;
+    frames file = {{.read_frame = read_frame,
+                    .frames = index->frames,
+                    .orientation = index->orientation,
+                    .has_fallback = index->has_fallback},
+                   .index = *index,
+                   .at = GP_PNG_SIGNATURE};
+    const bool draw = index->has_fallback && !source->header_only;
+    const int rc = index->has_fallback && !index->first_covers ? add_alpha(tensor, err) : GP_OK;
+    return rc < 0 ? rc : gp_animation_read(&file.base, sizeof file, draw, source, tensor, err);
 }

@@ -1,7 +1,6 @@
 #include "src/formats/png/chunks.h"
 
 #include "src/core/text.h"
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
 
 #include <png.h>
@@ -9,23 +8,19 @@
 
 enum { HEADER_BYTES = 13, HEADER_DEPTH = 8, HEADER_COLOUR_TYPE = 9 };
 
-bool gp_png_chunk_is(const gp_png_chunk *chunk, const char *name) {
-    return memcmp(chunk->name, name, 4) == 0;
-}
-
-bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_png_chunk *chunk) {
+bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk) {
     if (*at + GP_PNG_CHUNK_EXTRA > source->size)
         return false;
     const uint8_t *start = source->bytes + *at;
-    *chunk = (gp_png_chunk){start + 4, start + GP_PNG_CHUNK_HEAD, gp_big(start, 4)};
-    if (chunk->size > source->size - *at - GP_PNG_CHUNK_EXTRA || gp_png_chunk_is(chunk, "IEND"))
+    *chunk = (gp_chunk){start + 4, start + GP_PNG_CHUNK_HEAD, gp_big(start, 4)};
+    if (chunk->size > source->size - *at - GP_PNG_CHUNK_EXTRA || gp_chunk_is(chunk, "IEND"))
         return false;
     *at += GP_PNG_CHUNK_EXTRA + chunk->size;
     return true;
 }
 
-static bool note_first(size_t *first, const gp_png_chunk *chunk, const char *name, size_t start) {
-    if (*first || !gp_png_chunk_is(chunk, name))
+static bool note_first(size_t *first, const gp_chunk *chunk, const char *name, size_t start) {
+    if (*first || !gp_chunk_is(chunk, name))
         return false;
     *first = start;
     return true;
@@ -36,12 +31,12 @@ gp_png_index gp_png_index_chunks(const gp_source *source) {
     size_t pixels = 0;
     int64_t declared = 0;
     int64_t controls = 0;
-    gp_png_chunk chunk;
+    gp_chunk chunk;
     for (size_t start = GP_PNG_SIGNATURE, at = start; gp_png_next_chunk(source, &at, &chunk);
          start = at) {
         if (note_first(&index.exif, &chunk, "eXIf", start))
             index.orientation = gp_exif_orientation(chunk.data, chunk.size);
-        if (gp_png_chunk_is(&chunk, "fcTL") && controls++ == 0) {
+        if (gp_chunk_is(&chunk, "fcTL") && controls++ == 0) {
             index.has_fallback = pixels != 0;
             index.first_covers =
                 index.header && chunk.size >= 12 &&
@@ -57,7 +52,7 @@ gp_png_index gp_png_index_chunks(const gp_source *source) {
             note_first(&index.transparency, &chunk, "tRNS", start);
         }
         note_first(&index.srgb, &chunk, "sRGB", start);
-        if (gp_png_chunk_is(&chunk, "acTL") && chunk.size >= 4)
+        if (gp_chunk_is(&chunk, "acTL") && chunk.size >= 4)
             declared = gp_big(chunk.data, 4);
     }
     index.frames = declared ? gp_max(declared, controls) : 0;
@@ -66,7 +61,7 @@ gp_png_index gp_png_index_chunks(const gp_source *source) {
 }
 
 /* Whether a gAMA or cHRM chunk has these values, to within what programs round them to. */
-static bool has_values(const gp_png_chunk *chunk, const int *values, size_t count) {
+static bool has_values(const gp_chunk *chunk, const int *values, size_t count) {
     enum { TOLERANCE = 10 };
     bool same = chunk->size == 4 * count;
     for (size_t i = 0; same && i < count; i++)
@@ -75,54 +70,52 @@ static bool has_values(const gp_png_chunk *chunk, const int *values, size_t coun
 }
 
 /* A picture without a profile is taken as sRGB anyway. */
-static bool says_srgb(const gp_png_chunk *chunk, const gp_png_index *index) {
+static bool says_srgb(const gp_chunk *chunk, const gp_png_index *index) {
     static const int gamma[] = {45455};
     static const int primaries[] = {31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000};
-    if (gp_png_chunk_is(chunk, "gAMA"))
+    if (gp_chunk_is(chunk, "gAMA"))
         return index->srgb && has_values(chunk, gamma, GP_COUNT(gamma));
-    if (gp_png_chunk_is(chunk, "cHRM"))
+    if (gp_chunk_is(chunk, "cHRM"))
         return has_values(chunk, primaries, GP_COUNT(primaries));
-    if (gp_png_chunk_is(chunk, "cICP"))
+    if (gp_chunk_is(chunk, "cICP"))
         return GP_STARTS_WITH(chunk->data, chunk->size, "\1\15\0\1");
-    return gp_png_chunk_is(chunk, "sRGB");
+    return gp_chunk_is(chunk, "sRGB");
 }
 
-static bool is_text(const gp_png_chunk *chunk) {
-    return gp_png_chunk_is(chunk, "tEXt") || gp_png_chunk_is(chunk, "zTXt") ||
-           gp_png_chunk_is(chunk, "iTXt");
+static bool is_text(const gp_chunk *chunk) {
+    return gp_chunk_is(chunk, "tEXt") || gp_chunk_is(chunk, "zTXt") || gp_chunk_is(chunk, "iTXt");
 }
 
 /* Whether the chunk is only structure, says nothing, or has gone into the tensor. */
-static bool is_dispensable(const gp_png_chunk *chunk, const gp_png_index *index,
-                           const uint8_t *header, const gp_tensor *tensor) {
+static bool is_dispensable(const gp_chunk *chunk, const gp_png_index *index, const uint8_t *header,
+                           const gp_tensor *tensor) {
     const bool indexed = header[HEADER_COLOUR_TYPE] == PNG_COLOR_TYPE_PALETTE;
     if (is_text(chunk))
         return GP_STARTS_WITH(chunk->data, chunk->size, "Software\0");
-    if (gp_png_chunk_is(chunk, "pHYs")) /* square pixels of no stated size */
+    if (gp_chunk_is(chunk, "pHYs")) /* square pixels of no stated size */
         return chunk->size == 9 && chunk->data[8] == PNG_RESOLUTION_UNKNOWN &&
                memcmp(chunk->data, chunk->data + 4, 4) == 0;
-    if (gp_png_chunk_is(chunk, "sBIT")) {
+    if (gp_chunk_is(chunk, "sBIT")) {
         size_t full = 0;
         while (full < chunk->size && chunk->data[full] == (indexed ? 8 : header[HEADER_DEPTH]))
             full++;
         return full == chunk->size;
     }
-    if (gp_png_chunk_is(chunk, "PLTE"))
+    if (gp_chunk_is(chunk, "PLTE"))
         return indexed;
-    if (gp_png_chunk_is(chunk, "tRNS"))
+    if (gp_chunk_is(chunk, "tRNS"))
         return tensor->desc.meaning.alpha;
-    if (gp_png_chunk_is(chunk, "iCCP"))
+    if (gp_chunk_is(chunk, "iCCP"))
         return tensor->metadata[GP_BLOB_ICC].data != NULL;
-    if (gp_png_chunk_is(chunk, "fdAT"))
+    if (gp_chunk_is(chunk, "fdAT"))
         return index->frames > 1 || index->has_fallback;
     /* Apple's iDOT says where decoding can be split. */
-    return gp_png_chunk_is(chunk, "IHDR") || gp_png_chunk_is(chunk, "IDAT") ||
-           gp_png_chunk_is(chunk, "acTL") || gp_png_chunk_is(chunk, "fcTL") ||
-           gp_png_chunk_is(chunk, "iDOT") ||
+    return gp_chunk_is(chunk, "IHDR") || gp_chunk_is(chunk, "IDAT") || gp_chunk_is(chunk, "acTL") ||
+           gp_chunk_is(chunk, "fcTL") || gp_chunk_is(chunk, "iDOT") ||
            (!tensor->metadata[GP_BLOB_ICC].data && says_srgb(chunk, index));
 }
 
-static void omit_chunk(gp_omissions *omissions, const gp_png_chunk *chunk) {
+static void omit_chunk(gp_omissions *omissions, const gp_chunk *chunk) {
     static const struct {
         const char *chunk;
         gp_omission_kind kind;
@@ -148,7 +141,7 @@ static void omit_chunk(gp_omissions *omissions, const gp_png_chunk *chunk) {
         return;
     }
     for (int i = 0; i < GP_COUNT(known); i++) {
-        if (gp_png_chunk_is(chunk, known[i].chunk)) {
+        if (gp_chunk_is(chunk, known[i].chunk)) {
             gp_omit(omissions, known[i].kind, "%s", known[i].name);
             return;
         }
@@ -166,14 +159,14 @@ void gp_png_omit_chunks(const gp_source *source, const gp_png_index *index,
     else if (depth == 2 || depth == 4)
         gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit values", depth);
     size_t at = GP_PNG_SIGNATURE;
-    gp_png_chunk chunk;
+    gp_chunk chunk;
     for (size_t start = at; gp_png_next_chunk(source, &at, &chunk); start = at) {
-        if (gp_png_chunk_is(&chunk, "eXIf"))
+        if (gp_chunk_is(&chunk, "eXIf"))
             gp_exif_omit(omissions, chunk.data, chunk.size, start == index->exif);
         else if (!is_dispensable(&chunk, index, header, tensor))
             omit_chunk(omissions, &chunk);
     }
     if (GP_STARTS_WITH(source->bytes + at, source->size - at, "\0\0\0\0IEND"))
         at += GP_PNG_CHUNK_EXTRA;
-    gp_omit_unread(source, &(gp_range){0, (int64_t)at}, 1);
+    gp_omit_trailing(source, (int64_t)at);
 }

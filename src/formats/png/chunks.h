@@ -8,16 +8,9 @@
 /* A chunk's length and name come before its data, and its checksum after. */
 enum { GP_PNG_SIGNATURE = 8, GP_PNG_CHUNK_HEAD = 8, GP_PNG_CHUNK_EXTRA = 12 };
 
-typedef struct gp_png_chunk {
-    const uint8_t *name, *data;
-    size_t size;
-} gp_png_chunk;
-
 /* Takes the chunk at `*at` and moves past it. False, with `*at` unchanged, at IEND or at a chunk
  * that is cut short. */
-bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_png_chunk *chunk);
-
-bool gp_png_chunk_is(const gp_png_chunk *chunk, const char *name);
+bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk);
 
 typedef struct gp_png_index {
     /* Where the first chunk of each of these kinds starts, or 0. */
@@ -30,14 +23,8 @@ typedef struct gp_png_index {
 
 gp_png_index gp_png_index_chunks(const gp_source *source);
 
-/* The next two take the tensor that gp_png_decode gave. */
-
-/* Reports all that the tensor leaves out, apart from the animation. */
+/* Reports all that the tensor from gp_png_decode leaves out, apart from the animation. */
 void gp_png_omit_chunks(const gp_source *source, const gp_png_index *index,
                         const gp_tensor *tensor);
-
-/* Makes the tensor the first frame, upright, and reports and offers the other pictures. */
-int gp_png_read_animation(const gp_source *source, const gp_png_index *index, gp_tensor *tensor,
-                          gp_error *err);
 
 #endif

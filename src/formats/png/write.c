@@ -81,7 +81,7 @@ static void put_chunks(png_structp png, png_infop info, const gp_tensor *tensor,
 static int put_or_catch(png_structp png, png_infop info, const gp_tensor *tensor,
                         const uint8_t *packed, size_t size) {
     if (setjmp(png_jmpbuf(png)))
-        return GP_EDATA;
+        return ferror(png_get_io_ptr(png)) ? GP_ESYSTEM : GP_EDATA;
     put_chunks(png, info, tensor, packed, size);
     return GP_OK;
 }

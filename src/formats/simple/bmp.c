@@ -1,7 +1,6 @@
 /* BMP, of Windows and OS/2. */
 #include "src/formats/format.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
 #include <stdlib.h>
@@ -40,10 +39,6 @@ static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "BM") && size >= FILE_HEADER && bytes[13] == 0;
 }
 
-static int fail_short(gp_error *err) {
-    return GP_FAIL(err, GP_EDATA, "the file is cut short");
-}
-
 static uint32_t info_at(const bitmap *b, int field) {
     return gp_little(b->info + field, 4);
 }
@@ -78,7 +73,7 @@ static int find_parts(const gp_source *source, bitmap *b, gp_error *err) {
     if (offset < begin)
         return GP_FAIL(err, GP_EDATA, "the BMP header is damaged");
     if (offset > (int64_t)source->size)
-        return fail_short(err);
+        return GP_FAIL_CUT_SHORT(err);
     memcpy(b->info, source->bytes + FILE_HEADER, (size_t)masks_end);
     b->palette = (gp_range){begin, gp_min(end, offset)};
     b->pixels.begin = offset;
@@ -86,18 +81,18 @@ static int find_parts(const gp_source *source, bitmap *b, gp_error *err) {
         b->profile.begin = FILE_HEADER + (int64_t)info_at(b, PROFILE);
         b->profile.end = b->profile.begin + info_at(b, PROFILE_SIZE);
     }
-    return b->profile.end > (int64_t)source->size ? fail_short(err) : GP_OK;
+    return b->profile.end > (int64_t)source->size ? GP_FAIL_CUT_SHORT(err) : GP_OK;
 }
 
 static int read_header(const gp_source *source, bitmap *b, gp_error *err) {
     if (source->size < FILE_HEADER + CORE_HEADER)
-        return fail_short(err);
+        return GP_FAIL_CUT_SHORT(err);
     b->header = gp_little(source->bytes + FILE_HEADER, 4);
     const bool core = b->header == CORE_HEADER;
     if (!core && b->header < COMPRESSION)
         return GP_FAIL(err, GP_EDATA, "the BMP header is damaged");
     if (FILE_HEADER + b->header > (int64_t)source->size)
-        return fail_short(err);
+        return GP_FAIL_CUT_SHORT(err);
     memcpy(b->info, source->bytes + FILE_HEADER, (size_t)gp_min(b->header, V5_HEADER));
     const int64_t height = core ? (int64_t)gp_little(b->info + 6, 2) : (int32_t)info_at(b, HEIGHT);
     b->width = gp_little(b->info + WIDTH, core ? 2 : 4);
@@ -113,7 +108,7 @@ static int read_header(const gp_source *source, bitmap *b, gp_error *err) {
 }
 
 /* The last row may lack its padding. Where runs end is known only after reading them. */
-static int admit(const gp_source *source, bitmap *b, gp_error *err) {
+static int check_size(const gp_source *source, bitmap *b, gp_error *err) {
     const gp_desc desc = gp_desc_image(GP_U8, b->height, b->width, b->bits <= 8 ? b->channels : 3);
     const double pixels = (double)b->width * (double)b->height;
     const int rc = gp_source_check_limits(
@@ -123,7 +118,7 @@ static int admit(const gp_source *source, bitmap *b, gp_error *err) {
         return rc;
     b->pixels.end = b->pixels.begin + b->height * row_pitch(b);
     const int64_t padding = row_pitch(b) - gp_ceil_div(b->width * b->bits, 8);
-    return b->pixels.end - padding > (int64_t)source->size ? fail_short(err) : GP_OK;
+    return b->pixels.end - padding > (int64_t)source->size ? GP_FAIL_CUT_SHORT(err) : GP_OK;
 }
 
 /* The first sample of a row in the result, which starts at the top. `y` counts stored rows. */
@@ -159,7 +154,7 @@ static int64_t operand_bytes(const bitmap *b, const uint8_t *at) {
     return at[1] == JUMP ? 2 : gp_ceil_div((int64_t)at[1] * b->bits, 16) * 2;
 }
 
-static void obey(const bitmap *b, const uint8_t *at, int64_t *x, int64_t *y) {
+static void apply_code(const bitmap *b, const uint8_t *at, int64_t *x, int64_t *y) {
     if (at[0]) {
         for (int i = 0; i < at[0]; i++)
             put(b, (*x)++, *y, gp_packed_at(at + 1, i % (8 / b->bits), b->bits));
@@ -183,8 +178,8 @@ static int read_runs(const gp_source *source, bitmap *b, gp_error *err) {
         memcpy(b->out + i * b->channels, b->colours[0], (size_t)b->channels);
     for (int64_t x = 0, y = 0; y < b->height - (x >= b->width); at += 2 + operand_bytes(b, at)) {
         if (end - at < 2 || end - at < 2 + operand_bytes(b, at))
-            return fail_short(err);
-        obey(b, at, &x, &y);
+            return GP_FAIL_CUT_SHORT(err);
+        apply_code(b, at, &x, &y);
     }
     while (end - at >= 2 && at[0] == 0 && at[1] <= END_OF_PICTURE)
         at += 2;
@@ -195,7 +190,7 @@ static int read_runs(const gp_source *source, bitmap *b, gp_error *err) {
 static int read_indexed(const gp_source *source, bitmap *b, gp_tensor *tensor, gp_error *err) {
     read_palette(source, b);
     const gp_desc desc = gp_desc_image(GP_U8, b->height, b->width, b->channels);
-    int rc = admit(source, b, err);
+    int rc = check_size(source, b, err);
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
         return rc;
     b->out = source->samples->data;
@@ -276,7 +271,7 @@ static inline __attribute__((always_inline)) void unpack_rows(const gp_source *s
 
 /* An alpha that is opaque throughout is dropped, so even a header needs the pixels. */
 static int read_direct(const gp_source *source, bitmap *b, gp_tensor *tensor, gp_error *err) {
-    int rc = admit(source, b, err);
+    int rc = check_size(source, b, err);
     if (rc < 0)
         return rc;
     uint32_t masks[4];
@@ -312,9 +307,7 @@ static bool is_default_resolution(uint32_t resolution) {
 static bool names_colour_space(const bitmap *b) {
     if (b->header < V4_HEADER)
         return false;
-    bool calibrated = false;
-    for (int field = ENDPOINTS; field < V4_HEADER; field += 4)
-        calibrated |= info_at(b, field) != 0;
+    const bool calibrated = !gp_is_zeros_or(b->info + ENDPOINTS, V4_HEADER - ENDPOINTS, "");
     return info_at(b, SPACE) ? memcmp(b->info + SPACE, "KNIL", 4) == 0 : calibrated;
 }
 

@@ -1,12 +1,10 @@
-/* GIF. giflib decodes the frames, and they are composed here as a browser shows them: the canvas
+/* GIF. giflib decodes the frames, and they are composed as a browser shows them: the canvas
  * starts out transparent, and the background colour is never used. */
 #include "src/formats/format.h"
 
-#include "src/formats/channels.h"
+#include "src/formats/animation.h"
 
 #include <gif_lib.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 enum { RGBA = 4, SQUARE_PIXELS = 49 };
 
@@ -18,19 +16,10 @@ typedef struct decoder {
     GraphicsControlBlock control; /* of the frame whose header was read last */
 } decoder;
 
-typedef struct area {
-    gp_range x, y;
-} area;
-
-typedef struct animation {
-    gp_members members;
-    decoder decoder;
-    int64_t width, height;
-    area drawn;       /* what the last frame covers of the canvas */
-    gp_buffer canvas; /* RGBA, and all zeros where it is transparent */
-    gp_buffer under;  /* a canvas that has what the last frame hid, if that must come back */
-    gp_buffer indices;
-} animation;
+typedef struct frames {
+    gp_animation base;
+    size_t at; /* where the next frame's blocks start, or 0 for the first */
+} frames;
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "GIF87a") || GP_STARTS_WITH(bytes, size, "GIF89a");
@@ -47,7 +36,9 @@ static int read_bytes(GifFileType *gif, GifByteType *to, int size) {
 
 static int fail_decoding(const decoder *d, gp_error *err) {
     if (d->overran)
-        return GP_FAIL(err, GP_EDATA, "the file is cut short");
+        return GP_FAIL_CUT_SHORT(err);
+    if (d->gif && d->gif->Error == D_GIF_ERR_NOT_ENOUGH_MEM)
+        return GP_FAIL_MEMORY(err);
     const char *cause = d->gif ? GifErrorString(d->gif->Error) : NULL;
     return GP_FAIL(err, GP_EDATA, "damaged GIF: %s", cause ? cause : "it cannot be decoded");
 }
@@ -115,193 +106,123 @@ static int skip_pixels(decoder *d, gp_error *err) {
     return GP_OK;
 }
 
-static area frame_area(const GifImageDesc *frame) {
-    return (area){{frame->Left, frame->Left + frame->Width},
-                  {frame->Top, frame->Top + frame->Height}};
-}
-
-static void walk_frames(const animation *a, decoder *d, int64_t *frames) {
+/* Walks the file from its first frame without decoding it, and returns the number of frames. Unless
+ * omissions are wanted, the count stops at 2. */
+static int64_t survey(decoder *d, const gp_desc *canvas) {
     gp_omissions *omissions = d->source->omissions;
+    const GifImageDesc *frame = &d->gif->Image;
     gp_error ignored;
-    int rc;
-    while ((rc = find_frame(d, omissions, &ignored)) == GP_OK) {
-        const area frame = frame_area(&d->gif->Image);
-        if (frame.x.end > a->width || frame.y.end > a->height)
+    int64_t count = 0;
+    int rc = GP_OK;
+    while (rc == GP_OK && (++count < 2 || omissions)) {
+        if (frame->Left + frame->Width > canvas->shape[1] ||
+            frame->Top + frame->Height > canvas->shape[0])
             gp_omit(omissions, GP_OMITS_DATA, "pixels outside its canvas");
         if (d->control.DelayTime)
             gp_omit(omissions, GP_OMITS_METADATA, "its timing");
-        if ((++*frames > 1 && !omissions) || (rc = skip_pixels(d, &ignored)) < 0)
-            break;
+        if ((rc = skip_pixels(d, &ignored)) == GP_OK)
+            rc = find_frame(d, omissions, &ignored);
     }
     if (rc < 0)
         gp_omit(omissions, GP_OMITS_DATA, "its damaged end");
     else
-        gp_omit_unread(d->source, &(gp_range){0, (int64_t)d->position}, 1);
+        gp_omit_trailing(d->source, (int64_t)d->position);
+    return count;
 }
 
-/* Walks the file without decoding it. Unless omissions are wanted, the count stops at 2. */
-static int survey(const animation *a, const gp_source *source, int64_t *frames, gp_error *err) {
-    decoder d;
-    const int rc = open_decoder(&d, source, err);
-    if (rc < 0)
-        return rc;
-    gp_omit(source->omissions, GP_OMITS_ENCODING, "its palette");
-    if (d.gif->AspectByte && d.gif->AspectByte != SQUARE_PIXELS)
-        gp_omit(source->omissions, GP_OMITS_METADATA, "its pixel aspect ratio");
-    walk_frames(a, &d, frames);
-    if (*frames > 1)
-        gp_omit(source->omissions, GP_OMITS_MEMBERS, "%" PRId64 " later frame%s", *frames - 1,
-                *frames > 2 ? "s" : "");
-    DGifCloseFile(d.gif, NULL);
-    return GP_OK;
-}
-
-/* Copies the last frame's area between canvases, or clears it if `from` is NULL. */
-static void copy_drawn(const animation *a, uint8_t *to, const uint8_t *from) {
-    const size_t size = (size_t)gp_length(a->drawn.x) * RGBA;
-    for (int64_t y = a->drawn.y.begin; y < a->drawn.y.end; y++) {
-        const int64_t at = (y * a->width + a->drawn.x.begin) * RGBA;
-        if (from)
-            memcpy(to + at, from + at, size);
-        else
-            memset(to + at, 0, size);
-    }
-}
-
-/* Browsers also take the 4 that some old programs wrote. */
-static bool restores_previous(const decoder *d) {
-    return d->control.DisposalMode == DISPOSE_PREVIOUS || d->control.DisposalMode == 4;
-}
-
-/* An index beyond the palette is transparent too. */
-static void draw_row(const animation *a, const ColorMapObject *palette, int64_t y) {
-    const uint8_t *index = a->indices.data;
-    const int transparent = a->decoder.control.TransparentColor;
-    uint8_t *row = (uint8_t *)a->canvas.data + y * a->width * RGBA;
-    for (int64_t x = a->drawn.x.begin; x < a->drawn.x.end; x++, index++) {
-        if (*index != transparent && *index < palette->ColorCount) {
-            const GifColorType colour = palette->Colors[*index];
-            memcpy(row + x * RGBA, (uint8_t[]){colour.Red, colour.Green, colour.Blue, UINT8_MAX},
-                   RGBA);
-        }
-    }
-}
-
-static int draw_rows(animation *a, gp_error *err) {
+/* An index beyond the palette is transparent too. Transparent pixels are all zeros. After the
+ * patch, `out` has room for one row of indices. */
+static int decode_rows(decoder *d, const gp_desc *patch, uint8_t *out, gp_error *err) {
     static const struct { int first, step; } passes[] = {{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}};
-    GifFileType *gif = a->decoder.gif;
-    const GifImageDesc *frame = &gif->Image;
-    const ColorMapObject *palette = frame->ColorMap ? frame->ColorMap : gif->SColorMap;
+    const GifImageDesc *frame = &d->gif->Image;
+    const ColorMapObject *palette = frame->ColorMap ? frame->ColorMap : d->gif->SColorMap;
     if (!palette)
         return GP_FAIL(err, GP_EDATA, "damaged GIF: a frame has no palette");
+    uint8_t colours[UINT8_MAX + 1][RGBA] = {0};
+    for (int i = 0; i < palette->ColorCount; i++) {
+        const GifColorType colour = palette->Colors[i];
+        if (i != d->control.TransparentColor)
+            memcpy(colours[i], (uint8_t[]){colour.Red, colour.Green, colour.Blue, UINT8_MAX}, RGBA);
+    }
+    uint8_t *indices = out + gp_desc_bytes(patch);
     for (int pass = frame->Interlace; pass < (frame->Interlace ? GP_COUNT(passes) : 1); pass++) {
         for (int y = passes[pass].first; y < frame->Height; y += passes[pass].step) {
-            if (!DGifGetLine(gif, a->indices.data, frame->Width))
-                return fail_decoding(&a->decoder, err);
-            if (frame->Top + y < a->height)
-                draw_row(a, palette, frame->Top + y);
+            if (!DGifGetLine(d->gif, indices, frame->Width))
+                return fail_decoding(d, err);
+            for (int64_t x = 0, width = y < patch->shape[0] ? patch->shape[1] : 0; x < width; x++)
+                memcpy(out + (y * width + x) * RGBA, colours[indices[x]], RGBA);
         }
     }
     return GP_OK;
 }
 
-static int draw_frame(animation *a, gp_error *err) {
-    const GifImageDesc *frame = &a->decoder.gif->Image;
-    const area whole = frame_area(frame);
-    a->drawn = (area){{gp_min(whole.x.begin, a->width), gp_min(whole.x.end, a->width)},
-                      {gp_min(whole.y.begin, a->height), gp_min(whole.y.end, a->height)}};
-    if (restores_previous(&a->decoder)) {
-        const int rc = gp_buffer_reserve(&a->under, a->width * a->height * RGBA, err);
-        if (rc < 0)
-            return rc;
-        copy_drawn(a, a->under.data, a->canvas.data);
-    }
-    if (frame->Width == 0 || frame->Height == 0)
-        return skip_pixels(&a->decoder, err);
-    const int rc = gp_buffer_reserve(&a->indices, frame->Width, err);
-    return rc < 0 ? rc : draw_rows(a, err);
+/* The frame is clipped to the canvas. Browsers take the disposal 4 of some old programs as 3. */
+static int decode_frame(decoder *d, const gp_desc *canvas, gp_frame *frame, gp_error *err) {
+    const GifImageDesc *stored = &d->gif->Image;
+    const int mode = d->control.DisposalMode;
+    frame->x = gp_min(stored->Left, canvas->shape[1]);
+    frame->y = gp_min(stored->Top, canvas->shape[0]);
+    frame->blends = true;
+    frame->disposal = mode == DISPOSE_PREVIOUS || mode == 4 ? GP_DISPOSE_RESTORE
+                      : mode == DISPOSE_BACKGROUND          ? GP_DISPOSE_CLEAR
+                                                            : GP_DISPOSE_NONE;
+    const int64_t width = gp_min(stored->Width, canvas->shape[1] - frame->x);
+    const int64_t height = width ? gp_min(stored->Height, canvas->shape[0] - frame->y) : 0;
+    const gp_desc *patch = &frame->patch.desc;
+    frame->patch.desc = gp_desc_image(GP_U8, height, width, RGBA);
+    if (stored->Width == 0 || stored->Height == 0)
+        return skip_pixels(d, err);
+    gp_buffer *samples = d->source->samples;
+    const int rc = gp_buffer_reserve(samples, gp_desc_bytes(patch) + stored->Width, err);
+    frame->patch.data = samples->data;
+    return rc < 0 ? rc : decode_rows(d, patch, samples->data, err);
+}
+
+/* giflib needs only the file's header from before a frame, so it is opened anew for each. */
+static int read_frame(gp_animation *animation, const gp_source *source, gp_frame *frame,
+                      gp_error *err) {
+    frames *file = (frames *)animation;
+    decoder d;
+    int rc = open_decoder(&d, source, err);
+    if (rc < 0)
+        return rc;
+    d.position = file->at ? file->at : d.position;
+    if ((rc = find_frame(&d, NULL, err)) == GP_OK &&
+        (rc = decode_frame(&d, &animation->desc, frame, err)) == GP_OK)
+        file->at = d.position;
+    DGifCloseFile(d.gif, NULL);
+    return rc;
+}
+
+/* The canvas grows to hold the first frame. */
+static int describe(decoder *d, gp_animation *animation, gp_desc *canvas, gp_error *err) {
+    const double least_pixel_bytes = 1.5 / 4096; /* one code of 12 bits, for the longest string */
+    const GifFileType *gif = d->gif;
+    gp_omit(d->source->omissions, GP_OMITS_ENCODING, "its palette");
+    if (gif->AspectByte && gif->AspectByte != SQUARE_PIXELS)
+        gp_omit(d->source->omissions, GP_OMITS_METADATA, "its pixel aspect ratio");
+    const int rc = find_frame(d, d->source->omissions, err);
+    if (rc != GP_OK)
+        return rc < 0 ? rc : GP_FAIL(err, GP_EDATA, "cut short or damaged: the GIF has no frame");
+    const int64_t width = gp_max(gif->SWidth, gif->Image.Left + gif->Image.Width);
+    const int64_t height = gp_max(gif->SHeight, gif->Image.Top + gif->Image.Height);
+    *canvas = gp_desc_image(GP_U8, height, width, 3);
+    animation->frames = survey(d, canvas);
+    const gp_desc with_alpha = gp_desc_image(GP_U8, height, width, RGBA);
+    return gp_source_check_limits(d->source, &with_alpha,
+                                  least_pixel_bytes * (double)(width * height), err);
 }
 
 /* An alpha that is opaque throughout is dropped, so even a header needs the pixels. */
-static int give_canvas(const animation *a, const gp_source *source, gp_tensor *tensor,
-                       gp_error *err) {
-    const uint8_t *canvas = a->canvas.data;
-    const int64_t pixels = a->width * a->height;
-    int64_t opaque = 0;
-    while (opaque < pixels && canvas[opaque * RGBA + 3])
-        opaque++;
-    const int channels = opaque == pixels ? 3 : RGBA;
-    const gp_desc desc = gp_desc_image(GP_U8, a->height, a->width, channels);
-    const int rc = gp_source_allocate(source, &desc, tensor, err);
-    for (int64_t i = 0; rc == GP_OK && !source->header_only && i < pixels; i++)
-        memcpy((char *)source->samples->data + i * channels, canvas + i * RGBA, (size_t)channels);
-    return rc;
-}
-
-static int next_frame(gp_members *members, const gp_source *source, gp_tensor *tensor,
-                      gp_error *err) {
-    animation *a = (animation *)members;
-    a->decoder.source = source;
-    if (restores_previous(&a->decoder))
-        copy_drawn(a, a->canvas.data, a->under.data);
-    else if (a->decoder.control.DisposalMode == DISPOSE_BACKGROUND)
-        copy_drawn(a, a->canvas.data, NULL);
-    int rc = find_frame(&a->decoder, NULL, err);
-    if (rc == GP_NO_MORE_MEMBERS)
-        a->decoder.position = source->size;
-    else if (rc == GP_OK && (rc = draw_frame(a, err)) == GP_OK)
-        rc = give_canvas(a, source, tensor, err);
-    return rc;
-}
-
-static void destroy(gp_members *members) {
-    animation *a = (animation *)members;
-    if (a->decoder.gif)
-        DGifCloseFile(a->decoder.gif, NULL);
-    gp_buffer_free(&a->canvas);
-    gp_buffer_free(&a->under);
-    gp_buffer_free(&a->indices);
-    free(a);
-}
-
-/* The canvas grows to hold the first frame, and later ones are clipped to it. */
-static int first_frame(animation *a, const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    const double least_pixel_bytes = 1.5 / 4096; /* one code of 12 bits, for the longest string */
-    int rc = open_decoder(&a->decoder, source, err);
-    if (rc < 0 || (rc = find_frame(&a->decoder, NULL, err)) < 0)
-        return rc;
-    if (rc == GP_NO_MORE_MEMBERS)
-        return GP_FAIL(err, GP_EDATA, "cut short or damaged: the GIF has no frame");
-    const GifFileType *gif = a->decoder.gif;
-    const area frame = frame_area(&gif->Image);
-    a->width = gp_max(gif->SWidth, frame.x.end);
-    a->height = gp_max(gif->SHeight, frame.y.end);
-    const gp_desc desc = gp_desc_image(GP_U8, a->height, a->width, RGBA);
-    rc = gp_source_check_limits(source, &desc, least_pixel_bytes * (double)(a->width * a->height),
-                                err);
-    if (rc < 0 || (rc = gp_buffer_reserve(&a->canvas, gp_desc_bytes(&desc), err)) < 0)
-        return rc;
-    memset(a->canvas.data, 0, (size_t)gp_desc_bytes(&desc));
-    rc = draw_frame(a, err);
-    return rc < 0 ? rc : give_canvas(a, source, tensor, err);
-}
-
 static int read_gif(const gp_source *source, gp_tensor *tensor, gp_error *err) {
-    animation *a = calloc(1, sizeof *a);
-    if (!a)
-        return GP_FAIL_MEMORY(err);
-    a->members = (gp_members){next_frame, destroy};
-    int64_t frames = 0;
-    int rc = first_frame(a, source, tensor, err);
-    if (rc == GP_OK)
-        rc = survey(a, source, &frames, err);
-    if (frames > 1)
-        tensor->warning = GP_FIRST_FRAME;
-    if (frames > 1 && source->members)
-        *source->members = &a->members;
-    else
-        destroy(&a->members);
-    return rc;
+    frames file = {.base.read_frame = read_frame};
+    decoder d;
+    int rc = open_decoder(&d, source, err);
+    if (rc < 0)
+        return rc;
+    rc = describe(&d, &file.base, &tensor->desc, err);
+    DGifCloseFile(d.gif, NULL);
+    return rc < 0 ? rc : gp_animation_read(&file.base, sizeof file, true, source, tensor, err);
 }
 
 const gp_format gp_format_gif = {"gif", "gif", sniff, .read = read_gif};

@@ -1,7 +1,6 @@
 /* Radiance's HDR. stb_image decodes the scanlines. */
 #include "src/formats/simple/stb.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
 
 #include <ctype.h>
@@ -18,10 +17,6 @@ typedef struct picture {
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "#?RADIANCE") || GP_STARTS_WITH(bytes, size, "#?RGBE");
-}
-
-static int fail_short(gp_error *err) {
-    return GP_FAIL(err, GP_EDATA, "the file is cut short");
 }
 
 /* Gives the start of the line, trimmed, or NULL if it has no end. */
@@ -87,7 +82,7 @@ static int read_header(const gp_source *source, picture *p, gp_error *err) {
             return rc;
     }
     line = next_line(source, &p->pixels.begin, room);
-    return line ? read_resolution(line, p, err) : fail_short(err);
+    return line ? read_resolution(line, p, err) : GP_FAIL_CUT_SHORT(err);
 }
 
 static bool starts_runs(const picture *p, const uint8_t *at) {
@@ -104,7 +99,7 @@ static int walk_runs(const gp_source *source, const picture *p, int64_t *at, gp_
         int64_t left = p->width;
         while (left > 0) {
             if (*at >= (int64_t)source->size)
-                return fail_short(err);
+                return GP_FAIL_CUT_SHORT(err);
             const int count = source->bytes[*at];
             left -= count > 128 ? count - 128 : count;
             *at += count > 128 ? 2 : 1 + count;
@@ -119,7 +114,7 @@ static int walk_runs(const gp_source *source, const picture *p, int64_t *at, gp_
 static int walk_flat(const gp_source *source, const picture *p, int64_t *at, gp_error *err) {
     for (int64_t x = 0; x < p->width; x++, *at += RGBE) {
         if (*at + RGBE > (int64_t)source->size)
-            return fail_short(err);
+            return GP_FAIL_CUT_SHORT(err);
         if (memcmp(source->bytes + *at, "\1\1\1", 3) == 0 && source->bytes[*at + 3])
             return GP_FAIL(err, GP_EDATA, "an HDR with the old run lengths is not supported");
     }
@@ -131,12 +126,12 @@ static int walk_pixels(const gp_source *source, picture *p, gp_error *err) {
     int rc = GP_OK;
     for (int64_t y = 0; rc == GP_OK && y < p->rows; y++) {
         if (at + RGBE > (int64_t)source->size)
-            return fail_short(err);
+            return GP_FAIL_CUT_SHORT(err);
         const bool runs = starts_runs(p, source->bytes + p->pixels.begin);
         rc = (runs ? walk_runs : walk_flat)(source, p, &at, err);
     }
     p->pixels.end = at;
-    return rc == GP_OK && at > (int64_t)source->size ? fail_short(err) : rc;
+    return rc == GP_OK && at > (int64_t)source->size ? GP_FAIL_CUT_SHORT(err) : rc;
 }
 
 static int read_hdr(const gp_source *source, gp_tensor *tensor, gp_error *err) {
@@ -157,7 +152,7 @@ static int read_hdr(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if ((rc = gp_stb_read(source, header, size, p.pixels, &desc, tensor, err)) < 0)
         return rc;
     gp_turn_upright(tensor, p.orientation);
-    gp_omit_unread(source, &(gp_range){0, p.pixels.end}, 1);
+    gp_omit_trailing(source, p.pixels.end);
     return GP_OK;
 }
 

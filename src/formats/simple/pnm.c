@@ -2,13 +2,11 @@
  * byte order and ignores the maximum value. */
 #include "src/formats/raw.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct cursor {
     const uint8_t *at, *end;
@@ -74,6 +72,7 @@ static int find_samples(cursor *c, int64_t bytes, gp_error *err) {
 static int check_rest(const gp_source *source, cursor *c, const gp_desc *desc, gp_error *err) {
     if (c->comment)
         gp_omit(source->omissions, GP_OMITS_METADATA, "its comments");
+    const int64_t end = c->at - source->bytes;
     c->comment = false;
     skip_space(c);
     if (c->at < c->end && !is_kind(c->at, (size_t)(c->end - c->at), "123456Ff"))
@@ -82,7 +81,7 @@ static int check_rest(const gp_source *source, cursor *c, const gp_desc *desc, g
     if (c->comment && c->kind < '4')
         gp_omit(source->omissions, GP_OMITS_METADATA, "its comments");
     else if (c->comment) /* binary data can start with a # too */
-        gp_omit(source->omissions, GP_OMITS_DATA, "its trailing data");
+        gp_omit_trailing(source, end);
     return GP_OK;
 }
 
@@ -206,10 +205,6 @@ static int next_picture(gp_members *members, const gp_source *source, gp_tensor 
     return *offset < source->size ? read_picture(source, offset, tensor, err) : GP_NO_MORE_MEMBERS;
 }
 
-static void destroy(gp_members *members) {
-    free(members);
-}
-
 static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     size_t offset = 0;
     const int rc = read_picture(source, &offset, tensor, err);
@@ -217,14 +212,8 @@ static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         return rc;
     tensor->warning = "it holds several images, and only the first is used";
     gp_omit(source->omissions, GP_OMITS_MEMBERS, "its later pictures");
-    if (!source->members)
-        return GP_OK;
-    sequence *rest = malloc(sizeof *rest);
-    if (!rest)
-        return GP_FAIL_MEMORY(err);
-    *rest = (sequence){{next_picture, destroy}, offset};
-    *source->members = &rest->members;
-    return GP_OK;
+    sequence rest = {{.next = next_picture}, offset};
+    return gp_members_offer(source, &rest.members, sizeof rest, err);
 }
 
 static int write_any(FILE *file, const gp_tensor *tensor, const gp_write_options *options,

@@ -3,7 +3,6 @@
 #include "src/formats/format.h"
 
 #include "kernels/math/sample.h"
-#include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
 #include <inttypes.h>
@@ -16,94 +15,76 @@ enum { UNPACKED, RUNS, MOST_RUN_GROWTH = 64 };
 enum { RESOLUTION = 1005, IPTC = 1028, PROFILE = 1039, CHANNEL_IDS = 1053, VERSION_INFO = 1057 };
 enum { EXIF = 1058, XMP = 1060 };
 
-/* A part of the file, which is empty where the file lacks it. */
-typedef struct span {
-    const uint8_t *at;
-    size_t size;
-} span;
-
 typedef struct document {
     gp_desc stored; /* the channels that are used, interleaved */
     int colours;
     uint32_t compression;
-    span resources, layers, row_sizes, rows;
+    gp_span resources, layers, row_sizes, rows;
 } document;
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "8BPS");
 }
 
-static span take(span *from, size_t size) {
-    const span part = {from->at, size <= from->size ? size : 0};
-    from->at += part.size;
-    from->size = size <= from->size ? from->size - size : 0;
-    return part;
-}
-
-static uint32_t take_number(span *from, int bytes) {
-    const span part = take(from, (size_t)bytes);
-    return gp_big(part.at, (int)part.size);
-}
-
-static span take_section(span *from) {
-    return take(from, take_number(from, 4));
+static gp_span take_section(gp_span *from) {
+    return gp_take(from, gp_take_big(from, 4));
 }
 
 /* Returns its id, or 0 after the last. */
-static uint32_t take_resource(span *resources, span *content) {
-    take(resources, strlen("8BIM"));
-    const uint32_t id = take_number(resources, 2);
-    take(resources, take_number(resources, 1) | 1); /* its name */
+static uint32_t take_resource(gp_span *resources, gp_span *content) {
+    gp_take(resources, strlen("8BIM"));
+    const uint32_t id = gp_take_big(resources, 2);
+    gp_take(resources, gp_take_big(resources, 1) | 1); /* its name */
     *content = take_section(resources);
-    take(resources, content->size % 2);
+    gp_take(resources, content->size % 2);
     return id;
 }
 
-static span find_resource(span resources, uint32_t wanted) {
-    span content;
+static gp_span find_resource(gp_span resources, uint32_t wanted) {
+    gp_span content;
     for (uint32_t id; (id = take_resource(&resources, &content));) {
         if (id == wanted)
             return content;
     }
-    return (span){resources.at, 0};
+    return (gp_span){resources.at, 0};
 }
 
 /* Files of 16 bits keep them in a block of their own. */
-static bool has_layers(span layers) {
-    span list = take_section(&layers);
-    return take_number(&list, 2) != 0 || memmem(layers.at, layers.size, "8BIMLr16", 8);
+static bool has_layers(gp_span layers) {
+    gp_span list = take_section(&layers);
+    return gp_take_big(&list, 2) != 0 || gp_span_find(layers, "8BIMLr16");
 }
 
 /* A negative count of layers, or in deeper files a block of its own, says that the channel after
  * the colours is transparency. Without those, only a saved selection has an id other than 0. */
 static bool is_transparent(const document *d) {
-    span layers = d->layers;
+    gp_span layers = d->layers;
     if (layers.size == 0) {
-        span ids = find_resource(d->resources, CHANNEL_IDS);
-        return take_number(&ids, 4) == 0;
+        gp_span ids = find_resource(d->resources, CHANNEL_IDS);
+        return gp_take_big(&ids, 4) == 0;
     }
-    span list = take_section(&layers);
-    return (int16_t)take_number(&list, 2) < 0 || memmem(layers.at, layers.size, "8BIMMt", 6);
+    gp_span list = take_section(&layers);
+    return (int16_t)gp_take_big(&list, 2) < 0 || gp_span_find(layers, "8BIMMt");
 }
 
 /* Photoshop can be told to store a blank in its place. */
 static bool lacks_merged_picture(const document *d) {
-    const span info = find_resource(d->resources, VERSION_INFO);
+    const gp_span info = find_resource(d->resources, VERSION_INFO);
     return info.size > 4 && !info.at[4] && has_layers(d->layers);
 }
 
 static int describe(const gp_source *source, document *d, gp_error *err) {
     const uint8_t *header = source->bytes;
     if (source->size < HEADER)
-        return GP_FAIL(err, GP_EDATA, "the file is cut short");
+        return GP_FAIL_CUT_SHORT(err);
     const uint32_t mode = gp_big(header + MODE, 2);
     const uint32_t depth = gp_big(header + DEPTH, 2);
     const uint32_t channels = gp_big(header + CHANNELS, 2);
-    span rest = {header + HEADER, source->size - HEADER};
+    gp_span rest = {header + HEADER, source->size - HEADER};
     take_section(&rest);
     d->resources = take_section(&rest);
     d->layers = take_section(&rest);
-    d->compression = take_number(&rest, 2);
+    d->compression = gp_take_big(&rest, 2);
     if (gp_big(header + VERSION, 2) != 1 || (mode != GREY && mode != RGB && mode != CMYK) ||
         channels < mode || (depth != 8 && depth != 16) || d->compression > RUNS)
         return GP_FAIL(
@@ -119,18 +100,18 @@ static int describe(const gp_source *source, document *d, gp_error *err) {
                               gp_big(header + WIDTH, 4), d->colours + alpha);
     d->stored.meaning.alpha = alpha;
     d->row_sizes =
-        take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
+        gp_take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
     d->rows = rest;
     const double bytes = (double)d->stored.shape[0] * (double)d->stored.shape[1] * mode * depth / 8;
     return gp_source_check_limits(source, &d->stored,
                                   d->compression == RUNS ? bytes / MOST_RUN_GROWTH : bytes, err);
 }
 
-static bool unpack_row(span packed, uint8_t *out, size_t size) {
+static bool unpack_row(gp_span packed, uint8_t *out, size_t size) {
     while (size > 0) {
-        const uint32_t code = take_number(&packed, 1);
+        const uint32_t code = gp_take_big(&packed, 1);
         const size_t count = code < 128 ? code + 1 : code > 128 ? 257 - code : 0;
-        const span bytes = take(&packed, code < 128 ? count : count > 0);
+        const gp_span bytes = gp_take(&packed, code < 128 ? count : count > 0);
         if (count > size || (count > 0 && bytes.size == 0))
             return false;
         for (size_t i = 0; i < count; i++)
@@ -150,7 +131,7 @@ static int read_planes(document *d, void *out, gp_error *err) {
     int rc = gp_buffer_reserve(&unpacked, (int64_t)pitch, err);
     for (int64_t i = 0; rc == GP_OK && i < channels * desc->shape[0]; i++) {
         const bool runs = d->compression == RUNS;
-        const span row = take(&d->rows, runs ? take_number(&d->row_sizes, 2) : pitch);
+        const gp_span row = gp_take(&d->rows, runs ? gp_take_big(&d->row_sizes, 2) : pitch);
         if (runs ? !unpack_row(row, unpacked.data, pitch) : row.size == 0)
             rc = GP_FAIL(err, GP_EDATA, "the file is cut short or damaged");
         const uint8_t *samples = runs ? unpacked.data : row.at;
@@ -226,16 +207,16 @@ static void report_omissions(const gp_source *source, document d) {
     const int64_t extra = gp_big(source->bytes + CHANNELS, 2) - gp_desc_length(&d.stored, 'c');
     if (has_layers(d.layers))
         gp_omit(omissions, GP_OMITS_DATA, "its layers");
-    else if (memmem(d.layers.at, d.layers.size, "8BIM", 4))
+    else if (gp_span_find(d.layers, "8BIM"))
         gp_omit(omissions, GP_OMITS_METADATA, "its Photoshop resources");
     if (extra > 0)
         gp_omit(omissions, GP_OMITS_DATA, "%" PRId64 " extra channel%s", extra,
                 extra > 1 ? "s" : "");
     else if (!source->header_only)
-        gp_omit_unread(source, &(gp_range){0, d.rows.at - source->bytes}, 1);
+        gp_omit_trailing(source, d.rows.at - source->bytes);
     if (d.colours == CMYK)
         gp_omit(omissions, GP_OMITS_ENCODING, "its CMYK inks");
-    span content;
+    gp_span content;
     for (uint32_t id; (id = take_resource(&d.resources, &content));) {
         if (id != PROFILE && id != VERSION_INFO)
             gp_omit(omissions, GP_OMITS_METADATA, "its %s", resource_name(id));
@@ -254,7 +235,7 @@ static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         return rc;
     if (source->omissions)
         report_omissions(source, d);
-    const span profile = find_resource(d.resources, PROFILE);
+    const gp_span profile = find_resource(d.resources, PROFILE);
     return gp_source_keep_profile(source, profile.at, profile.size, tensor, err);
 }
 

@@ -47,6 +47,8 @@ int gp_stb_read(const gp_source *source, const void *header, int64_t header_size
         pixels = stbi_load_from_callbacks(&callbacks, &r, &width, &height, &(int){0}, channels);
     if (pixels && height == desc->shape[0] && width == desc->shape[1])
         memcpy(source->samples->data, pixels, (size_t)gp_desc_bytes(desc));
+    else if (stbi_failure_reason() && strcmp(stbi_failure_reason(), "Out of memory") == 0)
+        rc = GP_FAIL_MEMORY(err);
     else
         rc = GP_FAIL(err, GP_EDATA, "damaged or unsupported image: %s",
                      stbi_failure_reason() ? stbi_failure_reason() : "cannot be decoded");

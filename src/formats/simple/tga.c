@@ -1,7 +1,6 @@
 /* TGA. stb_image decodes the pixels; what their attribute bits mean is decided here. */
 #include "src/formats/simple/stb.h"
 
-#include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
 /* The header's fields, and their values. */
@@ -23,10 +22,6 @@ typedef struct targa {
     uint8_t any, all; /* the bits that are set in the last byte of any colour, and of all */
 } targa;
 
-static int fail_short(gp_error *err) {
-    return GP_FAIL(err, GP_EDATA, "the file is cut short");
-}
-
 static int64_t whole_bytes(int bits) {
     return gp_ceil_div(bits, 8);
 }
@@ -38,7 +33,7 @@ static bool is_colour_depth(int bits) {
 static int read_header(const gp_source *source, targa *t, gp_error *err) {
     const uint8_t *header = t->header = source->bytes;
     if (source->size < HEADER)
-        return fail_short(err);
+        return GP_FAIL_CUT_SHORT(err);
     t->kind = header[TYPE] & ~RUNS;
     t->colour_bits = header[t->kind == INDEXED ? ENTRY_BITS : BITS];
     if (t->kind < INDEXED || t->kind > GREY || header[HAS_PALETTE] > 1 ||
@@ -73,12 +68,12 @@ static int walk_pixels(const gp_source *source, targa *t, gp_error *err) {
     int64_t at = t->pixels.begin = t->palette.end;
     for (int64_t left = t->width * t->height, count; left > 0; left -= count) {
         if (at >= size)
-            return fail_short(err);
+            return GP_FAIL_CUT_SHORT(err);
         const int packet = t->header[TYPE] & RUNS ? source->bytes[at++] : -1;
         count = packet < 0 ? left : gp_min(packet % 128 + 1, left);
         const int64_t end = at + (packet < 128 ? count : 1) * whole_bytes(t->header[BITS]);
         if (end > size)
-            return fail_short(err);
+            return GP_FAIL_CUT_SHORT(err);
         if (t->kind != INDEXED)
             note_attributes(t, (gp_range){at, end});
         at = end;
@@ -166,13 +161,6 @@ static void make_alpha_straight(const targa *t, uint8_t *pixel) {
     }
 }
 
-/* Whether these bytes hold anything but zeros and blanks. */
-static bool says_anything(const uint8_t *bytes, int64_t size) {
-    while (size > 0 && (bytes[size - 1] == 0 || bytes[size - 1] == ' '))
-        size--;
-    return size > 0;
-}
-
 /* What a field of the extension area points to, or nothing. */
 static gp_range find_table(const targa *t, int field, int64_t size) {
     const int64_t begin =
@@ -188,14 +176,14 @@ static void report_omissions(const gp_source *source, const targa *t) {
         gp_omit(omissions, GP_OMITS_ENCODING, "its packing in 16 bits");
     if (t->channels % 2 == 0 && attribute_type(t) == PREMULTIPLIED_ALPHA)
         gp_omit(omissions, GP_OMITS_ENCODING, "its premultiplied colours");
-    if (says_anything(t->header + HEADER, t->header[ID_SIZE]))
+    if (!gp_is_padding(t->header + HEADER, t->header[ID_SIZE]))
         gp_omit(omissions, GP_OMITS_METADATA, "its image ID");
     const int64_t top = gp_little(t->header + TOP, 2);
     if (gp_little(t->header + LEFT, 2) || (top && top != t->height))
         gp_omit(omissions, GP_OMITS_METADATA, "its place on the screen");
     const uint8_t *extension = t->header + t->extension.begin;
-    if (t->extension.end && (says_anything(extension + AUTHOR, SOFTWARE - AUTHOR) ||
-                             says_anything(extension + KEY_COLOUR, ROW_TABLE - KEY_COLOUR)))
+    if (t->extension.end && (!gp_is_zeros_or(extension + AUTHOR, SOFTWARE - AUTHOR, " ") ||
+                             !gp_is_zeros_or(extension + KEY_COLOUR, ROW_TABLE - KEY_COLOUR, " ")))
         gp_omit(omissions, GP_OMITS_METADATA, "its extension area");
     gp_range thumbnail = find_table(t, THUMBNAIL, 2);
     if (thumbnail.end)

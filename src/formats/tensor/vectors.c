@@ -5,7 +5,6 @@
 #include "kernels/base/size.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static gp_desc rows_of(gp_dtype dtype, int64_t rows, int64_t width) {
     return (gp_desc){.dtype = dtype, .meaning.scale = dtype, .rank = 2, .shape = {rows, width}};
@@ -84,10 +83,6 @@ static int next_member(gp_members *members, const gp_source *source, gp_tensor *
     return gp_tensor_describe(tensor, &own->desc, err);
 }
 
-static void destroy_members(gp_members *members) {
-    free(members);
-}
-
 /* A file of int64 ids has the same size as one with distances, but every second word is a sign. */
 static bool seems_int64(const gp_source *source) {
     for (size_t at = 3 * sizeof(int32_t); at + sizeof(int32_t) <= source->size;
@@ -110,15 +105,11 @@ static int allow_distances(const gp_source *source, const gp_desc *ids, gp_store
     stored->appendix = bytes;
     if (follow)
         gp_omit(source->omissions, GP_OMITS_MEMBERS, "its distances");
-    if (!source->members || (!follow && source->file_size >= 0))
+    if (!follow && source->file_size >= 0)
         return GP_OK;
-    distances *members = malloc(sizeof *members);
-    if (!members)
-        return GP_FAIL_MEMORY(err);
-    *members = (distances){
-        {next_member, destroy_members}, stored, rows_of(GP_F32, ids->shape[0], ids->shape[1])};
-    *source->members = &members->base;
-    return GP_OK;
+    distances members = {
+        {.next = next_member}, stored, rows_of(GP_F32, ids->shape[0], ids->shape[1])};
+    return gp_members_offer(source, &members.base, sizeof members, err);
 }
 
 static int read_bin(const gp_format *format, const gp_source *source, gp_tensor *tensor,

@@ -3,7 +3,6 @@
 
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"
-#include "src/formats/bytes.h"
 #include "src/formats/channels.h"
 
 #include <stdlib.h>
@@ -40,7 +39,7 @@ static uint32_t index_of(const gp_tiff *tiff, block b) {
 static bool is_sparse(const gp_tiff_page *page, int64_t index) {
     const gp_tiff_extents *blocks = &page->extents;
     return index < gp_min(blocks->offsets.count, blocks->sizes.count) &&
-           !gp_tiff_integer(&blocks->offsets, index) && !gp_tiff_integer(&blocks->sizes, index);
+           !gp_ifd_integer(&blocks->offsets, index) && !gp_ifd_integer(&blocks->sizes, index);
 }
 
 double gp_tiff_stored_fraction(const gp_tiff *tiff, const gp_tiff_page *page) {
@@ -55,14 +54,14 @@ double gp_tiff_stored_fraction(const gp_tiff *tiff, const gp_tiff_page *page) {
 uint64_t gp_tiff_plain_bytes(const gp_tiff *tiff, const gp_tiff_page *page) {
     uint16_t order = FILLORDER_MSB2LSB;
     TIFFGetField(tiff->file, TIFFTAG_FILLORDER, &order);
-    const uint64_t start = gp_tiff_integer(&page->extents.offsets, 0);
+    const uint64_t start = gp_ifd_integer(&page->extents.offsets, 0);
     if (page->compression != COMPRESSION_NONE || order != FILLORDER_MSB2LSB || page->by_rgba ||
         TIFFIsTiled(tiff->file) || page->least_bytes > (double)tiff->size || !start)
         return 0;
     uint64_t bytes = 0;
     for (block b = {0}; b.channel < page->samples / block_samples(page); b.channel++) {
         for (b.y = 0; b.y < page->desc.shape[0]; b.y += page->block_height) {
-            if (gp_tiff_integer(&page->extents.offsets, index_of(tiff, b)) != start + bytes)
+            if (gp_ifd_integer(&page->extents.offsets, index_of(tiff, b)) != start + bytes)
                 return 0;
             bytes += block_pitch(page) * block_rows(page, b);
         }
@@ -78,13 +77,13 @@ static int read_block(gp_tiff *tiff, const gp_tiff_page *page, block b, uint64_t
     const int64_t bytes = block_pitch(page) * (tiled ? page->block_height : block_rows(page, b));
     bool whole;
     if (shift) {
-        uint8_t *from = tiff->bytes + gp_tiff_integer(&page->extents.offsets, index) + shift;
+        uint8_t *from = tiff->bytes + gp_ifd_integer(&page->extents.offsets, index) + shift;
         whole = TIFFReadFromUserBuffer(file, index, from, bytes, to, bytes);
     } else {
         whole =
             (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, index, to, bytes) == bytes;
     }
-    return whole && !tiff->failed ? GP_OK : gp_tiff_fail(tiff);
+    return whole && !tiff->failure ? GP_OK : gp_tiff_fail(tiff);
 }
 
 static int64_t block_row_samples(const gp_tiff_page *page, block b) {

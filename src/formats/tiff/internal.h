@@ -1,4 +1,4 @@
-/* What reading and writing TIFF share. */
+/* What the files of this folder share. */
 #ifndef GP_FORMATS_TIFF_INTERNAL_H
 #define GP_FORMATS_TIFF_INTERNAL_H
 
@@ -14,8 +14,8 @@ typedef struct gp_tiff {
     TIFF *file;
     uint8_t *bytes; /* when written, the caller's to free */
     size_t size, capacity, position;
-    gp_error *err; /* takes the first error */
-    bool failed;
+    gp_error *err;  /* takes the first error */
+    int failure;    /* the kind of that error, or 0 */
     uint64_t start; /* if not 0, the directory that libtiff is shown as the first */
     gp_tiff_directories directories; /* when read */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
@@ -36,12 +36,12 @@ typedef struct gp_tiff_page {
     bool by_rgba;                       /* only libtiff's conversion to 8-bit RGBA can read it */
     uint32_t block_width, block_height; /* of a strip or a tile */
     gp_tiff_extents extents;
-    gp_tiff_entry no_data;
+    gp_ifd_entry no_data;
     double least_bytes; /* that its compression could hold it in */
 } gp_tiff_page;
 
 /* The directory must be libtiff's current one, as must the page in all that follows. */
-int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_page *page);
+int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page);
 
 /* The fraction of the page's strips or tiles that the file stores. The others are sparse. */
 double gp_tiff_stored_fraction(const gp_tiff *tiff, const gp_tiff_page *page);
@@ -66,13 +66,13 @@ int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page,
                          const char **warning);
 
 /* Whether a description is tifffile's, and says nothing but that the shape is this one. */
-bool gp_tiff_is_only_shape(const gp_tiff_entry *description, const gp_desc *desc);
+bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc);
 
 /* Reports what decoding a page converts or drops. */
 void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions);
 
 /* Reports the other pictures, the tags and any trailing data. All directories must be listed. */
-void gp_tiff_omit_file(const gp_tiff *tiff, const gp_tensor *tensor, gp_omissions *omissions);
+void gp_tiff_omit_file(const gp_tiff *tiff, const gp_source *source, const gp_tensor *tensor);
 
 /* The failure that libtiff reported. */
 int gp_tiff_fail(gp_tiff *tiff);

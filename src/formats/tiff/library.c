@@ -21,9 +21,9 @@ int TIFFInitLERC(TIFF *file, int scheme) {
 
 static void on_error(thandle_t handle, const char *module, const char *format, va_list values) {
     gp_tiff *tiff = handle;
-    if (tiff && !tiff->failed) {
+    if (tiff && !tiff->failure) {
         vsnprintf(tiff->err->message, sizeof tiff->err->message, format, values);
-        tiff->failed = true;
+        tiff->failure = GP_EDATA;
     }
 }
 
@@ -74,8 +74,7 @@ static tmsize_t write_bytes(thandle_t handle, void *from, tmsize_t count) {
     if (end > tiff->capacity) {
         uint8_t *larger = realloc(tiff->bytes, end + end / 2);
         if (!larger) {
-            gp_error_set(tiff->err, "out of memory");
-            tiff->failed = true;
+            tiff->failure = GP_FAIL_MEMORY(tiff->err);
             return -1;
         }
         tiff->bytes = larger;
@@ -124,8 +123,8 @@ bool gp_tiff_open(gp_tiff *tiff, const char *mode) {
 }
 
 int gp_tiff_fail(gp_tiff *tiff) {
-    if (!tiff->failed)
+    if (!tiff->failure)
         return GP_FAIL(tiff->err, GP_EDATA, "the TIFF is cut short or damaged");
     gp_error_prefix(tiff->err, "damaged or unsupported TIFF");
-    return GP_EDATA;
+    return tiff->failure;
 }

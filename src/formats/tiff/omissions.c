@@ -69,15 +69,13 @@ static const tag_range known_tags[] = {
 
 /* A directory, and what its tags are measured against. */
 typedef struct context {
-    const gp_tiff_directories *all;
     const gp_tiff_directory *directory;
     const gp_tensor *tensor;
     int64_t page; /* how many pages come before it */
 } context;
 
 static double number_of(const context *in, uint16_t tag) {
-    const gp_tiff_entry entry = gp_tiff_find(in->all, in->directory, tag);
-    return gp_tiff_number(&entry);
+    return gp_ifd_number(gp_ifd_find(&in->directory->ifd, tag));
 }
 
 /* Programs that know of no resolution write 1, and ITK one pixel to the millimetre. */
@@ -88,19 +86,20 @@ static bool is_default_resolution(const context *in, double value) {
 }
 
 /* tifffile gives the shape of the whole stack, or that of each page if it got them one by one. */
-static bool is_written_shape(const gp_tiff_entry *entry, const gp_desc *desc) {
+static bool is_written_shape(const gp_ifd_entry *entry, const gp_desc *desc) {
     const gp_desc page = gp_desc_image(desc->dtype, gp_desc_length(desc, 'h'),
                                        gp_desc_length(desc, 'w'), (int)gp_desc_length(desc, 'c'));
     return gp_tiff_is_only_shape(entry, desc) || gp_tiff_is_only_shape(entry, &page);
 }
 
-static bool adds_nothing(const context *in, const gp_tiff_entry *entry) {
+static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     const bool is_text = entry->type == TIFF_ASCII || entry->type == TIFF_UNDEFINED;
     if (!entry->values)
         return false;
-    if (!entry->count || (is_text && gp_tiff_is_blank(entry->values, entry->bytes)))
+    if (!entry->count || (is_text && gp_is_padding(entry->values, entry->bytes)))
         return true;
-    const double value = gp_tiff_number(entry);
+    const gp_blob *profile = &in->tensor->metadata[GP_BLOB_ICC];
+    const double value = gp_ifd_number(*entry);
     switch (entry->tag) {
     case TIFFTAG_XRESOLUTION:
     case TIFFTAG_YRESOLUTION:
@@ -130,31 +129,26 @@ static bool adds_nothing(const context *in, const gp_tiff_entry *entry) {
     case TIFFTAG_REFERENCEBLACKWHITE:
         return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
     case TIFFTAG_ICCPROFILE:
-        return in->tensor->metadata[GP_BLOB_ICC].data &&
-               (size_t)entry->bytes == in->tensor->metadata[GP_BLOB_ICC].size &&
-               memcmp(entry->values, in->tensor->metadata[GP_BLOB_ICC].data,
-                      in->tensor->metadata[GP_BLOB_ICC].size) == 0;
+        return profile->data && (size_t)entry->bytes == profile->size &&
+               memcmp(entry->values, profile->data, profile->size) == 0;
     default:
         return false;
     }
 }
 
-static bool mentions(const gp_tiff_entry *entry, const char *word) {
-    return entry->values && memmem(entry->values, entry->bytes, word, strlen(word));
-}
-
-static const char *refine_name(const context *in, const gp_tiff_entry *entry, const char *name) {
+static const char *refine_name(const context *in, const gp_ifd_entry *entry, const char *name) {
     if (entry->tag == TIFFTAG_ICCPROFILE && in->page > 0)
         return "later pages' colour profiles";
     if (entry->tag != TIFFTAG_IMAGEDESCRIPTION)
         return name;
-    return mentions(entry, "ImageJ=")      ? "ImageJ metadata"
-           : mentions(entry, "OME>")       ? "OME metadata"
-           : mentions(entry, "\"shape\":") ? "tifffile shape and description"
-                                           : name;
+    const gp_span text = {entry->values, (size_t)entry->bytes};
+    return gp_span_find(text, "ImageJ=")      ? "ImageJ metadata"
+           : gp_span_find(text, "OME>")       ? "OME metadata"
+           : gp_span_find(text, "\"shape\":") ? "tifffile shape and description"
+                                              : name;
 }
 
-static void omit_tag(const context *in, const gp_tiff_entry *entry, gp_omissions *omissions) {
+static void omit_tag(const context *in, const gp_ifd_entry *entry, gp_omissions *omissions) {
     const tag_range *known = known_tags;
     const tag_range *end = known_tags + GP_COUNT(known_tags);
     while (known < end && (entry->tag < known->first || entry->tag > known->last))
@@ -184,25 +178,25 @@ static void omit_members(const gp_tiff_directories *all, gp_omissions *omissions
     }
 }
 
-void gp_tiff_omit_file(const gp_tiff *tiff, const gp_tensor *tensor, gp_omissions *omissions) {
+void gp_tiff_omit_file(const gp_tiff *tiff, const gp_source *source, const gp_tensor *tensor) {
+    gp_omissions *omissions = source->omissions;
     const gp_tiff_directories *all = &tiff->directories;
     omit_members(all, omissions);
-    context in = {all, all->list, tensor, 0};
+    context in = {all->list, tensor, 0};
     for (; in.directory < all->list + all->count; in.directory++) {
-        for (int64_t i = 0; in.directory->role != GP_TIFF_TAGS && i < in.directory->entries; i++) {
-            const gp_tiff_entry entry = gp_tiff_entry_at(all, in.directory, i);
+        for (int64_t i = 0; in.directory->role != GP_TIFF_TAGS && i < in.directory->ifd.entries;
+             i++) {
+            const gp_ifd_entry entry = gp_ifd_entry_at(&in.directory->ifd, i);
             omit_tag(&in, &entry, omissions);
         }
         if (in.directory->in_tensor && tensor->metadata[GP_BLOB_ICC].data &&
-            !gp_tiff_find(all, in.directory, TIFFTAG_ICCPROFILE).tag)
+            !gp_ifd_find(&in.directory->ifd, TIFFTAG_ICCPROFILE).tag)
             gp_omit(omissions, GP_OMITS_METADATA, "its later pages' lack of a colour profile");
         in.page += in.directory->role == GP_TIFF_PAGE;
     }
     if (all->has_damaged_subifd)
         gp_omit(omissions, GP_OMITS_DATA, "a damaged SubIFD");
-    const uint64_t trailing = gp_tiff_trailing_bytes(all, tiff->planes_end);
-    if (trailing)
-        gp_omit(omissions, GP_OMITS_DATA, "%" PRIu64 " bytes of trailing data", trailing);
+    gp_omit_trailing(source, (int64_t)gp_tiff_find_end(all, tiff->planes_end));
 }
 
 static const char *name_colours(const gp_tiff_page *page) {

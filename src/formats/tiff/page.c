@@ -58,8 +58,7 @@ static int find_dtype(const gp_tiff *tiff, gp_tiff_page *page) {
 
 /* An extra sample that is declared as unspecified is data, such as infrared. But OpenCV writes RGBA
  * with no declaration, which libtiff then makes up. */
-static void find_alpha(const gp_tiff *tiff, const gp_tiff_directory *directory,
-                       gp_tiff_page *page) {
+static void find_alpha(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
     uint16_t count = 0;
     const uint16_t *kinds = NULL;
     TIFFGetFieldDefaulted(tiff->file, TIFFTAG_EXTRASAMPLES, &count, &kinds);
@@ -70,7 +69,7 @@ static void find_alpha(const gp_tiff *tiff, const gp_tiff_directory *directory,
         }
     }
     if (page->colours == 3 && page->samples == 4 && !is_lab(page) && !TIFFIsBigTIFF(tiff->file) &&
-        !gp_tiff_find(&tiff->directories, directory, TIFFTAG_EXTRASAMPLES).tag)
+        !gp_ifd_find(ifd, TIFFTAG_EXTRASAMPLES).tag)
         page->alpha_at = 3;
 }
 
@@ -82,8 +81,8 @@ static bool is_cmyk(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
 }
 
-static int describe_colours(const gp_tiff *tiff, const gp_tiff_directory *directory,
-                            gp_tiff_page *page, int64_t height, int64_t width) {
+static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page,
+                            int64_t height, int64_t width) {
     const bool palette = page->photometric == PHOTOMETRIC_PALETTE;
     if (page->by_rgba) {
         char why[1024];
@@ -98,7 +97,7 @@ static int describe_colours(const gp_tiff *tiff, const gp_tiff_directory *direct
         return GP_FAIL(tiff->err, GP_EDATA, "a TIFF's palette needs indices of up to 16 bits");
     const bool rgb = page->photometric == PHOTOMETRIC_RGB || page->photometric == PHOTOMETRIC_YCBCR;
     page->colours = is_cmyk(page) ? 4 : rgb || is_lab(page) ? 3 : 1;
-    find_alpha(tiff, directory, page);
+    find_alpha(tiff, ifd, page);
     if (is_lab(page) &&
         (page->samples < 3 || !has_levels(page) || page->bits % 8 || page->premultiplied))
         return GP_FAIL(tiff->err, GP_EDATA,
@@ -118,17 +117,15 @@ static int describe_colours(const gp_tiff *tiff, const gp_tiff_directory *direct
 
 /* libtiff ignores a predictor on uncompressed and PackBits data, where tifffile applies it, so such
  * a file could mean two pictures. */
-static int check_coding(const gp_tiff *tiff, const gp_tiff_directory *directory,
-                        uint16_t compression) {
+static int check_coding(const gp_tiff *tiff, const gp_ifd *ifd, uint16_t compression) {
     if (compression == COMPRESSION_JBIG || compression == COMPRESSION_LERC ||
         !TIFFIsCODECConfigured(compression)) {
         const TIFFCodec *codec = TIFFFindCODEC(compression);
         return GP_FAIL(tiff->err, GP_EDATA, "TIFF compression %d (%s) is not supported",
                        compression, codec ? codec->name : "unknown");
     }
-    const gp_tiff_entry predictor = gp_tiff_find(&tiff->directories, directory, TIFFTAG_PREDICTOR);
     const int bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE);
-    if (gp_tiff_integer(&predictor, 0) <= PREDICTOR_NONE)
+    if (gp_ifd_number(gp_ifd_find(ifd, TIFFTAG_PREDICTOR)) <= PREDICTOR_NONE)
         return GP_OK;
     if (bits > 1 && bits % 8)
         return GP_FAIL(tiff->err, GP_EDATA, "a TIFF predictor on %d-bit samples is not supported",
@@ -139,9 +136,9 @@ static int check_coding(const gp_tiff *tiff, const gp_tiff_directory *directory,
     return GP_OK;
 }
 
-int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_page *page) {
+int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
     const uint16_t compression = short_field(tiff, TIFFTAG_COMPRESSION);
-    int rc = check_coding(tiff, directory, compression);
+    int rc = check_coding(tiff, ifd, compression);
     if (rc < 0)
         return rc;
     const uint32_t width = long_field(tiff, TIFFTAG_IMAGEWIDTH);
@@ -152,8 +149,8 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_
         .samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL),
         .photometric = PHOTOMETRIC_MINISBLACK,
         .compression = compression,
-        .extents = gp_tiff_find_extents(&tiff->directories, directory),
-        .no_data = gp_tiff_find(&tiff->directories, directory, GP_TIFF_NO_DATA),
+        .extents = gp_tiff_find_extents(ifd),
+        .no_data = gp_ifd_find(ifd, GP_TIFF_NO_DATA),
         .orientation = short_field(tiff, TIFFTAG_ORIENTATION),
         .planar = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
         .block_width = tiled ? long_field(tiff, TIFFTAG_TILEWIDTH) : width,
@@ -180,7 +177,7 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_tiff_directory *directory, gp_tiff_
             "cut short or damaged: it promises tiles of %ux%u, which %zu bytes cannot hold",
             page->block_width, page->block_height, tiff->size);
     rc = find_dtype(tiff, page);
-    return rc < 0 ? rc : describe_colours(tiff, directory, page, height, width);
+    return rc < 0 ? rc : describe_colours(tiff, ifd, page, height, width);
 }
 
 static int64_t pixels_of(const gp_tiff_page *page) {
@@ -265,7 +262,7 @@ static int decode_by_rgba(gp_tiff *tiff, const gp_tiff_page *page, uint8_t *out)
     if (rc == GP_OK && (!TIFFReadRGBAImageOriented(tiff->file, (uint32_t)page->desc.shape[1],
                                                    (uint32_t)page->desc.shape[0], rgba.data,
                                                    page->orientation, true) ||
-                        tiff->failed))
+                        tiff->failure))
         rc = gp_tiff_fail(tiff);
     for (int64_t i = 0; rc == GP_OK && i < pixels_of(page); i++)
         memcpy(out + i * 3, (const uint8_t *)rgba.data + i * 4, 3);

@@ -3,45 +3,36 @@
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
-#include "src/formats/bytes.h"
 
 #include <ctype.h>
 
 enum { TAG_STK_PLANES = 33629, TAG_NIH_HEADER = 43314, NIH_SLICES = 260 };
 
-typedef struct span {
-    const char *at, *end;
-} span;
-
-static span text_of(const gp_tiff_entry *entry) {
-    const char *text = entry->values ? (const char *)entry->values : "";
-    return (span){text, text + entry->bytes};
+static gp_span text_of(const gp_ifd_entry *entry) {
+    return (gp_span){entry->values, (size_t)entry->bytes};
 }
 
 /* These two move the span past the word, if it starts with that or has it. */
-static bool skip(span *text, const char *word) {
+static bool skip(gp_span *text, const char *word) {
     const size_t length = strlen(word);
-    const bool found = (size_t)(text->end - text->at) >= length && !memcmp(text->at, word, length);
-    text->at += found ? length : 0;
-    return found;
+    return text->at && text->size >= length && !memcmp(text->at, word, length) &&
+           gp_take(text, length).size;
 }
 
-static bool skip_to(span *text, const char *word) {
-    const char *found = memmem(text->at, text->end - text->at, word, strlen(word));
-    if (found)
-        text->at = found + strlen(word);
-    return found;
+static bool skip_to(gp_span *text, const char *word) {
+    const uint8_t *found = gp_span_find(*text, word);
+    return found && gp_take(text, (size_t)(found - text->at) + strlen(word)).size;
 }
 
-static int64_t take_number(span *text) {
+static int64_t take_number(gp_span *text) {
     int64_t number = 0;
-    while (text->at < text->end && isdigit((uint8_t)*text->at) && number < INT64_MAX / 16)
-        number = number * 10 + (*text->at++ - '0');
+    while (text->size && isdigit(*text->at) && number < INT64_MAX / 16)
+        number = number * 10 + (gp_take_big(text, 1) - '0');
     return number;
 }
 
-/* Of numbers between commas. Returns 0 if it overflows. */
-static int64_t take_product(span *text) {
+/* Multiplies numbers between commas. Returns 0 if it overflows. */
+static int64_t take_product(gp_span *text) {
     int64_t product = 1;
     do {
         skip(text, " ");
@@ -51,15 +42,14 @@ static int64_t take_product(span *text) {
     return product;
 }
 
-bool gp_tiff_is_only_shape(const gp_tiff_entry *description, const gp_desc *desc) {
-    span text = text_of(description);
+bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc) {
+    gp_span text = text_of(description);
     bool same = skip(&text, "{\"shape\": [");
     for (int axis = 0; same && axis < desc->rank; axis++)
         same = take_number(&text) == desc->shape[axis] &&
                skip(&text, axis + 1 < desc->rank ? ", " : "]");
     skip(&text, ", \"truncated\": true");
-    return same && skip(&text, "}") &&
-           gp_tiff_is_blank((const uint8_t *)text.at, text.end - text.at);
+    return same && skip(&text, "}") && gp_is_padding(text.at, text.size);
 }
 
 typedef struct promise {
@@ -67,8 +57,8 @@ typedef struct promise {
     bool one_directory; /* if not, each plane may have its own */
 } promise;
 
-static promise read_description(span text, const gp_tiff_page *page) {
-    span rest = text;
+static promise read_description(gp_span text, const gp_tiff_page *page) {
+    gp_span rest = text;
     if (skip_to(&rest, "ImageJ=") || skip(&rest, "SCIFIO="))
         return (promise){.planes = skip_to(&rest, "\nimages=") ? take_number(&rest) : 0};
     bool shaped = skip(&rest, "shape=(");
@@ -84,19 +74,18 @@ static promise read_description(span text, const gp_tiff_page *page) {
                      skip_to(&text, "\"truncated\": true")};
 }
 
-static promise find_promise(const gp_tiff_directories *all, const gp_tiff_directory *directory,
-                            const gp_tiff_page *page) {
+static promise find_promise(const gp_ifd *ifd, const gp_tiff_page *page) {
     promise most = {0};
-    for (int64_t i = 0; i < directory->entries; i++) {
-        const gp_tiff_entry entry = gp_tiff_entry_at(all, directory, i);
+    for (int64_t i = 0; i < ifd->entries; i++) {
+        const gp_ifd_entry entry = gp_ifd_entry_at(ifd, i);
         promise found = {0};
         if (entry.tag == TIFFTAG_IMAGEDESCRIPTION) /* there may be two */
             found = read_description(text_of(&entry), page);
         else if (entry.tag == TAG_STK_PLANES) /* with its values cut off, no count can be right */
             found = (promise){entry.values ? entry.count : INT64_MAX, true};
         else if (entry.tag == TAG_NIH_HEADER && entry.values &&
-                 all->bytes + all->size - entry.values >= NIH_SLICES + 2)
-            found.planes = gp_number_at(entry.values + NIH_SLICES, 2, entry.big_endian);
+                 ifd->file.at + ifd->file.size - entry.values >= NIH_SLICES + 2)
+            found.planes = (int64_t)gp_number_at(entry.values + NIH_SLICES, 2, entry.big_endian);
         most = found.planes > most.planes ? found : most;
     }
     return most;
@@ -107,11 +96,11 @@ static promise find_promise(const gp_tiff_directories *all, const gp_tiff_direct
 static uint64_t end_of_planes(const gp_tiff *tiff, const gp_tiff_directory *directory,
                               const gp_tiff_page *page, int64_t planes) {
     const gp_tiff_directories *all = &tiff->directories;
-    const uint64_t start = gp_tiff_integer(&page->extents.offsets, 0);
-    uint64_t limit = all->size;
+    const uint64_t start = gp_ifd_integer(&page->extents.offsets, 0);
+    uint64_t limit = all->file.size;
     for (const gp_tiff_directory *at = directory;
          at <= directory + 1 && at < all->list + all->chained; at++)
-        limit = at->offset >= start && at->offset < limit ? at->offset : limit;
+        limit = at->ifd.offset >= start && at->ifd.offset < limit ? at->ifd.offset : limit;
     const uint64_t bytes = gp_tiff_plain_bytes(tiff, page);
     return bytes && start < limit && (uint64_t)planes <= (limit - start) / bytes
                ? start + planes * bytes
@@ -123,9 +112,9 @@ int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page,
     gp_tiff_directories *all = &tiff->directories;
     gp_tiff_directory *directory = &all->list[index];
     /* MetaMorph's tags point to tables that only it knows the sizes of. */
-    if (gp_tiff_find(all, directory, TAG_STK_PLANES).tag)
-        tiff->planes_end = all->size;
-    const promise said = find_promise(all, directory, page);
+    if (gp_ifd_find(&directory->ifd, TAG_STK_PLANES).tag)
+        tiff->planes_end = all->file.size;
+    const promise said = find_promise(&directory->ifd, page);
     if (said.planes <= (said.one_directory ? 1 : pages))
         return GP_OK;
     const uint64_t end = end_of_planes(tiff, directory, page, said.planes);
@@ -140,7 +129,9 @@ int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page,
     const int rc = gp_tiff_list_children(all, tiff->err);
     if (rc < 0)
         return rc;
-    if (said.one_directory || room_for_more || gp_tiff_trailing_bytes(all, 0))
+    const uint64_t used = gp_tiff_find_end(all, 0);
+    if (said.one_directory || room_for_more ||
+        !gp_is_padding(tiff->bytes + used, tiff->size - used))
         return GP_FAIL(tiff->err, GP_EDATA,
                        "the TIFF is a stack whose later planes are cut short, compressed or "
                        "without their directories");

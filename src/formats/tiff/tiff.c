@@ -5,8 +5,6 @@
 #include "src/formats/exif.h"
 #include "src/formats/unsupported.h"
 
-#include <stdlib.h>
-
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*") ||
            GP_STARTS_WITH(bytes, size, "II+\0") || GP_STARTS_WITH(bytes, size, "MM\0+");
@@ -18,27 +16,33 @@ typedef struct reader {
     int64_t next; /* the first directory that may still be a member */
 } reader;
 
+static void close_file(gp_tiff *tiff) {
+    tiff->failure = GP_EDATA; /* so that closing leaves `err` alone */
+    if (tiff->file)
+        TIFFClose(tiff->file);
+    tiff->file = NULL;
+    tiff->failure = GP_OK;
+}
+
 /* What libtiff says of tags that it passes over is no failure. To go to a SubIFD it would walk the
  * whole main chain each time, so it is opened anew there. `c` leaves strips as the file has them.
  */
 static int enter(gp_tiff *tiff, int64_t index) {
-    const uint64_t offset = tiff->directories.list[index].offset;
-    tiff->failed = false;
+    const uint64_t offset = tiff->directories.list[index].ifd.offset;
+    tiff->failure = GP_OK;
     tiff->start = index >= tiff->directories.chained ? offset : 0;
-    if (tiff->file && tiff->start) {
-        TIFFClose(tiff->file);
-        tiff->file = NULL;
-    }
+    if (tiff->start)
+        close_file(tiff);
     if ((!tiff->file && !gp_tiff_open(tiff, "rc")) ||
         (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset)))
         return gp_tiff_fail(tiff);
-    tiff->failed = false;
+    tiff->failure = GP_OK;
     return GP_OK;
 }
 
 static int open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
     const int rc = enter(tiff, index);
-    return rc < 0 ? rc : gp_tiff_describe(tiff, &tiff->directories.list[index], page);
+    return rc < 0 ? rc : gp_tiff_describe(tiff, &tiff->directories.list[index].ifd, page);
 }
 
 /* The directories that make one tensor: `first`, and those up to `end` that are `in_tensor`. */
@@ -80,7 +84,7 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
             return rc;
         if (all->list[i].role != GP_TIFF_PAGE)
             continue;
-        if ((rc = gp_tiff_describe(tiff, &all->list[i], &page)) < 0 ||
+        if ((rc = gp_tiff_describe(tiff, &all->list[i].ifd, &page)) < 0 ||
             (rc = gp_tiff_count_planes(tiff, i, &page, INT64_MAX, warning)) < 0)
             return rc;
         alike &= gp_desc_equal(&page.desc, &first.desc) && page.orientation == first.orientation;
@@ -165,13 +169,10 @@ static int next_member(gp_members *members, const gp_source *source, gp_tensor *
     return read_pages(&from->tiff, source, &one, tensor);
 }
 
-static void destroy_reader(gp_members *members) {
+static void release(gp_members *members) {
     gp_tiff *tiff = &((reader *)members)->tiff;
-    tiff->failed = true; /* so that closing leaves `err` alone */
-    if (tiff->file)
-        TIFFClose(tiff->file);
+    close_file(tiff);
     gp_tiff_directories_free(&tiff->directories);
-    free(members);
 }
 
 static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
@@ -189,26 +190,23 @@ static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor)
         (source->omissions || source->members))
         rc = gp_tiff_list_children(&tiff->directories, tiff->err);
     if (rc == GP_OK && source->omissions)
-        gp_tiff_omit_file(tiff, tensor, source->omissions);
+        gp_tiff_omit_file(tiff, source, tensor);
     return rc;
 }
 
 static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (gp_format_camera_raw.sniff(source->bytes, source->size)) /* now that all is in sight */
         return GP_FAIL(err, GP_EDATA, "%s", gp_format_camera_raw.refusal);
-    reader *from = malloc(sizeof *from);
-    if (!from)
-        return GP_FAIL_MEMORY(err);
-    *from = (reader){.members = {next_member, destroy_reader},
-                     .tiff = {.bytes = (uint8_t *)source->bytes,
-                              .size = source->size,
-                              .err = err,
-                              .directories = {.bytes = source->bytes, .size = source->size}}};
-    const int rc = read_first(&from->tiff, source, tensor);
-    if (rc == GP_OK && source->members && find_member(from))
-        *source->members = &from->members;
-    else
-        destroy_reader(&from->members);
+    reader from = {.members = {next_member, release},
+                   .tiff = {.bytes = (uint8_t *)source->bytes,
+                            .size = source->size,
+                            .err = err,
+                            .directories.file = {source->bytes, source->size}}};
+    const int rc = read_first(&from.tiff, source, tensor);
+    close_file(&from.tiff); /* libtiff holds the address of the struct, which may now move. */
+    if (rc == GP_OK && find_member(&from))
+        return gp_members_offer(source, &from.members, sizeof from, err);
+    release(&from.members);
     return rc;
 }
 

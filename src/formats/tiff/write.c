@@ -78,8 +78,10 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
                           gp_compression(options, 0));
     if (tiff.file)
         TIFFClose(tiff.file);
-    if (fine && !tiff.failed)
+    if (fine && !tiff.failure)
         fwrite(tiff.bytes, 1, tiff.size, file);
     free(tiff.bytes);
-    return tiff.failed ? GP_EDATA : fine ? GP_OK : GP_FAIL(err, GP_EDATA, "libtiff refused it");
+    return tiff.failure ? tiff.failure
+           : fine       ? GP_OK
+                        : GP_FAIL(err, GP_EDATA, "libtiff refused it");
 }

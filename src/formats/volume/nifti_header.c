@@ -101,12 +101,11 @@ int gp_nifti_parse(const uint8_t *bytes, size_t size, gp_nifti_header *header, g
 
 void gp_nifti_omit_fields(const gp_nifti_header *header, const uint8_t *bytes,
                           gp_omissions *omissions) {
-    static const field_bytes zeros;
     for (const struct dropped_field *field = dropped; field < dropped + GP_COUNT(dropped);
          field++) {
         const uint8_t *at = bytes + field->stored[header->version - 1].at;
         const size_t size = (size_t)field->stored[header->version - 1].size;
-        if (field->text ? !gp_is_padding(at, size) : memcmp(at, zeros.wholes, size) != 0)
+        if (!gp_is_zeros_or(at, size, field->text ? GP_PADDING : ""))
             gp_omit(omissions, GP_OMITS_METADATA, "its %s", field->name);
     }
 }

@@ -3,7 +3,6 @@
 
 #include "kernels/base/size.h"
 #include "src/formats/animation.h"
-#include "src/formats/bytes.h"
 #include "src/formats/exif.h"
 
 #include <webp/decode.h>
@@ -55,16 +54,11 @@ static int read_first(const gp_source *source, const WebPDemuxer *file, const We
     return decoded ? GP_OK : fail_damaged(err);
 }
 
-typedef struct chunk {
-    const uint8_t *name, *data;
-    size_t size;
-} chunk;
-
 /* Takes the chunk at `*at`, if it ends within `size` bytes, and moves past it. */
-static bool next_chunk(const uint8_t *bytes, size_t size, size_t *at, chunk *found) {
+static bool next_chunk(const uint8_t *bytes, size_t size, size_t *at, gp_chunk *found) {
     if (*at + CHUNK_HEAD > size)
         return false;
-    *found = (chunk){bytes + *at, bytes + *at + CHUNK_HEAD, gp_little(bytes + *at + 4, 4)};
+    *found = (gp_chunk){bytes + *at, bytes + *at + CHUNK_HEAD, gp_little(bytes + *at + 4, 4)};
     if (found->size > size - *at - CHUNK_HEAD)
         return false;
     *at =
@@ -72,12 +66,8 @@ static bool next_chunk(const uint8_t *bytes, size_t size, size_t *at, chunk *fou
     return true;
 }
 
-static bool is(const chunk *found, const char *name) {
-    return memcmp(found->name, name, 4) == 0;
-}
-
-static bool is_bitstream(const chunk *found) {
-    return is(found, "VP8 ") || is(found, "VP8L");
+static bool is_bitstream(const gp_chunk *found) {
+    return gp_chunk_is(found, "VP8 ") || gp_chunk_is(found, "VP8L");
 }
 
 static size_t riff_size(const gp_source *source) {
@@ -94,15 +84,15 @@ typedef struct frames {
  * quadratic time. */
 static int read_frame(gp_animation *animation, const gp_source *source, gp_frame *frame,
                       gp_error *err) {
-    chunk found;
+    gp_chunk found;
     do {
         if (!next_chunk(source->bytes, riff_size(source), &((frames *)animation)->at, &found))
             return GP_NO_MORE_MEMBERS;
-    } while (!is(&found, "ANMF"));
+    } while (!gp_chunk_is(&found, "ANMF"));
     /* Only the bitstream's own header gives the size, since ALPH may come before it. */
     int width = 0;
     int height = 0;
-    chunk part;
+    gp_chunk part;
     for (size_t at = FRAME_HEAD; !width && next_chunk(found.data, found.size, &at, &part);) {
         if (is_bitstream(&part))
             WebPGetInfo(part.data, part.size, &width, &height);
@@ -123,10 +113,10 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
                : fail_damaged(err);
 }
 
-static void omit_frame_chunks(gp_omissions *omissions, const chunk *frame) {
+static void omit_frame_chunks(gp_omissions *omissions, const gp_chunk *frame) {
     size_t at = FRAME_HEAD;
-    for (chunk part; next_chunk(frame->data, frame->size, &at, &part);) {
-        if (!is_bitstream(&part) && !is(&part, "ALPH"))
+    for (gp_chunk part; next_chunk(frame->data, frame->size, &at, &part);) {
+        if (!is_bitstream(&part) && !gp_chunk_is(&part, "ALPH"))
             gp_omit_chunk(omissions, part.name);
     }
 }
@@ -137,27 +127,27 @@ static void omit_chunks(const gp_source *source, const uint8_t *exif, const uint
     gp_omissions *omissions = source->omissions;
     size_t at = RIFF_HEAD;
     int pictures = 0;
-    for (chunk found; next_chunk(source->bytes, riff_size(source), &at, &found);) {
+    for (gp_chunk found; next_chunk(source->bytes, riff_size(source), &at, &found);) {
         if (is_bitstream(&found)) {
             if (pictures++)
                 gp_omit(omissions, GP_OMITS_DATA, "a second picture");
-        } else if (is(&found, "ANMF")) {
+        } else if (gp_chunk_is(&found, "ANMF")) {
             omit_frame_chunks(omissions, &found);
-        } else if (is(&found, "ALPH")) {
+        } else if (gp_chunk_is(&found, "ALPH")) {
             if (!has_alpha)
                 gp_omit(omissions, GP_OMITS_DATA, "alpha that its header does not declare");
-        } else if (is(&found, "EXIF")) {
+        } else if (gp_chunk_is(&found, "EXIF")) {
             gp_exif_omit(omissions, found.data, found.size, found.data == exif);
-        } else if (is(&found, "ICCP")) {
+        } else if (gp_chunk_is(&found, "ICCP")) {
             if (found.data != icc)
                 gp_omit(omissions, GP_OMITS_METADATA, "its colour profile");
-        } else if (is(&found, "XMP ")) {
+        } else if (gp_chunk_is(&found, "XMP ")) {
             gp_omit(omissions, GP_OMITS_METADATA, "its XMP");
-        } else if (!is(&found, "VP8X") && !is(&found, "ANIM")) {
+        } else if (!gp_chunk_is(&found, "VP8X") && !gp_chunk_is(&found, "ANIM")) {
             gp_omit_chunk(omissions, found.name);
         }
     }
-    gp_omit_unread(source, &(gp_range){0, (int64_t)at}, 1);
+    gp_omit_trailing(source, (int64_t)at);
 }
 
 /* Empty if the file has none, or if its header does not declare it. */
@@ -173,21 +163,13 @@ static int read_rest(const gp_source *source, const WebPDemuxer *file, gp_tensor
     const int rc = gp_source_keep_profile(source, icc.bytes, icc.size, tensor, err);
     if (rc < 0)
         return rc;
-    const int64_t orientation = gp_exif_orientation(exif.bytes, exif.size);
-    const uint32_t count = WebPDemuxGetI(file, WEBP_FF_FRAME_COUNT);
-    if (count > 1 && source->members) {
-        frames *later =
-            (frames *)gp_animation_create(sizeof *later, read_frame, tensor, orientation, err);
-        if (!later)
-            return GP_EDATA;
-        later->at = RIFF_HEAD;
-        *source->members = &later->base.base;
-    }
-    gp_turn_upright(tensor, orientation);
-    gp_animation_omit(source, count, tensor);
     if (source->omissions)
         omit_chunks(source, exif.bytes, icc.bytes, tensor->desc.meaning.alpha);
-    return GP_OK;
+    frames all = {{.read_frame = read_frame,
+                   .frames = WebPDemuxGetI(file, WEBP_FF_FRAME_COUNT),
+                   .orientation = gp_exif_orientation(exif.bytes, exif.size)},
+                  RIFF_HEAD};
+    return gp_animation_read(&all.base, sizeof all, false, source, tensor, err);
 }
 
 static int read_webp(const gp_source *source, gp_tensor *tensor, gp_error *err) {

@@ -346,7 +346,7 @@ def test_losses_beyond_the_first_directory(run, path, tifffile):
     assert "would lose its EXIF, its GPS location;" in refusal(run)
     tifffile.imwrite(path, STACK)
     path.write_bytes(path.read_bytes() + b"a note")
-    assert "6 bytes of trailing data" in refusal(run)
+    assert "its trailing data" in refusal(run)
     path.write_bytes(by_hand(grey_tags(more={330: 10**6}), GREY.tobytes()))
     assert "damaged SubIFD" in refusal(run)
 

@@ -1,0 +1,74 @@
+#include "src/formats/volume/metaimage_write.h"
+
+#include "src/core/matrix.h"
+#include "src/formats/deflate.h"
+#include "src/formats/volume/metaimage_header.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The fewest digits, from 15, that read back the same. */
+static void print_numbers(FILE *file, const char *name, const double *values, int count) {
+    fprintf(file, "%s =", name);
+    for (int i = 0; i < count; i++) {
+        char text[32];
+        int digits = 15;
+        do
+            snprintf(text, sizeof text, "%.*g", digits++, values[i] + 0.0);
+        while (digits <= 17 && strtod(text, NULL) != values[i]);
+        fprintf(file, " %s", text);
+    }
+    fputc('\n', file);
+}
+
+static void print_geometry(FILE *file, const gp_desc *desc, int dims) {
+    const gp_geometry geometry =
+        gp_geometry_flat(&desc->geometry, (int)gp_min(dims, GP_MAX_SPATIAL));
+    double size[GP_META_DIMS];
+    double spacing[GP_META_DIMS];
+    double origin[GP_META_DIMS];
+    double columns[GP_META_DIMS * GP_META_DIMS];
+    for (int axis = 0; axis < dims; axis++) {
+        const bool time = axis == GP_MAX_SPATIAL;
+        size[axis] = (double)gp_desc_length(desc, "whdn"[axis]);
+        spacing[axis] = !time                   ? geometry.spacing[axis]
+                        : geometry.interval > 0 ? geometry.interval
+                                                : 1;
+        origin[axis] = time ? 0 : geometry.origin[axis];
+        for (int row = 0; row < dims; row++)
+            columns[axis * dims + row] =
+                time || row == GP_MAX_SPATIAL ? row == axis : geometry.direction[row][axis];
+    }
+    print_numbers(file, "TransformMatrix", columns, dims * dims);
+    print_numbers(file, "Offset", origin, dims);
+    print_numbers(file, "ElementSpacing", spacing, dims);
+    print_numbers(file, "DimSize", size, dims);
+}
+
+int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                  gp_error *err) {
+    const gp_desc *desc = &tensor->desc;
+    const int dims = (int)strlen(gp_volume_axes(desc));
+    const int level = gp_compression(options, 0);
+    size_t size = (size_t)gp_desc_bytes(desc);
+    gp_buffer packed = {0};
+    const int rc = level ? gp_deflate(tensor->data, &size, false, level, &packed, err) : GP_OK;
+    if (rc < 0)
+        return rc;
+    fprintf(file,
+            "ObjectType = Image\nNDims = %d\nBinaryData = True\nBinaryDataByteOrderMSB = False\n",
+            dims);
+    fprintf(file,
+            level ? "CompressedData = True\nCompressedDataSize = %zu\n"
+                  : "CompressedData = False\n",
+            size);
+    print_geometry(file, desc, dims);
+    if (gp_desc_length(desc, 'c') > 1)
+        fprintf(file, "ElementNumberOfChannels = %" PRId64 "\n", gp_desc_length(desc, 'c'));
+    fprintf(file, "ElementType = %s\n" GP_LAST_KEY " = %s\n", gp_meta_type_name(desc->dtype),
+            options->companion ? options->companion_name : "LOCAL");
+    fwrite(level ? packed.data : tensor->data, 1, size,
+           options->companion ? options->companion : file);
+    gp_buffer_free(&packed);
+    return GP_OK;
+}
