@@ -116,6 +116,18 @@ static int draw_next(gp_animation *animation, const gp_source *source, gp_error 
     return GP_OK;
 }
 
+/* The compiler is told the usual size of a pixel, so that copying one needs no call. */
+static void copy_canvas(const gp_animation *animation, uint8_t *to, bool alpha) {
+    const uint8_t *from = animation->canvas.data;
+    const int64_t pixels = animation->desc.shape[0] * animation->desc.shape[1];
+    const int64_t step = pixel_bytes(animation);
+    const size_t kept = (size_t)(step - gp_dtype_size(animation->desc.dtype));
+    if (alpha)
+        memcpy(to, from, (size_t)(pixels * step));
+    for (int64_t i = 0; i < pixels && !alpha; i++, from += step)
+        to = kept == 3 ? mempcpy(to, from, 3) : mempcpy(to, from, kept);
+}
+
 /* Draws the next frame, and fills a zeroed tensor with the canvas. */
 static int show(gp_animation *animation, const gp_source *source, gp_tensor *tensor,
                 gp_error *err) {
@@ -134,9 +146,8 @@ static int show(gp_animation *animation, const gp_source *source, gp_tensor *ten
     const gp_desc desc = gp_desc_image(dtype, first->shape[0], first->shape[1], colours + alpha);
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0)
         return rc;
-    const gp_channel_change change = {.dtype = dtype, .from = colours + 1, .to = colours + alpha};
     if (!source->header_only)
-        gp_channels_convert(&change, source->samples->data, canvas, pixels);
+        copy_canvas(animation, source->samples->data, alpha);
     gp_turn_upright(tensor, animation->orientation);
     return gp_source_keep_profile(source, animation->profile.data, animation->profile_size, tensor,
                                   err);

@@ -77,7 +77,8 @@ struct gp_format {
 
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
 
-extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw, gp_format_csv;
+extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw, gp_format_csv,
+    gp_format_camera_raw;
 
 #define GP_WRITABLE                                                                                \
     "jpg, png, tif, webp, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, bvecs, "     \

@@ -1,6 +1,6 @@
 /* Files that we only recognise: to name them, and so that in a folder they fail and are not passed
  * over like a text file. */
-#include "src/formats/unsupported.h"
+#include "src/formats/format.h"
 
 #include "src/formats/exif.h"
 

@@ -3,7 +3,6 @@
 
 #include "kernels/base/size.h"
 #include "src/formats/exif.h"
-#include "src/formats/unsupported.h"
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*") ||
