@@ -65,12 +65,20 @@ typedef struct gp_reduction {
     int64_t lead[2]; /* how far the first square reaches beyond the left and the top */
 } gp_reduction;
 
+/* How a frame of an animation is played. */
+typedef struct gp_timing {
+    bool known;     /* The tensor is one of several frames. */
+    double seconds; /* for which it is shown */
+    int64_t plays;  /* how many times the whole animation is shown, or 0 for ever */
+} gp_timing;
+
 typedef struct gp_tensor {
     gp_desc desc;
     gp_view view;     /* not dense for a turned photograph or a Fortran array */
     const void *data; /* borrowed; aligned for the dtype */
     gp_blob metadata[GP_BLOB_NAMES];
     gp_reduction reduction;
+    gp_timing timing;
     bool lossy;          /* The file's compression has changed its samples already. */
     const char *warning; /* a literal that says what reading left out, or NULL */
 } gp_tensor;

@@ -148,6 +148,7 @@ static int show(gp_animation *animation, const gp_source *source, gp_tensor *ten
         return rc;
     if (!source->header_only)
         copy_canvas(animation, source->samples->data, alpha);
+    tensor->timing = animation->timing;
     gp_turn_upright(tensor, animation->orientation);
     return gp_source_keep_profile(source, animation->profile.data, animation->profile_size, tensor,
                                   err);
@@ -173,6 +174,8 @@ int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_
     animation->base = (gp_members){next, release};
     animation->desc = tensor->desc;
     animation->profile_size = profile.size;
+    animation->timing.known = animation->frames > 1;
+    tensor->timing = animation->timing;
     int rc = gp_buffer_reserve(&animation->profile, (int64_t)profile.size, err);
     if (rc == GP_OK && profile.data)
         memcpy(animation->profile.data, profile.data, profile.size);

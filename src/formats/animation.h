@@ -17,7 +17,7 @@ typedef struct gp_frame {
 typedef struct gp_animation gp_animation;
 
 /* Fills a zeroed frame with the next one, from the very first, decoding it into `source->samples`.
- * Returns what gp_members' `next` does. */
+ * Sets the seconds of `animation->timing`. Returns what gp_members' `next` does. */
 typedef int gp_frame_reader(gp_animation *animation, const gp_source *source, gp_frame *frame,
                             gp_error *err);
 
@@ -28,6 +28,7 @@ struct gp_animation {
     gp_members base;
     gp_frame_reader *read_frame;
     int64_t frames, orientation;
+    gp_timing timing;  /* of the first frame, and then of the one that was read last */
     bool has_fallback; /* a picture for viewers of stills, which is read after the frames */
 
     gp_desc desc;

@@ -8,8 +8,9 @@ typedef enum gp_omission_kind {
     GP_OMITS_MEMBERS,
     /* Content that the reader cannot give at all: trailing data, layers, channels or bits. */
     GP_OMITS_DATA,
-    /* How the samples were stored, where reading converted all of them: inks, a palette, a slope.
-     */
+    /* CMYK or Lab, where reading gave RGB. Different stored colours can give the same RGB. */
+    GP_OMITS_COLOUR_MODEL,
+    /* How else the samples were stored, where reading converted them: a palette, a slope. */
     GP_OMITS_ENCODING,
     /* Tags, chunks and header fields that the tensor does not carry. */
     GP_OMITS_METADATA,

@@ -156,6 +156,17 @@ static bool is_within_limits(const gp_comparison *c, gp_compare_result *result,
     return !below_psnr && !(counts && (double)errors->differing > allowed);
 }
 
+static void describe_timing(const gp_timing *a, const gp_timing *b, gp_compare_result *result) {
+    if (!a->known || !b->known)
+        return;
+    if (a->plays != b->plays)
+        append(result, "%sloop count %" PRId64 " against %" PRId64, separator(result), a->plays,
+               b->plays);
+    if (a->seconds != b->seconds)
+        append(result, "%sduration %.9g ms against %.9g ms", separator(result), 1e3 * a->seconds,
+               1e3 * b->seconds);
+}
+
 /* Says how two frames differ in all but their samples. */
 static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_result *result) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
@@ -172,6 +183,7 @@ static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_re
     if (apart > 0)
         append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
                separator(result), apart);
+    describe_timing(&sides[GP_A].input.tensor.timing, &sides[GP_B].input.tensor.timing, result);
     if (!result->summary.message[0])
         return;
     if (sides[GP_A].frame > 0)

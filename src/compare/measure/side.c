@@ -150,6 +150,10 @@ static bool have_same_bytes(gp_side sides[GP_SIDES]) {
 int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
     const gp_side *side = &sides[unread_part(&sides[GP_A].input) ? GP_A : GP_B];
     const char *part = unread_part(&side->input);
+    /* Beside a file of RGB, only the converted colours can be meant. */
+    const char *model = side->input.omissions.names[GP_OMITS_COLOUR_MODEL];
+    if (!part && *model && *sides[GP_A].input.omissions.names[GP_OMITS_COLOUR_MODEL])
+        part = model;
     if (!part || have_same_bytes(sides))
         return GP_OK;
     gp_error_set(err, "cannot compare %s; the rest is alike, but the two files' bytes differ",

@@ -34,8 +34,8 @@ int gp_side_fetch_all(gp_side *side, gp_error *err);
 /* Puts the frame's axes in the order of `layout`, if that has the same ones. */
 int gp_side_align(gp_side *side, const char *layout, gp_error *err);
 
-/* Comes after the last frames. Fails if either file holds data that its reader could not give,
- * unless the two have the same bytes. */
+/* Comes after the last frames. Fails if either file holds data that its reader could not give, or
+ * if both were converted from CMYK or Lab, unless the two have the same bytes. */
 int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err);
 
 #endif

@@ -95,7 +95,7 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     if (rc == GP_OK)
         rc = keep_profile(codec, source, tensor, err);
     if (codec->out_color_space == JCS_CMYK)
-        gp_omit(source->omissions, GP_OMITS_ENCODING, "its CMYK inks");
+        gp_omit(source->omissions, GP_OMITS_COLOUR_MODEL, "its CMYK inks");
     return rc < 0 ? rc : gp_jpeg_survey(&gp_format_jpeg, source, tensor, err);
 }
 

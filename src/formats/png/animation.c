@@ -105,6 +105,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     if (file->count >= index->frames + index->has_fallback)
         return GP_NO_MORE_MEMBERS;
     if (file->count++ == index->frames) {
+        animation->timing = (gp_timing){0};
         file->at = GP_PNG_SIGNATURE;
         return decode_patch(file, source, source->bytes + index->header + GP_PNG_CHUNK_HEAD, frame,
                             err);
@@ -118,6 +119,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
         gp_big(control.data + SIDES, 4) > animation->desc.shape[1] ||
         gp_big(control.data + SIDES + 4, 4) > animation->desc.shape[0])
         return fail_damaged(err, "a frame's header is corrupt or out of order");
+    animation->timing.seconds = gp_png_frame_seconds(&control);
     frame->x = gp_big(control.data + LEFT, 4);
     frame->y = gp_big(control.data + TOP, 4);
     frame->disposal = control.data[DISPOSE];
@@ -138,6 +140,7 @@ int gp_png_read_animation(const gp_source *source, const gp_png_index *index, gp
     frames file = {{.read_frame = read_frame,
                     .frames = index->frames,
                     .orientation = index->orientation,
+                    .timing = index->timing,
                     .has_fallback = index->has_fallback},
                    .index = *index,
                    .at = GP_PNG_SIGNATURE};

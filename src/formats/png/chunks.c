@@ -19,6 +19,15 @@ bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk) {
     return true;
 }
 
+double gp_png_frame_seconds(const gp_chunk *control) {
+    enum { DELAY = 20, DEFAULT_DIVISOR = 100 };
+    gp_span fields = {control->data, control->size};
+    gp_take(&fields, DELAY);
+    const double dividend = gp_take_big(&fields, 2);
+    const uint32_t divisor = gp_take_big(&fields, 2);
+    return dividend / (divisor ? divisor : DEFAULT_DIVISOR);
+}
+
 static bool note_first(size_t *first, const gp_chunk *chunk, const char *name, size_t start) {
     if (*first || !gp_chunk_is(chunk, name))
         return false;
@@ -37,6 +46,7 @@ gp_png_index gp_png_index_chunks(const gp_source *source) {
         if (note_first(&index.exif, &chunk, "eXIf", start))
             index.orientation = gp_exif_orientation(chunk.data, chunk.size);
         if (gp_chunk_is(&chunk, "fcTL") && controls++ == 0) {
+            index.timing.seconds = gp_png_frame_seconds(&chunk);
             index.has_fallback = pixels != 0;
             index.first_covers =
                 index.header && chunk.size >= 12 &&
@@ -52,8 +62,11 @@ gp_png_index gp_png_index_chunks(const gp_source *source) {
             note_first(&index.transparency, &chunk, "tRNS", start);
         }
         note_first(&index.srgb, &chunk, "sRGB", start);
-        if (gp_chunk_is(&chunk, "acTL") && chunk.size >= 4)
-            declared = gp_big(chunk.data, 4);
+        if (gp_chunk_is(&chunk, "acTL")) {
+            gp_span fields = {chunk.data, chunk.size};
+            declared = gp_take_big(&fields, 4);
+            index.timing.plays = gp_take_big(&fields, 4);
+        }
     }
     index.frames = declared ? gp_max(declared, controls) : 0;
     index.has_fallback &= declared > 0;

@@ -16,10 +16,14 @@ typedef struct gp_png_index {
     /* Where the first chunk of each of these kinds starts, or 0. */
     size_t header, palette, transparency, exif, srgb;
     int64_t orientation;
+    gp_timing timing;  /* of the first frame */
     int64_t frames;    /* of its animation, or 0 */
     bool has_fallback; /* the IDAT chunks are not a frame, but are for viewers of stills */
     bool first_covers; /* the first frame has the size of the canvas */
 } gp_png_index;
+
+/* For how long the frame of an fcTL chunk is shown. */
+double gp_png_frame_seconds(const gp_chunk *control);
 
 gp_png_index gp_png_index_chunks(const gp_source *source);
 

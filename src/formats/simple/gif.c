@@ -13,6 +13,7 @@ typedef struct decoder {
     const gp_source *source;
     size_t position;
     bool overran;
+    int64_t plays;
     GraphicsControlBlock control; /* of the frame whose header was read last */
 } decoder;
 
@@ -44,18 +45,23 @@ static int fail_decoding(const decoder *d, gp_error *err) {
 }
 
 static int open_decoder(decoder *d, const gp_source *source, gp_error *err) {
-    *d = (decoder){.source = source};
+    *d = (decoder){.source = source, .plays = 1};
     d->gif = DGifOpen(d, read_bytes, &(int){0});
     return d->gif ? GP_OK : fail_decoding(d, err);
 }
 
 /* The first byte of a block is its size. */
+static bool starts_loop_count(const GifByteType *block) {
+    return GP_STARTS_WITH(block + 1, block[0], "NETSCAPE2.0") ||
+           GP_STARTS_WITH(block + 1, block[0], "ANIMEXTS1.0");
+}
+
 static void omit_extension(gp_omissions *omissions, int code, const GifByteType *block) {
     if (code == COMMENT_EXT_FUNC_CODE)
         gp_omit(omissions, GP_OMITS_METADATA, "its comments");
     else if (code == PLAINTEXT_EXT_FUNC_CODE)
         gp_omit(omissions, GP_OMITS_DATA, "its text overlay");
-    else if (GP_STARTS_WITH(block + 1, block[0], "NETSCAPE2.0"))
+    else if (starts_loop_count(block))
         gp_omit(omissions, GP_OMITS_METADATA, "its loop count");
     else if (code != GRAPHICS_EXT_FUNC_CODE)
         gp_omit(omissions, GP_OMITS_METADATA, "its extension blocks");
@@ -71,9 +77,15 @@ static bool read_extension(decoder *d, gp_omissions *omissions) {
     if (block && code == GRAPHICS_EXT_FUNC_CODE &&
         !DGifExtensionToGCB((size_t)gp_min(block[0], 4), block + 1, &d->control))
         return false;
+    const bool loops = block && code == APPLICATION_EXT_FUNC_CODE && starts_loop_count(block);
     while (block) {
         if (!DGifGetExtensionNext(d->gif, &block))
             return false;
+        if (loops && block && block[0] >= 3 && block[1] == 1) {
+            const int64_t repeats =
+                gp_little(block + 2, 2); /* after the first play, or 0 for ever */
+            d->plays = repeats ? repeats + 1 : 0;
+        }
     }
     return true;
 }
@@ -190,6 +202,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     if ((rc = find_frame(&d, NULL, err)) == GP_OK &&
         (rc = decode_frame(&d, &animation->desc, frame, err)) == GP_OK)
         file->at = d.position;
+    animation->timing.seconds = d.control.DelayTime / 100.0;
     DGifCloseFile(d.gif, NULL);
     return rc;
 }
@@ -208,6 +221,7 @@ static int describe(decoder *d, gp_animation *animation, gp_desc *canvas, gp_err
     const int64_t height = gp_max(gif->SHeight, gif->Image.Top + gif->Image.Height);
     *canvas = gp_desc_image(GP_U8, height, width, 3);
     animation->frames = survey(d, canvas);
+    animation->timing.plays = d->plays;
     const gp_desc with_alpha = gp_desc_image(GP_U8, height, width, RGBA);
     return gp_source_check_limits(d->source, &with_alpha,
                                   least_pixel_bytes * (double)(width * height), err);

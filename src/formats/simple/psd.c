@@ -215,7 +215,7 @@ static void report_omissions(const gp_source *source, document d) {
     else if (!source->header_only)
         gp_omit_trailing(source, d.rows.at - source->bytes);
     if (d.colours == CMYK)
-        gp_omit(omissions, GP_OMITS_ENCODING, "its CMYK inks");
+        gp_omit(omissions, GP_OMITS_COLOUR_MODEL, "its CMYK inks");
     gp_span content;
     for (uint32_t id; (id = take_resource(&d.resources, &content));) {
         if (id != PROFILE && id != VERSION_INFO)

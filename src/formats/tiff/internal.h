@@ -43,6 +43,9 @@ typedef struct gp_tiff_page {
 /* The directory must be libtiff's current one, as must the page in all that follows. */
 int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page);
 
+bool gp_tiff_is_cmyk(const gp_tiff_page *page);
+bool gp_tiff_is_lab(const gp_tiff_page *page);
+
 /* The fraction of the page's strips or tiles that the file stores. The others are sparse. */
 double gp_tiff_stored_fraction(const gp_tiff *tiff, const gp_tiff_page *page);
 

@@ -243,7 +243,10 @@ void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissio
         return;
     const char *colours = name_colours(page);
     if (colours)
-        gp_omit(omissions, GP_OMITS_ENCODING, "%s", colours);
+        gp_omit(omissions,
+                gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page) ? GP_OMITS_COLOUR_MODEL
+                                                              : GP_OMITS_ENCODING,
+                "%s", colours);
     if (page->bits % 8)
         gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit depth", page->bits);
     if (page->premultiplied)

@@ -37,14 +37,14 @@ static uint32_t long_field(const gp_tiff *tiff, uint32_t tag) {
     return value;
 }
 
-static bool is_lab(const gp_tiff_page *page) {
+bool gp_tiff_is_lab(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_CIELAB || page->photometric == PHOTOMETRIC_ICCLAB;
 }
 
 static int find_dtype(const gp_tiff *tiff, gp_tiff_page *page) {
     const uint16_t format = short_field(tiff, TIFFTAG_SAMPLEFORMAT);
     const bool natural = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID ||
-                         (format == SAMPLEFORMAT_INT && is_lab(page));
+                         (format == SAMPLEFORMAT_INT && gp_tiff_is_lab(page));
     const char *kind = natural                         ? "unsigned"
                        : format == SAMPLEFORMAT_INT    ? "integer"
                        : format == SAMPLEFORMAT_IEEEFP ? "float"
@@ -68,8 +68,8 @@ static void find_alpha(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *pag
             page->premultiplied = kinds[i] == EXTRASAMPLE_ASSOCALPHA;
         }
     }
-    if (page->colours == 3 && page->samples == 4 && !is_lab(page) && !TIFFIsBigTIFF(tiff->file) &&
-        !gp_ifd_find(ifd, TIFFTAG_EXTRASAMPLES).tag)
+    if (page->colours == 3 && page->samples == 4 && !gp_tiff_is_lab(page) &&
+        !TIFFIsBigTIFF(tiff->file) && !gp_ifd_find(ifd, TIFFTAG_EXTRASAMPLES).tag)
         page->alpha_at = 3;
 }
 
@@ -77,7 +77,7 @@ static bool has_levels(const gp_tiff_page *page) {
     return page->stored == GP_U8 || page->stored == GP_U16;
 }
 
-static bool is_cmyk(const gp_tiff_page *page) {
+bool gp_tiff_is_cmyk(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
 }
 
@@ -96,15 +96,15 @@ static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page
     if (palette && !has_levels(page))
         return GP_FAIL(tiff->err, GP_EDATA, "a TIFF's palette needs indices of up to 16 bits");
     const bool rgb = page->photometric == PHOTOMETRIC_RGB || page->photometric == PHOTOMETRIC_YCBCR;
-    page->colours = is_cmyk(page) ? 4 : rgb || is_lab(page) ? 3 : 1;
+    page->colours = gp_tiff_is_cmyk(page) ? 4 : rgb || gp_tiff_is_lab(page) ? 3 : 1;
     find_alpha(tiff, ifd, page);
-    if (is_lab(page) &&
+    if (gp_tiff_is_lab(page) &&
         (page->samples < 3 || !has_levels(page) || page->bits % 8 || page->premultiplied))
         return GP_FAIL(tiff->err, GP_EDATA,
                        "a Lab TIFF needs L, a and b of 8 or 16 bits, not multiplied by alpha");
     /* A tensor's alpha is its last channel, so what follows a picture's alpha is dropped. Where
      * other channels come before alpha, they are the bands of a measurement, and all are kept. */
-    const bool converted = palette || is_cmyk(page) || is_lab(page);
+    const bool converted = palette || gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page);
     const bool alpha = page->alpha_at && (converted || page->alpha_at == page->colours);
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
     const int channels = converted ? 3 + alpha : page->kept;
@@ -157,7 +157,7 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
         .block_height = tiled ? long_field(tiff, TIFFTAG_TILELENGTH)
                               : (uint32_t)gp_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), height)};
     TIFFGetField(tiff->file, TIFFTAG_PHOTOMETRIC, &page->photometric);
-    page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED && !is_lab(page);
+    page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED && !gp_tiff_is_lab(page);
     if (page->photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG &&
         !page->planar) {
         TIFFSetField(tiff->file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
@@ -283,9 +283,9 @@ static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *
         divide_by_alpha(page, stored);
     if (page->photometric == PHOTOMETRIC_MINISWHITE)
         invert_grey(page, stored);
-    if (is_lab(page))
+    if (gp_tiff_is_lab(page))
         gp_tiff_lab_to_rgb(tiff, page, stored);
-    if (is_cmyk(page))
+    if (gp_tiff_is_cmyk(page))
         gp_inks_to_rgb(&(gp_inks){page->stored, page->kept, page->desc.meaning.alpha, false}, out,
                        stored, pixels_of(page));
     else if (stored != out)
@@ -297,7 +297,8 @@ int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
     if (page->by_rgba)
         return decode_by_rgba(tiff, page, out);
     int64_t bytes = 0;
-    if ((page->photometric == PHOTOMETRIC_PALETTE || is_cmyk(page) || page->kept < page->samples) &&
+    if ((page->photometric == PHOTOMETRIC_PALETTE || gp_tiff_is_cmyk(page) ||
+         page->kept < page->samples) &&
         !gp_size_mul(pixels_of(page), (int64_t)page->samples * gp_dtype_size(page->stored), &bytes))
         return gp_tiff_fail(tiff);
     gp_buffer apart = {0};

@@ -115,6 +115,21 @@ static gp_nifti_header header_for(const gp_desc *desc) {
     return header;
 }
 
+/* Whether each stored sample can be told again from its scaled value. A double cannot tell apart
+ * the integers from 2^53 on. */
+static bool is_reversible(const gp_tensor *stored, const float *scaled, double slope,
+                          double intercept) {
+    const gp_dtype dtype = stored->desc.dtype;
+    for (int64_t i = 0, count = gp_desc_count(&stored->desc); i < count; i++) {
+        const double sample = gp_sample_load_wide(dtype, stored->data, i);
+        const double back = (scaled[i] - intercept) / slope;
+        const double rounded = dtype == GP_F64 ? back : dtype == GP_F32 ? (float)back : rint(back);
+        if ((rounded != sample && !isnan(sample)) || (dtype == GP_I64 && fabs(sample) >= 0x1p53))
+            return false;
+    }
+    return true;
+}
+
 static int apply_scale(const gp_source *source, const gp_nifti_header *header, gp_tensor *tensor,
                        gp_error *err) {
     const double slope = header->scl_slope;
@@ -136,6 +151,9 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
          i++)
         ((float *)source->samples->data)[i] =
             (float)(gp_sample_load_wide(stored.desc.dtype, stored.data, i) * slope + intercept);
+    if (rc == GP_OK && source->omissions && !source->header_only &&
+        !is_reversible(&stored, tensor->data, slope, intercept))
+        gp_omit(source->omissions, GP_OMITS_DATA, "the bits of its scaled samples beyond float32");
     gp_buffer_free(&held);
     return rc;
 }

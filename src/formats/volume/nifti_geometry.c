@@ -189,6 +189,8 @@ void gp_nifti_omit_geometry(const gp_nifti_header *header, const gp_nifti_header
                             gp_omissions *omissions) {
     if (header->sform_code > 0 && header->qform_code > 0)
         omit_second_form(header, omissions);
+    if (header->sform_code <= 0 && header->qform_code <= 0)
+        gp_omit(omissions, GP_OMITS_METADATA, "the mark that its place in space is unknown");
     if (header->sform_code > 0 && header->sform_code != written->sform_code)
         gp_omit(omissions, GP_OMITS_METADATA, "its sform_code");
     if (header->qform_code > 0 && header->qform_code != written->qform_code)

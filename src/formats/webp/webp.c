@@ -13,7 +13,8 @@
 enum { LOSSLESS_LEVEL = 1, LOSSY_FORMAT = 1, RIFF_HEAD = 12, CHUNK_HEAD = 8 };
 
 /* The fields that start an ANMF chunk, and the bits of the last one. */
-enum { FRAME_X = 0, FRAME_Y = 3, FRAME_FLAGS = 15, FRAME_HEAD = 16, DISPOSES = 1, REPLACES = 2 };
+enum { FRAME_X = 0, FRAME_Y = 3, FRAME_MS = 12, FRAME_FLAGS = 15, FRAME_HEAD = 16 };
+enum { DISPOSES = 1, REPLACES = 2 };
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "RIFF") && size >= 12 && memcmp(bytes + 8, "WEBP", 4) == 0;
@@ -99,6 +100,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     }
     if (!width || width > animation->desc.shape[1] || height > animation->desc.shape[0])
         return fail_damaged(err);
+    animation->timing.seconds = gp_little(found.data + FRAME_MS, 3) / 1000.0;
     frame->x = 2L * gp_little(found.data + FRAME_X, 3);
     frame->y = 2L * gp_little(found.data + FRAME_Y, 3);
     frame->blends = !(found.data[FRAME_FLAGS] & REPLACES);
@@ -156,8 +158,8 @@ static WebPData find_chunk(const WebPDemuxer *file, const char *name) {
     return WebPDemuxGetChunk(file, name, 1, &found) ? found.chunk : (WebPData){0};
 }
 
-static int read_rest(const gp_source *source, const WebPDemuxer *file, gp_tensor *tensor,
-                     gp_error *err) {
+static int read_rest(const gp_source *source, const WebPDemuxer *file, const WebPIterator *first,
+                     gp_tensor *tensor, gp_error *err) {
     const WebPData exif = find_chunk(file, "EXIF");
     const WebPData icc = find_chunk(file, "ICCP");
     const int rc = gp_source_keep_profile(source, icc.bytes, icc.size, tensor, err);
@@ -167,7 +169,9 @@ static int read_rest(const gp_source *source, const WebPDemuxer *file, gp_tensor
         omit_chunks(source, exif.bytes, icc.bytes, tensor->desc.meaning.alpha);
     frames all = {{.read_frame = read_frame,
                    .frames = WebPDemuxGetI(file, WEBP_FF_FRAME_COUNT),
-                   .orientation = gp_exif_orientation(exif.bytes, exif.size)},
+                   .orientation = gp_exif_orientation(exif.bytes, exif.size),
+                   .timing = {.seconds = first->duration / 1000.0,
+                              .plays = WebPDemuxGetI(file, WEBP_FF_LOOP_COUNT)}},
                   RIFF_HEAD};
     return gp_animation_read(&all.base, sizeof all, false, source, tensor, err);
 }
@@ -179,7 +183,7 @@ static int read_webp(const gp_source *source, gp_tensor *tensor, gp_error *err) 
                  ? read_first(source, file, &frame, tensor, err)
                  : fail_damaged(err);
     if (rc == GP_OK)
-        rc = read_rest(source, file, tensor, err);
+        rc = read_rest(source, file, &frame, tensor, err);
     WebPDemuxDelete(file);
     return rc;
 }

@@ -55,6 +55,51 @@ def test_another_number_of_frames_is_a_difference(run, kind, counts, lacking):
     assert (run.folder / "d.png").exists()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_durations_and_loop_counts_are_compared(run, kind):
+    def animation(kind, name, duration=(50, 60, 70, 80), plays=3):
+        loop = plays - 1 if kind == "gif" and plays else plays  # A GIF counts the repeats.
+        return save(run, f"{name}.{kind}", frames(), duration=list(duration), loop=loop)
+
+    for options, summary, frame in [
+        ({"duration": (40, 60, 70, 80)}, "duration 40 ms against 50 ms", 0),
+        ({"duration": (50, 60, 70, 900)}, "duration 900 ms against 80 ms in frame 3", 3),
+        ({"plays": 2}, "loop count 2 against 3", 0),
+        ({"plays": 0}, "loop count 0 against 3", 0),
+    ]:
+        found = compare(run, animation(kind, "a", **options), animation(kind, "b"), "--atol 255")
+        assert (found["summary"], found["frame"]) == (summary, frame)
+    compare(run, animation(kind, "a"), animation("png", "b"), status=0)
+
+
+def test_timing_counts_only_between_animations(run):
+    compare(
+        run,
+        save(run, "a.png", frames()[:1]),
+        save(run, "b.gif", frames()[:1], duration=90),
+        status=0,
+    )
+    once = save(run, "once.png", frames(), duration=90, loop=1)
+    compare(run, once, save(run, "no_count.gif", frames(), duration=90), status=0)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "colours"),
+    [
+        ("CMYK", "tif", [(0, 0, 0, 255), (200, 100, 50, 255)]),
+        ("CMYK", "jpg", [(0, 0, 0, 255), (200, 100, 50, 255)]),
+        ("LAB", "tif", [(255, 0, 127), (255, 0, 126)]),
+    ],
+)
+def test_other_stored_colours_with_the_same_rgb_do_not_pass(run, mode, kind, colours):
+    for name, colour in zip("ab", colours, strict=True):
+        Image.frombytes(mode, (8, 8), bytes(colour) * 64).save(run.folder / f"{name}.{kind}")
+    Image.fromarray(run.load(f"a.{kind}")).save(run.folder / "rgb.png")
+    for files in (f"a.{kind} rgb.png", f"rgb.png b.{kind}", f"a.{kind} a.{kind}"):
+        run(f"compare {files}")
+    assert f"compare its {mode}".lower() in run.fails(3, f"compare a.{kind} b.{kind}").lower()
+
+
 @pytest.mark.parametrize("piped", [False, True])
 def test_the_picture_shows_the_worst_frame(run, piped):
     a = frames()

@@ -157,7 +157,7 @@ def test_animations_that_pillow_packs(run, rng, kind, mode, options):
     exif = Image.Exif()
     exif[0x112] = 6
     content = encoded(
-        images[0], kind, save_all=True, append_images=images[1:], exif=exif, **options
+        images[0], kind, save_all=True, append_images=images[1:], exif=exif, duration=100, **options
     )
     whole = [
         Frame(np.atleast_3d(np.array(ImageOps.exif_transpose(f).convert(mode.replace("P", "RGB")))))
@@ -178,7 +178,9 @@ def test_a_cleared_part_of_an_opaque_apng_is_not_black(run):
 
 def test_the_first_frame_is_the_picture_and_the_fallback_comes_last(run):
     fallback, *frames = (Image.fromarray(flat(value)) for value in (10, 100, 200))
-    content = encoded(fallback, "PNG", save_all=True, append_images=frames, default_image=True)
+    content = encoded(
+        fallback, "PNG", save_all=True, append_images=frames, default_image=True, duration=100
+    )
     (run.folder / "in.png").write_bytes(content)
     run("resize in.png --scale 1 -o out.npy", warns=True)
     assert_array_equal(np.load(run.folder / "out.npy"), flat(100))

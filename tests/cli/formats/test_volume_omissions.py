@@ -97,6 +97,48 @@ def test_what_surrounds_nifti_samples(run, nibabel, name, pack):
     assert_replaced(run, name)
 
 
+def test_a_nifti_with_no_place_is_not_given_one(run, nibabel):
+    image = nibabel.Nifti1Image(VOXELS, None)
+    image.to_filename(run.folder / "in.nii")
+    assert image.header["sform_code"] == image.header["qform_code"] == 0
+    assert lost(run, "in.nii") == "the mark that its place in space is unknown"
+
+
+def scaled(run, nibabel, name, voxels, slope, intercept):
+    plain = nibabel.Nifti1Image(voxels, AFFINE, dtype=voxels.dtype).to_bytes()
+    (run.folder / name).write_bytes(
+        plain[:112] + struct.pack("<2f", slope, intercept) + plain[120:]
+    )
+    return nibabel.load(run.folder / name).get_fdata().astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "step", "intercept"),
+    [
+        ("i4", 2**30, 1, 0),
+        ("i8", 2**60, 1, 0),
+        ("f8", 1, 1e-12, 0),
+        ("f4", 1, 1e-6, 99),
+        ("i2", 0, 1, 1e9),
+    ],
+)
+def test_compare_does_not_pass_bits_that_a_slope_drops(run, nibabel, dtype, value, step, intercept):
+    a, b = (
+        scaled(run, nibabel, name, np.full((2, 3, 4), stored, dtype), 2, intercept)
+        for name, stored in [("a.nii", value), ("b.nii", value + step)]
+    )
+    assert (a == b).all()
+    assert "beyond float32" in run.fails(3, "compare a.nii b.nii")
+    run("compare b.nii b.nii")
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4"])
+def test_a_slope_that_drops_no_bits_is_compared(run, nibabel, dtype):
+    values = scaled(run, nibabel, "a.nii", VOXELS.astype(dtype), 0.3, -1024)
+    nibabel.Nifti1Image(values, AFFINE).to_filename(run.folder / "b.nii")
+    run("compare a.nii b.nii")
+
+
 def test_a_gzip_comment(run, nibabel):
     packed = gzip.compress(nibabel.Nifti1Image(VOXELS, AFFINE).to_bytes())
     (run.folder / "in.nii.gz").write_bytes(
@@ -130,7 +172,7 @@ def test_plain_files_of_itk_lose_nothing(run, sitk, name):
 def test_plain_files_of_nibabel_lose_nothing(run, nibabel):
     half_turn = np.eye(4)
     half_turn[:3, :3] = Rotation.from_rotvec(np.array([1, 2, 2]) / 3 * (np.pi - 3e-3)).as_matrix()
-    for affine in (None, np.eye(4), AFFINE, AFFINE + np.eye(4, k=1) / 4, half_turn):
+    for affine in (np.eye(4), AFFINE, AFFINE + np.eye(4, k=1) / 4, half_turn):
         for voxels in (VOXELS[0], VOXELS, VOXELS[..., None]):
             nibabel.Nifti1Image(voxels, affine).to_filename(run.folder / "in.nii.gz")
             assert_replaced(run, "in.nii.gz")
