@@ -10,9 +10,7 @@ parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'par
                     'parity/definition_rows.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
                     dependencies: harness)
-# Sanitizers make it several times slower, and the plain build runs every case.
-test('parity-cpu', parity, args: get_option('b_sanitize') == 'none' ? ['cpu'] : ['cpu', '500'],
-     timeout: 900)
+test('parity-cpu', parity, args: 'cpu', timeout: 1500)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
 
 frozen = executable('check-frozen', 'frozen/check.c', dependencies: harness)

@@ -23,11 +23,14 @@ def traced(run, command, calls, *options):
     tracer = ["strace", "-f", "-qq", "-y", "-o", log, "-e", f"trace={calls}", *options]
     scratch = run.folder.with_suffix(".scratch")
     scratch.mkdir(exist_ok=True)
+    # ThreadSanitizer writes a file in TMPDIR before main(), which would draw the first fault. It
+    # does without that file if the path exceeds 255 bytes.
+    padded = f"{scratch}{'/' * 256}"
     process = subprocess.Popen(
         [*tracer, run.path, *command.split()],
         cwd=run.folder,
         # LeakSanitizer cannot work in a traced process.
-        env={**run.env, "ASAN_OPTIONS": "detect_leaks=0", "TMPDIR": str(scratch)},
+        env={**run.env, "ASAN_OPTIONS": "detect_leaks=0", "TMPDIR": padded},
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         text=True,

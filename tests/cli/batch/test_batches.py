@@ -263,7 +263,7 @@ def test_progress_on_a_terminal(run, tree, picture):
     assert re.search(r"\r\x1b\[K21 written, 0 failed, 0 skipped", shown)
 
 
-@pytest.mark.heavy
+@pytest.mark.unsanitized("the sanitizer's own memory would count in the peak")
 def test_memory_grows_only_by_the_names(run, picture):
     def peak(count):
         fill(run.folder / f"in{count}", {f"{i}.jpg": picture for i in range(count)})

@@ -45,6 +45,7 @@ def tail_of(run, command, size):
     return last
 
 
+@pytest.mark.unsanitized("the sanitizer's own memory would count in the peak")
 @pytest.mark.parametrize(
     "command",
     [

@@ -94,13 +94,16 @@ BOMBS = {
 }
 
 
+LIMITS_MEMORY = pytest.mark.unsanitized("a sanitizer's shadow memory exceeds the resource limit")
+
+
 def capped():
     """The system kills it for a second of work, and refuses it 256 MB."""
     resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
     resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
 
-@pytest.mark.heavy
+@LIMITS_MEMORY
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_header_that_promises_too_much(run, name):
     content, causes = BOMBS[name]
@@ -111,7 +114,7 @@ def test_a_header_that_promises_too_much(run, name):
         assert any(cause in message for cause in causes), message
 
 
-@pytest.mark.heavy
+@LIMITS_MEMORY
 @pytest.mark.parametrize("shape", [(60000, 60000), (10**9, 1), (10**10,), (10**6, 999, 999, 3)])
 def test_a_pipe_that_promises_too_much(run, shape):
     for command in ("resize - --scale 0.5 -o /dev/null", "encode - -o /dev/null", "info -"):
@@ -155,7 +158,7 @@ def limited_memory(run, limit, spare):
     return limited(MEMORY_LIMITS[limit], own + spare)
 
 
-@pytest.mark.heavy
+@LIMITS_MEMORY
 @pytest.mark.parametrize("limit", MEMORY_LIMITS)
 @pytest.mark.parametrize("threads", [2, 64])
 def test_a_job_streams_within_a_resource_limit(run, rng, limit, threads):
@@ -167,7 +170,7 @@ def test_a_job_streams_within_a_resource_limit(run, rng, limit, threads):
     np.testing.assert_array_equal(np.load(run.folder / "out.npy"), expected)
 
 
-@pytest.mark.heavy
+@LIMITS_MEMORY
 @pytest.mark.parametrize("limit", MEMORY_LIMITS)
 def test_a_job_beyond_a_resource_limit_says_what_it_needs(run, limit):
     np.lib.format.open_memmap(run.folder / "in.npy", "w+", "f4", (8000, 8000))
@@ -176,7 +179,7 @@ def test_a_job_beyond_a_resource_limit_says_what_it_needs(run, limit):
     assert "of memory, but there is only" in message
 
 
-@pytest.mark.heavy
+@LIMITS_MEMORY
 @pytest.mark.parametrize("limit", MEMORY_LIMITS)
 def test_folders_are_done_within_a_resource_limit(run, limit):
     picture = saved(Image.new("RGB", (3000, 3000), "grey"))

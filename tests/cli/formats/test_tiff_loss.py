@@ -372,7 +372,7 @@ def test_plain_files_lose_nothing(run, path, tifffile, sitk):
             assert list(tifffile.imread(path, key=0).shape[:2]) == shape
 
 
-@pytest.mark.heavy
+@pytest.mark.unsanitized("its limit is on the time of an ordinary build")
 def test_many_subifds_take_linear_time(run, tifffile):
     for name, last in [("a.tif", 0), ("b.tif", 1)]:
         with tifffile.TiffWriter(run.folder / name) as writer:
