@@ -3,9 +3,9 @@ parser_dep = declare_dependency(
   dependencies: compare_dep)
 commands_dep = declare_dependency(
   link_with: static_library('commands',
-    'print.c', 'progress.c', 'reading.c', 'signals.c',
-    'commands/compare.c', 'commands/devices.c', 'commands/help.c', 'commands/info.c',
-    'commands/run.c', 'commands/table.c',
+    'print.c', 'reading.c', 'signals.c',
+    'commands/compare.c', 'commands/devices.c', 'commands/info.c', 'commands/run.c',
+    'commands/table.c',
     dependencies: parser_dep),
   dependencies: parser_dep)
 cli_objects = static_library('main', 'commands/main.c',

@@ -2,7 +2,6 @@
 #include "cli/signals.h"
 
 #include "cli/print.h"
-#include "cli/progress.h"
 #include "kernels/base/host.h"
 #include "kernels/base/size.h"
 #include "src/io/interrupt.h"

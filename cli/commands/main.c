@@ -1,5 +1,4 @@
 #include "cli/args.h"
-#include "cli/commands/help.h"
 #include "cli/commands/run.h"
 #include "cli/commands/table.h"
 #include "cli/print.h"
@@ -11,12 +10,8 @@
 
 static int parse_and_run(const gp_command *command, gp_args *args, gp_error *err) {
     const int rc = gp_args_parse(args, err);
-    if (rc == GP_ARGS_HELP)
-        gp_help_command(command);
-    else if (rc == GP_ARGS_VERSION)
-        gp_help_version();
     if (rc != GP_ARGS_END)
-        return rc < 0 ? rc : GP_EXIT_OK;
+        return rc < 0 ? rc : gp_print_help_or_version(rc, command);
     if (command->operands && args->operand_count == 0)
         return GP_FAIL(err, GP_EUSAGE, "%s needs %s", command->name, command->operands);
     if (!command->operands && args->operand_count > 0)
@@ -41,14 +36,10 @@ static int dispatch(char **arguments) {
     if (!name)
         return gp_exit_failure(GP_FAIL(&err, GP_EUSAGE, "name a subcommand, such as resize"), NULL,
                                &err);
-    if (strcmp(name, "--version") == 0) {
-        gp_help_version();
-        return GP_EXIT_OK;
-    }
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        gp_help_main();
-        return GP_EXIT_OK;
-    }
+    if (strcmp(name, "--version") == 0)
+        return gp_print_help_or_version(GP_ARGS_VERSION, NULL);
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
+        return gp_print_help_or_version(GP_ARGS_HELP, NULL);
     for (const gp_command *const *command = gp_commands; *command; command++) {
         if (strcmp(name, (*command)->name) == 0)
             return run_command(*command, arguments + 1);

@@ -2,10 +2,8 @@
 #include "cli/commands/run.h"
 
 #include "cli/args.h"
-#include "cli/commands/help.h"
 #include "cli/commands/table.h"
 #include "cli/print.h"
-#include "cli/progress.h"
 #include "cli/reading.h"
 #include "cli/run_options.h"
 #include "cli/signals.h"
@@ -16,11 +14,29 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Fails with a suggestion. `or_command` widens that to the other subcommands. */
+static int find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
+    gp_suggestion suggestion = {.word = name};
+    for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
+        *op = *candidate;
+        if (strcmp(name, (*op)->name) == 0)
+            return GP_OK;
+        gp_suggestion_try(&suggestion, (*op)->name);
+    }
+    for (const gp_command *const *command = gp_commands; or_command && *command; command++)
+        gp_suggestion_try(&suggestion, (*command)->name);
+    const char *kind = or_command ? "subcommand" : "operation";
+    if (suggestion.best)
+        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name,
+                       suggestion.best);
+    return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'", kind, name);
+}
+
 static int add_call(gp_job *job, const char *name, gp_error *err) {
     if (job->ops.call_count == GP_MAX_OPS)
         return GP_FAIL(err, GP_EUSAGE, "a chain has at most %d operations", GP_MAX_OPS);
     const gp_op *op;
-    const int rc = gp_find_op(name, job->ops.call_count == 0, &op, err);
+    const int rc = find_op(name, job->ops.call_count == 0, &op, err);
     if (rc < 0)
         return rc;
     void *params = malloc(op->params_size);
@@ -112,8 +128,6 @@ static int check(const gp_job *job, gp_error *err) {
 }
 
 static void on_file(const gp_file_result *result) {
-    if (result->outcome == GP_FILE_FAILED || result->warning)
-        gp_progress_clear();
     if (result->outcome == GP_FILE_FAILED)
         gp_print_error(result->input, &result->error);
     else
@@ -156,11 +170,8 @@ int gp_run_operations(char **arguments, gp_context **context) {
     if (status == GP_ARGS_END) {
         status = run(&job, context, &err);
     } else if (status > 0) {
-        if (status == GP_ARGS_HELP)
-            gp_help_op(op);
-        else
-            gp_help_version();
-        status = GP_EXIT_OK;
+        const gp_command command = gp_command_of_op(op);
+        status = gp_print_help_or_version(status, &command);
     }
     if (status < 0)
         status = gp_exit_failure(status, op ? op->name : NULL, &err);

@@ -1,5 +1,8 @@
 #include "cli/commands/table.h"
 
+#include "cli/args.h"
+#include "cli/print.h"
+#include "cli/run_options.h"
 #include "src/core/suggest.h"
 
 #include <stdio.h>
@@ -9,23 +12,6 @@ extern const gp_command gp_command_compare, gp_command_info, gp_command_devices;
 
 const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,
                                          NULL};
-
-int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err) {
-    gp_suggestion suggestion = {.word = name};
-    for (const gp_op *const *candidate = gp_ops; *candidate; candidate++) {
-        *op = *candidate;
-        if (strcmp(name, (*op)->name) == 0)
-            return GP_OK;
-        gp_suggestion_try(&suggestion, (*op)->name);
-    }
-    for (const gp_command *const *command = gp_commands; or_command && *command; command++)
-        gp_suggestion_try(&suggestion, (*command)->name);
-    const char *kind = or_command ? "subcommand" : "operation";
-    if (suggestion.best)
-        return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'; did you mean %s?", kind, name,
-                       suggestion.best);
-    return GP_FAIL(err, GP_EUSAGE, "unknown %s '%s'", kind, name);
-}
 
 gp_command gp_command_of_op(const gp_op *op) {
     return (gp_command){op->name,     op->summary, GP_RUN_OPERANDS,
@@ -58,4 +44,74 @@ gp_option_help gp_option_explain(const gp_option *option) {
         gp_list_choices(option->choices, choices, sizeof choices);
     snprintf(help.text, sizeof help.text, "%s%s%s", option->help, *choices ? ": " : "", choices);
     return help;
+}
+
+enum { HELP_COLUMN = 24, LINE_WIDTH = 80 };
+
+/* Prints `term`, then `text` wrapped in a column beside it. */
+static void print_entry(const char *term, const char *text) {
+    int column = printf("  %s", term);
+    if (column > HELP_COLUMN - 2) {
+        putchar('\n');
+        column = 0;
+    }
+    while (*text) {
+        const int length = (int)strcspn(text, " ");
+        if (column + 1 + length > LINE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column +=
+            printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    putchar('\n');
+}
+
+static void print_options(const char *heading, const gp_option *options) {
+    printf("\n%s:\n", heading);
+    for (const gp_option *option = options; option->name; option++) {
+        const gp_option_help help = gp_option_explain(option);
+        print_entry(help.term, help.text);
+    }
+}
+
+static void print_example(const char *name, const char *arguments) {
+    printf("  gpuproc %s%s%s\n", name, *arguments ? " " : "", arguments);
+}
+
+static void print_command_help(const gp_command *command) {
+    printf("Usage: gpuproc %s [options]%s%s\n%s.\n", command->name, command->operands ? " " : "",
+           command->operands ? command->operands : "", command->summary);
+    print_options("Options", command->options);
+    if (command->is_op)
+        print_options("Options of every run", gp_run_options);
+    puts("\nExamples:");
+    for (const char *const *example = command->examples; *example; example++)
+        print_example(command->name, *example);
+}
+
+static void print_main_help(void) {
+    puts("Usage: gpuproc OP [options] " GP_RUN_OPERANDS "\n" GP_SUMMARY ".\n\nOperations:");
+    for (const gp_op *const *op = gp_ops; *op; op++)
+        print_entry((*op)->name, (*op)->summary);
+    puts("\nOther subcommands:");
+    for (const gp_command *const *command = gp_commands; *command; command++)
+        print_entry((*command)->name, (*command)->summary);
+    puts("\nExamples:");
+    for (const gp_op *const *op = gp_ops; *op; op++)
+        print_example((*op)->name, (*op)->examples[0]);
+    puts("\nEach subcommand has its own --help.\n"
+         "Exit status: 0 success, 1 compare found a difference, 2 wrong usage,\n"
+         "3 a file failed, 4 no such device.");
+}
+
+int gp_print_help_or_version(int request, const gp_command *command) {
+    if (request == GP_ARGS_VERSION)
+        puts("gpuproc " GP_VERSION);
+    else if (command)
+        print_command_help(command);
+    else
+        print_main_help();
+    return GP_EXIT_OK;
 }

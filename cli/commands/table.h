@@ -1,4 +1,4 @@
-/* The table of subcommands. */
+/* The table of subcommands, and what --help and the manual say of them. */
 #ifndef GP_CLI_COMMANDS_TABLE_H
 #define GP_CLI_COMMANDS_TABLE_H
 
@@ -11,9 +11,6 @@
 /* The subcommands that are not operations, ending with NULL. */
 extern const gp_command *const gp_commands[];
 
-/* Fails with a suggestion. `or_command` widens that to the other subcommands. */
-int gp_find_op(const char *name, bool or_command, const gp_op **op, gp_error *err);
-
 gp_command gp_command_of_op(const gp_op *op);
 
 /* The operations, then the other subcommands. False after the last. */
@@ -25,5 +22,9 @@ typedef struct gp_option_help {
 } gp_option_help;
 
 gp_option_help gp_option_explain(const gp_option *option);
+
+/* `request` is GP_ARGS_HELP or GP_ARGS_VERSION. Without a command, the help is the program's own.
+ * Returns the exit status. */
+int gp_print_help_or_version(int request, const gp_command *command);
 
 #endif

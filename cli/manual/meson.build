@@ -3,8 +3,7 @@ if not meson.can_run_host_binaries()
   subdir_done()
 endif
 
-manual = executable('manual', 'bash.c', 'completion.c', 'fish.c', 'main.c', 'man.c', 'zsh.c',
-                    dependencies: commands_dep)
+manual = executable('manual', 'completion.c', 'main.c', dependencies: commands_dep)
 data = get_option('datadir')
 foreach kind, place : {
   'man': [get_option('mandir') / 'man1', 'gpuproc.1'],
