@@ -1,10 +1,11 @@
 #include "src/registration/elastix.h"
 
+#include "kernels/base/size.h"
 #include "src/core/suggest.h"
 #include "src/core/text.h"
 #include "src/registration/itk.h"
-#include "src/registration/toml.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,7 @@
     X(ResultImagePixelType)
 /* clang-format on */
 
+#define NEWLINES "\r\n"
 #define AS_CONSTANT(key) key,
 #define AS_TEXT(key) #key,
 typedef enum key { KEYS(AS_CONSTANT) KEY_COUNT } key;
@@ -33,8 +35,7 @@ typedef struct settings {
     const char *values[KEY_COUNT];
 } settings;
 
-static int take_setting(void *context, const char *name, const char *value, gp_error *err) {
-    settings *s = context;
+static int take_setting(settings *s, const char *name, const char *value, gp_error *err) {
     for (int k = 0; k < KEY_COUNT; k++) {
         if (strcmp(name, key_names[k]) != 0)
             continue;
@@ -79,13 +80,123 @@ static int parse_line(settings *s, char *line, gp_error *err) {
 }
 
 static int parse_lines(settings *s, char *text, gp_error *err) {
-    for (int number = 1; *text; number++) {
-        if (parse_line(s, gp_text_line(&text, "\r\n"), err) < 0) {
+    int rc = GP_OK;
+    for (int number = 1; *text && rc == GP_OK; number++) {
+        if ((rc = parse_line(s, gp_text_line(&text, NEWLINES), err)) < 0)
             gp_error_prefix(err, "line %d", number);
-            return GP_EDATA;
-        }
+    }
+    return rc;
+}
+
+/* Reads the part of TOML that elastix uses: keys whose values are strings, numbers, booleans or
+ * flat arrays of those. Debian 12 has no TOML library for C. Words are gathered in place, so `to`
+ * never passes `at`. */
+typedef struct scanner {
+    char *at, *to;
+    int line;
+} scanner;
+
+static void skip_blanks(scanner *s) {
+    s->at += strspn(s->at, GP_BLANKS);
+    if (*s->at == '#')
+        s->at += strcspn(s->at, NEWLINES);
+}
+
+static void skip_lines(scanner *s) {
+    for (skip_blanks(s); *s->at && strchr(NEWLINES, *s->at); skip_blanks(s)) {
+        s->at += 1 + (strncmp(s->at, "\r\n", 2) == 0);
+        s->line++;
+    }
+}
+
+/* elastix writes a Windows path without escaping it, so only a backslash before another one or
+ * before a quote is an escape. */
+static int take_string(scanner *s, gp_error *err) {
+    const char quote = *s->at++;
+    if (s->at[0] == quote && s->at[1] == quote)
+        return GP_FAIL(err, GP_EDATA, "strings in triple quotes are not supported");
+    while (*s->at != quote) {
+        if (!*s->at || strchr(NEWLINES, *s->at))
+            return GP_FAIL(err, GP_EDATA, "a quote is not closed");
+        s->at += quote == '"' && s->at[0] == '\\' && (s->at[1] == '\\' || s->at[1] == '"');
+        *s->to++ = *s->at++;
+    }
+    s->at++;
+    return GP_OK;
+}
+
+static int take_word(scanner *s, const char *expected, gp_error *err) {
+    if (*s->at == '"' || *s->at == '\'')
+        return take_string(s, err);
+    const char *const end = s->at + strcspn(s->at, GP_BLANKS NEWLINES "#=,[]{}");
+    if (end == s->at)
+        return GP_FAIL(err, GP_EDATA, "expected %s, not '%.*s'", expected,
+                       (int)gp_min((int64_t)strcspn(end, NEWLINES), 40), end);
+    for (char last = '\0'; s->at < end; s->at++) {
+        const bool groups_digits =
+            *s->at == '_' && isdigit((unsigned char)last) && isdigit((unsigned char)s->at[1]);
+        last = *s->at;
+        if (!groups_digits)
+            *s->to++ = last;
     }
     return GP_OK;
+}
+
+static int take_value(scanner *s, gp_error *err) {
+    if (*s->at != '[')
+        return take_word(s, "a value", err);
+    s->at++;
+    for (skip_lines(s); *s->at != ']'; skip_lines(s)) {
+        const int rc = take_word(s, "a number, a string or ]", err);
+        if (rc < 0)
+            return rc;
+        skip_lines(s);
+        if (*s->at != ',' && *s->at != ']')
+            return GP_FAIL(err, GP_EDATA, "the array lacks a comma or its ]");
+        s->at += *s->at == ',';
+        *s->to++ = ' ';
+    }
+    s->at++;
+    return GP_OK;
+}
+
+static int take_pair(scanner *s, settings *values, gp_error *err) {
+    const char *key = s->to = s->at;
+    int rc = take_word(s, "a key", err);
+    if (rc < 0)
+        return rc;
+    skip_blanks(s);
+    if (*s->at != '=')
+        return GP_FAIL(err, GP_EDATA, "expected = after '%.*s'", (int)gp_min(s->to - key, 40), key);
+    s->at++;
+    *s->to++ = '\0';
+    char *value = s->to;
+    skip_blanks(s);
+    if ((rc = take_value(s, err)) < 0)
+        return rc;
+    skip_blanks(s);
+    if (*s->at && !strchr(NEWLINES, *s->at))
+        return GP_FAIL(err, GP_EDATA,
+                       "more follows the value of %.40s; a list goes between [ and ]", key);
+    const int line = s->line;
+    skip_lines(s); /* The value's terminator may take the place of the newline. */
+    *s->to = '\0';
+    if ((rc = take_setting(values, key, gp_text_trim(value), err)) < 0)
+        s->line = line;
+    return rc;
+}
+
+/* The values are parts of `text`, which is overwritten. An array's members lie between blanks. */
+static int parse_toml(char *text, settings *values, gp_error *err) {
+    scanner s = {.line = 1};
+    s.at = text;
+    skip_lines(&s);
+    int rc = GP_OK;
+    while (*s.at && rc == GP_OK)
+        rc = take_pair(&s, values, err);
+    if (rc < 0)
+        gp_error_prefix(err, "line %d", s.line);
+    return rc;
 }
 
 static bool is(const settings *s, key k, const char *value) {
@@ -98,7 +209,7 @@ static int choose(const settings *s, key k, const char *const *choices, int *cho
     if (!s->values[k] || gp_find_choice(s->values[k], choices, chosen, err) == GP_OK)
         return GP_OK;
     gp_error_prefix(err, "%s \"%.60s\"", key_names[k], s->values[k]);
-    return GP_EDATA;
+    return GP_EDATA; /* The mistake is in the file, not in the command. */
 }
 
 static int read_flag(const settings *s, key k, bool *flag, gp_error *err) {
@@ -247,12 +358,12 @@ static int read_grid(const settings *s, int axes, gp_resampling *r, gp_error *er
     double size[GP_MAX_SPATIAL] = {0};
     double index[GP_MAX_SPATIAL] = {0};
     double columns[GP_MAX_SPATIAL * GP_MAX_SPATIAL] = {0};
-    if (read_numbers(s, Size, axes, size, err) < 0 ||
-        read_numbers(s, Index, axes, index, err) < 0 ||
-        read_numbers(s, Spacing, axes, geometry->spacing, err) < 0 ||
-        read_numbers(s, Origin, axes, geometry->origin, err) < 0 ||
-        read_numbers(s, Direction, axes * axes, columns, err) < 0)
-        return GP_EDATA;
+    int rc = read_numbers(s, Size, axes, size, err);
+    if (rc < 0 || (rc = read_numbers(s, Index, axes, index, err)) < 0 ||
+        (rc = read_numbers(s, Spacing, axes, geometry->spacing, err)) < 0 ||
+        (rc = read_numbers(s, Origin, axes, geometry->origin, err)) < 0 ||
+        (rc = read_numbers(s, Direction, axes * axes, columns, err)) < 0)
+        return rc;
     geometry->known = true;
     for (int axis = 0; axis < axes; axis++) {
         if (size[axis] < 1 || size[axis] > (double)GP_MAX_SIDE || size[axis] != floor(size[axis]) ||
@@ -326,12 +437,13 @@ static int read_resampling(const settings *s, int axes, gp_resampling *r, gp_err
                                              NULL};
     *r = (gp_resampling){.given = true, .dtype = GP_I16, .internal = GP_F32};
     bool directed = true;
-    if (choose(s, Resampler, resamplers, &(int){0}, err) < 0 ||
-        read_flag(s, UseDirectionCosines, &directed, err) < 0 ||
-        read_numbers(s, DefaultPixelValue, 1, &r->fill, err) < 0 || read_filter(s, r, err) < 0 ||
-        read_dtype(s, ResultImagePixelType, &r->dtype, err) < 0 ||
-        read_dtype(s, MovingInternalImagePixelType, &r->internal, err) < 0)
-        return GP_EDATA;
+    int rc = choose(s, Resampler, resamplers, &(int){0}, err);
+    if (rc < 0 || (rc = read_flag(s, UseDirectionCosines, &directed, err)) < 0 ||
+        (rc = read_numbers(s, DefaultPixelValue, 1, &r->fill, err)) < 0 ||
+        (rc = read_filter(s, r, err)) < 0 ||
+        (rc = read_dtype(s, ResultImagePixelType, &r->dtype, err)) < 0 ||
+        (rc = read_dtype(s, MovingInternalImagePixelType, &r->internal, err)) < 0)
+        return rc;
     r->ignores_directions = !directed;
     return read_grid(s, axes, r, err);
 }
@@ -339,15 +451,15 @@ static int read_resampling(const settings *s, int axes, gp_resampling *r, gp_err
 int gp_elastix_parse(gp_transform *transform, char *text, bool toml, const gp_transform_file *file,
                      gp_error *err) {
     settings s = {0};
-    if ((toml ? gp_toml_parse(text, take_setting, &s, err) : parse_lines(&s, text, err)) < 0)
-        return GP_EDATA;
+    int rc = toml ? parse_toml(text, &s, err) : parse_lines(&s, text, err);
+    if (rc < 0)
+        return rc;
     if (!s.values[Transform])
         return GP_FAIL(err, GP_EDATA, "it has no %s line",
                        toml ? "Transform = ..." : "(Transform ...)");
     if (is(&s, Transform, "File") && !s.values[TransformFileName])
         return GP_FAIL(err, GP_EDATA, "TransformFileName is missing");
-    int rc = read_axes(&s, &transform->axes, err);
-    if (rc == GP_OK)
+    if ((rc = read_axes(&s, &transform->axes, err)) == GP_OK)
         rc = is(&s, Transform, "File") ? follow(s.values[TransformFileName], file, &transform->axes,
                                                 &transform->matrix, err)
                                        : read_parameters(&s, transform, err);

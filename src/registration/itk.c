@@ -2,8 +2,10 @@
 
 #include "kernels/steps/step.h"
 #include "src/core/portable_math.h"
+#include "src/core/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef gp_matrix linear_part(const gp_itk_entry *entry);
@@ -128,4 +130,160 @@ int gp_itk_matrix(const gp_itk_entry *entry, gp_matrix *matrix, gp_error *err) {
         matrix->at[axis][GP_SHIFT] = entry->parameters[kind->shift + axis];
     *matrix = gp_matrix_about(*matrix, entry->fixed);
     return GP_OK;
+}
+
+/* A file's entries so far. */
+typedef struct entries {
+    gp_transform *transform;
+    gp_itk_entry open; /* has no name if there is none */
+    bool has_parameters, has_fixed;
+    bool composite;
+    int count;
+} entries;
+
+static int close_entry(entries *all, gp_error *err) {
+    gp_transform *transform = all->transform;
+    if (!all->open.name[0])
+        return GP_OK;
+    const bool first = all->count == 0 && !all->composite;
+    if (first)
+        *transform = (gp_transform){.axes = all->open.axes, .matrix = gp_matrix_identity()};
+    if (first && strcmp(all->open.name, "CompositeTransform") == 0) {
+        all->composite = true;
+        return GP_OK;
+    }
+    gp_matrix matrix;
+    const int rc = gp_itk_matrix(&all->open, &matrix, err);
+    if (rc < 0)
+        return rc;
+    if (all->open.axes != transform->axes)
+        return GP_FAIL(err, GP_EDATA, "it mixes transforms of %d and %d dimensions",
+                       transform->axes, all->open.axes);
+    transform->matrix = gp_matrix_then(matrix, transform->matrix); /* the last applies first */
+    all->count++;
+    return GP_OK;
+}
+
+/* `name` is like AffineTransform_double_3_3. */
+static int open_entry(entries *all, const char *name, gp_error *err) {
+    const int rc = close_entry(all, err);
+    if (rc < 0)
+        return rc;
+    all->open = (gp_itk_entry){0};
+    all->has_parameters = all->has_fixed = false;
+    const char *precision = strchr(name, '_');
+    const char *axes = precision ? strchr(precision + 1, '_') : NULL;
+    if (!axes || precision == name || strlen(axes) != 4 || axes[1] < '1' || axes[1] > '9' ||
+        axes[2] != '_' || axes[3] != axes[1])
+        return GP_FAIL(err, GP_EDATA, "'%.60s' is not a class such as AffineTransform_double_3_3",
+                       name);
+    snprintf(all->open.name, sizeof all->open.name, "%.*s", (int)(precision - name), name);
+    all->open.axes = axes[1] - '0';
+    return GP_OK;
+}
+
+static int finish(entries *all, gp_error *err) {
+    const int rc = close_entry(all, err);
+    if (rc < 0)
+        return rc;
+    if (all->count == 0)
+        return GP_FAIL(err, GP_EDATA, "it holds no transform");
+    if (all->count > 1 && !all->composite)
+        return GP_FAIL(err, GP_EDATA,
+                       "it is a list of %d separate transforms, not a chain; save the one to apply "
+                       "by itself, or all in a CompositeTransform",
+                       all->count);
+    return GP_OK;
+}
+
+static int parse_line(entries *all, char *line, gp_error *err) {
+    char *value;
+    const char *key = gp_text_split(line, ':', &value);
+    if (*key == '#' || (!*key && !value))
+        return GP_OK;
+    if (value && strcmp(key, "Transform") == 0)
+        return open_entry(all, value, err);
+    const bool fixed = strcmp(key, "FixedParameters") == 0;
+    if (!value || (!fixed && strcmp(key, "Parameters") != 0))
+        return GP_FAIL(err, GP_EDATA,
+                       "expected Transform:, Parameters: or FixedParameters:, not '%.40s'", key);
+    bool *seen = fixed ? &all->has_fixed : &all->has_parameters;
+    if (*seen || !all->open.name[0])
+        return GP_FAIL(err, GP_EDATA, "these %s have no Transform: line of their own", key);
+    *seen = true;
+    const int count =
+        gp_text_numbers(value, fixed ? all->open.fixed : all->open.parameters, GP_MAX_PARAMETERS);
+    *(fixed ? &all->open.fixed_count : &all->open.count) = count;
+    return count < 0 ? GP_FAIL(err, GP_EDATA, "the %s are not all finite numbers", key) : GP_OK;
+}
+
+int gp_itk_parse_text(gp_transform *transform, char *text, gp_error *err) {
+    entries all = {.transform = transform};
+    int rc = GP_OK;
+    for (int number = 1; *text && rc == GP_OK; number++) {
+        char *line = gp_text_line(&text, "\r\n");
+        /* An entry is checked when the next one opens, so that line is not the one at fault. */
+        const bool opens = strncmp(line, "Transform", strlen("Transform")) == 0;
+        if ((rc = parse_line(&all, line, err)) < 0 && !opens)
+            gp_error_prefix(err, "line %d", number);
+    }
+    return rc < 0 ? rc : finish(&all, err);
+}
+
+/* A MATLAB 4 record is this, a name, and a column of numbers. */
+typedef struct mat_header {
+    uint32_t type, rows, columns, imaginary, name_length;
+} mat_header;
+
+enum { MAT_DOUBLE = 0, MAT_FLOAT = 10, MAT_LONGEST_NAME = 128 };
+
+static bool read_header(const char *bytes, size_t size, mat_header *header) {
+    if (size < sizeof *header)
+        return false;
+    memcpy(header, bytes, sizeof *header);
+    return (header->type == MAT_DOUBLE || header->type == MAT_FLOAT) && header->imaginary == 0 &&
+           header->name_length > 1 && header->name_length <= MAT_LONGEST_NAME;
+}
+
+bool gp_itk_is_mat(const char *bytes, size_t size) {
+    return read_header(bytes, size, &(mat_header){0});
+}
+
+static int read_numbers(const mat_header *header, const char *data, double *values, gp_error *err) {
+    const int64_t count = gp_min((int64_t)header->rows * header->columns, GP_MAX_PARAMETERS);
+    for (int64_t i = 0; i < count; i++) {
+        float single;
+        if (header->type == MAT_DOUBLE) {
+            memcpy(&values[i], data + i * (int64_t)sizeof(double), sizeof(double));
+        } else {
+            memcpy(&single, data + i * (int64_t)sizeof single, sizeof single);
+            values[i] = single;
+        }
+        if (!isfinite(values[i]))
+            return GP_FAIL(err, GP_EDATA, "the parameters are not all finite numbers");
+    }
+    return GP_OK;
+}
+
+/* Records come in pairs: the parameters under the class's name, then `fixed`. */
+int gp_itk_parse_mat(gp_transform *transform, const char *bytes, size_t size, gp_error *err) {
+    entries all = {.transform = transform};
+    for (bool fixed = false; size > 0 || fixed; fixed = !fixed) {
+        mat_header header = {0};
+        const bool valid = read_header(bytes, size, &header);
+        const size_t start = sizeof header + header.name_length;
+        const size_t width = header.type == MAT_DOUBLE ? sizeof(double) : sizeof(float);
+        const uint64_t count = (uint64_t)header.rows * header.columns;
+        if (!valid || start > size || count > (size - start) / width || bytes[start - 1] ||
+            (fixed && strcmp(bytes + sizeof header, "fixed") != 0))
+            return GP_FAIL(err, GP_EDATA, "the .mat file is cut short, or is not ITK's");
+        int rc = fixed ? GP_OK : open_entry(&all, bytes + sizeof header, err);
+        if (rc < 0 || (rc = read_numbers(&header, bytes + start,
+                                         fixed ? all.open.fixed : all.open.parameters, err)) < 0)
+            return rc;
+        *(fixed ? &all.open.fixed_count : &all.open.count) = (int)gp_min((int64_t)count, INT32_MAX);
+        bytes += start + count * width;
+        size -= start + count * width;
+    }
+    return finish(&all, err);
 }

@@ -1,8 +1,9 @@
-/* ITK's linear transforms: from a class's name and its parameters to a matrix. */
+/* ITK's linear transforms: their matrices, and their text and MATLAB 4 files, which ANTs writes
+ * too. */
 #ifndef GP_REGISTRATION_ITK_H
 #define GP_REGISTRATION_ITK_H
 
-#include "src/core/matrix.h"
+#include "src/registration/transform.h"
 
 enum { GP_MAX_PARAMETERS = 12 };
 
@@ -18,5 +19,9 @@ int gp_itk_matrix(const gp_itk_entry *entry, gp_matrix *matrix, gp_error *err);
 
 /* The error for a kind of transform that gp_itk_matrix does not know. */
 int gp_refuse_transform(const char *name, gp_error *err);
+
+int gp_itk_parse_text(gp_transform *transform, char *text, gp_error *err);
+bool gp_itk_is_mat(const char *bytes, size_t size);
+int gp_itk_parse_mat(gp_transform *transform, const char *bytes, size_t size, gp_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "src/core/text.h"
 #include "src/registration/elastix.h"
-#include "src/registration/itk_files.h"
+#include "src/registration/itk.h"
 
 #include <stdlib.h>
 #include <string.h>

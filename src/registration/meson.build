@@ -1,6 +1,4 @@
-registration_sources = files(
-  'chain.c', 'elastix.c', 'itk.c', 'itk_files.c', 'load.c', 'toml.c',
-)
+registration_sources = files('chain.c', 'elastix.c', 'itk.c', 'load.c')
 
 registration_deps = [core_dep]
 registration_dep = declare_dependency(
