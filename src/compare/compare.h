@@ -2,8 +2,7 @@
 #ifndef GP_COMPARE_COMPARE_H
 #define GP_COMPARE_COMPARE_H
 
-#include "src/compare/measure/options.h"
-#include "src/compare/measure/result.h"
+#include "src/compare/measure/comparison.h"
 
 typedef void gp_result_callback(const gp_comparison *comparison, const gp_compare_result *result);
 

@@ -1,8 +1,7 @@
 compare_sources = files(
-  'compare.c', 'compare_pair.c', 'pairs.c', 'skipping.c',
+  'compare.c', 'pairs.c',
   'measure/chunk_reader.c', 'measure/metrics.c', 'measure/side.c',
-  'output/canvas.c', 'output/diff_grid.c', 'output/diff_image.c', 'output/junit.c',
-  'output/report.c',
+  'output/canvas.c', 'output/diff_image.c', 'output/report.c',
 )
 
 compare_deps = [batch_dep]

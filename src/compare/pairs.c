@@ -1,11 +1,70 @@
 #include "src/compare/pairs.h"
 
 #include "src/batch/inputs/discover.h"
-#include "src/compare/skipping.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+/* For an item that a run skips. */
+static bool may_hold_results(const gp_item *item) {
+    const char *name = gp_path_name(item->input);
+    if (strncmp(name, "._", 2) == 0 || gp_path_type(item->input) == S_IFDIR)
+        return false;
+    const bool hidden = *item->relative == '.' || strstr(item->relative, "/.");
+    return gp_format_by_name(name) || (!hidden && access(item->input, R_OK) != 0);
+}
+
+/* A header may spell the path of its data file in any way. The name tells hard links apart. */
+static bool identify(char *path, gp_file_id *id) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    *id = (gp_file_id){status.st_dev, status.st_ino, gp_path_name(path), .memory = path};
+    return true;
+}
+
+/* Their samples are compared through the headers that name them. One that is named as an image or
+ * a tensor is also compared by itself. */
+static int skip_data_files(gp_listing *listing, gp_error *err) {
+    gp_file_id *named = calloc(listing->count + 1, sizeof *named);
+    if (!named)
+        return GP_FAIL_MEMORY(err);
+    size_t count = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        char *path = gp_item_companion(&listing->items[i]);
+        if (path && identify(path, &named[count]))
+            count++;
+        else
+            free(path);
+    }
+    qsort(named, count, sizeof *named, gp_file_id_order);
+    for (size_t i = 0; count && i < listing->count; i++) {
+        gp_item *item = &listing->items[i];
+        const gp_format *format = gp_format_by_name(item->input);
+        gp_file_id id;
+        if ((!format || format == &gp_format_raw) && identify(item->input, &id) &&
+            bsearch(&id, named, count, sizeof *named, gp_file_id_order))
+            item->skip_reason = "the data file of a header";
+    }
+    for (size_t i = 0; i < count; i++)
+        free(named[i].memory);
+    free(named);
+    return GP_OK;
+}
+
+/* What a run skips stays skipped, except a file that is named as an image, a tensor or raw data, or
+ * that cannot be opened: that could hide a wrong result. The data files of headers are skipped too.
+ */
+static int choose_skipped(gp_listing *listing, gp_error *err) {
+    for (size_t i = 0; i < listing->count; i++) {
+        gp_item *item = &listing->items[i];
+        if (item->skip_reason && may_hold_results(item))
+            item->skip_reason = NULL;
+    }
+    return skip_data_files(listing, err);
+}
 
 static int list_side(gp_listing *listing, const gp_comparison *comparison, const char *argument,
                      gp_error *err) {
@@ -15,7 +74,7 @@ static int list_side(gp_listing *listing, const gp_comparison *comparison, const
     job.recursive = true;
     job.output = comparison->diff ? comparison->diff : "";
     const int rc = gp_discover_inputs(listing, &job, err);
-    return rc < 0 || !listing->several ? rc : gp_choose_skipped(listing, err);
+    return rc < 0 || !listing->several ? rc : choose_skipped(listing, err);
 }
 
 /* `found` says that the item comes from a folder. */

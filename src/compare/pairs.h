@@ -1,9 +1,9 @@
-/* Deciding which file is compared with which. */
+/* Deciding which file is compared with which, and which are skipped. */
 #ifndef GP_COMPARE_PAIRS_H
 #define GP_COMPARE_PAIRS_H
 
 #include "src/batch/inputs/item.h"
-#include "src/compare/measure/result.h"
+#include "src/compare/measure/comparison.h"
 
 /* Start from a zeroed struct, and free it even after a failure. */
 typedef struct gp_pairs {

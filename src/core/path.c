@@ -75,3 +75,13 @@ bool gp_path_same(const char *a, const char *b) {
     return stat(a, &status_a) == 0 && stat(b, &status_b) == 0 &&
            status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino;
 }
+
+int gp_file_id_order(const void *left, const void *right) {
+    const gp_file_id *a = left;
+    const gp_file_id *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    if (a->inode != b->inode)
+        return a->inode < b->inode ? -1 : 1;
+    return strcmp(a->name, b->name);
+}

@@ -32,4 +32,16 @@ mode_t gp_path_type(const char *path);
 /* Whether both exist, and are one file or folder. */
 bool gp_path_same(const char *a, const char *b);
 
+/* Links and other spellings of a path lead to the same one of these. */
+typedef struct gp_file_id {
+    dev_t device;
+    ino_t inode;
+    const char *name; /* tells apart the files that share an inode, or lie below it */
+    char *memory;     /* of the name, to free; or NULL */
+    size_t index;     /* in the owner's list; the order ignores it */
+} gp_file_id;
+
+/* For qsort and bsearch. */
+int gp_file_id_order(const void *left, const void *right);
+
 #endif

@@ -7,16 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Links and other spellings of a path lead to the same one of these. An input is identified by its
- * own inode. An output need not exist, so it is the deepest folder that does, and the rest. */
-typedef struct identity {
-    dev_t device;
-    ino_t inode;
-    const char *rest;
-    char *followed; /* the memory of `rest`, if the output is a link */
-    size_t index;   /* for input_at or output_at */
-} identity;
-
 /* Each item has two inputs and two outputs, though any may be NULL. */
 static const char *input_at(const gp_listing *listing, const gp_job *job, size_t i) {
     if (i == 2 * listing->count)
@@ -47,22 +37,10 @@ static const char *option_at(const gp_listing *listing, size_t i) {
                : listing->side_outputs[i - 2 * listing->count].file.option;
 }
 
-static int compare_places(const identity *a, const identity *b) {
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    if (a->inode != b->inode)
-        return a->inode < b->inode ? -1 : 1;
-    return strcmp(a->rest, b->rest);
-}
-
-static int compare_to_search(const void *a, const void *b) {
-    return compare_places(a, b);
-}
-
 static int compare_to_sort(const void *left, const void *right) {
-    const identity *a = left;
-    const identity *b = right;
-    const int order = compare_places(a, b);
+    const gp_file_id *a = left;
+    const gp_file_id *b = right;
+    const int order = gp_file_id_order(a, b);
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
@@ -71,26 +49,28 @@ static bool find_status(const char *path, int dash, struct stat *status) {
     return path && (strcmp(path, "-") == 0 ? fstat(dash, status) : stat(path, status)) == 0;
 }
 
-static bool identify_file(const char *path, int dash, identity *id) {
+/* An input is identified by its own inode alone. */
+static bool identify_file(const char *path, int dash, gp_file_id *id) {
     struct stat status;
     if (!find_status(path, dash, &status) || !S_ISREG(status.st_mode))
         return false;
-    *id = (identity){status.st_dev, status.st_ino, .rest = ""};
+    *id = (gp_file_id){status.st_dev, status.st_ino, .name = ""};
     return true;
 }
 
-/* False for what any number of outputs may share, such as /dev/null, and if out of memory. */
-static bool identify_output(const char *path, identity *id) {
+/* An output need not exist, so it is the deepest folder that does, and the rest of its path. False
+ * for what any number of outputs may share, such as /dev/null, and if out of memory. */
+static bool identify_output(const char *path, gp_file_id *id) {
     struct stat status = {0};
     if (gp_output_is_direct(path)) {
         const bool found = find_status(path, STDOUT_FILENO, &status);
-        *id = (identity){status.st_dev, status.st_ino, .rest = found ? "" : path};
+        *id = (gp_file_id){status.st_dev, status.st_ino, .name = found ? "" : path};
         return !S_ISCHR(status.st_mode) || strcmp(path, "-") == 0;
     }
     char *folder = gp_path_follow_links(path);
     if (!folder)
         return false;
-    *id = (identity){.followed = strcmp(folder, path) == 0 ? NULL : strdup(folder)};
+    *id = (gp_file_id){.memory = strcmp(folder, path) == 0 ? NULL : strdup(folder)};
     size_t length = strlen(folder);
     do {
         folder[length - (length > 0)] = '\0';
@@ -100,16 +80,16 @@ static bool identify_output(const char *path, identity *id) {
     free(folder);
     id->device = status.st_dev;
     id->inode = status.st_ino;
-    id->rest = (id->followed ? id->followed : path) + length;
+    id->name = (id->memory ? id->memory : path) + length;
     return true;
 }
 
 bool gp_outputs_collide(const char *a, const char *b) {
-    identity ids[2] = {0};
+    gp_file_id ids[2] = {0};
     const bool same = a && b && identify_output(a, &ids[0]) && identify_output(b, &ids[1]) &&
-                      compare_places(&ids[0], &ids[1]) == 0;
-    free(ids[0].followed);
-    free(ids[1].followed);
+                      gp_file_id_order(&ids[0], &ids[1]) == 0;
+    free(ids[0].memory);
+    free(ids[1].memory);
     return same;
 }
 
@@ -133,17 +113,17 @@ static const char *maker_of(const gp_listing *listing, size_t i) {
     return i < 2 * listing->count ? listing->items[i / 2].input : option_at(listing, i);
 }
 
-/* `ids` are sorted, so those whose rest starts with this one's follow it. */
-static int check_neighbours(const gp_listing *listing, const gp_job *job, const identity *id,
-                            const identity *end, gp_error *err) {
-    const size_t length = strlen(id->rest);
-    for (const identity *next = id + 1;
+/* `ids` are sorted, so those whose name starts with this one's follow it. */
+static int check_neighbours(const gp_listing *listing, const gp_job *job, const gp_file_id *id,
+                            const gp_file_id *end, gp_error *err) {
+    const size_t length = strlen(id->name);
+    for (const gp_file_id *next = id + 1;
          next < end && next->device == id->device && next->inode == id->inode &&
-         strncmp(id->rest, next->rest, length) == 0;
+         strncmp(id->name, next->name, length) == 0;
          next++) {
-        if (!next->rest[length])
+        if (!next->name[length])
             return refuse_outputs(listing, job, id->index, next->index, err);
-        if (next->rest[length] == '/')
+        if (next->name[length] == '/')
             return GP_FAIL(err, GP_EUSAGE, "%s would become %s, which %s needs as a folder",
                            maker_of(listing, id->index), output_at(listing, job, id->index),
                            maker_of(listing, next->index));
@@ -152,14 +132,14 @@ static int check_neighbours(const gp_listing *listing, const gp_job *job, const 
 }
 
 static int check_outputs(const gp_listing *listing, const gp_job *job, bool first_run,
-                         identity *ids, gp_error *err) {
+                         gp_file_id *ids, gp_error *err) {
     size_t count = 0;
     for (size_t i = 0; i < output_count(listing); i++) {
         const char *path = output_at(listing, job, i);
         if (path && first_run && i < 2 * listing->count && count > 0) {
             /* All of the items' outputs then lie below the same missing folder. */
             ids[count] = ids[0];
-            ids[count].rest = path + (ids->rest - output_at(listing, job, ids->index));
+            ids[count].name = path + (ids->name - output_at(listing, job, ids->index));
             ids[count++].index = i;
         } else if (path && identify_output(path, &ids[count])) {
             ids[count++].index = i;
@@ -170,17 +150,17 @@ static int check_outputs(const gp_listing *listing, const gp_job *job, bool firs
     for (size_t i = 0; i < count && rc == GP_OK; i++)
         rc = check_neighbours(listing, job, &ids[i], ids + count, err);
     for (size_t i = 0; i < count; i++)
-        free(ids[i].followed);
+        free(ids[i].memory);
     return rc;
 }
 
 /* The first of the sorted `files` that is this output, or NULL. */
-static const identity *find_file(const char *output, const identity *files, size_t count) {
-    identity id;
-    const identity *found = identify_file(output, STDOUT_FILENO, &id)
-                                ? bsearch(&id, files, count, sizeof id, compare_to_search)
-                                : NULL;
-    while (found && found > files && compare_places(found - 1, found) == 0)
+static const gp_file_id *find_file(const char *output, const gp_file_id *files, size_t count) {
+    gp_file_id id;
+    const gp_file_id *found = identify_file(output, STDOUT_FILENO, &id)
+                                  ? bsearch(&id, files, count, sizeof id, gp_file_id_order)
+                                  : NULL;
+    while (found && found > files && gp_file_id_order(found - 1, found) == 0)
         found--;
     return found;
 }
@@ -204,9 +184,9 @@ static void mark_replaced(gp_item *item, bool by_data_file) {
 
 /* `inputs` are sorted. */
 static int check_output(gp_listing *listing, const gp_job *job, size_t index,
-                        const identity *inputs, size_t count, gp_error *err) {
+                        const gp_file_id *inputs, size_t count, gp_error *err) {
     const char *output = output_at(listing, job, index);
-    const identity *first = find_file(output, inputs, count);
+    const gp_file_id *first = find_file(output, inputs, count);
     if (!first)
         return GP_OK;
     const char *victim = gp_path_input_label(input_at(listing, job, first->index));
@@ -218,8 +198,8 @@ static int check_output(gp_listing *listing, const gp_job *job, size_t index,
         return GP_FAIL(err, GP_EUSAGE,
                        "an output would replace the input %s; give --in-place to allow that",
                        victim);
-    for (const identity *each = first; each < inputs + count && compare_places(each, first) == 0;
-         each++) {
+    for (const gp_file_id *each = first;
+         each < inputs + count && gp_file_id_order(each, first) == 0; each++) {
         const bool own = index >= 2 * listing->count || each->index / 2 == index / 2;
         victim = input_at(listing, job, each->index);
         /* Another item's input would be read before or after the change, by chance. */
@@ -232,7 +212,7 @@ static int check_output(gp_listing *listing, const gp_job *job, size_t index,
     return GP_OK;
 }
 
-static int check_inputs(gp_listing *listing, const gp_job *job, identity *ids, gp_error *err) {
+static int check_inputs(gp_listing *listing, const gp_job *job, gp_file_id *ids, gp_error *err) {
     size_t count = 0;
     for (size_t i = 0; i <= 2 * listing->count; i++) {
         if (identify_file(input_at(listing, job, i), STDIN_FILENO, &ids[count]))
@@ -246,7 +226,7 @@ static int check_inputs(gp_listing *listing, const gp_job *job, identity *ids, g
 }
 
 int gp_check_collisions(gp_listing *listing, const gp_job *job, gp_error *err) {
-    identity *ids = calloc(output_count(listing), sizeof *ids);
+    gp_file_id *ids = calloc(output_count(listing), sizeof *ids);
     if (!ids)
         return GP_FAIL_MEMORY(err);
     /* A first run of many files is spared a look at each. */
@@ -267,7 +247,7 @@ int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *
         if (strcmp(listing->items[i].input, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE, "standard input is already an input");
     }
-    identity operand;
+    gp_file_id operand;
     if (!identify_file(path, STDIN_FILENO, &operand))
         return GP_OK;
     if (find_file(job->report, &operand, 1))

@@ -27,7 +27,7 @@ void gp_report_add_file(gp_report *report, cJSON *file) {
     report->any_file = true;
 }
 
-static int write_end(gp_report *report, cJSON *rest, gp_error *err) {
+int gp_report_end(gp_report *report, cJSON *rest, gp_commit *commit, gp_error *err) {
     FILE *file = report->output.file;
     fputc(']', file);
     report->incomplete |= !rest;
@@ -37,12 +37,8 @@ static int write_end(gp_report *report, cJSON *rest, gp_error *err) {
     }
     cJSON_Delete(rest);
     fputs("}\n", file);
-    return report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
-}
-
-int gp_report_end(gp_report *report, cJSON *rest, gp_error *err) {
-    const int rc = gp_atomic_file_close(&report->output, write_end(report, rest, err), err);
-    return gp_error_context(err, rc, "cannot write the report", report->path);
+    const int rc = report->incomplete ? GP_FAIL_MEMORY(err) : GP_OK;
+    return gp_commit_add(commit, &report->output, report->path, rc, err);
 }
 
 void gp_report_add(gp_report *report, const gp_file_result *result) {
@@ -104,5 +100,5 @@ int gp_report_close(gp_report *report, const gp_report_device *device, const gp_
     cJSON_AddNumberToObject(sums, "rows", (double)totals->rows);
     gp_report_add_measure(sums, "startup_ms", totals->startup_ms);
     gp_report_add_measure(sums, "wall_ms", totals->wall_ms);
-    return gp_commit_add(commit, &report->output, report->path, write_end(report, rest, err), err);
+    return gp_report_end(report, rest, commit, err);
 }

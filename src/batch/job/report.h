@@ -27,7 +27,7 @@ int gp_report_close(gp_report *report, const gp_report_device *device, const gp_
 /* For other kinds of report, once open: an entry of `files`, and the fields that follow those. Both
  * are freed. */
 void gp_report_add_file(gp_report *report, cJSON *file);
-int gp_report_end(gp_report *report, cJSON *rest, gp_error *err);
+int gp_report_end(gp_report *report, cJSON *rest, gp_commit *commit, gp_error *err);
 
 /* Rounded, but more finely than any of our clocks. */
 void gp_report_add_measure(cJSON *object, const char *key, double value);

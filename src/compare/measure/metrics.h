@@ -3,7 +3,6 @@
 #define GP_COMPARE_MEASURE_METRICS_H
 
 #include "src/compare/measure/chunk_reader.h"
-#include "src/compare/measure/result.h"
 
 /* Reads all frames of both files, and sets the result's status, figures and summary; or fails,
  * with the cause in the summary. B's axes may be put in A's order. */

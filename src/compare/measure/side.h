@@ -3,7 +3,7 @@
 #ifndef GP_COMPARE_MEASURE_SIDE_H
 #define GP_COMPARE_MEASURE_SIDE_H
 
-#include "src/compare/measure/options.h"
+#include "src/compare/measure/comparison.h"
 #include "src/io/reader.h"
 
 /* Start from a zeroed struct. */

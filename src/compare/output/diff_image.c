@@ -2,15 +2,125 @@
 
 #include "kernels/math/jpeg/frame.h"
 #include "src/compare/output/canvas.h"
-#include "src/compare/output/diff_grid.h"
 #include "src/io/writer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { LEAST_SIDE = 64, LONGEST_SIDE = 512 }; /* pixels, even if that stretches a panel */
+enum { MOST_CHANNELS = 4 };
+
+typedef struct diff_cell {
+    double means[GP_SIDES][MOST_CHANNELS]; /* in one slice */
+    int64_t samples;
+    double error; /* the largest in any slice */
+    bool differs;
+} diff_cell;
+
+/* A tensor of any size and rank, reduced to a size that can be drawn. Arrays of two hold x, then y.
+ */
+typedef struct diff_grid {
+    int axes[2], channel_axis; /* -1 for one that it lacks */
+    int channels;
+    bool sliced;            /* other axes remain */
+    int64_t lengths[2];     /* a single axis is wrapped, like text */
+    int pixels[2], size[2]; /* as drawn, and in cells */
+    diff_cell *cells;       /* to free */
+} diff_grid;
+
+static bool is_slice_axis(const diff_grid *grid, int axis) {
+    return axis != grid->axes[0] && axis != grid->axes[1] && axis != grid->channel_axis;
+}
+
+/* Sets the fields up to `lengths`. */
+static diff_grid choose_axes(const gp_desc *desc) {
+    diff_grid grid = {{gp_desc_axis(desc, 'w'), gp_desc_axis(desc, 'h')}, -1, .channels = 1};
+    if (grid.axes[0] < 0 || grid.axes[1] < 0) {
+        grid.axes[0] = desc->rank - 1;
+        grid.axes[1] = (int)gp_max(desc->rank - 2, -1);
+    } else if (gp_desc_length(desc, 'c') <= MOST_CHANNELS) {
+        grid.channel_axis = gp_desc_axis(desc, 'c');
+        grid.channels = (int)gp_max(gp_desc_length(desc, 'c'), 1);
+    }
+    for (int i = 0; i < 2; i++)
+        grid.lengths[i] = grid.axes[i] < 0 ? 1 : gp_max(desc->shape[grid.axes[i]], 1);
+    if (grid.axes[1] < 0) {
+        const int64_t all = grid.lengths[0];
+        grid.lengths[0] = gp_min(all, gp_max((int64_t)ceil(sqrt((double)all)), LEAST_SIDE));
+        grid.lengths[1] = gp_ceil_div(all, grid.lengths[0]);
+    }
+    for (int axis = 0; axis < desc->rank; axis++)
+        grid.sliced |= is_slice_axis(&grid, axis) && desc->shape[axis] > 1;
+    return grid;
+}
+
+static diff_cell *cell_of(const diff_grid *grid, const int64_t *index) {
+    int64_t at[2] = {grid->axes[0] < 0 ? 0 : index[grid->axes[0]], 0};
+    if (grid->axes[1] < 0) {
+        at[1] = at[0] / grid->lengths[0];
+        at[0] %= grid->lengths[0];
+    } else {
+        at[1] = index[grid->axes[1]];
+    }
+    for (int i = 0; i < 2; i++)
+        at[i] = gp_min((int64_t)((double)at[i] * grid->size[i] / (double)grid->lengths[i]),
+                       grid->size[i] - 1);
+    return &grid->cells[at[1] * grid->size[0] + at[0]];
+}
+
+static void add_chunk(diff_grid *grid, const int64_t *shown, const gp_comparison *comparison,
+                      const gp_chunk_reader *chunks) {
+    int64_t index[GP_MAX_RANK] = {0};
+    gp_chunk_reader_locate(chunks, chunks->range.begin, index);
+    for (int64_t i = 0; i < gp_length(chunks->range); i++, gp_chunk_reader_advance(chunks, index)) {
+        bool in_slice = true;
+        for (int axis = 0; grid->sliced && axis < chunks->desc->rank; axis++)
+            in_slice &= index[axis] == shown[axis] || !is_slice_axis(grid, axis);
+        if (!in_slice && chunks->errors[i] == 0)
+            continue;
+        diff_cell *cell = cell_of(grid, index);
+        cell->error = chunks->errors[i] > cell->error ? chunks->errors[i] : cell->error;
+        cell->differs |= gp_chunk_reader_differs(chunks, i, comparison);
+        const int64_t channel = grid->channel_axis < 0 ? 0 : index[grid->channel_axis];
+        for (int side = 0; in_slice && side < GP_SIDES; side++)
+            cell->means[side][channel] += chunks->values[side][i];
+        cell->samples += in_slice && channel == 0;
+    }
+}
+
+/* Fills in the rest, so that `longest` samples take up to LONGEST_SIDE pixels. The slice is the
+ * one that holds the sample at `index`. */
+static int fill_grid(diff_grid *grid, int64_t longest, const int64_t *index,
+                     const gp_comparison *comparison, gp_chunk_reader *chunks, gp_error *err) {
+    const double scale = LONGEST_SIDE / (double)longest;
+    for (int i = 0; i < 2; i++) {
+        const double side = (double)grid->lengths[i] * (scale > 1 ? floor(scale) : scale);
+        grid->pixels[i] = (int)gp_clamp(llround(side), LEAST_SIDE, LONGEST_SIDE);
+        grid->size[i] = (int)gp_min(grid->lengths[i], grid->pixels[i]);
+    }
+    const size_t count = (size_t)grid->size[0] * (size_t)grid->size[1];
+    if (!(grid->cells = calloc(count, sizeof *grid->cells)))
+        return GP_FAIL_MEMORY(err);
+    int rc;
+    while ((rc = gp_chunk_reader_next(chunks, err)) > 0) {
+        gp_chunk_reader_evaluate(chunks);
+        add_chunk(grid, index, comparison, chunks);
+    }
+    for (diff_cell *cell = grid->cells; cell < grid->cells + count; cell++) {
+        for (int i = 0; cell->samples && i < GP_SIDES * MOST_CHANNELS; i++)
+            cell->means[i % GP_SIDES][i / GP_SIDES] /= (double)cell->samples;
+    }
+    return rc;
+}
+
+static const diff_cell *cell_at(const diff_grid *grid, int x, int y) {
+    return &grid->cells[y * grid->size[1] / grid->pixels[1] * grid->size[0] +
+                        x * grid->size[0] / grid->pixels[0]];
+}
+
 enum {
     GAP = 16,
-    PITCH = GP_DIFF_SIDE + GAP,
+    PITCH = LONGEST_SIDE + GAP,
     TOP = GAP + GP_LINE_HEIGHT,
     RING = 9,   /* pixels from a difference to the line round it */
     SQUARE = 8, /* of the chequers behind what is transparent */
@@ -22,7 +132,7 @@ static const gp_colour background = {{24, 24, 28}}, foreground = {{235, 235, 235
 
 /* One side's samples, and the values that are drawn as black and as white. */
 typedef struct panel {
-    const gp_diff_grid *grid;
+    const diff_grid *grid;
     const gp_desc *desc;
     int side;
     double black, white;
@@ -38,7 +148,7 @@ static void find_range(panel *panels) {
         p->black = p->desc->dtype == GP_U8 && p->desc->meaning.image ? 0 : INFINITY;
         p->white = p->black == 0 ? UINT8_MAX : -INFINITY;
         for (int i = 0; i < p->grid->size[0] * p->grid->size[1] * colours_of(p); i++) {
-            const gp_diff_cell *cell = &p->grid->cells[i / colours_of(p)];
+            const diff_cell *cell = &p->grid->cells[i / colours_of(p)];
             const double value = cell->means[p->side][i % colours_of(p)];
             if (cell->samples && isfinite(value)) {
                 p->black = fmin(p->black, value);
@@ -57,7 +167,7 @@ static double share(double part, double whole) {
 }
 
 static gp_colour colour_at(const panel *p, int x, int y) {
-    const gp_diff_cell *cell = gp_diff_grid_at(p->grid, x, y);
+    const diff_cell *cell = cell_at(p->grid, x, y);
     const double *means = cell->means[p->side];
     const double cover = p->desc->meaning.alpha
                              ? share(means[p->grid->channels - 1], gp_dtype_white(p->desc->dtype))
@@ -80,7 +190,7 @@ static gp_colour heat(double level) {
 }
 
 static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
-    const gp_diff_cell *cell = gp_diff_grid_at(reference->grid, x, y);
+    const diff_cell *cell = cell_at(reference->grid, x, y);
     if (cell->differs)
         return heat(cell->error == largest ? 1 : share(cell->error, largest));
     const uint8_t *rgb = colour_at(reference, x, y).rgb;
@@ -89,21 +199,21 @@ static gp_colour mark_at(const panel *reference, double largest, int x, int y) {
 }
 
 /* Paints a square round each difference, less what its neighbours' have covered. */
-static void spread(gp_canvas *mask, const gp_diff_grid *grid, int reach, gp_colour colour) {
+static void spread(gp_canvas *mask, const diff_grid *grid, int reach, gp_colour colour) {
     for (int i = 0; i < grid->pixels[0] * grid->pixels[1]; i++) {
         const int x = i % grid->pixels[0];
         const int y = i / grid->pixels[0];
-        if (!gp_diff_grid_at(grid, x, y)->differs)
+        if (!cell_at(grid, x, y)->differs)
             continue;
-        const int width = x > 0 && gp_diff_grid_at(grid, x - 1, y)->differs ? 1 : 2 * reach + 1;
-        const int height = y > 0 && gp_diff_grid_at(grid, x, y - 1)->differs ? 1 : 2 * reach + 1;
+        const int width = x > 0 && cell_at(grid, x - 1, y)->differs ? 1 : 2 * reach + 1;
+        const int height = y > 0 && cell_at(grid, x, y - 1)->differs ? 1 : 2 * reach + 1;
         gp_canvas_fill(mask, GAP + GP_SIDES * PITCH + x + reach + 1 - width,
                        TOP + y + reach + 1 - height, width, height, colour);
     }
 }
 
 /* So that a single pixel is seen. A ring is what one square covers and a smaller one does not. */
-static int draw_rings(gp_canvas *canvas, const gp_diff_grid *grid, gp_error *err) {
+static int draw_rings(gp_canvas *canvas, const diff_grid *grid, gp_error *err) {
     gp_canvas mask = {canvas->width, canvas->height,
                       calloc((size_t)canvas->width * (size_t)canvas->height, sizeof(gp_colour))};
     if (!mask.pixels)
@@ -123,7 +233,7 @@ static int draw_key(gp_canvas *canvas, int x, int y, const char *text, gp_colour
     return gp_canvas_write(canvas, x + GAP * 3 / 2, y, canvas->width, text, foreground) + 2 * GAP;
 }
 
-static void draw_legend(gp_canvas *canvas, int y, const gp_diff_grid *grid) {
+static void draw_legend(gp_canvas *canvas, int y, const diff_grid *grid) {
     int x = draw_key(canvas, GAP, y, "differs", heat(0));
     x = draw_key(canvas, x, y, "differs most", heat(1));
     x = draw_key(canvas, x, y, "within tolerance", tolerated);
@@ -154,7 +264,7 @@ static void draw_panels(gp_canvas *canvas, const panel *panels, const gp_side *s
                      sides[i].frame);
         const int x = gp_canvas_write(canvas, left, GAP, PITCH, title, foreground);
         if (i < GP_SIDES)
-            gp_canvas_write(canvas, x, GAP, left + GP_DIFF_SIDE - x, sides[i].path, foreground);
+            gp_canvas_write(canvas, x, GAP, left + LONGEST_SIDE - x, sides[i].path, foreground);
         for (int row = 0; row < p->grid->pixels[1]; row++) {
             for (int column = 0; column < p->grid->pixels[0]; column++)
                 canvas->pixels[(TOP + row) * canvas->width + left + column] =
@@ -202,19 +312,19 @@ static int draw(const char *path, panel *panels, const gp_side *sides,
 int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
                         gp_chunk_reader *chunks, const gp_compare_result *result, gp_error *err) {
     const bool together = result->measured;
-    gp_diff_grid grids[GP_SIDES];
+    diff_grid grids[GP_SIDES];
     panel panels[GP_SIDES];
     int64_t longest = 1;
     for (int i = 0; i < GP_SIDES; i++) {
         const gp_desc *desc = &sides[i].input.tensor.desc;
-        grids[i] = gp_diff_grid_axes(together ? &sides[GP_A].input.tensor.desc : desc);
+        grids[i] = choose_axes(together ? &sides[GP_A].input.tensor.desc : desc);
         panels[i] = (panel){&grids[together ? GP_A : i], desc, .side = i};
         longest = gp_max(longest, gp_max(grids[i].lengths[0], grids[i].lengths[1]));
     }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES - together && rc == GP_OK; i++) {
         if ((rc = gp_chunk_reader_start(chunks, &sides[i], &sides[i + together], err)) == GP_OK)
-            rc = gp_diff_grid_make(&grids[i], longest, result->errors.at, comparison, chunks, err);
+            rc = fill_grid(&grids[i], longest, result->errors.at, comparison, chunks, err);
     }
     if (rc == GP_OK)
         rc = draw(path, panels, sides, result, err);

@@ -3,7 +3,6 @@
 #define GP_COMPARE_OUTPUT_DIFF_IMAGE_H
 
 #include "src/compare/measure/chunk_reader.h"
-#include "src/compare/measure/result.h"
 
 /* Reads the files once more, and writes a PNG. */
 int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
