@@ -155,7 +155,7 @@ static int add_folder(discovery *g, const char *path, size_t root, const ancesto
             rc = add_entry(g, gp_path_join(path, entry->d_name), entry->d_type, root, &own);
     }
     if (rc == GP_OK && errno)
-        rc = GP_FAIL(g->err, GP_EDATA, "cannot list %s: %s", path, strerror(errno));
+        rc = GP_FAIL(g->err, GP_ESYSTEM, "cannot list %s: %s", path, strerror(errno));
     closedir(folder);
     return rc;
 }

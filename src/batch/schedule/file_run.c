@@ -3,7 +3,7 @@
 #include "kernels/base/host.h"
 #include "src/batch/inputs/applicable.h"
 #include "src/batch/inputs/loss.h"
-#include "src/batch/inputs/side_input.h"
+#include "src/batch/inputs/operands.h"
 #include "src/io/fetch.h"
 #include "src/io/interrupt.h"
 #include "src/io/writer.h"
