@@ -161,13 +161,14 @@ static int take_value(scanner *s, gp_error *err) {
 }
 
 static int take_pair(scanner *s, settings *values, gp_error *err) {
-    const char *key = s->to = s->at;
+    const char *name = s->to = s->at;
     int rc = take_word(s, "a key", err);
     if (rc < 0)
         return rc;
     skip_blanks(s);
     if (*s->at != '=')
-        return GP_FAIL(err, GP_EDATA, "expected = after '%.*s'", (int)gp_min(s->to - key, 40), key);
+        return GP_FAIL(err, GP_EDATA, "expected = after '%.*s'", (int)gp_min(s->to - name, 40),
+                       name);
     s->at++;
     *s->to++ = '\0';
     char *value = s->to;
@@ -177,11 +178,11 @@ static int take_pair(scanner *s, settings *values, gp_error *err) {
     skip_blanks(s);
     if (*s->at && !strchr(NEWLINES, *s->at))
         return GP_FAIL(err, GP_EDATA,
-                       "more follows the value of %.40s; a list goes between [ and ]", key);
+                       "more follows the value of %.40s; a list goes between [ and ]", name);
     const int line = s->line;
     skip_lines(s); /* The value's terminator may take the place of the newline. */
     *s->to = '\0';
-    if ((rc = take_setting(values, key, gp_text_trim(value), err)) < 0)
+    if ((rc = take_setting(values, name, gp_text_trim(value), err)) < 0)
         s->line = line;
     return rc;
 }
