@@ -161,8 +161,9 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
 static void omit_header(const gp_nifti_header *header, const uint8_t *bytes, const gp_desc *desc,
                         gp_omissions *omissions) {
     const gp_nifti_header written = header_for(desc);
-    if (header->intent_code != 0 && header->intent_code != written.intent_code)
-        gp_omit(omissions, GP_OMITS_METADATA, "its intent");
+    if (header->intent_code != written.intent_code)
+        gp_omit(omissions, GP_OMITS_METADATA,
+                header->intent_code != 0 ? "its intent" : "the mark that it has no intent");
     gp_nifti_omit_geometry(header, &written, omissions);
     gp_nifti_omit_fields(header, bytes, omissions);
 }

@@ -206,8 +206,10 @@ void gp_nifti_omit_geometry(const gp_nifti_header *header, const gp_nifti_header
         return;
     }
     for (int i = 1; i <= GP_NIFTI_RANK; i++) {
-        const double size = header->pixdim[i];
-        if (size != 0 && size != 1 && !is_near(size, written->pixdim[i], fabs(size)))
+        /* ITK goes by pixdim and not by the sform, so along an axis in space even a 1 counts. */
+        const double size = header->pixdim[i] == 0 ? 1 : header->pixdim[i];
+        const bool counts = size != 1 || i <= fmin(header->dim[0], GP_MAX_SPATIAL);
+        if (counts && !is_near(size, written->pixdim[i], fabs(size)))
             gp_omit(omissions, GP_OMITS_METADATA, "its pixdim[%d]", i);
     }
 }

@@ -97,11 +97,29 @@ def test_what_surrounds_nifti_samples(run, nibabel, name, pack):
     assert_replaced(run, name)
 
 
-def test_a_nifti_with_no_place_is_not_given_one(run, nibabel):
-    image = nibabel.Nifti1Image(VOXELS, None)
-    image.to_filename(run.folder / "in.nii")
+@pytest.mark.parametrize("name", ["in.nii", "in.nii.gz"])
+@pytest.mark.parametrize("voxels", [VOXELS[0], VOXELS, VOXELS[..., None]], ids=np.ndim)
+def test_a_nifti_with_no_place_is_not_given_one(run, nibabel, name, voxels):
+    image = nibabel.Nifti1Image(voxels, None)
+    image.to_filename(run.folder / name)
     assert image.header["sform_code"] == image.header["qform_code"] == 0
-    assert lost(run, "in.nii") == "the mark that its place in space is unknown"
+    assert lost(run, name) == "the mark that its place in space is unknown"
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_pixdim_that_the_sform_contradicts(run, nibabel, size):
+    plain = nibabel.Nifti1Image(VOXELS, np.diag([2, 1, 2, 1])).to_bytes()
+    (run.folder / "in.nii").write_bytes(plain[:80] + struct.pack("<3f", *[size] * 3) + plain[92:])
+    assert lost(run, "in.nii") == "its pixdim[1], its pixdim[3]"
+
+
+def test_components_with_no_intent_do_not_become_vectors(run, nibabel):
+    image = nibabel.Nifti1Image(np.ones((8, 8, 8, 1, 2), "f4"), AFFINE)
+    image.to_filename(run.folder / "in.nii")
+    assert lost(run, "in.nii") == "the mark that it has no intent"
+    image.header.set_intent("vector")
+    image.to_filename(run.folder / "in.nii")
+    assert_replaced(run, "in.nii")
 
 
 def scaled(run, nibabel, name, voxels, slope, intercept):
