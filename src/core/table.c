@@ -19,6 +19,7 @@ typedef struct cursor {
     int64_t line; /* from 1; an inline text's rows count as lines */
     char *copy;   /* of that line, to free */
     gp_row row;
+    int64_t empty_line; /* the first of only empty cells since the row before that, or 0 */
 } cursor;
 
 /* The line above the numbers. */
@@ -75,6 +76,9 @@ static bool ends_line(const cursor *at, char c) {
 
 /* Moves to the next row that is not blank. Returns whether there is one, or a failure. */
 static int next_row(cursor *at, gp_error *err) {
+    /* A line of tabs has cells only where tabs separate them. */
+    const int64_t most_tabs = at->row.separator == '\t' ? at->row.indent : INT64_MAX;
+    at->empty_line = 0;
     while (at->next < at->end) {
         const char *stop = at->next;
         while (stop < at->end && !ends_line(at, *stop))
@@ -84,9 +88,13 @@ static int next_row(cursor *at, gp_error *err) {
             return GP_FAIL_MEMORY(err);
         at->next = stop + (stop < at->end) + GP_STARTS_WITH(stop, (size_t)(at->end - stop), "\r\n");
         at->line++;
+        const bool only_blanks = !at->copy[strspn(at->copy, GP_BLANKS)];
         at->row = gp_row_from_line(at->copy);
         if (!gp_row_is_blank(&at->row))
             return true;
+        if (!at->empty_line &&
+            (only_blanks ? at->row.indent > most_tabs : at->row.padding || *at->row.text))
+            at->empty_line = at->line;
     }
     return false;
 }
@@ -258,20 +266,28 @@ static int read_label(parser *p, gp_cell cell, gp_error *err) {
                      err);
 }
 
+static bool has_column_names(const parser *p) {
+    return p->header.cells == p->table->columns + p->labelled;
+}
+
 static int add_row(parser *p, gp_error *err) {
     const gp_row *row = &p->at.row;
     gp_table *table = p->table;
     char *rest = row->text;
-    if (read_label(p, p->labelled ? gp_row_take(&rest, row->separator) : first_cell(row), err) < 0)
-        return GP_EDATA;
+    /* A spreadsheet's empty rows may follow a title, but below a header they are missing values. */
+    if (p->at.empty_line && (table->rows || (has_column_names(p) && p->header.cells > 1)))
+        return GP_FAIL(err, GP_EDATA,
+                       "%s %" PRId64 " has only empty cells; write 0 in them, or delete the %s",
+                       unit(&p->at), p->at.empty_line, unit(&p->at));
+    int rc = read_label(p, p->labelled ? gp_row_take(&rest, row->separator) : first_cell(row), err);
     int64_t width = 0;
-    for (int64_t place = table->rows * table->columns; *rest; width++, place++) {
-        double value;
-        if (read_cell(p, gp_row_take(&rest, row->separator), &value, err) < 0)
-            return GP_EDATA;
-        if (place < p->room) /* otherwise the row's length is wrong */
-            p->values[place] = value;
+    for (int64_t place = table->rows * table->columns; rc == GP_OK && *rest; width++, place++) {
+        /* Beyond the room, the row's length is wrong. */
+        double *value = place < p->room ? &p->values[place] : &(double){0};
+        rc = read_cell(p, gp_row_take(&rest, row->separator), value, err);
     }
+    if (rc < 0)
+        return rc;
     if (width != table->columns)
         return GP_FAIL(err, GP_EDATA,
                        "%s %" PRId64 " has %" PRId64 " value%s, but %s %" PRId64 " has %" PRId64
@@ -292,7 +308,7 @@ static int add_row(parser *p, gp_error *err) {
 static const char *find_ambiguity(const parser *p) {
     const int64_t rows = p->table->rows;
     const int64_t columns = p->table->columns;
-    const bool named = p->header.cells == columns + p->labelled;
+    const bool named = has_column_names(p);
     if (p->decimal_commas && rows == 1 && !named)
         return "could be several rows or one with decimal commas; write decimals with a point, and "
                "each row on a line";

@@ -59,6 +59,19 @@ def test_a_kernel_may_start_by_counting(run, text):
     assert_array_equal(weights_of(run, write(run, text), (5, 5)), expected)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,c\n1,2,1\n2,4,2\n1,2,1\n,,\n,,\n",
+        "Blur,,\n,,\n1,2,1\n\n2,4,2\n# last,,\n1,2,1\n",
+        "1\t2\t1\n\t# middle\n2\t4\t2\n1\t2\t1\n\t\t\n",
+        "1 2 1\n\t\n2 4 2\n1 2 1\n",
+    ],
+)
+def test_blank_rows_that_hide_no_values(run, text):
+    assert_array_equal(weights_of(run, write(run, text), (5, 5)), np.pad(BLUR, 1))
+
+
 def test_en_dashes_are_minus_signs(run, rng):
     name = write(run, "-1 -2 -1\n0 0 0\n1 2 1\n".replace("-", "\N{EN DASH}"))
     assert_array_equal(weights_of(run, name, (3, 3)), np.outer([-1, 0, 1], [1, 2, 1]))
@@ -110,6 +123,11 @@ def test_a_bad_first_row_is_not_a_title(run, first):
         ("x,y,z\n1,2,\n3,4,\n", 2, "empty cell"),
         ("x\ty\tz\n\t1\t2\n\t3\t4\n", 2, "empty cell"),
         ('x\n1\n""\n3\n', 3, "empty cell"),
+        ("x,y\n1,2\n,\n3,4", 3, "only empty cells"),
+        ("x,y\n,\n1,2\n3,4", 2, "only empty cells"),
+        ("1;2\r\n\r\n;\r\n;\r\n# more\r\n3;4\r\n", 3, "only empty cells"),
+        ('1,2\n"",""\n3,4\n', 2, "only empty cells"),
+        ("1\t2\n\t\n3\t4\n", 2, "only empty cells"),
         ("1 234\t5\n6 789\t1\n", 1, "not a number"),
         ("1.234;2\n0,5;1\n", 2, "decimal commas"),
         ("0,1,2\n1,2,1\n2,4,2\n1,2,1\n", 1, "numbers of the columns"),
