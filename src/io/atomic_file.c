@@ -36,31 +36,28 @@ bool gp_output_is_direct(const char *path) {
            strncmp(path, "/proc/self/fd/", 14) == 0;
 }
 
-static int fail_with_errno(gp_error *err) {
-    return GP_FAIL_SYSTEM(err);
-}
-
 /* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
 static int open_temporary(gp_atomic_file *output, const char *path, const struct stat *old,
                           gp_error *err) {
     /* Renaming asks only the folder's permission. Root is held to a file's mode too. */
     if (old && (!(old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
                 (access(path, W_OK) != 0 && errno == EACCES)))
-        return GP_FAIL(err, GP_EDATA, "it is read-only");
+        return GP_FAIL(err, GP_ESYSTEM, "it is read-only");
     if (!(output->path = gp_path_follow_links(path)) ||
         !(output->temporary = gp_temporary_name(output->path, false)))
-        return fail_with_errno(err);
+        return GP_FAIL_SYSTEM(err);
     output->replaces = old;
     const mode_t mode = old ? S_IRUSR | S_IWUSR : DEFFILEMODE; /* The old file may be private. */
     int fd = gp_temporary_create(output->temporary, mode);
     if (fd < 0 && errno == ENOENT && make_parents(output->path))
         fd = gp_temporary_create(output->temporary, mode);
     if (fd < 0)
-        return fail_with_errno(err);
-    if (!old || gp_attributes_copy(fd, output->path, old, output->replacing.force, err) == GP_OK)
-        return fd;
-    close(fd);
-    return GP_EDATA;
+        return GP_FAIL_SYSTEM(err);
+    const int rc =
+        old ? gp_attributes_copy(fd, output->path, old, output->replacing.force, err) : GP_OK;
+    if (rc < 0)
+        close(fd);
+    return rc < 0 ? rc : fd;
 }
 
 static int open_descriptor(gp_atomic_file *output, const char *path, gp_error *err) {
@@ -68,7 +65,7 @@ static int open_descriptor(gp_atomic_file *output, const char *path, gp_error *e
     int fd = -1;
     if (strcmp(path, "-") == 0) {
         if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
-            return GP_FAIL(err, GP_EDATA, "standard output is closed");
+            return GP_FAIL(err, GP_ESYSTEM, "standard output is closed");
         fd = dup(STDOUT_FILENO);
     } else if (stat(path, &status) != 0) {
         if (errno == ENOENT)
@@ -78,7 +75,7 @@ static int open_descriptor(gp_atomic_file *output, const char *path, gp_error *e
     } else {
         return open_temporary(output, path, &status, err);
     }
-    return fd < 0 ? fail_with_errno(err) : fd;
+    return fd < 0 ? GP_FAIL_SYSTEM(err) : fd;
 }
 
 int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err) {
@@ -88,16 +85,17 @@ int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err)
             setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
         return GP_OK;
     }
-    if (fd >= 0) {
-        fail_with_errno(err);
+    const int rc = fd < 0 ? fd : GP_FAIL_SYSTEM(err);
+    if (fd >= 0)
         close(fd);
-    }
-    return gp_atomic_file_close(output, GP_EDATA, err);
+    return gp_atomic_file_close(output, rc, err);
 }
 
 /* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
 static double free_bytes(const char *path) {
-    char *folder = gp_path_beside(path, "");
+    char *target = gp_path_follow_links(path);
+    char *folder = gp_path_beside(target ? target : path, "");
+    free(target);
     struct statvfs disk;
     bool found = false;
     while (folder && !(found = statvfs(*folder ? folder : ".", &disk) == 0) && *folder) {
@@ -113,13 +111,10 @@ static double free_bytes(const char *path) {
 
 int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
                               gp_error *err) {
-    if (bytes < LONG_OUTPUT)
-        return gp_atomic_file_open(output, path, err);
-    char *target = gp_path_follow_links(path);
-    const double room = gp_output_is_direct(path) ? INFINITY : free_bytes(target ? target : path);
-    free(target);
+    const double room =
+        bytes < LONG_OUTPUT || gp_output_is_direct(path) ? INFINITY : free_bytes(path);
     if ((double)bytes > room)
-        return GP_FAIL(err, GP_EDATA, "it takes %.0f MB, but its disk has only %.0f MB free",
+        return GP_FAIL(err, GP_ESYSTEM, "it takes %.0f MB, but its disk has only %.0f MB free",
                        (double)bytes / 1e6, room / 1e6);
     return gp_atomic_file_open(output, path, err);
 }
@@ -127,7 +122,7 @@ int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t 
 int gp_atomic_file_flush(gp_atomic_file *output, int status, gp_error *err) {
     /* The system's reason says more than a codec's "write error". */
     if (ferror(output->file) || (status == GP_OK && fflush(output->file) != 0))
-        return fail_with_errno(err);
+        return GP_FAIL_SYSTEM(err);
     return status;
 }
 
@@ -138,9 +133,9 @@ int gp_atomic_file_finish(gp_atomic_file *output, int status, gp_error *err) {
         status = gp_atomic_file_flush(output, status, err);
     if (status == GP_OK && output->temporary && output->replacing.original &&
         fsync(fileno(output->file)) != 0)
-        status = fail_with_errno(err);
+        status = GP_FAIL_SYSTEM(err);
     if (fclose(output->file) != 0 && status == GP_OK)
-        status = fail_with_errno(err);
+        status = GP_FAIL_SYSTEM(err);
     output->file = NULL;
     return status;
 }
@@ -159,7 +154,7 @@ bool gp_atomic_file_rename(gp_atomic_file *output) {
 int gp_atomic_file_close(gp_atomic_file *output, int status, gp_error *err) {
     status = gp_atomic_file_finish(output, status, err);
     if (status == GP_OK && !gp_atomic_file_rename(output))
-        status = fail_with_errno(err);
+        status = GP_FAIL_SYSTEM(err);
     gp_temporary_remove(&output->temporary);
     free(output->path);
     free(output->buffer);

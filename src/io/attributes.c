@@ -17,7 +17,7 @@ static int copy_owner(int fd, const struct stat *old, gp_error *err) {
     const bool owner = own.st_uid == old->st_uid || fchown(fd, old->st_uid, (gid_t)-1) == 0;
     if (owner && group)
         return GP_OK;
-    return GP_FAIL(err, GP_EDATA,
+    return GP_FAIL(err, GP_ESYSTEM,
                    "it belongs to another %s, and replacing it would change that; remove it first, "
                    "or write elsewhere",
                    owner ? "group" : "user");
@@ -38,7 +38,7 @@ static int copy_extended(int fd, const char *path, gp_error *err) {
         /* Security labels are the system's to give, and it may well refuse them. */
         if ((size < 0 || fsetxattr(fd, name, value, (size_t)size, 0) != 0) &&
             strncmp(name, "security.", strlen("security.")) != 0)
-            rc = GP_FAIL(err, GP_EDATA, "its attribute %s cannot be kept: %s", name,
+            rc = GP_FAIL(err, GP_ESYSTEM, "its attribute %s cannot be kept: %s", name,
                          strerror(errno));
     }
     free(names);
@@ -51,5 +51,5 @@ int gp_attributes_copy(int fd, const char *path, const struct stat *old, bool fo
     const int owner = copy_owner(fd, old, err);
     /* A file system with no modes refuses this, and then gives both files the same one. */
     fchmod(fd, old->st_mode & (owner == GP_OK ? ALLPERMS : ACCESSPERMS));
-    return force || (owner == GP_OK && extended == GP_OK) ? GP_OK : GP_EDATA;
+    return force ? GP_OK : owner < 0 ? owner : extended;
 }

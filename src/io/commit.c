@@ -173,7 +173,7 @@ static int rename_all(gp_commit *commit, gp_error *err) {
         gp_temporary_keep(&commit->interim_data);
     if (failed < 0)
         return GP_OK;
-    return GP_FAIL(err, GP_EDATA, "cannot write %s: %s%s", commit->names[failed], strerror(cause),
+    return GP_FAIL(err, GP_ESYSTEM, "cannot write %s: %s%s", commit->names[failed], strerror(cause),
                    undone ? "" : "; some files that go with it are already replaced");
 }
 

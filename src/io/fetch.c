@@ -30,8 +30,9 @@ static int fetch_led_rows(gp_reader *input, gp_range samples, char *out, gp_erro
         if (at + count * size > held.end) {
             held.begin = at - lead;
             held.end = gp_min(held.begin + CHUNK, gp_ceil_div(samples.end, width) * pitch);
-            if (read_stored(input, held.begin, chunk, gp_length(held), err) < 0)
-                return GP_EDATA;
+            const int rc = read_stored(input, held.begin, chunk, gp_length(held), err);
+            if (rc < 0)
+                return rc;
         }
         int32_t stated = (int32_t)width;
         memcpy(&stated, chunk + (at - lead - held.begin), (size_t)lead);
@@ -57,10 +58,12 @@ int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err
         return gp_rows_read(input->rows, (gp_range){samples.begin * size, samples.end * size}, out,
                             err);
     /* Only the file's size tells whether another member follows this one. */
+    int rc;
     if (input->members && input->file.size < 0 &&
-        (gp_file_spool(&input->file, err) < 0 || gp_reader_check_size(input, err) < 0))
-        return GP_EDATA;
-    const int rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
+        ((rc = gp_file_spool(&input->file, err)) < 0 ||
+         (rc = gp_reader_check_size(input, err)) < 0))
+        return rc;
+    rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
         gp_swap_bytes(out, gp_length(samples), size);
     for (int64_t i = 0; rc == GP_OK && input->stored.unsigned_i64 && i < gp_length(samples); i++) {

@@ -13,16 +13,11 @@
 
 enum { CHUNK = 64 << 10, PIPE_BYTES = 1 << 20, WORTH_MAPPING = 4 << 20 };
 
-static gp_stamp stamp_of(const struct stat *status) {
-    return (gp_stamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim};
-}
-
-/* `status` is NULL if the file is gone. */
-static int check_stamp(const gp_stamp *old, const struct stat *status, gp_error *err) {
-    const gp_stamp now = status ? stamp_of(status) : (gp_stamp){0};
-    if (!old->size || (old->device == now.device && old->inode == now.inode &&
-                       old->size == now.size && old->modified.tv_sec == now.modified.tv_sec &&
-                       old->modified.tv_nsec == now.modified.tv_nsec))
+/* `now` is NULL if the file is gone. */
+static int check_stamp(const gp_stamp *old, const struct stat *now, gp_error *err) {
+    if (!old->size || (now && old->device == now->st_dev && old->inode == now->st_ino &&
+                       old->size == now->st_size && old->modified.tv_sec == now->st_mtim.tv_sec &&
+                       old->modified.tv_nsec == now->st_mtim.tv_nsec))
         return GP_OK;
     return GP_FAIL(err, GP_EDATA, "it changed while it was being read");
 }
@@ -38,7 +33,7 @@ int gp_file_check_unchanged(const gp_file *file, gp_error *err) {
         return GP_OK;
     const int rc = check_stamp(&file->stamp, fstat(file->fd, &status) == 0 ? &status : NULL, err);
     if (rc == GP_OK && file->mapping && file->mapping->failed)
-        return GP_FAIL(err, GP_EDATA, "%s", strerror(EIO));
+        return GP_FAIL(err, GP_ESYSTEM, "%s", strerror(EIO));
     return rc;
 }
 
@@ -56,7 +51,7 @@ int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     /* Files under /proc have content but no size. */
     file->seekable = S_ISREG(status.st_mode) && status.st_size > 0;
     if (file->seekable) {
-        file->stamp = stamp_of(&status);
+        file->stamp = (gp_stamp){status.st_dev, status.st_ino, status.st_size, status.st_mtim};
         file->origin = gp_clamp(lseek(fd, 0, SEEK_CUR), 0, status.st_size);
         file->size = status.st_size - file->origin;
     }
@@ -146,12 +141,11 @@ int gp_file_load_text(gp_file *file, gp_error *err) {
 
 int gp_file_skip(gp_file *file, int64_t offset, gp_error *err) {
     char ignored[CHUNK];
-    while (file->position < offset && file->size < 0) {
-        if (read_fully(file, file->position, ignored, gp_min(CHUNK, offset - file->position), err) <
-            0)
-            return GP_EDATA;
-    }
-    return GP_OK;
+    int64_t count = 0;
+    while (count >= 0 && file->position < offset && file->size < 0)
+        count =
+            read_fully(file, file->position, ignored, gp_min(CHUNK, offset - file->position), err);
+    return count < 0 ? (int)count : GP_OK;
 }
 
 int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp_error *err) {
@@ -162,9 +156,9 @@ int64_t gp_file_read(gp_file *file, int64_t offset, void *out, int64_t bytes, gp
         return held;
     if (!file->seekable && offset + held < file->position)
         return GP_FAIL(err, GP_EDATA, "internal error: a pipe was read out of order");
-    if (!file->seekable && gp_file_skip(file, offset + held, err) < 0)
-        return GP_EDATA;
-    const int64_t count = read_fully(file, offset + held, (char *)out + held, bytes - held, err);
+    const int rc = file->seekable ? GP_OK : gp_file_skip(file, offset + held, err);
+    const int64_t count =
+        rc < 0 ? rc : read_fully(file, offset + held, (char *)out + held, bytes - held, err);
     return count < 0 ? count : held + count;
 }
 
@@ -195,9 +189,9 @@ int gp_file_spool(gp_file *file, gp_error *err) {
         count = gp_file_read(file, offset, chunk, CHUNK, err);
         failed = count > 0 && fwrite(chunk, 1, (size_t)count, copy) != (size_t)count;
     }
-    int rc = count < 0 ? GP_EDATA : GP_OK;
+    int rc = count < 0 ? (int)count : GP_OK;
     if (failed || fflush(copy) != 0 || dup2(fileno(copy), file->fd) < 0)
-        rc = GP_FAIL(err, GP_EDATA, "cannot keep a copy in %s to count its rows: %s",
+        rc = GP_FAIL(err, GP_ESYSTEM, "cannot keep a copy in %s to count its rows: %s",
                      gp_scratch_folder(), strerror(errno));
     if (copy)
         fclose(copy);

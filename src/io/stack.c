@@ -17,8 +17,9 @@ static int fail_writing(gp_stack *stack, int cause, gp_error *err) {
 int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
                   gp_replacing replacing, gp_error *err) {
     *stack = (gp_stack){.path = path, .format = format, .output = {.replacing = replacing}};
-    if (gp_atomic_file_open(&stack->output, path, err) < 0)
-        return gp_error_context(err, GP_ESYSTEM, "cannot write", path);
+    const int rc = gp_atomic_file_open(&stack->output, path, err);
+    if (rc < 0)
+        return gp_error_context(err, rc, "cannot write", path);
     stack->file = stack->output.temporary ? stack->output.file : gp_scratch_open();
     return stack->file ? GP_OK : fail_writing(stack, errno, err);
 }

@@ -19,7 +19,7 @@
 enum { NAME_BYTES = 40 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static gp_temporary *listed;
+static LIST_HEAD(, gp_temporary) listed;
 
 bool gp_temporary_is_name(const char *name) {
     return strncmp(name, PREFIX, strlen(PREFIX)) == 0 && strcmp(strrchr(name, '.'), SUFFIX) == 0;
@@ -40,11 +40,7 @@ gp_temporary *gp_temporary_name(const char *beside, bool named_by_header) {
                              : "%.*s" PREFIX "%016" PRIx64 SUFFIX,
              folder, beside, random);
     pthread_mutex_lock(&lock);
-    temporary->link = &listed;
-    temporary->next = listed;
-    if (listed)
-        listed->link = &temporary->next;
-    listed = temporary;
+    LIST_INSERT_HEAD(&listed, temporary, link);
     pthread_mutex_unlock(&lock);
     return temporary;
 }
@@ -61,9 +57,7 @@ void gp_temporary_keep(gp_temporary **temporary) {
     if (!own)
         return;
     pthread_mutex_lock(&lock);
-    *own->link = own->next;
-    if (own->next)
-        own->next->link = own->link;
+    LIST_REMOVE(own, link);
     pthread_mutex_unlock(&lock);
     free(own);
     *temporary = NULL;
@@ -79,7 +73,7 @@ void gp_temporary_remove(gp_temporary **temporary) {
 
 void gp_temporary_remove_all(void) {
     pthread_mutex_lock(&lock);
-    for (const gp_temporary *each = listed; each; each = each->next)
+    for (const gp_temporary *each = LIST_FIRST(&listed); each; each = LIST_NEXT(each, link))
         unlink(each->path);
     pthread_mutex_unlock(&lock);
 }

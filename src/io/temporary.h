@@ -4,10 +4,11 @@
 #define GP_IO_TEMPORARY_H
 
 #include <stdbool.h>
+#include <sys/queue.h>
 #include <sys/types.h>
 
 typedef struct gp_temporary {
-    struct gp_temporary *next, **link;
+    LIST_ENTRY(gp_temporary) link;
     char path[];
 } gp_temporary;
 
