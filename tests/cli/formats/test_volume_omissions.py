@@ -16,10 +16,10 @@ TURNED = AFFINE.copy()
 TURNED[:3, :3] = Rotation.from_euler("z", 0.05, degrees=True).as_matrix() @ AFFINE[:3, :3]
 
 
-def lost(run, name):
+def lost(run, name, options=""):
     """What the refusal names, having checked that no file changed."""
     before = {path: path.read_bytes() for path in run.folder.iterdir()}
-    message = run.fails(3, f"resize {name} --scale 2 --in-place -o {name}")
+    message = run.fails(3, f"resize {name} --scale 2 {options} --in-place -o {name}")
     assert {path: path.read_bytes() for path in before} == before
     return message.split("would lose ")[1].split(";")[0]
 
@@ -182,6 +182,7 @@ def test_plain_files_of_itk_lose_nothing(run, sitk, name):
     ]
     vectors = itk_volume(sitk, np.ones((2, 3, 4, 3), np.float32))
     for i, image in enumerate([*images, sitk.GetImageFromArray(VOXELS[0]), series, vectors]):
+        (run.folder / "in.raw").unlink(missing_ok=True)  # It may not be the next header's data.
         sitk.WriteImage(image, run.folder / "first.mha")
         sitk.WriteImage(sitk.ReadImage(run.folder / "first.mha"), run.folder / name, i % 2 == 1)
         assert_replaced(run, name)
@@ -246,7 +247,7 @@ def test_a_series_that_starts_late(run, sitk):
 def test_npy(run):
     for dtype in ("bool", "uint64"):
         np.save(run.folder / "in.npy", SHORTS.astype(dtype))
-        assert lost(run, "in.npy") == f"its dtype {dtype}"
+        assert lost(run, "in.npy", "--filter nearest") == f"its dtype {dtype}"
     np.save(run.folder / "in.npy", np.asfortranarray(SHORTS))
     plain = (run.folder / "in.npy").read_bytes()
     assert_replaced(run, "in.npy")
@@ -257,4 +258,4 @@ def test_npy(run):
 
 def test_the_distances_of_a_ground_truth(run):
     (run.folder / "in.ibin").write_bytes(struct.pack("<2I2i2f", 1, 2, 7, 3, 0.5, 1.5))
-    assert lost(run, "in.ibin") == "its distances"
+    assert lost(run, "in.ibin", "--filter nearest") == "its distances"
