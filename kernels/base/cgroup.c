@@ -166,7 +166,7 @@ int64_t gp_cgroup_limit(const char *root, const char *controller, FILE *groups, 
     return limit;
 }
 
-static int64_t own_limit(const char *root, const char *controller) {
+int64_t gp_cgroup_own_limit(const char *root, const char *controller) {
     FILE *groups = open_in(root, "proc/self/cgroup");
     FILE *mounts = open_in(root, "proc/self/mountinfo");
     const int64_t limit =
@@ -176,12 +176,4 @@ static int64_t own_limit(const char *root, const char *controller) {
     if (mounts)
         fclose(mounts);
     return limit;
-}
-
-int64_t gp_cgroup_cores(const char *root) {
-    return own_limit(root, "cpu");
-}
-
-int64_t gp_cgroup_memory(const char *root) {
-    return own_limit(root, "memory");
 }

@@ -5,13 +5,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Each of these gives the tightest limit on the process's own group and on those above it, or
- * INT64_MAX if there is none. `root` goes before every path, and is "" for the real system. */
-int64_t gp_cgroup_cores(const char *root); /* rounded up */
-int64_t gp_cgroup_memory(const char *root);
+/* The tightest limit on the process's own group and on those above it, or INT64_MAX if there is
+ * none. The controller is "cpu", for cores rounded up, or "memory", for bytes. `root` goes before
+ * every path, and is "" for the real system. */
+int64_t gp_cgroup_own_limit(const char *root, const char *controller);
 
-/* The same for the controller "cpu" or "memory", from open files that are written as
- * /proc/self/cgroup and /proc/self/mountinfo are. */
+/* The same from open files that are written as /proc/self/cgroup and /proc/self/mountinfo are. */
 int64_t gp_cgroup_limit(const char *root, const char *controller, FILE *groups, FILE *mounts);
 
 #endif

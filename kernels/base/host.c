@@ -105,7 +105,7 @@ int gp_host_cores(void) {
     const int64_t cores = sched_getaffinity(0, sizeof set, &set) == 0
                               ? CPU_COUNT(&set)
                               : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)gp_clamp(gp_min(cores, gp_cgroup_cores("")), 1, gp_host_most_threads());
+    return (int)gp_clamp(gp_min(cores, gp_cgroup_own_limit("", "cpu")), 1, gp_host_most_threads());
 }
 
 int64_t gp_host_address_space(void) {
@@ -119,7 +119,8 @@ static void measure_memory(void) {
     const int64_t installed = sysinfo(&info) == 0
                                   ? (int64_t)((info.totalram + info.totalswap) * info.mem_unit)
                                   : INT64_MAX;
-    memory = gp_min(gp_min(installed, gp_cgroup_memory("")), less_overhead(least_room()));
+    memory =
+        gp_min(gp_min(installed, gp_cgroup_own_limit("", "memory")), less_overhead(least_room()));
 }
 
 int64_t gp_host_memory(void) {

@@ -53,13 +53,9 @@ static void *worker_main(void *argument) {
 
 gp_pool *gp_pool_create(int size) {
     gp_pool *pool = calloc(1, sizeof *pool + (size_t)size * sizeof(worker));
-    if (!pool)
-        return NULL;
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->wake, NULL);
-    pthread_cond_init(&pool->done, NULL);
-    pool->size = size;
-    pool->started = 1;
+    if (pool)
+        *pool = (gp_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          PTHREAD_COND_INITIALIZER, .size = size, .started = 1};
     return pool;
 }
 
@@ -107,8 +103,5 @@ void gp_pool_free(gp_pool *pool) {
     for (int i = 1; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
     running -= pool->started - 1;
-    pthread_cond_destroy(&pool->done);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->lock);
     free(pool);
 }

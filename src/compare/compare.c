@@ -8,7 +8,6 @@
 #include "src/compare/output/diff_image.h"
 #include "src/compare/output/report.h"
 #include "src/compare/pairs.h"
-#include "src/io/fetch.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -55,14 +54,11 @@ static char *diff_path_for(const char *diff, const char *name, bool in_folder) {
 static int draw_frame(pair_buffers *buffers, const gp_comparison *c, const char *path,
                       gp_compare_result result, gp_error *err) {
     gp_side *sides = buffers->sides;
-    for (int i = 0; i < GP_SIDES; i++) {
-        const int rc = gp_side_seek(&sides[i], gp_min(result.frame, result.frames[i] - 1), err);
-        if (rc < 0)
-            return rc;
-    }
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
-    const int rc = gp_side_align(&sides[GP_B], a->layout, err);
-    if (rc < 0)
+    int rc = GP_OK;
+    for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
+        rc = gp_side_seek(&sides[i], gp_min(result.frame, result.frames[i] - 1), err);
+    if (rc < 0 || (rc = gp_side_align(&sides[GP_B], a->layout, err)) < 0)
         return rc;
     result.measured &= sides[GP_A].frame == sides[GP_B].frame &&
                        gp_desc_same_shape(a, &sides[GP_B].input.tensor.desc);
@@ -223,8 +219,7 @@ static int count_threads(int64_t pairs) {
         return 1;
     const int64_t wanted = gp_min(gp_limits_threads(), gp_min(pairs, BATCH / 2));
     const int64_t most = gp_min(gp_memory_budget(INT64_MAX) / LEAST_SHARE, gp_host_most_workers());
-    const int threads = (int)gp_min(wanted, most);
-    return threads > 1 ? threads : 1;
+    return (int)gp_clamp(most, 1, wanted);
 }
 
 static int compare_all(run *r, gp_error *err) {

@@ -7,7 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* For an item that a run skips. */
+/* What a run skips stays skipped, except a file that is named as an image, a tensor or raw data, or
+ * that cannot be opened: that could hide a wrong result. */
 static bool may_hold_results(const gp_item *item) {
     const char *name = gp_path_name(item->input);
     if (strncmp(name, "._", 2) == 0 || gp_path_type(item->input) == S_IFDIR)
@@ -54,18 +55,6 @@ static int skip_data_files(gp_listing *listing, gp_error *err) {
     return GP_OK;
 }
 
-/* What a run skips stays skipped, except a file that is named as an image, a tensor or raw data, or
- * that cannot be opened: that could hide a wrong result. The data files of headers are skipped too.
- */
-static int choose_skipped(gp_listing *listing, gp_error *err) {
-    for (size_t i = 0; i < listing->count; i++) {
-        gp_item *item = &listing->items[i];
-        if (item->skip_reason && may_hold_results(item))
-            item->skip_reason = NULL;
-    }
-    return skip_data_files(listing, err);
-}
-
 static int list_side(gp_listing *listing, const gp_comparison *comparison, const char *argument,
                      gp_error *err) {
     gp_job job = comparison->reading;
@@ -74,7 +63,13 @@ static int list_side(gp_listing *listing, const gp_comparison *comparison, const
     job.recursive = true;
     job.output = comparison->diff ? comparison->diff : "";
     const int rc = gp_discover_inputs(listing, &job, err);
-    return rc < 0 || !listing->several ? rc : choose_skipped(listing, err);
+    if (rc < 0 || !listing->several)
+        return rc;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (listing->items[i].skip_reason && may_hold_results(&listing->items[i]))
+            listing->items[i].skip_reason = NULL;
+    }
+    return skip_data_files(listing, err);
 }
 
 /* `found` says that the item comes from a folder. */

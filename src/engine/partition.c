@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     /* Of the largest buffer. A CPU's stay near its cache; a GPU needs more to be filled. */
@@ -28,6 +27,11 @@ typedef struct chooser {
     const gp_graph *graph;
     const gp_io_constraints *io;
     bool gpu;
+
+    memory budget, least;
+    int64_t best_count;
+    double cost; /* of the chosen cut */
+    gp_partition *chosen;
 } chooser;
 
 gp_piece gp_partition_at(const gp_partition *partition, int64_t index) {
@@ -184,44 +188,36 @@ static int64_t largest_buffer(const gp_partition *partition) {
     return largest;
 }
 
-typedef struct search {
-    memory budget, least;
-    int64_t best_count;
-    double cost;
-    gp_partition *chosen;
-} search;
-
 /* Keeps the cut if it is the cheapest so far that fits, and otherwise frees it. Returns whether it
  * fits with room to overlap. */
-static bool consider(const chooser *c, search *s, gp_partition *partition, double work) {
+static bool consider(chooser *c, gp_partition *partition, double work) {
     const memory needs = needs_of(c, partition);
-    if (gp_max(needs.host, needs.device) < gp_max(s->least.host, s->least.device))
-        s->least = needs;
+    if (gp_max(needs.host, needs.device) < gp_max(c->least.host, c->least.device))
+        c->least = needs;
     partition->depth = GP_MAX_DEPTH;
     /* Speed is not worth the last of the memory, which the program itself may need. */
     const bool overlaps =
-        partition->count > 1 && fits(needs_of(c, partition), eighths(s->budget, 7));
-    partition->tight = !fits(needs, eighths(s->budget, 1));
+        partition->count > 1 && fits(needs_of(c, partition), eighths(c->budget, 7));
+    partition->tight = !fits(needs, eighths(c->budget, 1));
     partition->depth = overlaps ? GP_MAX_DEPTH : 1;
     const double cost =
         work * (1 + without_overlap / (double)(overlaps ? partition->count : 1) +
-                per_doubling * fabs(log2((double)partition->count / (double)s->best_count)));
-    if (fits(needs, s->budget) && cost < s->cost) {
-        s->cost = cost;
-        gp_partition_free(s->chosen);
-        *s->chosen = *partition;
+                per_doubling * fabs(log2((double)partition->count / (double)c->best_count)));
+    if (fits(needs, c->budget) && cost < c->cost) {
+        c->cost = cost;
+        gp_partition_free(c->chosen);
+        *c->chosen = *partition;
     } else {
         gp_partition_free(partition);
     }
     return overlaps;
 }
 
-static int refuse(const search *s, gp_error *err) {
-    const bool device = s->least.device - s->budget.device > s->least.host - s->budget.host;
-    if (device)
-        gp_memory_refuse(s->least.device, s->budget.device, "GPU memory", err);
+static int refuse(const chooser *c, gp_error *err) {
+    if (c->least.device - c->budget.device > c->least.host - c->budget.host)
+        gp_memory_refuse(c->least.device, c->budget.device, "GPU memory", err);
     else
-        gp_memory_refuse(s->least.host, s->budget.host, "memory", err);
+        gp_memory_refuse(c->least.host, c->budget.host, "memory", err);
     gp_error_prefix(err, "cannot be split finely enough");
     return GP_EMEMORY;
 }
@@ -230,29 +226,25 @@ int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
                         const gp_io_constraints *io, gp_error *err) {
     gp_device *device = loaded->programs->device;
     const bool gpu = !device->backend->shares_host_memory;
-    const chooser c = {loaded, &loaded->chain.graph, io, gpu};
+    chooser c = {loaded, &loaded->chain.graph, io, gpu, .cost = INFINITY, .chosen = partition};
     gp_partition next;
     double least_work;
     int rc = cut(&c, 1, &next, &least_work, err);
     if (rc < 0)
         return rc;
 
-    const memory whole = needs_of(&c, &next);
-    search s = {.budget = {gp_memory_budget(whole.host),
-                           gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0},
-                .least = whole,
-                .best_count = gp_ceil_div(largest_buffer(&next), gpu         ? GPU_PIECE_BYTES
-                                                                 : io->coded ? CODED_PIECE_BYTES
-                                                                             : CPU_PIECE_BYTES),
-                .cost = INFINITY,
-                .chosen = partition};
-    consider(&c, &s, &next, least_work);
+    c.least = needs_of(&c, &next);
+    c.budget = (memory){gp_memory_budget(c.least.host),
+                        gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0};
+    const int64_t piece = gpu ? GPU_PIECE_BYTES : io->coded ? CODED_PIECE_BYTES : CPU_PIECE_BYTES;
+    c.best_count = gp_ceil_div(largest_buffer(&next), piece);
+    consider(&c, &next, least_work);
     const bool nothing_overlaps = io->whole[0] && io->collected && !io->coded;
-    if (partition->count && (io->resident || nothing_overlaps || s.best_count < LEAST_PIECES))
+    if (partition->count && (io->resident || nothing_overlaps || c.best_count < LEAST_PIECES))
         return GP_OK;
 
     const int64_t rows = output_rows(c.graph, 0);
-    const int64_t most = gp_min(rows, gp_max(gp_min(s.best_count, MOST_PIECES << 6), MOST_PIECES));
+    const int64_t most = gp_min(rows, gp_max(gp_min(c.best_count, MOST_PIECES << 6), MOST_PIECES));
     for (int64_t count = 1; count < most;) {
         count = gp_min(count * 2, most);
         double work;
@@ -262,13 +254,13 @@ int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
             gp_partition_free(&next);
             break;
         }
-        if (consider(&c, &s, &next, work) && count >= s.best_count)
+        if (consider(&c, &next, work) && count >= c.best_count)
             break;
     }
-    return partition->count ? GP_OK : refuse(&s, err);
+    return partition->count ? GP_OK : refuse(&c, err);
 }
 
 void gp_partition_free(gp_partition *partition) {
     free(partition->ranges);
-    memset(partition, 0, sizeof *partition);
+    *partition = (gp_partition){0};
 }

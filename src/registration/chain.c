@@ -86,20 +86,16 @@ static int check_same(const char *name, const char *a, const char *b, gp_operand
     return rc;
 }
 
-static int check_chain(const gp_transform_file *file, gp_error *err) {
-    if (is_in_chain(file->path, file->parent))
-        return GP_FAIL(err, GP_EDATA, "the chain of transforms loops back to this file");
-    int length = 0;
-    for (; file; file = file->parent)
-        length++;
-    return length > GP_MAX_CHAIN
-               ? GP_FAIL(err, GP_EDATA, "the chain has more than %d files", GP_MAX_CHAIN)
-               : GP_OK;
-}
-
 static int load_named(gp_transform *transform, const gp_transform_file *file, gp_error *err) {
-    int rc = check_chain(file, err);
-    if (rc == GP_OK)
+    int length = 0;
+    for (const gp_transform_file *each = file; each; each = each->parent)
+        length++;
+    int rc;
+    if (is_in_chain(file->path, file->parent))
+        rc = GP_FAIL(err, GP_EDATA, "the chain of transforms loops back to this file");
+    else if (length > GP_MAX_CHAIN)
+        rc = GP_FAIL(err, GP_EDATA, "the chain has more than %d files", GP_MAX_CHAIN);
+    else
         rc = file->load(transform, file, err);
     if (rc < 0 && strlen(err->message) < sizeof err->message / 4) /* or the cause would be lost */
         gp_error_prefix(err, "%.200s", file->path);

@@ -204,6 +204,8 @@ static bool is(const settings *s, key k, const char *value) {
     return s->values[k] && strcmp(s->values[k], value) == 0;
 }
 
+static const char *const booleans[] = {"false", "true", NULL};
+
 /* Leaves `chosen` as it is if the key is not there. `choices` end with NULL. */
 static int choose(const settings *s, key k, const char *const *choices, int *chosen,
                   gp_error *err) {
@@ -211,13 +213,6 @@ static int choose(const settings *s, key k, const char *const *choices, int *cho
         return GP_OK;
     gp_error_prefix(err, "%s \"%.60s\"", key_names[k], s->values[k]);
     return GP_EDATA; /* The mistake is in the file, not in the command. */
-}
-
-static int read_flag(const settings *s, key k, bool *flag, gp_error *err) {
-    int chosen = *flag;
-    const int rc = choose(s, k, (const char *[]){"false", "true", NULL}, &chosen, err);
-    *flag = chosen;
-    return rc;
 }
 
 /* Leaves `values` as they are if the key is not there. */
@@ -271,8 +266,8 @@ static int read_centre(const settings *s, gp_itk_entry *entry, gp_error *err) {
                              : (int)gp_clamp(count_of(s, k), entry->axes, entry->axes + 1);
     int rc = read_numbers(s, k, entry->fixed_count, entry->fixed, err);
     if (rc == GP_OK && strcmp(entry->name, "Euler3DTransform") == 0 && entry->fixed_count == 3) {
-        bool zyx = false;
-        rc = read_flag(s, ComputeZYX, &zyx, err);
+        int zyx = false;
+        rc = choose(s, ComputeZYX, booleans, &zyx, err);
         entry->fixed[entry->fixed_count++] = zyx;
     }
     return rc;
@@ -437,9 +432,9 @@ static int read_resampling(const settings *s, int axes, gp_resampling *r, gp_err
     static const char *const resamplers[] = {"DefaultResampler", "OpenCLResampler", "CUDAResampler",
                                              NULL};
     *r = (gp_resampling){.given = true, .dtype = GP_I16, .internal = GP_F32};
-    bool directed = true;
+    int directed = true;
     int rc = choose(s, Resampler, resamplers, &(int){0}, err);
-    if (rc < 0 || (rc = read_flag(s, UseDirectionCosines, &directed, err)) < 0 ||
+    if (rc < 0 || (rc = choose(s, UseDirectionCosines, booleans, &directed, err)) < 0 ||
         (rc = read_numbers(s, DefaultPixelValue, 1, &r->fill, err)) < 0 ||
         (rc = read_filter(s, r, err)) < 0 ||
         (rc = read_dtype(s, ResultImagePixelType, &r->dtype, err)) < 0 ||

@@ -184,16 +184,14 @@ static int open_entry(entries *all, const char *name, gp_error *err) {
 
 static int finish(entries *all, gp_error *err) {
     const int rc = close_entry(all, err);
-    if (rc < 0)
-        return rc;
-    if (all->count == 0)
+    if (rc == GP_OK && all->count == 0)
         return GP_FAIL(err, GP_EDATA, "it holds no transform");
-    if (all->count > 1 && !all->composite)
+    if (rc == GP_OK && all->count > 1 && !all->composite)
         return GP_FAIL(err, GP_EDATA,
                        "it is a list of %d separate transforms, not a chain; save the one to apply "
                        "by itself, or all in a CompositeTransform",
                        all->count);
-    return GP_OK;
+    return rc;
 }
 
 static int parse_line(entries *all, char *line, gp_error *err) {

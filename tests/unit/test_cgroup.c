@@ -41,8 +41,8 @@ static void put(const char *name, const char *text) {
 }
 
 static void expect(int64_t cores, int64_t memory) {
-    assert_int_equal(gp_cgroup_cores(root), cores);
-    assert_int_equal(gp_cgroup_memory(root), memory);
+    assert_int_equal(gp_cgroup_own_limit(root, "cpu"), cores);
+    assert_int_equal(gp_cgroup_own_limit(root, "memory"), memory);
 }
 
 static void version_1_as_slurm_nests_it(void **state) {

@@ -175,13 +175,6 @@ static bool are_one_name(const char *a, const char *b) {
     return same;
 }
 
-static void mark_replaced(gp_item *item, bool by_data_file) {
-    if (!by_data_file)
-        item->replaced = GP_REPLACED;
-    else if (item->replaced == GP_KEPT)
-        item->replaced = GP_DATA_REPLACED;
-}
-
 /* `inputs` are sorted. */
 static int check_output(gp_listing *listing, const gp_job *job, size_t index,
                         const gp_file_id *inputs, size_t count, gp_error *err) {
@@ -206,8 +199,9 @@ static int check_output(gp_listing *listing, const gp_job *job, size_t index,
         if (!own && are_one_name(output, victim))
             return GP_FAIL(err, GP_EUSAGE, "the output of %s would replace another input, %s",
                            listing->items[index / 2].input, victim);
-        if (own && each->index < 2 * listing->count)
-            mark_replaced(&listing->items[each->index / 2], each->index % 2);
+        gp_item *item = each->index < 2 * listing->count ? &listing->items[each->index / 2] : NULL;
+        if (own && item && item->replaced != GP_REPLACED)
+            item->replaced = each->index % 2 ? GP_DATA_REPLACED : GP_REPLACED;
     }
     return GP_OK;
 }

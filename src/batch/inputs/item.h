@@ -35,6 +35,7 @@ typedef struct gp_listing {
     bool several;  /* as far as the command says, whatever its folders and lists hold */
     const gp_format *stack_format; /* NULL unless the job's output is a stack */
     gp_side_output side_outputs[GP_MAX_OPS];
+    bool reads_side_pipe; /* A file that failed on a GPU could not be done again on the CPU. */
 } gp_listing;
 
 static inline bool gp_item_is_to_do(const gp_item *item) {

@@ -9,18 +9,9 @@
 typedef struct file_reader {
     gp_operand_reader base;
     const gp_job *job;
-    const gp_listing *listing;
+    gp_listing *listing;
     gp_reader input;
 } file_reader;
-
-static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw, gp_error *err) {
-    gp_reader *input = &reader->input;
-    int rc = gp_reader_decode(input, path, (gp_reader_options){.raw = raw}, err);
-    if (rc == GP_OK && input->companion_path &&
-        (rc = gp_check_operand(input->companion_path, reader->listing, reader->job, err)) < 0)
-        gp_error_prefix(err, "its data file %s", input->companion_path);
-    return rc < 0 ? rc : gp_reader_fetch_all(input, err);
-}
 
 static int read_file(file_reader *reader, const char *path, const gp_desc *raw, gp_operand *operand,
                      gp_error *err) {
@@ -32,8 +23,12 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw, 
     const bool declared = raw->rank || gp_format_by_name(path);
     *operand = (gp_operand){0};
     if (declared || gp_format_by_content(file->bytes, file->loaded)) {
-        rc = read_tensor(reader, path, raw, err);
-        if (rc == GP_OK)
+        rc = gp_reader_decode(input, path, (gp_reader_options){.raw = raw}, err);
+        if (rc == GP_OK && input->companion_path)
+            rc = gp_error_context(
+                err, gp_check_operand(input->companion_path, reader->listing, reader->job, err),
+                "its data file", input->companion_path);
+        if (rc == GP_OK && (rc = gp_reader_fetch_all(input, err)) == GP_OK)
             *operand = (gp_operand){.tensor = &input->tensor, .samples = &input->samples};
         /* Some signatures are as short as "BM", which a line of text may begin with. */
         if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
@@ -61,11 +56,12 @@ static int check_side_input(const file_reader *reader, gp_side_file file, gp_err
     char *path = gp_split_raw_argument(file.argument, &(gp_desc){0});
     const int rc =
         path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
+    reader->listing->reads_side_pipe |= path && gp_path_type(path) != S_IFREG;
     free(path);
     return gp_error_context(err, rc, file.option, file.argument);
 }
 
-int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err) {
+int gp_operands_load(const gp_job *job, gp_listing *listing, gp_error *err) {
     file_reader reader = {{read_argument}, .job = job, .listing = listing};
     int rc = GP_OK;
     for (const gp_call *call = job->ops.calls;

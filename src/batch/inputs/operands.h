@@ -5,7 +5,7 @@
 #include "src/batch/inputs/item.h"
 
 /* Has each operation read its files into its options. Unload even if this fails. */
-int gp_operands_load(const gp_job *job, const gp_listing *listing, gp_error *err);
+int gp_operands_load(const gp_job *job, gp_listing *listing, gp_error *err);
 
 void gp_operands_unload(const gp_job *job);
 

@@ -102,5 +102,5 @@ int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err)
     backend->release(&pixels);
     gp_decode_batch_free(batch, backend);
     free(batch);
-    return rc < 0 ? GP_EDEVICE : GP_OK;
+    return rc;
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/jpeg.h"
 
-/* GP_EDEVICE unless a tiny picture, in each way of sampling its colours, gets libjpeg's pixels. */
+/* Fails unless a tiny picture, in each way of sampling its colours, gets libjpeg's pixels. */
 int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err);
 
 /* Whether one is encoded to libjpeg's bytes, as it would not be with a fork of that library. */

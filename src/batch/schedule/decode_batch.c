@@ -116,7 +116,8 @@ void gp_decode_batch_load(gp_decode_batch *batch, gp_task_queue *queue, gp_devic
     batch->count = 0;
     batch->file_bytes = batch->plane_bytes = batch->pixel_bytes = 0;
     verdict last = TAKEN;
-    for (gp_task *task; last == TAKEN && !is_full(batch) && (task = gp_task_queue_claim(queue));) {
+    for (gp_task *task;
+         last == TAKEN && !is_full(batch) && (task = gp_task_queue_claim(queue, false));) {
         last = take(batch, task, device, queue->job, most_bytes);
         if (last == FOR_NEXT_BATCH)
             gp_task_queue_put_back(queue, task);

@@ -3,11 +3,8 @@
 #include "kernels/base/host.h"
 #include "kernels/cuda/gpu.h"
 #include "src/batch/schedule/cost_model.h"
-#include "src/io/reader.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     SAMPLES = 16,
@@ -83,22 +80,8 @@ static double job_ms(const forecast *f, way w, bool mixes) {
     return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
 }
 
-/* A file that failed on a GPU could then not be done again on the CPU. */
-static bool reads_side_pipe(const gp_job *job) {
-    bool any = false;
-    for (int i = 0; i < job->ops.call_count; i++) {
-        const gp_side_file file = gp_call_side_file(&job->ops.calls[i]);
-        char *path = file.argument && !file.is_output
-                         ? gp_split_raw_argument(file.argument, &(gp_desc){0})
-                         : NULL;
-        any |= path && gp_path_type(path) != S_IFREG;
-        free(path);
-    }
-    return any;
-}
-
-static bool decoder_may_serve(const gp_job *job) {
-    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !reads_side_pipe(job) &&
+static bool decoder_may_serve(const gp_job *job, const gp_listing *listing) {
+    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !listing->reads_side_pipe &&
            gp_memory_budget(0) >= LEAST_FOR_DECODER;
 }
 
@@ -109,7 +92,7 @@ gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listin
                         .gpu_decodes = demanded,
                         .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
     if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
-        !gp_cuda_may_exist() || (automatic ? reads_side_pipe(job) : listing->count == 1))
+        !gp_cuda_may_exist() || (automatic ? listing->reads_side_pipe : listing->count == 1))
         return s;
 
     forecast f = make_forecast(job, listing, s.threads, true);
@@ -121,7 +104,7 @@ gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listin
     const bool many = s.mixes && f.files > s.threads;
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
     const double on_gpu = job_ms(&f, f.gpu, many);
-    s.gpu_decodes = decoder_may_serve(job) &&
+    s.gpu_decodes = decoder_may_serve(job, listing) &&
                     job_ms(&f, f.batches, many) + BATCHES_MS < worthwhile * fmin(on_cpu, on_gpu);
     /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
     s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;

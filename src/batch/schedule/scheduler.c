@@ -33,7 +33,7 @@ static work_item choose(gp_scheduler *scheduler, gp_worker *worker) {
     } else if (decodes && (item.batch = gp_gpu_take_decoded(gpu))) {
         item.kind = RUN_BATCH;
     } else if (left && (assists || !(starting || decodes)) &&
-               (item.task = gp_task_queue_claim(scheduler->queue))) {
+               (item.task = gp_task_queue_claim(scheduler->queue, false))) {
         item.kind = RUN_FILE;
         item.task->on_cpu |= assists;
     }
@@ -165,7 +165,7 @@ int gp_scheduler_run(gp_scheduler *scheduler, const gp_device_plan *plan, gp_tas
                 queue->postponed && queue->claimed - before < (int64_t)SHORT_PHASE * size;
             size = (int)gp_clamp(crowded ? size / 2 : size * 2, 1, most);
         }
-        gp_task *task = gp_task_queue_claim_alone(queue);
+        gp_task *task = gp_task_queue_claim(queue, true);
         if (!task)
             break;
         run_alone(scheduler, task);

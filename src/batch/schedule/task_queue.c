@@ -40,6 +40,13 @@ static gp_task *enter(gp_task_queue *queue) {
     return task;
 }
 
+static void skip(gp_task *task) {
+    const char *reason = task->item->skip_reason;
+    task->result.outcome = GP_FILE_SKIPPED;
+    task->finished = true;
+    gp_error_set(&task->result.error, "%s", reason ? reason : "the run was interrupted");
+}
+
 static void record(gp_task_queue *queue, gp_task *task) {
     gp_file_result *result = &task->result;
     gp_totals *totals = queue->totals;
@@ -71,10 +78,7 @@ static void advance(gp_task_queue *queue) {
         } else if (item && item->foreign) {
             queue->next_item++;
         } else if (item && item->skip_reason && has_room(queue)) {
-            gp_task *task = enter(queue);
-            task->result.outcome = GP_FILE_SKIPPED;
-            gp_error_set(&task->result.error, "%s", item->skip_reason);
-            task->finished = true;
+            skip(enter(queue));
         } else {
             return;
         }
@@ -86,19 +90,15 @@ int gp_task_queue_open(gp_task_queue *queue, gp_error *err) {
     if (!(queue->progress = calloc(queue->listing->count + 1, sizeof *queue->progress)) ||
         !(queue->window = calloc((size_t)queue->window_size, sizeof *queue->window)))
         return GP_FAIL_MEMORY(err);
-    pthread_mutex_init(&queue->lock, NULL);
+    queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     queue->observer->on_progress(0, queue->listing->to_do);
     advance(queue);
     return GP_OK;
 }
 
 void gp_task_queue_close(gp_task_queue *queue) {
-    if (queue->window)
-        pthread_mutex_destroy(&queue->lock);
     free(queue->window);
     free(queue->progress);
-    queue->window = NULL;
-    queue->progress = NULL;
 }
 
 static bool next_may_share(const gp_task_queue *queue) {
@@ -115,7 +115,7 @@ int64_t gp_task_queue_left(gp_task_queue *queue) {
     return left;
 }
 
-static gp_task *claim(gp_task_queue *queue, bool alone) {
+gp_task *gp_task_queue_claim(gp_task_queue *queue, bool alone) {
     pthread_mutex_lock(&queue->lock);
     gp_task *task = gp_task_pop(alone && queue->postponed ? &queue->postponed : &queue->returned);
     if (!task && (alone ? next_item(queue) != NULL : next_may_share(queue))) {
@@ -125,14 +125,6 @@ static gp_task *claim(gp_task_queue *queue, bool alone) {
     }
     pthread_mutex_unlock(&queue->lock);
     return task;
-}
-
-gp_task *gp_task_queue_claim(gp_task_queue *queue) {
-    return claim(queue, false);
-}
-
-gp_task *gp_task_queue_claim_alone(gp_task_queue *queue) {
-    return claim(queue, true);
 }
 
 static void show(gp_task_queue *queue, gp_task *task, double share) {
@@ -164,9 +156,7 @@ void gp_task_queue_finish(gp_task_queue *queue, gp_task *task, int status) {
 static void record_undone(gp_task_queue *queue, const gp_item *item) {
     gp_task task = {.item = item};
     gp_task_reset(queue, &task);
-    task.result.outcome = GP_FILE_SKIPPED;
-    gp_error_set(&task.result.error, "%s",
-                 item->skip_reason ? item->skip_reason : "the run was interrupted");
+    skip(&task);
     record(queue, &task);
 }
 

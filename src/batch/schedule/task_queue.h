@@ -47,15 +47,13 @@ typedef struct gp_task_queue {
 int gp_task_queue_open(gp_task_queue *queue, gp_error *err);
 void gp_task_queue_close(gp_task_queue *queue);
 
-/* How many files are yet to start; but 0 while gp_task_queue_claim would give none. */
+/* How many files are yet to start; but 0 while none may start beside others. */
 int64_t gp_task_queue_left(gp_task_queue *queue);
 
-/* The next file, to be done beside others. NULL if there is none, if the window is full, or if the
- * next must be done alone: a pipe, one that was postponed, or the first of a stack. */
-gp_task *gp_task_queue_claim(gp_task_queue *queue);
-
-/* The next file of any kind, while no other is under way. NULL at the job's end. */
-gp_task *gp_task_queue_claim_alone(gp_task_queue *queue);
+/* The next file, or NULL at the job's end. `alone` says that no other is under way. Without it, the
+ * result is also NULL if the window is full, or if the next must be done alone: a pipe, one that
+ * was postponed, or the first of a stack. */
+gp_task *gp_task_queue_claim(gp_task_queue *queue, bool alone);
 
 /* Each claimed task goes to one of these three. A positive status skips it. */
 void gp_task_queue_finish(gp_task_queue *queue, gp_task *task, int status);

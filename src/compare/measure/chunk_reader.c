@@ -83,13 +83,10 @@ int gp_chunk_reader_next(gp_chunk_reader *chunks, gp_error *err) {
     const int64_t begin = chunks->range.end;
     chunks->range =
         (gp_range){begin, gp_min(begin + GP_CHUNK_SAMPLES, gp_desc_count(chunks->desc))};
-    for (int side = 0; side < GP_SIDES; side++) {
-        const int rc =
-            gp_side_error_context(chunks->sides[side], read_chunk(chunks, side, err), err);
-        if (rc < 0)
-            return rc;
-    }
-    return gp_length(chunks->range) > 0;
+    int rc = GP_OK;
+    for (int side = 0; side < GP_SIDES && rc == GP_OK; side++)
+        rc = gp_side_error_context(chunks->sides[side], read_chunk(chunks, side, err), err);
+    return rc < 0 ? rc : gp_length(chunks->range) > 0;
 }
 
 static gp_dtype dtype_of(const gp_chunk_reader *chunks, int side) {

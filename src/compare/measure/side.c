@@ -139,14 +139,6 @@ int gp_side_align(gp_side *side, const char *layout, gp_error *err) {
     return GP_OK;
 }
 
-/* This covers the data files of headers too. */
-static bool have_same_bytes(gp_side sides[GP_SIDES]) {
-    gp_reader *a = &sides[GP_A].input;
-    gp_reader *b = &sides[GP_B].input;
-    return gp_file_has_same_bytes(&a->file, &b->file) &&
-           gp_file_has_same_bytes(&a->companion, &b->companion);
-}
-
 int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
     const gp_side *side = &sides[unread_part(&sides[GP_A].input) ? GP_A : GP_B];
     const char *part = unread_part(&side->input);
@@ -154,7 +146,10 @@ int gp_sides_check_unread(gp_side sides[GP_SIDES], gp_error *err) {
     const char *model = side->input.omissions.names[GP_OMITS_COLOUR_MODEL];
     if (!part && *model && *sides[GP_A].input.omissions.names[GP_OMITS_COLOUR_MODEL])
         part = model;
-    if (!part || have_same_bytes(sides))
+    gp_reader *a = &sides[GP_A].input;
+    gp_reader *b = &sides[GP_B].input;
+    if (!part || (gp_file_has_same_bytes(&a->file, &b->file) &&
+                  gp_file_has_same_bytes(&a->companion, &b->companion)))
         return GP_OK;
     gp_error_set(err, "cannot compare %s; the rest is alike, but the two files' bytes differ",
                  part);

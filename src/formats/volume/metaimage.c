@@ -200,25 +200,11 @@ static const char *companion_extension(const gp_write_options *options) {
     return gp_compression(options, 0) ? "zraw" : "raw";
 }
 
-const gp_format gp_format_mha = {.name = "metaimage",
-                                 .extensions = "mha",
-                                 .takes = GP_TAKES_COMPRESSION,
-                                 .holds.geometry = true,
-                                 .sniff = sniff,
-                                 .read = read_metaimage,
-                                 .write = gp_meta_write,
-                                 .holds.arrange = arrange,
-                                 .holds.lacks_f16 = true,
-                                 .may_have_companion = true};
+#define METAIMAGE                                                                                  \
+    .name = "metaimage", .takes = GP_TAKES_COMPRESSION, .sniff = sniff, .read = read_metaimage,    \
+    .write = gp_meta_write, .may_have_companion = true,                                            \
+    .holds = {.geometry = true, .arrange = arrange, .lacks_f16 = true}
 
-const gp_format gp_format_mhd = {.name = "metaimage",
-                                 .extensions = "mhd",
-                                 .takes = GP_TAKES_COMPRESSION,
-                                 .holds.geometry = true,
-                                 .sniff = sniff,
-                                 .read = read_metaimage,
-                                 .write = gp_meta_write,
-                                 .holds.arrange = arrange,
-                                 .holds.lacks_f16 = true,
-                                 .may_have_companion = true,
+const gp_format gp_format_mha = {METAIMAGE, .extensions = "mha"};
+const gp_format gp_format_mhd = {METAIMAGE, .extensions = "mhd",
                                  .companion_extension = companion_extension};

@@ -227,21 +227,11 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
     return rc;
 }
 
-const gp_format gp_format_nifti = {.name = "nifti",
-                                   .extensions = "nii",
-                                   .holds.geometry = true,
-                                   .sniff = sniff,
-                                   .read = read_nifti,
-                                   .write = write_plain,
-                                   .holds.arrange = arrange,
-                                   .holds.lacks_f16 = true};
+#define NIFTI                                                                                      \
+    .name = "nifti", .read = read_nifti,                                                           \
+    .holds = {.geometry = true, .arrange = arrange, .lacks_f16 = true}
 
-const gp_format gp_format_nifti_gz = {.name = "nifti",
-                                      .extensions = "nii.gz",
-                                      .takes = GP_TAKES_COMPRESSION,
-                                      .holds.geometry = true,
-                                      .sniff = sniff_gzipped,
-                                      .read = read_nifti,
-                                      .write = write_gzipped,
-                                      .holds.arrange = arrange,
-                                      .holds.lacks_f16 = true};
+const gp_format gp_format_nifti = {NIFTI, .extensions = "nii", .sniff = sniff,
+                                   .write = write_plain};
+const gp_format gp_format_nifti_gz = {NIFTI, .extensions = "nii.gz", .sniff = sniff_gzipped,
+                                      .write = write_gzipped, .takes = GP_TAKES_COMPRESSION};

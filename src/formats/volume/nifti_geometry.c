@@ -13,11 +13,6 @@ static double to_lps(int row) {
     return row < 2 ? -1 : 1;
 }
 
-static double voxel_size(const gp_nifti_header *header, int axis) {
-    const double size = fabs(header->pixdim[axis + 1]);
-    return size > 0 && isfinite(size) ? size : 1;
-}
-
 /* Its columns have a length of 1. */
 static gp_matrix qform_rotation(const gp_nifti_header *header) {
     double q[] = {header->quatern[0], header->quatern[1], header->quatern[2], 0};
@@ -64,8 +59,10 @@ static void from_sform(const gp_nifti_header *header, gp_geometry *geometry) {
 static bool from_form(const gp_nifti_header *header, bool sform, gp_geometry *geometry) {
     *geometry = gp_geometry_or_unit(&(gp_geometry){0});
     geometry->known = true;
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
-        geometry->spacing[axis] = voxel_size(header, axis);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        const double size = fabs(header->pixdim[axis + 1]);
+        geometry->spacing[axis] = size > 0 && isfinite(size) ? size : 1;
+    }
     if (sform)
         from_sform(header, geometry);
     else if (header->qform_code > 0)
