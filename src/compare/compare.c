@@ -148,7 +148,7 @@ static gp_compare_result compare_pair(const run *r, pair_buffers *buffers, const
 }
 
 static void release_buffers(run *r) {
-    for (int i = 0; r->buffers && i < r->threads * GP_SIDES; i++)
+    for (int i = 0; i < r->threads * GP_SIDES; i++)
         gp_reader_free(&r->buffers[i / GP_SIDES].sides[i % GP_SIDES].input);
 }
 
@@ -219,7 +219,7 @@ static int count_threads(int64_t pairs) {
         return 1;
     const int64_t wanted = gp_min(gp_limits_threads(), gp_min(pairs, BATCH / 2));
     const int64_t most = gp_min(gp_memory_budget(INT64_MAX) / LEAST_SHARE, gp_host_most_workers());
-    return (int)gp_clamp(most, 1, wanted);
+    return (int)gp_max(gp_min(wanted, most), 1);
 }
 
 static int compare_all(run *r, gp_error *err) {
@@ -235,7 +235,8 @@ static int compare_all(run *r, gp_error *err) {
         for (int64_t task = 0; task < gp_min(BATCH, count - first); task++)
             record(r, task);
     }
-    release_buffers(r);
+    if (r->buffers)
+        release_buffers(r);
     free(r->buffers);
     free(r->results);
     gp_pool_free(pool);

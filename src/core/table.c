@@ -89,11 +89,10 @@ static int next_row(cursor *at, gp_error *err) {
         at->next = stop + (stop < at->end) + GP_STARTS_WITH(stop, (size_t)(at->end - stop), "\r\n");
         at->line++;
         const bool only_blanks = !at->copy[strspn(at->copy, GP_BLANKS)];
-        at->row = gp_row_from_line(at->copy);
-        if (!gp_row_is_blank(&at->row))
+        const gp_row row = at->row = gp_row_from_line(at->copy);
+        if (!gp_row_is_blank(&row))
             return true;
-        if (!at->empty_line &&
-            (only_blanks ? at->row.indent > most_tabs : at->row.padding || *at->row.text))
+        if (!at->empty_line && (only_blanks ? row.indent > most_tabs : row.padding || *row.text))
             at->empty_line = at->line;
     }
     return false;

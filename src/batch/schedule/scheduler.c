@@ -91,7 +91,7 @@ static void release_worker(void *context, int64_t index, int thread) {
 
 void gp_scheduler_release(gp_scheduler *scheduler) {
     if (scheduler->pool)
-        gp_pool_run(scheduler->pool, gp_max(scheduler->size, 1), scheduler->worker_count,
+        gp_pool_run(scheduler->pool, (int)gp_max(scheduler->size, 1), scheduler->worker_count,
                     release_worker, scheduler);
 }
 
