@@ -105,6 +105,7 @@ static int parse_channels(const gp_option *option, const char *text, void *field
 }
 
 static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
+static const char *const metadata_names[] = {"safe", "all", "none", NULL};
 static const char *const decoder_names[] = {"auto", "cpu", "cuda", NULL};
 
 const gp_option gp_run_options[] = {
@@ -115,10 +116,16 @@ const gp_option gp_run_options[] = {
      parse_format, GP_JOB(format), .hints = "jpg png tif webp npy raw nii.gz mha fvecs fbin"},
     {"quality", "N", "JPEG and WebP quality (default 90)", gp_parse_int,
      GP_JOB(write_options.quality), .low = 1, .high = 100},
-    {"lossless", NULL, "Write WebP without loss", gp_parse_flag, GP_JOB(write_options.lossless)},
+    {"lossless", NULL,
+     "Write WebP without loss (default: if the input is lossless and there is no --quality)",
+     gp_parse_flag, GP_JOB(write_options.lossless)},
     {"compression", "N",
      "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for TIFF and MetaImage)",
      gp_parse_int, GP_JOB(write_options.compression), .low = 0, .high = 9},
+    {"metadata", "M",
+     "What a picture keeps; safe drops the location, serial numbers and previews (default: safe, "
+     "or all for a file that is replaced)",
+     gp_parse_choice, GP_JOB(metadata), .choices = metadata_names},
     {"in-place", NULL,
      "Allow an output to replace its input, if nothing is lost; without -o, each file replaces "
      "itself",
@@ -139,6 +146,14 @@ const gp_option gp_run_options[] = {
      gp_parse_flag, GP_JOB(drop_failed)},
     {"channels", "C", "Convert images to these channels on reading", parse_channels,
      GP_JOB(ops.channels), .choices = channel_names},
+    {"frame", "N", "Take only this frame of an animation or page of a TIFF, from 0", gp_parse_int,
+     GP_JOB(frame), .low = 0, .high = INT32_MAX},
+    {"no-auto-orient", NULL, "Take a photograph's pixels as stored, without turning them upright",
+     gp_parse_flag, GP_JOB(unturned)},
+    {"labels", NULL,
+     "The samples are class numbers, as in a mask: never mix or scale them, and read a palette's "
+     "indices",
+     gp_parse_flag, GP_JOB(ops.labels)},
     {"dtype", "T",
      "The output's sample type (default: the input's or an elastix file's, but f32 for encode and "
      "residual)",

@@ -162,6 +162,8 @@ static int run(const gp_job *job, gp_context **context, gp_error *err) {
 int gp_run_operations(char **arguments, gp_context **context) {
     gp_job job = {.write_options = {.compression = GP_COMPRESSION_UNSET},
                   .ops.dtype = GP_DTYPE_UNSET,
+                  .frame = GP_ALL_FRAMES,
+                  .metadata = GP_METADATA_UNSET,
                   .repeat = 1};
     gp_args args = {.next = arguments + 1, .chains = true, .then = arguments[0]};
     gp_error err;

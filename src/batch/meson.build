@@ -1,7 +1,7 @@
 batch_sources = files(
   'context.c', 'run.c',
   'inputs/applicable.c', 'inputs/collisions.c', 'inputs/discover.c', 'inputs/item.c',
-  'inputs/listing.c', 'inputs/loss.c', 'inputs/operands.c', 'inputs/resume.c',
+  'inputs/listing.c', 'inputs/loss.c', 'inputs/operands.c', 'inputs/output.c', 'inputs/resume.c',
   'job/report.c',
   'schedule/codec_self_test.c', 'schedule/cost_model.c', 'schedule/decode_batch.c',
   'schedule/device_choice.c', 'schedule/file_run.c', 'schedule/gpu.c', 'schedule/scheduler.c',

@@ -16,7 +16,9 @@ typedef struct gp_storage {
     int64_t max_side; /* or 0 */
 
     bool vectors; /* It holds rows of the last axis, and no other shape. */
-    bool profile, geometry;
+    bool geometry, resolution, cmyk;
+    bool colour_tags; /* all of gp_colour_tags but the mark of Adobe RGB */
+    unsigned blobs;   /* GP_BLOB_BIT of each kind that it holds */
 
     /* For volumes or pages: gives the layout that it stores this tensor in. */
     void (*arrange)(const gp_desc *desc, char *layout);

@@ -20,6 +20,18 @@ gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channel
     return desc;
 }
 
+gp_desc gp_desc_in_model(gp_dtype dtype, int64_t height, int64_t width, gp_colour_model model,
+                         bool alpha) {
+    gp_desc desc = gp_desc_image(dtype, height, width, 3 + (model == GP_MODEL_CMYK) + alpha);
+    desc.meaning.alpha = alpha;
+    desc.meaning.model = model;
+    return desc;
+}
+
+int64_t gp_desc_colours(const gp_desc *desc) {
+    return gp_desc_length(desc, 'c') - desc->meaning.alpha;
+}
+
 void gp_desc_append(gp_desc *desc, char letter, int64_t length) {
     desc->layout[desc->rank] = letter;
     desc->shape[desc->rank++] = length;
@@ -98,7 +110,10 @@ bool gp_desc_same_shape(const gp_desc *a, const gp_desc *b) {
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
     return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
            a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
-           a->meaning.scale == b->meaning.scale && geometry_equal(&a->geometry, &b->geometry);
+           a->meaning.scale == b->meaning.scale && a->meaning.model == b->meaning.model &&
+           a->meaning.labels == b->meaning.labels && geometry_equal(&a->geometry, &b->geometry) &&
+           a->resolution.x == b->resolution.x && a->resolution.y == b->resolution.y &&
+           a->resolution.unit == b->resolution.unit;
 }
 
 gp_shape_text gp_desc_shape_text(const gp_desc *desc) {

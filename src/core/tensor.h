@@ -5,6 +5,7 @@
 #include "kernels/base/dtype.h"
 #include "kernels/base/error.h"
 #include "kernels/base/size.h"
+#include "src/core/metadata.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,12 +29,30 @@ gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
 /* Puts the origin where this index along one axis was. */
 void gp_geometry_move(gp_geometry *geometry, int axis, double index);
 
+/* What a picture's channels are, apart from alpha. */
+typedef enum gp_colour_model {
+    GP_MODEL_RGB,  /* or grey, if there is one */
+    GP_MODEL_CMYK, /* four inks, with 0 for none */
+    GP_MODEL_LAB,  /* as in ICC version 4: L is 100 at white, and a and b are 0 at 128/255 of it */
+} gp_colour_model;
+
 /* What the samples stand for. Operations carry it from their input to their output. */
 typedef struct gp_meaning {
     bool image;     /* The samples are a picture's greys or colours, and not plain numbers. */
     bool alpha;     /* The last channel is straight alpha. */
     gp_dtype scale; /* The values are measured against this type's white. */
+    gp_colour_model model;
+    bool labels; /* The values are names, such as a palette's indices, and not amounts. */
 } gp_meaning;
+
+typedef enum gp_resolution_unit { GP_PER_NOTHING, GP_PER_INCH, GP_PER_CM } gp_resolution_unit;
+
+/* A picture's pixels in each unit of length. Both are 0 if the file does not say. With no unit
+ * they give only a pixel's shape. */
+typedef struct gp_resolution {
+    double x, y;
+    gp_resolution_unit unit;
+} gp_resolution;
 
 /* All that a plan may depend on. Tensors with equal descriptions share their plans. */
 typedef struct gp_desc {
@@ -43,15 +62,8 @@ typedef struct gp_desc {
     char layout[GP_MAX_RANK + 1]; /* a letter of "ndhwc" for each axis; empty while unknown */
     gp_meaning meaning;
     gp_geometry geometry;
+    gp_resolution resolution;
 } gp_desc;
-
-/* Metadata that travels from a reader to a writer as bytes, and that no plan looks at. */
-typedef enum gp_blob_name { GP_BLOB_ICC, GP_BLOB_NAMES } gp_blob_name;
-
-typedef struct gp_blob {
-    const void *data; /* borrowed; NULL if the file has none */
-    size_t size;
-} gp_blob;
 
 /* How the axes are stored, in samples. An axis with a negative stride is stored backwards. */
 typedef struct gp_view {
@@ -69,6 +81,7 @@ typedef struct gp_reduction {
 typedef struct gp_timing {
     bool known;     /* The tensor is one of several frames. */
     double seconds; /* for which it is shown */
+    int64_t frames; /* in the whole animation */
     int64_t plays;  /* how many times the whole animation is shown, or 0 for ever */
 } gp_timing;
 
@@ -77,14 +90,25 @@ typedef struct gp_tensor {
     gp_view view;     /* not dense for a turned photograph or a Fortran array */
     const void *data; /* borrowed; aligned for the dtype */
     gp_blob metadata[GP_BLOB_NAMES];
+    gp_colour_tags colour;
     gp_reduction reduction;
     gp_timing timing;
-    bool lossy;          /* The file's compression has changed its samples already. */
-    const char *warning; /* a literal that says what reading left out, or NULL */
+    int orientation;      /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
+    int tiff_compression; /* the value of that tag in the TIFF that it came from, or 0 */
+    bool two_level;       /* The file stored one bit for each pixel, read as black and white. */
+    bool lossy;           /* The file's compression has changed its samples already. */
+    const char *warning;  /* a literal that says what reading left out, or NULL */
 } gp_tensor;
 
 /* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */
 gp_desc gp_desc_image(gp_dtype dtype, int64_t height, int64_t width, int channels);
+
+/* The same for a picture of any model, from the channels that the model has and its alpha. */
+gp_desc gp_desc_in_model(gp_dtype dtype, int64_t height, int64_t width, gp_colour_model model,
+                         bool alpha);
+
+/* The channels that are not alpha. */
+int64_t gp_desc_colours(const gp_desc *desc);
 
 /* Adds an axis after the others. */
 void gp_desc_append(gp_desc *desc, char letter, int64_t length);

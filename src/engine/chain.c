@@ -57,6 +57,7 @@ static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err)
 static int plan_first_link(gp_chain *chain, const gp_operations *ops, gp_error *err) {
     gp_plan *plan = add_link(chain);
     const int rc = gp_desc_count(&chain->in) > 0 ? gp_plan_dense(plan, &chain->view, err) : GP_OK;
+    plan->out.meaning.labels |= ops->labels;
     for (int axis = 0; axis < plan->out.rank; axis++)
         plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
     return rc < 0 || !ops->channels ? rc : plan_channels(ops, plan, err);
@@ -209,7 +210,9 @@ bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destina
 }
 
 bool gp_chain_is_identity(const gp_chain *chain) {
-    bool same = gp_desc_equal(&chain->in, &chain->out);
+    gp_desc in = chain->in;
+    in.meaning.labels = chain->out.meaning.labels;
+    bool same = gp_desc_equal(&in, &chain->out);
     for (int i = 0; same && i < chain->graph.node_count; i++)
         same = chain->graph.nodes[i].group == 0 || gp_step_is_identity(chain->graph.nodes[i].step);
     return same;

@@ -14,7 +14,7 @@ typedef struct gp_operations {
     int call_count;
     int channels; /* 1, 3 or 4; 0 to keep an image's own */
     int dtype;
-    bool rescale, exact;
+    bool rescale, exact, labels;
     gp_numbers gain, bias;
     gp_background background;
     const char *out_layout; /* or NULL */

@@ -29,6 +29,8 @@ void gp_turn_upright(gp_tensor *image, int64_t orientation) {
     if (orientation >= 5) {
         swap_two(image->desc.shape + rows);
         swap_two(stride);
+        gp_resolution *resolution = &image->desc.resolution;
+        *resolution = (gp_resolution){resolution->y, resolution->x, resolution->unit};
     }
     const int64_t flips = (orientation - 1) % 4; /* none, across, both, down */
     if (flips >= 2)

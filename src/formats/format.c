@@ -3,12 +3,12 @@
 #include <string.h>
 #include <strings.h>
 
-extern const gp_format gp_format_tiff, gp_format_webp, gp_format_bmp, gp_format_gif, gp_format_hdr,
-    gp_format_psd, gp_format_tga, gp_format_pnm, gp_format_pgm, gp_format_ppm, gp_format_pbm,
-    gp_format_pfm, gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd,
-    gp_format_fvecs, gp_format_bvecs, gp_format_ivecs, gp_format_fbin, gp_format_u8bin,
-    gp_format_i8bin, gp_format_ibin, gp_format_heic, gp_format_avif, gp_format_jxl, gp_format_jp2,
-    gp_format_pam, gp_format_exr, gp_format_dicom, gp_format_npz, gp_format_lfs;
+extern const gp_format gp_format_tiff, gp_format_webp, gp_format_bmp, gp_format_hdr, gp_format_psd,
+    gp_format_tga, gp_format_pnm, gp_format_pgm, gp_format_ppm, gp_format_pbm, gp_format_pfm,
+    gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd, gp_format_fvecs,
+    gp_format_bvecs, gp_format_ivecs, gp_format_fbin, gp_format_u8bin, gp_format_i8bin,
+    gp_format_ibin, gp_format_heic, gp_format_avif, gp_format_jxl, gp_format_jp2, gp_format_pam,
+    gp_format_exr, gp_format_dicom, gp_format_npz, gp_format_lfs;
 
 /* The first whose signature fits is taken, so camera RAW comes before TIFF. */
 // clang-format off

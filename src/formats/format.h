@@ -33,6 +33,16 @@ typedef struct gp_stored {
     int64_t appendix;  /* the bytes of a second tensor that may follow the samples, or 0 */
 } gp_stored;
 
+typedef struct gp_frame_writer gp_frame_writer;
+
+/* An animation that is being written. It is the first member of a format's own struct. */
+struct gp_frame_writer {
+    /* Each frame is the whole dense canvas, with the first one's desc and its own `timing`. */
+    int (*add)(gp_frame_writer *writer, const gp_tensor *frame, gp_error *err);
+    int (*finish)(gp_frame_writer *writer, gp_error *err);
+    void (*destroy)(gp_frame_writer *writer);
+};
+
 typedef struct gp_format gp_format;
 
 struct gp_format {
@@ -62,6 +72,12 @@ struct gp_format {
     int (*write_rows)(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                       gp_rows **rows, gp_error *err);
 
+    /* Optional: starts an animation of `first->timing.frames` frames, and adds none. The file may
+     * be a pipe. `first` has the metadata, and lasts as long as the writer. Destroy that, if it is
+     * set, even if this fails. */
+    int (*write_frames)(FILE *file, const gp_tensor *first, const gp_write_options *options,
+                        gp_frame_writer **writer, gp_error *err);
+
     const char *refusal; /* in place of all those, for one that is only recognised */
 
     gp_storage holds; /* what it can write */
@@ -70,6 +86,7 @@ struct gp_format {
     const char *(*companion_extension)(
         const gp_write_options *options); /* NULL if it writes none */
 
+    bool has_frames;         /* It may be an animation. */
     bool has_pages;          /* read as `n`, though they may be slices */
     bool may_have_companion; /* when read */
     bool leads_rows; /* each vector starts with its width, and nothing says how many there are */
@@ -77,8 +94,8 @@ struct gp_format {
 
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
 
-extern const gp_format gp_format_jpeg, gp_format_png, gp_format_npy, gp_format_raw, gp_format_csv,
-    gp_format_camera_raw;
+extern const gp_format gp_format_jpeg, gp_format_png, gp_format_gif, gp_format_npy, gp_format_raw,
+    gp_format_csv, gp_format_camera_raw;
 
 #define GP_WRITABLE                                                                                \
     "jpg, png, tif, webp, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, bvecs, "     \

@@ -2,6 +2,7 @@ formats_sources = files(
   'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'ifd.c', 'omissions.c', 'raw.c',
   'rows.c', 'source.c', 'unsupported.c',
   'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/segments.c', 'jpeg/write.c',
+  'metadata/carry.c',
   'png/animation.c', 'png/chunks.c', 'png/decode.c', 'png/png.c', 'png/write.c',
   'simple/bmp.c', 'simple/gif.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c',
   'simple/tga.c',

@@ -1,5 +1,7 @@
 #include "src/formats/source.h"
 
+#include "src/formats/exif.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -75,24 +77,63 @@ void gp_omit_unread(const gp_source *source, const gp_range *read, int count) {
     }
 }
 
-static bool contradicts(const char *icc, size_t size, const gp_desc *desc) {
-    const int64_t colours = gp_desc_length(desc, 'c') - desc->meaning.alpha;
-    return size >= ICC_SIGNATURE + 4 && memcmp(icc + ICC_SIGNATURE, "acsp", 4) == 0 &&
-           memcmp(icc + ICC_SPACE, colours < 3 ? "GRAY" : "RGB ", 4) != 0;
+void gp_blob_buffers_free(gp_blob_buffers *buffers) {
+    for (int name = 0; name < GP_BLOB_NAMES; name++)
+        gp_buffer_free(&buffers->of[name]);
+}
+
+int gp_blob_append(gp_blob_buffers *buffers, gp_blob_name name, const void *bytes, size_t size,
+                   gp_tensor *tensor, gp_error *err) {
+    gp_buffer *buffer = &buffers->of[name];
+    gp_blob *blob = &tensor->metadata[name];
+    if (size == 0)
+        return GP_OK;
+    if ((int64_t)(blob->size + size) > buffer->capacity) {
+        gp_buffer larger = {0};
+        const int rc = gp_buffer_reserve(&larger, (int64_t)(2 * blob->size + size), err);
+        if (rc < 0)
+            return rc;
+        if (blob->size)
+            memcpy(larger.data, blob->data, blob->size);
+        gp_buffer_free(buffer);
+        *buffer = larger;
+    }
+    memcpy((char *)buffer->data + blob->size, bytes, size);
+    *blob = (gp_blob){buffer->data, blob->size + size};
+    return GP_OK;
+}
+
+void gp_source_orient(const gp_source *source, gp_tensor *image, int64_t orientation) {
+    if (!source->picture.unturned)
+        gp_turn_upright(image, orientation);
+    else if (orientation >= 2 && orientation <= 8)
+        image->orientation = (int)orientation;
+}
+
+int gp_source_check_frame(const gp_source *source, int64_t count, gp_error *err) {
+    if (source->picture.one_frame && source->picture.frame >= count)
+        return GP_FAIL(err, GP_EDATA,
+                       "it has no frame or page %" PRId64 "; it has %" PRId64 ", counted from 0",
+                       source->picture.frame, count);
+    return GP_OK;
+}
+
+/* A palette's colours are RGB, though its indices have one channel. */
+static const char *icc_space_of(const gp_desc *desc) {
+    return desc->meaning.model == GP_MODEL_CMYK                 ? "CMYK"
+           : desc->meaning.model == GP_MODEL_LAB                ? "Lab "
+           : gp_desc_colours(desc) < 3 && !desc->meaning.labels ? "GRAY"
+                                                                : "RGB ";
 }
 
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
                            gp_error *err) {
-    if (size == 0)
-        return GP_OK;
-    if (contradicts(icc, size, &tensor->desc)) {
+    const char *bytes = icc;
+    if (size >= ICC_SIGNATURE + 4 && memcmp(bytes + ICC_SIGNATURE, "acsp", 4) == 0 &&
+        memcmp(bytes + ICC_SPACE, icc_space_of(&tensor->desc), 4) != 0) {
         gp_omit(source->omissions, GP_OMITS_METADATA, "its colour profile");
         return GP_OK;
     }
-    const int rc = gp_buffer_reserve(source->profile, (int64_t)size, err);
-    if (rc == GP_OK) {
-        tensor->metadata[GP_BLOB_ICC].data = memcpy(source->profile->data, icc, size);
-        tensor->metadata[GP_BLOB_ICC].size = size;
-    }
-    return rc;
+    tensor->metadata[GP_BLOB_ICC] = (gp_blob){0};
+    return gp_blob_append(source->blobs, GP_BLOB_ICC, icc, size, tensor, err);
 }

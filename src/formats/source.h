@@ -34,14 +34,39 @@ typedef struct gp_reducer {
     const void *params;
 } gp_reducer;
 
-/* The tensor borrows from `bytes` or from the two buffers. */
+/* Where a picture can be read in more than one way. A zeroed struct asks for the first frame or all
+ * the pages, upright, in grey or RGB. */
+typedef struct gp_picture_options {
+    bool unturned;     /* The pixels stay as stored, and the tensor has the orientation. */
+    bool stored_model; /* CMYK stays CMYK, and so does Lab that has a profile. */
+    bool indices;      /* A still picture with a palette gives its indices, as labels. */
+    bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
+    bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
+    int64_t frame;
+} gp_picture_options;
+
+/* Room for one tensor's blobs. Start from a zeroed struct. */
+typedef struct gp_blob_buffers {
+    gp_buffer of[GP_BLOB_NAMES];
+} gp_blob_buffers;
+
+void gp_blob_buffers_free(gp_blob_buffers *buffers);
+
+/* Adds a copy of these bytes to the end of the tensor's blob, which must be empty or lie in
+ * `buffers`. */
+int gp_blob_append(gp_blob_buffers *buffers, gp_blob_name name, const void *bytes, size_t size,
+                   gp_tensor *tensor, gp_error *err);
+
+/* The tensor borrows from `bytes`, `samples` and `blobs`. */
 struct gp_source {
     const uint8_t *bytes; /* aligned to 8 bytes */
     size_t size;
     int64_t file_size; /* for a plain format, where `bytes` are only the first; -1 if unknown */
     bool header_only;
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
-    gp_buffer *samples, *profile;
+    gp_picture_options picture;
+    gp_buffer *samples;
+    gp_blob_buffers *blobs;
     gp_rows **rows; /* optional: where a reader may leave its codec, and the tensor without data */
 
     /* Optional: where the reader reports all that the tensor leaves out. Without it, the reader
@@ -81,6 +106,14 @@ void gp_members_destroy(gp_members *members);
  * ranges of its bytes, which may be in any order. */
 void gp_omit_trailing(const gp_source *source, int64_t end);
 void gp_omit_unread(const gp_source *source, const gp_range *read, int count);
+
+/* Changes a dense image's shape, view and resolution so that it reads upright, or notes the turn
+ * if the source wants none made. An orientation that is not from 2 to 8 changes nothing. */
+void gp_source_orient(const gp_source *source, gp_tensor *image, int64_t orientation);
+
+/* Fails if the source asks for a frame or page beyond the file's `count`. A reader that can give
+ * any but the first sets `has_frames` or `has_pages` in its format, and calls this. */
+int gp_source_check_frame(const gp_source *source, int64_t count, gp_error *err);
 
 /* Keeps a copy of an ICC profile, unless it is for other colours than the tensor has. */
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,

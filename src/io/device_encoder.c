@@ -1,7 +1,7 @@
 #include "src/io/device_encoder.h"
 
 bool gp_encoder_takes(const gp_desc *image, const gp_format *format) {
-    return format == &gp_format_jpeg &&
+    return format == &gp_format_jpeg && image->meaning.model == GP_MODEL_RGB &&
            gp_max(gp_desc_length(image, 'w'), gp_desc_length(image, 'h')) <= GP_JPEG_MAX_SIDE;
 }
 

@@ -25,7 +25,7 @@ void gp_reader_close(gp_reader *input) {
     free(input->companion_path);
     if (gp_memory_cap()) /* A large file would count against those after it. */
         gp_buffer_free(&input->samples);
-    *input = (gp_reader){.samples = input->samples, .profile = input->profile};
+    *input = (gp_reader){.samples = input->samples, .blobs = input->blobs};
 }
 
 int gp_reader_peek(gp_reader *input, const char *path, gp_error *err) {
@@ -95,7 +95,8 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     gp_source source = {.header_only = hint.reading == GP_READ_HEADER,
                         .raw = hint.raw && hint.raw->rank ? hint.raw : NULL,
                         .samples = &input->samples,
-                        .profile = &input->profile,
+                        .blobs = &input->blobs,
+                        .picture = hint.picture,
                         .rows = hint.reading == GP_READ_AS_FETCHED ? &input->rows : NULL,
                         .omissions = hint.wants_omissions ? &input->omissions : NULL,
                         .members = hint.wants_members ? &input->members : NULL,
@@ -105,8 +106,11 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     show_bytes(&input->file, &source);
     int rc = gp_format_identify(&source, hint.format ? hint.format : gp_format_by_name(path),
                                 &input->format, err);
+    if (rc == GP_OK && !input->format->has_frames && !input->format->has_pages)
+        rc = gp_source_check_frame(&source, 1, err);
     if (rc < 0)
         return rc;
+    input->picture = hint.picture;
     if (input->format->read_header)
         return read_header(input, &source, err);
     rc = input->format == &gp_format_csv ? gp_file_load_text(&input->file, err)
@@ -120,8 +124,10 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
 int gp_reader_next_member(gp_reader *input, gp_error *err) {
     if (!input->members)
         return GP_NO_MORE_MEMBERS;
-    gp_source source = {
-        .samples = &input->samples, .profile = &input->profile, .omissions = &input->omissions};
+    gp_source source = {.picture = input->picture,
+                        .samples = &input->samples,
+                        .blobs = &input->blobs,
+                        .omissions = &input->omissions};
     show_bytes(&input->file, &source);
     input->tensor = (gp_tensor){0};
     return input->members->next(input->members, &source, &input->tensor, err);
@@ -185,5 +191,5 @@ int64_t gp_reader_bytes(const gp_reader *input) {
 void gp_reader_free(gp_reader *input) {
     gp_reader_close(input);
     gp_buffer_free(&input->samples);
-    gp_buffer_free(&input->profile);
+    gp_blob_buffers_free(&input->blobs);
 }

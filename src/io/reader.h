@@ -27,7 +27,9 @@ typedef struct gp_reader {
     gp_rows *rows;       /* of a picture that is decoded as it is fetched, or NULL */
     gp_members *members; /* that follow the tensor, or NULL */
     gp_generator generator;
-    gp_buffer samples, profile;
+    gp_picture_options picture;
+    gp_buffer samples;
+    gp_blob_buffers blobs;
 } gp_reader;
 
 typedef enum gp_reading {
@@ -43,6 +45,7 @@ typedef struct gp_reader_options {
     gp_reading reading;
     gp_reducer reducer;
     bool wants_omissions, wants_members;
+    gp_picture_options picture;
 } gp_reader_options;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument

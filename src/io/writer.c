@@ -35,6 +35,19 @@ static int put_rows(gp_writer *writer, const void *samples, gp_range range, gp_e
     return writer->output.file ? gp_atomic_file_flush(&writer->output, rc, err) : rc;
 }
 
+static int put_frame(gp_writer *writer, gp_error *err) {
+    const gp_tensor *frame = &writer->tensor;
+    int rc = GP_OK;
+    if (!writer->frames && (rc = open_files(writer, err)) == GP_OK)
+        rc = writer->format->write_frames(writer->output.file, frame, &writer->options,
+                                          &writer->frames, err);
+    if (rc == GP_OK)
+        rc = writer->frames->add(writer->frames, frame, err);
+    if (rc == GP_OK && writer->given == gp_desc_count(&frame->desc) * frame->timing.frames)
+        rc = writer->frames->finish(writer->frames, err);
+    return writer->output.file ? gp_atomic_file_flush(&writer->output, rc, err) : rc;
+}
+
 static int put_encoded(gp_writer *writer, const void *samples, gp_range range, gp_error *err) {
     gp_tensor *tensor = &writer->tensor;
     const int64_t count = gp_desc_count(&tensor->desc);
@@ -50,6 +63,8 @@ static int put_encoded(gp_writer *writer, const void *samples, gp_range range, g
     }
     if (range.end < count)
         return GP_OK;
+    if (tensor->timing.known)
+        return put_frame(writer, err);
     if ((rc = open_files(writer, err)) < 0)
         return rc;
     rc = writer->format->write(writer->output.file, tensor, &writer->options, err);
@@ -59,7 +74,8 @@ static int put_encoded(gp_writer *writer, const void *samples, gp_range range, g
 }
 
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err) {
-    const gp_range range = {writer->given, writer->given + count};
+    const int64_t begin = writer->given % gp_max(gp_desc_count(&writer->tensor.desc), 1);
+    const gp_range range = {begin, begin + count};
     writer->given += count;
     writer->output.replacing = writer->companion.replacing = writer->replacing;
     const gp_format *format = writer->format;
@@ -102,6 +118,10 @@ gp_tensor_sink *gp_writer_sink(gp_writer *writer) {
 int gp_writer_close(gp_writer *writer, gp_commit *commit, int status, gp_error *err) {
     gp_rows_close(writer->rows);
     writer->rows = NULL;
+    if (writer->frames)
+        writer->frames->destroy(writer->frames);
+    writer->frames = NULL;
+    gp_blob_buffers_free(&writer->blobs);
     gp_buffer_free(&writer->collected);
     if (writer->companion.file)
         return gp_commit_add_pair(commit, &writer->output, writer->path, &writer->companion,

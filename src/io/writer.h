@@ -13,20 +13,23 @@ typedef struct gp_writer {
 
     const char *path, *companion_path;
     const gp_format *format;
-    gp_tensor tensor; /* without data */
+    gp_tensor tensor; /* without data; a known timing makes it the first of an animation's frames */
+    gp_blob_buffers blobs; /* for the tensor to borrow from; freed with the writer */
     gp_write_options options;
     gp_replacing replacing;
     gp_encoder *encoder; /* of the GPU that has the samples, or NULL */
 
     gp_atomic_file output, companion;
     gp_rows *rows;
+    gp_frame_writer *frames;
     gp_buffer collected;
     int64_t given;
     int picture; /* its number in the encoder */
     gp_jpeg_coded coded;
 } gp_writer;
 
-/* With the last samples the file is complete, but does not yet have its name. */
+/* An animation's frames follow each other, and the caller sets `tensor.timing` before each.
+ * With the last samples the file is complete, but does not yet have its name. */
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err);
 
 /* The writer as the engine sees it. */

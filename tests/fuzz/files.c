@@ -42,13 +42,13 @@ static void check_members(gp_members *members, const gp_source *source) {
 
 void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     gp_buffer samples = {0};
-    gp_buffer profile = {0};
+    gp_blob_buffers blobs = {0};
     gp_omissions omissions = {0};
     gp_members *members = NULL;
     gp_source source = {bytes,
                         size,
                         .samples = &samples,
-                        .profile = &profile,
+                        .blobs = &blobs,
                         .omissions = &omissions,
                         .members = &members,
                         .load_companion = give_itself};
@@ -72,7 +72,7 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     const bool described = format->read(&source, &header, &err) == GP_OK;
     REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
     gp_buffer_free(&samples);
-    gp_buffer_free(&profile);
+    gp_blob_buffers_free(&blobs);
 }
 
 void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {
@@ -102,8 +102,8 @@ void fuzz_vectors(const fuzz_target *target, const uint8_t *bytes, size_t size) 
 /* Whatever the GPU's decoder accepts must be what libjpeg-turbo gives. */
 void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     gp_buffer samples = {0};
-    gp_buffer profile = {0};
-    const gp_source source = {bytes, size, .samples = &samples, .profile = &profile};
+    gp_blob_buffers blobs = {0};
+    const gp_source source = {bytes, size, .samples = &samples, .blobs = &blobs};
     gp_tensor image;
     gp_jpeg jpeg;
     gp_error err;
@@ -125,7 +125,7 @@ void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
         free(jpeg.pixels);
     }
     gp_buffer_free(&samples);
-    gp_buffer_free(&profile);
+    gp_blob_buffers_free(&blobs);
 }
 
 void fuzz_signatures(const fuzz_target *target, const uint8_t *bytes, size_t size) {

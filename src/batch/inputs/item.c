@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-/* The input's format, or PNG where that cannot be written. A vector file becomes the one of its
- * kind that holds the result's dtype, or .npy, as text does. */
+/* The input's format, or PNG where that cannot be written, or is GIF with its few colours. A vector
+ * file becomes the one of its kind that holds the result's dtype, or .npy, as text does. */
 static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
     if (input == &gp_format_csv)
         return &gp_format_npy;
     if (!input || !input->holds.vectors)
-        return gp_format_writes(input) ? input : &gp_format_png;
+        return gp_format_writes(input) && input != &gp_format_gif ? input : &gp_format_png;
     const gp_format *kin =
         gp_vector_format(input->leads_rows, gp_chain_dtype(&job->ops, input->holds.dtype));
     return kin ? kin : &gp_format_npy;
@@ -16,6 +16,27 @@ static const gp_format *default_writer(const gp_format *input, const gp_job *job
 
 const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job) {
     return item->format ? item->format : default_writer(input, job);
+}
+
+/* Unasked, a palette is expanded for an output that is meant to be looked at and cannot hold it,
+ * and for a background that it may lack. */
+static bool wants_indices(const gp_format *output, const gp_operations *ops) {
+    bool nearest = !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
+                   !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
+    for (const gp_call *call = ops->calls; call < ops->calls + ops->call_count; call++)
+        nearest &= call->op->picks_nearest && call->op->picks_nearest(call->params);
+    return !ops->channels && (ops->labels || (nearest && !ops->background.given));
+}
+
+gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
+    const bool one_frame = job->frame != GP_ALL_FRAMES;
+    return (gp_picture_options){.unturned = job->unturned,
+                                .stored_model = false,
+                                .indices = wants_indices(item->format, &job->ops),
+                                .all_frames =
+                                    !one_frame && (!item->format || item->format->write_frames),
+                                .one_frame = one_frame,
+                                .frame = one_frame ? job->frame : 0};
 }
 
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,
@@ -29,10 +50,15 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
         return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
                        first->op->name);
     }
+    const gp_picture_options picture = gp_item_picture_options(item, job);
     const gp_reader_options options = {
-        item->raw, text ? item->guess : item->in_format, reading,
+        item->raw,
+        text ? item->guess : item->in_format,
+        reading,
         .reducer = {job->fast ? first->op->allow_reduction : NULL, first->params},
-        .wants_omissions = item->replaced != GP_KEPT};
+        .wants_omissions = item->replaced != GP_KEPT,
+        .wants_members = picture.all_frames,
+        .picture = picture};
     gp_desc made;
     int rc = first->op->describe_input && first->op->describe_input(first->params, &made)
                  ? gp_reader_generate(reader, &made,

@@ -45,6 +45,8 @@ static inline bool gp_item_is_to_do(const gp_item *item) {
 /* The format of an item's output, once its input's is known. */
 const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job);
 
+gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job);
+
 /* Opens the item as the job's first operation is to see it. */
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,
                  gp_error *err);

@@ -1,9 +1,17 @@
 #include "src/batch/inputs/loss.h"
 
+bool gp_output_is_lossless(const gp_job *job, const gp_tensor *in, const gp_format *format) {
+    const gp_write_options *asked = &job->write_options;
+    return format->takes & GP_TAKES_LOSSLESS &&
+           (asked->lossless || (!asked->quality && !in->lossy));
+}
+
 static bool changes_nothing(const gp_job *job, const gp_original *original, const gp_chain *chain,
                             const gp_format *format) {
     /* A .mha and a .mhd are one format under two names. */
     return strcmp(original->format->name, format->name) == 0 && !job->stack &&
+           (job->metadata == GP_METADATA_UNSET || job->metadata == GP_METADATA_ALL) &&
+           job->frame == GP_ALL_FRAMES &&
            !(gp_write_options_given(&job->write_options) & format->takes) &&
            gp_chain_is_identity(chain);
 }
@@ -27,12 +35,10 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) &&
          computes_in_f32(&job->ops, chain)))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
-    if (!in->lossy && !job->write_options.quality &&
-        gp_write_options_used(format, &job->write_options) & GP_TAKES_QUALITY)
-        gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression%s",
-                format->takes & GP_TAKES_LOSSLESS ? " (--lossless keeps them)" : "");
-    if (in->metadata[GP_BLOB_ICC].data &&
-        !(format->holds.profile && (chain->keeps_colours || job->ops.channels)))
+    if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
+        gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");
+    if (in->metadata[GP_BLOB_ICC].data && !(format->holds.blobs & GP_BLOB_BIT(GP_BLOB_ICC) &&
+                                            (chain->keeps_colours || job->ops.channels)))
         gp_omit(lost, GP_OMITS_METADATA, "its colour profile");
     if (in->desc.geometry.known && !(format->holds.geometry && chain->out.geometry.known))
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");

@@ -13,6 +13,9 @@ typedef struct gp_original {
     const gp_omissions *omissions;
 } gp_original;
 
+/* For a format that has both kinds of coding. */
+bool gp_output_is_lossless(const gp_job *job, const gp_tensor *in, const gp_format *format);
+
 enum { GP_UNCHANGED = 1 };
 
 /* Returns GP_OK if the chain's result may be written, and GP_UNCHANGED if it would only replace the

@@ -4,8 +4,9 @@
 
 #include "src/engine/chain.h"
 #include "src/formats/format.h"
+#include "src/formats/metadata/carry.h"
 
-enum { GP_MAX_GPUS = 16 };
+enum { GP_MAX_GPUS = 16, GP_ALL_FRAMES = -1, GP_METADATA_UNSET = -1 };
 
 typedef struct gp_device_choice {
     enum { GP_DEVICE_AUTO, GP_DEVICE_CPU, GP_DEVICE_CUDA } kind;
@@ -31,11 +32,13 @@ typedef struct gp_job {
     gp_desc raw;
     const gp_format *in_format;
     const char *layout;
-    bool fast;
+    bool fast, unturned;
+    int frame; /* or GP_ALL_FRAMES */
 
     const char *output, *report;
     const char *format;             /* an extension */
     gp_write_options write_options; /* those that the user sets */
+    int metadata;                   /* a gp_metadata_policy, or GP_METADATA_UNSET */
     bool in_place, force, skip_existing, stack, drop_failed;
 
     gp_limits limits; /* for the context that is to run it */

@@ -35,7 +35,7 @@ static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int ki
                                       .chroma = {kinds[kind].across, kinds[kind].down}};
     const long size =
         write_picture(gp_decode_batch_place(batch, backend, FILE_ROOM), &image, &options);
-    return size && gp_decode_batch_add(batch, size, false)
+    return size && gp_decode_batch_add(batch, size, (gp_picture_options){0}, false)
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }

@@ -57,9 +57,9 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
     cost->write_after_gpu =
         cost->write * (gp_encoder_takes(&chain->out, format) ? after_gpu_encoding : 1);
 
-    gp_buffer profile = {0};
+    gp_blob_buffers blobs = {0};
     const gp_source source = {
-        .bytes = input->file.bytes, .size = input->file.loaded, .profile = &profile};
+        .bytes = input->file.bytes, .size = input->file.loaded, .blobs = &blobs};
     gp_jpeg jpeg;
     if (input->format == &gp_format_jpeg && gp_jpeg_inspect(&source, &(gp_tensor){0}, &jpeg)) {
         const double pixels = (double)jpeg.frame.width * jpeg.frame.height;
@@ -68,7 +68,7 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
         if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
             cost->read = fmax(cost->read, pixels * jpeg.frame.components * jpeg_read / 2 / 1e6);
     }
-    gp_buffer_free(&profile);
+    gp_blob_buffers_free(&blobs);
 }
 
 bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {

@@ -30,13 +30,15 @@ static void count_bytes(gp_decode_batch *batch, int index, int sign) {
     batch->pixel_bytes += sign * padded(gp_desc_bytes(&batch->images[index].desc));
 }
 
-bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, bool whole) {
+bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, gp_picture_options picture,
+                         bool whole) {
     gp_omissions omissions = {0};
     const int index = batch->count;
     gp_jpeg *file = &batch->files[index];
     const gp_source source = {.bytes = (uint8_t *)batch->host.data + batch->file_bytes,
                               .size = (size_t)size,
-                              .profile = &batch->profiles[index],
+                              .picture = picture,
+                              .blobs = &batch->blobs[index],
                               .omissions = whole ? &omissions : NULL};
     if (!gp_jpeg_inspect(&source, &batch->images[index], file) ||
         memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
@@ -77,7 +79,8 @@ static verdict take_open(gp_decode_batch *batch, gp_file *file, gp_device *devic
         return no_room;
     const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
     if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
-        !gp_decode_batch_add(batch, size, task->item->replaced != GP_KEPT && !job->force))
+        !gp_decode_batch_add(batch, size, gp_item_picture_options(task->item, job),
+                             task->item->replaced != GP_KEPT && !job->force))
         return UNSUITED;
     /* The pixels are in the thread's own share, and its operations need as much again. */
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
@@ -95,7 +98,7 @@ static verdict take(gp_decode_batch *batch, gp_task *task, gp_device *device, co
     gp_file file = {0};
     batch->tasks[batch->count] = task;
     const verdict found =
-        device && task->item->guess == &gp_format_jpeg &&
+        device && job->frame <= 0 && task->item->guess == &gp_format_jpeg &&
                 gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
             ? take_open(batch, &file, device, job, most_bytes)
             : UNSUITED;
@@ -155,5 +158,5 @@ void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend) {
     backend->unpin(&batch->host);
     backend->release(&batch->device);
     for (int i = 0; i < GP_BATCH_FILES; i++)
-        gp_buffer_free(&batch->profiles[i]);
+        gp_blob_buffers_free(&batch->blobs[i]);
 }

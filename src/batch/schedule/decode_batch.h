@@ -18,7 +18,7 @@ typedef struct gp_decode_batch {
     int64_t file_bytes, plane_bytes, pixel_bytes;
     gp_buffer host;   /* the files */
     gp_buffer device; /* the files again, and then their planes */
-    gp_buffer profiles[GP_BATCH_FILES];
+    gp_blob_buffers blobs[GP_BATCH_FILES];
 } gp_decode_batch;
 
 /* Claims files, reads them and uploads them, until the batch is full or one does not suit the
@@ -33,7 +33,8 @@ uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend
 
 /* Adds the file that was put there, if it suits the decoder. If `whole` is set, a file that holds
  * more than its picture does not suit. */
-bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, bool whole);
+bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, gp_picture_options picture,
+                         bool whole);
 
 /* Returns when the files are on the GPU, and each has a place for its planes. */
 int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err);

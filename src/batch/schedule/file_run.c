@@ -2,8 +2,8 @@
 
 #include "kernels/base/host.h"
 #include "src/batch/inputs/applicable.h"
-#include "src/batch/inputs/loss.h"
 #include "src/batch/inputs/operands.h"
+#include "src/batch/inputs/output.h"
 #include "src/io/fetch.h"
 #include "src/io/interrupt.h"
 #include "src/io/writer.h"
@@ -24,6 +24,7 @@ typedef struct file_run {
     gp_writer writer;
     gp_stack_row row; /* in place of the writer, in a stack */
     side *sides;      /* one for each operation, or NULL if none has a side file */
+    int frame_status; /* of the last frame of an animation that was done */
 } file_run;
 
 static const gp_job *job_of(const file_run *f) {
@@ -112,30 +113,25 @@ static void start(file_run *f, gp_worker *worker, gp_task *task, gp_reader *read
                     .reader = reader};
 }
 
-static gp_writer writer_for(const gp_job *job, const char *path, const gp_format *format,
-                            const gp_desc *desc) {
-    return (gp_writer){.path = path,
-                       .format = format,
-                       .tensor = {*desc, .view = gp_view_dense(desc)},
-                       .options = job->write_options,
-                       .replacing = {job->in_place, job->force}};
-}
-
-static void open_sink(file_run *f, const gp_chain *chain, const gp_tensor *in,
-                      const gp_format *format) {
+static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
+                     const gp_format *format) {
     gp_worker *worker = f->worker;
+    const gp_item *item = f->task->item;
+    gp_omissions lost = *in->omissions;
+    int rc = GP_OK;
     if (worker->queue->stack) {
         f->run.sinks[0] =
             gp_stack_row_sink(&f->row, worker->queue->stack, f->task->slot, &chain->out);
-        return;
+    } else {
+        f->writer = gp_output_writer(job_of(f), item->output, format, &chain->out);
+        f->writer.companion_path = item->output_companion;
+        if (f->task->result.gpu >= 0 && worker->gpu->encodes)
+            f->writer.encoder = &worker->encoder;
+        rc = gp_output_inherit(&f->writer, job_of(f), item, in, chain, &lost, f->run.err);
+        f->run.sinks[0] = gp_writer_sink(&f->writer);
     }
-    f->writer = writer_for(job_of(f), f->task->item->output, format, &chain->out);
-    f->writer.companion_path = f->task->item->output_companion;
-    if (chain->keeps_colours)
-        f->writer.tensor.metadata[GP_BLOB_ICC] = in->metadata[GP_BLOB_ICC];
-    if (f->task->result.gpu >= 0 && worker->gpu->encodes)
-        f->writer.encoder = &worker->encoder;
-    f->run.sinks[0] = gp_writer_sink(&f->writer);
+    const gp_original original = {in->format, in->tensor, &lost};
+    return rc < 0 ? rc : gp_loss_check(job_of(f), item, &original, chain, format, f->run.err);
 }
 
 static int open_sides(file_run *f, const gp_chain *chain) {
@@ -152,7 +148,7 @@ static int open_sides(file_run *f, const gp_chain *chain) {
         side *own = &f->sides[i];
         if (link->side_output) {
             own->writer =
-                writer_for(job, output->file.argument, output->format, &link->side_plan->out);
+                gp_output_writer(job, output->file.argument, output->format, &link->side_plan->out);
             f->run.sinks[link->side_output] = gp_writer_sink(&own->writer);
         } else if (link->side_input) {
             const int64_t samples =
@@ -191,6 +187,36 @@ static int plan(file_run *f, gp_executor *executor, const gp_tensor *in, const g
     return rc;
 }
 
+static void on_frame_done(gp_run *run, int status) {
+    ((file_run *)run)->frame_status = status;
+}
+
+static int read_next_frame(file_run *f, const gp_chain *chain) {
+    const double start = gp_host_now_ms();
+    const int rc = gp_reader_next_member(f->reader, f->run.err);
+    f->run.timings.read += gp_host_now_ms() - start;
+    if (rc < 0)
+        return rc;
+    if (rc == GP_NO_MORE_MEMBERS || !gp_desc_equal(&f->reader->tensor.desc, &chain->in))
+        return GP_FAIL(f->run.err, GP_EDATA, "damaged animation: a frame is missing");
+    f->writer.tensor.timing.seconds = f->reader->tensor.timing.seconds;
+    f->run.sources[0] = gp_reader_source(f->reader);
+    return GP_OK;
+}
+
+/* Each frame is a run of its own into the one writer, and is done before the next is read. */
+static void submit_frames(file_run *f, gp_executor *executor, const gp_loaded_chain *loaded) {
+    f->run.on_done = on_frame_done;
+    if (f->sides)
+        f->frame_status = GP_FAIL(f->run.err, GP_EDATA,
+                                  "ids are for one frame of an animation; choose it with --frame");
+    for (int64_t i = 0; i < f->writer.tensor.timing.frames && f->frame_status == GP_OK; i++) {
+        if (i == 0 || (f->frame_status = read_next_frame(f, &loaded->chain)) == GP_OK)
+            gp_executor_submit(executor, loaded, &f->run);
+    }
+    on_done(&f->run, f->frame_status);
+}
+
 /* The executor has a device, and the run its first source. */
 static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
     const gp_job *job = job_of(f);
@@ -203,14 +229,16 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
                                       (item->guess ? item->guess : in->format)->name)
                             : gp_check_applicable_to(format, job, f->run.err);
     if (rc < 0 || (rc = plan(f, executor, in->tensor, format, &loaded)) < 0 ||
-        (rc = gp_loss_check(job, item, in, &loaded->chain, format, f->run.err)) != GP_OK ||
+        (rc = open_sink(f, &loaded->chain, in, format)) != GP_OK ||
         (rc = open_sides(f, &loaded->chain)) < 0) {
         on_done(&f->run, rc);
         return;
     }
-    open_sink(f, &loaded->chain, in->tensor, format);
     describe(&f->task->result, &job->ops, &loaded->chain);
-    gp_executor_submit(executor, loaded, &f->run);
+    if (f->writer.tensor.timing.known)
+        submit_frames(f, executor, loaded);
+    else
+        gp_executor_submit(executor, loaded, &f->run);
 }
 
 static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {

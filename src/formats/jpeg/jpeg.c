@@ -251,7 +251,7 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
                                   .takes = GP_TAKES_QUALITY,
-                                  .holds.profile = true,
+                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,

@@ -173,7 +173,7 @@ static int next(gp_members *members, const gp_source *source, gp_tensor *tensor,
         return GP_NO_MORE_MEMBERS;
     pass_picture(source, &later->at);
     const gp_source picture = {source->bytes + start, later->at - start, .samples = source->samples,
-                               .profile = source->profile, .omissions = source->omissions};
+                               .blobs = source->blobs, .omissions = source->omissions};
     return later->jpeg->read(&picture, tensor, err);
 }
 

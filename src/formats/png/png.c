@@ -25,7 +25,7 @@ static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
 const gp_format gp_format_png = {.name = "png",
                                  .extensions = "png",
                                  .takes = GP_TAKES_COMPRESSION,
-                                 .holds.profile = true,
+                                 .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
                                  .sniff = sniff,
                                  .read = read_png,
                                  .write = gp_png_write,

@@ -218,7 +218,7 @@ static void arrange(const gp_desc *desc, char *layout) {
 const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
                                   .takes = GP_TAKES_COMPRESSION,
-                                  .holds.profile = true,
+                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
                                   .sniff = sniff,
                                   .read = read_tiff,
                                   .write = gp_tiff_write,

@@ -248,7 +248,7 @@ const gp_format gp_format_webp = {.name = "webp",
                                   .extensions = "webp",
                                   .takes =
                                       GP_TAKES_QUALITY | GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION,
-                                  .holds.profile = true,
+                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
                                   .sniff = sniff,
                                   .read = read_webp,
                                   .write = write_webp,

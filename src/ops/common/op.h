@@ -40,6 +40,9 @@ typedef struct gp_op {
     /* Optional: whether the options may show --background. */
     bool (*pads)(const void *params);
 
+    /* Optional: whether the options ask for the nearest sample, which never mixes two. */
+    bool (*picks_nearest)(const void *params);
+
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
 
