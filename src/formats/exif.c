@@ -15,30 +15,6 @@ int64_t gp_exif_value(gp_ifd_entry entry) {
     return entry.field ? (int64_t)gp_number_at(entry.field, bytes, entry.big_endian) : -1;
 }
 
-static void swap_two(int64_t *values) {
-    const int64_t first = values[0];
-    values[0] = values[1];
-    values[1] = first;
-}
-
-void gp_turn_upright(gp_tensor *image, int64_t orientation) {
-    if (orientation < 2 || orientation > 8)
-        return;
-    const int rows = gp_desc_axis(&image->desc, 'h');
-    int64_t *stride = image->view.stride + rows;
-    if (orientation >= 5) {
-        swap_two(image->desc.shape + rows);
-        swap_two(stride);
-        gp_resolution *resolution = &image->desc.resolution;
-        *resolution = (gp_resolution){resolution->y, resolution->x, resolution->unit};
-    }
-    const int64_t flips = (orientation - 1) % 4; /* none, across, both, down */
-    if (flips >= 2)
-        stride[0] *= -1;
-    if (flips == 1 || flips == 2)
-        stride[1] *= -1;
-}
-
 static const uint8_t *skip_prefix(const uint8_t *exif, size_t *size) {
     if (*size < GP_EXIF_PREFIX_BYTES || !GP_STARTS_WITH(exif, *size, GP_EXIF_PREFIX))
         return exif;
@@ -54,6 +30,49 @@ int64_t gp_exif_orientation(const uint8_t *exif, size_t size) {
 
 void gp_exif_turn_upright(gp_tensor *image, const uint8_t *exif, size_t size) {
     gp_turn_upright(image, gp_exif_orientation(exif, size));
+}
+
+gp_resolution gp_exif_resolution(const gp_ifd *first) {
+    const double x = gp_ifd_number(gp_ifd_find(first, TIFFTAG_XRESOLUTION));
+    const double y = gp_ifd_number(gp_ifd_find(first, TIFFTAG_YRESOLUTION));
+    const int64_t unit = gp_exif_value(gp_ifd_find(first, TIFFTAG_RESOLUTIONUNIT));
+    if (x <= 0 || y <= 0 || (unit == RESUNIT_NONE && x == y))
+        return (gp_resolution){0};
+    return (gp_resolution){x, y,
+                           unit == RESUNIT_NONE         ? GP_PER_NOTHING
+                           : unit == RESUNIT_CENTIMETER ? GP_PER_CM
+                                                        : GP_PER_INCH};
+}
+
+gp_ifd gp_exif_subdirectory(const gp_ifd *parent, uint16_t tag) {
+    const gp_ifd_entry pointer = gp_ifd_find(parent, tag);
+    return pointer.field
+               ? gp_ifd_at(parent->file, gp_number_at(pointer.field, 4, pointer.big_endian))
+               : (gp_ifd){0};
+}
+
+/* DCF calls the space uncalibrated, and names it in the interoperability index. Some cameras write
+ * a colour space of 2 instead. */
+static bool marks_adobe_rgb(const gp_ifd *first) {
+    enum { ADOBE_RGB = 2, UNCALIBRATED = 0xffff, INTEROPERABILITY_INDEX = 1 };
+    const gp_ifd photo = gp_exif_subdirectory(first, TIFFTAG_EXIFIFD);
+    const gp_ifd interoperability = gp_exif_subdirectory(&photo, TIFFTAG_INTEROPERABILITYIFD);
+    const gp_ifd_entry index = gp_ifd_find(&interoperability, INTEROPERABILITY_INDEX);
+    const int64_t space = gp_exif_value(gp_ifd_find(&photo, EXIFTAG_COLORSPACE));
+    return space == ADOBE_RGB ||
+           (space == UNCALIBRATED && GP_STARTS_WITH(index.values, (size_t)index.bytes, "R03"));
+}
+
+int gp_exif_keep(const gp_source *source, const uint8_t *exif, size_t size, gp_tensor *tensor,
+                 gp_error *err) {
+    if (tensor->metadata[GP_BLOB_EXIF].data)
+        return GP_OK;
+    const uint8_t *tiff = skip_prefix(exif, &size);
+    const gp_ifd first = gp_exif_directory(tiff, size);
+    tensor->colour.adobe_rgb = marks_adobe_rgb(&first);
+    if (tensor->desc.resolution.x == 0)
+        tensor->desc.resolution = gp_exif_resolution(&first);
+    return gp_blob_append(source->blobs, GP_BLOB_EXIF, tiff, size, tensor, err);
 }
 
 /* Programs that set only the orientation add the other tags that EXIF demands. */

@@ -1,7 +1,5 @@
 #include "src/formats/source.h"
 
-#include "src/formats/exif.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -101,6 +99,30 @@ int gp_blob_append(gp_blob_buffers *buffers, gp_blob_name name, const void *byte
     memcpy((char *)buffer->data + blob->size, bytes, size);
     *blob = (gp_blob){buffer->data, blob->size + size};
     return GP_OK;
+}
+
+static void swap_two(int64_t *values) {
+    const int64_t first = values[0];
+    values[0] = values[1];
+    values[1] = first;
+}
+
+void gp_turn_upright(gp_tensor *image, int64_t orientation) {
+    if (orientation < 2 || orientation > 8)
+        return;
+    const int rows = gp_desc_axis(&image->desc, 'h');
+    int64_t *stride = image->view.stride + rows;
+    if (orientation >= 5) {
+        swap_two(image->desc.shape + rows);
+        swap_two(stride);
+        gp_resolution *resolution = &image->desc.resolution;
+        *resolution = (gp_resolution){resolution->y, resolution->x, resolution->unit};
+    }
+    const int64_t flips = (orientation - 1) % 4; /* none, across, both, down */
+    if (flips >= 2)
+        stride[0] *= -1;
+    if (flips == 1 || flips == 2)
+        stride[1] *= -1;
 }
 
 void gp_source_orient(const gp_source *source, gp_tensor *image, int64_t orientation) {

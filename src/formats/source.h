@@ -107,6 +107,10 @@ void gp_members_destroy(gp_members *members);
 void gp_omit_trailing(const gp_source *source, int64_t end);
 void gp_omit_unread(const gp_source *source, const gp_range *read, int count);
 
+/* Changes a dense image's shape and view so that it reads upright. An orientation that is not from
+ * 2 to 8 changes nothing. */
+void gp_turn_upright(gp_tensor *image, int64_t orientation);
+
 /* Changes a dense image's shape, view and resolution so that it reads upright, or notes the turn
  * if the source wants none made. An orientation that is not from 2 to 8 changes nothing. */
 void gp_source_orient(const gp_source *source, gp_tensor *image, int64_t orientation);
