@@ -4,9 +4,12 @@
 
 #include <stdlib.h>
 
-gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in) {
-    for (int i = 0; i < ops->call_count; i++)
-        in = gp_call_dtype(&ops->calls[i], in);
+gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels) {
+    labels |= ops->labels;
+    for (int i = 0; i < ops->call_count; i++) {
+        in = gp_call_dtype(&ops->calls[i], in, labels);
+        labels &= !ops->calls[i].op->on_rows;
+    }
     return ops->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)ops->dtype;
 }
 
@@ -67,7 +70,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
                            const gp_destination *destination, gp_error *err) {
     const gp_desc *in = &chain->in;
     const bool chosen = ops->dtype != GP_DTYPE_UNSET;
-    gp_request last = {.dtype = gp_chain_dtype(ops, in->dtype),
+    gp_request last = {.dtype = gp_chain_dtype(ops, in->dtype, in->meaning.labels),
                        .gain = ops->gain,
                        .bias = ops->bias,
                        .background = ops->background,
@@ -80,10 +83,12 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
     for (int i = 0; i < ops->call_count && rc == GP_OK; i++) {
         const gp_call *call = &ops->calls[i];
         gp_plan *plan = add_link(chain);
-        const gp_request between = {.dtype = chosen ? GP_F32 : gp_call_dtype(call, plan->out.dtype),
-                                    .background = ops->background,
-                                    .exact = ops->exact,
-                                    .streams = true};
+        const bool labels = plan->out.meaning.labels;
+        const gp_request between = {
+            .dtype = chosen && !labels ? GP_F32 : gp_call_dtype(call, plan->out.dtype, labels),
+            .background = ops->background,
+            .exact = ops->exact,
+            .streams = true};
         gp_request request = i == ops->call_count - 1 ? last : between;
         if (i == 0)
             request.reduction = chain->reduction;

@@ -47,7 +47,7 @@ typedef struct gp_chain {
 } gp_chain;
 
 /* What the operations make of an input's dtype. */
-gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in);
+gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels);
 
 /* `destinations` has the main one, and then one for each operation, which is zeroed unless its side
  * output is wanted. Fails if a destination cannot hold its result. Free the chain even then. */

@@ -5,8 +5,8 @@ extern const gp_op gp_op_resize, gp_op_convolve, gp_op_warp, gp_op_encode, gp_op
 const gp_op *const gp_ops[] = {&gp_op_resize, &gp_op_convolve, &gp_op_warp,
                                &gp_op_encode, &gp_op_residual, NULL};
 
-gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in) {
-    return call->op->dtype ? call->op->dtype(call->params, in) : in;
+gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels) {
+    return call->op->dtype ? call->op->dtype(call->params, in, labels) : in;
 }
 
 gp_side_file gp_call_side_file(const gp_call *call) {

@@ -10,7 +10,7 @@ static const gp_format *default_writer(const gp_format *input, const gp_job *job
     if (!input || !input->holds.vectors)
         return gp_format_writes(input) && input != &gp_format_gif ? input : &gp_format_png;
     const gp_format *kin =
-        gp_vector_format(input->leads_rows, gp_chain_dtype(&job->ops, input->holds.dtype));
+        gp_vector_format(input->leads_rows, gp_chain_dtype(&job->ops, input->holds.dtype, false));
     return kin ? kin : &gp_format_npy;
 }
 

@@ -51,6 +51,10 @@ int gp_background_values(const gp_background *background, const gp_desc *desc, d
     const int64_t colours = channels - desc->meaning.alpha;
     const double white = gp_dtype_white(desc->meaning.scale);
     gp_numbers numbers = background->numbers;
+    if (desc->meaning.labels && !background->given) {
+        memset(values, 0, (size_t)channels * sizeof *values);
+        return GP_OK;
+    }
     if (numbers.count == 1 || numbers.count == colours || numbers.count == channels) {
         for (int64_t c = 0; c < channels; c++)
             values[c] =

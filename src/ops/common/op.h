@@ -32,7 +32,7 @@ typedef struct gp_op {
     void (*unload)(void *params);
 
     /* Optional: the output's dtype where the run asks for none. Otherwise it is the input's. */
-    gp_dtype (*dtype)(const void *params, gp_dtype in);
+    gp_dtype (*dtype)(const void *params, gp_dtype in, bool labels);
 
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
@@ -69,7 +69,7 @@ typedef struct gp_call {
     void *params;
 } gp_call;
 
-gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in);
+gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels);
 gp_side_file gp_call_side_file(const gp_call *call);
 bool gp_call_makes_input(const gp_call *call);
 

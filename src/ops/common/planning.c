@@ -76,7 +76,15 @@ int gp_op_add_convolve(gp_plan *plan, gp_step_kind kind, gp_dtype dtype, gp_step
     return GP_OK;
 }
 
-gp_dtype gp_op_gives_f32(const void *params, gp_dtype in) {
+int gp_op_check_mixable(const gp_desc *desc, const char *what, gp_error *err) {
+    if (desc->meaning.labels)
+        return GP_FAIL(
+            err, GP_EDATA,
+            "the samples are labels, and %s would mix them into the ids of other classes", what);
+    return GP_OK;
+}
+
+gp_dtype gp_op_gives_f32(const void *params, gp_dtype in, bool labels) {
     return GP_F32;
 }
 
@@ -95,7 +103,8 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
     out.meaning.scale = GP_F32;
-    out.meaning.alpha = false;
+    out.meaning.alpha = out.meaning.labels = false;
+    out.resolution = (gp_resolution){0};
     if (width != gp_desc_width(&out) && out.layout[out.rank - 1] != 'c')
         out.geometry = (gp_geometry){0};
     out.shape[out.rank - 1] = width;

@@ -149,8 +149,11 @@ int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *pla
     if (axes < 0)
         return axes;
     planner p = {.params = params};
-    int rc = p.params->given.values ? copy_given(&p.params->given, axes, &p.weights, err)
-                                    : gp_preset_weights(&p.params->kernel, axes, &p.weights, err);
+    int rc = gp_op_check_mixable(&in, "convolve", err);
+    if (rc < 0)
+        return rc;
+    rc = p.params->given.values ? copy_given(&p.params->given, axes, &p.weights, err)
+                                : gp_preset_weights(&p.params->kernel, axes, &p.weights, err);
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&
         (rc = gp_op_working_layout(plan, axes, err)) == GP_OK &&
         (rc = add_step(&p, request, plan, err)) == GP_OK)

@@ -158,12 +158,18 @@ static int plan_in_working_layout(planner *p, gp_error *err) {
     return rc < 0 ? rc : plan_filtered(p, err);
 }
 
+static int check_labels(const gp_resize_params *params, const gp_desc *in, gp_error *err) {
+    if (params->filter != GP_RESIZE_UNSET && params->filter != GP_FILTER_NEAREST)
+        return gp_op_check_mixable(in, "any --filter but nearest", err);
+    return params->linear_light ? gp_op_check_mixable(in, "--linear-light", err) : GP_OK;
+}
+
 int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
     const gp_desc in = plan->out;
     planner p = {.params = params, .request = request, .plan = plan};
     p.count = gp_resize_axes(params, &in, &request->reduction, p.axes, err);
     int rc = p.count < 0 ? p.count : check_output_size(&p, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = check_labels(params, &in, err)) < 0)
         return rc;
     bool moves = false;
     bool pads = false;
@@ -171,7 +177,7 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
         moves |= !gp_sampling_is_identity(&p.axes[i].sampling);
         pads |= p.axes[i].canvas.begin < 0 || p.axes[i].canvas.end > p.axes[i].sampling.out;
     }
-    if (moves && p.params->filter != GP_FILTER_NEAREST) {
+    if (moves && p.params->filter != GP_FILTER_NEAREST && !in.meaning.labels) {
         plan->method = "separable";
         rc = plan_in_working_layout(&p, err);
     } else {

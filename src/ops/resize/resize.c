@@ -37,8 +37,8 @@ static const gp_option options[] = {
     {"no-enlarge", NULL, "Never make a side longer", gp_parse_flag, AT(no_enlarge)},
     {"crop", "WxH[+X+Y]", "Crop after resizing, or alone; centred by default", parse_crop,
      AT(crop)},
-    {"filter", "NAME", "The filter (default lanczos3)", gp_parse_choice, AT(filter),
-     .choices = gp_filter_names},
+    {"filter", "NAME", "The filter (default lanczos3, or nearest for labels)", gp_parse_choice,
+     AT(filter), .choices = gp_filter_names},
     {"cubic-a", "A", "The cubic filter's parameter (default -0.5; OpenCV and PyTorch use -0.75)",
      gp_parse_real, AT(cubic_a), .low = -3, .high = 0},
     {"no-antialias", NULL,
@@ -135,6 +135,10 @@ static bool pads(const void *opaque) {
     return ((const gp_resize_params *)opaque)->fit == GP_FIT_PAD;
 }
 
+static bool picks_nearest(const void *opaque) {
+    return ((const gp_resize_params *)opaque)->filter == GP_FILTER_NEAREST;
+}
+
 static const gp_resize_params defaults = {.filter = GP_RESIZE_UNSET,
                                           .coords = GP_COORDS_UNSET,
                                           .rounding = GP_RESIZE_UNSET,
@@ -157,5 +161,6 @@ const gp_op gp_op_resize = {
     .check = check,
     .plan = gp_resize_plan,
     .pads = pads,
+    .picks_nearest = picks_nearest,
     .allow_reduction = gp_resize_allow_reduction,
 };

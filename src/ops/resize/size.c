@@ -175,7 +175,8 @@ int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in) {
     const gp_resize_params *own = params;
     gp_resize_axis axes[GP_MAX_SPATIAL];
     if (own->filter == GP_FILTER_NEAREST || own->no_antialias || own->step.count ||
-        own->linear_light || full_size_axes(params, in, axes, &(gp_error){0}) != 2)
+        own->linear_light || in->meaning.labels ||
+        full_size_axes(params, in, axes, &(gp_error){0}) != 2)
         return 1;
     /* The filter keeps a ratio of 3 / 2 at least, which hides the decoder's cruder one. */
     return gp_max(gp_min(2 * axes[GP_X].sampling.in / (3 * axes[GP_X].sampling.out),

@@ -27,4 +27,12 @@ typedef struct gp_warp_params {
     gp_desc reference_desc;
 } gp_warp_params;
 
+/* With the default filled in. */
+static inline gp_warp_filter gp_warp_filter_of(const gp_warp_params *params) {
+    const gp_resampling *file = &params->given.resampling;
+    return params->filter != GP_WARP_UNSET ? params->filter
+           : file->given                   ? file->filter
+                                           : GP_WARP_LINEAR;
+}
+
 #endif

@@ -249,15 +249,12 @@ static int plan_filtered(gp_plan *plan, sampler *s, const gp_request *request, g
 }
 
 /* Returns the method's name. */
-static const char *choose_sampling(const gp_warp_params *params, sampler *s) {
+static const char *choose_sampling(const gp_warp_params *params, bool labels, sampler *s) {
     const gp_resampling *file = &params->given.resampling;
-    s->filter = params->filter != GP_WARP_UNSET ? params->filter
-                : file->given                   ? file->filter
-                                                : GP_WARP_LINEAR;
     const bool copies = lands_on_pixels(&s->map); /* where every filter gives the pixel itself */
-    s->filter = copies ? GP_WARP_NEAREST : s->filter;
+    s->filter = copies || labels ? GP_WARP_NEAREST : gp_warp_filter_of(params);
     s->border = params->border.mode;
-    s->fill = params->border.given ? params->border.value : file->fill;
+    s->fill = params->border.given ? params->border.value : labels ? 0 : file->fill;
     if (s->border == GP_BORDER_CONSTANT && params->transforms.count) {
         const bool mirrors = params->filter == GP_WARP_UNSET && file->mirrors;
         s->border = mirrors || s->filter == GP_WARP_BSPLINE ? GP_BORDER_MIRROR : GP_BORDER_CLAMP;
@@ -269,8 +266,9 @@ static const char *choose_sampling(const gp_warp_params *params, sampler *s) {
 }
 
 /* elastix would cut such an input down to that type first. */
-static int check_internal_type(const gp_resampling *file, gp_dtype in, gp_error *err) {
-    if (!file->given || gp_dtype_kind(file->internal) == 'f')
+static int check_internal_type(const gp_resampling *file, const gp_desc *desc, gp_error *err) {
+    const gp_dtype in = desc->dtype;
+    if (!file->given || desc->meaning.labels || gp_dtype_kind(file->internal) == 'f')
         return GP_OK;
     const double white = gp_dtype_white(in);
     if (gp_dtype_kind(in) != 'f' && represents(file->internal, white) &&
@@ -287,14 +285,17 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     const gp_desc in = plan->out;
     sampler s = {0};
     int rc = gp_warp_find_map(params, &in, &s.map, err);
-    if (rc < 0 || (rc = check_internal_type(&params->given.resampling, in.dtype, err)) < 0)
+    if (rc < 0 || (rc = check_internal_type(&params->given.resampling, &in, err)) < 0)
+        return rc;
+    if (params->filter != GP_WARP_UNSET && params->filter != GP_WARP_NEAREST &&
+        (rc = gp_op_check_mixable(&in, "any --filter but nearest", err)) < 0)
         return rc;
     const gp_desc out = on_grid(in, &s.map.out, request->dtype);
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
         (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
         return rc;
     simplify(&s.map);
-    plan->method = choose_sampling(params, &s);
+    plan->method = choose_sampling(params, in.meaning.labels, &s);
     rc = s.filter == GP_WARP_NEAREST ? plan_nearest(plan, &s, request, err)
                                      : plan_filtered(plan, &s, request, err);
     plan->out.geometry = s.map.out.geometry;

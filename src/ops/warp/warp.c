@@ -48,8 +48,9 @@ static const gp_option options[] = {
      "the input)",
      gp_parse_text, AT(reference)},
     {"size", "WxH", "The output's size: W, WxH or WxHxD", gp_parse_sides, AT(size)},
-    {"filter", "NAME", "The filter (default: an elastix file's, or linear)", gp_parse_choice,
-     AT(filter), .choices = gp_warp_filters},
+    {"filter", "NAME",
+     "The filter (default: nearest for labels; otherwise an elastix file's, or linear)",
+     gp_parse_choice, AT(filter), .choices = gp_warp_filters},
     {"border", "MODE",
      "What lies beyond the edges (default: an elastix file's value, or constant:0; constant:V sets "
      "it)",
@@ -202,9 +203,13 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     return rc == GP_OK && params->reference ? load_reference(params, reader, err) : rc;
 }
 
-static gp_dtype result_dtype(const void *params, gp_dtype in) {
+static gp_dtype result_dtype(const void *params, gp_dtype in, bool labels) {
     const gp_resampling *file = &((const gp_warp_params *)params)->given.resampling;
-    return file->given ? file->dtype : in;
+    return file->given && !labels ? file->dtype : in;
+}
+
+static bool picks_nearest(const void *params) {
+    return gp_warp_filter_of(params) == GP_WARP_NEAREST;
 }
 
 static const gp_warp_params defaults = {.filter = GP_WARP_UNSET,
@@ -214,9 +219,8 @@ static const char *const examples[] = {
     "scan.png --rotate 1.5 --border constant:255 -o straight.png",
     "photo.jpg --matrix \"1,0.2,0;0,1,0\" --expand --filter cubic -o slanted.png",
     "moving.nii.gz --transform TransformParameters.1.txt -o registered.nii.gz",
-    ("labels.nii --transform TransformParameters.1.txt --filter nearest --border constant:0 "
-     "--dtype u8 -o moved.nii"),
-    "labels.nii --transform affine.mat --inverse --reference t1.nii --filter nearest -o own.nii",
+    "labels.nii --labels --transform TransformParameters.1.txt -o moved.nii",
+    "labels.nii --labels --transform affine.mat --inverse --reference t1.nii -o own.nii",
     NULL,
 };
 
@@ -231,4 +235,5 @@ const gp_op gp_op_warp = {
     .load = load,
     .dtype = result_dtype,
     .plan = gp_warp_plan,
+    .picks_nearest = picks_nearest,
 };
