@@ -148,11 +148,17 @@ static const char *icc_space_of(const gp_desc *desc) {
                                                                 : "RGB ";
 }
 
+static bool is_profile(const char *bytes, size_t size) {
+    return size >= ICC_SIGNATURE + 4 && memcmp(bytes + ICC_SIGNATURE, "acsp", 4) == 0;
+}
+
+bool gp_profile_is_for(const void *icc, size_t size, const char *space) {
+    return is_profile(icc, size) && memcmp((const char *)icc + ICC_SPACE, space, 4) == 0;
+}
+
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
                            gp_error *err) {
-    const char *bytes = icc;
-    if (size >= ICC_SIGNATURE + 4 && memcmp(bytes + ICC_SIGNATURE, "acsp", 4) == 0 &&
-        memcmp(bytes + ICC_SPACE, icc_space_of(&tensor->desc), 4) != 0) {
+    if (is_profile(icc, size) && !gp_profile_is_for(icc, size, icc_space_of(&tensor->desc))) {
         gp_omit(source->omissions, GP_OMITS_METADATA, "its colour profile");
         return GP_OK;
     }

@@ -119,6 +119,9 @@ void gp_source_orient(const gp_source *source, gp_tensor *image, int64_t orienta
  * any but the first sets `has_frames` or `has_pages` in its format, and calls this. */
 int gp_source_check_frame(const gp_source *source, int64_t count, gp_error *err);
 
+/* Whether this is an ICC profile for the colours that four letters name, such as "Lab ". */
+bool gp_profile_is_for(const void *icc, size_t size, const char *space);
+
 /* Keeps a copy of an ICC profile, unless it is for other colours than the tensor has. */
 int gp_source_keep_profile(const gp_source *source, const void *icc, size_t size, gp_tensor *tensor,
                            gp_error *err);

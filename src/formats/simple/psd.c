@@ -18,6 +18,7 @@ enum { EXIF = 1058, XMP = 1060 };
 typedef struct document {
     gp_desc stored; /* the channels that are used, interleaved */
     int colours;
+    bool mixes_inks; /* into RGB */
     uint32_t compression;
     gp_span resources, layers, row_sizes, rows;
 } document;
@@ -99,6 +100,8 @@ static int describe(const gp_source *source, document *d, gp_error *err) {
     d->stored = gp_desc_image(depth == 8 ? GP_U8 : GP_U16, gp_big(header + HEIGHT, 4),
                               gp_big(header + WIDTH, 4), d->colours + alpha);
     d->stored.meaning.alpha = alpha;
+    d->stored.meaning.model = mode == CMYK ? GP_MODEL_CMYK : GP_MODEL_RGB;
+    d->mixes_inks = mode == CMYK && !source->picture.stored_model;
     d->row_sizes =
         gp_take(&rest, d->compression == RUNS ? (size_t)d->stored.shape[0] * channels * 2 : 0);
     d->rows = rest;
@@ -170,18 +173,30 @@ static void remove_white(const document *d, void *samples) {
     }
 }
 
+/* Photoshop stores 0 for full ink. */
+static void invert_inks(const gp_desc *desc, void *samples) {
+    const uint32_t white = (uint32_t)gp_dtype_white(desc->dtype);
+    for (int64_t i = 0, count = gp_desc_count(desc); i < count; i += CMYK + desc->meaning.alpha) {
+        for (int64_t at = i; at < i + CMYK; at++)
+            gp_level_store(desc->dtype, samples, at,
+                           white - gp_level_load(desc->dtype, samples, at));
+    }
+}
+
 static int read_pixels(document *d, void *out, gp_error *err) {
     const gp_desc *desc = &d->stored;
     gp_buffer inks = {0};
-    int rc = d->colours == CMYK ? gp_buffer_reserve(&inks, gp_desc_bytes(desc), err) : GP_OK;
+    int rc = d->mixes_inks ? gp_buffer_reserve(&inks, gp_desc_bytes(desc), err) : GP_OK;
     void *stored = inks.data ? inks.data : out;
     if (rc == GP_OK && (rc = read_planes(d, stored, err)) == GP_OK && desc->meaning.alpha &&
         is_over_white(d, stored))
         remove_white(d, stored);
-    if (rc == GP_OK && d->colours == CMYK)
+    if (rc == GP_OK && d->mixes_inks)
         gp_inks_to_rgb(
             &(gp_inks){desc->dtype, CMYK + desc->meaning.alpha, desc->meaning.alpha, true}, out,
             stored, desc->shape[0] * desc->shape[1]);
+    else if (rc == GP_OK && d->colours == CMYK)
+        invert_inks(desc, out);
     gp_buffer_free(&inks);
     return rc;
 }
@@ -214,7 +229,7 @@ static void report_omissions(const gp_source *source, document d) {
                 extra > 1 ? "s" : "");
     else if (!source->header_only)
         gp_omit_trailing(source, d.rows.at - source->bytes);
-    if (d.colours == CMYK)
+    if (d.mixes_inks)
         gp_omit(omissions, GP_OMITS_COLOUR_MODEL, "its CMYK inks");
     gp_span content;
     for (uint32_t id; (id = take_resource(&d.resources, &content));) {
@@ -228,8 +243,9 @@ static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     int rc = describe(source, &d, err);
     if (rc < 0)
         return rc;
-    const gp_desc desc = gp_desc_image(d.stored.dtype, d.stored.shape[0], d.stored.shape[1],
-                                       (d.colours == GREY ? 1 : 3) + d.stored.meaning.alpha);
+    const gp_desc desc = d.mixes_inks ? gp_desc_image(d.stored.dtype, d.stored.shape[0],
+                                                      d.stored.shape[1], 3 + d.stored.meaning.alpha)
+                                      : d.stored;
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0 ||
         (!source->header_only && (rc = read_pixels(&d, source->samples->data, err)) < 0))
         return rc;

@@ -18,6 +18,7 @@ typedef struct gp_tiff {
     int failure;    /* the kind of that error, or 0 */
     uint64_t start; /* if not 0, the directory that libtiff is shown as the first */
     gp_tiff_directories directories; /* when read */
+    gp_picture_options picture;      /* likewise */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
 } gp_tiff;
 
@@ -59,8 +60,8 @@ int gp_tiff_unpack(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
 /* Gives those of `page->desc`. */
 int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void *out);
 
-/* Converts pixels of `page->kept` samples in place. */
-void gp_tiff_lab_to_rgb(const gp_tiff *tiff, const gp_tiff_page *page, void *samples);
+/* Converts Lab pixels of `page->kept` samples in place, to the model of `page->desc`. */
+void gp_tiff_convert_lab(const gp_tiff *tiff, const gp_tiff_page *page, void *samples);
 
 /* Sets the `planes` of the directory with this index, or fails if the file lacks planes that it
  * promises. `pages` is how many have directories, or INT64_MAX after the first page. This may move

@@ -1,5 +1,5 @@
-/* From CIE L*a*b* to sRGB, relative to the file's white. The arithmetic is the same on every
- * machine. */
+/* From a TIFF's CIE L*a*b* to a tensor's, or to sRGB relative to the file's white. The arithmetic
+ * is the same on every machine. */
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/math/colour.h"
@@ -37,7 +37,12 @@ static double to_linear(double f) {
     return f > 6.0 / 29 ? f * f * f : (f - 4.0 / 29) * (108.0 / 841);
 }
 
-void gp_tiff_lab_to_rgb(const gp_tiff *tiff, const gp_tiff_page *page, void *samples) {
+/* ICCLab adds 128 to a and b. Flipping the sign bit does the same to CIELab's signed ones. */
+static uint32_t sign_bit(const gp_tiff_page *page) {
+    return page->photometric == PHOTOMETRIC_ICCLAB ? 0 : 1U << (page->bits - 1);
+}
+
+static void to_srgb(const gp_tiff *tiff, const gp_tiff_page *page, void *samples) {
     double weights[3][2] = {{0}};
     find_weights(tiff, weights);
     const gp_dtype dtype = page->stored;
@@ -45,8 +50,7 @@ void gp_tiff_lab_to_rgb(const gp_tiff *tiff, const gp_tiff_page *page, void *sam
     const double white = gp_dtype_white(dtype);
     const double unit = dtype == GP_U8 ? 1 : 256;
     const double lightest = icc ? 255 * unit : white;
-    /* ICCLab adds 128 to a and b. Flipping the sign bit does the same to CIELab's signed ones. */
-    const uint32_t flip = icc ? 0 : 128 * (uint32_t)unit;
+    const uint32_t flip = sign_bit(page);
     const int64_t count = page->desc.shape[0] * page->desc.shape[1] * page->kept;
     for (int64_t i = 0; i < count; i += page->kept) {
         const double f = (gp_level_load(dtype, samples, i) * 100.0 / lightest + 16) / 116;
@@ -61,4 +65,25 @@ void gp_tiff_lab_to_rgb(const gp_tiff *tiff, const gp_tiff_page *page, void *sam
             gp_sample_store(dtype, samples, i + c, gp_linear_to_srgb((float)light, (float)white));
         }
     }
+}
+
+/* In 16 bits, a TIFF's a and b have 256 steps to the unit, as has ICCLab's L to a 255th. */
+static void to_icc_version_4(const gp_tiff_page *page, void *samples) {
+    const gp_dtype dtype = page->stored;
+    const uint32_t white = (uint32_t)gp_dtype_white(dtype);
+    const uint32_t most = (uint32_t)UINT8_MAX << (page->bits - 8);
+    const int64_t count = page->desc.shape[0] * page->desc.shape[1] * page->kept;
+    for (int64_t i = 0; i < count; i += page->kept) {
+        for (int c = page->photometric == PHOTOMETRIC_CIELAB; c < 3; c++) {
+            const uint32_t level = gp_level_load(dtype, samples, i + c) ^ sign_bit(page);
+            gp_level_store(dtype, samples, i + c, gp_level_stretch(level, most, white));
+        }
+    }
+}
+
+void gp_tiff_convert_lab(const gp_tiff *tiff, const gp_tiff_page *page, void *samples) {
+    if (page->desc.meaning.model == GP_MODEL_LAB)
+        to_icc_version_4(page, samples);
+    else
+        to_srgb(tiff, page, samples);
 }

@@ -211,7 +211,9 @@ static const char *name_colours(const gp_tiff_page *page) {
     case PHOTOMETRIC_PALETTE:
         return "its palette";
     case PHOTOMETRIC_SEPARATED:
-        return page->colours == 4 ? "its CMYK inks" : "its inks";
+        return page->desc.meaning.model == GP_MODEL_CMYK ? NULL
+               : page->colours == 4                      ? "its CMYK inks"
+                                                         : "its inks";
     case PHOTOMETRIC_YCBCR:
         return "its YCbCr colours";
     case PHOTOMETRIC_CIELAB:
@@ -242,11 +244,10 @@ void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissio
     if (!omissions)
         return;
     const char *colours = name_colours(page);
+    const bool becomes_rgb =
+        (gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page)) && page->desc.meaning.model == GP_MODEL_RGB;
     if (colours)
-        gp_omit(omissions,
-                gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page) ? GP_OMITS_COLOUR_MODEL
-                                                              : GP_OMITS_ENCODING,
-                "%s", colours);
+        gp_omit(omissions, becomes_rgb ? GP_OMITS_COLOUR_MODEL : GP_OMITS_ENCODING, "%s", colours);
     if (page->bits % 8)
         gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit depth", page->bits);
     if (page->premultiplied)

@@ -81,6 +81,17 @@ bool gp_tiff_is_cmyk(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
 }
 
+/* Lab without a profile has a formula of its own, which knows the file's white point. */
+static gp_colour_model find_model(const gp_tiff *tiff, const gp_ifd *ifd,
+                                  const gp_tiff_page *page) {
+    const gp_ifd_entry icc = gp_ifd_find(ifd, TIFFTAG_ICCPROFILE);
+    if (!tiff->picture.stored_model)
+        return GP_MODEL_RGB;
+    if (gp_tiff_is_lab(page) && gp_profile_is_for(icc.values, (size_t)icc.bytes, "Lab "))
+        return GP_MODEL_LAB;
+    return gp_tiff_is_cmyk(page) ? GP_MODEL_CMYK : GP_MODEL_RGB;
+}
+
 static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page,
                             int64_t height, int64_t width) {
     const bool palette = page->photometric == PHOTOMETRIC_PALETTE;
@@ -107,8 +118,13 @@ static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page
     const bool converted = palette || gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page);
     const bool alpha = page->alpha_at && (converted || page->alpha_at == page->colours);
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
-    const int channels = converted ? 3 + alpha : page->kept;
-    page->desc = gp_desc_image(palette ? GP_U8 : page->stored, height, width, channels);
+    if (converted) {
+        page->desc = gp_desc_in_model(palette ? GP_U8 : page->stored, height, width,
+                                      find_model(tiff, ifd, page), alpha);
+        return GP_OK;
+    }
+    const int channels = page->kept;
+    page->desc = gp_desc_image(page->stored, height, width, channels);
     page->desc.meaning.alpha = alpha;
     page->desc.meaning.image =
         channels - alpha == 1 || channels - alpha == 3 || (rgb && channels > 3);
@@ -270,7 +286,11 @@ static int decode_by_rgba(gp_tiff *tiff, const gp_tiff_page *page, uint8_t *out)
     return rc;
 }
 
-/* `stored` is changed, and may be `out` itself unless the page has a palette or inks. */
+static bool mixes_inks(const gp_tiff_page *page) {
+    return gp_tiff_is_cmyk(page) && page->desc.meaning.model != GP_MODEL_CMYK;
+}
+
+/* `stored` is changed, and may be `out` itself if their pixels have the same size. */
 static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *out) {
     if (page->kept < page->samples)
         drop_extras(page, stored);
@@ -284,8 +304,8 @@ static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *
     if (page->photometric == PHOTOMETRIC_MINISWHITE)
         invert_grey(page, stored);
     if (gp_tiff_is_lab(page))
-        gp_tiff_lab_to_rgb(tiff, page, stored);
-    if (gp_tiff_is_cmyk(page))
+        gp_tiff_convert_lab(tiff, page, stored);
+    if (mixes_inks(page))
         gp_inks_to_rgb(&(gp_inks){page->stored, page->kept, page->desc.meaning.alpha, false}, out,
                        stored, pixels_of(page));
     else if (stored != out)
@@ -297,7 +317,7 @@ int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
     if (page->by_rgba)
         return decode_by_rgba(tiff, page, out);
     int64_t bytes = 0;
-    if ((page->photometric == PHOTOMETRIC_PALETTE || gp_tiff_is_cmyk(page) ||
+    if ((page->photometric == PHOTOMETRIC_PALETTE || mixes_inks(page) ||
          page->kept < page->samples) &&
         !gp_size_mul(pixels_of(page), (int64_t)page->samples * gp_dtype_size(page->stored), &bytes))
         return gp_tiff_fail(tiff);

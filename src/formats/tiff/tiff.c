@@ -200,6 +200,7 @@ static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) 
                    .tiff = {.bytes = (uint8_t *)source->bytes,
                             .size = source->size,
                             .err = err,
+                            .picture = source->picture,
                             .directories.file = {source->bytes, source->size}}};
     const int rc = read_first(&from.tiff, source, tensor);
     close_file(&from.tiff); /* libtiff holds the address of the struct, which may now move. */
@@ -219,6 +220,7 @@ const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
                                   .takes = GP_TAKES_COMPRESSION,
                                   .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
+                                  .holds.cmyk = true,
                                   .sniff = sniff,
                                   .read = read_tiff,
                                   .write = gp_tiff_write,

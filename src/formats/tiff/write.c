@@ -13,8 +13,10 @@ static bool set_samples(TIFF *file, const gp_desc *desc) {
     static uint16_t unspecified[UINT16_MAX]; /* zeros */
     static const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
     const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours =
-        channels == 3 || channels == 4 || (channels > 4 && desc->meaning.image) ? 3 : 1;
+    const int colours = desc->meaning.model == GP_MODEL_CMYK ? 4
+                        : channels == 3 || channels == 4 || (channels > 4 && desc->meaning.image)
+                            ? 3
+                            : 1;
     const char kind = gp_dtype_kind(desc->dtype);
     return TIFFSetField(file, TIFFTAG_SAMPLESPERPIXEL, channels) &&
            TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 8 * gp_dtype_size(desc->dtype)) &&
@@ -24,7 +26,9 @@ static bool set_samples(TIFF *file, const gp_desc *desc) {
                                       : SAMPLEFORMAT_IEEEFP) &&
            TIFFSetField(file, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) &&
            TIFFSetField(file, TIFFTAG_PHOTOMETRIC,
-                        colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK) &&
+                        colours == 4   ? PHOTOMETRIC_SEPARATED
+                        : colours == 3 ? PHOTOMETRIC_RGB
+                                       : PHOTOMETRIC_MINISBLACK) &&
            (channels == colours || TIFFSetField(file, TIFFTAG_EXTRASAMPLES, channels - colours,
                                                 desc->meaning.alpha ? &alpha : unspecified));
 }
