@@ -168,8 +168,8 @@ const gp_option gp_run_options[] = {
     {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout,
      GP_JOB(ops.out_layout), .hints = "chw hwc nchw nhwc"},
     {"background", "COLOUR",
-     "What pads, and shows where alpha is dropped: a name, #rrggbb or "
-     "sample values (default white)",
+     "What pads, fills warp's corners and shows where alpha is dropped: a name, #rrggbb or "
+     "numbers such as 114,114,114 (default white, but warp's corners are black)",
      gp_parse_background, GP_JOB(ops.background), .hints = "white black grey transparent"},
     GP_READING_OPTIONS,
     {"device", "D",

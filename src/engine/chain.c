@@ -70,10 +70,12 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
                            const gp_destination *destination, gp_error *err) {
     const gp_desc *in = &chain->in;
     const bool chosen = ops->dtype != GP_DTYPE_UNSET;
+    gp_background background = ops->background;
+    background.flat = destination->holds->lacks_alpha || ops->channels == 1 || ops->channels == 3;
     gp_request last = {.dtype = gp_chain_dtype(ops, in->dtype, in->meaning.labels),
                        .gain = ops->gain,
                        .bias = ops->bias,
-                       .background = ops->background,
+                       .background = background,
                        .exact = ops->exact,
                        .streams = destination->streams};
     int rc = gp_fit_dtype(destination, in, chosen, &last.dtype, err);
@@ -86,7 +88,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
         const bool labels = plan->out.meaning.labels;
         const gp_request between = {
             .dtype = chosen && !labels ? GP_F32 : gp_call_dtype(call, plan->out.dtype, labels),
-            .background = ops->background,
+            .background = background,
             .exact = ops->exact,
             .streams = true};
         gp_request request = i == ops->call_count - 1 ? last : between;

@@ -91,7 +91,9 @@ static int fit_channels(const gp_storage *holds, const gp_background *background
         return GP_OK;
     double values[4] = {0};
     double under[3];
-    const int rc = flattens ? gp_background_values(background, out, values, err) : GP_OK;
+    gp_background flat = *background;
+    flat.flat = true;
+    const int rc = flattens ? gp_background_values(&flat, out, values, err) : GP_OK;
     for (int c = 0; c < 3; c++)
         under[c] =
             values[grey ? 0 : c] * gp_dtype_white(out->dtype) / gp_dtype_white(out->meaning.scale);

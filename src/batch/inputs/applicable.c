@@ -41,8 +41,8 @@ static int check_effects(const effects *e, const gp_job *job, gp_error *err) {
                        (int)strcspn(e->example->extensions, " "), e->example->extensions);
     if (job->ops.background.given && !e->drops_alpha && !uses_background(job))
         return GP_FAIL(err, GP_EUSAGE,
-                       "--background has no effect, as nothing pads or drops alpha; beyond the "
-                       "edge, warp and convolve take --border constant:VALUE");
+                       "--background has no effect, as nothing pads or drops alpha; it fills "
+                       "--fit pad, and warp's corners unless a --border says what lies there");
     return GP_OK;
 }
 

@@ -8,7 +8,7 @@
 typedef struct gp_border_choice {
     gp_border mode;
     double value;
-    bool given;
+    bool given, has_value;
 } gp_border_choice;
 
 /* In the order of the enum, ending with NULL. */

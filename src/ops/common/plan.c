@@ -64,8 +64,35 @@ static gp_gain next_gain(gp_request *request) {
                      request->bias.count ? (float)gp_numbers_next(&request->bias) : 0.0F};
 }
 
-static int check_count(const char *name, int64_t count, int64_t channels, gp_error *err) {
-    if (count > 1 && count != channels)
+/* What keeps alpha's opacity when the colours have a gain of their own. The user may be changing
+ * the depth with that gain, and then alpha has to follow. */
+static double alpha_factor(const gp_request *request, const gp_desc *desc) {
+    if (request->factor != 0 || !request->gain.count)
+        return request->factor;
+    const double whites = gp_dtype_white(request->dtype) / gp_dtype_white(desc->meaning.scale);
+    gp_numbers gain = request->gain;
+    const bool follows = request->dtype == GP_U8 || request->dtype == GP_U16 ||
+                         fabs(gp_numbers_next(&gain) / whites - 1) < 1e-3;
+    return follows ? whites : 0;
+}
+
+/* For each channel in turn. `rest` starts as a copy of the request. */
+static gp_gain channel_gain(const gp_request *request, gp_request *rest, const gp_desc *desc,
+                            int64_t channel) {
+    if (desc->meaning.alpha && channel == gp_desc_colours(desc)) {
+        if (request->gain.count <= channel) {
+            rest->factor = alpha_factor(request, desc);
+            rest->gain.count = 0;
+        }
+        if (request->bias.count <= channel)
+            rest->bias.count = 0;
+    }
+    return next_gain(rest);
+}
+
+static int check_count(const char *name, int64_t count, const gp_desc *desc, gp_error *err) {
+    const int64_t channels = gp_desc_length(desc, 'c');
+    if (count > 1 && count != channels && count != gp_desc_colours(desc))
         return GP_FAIL(err, GP_EDATA, "--%s has %" PRId64 " values for %" PRId64 " channel%s", name,
                        count, channels, channels == 1 ? "" : "s");
     return GP_OK;
@@ -75,19 +102,26 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!gp_request_has_gains(request))
         return GP_OK;
     gp_store *store = &plan->steps[plan->count - 1].store;
-    const gp_numbers gain = request->gain;
-    const gp_numbers bias = request->bias;
-    store->channels =
-        gain.count > 1 || bias.count > 1 ? channels_of(&plan->out) : (gp_channels){1, 1};
-    if (check_count("gain", gain.count, store->channels.count, err) < 0 ||
-        check_count("bias", bias.count, store->channels.count, err) < 0)
+    const int64_t numbers = gp_max(request->gain.count, request->bias.count);
+    const bool differ = numbers > 1 || (numbers && plan->out.meaning.alpha);
+    store->channels = differ ? channels_of(&plan->out) : (gp_channels){1, 1};
+    if (check_count("gain", request->gain.count, &plan->out, err) < 0 ||
+        check_count("bias", request->bias.count, &plan->out, err) < 0)
         return GP_EDATA;
     if (!(store->gains = gp_plan_table(store->channels.count, sizeof(gp_gain), err)))
         return GP_EMEMORY;
     gp_request rest = *request;
     for (int64_t c = 0; c < store->channels.count; c++)
-        store->gains[c] = next_gain(&rest);
+        store->gains[c] = channel_gain(request, &rest, &plan->out, c);
     return GP_OK;
+}
+
+void gp_request_apply_gains(const gp_request *request, const gp_desc *desc, double *values) {
+    gp_request rest = *request;
+    for (int64_t c = 0; gp_request_has_gains(request) && c < gp_desc_length(desc, 'c'); c++) {
+        const gp_gain gain = channel_gain(request, &rest, desc, c);
+        values[c] = fmaf((float)values[c], gain.gain, gain.bias);
+    }
 }
 
 bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request) {
@@ -192,27 +226,17 @@ int gp_plan_layout(gp_plan *plan, const char *layout, gp_error *err) {
     return gp_plan_dense(plan, &view, err);
 }
 
-static int set_fill(gp_remap *remap, const gp_desc *desc, const gp_request *request,
-                    gp_error *err) {
+static int set_fill(gp_remap *remap, const gp_desc *desc, const double *values, gp_error *err) {
     remap->channels = channels_of(desc);
     const int64_t count = remap->channels.count;
-    double *values = gp_plan_table(count, sizeof *values, err);
-    remap->fill = gp_plan_table(count, (size_t)gp_dtype_size(desc->dtype), err);
-    const int rc = values && remap->fill
-                       ? gp_background_values(&request->background, desc, values, err)
-                       : GP_EMEMORY;
-    gp_request rest = *request;
-    for (int64_t c = 0; rc == GP_OK && c < count; c++) {
-        const gp_gain gain = next_gain(&rest);
-        if (gp_request_has_gains(request))
-            values[c] = fmaf((float)values[c], gain.gain, gain.bias);
+    if (!(remap->fill = gp_plan_table(count, (size_t)gp_dtype_size(desc->dtype), err)))
+        return GP_EMEMORY;
+    for (int64_t c = 0; c < count; c++)
         gp_sample_store_wide(desc->dtype, remap->fill, c, values[c]);
-    }
-    free(values);
-    return rc;
+    return GP_OK;
 }
 
-int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const gp_request *fill, gp_error *err) {
+int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const double *fill, gp_error *err) {
     const gp_view view = gp_view_dense(&plan->out);
     gp_desc out = plan->out;
     for (int axis = 0; axis < out.rank; axis++) {

@@ -39,7 +39,8 @@ int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t ro
 /* Zeroed memory for a step's table. */
 void *gp_plan_table(int64_t count, size_t item_size, gp_error *err);
 
-/* Gives the plan's last step the request's gain and bias. */
+/* Gives the plan's last step the request's gain and bias. They reach alpha only if they have a
+ * number for it. */
 int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err);
 
 /* Applies the request's dtype, gain and bias, if they change anything. */
@@ -63,8 +64,11 @@ typedef struct gp_pick {
     const int64_t *indices; /* NULL keeps the whole axis */
 } gp_pick;
 
-/* One pick for each axis. `fill` may be NULL if no index is negative; otherwise its background goes
- * through its gain and bias, as the samples have. */
-int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const gp_request *fill, gp_error *err);
+/* One pick for each axis. `fill` has a value for each channel, and may be NULL if no index is
+ * negative. */
+int gp_plan_pick(gp_plan *plan, const gp_pick *picks, const double *fill, gp_error *err);
+
+/* Takes a value for each channel of `desc` through the request's gain and bias. */
+void gp_request_apply_gains(const gp_request *request, const gp_desc *desc, double *values);
 
 #endif

@@ -3,6 +3,8 @@
 #include "kernels/base/budget.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 enum { TABLE_BYTES = 32 }; /* about the least that a position along an axis takes */
 
@@ -27,6 +29,8 @@ int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *
 
 int gp_op_working_layout(gp_plan *plan, int count, gp_error *err) {
     const gp_desc *in = &plan->out;
+    if (in->meaning.alpha && in->meaning.model == GP_MODEL_CMYK)
+        return GP_FAIL(err, GP_EDATA, "CMYK with alpha cannot be filtered; give --colour srgb");
     const bool interleaved = in->meaning.alpha || in->layout[in->rank - 1] == 'c';
     char layout[GP_MAX_RANK + 1] = "";
     char *next = layout;
@@ -38,6 +42,19 @@ int gp_op_working_layout(gp_plan *plan, int count, gp_error *err) {
         *next++ = "whd"[i];
     *next = interleaved ? 'c' : '\0';
     return gp_plan_layout(plan, layout, err);
+}
+
+int gp_op_restore_layout(gp_plan *plan, const gp_desc *in, gp_error *err) {
+    char layout[GP_MAX_RANK + 1];
+    memcpy(layout, in->layout, sizeof layout);
+    if (plan->out.rank > in->rank)
+        layout[in->rank] = 'c';
+    return gp_plan_layout(plan, layout, err);
+}
+
+double gp_op_pixel_aspect(const gp_resolution *resolution) {
+    const double aspect = resolution->y > 0 ? resolution->x / resolution->y : 0;
+    return isnormal(aspect) && fabs(aspect - 1) > 0.01 ? aspect : 1;
 }
 
 int64_t gp_op_inner(const gp_desc *desc) {

@@ -12,6 +12,12 @@ int gp_op_spatial_axes(const gp_desc *desc, int axes[GP_MAX_SPATIAL], gp_error *
  * steps want them. */
 int gp_op_working_layout(gp_plan *plan, int count, gp_error *err);
 
+/* Returns to the input's order of axes. An axis of channels that it lacked stays last. */
+int gp_op_restore_layout(gp_plan *plan, const gp_desc *in, gp_error *err);
+
+/* A pixel's height over its width; exactly 1 if that is unknown, or is within a hundredth of 1. */
+double gp_op_pixel_aspect(const gp_resolution *resolution);
+
 /* The samples in a pixel of the working layout. */
 int64_t gp_op_inner(const gp_desc *desc);
 

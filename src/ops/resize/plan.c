@@ -3,6 +3,7 @@
  */
 #include "src/ops/resize/plan.h"
 
+#include "src/ops/common/fill.h"
 #include "src/ops/common/planning.h"
 #include "src/ops/resize/size.h"
 
@@ -29,7 +30,7 @@ static bool shrinks(const gp_sampling *sampling) {
 
 /* Copies samples. Without `padding` it takes the nearest; with it, the visible ones are in place
  * and it sets them on the canvas. */
-static int plan_picks(const planner *p, bool padding, gp_error *err) {
+static int plan_picks(const planner *p, const double *padding, gp_error *err) {
     const int rounding = p->params->rounding == GP_RESIZE_UNSET ? GP_ROUND_UP : p->params->rounding;
     gp_pick picks[GP_MAX_RANK] = {0};
     int64_t *tables[GP_MAX_SPATIAL] = {0};
@@ -51,9 +52,20 @@ static int plan_picks(const planner *p, bool padding, gp_error *err) {
         picks[axis->index] = (gp_pick){gp_length(range), tables[i]};
     }
     if (rc == GP_OK)
-        rc = gp_plan_pick(p->plan, picks, padding ? p->request : NULL, err);
+        rc = gp_plan_pick(p->plan, picks, padding, err);
     for (int i = 0; i < GP_MAX_SPATIAL; i++)
         free(tables[i]);
+    return rc;
+}
+
+static int plan_padding(const planner *p, gp_error *err) {
+    double *fill;
+    int rc = gp_fill_background(p->request, &p->plan->out, &fill, err);
+    if (rc == GP_OK) {
+        gp_request_apply_gains(p->request, &p->plan->out, fill);
+        rc = plan_picks(p, fill, err);
+    }
+    free(fill);
     return rc;
 }
 
@@ -182,11 +194,15 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
         rc = plan_in_working_layout(&p, err);
     } else {
         plan->method = moves ? "nearest" : "copy";
-        if ((rc = plan_picks(&p, false, err)) == GP_OK)
+        if ((rc = plan_picks(&p, NULL, err)) == GP_OK)
             rc = gp_plan_convert(plan, request, err);
     }
+    /* A picture that fills its canvas gets alpha too, so that a folder's results are alike. */
+    if (rc == GP_OK && p.params->fit == GP_FIT_PAD)
+        rc = gp_fill_add_alpha(plan, request, true, err);
     if (rc == GP_OK && pads)
-        rc = plan_picks(&p, true, err);
+        rc = plan_padding(&p, err);
     gp_resize_geometry(p.axes, p.count, &plan->out.geometry);
-    return rc < 0 ? rc : gp_plan_layout(plan, in.layout, err);
+    gp_resize_resolution(p.axes, p.count, &plan->out.resolution);
+    return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);
 }

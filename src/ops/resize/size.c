@@ -184,13 +184,29 @@ int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in) {
                   1);
 }
 
+/* The inputs from one output to the next. A step of 0 repeats one sample, and no file can store a
+ * spacing of 0. */
+static double pitch_of(const gp_sampling *s) {
+    return s->step ? (double)s->step / (double)s->den : (double)s->in / (double)s->out;
+}
+
 void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_geometry *geometry) {
     for (int i = 0; geometry->known && i < count; i++) {
         const gp_sampling *s = &axes[i].sampling;
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
         gp_geometry_move(geometry, i, start);
-        /* A step of 0 repeats one sample, and no file can store a spacing of 0. */
-        geometry->spacing[i] *=
-            s->step ? (double)s->step / (double)s->den : (double)s->in / (double)s->out;
+        geometry->spacing[i] *= pitch_of(s);
     }
+}
+
+void gp_resize_resolution(const gp_resize_axis *axes, int count, gp_resolution *resolution) {
+    if (count < 2 || gp_op_pixel_aspect(resolution) == 1)
+        return;
+    const gp_sampling *across = &axes[GP_X].sampling;
+    const gp_sampling *down = &axes[GP_Y].sampling;
+    const double y = resolution->y * pitch_of(across) / pitch_of(down);
+    /* Rounding the sides to whole pixels is no reason for an odd number. */
+    const double rounding = y * (1 / (double)across->out + 1 / (double)down->out);
+    if (fabs(y - resolution->y) > rounding)
+        resolution->y = fabs(y - resolution->x) > rounding ? y : resolution->x;
 }

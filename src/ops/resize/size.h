@@ -21,4 +21,8 @@ int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in);
 /* Updates the spacing and origin so that the output stays where the input was. */
 void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_geometry *geometry);
 
+/* Updates a resolution whose x and y differ, so that the page keeps its shape. Square pixels stay
+ * square, since the user then means to stretch the picture. */
+void gp_resize_resolution(const gp_resize_axis *axes, int count, gp_resolution *resolution);
+
 #endif

@@ -66,6 +66,22 @@ static int reference_grid(const mapper *m, gp_grid *grid, gp_error *err) {
     return GP_OK;
 }
 
+/* Whether --rotate turns a page whose pixels are not square by anything but quarters. It then turns
+ * as it would on paper, and its pixels keep their shape. */
+static bool turns_on_paper(const mapper *m) {
+    gp_numbers angles = m->params->rotate;
+    return angles.count == 1 && fmod(gp_numbers_next(&angles), 90) != 0 &&
+           gp_op_pixel_aspect(&m->desc->resolution) != 1;
+}
+
+/* Otherwise the pixels turn with the page, so x and y may change places. */
+static gp_resolution turned_resolution(const mapper *m, const gp_matrix *matrix) {
+    const gp_resolution in = m->desc->resolution;
+    const bool swaps = fabs(matrix->at[GP_X][GP_Y] * matrix->at[GP_Y][GP_X]) >
+                       fabs(matrix->at[GP_X][GP_X] * matrix->at[GP_Y][GP_Y]);
+    return swaps && !turns_on_paper(m) ? (gp_resolution){in.y, in.x, in.unit} : in;
+}
+
 /* --zoom and --rotate, from a point in the input to one in the output. */
 static gp_matrix zoom_and_rotate(const mapper *m) {
     gp_numbers zoom = m->params->zoom;
@@ -81,6 +97,10 @@ static gp_matrix zoom_and_rotate(const mapper *m) {
         /* With y downwards, counter-clockwise is left-handed. */
         forward = gp_matrix_then(forward, angles.count == 1 ? gp_matrix_rotation(GP_Z, -half_turns)
                                                             : gp_matrix_rotation(i, half_turns));
+    }
+    if (turns_on_paper(m)) {
+        forward.at[GP_X][GP_Y] *= gp_op_pixel_aspect(&m->desc->resolution);
+        forward.at[GP_Y][GP_X] /= gp_op_pixel_aspect(&m->desc->resolution);
     }
     const gp_matrix to_world = index_to_world(m, &m->in);
     double centre[GP_SHIFT + 1];
@@ -164,6 +184,7 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
     map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(&m, grid, true));
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         gp_geometry_move(&grid->geometry, axis, first[axis]);
+    map->resolution = turned_resolution(&m, &map->matrix);
     grid->geometry.interval = in->geometry.interval;
     return GP_OK;
 }

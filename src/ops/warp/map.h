@@ -8,6 +8,7 @@
 typedef struct gp_warp_map {
     gp_grid out;
     gp_matrix matrix; /* from an output's index to the input's */
+    gp_resolution resolution;
 } gp_warp_map;
 
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,

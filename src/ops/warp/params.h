@@ -35,4 +35,9 @@ static inline gp_warp_filter gp_warp_filter_of(const gp_warp_params *params) {
                                            : GP_WARP_LINEAR;
 }
 
+/* Whether --border leaves it to --background what lies beyond the edges. */
+static inline bool gp_warp_takes_background(const gp_warp_params *params) {
+    return params->border.mode == GP_BORDER_CONSTANT && !params->border.has_value;
+}
+
 #endif

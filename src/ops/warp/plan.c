@@ -2,8 +2,11 @@
 
 #include "kernels/math/warp.h"
 #include "kernels/steps/convolve.h"
+#include "src/ops/common/fill.h"
 #include "src/ops/common/planning.h"
 #include "src/ops/warp/map.h"
+
+#include <stdlib.h>
 
 const char *const gp_warp_filters[] = {"nearest", "linear", "cubic", "bspline", NULL};
 
@@ -165,21 +168,78 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
                                          : set_affine(warp, s->map, err);
 }
 
-static bool represents(gp_dtype dtype, double value) {
-    const double white = gp_dtype_white(dtype);
-    if (gp_dtype_kind(dtype) == 'f')
-        return dtype != GP_F16 || gp_from_f16(gp_to_f16((float)value)) == value;
-    return value == floor(value) && value <= white &&
-           value >= (gp_dtype_kind(dtype) == 'u' ? 0 : -white - 1);
+/* A fill has to reach the output's type without passing through the input's. */
+static int widen_for_fill(gp_plan *plan, double fill, const gp_request *request, gp_error *err) {
+    const gp_dtype own = plan->out.dtype;
+    if (gp_fill_fits(own, fill) || !gp_plan_would_convert(plan, request))
+        return GP_OK;
+    return gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
+                           err);
+}
+
+/* A warp step has one constant for all channels. Any other fill becomes a frame of one pixel around
+ * the input, which clamping then repeats for ever. */
+static int add_frame(gp_plan *plan, sampler *s, const double *fill, gp_error *err) {
+    gp_pick picks[GP_MAX_RANK] = {0};
+    int64_t *tables[GP_MAX_SPATIAL] = {0};
+    double in_to_framed[GP_MAX_SPATIAL] = {0};
+    int rc = GP_OK;
+    for (int i = 0; i < GP_MAX_SPATIAL && i < s->map.out.axes; i++) {
+        const int axis = gp_desc_axis(&plan->out, "whd"[i]);
+        const int64_t length = plan->out.shape[axis];
+        if (!(tables[i] = gp_plan_table(length + 2, sizeof(int64_t), err))) {
+            rc = GP_EMEMORY;
+            break;
+        }
+        for (int64_t at = 0; at < length + 2; at++)
+            tables[i][at] = at <= length ? at - 1 : -1;
+        picks[axis] = (gp_pick){length + 2, tables[i]};
+        in_to_framed[i] = 1;
+    }
+    if (rc == GP_OK)
+        rc = gp_plan_pick(plan, picks, fill, err);
+    for (int i = 0; i < GP_MAX_SPATIAL; i++)
+        free(tables[i]);
+    s->map.matrix = gp_matrix_then(s->map.matrix, gp_matrix_shift(in_to_framed));
+    s->border = GP_BORDER_CLAMP;
+    s->reach = 0;
+    return rc;
+}
+
+static int fill_channels(gp_plan *plan, sampler *s, const double *fill, const gp_request *request,
+                         gp_error *err) {
+    const int64_t channels = gp_desc_length(&plan->out, 'c');
+    bool alike = true;
+    for (int64_t c = 0; c < channels; c++)
+        alike &= fill[c] == fill[0];
+    s->fill = fill[0];
+    int rc = GP_OK;
+    for (int64_t c = 0; !alike && rc == GP_OK && c < channels; c++)
+        rc = widen_for_fill(plan, fill[c], request, err);
+    return alike || rc < 0 ? rc : add_frame(plan, s, fill, err);
+}
+
+/* Sees to what a constant border shows, where that is more than the sampler's own number. */
+static int plan_fill(const gp_warp_params *params, gp_plan *plan, sampler *s,
+                     const gp_request *request, gp_error *err) {
+    if (request->background.given && gp_warp_takes_background(params)) {
+        double *fill = NULL;
+        int rc = gp_fill_add_alpha(plan, request, false, err);
+        if (rc == GP_OK && (rc = gp_fill_background(request, &plan->out, &fill, err)) == GP_OK)
+            rc = fill_channels(plan, s, fill, request, err);
+        free(fill);
+        return rc;
+    }
+    if (plan->out.meaning.model != GP_MODEL_CMYK || plan->out.meaning.labels)
+        return gp_fill_check_id(&plan->out, request->dtype, s->fill, err);
+    /* The constant is a grey, as it is in RGB. */
+    double inks[5];
+    gp_colour_values((double[]){s->fill, s->fill, s->fill, s->fill}, &plan->out, inks);
+    return fill_channels(plan, s, inks, request, err);
 }
 
 static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *request, gp_error *err) {
-    const gp_dtype own = plan->out.dtype;
-    int rc = GP_OK;
-    /* The fill has to reach the output's type without passing through the input's. */
-    if (s->reach && !represents(own, s->fill) && gp_plan_would_convert(plan, request))
-        rc = gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
-                             err);
+    int rc = s->reach ? widen_for_fill(plan, s->fill, request, err) : GP_OK;
     if (rc == GP_OK)
         rc = add_sampler(plan, s, plan->out.dtype, err);
     return rc < 0 ? rc : gp_plan_convert(plan, request, err);
@@ -271,8 +331,8 @@ static int check_internal_type(const gp_resampling *file, const gp_desc *desc, g
     if (!file->given || desc->meaning.labels || gp_dtype_kind(file->internal) == 'f')
         return GP_OK;
     const double white = gp_dtype_white(in);
-    if (gp_dtype_kind(in) != 'f' && represents(file->internal, white) &&
-        represents(file->internal, gp_dtype_kind(in) == 'u' ? 0 : -white - 1))
+    if (gp_dtype_kind(in) != 'f' && gp_fill_fits(file->internal, white) &&
+        gp_fill_fits(file->internal, gp_dtype_kind(in) == 'u' ? 0 : -white - 1))
         return GP_OK;
     return GP_FAIL(err, GP_EDATA,
                    "the transform file's MovingInternalImagePixelType, %s, cannot hold %s samples; "
@@ -296,8 +356,11 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
         return rc;
     simplify(&s.map);
     plan->method = choose_sampling(params, in.meaning.labels, &s);
+    if (s.reach && (rc = plan_fill(params, plan, &s, request, err)) < 0)
+        return rc;
     rc = s.filter == GP_WARP_NEAREST ? plan_nearest(plan, &s, request, err)
                                      : plan_filtered(plan, &s, request, err);
     plan->out.geometry = s.map.out.geometry;
-    return rc < 0 ? rc : gp_plan_layout(plan, in.layout, err);
+    plan->out.resolution = s.map.resolution;
+    return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);
 }

@@ -52,8 +52,8 @@ static const gp_option options[] = {
      "The filter (default: nearest for labels; otherwise an elastix file's, or linear)",
      gp_parse_choice, AT(filter), .choices = gp_warp_filters},
     {"border", "MODE",
-     "What lies beyond the edges (default: an elastix file's value, or constant:0; constant:V sets "
-     "it)",
+     "What lies beyond the edges (default: --background, an elastix file's value, or constant:0; "
+     "constant:V sets it)",
      gp_parse_border, AT(border), .choices = gp_border_names},
     {0},
 };
@@ -208,6 +208,10 @@ static gp_dtype result_dtype(const void *params, gp_dtype in, bool labels) {
     return file->given && !labels ? file->dtype : in;
 }
 
+static bool pads(const void *params) {
+    return gp_warp_takes_background(params);
+}
+
 static bool picks_nearest(const void *params) {
     return gp_warp_filter_of(params) == GP_WARP_NEAREST;
 }
@@ -216,7 +220,7 @@ static const gp_warp_params defaults = {.filter = GP_WARP_UNSET,
                                         .border = {.mode = GP_BORDER_CONSTANT}};
 
 static const char *const examples[] = {
-    "scan.png --rotate 1.5 --border constant:255 -o straight.png",
+    "scan.png --rotate 1.5 --background white -o straight.png",
     "photo.jpg --matrix \"1,0.2,0;0,1,0\" --expand --filter cubic -o slanted.png",
     "moving.nii.gz --transform TransformParameters.1.txt -o registered.nii.gz",
     "labels.nii --labels --transform TransformParameters.1.txt -o moved.nii",
@@ -235,5 +239,6 @@ const gp_op gp_op_warp = {
     .load = load,
     .dtype = result_dtype,
     .plan = gp_warp_plan,
+    .pads = pads,
     .picks_nearest = picks_nearest,
 };

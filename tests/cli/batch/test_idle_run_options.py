@@ -46,7 +46,9 @@ def test_refused(run, arguments, cause):
     ("command", "cause"),
     [
         ("convolve pngs --kernel sharpen --fast -o out/", "--fast needs resize"),
-        ("warp pngs --rotate 9 --background white -o out/", "--border constant"),
+        ("warp pngs --rotate 9 --border clamp --background white -o out/", "unless a --border"),
+        ("warp pngs --rotate 9 --border constant:0 --background red -o out/", "unless a --border"),
+        ("convolve pngs --kernel box:3 --background red -o out/", "--background has no effect"),
         ("compare pngs pngs --layout chw", "contradicts the file"),
         ("info pngs/a.png --layout chw", "contradicts the file"),
         ("resize - --scale 2 --in-place", "give -o"),
