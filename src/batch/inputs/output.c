@@ -41,6 +41,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     out->orientation = in->orientation;
     out->tiff_compression = in->tiff_compression;
     out->two_level = in->two_level;
+    out->white_is_zero = in->white_is_zero;
     const gp_carrying how = {policy_for(job, item), holds, original->format == writer->format,
                              .lost = lost};
     return gp_metadata_carry(&how, in, &writer->blobs, out, err);

@@ -3,6 +3,7 @@
 
 #include "src/formats/channels.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { FILE_HEADER = 14, COLOURS = 256, ALPHA = 3 };
@@ -24,7 +25,7 @@ typedef struct bitmap {
     bool top_down;
     int bits, channels;
     uint32_t compression;
-    uint8_t colours[COLOURS][3];
+    uint8_t colours[COLOURS][3]; /* what each index is read as */
     uint8_t *out;
 } bitmap;
 
@@ -126,19 +127,36 @@ static int64_t row_start(const bitmap *b, int64_t y) {
     return (b->top_down ? y : b->height - 1 - y) * b->width * b->channels;
 }
 
-static void read_palette(const gp_source *source, bitmap *b) {
+static int64_t palette_entries(const bitmap *b) {
+    return gp_min(gp_length(b->palette) / entry_bytes(b), 1 << b->bits);
+}
+
+/* Returns whether the palette says more than that the picture is grey, or black and white. */
+static bool read_palette(const gp_source *source, bitmap *b) {
     const uint8_t *colour = source->bytes + b->palette.begin;
-    const int64_t count = gp_min(gp_length(b->palette) / entry_bytes(b), 1 << b->bits);
     bool is_ramp = b->bits == 8;
     b->channels = 1;
-    for (int64_t i = 0; i < count; i++, colour += entry_bytes(b)) {
+    for (int64_t i = 0; i < palette_entries(b); i++, colour += entry_bytes(b)) {
         memcpy(b->colours[i], (uint8_t[]){colour[2], colour[1], colour[0]}, 3);
         is_ramp &= colour[0] == i;
         if (colour[0] != colour[1] || colour[1] != colour[2])
             b->channels = 3;
     }
-    if (!is_ramp || b->channels > 1)
-        gp_omit(source->omissions, GP_OMITS_ENCODING, "its palette");
+    const bool two_level = b->bits == 1 && abs(b->colours[0][0] - b->colours[1][0]) == UINT8_MAX;
+    return b->channels > 1 || !(is_ramp || two_level);
+}
+
+/* Gives the tensor the palette, and has each index read as itself. */
+static int keep_palette(const gp_source *source, bitmap *b, gp_tensor *tensor, gp_error *err) {
+    int rc = GP_OK;
+    for (int64_t i = 0; rc == GP_OK && i < palette_entries(b); i++) {
+        const uint8_t *rgb = b->colours[i];
+        rc = gp_palette_append(source, (uint8_t[]){rgb[0], rgb[1], rgb[2], UINT8_MAX}, tensor, err);
+    }
+    for (int i = 0; i < COLOURS; i++)
+        b->colours[i][0] = (uint8_t)i;
+    b->channels = 1;
+    return rc;
 }
 
 /* What lies beyond a row is padding. */
@@ -188,10 +206,16 @@ static int read_runs(const gp_source *source, bitmap *b, gp_error *err) {
 }
 
 static int read_indexed(const gp_source *source, bitmap *b, gp_tensor *tensor, gp_error *err) {
-    read_palette(source, b);
-    const gp_desc desc = gp_desc_image(GP_U8, b->height, b->width, b->channels);
-    int rc = check_size(source, b, err);
-    if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
+    const bool has_palette = read_palette(source, b);
+    const bool indices = has_palette && source->picture.indices && palette_entries(b) > 0;
+    int rc = indices ? keep_palette(source, b, tensor, err) : GP_OK;
+    if (has_palette && !indices)
+        gp_omit(source->omissions, GP_OMITS_ENCODING, "its palette");
+    tensor->two_level = b->bits == 1 && !has_palette;
+    gp_desc desc = gp_desc_image(GP_U8, b->height, b->width, b->channels);
+    desc.meaning.labels = indices;
+    if (rc < 0 || (rc = check_size(source, b, err)) < 0 ||
+        (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
         return rc;
     b->out = source->samples->data;
     if (has_runs(b))
@@ -298,9 +322,18 @@ static int read_direct(const gp_source *source, bitmap *b, gp_tensor *tensor, gp
     return GP_OK;
 }
 
-/* In pixels a metre. Programs that know no resolution write 96 dpi, rounded either way. */
-static bool is_default_resolution(uint32_t resolution) {
-    return resolution == 0 || resolution == 3779 || resolution == 3780;
+/* Whole dots an inch are rounded either way to pixels a metre. */
+static double per_inch(double per_metre) {
+    const double whole = round(per_metre * 0.0254);
+    return fabs(whole / 0.0254 - per_metre) < 1 ? whole : per_metre * 0.0254;
+}
+
+/* Programs that know no resolution write 96 dpi. */
+static gp_resolution find_resolution(const bitmap *b) {
+    const int32_t x = (int32_t)info_at(b, RESOLUTION);
+    const int32_t y = (int32_t)info_at(b, RESOLUTION + 4);
+    const gp_resolution said = {per_inch(x), per_inch(y), GP_PER_INCH};
+    return said.x <= 0 || said.y <= 0 || (said.x == 96 && said.y == 96) ? (gp_resolution){0} : said;
 }
 
 /* The space 0 is the one that the endpoints and gammas describe, if there are any. */
@@ -315,9 +348,6 @@ static void report_omissions(const gp_source *source, const bitmap *b) {
     enum { PERCEPTUAL = 4 };
     if (b->bits > 8 && gp_length(b->palette) > 0)
         gp_omit(source->omissions, GP_OMITS_METADATA, "its spare palette");
-    if (!is_default_resolution(info_at(b, RESOLUTION)) ||
-        !is_default_resolution(info_at(b, RESOLUTION + 4)))
-        gp_omit(source->omissions, GP_OMITS_METADATA, "its resolution");
     if (names_colour_space(b))
         gp_omit(source->omissions, GP_OMITS_METADATA, "its colour space");
     if (info_at(b, INTENT) && info_at(b, INTENT) != PERCEPTUAL)
@@ -334,6 +364,7 @@ static int read_bmp(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     int rc = read_header(source, &b, err);
     if (rc < 0 || (rc = (b.bits <= 8 ? read_indexed : read_direct)(source, &b, tensor, err)) < 0)
         return rc;
+    tensor->desc.resolution = find_resolution(&b);
     report_omissions(source, &b);
     return gp_source_keep_profile(source, source->bytes + b.profile.begin,
                                   (size_t)gp_length(b.profile), tensor, err);

@@ -1,17 +1,16 @@
 /* Radiance's HDR. stb_image decodes the scanlines. */
 #include "src/formats/simple/stb.h"
 
-#include "src/formats/exif.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { RGBE = 4, LINE = 128, LEAST_RUN_WIDTH = 8, MOST_RUN_WIDTH = 0x7fff };
+enum { RGBE = 4, LINE = 128, LEAST_RUN_WIDTH = 8, MOST_RUN_WIDTH = 0x7fff, MOST_ASPECT = 1000 };
 
 typedef struct picture {
     int64_t rows, width; /* as stored */
     int orientation;     /* as EXIF numbers them */
+    double aspect;       /* a pixel's height over its width, when upright */
     gp_range pixels;     /* in the file */
 } picture;
 
@@ -30,7 +29,7 @@ static char *next_line(const gp_source *source, int64_t *at, char line[LINE]) {
     return gp_text_trim(line);
 }
 
-static int read_variable(const gp_source *source, char *line, gp_error *err) {
+static int read_variable(const gp_source *source, char *line, picture *p, gp_error *err) {
     char *value = NULL;
     const char *name = *line != '#' && strchr(line, '=') ? gp_text_split(line, '=', &value) : NULL;
     if (!name) {
@@ -44,8 +43,11 @@ static int read_variable(const gp_source *source, char *line, gp_error *err) {
                    : GP_FAIL(err, GP_EDATA,
                              "only an HDR of the format 32-bit_rle_rgbe is supported");
     double factor = 0;
-    const bool is_one = gp_text_numbers(value, &factor, 1) == 1 && factor == 1;
-    if (!is_one && strcmp(name, "SOFTWARE") != 0)
+    const bool is_factor = gp_text_numbers(value, &factor, 1) == 1;
+    if (is_factor && strcmp(name, "PIXASPECT") == 0 && p->aspect * factor > 1.0 / MOST_ASPECT &&
+        p->aspect * factor < MOST_ASPECT)
+        p->aspect *= factor;
+    else if (!(is_factor && factor == 1) && strcmp(name, "SOFTWARE") != 0)
         gp_omit(source->omissions, GP_OMITS_METADATA, "%s",
                 strcmp(name, "EXPOSURE") == 0 ? "its exposure" : "its header's variables");
     return GP_OK;
@@ -77,7 +79,7 @@ static int read_header(const gp_source *source, picture *p, gp_error *err) {
     char room[LINE];
     char *line;
     while ((line = next_line(source, &p->pixels.begin, room)) && *line) {
-        const int rc = read_variable(source, line, err);
+        const int rc = read_variable(source, line, p, err);
         if (rc < 0)
             return rc;
     }
@@ -136,7 +138,7 @@ static int walk_pixels(const gp_source *source, picture *p, gp_error *err) {
 
 static int read_hdr(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     const double least_pixel_bytes = RGBE * 2.0 / 127;
-    picture p = {0};
+    picture p = {.aspect = 1};
     int rc = read_header(source, &p, err);
     if (rc < 0)
         return rc;
@@ -151,7 +153,10 @@ static int read_hdr(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %" PRId64 " +X %" PRId64 "\n", p.rows, p.width);
     if ((rc = gp_stb_read(source, header, size, p.pixels, &desc, tensor, err)) < 0)
         return rc;
-    gp_turn_upright(tensor, p.orientation);
+    if (p.aspect != 1)
+        tensor->desc.resolution = p.orientation < 5 ? (gp_resolution){.x = p.aspect, .y = 1}
+                                                    : (gp_resolution){.x = 1, .y = p.aspect};
+    gp_source_orient(source, tensor, p.orientation);
     gp_omit_trailing(source, p.pixels.end);
     return GP_OK;
 }

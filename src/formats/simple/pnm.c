@@ -138,7 +138,7 @@ static int stretch_to_white(const gp_source *source, uint32_t maximum, gp_tensor
     const gp_tensor stored = *tensor;
     const gp_dtype dtype = stored.desc.dtype;
     const uint32_t white = (uint32_t)gp_dtype_white(dtype);
-    if (maximum != white)
+    if (maximum != white && !tensor->two_level)
         gp_omit(source->omissions, GP_OMITS_ENCODING, "its maximum value of %u", maximum);
     if (maximum == white || source->header_only)
         return GP_OK;
@@ -155,7 +155,8 @@ static int stretch_to_white(const gp_source *source, uint32_t maximum, gp_tensor
 static int read_levels(const gp_source *source, cursor *c, gp_desc desc, gp_tensor *tensor,
                        gp_error *err) {
     const int kind = c->kind;
-    const int64_t maximum = kind == '1' || kind == '4' ? 1 : next_number(c, false);
+    tensor->two_level = kind == '1' || kind == '4';
+    const int64_t maximum = tensor->two_level ? 1 : next_number(c, false);
     if (maximum < 1 || maximum > UINT16_MAX)
         return GP_FAIL(err, GP_EDATA, "the header's maximum value is not from 1 to 65535");
     desc.dtype = desc.meaning.scale = maximum > UINT8_MAX ? GP_U16 : GP_U8;
@@ -205,7 +206,25 @@ static int next_picture(gp_members *members, const gp_source *source, gp_tensor 
     return *offset < source->size ? read_picture(source, offset, tensor, err) : GP_NO_MORE_MEMBERS;
 }
 
+static int read_frame(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    gp_source passing = *source;
+    passing.header_only = true;
+    size_t offset = 0;
+    for (int64_t passed = 1; passed <= source->picture.frame; passed++) {
+        int rc = read_picture(&passing, &offset, &(gp_tensor){0}, err);
+        if (rc < 0 ||
+            (offset == source->size && (rc = gp_source_check_frame(source, passed, err)) < 0))
+            return rc;
+    }
+    const int rc = read_picture(source, &offset, tensor, err);
+    if (source->picture.frame > 0 || offset < source->size)
+        gp_omit(source->omissions, GP_OMITS_DATA, "its other pictures");
+    return rc;
+}
+
 static int read_pnm(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+    if (source->picture.one_frame)
+        return read_frame(source, tensor, err);
     size_t offset = 0;
     const int rc = read_picture(source, &offset, tensor, err);
     if (rc < 0 || offset == source->size)
@@ -265,7 +284,7 @@ static bool sniff_pfm(const uint8_t *bytes, size_t size) {
 
 #define NETPBM(extension, sniffer)                                                                 \
     .name = (extension), .extensions = (extension), .sniff = (sniffer), .read = read_pnm,          \
-    .holds.lacks_alpha = true
+    .holds.lacks_alpha = true, .has_pages = true
 
 /* By content a grey or colour file is a .pnm, which can hold whichever the result is. */
 const gp_format gp_format_pnm = {NETPBM("pnm", sniff_pnm), .write = write_any,

@@ -10,8 +10,8 @@ enum { INDEXED = 1, DIRECT, GREY, RUNS = 8 };
 enum { ATTRIBUTE_BITS = 0x0f, RIGHT_TO_LEFT = 0x10, INTERLEAVED = 0xc0 };
 
 /* The same for the extension area of version 2, which the footer points to. */
-enum { AUTHOR = 2, SOFTWARE = 426, KEY_COLOUR = 470, CORRECTION = 482, THUMBNAIL = 486 };
-enum { ROW_TABLE = 490, ATTRIBUTE_TYPE = 494, EXTENSION = 495, FOOTER = 26 };
+enum { AUTHOR = 2, SOFTWARE = 426, KEY_COLOUR = 470, ASPECT = 474, GAMMA = 478, CORRECTION = 482 };
+enum { THUMBNAIL = 486, ROW_TABLE = 490, ATTRIBUTE_TYPE = 494, EXTENSION = 495, FOOTER = 26 };
 enum { STRAIGHT_ALPHA = 3, PREMULTIPLIED_ALPHA };
 
 typedef struct targa {
@@ -148,17 +148,70 @@ static int decode(const gp_source *source, const targa *t, const gp_desc *desc, 
     return rc;
 }
 
-static void make_alpha_straight(const targa *t, uint8_t *pixel) {
+static void make_alpha_straight(const targa *t, uint8_t *pixel, int64_t count) {
     const bool opaque = !has_alpha_byte(t);
     if (t->channels % 2 || (!opaque && attribute_type(t) != PREMULTIPLIED_ALPHA))
         return;
-    for (int64_t i = 0; i < t->width * t->height; i++, pixel += t->channels) {
+    for (int64_t i = 0; i < count; i++, pixel += t->channels) {
         uint8_t *alpha = pixel + t->channels - 1;
         if (opaque)
             *alpha = UINT8_MAX;
         for (uint8_t *colour = pixel; colour < alpha && *alpha; colour++)
             *colour = (uint8_t)gp_level_stretch(*colour, *alpha, UINT8_MAX);
     }
+}
+
+static int read_colours(const gp_source *source, const targa *t, const gp_desc *desc,
+                        gp_tensor *tensor, gp_error *err) {
+    const int rc = decode(source, t, desc, tensor, err);
+    if (rc == GP_OK && !source->header_only)
+        make_alpha_straight(t, source->samples->data, t->width * t->height);
+    if (gp_length(t->palette) > 0)
+        gp_omit(source->omissions, GP_OMITS_ENCODING, "its palette");
+    return rc;
+}
+
+/* Gives the colour that stb_image would. */
+static void read_entry(const targa *t, const uint8_t *at, uint8_t rgba[4]) {
+    const int bytes = (int)whole_bytes(t->colour_bits);
+    for (int c = 0; c < 3; c++)
+        rgba[c] = bytes == 2 ? (uint8_t)((gp_little(at, 2) >> (10 - 5 * c) & 31) * UINT8_MAX / 31)
+                             : at[bytes == 1 ? 0 : 2 - c];
+    rgba[3] = bytes == 4 ? at[3] : UINT8_MAX;
+    make_alpha_straight(t, rgba, 1);
+}
+
+/* stb_image is shown the indices as grey, and the high byte of wide ones as alpha. */
+static int read_indices(const gp_source *source, const targa *t, gp_tensor *tensor, gp_error *err) {
+    const int bytes = (int)whole_bytes(t->header[BITS]);
+    uint8_t header[HEADER] = {[TYPE] = GREY | (t->header[TYPE] & RUNS)};
+    memcpy(header + LEFT, t->header + LEFT, HEADER - LEFT);
+    const gp_desc shown = gp_desc_image(GP_U8, t->height, t->width, bytes);
+    gp_desc desc = gp_desc_image(bytes == 1 ? GP_U8 : GP_U16, t->height, t->width, 1);
+    desc.meaning.labels = true;
+    int rc = gp_stb_read(source, header, HEADER, t->pixels, &shown, tensor, err);
+    if (rc == GP_OK)
+        rc = gp_tensor_describe(tensor, &desc, err);
+    const int64_t first = gp_little(t->header + FIRST_ENTRY, 2);
+    const int64_t count = gp_min(first + gp_little(t->header + ENTRIES, 2), 1 << 8 * bytes);
+    for (int64_t i = 0; rc == GP_OK && i < count; i++) {
+        uint8_t rgba[4] = {[3] = UINT8_MAX};
+        if (i >= first)
+            read_entry(t, t->header + t->palette.begin + (i - first) * whole_bytes(t->colour_bits),
+                       rgba);
+        rc = gp_palette_append(source, rgba, tensor, err);
+    }
+    return rc;
+}
+
+/* The extension area may give a pixel's width and height. */
+static gp_resolution find_resolution(const targa *t) {
+    if (!t->extension.end)
+        return (gp_resolution){0};
+    const uint32_t width = gp_little(t->header + t->extension.begin + ASPECT, 2);
+    const uint32_t height = gp_little(t->header + t->extension.begin + ASPECT + 2, 2);
+    return width && height && width != height ? (gp_resolution){.x = height, .y = width}
+                                              : (gp_resolution){0};
 }
 
 /* What a field of the extension area points to, or nothing. */
@@ -170,9 +223,7 @@ static gp_range find_table(const targa *t, int field, int64_t size) {
 
 static void report_omissions(const gp_source *source, const targa *t) {
     gp_omissions *omissions = source->omissions;
-    if (gp_length(t->palette) > 0)
-        gp_omit(omissions, GP_OMITS_ENCODING, "its palette");
-    else if (t->channels > whole_bytes(t->colour_bits))
+    if (t->kind != INDEXED && t->channels > whole_bytes(t->colour_bits))
         gp_omit(omissions, GP_OMITS_ENCODING, "its packing in 16 bits");
     if (t->channels % 2 == 0 && attribute_type(t) == PREMULTIPLIED_ALPHA)
         gp_omit(omissions, GP_OMITS_ENCODING, "its premultiplied colours");
@@ -183,7 +234,8 @@ static void report_omissions(const gp_source *source, const targa *t) {
         gp_omit(omissions, GP_OMITS_METADATA, "its place on the screen");
     const uint8_t *extension = t->header + t->extension.begin;
     if (t->extension.end && (!gp_is_zeros_or(extension + AUTHOR, SOFTWARE - AUTHOR, " ") ||
-                             !gp_is_zeros_or(extension + KEY_COLOUR, ROW_TABLE - KEY_COLOUR, " ")))
+                             !gp_is_zeros_or(extension + KEY_COLOUR, ASPECT - KEY_COLOUR, " ") ||
+                             !gp_is_zeros_or(extension + GAMMA, ROW_TABLE - GAMMA, " ")))
         gp_omit(omissions, GP_OMITS_METADATA, "its extension area");
     gp_range thumbnail = find_table(t, THUMBNAIL, 2);
     if (thumbnail.end)
@@ -209,11 +261,14 @@ static int read_tga(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     if (rc < 0 || (rc = walk_pixels(source, &t, err)) < 0)
         return rc;
     find_extension(source, &t);
-    if ((rc = check_attributes(source, &t, err)) < 0 ||
-        (rc = decode(source, &t, &desc, tensor, err)) < 0)
+    if ((rc = check_attributes(source, &t, err)) < 0)
         return rc;
-    if (!source->header_only)
-        make_alpha_straight(&t, source->samples->data);
+    const bool indices = source->picture.indices && t.kind == INDEXED && gp_length(t.palette) > 0;
+    rc = indices ? read_indices(source, &t, tensor, err)
+                 : read_colours(source, &t, &desc, tensor, err);
+    if (rc < 0)
+        return rc;
+    tensor->desc.resolution = find_resolution(&t);
     if (t.header[FLAGS] & RIGHT_TO_LEFT)
         tensor->view.stride[1] *= -1;
     report_omissions(source, &t);

@@ -103,6 +103,25 @@ void gp_tiff_directories_free(gp_tiff_directories *all) {
     free(all->list);
 }
 
+bool gp_tiff_same_values(const gp_ifd_entry *a, const gp_ifd_entry *b) {
+    return a->bytes == b->bytes &&
+           (!a->bytes || a->values == b->values || !memcmp(a->values, b->values, (size_t)a->bytes));
+}
+
+bool gp_tiff_pages_share(const gp_tiff_directories *all, uint16_t tag) {
+    gp_ifd_entry first = {0};
+    for (int64_t i = 0, pages = 0; i < all->chained; i++) {
+        if (all->list[i].role != GP_TIFF_PAGE)
+            continue;
+        const gp_ifd_entry entry = gp_ifd_find(&all->list[i].ifd, tag);
+        if (pages++ == 0)
+            first = entry;
+        if (!gp_tiff_same_values(&first, &entry))
+            return false;
+    }
+    return true;
+}
+
 static void reach(gp_span file, uint64_t offset, uint64_t bytes, uint64_t *end) {
     const uint64_t reached =
         offset <= file.size && bytes <= file.size - offset ? offset + bytes : file.size;

@@ -9,6 +9,14 @@
 
 enum { GP_TIFF_NO_DATA = 42113 }; /* GDAL's tag */
 
+/* Some programs fill the description with an account of the whole stack. */
+typedef enum gp_tiff_dialect {
+    GP_TIFF_PLAIN,
+    GP_TIFF_IMAGEJ,
+    GP_TIFF_OME,
+    GP_TIFF_SHAPED, /* tifffile's */
+} gp_tiff_dialect;
+
 /* libtiff over bytes in memory. Set `err`, and to read, `bytes` and `size`; zero the rest. */
 typedef struct gp_tiff {
     TIFF *file;
@@ -19,6 +27,7 @@ typedef struct gp_tiff {
     uint64_t start; /* if not 0, the directory that libtiff is shown as the first */
     gp_tiff_directories directories; /* when read */
     gp_picture_options picture;      /* likewise */
+    gp_tiff_dialect dialect;         /* of the first directory */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
 } gp_tiff;
 
@@ -44,6 +53,11 @@ typedef struct gp_tiff_page {
 /* The directory must be libtiff's current one, as must the page in all that follows. */
 int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page);
 
+static inline bool gp_tiff_is_jpeg(int compression) {
+    return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+}
+
+bool gp_tiff_is_two_level(const gp_tiff_page *page);
 bool gp_tiff_is_cmyk(const gp_tiff_page *page);
 bool gp_tiff_is_lab(const gp_tiff_page *page);
 
@@ -60,6 +74,16 @@ int gp_tiff_unpack(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
 /* Gives those of `page->desc`. */
 int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void *out);
 
+/* Whether a palette's colours have more than 8 bits. */
+bool gp_tiff_has_deep_palette(const gp_tiff *tiff, const gp_tiff_page *page);
+
+/* Turns pixels of `page->kept` samples into 8-bit colours. */
+int gp_tiff_apply_palette(const gp_tiff *tiff, const gp_tiff_page *page, const void *in,
+                          uint8_t *out);
+
+int gp_tiff_keep_palette(const gp_tiff *tiff, const gp_tiff_page *page, const gp_source *source,
+                         gp_tensor *tensor);
+
 /* Converts Lab pixels of `page->kept` samples in place, to the model of `page->desc`. */
 void gp_tiff_convert_lab(const gp_tiff *tiff, const gp_tiff_page *page, void *samples);
 
@@ -69,8 +93,16 @@ void gp_tiff_convert_lab(const gp_tiff *tiff, const gp_tiff_page *page, void *sa
 int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page, int64_t pages,
                          const char **warning);
 
+gp_tiff_dialect gp_tiff_dialect_of(gp_ifd_entry description);
+
 /* Whether a description is tifffile's, and says nothing but that the shape is this one. */
 bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc);
+
+gp_resolution gp_tiff_resolution(const gp_ifd *ifd);
+
+/* Gives a tensor that is not yet oriented the resolution and the metadata of this directory. */
+int gp_tiff_keep_metadata(const gp_tiff *tiff, const gp_ifd *ifd, const gp_source *source,
+                          gp_tensor *tensor);
 
 /* Reports what decoding a page converts or drops. */
 void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions);

@@ -4,7 +4,6 @@
 #include "kernels/base/size.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { TAG_PHOTOSHOP_LAYERS = 37724 };
 
@@ -69,7 +68,9 @@ static const tag_range known_tags[] = {
 
 /* A directory, and what its tags are measured against. */
 typedef struct context {
+    const gp_tiff *tiff;
     const gp_tiff_directory *directory;
+    const gp_ifd *first; /* the tensor's, which gave it its metadata */
     const gp_tensor *tensor;
     int64_t page; /* how many pages come before it */
 } context;
@@ -78,11 +79,11 @@ static double number_of(const context *in, uint16_t tag) {
     return gp_ifd_number(gp_ifd_find(&in->directory->ifd, tag));
 }
 
-/* Programs that know of no resolution write 1, and ITK one pixel to the millimetre. */
-static bool is_default_resolution(const context *in, double value) {
-    const double unit = number_of(in, TIFFTAG_RESOLUTIONUNIT);
-    return value == 0 || (value == 1 && unit <= RESUNIT_NONE) ||
-           (fabs(value - 25.4) < 1e-5 && unit == RESUNIT_INCH);
+static bool keeps_resolution(const context *in) {
+    const gp_resolution own = gp_tiff_resolution(&in->directory->ifd);
+    const gp_resolution first = gp_tiff_resolution(in->first);
+    return own.x == 0 || (in->tensor->desc.resolution.x > 0 && own.x == first.x &&
+                          own.y == first.y && own.unit == first.unit);
 }
 
 /* tifffile gives the shape of the whole stack, or that of each page if it got them one by one. */
@@ -103,11 +104,9 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     switch (entry->tag) {
     case TIFFTAG_XRESOLUTION:
     case TIFFTAG_YRESOLUTION:
-        return is_default_resolution(in, value);
-    case TIFFTAG_IMAGEDESCRIPTION: /* the shapes of other pictures go with those */
-        return in->directory->in_tensor
-                   ? is_written_shape(entry, &in->tensor->desc)
-                   : GP_STARTS_WITH(entry->values, (size_t)entry->bytes, "{\"shape\": ");
+        return keeps_resolution(in);
+    case TIFFTAG_IMAGEDESCRIPTION:
+        return is_written_shape(entry, &in->tensor->desc);
     case TIFFTAG_PAGENUMBER:
         return value == (double)in->page;
     case TIFFTAG_MINSAMPLEVALUE:
@@ -125,7 +124,8 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     case TIFFTAG_NUMBEROFINKS:
         return value == 4;
     case TIFFTAG_COLORMAP: /* these two are then part of the encoding */
-        return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE;
+        return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE &&
+               (in->tiff->dialect != GP_TIFF_IMAGEJ || in->tensor->desc.meaning.labels);
     case TIFFTAG_REFERENCEBLACKWHITE:
         return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
     case TIFFTAG_ICCPROFILE:
@@ -141,11 +141,11 @@ static const char *refine_name(const context *in, const gp_ifd_entry *entry, con
         return "later pages' colour profiles";
     if (entry->tag != TIFFTAG_IMAGEDESCRIPTION)
         return name;
-    const gp_span text = {entry->values, (size_t)entry->bytes};
-    return gp_span_find(text, "ImageJ=")      ? "ImageJ metadata"
-           : gp_span_find(text, "OME>")       ? "OME metadata"
-           : gp_span_find(text, "\"shape\":") ? "tifffile shape and description"
-                                              : name;
+    static const char *const dialects[] = {[GP_TIFF_PLAIN] = "description",
+                                           [GP_TIFF_IMAGEJ] = "ImageJ metadata",
+                                           [GP_TIFF_OME] = "OME metadata",
+                                           [GP_TIFF_SHAPED] = "tifffile shape and description"};
+    return dialects[gp_tiff_dialect_of(*entry)];
 }
 
 static void omit_tag(const context *in, const gp_ifd_entry *entry, gp_omissions *omissions) {
@@ -162,37 +162,44 @@ static void omit_tag(const context *in, const gp_ifd_entry *entry, gp_omissions 
                 "its %s", refine_name(in, entry, known->name));
 }
 
-static void omit_members(const gp_tiff_directories *all, gp_omissions *omissions) {
+/* Beside the one page that was asked for, the reader offers no others. */
+static void omit_members(const gp_tiff *tiff, gp_omissions *omissions) {
     static const char *const names[GP_TIFF_TAGS][2] = {
         {"later page", "later pages"},
         {"thumbnail or pyramid level", "thumbnails or pyramid levels"},
         {"mask", "masks"},
         {"picture in a SubIFD", "pictures in SubIFDs"}};
+    const gp_tiff_directories *all = &tiff->directories;
+    const bool one = tiff->picture.one_frame;
     int64_t counts[GP_TIFF_TAGS + 1] = {0};
-    for (int64_t i = 0; i < all->count; i++)
-        counts[all->list[i].role] += all->list[i].in_tensor ? 0 : all->list[i].planes;
+    for (const gp_tiff_directory *at = all->list; at < all->list + all->count; at++)
+        counts[at->role] += !at->in_tensor ? at->planes : one ? at->planes - 1 : 0;
     for (int role = 0; role < GP_TIFF_TAGS; role++) {
-        if (counts[role])
-            gp_omit(omissions, GP_OMITS_MEMBERS, "%" PRId64 " %s", counts[role],
-                    names[role][counts[role] > 1]);
+        if (counts[role] && one && role == GP_TIFF_PAGE)
+            gp_omit(omissions, GP_OMITS_DATA, "its other pages");
+        else if (counts[role])
+            gp_omit(omissions, one ? GP_OMITS_DATA : GP_OMITS_MEMBERS, "%" PRId64 " %s",
+                    counts[role], names[role][counts[role] > 1]);
     }
 }
 
 void gp_tiff_omit_file(const gp_tiff *tiff, const gp_source *source, const gp_tensor *tensor) {
     gp_omissions *omissions = source->omissions;
     const gp_tiff_directories *all = &tiff->directories;
-    omit_members(all, omissions);
-    context in = {all->list, tensor, 0};
+    omit_members(tiff, omissions);
+    context in = {tiff, all->list, .tensor = tensor};
     for (; in.directory < all->list + all->count; in.directory++) {
-        for (int64_t i = 0; in.directory->role != GP_TIFF_TAGS && i < in.directory->ifd.entries;
-             i++) {
+        if (!in.directory->in_tensor) /* Its tags go with its picture. */
+            continue;
+        in.first = in.first ? in.first : &in.directory->ifd;
+        for (int64_t i = 0; i < in.directory->ifd.entries; i++) {
             const gp_ifd_entry entry = gp_ifd_entry_at(&in.directory->ifd, i);
             omit_tag(&in, &entry, omissions);
         }
-        if (in.directory->in_tensor && tensor->metadata[GP_BLOB_ICC].data &&
+        if (tensor->metadata[GP_BLOB_ICC].data &&
             !gp_ifd_find(&in.directory->ifd, TIFFTAG_ICCPROFILE).tag)
             gp_omit(omissions, GP_OMITS_METADATA, "its later pages' lack of a colour profile");
-        in.page += in.directory->role == GP_TIFF_PAGE;
+        in.page++;
     }
     if (all->has_damaged_subifd)
         gp_omit(omissions, GP_OMITS_DATA, "a damaged SubIFD");
@@ -207,37 +214,21 @@ static const char *name_colours(const gp_tiff_page *page) {
     case PHOTOMETRIC_MINISBLACK:
         return channels == 3 || channels == 4 ? "the mark that its channels are not RGB" : NULL;
     case PHOTOMETRIC_MINISWHITE:
-        return "its white-is-zero samples";
+        return gp_tiff_is_two_level(page) ? NULL : "its white-is-zero samples";
     case PHOTOMETRIC_PALETTE:
-        return "its palette";
+        return page->desc.meaning.labels ? NULL : "its palette";
     case PHOTOMETRIC_SEPARATED:
         return page->desc.meaning.model == GP_MODEL_CMYK ? NULL
                : page->colours == 4                      ? "its CMYK inks"
                                                          : "its inks";
     case PHOTOMETRIC_YCBCR:
-        return "its YCbCr colours";
+        return gp_tiff_is_jpeg(page->compression) ? NULL : "its YCbCr colours";
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB:
         return "its Lab colours";
     default:
         return "its photometric interpretation";
     }
-}
-
-/* Writers widen 8 bits to 16 by repeating them, by adding zeros, or not at all. */
-static bool has_deep_palette(const gp_tiff *tiff, const gp_tiff_page *page) {
-    const uint16_t *map[3];
-    if (page->photometric != PHOTOMETRIC_PALETTE ||
-        !TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
-        return false;
-    bool wide = false;
-    bool deep = false;
-    for (int i = 0; i < 3 << page->bits; i++) {
-        const uint16_t level = map[i % 3][i / 3];
-        wide |= level > UINT8_MAX;
-        deep |= level % 256 && level % 257;
-    }
-    return wide && deep;
 }
 
 void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions) {
@@ -248,7 +239,7 @@ void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissio
         (gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page)) && page->desc.meaning.model == GP_MODEL_RGB;
     if (colours)
         gp_omit(omissions, becomes_rgb ? GP_OMITS_COLOUR_MODEL : GP_OMITS_ENCODING, "%s", colours);
-    if (page->bits % 8)
+    if (page->bits % 8 && !gp_tiff_is_two_level(page) && !page->desc.meaning.labels)
         gp_omit(omissions, GP_OMITS_ENCODING, "its %d-bit depth", page->bits);
     if (page->premultiplied)
         gp_omit(omissions, GP_OMITS_ENCODING, "its premultiplied alpha");
@@ -256,6 +247,7 @@ void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissio
         gp_omit(omissions, GP_OMITS_ENCODING, "the mark that a channel is alpha");
     if (page->kept < page->samples)
         gp_omit(omissions, GP_OMITS_DATA, "its extra channels");
-    if ((page->by_rgba && page->bits > 8) || has_deep_palette(tiff, page))
+    if ((page->by_rgba && page->bits > 8) ||
+        (!page->desc.meaning.labels && gp_tiff_has_deep_palette(tiff, page)))
         gp_omit(omissions, GP_OMITS_DATA, "its colours' bits beyond 8");
 }

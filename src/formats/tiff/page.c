@@ -77,6 +77,10 @@ static bool has_levels(const gp_tiff_page *page) {
     return page->stored == GP_U8 || page->stored == GP_U16;
 }
 
+bool gp_tiff_is_two_level(const gp_tiff_page *page) {
+    return page->bits == 1 && page->samples == 1 && page->photometric <= PHOTOMETRIC_MINISBLACK;
+}
+
 bool gp_tiff_is_cmyk(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
 }
@@ -118,6 +122,11 @@ static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page
     const bool converted = palette || gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page);
     const bool alpha = page->alpha_at && (converted || page->alpha_at == page->colours);
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
+    if (palette && !alpha && tiff->picture.indices) {
+        page->desc = gp_desc_image(page->stored, height, width, 1);
+        page->desc.meaning.labels = true;
+        return GP_OK;
+    }
     if (converted) {
         page->desc = gp_desc_in_model(palette ? GP_U8 : page->stored, height, width,
                                       find_model(tiff, ifd, page), alpha);
@@ -173,6 +182,10 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
         .block_height = tiled ? long_field(tiff, TIFFTAG_TILELENGTH)
                               : (uint32_t)gp_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), height)};
     TIFFGetField(tiff->file, TIFFTAG_PHOTOMETRIC, &page->photometric);
+    /* ImageJ's palette is a look-up table, which only says how to show the measured values. */
+    if (page->photometric == PHOTOMETRIC_PALETTE && tiff->dialect == GP_TIFF_IMAGEJ &&
+        page->bits % 8 == 0 && !tiff->picture.indices)
+        page->photometric = PHOTOMETRIC_MINISBLACK;
     page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED && !gp_tiff_is_lab(page);
     if (page->photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG &&
         !page->planar) {
@@ -253,24 +266,6 @@ static void invert_grey(const gp_tiff_page *page, void *samples) {
     }
 }
 
-static int apply_palette(gp_tiff *tiff, const gp_tiff_page *page, const void *in, uint8_t *out) {
-    const uint16_t *map[3];
-    if (!TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &map[0], &map[1], &map[2]))
-        return GP_FAIL(tiff->err, GP_EDATA, "the TIFF's palette is missing");
-    const uint32_t most = (1U << page->bits) - 1;
-    int shift = 0; /* some writers fill only the low bytes */
-    for (uint32_t i = 0; i <= most; i++)
-        shift |= (map[0][i] | map[1][i] | map[2][i]) > UINT8_MAX ? 8 : 0;
-    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
-        for (int c = 0; c < 3; c++)
-            *out++ = (uint8_t)(map[c][gp_level_load(page->stored, in, i)] >> shift);
-        if (page->desc.meaning.alpha)
-            *out++ =
-                (uint8_t)gp_level_stretch(gp_level_load(page->stored, in, i + 1), most, UINT8_MAX);
-    }
-    return GP_OK;
-}
-
 static int decode_by_rgba(gp_tiff *tiff, const gp_tiff_page *page, uint8_t *out) {
     gp_buffer rgba = {0};
     int rc = gp_buffer_reserve(&rgba, pixels_of(page) * 4, tiff->err);
@@ -286,6 +281,10 @@ static int decode_by_rgba(gp_tiff *tiff, const gp_tiff_page *page, uint8_t *out)
     return rc;
 }
 
+static bool applies_palette(const gp_tiff_page *page) {
+    return page->photometric == PHOTOMETRIC_PALETTE && !page->desc.meaning.labels;
+}
+
 static bool mixes_inks(const gp_tiff_page *page) {
     return gp_tiff_is_cmyk(page) && page->desc.meaning.model != GP_MODEL_CMYK;
 }
@@ -294,9 +293,11 @@ static bool mixes_inks(const gp_tiff_page *page) {
 static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *out) {
     if (page->kept < page->samples)
         drop_extras(page, stored);
-    if (page->photometric == PHOTOMETRIC_PALETTE)
-        return apply_palette(tiff, page, stored, out);
-    const int rc = page->bits % 8 ? stretch_levels(page, stored, tiff->err) : GP_OK;
+    if (applies_palette(page))
+        return gp_tiff_apply_palette(tiff, page, stored, out);
+    const int rc = page->bits % 8 && !page->desc.meaning.labels
+                       ? stretch_levels(page, stored, tiff->err)
+                       : GP_OK;
     if (rc < 0)
         return rc;
     if (page->premultiplied)
@@ -317,8 +318,7 @@ int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
     if (page->by_rgba)
         return decode_by_rgba(tiff, page, out);
     int64_t bytes = 0;
-    if ((page->photometric == PHOTOMETRIC_PALETTE || mixes_inks(page) ||
-         page->kept < page->samples) &&
+    if ((applies_palette(page) || mixes_inks(page) || page->kept < page->samples) &&
         !gp_size_mul(pixels_of(page), (int64_t)page->samples * gp_dtype_size(page->stored), &bytes))
         return gp_tiff_fail(tiff);
     gp_buffer apart = {0};

@@ -42,6 +42,16 @@ static int64_t take_product(gp_span *text) {
     return product;
 }
 
+gp_tiff_dialect gp_tiff_dialect_of(gp_ifd_entry description) {
+    gp_span text = text_of(&description);
+    if (gp_span_find(text, "ImageJ=") || skip(&text, "SCIFIO="))
+        return GP_TIFF_IMAGEJ;
+    if (gp_span_find(text, "OME>"))
+        return GP_TIFF_OME;
+    return gp_span_find(text, "\"shape\":") || skip(&text, "shape=(") ? GP_TIFF_SHAPED
+                                                                      : GP_TIFF_PLAIN;
+}
+
 bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc) {
     gp_span text = text_of(description);
     bool same = skip(&text, "{\"shape\": [");

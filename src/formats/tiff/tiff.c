@@ -2,7 +2,6 @@
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
-#include "src/formats/exif.h"
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*") ||
@@ -47,34 +46,75 @@ static int open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
 /* The directories that make one tensor: `first`, and those up to `end` that are `in_tensor`. */
 typedef struct selection {
     int64_t first, end, planes;
+    int64_t skipped; /* planes of the first directory */
     double least_bytes;
+    int compression;
 } selection;
 
-static void select_page(selection *pages, const gp_tiff_directories *all, int64_t index,
-                        const gp_tiff_page *page) {
+/* Pages that are compressed in different ways must not all become lossy. */
+static void select_page(selection *pages, int64_t index, const gp_tiff_page *page, int64_t planes) {
+    const bool same = !pages->planes || pages->compression == page->compression;
+    pages->compression = same ? page->compression : COMPRESSION_ADOBE_DEFLATE;
     pages->end = index + 1;
-    pages->planes += all->list[index].planes;
-    pages->least_bytes += page->least_bytes * (double)all->list[index].planes;
+    pages->planes += planes;
+    pages->least_bytes += page->least_bytes * (double)planes;
 }
 
-/* Selects all pages if they are alike, and otherwise the first. A file that has only thumbnails
- * gives the last. */
-static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
-    gp_tiff_directories *all = &tiff->directories;
+/* A file that has only thumbnails has the last of them as its page. */
+static int64_t count_pages(const gp_tiff_directories *all, int64_t *first) {
     int64_t count = 0;
-    pages->first = all->chained - 1;
+    *first = all->chained - 1;
     for (int64_t i = all->chained - 1; i >= 0; i--) {
         if (all->list[i].role == GP_TIFF_PAGE) {
-            pages->first = i;
+            *first = i;
             count++;
         }
     }
+    return gp_max(count, 1);
+}
+
+/* A page that cannot be read is no obstacle to those after it. */
+static int select_frame(gp_tiff *tiff, const gp_source *source, selection *pages) {
+    gp_tiff_directories *all = &tiff->directories;
+    int64_t first;
+    const int64_t count = count_pages(all, &first);
+    int64_t passed = 0;
+    for (int64_t i = first; i < all->chained; i++) {
+        if (i > first && all->list[i].role != GP_TIFF_PAGE)
+            continue;
+        gp_tiff_page page;
+        int rc = open_page(tiff, i, &page);
+        if (rc == GP_EDATA && passed < source->picture.frame) {
+            passed++;
+            continue;
+        }
+        const char *about_others;
+        if (rc < 0 || (rc = gp_tiff_count_planes(tiff, i, &page, i == first ? count : INT64_MAX,
+                                                 &about_others)) < 0)
+            return rc;
+        if (source->picture.frame - passed < all->list[i].planes) {
+            *pages = (selection){i, .skipped = source->picture.frame - passed};
+            select_page(pages, i, &page, 1);
+            all->list[i].in_tensor = true;
+            return GP_OK;
+        }
+        passed += all->list[i].planes;
+    }
+    return gp_source_check_frame(source, passed, tiff->err);
+}
+
+/* Selects all pages if they are alike, and otherwise the first. A tensor has one palette and one
+ * colour model, so pages that differ in those are all read as RGB. */
+static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
+    gp_tiff_directories *all = &tiff->directories;
+    const int64_t count = count_pages(all, &pages->first);
+    tiff->picture.indices = tiff->picture.indices && gp_tiff_pages_share(all, TIFFTAG_COLORMAP);
+    tiff->picture.stored_model &= gp_tiff_pages_share(all, TIFFTAG_PHOTOMETRIC);
     gp_tiff_page first;
     int rc = open_page(tiff, pages->first, &first);
-    if (rc < 0 ||
-        (rc = gp_tiff_count_planes(tiff, pages->first, &first, gp_max(count, 1), warning)) < 0)
+    if (rc < 0 || (rc = gp_tiff_count_planes(tiff, pages->first, &first, count, warning)) < 0)
         return rc;
-    select_page(pages, all, pages->first, &first);
+    select_page(pages, pages->first, &first, all->list[pages->first].planes);
     const selection alone = *pages;
     bool alike = true;
     for (int64_t i = alone.end; i < all->chained; i++) {
@@ -87,7 +127,7 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
             (rc = gp_tiff_count_planes(tiff, i, &page, INT64_MAX, warning)) < 0)
             return rc;
         alike &= gp_desc_equal(&page.desc, &first.desc) && page.orientation == first.orientation;
-        select_page(pages, all, i, &page);
+        select_page(pages, i, &page, all->list[i].planes);
     }
     if (!alike) {
         *warning = "its pages differ in size or kind, and only the first is used";
@@ -114,7 +154,15 @@ static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection 
     int rc = gp_source_check_limits(source, &desc, pages->least_bytes, tiff->err);
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0)
         return rc;
-    gp_turn_upright(tensor, first->orientation);
+    tensor->tiff_compression = pages->compression;
+    tensor->lossy = gp_tiff_is_jpeg(pages->compression);
+    tensor->two_level = gp_tiff_is_two_level(first);
+    tensor->white_is_zero = tensor->two_level && first->photometric == PHOTOMETRIC_MINISWHITE;
+    if ((desc.meaning.labels && (rc = gp_tiff_keep_palette(tiff, first, source, tensor)) < 0) ||
+        (rc = gp_tiff_keep_metadata(tiff, &tiff->directories.list[pages->first].ifd, source,
+                                    tensor)) < 0)
+        return rc;
+    gp_source_orient(source, tensor, first->orientation);
     uint32_t size = 0;
     const void *icc = NULL;
     TIFFGetField(tiff->file, TIFFTAG_ICCPROFILE, &size, &icc);
@@ -136,7 +184,9 @@ static int read_pages(gp_tiff *tiff, const gp_source *source, const selection *p
         gp_tiff_omit_page(tiff, &page, source->omissions);
         if (page.kept < page.samples && !tensor->warning)
             tensor->warning = "it has extra channels, and only its colours and alpha are used";
-        for (int64_t plane = 0; plane < directory->planes && !source->header_only; plane++) {
+        const int64_t end =
+            source->header_only ? 0 : gp_min(directory->planes, pages->skipped + pages->planes);
+        for (int64_t plane = pages->skipped; plane < end; plane++) {
             char *out = (char *)source->samples->data + done++ * gp_desc_bytes(&page.desc);
             if ((rc = gp_tiff_decode(tiff, &page, plane, out)) < 0)
                 return rc;
@@ -164,7 +214,7 @@ static int next_member(gp_members *members, const gp_source *source, gp_tensor *
     const int rc = open_page(&from->tiff, one.first, &page);
     if (rc < 0)
         return rc;
-    select_page(&one, &from->tiff.directories, one.first, &page);
+    select_page(&one, one.first, &page, from->tiff.directories.list[one.first].planes);
     return read_pages(&from->tiff, source, &one, tensor);
 }
 
@@ -179,7 +229,11 @@ static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor)
     if (rc < 0)
         return rc;
     selection pages = {0};
-    if ((rc = select_pages(tiff, &pages, &tensor->warning)) < 0)
+    tiff->dialect =
+        gp_tiff_dialect_of(gp_ifd_find(&tiff->directories.list[0].ifd, TIFFTAG_IMAGEDESCRIPTION));
+    rc = source->picture.one_frame ? select_frame(tiff, source, &pages)
+                                   : select_pages(tiff, &pages, &tensor->warning);
+    if (rc < 0)
         return rc;
     /* Some microscopes write on past 4 GB, and let the offsets wrap round. */
     if (!TIFFIsBigTIFF(tiff->file) && tiff->size > UINT32_MAX && tiff->directories.chained > 1)
@@ -204,7 +258,7 @@ static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) 
                             .directories.file = {source->bytes, source->size}}};
     const int rc = read_first(&from.tiff, source, tensor);
     close_file(&from.tiff); /* libtiff holds the address of the struct, which may now move. */
-    if (rc == GP_OK && find_member(&from))
+    if (rc == GP_OK && !source->picture.one_frame && find_member(&from))
         return gp_members_offer(source, &from.members, sizeof from, err);
     release(&from.members);
     return rc;
@@ -219,7 +273,9 @@ static void arrange(const gp_desc *desc, char *layout) {
 const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
                                   .takes = GP_TAKES_COMPRESSION,
-                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
+                                  .holds.blobs =
+                                      GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE),
+                                  .holds.resolution = true,
                                   .holds.cmyk = true,
                                   .sniff = sniff,
                                   .read = read_tiff,

@@ -2,63 +2,80 @@
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
+#include "src/formats/tiff/encoding.h"
 
 #include <stdlib.h>
 
 #define CLASSIC_BYTES 4000000000 /* leaving room for directories below 2^32 */
 
-enum { STRIP_BYTES = 256 << 10, PAGE_OVERHEAD = 512 };
+enum { STRIP_BYTES = 256 << 10, PAGE_OVERHEAD = 512, JPEG_ROWS = 16 };
 
-static bool set_samples(TIFF *file, const gp_desc *desc) {
-    static uint16_t unspecified[UINT16_MAX]; /* zeros */
-    static const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-    const int channels = (int)gp_desc_length(desc, 'c');
-    const int colours = desc->meaning.model == GP_MODEL_CMYK ? 4
-                        : channels == 3 || channels == 4 || (channels > 4 && desc->meaning.image)
-                            ? 3
-                            : 1;
-    const char kind = gp_dtype_kind(desc->dtype);
-    return TIFFSetField(file, TIFFTAG_SAMPLESPERPIXEL, channels) &&
-           TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 8 * gp_dtype_size(desc->dtype)) &&
-           TIFFSetField(file, TIFFTAG_SAMPLEFORMAT,
-                        kind == 'u'   ? SAMPLEFORMAT_UINT
-                        : kind == 'i' ? SAMPLEFORMAT_INT
-                                      : SAMPLEFORMAT_IEEEFP) &&
-           TIFFSetField(file, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) &&
-           TIFFSetField(file, TIFFTAG_PHOTOMETRIC,
-                        colours == 4   ? PHOTOMETRIC_SEPARATED
-                        : colours == 3 ? PHOTOMETRIC_RGB
-                                       : PHOTOMETRIC_MINISBLACK) &&
-           (channels == colours || TIFFSetField(file, TIFFTAG_EXTRASAMPLES, channels - colours,
-                                                desc->meaning.alpha ? &alpha : unspecified));
+/* Programs that put a Group 4 page into a PDF as it is need it in one strip. */
+static int64_t strip_rows(const gp_tiff_encoding *encoding, int64_t height) {
+    const int64_t rows = gp_max(STRIP_BYTES / gp_tiff_pitch(encoding), 1);
+    if (encoding->compression == COMPRESSION_CCITTFAX4)
+        return height;
+    return gp_min(encoding->compression == COMPRESSION_JPEG ? gp_round_up(rows, JPEG_ROWS) : rows,
+                  height);
 }
 
-/* Not every reader knows the predictors for floats and for 64 bits. */
-static bool set_compression(TIFF *file, gp_dtype dtype, int level) {
-    return level == 0 || (TIFFSetField(file, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
-                          TIFFSetField(file, TIFFTAG_ZIPQUALITY, level) &&
-                          (gp_dtype_kind(dtype) == 'f' || dtype == GP_I64 ||
-                           TIFFSetField(file, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL)));
+static bool set_resolution(TIFF *file, gp_resolution resolution) {
+    static const int units[] = {[GP_PER_NOTHING] = RESUNIT_NONE,
+                                [GP_PER_INCH] = RESUNIT_INCH,
+                                [GP_PER_CM] = RESUNIT_CENTIMETER};
+    return resolution.x <= 0 ||
+           (TIFFSetField(file, TIFFTAG_XRESOLUTION, resolution.x) &&
+            TIFFSetField(file, TIFFTAG_YRESOLUTION, resolution.y) &&
+            TIFFSetField(file, TIFFTAG_RESOLUTIONUNIT, units[resolution.unit]));
 }
 
-static bool write_page(TIFF *file, const gp_tensor *tensor, const char *samples, int level) {
-    const gp_desc *desc = &tensor->desc;
-    const int64_t width = gp_desc_length(desc, 'w');
+static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page) {
+    TIFF *file = tiff->file;
+    const gp_desc *desc = &encoding->tensor->desc;
+    const gp_blob *profile = &encoding->tensor->metadata[GP_BLOB_ICC];
     const int64_t height = gp_desc_length(desc, 'h');
-    const int64_t pitch = width * gp_desc_length(desc, 'c') * gp_dtype_size(desc->dtype);
-    const int64_t rows = gp_clamp(STRIP_BYTES / pitch, 1, height);
-    bool fine =
-        TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)width) &&
-        TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
-        TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) && set_samples(file, desc) &&
-        set_compression(file, desc->dtype, level) &&
-        (!tensor->metadata[GP_BLOB_ICC].data ||
-         TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)tensor->metadata[GP_BLOB_ICC].size,
-                      tensor->metadata[GP_BLOB_ICC].data));
-    for (int64_t y = 0; fine && y < height; y += rows)
-        fine = TIFFWriteEncodedStrip(file, (uint32_t)(y / rows), (char *)samples + y * pitch,
-                                     gp_min(rows, height - y) * pitch) >= 0;
+    const int64_t rows = strip_rows(encoding, height);
+    bool fine = TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)gp_desc_length(desc, 'w')) &&
+                TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
+                TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) &&
+                gp_tiff_set_encoding(file, encoding) && set_resolution(file, desc->resolution) &&
+                (!profile->data ||
+                 TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)profile->size, profile->data));
+    gp_buffer scratch = {0};
+    for (int64_t y = 0; fine && y < height; y += rows) {
+        const gp_range strip = {page * height + y, page * height + gp_min(y + rows, height)};
+        const void *packed;
+        const int rc = gp_tiff_pack_rows(encoding, strip, &scratch, &packed, tiff->err);
+        tiff->failure = rc < 0 ? rc : tiff->failure;
+        fine =
+            rc == GP_OK && TIFFWriteEncodedStrip(file, (uint32_t)(y / rows), (void *)packed,
+                                                 gp_length(strip) * gp_tiff_pitch(encoding)) >= 0;
+    }
+    gp_buffer_free(&scratch);
     return fine && TIFFWriteDirectory(file);
+}
+
+/* How many times larger noise can become. */
+static double most_growth(uint16_t compression) {
+    switch (compression) {
+    case COMPRESSION_NONE:
+    case COMPRESSION_ADOBE_DEFLATE:
+        return 1;
+    case COMPRESSION_CCITTFAX4:
+        return 8;
+    default:
+        return 1.5;
+    }
+}
+
+static bool needs_bigtiff(const gp_tiff_encoding *encoding, int64_t pages) {
+    const gp_tensor *tensor = encoding->tensor;
+    double page = (double)(gp_tiff_pitch(encoding) * gp_desc_length(&tensor->desc, 'h')) *
+                  most_growth(encoding->compression);
+    page += (double)(PAGE_OVERHEAD + tensor->metadata[GP_BLOB_ICC].size);
+    if (encoding->photometric == PHOTOMETRIC_PALETTE)
+        page += (double)(3 * sizeof(uint16_t) << encoding->bits);
+    return page * (double)pages > CLASSIC_BYTES;
 }
 
 /* By way of memory, since libtiff goes back over what it wrote, and a pipe cannot. */
@@ -72,14 +89,11 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
                        "write .npy",
                        desc->layout, gp_desc_shape_text(desc).text);
     const int64_t pages = gp_desc_length(desc, 'n') * gp_desc_length(desc, 'd');
-    const int64_t bytes = gp_desc_bytes(desc);
-    const double overhead =
-        (double)pages * (double)(PAGE_OVERHEAD + tensor->metadata[GP_BLOB_ICC].size);
+    const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, options);
     gp_tiff tiff = {.err = err};
-    bool fine = gp_tiff_open(&tiff, (double)bytes + overhead > CLASSIC_BYTES ? "w8" : "w");
+    bool fine = gp_tiff_open(&tiff, needs_bigtiff(&encoding, pages) ? "w8" : "w");
     for (int64_t i = 0; fine && i < pages; i++)
-        fine = write_page(tiff.file, tensor, (const char *)tensor->data + bytes / pages * i,
-                          gp_compression(options, 0));
+        fine = write_page(&tiff, &encoding, i);
     if (tiff.file)
         TIFFClose(tiff.file);
     if (fine && !tiff.failure)

@@ -33,7 +33,6 @@ LOSSES = {
         (bmp(RGB) + b"more", "trailing data"),
         (bmp(INDICES, palette=b"abc\0def\0"), "lose its palette;"),
         (bmp(RGB, palette=b"abc\0"), "lose its spare palette;"),
-        (bmp(RGB, dpm=11811), "its resolution"),
         (bmp(PACKED), "its packing in 16 bits"),
         (bmp(RGBA, 56, (0xFF0000, 0xFF00, 0xFF)), "spare bits"),
         (bmp(RGB, 108, more=struct.pack("<2I", 0, 1 << 29)), "its colour space"),
@@ -50,7 +49,7 @@ LOSSES = {
         (hdr(*LIGHT) + b"more", "trailing data"),
         (hdr(*LIGHT, b"EXPOSURE=2.5\n"), "its exposure"),
         (hdr(*LIGHT, b"# a room\n"), "its comments"),
-        (hdr(*LIGHT, b"PIXASPECT=2\n"), "its header's variables"),
+        (hdr(*LIGHT, b"VIEW=-vtv\n"), "its header's variables"),
     ],
     "psd": [
         (photoshop(PLANES[:3], 3) + b"more", "trailing data"),
@@ -65,7 +64,6 @@ LOSSES = {
         (b"P2 2 2 255 1 2 # a scan\n 3 4", "its comments"),
         (b"P5 2 2 255\nabcd#more", "trailing data"),
         (b"P5 2 2 100\nabcd", "its maximum value of 100"),
-        (b"P1 2 2 0110", "its maximum value of 1"),
         (b"Pf 2 2 -0.25\n" + bytes(16), "its scale of 0.25"),
     ],
 }
@@ -89,7 +87,8 @@ def test_a_file_that_holds_more_is_not_replaced(run, kind, content, loss):
 
 
 @pytest.mark.parametrize(
-    ("kind", "modes"), [("BMP", "L RGB RGBA"), ("TGA", "L LA RGB RGBA"), ("PPM", "L RGB I;16 F")]
+    ("kind", "modes"),
+    [("BMP", "1 L RGB RGBA"), ("TGA", "L LA RGB RGBA"), ("PPM", "1 L RGB I;16 F")],
 )
 def test_a_plain_file_is_replaced(run, kind, modes):
     for mode in modes.split():
