@@ -16,7 +16,7 @@ foreach folder : ['kernels/base', 'kernels', 'src/core', 'src/registration', 'sr
   subdir(folder)
 endforeach
 if get_option('program')
-  foreach folder : ['src/formats', 'src/io', 'src/batch', 'src/compare']
+  foreach folder : ['src/colour', 'src/formats', 'src/io', 'src/batch', 'src/compare']
     subdir(folder)
   endforeach
   subdir('cli')

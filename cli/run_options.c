@@ -146,6 +146,8 @@ const gp_option gp_run_options[] = {
      gp_parse_flag, GP_JOB(drop_failed)},
     {"channels", "C", "Convert images to these channels on reading", parse_channels,
      GP_JOB(ops.channels), .choices = channel_names},
+    {"colour", "SPACE", "Convert pictures to srgb, or to the space of an ICC profile's file",
+     gp_parse_text, GP_JOB(ops.colour), .hints = "srgb"},
     {"frame", "N", "Take only this frame of an animation or page of a TIFF, from 0", gp_parse_int,
      GP_JOB(frame), .low = 0, .high = INT32_MAX},
     {"no-auto-orient", NULL, "Take a photograph's pixels as stored, without turning them upright",

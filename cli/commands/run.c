@@ -80,6 +80,11 @@ static bool is_terminal(const char *output) {
 static int check_combinations(const gp_job *job, gp_error *err) {
     if (job->fast && job->ops.exact)
         return GP_FAIL(err, GP_EUSAGE, "--fast changes samples, which --exact forbids");
+    if (job->ops.labels && (job->ops.rescale || job->ops.colour || job->fast))
+        return GP_FAIL(err, GP_EUSAGE, "%s would change the numbers of --labels",
+                       job->ops.rescale ? "--rescale"
+                       : job->fast      ? "--fast"
+                                        : "--colour");
     if (job->drop_failed && !job->stack)
         return GP_FAIL(err, GP_EUSAGE, "--drop-failed needs --stack");
     if (job->force && !job->in_place)

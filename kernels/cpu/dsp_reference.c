@@ -1,6 +1,7 @@
 /* The inner loops in plain C: the definition that the other variants must match. */
 #include "kernels/cpu/centroid/loops.h"
 #include "kernels/cpu/channels/loops.h"
+#include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
 #include "kernels/cpu/fft/butterflies.h"
 #include "kernels/cpu/fft/planes.h"
@@ -119,6 +120,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .load = load_c,
         .store = store_c,
         .convert_channels = gp_convert_channels,
+        .convert_colour = gp_convert_colours,
         .sum_rows = sum_rows_c,
         .sharpen = gp_sharpen_row,
         .filter_rows = gp_filter_rows_c,

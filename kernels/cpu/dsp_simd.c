@@ -4,6 +4,7 @@
 #include "kernels/cpu/centroid/loops.h"
 #include "kernels/cpu/centroid/score.h"
 #include "kernels/cpu/channels/loops.h"
+#include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
 #include "kernels/cpu/common/row_sum.h"
 #include "kernels/cpu/fft/butterflies.h"
@@ -38,6 +39,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .load = gp_load_simd,
         .store = gp_store_simd,
         .convert_channels = gp_convert_channels,
+        .convert_colour = gp_convert_colours,
         .sum_rows = gp_sum_rows_simd,
         .sum_loading = gp_sum_loading_simd,
         .sum_storing = gp_sum_storing_simd,

@@ -1,4 +1,4 @@
-/* Luma, alpha and the sRGB curve. Compiles as C and as CUDA. */
+/* Luma, inks, alpha and the sRGB curve. Compiles as C and as CUDA. */
 #ifndef GP_KERNELS_MATH_COLOUR_H
 #define GP_KERNELS_MATH_COLOUR_H
 
@@ -7,6 +7,11 @@
 /* Rec. 601 in 16 bits, as Pillow has it. */
 GP_MATH uint32_t gp_luma(uint32_t red, uint32_t green, uint32_t blue) {
     return (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16;
+}
+
+/* The red, green or blue that an ink and black leave of white, with no colour management. */
+GP_MATH uint32_t gp_ink_to_light(uint32_t ink, uint32_t black, uint32_t white) {
+    return ((white - ink) * (white - black) + white / 2) / white;
 }
 
 /* x^power for normal x > 0, within a few ulps for the results that sRGB meets. libm's and CUDA's

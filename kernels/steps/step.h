@@ -5,6 +5,7 @@
 #define GP_KERNELS_STEPS_STEP_H
 
 #include "kernels/steps/channels.h"
+#include "kernels/steps/colour.h"
 #include "kernels/steps/convert.h"
 #include "kernels/steps/convolve.h"
 #include "kernels/steps/load_store.h"
@@ -26,7 +27,8 @@
     X(GP_STEP_WARP, warp)                                                                          \
     X(GP_STEP_POSENC, posenc)                                                                      \
     X(GP_STEP_RESIDUAL, residual)                                                                  \
-    X(GP_STEP_CHANNELS, channels)
+    X(GP_STEP_CHANNELS, channels)                                                                  \
+    X(GP_STEP_COLOUR, colour)
 
 #define GP_STEP_ENUMERATOR(kind, name) kind,
 typedef enum gp_step_kind { GP_FOR_EACH_STEP_KIND(GP_STEP_ENUMERATOR) GP_STEP_KINDS } gp_step_kind;
@@ -51,6 +53,7 @@ typedef struct gp_step {
         gp_posenc posenc;
         gp_residual residual;
         gp_channel_conversion channels;
+        gp_colour_conversion colour;
     };
 } gp_step;
 

@@ -2,6 +2,8 @@
 
 #include "kernels/base/host.h"
 #include "kernels/cpu/cpu.h"
+#include "src/batch/inputs/colours.h"
+#include "src/batch/inputs/depth.h"
 #include "src/batch/inputs/listing.h"
 #include "src/batch/inputs/operands.h"
 #include "src/io/interrupt.h"
@@ -129,8 +131,10 @@ static bool writes_stack(const run *r) {
 static int start(run *r, gp_context *context, gp_error *err) {
     const gp_job *job = r->job;
     int rc = gp_listing_make(&r->listing, job, err);
-    if (rc < 0 || (rc = gp_operands_load(job, &r->listing, err)) < 0)
+    if (rc < 0 || (rc = gp_operands_load(job, &r->listing, err)) < 0 ||
+        (rc = gp_colours_open(&r->listing, job, err)) < 0)
         return rc;
+    gp_find_stack_depth(&r->listing, job);
     r->plan = gp_device_plan_choose(job, &r->listing);
     if (r->plan.gpu_decodes || r->plan.gpu_kernels) {
         rc = gp_context_start_gpus(context, job, &r->plan, err);

@@ -2,6 +2,7 @@
 #ifndef GP_CORE_STORAGE_H
 #define GP_CORE_STORAGE_H
 
+#include "kernels/steps/colour.h"
 #include "src/core/tensor.h"
 
 /* A zeroed struct holds any tensor, and none of its metadata. */
@@ -24,10 +25,25 @@ typedef struct gp_storage {
     void (*arrange)(const gp_desc *desc, char *layout);
 } gp_storage;
 
+/* Whether it is a file for looking at, and not one of plain numbers. */
+static inline bool gp_storage_is_picture(const gp_storage *holds) {
+    return holds->image_bits || holds->blobs & GP_BLOB_BIT(GP_BLOB_ICC);
+}
+
+/* The colour steps that one colour space needs for one destination. Those that it does not need are
+ * zeroed. A plan copies their tables. */
+typedef struct gp_colour_steps {
+    int64_t serial;                              /* differs between any two of a job that differ */
+    gp_colour_conversion convert[2];             /* before the first operation */
+    gp_colour_conversion to_linear, from_linear; /* for linear light, unless the curve is sRGB's */
+} gp_colour_steps;
+
 typedef struct gp_destination {
     const char *name; /* for messages */
     const gp_storage *holds;
     bool streams; /* It takes any number of samples at a time, and none if the tensor is empty. */
+    const gp_colour_steps *colours; /* for this input, or NULL */
+    const gp_dtype *shared_scale;   /* that all the pictures of a stack are put on, or NULL */
 } gp_destination;
 
 #endif

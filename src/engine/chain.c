@@ -1,6 +1,7 @@
 #include "src/engine/chain.h"
 
 #include "src/engine/fitting.h"
+#include "src/ops/common/colour.h"
 
 #include <stdlib.h>
 
@@ -13,13 +14,51 @@ gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels) {
     return ops->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)ops->dtype;
 }
 
-/* What takes the input's white to the output's, where that is wanted; or 0. */
-static double white_factor(const gp_operations *ops, const gp_desc *in, const gp_storage *holds,
-                           gp_dtype out) {
-    const bool by_default = in->meaning.image && in->dtype == GP_U16 && out == GP_U8 &&
-                            !ops->gain.count && !holds->has_one_dtype;
-    const double factor = gp_dtype_white(out) / gp_dtype_white(in->dtype);
-    return (ops->rescale || by_default) && factor != 1 ? factor : 0;
+bool gp_operations_make_rows(const gp_operations *ops) {
+    bool rows = false;
+    for (int i = 0; i < ops->call_count; i++)
+        rows |= ops->calls[i].op->on_rows;
+    return rows;
+}
+
+/* The type whose white the input's is to become. */
+static gp_dtype output_scale(const gp_operations *ops, const gp_desc *in,
+                             const gp_destination *destination, gp_dtype out) {
+    const gp_storage *holds = destination->holds;
+    if (in->meaning.labels || ops->rescale)
+        return in->meaning.labels ? in->dtype : out;
+    const bool narrows = in->dtype == GP_U16 && out == GP_U8;
+    const gp_dtype *shared = in->meaning.image ? destination->shared_scale : NULL;
+    if (shared && *shared != in->dtype)
+        return out == GP_U8 && !ops->gain.count ? out : *shared;
+    const bool widens = in->dtype == GP_U8 && out == GP_U16 && gp_storage_is_picture(holds);
+    return in->meaning.image && (narrows || widens) && !ops->gain.count && !holds->has_one_dtype
+               ? out
+               : in->dtype;
+}
+
+/* Sets the result's dtype and its factor, and what the samples must be checked for. */
+static int plan_depth(gp_chain *chain, const gp_operations *ops, const gp_destination *destination,
+                      gp_request *last, gp_error *err) {
+    const gp_desc *in = &chain->links->plan.out;
+    const bool chosen = ops->dtype != GP_DTYPE_UNSET;
+    last->dtype = gp_chain_dtype(ops, in->dtype, in->meaning.labels);
+    if (!chosen && in->meaning.image && !in->meaning.labels && last->dtype == GP_U16 &&
+        destination->shared_scale)
+        last->dtype = *destination->shared_scale;
+    const int rc = gp_fit_dtype(destination, in, chosen, &last->dtype, err);
+    const double white = gp_dtype_white(output_scale(ops, in, destination, last->dtype));
+    const double factor = white / gp_dtype_white(in->dtype);
+    last->factor = factor != 1 ? factor : 0;
+    chain->white = in->meaning.image && !in->meaning.labels ? white : 0;
+    if (ops->gain.count || ops->bias.count || gp_operations_make_rows(ops))
+        return rc;
+    if (in->meaning.labels && !gp_dtype_holds(last->dtype, in->dtype))
+        chain->check = GP_CHECK_LABELS_FIT;
+    else if (factor < 1 && last->dtype == GP_U8 && in->dtype == GP_U16 && !ops->rescale &&
+             gp_desc_colours(&chain->in) == 1)
+        chain->check = GP_CHECK_NOT_A_MASK;
+    return rc;
 }
 
 static gp_plan *add_link(gp_chain *chain) {
@@ -57,31 +96,29 @@ static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err)
 }
 
 /* An empty batch is planned as one of a single member. */
-static int plan_first_link(gp_chain *chain, const gp_operations *ops, gp_error *err) {
+static int plan_first_link(gp_chain *chain, const gp_operations *ops,
+                           const gp_colour_steps *colours, gp_error *err) {
     gp_plan *plan = add_link(chain);
-    const int rc = gp_desc_count(&chain->in) > 0 ? gp_plan_dense(plan, &chain->view, err) : GP_OK;
+    int rc = gp_desc_count(&chain->in) > 0 ? gp_plan_dense(plan, &chain->view, err) : GP_OK;
     plan->out.meaning.labels |= ops->labels;
     for (int axis = 0; axis < plan->out.rank; axis++)
         plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
+    for (int i = 0; colours && i < GP_COUNT(colours->convert) && rc == GP_OK; i++)
+        rc = gp_plan_colour(plan, &colours->convert[i], plan->out.dtype, err);
     return rc < 0 || !ops->channels ? rc : plan_channels(ops, plan, err);
 }
 
 static int plan_operations(gp_chain *chain, const gp_operations *ops,
                            const gp_destination *destination, gp_error *err) {
-    const gp_desc *in = &chain->in;
     const bool chosen = ops->dtype != GP_DTYPE_UNSET;
     gp_background background = ops->background;
     background.flat = destination->holds->lacks_alpha || ops->channels == 1 || ops->channels == 3;
-    gp_request last = {.dtype = gp_chain_dtype(ops, in->dtype, in->meaning.labels),
-                       .gain = ops->gain,
+    gp_request last = {.gain = ops->gain,
                        .bias = ops->bias,
                        .background = background,
                        .exact = ops->exact,
                        .streams = destination->streams};
-    int rc = gp_fit_dtype(destination, in, chosen, &last.dtype, err);
-    last.factor = white_factor(ops, in, destination->holds, last.dtype);
-    if (in->meaning.image)
-        chain->white = gp_dtype_white(last.factor != 0 ? last.dtype : in->dtype);
+    int rc = plan_depth(chain, ops, destination, &last, err);
     for (int i = 0; i < ops->call_count && rc == GP_OK; i++) {
         const gp_call *call = &ops->calls[i];
         gp_plan *plan = add_link(chain);
@@ -96,7 +133,6 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
             request.reduction = chain->reduction;
         rc = call->op->plan(call->params, &request, plan, err);
         chain->exact &= plan->exact;
-        chain->keeps_colours &= !call->op->on_rows;
     }
     return rc;
 }
@@ -180,8 +216,8 @@ static int restore_empty_axes(gp_chain *chain, const gp_destination *destination
     return GP_OK;
 }
 
-static bool is_grey(const gp_desc *desc) {
-    return gp_desc_length(desc, 'c') < 3;
+static int64_t colour_serial_of(const gp_destination *destination) {
+    return destination->colours ? destination->colours->serial : 0;
 }
 
 int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in,
@@ -190,12 +226,12 @@ int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in
                         .view = in->view,
                         .reduction = in->reduction,
                         .storage = destinations->holds,
-                        .keeps_colours = true,
+                        .colour_serial = colour_serial_of(destinations),
                         .exact = true};
     if (!(chain->links = calloc((size_t)ops->call_count + 2, sizeof *chain->links)))
         return GP_FAIL_MEMORY(err);
     int rc = check_empty_axes(ops, &in->desc, err);
-    if (rc < 0 || (rc = plan_first_link(chain, ops, err)) < 0 ||
+    if (rc < 0 || (rc = plan_first_link(chain, ops, destinations->colours, err)) < 0 ||
         (rc = plan_operations(chain, ops, destinations, err)) < 0)
         return rc;
     gp_plan *last = add_link(chain);
@@ -204,14 +240,13 @@ int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in
         (rc = restore_empty_axes(chain, destinations, err)) < 0)
         return rc;
     chain->out = last->out;
-    /* A profile is either for grey or for colour. */
-    chain->keeps_colours &= is_grey(&chain->in) == is_grey(&chain->links->plan.out) &&
-                            is_grey(&chain->in) == is_grey(&chain->out);
     return GP_OK;
 }
 
 bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destination *destination) {
-    return chain->storage == destination->holds && gp_desc_equal(&chain->in, &in->desc) &&
+    return chain->storage == destination->holds &&
+           chain->colour_serial == colour_serial_of(destination) &&
+           gp_desc_equal(&chain->in, &in->desc) &&
            gp_view_equal(&chain->view, &in->view, in->desc.rank) &&
            memcmp(&chain->reduction, &in->reduction, sizeof in->reduction) == 0;
 }
@@ -219,9 +254,11 @@ bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destina
 bool gp_chain_is_identity(const gp_chain *chain) {
     gp_desc in = chain->in;
     in.meaning.labels = chain->out.meaning.labels;
+    const gp_node *nodes = chain->graph.nodes;
     bool same = gp_desc_equal(&in, &chain->out);
     for (int i = 0; same && i < chain->graph.node_count; i++)
-        same = chain->graph.nodes[i].group == 0 || gp_step_is_identity(chain->graph.nodes[i].step);
+        same = (nodes[i].group == 0 && nodes[i].step->kind == GP_STEP_REMAP) ||
+               gp_step_is_identity(nodes[i].step);
     return same;
 }
 

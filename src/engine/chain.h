@@ -14,14 +14,15 @@ typedef struct gp_operations {
     int call_count;
     int channels; /* 1, 3 or 4; 0 to keep an image's own */
     int dtype;
+    const char *colour; /* "srgb" or a profile's path; or NULL */
     bool rescale, exact, labels;
     gp_numbers gain, bias;
     gp_background background;
     const char *out_layout; /* or NULL */
 } gp_operations;
 
-/* The first link makes the input dense and sets its channels. A link for each operation follows.
- * The last one fits the result to its destination. Each is a group of the graph. */
+/* The first link makes the input dense and sets its colours and channels. A link for each operation
+ * follows. The last one fits the result to its destination. Each is a group of the graph. */
 enum { GP_MAX_LINKS = GP_MAX_OPS + 2 };
 
 typedef struct gp_link {
@@ -33,18 +34,29 @@ typedef struct gp_link {
     gp_plan *side_plan; /* from its side output to that one's destination, or NULL */
 } gp_link;
 
+/* What only the input's samples can show to be wrong with a chain. */
+typedef enum gp_sample_check {
+    GP_CHECK_NOTHING,
+    GP_CHECK_NOT_A_MASK, /* 16-bit greys become 8-bit, which would wipe out small class numbers. */
+    GP_CHECK_LABELS_FIT, /* The output's type cannot hold every value of the input's. */
+} gp_sample_check;
+
 typedef struct gp_chain {
     gp_desc in, out;
     gp_view view;
     gp_reduction reduction;
     const gp_storage *storage;
-    double white;       /* what an image's white becomes, before the gain; 0 for other inputs */
-    bool keeps_colours; /* The input's colour profile describes the output too. */
-    bool exact;         /* All of it is under the same-bytes rule. */
+    double white; /* what an image's white becomes, before the gain; 0 for other inputs */
+    int64_t colour_serial;
+    gp_sample_check check; /* that the input must pass */
+    bool exact;            /* All of it is under the same-bytes rule. */
     int count;
     gp_link *links;
     gp_graph graph; /* The main input and the main output are the first. */
 } gp_chain;
+
+/* Whether an operation makes rows of numbers out of its input, which is then no picture. */
+bool gp_operations_make_rows(const gp_operations *ops);
 
 /* What the operations make of an input's dtype. */
 gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels);

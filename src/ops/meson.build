@@ -1,6 +1,7 @@
 ops_sources = files(
   'ops.c',
-  'common/array.c', 'common/background.c', 'common/border.c', 'common/fill.c', 'common/option.c', 'common/plan.c',
+  'common/array.c', 'common/background.c', 'common/border.c', 'common/colour.c', 'common/fill.c',
+  'common/option.c', 'common/plan.c',
   'common/planning.c',
   'convolve/convolve.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',

@@ -17,7 +17,7 @@ LAYERS = [
     ["src/compare"],
     ["src/batch"],
     ["src/engine", "src/io"],
-    ["src/ops", "src/formats"],
+    ["src/ops", "src/formats", "src/colour"],
     ["src/registration"],
     ["src/core"],
     ["kernels"],

@@ -372,6 +372,9 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_CHANNELS:
         channels(step, in, out);
         return EXACT;
+    case GP_STEP_COLOUR:
+        define_colour(step, in, out);
+        return EXACT;
     case GP_STEP_KINDS:
         break;
     }

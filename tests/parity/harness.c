@@ -10,7 +10,8 @@
 enum { EXIT_SKIPPED = 77, MANY_THREADS = 5, MAX_WORDS = 64 };
 
 gp_error error;
-const gp_destination any_tensor[GP_MAX_TENSORS] = {{"memory", &(const gp_storage){0}, true}};
+const gp_destination any_tensor[GP_MAX_TENSORS] = {
+    {"memory", &(const gp_storage){0}, .streams = true}};
 char context[2048];
 
 void must(int status) {

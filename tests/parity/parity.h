@@ -46,6 +46,7 @@ void add_conversion(random_state *random, parity_case *c);
 void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
 void channels_case(random_state *random, parity_case *c);
+void colour_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
@@ -64,6 +65,7 @@ double run_definition(const gp_step *step, const step_data *data);
 
 #define EXACT (-1.0)
 
+void define_colour(const gp_step *step, const void *in, void *out);
 void define_posenc(const gp_step *step, const void *in, void *out);
 void define_residual(const gp_step *step, const step_data *data);
 

@@ -96,6 +96,7 @@ typedef struct gp_dsp {
 
     void (*convert_channels)(gp_dtype dtype, const gp_channel_conversion *plan, void *out,
                              const void *in, int64_t pixels);
+    void (*convert_colour)(const gp_step *step, void *out, const void *in, int64_t pixels);
 
     /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
     void (*sum_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);

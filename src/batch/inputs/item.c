@@ -25,13 +25,13 @@ static bool wants_indices(const gp_format *output, const gp_operations *ops) {
                    !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
     for (const gp_call *call = ops->calls; call < ops->calls + ops->call_count; call++)
         nearest &= call->op->picks_nearest && call->op->picks_nearest(call->params);
-    return !ops->channels && (ops->labels || (nearest && !ops->background.given));
+    return !ops->channels && !ops->colour && (ops->labels || (nearest && !ops->background.given));
 }
 
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
     const bool one_frame = job->frame != GP_ALL_FRAMES;
     return (gp_picture_options){.unturned = job->unturned,
-                                .stored_model = false,
+                                .stored_model = true,
                                 .indices = wants_indices(item->format, &job->ops),
                                 .all_frames =
                                     !one_frame && (!item->format || item->format->write_frames),
@@ -91,5 +91,6 @@ void gp_listing_free(gp_listing *listing) {
         free(listing->items[i].output_companion);
     }
     free(listing->items);
+    gp_colour_manager_destroy(listing->colours);
     *listing = (gp_listing){0};
 }

@@ -3,6 +3,7 @@
 #define GP_BATCH_INPUTS_ITEM_H
 
 #include "src/batch/job/job.h"
+#include "src/colour/management.h"
 #include "src/io/reader.h"
 
 typedef struct gp_item {
@@ -34,8 +35,11 @@ typedef struct gp_listing {
     int64_t to_do; /* the items that are neither foreign nor skipped */
     bool several;  /* as far as the command says, whatever its folders and lists hold */
     const gp_format *stack_format; /* NULL unless the job's output is a stack */
+    bool has_depth;                /* It is a stack with pictures of 8 or 16 bits. */
+    gp_dtype least_depth;
     gp_side_output side_outputs[GP_MAX_OPS];
     bool reads_side_pipe; /* A file that failed on a GPU could not be done again on the CPU. */
+    gp_colour_manager *colours;
 } gp_listing;
 
 static inline bool gp_item_is_to_do(const gp_item *item) {

@@ -11,7 +11,7 @@ static bool changes_nothing(const gp_job *job, const gp_original *original, cons
     /* A .mha and a .mhd are one format under two names. */
     return strcmp(original->format->name, format->name) == 0 && !job->stack &&
            (job->metadata == GP_METADATA_UNSET || job->metadata == GP_METADATA_ALL) &&
-           job->frame == GP_ALL_FRAMES &&
+           job->frame == GP_ALL_FRAMES && !job->ops.colour &&
            !(gp_write_options_given(&job->write_options) & format->takes) &&
            gp_chain_is_identity(chain);
 }
@@ -37,9 +37,6 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");
-    if (in->metadata[GP_BLOB_ICC].data && !(format->holds.blobs & GP_BLOB_BIT(GP_BLOB_ICC) &&
-                                            (chain->keeps_colours || job->ops.channels)))
-        gp_omit(lost, GP_OMITS_METADATA, "its colour profile");
     if (in->desc.geometry.known && !(format->holds.geometry && chain->out.geometry.known))
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");
 }

@@ -12,7 +12,7 @@ gp_writer gp_output_writer(const gp_job *job, const char *path, const gp_format 
 /* Gives the writer of an item's result what that keeps of its input, and adds the rest to `lost`.
  */
 int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
-                      const gp_original *original, const gp_chain *chain, gp_omissions *lost,
+                      const gp_original *original, const gp_colour_route *route, gp_omissions *lost,
                       gp_error *err);
 
 #endif

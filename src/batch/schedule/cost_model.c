@@ -1,5 +1,6 @@
 #include "src/batch/schedule/cost_model.h"
 
+#include "src/batch/inputs/colours.h"
 #include "src/engine/chain.h"
 #include "src/io/device_encoder.h"
 #include "src/io/reader.h"
@@ -71,15 +72,19 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
     gp_blob_buffers_free(&blobs);
 }
 
-bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job) {
+bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_listing *listing, const gp_job *job) {
     gp_error err; /* a bad file fails in its turn */
     gp_reader input = {0};
     gp_chain chain = {0};
     bool known = !item->special && gp_item_open(item, job, GP_READ_HEADER, &input, &err) == GP_OK;
     if (known) {
         const gp_format *format = gp_item_format(item, input.format, job);
-        const gp_destination destinations[GP_MAX_TENSORS] = {gp_format_destination(format)};
-        known = gp_chain_plan(&chain, &job->ops, &input.tensor, destinations, &err) == GP_OK;
+        gp_destination destinations[GP_MAX_TENSORS] = {0};
+        const gp_colour_route *route;
+        known = gp_item_destination(item, listing, job, &input.tensor, format, destinations, &route,
+                                    &err) == GP_OK &&
+                gp_chain_plan(&chain, &job->ops, &input.tensor, destinations, &err) == GP_OK;
+        gp_colour_route_release(listing->colours, route);
         if (known)
             estimate(cost, &input, &chain, format, job);
     }

@@ -19,6 +19,6 @@ typedef struct gp_cost {
 } gp_cost;
 
 /* From the file's header. False if that fails, or would use up a pipe. */
-bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_job *job);
+bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_listing *listing, const gp_job *job);
 
 #endif

@@ -63,7 +63,7 @@ static forecast make_forecast(const gp_job *job, const gp_listing *listing, int 
     int64_t passed = 0;
     for (size_t i = 0; i < listing->count; i++) {
         if (counts(&listing->items[i], whole_job) && passed++ % spacing == 0)
-            known += gp_cost_of(&costs[known], &listing->items[i], job);
+            known += gp_cost_of(&costs[known], &listing->items[i], listing, job);
     }
     for (int i = 0; i < known; i++)
         add_cost(&f, &costs[i], threads, 1.0 / known);

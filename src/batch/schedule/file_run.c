@@ -2,6 +2,8 @@
 
 #include "kernels/base/host.h"
 #include "src/batch/inputs/applicable.h"
+#include "src/batch/inputs/colours.h"
+#include "src/batch/inputs/depth.h"
 #include "src/batch/inputs/operands.h"
 #include "src/batch/inputs/output.h"
 #include "src/io/fetch.h"
@@ -21,6 +23,8 @@ typedef struct file_run {
     gp_worker *worker;
     gp_task *task;
     gp_reader *reader; /* NULL if a GPU decoded the file */
+    gp_checked_source checked;
+    const gp_colour_route *route;
     gp_writer writer;
     gp_stack_row row; /* in place of the writer, in a stack */
     side *sides;      /* one for each operation, or NULL if none has a side file */
@@ -54,6 +58,7 @@ static int close_files(file_run *f, gp_commit *commit, int status, gp_error *err
         status = gp_writer_close(&f->sides[i].writer, commit, status, err);
     }
     free(f->sides);
+    gp_colour_route_release(f->worker->queue->listing->colours, f->route);
     if (f->reader)
         status = gp_reader_check_unchanged(f->reader, status, err);
     const gp_item *item = f->task->item;
@@ -118,6 +123,8 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
     gp_worker *worker = f->worker;
     const gp_item *item = f->task->item;
     gp_omissions lost = *in->omissions;
+    if (f->route->lost)
+        gp_omit(&lost, GP_OMITS_COLOUR_MODEL, "%s", f->route->lost);
     int rc = GP_OK;
     if (worker->queue->stack) {
         f->run.sinks[0] =
@@ -127,7 +134,7 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
         f->writer.companion_path = item->output_companion;
         if (f->task->result.gpu >= 0 && worker->gpu->encodes)
             f->writer.encoder = &worker->encoder;
-        rc = gp_output_inherit(&f->writer, job_of(f), item, in, chain, &lost, f->run.err);
+        rc = gp_output_inherit(&f->writer, job_of(f), item, in, f->route, &lost, f->run.err);
         f->run.sinks[0] = gp_writer_sink(&f->writer);
     }
     const gp_original original = {in->format, in->tensor, &lost};
@@ -174,13 +181,16 @@ static int plan(file_run *f, gp_executor *executor, const gp_tensor *in, const g
                 const gp_loaded_chain **loaded) {
     const gp_worker *worker = f->worker;
     const gp_side_output *sides = worker->queue->listing->side_outputs;
-    gp_destination destinations[GP_MAX_TENSORS] = {gp_format_destination(format)};
+    gp_destination destinations[GP_MAX_TENSORS] = {0};
     for (int i = 0; i < GP_MAX_OPS; i++) {
         if (sides[i].format)
             destinations[1 + i] = gp_format_destination(sides[i].format);
     }
-    const int rc = gp_plan_cache_get(&executor->plans, executor->device, &job_of(f)->ops, in,
-                                     destinations, loaded, f->run.err);
+    int rc = gp_item_destination(f->task->item, worker->queue->listing, job_of(f), in, format,
+                                 destinations, &f->route, f->run.err);
+    if (rc == GP_OK)
+        rc = gp_plan_cache_get(&executor->plans, executor->device, &job_of(f)->ops, in,
+                               destinations, loaded, f->run.err);
     if (rc == GP_OK && executor == &worker->on_gpu && worker->plan->mixes &&
         !(*loaded)->chain.exact)
         return GP_FAIL(f->run.err, GP_EDEVICE, "its result would depend on the timing");
@@ -230,7 +240,8 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
                             : gp_check_applicable_to(format, job, f->run.err);
     if (rc < 0 || (rc = plan(f, executor, in->tensor, format, &loaded)) < 0 ||
         (rc = open_sink(f, &loaded->chain, in, format)) != GP_OK ||
-        (rc = open_sides(f, &loaded->chain)) < 0) {
+        (rc = open_sides(f, &loaded->chain)) < 0 ||
+        (rc = gp_check_samples(&f->checked, &loaded->chain, f->run.sources, f->run.err)) < 0) {
         on_done(&f->run, rc);
         return;
     }

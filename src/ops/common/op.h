@@ -43,6 +43,9 @@ typedef struct gp_op {
     /* Optional: whether the options ask for the nearest sample, which never mixes two. */
     bool (*picks_nearest)(const void *params);
 
+    /* Optional: whether the options ask to filter in linear light. */
+    bool (*in_linear_light)(const void *params);
+
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
 
