@@ -37,6 +37,8 @@ typedef struct gp_colour_tags {
     uint32_t gamma;             /* PNG's gAMA, in 100,000ths */
     uint32_t chromaticities[8]; /* PNG's cHRM: x and y of white, red, green and blue, likewise */
     uint32_t adobe_rgb;         /* 1 if the EXIF has a camera's mark of that space */
+    uint8_t mastering[24];      /* PNG's mDCV, for HDR: the display that it was graded on */
+    uint8_t light_levels[8];    /* PNG's cLLI, for HDR: the brightest pixel and frame */
 } gp_colour_tags;
 
 #endif

@@ -2,13 +2,16 @@
 #ifndef GP_FORMATS_ANIMATION_H
 #define GP_FORMATS_ANIMATION_H
 
-#include "src/formats/source.h"
+#include "src/formats/colour_table.h"
 
 /* What becomes of a frame's rectangle before the next frame is drawn, numbered as in APNG. */
 typedef enum gp_disposal { GP_DISPOSE_NONE, GP_DISPOSE_CLEAR, GP_DISPOSE_RESTORE } gp_disposal;
 
 typedef struct gp_frame {
-    gp_tensor patch; /* dense, with the canvas's type and colours, and with or without alpha */
+    /* Dense. It has the canvas's type and colours, with or without alpha; or else it has indices
+     * into `table`, all of whose entries count, whatever its size. */
+    gp_tensor patch;
+    gp_colour_table table;
     int64_t x, y;
     bool blends; /* goes over the canvas by its alpha, instead of replacing it */
     gp_disposal disposal;
@@ -22,8 +25,9 @@ typedef int gp_frame_reader(gp_animation *animation, const gp_source *source, gp
                             gp_error *err);
 
 /* The first member of a format's own struct, which sets the fields from `read_frame` to
- * `has_fallback`, and zeroes the rest. Its members are the frames after the first. Each has the
- * first one's channels, and gains alpha only if some of the canvas shows through. */
+ * `has_fallback`, and zeroes the rest. A copy of that struct must be able to read the frames too.
+ * Its members are the frames after the first. Unless all frames are asked for, each has the first
+ * one's channels, and gains alpha only if some of the canvas shows through. */
 struct gp_animation {
     gp_members base;
     gp_frame_reader *read_frame;
@@ -31,16 +35,21 @@ struct gp_animation {
     gp_timing timing;  /* of the first frame, and then of the one that was read last */
     bool has_fallback; /* a picture for viewers of stills, which is read after the frames */
 
-    gp_desc desc;
+    gp_tensor first;  /* as stored; what the later frames inherit */
+    bool alpha_known; /* No frame has alpha unless the first does. */
     gp_buffer profile, canvas, covered;
-    size_t profile_size;
+    gp_buffer indices; /* the one that was last drawn at each pixel, if they are wanted */
     gp_frame last;
-    bool started;
+    int64_t drawn;
 };
 
-/* Makes the tensor the first frame, upright, and reports and offers the others. `size` is that of
- * the format's struct. The tensor comes with the first frame's shape as stored, and its profile. If
- * `draw` is set, that frame's samples and channels are then taken from the canvas. */
+/* Whether the source asks for more than the first frame's colours. If so, the tensor will be taken
+ * from the canvas, and the reader need not decode it. */
+bool gp_animation_draws(const gp_source *source, int64_t frames);
+
+/* Makes the tensor the frame that the source asks for, oriented, and reports and offers the others.
+ * `size` is that of the format's struct. The tensor comes with the first frame's shape as stored,
+ * and all its metadata. If `draw` is set, its samples and channels are taken from the canvas. */
 int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_source *source,
                       gp_tensor *tensor, gp_error *err);
 

@@ -113,6 +113,22 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
     return rc;
 }
 
+/* The stream is measured first, so that only the room that it needs is taken. */
+int gp_inflate_whole(const void *stream, size_t *size, int64_t *allowance, gp_buffer *out,
+                     gp_error *err) {
+    inflater s;
+    open_stream(&s, stream, *size);
+    const size_t length = take(&s, NULL, (size_t)*allowance);
+    inflateEnd(&s.z);
+    *allowance -= (int64_t)length;
+    if (s.status != Z_STREAM_END)
+        return GP_FAIL(err, GP_EDATA, "the compressed data is damaged or too long");
+    const int rc = gp_buffer_reserve(out, (int64_t)length, err);
+    if (rc == GP_OK)
+        *size = gp_inflate_start(stream, *size, out->data, length);
+    return rc;
+}
+
 int gp_deflate(const void *data, size_t *size, bool gzip, int level, gp_buffer *out,
                gp_error *err) {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);

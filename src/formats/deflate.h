@@ -18,6 +18,11 @@ bool gp_inflate_is_padding(const uint8_t *stream, size_t size, gp_range range);
 int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *desc, bool big_endian,
                        gp_tensor *tensor, gp_error *err);
 
+/* Decodes a whole zlib stream, and gives its length in place of the stream's. Returns GP_EDATA if
+ * it is damaged or holds more than `*allowance` bytes, from which the work that it did is taken. */
+int gp_inflate_whole(const void *stream, size_t *size, int64_t *allowance, gp_buffer *out,
+                     gp_error *err);
+
 /* `out` receives the stream, and `*size` its length. */
 int gp_deflate(const void *data, size_t *size, bool gzip, int level, gp_buffer *out, gp_error *err);
 

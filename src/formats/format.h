@@ -98,7 +98,8 @@ extern const gp_format gp_format_jpeg, gp_format_png, gp_format_gif, gp_format_n
     gp_format_csv, gp_format_camera_raw;
 
 #define GP_WRITABLE                                                                                \
-    "jpg, png, tif, webp, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, bvecs, "     \
+    "jpg, png, tif, webp, gif, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, "       \
+    "bvecs, "                                                                                      \
     "ivecs, fbin, u8bin, i8bin or ibin"
 
 /* Ends with NULL. */

@@ -1,18 +1,20 @@
 formats_sources = files(
-  'animation.c', 'channels.c', 'deflate.c', 'exif.c', 'format.c', 'ifd.c', 'omissions.c', 'raw.c',
-  'rows.c', 'source.c', 'unsupported.c',
+  'animation.c', 'channels.c', 'colour_table.c', 'deflate.c', 'exif.c', 'format.c',
+  'frame_writing.c', 'ifd.c', 'omissions.c', 'raw.c', 'rows.c', 'source.c', 'text_blob.c',
+  'unsupported.c',
+  'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
   'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/segments.c', 'jpeg/write.c',
   'metadata/carry.c',
-  'png/animation.c', 'png/chunks.c', 'png/decode.c', 'png/png.c', 'png/write.c',
-  'simple/bmp.c', 'simple/gif.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c',
-  'simple/tga.c',
+  'png/animation.c', 'png/chunks.c', 'png/decode.c', 'png/metadata.c', 'png/png.c',
+  'png/text.c', 'png/write.c',
+  'simple/bmp.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c', 'simple/tga.c',
   'tensor/csv.c', 'tensor/npy.c', 'tensor/vectors.c',
   'tiff/blocks.c', 'tiff/directories.c', 'tiff/encoding.c', 'tiff/lab.c', 'tiff/library.c',
   'tiff/omissions.c', 'tiff/page.c', 'tiff/palette.c', 'tiff/stack.c', 'tiff/tags.c',
   'tiff/tiff.c', 'tiff/write.c',
   'volume/metaimage.c', 'volume/metaimage_header.c', 'volume/metaimage_write.c', 'volume/nifti.c',
   'volume/nifti_geometry.c', 'volume/nifti_header.c',
-  'webp/webp.c',
+  'webp/webp.c', 'webp/write.c',
 )
 
 # stb_image is compiled in from its header, without the decoders that we do not want.
@@ -24,7 +26,7 @@ tiff = [dependency('libtiff-4', include_type: 'system').partial_dependency(compi
         cc.find_library('tiff', static: true), dependency('libzstd'), dependency('liblzma')]
 
 codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwebpdemux'),
-          dependency('libwebpmux'), cc.find_library('gif', has_headers: 'gif_lib.h'),
+          cc.find_library('gif', has_headers: 'gif_lib.h'),
           dependency('libjpeg', include_type: 'system'),
           dependency('libpng', include_type: 'system'), stb_header,
           dependency('zlib', include_type: 'system'),

@@ -3,10 +3,10 @@
 
 #include "src/formats/animation.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 /* fcTL and fdAT start with a sequence number. These are the other fields of fcTL. */
-enum { SEQUENCE = 4, SIDES = 4, LEFT = 12, TOP = 16, DISPOSE = 24, BLEND = 25, CONTROL_BYTES = 26 };
+enum { SEQUENCE = 4, SIDES = 4, LEFT = 12, TOP = 16, DISPOSE = 24, BLEND = 25 };
 
 typedef struct frames {
     gp_animation base;
@@ -20,13 +20,9 @@ static int fail_damaged(gp_error *err, const char *why) {
     return GP_FAIL(err, GP_EDATA, "damaged PNG: %s", why);
 }
 
-static uint32_t checksum(const uint8_t *name, size_t size) {
-    return (uint32_t)crc32_z(0, name, 4 + size);
-}
-
 /* Checks what libpng would, had it known the chunk, and that the chunk is the next in order. */
 static bool is_intact(frames *file, const gp_chunk *chunk) {
-    if (checksum(chunk->name, chunk->size) != gp_big(chunk->data + chunk->size, 4))
+    if (!gp_png_chunk_is_intact(chunk))
         return false;
     return gp_chunk_is(chunk, "IDAT") ||
            (chunk->size >= SEQUENCE && gp_big(chunk->data, 4) == file->sequence++);
@@ -37,7 +33,7 @@ static uint8_t *close_chunk(uint8_t *start, const char *name, uint8_t *end) {
     const size_t size = (size_t)(end - start) - GP_PNG_CHUNK_HEAD;
     png_save_uint_32(start, (png_uint_32)size);
     memcpy(start + 4, name, 4);
-    png_save_uint_32(end, checksum(start + 4, size));
+    png_save_uint_32(end, libdeflate_crc32(0, start + 4, 4 + size));
     return end + 4;
 }
 
@@ -88,7 +84,8 @@ static size_t find_control(const gp_source *source, size_t at) {
 static int decode_patch(frames *file, const gp_source *source, const uint8_t *sides,
                         gp_frame *frame, gp_error *err) {
     gp_buffer packed = {0};
-    gp_source still = {.samples = source->samples};
+    gp_source still = {.picture.indices = true, .samples = source->samples};
+    frame->table = file->index.pixels.table;
     int rc = repack(file, source, sides, find_control(source, file->at), &packed, &still.size, err);
     still.bytes = packed.data;
     if (rc == GP_OK)
@@ -114,10 +111,10 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     gp_chunk control;
     if (!gp_png_next_chunk(source, &file->at, &control))
         return fail_damaged(err, "it has fewer frames than it declares");
-    if (control.size != CONTROL_BYTES || !is_intact(file, &control) ||
+    if (control.size != GP_PNG_CONTROL_BYTES || !is_intact(file, &control) ||
         control.data[DISPOSE] > GP_DISPOSE_RESTORE || control.data[BLEND] > 1 ||
-        gp_big(control.data + SIDES, 4) > animation->desc.shape[1] ||
-        gp_big(control.data + SIDES + 4, 4) > animation->desc.shape[0])
+        gp_big(control.data + SIDES, 4) > animation->first.desc.shape[1] ||
+        gp_big(control.data + SIDES + 4, 4) > animation->first.desc.shape[0])
         return fail_damaged(err, "a frame's header is corrupt or out of order");
     animation->timing.seconds = gp_png_frame_seconds(&control);
     frame->x = gp_big(control.data + LEFT, 4);
@@ -130,21 +127,23 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
 /* What the first frame leaves uncovered is transparent. */
 static int add_alpha(gp_tensor *tensor, gp_error *err) {
     const gp_desc *old = &tensor->desc;
-    const gp_desc desc = gp_desc_image(old->dtype, old->shape[0], old->shape[1],
-                                       (int)gp_desc_length(old, 'c') + !old->meaning.alpha);
+    gp_desc desc =
+        gp_desc_image(old->dtype, old->shape[0], old->shape[1], (int)gp_desc_colours(old) + 1);
+    desc.resolution = old->resolution;
     return gp_tensor_describe(tensor, &desc, err);
 }
 
-int gp_png_read_animation(const gp_source *source, const gp_png_index *index, gp_tensor *tensor,
-                          gp_error *err) {
+int gp_png_read_animation(const gp_source *source, const gp_png_index *index, int64_t orientation,
+                          gp_tensor *tensor, gp_error *err) {
     frames file = {{.read_frame = read_frame,
                     .frames = index->frames,
-                    .orientation = index->orientation,
+                    .orientation = orientation,
                     .timing = index->timing,
                     .has_fallback = index->has_fallback},
                    .index = *index,
                    .at = GP_PNG_SIGNATURE};
-    const bool draw = index->has_fallback && !source->header_only;
+    const bool draw = gp_animation_draws(source, index->frames) ||
+                      (index->has_fallback && (!source->header_only || source->picture.indices));
     const int rc = index->has_fallback && !index->first_covers ? add_alpha(tensor, err) : GP_OK;
     return rc < 0 ? rc : gp_animation_read(&file.base, sizeof file, draw, source, tensor, err);
 }

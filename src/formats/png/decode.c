@@ -50,11 +50,14 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
         err);
     if (rc < 0)
         return rc;
-    png_set_expand(png);
+    const bool indices =
+        source->picture.indices && png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
+    (indices ? png_set_packing : png_set_expand)(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
     desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], png_get_channels(png, info));
+    desc.meaning.labels = indices;
     if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0)
         return rc;
     if (!source->header_only) {

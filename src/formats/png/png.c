@@ -1,6 +1,7 @@
 /* Reading PNG, still or animated. */
 #include "src/formats/png/internal.h"
 
+#include "src/formats/animation.h"
 #include "src/formats/exif.h"
 
 static bool sniff(const uint8_t *bytes, size_t size) {
@@ -9,25 +10,38 @@ static bool sniff(const uint8_t *bytes, size_t size) {
 
 static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     const gp_png_index index = gp_png_index_chunks(source);
+    const bool animated = index.has_fallback || index.frames > 1;
     gp_source still = *source;
-    still.header_only |= index.has_fallback;
+    still.header_only |= index.has_fallback || gp_animation_draws(source, index.frames);
+    still.picture.indices &= !animated;
     int rc = gp_png_decode(&still, tensor, err);
-    if (rc < 0)
+    if (rc < 0 || (rc = gp_png_read_metadata(source, &index, tensor, err)) < 0)
         return rc;
-    if (source->omissions)
-        gp_png_omit_chunks(source, &index, tensor);
-    if (index.has_fallback || index.frames > 1)
-        return gp_png_read_animation(source, &index, tensor, err);
-    gp_turn_upright(tensor, index.orientation);
-    return GP_OK;
+    tensor->two_level = index.pixels.depth == 1 && index.pixels.colour_type == PNG_COLOR_TYPE_GRAY;
+    const gp_blob *exif = &tensor->metadata[GP_BLOB_EXIF];
+    const int64_t orientation = gp_exif_orientation(exif->data, exif->size);
+    if (animated)
+        return gp_png_read_animation(source, &index, orientation, tensor, err);
+    gp_source_orient(source, tensor, orientation);
+    if (tensor->desc.meaning.labels)
+        rc = gp_colour_table_keep(source, &index.pixels.table, tensor, err);
+    return rc < 0 ? rc : gp_source_check_frame(source, 1, err);
 }
 
-const gp_format gp_format_png = {.name = "png",
-                                 .extensions = "png",
-                                 .takes = GP_TAKES_COMPRESSION,
-                                 .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
-                                 .sniff = sniff,
-                                 .read = read_png,
-                                 .write = gp_png_write,
-                                 .holds.image_bits = 16,
-                                 .holds.max_side = PNG_UINT_31_MAX};
+const gp_format gp_format_png = {
+    .name = "png",
+    .extensions = "png",
+    .takes = GP_TAKES_COMPRESSION,
+    .sniff = sniff,
+    .read = read_png,
+    .write = gp_png_write,
+    .write_frames = gp_png_write_frames,
+    .has_frames = true,
+    .holds = {.image_bits = 16,
+              .max_side = PNG_UINT_31_MAX,
+              .resolution = true,
+              .colour_tags = true,
+              .blobs = GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE) |
+                       GP_BLOB_BIT(GP_BLOB_EXIF) | GP_BLOB_BIT(GP_BLOB_XMP) |
+                       GP_BLOB_BIT(GP_BLOB_IPTC) | GP_BLOB_BIT(GP_BLOB_TEXT) |
+                       GP_BLOB_BIT(GP_BLOB_NATIVE)}};

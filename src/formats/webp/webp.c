@@ -1,20 +1,12 @@
-/* WebP, through libwebp. */
-#include "src/formats/format.h"
+/* Reading WebP, through libwebp. */
+#include "src/formats/webp/internal.h"
 
-#include "kernels/base/size.h"
 #include "src/formats/animation.h"
 #include "src/formats/exif.h"
 
 #include <webp/decode.h>
 #include <webp/demux.h>
 #include <webp/encode.h>
-#include <webp/mux.h>
-
-enum { LOSSLESS_LEVEL = 1, LOSSY_FORMAT = 1, RIFF_HEAD = 12, CHUNK_HEAD = 8 };
-
-/* The fields that start an ANMF chunk, and the bits of the last one. */
-enum { FRAME_X = 0, FRAME_Y = 3, FRAME_MS = 12, FRAME_FLAGS = 15, FRAME_HEAD = 16 };
-enum { DISPOSES = 1, REPLACES = 2 };
 
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "RIFF") && size >= 12 && memcmp(bytes + 8, "WEBP", 4) == 0;
@@ -38,10 +30,6 @@ static int read_first(const gp_source *source, const WebPDemuxer *file, const We
         return GP_FAIL(err, GP_EDATA,
                        "its header promises the shape %s, but WebP's sides go up to %d",
                        gp_desc_shape_text(&desc).text, WEBP_MAX_DIMENSION);
-    WebPBitstreamFeatures features;
-    tensor->lossy =
-        WebPGetFeatures(frame->fragment.bytes, frame->fragment.size, &features) == VP8_STATUS_OK &&
-        features.format == LOSSY_FORMAT;
     int rc = gp_source_check_limits(source, &desc, 0, err); /* one colour takes no bits at all */
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, err)) < 0 || source->header_only)
         return rc;
@@ -98,7 +86,7 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
         if (is_bitstream(&part))
             WebPGetInfo(part.data, part.size, &width, &height);
     }
-    if (!width || width > animation->desc.shape[1] || height > animation->desc.shape[0])
+    if (!width || width > animation->first.desc.shape[1] || height > animation->first.desc.shape[0])
         return fail_damaged(err);
     animation->timing.seconds = gp_little(found.data + FRAME_MS, 3) / 1000.0;
     frame->x = 2L * gp_little(found.data + FRAME_X, 3);
@@ -106,7 +94,8 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     frame->blends = !(found.data[FRAME_FLAGS] & REPLACES);
     frame->disposal = found.data[FRAME_FLAGS] & DISPOSES ? GP_DISPOSE_CLEAR : GP_DISPOSE_NONE;
     const gp_desc desc = gp_desc_image(GP_U8, height, width, 4);
-    const int rc = gp_source_allocate(source, &desc, &frame->patch, err);
+    const int rc =
+        gp_source_allocate(&(gp_source){.samples = source->samples}, &desc, &frame->patch, err);
     if (rc < 0)
         return rc;
     return WebPDecodeRGBAInto(found.data + FRAME_HEAD, found.size - FRAME_HEAD,
@@ -115,143 +104,132 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
                : fail_damaged(err);
 }
 
-static void omit_frame_chunks(gp_omissions *omissions, const gp_chunk *frame) {
+/* Returns whether the frame is lossless. */
+static bool survey_frame(gp_omissions *omissions, const gp_chunk *frame) {
+    bool lossless = false;
     size_t at = FRAME_HEAD;
     for (gp_chunk part; next_chunk(frame->data, frame->size, &at, &part);) {
+        lossless |= gp_chunk_is(&part, "VP8L");
         if (!is_bitstream(&part) && !gp_chunk_is(&part, "ALPH"))
             gp_omit_chunk(omissions, part.name);
     }
+    return lossless;
 }
 
-/* `exif` and `icc` are the data of the chunks that were used, or NULL. */
-static void omit_chunks(const gp_source *source, const uint8_t *exif, const uint8_t *icc,
-                        bool has_alpha) {
+static int keep_native(const gp_source *source, const gp_chunk *found, gp_tensor *tensor,
+                       gp_error *err) {
+    const int rc = gp_blob_append(source->blobs, GP_BLOB_NATIVE, found->name,
+                                  CHUNK_HEAD + found->size, tensor, err);
+    return rc < 0 ? rc
+                  : gp_blob_append(source->blobs, GP_BLOB_NATIVE, "", found->size % 2, tensor, err);
+}
+
+static int keep_background(const gp_source *source, const WebPDemuxer *file, gp_tensor *tensor,
+                           gp_error *err) {
+    uint8_t chunk[CHUNK_HEAD + BACKGROUND_BYTES] = {'A', 'N', 'I', 'M', BACKGROUND_BYTES};
+    gp_webp_store(chunk + CHUNK_HEAD, WebPDemuxGetI(file, WEBP_FF_BACKGROUND_COLOR),
+                  BACKGROUND_BYTES);
+    return gp_blob_append(source->blobs, GP_BLOB_NATIVE, chunk, sizeof chunk, tensor, err);
+}
+
+static bool declares(const WebPDemuxer *file, WebPFeatureFlags flag) {
+    return WebPDemuxGetI(file, WEBP_FF_FORMAT_FLAGS) & flag;
+}
+
+/* A content credential signs the old pixels. The standard asks writers to keep other chunks. */
+static int read_metadata(const gp_source *source, const WebPDemuxer *file, const gp_chunk *found,
+                         gp_tensor *tensor, gp_error *err) {
+    if (gp_chunk_is(found, "EXIF")) {
+        if (!tensor->metadata[GP_BLOB_EXIF].data && declares(file, EXIF_FLAG))
+            return gp_exif_keep(source, found->data, found->size, tensor, err);
+        gp_exif_omit(source->omissions, found->data, found->size, false);
+    } else if (gp_chunk_is(found, "ICCP")) {
+        if (!tensor->metadata[GP_BLOB_ICC].data && declares(file, ICCP_FLAG))
+            return gp_source_keep_profile(source, found->data, found->size, tensor, err);
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its colour profile");
+    } else if (gp_chunk_is(found, "XMP ")) {
+        if (!tensor->metadata[GP_BLOB_XMP].data)
+            return gp_blob_append(source->blobs, GP_BLOB_XMP, found->data, found->size, tensor,
+                                  err);
+        gp_omit(source->omissions, GP_OMITS_METADATA, "its second XMP");
+    } else if (gp_chunk_is(found, "C2PA")) {
+        gp_omit_chunk(source->omissions, found->name);
+    } else {
+        return keep_native(source, found, tensor, err);
+    }
+    return GP_OK;
+}
+
+/* An animation is lossy only if all its frames are. */
+static int read_chunks(const gp_source *source, const WebPDemuxer *file, gp_tensor *tensor,
+                       gp_error *err) {
     gp_omissions *omissions = source->omissions;
     size_t at = RIFF_HEAD;
     int pictures = 0;
-    for (gp_chunk found; next_chunk(source->bytes, riff_size(source), &at, &found);) {
+    bool lossless = false;
+    int rc = GP_OK;
+    for (gp_chunk found;
+         rc == GP_OK && next_chunk(source->bytes, riff_size(source), &at, &found);) {
         if (is_bitstream(&found)) {
             if (pictures++)
                 gp_omit(omissions, GP_OMITS_DATA, "a second picture");
+            else
+                lossless = gp_chunk_is(&found, "VP8L");
         } else if (gp_chunk_is(&found, "ANMF")) {
-            omit_frame_chunks(omissions, &found);
+            lossless |= survey_frame(omissions, &found);
         } else if (gp_chunk_is(&found, "ALPH")) {
-            if (!has_alpha)
+            if (!tensor->desc.meaning.alpha)
                 gp_omit(omissions, GP_OMITS_DATA, "alpha that its header does not declare");
-        } else if (gp_chunk_is(&found, "EXIF")) {
-            gp_exif_omit(omissions, found.data, found.size, found.data == exif);
-        } else if (gp_chunk_is(&found, "ICCP")) {
-            if (found.data != icc)
-                gp_omit(omissions, GP_OMITS_METADATA, "its colour profile");
-        } else if (gp_chunk_is(&found, "XMP ")) {
-            gp_omit(omissions, GP_OMITS_METADATA, "its XMP");
         } else if (!gp_chunk_is(&found, "VP8X") && !gp_chunk_is(&found, "ANIM")) {
-            gp_omit_chunk(omissions, found.name);
+            rc = read_metadata(source, file, &found, tensor, err);
         }
     }
+    tensor->lossy = !lossless;
     gp_omit_trailing(source, (int64_t)at);
+    return rc;
 }
 
-/* Empty if the file has none, or if its header does not declare it. */
-static WebPData find_chunk(const WebPDemuxer *file, const char *name) {
-    WebPChunkIterator found;
-    return WebPDemuxGetChunk(file, name, 1, &found) ? found.chunk : (WebPData){0};
-}
-
-static int read_rest(const gp_source *source, const WebPDemuxer *file, const WebPIterator *first,
-                     gp_tensor *tensor, gp_error *err) {
-    const WebPData exif = find_chunk(file, "EXIF");
-    const WebPData icc = find_chunk(file, "ICCP");
-    const int rc = gp_source_keep_profile(source, icc.bytes, icc.size, tensor, err);
-    if (rc < 0)
-        return rc;
-    if (source->omissions)
-        omit_chunks(source, exif.bytes, icc.bytes, tensor->desc.meaning.alpha);
+static int read_demuxed(const gp_source *source, const WebPDemuxer *file, const WebPIterator *first,
+                        gp_tensor *tensor, gp_error *err) {
     frames all = {{.read_frame = read_frame,
                    .frames = WebPDemuxGetI(file, WEBP_FF_FRAME_COUNT),
-                   .orientation = gp_exif_orientation(exif.bytes, exif.size),
                    .timing = {.seconds = first->duration / 1000.0,
                               .plays = WebPDemuxGetI(file, WEBP_FF_LOOP_COUNT)}},
                   RIFF_HEAD};
-    return gp_animation_read(&all.base, sizeof all, false, source, tensor, err);
+    const bool draw = gp_animation_draws(source, all.base.frames);
+    gp_source still = *source;
+    still.header_only |= draw;
+    int rc = read_first(&still, file, first, tensor, err);
+    if (rc == GP_OK && all.base.frames > 1)
+        rc = keep_background(source, file, tensor, err);
+    if (rc < 0 || (rc = read_chunks(source, file, tensor, err)) < 0)
+        return rc;
+    const gp_blob *exif = &tensor->metadata[GP_BLOB_EXIF];
+    all.base.orientation = gp_exif_orientation(exif->data, exif->size);
+    return gp_animation_read(&all.base, sizeof all, draw, source, tensor, err);
 }
 
 static int read_webp(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     WebPDemuxer *file = WebPDemux(&(WebPData){source->bytes, source->size});
     WebPIterator frame;
-    int rc = file && WebPDemuxGetFrame(file, 1, &frame)
-                 ? read_first(source, file, &frame, tensor, err)
-                 : fail_damaged(err);
-    if (rc == GP_OK)
-        rc = read_rest(source, file, &frame, tensor, err);
+    const int rc = file && WebPDemuxGetFrame(file, 1, &frame)
+                       ? read_demuxed(source, file, &frame, tensor, err)
+                       : fail_damaged(err);
     WebPDemuxDelete(file);
     return rc;
 }
 
-static int encode(WebPMemoryWriter *coded, const gp_tensor *tensor, const gp_write_options *options,
-                  gp_error *err) {
-    WebPConfig config;
-    WebPPicture picture;
-    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)options->quality) ||
-        !WebPPictureInit(&picture))
-        return GP_FAIL(err, GP_EDATA, "libwebp is of another version than gpuproc was built for");
-    if (options->lossless)
-        WebPConfigLosslessPreset(&config, gp_compression(options, LOSSLESS_LEVEL));
-    config.exact = picture.use_argb = options->lossless;
-    picture.height = (int)tensor->desc.shape[0];
-    picture.width = (int)tensor->desc.shape[1];
-    picture.writer = WebPMemoryWrite;
-    picture.custom_ptr = coded;
-    const bool alpha = tensor->desc.meaning.alpha;
-    int rc = (alpha ? WebPPictureImportRGBA : WebPPictureImportRGB)(&picture, tensor->data,
-                                                                    picture.width * (3 + alpha))
-                 ? GP_OK
-                 : GP_FAIL_MEMORY(err);
-    if (rc == GP_OK && !WebPEncode(&config, &picture))
-        rc = picture.error_code < VP8_ENC_ERROR_PARTITION0_OVERFLOW
-                 ? GP_FAIL_MEMORY(err)
-                 : GP_FAIL(err, GP_EDATA, "too much detail for one WebP; lower --quality");
-    WebPPictureFree(&picture);
-    return rc;
-}
-
-static int write_with_profile(FILE *file, const WebPData *coded, const gp_tensor *tensor,
-                              gp_error *err) {
-    WebPMux *mux = WebPMuxCreate(coded, false);
-    WebPData whole = {0};
-    const bool joined = WebPMuxSetChunk(mux, "ICCP",
-                                        &(WebPData){tensor->metadata[GP_BLOB_ICC].data,
-                                                    tensor->metadata[GP_BLOB_ICC].size},
-                                        false) == WEBP_MUX_OK &&
-                        WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK;
-    if (joined)
-        fwrite(whole.bytes, 1, whole.size, file);
-    WebPDataClear(&whole);
-    WebPMuxDelete(mux);
-    return joined ? GP_OK : GP_FAIL_MEMORY(err);
-}
-
-static int write_webp(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                      gp_error *err) {
-    WebPMemoryWriter coded;
-    WebPMemoryWriterInit(&coded);
-    int rc = encode(&coded, tensor, options, err);
-    if (rc == GP_OK && tensor->metadata[GP_BLOB_ICC].data)
-        rc = write_with_profile(file, &(WebPData){coded.mem, coded.size}, tensor, err);
-    else if (rc == GP_OK)
-        fwrite(coded.mem, 1, coded.size, file);
-    WebPMemoryWriterClear(&coded);
-    return rc;
-}
-
-const gp_format gp_format_webp = {.name = "webp",
-                                  .extensions = "webp",
-                                  .takes =
-                                      GP_TAKES_QUALITY | GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION,
-                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
-                                  .sniff = sniff,
-                                  .read = read_webp,
-                                  .write = write_webp,
-                                  .holds.image_bits = 8,
-                                  .holds.lacks_grey = true,
-                                  .holds.max_side = WEBP_MAX_DIMENSION};
+const gp_format gp_format_webp = {
+    .name = "webp",
+    .extensions = "webp",
+    .takes = GP_TAKES_QUALITY | GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION,
+    .sniff = sniff,
+    .read = read_webp,
+    .write = gp_webp_write,
+    .write_frames = gp_webp_write_frames,
+    .has_frames = true,
+    .holds = {.image_bits = 8,
+              .lacks_grey = true,
+              .max_side = WEBP_MAX_DIMENSION,
+              .blobs = GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_EXIF) |
+                       GP_BLOB_BIT(GP_BLOB_XMP) | GP_BLOB_BIT(GP_BLOB_NATIVE)}};

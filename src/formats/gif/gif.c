@@ -1,12 +1,12 @@
 /* GIF. giflib decodes the frames, and they are composed as a browser shows them: the canvas
  * starts out transparent, and the background colour is never used. */
-#include "src/formats/format.h"
+#include "src/formats/gif/internal.h"
 
 #include "src/formats/animation.h"
 
 #include <gif_lib.h>
 
-enum { RGBA = 4, SQUARE_PIXELS = 49 };
+enum { SQUARE_PIXELS = 49 };
 
 typedef struct decoder {
     GifFileType *gif;
@@ -15,6 +15,8 @@ typedef struct decoder {
     bool overran;
     int64_t plays;
     GraphicsControlBlock control; /* of the frame whose header was read last */
+    bool controlled;              /* A control block has announced a frame. */
+    gp_tensor *tensor;            /* for the metadata, or NULL to skip that */
 } decoder;
 
 typedef struct frames {
@@ -52,48 +54,39 @@ static int open_decoder(decoder *d, const gp_source *source, gp_error *err) {
 
 /* The first byte of a block is its size. */
 static bool starts_loop_count(const GifByteType *block) {
-    return GP_STARTS_WITH(block + 1, block[0], "NETSCAPE2.0") ||
+    return GP_STARTS_WITH(block + 1, block[0], GP_GIF_LOOP) ||
            GP_STARTS_WITH(block + 1, block[0], "ANIMEXTS1.0");
 }
 
-static void omit_extension(gp_omissions *omissions, int code, const GifByteType *block) {
-    if (code == COMMENT_EXT_FUNC_CODE)
-        gp_omit(omissions, GP_OMITS_METADATA, "its comments");
-    else if (code == PLAINTEXT_EXT_FUNC_CODE)
-        gp_omit(omissions, GP_OMITS_DATA, "its text overlay");
-    else if (starts_loop_count(block))
-        gp_omit(omissions, GP_OMITS_METADATA, "its loop count");
-    else if (code != GRAPHICS_EXT_FUNC_CODE)
-        gp_omit(omissions, GP_OMITS_METADATA, "its extension blocks");
-}
-
-static bool read_extension(decoder *d, gp_omissions *omissions) {
-    int code;
+static int read_extension(decoder *d, gp_error *err) {
+    const size_t start = d->position - 1;
+    int code = 0;
     GifByteType *block;
-    if (!DGifGetExtension(d->gif, &code, &block))
-        return false;
-    if (block)
-        omit_extension(omissions, code, block);
-    if (block && code == GRAPHICS_EXT_FUNC_CODE &&
-        !DGifExtensionToGCB((size_t)gp_min(block[0], 4), block + 1, &d->control))
-        return false;
+    const bool read = DGifGetExtension(d->gif, &code, &block);
+    const bool controls = code == GRAPHICS_EXT_FUNC_CODE;
+    d->controlled |= controls;
+    if (!read || (block && controls &&
+                  !DGifExtensionToGCB((size_t)gp_min(block[0], 4), block + 1, &d->control)))
+        return fail_decoding(d, err);
     const bool loops = block && code == APPLICATION_EXT_FUNC_CODE && starts_loop_count(block);
+    const bool says_more = block && !controls && !loops;
     while (block) {
         if (!DGifGetExtensionNext(d->gif, &block))
-            return false;
+            return fail_decoding(d, err);
         if (loops && block && block[0] >= 3 && block[1] == 1) {
-            const int64_t repeats =
-                gp_little(block + 2, 2); /* after the first play, or 0 for ever */
+            const int64_t repeats = gp_little(block + 2, 2); /* after the first play */
             d->plays = repeats ? repeats + 1 : 0;
         }
     }
-    return true;
+    const gp_span whole = {d->source->bytes + start, d->position - start};
+    return says_more && d->tensor ? gp_gif_read_extension(d->source, whole, d->tensor, err) : GP_OK;
 }
 
 /* Reads as far as the next frame's pixels, or returns GP_NO_MORE_MEMBERS. Some programs write
  * stray zeros between blocks, and some leave out the trailer. */
-static int find_frame(decoder *d, gp_omissions *omissions, gp_error *err) {
+static int find_frame(decoder *d, gp_error *err) {
     d->control = (GraphicsControlBlock){.TransparentColor = NO_TRANSPARENT_COLOR};
+    d->controlled = false;
     for (bool extended = false;; extended = true) {
         while (d->position < d->source->size && d->source->bytes[d->position] == 0)
             d->position++;
@@ -104,8 +97,9 @@ static int find_frame(decoder *d, gp_omissions *omissions, gp_error *err) {
             return GP_NO_MORE_MEMBERS;
         if (type == IMAGE_DESC_RECORD_TYPE)
             return DGifGetImageHeader(d->gif) && !d->overran ? GP_OK : fail_decoding(d, err);
-        if (!read_extension(d, omissions))
-            return fail_decoding(d, err);
+        const int rc = read_extension(d, err);
+        if (rc < 0)
+            return rc;
     }
 }
 
@@ -118,51 +112,56 @@ static int skip_pixels(decoder *d, gp_error *err) {
     return GP_OK;
 }
 
-/* Walks the file from its first frame without decoding it, and returns the number of frames. Unless
- * omissions are wanted, the count stops at 2. */
-static int64_t survey(decoder *d, const gp_desc *canvas) {
+/* Walks the file from its first frame without decoding it, and counts the frames. Damage after them
+ * matters only where it cuts off an animation that is wanted whole. */
+static int survey(decoder *d, const gp_desc *canvas, int64_t *count, gp_error *err) {
     gp_omissions *omissions = d->source->omissions;
     const GifImageDesc *frame = &d->gif->Image;
     gp_error ignored;
-    int64_t count = 0;
     int rc = GP_OK;
-    while (rc == GP_OK && (++count < 2 || omissions)) {
+    for (*count = 0; rc == GP_OK; ++*count) {
         if (frame->Left + frame->Width > canvas->shape[1] ||
             frame->Top + frame->Height > canvas->shape[0])
             gp_omit(omissions, GP_OMITS_DATA, "pixels outside its canvas");
-        if (d->control.DelayTime)
-            gp_omit(omissions, GP_OMITS_METADATA, "its timing");
         if ((rc = skip_pixels(d, &ignored)) == GP_OK)
-            rc = find_frame(d, omissions, &ignored);
+            rc = find_frame(d, &ignored);
     }
+    if (rc == GP_EMEMORY)
+        return GP_FAIL_MEMORY(err);
+    if (rc < 0 && d->overran && d->source->picture.all_frames && (*count > 1 || d->controlled))
+        return GP_FAIL_CUT_SHORT(err);
     if (rc < 0)
         gp_omit(omissions, GP_OMITS_DATA, "its damaged end");
     else
         gp_omit_trailing(d->source, (int64_t)d->position);
-    return count;
+    return GP_OK;
 }
 
-/* An index beyond the palette is transparent too. Transparent pixels are all zeros. After the
- * patch, `out` has room for one row of indices. */
+/* An index beyond the palette is transparent too. */
+static int read_table(const decoder *d, gp_colour_table *table, gp_error *err) {
+    const ColorMapObject *map = d->gif->Image.ColorMap ? d->gif->Image.ColorMap : d->gif->SColorMap;
+    if (!map)
+        return GP_FAIL(err, GP_EDATA, "damaged GIF: a frame has no palette");
+    table->size = map->ColorCount;
+    for (int i = 0; i < map->ColorCount; i++) {
+        const GifColorType colour = map->Colors[i];
+        const uint8_t alpha = i == d->control.TransparentColor ? 0 : UINT8_MAX;
+        memcpy(table->rgba[i], (uint8_t[]){colour.Red, colour.Green, colour.Blue, alpha}, GP_RGBA);
+    }
+    return GP_OK;
+}
+
+/* After the patch, `out` has room for one row as it is stored. */
 static int decode_rows(decoder *d, const gp_desc *patch, uint8_t *out, gp_error *err) {
     static const struct { int first, step; } passes[] = {{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}};
     const GifImageDesc *frame = &d->gif->Image;
-    const ColorMapObject *palette = frame->ColorMap ? frame->ColorMap : d->gif->SColorMap;
-    if (!palette)
-        return GP_FAIL(err, GP_EDATA, "damaged GIF: a frame has no palette");
-    uint8_t colours[UINT8_MAX + 1][RGBA] = {0};
-    for (int i = 0; i < palette->ColorCount; i++) {
-        const GifColorType colour = palette->Colors[i];
-        if (i != d->control.TransparentColor)
-            memcpy(colours[i], (uint8_t[]){colour.Red, colour.Green, colour.Blue, UINT8_MAX}, RGBA);
-    }
-    uint8_t *indices = out + gp_desc_bytes(patch);
+    uint8_t *row = out + gp_desc_bytes(patch);
     for (int pass = frame->Interlace; pass < (frame->Interlace ? GP_COUNT(passes) : 1); pass++) {
         for (int y = passes[pass].first; y < frame->Height; y += passes[pass].step) {
-            if (!DGifGetLine(d->gif, indices, frame->Width))
+            if (!DGifGetLine(d->gif, row, frame->Width))
                 return fail_decoding(d, err);
-            for (int64_t x = 0, width = y < patch->shape[0] ? patch->shape[1] : 0; x < width; x++)
-                memcpy(out + (y * width + x) * RGBA, colours[indices[x]], RGBA);
+            if (y < patch->shape[0])
+                memcpy(out + y * patch->shape[1], row, (size_t)patch->shape[1]);
         }
     }
     return GP_OK;
@@ -181,11 +180,14 @@ static int decode_frame(decoder *d, const gp_desc *canvas, gp_frame *frame, gp_e
     const int64_t width = gp_min(stored->Width, canvas->shape[1] - frame->x);
     const int64_t height = width ? gp_min(stored->Height, canvas->shape[0] - frame->y) : 0;
     const gp_desc *patch = &frame->patch.desc;
-    frame->patch.desc = gp_desc_image(GP_U8, height, width, RGBA);
+    frame->patch.desc = gp_desc_image(GP_U8, height, width, 1);
+    frame->patch.desc.meaning.labels = true;
     if (stored->Width == 0 || stored->Height == 0)
         return skip_pixels(d, err);
     gp_buffer *samples = d->source->samples;
-    const int rc = gp_buffer_reserve(samples, gp_desc_bytes(patch) + stored->Width, err);
+    int rc = read_table(d, &frame->table, err);
+    if (rc == GP_OK)
+        rc = gp_buffer_reserve(samples, gp_desc_bytes(patch) + stored->Width, err);
     frame->patch.data = samples->data;
     return rc < 0 ? rc : decode_rows(d, patch, samples->data, err);
 }
@@ -199,8 +201,8 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     if (rc < 0)
         return rc;
     d.position = file->at ? file->at : d.position;
-    if ((rc = find_frame(&d, NULL, err)) == GP_OK &&
-        (rc = decode_frame(&d, &animation->desc, frame, err)) == GP_OK)
+    if ((rc = find_frame(&d, err)) == GP_OK &&
+        (rc = decode_frame(&d, &animation->first.desc, frame, err)) == GP_OK)
         file->at = d.position;
     animation->timing.seconds = d.control.DelayTime / 100.0;
     DGifCloseFile(d.gif, NULL);
@@ -211,18 +213,19 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
 static int describe(decoder *d, gp_animation *animation, gp_desc *canvas, gp_error *err) {
     const double least_pixel_bytes = 1.5 / 4096; /* one code of 12 bits, for the longest string */
     const GifFileType *gif = d->gif;
-    gp_omit(d->source->omissions, GP_OMITS_ENCODING, "its palette");
     if (gif->AspectByte && gif->AspectByte != SQUARE_PIXELS)
         gp_omit(d->source->omissions, GP_OMITS_METADATA, "its pixel aspect ratio");
-    const int rc = find_frame(d, d->source->omissions, err);
+    *canvas = gp_desc_image(GP_U8, 0, 0, 3); /* A profile is checked against it. */
+    int rc = find_frame(d, err);
     if (rc != GP_OK)
         return rc < 0 ? rc : GP_FAIL(err, GP_EDATA, "cut short or damaged: the GIF has no frame");
     const int64_t width = gp_max(gif->SWidth, gif->Image.Left + gif->Image.Width);
     const int64_t height = gp_max(gif->SHeight, gif->Image.Top + gif->Image.Height);
     *canvas = gp_desc_image(GP_U8, height, width, 3);
-    animation->frames = survey(d, canvas);
+    if ((rc = survey(d, canvas, &animation->frames, err)) < 0)
+        return rc;
     animation->timing.plays = d->plays;
-    const gp_desc with_alpha = gp_desc_image(GP_U8, height, width, RGBA);
+    const gp_desc with_alpha = gp_desc_image(GP_U8, height, width, GP_RGBA);
     return gp_source_check_limits(d->source, &with_alpha,
                                   least_pixel_bytes * (double)(width * height), err);
 }
@@ -234,9 +237,22 @@ static int read_gif(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     int rc = open_decoder(&d, source, err);
     if (rc < 0)
         return rc;
+    d.tensor = tensor;
     rc = describe(&d, &file.base, &tensor->desc, err);
     DGifCloseFile(d.gif, NULL);
     return rc < 0 ? rc : gp_animation_read(&file.base, sizeof file, true, source, tensor, err);
 }
 
-const gp_format gp_format_gif = {"gif", "gif", sniff, .read = read_gif};
+/* Browsers ignore a GIF's profile, so an output is better converted to sRGB than given one. */
+const gp_format gp_format_gif = {
+    .name = "gif",
+    .extensions = "gif",
+    .sniff = sniff,
+    .read = read_gif,
+    .write = gp_gif_write,
+    .write_frames = gp_gif_write_frames,
+    .has_frames = true,
+    .holds = {.image_bits = 8,
+              .max_side = UINT16_MAX,
+              .blobs = GP_BLOB_BIT(GP_BLOB_PALETTE) | GP_BLOB_BIT(GP_BLOB_XMP) |
+                       GP_BLOB_BIT(GP_BLOB_TEXT) | GP_BLOB_BIT(GP_BLOB_NATIVE)}};
