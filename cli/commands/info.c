@@ -3,6 +3,7 @@
 #include "cli/print.h"
 #include "cli/reading.h"
 #include "cli/run_options.h"
+#include "src/colour/name.h"
 #include "src/io/fetch.h"
 #include "src/io/json.h"
 #include "src/ops/common/planning.h"
@@ -42,8 +43,72 @@ static void describe_geometry(cJSON *file, const gp_desc *desc) {
         cJSON_AddItemToArray(rows, numbers_or_null(desc->geometry.direction[row], axes));
 }
 
-static void print_text(const char *path, const gp_reader *input) {
-    const gp_desc *desc = &input->tensor.desc;
+static const char *const metadata_names[GP_BLOB_NAMES] = {[GP_BLOB_EXIF] = "EXIF",
+                                                          [GP_BLOB_XMP] = "XMP",
+                                                          [GP_BLOB_IPTC] = "IPTC",
+                                                          [GP_BLOB_TEXT] = "text"};
+static const char *const unit_names[] = {NULL, "inch", "cm"};
+
+/* The shape is that of the picture in grey or RGB, and this says how the file stores it. */
+static const char *stored_model(const gp_tensor *stored) {
+    const gp_desc *desc = &stored->desc;
+    return !desc->meaning.image                     ? NULL
+           : desc->meaning.model == GP_MODEL_CMYK   ? "CMYK"
+           : desc->meaning.model == GP_MODEL_LAB    ? "Lab"
+           : stored->metadata[GP_BLOB_PALETTE].data ? "palette"
+           : gp_desc_colours(desc) < 3              ? "grey"
+                                                    : "RGB";
+}
+
+static int64_t count_frames(const gp_tensor *tensor) {
+    return tensor->timing.known ? tensor->timing.frames : 1;
+}
+
+/* Whether an animation loses frames depends on the output, which is not known here. */
+static const char *warning_of(const gp_tensor *tensor) {
+    return tensor->timing.known ? NULL : tensor->warning;
+}
+
+static void print_picture(const gp_tensor *stored) {
+    const gp_resolution resolution = stored->desc.resolution;
+    const gp_colour_name space = gp_colour_space_name(stored);
+    if (stored->desc.meaning.model != GP_MODEL_RGB || stored->metadata[GP_BLOB_PALETTE].data)
+        printf(", stored as %s", stored_model(stored));
+    if (*space.text) {
+        fputs(", colour space ", stdout);
+        gp_print_safely(stdout, space.text);
+    }
+    if (count_frames(stored) > 1)
+        printf(", %" PRId64 " frames", count_frames(stored));
+    if (resolution.unit != GP_PER_NOTHING)
+        printf(", %.5gx%.5g pixels per %s", resolution.x, resolution.y,
+               unit_names[resolution.unit]);
+    else if (resolution.x != resolution.y)
+        printf(", pixels %.5g times as wide as high", resolution.y / resolution.x);
+    for (int name = 0; name < GP_BLOB_NAMES; name++) {
+        if (metadata_names[name] && stored->metadata[name].data)
+            printf(", %s", metadata_names[name]);
+    }
+}
+
+static void describe_picture(cJSON *file, const gp_tensor *stored) {
+    const gp_resolution resolution = stored->desc.resolution;
+    const gp_colour_name space = gp_colour_space_name(stored);
+    gp_json_add_text(file, "colour_model", stored_model(stored));
+    gp_json_add_text(file, "colour_space", *space.text ? space.text : NULL);
+    cJSON_AddNumberToObject(file, "frames", (double)count_frames(stored));
+    cJSON_AddItemToObject(
+        file, "resolution",
+        numbers_or_null((double[]){resolution.x, resolution.y}, resolution.x > 0 ? 2 : 0));
+    gp_json_add_text(file, "resolution_unit", unit_names[resolution.unit]);
+    cJSON *kinds = cJSON_AddArrayToObject(file, "metadata");
+    for (int name = 0; kinds && name < GP_BLOB_NAMES; name++) {
+        if (metadata_names[name] && stored->metadata[name].data)
+            cJSON_AddItemToArray(kinds, cJSON_CreateString(metadata_names[name]));
+    }
+}
+
+static void print_text(const char *path, const gp_reader *input, const gp_desc *desc) {
     gp_print_safely(stdout, path);
     printf(": %s", input->format->name);
     if (desc->meaning.image)
@@ -54,11 +119,11 @@ static void print_text(const char *path, const gp_reader *input) {
            input->tensor.metadata[GP_BLOB_ICC].data ? ", ICC profile" : "");
     for (int axis = 0; axis < geometry_axes(desc); axis++)
         printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
+    print_picture(&input->tensor);
     putchar('\n');
 }
 
-static void describe(cJSON *file, const gp_reader *input) {
-    const gp_desc *desc = &input->tensor.desc;
+static void describe(cJSON *file, const gp_reader *input, const gp_desc *desc) {
     gp_json_add_text(file, "format", input->format->name);
     cJSON *shape = cJSON_AddArrayToObject(file, "shape");
     for (int axis = 0; shape && axis < desc->rank; axis++)
@@ -66,23 +131,35 @@ static void describe(cJSON *file, const gp_reader *input) {
     gp_json_add_text(file, "dtype", gp_dtype_names[desc->dtype]);
     gp_json_add_text(file, "layout", desc->layout[0] ? desc->layout : NULL);
     describe_geometry(file, desc);
-    gp_json_add_text(file, "warning", input->tensor.warning);
+    gp_json_add_text(file, "warning", warning_of(&input->tensor));
     cJSON_AddBoolToObject(file, "alpha", desc->meaning.alpha);
     cJSON_AddBoolToObject(file, "icc_profile", input->tensor.metadata[GP_BLOB_ICC].data != NULL);
+    describe_picture(file, &input->tensor);
 }
 
-static int inspect(gp_reader *input, const char *argument, const params *p, gp_error *err) {
+static int check_layout(gp_reader *input, const params *p, gp_error *err) {
+    const int rc = gp_reader_set_layout(input, p->reading.layout, err);
+    return rc < 0 ? rc : gp_reader_check_layout(input, p->reading.layout, err);
+}
+
+/* Gives what a run would work on in `desc`, and leaves the reader with what the file stores. */
+static int inspect(gp_reader *input, gp_desc *desc, const char *argument, const params *p,
+                   gp_error *err) {
     gp_desc raw = p->reading.raw;
     char *path = gp_split_raw_argument(argument, &raw);
-    const gp_reader_options how = {
+    gp_reader_options how = {
         .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
     int rc = path ? gp_reader_open(input, path, how, err) : GP_FAIL_MEMORY(err);
+    if (rc == GP_OK && (rc = gp_reader_finish(input, err)) == GP_OK)
+        rc = check_layout(input, p, err);
+    *desc = input->tensor.desc;
+    if (rc == GP_OK && desc->meaning.image) {
+        how.picture = (gp_picture_options){.stored_model = true, .indices = true};
+        input->tensor = (gp_tensor){0};
+        rc = gp_reader_decode(input, path, how, err);
+    }
     free(path);
-    if (rc == GP_OK)
-        rc = gp_reader_finish(input, err);
-    if (rc == GP_OK)
-        rc = gp_reader_set_layout(input, p->reading.layout, err);
-    return rc < 0 ? rc : gp_reader_check_layout(input, p->reading.layout, err);
+    return rc;
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
@@ -95,7 +172,8 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
     int status = GP_EXIT_OK;
     bool only_usage_errors = true;
     for (; *paths; paths++) {
-        const int rc = inspect(&input, *paths, p, err);
+        gp_desc desc;
+        const int rc = inspect(&input, &desc, *paths, p, err);
         const bool failed = rc < 0;
         only_usage_errors &= rc == GP_EUSAGE;
         if (failed) {
@@ -103,16 +181,16 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
             status = only_usage_errors ? GP_EXIT_USAGE : GP_EXIT_FILE;
         } else {
             status = status ? GP_EXIT_FILE : status;
-            gp_print_warning(*paths, input.tensor.warning);
+            gp_print_warning(*paths, warning_of(&input.tensor));
         }
         if (p->json) {
             cJSON *file = gp_json_append(files);
             gp_json_add_text(file, "input", *paths);
             gp_json_add_text(file, "error", failed ? err->message : NULL);
             if (!failed)
-                describe(file, &input);
+                describe(file, &input, &desc);
         } else if (!failed) {
-            print_text(*paths, &input);
+            print_text(*paths, &input, &desc);
         }
     }
     gp_reader_free(&input);
@@ -122,11 +200,11 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
 static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin@f32:1000x128",
                                        NULL};
 
-const gp_command gp_command_info = {.name = "info",
-                                    .summary =
-                                        "Show each file's format, shape, dtype, layout and spacing",
-                                    .operands = "FILE...",
-                                    .examples = examples,
-                                    .options = options,
-                                    .params_size = sizeof(params),
-                                    .run = run};
+const gp_command gp_command_info = {
+    .name = "info",
+    .summary = "Show each file's format, shape, dtype, spacing, colours and metadata",
+    .operands = "FILE...",
+    .examples = examples,
+    .options = options,
+    .params_size = sizeof(params),
+    .run = run};

@@ -131,6 +131,10 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
         gp_request request = i == ops->call_count - 1 ? last : between;
         if (i == 0)
             request.reduction = chain->reduction;
+        if (destination->colours && destination->colours->to_linear.from) {
+            request.to_linear = &destination->colours->to_linear;
+            request.from_linear = &destination->colours->from_linear;
+        }
         rc = call->op->plan(call->params, &request, plan, err);
         chain->exact &= plan->exact;
     }

@@ -16,6 +16,7 @@ typedef struct gp_request {
     bool exact;             /* only methods under the same-bytes rule */
     bool streams;           /* the output need not be held whole */
     gp_reduction reduction; /* of the input; only as far as the operation allowed */
+    const gp_colour_conversion *to_linear, *from_linear; /* NULL if the curve is sRGB's */
 } gp_request;
 
 bool gp_request_has_gains(const gp_request *request);

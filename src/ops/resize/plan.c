@@ -3,6 +3,7 @@
  */
 #include "src/ops/resize/plan.h"
 
+#include "src/ops/common/colour.h"
 #include "src/ops/common/fill.h"
 #include "src/ops/common/planning.h"
 #include "src/ops/resize/size.h"
@@ -163,11 +164,31 @@ static int check_output_size(const planner *p, gp_error *err) {
     return gp_op_check_output(&out, p->request, err);
 }
 
+/* The resample step knows only sRGB's curve, so any other takes a step on each side of it. */
+static int plan_within_curves(const planner *p, gp_error *err) {
+    const gp_request *request = p->request;
+    gp_resize_params plain = *p->params;
+    plain.linear_light = false;
+    planner inner = *p;
+    inner.params = &plain;
+    inner.request = &(gp_request){.dtype = GP_F32};
+    const gp_dtype coded = gp_request_has_gains(request) ? GP_F32 : request->dtype;
+    int rc = gp_plan_colour(p->plan, request->to_linear, GP_F32, err);
+    if (rc < 0 || (rc = plan_filtered(&inner, err)) < 0 ||
+        (rc = gp_plan_colour(p->plan, request->from_linear, coded, err)) < 0)
+        return rc;
+    return gp_plan_convert(p->plan, request, err);
+}
+
 static int plan_in_working_layout(planner *p, gp_error *err) {
     const int rc = gp_op_working_layout(p->plan, p->count, err);
     for (int i = 0; i < p->count; i++)
         p->axes[i].index = gp_desc_axis(&p->plan->out, "whd"[i]);
-    return rc < 0 ? rc : plan_filtered(p, err);
+    if (rc < 0 || !p->params->linear_light)
+        return rc < 0 ? rc : plan_filtered(p, err);
+    if (p->plan->out.meaning.model != GP_MODEL_RGB)
+        return GP_FAIL(err, GP_EDATA, "--linear-light is for grey and RGB, and not for inks");
+    return p->request->to_linear ? plan_within_curves(p, err) : plan_filtered(p, err);
 }
 
 static int check_labels(const gp_resize_params *params, const gp_desc *in, gp_error *err) {

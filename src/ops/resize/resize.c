@@ -139,6 +139,10 @@ static bool picks_nearest(const void *opaque) {
     return ((const gp_resize_params *)opaque)->filter == GP_FILTER_NEAREST;
 }
 
+static bool in_linear_light(const void *opaque) {
+    return ((const gp_resize_params *)opaque)->linear_light;
+}
+
 static const gp_resize_params defaults = {.filter = GP_RESIZE_UNSET,
                                           .coords = GP_COORDS_UNSET,
                                           .rounding = GP_RESIZE_UNSET,
@@ -162,5 +166,6 @@ const gp_op gp_op_resize = {
     .plan = gp_resize_plan,
     .pads = pads,
     .picks_nearest = picks_nearest,
+    .in_linear_light = in_linear_light,
     .allow_reduction = gp_resize_allow_reduction,
 };
