@@ -25,7 +25,7 @@ def devices(program):
 
 
 def like_cpu(program, command, status=0):
-    program(f"{command} -o cpu/ --device cpu", status=status)
+    program(f"{command.replace('--device auto', '')} -o cpu/ --device cpu", status=status)
     program(f"{command} -o out/", status=status)
     assert contents(program.folder / "out") == contents(program.folder / "cpu")
 
