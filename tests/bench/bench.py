@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import baseline
+import camera_case
 import chart
 import command_cases
 import convolve_cases
@@ -139,13 +140,19 @@ def main() -> int:
     def wanted(case: str) -> bool:
         return not options.cases or any(case.startswith(start) for start in options.cases)
 
+    camera, camera_met = (
+        camera_case.run(options) if on_gpu and wanted(camera_case.NAME) else ({}, True)
+    )
     if options.baseline:
-        return 0 if baseline.run(options, CASES, wanted) else 1
+        others = options.cases != [camera_case.NAME]
+        return 0 if (not others or baseline.run(options, CASES, wanted)) and camera_met else 1
 
     # These come before this process opens the GPU, since they count gpuproc's own start.
     folders, all_met = folder_cases.run(
         options, [case for case in folder_cases.CASES if on_gpu and wanted(case.name)]
     )
+    folders |= {camera_case.NAME: camera} if camera else {}
+    all_met &= camera_met
     timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
     gb_per_s = timer.copy_gb_per_s()
     name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
