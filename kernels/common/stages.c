@@ -3,19 +3,6 @@
 #include "kernels/math/stencil.h"
 #include "kernels/steps/convolve.h"
 
-/* What a pass along one axis makes of a constant border. */
-static float filter_constant(const gp_stencil *stencil, float value) {
-    const int64_t taps = gp_stencil_taps(stencil);
-    float total = 0.0F;
-    float sum = 0.0F;
-    for (int64_t t = 0; t < taps; t++) {
-        if (t > 0 && t % GP_CARRY_TAPS == 0)
-            gp_carry(&total, &sum);
-        sum = gp_tap(stencil->weights[t], value, sum);
-    }
-    return taps > GP_CARRY_TAPS ? total + sum : sum;
-}
-
 gp_stages gp_stages_split(const gp_step *step, bool fuse) {
     const gp_convolve *whole = &step->convolve;
     gp_stages stages = {.slice_rows = whole->size[GP_Y]};
@@ -26,7 +13,7 @@ gp_stages gp_stages_split(const gp_step *step, bool fuse) {
         gp_convolve *plan = &stage->convolve;
         *stage = *step;
         if (pass > 0)
-            stage->load = (gp_load){GP_F32, 0, 0};
+            stage->load = (gp_load){.dtype = GP_F32};
         plan->fill = fill;
         plan->alpha_fill = alpha_fill;
         plan->pass_count =
@@ -37,8 +24,8 @@ gp_stages gp_stages_split(const gp_step *step, bool fuse) {
             stage->store = (gp_store){.dtype = GP_F32};
             plan->sharpen = 0.0F;
             plan->keeps_alpha = false;
-            fill = filter_constant(plan->passes, fill);
-            alpha_fill = filter_constant(plan->passes, alpha_fill);
+            fill = gp_stencil_of_constant(plan->passes, fill);
+            alpha_fill = gp_stencil_of_constant(plan->passes, alpha_fill);
         }
         gp_convolve_merge_axes(plan, &stage->rows, &stage->row_samples);
     }

@@ -15,7 +15,7 @@ static void load_c(const gp_load *load, float *out, const void *in, int64_t coun
         out[i] = gp_sample_load(load->dtype, in, i);
     gp_leave_srgb(load, out, count);
     if (load->alpha)
-        gp_premultiply_row(out, load->alpha, count);
+        gp_premultiply_row(load, out, count);
 }
 
 static void store_c(const gp_store *store, void *out, float *in, int64_t index, int64_t count) {
@@ -123,6 +123,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .convert_colour = gp_convert_colours,
         .sum_rows = sum_rows_c,
         .sharpen = gp_sharpen_row,
+        .keep_alpha = gp_keep_alpha_row,
         .filter_rows = gp_filter_rows_c,
         .find_positions = find_positions_c,
         .mark_outside = gp_mark_outside,

@@ -45,6 +45,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .sum_storing = gp_sum_storing_simd,
         .sum_bytes = gp_sum_bytes_simd,
         .sharpen = gp_sharpen_row,
+        .keep_alpha = gp_keep_alpha_row,
         .filter_rows = gp_filter_rows_simd,
         .shuffle_rows = gp_shuffle_rows_simd,
         .find_positions = find_positions_simd,

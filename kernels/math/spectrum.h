@@ -87,12 +87,14 @@ GP_MATH float gp_extended_sample(const gp_convolve *plan, const gp_samples *in, 
                                  int64_t x, int64_t channel) {
     x = gp_border_find(plan->border, x, plan->size[GP_X]).index;
     if (row < 0 || x < 0)
-        return gp_border_fill(plan, &in->load, channel);
+        return gp_border_fill(plan, channel);
     const int64_t pixel = row + x * plan->inner - in->first;
     const float value = gp_sample_load(in->load.dtype, in->data, pixel + channel);
     const int alpha = in->load.alpha - 1;
-    return channel < alpha ? value * gp_sample_load(in->load.dtype, in->data, pixel + alpha)
-                           : value;
+    return channel < alpha
+               ? value *
+                     gp_opacity(&in->load, gp_sample_load(in->load.dtype, in->data, pixel + alpha))
+               : value;
 }
 
 /* The first set bit from `at` on, or at least `end`. */

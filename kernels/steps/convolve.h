@@ -18,16 +18,20 @@ typedef struct gp_stencil {
     float *weights;                                       /* [z][y][x] */
 } gp_stencil;
 
-/* [images][z][y][x][inner]: load, extend by the border, apply the passes, sharpen, put back a
- * kept alpha, store. There is no sRGB. See also gp_convolve_merge_axes. */
+/* [images][z][y][x][inner]: load, extend by the border, apply the passes, sharpen, store.
+ * There is no sRGB. See also gp_convolve_merge_axes. */
 typedef struct gp_convolve {
     int64_t images, size[GP_MAX_SPATIAL], inner;
     gp_border border;
-    float fill, alpha_fill; /* a constant border once loaded; the second if there is alpha */
+    float fill, alpha_fill; /* a constant border once loaded; equal unless there is alpha */
     int pass_count;
     gp_stencil passes[GP_MAX_SPATIAL]; /* several are each along one axis, in the order z, x, y */
     float sharpen;                     /* gp_sharpen's amount, or 0 */
-    bool keeps_alpha;                  /* the last channel is copied from the input */
+
+    /* Alpha is filtered only for gp_visible_colour, and is then copied from the input. The load has
+     * an `alpha_gain`. `opaque_sum` is what the passes make of alpha that is opaque throughout. */
+    bool keeps_alpha;
+    float opaque_sum;
 
     /* For GP_STEP_FFT. */
     bool packed;       /* complex transforms of half the width, where a back end has the choice */

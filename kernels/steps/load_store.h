@@ -10,6 +10,9 @@ typedef struct gp_load {
     gp_dtype dtype;
     int alpha;        /* channels in a pixel that ends with alpha (2 or 4), or 0 */
     float srgb_white; /* the value of white if colours are sRGB-coded, or 0 */
+    /* Only for a convolution, and 0 elsewhere. Colours are multiplied by alpha times this, which
+     * leaves opaque ones exactly as they are. */
+    float alpha_gain;
 } gp_load;
 
 /* The channel of the sample at flat index i is i / stride % count. */

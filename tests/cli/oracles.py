@@ -129,3 +129,11 @@ def vector_bytes(rows, extension):
     if extension.endswith("bin"):
         return np.array(rows.shape, "<u4").tobytes() + rows.tobytes()
     return b"".join(len(row).to_bytes(4, "little") + row.tobytes() for row in rows)
+
+
+def keep_alpha(pixels, linear_filter):
+    """Each neighbour differs from a pixel by as much as its share of that pixel's alpha allows."""
+    colours, alpha = pixels[..., :-1].astype(float), pixels[..., -1:].astype(float)
+    differences = linear_filter(colours * alpha) - colours * linear_filter(alpha)
+    flat = colours * linear_filter(np.ones_like(alpha))
+    return np.dstack([np.where(alpha > 0, flat + differences / np.maximum(alpha, 1), 0), alpha])

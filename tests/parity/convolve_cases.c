@@ -76,7 +76,8 @@ void convolve_case(random_state *random, parity_case *c) {
     while (!axes)
         axes = random_sizes(random, c, kind, fft, size);
     c->op = "convolve";
-    c->in.meaning.alpha &= !fft || kind != GAUSSIAN;
+    /* Where alpha is kept, results are divided by it too, and only in bytes is it never tiny. */
+    c->in.meaning.alpha &= !fft || (kind != GAUSSIAN && c->in.dtype == GP_U8);
     if (kind == DENSE || kind == RANK_ONE)
         make_weights(random, c, size, kind == RANK_ONE,
                      one_in(random, 2) && !(fft && c->in.meaning.alpha));
@@ -111,5 +112,6 @@ double fft_tolerance(const gp_step *step, const void *in) {
         if (fabsf(step->store.gains[c].gain) > gain)
             gain = fabsf(step->store.gains[c].gain);
     }
-    return 1e-5 * largest * magnitude * gain;
+    const double least_opacity = plan->keeps_alpha ? (double)step->load.alpha_gain : 1;
+    return 1e-5 * largest * magnitude * gain / least_opacity;
 }

@@ -25,7 +25,8 @@ static float *load(const gp_load *d, const void *in, gp_range needed, int64_t co
         if (d->srgb_white != 0 && is_colour(d->alpha, i))
             samples[i] = gp_srgb_to_linear(samples[i], d->srgb_white);
         if (d->alpha && is_colour(d->alpha, i))
-            samples[i] *= gp_sample_load(d->dtype, in, i - i % d->alpha + d->alpha - 1);
+            samples[i] *= gp_sample_load(d->dtype, in, i - i % d->alpha + d->alpha - 1) *
+                          (d->alpha_gain != 0 ? d->alpha_gain : 1);
     }
     return samples;
 }
@@ -237,24 +238,40 @@ static volume apply_pass(const gp_stencil *k, volume in) {
     return out;
 }
 
+/* A pixel's filtered alpha is read until its own turn comes. */
+static float finish_sample(const gp_step *step, const void *in, const float *filtered, int64_t i) {
+    const gp_convolve *c = &step->convolve;
+    const float own = gp_sample_load(step->load.dtype, in, i);
+    float value = filtered[i];
+    if (c->keeps_alpha) {
+        const int64_t alpha = i - i % c->inner + c->inner - 1;
+        const float opacity = gp_sample_load(step->load.dtype, in, alpha) * step->load.alpha_gain;
+        if (i == alpha || !(opacity > 0))
+            return i == alpha ? own : 0;
+        const float lacking =
+            fmaf(c->opaque_sum, opacity, -filtered[alpha]) * step->load.alpha_gain;
+        value = (lacking != 0 ? fmaf(lacking, own, value) : value) / opacity;
+    }
+    return c->sharpen != 0 ? fmaf(c->sharpen, own - value, own) : value;
+}
+
 static void convolve(const gp_step *step, const void *in, void *out) {
     const gp_convolve *c = &step->convolve;
     const int64_t count = step->rows * step->row_samples;
     float *samples = load(&step->load, in, (gp_range){0, count}, count);
     for (int64_t plane = 0; plane < c->images * c->inner; plane++) {
         const int64_t channel = plane % c->inner;
-        if (c->keeps_alpha && channel == c->inner - 1)
-            continue;
         float *first = samples + plane / c->inner * (count / c->images) + channel;
         volume v = extend_channel(c, first,
                                   is_colour(step->load.alpha, channel) ? c->fill : c->alpha_fill);
         for (int i = 0; i < c->pass_count; i++)
             v = apply_pass(&c->passes[i], v);
         for (int64_t i = 0; i < volume_count(&v); i++, first += c->inner)
-            *first =
-                c->sharpen != 0 ? fmaf(c->sharpen, *first - v.samples[i], *first) : v.samples[i];
+            *first = v.samples[i];
         free(v.samples);
     }
+    for (int64_t i = 0; i < count; i++)
+        samples[i] = finish_sample(step, in, samples, i);
     store(&step->store, samples, out, count);
 }
 

@@ -106,5 +106,7 @@ void warp_case(random_state *random, parity_case *c) {
         add_motion(random, c, axes);
     if (!one_in(random, 3))
         add_border(random, c);
+    else if (one_in(random, 2))
+        add_options(c, " --background #20406080");
     add_conversion(random, c);
 }

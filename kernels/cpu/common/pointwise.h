@@ -10,10 +10,12 @@ GP_MATH bool gp_is_colour(int alpha, int64_t i) {
     return (alpha == 0) | (((int32_t)i & (alpha - 1)) != alpha - 1);
 }
 
-static inline void gp_premultiply_row(float *row, int channels, int64_t count) {
+static inline void gp_premultiply_row(const gp_load *load, float *row, int64_t count) {
+    const int channels = load->alpha;
     for (int64_t i = 0; i < count; i += channels) {
+        const float opacity = gp_opacity(load, row[i + channels - 1]);
         for (int c = 0; c < channels - 1; c++)
-            row[i + c] *= row[i + channels - 1];
+            row[i + c] *= opacity;
     }
 }
 
@@ -40,6 +42,18 @@ static inline void gp_gain_row(const gp_store *store, float *row, int64_t index,
         for (const int64_t end = channels.count == 1 ? count : gp_min(plane_end, count); i < end;
              i++)
             row[i] = fmaf(row[i], gain.gain, gain.bias);
+    }
+}
+
+static inline void gp_keep_alpha_row(const gp_convolve *plan, const gp_load *load,
+                                     float *restrict filtered, const float *restrict original,
+                                     int64_t count) {
+    const int64_t inner = plan->inner;
+    for (int64_t alpha = inner - 1; alpha < count; alpha += inner) {
+        for (int64_t i = alpha + 1 - inner; i < alpha; i++)
+            filtered[i] = gp_visible_colour(plan, load, (gp_tinted){original[i], original[alpha]},
+                                            (gp_tinted){filtered[i], filtered[alpha]});
+        filtered[alpha] = original[alpha];
     }
 }
 

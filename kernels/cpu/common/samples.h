@@ -63,7 +63,9 @@ GP_MATH void store_row(gp_dtype dtype, void *out, const float *in, int64_t count
     }
 }
 
-GP_MATH void apply_alpha(bool divides, int channels, float *row, int64_t count) {
+/* Multiplies as `load` says, or divides if that is NULL. */
+GP_MATH void apply_alpha(const gp_load *load, int channels, float *row, int64_t count) {
+    const float gain = load ? gp_opacity(load, 1.0F) : 1.0F;
     vec_mask colours;
     for (int lane = 0; lane < LANES; lane++)
         colours[lane] = -(int32_t)gp_is_colour(channels, lane);
@@ -71,12 +73,15 @@ GP_MATH void apply_alpha(bool divides, int channels, float *row, int64_t count) 
     for (; i <= count - LANES; i += LANES) {
         const vec pixels = vec_load(row + i);
         const vec alphas = vec_alphas(pixels, channels);
-        vec results = pixels * alphas;
-        if (divides)
+        vec results = pixels * (alphas * gain);
+        if (!load)
             results = (vec)((vec_mask)(pixels / alphas) & (alphas > 0.0F));
         vec_store(row + i, vec_select(colours, results, pixels));
     }
-    (divides ? gp_unpremultiply_row : gp_premultiply_row)(row + i, channels, count - i);
+    if (load)
+        gp_premultiply_row(load, row + i, count - i);
+    else
+        gp_unpremultiply_row(row + i, channels, count - i);
 }
 
 static inline void gp_load_simd(const gp_load *load, float *out, const void *in, int64_t count) {
@@ -88,18 +93,18 @@ static inline void gp_load_simd(const gp_load *load, float *out, const void *in,
     }
     gp_leave_srgb(load, out, count);
     if (load->alpha == 2)
-        apply_alpha(false, 2, out, count);
+        apply_alpha(load, 2, out, count);
     else if (load->alpha == 4)
-        apply_alpha(false, 4, out, count);
+        apply_alpha(load, 4, out, count);
 }
 
 static inline void gp_store_simd(const gp_store *store, void *out, float *in, int64_t index,
                                  int64_t count) {
     const gp_dtype dtype = store->dtype;
     if (store->alpha == 2)
-        apply_alpha(true, 2, in, count);
+        apply_alpha(NULL, 2, in, count);
     else if (store->alpha == 4)
-        apply_alpha(true, 4, in, count);
+        apply_alpha(NULL, 4, in, count);
     gp_apply_srgb_and_gains(store, in, index, count);
     if (!gp_has_vectors(dtype)) {
         for (int64_t i = 0; i < count; i++)

@@ -4,8 +4,10 @@
 
 void gp_cpu_start_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out) {
     const gp_convolve *plan = &task->step->convolve;
-    const gp_row_border border = {plan->border,           plan->size[GP_X], plan->inner,
-                                  task->step->load.alpha, plan->fill,       plan->alpha_fill};
+    /* A later stage loads no alpha, but its border still has it. */
+    const int alpha = plan->fill != plan->alpha_fill ? (int)plan->inner : task->step->load.alpha;
+    const gp_row_border border = {plan->border, plan->size[GP_X], plan->inner,
+                                  alpha,        plan->fill,       plan->alpha_fill};
     gp_cpu_extend_row(task, &border, row, x, out);
 }
 
@@ -13,12 +15,13 @@ void gp_cpu_finish_row(const gp_cpu_task *task, const gp_original *original, int
                        float *values, float *spare, int64_t count) {
     const gp_step *step = task->step;
     const gp_convolve *plan = &step->convolve;
+    const gp_load *load = &original->step->load;
     if (plan->sharpen != 0.0F || plan->keeps_alpha)
-        task->dsp->load(&original->step->load, spare,
+        task->dsp->load(&(gp_load){.dtype = load->dtype}, spare,
                         gp_work_input(original->work, original->step, index), count);
-    if (plan->sharpen != 0.0F)
+    if (plan->keeps_alpha)
+        task->dsp->keep_alpha(plan, load, values, spare, count);
+    else if (plan->sharpen != 0.0F)
         task->dsp->sharpen(plan->sharpen, values, spare, count);
-    for (int64_t i = plan->inner - 1; plan->keeps_alpha && i < count; i += plan->inner)
-        values[i] = spare[i];
     task->dsp->store(&step->store, gp_cpu_output_at(task, index), values, index, count);
 }

@@ -130,7 +130,7 @@ static void convolve_tile(const gp_cpu_task *task) {
     lay_out(state, plan->inner, &w);
     for (int64_t row = 0; row < height * state->grid.tiling.size[GP_Z]; row++)
         gather_row(&w, row % height, row / height);
-    for (int64_t c = 0; c < plan->inner - plan->keeps_alpha; c++) {
+    for (int64_t c = 0; c < plan->inner; c++) {
         const gp_tiling *tiling = &state->grid.tiling;
         float *plane = plane_row(&w, c, 0, 0);
         memset(plane + tiling->samples, 0,

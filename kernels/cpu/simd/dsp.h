@@ -116,6 +116,10 @@ typedef struct gp_dsp {
     /* gp_sharpen, over `blurred`. */
     void (*sharpen)(float amount, float *blurred, const float *original, int64_t count);
 
+    /* gp_visible_colour and the original's alpha, over `filtered`. */
+    void (*keep_alpha)(const gp_convolve *plan, const gp_load *load, float *filtered,
+                       const float *original, int64_t count);
+
     void (*filter_rows)(const gp_axis *axis, gp_range outputs, int64_t inner,
                         const gp_row_batch *batch);
 

@@ -25,7 +25,7 @@ struct gp_line_args {
     unsigned groups;
     int per_pixel;   /* 2^16 / group, rounded up */
     bool plain_in;   /* float32 that needs no conversion, in one group */
-    bool packed_in;  /* u8, u16, i16 or float16, in one group */
+    bool packed_in;  /* u8, u16, i16 or float16, in one group and with no gain on alpha */
     bool plain_out;  /* results are only converted and stored */
     int tile_pixels; /* a multiple of LINE that makes whole warps */
 };
@@ -35,25 +35,25 @@ static inline gp_line_args gp_line_args_of(const gp_step *step, gp_gain *gains,
                                            const gp_work *work) {
     const gp_samples in = {step->load, work->in[0], work->in_first[0]};
     const int group = (int)gp_min(step->convolve.inner, MAX_GROUP);
-    gp_line_args args = {.plan = step->convolve,
-                         .in = in,
-                         .original = in,
-                         .store = step->store,
-                         .out = work->out[0],
-                         .out_first = work->rows.begin * step->row_samples,
-                         .origin = 0,
-                         .pitch = step->row_samples,
-                         .group = group,
-                         .groups = (unsigned)gp_ceil_div(step->convolve.inner, group),
-                         .per_pixel = (int)gp_ceil_div(1 << 16, group),
-                         .plain_in = step->load.dtype == GP_F32 && !step->load.alpha &&
-                                     group == step->convolve.inner,
-                         .packed_in = gp_dtype_size(step->load.dtype) <= 2 &&
-                                      step->load.dtype != GP_I8 && group == step->convolve.inner,
-                         .plain_out = step->convolve.sharpen == 0.0F &&
-                                      !step->convolve.keeps_alpha && !step->store.alpha &&
-                                      !step->store.gains,
-                         .tile_pixels = MAX_GROUP / group * WARP};
+    gp_line_args args = {
+        .plan = step->convolve,
+        .in = in,
+        .original = in,
+        .store = step->store,
+        .out = work->out[0],
+        .out_first = work->rows.begin * step->row_samples,
+        .origin = 0,
+        .pitch = step->row_samples,
+        .group = group,
+        .groups = (unsigned)gp_ceil_div(step->convolve.inner, group),
+        .per_pixel = (int)gp_ceil_div(1 << 16, group),
+        .plain_in =
+            step->load.dtype == GP_F32 && !step->load.alpha && group == step->convolve.inner,
+        .packed_in = gp_dtype_size(step->load.dtype) <= 2 && step->load.dtype != GP_I8 &&
+                     step->load.alpha_gain == 0.0F && group == step->convolve.inner,
+        .plain_out = step->convolve.sharpen == 0.0F && !step->convolve.keeps_alpha &&
+                     !step->store.alpha && !step->store.gains,
+        .tile_pixels = MAX_GROUP / group * WARP};
     args.store.gains = step->store.gains ? gains : nullptr;
     return args;
 }
@@ -101,7 +101,7 @@ GP_INLINE gp_column gp_column_at(const gp_line_args &args, int64_t x, int64_t ch
     x = gp_border_find(plan.border, x, plan.size[GP_X]).index;
     channel = min(channel, plan.inner - 1); /* the last group may be short */
     return {max(x, (int64_t)0) * plan.inner + channel, x < 0, channel < args.in.load.alpha - 1,
-            gp_border_fill(&plan, &args.in.load, channel)};
+            gp_border_fill(&plan, channel)};
 }
 
 /* Rows of the extended input that are evenly spaced in memory. */
@@ -132,7 +132,7 @@ GP_INLINE void gp_load_line(const gp_line_args &args, const gp_column &column, c
 #pragma unroll
         for (float &value : values) {
             const float alpha = gp_alpha_lane(value, args.in.load.alpha);
-            value = column.premultiply ? value * alpha : value;
+            value = column.premultiply ? value * gp_opacity(&args.in.load, alpha) : value;
         }
     }
     if (constant) {
@@ -156,14 +156,25 @@ GP_INLINE void gp_store_line(char *at, int64_t stride_bytes, int count,
 GP_INLINE void gp_adjust_line(const gp_line_args &args, int64_t index, int64_t channel, int count,
                               float (&values)[LINE]) {
     const gp_convolve &plan = args.plan;
-    const bool kept = plan.keeps_alpha && channel == plan.inner - 1;
-    if (plan.sharpen != 0.0F || kept) {
+    if (plan.keeps_alpha) {
+        float originals[LINE];
+        gp_read_line(args.original, index, args.pitch, count, originals);
+        const int channels = (int)plan.inner;
+#pragma unroll
+        for (int i = 0; i < LINE; i++) {
+            const gp_tinted own = {originals[i], gp_alpha_lane(originals[i], channels)};
+            const gp_tinted filtered = {values[i], gp_alpha_lane(values[i], channels)};
+            values[i] =
+                gp_canonical(channel == channels - 1
+                                 ? originals[i]
+                                 : gp_visible_colour(&plan, &args.original.load, own, filtered));
+        }
+    } else if (plan.sharpen != 0.0F) {
         float originals[LINE];
         gp_read_line(args.original, index, args.pitch, count, originals);
 #pragma unroll
         for (int i = 0; i < LINE; i++)
-            values[i] = kept ? gp_canonical(originals[i])
-                             : gp_sharpen(plan.sharpen, originals[i], values[i]);
+            values[i] = gp_sharpen(plan.sharpen, originals[i], values[i]);
     }
     if (args.store.alpha) {
 #pragma unroll

@@ -1,6 +1,6 @@
 #include "src/ops/convolve/plan.h"
 
-#include "kernels/steps/convolve.h"
+#include "kernels/math/stencil.h"
 #include "src/ops/common/planning.h"
 
 #include <inttypes.h>
@@ -59,7 +59,7 @@ static int place_anchor(planner *p, gp_error *err) {
     return GP_OK;
 }
 
-/* Whether each output is a weighted mean of inputs, as premultiplied alpha needs. */
+/* Whether each output is a weighted mean of inputs. Only then does filtered alpha mean anything. */
 static bool averages(const gp_weights *weights) {
     const gp_array *dense = &weights->dense;
     double sum = 0;
@@ -106,18 +106,28 @@ static gp_convolve_method choose_method(const planner *p, const gp_request *requ
     return large && !request->exact ? GP_METHOD_FFT : GP_METHOD_DIRECT;
 }
 
+/* The passes must be in place. */
 static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
     gp_convolve *convolve = &step->convolve;
     convolve->border = p->params->border.mode;
     convolve->fill = convolve->alpha_fill = (float)p->params->border.value;
     convolve->sharpen = (float)p->weights.sharpen;
-    if (in->meaning.alpha && averages(&p->weights)) {
-        step->load.alpha = step->store.alpha = (int)convolve->inner;
+    if (!in->meaning.alpha)
+        return;
+    const double white = gp_dtype_white(in->meaning.scale);
+    step->load.alpha = (int)convolve->inner;
+    if (averages(&p->weights)) {
+        step->store.alpha = step->load.alpha;
         convolve->fill *= convolve->alpha_fill;
-        convolve->alpha_noise = (float)(gp_dtype_white(in->meaning.scale) * alpha_noise);
-    } else {
-        convolve->keeps_alpha = in->meaning.alpha;
+        convolve->alpha_noise = (float)(white * alpha_noise);
+        return;
     }
+    convolve->keeps_alpha = true;
+    step->load.alpha_gain = (float)(1 / white);
+    /* A constant border is opaque here, or nothing would be left of its value. */
+    convolve->opaque_sum = convolve->alpha_fill = (float)white;
+    for (int i = 0; i < convolve->pass_count; i++)
+        convolve->opaque_sum = gp_stencil_of_constant(&convolve->passes[i], convolve->opaque_sum);
 }
 
 static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_error *err) {
@@ -131,7 +141,6 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
                                 &step, err);
     if (rc < 0)
         return rc;
-    describe_input(p, &plan->out, step);
     step->convolve.packed = method != GP_METHOD_FFT_REAL;
     if (separable)
         rc = add_factors(p, &step->convolve, err);
@@ -140,6 +149,7 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
     if (rc < 0)
         return rc;
     gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
+    describe_input(p, &plan->out, step);
     return gp_plan_gains(plan, request, err);
 }
 

@@ -97,7 +97,7 @@ static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_
     const float srgb_white =
         p->params->linear_light ? (float)gp_dtype_white(in.meaning.scale) : 0.0F;
     if (first)
-        step->load = (gp_load){in.dtype, alpha, srgb_white};
+        step->load = (gp_load){.dtype = in.dtype, .alpha = alpha, .srgb_white = srgb_white};
     if (last)
         step->store = (gp_store){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
 

@@ -184,9 +184,7 @@ def add_convolve():
         CASES[f"convolve holes@{dtype}:37x45 --kernel laplacian"] = PRESETS["laplacian"]
     image = "convolve image@u8:37x45x4 --kernel"
     CASES[f"{image} gaussian:4"] = premultiplied(by_channel(PRESETS["gaussian:4"]))
-    CASES[f"{image} sharpen"] = lambda a: np.dstack(
-        [by_channel(PRESETS["sharpen"])(a[..., :3]), a[..., 3]]
-    )
+    CASES[f"{image} sharpen"] = lambda a: oracles.keep_alpha(a, by_channel(PRESETS["sharpen"]))
 
 
 def warped(backward, name="linear", border="constant"):

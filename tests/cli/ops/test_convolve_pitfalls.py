@@ -1,6 +1,7 @@
 """Where convolutions commonly go wrong, and how a method is chosen."""
 
 import numpy as np
+import oracles
 import pytest
 from PIL import Image
 from scipy import ndimage
@@ -47,10 +48,10 @@ def test_a_gradient_keeps_alpha(each, rng, method, opaque):
     pixels[..., 3] |= 255 * opaque
     Image.fromarray(pixels).save(each.folder / "in.png")
     result = each.convolve("in.png", "sobel-x", f"--dtype i16 --method {method}")
-    for c in range(3):
-        expected = ndimage.sobel(pixels[..., c].astype(int), 1, mode="nearest")
-        np.testing.assert_array_equal(result[..., c], expected)
-    np.testing.assert_array_equal(result[..., 3], pixels[..., 3])
+    sobel = np.array([[1, 0, -1], [2, 0, -2], [1, 0, -1]])[..., None]
+    expected = oracles.keep_alpha(pixels, lambda a: ndimage.convolve(a, sobel, mode="nearest"))
+    expected = expected.clip(-(2**15), 2**15 - 1)
+    np.testing.assert_allclose(result, expected, rtol=0, atol=0 if opaque else 0.55)
 
 
 @pytest.mark.parametrize(
