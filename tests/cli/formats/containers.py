@@ -60,3 +60,14 @@ def riff_chunk(name, body):
 
 def webp_of(*chunks):
     return riff_chunk(b"RIFF", b"WEBP" + b"".join(chunks))
+
+
+def chunks_of(png):
+    """Their names and data, in order. The checksums must hold."""
+    chunks, at = [], 8
+    while at < len(png):
+        size, name = struct.unpack_from(">I4s", png, at)
+        chunks.append((name.decode(), png[at + 8 : at + 8 + size]))
+        assert png[at : at + 12 + size] == png_chunk(name, chunks[-1][1])
+        at += 12 + size
+    return chunks
