@@ -40,13 +40,27 @@ static void check_members(gp_members *members, const gp_source *source) {
     }
 }
 
-void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+/* A writer takes its format's own leftovers unchecked, so it must bear all that the reader gives.
+ */
+static void check_writer(const gp_format *format, gp_tensor tensor) {
+    if (!format->has_frames || !gp_tensor_is_dense(&tensor) || gp_desc_count(&tensor.desc) > 4096)
+        return;
+    FILE *file = fopen("/dev/null", "wb");
+    REQUIRE(file);
+    const gp_write_options options = {.compression = GP_COMPRESSION_UNSET, .lossless = true};
+    REQUIRE(format->write(file, &tensor, &options, &(gp_error){0}) == GP_OK);
+    fclose(file);
+}
+
+static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, size_t size,
+                               gp_picture_options picture) {
     gp_buffer samples = {0};
     gp_blob_buffers blobs = {0};
     gp_omissions omissions = {0};
     gp_members *members = NULL;
     gp_source source = {bytes,
                         size,
+                        .picture = picture,
                         .samples = &samples,
                         .blobs = &blobs,
                         .omissions = &omissions,
@@ -57,13 +71,15 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     gp_error err;
     if (gp_format_identify(&source, gp_format_by_extension(target->extension), &format, &err) < 0 ||
         !format->read)
-        return;
+        return NULL;
     gp_tensor whole = {0};
     gp_tensor header = {0};
     const bool decoded = format->read(&source, &whole, &err) == GP_OK;
-    if (decoded)
+    if (decoded) {
         check_tensor(&whole);
-    REQUIRE(!decoded || members || !*omissions.names[GP_OMITS_MEMBERS]);
+        check_writer(format, whole);
+    }
+    REQUIRE(!decoded || members || picture.one_frame || !*omissions.names[GP_OMITS_MEMBERS]);
     if (decoded && members)
         check_members(members, &source);
     gp_members_destroy(members);
@@ -73,6 +89,19 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
     gp_buffer_free(&samples);
     gp_blob_buffers_free(&blobs);
+    return format;
+}
+
+void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    const gp_format *format = decode(target, bytes, size, (gp_picture_options){0});
+    if (!format)
+        return;
+    decode(target, bytes, size,
+           (gp_picture_options){
+               .unturned = true, .stored_model = true, .indices = true, .all_frames = true});
+    if (format->has_frames || format->has_pages)
+        decode(target, bytes, size,
+               (gp_picture_options){.indices = true, .one_frame = true, .frame = 1});
 }
 
 void fuzz_plain(const fuzz_target *target, const uint8_t *bytes, size_t size) {

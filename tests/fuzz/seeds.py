@@ -14,7 +14,7 @@ import nibabel
 import numpy as np
 import SimpleITK as sitk
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 PIXELS = np.random.default_rng(1).integers(0, 4, (17, 19, 4), np.uint8) * 85
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -44,6 +44,26 @@ def saved(kind: str, modes: str, **options: Any) -> Iterator[bytes]:
         later = {"append_images": [image.rotate(90)]} if options.get("save_all") else {}
         image.save(file := io.BytesIO(), kind, exif=exif, **later, **options)
         yield file.getvalue()
+
+
+def pngs_with_chunks() -> Iterator[bytes]:
+    info = PngImagePlugin.PngInfo()
+    info.add_text("Author", "Zoë")
+    info.add_itxt("Title", "題", "ja", "題名", zip=True)
+    info.add_itxt("XML:com.adobe.xmp", "<x/>")
+    info.add_text("Raw profile type exif", "\nexif\n 8\n49492a0008000000\n", zip=True)
+    for name, size in ((b"gAMA", 4), (b"cICP", 4), (b"sRGB", 1), (b"sBIT", 3), (b"bKGD", 1)):
+        info.add(name, b"\1" * size)
+    info.add(b"prVt", b"a", after_idat=True)
+    yield from saved("PNG", "P RGB", pnginfo=info, dpi=(300, 72))
+    yield from saved("PNG", "P", save_all=True, transparency=b"\0\x80", blend=1)
+
+
+def gifs() -> Iterator[bytes]:
+    yield from saved("GIF", "P RGBA", save_all=True, disposal=[3, 2], loop=0, comment="a")
+    xmp = b"XMP DataXMP<x/>\1" + bytes(range(255, -1, -1))
+    for extension in (xmp, b"ICCRGBG1012\2ab", b"ImageMagick\1a"):
+        yield next(saved("GIF", "P"))[:-1] + b"!\xff\x0b" + extension + b"\0;"
 
 
 def tiffs() -> Iterator[bytes]:
@@ -140,6 +160,7 @@ def seeds() -> dict[str, list[bytes]]:
         "scan": [*jpegs, *saved("JPEG", "RGB", subsampling=1, quality=100)],
         "png": [
             *saved("PNG", "1 P LA I;16"),
+            *pngs_with_chunks(),
             *saved("PNG", "RGB", save_all=True, icc_profile=PROFILE),
             *saved("PNG", "P RGBA", save_all=True, default_image=True, blend=1, disposal=2),
             *saved("PNG", "LA", save_all=True, blend=1, disposal=1, dpi=(2, 3)),
@@ -153,7 +174,7 @@ def seeds() -> dict[str, list[bytes]]:
         "pnm": [*saved("PPM", "1 L RGB I F"), b"P1 2 1 01", b"P3 #\n1 1 999 1 2 3\nP5 1 1 255\na"],
         "bmp": [*bitmaps()],
         "psd": [*documents()],
-        "gif": [*saved("GIF", "P RGBA", save_all=True, disposal=[3, 2], loop=0, comment="a")],
+        "gif": [*gifs()],
         "tga": [*targas()],
         "hdr": [
             cv2.imencode(".hdr", PIXELS[:3, :width, :3].astype("f4"))[1].tobytes()

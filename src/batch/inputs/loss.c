@@ -51,6 +51,8 @@ int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *ori
         return GP_OK;
     gp_omissions lost = *original->omissions;
     add_writer_losses(&lost, job, original->tensor, chain, format);
+    if (format == &gp_format_gif && original->format != format)
+        gp_omit(&lost, GP_OMITS_DATA, "its exact colours, to GIF's palette");
     if (item->replaced == GP_DATA_REPLACED)
         gp_omit(&lost, GP_OMITS_DATA, "the data that its header describes");
     /* The new header may name another data file than the old one did. */

@@ -128,7 +128,8 @@ static int survey(decoder *d, const gp_desc *canvas, int64_t *count, gp_error *e
     }
     if (rc == GP_EMEMORY)
         return GP_FAIL_MEMORY(err);
-    if (rc < 0 && d->overran && d->source->picture.all_frames && (*count > 1 || d->controlled))
+    const bool animated = *count > 1 || d->controlled || d->plays != 1;
+    if (rc < 0 && d->overran && animated && d->source->picture.all_frames)
         return GP_FAIL_CUT_SHORT(err);
     if (rc < 0)
         gp_omit(omissions, GP_OMITS_DATA, "its damaged end");

@@ -151,7 +151,7 @@ def test_a_full_device(run, sample):
         ("photos -o out.png", "need a folder"),
         ("- -o out/", "standard input"),
         ("photos/b.png -o out.xyz", "cannot write .xyz"),
-        ("photos/b.png -o out.gif", "cannot write .gif"),
+        ("photos/b.png -o out.bmp", "cannot write .bmp"),
         ("photos/b.png -o out.jpg --format png", "contradicts"),
     ],
 )

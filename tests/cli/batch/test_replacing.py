@@ -95,10 +95,11 @@ def test_a_gpu_decoder_follows_the_same_rule(gpu, sample):
 def test_lossless_samples_are_not_replaced_by_lossy_ones(run, sample):
     picture = Image.open(sample).resize((64, 48))
     picture.save(path := run.folder / "a.webp", lossless=True)
-    run("resize a.webp --crop 32x32+0+0 --lossless --in-place")
+    run("resize a.webp --crop 32x32+0+0 --in-place")
     assert Image.open(path).tobytes() == picture.crop((0, 0, 32, 32)).tobytes()
-    assert is_refused(run, path, "resize --scale 0.5", "--lossless")
-    run("resize a.webp --scale 0.5 --in-place")
+    for name, loss in (("a.jpg", "its exact samples"), ("a.gif", "its exact colours")):
+        picture.save(run.folder / name, "PNG")
+        assert loss in run.fails(3, f"resize {name} --scale 0.5 --in-place -o {name}")
 
 
 @pytest.mark.parametrize(
@@ -144,12 +145,12 @@ def test_a_header_does_not_take_over_another_file(run, sitk):
 
 def test_a_file_that_cannot_be_written_costs_only_itself(run):
     (folder := run.folder / "in").mkdir()
-    for name in ("a.gif", "b.png"):
+    for name in ("a.bmp", "b.png"):
         Image.new("RGB", (8, 8)).save(folder / name)
     env = {**run.env, "TMPDIR": str(run.folder)}
     done = run("resize in --scale 0.5 --in-place --force", status=3, env=env)
-    assert b"in/a.gif: --in-place cannot write gif" in done.stderr
-    assert {x.name: Image.open(x).width for x in folder.iterdir()} == {"a.gif": 8, "b.png": 4}
+    assert b"in/a.bmp: --in-place cannot write bmp" in done.stderr
+    assert {x.name: Image.open(x).width for x in folder.iterdir()} == {"a.bmp": 8, "b.png": 4}
 
 
 def test_a_data_file_is_not_replaced_under_its_header(run, sitk):

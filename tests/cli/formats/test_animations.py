@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import struct
 import subprocess
 
@@ -93,7 +92,9 @@ def test_there_is_alpha_only_if_some_frame_shows_it(run):
         return Image.open(io.BytesIO(through(run, content, "png"))).mode
 
     assert mode(packed("png", moving_square())) == "RGB"
-    assert mode(apng([Frame(flat(9)), Frame(flat(8), disposal=CLEAR), Frame(flat(0, 2, 2))])) == "RGBA"
+    assert (
+        mode(apng([Frame(flat(9)), Frame(flat(8), disposal=CLEAR), Frame(flat(0, 2, 2))])) == "RGBA"
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -146,7 +147,10 @@ def test_a_lossy_webp_stays_lossy(run, sample):
     for i in range(4):
         frames[i, 21:40, 19 * i : 19 * i + 9] = 128
     content = packed("webp", frames, lossless=False, quality=95)
-    for result in (through(run, content, "webp"), through(run, packed("png", frames), "webp", "--scale 1 --quality 95")):
+    for result in (
+        through(run, content, "webp"),
+        through(run, packed("png", frames), "webp", "--scale 1 --quality 95"),
+    ):
         assert b"VP8L" not in result
         assert np.abs(played(result)[0][..., :3] - frames.astype(int)).mean((1, 2, 3)).max() < 5
 
@@ -168,7 +172,7 @@ def test_a_pipe_or_an_appended_file_gets_the_same_bytes(run, kind):
 def test_in_place_keeps_the_whole(run, kind):
     frames = moving_square()[..., :3]
     (path := run.folder / f"a.{kind}").write_bytes(packed(kind, frames, 2))
-    run(f"resize a.{kind} --scale 0.5 --filter area --in-place")
+    run(f"resize a.{kind} --scale 0.5 --filter box --in-place")
     result = played(path.read_bytes())
     assert_allclose(result[0][..., :3], frames.reshape(4, 12, 2, 16, 2, 3).mean((2, 4)), atol=0.5)
     assert result[1:] == (DELAYS, 2)
@@ -239,6 +243,7 @@ def test_all_frames_count_against_the_limit_on_pixels(run):
     assert "120 pixels" in run.fails(3, "resize in --scale 1 --max-pixels 119 -o out.png")
 
 
+@pytest.mark.unsanitized("the sanitizer's own memory would count in the peak")
 @pytest.mark.parametrize("kind", KINDS)
 def test_memory_does_not_grow_with_the_frames(run, rng, kind):
     def peak(count):
@@ -246,8 +251,10 @@ def test_memory_does_not_grow_with_the_frames(run, rng, kind):
         (run.folder / "in").write_bytes(apng(frames * (count // 2)))
         command = f"resize in --size 128x128 --filter nearest -o out.{kind}".split()
         timed = ["/usr/bin/time", "-f%M", run.path, *command]
-        return int(subprocess.run(timed, cwd=run.folder, env=run.env, check=True, stderr=subprocess.PIPE).stderr)
+        return int(
+            subprocess.run(
+                timed, cwd=run.folder, env=run.env, check=True, stderr=subprocess.PIPE
+            ).stderr
+        )
 
-    if not os.path.exists("/usr/bin/time") or "ASAN_OPTIONS" in os.environ:
-        pytest.skip("the peak of memory cannot be measured")
     assert peak(600) < peak(2) + 4000

@@ -165,8 +165,8 @@ def test_an_animation_gives_its_first_frame_and_a_warning(run, kind):
     assert done.stderr.decode() == f"gpuproc: in: warning: {warning}\n"
     assert run.report()["files"][0]["warning"] == warning
     assert_array_equal(np.load(run.folder / "out.npy"), first)
-    assert json.loads(run("info in --json", warns=True).stdout)[0]["warning"] == warning
-    assert "would lose" in run.fails(3, "resize in --scale 2 --in-place --format png -o in")
+    assert json.loads(run("info in --json").stdout)[0]["frames"] == 2
+    assert "1 later frame" in run.fails(3, "resize in --scale 2 --in-place --format tif -o in")
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L"])

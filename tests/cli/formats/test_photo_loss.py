@@ -108,21 +108,12 @@ REFUSED = {
     ),
     "samsung.jpg": (JPG + bytes(64) + b"Image_UTC_Data1SEFT\xff\xd9", "its trailing data"),
     "hdr-motion.jpg": (multi_picture(JPG, GAIN_MAP) + VIDEO, "its gain map, its trailing data"),
-    "text.png": (encoded(PICTURE, "PNG", pnginfo=text("Author", "A")), "its text"),
-    "packed-text.png": (encoded(PICTURE, "PNG", pnginfo=text("A", "B", zip=True)), "its text"),
-    "late-text.png": (PNG[:-12] + png_chunk(b"tEXt", b"A\0B") + PNG[-12:], "its text"),
-    "dpi.png": (encoded(PICTURE, "PNG", dpi=(300, 300)), "its resolution"),
     **{
         f"{name.decode()}.png": (with_chunks(PNG, png_chunk(name, body)), loss)
         for name, body, loss in (
-            (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0<x/>", "its XMP"),
-            (b"gAMA", struct.pack(">I", 100000), "its gamma"),
-            (b"cHRM", struct.pack(">8I", *range(10000, 90000, 10000)), "its colour space"),
-            (b"cICP", b"\x09\x10\0\1", "its colour space"),
-            (b"cLLI", bytes(range(8)), "its cLLI chunk"),
-            (b"sBIT", b"\5\6\5", "its number of significant bits"),
-            (b"bKGD", bytes(6), "its background colour"),
-            (b"tIME", b"\7\xea\1\1\0\0\0", "its date"),
+            (b"iTXt", b"Title\0\0\0fr\0Titre\0Un", "the language of its text"),
+            (b"oFFs", bytes(range(9)), "its oFFs chunk"),
+            (b"mkTS", b"Fireworks layers", "its mkTS chunk"),
             (b"PLTE", b"abc", "its suggested palette"),
             (b"tRNS", b"a", "its damaged transparency"),
             (b"iCCP", b"name\0\0not packed", "its colour profile"),
@@ -132,14 +123,12 @@ REFUSED = {
     "palette.png": (encoded(PICTURE.quantize(), "PNG"), "its palette"),
     "grey2.png": (low_grey(2), "its 2-bit values"),
     "grey4.png": (low_grey(4), "its 4-bit values"),
-    "frames.png": (encoded(PICTURE, "PNG", save_all=True, append_images=[OTHER]), "1 later frame"),
     "fallback.png": (
         encoded(PICTURE, "PNG", save_all=True, append_images=[OTHER], default_image=True),
         "its fallback picture",
     ),
     "trailer.png": (PNG + b"PK\3\4", "its trailing data"),
-    "xmp.webp": (encoded(PICTURE, "WEBP", xmp=b"<x/>"), "its XMP"),
-    "unknown.webp": (webp_of(WEBP[12:], riff_chunk(b"PSAI", b"odd")), "its PSAI chunk"),
+    "signed.webp": (webp_of(WEBP[12:], riff_chunk(b"C2PA", b"odd")), "its C2PA chunk"),
     "undeclared-exif.webp": (
         webp_of(WEBP[12:], riff_chunk(b"EXIF", exif(orientation=6))),
         "its EXIF",
@@ -147,10 +136,6 @@ REFUSED = {
     "undeclared-profile.webp": (
         webp_of(WEBP[12:], riff_chunk(b"ICCP", SRGB)),
         "its colour profile",
-    ),
-    "frames.webp": (
-        encoded(PICTURE, "WEBP", save_all=True, append_images=[OTHER, PICTURE]),
-        "2 later frames",
     ),
     "trailer.webp": (WEBP + VIDEO, "its trailing data"),
 }

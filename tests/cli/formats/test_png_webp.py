@@ -119,7 +119,9 @@ def test_exif_that_imagemagick_spelt_out(run, kind):
 
 def test_xmp_and_iptc_that_imagemagick_spelt_out(run):
     iptc = b"\x1c\2\0\0\2\0\4\x1c\2\x50\0\x09An author"
-    texts = opened(in_place(run, png_with([raw_profile("xmp", XMP), raw_profile("iptc", iptc)]))).text
+    texts = opened(
+        in_place(run, png_with([raw_profile("xmp", XMP), raw_profile("iptc", iptc)]))
+    ).text
     assert texts["XML:com.adobe.xmp"].encode() == XMP
     assert bytes.fromhex(texts["Raw profile type iptc"].split("\n", 3)[3]) == iptc
 

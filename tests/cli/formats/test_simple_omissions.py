@@ -19,13 +19,12 @@ LIGHT = PIXEL * 4, "-Y 2 +X 2"
 
 LOSSES = {
     "gif": [
-        (gif((2, 2), DOT) + bytes(9), "lose its palette;"),
         (gif((2, 2), DOT, DOT, DOT), "2 later frames"),
         (gif((2, 2), DOT) + b"more", "trailing data"),
-        (gif((2, 2), DOT, b"!\xfe\2hi\0"), "its comments"),
+        (gif((2, 2), DOT, b"!\xfe\3h\0i\0"), "a comment that is not text"),
         (gif((2, 2), DOT, b"!\xfe\x20hi"), "its damaged end"),
         (gif((2, 2), b"!\xff\x0bXMP DataXMP\1x\0", DOT), "its extension blocks"),
-        (gif((2, 2), b"!\xff\x0bNETSCAPE2.0\3\1\0\0\0", DOT), "its loop count"),
+        (gif((2, 2), b"!\1\2hi\0", DOT), "its text overlay"),
         (gif((2, 2), DOT, frame(np.zeros((3, 3), np.uint8))), "pixels outside its canvas"),
         (gif((2, 2), DOT, aspect=113), "its pixel aspect ratio"),
     ],
