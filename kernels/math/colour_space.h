@@ -26,8 +26,9 @@ GP_MATH gp_fixed_pixel gp_convert_fixed(const gp_fixed_tables *tables, const int
 
 /* NaN takes the last segment, and stays NaN. */
 GP_MATH float gp_curve_at(const float *curve, float x) {
-    const float position = fabsf(x) * GP_CURVE_SEGMENTS;
-    const int knot = (int)(position < GP_CURVE_SEGMENTS - 1 ? position : GP_CURVE_SEGMENTS - 1);
+    const float position = fabsf(x) * (float)GP_CURVE_SEGMENTS;
+    const float last = GP_CURVE_SEGMENTS - 1;
+    const int knot = (int)(position < last ? position : last);
     const float y = fmaf(position - (float)knot, curve[knot + 1] - curve[knot], curve[knot]);
     return x < 0.0F ? 2.0F * curve[0] - y : y;
 }

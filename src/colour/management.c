@@ -107,7 +107,7 @@ static entry *take_entry(gp_colour_manager *manager, const gp_route_key *key, gp
     for (entry **link = &manager->entries; *link; link = &(*link)->next) {
         entry *e = *link;
         if (memcmp(&e->key, key, sizeof *key) == 0 && e->icc_size == icc.size &&
-            (!icc.size || memcmp(e->icc, icc.data, icc.size) == 0)) {
+            (!icc.data || memcmp(e->icc, icc.data, icc.size) == 0)) {
             *link = e->next;
             return e;
         }

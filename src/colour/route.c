@@ -59,8 +59,8 @@ static int convert_to_target(router *r) {
         return GP_FAIL_MEMORY(r->err);
     const int colours = gp_space_colours(target);
     /* Inks that went through a profile and back would have their black made anew. */
-    const bool same = (r->icc.size == icc.size && memcmp(r->icc.data, icc.data, icc.size) == 0 &&
-                       !r->key->tags.cicp[0]) ||
+    const bool same = (r->icc.data && r->icc.size == icc.size &&
+                       memcmp(r->icc.data, icc.data, icc.size) == 0 && !r->key->tags.cicp[0]) ||
                       (colours == 4 && has_plain_inks(r));
     int rc = GP_OK;
     if (colours == 4 ? !r->key->holds_cmyk : colours == 1 && !r->key->holds_grey)

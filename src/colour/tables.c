@@ -176,7 +176,7 @@ static void sample_nodes(const gp_colour_conversion *conversion, cmsHTRANSFORM t
                          int count) {
     gp_float_tables *tables = conversion->tables;
     const int side = conversion->grid_side;
-    uint16_t places[GP_MAX_COLOURS][RGB_SIDE];
+    uint16_t places[GP_MAX_COLOURS][RGB_SIDE] = {{0}};
     for (int c = 0; c < conversion->from; c++) {
         for (int i = 0; i < side; i++) {
             const float x = (float)i / (float)(side - 1);

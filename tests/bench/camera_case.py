@@ -81,7 +81,5 @@ def run(options: argparse.Namespace) -> tuple[dict[str, float], bool]:
     shares = {name: rates[name] / rates["plain"] for name in TARGETS}
     for name, share in shares.items():
         verdict = "met" if share >= TARGETS[name] else "MISSED"
-        print(
-            f"  {name} {rates[name]:.0f} files/s, {share:.0%}; target {TARGETS[name]:.0%}: {verdict}"
-        )
+        print(f"  {name} {rates[name]:.0f}/s, {share:.0%}; target {TARGETS[name]:.0%}: {verdict}")
     return rates, all(shares[name] >= target for name, target in TARGETS.items())

@@ -80,11 +80,11 @@ void colour_case(random_state *random, parity_case *c) {
 }
 
 static float curve_at(const float *curve, float x) {
-    if (x < 0)
-        return 2 * curve[0] - curve_at(curve, -x);
-    const float position = x * GP_CURVE_SEGMENTS;
+    const float position = fabsf(x) * GP_CURVE_SEGMENTS;
     const float knot = fminf(floorf(position), GP_CURVE_SEGMENTS - 1);
-    return fmaf(position - knot, curve[(int)knot + 1] - curve[(int)knot], curve[(int)knot]);
+    const float y =
+        fmaf(position - knot, curve[(int)knot + 1] - curve[(int)knot], curve[(int)knot]);
+    return x < 0 ? 2 * curve[0] - y : y;
 }
 
 /* Colour `c`, from the corner `cell` along the last three axes, the greatest fraction first. */
