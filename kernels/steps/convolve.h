@@ -23,7 +23,7 @@ typedef struct gp_stencil {
 typedef struct gp_convolve {
     int64_t images, size[GP_MAX_SPATIAL], inner;
     gp_border border;
-    float fill, alpha_fill; /* a constant border once loaded; equal unless there is alpha */
+    float fill, alpha_fill; /* a constant border once loaded; the second for the last channel */
     int pass_count;
     gp_stencil passes[GP_MAX_SPATIAL]; /* several are each along one axis, in the order z, x, y */
     float sharpen;                     /* gp_sharpen's amount, or 0 */

@@ -262,8 +262,7 @@ static void convolve(const gp_step *step, const void *in, void *out) {
     for (int64_t plane = 0; plane < c->images * c->inner; plane++) {
         const int64_t channel = plane % c->inner;
         float *first = samples + plane / c->inner * (count / c->images) + channel;
-        volume v = extend_channel(c, first,
-                                  is_colour(step->load.alpha, channel) ? c->fill : c->alpha_fill);
+        volume v = extend_channel(c, first, channel < c->inner - 1 ? c->fill : c->alpha_fill);
         for (int i = 0; i < c->pass_count; i++)
             v = apply_pass(&c->passes[i], v);
         for (int64_t i = 0; i < volume_count(&v); i++, first += c->inner)

@@ -4,7 +4,7 @@
 
 void gp_cpu_start_row(const gp_cpu_task *task, int64_t row, gp_range x, float *out) {
     const gp_convolve *plan = &task->step->convolve;
-    /* A later stage loads no alpha, but its border still has it. */
+    /* The last channel may have its own constant, even in a stage that loads no alpha. */
     const int alpha = plan->fill != plan->alpha_fill ? (int)plan->inner : task->step->load.alpha;
     const gp_row_border border = {plan->border, plan->size[GP_X], plan->inner,
                                   alpha,        plan->fill,       plan->alpha_fill};

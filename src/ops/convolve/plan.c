@@ -112,9 +112,13 @@ static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
     convolve->border = p->params->border.mode;
     convolve->fill = convolve->alpha_fill = (float)p->params->border.value;
     convolve->sharpen = (float)p->weights.sharpen;
+    const double white = gp_dtype_white(in->meaning.scale);
+    if (in->meaning.model == GP_MODEL_CMYK) { /* The constant is a grey, so it is all black ink. */
+        convolve->fill = 0;
+        convolve->alpha_fill = (float)(white - p->params->border.value);
+    }
     if (!in->meaning.alpha)
         return;
-    const double white = gp_dtype_white(in->meaning.scale);
     step->load.alpha = (int)convolve->inner;
     if (averages(&p->weights)) {
         step->store.alpha = step->load.alpha;

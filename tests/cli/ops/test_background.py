@@ -114,3 +114,21 @@ def test_a_border_keeps_the_corners_where_the_background_has_other_work(run):
     Image.new("LA", (24, 16)).save(run.folder / "in.png")
     command = "warp in.png --rotate 30 --expand --border constant:255 --background 50"
     assert corner_and_centre(run, command, "out.pgm") == (255, 50)
+
+
+@pytest.mark.parametrize(
+    ("command", "inks"),
+    [
+        (FILLS[0], [0, 0, 0, 0]),
+        (f"{FILLS[0]} --background transparent", [0, 0, 0, 0]),
+        (f"{FILLS[0]} --background 200,100,0", [0, 128, 255, 55]),
+        (FILLS[1], [0, 0, 0, 255]),
+        (f"{FILLS[1]} --border constant:255", [0, 0, 0, 0]),
+        (f"{FILLS[1]} --background red", [0, 255, 255, 0]),
+        (f"{FILLS[2]} --background 114", [0, 0, 0, 141]),
+        ("convolve --kernel 0,0,1 --border constant:55", [0, 0, 0, 200]),
+    ],
+)
+def test_a_colour_becomes_inks(each, command, inks):
+    Image.new("CMYK", (24, 16), (1, 2, 3, 4)).save(each.folder / "in.tif")
+    assert corner_and_centre(each, f"{command} in.tif --in-place", "in.tif") == (inks, [1, 2, 3, 4])
