@@ -11,7 +11,7 @@ typedef enum gp_blob_name {
     GP_BLOB_ICC,
     GP_BLOB_PALETTE, /* a gp_palette_entry for each index, where the samples are the indices */
     GP_BLOB_EXIF,    /* a TIFF structure, from its "II" or "MM" */
-    GP_BLOB_XMP,     /* one packet of XML */
+    GP_BLOB_XMP,     /* one packet of XML; a reader may give several, with a NUL between */
     GP_BLOB_IPTC,    /* IIM data sets, without Photoshop's wrapping */
     GP_BLOB_TEXT,    /* keywords and texts in turn, as in PNG; each is UTF-8 and ends with a NUL */
     GP_BLOB_NATIVE,  /* what only the file's own format can hold, in a form that it chooses */

@@ -13,6 +13,11 @@ static inline uint64_t gp_number_at(const uint8_t *at, int bytes, bool big_endia
     return value;
 }
 
+static inline void gp_put_number(uint8_t *at, uint64_t value, int bytes, bool big_endian) {
+    for (int i = 0; i < bytes; i++, value >>= 8)
+        at[big_endian ? bytes - 1 - i : i] = (uint8_t)value;
+}
+
 static inline uint32_t gp_big(const uint8_t *at, int bytes) {
     return (uint32_t)gp_number_at(at, bytes, true);
 }

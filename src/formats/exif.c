@@ -28,10 +28,6 @@ int64_t gp_exif_orientation(const uint8_t *exif, size_t size) {
     return gp_exif_value(gp_ifd_find(&ifd, TIFFTAG_ORIENTATION));
 }
 
-void gp_exif_turn_upright(gp_tensor *image, const uint8_t *exif, size_t size) {
-    gp_turn_upright(image, gp_exif_orientation(exif, size));
-}
-
 gp_resolution gp_exif_resolution(const gp_ifd *first) {
     const double x = gp_ifd_number(gp_ifd_find(first, TIFFTAG_XRESOLUTION));
     const double y = gp_ifd_number(gp_ifd_find(first, TIFFTAG_YRESOLUTION));

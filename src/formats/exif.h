@@ -30,8 +30,6 @@ int gp_exif_keep(const gp_source *source, const uint8_t *exif, size_t size, gp_t
 /* Returns -1 if the block gives none. */
 int64_t gp_exif_orientation(const uint8_t *exif, size_t size);
 
-void gp_exif_turn_upright(gp_tensor *image, const uint8_t *exif, size_t size);
-
 /* Reports the block, unless all that it says is an orientation which was applied. */
 void gp_exif_omit(gp_omissions *omissions, const uint8_t *exif, size_t size, bool applied);
 

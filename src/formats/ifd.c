@@ -48,7 +48,7 @@ gp_ifd_entry gp_ifd_entry_at(const gp_ifd *ifd, int64_t index) {
     gp_ifd_entry entry = {(uint16_t)number_at(file, at, 2), (uint16_t)number_at(file, at + 2, 2),
                           file.at + field, .big_endian = *file.at == 'M'};
     const uint64_t count = number_at(file, at + 4, word);
-    const uint64_t bytes = count * TIFFDataWidth(entry.type);
+    const uint64_t bytes = count * (entry.type == GP_IFD_UTF8 ? 1 : TIFFDataWidth(entry.type));
     const uint64_t offset = bytes > (uint64_t)word ? number_at(file, field, word) : field;
     if (count <= file.size && (bytes || !count) && holds(file, offset, bytes)) {
         entry.values = file.at + offset;

@@ -4,6 +4,8 @@
 
 #include "src/formats/bytes.h"
 
+enum { GP_IFD_UTF8 = 129 }; /* a type that EXIF 3 adds */
+
 typedef struct gp_ifd {
     gp_span file;         /* from its byte-order mark */
     uint64_t offset, end; /* `end` is beyond the file if the directory is cut short */

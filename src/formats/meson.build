@@ -3,8 +3,9 @@ formats_sources = files(
   'frame_writing.c', 'ifd.c', 'omissions.c', 'raw.c', 'rows.c', 'source.c', 'text_blob.c',
   'unsupported.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
-  'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/segments.c', 'jpeg/write.c',
-  'metadata/carry.c',
+  'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/metadata.c', 'jpeg/segments.c', 'jpeg/write.c',
+  'metadata/carry.c', 'metadata/exif_tags.c', 'metadata/iptc.c', 'metadata/safe.c',
+  'metadata/stale.c', 'metadata/texts.c', 'metadata/translate.c', 'metadata/xmp.c',
   'png/animation.c', 'png/chunks.c', 'png/decode.c', 'png/metadata.c', 'png/png.c',
   'png/text.c', 'png/write.c',
   'simple/bmp.c', 'simple/hdr.c', 'simple/pnm.c', 'simple/psd.c', 'simple/stb.c', 'simple/tga.c',
@@ -31,7 +32,8 @@ codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwe
           dependency('libpng', include_type: 'system'), stb_header,
           dependency('zlib', include_type: 'system'),
           dependency('libdeflate', include_type: 'system')]
-formats_deps = [core_dep, kernels_dep, codecs]
+metadata = [dependency('libexif', include_type: 'system'), dependency('expat'), dependency('libmd')]
+formats_deps = [core_dep, kernels_dep, codecs, metadata]
 formats_dep = declare_dependency(
   link_with: static_library('formats', formats_sources, link_with: stb,
                             dependencies: formats_deps),

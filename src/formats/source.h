@@ -52,6 +52,10 @@ typedef struct gp_blob_buffers {
 
 void gp_blob_buffers_free(gp_blob_buffers *buffers);
 
+static inline gp_span gp_blob_span(const gp_tensor *tensor, gp_blob_name name) {
+    return (gp_span){tensor->metadata[name].data, tensor->metadata[name].size};
+}
+
 /* Adds a copy of these bytes to the end of the tensor's blob, which must be empty or lie in
  * `buffers`. */
 int gp_blob_append(gp_blob_buffers *buffers, gp_blob_name name, const void *bytes, size_t size,

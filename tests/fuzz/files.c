@@ -164,6 +164,6 @@ void fuzz_signatures(const fuzz_target *target, const uint8_t *bytes, size_t siz
     }
     gp_tensor image = {.desc = gp_desc_image(GP_U8, 2, 3, 1), .data = "pixels"};
     image.view = gp_view_dense(&image.desc);
-    gp_exif_turn_upright(&image, bytes, size);
+    gp_turn_upright(&image, gp_exif_orientation(bytes, size));
     check_tensor(&image);
 }

@@ -255,5 +255,6 @@ const gp_format gp_format_gif = {
     .has_frames = true,
     .holds = {.image_bits = 8,
               .max_side = UINT16_MAX,
+              .only_comments = true,
               .blobs = GP_BLOB_BIT(GP_BLOB_PALETTE) | GP_BLOB_BIT(GP_BLOB_XMP) |
                        GP_BLOB_BIT(GP_BLOB_TEXT) | GP_BLOB_BIT(GP_BLOB_NATIVE)}};

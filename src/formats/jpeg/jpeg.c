@@ -2,14 +2,13 @@
 #include "src/formats/jpeg/jpeg.h"
 
 #include "src/formats/channels.h"
-#include "src/formats/exif.h"
 #include "src/formats/jpeg/library.h"
+#include "src/formats/jpeg/metadata.h"
 #include "src/formats/jpeg/segments.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define EXIF_MARKER (JPEG_APP0 + 1)
 #define ICC_MARKER (JPEG_APP0 + 2)
 
 enum { MOST_REDUCTION = 8 };
@@ -20,24 +19,32 @@ static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "\xff\xd8\xff");
 }
 
-/* The upright image of the size that the codec is set to give. */
-static int describe(j_decompress_ptr codec, gp_tensor *tensor, gp_error *err) {
-    jpeg_calc_output_dimensions(codec);
-    const gp_desc desc = gp_desc_image(GP_U8, codec->output_height, codec->output_width,
-                                       codec->out_color_space == JCS_GRAYSCALE ? 1 : 3);
-    const int rc = gp_tensor_describe(tensor, &desc, err);
-    tensor->lossy = true;
-    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next) {
-        if (marker->marker == EXIF_MARKER &&
-            GP_STARTS_WITH(marker->data, marker->data_length, GP_EXIF_PREFIX)) {
-            gp_exif_turn_upright(tensor, marker->data, marker->data_length);
-            break;
-        }
-    }
-    return rc;
+static bool gives_inks(j_decompress_ptr codec, const gp_source *source) {
+    return codec->out_color_space == JCS_CMYK && source->picture.stored_model;
 }
 
-static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_error *err) {
+/* The image of the size that the codec is set to give, as it is stored. */
+static int describe(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                    gp_error *err) {
+    jpeg_calc_output_dimensions(codec);
+    const int64_t height = codec->output_height;
+    const int64_t width = codec->output_width;
+    const gp_desc desc =
+        gives_inks(codec, source)
+            ? gp_desc_in_model(GP_U8, height, width, GP_MODEL_CMYK, false)
+            : gp_desc_image(GP_U8, height, width, codec->out_color_space == JCS_GRAYSCALE ? 1 : 3);
+    tensor->lossy = true;
+    return gp_tensor_describe(tensor, &desc, err);
+}
+
+static void orient(const gp_source *source, gp_tensor *tensor) {
+    const gp_blob *exif = &tensor->metadata[GP_BLOB_EXIF];
+    gp_source_orient(source, tensor, gp_exif_orientation(exif->data, exif->size));
+}
+
+static int reduce(j_decompress_ptr codec, const gp_source *source, gp_tensor *tensor,
+                  gp_error *err) {
+    const int64_t most = source->reducer.allow(source->reducer.params, &tensor->desc);
     if (most < 2)
         return GP_OK;
     gp_reduction *reduction = &tensor->reduction;
@@ -47,7 +54,10 @@ static int reduce(j_decompress_ptr codec, int64_t most, gp_tensor *tensor, gp_er
         reduction->factor /= 2;
     codec->scale_num = 1;
     codec->scale_denom = (unsigned)reduction->factor;
-    const int rc = describe(codec, tensor, err);
+    const gp_resolution upright = tensor->desc.resolution;
+    const int rc = describe(codec, source, tensor, err);
+    orient(source, tensor);
+    tensor->desc.resolution = upright;
     /* The squares that reach beyond the picture are stored last. */
     for (int i = 0; i < GP_COUNT(reduction->lead); i++) {
         if (tensor->view.stride[1 - i] < 0)
@@ -69,7 +79,8 @@ static int keep_profile(j_decompress_ptr codec, const gp_source *source, gp_tens
                         gp_error *err) {
     JOCTET *icc;
     unsigned size;
-    if (codec->out_color_space == JCS_CMYK || !jpeg_read_icc_profile(codec, &icc, &size))
+    if ((codec->out_color_space == JCS_CMYK && !gives_inks(codec, source)) ||
+        !jpeg_read_icc_profile(codec, &icc, &size))
         return GP_OK;
     const int rc = gp_source_keep_profile(source, icc, size, tensor, err);
     free(icc);
@@ -80,21 +91,22 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
                        gp_error *err) {
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, source->bytes, source->size);
-    jpeg_save_markers(codec, EXIF_MARKER, 0xffff);
     jpeg_save_markers(codec, ICC_MARKER, 0xffff);
     jpeg_read_header(codec, TRUE);
     if (codec->out_color_space == JCS_UNKNOWN)
         return GP_FAIL(err, GP_EDATA, "a JPEG with %d channels is not supported",
                        codec->num_components);
-    int rc = describe(codec, tensor, err);
+    int rc = describe(codec, source, tensor, err);
+    if (rc == GP_OK)
+        rc = gp_jpeg_keep_metadata(source, tensor, err);
+    orient(source, tensor);
     if (rc == GP_OK)
         rc = gp_source_check_limits(source, &tensor->desc, least_bytes(codec), err);
     if (rc == GP_OK && source->reducer.allow)
-        rc = reduce(codec, source->reducer.allow(source->reducer.params, &tensor->desc), tensor,
-                    err);
+        rc = reduce(codec, source, tensor, err);
     if (rc == GP_OK)
         rc = keep_profile(codec, source, tensor, err);
-    if (codec->out_color_space == JCS_CMYK)
+    if (codec->out_color_space == JCS_CMYK && !gives_inks(codec, source))
         gp_omit(source->omissions, GP_OMITS_COLOUR_MODEL, "its CMYK inks");
     return rc < 0 ? rc : gp_jpeg_survey(&gp_format_jpeg, source, tensor, err);
 }
@@ -173,7 +185,7 @@ typedef struct reader {
     gp_rows base;
     gp_jpeg_catcher caught;
     struct jpeg_decompress_struct codec;
-    JSAMPARRAY cmyk;
+    JSAMPARRAY cmyk; /* a row of inks, if they are to become RGB */
 } reader;
 
 static int fail_decoding(const gp_jpeg_catcher *caught) {
@@ -188,6 +200,8 @@ static void decode_rows(reader *r, char *samples, int64_t count) {
         jpeg_read_scanlines(&r->codec, r->cmyk ? r->cmyk : &row, 1);
         if (r->cmyk)
             gp_inks_to_rgb(&adobe_inks, row, r->cmyk[0], r->codec.output_width);
+        else if (r->codec.out_color_space == JCS_CMYK)
+            gp_jpeg_invert_inks(row, row, r->base.row_bytes);
     }
 }
 
@@ -223,7 +237,7 @@ static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error
     /* In one Huffman scan, missing data has a warning of its own. */
     r->caught.end_may_be_missing = !codec->arith_code && !jpeg_has_multiple_scans(codec);
     jpeg_start_decompress(codec);
-    if (codec->out_color_space == JCS_CMYK)
+    if (codec->out_color_space == JCS_CMYK && !gives_inks(codec, source))
         r->cmyk =
             codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1);
     r->base.row_bytes = bytes / codec->output_height;
@@ -251,7 +265,15 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
                                   .takes = GP_TAKES_QUALITY,
-                                  .holds.blobs = GP_BLOB_BIT(GP_BLOB_ICC),
+                                  .holds.blobs =
+                                      GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_EXIF) |
+                                      GP_BLOB_BIT(GP_BLOB_XMP) | GP_BLOB_BIT(GP_BLOB_IPTC) |
+                                      GP_BLOB_BIT(GP_BLOB_TEXT) | GP_BLOB_BIT(GP_BLOB_NATIVE),
+                                  .holds.only_comments = true,
+                                  .holds.max_exif = GP_JPEG_MAX_EXIF,
+                                  .holds.resolution = true,
+                                  .holds.fits_resolution = gp_jpeg_fits_resolution,
+                                  .holds.cmyk = true,
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,

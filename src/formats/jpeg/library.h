@@ -23,6 +23,12 @@ typedef struct gp_jpeg_catcher {
 /* Returns what a codec's `err` is to be. */
 struct jpeg_error_mgr *gp_jpeg_catch(gp_jpeg_catcher *caught, gp_error *err);
 
+/* Adobe's programs store full ink as 0, and all others follow them. `to` may be `from`. */
+static inline void gp_jpeg_invert_inks(uint8_t *to, const uint8_t *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (uint8_t)~from[i];
+}
+
 /* A scan zigzags through each block along its diagonals. */
 void gp_jpeg_scan_order(uint8_t order[DCTSIZE2]);
 

@@ -1,21 +1,60 @@
 #include "src/formats/jpeg/segments.h"
 
 #include "src/formats/exif.h"
+#include "src/formats/metadata/xmp.h"
 
 enum { TEM = 0x01, RST0 = 0xd0, SOI = 0xd8, EOI, SOS, APP0 = 0xe0, APP15 = 0xef, COM = 0xfe };
 
-typedef struct segment {
+/* 0xff is JPEG's own filler. */
+static bool is_padding(const uint8_t *bytes, size_t size) {
+    return gp_is_zeros_or(bytes, size, GP_PADDING "\xff");
+}
+
+#define PREFIX(text) .prefix = (text), sizeof(text) - 1
+
+static const struct {
+    gp_segment_kind kind;
     int marker;
-    const uint8_t *data;
-    size_t size;
-} segment;
+    const char *prefix;
+    size_t prefix_bytes;
+    size_t most_bytes; /* or 0 */
+} kinds[] = {
+    {GP_SEGMENT_JFIF, APP0, PREFIX("JFIF\0")},
+    {GP_SEGMENT_IDLE, APP0, PREFIX("JFXX\0")},
+    {GP_SEGMENT_EXIF, APP0 + 1, PREFIX(GP_EXIF_PREFIX)},
+    {GP_SEGMENT_XMP, APP0 + 1, PREFIX(GP_XMP_PREFIX)},
+    {GP_SEGMENT_MORE_XMP, APP0 + 1, PREFIX(GP_MORE_XMP_PREFIX)},
+    {GP_SEGMENT_THERMAL, APP0 + 1, PREFIX("FLIR\0")},
+    {GP_SEGMENT_ICC, APP0 + 2, PREFIX("ICC_PROFILE\0")},
+    {GP_SEGMENT_MPF, APP0 + 2, PREFIX("MPF\0")},
+    {GP_SEGMENT_GAIN_MAP, APP0 + 2, PREFIX("urn:iso:std:iso:ts:21496:")},
+    {GP_SEGMENT_BOXES, APP0 + 11, PREFIX("JP")},
+    {GP_SEGMENT_PHOTOSHOP, APP0 + 13, PREFIX(GP_PHOTOSHOP_PREFIX)},
+    {GP_SEGMENT_IDLE, APP0 + 14, PREFIX("Adobe")},
+    /* These programs sign every file in a comment, with at most a version and a quality after. */
+    {GP_SEGMENT_IDLE, COM, PREFIX("Lavc"), 16},
+    {GP_SEGMENT_IDLE, COM, PREFIX("Created with GIMP"), 18},
+    {GP_SEGMENT_IDLE, COM, PREFIX("CREATOR: gd-jpeg"), 64},
+    {GP_SEGMENT_COMMENT, COM, PREFIX("")},
+};
 
-#define IS(found, code, prefix)                                                                    \
-    ((found)->marker == (code) && GP_STARTS_WITH((found)->data, (found)->size, prefix))
+static gp_jpeg_segment identify(int marker, gp_span data) {
+    gp_jpeg_segment found = {marker, marker == SOS ? GP_SEGMENT_SCAN : GP_SEGMENT_IDLE, data, data};
+    if ((marker != COM && (marker < APP0 || marker > APP15)) || is_padding(data.at, data.size))
+        return found;
+    found.kind = GP_SEGMENT_UNKNOWN;
+    for (int i = 0; i < GP_COUNT(kinds) && found.kind == GP_SEGMENT_UNKNOWN; i++) {
+        if (marker == kinds[i].marker && data.size >= kinds[i].prefix_bytes &&
+            memcmp(data.at, kinds[i].prefix, kinds[i].prefix_bytes) == 0 &&
+            (!kinds[i].most_bytes || data.size <= kinds[i].most_bytes)) {
+            found.kind = kinds[i].kind;
+            gp_take(&found.body, kinds[i].prefix_bytes);
+        }
+    }
+    return found;
+}
 
-/* Takes the next segment that has a length, passing over coded data. False at the picture's end,
- * where it leaves `*at`. A picture that lacks its end marker ends where another starts. */
-static bool next_segment(const gp_source *source, size_t *at, segment *found) {
+bool gp_jpeg_next_segment(const gp_source *source, size_t *at, gp_jpeg_segment *found) {
     const uint8_t *const end = source->bytes + source->size;
     const uint8_t *next = source->bytes + *at;
     while ((next = memchr(next, 0xff, (size_t)(end - next))) && ++next < end) {
@@ -29,7 +68,7 @@ static bool next_segment(const gp_source *source, size_t *at, segment *found) {
         if (end - ++next < 2)
             break;
         const size_t length = (size_t)gp_clamp(gp_big(next, 2), 2, end - next);
-        *found = (segment){marker, next + 2, length - 2};
+        *found = identify(marker, (gp_span){next + 2, length - 2});
         *at = (size_t)(next - source->bytes) + length;
         return true;
     }
@@ -37,80 +76,31 @@ static bool next_segment(const gp_source *source, size_t *at, segment *found) {
     return false;
 }
 
-/* 0xff is JPEG's own filler. */
-static bool is_padding(const uint8_t *bytes, size_t size) {
-    return gp_is_zeros_or(bytes, size, GP_PADDING "\xff");
-}
-
-static void omit_jfif(gp_omissions *omissions, const segment *jfif) {
-    enum { UNIT = 7, ACROSS = 8, DOWN = 10, THUMBNAIL = 14 };
-    if (jfif->size < DOWN + 2)
-        return;
-    const uint32_t across = gp_big(jfif->data + ACROSS, 2);
-    if (across != gp_big(jfif->data + DOWN, 2) || (jfif->data[UNIT] && across > 1))
-        gp_omit(omissions, GP_OMITS_METADATA, "its resolution");
-    if (jfif->size > THUMBNAIL &&
-        (jfif->data[THUMBNAIL - 1] || !is_padding(jfif->data + THUMBNAIL, jfif->size - THUMBNAIL)))
-        gp_omit(omissions, GP_OMITS_METADATA, "its thumbnail");
-}
-
-/* These programs sign every file in a comment, with at most a version and a quality after. */
-static bool names_its_writer(const segment *found) {
-    return (IS(found, COM, "Lavc") && found->size <= 16) ||
-           (IS(found, COM, "Created with GIMP") && found->size <= 18) ||
-           (IS(found, COM, "CREATOR: gd-jpeg") && found->size <= 64);
-}
-
-static const char *name_metadata(const segment *found) {
-    if (found->marker == COM)
-        return "its comment";
-    if (IS(found, APP0, "JFXX\0"))
-        return "its thumbnail";
-    if (IS(found, APP0 + 1, "http://ns.adobe.com/"))
-        return "its XMP";
-    if (IS(found, APP0 + 2, "ICC_PROFILE\0"))
-        return "its colour profile";
-    if (IS(found, APP0 + 2, "MPF\0"))
-        return "its index of pictures";
-    if (IS(found, APP0 + 13, "Photoshop "))
-        return "its IPTC or Photoshop data";
-    return NULL;
-}
-
-/* libjpeg reads the segments before the first scan, and of those we use the first EXIF. */
-typedef struct progress {
-    bool scanned, has_exif;
-} progress;
-
-static void omit_segment(gp_omissions *omissions, const segment *found, progress *seen,
+/* Metadata is kept only from the segments before the first scan. */
+static void omit_segment(gp_omissions *omissions, const gp_jpeg_segment *found, bool late,
                          const gp_tensor *tensor) {
-    seen->scanned |= found->marker == SOS;
-    if ((found->marker != COM && (found->marker < APP0 || found->marker > APP15)) ||
-        is_padding(found->data, found->size) || names_its_writer(found) ||
-        (IS(found, APP0 + 14, "Adobe") && found->size <= 12) ||
-        (IS(found, APP0 + 2, "ICC_PROFILE\0") && tensor->metadata[GP_BLOB_ICC].data &&
-         !seen->scanned))
-        return;
-    const char *name = name_metadata(found);
-    if (name) {
-        gp_omit(omissions, GP_OMITS_METADATA, "%s", name);
-    } else if (IS(found, APP0, "JFIF\0")) {
-        omit_jfif(omissions, found);
-    } else if (IS(found, APP0 + 1, GP_EXIF_PREFIX)) {
-        gp_exif_omit(omissions, found->data, found->size, !seen->scanned && !seen->has_exif);
-        seen->has_exif = true;
-    } else if (IS(found, APP0 + 1, "FLIR\0")) {
+    static const char *const names[GP_SEGMENT_UNKNOWN + 1] = {
+        [GP_SEGMENT_EXIF] = "its EXIF",
+        [GP_SEGMENT_XMP] = "its XMP",
+        [GP_SEGMENT_MORE_XMP] = "its XMP",
+        [GP_SEGMENT_ICC] = "its colour profile",
+        [GP_SEGMENT_PHOTOSHOP] = "its IPTC or Photoshop data",
+        [GP_SEGMENT_COMMENT] = "its comment"};
+    const gp_segment_kind kind = found->kind;
+    if (kind == GP_SEGMENT_THERMAL)
         gp_omit(omissions, GP_OMITS_DATA, "its thermal picture");
-    } else {
+    else if (kind == GP_SEGMENT_BOXES || (late && kind == GP_SEGMENT_UNKNOWN))
         gp_omit(omissions, GP_OMITS_METADATA, "its APP%d segment", found->marker - APP0);
-    }
+    else if (names[kind] &&
+             (late || (kind == GP_SEGMENT_ICC && !tensor->metadata[GP_BLOB_ICC].data)))
+        gp_omit(omissions, GP_OMITS_METADATA, "%s", names[kind]);
 }
 
 /* By the names that ISO 21496-1, Ultra HDR and Apple give to a gain map's own metadata. */
-static bool marks_gain_map(const segment *found) {
-    const gp_span xmp = {found->data, found->marker == APP0 + 1 ? found->size : 0};
-    return IS(found, APP0 + 2, "urn:iso:std:iso:ts:21496:") || gp_span_find(xmp, "hdr-gain-map") ||
-           gp_span_find(xmp, "HDRGainMap");
+static bool marks_gain_map(const gp_jpeg_segment *found) {
+    return found->kind == GP_SEGMENT_GAIN_MAP ||
+           (found->kind == GP_SEGMENT_XMP &&
+            (gp_span_find(found->body, "hdr-gain-map") || gp_span_find(found->body, "HDRGainMap")));
 }
 
 /* The JPEGs that follow the first. They are found one after another, since editors often leave the
@@ -122,19 +112,21 @@ typedef struct pictures {
     size_t mpf;     /* where the index's offsets count from */
     size_t entries; /* where the next of its entries is */
     size_t entries_end;
+    gp_span index; /* all its entries, from the first picture's */
 } pictures;
 
-enum { MPF_PREFIX = 4, MPF_TAG_ENTRIES = 0xb002, MPF_ENTRY = 16, MPF_ENTRY_OFFSET = 8 };
+enum { MPF_TAG_ENTRIES = 0xb002, MPF_ENTRY = 16, MPF_ENTRY_OFFSET = 8 };
 
-static void read_index(pictures *later, const gp_source *source, const segment *found) {
-    const uint8_t *tiff = found->data + MPF_PREFIX;
-    const gp_ifd ifd = gp_exif_directory(tiff, found->size - MPF_PREFIX);
+static void read_index(pictures *later, const gp_source *source, const gp_jpeg_segment *found) {
+    const uint8_t *tiff = found->body.at;
+    const gp_ifd ifd = gp_exif_directory(tiff, found->body.size);
     const gp_ifd_entry entries = gp_ifd_find(&ifd, MPF_TAG_ENTRIES);
     if (!entries.field)
         return;
     later->mpf = (size_t)(tiff - source->bytes);
     later->entries = later->mpf + gp_number_at(entries.field, 4, entries.big_endian);
-    later->entries_end = later->mpf + found->size - MPF_PREFIX;
+    later->index = (gp_span){entries.values, (size_t)entries.bytes};
+    later->entries_end = later->mpf + found->body.size;
 }
 
 static bool starts_picture(const pictures *later, const gp_source *source, size_t at) {
@@ -161,7 +153,7 @@ static size_t find_picture(pictures *later, const gp_source *source) {
 static bool pass_picture(const gp_source *source, size_t *at) {
     bool gain_map = false;
     *at += 2;
-    for (segment found; next_segment(source, at, &found);)
+    for (gp_jpeg_segment found; gp_jpeg_next_segment(source, at, &found);)
         gain_map |= marks_gain_map(&found);
     return gain_map;
 }
@@ -177,18 +169,31 @@ static int next(gp_members *members, const gp_source *source, gp_tensor *tensor,
     return later->jpeg->read(&picture, tensor, err);
 }
 
-/* Returns whether there is a later picture. */
+/* Cameras add a copy for a screen, which their index calls a large thumbnail. */
+static bool is_preview(const pictures *later, const gp_source *source, size_t number) {
+    enum { LARGE_THUMBNAIL = 1 };
+    if ((number + 1) * MPF_ENTRY > later->index.size)
+        return false;
+    const uint64_t attributes =
+        gp_number_at(later->index.at + number * MPF_ENTRY, 4, source->bytes[later->mpf] == 'M');
+    return (attributes >> 16 & 0xff) == LARGE_THUMBNAIL;
+}
+
+/* Returns whether there is a later picture that is more than a preview. */
 static bool omit_later(const gp_source *source, pictures later) {
     size_t gain_maps = 0;
     size_t others = 0;
-    for (;;) {
+    for (size_t number = 1;; number++) {
         const size_t start = find_picture(&later, source);
         gp_omit_trailing(&(gp_source){source->bytes, start, .omissions = source->omissions},
                          (int64_t)later.at);
         if (start == source->size)
             break;
         later.at = start;
-        ++*(pass_picture(source, &later.at) ? &gain_maps : &others);
+        if (pass_picture(source, &later.at))
+            gain_maps++;
+        else
+            others += !is_preview(&later, source, number);
     }
     if (gain_maps)
         gp_omit(source->omissions, GP_OMITS_MEMBERS, "its gain map");
@@ -203,10 +208,11 @@ int gp_jpeg_survey(const gp_format *jpeg, const gp_source *source, const gp_tens
     if (!source->omissions && !source->members)
         return GP_OK;
     pictures later = {.base.next = next, .jpeg = jpeg, .at = 2};
-    progress seen = {0};
-    for (segment found; next_segment(source, &later.at, &found);) {
-        omit_segment(source->omissions, &found, &seen, tensor);
-        if (IS(&found, APP0 + 2, "MPF\0") && !later.mpf)
+    bool late = false;
+    for (gp_jpeg_segment found; gp_jpeg_next_segment(source, &later.at, &found);) {
+        late |= found.kind == GP_SEGMENT_SCAN;
+        omit_segment(source->omissions, &found, late, tensor);
+        if (found.kind == GP_SEGMENT_MPF && !later.mpf)
             read_index(&later, source, &found);
     }
     return omit_later(source, later) ? gp_members_offer(source, &later.base, sizeof later, err)

@@ -1,14 +1,15 @@
 #include "src/formats/jpeg/write.h"
 
 #include "src/formats/jpeg/library.h"
+#include "src/formats/jpeg/metadata.h"
 
 #include <stdlib.h>
 
-enum { FULL_CHROMA_QUALITY = 91, MAX_ICC_BYTES = 255 * 65519, CHUNK = 4096 };
+enum { FULL_CHROMA_QUALITY = 91, CHUNK = 4096 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
     const int colours = (int)gp_desc_length(image, 'c') - image->meaning.alpha;
-    const int side = colours > 1 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
+    const int side = colours == 3 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
     return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'),
                            colours, side, side};
 }
@@ -16,7 +17,7 @@ gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
 static void set_up(j_compress_ptr codec, int colours, int quality) {
     jpeg_create_compress(codec);
     codec->input_components = colours;
-    codec->in_color_space = colours == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    codec->in_color_space = colours == 1 ? JCS_GRAYSCALE : colours == 3 ? JCS_RGB : JCS_CMYK;
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality, TRUE);
 }
@@ -72,12 +73,15 @@ typedef struct writer {
     gp_rows base;
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec;
+    JSAMPARRAY inks; /* a row, if the picture is CMYK */
 } writer;
 
 static void encode_rows(writer *w, char *samples, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         JSAMPROW row = (uint8_t *)samples + i * w->base.row_bytes;
-        jpeg_write_scanlines(&w->codec, &row, 1);
+        if (w->inks)
+            gp_jpeg_invert_inks(w->inks[0], row, w->base.row_bytes);
+        jpeg_write_scanlines(&w->codec, w->inks ? w->inks : &row, 1);
     }
     if (w->codec.next_scanline == w->codec.image_height)
         jpeg_finish_compress(&w->codec);
@@ -97,7 +101,8 @@ static void destroy_writer(gp_rows *rows) {
     free(rows);
 }
 
-static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_options *options) {
+static int start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                 gp_error *err) {
     j_compress_ptr codec = &w->codec;
     const gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
     set_up(codec, frame.components, options->quality);
@@ -106,12 +111,13 @@ static void start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write
     codec->image_height = (JDIMENSION)frame.height;
     codec->comp_info->h_samp_factor = options->chroma[0] ? options->chroma[0] : frame.across;
     codec->comp_info->v_samp_factor = options->chroma[1] ? options->chroma[1] : frame.down;
-    jpeg_start_compress(codec, TRUE);
-    if (tensor->metadata[GP_BLOB_ICC].data && tensor->metadata[GP_BLOB_ICC].size <= MAX_ICC_BYTES)
-        jpeg_write_icc_profile(codec, tensor->metadata[GP_BLOB_ICC].data,
-                               (unsigned)tensor->metadata[GP_BLOB_ICC].size);
-    if (options->coded)
+    const int rc = gp_jpeg_start_with_metadata(codec, tensor, err);
+    if (codec->in_color_space == JCS_CMYK)
+        w->inks = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
+                                           (JDIMENSION)w->base.row_bytes, 1);
+    if (rc == GP_OK && options->coded)
         put_coded(codec, options->coded);
+    return rc;
 }
 
 int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
@@ -126,8 +132,7 @@ int gp_jpeg_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_optio
     w->codec.err = gp_jpeg_catch(&w->caught, err);
     if (setjmp(w->caught.jump))
         return w->caught.status;
-    start(w, file, tensor, options);
-    return GP_OK;
+    return start(w, file, tensor, options, err);
 }
 
 int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,

@@ -82,13 +82,15 @@ def test_a_result_with_the_same_bytes_leaves_the_file_alone(run):
 def test_a_gpu_decoder_follows_the_same_rule(gpu, sample):
     (folder := gpu.folder / "in").mkdir()
     tagged = photograph(folder / "tagged.jpg", sample, {ARTIST: "someone"})
+    tagged.write_bytes(tagged.read_bytes() + b"a video")
     Image.open(sample).resize((16, 12)).save(small := folder / "small.jpg")
-    Image.open(sample).save(plain := folder / "plain.jpg")
+    plain = photograph(folder / "plain.jpg", sample, {ARTIST: "someone"})
     before = tagged.read_bytes(), small.read_bytes()
     command = f"resize in --size 32x32 --fit inside --no-enlarge --in-place -o in {gpu.decoder}"
     gpu(f"{command} --report report.json", status=3, env={**gpu.env, "TMPDIR": str(gpu.folder)})
     assert (tagged.read_bytes(), small.read_bytes()) == before
     assert Image.open(plain).size == (32, 24)
+    assert Image.open(plain).getexif()[ARTIST] == "someone"
     assert gpu.report()["totals"]["gpu_decoded"] == 1
 
 
@@ -160,7 +162,8 @@ def test_a_data_file_is_not_replaced_under_its_header(run, sitk):
 
 
 def test_standard_input_is_an_input_too(run, sample):
-    path = photograph(run.folder / "a.jpg", sample, {ARTIST: "someone"})
+    path = photograph(run.folder / "a.jpg", sample, {})
+    path.write_bytes(path.read_bytes() + b"a video")
     for status, more in [(2, ""), (3, "--in-place")]:
         with open(path, "rb") as file:
             assert "--in-place" in run.fails(

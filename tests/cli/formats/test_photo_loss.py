@@ -67,25 +67,16 @@ REFUSED = {
             ("exif", {"exif": exif(orientation=6, artist="A")}, "its EXIF"),
             ("wrong-profile", {"icc_profile": CMYK}, "its colour profile"),
         )
+        if (name, extension) != ("exif", "jpg")
     },
     "second-exif.jpg": (
         with_segments(JPG, *(segment(0xE1, exif(orientation=n)) for n in (1, 6))),
         "its EXIF",
     ),
-    "exif-thumbnail.jpg": (
-        with_segments(JPG, segment(0xE1, b"Exif\0\0II*\0\x08\0\0\0\0\0\x0e\0\0\0" + bytes(6))),
-        "its EXIF",
-    ),
-    "xmp.jpg": (encoded(PICTURE, "JPEG", xmp=b"<x/>"), "its XMP"),
     "iptc.jpg": (with_segments(JPG, segment(0xED, b"Photoshop 3.0\x008BIM\4\4")), "its IPTC"),
-    "comment.jpg": (encoded(PICTURE, "JPEG", comment="hello"), "its comment"),
     "late-comment.jpg": (JPG[:-2] + segment(0xFE, b"hello") + JPG[-2:], "its comment"),
     "credentials.jpg": (with_segments(JPG, segment(0xEB, b"JP\0\1")), "its APP11 segment"),
     "thermal.jpg": (with_segments(JPG, segment(0xE1, b"FLIR\0\1")), "its thermal picture"),
-    "dpi.jpg": (encoded(PICTURE, "JPEG", dpi=(300, 300)), "its resolution"),
-    "aspect.jpg": (jfif(0, 2, 1), "its resolution"),
-    "thumbnail.jpg": (jfif(0, 1, 1, b"\1\1abc"), "its thumbnail"),
-    "jfxx.jpg": (with_segments(JPG, segment(0xE0, b"JFXX\0\x10" + JPG)), "its thumbnail"),
     "cmyk.jpg": (encoded(PICTURE.convert("CMYK"), "JPEG"), "its CMYK inks"),
     "cmyk-profile.jpg": (
         encoded(PICTURE.convert("CMYK"), "JPEG", icc_profile=CMYK),
@@ -153,6 +144,15 @@ ACCEPTED = {
     },
     "progressive.jpg": encoded(PICTURE, "JPEG", progressive=True, restart_marker_blocks=1),
     "rgb.jpg": encoded(PICTURE, "JPEG", keep_rgb=True),
+    "xmp.jpg": encoded(PICTURE, "JPEG", xmp=b"<x/>"),
+    "comment.jpg": encoded(PICTURE, "JPEG", comment="hello"),
+    "dpi.jpg": encoded(PICTURE, "JPEG", dpi=(300, 300)),
+    "aspect.jpg": jfif(0, 2, 1),
+    "thumbnail.jpg": jfif(0, 1, 1, b"\1\1abc"),
+    "jfxx.jpg": with_segments(JPG, segment(0xE0, b"JFXX\0\x10" + JPG)),
+    "exif-thumbnail.jpg": with_segments(
+        JPG, segment(0xE1, b"Exif\0\0II*\0\x08\0\0\0\0\0\x0e\0\0\0" + bytes(6))
+    ),
     "square.jpg": jfif(0, 72, 72),
     "filled.jpg": with_segments(JPG, segment(0xEF, bytes(50))) + b"\xff" * 9,
     "unended.jpg": JPG[:-2],
@@ -184,7 +184,7 @@ def test_in_place_takes_a_file_that_loses_nothing_and_then_its_own_result(run, n
         assert Image.open(run.folder / name).size == size
 
 
-@pytest.mark.parametrize("name", ["exif.jpg", "ultra-hdr.jpg", "motion.jpg", "cmyk.jpg"])
+@pytest.mark.parametrize("name", ["thermal.jpg", "ultra-hdr.jpg", "motion.jpg", "cmyk.jpg"])
 def test_force_accepts_the_loss(run, name):
     (run.folder / name).write_bytes(REFUSED[name][0])
     run(f"resize {name} --scale 0.5 --in-place --force -o {name}")
