@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,13 +108,18 @@ bool gp_desc_same_shape(const gp_desc *a, const gp_desc *b) {
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof a->shape[0]) == 0;
 }
 
+static bool missing_equal(const gp_meaning *a, const gp_meaning *b) {
+    return a->has_missing == b->has_missing && (!a->has_missing || a->missing == b->missing ||
+                                                (isnan(a->missing) && isnan(b->missing)));
+}
+
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
     return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
            a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
            a->meaning.scale == b->meaning.scale && a->meaning.model == b->meaning.model &&
-           a->meaning.labels == b->meaning.labels && geometry_equal(&a->geometry, &b->geometry) &&
-           a->resolution.x == b->resolution.x && a->resolution.y == b->resolution.y &&
-           a->resolution.unit == b->resolution.unit;
+           a->meaning.labels == b->meaning.labels && missing_equal(&a->meaning, &b->meaning) &&
+           geometry_equal(&a->geometry, &b->geometry) && a->resolution.x == b->resolution.x &&
+           a->resolution.y == b->resolution.y && a->resolution.unit == b->resolution.unit;
 }
 
 gp_shape_text gp_desc_shape_text(const gp_desc *desc) {

@@ -42,7 +42,9 @@ typedef struct gp_meaning {
     bool alpha;     /* The last channel is straight alpha. */
     gp_dtype scale; /* The values are measured against this type's white. */
     gp_colour_model model;
-    bool labels; /* The values are names, such as a palette's indices, and not amounts. */
+    bool labels;      /* The values are names, such as a palette's indices, and not amounts. */
+    bool has_missing; /* Samples equal to `missing` were never measured. */
+    double missing;   /* It may be NaN, which then stands for every NaN. */
 } gp_meaning;
 
 typedef enum gp_resolution_unit { GP_PER_NOTHING, GP_PER_INCH, GP_PER_CM } gp_resolution_unit;
