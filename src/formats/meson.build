@@ -1,6 +1,6 @@
 formats_sources = files(
   'animation.c', 'channels.c', 'colour_table.c', 'deflate.c', 'exif.c', 'format.c',
-  'frame_writing.c', 'ifd.c', 'omissions.c', 'raw.c', 'rows.c', 'source.c', 'text_blob.c',
+  'frame_writing.c', 'ifd.c', 'omissions.c', 'raw.c', 'rows.c', 'source.c',
   'unsupported.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
   'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/metadata.c', 'jpeg/segments.c', 'jpeg/write.c',

@@ -1,11 +1,10 @@
 /* A GIF's comments and application extensions. Their data is in blocks, each led by its size. */
 #include "src/formats/gif/internal.h"
 
-#include "src/formats/text_blob.h"
+#include "src/formats/metadata/texts.h"
 
 #include <gif_lib.h>
 
-#define COMMENT "Comment"
 #define XMP_HEAD "!\xff\x0bXMP DataXMP"
 #define PROFILE_HEAD "!\xff\x0bICCRGBG1012"
 #define CREDENTIAL_HEAD                                                                            \
@@ -40,7 +39,7 @@ static int keep_comment(const gp_source *source, gp_span text, gp_tensor *tensor
     const gp_span words = gp_take_string(&text);
     if (!gp_is_padding(text.at, text.size))
         gp_omit(source->omissions, GP_OMITS_METADATA, "a comment that is not text");
-    const int rc = gp_text_blob_add(source, gp_span_of(COMMENT), false, tensor, err);
+    const int rc = gp_text_blob_add(source, gp_span_of(GP_COMMENT), false, tensor, err);
     return rc < 0 ? rc : gp_text_blob_add(source, words, true, tensor, err);
 }
 
@@ -86,33 +85,22 @@ int gp_gif_read_extension(const gp_source *source, gp_span extension, gp_tensor 
     return GP_OK;
 }
 
-static void put_blocks(FILE *file, gp_span data) {
-    while (data.size) {
-        const gp_span block = gp_take(&data, (size_t)gp_min((int64_t)data.size, UINT8_MAX));
+static void put_comment(FILE *file, gp_span text) {
+    fputs("!\xfe", file);
+    while (text.size) {
+        const gp_span block = gp_take(&text, (size_t)gp_min((int64_t)text.size, UINT8_MAX));
         fputc((int)block.size, file);
         fwrite(block.at, 1, block.size, file);
     }
-}
-
-/* A text that is not a comment becomes one, after its keyword. */
-static void put_comment(FILE *file, gp_span keyword, gp_span text) {
-    fputs("!\xfe", file);
-    if (strcmp((const char *)keyword.at, COMMENT) != 0) {
-        put_blocks(file, keyword);
-        put_blocks(file, gp_span_of(": "));
-    }
-    put_blocks(file, text);
     fputc(0, file);
 }
 
 void gp_gif_put_extensions(FILE *file, const gp_tensor *tensor) {
-    const gp_blob *texts = &tensor->metadata[GP_BLOB_TEXT];
     const gp_blob *xmp = &tensor->metadata[GP_BLOB_XMP];
     const gp_blob *native = &tensor->metadata[GP_BLOB_NATIVE];
-    for (gp_span rest = {texts->data, texts->size}; rest.size;) {
-        const gp_span keyword = gp_take_string(&rest);
-        put_comment(file, keyword, gp_take_string(&rest));
-    }
+    gp_span texts = gp_blob_span(tensor, GP_BLOB_TEXT);
+    for (gp_keyed_text comment; gp_texts_next(&texts, &comment);)
+        put_comment(file, gp_span_of(comment.text));
     if (xmp->data) {
         uint8_t ramp[RAMP_BYTES];
         make_ramp(ramp);

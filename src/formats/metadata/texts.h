@@ -2,7 +2,7 @@
 #ifndef GP_FORMATS_METADATA_TEXTS_H
 #define GP_FORMATS_METADATA_TEXTS_H
 
-#include "src/formats/text_blob.h"
+#include "src/formats/source.h"
 
 #define GP_COMMENT "Comment"
 #define GP_RAW_PROFILE "Raw profile type "
@@ -10,6 +10,16 @@
 typedef struct gp_keyed_text {
     const char *keyword, *text;
 } gp_keyed_text;
+
+/* Adds a keyword or a text, which has no NUL. It is taken as Latin-1, unless it may be UTF-8 and is
+ * valid as that. */
+int gp_text_blob_add(const gp_source *source, gp_span string, bool may_be_utf8, gp_tensor *tensor,
+                     gp_error *err);
+
+/* Takes a string, and the NUL after it. */
+gp_span gp_take_string(gp_span *from);
+
+gp_span gp_span_of(const char *string);
 
 /* Takes the next from `rest`, or returns false. */
 bool gp_texts_next(gp_span *rest, gp_keyed_text *found);

@@ -318,10 +318,6 @@ static void put_background(FILE *file, const uint8_t *rgb, const gp_png_pixels *
     }
 }
 
-static gp_span native_chunks(const gp_tensor *tensor) {
-    return (gp_span){tensor->metadata[GP_BLOB_NATIVE].data, tensor->metadata[GP_BLOB_NATIVE].size};
-}
-
 static bool take_native(gp_span *rest, gp_chunk *chunk) {
     if (!rest->size)
         return false;
@@ -332,7 +328,7 @@ static bool take_native(gp_span *rest, gp_chunk *chunk) {
 }
 
 static bool find_native(const gp_tensor *tensor, const char *name, gp_chunk *chunk) {
-    for (gp_span rest = native_chunks(tensor); take_native(&rest, chunk);) {
+    for (gp_span rest = gp_blob_span(tensor, GP_BLOB_NATIVE); take_native(&rest, chunk);) {
         if (gp_chunk_is(chunk, name))
             return true;
     }
@@ -342,7 +338,7 @@ static bool find_native(const gp_tensor *tensor, const char *name, gp_chunk *chu
 static void put_copies(FILE *file, const gp_tensor *tensor, bool after_pixels) {
     bool past_pixels = false;
     gp_chunk chunk;
-    for (gp_span rest = native_chunks(tensor); take_native(&rest, &chunk);) {
+    for (gp_span rest = gp_blob_span(tensor, GP_BLOB_NATIVE); take_native(&rest, &chunk);) {
         past_pixels |= gp_chunk_is(&chunk, "IDAT");
         if (past_pixels == after_pixels && !is_among(&chunk, "IDAT sBIT bKGD"))
             gp_png_put_chunk(file, (const char *)chunk.name, chunk.data, chunk.size);

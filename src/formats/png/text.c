@@ -1,20 +1,17 @@
-/* PNG's texts. Some are XMP, and some are other blocks that ImageMagick has spelt in hexadecimal.
- */
+/* PNG's texts. Some are XMP, and some are other blocks that ImageMagick has spelt out. */
 #include "src/formats/png/internal.h"
 
 #include "src/formats/deflate.h"
 #include "src/formats/exif.h"
-#include "src/formats/text_blob.h"
+#include "src/formats/metadata/texts.h"
+#include "src/formats/metadata/xmp.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #define XMP_KEYWORD "XML:com.adobe.xmp"
-#define RAW_PROFILE "Raw profile type "
-#define XMP_IN_APP1 "http://ns.adobe.com/xap/1.0/\0"
 
-enum { LONGEST_KEYWORD = 79, IPTC_MARKER = 0x1c, HEX_LINE_BYTES = 36 };
+enum { LONGEST_KEYWORD = 79, IPTC_MARKER = 0x1c };
 
 typedef struct text {
     gp_span keyword, language, words;
@@ -38,29 +35,6 @@ static text split(const gp_chunk *chunk) {
     return t;
 }
 
-/* The text is a line with a name, a line with the length, and then the digits. Returns that length,
- * or 0 if the text is not so. `out` has room for half of the text. */
-static size_t decode_hex(gp_span words, uint8_t *out) {
-    const uint8_t *end = words.at + words.size;
-    const uint8_t *at = words.size > 1 ? memchr(words.at + 1, '\n', words.size - 1) : NULL;
-    if (!at)
-        return 0;
-    while (at < end && isspace(*at))
-        at++;
-    size_t length = 0;
-    for (; at < end && isdigit(*at) && length < words.size; at++)
-        length = length * 10 + (size_t)(*at - '0');
-    size_t digits = 0;
-    for (int byte = 0; at < end && digits < 2 * length; at++) {
-        if (!isxdigit(*at))
-            continue;
-        byte = (byte << 4 | (isdigit(*at) ? *at - '0' : tolower(*at) - 'a' + 10)) & UINT8_MAX;
-        if (digits++ % 2)
-            out[digits / 2 - 1] = (uint8_t)byte;
-    }
-    return digits == 2 * length ? length : 0;
-}
-
 /* Programs store one block in two ways, for each other's sake. Only a different one is a loss. */
 static int keep_once(const gp_source *source, gp_blob_name name, gp_span block, gp_tensor *tensor,
                      gp_error *err) {
@@ -82,8 +56,8 @@ static gp_blob_name identify(gp_span type, gp_span *block) {
     if (!block->size)
         return GP_BLOB_TEXT;
     const bool segment = span_is(type, "APP1") || span_is(type, "exif");
-    if (segment && GP_STARTS_WITH(block->at, block->size, XMP_IN_APP1)) {
-        gp_take(block, sizeof XMP_IN_APP1 - 1);
+    if (segment && GP_STARTS_WITH(block->at, block->size, GP_XMP_PREFIX)) {
+        gp_take(block, sizeof GP_XMP_PREFIX - 1);
         return GP_BLOB_XMP;
     }
     if (segment && GP_STARTS_WITH(block->at, block->size, GP_EXIF_PREFIX))
@@ -110,17 +84,19 @@ static int keep_text(const gp_source *source, text t, gp_tensor *tensor, gp_erro
     if (span_is(t.keyword, XMP_KEYWORD))
         return keep_once(source, GP_BLOB_XMP, t.words, tensor, err);
     gp_span type = t.keyword;
-    if (!span_is(gp_take(&type, sizeof RAW_PROFILE - 1), RAW_PROFILE))
+    if (!span_is(gp_take(&type, sizeof GP_RAW_PROFILE - 1), GP_RAW_PROFILE))
         return keep_words(source, t, tensor, err);
-    gp_buffer bytes = {0};
-    int rc = gp_buffer_reserve(&bytes, (int64_t)t.words.size / 2, err);
-    if (rc < 0)
-        return rc;
-    gp_span block = {bytes.data, decode_hex(t.words, bytes.data)};
+    char *hex = strndup((const char *)t.words.at, t.words.size);
+    gp_span block = {0};
+    uint8_t *bytes = hex ? gp_raw_profile_decode(hex, &block.size) : NULL;
+    free(hex);
+    if (!bytes)
+        return GP_FAIL_MEMORY(err);
+    block.at = bytes;
     const gp_blob_name name = identify(type, &block);
-    rc = name == GP_BLOB_TEXT ? keep_words(source, t, tensor, err)
-                              : keep_once(source, name, block, tensor, err);
-    gp_buffer_free(&bytes);
+    const int rc = name == GP_BLOB_TEXT ? keep_words(source, t, tensor, err)
+                                        : keep_once(source, name, block, tensor, err);
+    free(bytes);
     return rc;
 }
 
@@ -170,31 +146,26 @@ static void put_pair(FILE *file, const char *keyword, const char *words, uint8_t
     put_text(file, key, fits ? latin1 : gp_span_of(words), !fits);
 }
 
-static void put_iptc(FILE *file, const gp_blob *iptc, char *room) {
-    char *end = room + sprintf(room, "\niptc\n%8zu", iptc->size);
-    for (size_t i = 0; i < iptc->size; i++)
-        end += sprintf(end, "%s%02x", i % HEX_LINE_BYTES ? "" : "\n",
-                       ((const uint8_t *)iptc->data)[i]);
-    memcpy(end, "\n", sizeof "\n");
-    put_text(file, gp_span_of(RAW_PROFILE "iptc"), gp_span_of(room), false);
+static int put_pairs(FILE *file, gp_span texts, gp_error *err) {
+    uint8_t *room = malloc(texts.size + 1);
+    if (!room)
+        return GP_FAIL_MEMORY(err);
+    for (gp_keyed_text pair; gp_texts_next(&texts, &pair);)
+        put_pair(file, pair.keyword, pair.text, room);
+    free(room);
+    return GP_OK;
 }
 
 int gp_png_put_texts(FILE *file, const gp_tensor *tensor, gp_error *err) {
-    enum { HEX_HEAD = 32 };
-    const gp_blob *xmp = &tensor->metadata[GP_BLOB_XMP];
-    const gp_blob *iptc = &tensor->metadata[GP_BLOB_IPTC];
-    const gp_blob *texts = &tensor->metadata[GP_BLOB_TEXT];
-    void *room = malloc(texts->size + 3 * iptc->size + HEX_HEAD);
-    if (!room)
-        return GP_FAIL_MEMORY(err);
-    if (xmp->data)
-        put_text(file, gp_span_of(XMP_KEYWORD), (gp_span){xmp->data, xmp->size}, true);
-    if (iptc->data)
-        put_iptc(file, iptc, room);
-    for (gp_span rest = {texts->data, texts->size}; rest.size;) {
-        const char *keyword = (const char *)gp_take_string(&rest).at;
-        put_pair(file, keyword, (const char *)gp_take_string(&rest).at, room);
-    }
-    free(room);
-    return GP_OK;
+    const gp_span xmp = gp_blob_span(tensor, GP_BLOB_XMP);
+    const gp_span iptc = gp_blob_span(tensor, GP_BLOB_IPTC);
+    if (xmp.size)
+        put_text(file, gp_span_of(XMP_KEYWORD), xmp, true);
+    gp_blob_buffers buffers = {0};
+    gp_tensor spelt = {0};
+    int rc = iptc.size ? gp_raw_profile_append(&buffers, "iptc", iptc, &spelt, err) : GP_OK;
+    if (rc == GP_OK)
+        rc = put_pairs(file, gp_blob_span(&spelt, GP_BLOB_TEXT), err);
+    gp_blob_buffers_free(&buffers);
+    return rc < 0 ? rc : put_pairs(file, gp_blob_span(tensor, GP_BLOB_TEXT), err);
 }

@@ -93,7 +93,7 @@ static int64_t put_chunk(FILE *file, const char *name, gp_blob blob) {
 
 /* `background` is left empty if the tensor has none. */
 static gp_span unknown_chunks(const gp_tensor *tensor, gp_span *background) {
-    gp_span rest = {tensor->metadata[GP_BLOB_NATIVE].data, tensor->metadata[GP_BLOB_NATIVE].size};
+    gp_span rest = gp_blob_span(tensor, GP_BLOB_NATIVE);
     *background = (gp_span){0};
     if (GP_STARTS_WITH(rest.at, rest.size, "ANIM")) {
         gp_take(&rest, CHUNK_HEAD);
