@@ -95,12 +95,13 @@ typedef struct gp_tensor {
     gp_colour_tags colour;
     gp_reduction reduction;
     gp_timing timing;
-    int orientation;      /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
-    int tiff_compression; /* the value of that tag in the TIFF that it came from, or 0 */
-    bool two_level;       /* The file stored one bit for each pixel, read as black and white. */
-    bool white_is_zero;   /* Such a file was a TIFF whose bits are set for black. */
-    bool lossy;           /* The file's compression has changed its samples already. */
-    const char *warning;  /* a literal that says what reading left out, or NULL */
+    int orientation;         /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
+    int tiff_compression;    /* the value of that tag in the TIFF that it came from, or 0 */
+    bool two_level;          /* The file stored one bit for each pixel, read as black and white. */
+    bool white_is_zero;      /* Such a file was a TIFF whose bits are set for black. */
+    bool tags_on_every_page; /* A TIFF's later pages repeated the metadata of its first. */
+    bool lossy;              /* The file's compression has changed its samples already. */
+    const char *warning;     /* a literal that says what reading left out, or NULL */
 } gp_tensor;
 
 /* `hw` if there is one channel, else `hwc`; two and four channels end with alpha. */

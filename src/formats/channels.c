@@ -13,11 +13,3 @@ void gp_inks_to_rgb(const gp_inks *inks, void *out, const void *in, int64_t pixe
             gp_level_store(dtype, out, o++, gp_level_load(dtype, in, i + 4));
     }
 }
-
-int gp_palette_append(const gp_source *source, const uint8_t rgba[4], gp_tensor *tensor,
-                      gp_error *err) {
-    gp_palette_entry entry;
-    for (int c = 0; c < 4; c++)
-        entry.rgba[c] = (uint16_t)(rgba[c] * 257);
-    return gp_blob_append(source->blobs, GP_BLOB_PALETTE, &entry, sizeof entry, tensor, err);
-}

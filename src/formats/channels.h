@@ -1,8 +1,8 @@
-/* Levels of 8 or 16 bits, inks and palettes, as readers meet them. */
+/* Levels of 8 or 16 bits, and inks, as readers meet them. */
 #ifndef GP_FORMATS_CHANNELS_H
 #define GP_FORMATS_CHANNELS_H
 
-#include "src/formats/source.h"
+#include "src/core/tensor.h"
 
 /* Cyan, magenta, yellow and black, of u8 or u16, and then any other samples. */
 typedef struct gp_inks {
@@ -14,10 +14,6 @@ typedef struct gp_inks {
 
 /* Without colour management. */
 void gp_inks_to_rgb(const gp_inks *inks, void *out, const void *in, int64_t pixels);
-
-/* Adds an entry to the tensor's palette. */
-int gp_palette_append(const gp_source *source, const uint8_t rgba[4], gp_tensor *tensor,
-                      gp_error *err);
 
 /* A sample of u8 or u16. */
 static inline uint32_t gp_level_load(gp_dtype dtype, const void *samples, int64_t i) {

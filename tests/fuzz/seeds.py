@@ -18,6 +18,17 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 PIXELS = np.random.default_rng(1).integers(0, 4, (17, 19, 4), np.uint8) * 85
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+IPTC = b"\x1c\2\x50\0\3Ann"
+RESOURCES = b"".join(
+    struct.pack(">4sH2xI", b"8BIM", number, len(content)) + content
+    for number, content in [
+        (1005, b"\0\x48\0\0\0\1\0\1" * 2),
+        (1028, IPTC),
+        (1039, b"ab"),
+        (1058, b"II*\0\x08" + bytes(9)),
+        (1060, b"<x/>"),
+    ]
+)
 ELASTIX = """(Transform "EulerTransform")\n(NumberOfParameters 3)\n(TransformParameters 0.1 2 3)
 (InitialTransformParametersFileName "NoInitialTransform")\n(HowToCombineTransforms "Compose")
 (FixedImageDimension 2)\n(Size 5 6)\n(Index 0 0)\n(Spacing 1 1)\n(Origin 0 0)\n(Direction 1 0 0 1)
@@ -71,6 +82,12 @@ def tiffs() -> Iterator[bytes]:
     for compression in ("jpeg", "tiff_lzw", "packbits", "tiff_adobe_deflate"):
         yield from saved("TIFF", "RGB", compression=compression, icc_profile=PROFILE)
     yield from saved("TIFF", "1", compression="group4")
+    tags = {315: "Someone", 700: b"<x/>", 33723: IPTC, 34377: RESOURCES, 34853: {1: "N"}}
+    tags[34665] = {36867: "2020:01:02", 37500: bytes(20), 40965: {1: "R03"}}
+    for big in (False, True):
+        picture = Image.fromarray(PIXELS).convert("P")
+        picture.save(file := io.BytesIO(), "TIFF", tiffinfo=tags, dpi=(2, 3), big_tiff=big)
+        yield file.getvalue()
     planes = PIXELS.transpose(2, 0, 1).astype("u2")
     variants: list[dict[str, Any]] = [{"tile": (16, 16)}, {"bigtiff": True}, {"byteorder": ">"}]
     for options in variants:
@@ -116,10 +133,9 @@ def targas() -> Iterator[bytes]:
 
 
 def documents() -> Iterator[bytes]:
-    profile = b"8BIM\x04\x0f\0\0\0\0\0\2ab"
     for mode, rows in ((3, bytes(range(17))), (4, b"\1" + b"\0\2" * 10 + b"\xff\7" * 10)):
-        head = struct.pack(">4sH6xHIIHH2I", b"8BPS", 1, mode + 1, 2, 2, 8, mode, 0, len(profile))
-        yield head + profile + bytes(5) + rows
+        head = struct.pack(">4sH6xHIIHH2I", b"8BPS", 1, mode + 1, 2, 2, 8, mode, 0, len(RESOURCES))
+        yield head + RESOURCES + bytes(5) + rows
 
 
 def volumes() -> Iterator[bytes]:

@@ -66,6 +66,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
         out->timing = in->timing;
     out->orientation = in->orientation;
     out->tiff_compression = in->tiff_compression;
+    out->tags_on_every_page = in->tags_on_every_page;
     out->two_level = in->two_level;
     out->white_is_zero = in->white_is_zero;
     const gp_carrying how = {policy_for(job, item), holds, original->format == writer->format,

@@ -26,9 +26,13 @@ bool gp_iptc_next(gp_span *rest, gp_record *set) {
 bool gp_resource_next(gp_span *rest, gp_record *resource) {
     enum { LEAST = 12 };
     gp_span from = *rest;
-    if (from.size < LEAST || memcmp(gp_take(&from, 4).at, "8BIM", 4) != 0)
+    /* ImageReady, PhotoDeluxe, Lightroom and DCS files number their own resources. */
+    static const char signatures[] = "8BIM MeSa PHUT AgHg DCSR";
+    const char *own = from.size < LEAST ? NULL : memmem(signatures, sizeof signatures, from.at, 4);
+    if (!own)
         return false;
-    resource->id = (int)gp_take_big(&from, 2);
+    gp_take(&from, 4);
+    resource->id = (int)gp_take_big(&from, 2) * (own == signatures);
     gp_take(&from, gp_take_big(&from, 1) | 1); /* Its name is padded to an even length. */
     if (from.size < 4)
         return false;

@@ -2,6 +2,7 @@
 #include "src/formats/format.h"
 
 #include "src/formats/channels.h"
+#include "src/formats/colour_table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -148,15 +149,14 @@ static bool read_palette(const gp_source *source, bitmap *b) {
 
 /* Gives the tensor the palette, and has each index read as itself. */
 static int keep_palette(const gp_source *source, bitmap *b, gp_tensor *tensor, gp_error *err) {
-    int rc = GP_OK;
-    for (int64_t i = 0; rc == GP_OK && i < palette_entries(b); i++) {
-        const uint8_t *rgb = b->colours[i];
-        rc = gp_palette_append(source, (uint8_t[]){rgb[0], rgb[1], rgb[2], UINT8_MAX}, tensor, err);
-    }
-    for (int i = 0; i < COLOURS; i++)
+    gp_colour_table table = {.size = (int)palette_entries(b)};
+    for (int i = 0; i < COLOURS; i++) {
+        memcpy(table.rgba[i], b->colours[i], 3);
+        table.rgba[i][GP_ALPHA] = UINT8_MAX;
         b->colours[i][0] = (uint8_t)i;
+    }
     b->channels = 1;
-    return rc;
+    return gp_colour_table_keep(source, &table, tensor, err);
 }
 
 /* What lies beyond a row is padding. */

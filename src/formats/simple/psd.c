@@ -4,6 +4,8 @@
 
 #include "kernels/math/sample.h"
 #include "src/formats/channels.h"
+#include "src/formats/exif.h"
+#include "src/formats/metadata/iptc.h"
 
 #include <inttypes.h>
 
@@ -12,7 +14,7 @@ enum { GREY = 1, RGB = 3, CMYK = 4 };
 enum { UNPACKED, RUNS, MOST_RUN_GROWTH = 64 };
 
 /* The ids of resources. */
-enum { RESOLUTION = 1005, IPTC = 1028, PROFILE = 1039, CHANNEL_IDS = 1053, VERSION_INFO = 1057 };
+enum { RESOLUTION = 1005, PROFILE = 1039, CHANNEL_IDS = 1053, VERSION_INFO = 1057 };
 enum { EXIF = 1058, XMP = 1060 };
 
 typedef struct document {
@@ -31,21 +33,10 @@ static gp_span take_section(gp_span *from) {
     return gp_take(from, gp_take_big(from, 4));
 }
 
-/* Returns its id, or 0 after the last. */
-static uint32_t take_resource(gp_span *resources, gp_span *content) {
-    gp_take(resources, strlen("8BIM"));
-    const uint32_t id = gp_take_big(resources, 2);
-    gp_take(resources, gp_take_big(resources, 1) | 1); /* its name */
-    *content = take_section(resources);
-    gp_take(resources, content->size % 2);
-    return id;
-}
-
-static gp_span find_resource(gp_span resources, uint32_t wanted) {
-    gp_span content;
-    for (uint32_t id; (id = take_resource(&resources, &content));) {
-        if (id == wanted)
-            return content;
+static gp_span find_resource(gp_span resources, int wanted) {
+    for (gp_record resource; gp_resource_next(&resources, &resource);) {
+        if (resource.id == wanted)
+            return resource.data;
     }
     return (gp_span){resources.at, 0};
 }
@@ -201,19 +192,33 @@ static int read_pixels(document *d, void *out, gp_error *err) {
     return rc;
 }
 
-static const char *resource_name(uint32_t id) {
-    switch (id) {
-    case RESOLUTION:
-        return "resolution";
-    case IPTC:
-        return "IPTC";
-    case EXIF:
-        return "EXIF";
-    case XMP:
-        return "XMP";
-    default:
-        return "Photoshop resources";
-    }
+/* Across and down are each a fixed-point number of pixels to the inch, and then units to show. */
+static gp_resolution find_resolution(const document *d) {
+    const gp_span info = find_resource(d->resources, RESOLUTION);
+    if (info.size < 12 || !gp_big(info.at, 4) || !gp_big(info.at + 8, 4))
+        return (gp_resolution){0};
+    return (gp_resolution){gp_big(info.at, 4) / 65536.0, gp_big(info.at + 8, 4) / 65536.0,
+                           GP_PER_INCH};
+}
+
+/* Photoshop turns the pixels when it opens a photograph, so EXIF's orientation does not count. */
+static int keep_metadata(const gp_source *source, const document *d, gp_tensor *tensor,
+                         gp_error *err) {
+    const gp_span profile = find_resource(d->resources, PROFILE);
+    const gp_span exif = find_resource(d->resources, EXIF);
+    const gp_span xmp = find_resource(d->resources, XMP);
+    const gp_span iptc = find_resource(d->resources, GP_RESOURCE_IPTC);
+    tensor->desc.resolution = find_resolution(d);
+    int rc = gp_source_keep_profile(source, profile.at, profile.size, tensor, err);
+    if (rc < 0 || (rc = gp_exif_keep(source, exif.at, exif.size, tensor, err)) < 0 ||
+        (rc = gp_blob_append(source->blobs, GP_BLOB_XMP, xmp.at, xmp.size, tensor, err)) < 0)
+        return rc;
+    return gp_blob_append(source->blobs, GP_BLOB_IPTC, iptc.at, iptc.size, tensor, err);
+}
+
+static bool is_kept(int id) {
+    return id == RESOLUTION || id == PROFILE || id == VERSION_INFO || id == EXIF || id == XMP ||
+           id == GP_RESOURCE_IPTC;
 }
 
 /* Comes after the pixels have been taken from the document, unless only the header is wanted. */
@@ -231,11 +236,11 @@ static void report_omissions(const gp_source *source, document d) {
         gp_omit_trailing(source, d.rows.at - source->bytes);
     if (d.mixes_inks)
         gp_omit(omissions, GP_OMITS_COLOUR_MODEL, "its CMYK inks");
-    gp_span content;
-    for (uint32_t id; (id = take_resource(&d.resources, &content));) {
-        if (id != PROFILE && id != VERSION_INFO)
-            gp_omit(omissions, GP_OMITS_METADATA, "its %s", resource_name(id));
-    }
+    bool all_kept = true;
+    for (gp_record resource; gp_resource_next(&d.resources, &resource);)
+        all_kept &= is_kept(resource.id);
+    if (!all_kept || !gp_is_padding(d.resources.at, d.resources.size))
+        gp_omit(omissions, GP_OMITS_METADATA, "its Photoshop resources");
 }
 
 static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
@@ -251,8 +256,7 @@ static int read_psd(const gp_source *source, gp_tensor *tensor, gp_error *err) {
         return rc;
     if (source->omissions)
         report_omissions(source, d);
-    const gp_span profile = find_resource(d.resources, PROFILE);
-    return gp_source_keep_profile(source, profile.at, profile.size, tensor, err);
+    return keep_metadata(source, &d, tensor, err);
 }
 
 const gp_format gp_format_psd = {"psd", "psd", sniff, .read = read_psd};

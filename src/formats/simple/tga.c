@@ -199,7 +199,9 @@ static int read_indices(const gp_source *source, const targa *t, gp_tensor *tens
         if (i >= first)
             read_entry(t, t->header + t->palette.begin + (i - first) * whole_bytes(t->colour_bits),
                        rgba);
-        rc = gp_palette_append(source, rgba, tensor, err);
+        const gp_palette_entry entry = {
+            {rgba[0] * 257, rgba[1] * 257, rgba[2] * 257, rgba[3] * 257}};
+        rc = gp_blob_append(source->blobs, GP_BLOB_PALETTE, &entry, sizeof entry, tensor, err);
     }
     return rc;
 }

@@ -181,13 +181,14 @@ static void pack_with_alpha(const gp_tensor *indices, gp_range pixels, void *out
     }
 }
 
-int gp_tiff_pack_rows(const gp_tiff_encoding *encoding, gp_range rows, gp_buffer *scratch,
-                      const void **packed, gp_error *err) {
+int gp_tiff_pack_rows(TIFF *file, const gp_tiff_encoding *encoding, gp_range rows,
+                      gp_buffer *scratch, const void **packed, gp_error *err) {
     const gp_tensor *tensor = encoding->tensor;
     const int64_t width = gp_desc_length(&tensor->desc, 'w');
     const int64_t pitch = gp_tiff_pitch(encoding);
     const uint8_t *samples = tensor->data;
-    if (encoding->bits > 1 && !encoding->looks_up_alpha) {
+    const bool swaps = encoding->bits > 8 && TIFFIsByteSwapped(file); /* in the caller's memory */
+    if (encoding->bits > 1 && !encoding->looks_up_alpha && !swaps) {
         *packed = samples + rows.begin * pitch;
         return GP_OK;
     }
@@ -196,6 +197,8 @@ int gp_tiff_pack_rows(const gp_tiff_encoding *encoding, gp_range rows, gp_buffer
         return rc;
     if (encoding->looks_up_alpha)
         pack_with_alpha(tensor, (gp_range){rows.begin * width, rows.end * width}, scratch->data);
+    else if (swaps)
+        memcpy(scratch->data, samples + rows.begin * pitch, (size_t)(gp_length(rows) * pitch));
     else
         pack_bits(encoding, samples + rows.begin * width, gp_length(rows), scratch->data);
     *packed = scratch->data;

@@ -24,7 +24,7 @@ int64_t gp_tiff_pitch(const gp_tiff_encoding *encoding);
 
 /* Gives some rows of the tensor as they are stored, in `scratch` if that differs. The rows are
  * counted through all the pages. */
-int gp_tiff_pack_rows(const gp_tiff_encoding *encoding, gp_range rows, gp_buffer *scratch,
-                      const void **packed, gp_error *err);
+int gp_tiff_pack_rows(TIFF *file, const gp_tiff_encoding *encoding, gp_range rows,
+                      gp_buffer *scratch, const void **packed, gp_error *err);
 
 #endif

@@ -100,9 +100,20 @@ bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc)
 
 gp_resolution gp_tiff_resolution(const gp_ifd *ifd);
 
-/* Gives a tensor that is not yet oriented the resolution and the metadata of this directory. */
-int gp_tiff_keep_metadata(const gp_tiff *tiff, const gp_ifd *ifd, const gp_source *source,
+/* Gives a tensor that is not yet oriented the resolution and the metadata of the first of its
+ * directories. */
+int gp_tiff_keep_metadata(const gp_tiff *tiff, gp_range pages, const gp_source *source,
                           gp_tensor *tensor);
+
+/* Whether the metadata that the tensor got from `ifd` holds this entry. Of a tag that has several
+ * parts, gp_tiff_keep_metadata has reported any that it left out. */
+bool gp_tiff_keeps_tag(const gp_ifd *ifd, const gp_ifd_entry *entry, const gp_tensor *tensor);
+
+/* Opens a new file in the byte order of the tensor's EXIF, which maker notes and comments share. */
+bool gp_tiff_create(gp_tiff *tiff, const gp_tensor *tensor, bool bigtiff);
+
+/* Writes out a file that libtiff has finished, with the tensor's EXIF, XMP and IPTC. */
+int gp_tiff_put_with_metadata(gp_tiff *tiff, const gp_tensor *tensor, FILE *file);
 
 /* Reports what decoding a page converts or drops. */
 void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions);

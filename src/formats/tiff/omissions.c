@@ -18,7 +18,7 @@ static const tag_range known_tags[] = {
     {TIFFTAG_STRIPOFFSETS, TIFFTAG_ORIENTATION, NULL},
     {TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_STRIPBYTECOUNTS, NULL},
     {TIFFTAG_PLANARCONFIG, TIFFTAG_PLANARCONFIG, NULL},
-    {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS, NULL},
+    {TIFFTAG_FREEOFFSETS, TIFFTAG_GRAYRESPONSEUNIT, NULL},
     {TIFFTAG_T4OPTIONS, TIFFTAG_RESOLUTIONUNIT, NULL},
     {TIFFTAG_SOFTWARE, TIFFTAG_SOFTWARE, NULL},
     {TIFFTAG_PREDICTOR, TIFFTAG_PREDICTOR, NULL},
@@ -64,6 +64,7 @@ static const tag_range known_tags[] = {
     {34412, 34412, "Zeiss LSM metadata"},
     {50838, 50839, "ImageJ metadata"},
     {51123, 51123, "Micro-Manager metadata"},
+    {59932, 59932, NULL}, /* Windows' padding */
 };
 
 /* A directory, and what its tags are measured against. */
@@ -99,6 +100,9 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
         return false;
     if (!entry->count || (is_text && gp_is_padding(entry->values, entry->bytes)))
         return true;
+    if ((in->page == 0 || in->tensor->tags_on_every_page) &&
+        gp_tiff_keeps_tag(in->first, entry, in->tensor))
+        return true;
     const gp_blob *profile = &in->tensor->metadata[GP_BLOB_ICC];
     const double value = gp_ifd_number(*entry);
     switch (entry->tag) {
@@ -117,7 +121,7 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     case TIFFTAG_CONSECUTIVEBADFAXLINES:
         return value == 0;
     case TIFFTAG_MAXSAMPLEVALUE:
-        return value == gp_dtype_white(in->tensor->desc.dtype);
+        return value == (in->tensor->two_level ? 1 : gp_dtype_white(in->tensor->desc.dtype));
     case TIFFTAG_THRESHHOLDING:
     case TIFFTAG_INKSET:
         return value == 1;
@@ -136,9 +140,7 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     }
 }
 
-static const char *refine_name(const context *in, const gp_ifd_entry *entry, const char *name) {
-    if (entry->tag == TIFFTAG_ICCPROFILE && in->page > 0)
-        return "later pages' colour profiles";
+static const char *refine_name(const gp_ifd_entry *entry, const char *name) {
     if (entry->tag != TIFFTAG_IMAGEDESCRIPTION)
         return name;
     static const char *const dialects[] = {[GP_TIFF_PLAIN] = "description",
@@ -159,7 +161,7 @@ static void omit_tag(const context *in, const gp_ifd_entry *entry, gp_omissions 
         gp_omit(omissions, GP_OMITS_METADATA, "its TIFF tag %d", entry->tag);
     else
         gp_omit(omissions, entry->tag == TAG_PHOTOSHOP_LAYERS ? GP_OMITS_DATA : GP_OMITS_METADATA,
-                "its %s", refine_name(in, entry, known->name));
+                "its %s%s", in->page > 0 ? "later pages' " : "", refine_name(entry, known->name));
 }
 
 /* Beside the one page that was asked for, the reader offers no others. */

@@ -85,13 +85,16 @@ bool gp_tiff_is_cmyk(const gp_tiff_page *page) {
     return page->photometric == PHOTOMETRIC_SEPARATED && page->samples >= 4 && has_levels(page);
 }
 
-/* Lab without a profile has a formula of its own, which knows the file's white point. */
+/* Lab without a profile has an exact formula, which knows the file's white point. An abstract
+ * profile, such as Pillow embeds, does not describe a colour space. */
 static gp_colour_model find_model(const gp_tiff *tiff, const gp_ifd *ifd,
                                   const gp_tiff_page *page) {
+    enum { PROFILE_CLASS = 12 };
     const gp_ifd_entry icc = gp_ifd_find(ifd, TIFFTAG_ICCPROFILE);
     if (!tiff->picture.stored_model)
         return GP_MODEL_RGB;
-    if (gp_tiff_is_lab(page) && gp_profile_is_for(icc.values, (size_t)icc.bytes, "Lab "))
+    if (gp_tiff_is_lab(page) && gp_profile_is_for(icc.values, (size_t)icc.bytes, "Lab ") &&
+        memcmp(icc.values + PROFILE_CLASS, "abst", 4) != 0)
         return GP_MODEL_LAB;
     return gp_tiff_is_cmyk(page) ? GP_MODEL_CMYK : GP_MODEL_RGB;
 }

@@ -159,8 +159,8 @@ static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection 
     tensor->two_level = gp_tiff_is_two_level(first);
     tensor->white_is_zero = tensor->two_level && first->photometric == PHOTOMETRIC_MINISWHITE;
     if ((desc.meaning.labels && (rc = gp_tiff_keep_palette(tiff, first, source, tensor)) < 0) ||
-        (rc = gp_tiff_keep_metadata(tiff, &tiff->directories.list[pages->first].ifd, source,
-                                    tensor)) < 0)
+        (rc = gp_tiff_keep_metadata(tiff, (gp_range){pages->first, pages->end}, source, tensor)) <
+            0)
         return rc;
     gp_source_orient(source, tensor, first->orientation);
     uint32_t size = 0;
@@ -274,7 +274,9 @@ const gp_format gp_format_tiff = {.name = "tiff",
                                   .extensions = "tif tiff",
                                   .takes = GP_TAKES_COMPRESSION,
                                   .holds.blobs =
-                                      GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE),
+                                      GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE) |
+                                      GP_BLOB_BIT(GP_BLOB_EXIF) | GP_BLOB_BIT(GP_BLOB_XMP) |
+                                      GP_BLOB_BIT(GP_BLOB_IPTC) | GP_BLOB_BIT(GP_BLOB_NATIVE),
                                   .holds.resolution = true,
                                   .holds.cmyk = true,
                                   .sniff = sniff,

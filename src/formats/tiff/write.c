@@ -34,18 +34,20 @@ static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t 
     const gp_desc *desc = &encoding->tensor->desc;
     const gp_blob *profile = &encoding->tensor->metadata[GP_BLOB_ICC];
     const int64_t height = gp_desc_length(desc, 'h');
+    const int orientation = encoding->tensor->orientation;
     const int64_t rows = strip_rows(encoding, height);
     bool fine = TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)gp_desc_length(desc, 'w')) &&
                 TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
                 TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) &&
                 gp_tiff_set_encoding(file, encoding) && set_resolution(file, desc->resolution) &&
+                (!orientation || TIFFSetField(file, TIFFTAG_ORIENTATION, orientation)) &&
                 (!profile->data ||
                  TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)profile->size, profile->data));
     gp_buffer scratch = {0};
     for (int64_t y = 0; fine && y < height; y += rows) {
         const gp_range strip = {page * height + y, page * height + gp_min(y + rows, height)};
         const void *packed;
-        const int rc = gp_tiff_pack_rows(encoding, strip, &scratch, &packed, tiff->err);
+        const int rc = gp_tiff_pack_rows(file, encoding, strip, &scratch, &packed, tiff->err);
         tiff->failure = rc < 0 ? rc : tiff->failure;
         fine =
             rc == GP_OK && TIFFWriteEncodedStrip(file, (uint32_t)(y / rows), (void *)packed,
@@ -75,7 +77,12 @@ static bool needs_bigtiff(const gp_tiff_encoding *encoding, int64_t pages) {
     page += (double)(PAGE_OVERHEAD + tensor->metadata[GP_BLOB_ICC].size);
     if (encoding->photometric == PHOTOMETRIC_PALETTE)
         page += (double)(3 * sizeof(uint16_t) << encoding->bits);
-    return page * (double)pages > CLASSIC_BYTES;
+    double metadata = 0;
+    for (int name = GP_BLOB_EXIF; name < GP_BLOB_NAMES; name++)
+        metadata += (double)tensor->metadata[name].size;
+    if (metadata > 0 && tensor->tags_on_every_page)
+        page += 4 * PAGE_OVERHEAD;
+    return page * (double)pages + metadata > CLASSIC_BYTES;
 }
 
 /* By way of memory, since libtiff goes back over what it wrote, and a pipe cannot. */
@@ -91,13 +98,13 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
     const int64_t pages = gp_desc_length(desc, 'n') * gp_desc_length(desc, 'd');
     const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, options);
     gp_tiff tiff = {.err = err};
-    bool fine = gp_tiff_open(&tiff, needs_bigtiff(&encoding, pages) ? "w8" : "w");
+    bool fine = gp_tiff_create(&tiff, tensor, needs_bigtiff(&encoding, pages));
     for (int64_t i = 0; fine && i < pages; i++)
         fine = write_page(&tiff, &encoding, i);
     if (tiff.file)
         TIFFClose(tiff.file);
     if (fine && !tiff.failure)
-        fwrite(tiff.bytes, 1, tiff.size, file);
+        tiff.failure = gp_tiff_put_with_metadata(&tiff, tensor, file);
     free(tiff.bytes);
     return tiff.failure ? tiff.failure
            : fine       ? GP_OK

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageCms
 
 
 def test_raw(run, rng):
@@ -202,8 +202,10 @@ def photoshop(planes, mode, layers=b"", runs=False, resources=b""):
 def test_psd(run, rng, runs):
     planes = rng.integers(0, 256, (4, 4, 5), np.uint8)
     planes[:, 0] = 9
-    resources = b"8BIM\3\xe8\2ab\0\0\0\0\1x\0" + b"8BIM\4\x0f\0\0\0\0\0\2ab"
-    for mode in (1, 3, 4):
+    resources = b"8BIM\3\xe8\2ab\0\0\0\0\1x\0" + b"8BIM\4\x0f\0\0"
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    resources += struct.pack(">I", len(profile)) + profile
+    for mode in (1, 4, 3):
         (run.folder / "in.psd").write_bytes(photoshop(planes[:mode], mode, b"", runs, resources))
         image = Image.open(run.folder / "in.psd")
         assert_array_equal(run.load("in.psd"), image.convert("RGB") if mode == 4 else image)

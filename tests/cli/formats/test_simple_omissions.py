@@ -54,8 +54,7 @@ LOSSES = {
         (photoshop(PLANES[:3], 3) + b"more", "trailing data"),
         (photoshop(PLANES[:3], 3, ONE_LAYER), "its layers"),
         (photoshop(PLANES, 1), "2 extra channels"),
-        (photoshop(PLANES, 4), "its CMYK inks"),
-        (photoshop(PLANES[:3], 3, resources=resource(1060, b"<x/>")), "its XMP"),
+        (photoshop(PLANES[:3], 3, resources=resource(2000, b"path")), "its Photoshop resources"),
     ],
     "pnm": [
         (b"P5 2 2 255\nabcd" * 2, "its later pictures"),

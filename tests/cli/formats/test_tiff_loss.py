@@ -22,10 +22,10 @@ def path(run):
     return run.folder / "in.tif"
 
 
-def refusal(run):
+def refusal(run, *more):
     """What --in-place says, having left the file alone."""
     before = (run.folder / "in.tif").read_bytes()
-    message = run.fails(3, IN_PLACE)
+    message = run.fails(3, IN_PLACE, *more)
     assert (run.folder / "in.tif").read_bytes() == before
     assert "would lose" in message
     return message
@@ -221,7 +221,7 @@ def test_alpha_among_extra_samples(run, path, tifffile, photometric, extras, pix
     for name in ("out.tif", "out.png"):
         assert b"extra channels" in run(f"resize in.tif --scale 1 -o {name}", warns=True).stderr
         assert (np.array(Image.open(run.folder / name)) == expected).all()
-    assert "its extra channels" in refusal(run)
+    assert "its extra channels" in refusal(run, "--colour", "srgb")
 
 
 def test_bands_beside_rgb_are_kept_and_stay_rgb(run, path, rng, tifffile):
@@ -302,19 +302,17 @@ LOSSES = [
     ("GeoTIFF", GREY, tagged(33550, 12, (30.0, 30.0, 0.0))),
     ("GeoTIFF", GREY, tagged(34735, 3, (1, 1, 0, 0))),
     ("no-data", GREY, tagged(42113, 2, "0")),
-    ("description", GREY, {"description": "A slide"}),
     ("description", GREY, {"metadata": {"stain": "DAPI"}}),
     ("shape", STACK.reshape(2, 3, 16, 18), {"photometric": "minisblack"}),
     ("ImageJ", STACK, {"imagej": True}),
     ("OME", STACK, {"ome": True}),
-    ("XMP", GREY, tagged(700, 1, b"<x:xmpmeta/>")),
-    ("IPTC", GREY, tagged(33723, 7, b"\x1c\2\0\0\2\0\4")),
+    ("damaged XMP", GREY, tagged(700, 1, b"<x:xmpmeta")),
+    ("damaged IPTC", GREY, tagged(33723, 7, b"\x1c\2\0\0\x20\0\4")),
+    ("damaged Photoshop", GREY, tagged(34377, 1, b"8BIM\4\4\0\0\0\0\1\0")),
+    ("Photoshop paths", GREY, tagged(34377, 1, b"8BIM\7\xd0\0\0\0\0\0\2ab")),
     ("Photoshop layers", GREY, tagged(37724, 7, b"Adobe Photoshop Document Data Block\0")),
-    ("date", GREY, {"datetime": "2020:01:02 03:04:05"}),
-    ("artist", GREY, tagged(315, 2, "Someone")),
     ("tag 65001", GREY, tagged(65001, 3, (0,))),
     ("look-up table", GREY, {"extratags": [(320, 3, 3, (1, 2, 3))]}),
-    ("CMYK", np.dstack([GREY] * 4), {"photometric": "separated"}),
     ("palette", RGB[..., 0], {"colormap": np.tile(np.arange(256, dtype="u2") * 257, (3, 1))}),
     ("bits beyond 8", RGB[..., 0], {"colormap": np.tile(np.arange(256, dtype="u2") * 99, (3, 1))}),
     ("YCbCr", RGB, {"photometric": "ycbcr", "subsampling": (1, 1)}),
@@ -334,14 +332,14 @@ def test_in_place_names_what_it_would_lose(run, path, tifffile, name, array, opt
 def test_losses_beyond_the_first_directory(run, path, tifffile):
     for name, options in [
         ("artist", tagged(315, 2, "Someone")),
-        ("later pages' colour profiles", {"iccprofile": SRGB[:-1] + b"x"}),
+        ("later pages' colour profile", {"iccprofile": SRGB[:-1] + b"x"}),
         ("lack of a colour profile", {}),
     ]:
         tifffile.imwrite(path, RGB, iccprofile=SRGB)
         tifffile.imwrite(path, RGB, append=True, **options)
         assert name in refusal(run)
-    Image.fromarray(RGB).save(path, tiffinfo={34665: {36867: "2020:01:02"}, 34853: {1: "N"}})
-    assert "would lose its EXIF, its GPS location;" in refusal(run)
+    path.write_bytes(by_hand(grey_tags(more={34665: 10**6}), GREY.tobytes()))
+    assert "would lose a part of its EXIF;" in refusal(run)
     tifffile.imwrite(path, STACK)
     path.write_bytes(path.read_bytes() + b"a note")
     assert "its trailing data" in refusal(run)
