@@ -124,9 +124,10 @@ static void add_cell(cell *total, const cell *more) {
 }
 
 static point mean_of(const cell *pixels, int steps) {
+    const int64_t count = gp_max(pixels->count, 1);
     point mean;
     for (int c = 0; c < 3; c++)
-        mean.at[c] = (int)((pixels->sum[c] * steps + pixels->count / 2) / pixels->count);
+        mean.at[c] = (int)((pixels->sum[c] * steps + count / 2) / count);
     return mean;
 }
 

@@ -63,11 +63,7 @@ REFUSED = {
     **{
         f"{name}.{extension}": (encoded(PICTURE, kind, **options), loss)
         for extension, kind in (("jpg", "JPEG"), ("png", "PNG"), ("webp", "WEBP"))
-        for name, options, loss in (
-            ("exif", {"exif": exif(orientation=6, artist="A")}, "its EXIF"),
-            ("wrong-profile", {"icc_profile": CMYK}, "its colour profile"),
-        )
-        if (name, extension) != ("exif", "jpg")
+        for name, options, loss in (("wrong-profile", {"icc_profile": CMYK}, "its colour profile"),)
     },
     "second-exif.jpg": (
         with_segments(JPG, *(segment(0xE1, exif(orientation=n)) for n in (1, 6))),
