@@ -1,4 +1,4 @@
-/* Reading TIFF, through libtiff. Pages that are all alike are a stack. */
+/* Reading TIFF, through libtiff. Pages that are all alike are a stack, unless one is picked. */
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
