@@ -6,6 +6,7 @@ import struct
 import zlib
 
 import numpy as np
+import profiles
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms, ImageOps
@@ -66,7 +67,7 @@ def test_the_profile_goes_from_any_format_to_any(run):
 
 
 def test_a_profile_that_no_longer_describes_the_pixels_is_dropped(run):
-    grey, cmyk = (SRGB[:16] + space + SRGB[20:] for space in (b"GRAY", b"CMYK"))
+    grey, cmyk = profiles.grey(1.8), profiles.press()
     for mode, profile, command, kept in [
         ("L", grey, "resize --scale 1 -o out.tif", True),
         ("L", grey, "resize --scale 1 -o out.webp", False),

@@ -68,6 +68,7 @@ def files(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("files"), np.random.default_rng(0)
     write_tensors(folder, rng)
     write_volumes(folder, rng, sitk)
+    Image.fromarray(rng.integers(0, 4, (30, 40), np.uint8)).convert("P").save(folder / "mask.png")
     picture = Image.open(ROOT / "data" / "sample.jpg").reduce(2)
     for name in ["photo.jpg", "small.jpg", "scan.png", "out.png", "golden.png"]:
         picture.save(folder / name)
