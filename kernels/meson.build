@@ -1,6 +1,6 @@
 kernel_sources = files(
   'backend.c',
-  'common/codebook.c', 'common/spectrum_cache.c', 'common/stages.c',
+  'common/codebook.c', 'common/fft_bounds.c', 'common/spectrum_cache.c', 'common/stages.c',
   'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/residual.c',
   'cpu/channels/channels.c',
@@ -8,7 +8,7 @@ kernel_sources = files(
   'cpu/common/extend.c',
   'cpu/convert/convert.c',
   'cpu/convolve/convolve.c', 'cpu/convolve/rows.c',
-  'cpu/fft/fft.c', 'cpu/fft/overlap_save.c',
+  'cpu/fft/fft.c', 'cpu/fft/overlap_save.c', 'cpu/fft/precise.c',
   'cpu/posenc/posenc.c',
   'cpu/remap/remap.c',
   'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',

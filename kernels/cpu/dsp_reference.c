@@ -3,7 +3,7 @@
 #include "kernels/cpu/channels/loops.h"
 #include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
-#include "kernels/cpu/fft/butterflies.h"
+#include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/simd/dsp.h"
@@ -95,11 +95,6 @@ static void interpolate_c(const gp_warp *plan, const gp_points *points, const gp
     }
 }
 
-static void transpose_c(float *out, const float *in) {
-    for (int i = 0; i < GP_LEAF; i++)
-        out[i] = in[i % GP_LEAF_SIDE * GP_LEAF_SIDE + i / GP_LEAF_SIDE];
-}
-
 static bool score_c(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits) {
     for (int k = 0; k < GP_GROUP; k++) {
         hits->rows[k] = 0;
@@ -129,9 +124,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = interpolate_c,
-        .butterflies = gp_butterflies,
-        .multiply = gp_multiply_leaf,
-        .transpose = transpose_c,
+        .fft = gp_fft_loops_with(gp_transpose_leaf_f32),
         .split = gp_split_row,
         .join = gp_join_row,
         .project = gp_project_row,

@@ -7,7 +7,7 @@
 #include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
 #include "kernels/cpu/common/row_sum.h"
-#include "kernels/cpu/fft/butterflies.h"
+#include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/filter_rows.h"
@@ -18,7 +18,9 @@
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/cpu/warp/project.h"
 
-static void transpose_simd(float *out, const float *in) {
+static void transpose_simd(void *to, const void *leaf) {
+    float *out = to;
+    const float *in = leaf;
     for (int64_t y = 0; y < GP_LEAF_SIDE; y += LANES) {
         for (int64_t x = 0; x < GP_LEAF_SIDE; x += LANES) {
             vec turned[LANES];
@@ -52,9 +54,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
-        .butterflies = gp_butterflies,
-        .multiply = gp_multiply_leaf,
-        .transpose = transpose_simd,
+        .fft = gp_fft_loops_with(transpose_simd),
         .split = gp_split_row,
         .join = gp_join_row,
         .project = gp_project_row,

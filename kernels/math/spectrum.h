@@ -5,57 +5,6 @@
 #include "kernels/math/stencil.h"
 #include "kernels/steps/fft_tiles.h"
 
-typedef struct __attribute__((aligned(8))) gp_complex {
-    float re, im;
-} gp_complex;
-
-GP_MATH gp_complex gp_complex_of(float re, float im) {
-    const gp_complex value = {re, im};
-    return value;
-}
-
-GP_MATH gp_complex gp_complex_add(gp_complex a, gp_complex b) {
-    return gp_complex_of(a.re + b.re, a.im + b.im);
-}
-
-GP_MATH gp_complex gp_complex_mul(gp_complex a, gp_complex b) {
-    return gp_complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
-/* A real tile read as a complex one of half the width has its even columns as the real parts and
- * its odd ones as the imaginary. These are their own spectra at one frequency. */
-typedef struct gp_unpacked {
-    gp_complex even, odd;
-} gp_unpacked;
-
-/* From the packed spectrum at that frequency and at the opposite one. */
-GP_MATH gp_unpacked gp_unpack(gp_complex at, gp_complex opposite) {
-    const gp_unpacked parts = {{0.5F * (at.re + opposite.re), 0.5F * (at.im - opposite.im)},
-                               {0.5F * (at.im + opposite.im), 0.5F * (opposite.re - at.re)}};
-    return parts;
-}
-
-/* Convolves the data at a pair of opposite frequencies, and packs it again. Two odd columns meet
- * at the even one after them, hence `delay`: exp(-2 pi i x / half the width). */
-GP_MATH void gp_multiply_packed(gp_complex *at, gp_complex *opposite, gp_unpacked kernel,
-                                gp_complex delay) {
-    const gp_unpacked data = gp_unpack(*at, *opposite);
-    const gp_complex even =
-        gp_complex_add(gp_complex_mul(data.even, kernel.even),
-                       gp_complex_mul(data.odd, gp_complex_mul(kernel.odd, delay)));
-    const gp_complex odd = gp_complex_add(gp_complex_mul(data.even, kernel.odd),
-                                          gp_complex_mul(data.odd, kernel.even));
-    *at = gp_complex_of(even.re - odd.im, even.im + odd.re);
-    *opposite = gp_complex_of(even.re + odd.im, odd.re - even.im);
-}
-
-/* The row of a plane, counted through its slices, that holds the opposite frequencies. */
-GP_MATH int64_t gp_opposite_row(const gp_tiling *tiling, int64_t row) {
-    const int64_t y_bits = tiling->size[GP_Y] - 1;
-    const int64_t z_bits = tiling->size[GP_Z] * tiling->size[GP_Y] - 1;
-    return (-(row & ~y_bits) & z_bits) | (-row & y_bits);
-}
-
 /* Where alpha should be 0, dividing one rounding error by another would give any colour. */
 GP_MATH float gp_quiet_alpha(const gp_convolve *plan, float alpha) {
     return fabsf(alpha) <= plan->alpha_noise ? 0.0F : alpha;

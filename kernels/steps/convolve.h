@@ -36,6 +36,11 @@ typedef struct gp_convolve {
     /* For GP_STEP_FFT. */
     bool packed;       /* complex transforms of half the width, where a back end has the choice */
     float alpha_noise; /* alpha up to this is 0 */
+    bool checked;      /* It keeps only the results that math/fft_check.h allows. */
+    bool exact;        /* It is checked, and under the same-bytes rule. */
+    /* An exact step rounds its sums to multiples of these powers of two, unless they are 0. The
+     * second is for the last channel. */
+    float quantum, alpha_quantum;
 } gp_convolve;
 
 static inline int64_t gp_stencil_taps(const gp_stencil *stencil) {

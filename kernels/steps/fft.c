@@ -2,7 +2,7 @@
 #include "kernels/steps/convolve.h"
 
 static double cost(const void *params) {
-    return 7;
+    return ((const gp_convolve *)params)->exact ? 14 : 7;
 }
 
 const gp_step_descriptor gp_fft_step = {

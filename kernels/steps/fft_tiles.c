@@ -101,6 +101,13 @@ gp_tile_cover gp_fft_tiles_cover(const gp_convolve *plan, const gp_tile_costs *c
     return cover;
 }
 
+int64_t gp_tile_cover_total(const gp_tile_cover *cover) {
+    int64_t tiles = 0;
+    for (int i = 0; i < cover->count; i++)
+        tiles += cover->grids[i].total;
+    return tiles;
+}
+
 gp_range gp_fft_tiles_widen(const gp_convolve *plan, const gp_tiling *tiling, gp_range rows) {
     const int64_t height = plan->size[GP_Y];
     const int64_t image = height * plan->size[GP_Z];
@@ -116,10 +123,7 @@ int64_t gp_fft_tiles_most(const gp_convolve *plan, const gp_tile_costs *costs,
     while (rows.begin < rows.end) {
         const gp_box box = gp_take_box(plan->size, &rows);
         const gp_tile_cover cover = gp_fft_tiles_cover(plan, costs, tiling, &box);
-        int64_t tiles = 0;
-        for (int i = 0; i < cover.count; i++)
-            tiles += cover.grids[i].total;
-        most = gp_max(most, tiles);
+        most = gp_max(most, gp_tile_cover_total(&cover));
     }
     return most;
 }
@@ -163,7 +167,7 @@ gp_tiling gp_tiling_choose(const gp_convolve *plan, const gp_tile_costs *costs) 
 }
 
 void gp_tiling_place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, double scale,
-                            float *plane) {
+                            bool wide, void *plane) {
     for (int64_t t = 0; t < gp_stencil_taps(stencil); t++) {
         int64_t index = 0;
         int64_t stride = 1;
@@ -174,6 +178,9 @@ void gp_tiling_place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, 
                 (stencil->before[axis] - rest % stencil->size[axis] + length) % length * stride;
             stride *= length;
         }
-        plane[index] = (float)(stencil->weights[t] * scale);
+        if (wide)
+            ((double *)plane)[index] = stencil->weights[t] * scale;
+        else
+            ((float *)plane)[index] = (float)(stencil->weights[t] * scale);
     }
 }

@@ -27,9 +27,9 @@ gp_tiling gp_tiling_choose(const gp_convolve *plan, const gp_tile_costs *costs);
 
 /* Writes the weights times `scale` into a zeroed plane, with the anchor at the origin, for a
  * transform that wraps round each axis; the CPU's does not. A tile's first output then lies at the
- * stencil's `before`. */
+ * stencil's `before`. The plane is of doubles if `wide`, and otherwise of floats. */
 void gp_tiling_place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, double scale,
-                            float *plane);
+                            bool wide, void *plane);
 
 /* Tiles of one size over a box. */
 typedef struct gp_tile_grid {
@@ -44,6 +44,8 @@ typedef struct gp_tile_cover {
     int count;
     gp_tile_grid grids[GP_MAX_GRIDS];
 } gp_tile_cover;
+
+int64_t gp_tile_cover_total(const gp_tile_cover *cover);
 
 /* Where the last tile along an axis would be mostly empty, a grid of shorter ones takes its place.
  * That is decided for the whole step, whatever the box. */

@@ -1,6 +1,6 @@
 /* Steps: the device-independent work that a plan is made of. A step defines every output sample
- * by one sequence of operations, and every back end must give exactly those bytes; an FFT is the
- * one exception. */
+ * by one sequence of operations, and every back end must give exactly those bytes; an FFT that
+ * is not `exact` is the one exception. */
 #ifndef GP_KERNELS_STEPS_STEP_H
 #define GP_KERNELS_STEPS_STEP_H
 

@@ -129,6 +129,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
             .exact = ops->exact,
             .streams = true};
         gp_request request = i == ops->call_count - 1 ? last : between;
+        request.ends_short = gp_dtype_size(last.dtype) <= 2;
         if (i == 0)
             request.reduction = chain->reduction;
         if (destination->colours && destination->colours->to_linear.from) {

@@ -3,7 +3,7 @@ ops_sources = files(
   'common/array.c', 'common/background.c', 'common/border.c', 'common/colour.c', 'common/fill.c',
   'common/option.c', 'common/plan.c',
   'common/planning.c',
-  'convolve/convolve.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
+  'convolve/convolve.c', 'convolve/method.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',

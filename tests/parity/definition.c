@@ -3,6 +3,7 @@
 #include "tests/parity/parity.h"
 
 #include "kernels/math/colour.h"
+#include "kernels/math/fft_check.h"
 #include "kernels/math/warp.h"
 
 #include <stdlib.h>
@@ -223,7 +224,32 @@ static float stencil_sum(const gp_stencil *k, const volume *v, const float *corn
 }
 
 /* Keeps the outputs whose taps all lie inside; frees `in`. */
-static volume apply_pass(const gp_stencil *k, volume in) {
+/* With `magnitudes` it gives the sum of the terms' magnitudes, leaving out those not finite. */
+static double checked_sum(const gp_stencil *k, const volume *v, const float *corner,
+                          bool magnitudes) {
+    const float *weight = k->weights;
+    double total = 0;
+    for (int64_t row = 0; row < k->size[GP_Y] * k->size[GP_Z]; row++) {
+        const int64_t y = row / k->size[GP_Y] * v->size[GP_Y] + row % k->size[GP_Y];
+        for (int64_t x = 0; x < k->size[GP_X];) {
+            double run = 0;
+            for (int t = 0; t < GP_FFT_RUN && x < k->size[GP_X]; t++, x++, weight++) {
+                const double sample = corner[y * v->size[GP_X] + x];
+                if (magnitudes)
+                    run += isfinite(sample) ? fabs(*weight * sample) : 0;
+                else if (*weight != 0.0F)
+                    run = fma(*weight, sample, run);
+            }
+            total += run;
+        }
+    }
+    return total;
+}
+
+/* `terms` is NULL, or receives each output's checked_sum of magnitudes, `inner` apart. */
+static volume apply_pass(const gp_convolve *c, int pass, int64_t channel, volume in,
+                         double *terms) {
+    const gp_stencil *k = &c->passes[pass];
     volume out;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         out.size[axis] = in.size[axis] - k->size[axis] + 1;
@@ -231,8 +257,12 @@ static volume apply_pass(const gp_stencil *k, volume in) {
     for (int64_t i = 0; i < volume_count(&out); i++) {
         const int64_t row = i / out.size[GP_X];
         const int64_t in_row = row / out.size[GP_Y] * in.size[GP_Y] + row % out.size[GP_Y];
-        out.samples[i] =
-            stencil_sum(k, &in, in.samples + in_row * in.size[GP_X] + i % out.size[GP_X]);
+        const float *corner = in.samples + in_row * in.size[GP_X] + i % out.size[GP_X];
+        out.samples[i] = c->checked ? gp_round_sum(gp_rounding_of(c, channel),
+                                                   checked_sum(k, &in, corner, false))
+                                    : stencil_sum(k, &in, corner);
+        if (terms)
+            terms[i * c->inner] = checked_sum(k, &in, corner, true);
     }
     free(in.samples);
     return out;
@@ -255,7 +285,7 @@ static float finish_sample(const gp_step *step, const void *in, const float *fil
     return c->sharpen != 0 ? fmaf(c->sharpen, own - value, own) : value;
 }
 
-static void convolve(const gp_step *step, const void *in, void *out) {
+static void convolve(const gp_step *step, const void *in, void *out, double *terms) {
     const gp_convolve *c = &step->convolve;
     const int64_t count = step->rows * step->row_samples;
     float *samples = load(&step->load, in, (gp_range){0, count}, count);
@@ -264,7 +294,7 @@ static void convolve(const gp_step *step, const void *in, void *out) {
         float *first = samples + plane / c->inner * (count / c->images) + channel;
         volume v = extend_channel(c, first, channel < c->inner - 1 ? c->fill : c->alpha_fill);
         for (int i = 0; i < c->pass_count; i++)
-            v = apply_pass(&c->passes[i], v);
+            v = apply_pass(c, i, channel, v, terms ? terms + (first - samples) : NULL);
         for (int64_t i = 0; i < volume_count(&v); i++, first += c->inner)
             *first = v.samples[i];
         free(v.samples);
@@ -371,11 +401,11 @@ double run_definition(const gp_step *step, const step_data *data) {
         resample(step, in, out);
         return EXACT;
     case GP_STEP_CONVOLVE:
-        convolve(step, in, out);
+        convolve(step, in, out, NULL);
         return EXACT;
     case GP_STEP_FFT:
-        convolve(step, in, out);
-        return fft_tolerance(step, in);
+        convolve(step, in, out, data->terms);
+        return step->convolve.exact ? EXACT : fft_tolerance(step, in);
     case GP_STEP_WARP:
         warp(step, in, out);
         return EXACT;

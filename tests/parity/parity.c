@@ -1,6 +1,6 @@
 /* The same-bytes rule, tested: every step of many random commands must give the definition's bytes
- * on each variant, whole and in pieces, without touching the bytes around its output. An FFT must
- * come near the definition, and have its NaNs and infinities.
+ * on each variant, whole and in pieces, without touching the bytes around its output. An FFT that
+ * is not exact must come near the definition, and have its NaNs and infinities.
  *
  * It prints a digest of the definition's bytes, which every build must share.
  *
@@ -24,7 +24,8 @@ enum {
 static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
-    resize_case, convolve_case, warp_case, encode_case, residual_case, channels_case, colour_case};
+    resize_case, convolve_case, large_kernel_case, warp_case,
+    encode_case, residual_case, channels_case,     colour_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -76,9 +77,14 @@ static void forgive(const gp_step *step, uint8_t *got, const reference *expected
         const double rounding = gp_dtype_kind(dtype) != 'f' ? 1
                                 : dtype == GP_F16           ? 1e-3 * fabs(value) + 1e-7
                                                             : 1e-40;
+        const double *terms = expected->data.terms;
         /* The relative part is for outputs under huge samples, which the tolerance leaves out. */
-        if (isfinite(value) && fabs(gp_sample_load_wide(dtype, got, i) - value) <=
-                                   expected->tolerance + rounding + 1e-4 * fabs(value))
+        const double allowed =
+            terms ? expected->tolerance * terms[rows.begin * step->row_samples + i] +
+                        2e-7 * fabs(value)
+                  : expected->tolerance + 1e-4 * fabs(value);
+        if (isfinite(value) &&
+            fabs(gp_sample_load_wide(dtype, got, i) - value) <= allowed + rounding)
             memcpy(got + i * size, wanted + i * size, (size_t)size);
     }
 }
@@ -184,6 +190,8 @@ static reference make_reference(const gp_step *step, uint8_t *in, random_state *
     const int outputs = gp_step_output_count(step);
     for (int port = 0; port < outputs; port++)
         data.out[port] = filled(step->rows * row_bytes_of(step, port), 0);
+    if (step->kind == GP_STEP_FFT && step->convolve.checked && !step->convolve.exact)
+        data.terms = (double *)filled(step->rows * step->row_samples * (int64_t)sizeof(double), 0);
     const double tolerance = run_definition(step, &data);
     for (int port = 0; port < outputs; port++)
         add_to_digest(&digest, data.out[port], step->rows * row_bytes_of(step, port));
@@ -207,6 +215,7 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
     free(in);
     free(expected.data.in[1]);
     free(expected.data.out[1]);
+    free(expected.data.terms);
     return expected.data.out[0];
 }
 

@@ -45,6 +45,7 @@ void add_conversion(random_state *random, parity_case *c);
 
 void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
+void large_kernel_case(random_state *random, parity_case *c);
 void channels_case(random_state *random, parity_case *c);
 void colour_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
@@ -54,13 +55,15 @@ void residual_case(random_state *random, parity_case *c);
 /* The whole of each input and output of a step; NULL for those that it lacks. */
 typedef struct step_data {
     uint8_t *in[GP_MAX_PORTS], *out[GP_MAX_PORTS];
+    double *terms; /* NULL, or for the sum of the magnitudes of each output's terms */
 } step_data;
 
 /* Fills a step's second input with random samples that the step accepts. */
 void draw_second_input(random_state *random, const gp_step *step, void *samples);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. Returns how far a back end's
- * first output may lie from the result, or EXACT. */
+ * first output may lie from the result, or EXACT. Where there are `terms`, it is a part of those.
+ */
 double run_definition(const gp_step *step, const step_data *data);
 
 #define EXACT (-1.0)

@@ -15,18 +15,25 @@
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/steps/fft_tiles.h"
 
-/* The floats that a plane must have room for. Those beyond the tile's are zeros. */
+/* The numbers that a plane must have room for. Those beyond the tile's are zeros. */
 static inline int64_t gp_fft_floats(const gp_tiling *tiling) {
     return gp_max(tiling->samples, (int64_t)2 * GP_LEAF);
 }
 
 enum { GP_FFT_TABLE_PLANES = 3 }; /* at most */
 
+typedef struct gp_fft {
+    const gp_dsp *dsp;
+    const gp_tiling *tiling;
+    bool wide;          /* Its planes are of doubles, not floats. */
+    const void *tables; /* once they are made */
+} gp_fft;
+
 /* The kernel's spectrum, and the transform's own tables. */
-int gp_fft_make_tables(const gp_dsp *dsp, const gp_tiling *tiling, const gp_stencil *stencil,
-                       gp_buffer *tables, gp_error *err);
+int gp_fft_make_tables(const gp_fft *fft, const gp_stencil *stencil, gp_buffer *tables,
+                       gp_error *err);
 
 /* In place. The tile's first output then lies at the stencil's `before`. */
-void gp_fft_convolve(const gp_dsp *dsp, const gp_tiling *tiling, const void *tables, float *plane);
+void gp_fft_convolve(const gp_fft *fft, void *plane);
 
 #endif

@@ -1,31 +1,42 @@
 /* GP_STEP_FFT on the CPU. Each task gives one thread a whole tile, which it convolves with the
- * transform of fft.h. */
+ * transform of fft.h. A checked step gives the tiles that float32 leaves in doubt a second round of
+ * tasks, in precise.h. */
+#include "kernels/common/fft_bounds.h"
 #include "kernels/cpu/convolve/rows.h"
-#include "kernels/cpu/fft/fft.h"
+#include "kernels/cpu/fft/precise.h"
 #include "kernels/math/spectrum.h"
 
 #include <stdlib.h>
 
-/* What the tasks of one grid share. */
 typedef struct fft_state {
-    gp_tile_grid grid;
-    const gp_stencil *stencil;
-    const void *tables;
+    gp_tiling tiling;
+    gp_fft_bounds bounds;
 } fft_state;
+
+/* What the tasks of one round share. */
+typedef struct fft_round {
+    const gp_tile_cover *cover;
+    const gp_fft_bounds *bounds;
+    bool *done; /* for each tile of the cover */
+    gp_fft ffts[GP_MAX_GRIDS];
+} fft_round;
 
 typedef struct workspace {
     const gp_cpu_task *task;
     const gp_convolve *plan;
-    const fft_state *state;
+    const gp_fft *fft;
+    const gp_fft_bounds *bounds;
     gp_tile tile;
     int64_t plane_floats;
     float *planes, *row, *spare;
-    uint32_t *marks;
+    gp_extremes *inputs; /* of each plane, if the step is checked */
+    void *precise;
+    uint32_t *marks; /* if it is not */
     bool any_wild;
 } workspace;
 
 static float *plane_row(const workspace *w, int64_t channel, int64_t y, int64_t z) {
-    const gp_tiling *tiling = &w->state->grid.tiling;
+    const gp_tiling *tiling = w->fft->tiling;
     return w->planes + channel * w->plane_floats +
            (z * tiling->size[GP_Y] + y) * tiling->size[GP_X];
 }
@@ -52,7 +63,7 @@ static void tame(workspace *w, float *row, int64_t count, int64_t start) {
 static void gather_row(workspace *w, int64_t y, int64_t z) {
     const gp_stencil *stencil = &w->plan->passes[0];
     const int64_t inner = w->plan->inner;
-    const int64_t width = w->state->grid.tiling.size[GP_X];
+    const int64_t width = w->fft->tiling->size[GP_X];
     const int64_t at[] = {0, y, z};
     int64_t source[GP_MAX_SPATIAL];
     bool used = true;
@@ -74,18 +85,50 @@ static void gather_row(workspace *w, int64_t y, int64_t z) {
     for (int64_t c = 0; c < inner; c++) {
         float *line = plane_row(w, c, y, z);
         memset(line + count, 0, (size_t)(width - count) * sizeof *line);
-        tame(w, line, count, line - w->planes);
+        if (w->plan->checked)
+            w->task->dsp->fft.measure(line, count, &w->inputs[c]);
+        else
+            tame(w, line, count, line - w->planes);
     }
+}
+
+static void gather_tile(workspace *w) {
+    const gp_tiling *tiling = w->fft->tiling;
+    for (int64_t c = 0; c < w->plan->inner; c++) {
+        w->inputs[c] = (gp_extremes){0};
+        memset(plane_row(w, c, 0, 0) + tiling->samples, 0,
+               (size_t)(w->plane_floats - tiling->samples) * sizeof(float));
+    }
+    for (int64_t z = 0; z < tiling->size[GP_Z]; z++) {
+        for (int64_t y = 0; y < tiling->size[GP_Y]; y++)
+            gather_row(w, y, z);
+    }
+}
+
+/* Where a row of the tile's outputs lies once the plane has been convolved. */
+static float *output_row(const workspace *w, int64_t channel, int64_t y, int64_t z) {
+    const int64_t *before = w->plan->passes[0].before;
+    return plane_row(w, channel, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
+}
+
+/* Whether float32 was good enough for a row of outputs. */
+static bool is_trusted(const workspace *w, int64_t y, int64_t z) {
+    for (int64_t c = 0; c < w->plan->inner; c++) {
+        gp_extremes outputs = {UINT32_MAX, 0};
+        w->task->dsp->fft.measure(output_row(w, c, y, z), w->tile.outputs[GP_X], &outputs);
+        if (!(gp_bits_float(outputs.least) >= gp_least_trusted(w->bounds, w->inputs[c].most)))
+            return false;
+    }
+    return true;
 }
 
 static void scatter_row(const workspace *w, int64_t y, int64_t z) {
     const gp_convolve *plan = w->plan;
     const gp_step *step = w->task->step;
-    const gp_tiling *tiling = &w->state->grid.tiling;
+    const gp_tiling *tiling = w->fft->tiling;
     const gp_samples in = {step->load, w->task->work->in[0], w->task->work->in_first[0]};
-    const int64_t *before = plan->passes[0].before;
     const int64_t count = w->tile.outputs[GP_X];
-    float *first = plane_row(w, 0, before[GP_Y] + y, before[GP_Z] + z) + before[GP_X];
+    float *first = output_row(w, 0, y, z);
     for (int64_t c = 0; c < plan->inner; c++) {
         float *line = first + c * w->plane_floats;
         for (int64_t x = 0; w->any_wild && x < count; x++)
@@ -105,69 +148,126 @@ static void scatter_row(const workspace *w, int64_t y, int64_t z) {
 }
 
 /* Divides the scratch memory, and returns its size in floats. `w` may be NULL. */
-static int64_t lay_out(const fft_state *state, int64_t inner, workspace *w) {
-    const int64_t row = gp_fft_floats(&state->grid.tiling) * inner;
-    const int64_t spare = row + state->grid.tiling.size[GP_X] * inner;
-    const int64_t marks = spare + (spare - row);
+static int64_t lay_out(const gp_fft *fft, int64_t inner, workspace *w) {
+    const int64_t plane = gp_fft_floats(fft->tiling);
+    const int64_t planes = fft->wide ? plane : 0;
+    const int64_t row = planes + plane * inner;
+    const int64_t spare = row + fft->tiling->size[GP_X] * inner;
+    const int64_t inputs = spare + (spare - row);
+    const int64_t rest = inputs + gp_round_up(2 * inner, GP_MAX_LANES);
     if (w) {
-        w->planes = w->task->scratch;
-        w->plane_floats = row / inner;
-        w->row = w->planes + row;
-        w->spare = w->planes + spare;
-        w->marks = (uint32_t *)(w->planes + marks);
+        float *scratch = w->task->scratch;
+        w->planes = scratch + planes;
+        w->plane_floats = plane;
+        w->row = scratch + row;
+        w->spare = scratch + spare;
+        w->inputs = (gp_extremes *)(scratch + inputs);
+        w->marks = w->precise = scratch + rest;
     }
-    return marks + row / GP_MARK_BITS;
+    return rest + (fft->wide ? gp_ceil_div(gp_precise_scratch_bytes(fft->tiling), sizeof(float))
+                             : plane * inner / GP_MARK_BITS);
+}
+
+/* Each channel's results take the place of the channel before it. */
+static void convolve_precisely(workspace *w) {
+    for (int64_t c = 0; c < w->plan->inner; c++)
+        gp_convolve_precisely(&(gp_precise_plane){
+            .fft = w->fft,
+            .plan = w->plan,
+            .bounds = w->bounds,
+            .tile = &w->tile,
+            .channel = c,
+            .finite = isfinite(gp_bits_float(w->inputs[c].most)),
+            .samples = plane_row(w, c, 0, 0),
+            .results = plane_row(w, c - 1, 0, 0),
+            .scratch = w->precise,
+        });
+    w->planes -= w->plane_floats;
+}
+
+/* False if the step is checked, and the inputs alone rule float32 out. */
+static bool convolve_in_float32(const workspace *w) {
+    for (int64_t c = 0; c < w->plan->inner; c++) {
+        if (w->plan->checked && isnan(gp_least_trusted(w->bounds, w->inputs[c].most)))
+            return false;
+        gp_fft_convolve(w->fft, plane_row(w, c, 0, 0));
+    }
+    return true;
 }
 
 static void convolve_tile(const gp_cpu_task *task) {
-    const fft_state *state = task->state; /* the first grid's */
+    const fft_round *round = task->state;
+    if (round->done[task->column])
+        return;
+    int grid = 0;
     int64_t index = task->column;
-    for (; index >= state->grid.total; state++)
-        index -= state->grid.total;
-    const gp_convolve *plan = &task->step->convolve;
-    const int64_t height = state->grid.tiling.size[GP_Y];
-    workspace w = {task, plan, state, .tile = gp_tile_at(&state->grid, index)};
-    lay_out(state, plan->inner, &w);
-    for (int64_t row = 0; row < height * state->grid.tiling.size[GP_Z]; row++)
-        gather_row(&w, row % height, row / height);
-    for (int64_t c = 0; c < plan->inner; c++) {
-        const gp_tiling *tiling = &state->grid.tiling;
-        float *plane = plane_row(&w, c, 0, 0);
-        memset(plane + tiling->samples, 0,
-               (size_t)(w.plane_floats - tiling->samples) * sizeof *plane);
-        gp_fft_convolve(task->dsp, tiling, state->tables, plane);
-    }
+    for (; index >= round->cover->grids[grid].total; grid++)
+        index -= round->cover->grids[grid].total;
+    workspace w = {task, &task->step->convolve, &round->ffts[grid], round->bounds,
+                   .tile = gp_tile_at(&round->cover->grids[grid], index)};
+    lay_out(w.fft, w.plan->inner, &w);
+    gather_tile(&w);
+    if (w.fft->wide)
+        convolve_precisely(&w);
+    else if (!convolve_in_float32(&w))
+        return;
     for (int64_t z = 0; z < w.tile.outputs[GP_Z]; z++) {
-        for (int64_t y = 0; y < w.tile.outputs[GP_Y]; y++)
+        for (int64_t y = 0; y < w.tile.outputs[GP_Y]; y++) {
+            if (w.plan->checked && !w.fft->wide && !is_trusted(&w, y, z))
+                return;
             scatter_row(&w, y, z);
+        }
     }
+    round->done[task->column] = true;
 }
+
+typedef struct table_order {
+    const gp_fft *fft;
+    const gp_stencil *stencil;
+} table_order;
 
 static int make_tables(gp_device *device, const void *context, gp_buffer *tables, gp_error *err) {
-    const fft_state *state = context;
-    return gp_fft_make_tables(&((gp_cpu *)device)->dsp, &state->grid.tiling, state->stencil, tables,
-                              err);
+    const table_order *order = context;
+    return gp_fft_make_tables(order->fft, order->stencil, tables, err);
 }
 
-static int run_cover(gp_device *device, const gp_step *step, const gp_tile_cover *cover,
+/* Runs the tiles that are not done. */
+static int run_round(gp_cpu *cpu, const gp_step *step, fft_round *round, bool wide,
                      const gp_work *work, gp_error *err) {
-    fft_state states[GP_MAX_GRIDS] = {0};
+    const gp_convolve *plan = &step->convolve;
     /* One band, whose columns are the tiles of every grid: threads have no say in where they lie.
      */
     gp_cpu_split split = {.run = convolve_tile, .row_cost = 1, .min_rows = step->rows};
-    int rc = GP_OK;
-    for (int i = 0; i < cover->count && rc == GP_OK; i++) {
-        states[i] = (fft_state){cover->grids[i], step->convolve.passes, NULL};
-        rc = gp_spectrum_cache_get(&((gp_cpu *)device)->spectrum_cache, device, &step->convolve,
-                                   &states[i].grid.tiling, make_tables, &states[i],
-                                   &states[i].tables, err);
-        split.columns += cover->grids[i].total;
+    for (int i = 0; i < round->cover->count; i++) {
+        const gp_tile_grid *grid = &round->cover->grids[i];
+        split.columns += grid->total;
+        if (!memchr(round->done + split.columns - grid->total, false, (size_t)grid->total))
+            continue;
+        gp_fft *fft = &round->ffts[i];
+        *fft = (gp_fft){&cpu->dsp, &grid->tiling, wide, NULL};
+        const int rc = gp_spectrum_cache_get(&cpu->spectrum_cache, &cpu->base, plan, fft->tiling,
+                                             wide, make_tables, &(table_order){fft, plan->passes},
+                                             &fft->tables, err);
+        if (rc < 0)
+            return rc;
         split.scratch_bytes =
-            gp_max(split.scratch_bytes,
-                   lay_out(&states[i], step->convolve.inner, NULL) * (int64_t)sizeof(float));
+            gp_max(split.scratch_bytes, lay_out(fft, plan->inner, NULL) * (int64_t)sizeof(float));
     }
+    return split.scratch_bytes ? gp_cpu_run(&cpu->base, step, round, work, &split, err) : GP_OK;
+}
+
+static int run_cover(gp_cpu *cpu, const gp_step *step, const fft_state *state,
+                     const gp_tile_cover *cover, const gp_work *work, gp_error *err) {
+    fft_round round = {cover, &state->bounds,
+                       .done = calloc((size_t)gp_tile_cover_total(cover), sizeof(bool))};
+    if (!round.done)
+        return GP_FAIL_MEMORY(err);
+    int rc = GP_OK;
+    if (!step->convolve.checked || state->bounds.tries_float32)
+        rc = run_round(cpu, step, &round, false, work, err);
     if (rc == GP_OK)
-        rc = gp_cpu_run(device, step, states, work, &split, err);
+        rc = run_round(cpu, step, &round, true, work, err);
+    free(round.done);
     return rc;
 }
 
@@ -181,41 +281,46 @@ static gp_tile_costs costs_of(const gp_convolve *plan) {
     };
 }
 
-static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
-    gp_tiling *tiling = *state = malloc(sizeof *tiling);
-    if (!tiling)
+static int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
+    fft_state *state = *opaque = malloc(sizeof *state);
+    if (!state)
         return GP_FAIL_MEMORY(err);
     const gp_tile_costs costs = costs_of(&step->convolve);
-    *tiling = gp_tiling_choose(&step->convolve, &costs);
+    *state =
+        (fft_state){gp_tiling_choose(&step->convolve, &costs), gp_fft_bounds_of(&step->convolve)};
     return GP_OK;
 }
 
-static int run(gp_device *device, const gp_step *step, void *tiling, const gp_work *work,
+static int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work,
                gp_error *err) {
+    const fft_state *state = opaque;
     const gp_convolve *plan = &step->convolve;
     const gp_tile_costs costs = costs_of(plan);
     int rc = GP_OK;
     for (gp_range rows = work->rows; rows.begin < rows.end && rc == GP_OK;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_fft_tiles_cover(plan, &costs, tiling, &box);
-        rc = run_cover(device, step, &cover, work, err);
+        const gp_tile_cover cover = gp_fft_tiles_cover(plan, &costs, &state->tiling, &box);
+        rc = run_cover((gp_cpu *)device, step, state, &cover, work, err);
     }
     return rc;
 }
 
-/* The planes of each thread that has a tile, and the spectra. */
+/* The planes of each thread that has a tile, and the spectra. One of doubles counts twice. */
 static int64_t memory(const gp_program *program, gp_range rows) {
     const gp_convolve *plan = &program->step->convolve;
-    const gp_tiling *tiling = program->state;
+    const gp_tiling *tiling = &((const fft_state *)program->state)->tiling;
     const gp_tile_costs costs = costs_of(plan);
     const int64_t tiles = gp_fft_tiles_most(plan, &costs, tiling, rows);
     const int64_t threads = gp_min(((const gp_cpu *)program->device)->threads, tiles);
-    return (threads * (plan->inner + 1) + (int64_t)GP_SPECTRA_PLANES * GP_FFT_TABLE_PLANES) *
+    const int64_t planes = plan->inner + (plan->checked ? 4 : 1);
+    const int64_t spectra = gp_fft_spectrum_floats(plan);
+    return (threads * planes + spectra * GP_SPECTRA_PLANES * GP_FFT_TABLE_PLANES) *
            gp_fft_floats(tiling) * (int64_t)sizeof(float);
 }
 
 static gp_range widen(const gp_program *program, gp_range rows) {
-    return gp_fft_tiles_widen(&program->step->convolve, program->state, rows);
+    return gp_fft_tiles_widen(&program->step->convolve,
+                              &((const fft_state *)program->state)->tiling, rows);
 }
 
 const gp_kernel gp_fft_cpu = {

@@ -57,14 +57,53 @@ typedef struct gp_field {
 /* A Fourier transform ends in leaves, which are squares of points. */
 enum { GP_LEAF_SIDE = 16, GP_LEAF = GP_LEAF_SIDE * GP_LEAF_SIDE };
 
+/* Of floats or of doubles. */
 typedef struct gp_split_complex {
-    float *re, *im;
+    void *re, *im;
 } gp_split_complex;
 
-/* The first three powers of a root of unity. */
-typedef struct gp_twiddles {
-    float re[3], im[3];
-} gp_twiddles;
+/* The real parts of the first three powers of a root of unity, and then their imaginary parts. */
+enum { GP_TWIDDLES = 6 };
+
+/* The steps of a transform in one precision. */
+typedef struct gp_transform_loops {
+    /* One step of radix 4 on consecutive blocks, each with its own twiddles. A block's quarter is a
+     * multiple of GP_LEAF_SIDE. The inverse leaves a factor of 4. */
+    void (*butterflies)(gp_split_complex points, int64_t quarter, int blocks, const void *twiddles,
+                        bool inverse);
+
+    /* One step of radix 2, by the square root of i. The inverse leaves a factor of 2. */
+    void (*halve)(gp_split_complex points, int64_t half, bool inverse);
+
+    /* A leaf's points times these: their real parts, then their imaginary ones. */
+    void (*multiply)(gp_split_complex points, const void *factors, bool conjugate);
+
+    void (*transpose)(void *out, const void *leaf);
+} gp_transform_loops;
+
+/* Of gp_magnitude_bits. */
+typedef struct gp_extremes {
+    uint32_t least, most;
+} gp_extremes;
+
+enum { GP_FFT_STRIP = 32 }; /* divides the width of every tile */
+
+typedef struct gp_fft_loops {
+    gp_transform_loops f32, f64;
+
+    /* Extends the extremes to those of a row. */
+    void (*measure)(const float *row, int64_t count, gp_extremes *extremes);
+
+    /* Converts whole strips, with 0 for what is not finite. Returns the sum of the squares. */
+    double (*widen)(double *out, const float *in, int64_t count);
+
+    /* gp_round_sum of each result. Returns whether gp_is_settled holds for them all. */
+    bool (*settle)(const gp_convolve *plan, int64_t channel, double error, float *out,
+                   const double *results, int64_t count);
+
+    /* Adds one run of taps to a strip of totals, as kernels/math/fft_check.h defines. */
+    void (*add_run)(double *totals, const double *samples, const float *weights, int64_t taps);
+} gp_fft_loops;
 
 enum { GP_POSENC_BATCH = 256 };
 
@@ -139,15 +178,7 @@ typedef struct gp_dsp {
     void (*interpolate)(const gp_warp *plan, const gp_points *points, const gp_field *field,
                         float *out);
 
-    /* One step of radix 4 on consecutive blocks, each with its own twiddles. A block's quarter is a
-     * multiple of GP_LEAF_SIDE. The inverse leaves a factor of 4. */
-    void (*butterflies)(gp_split_complex points, int64_t quarter, int blocks,
-                        const gp_twiddles *twiddles, bool inverse);
-
-    /* A leaf's points times these: their real parts, then their imaginary ones. */
-    void (*multiply)(gp_split_complex points, const float *factors, bool conjugate);
-
-    void (*transpose)(float *out, const float *leaf);
+    gp_fft_loops fft;
 
     /* From a row of pixels to planes that lie `pitch` apart, and back. */
     void (*split)(int64_t inner, float *planes, const float *row, int64_t pitch, int64_t pixels);

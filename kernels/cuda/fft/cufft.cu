@@ -11,7 +11,8 @@ namespace {
     X(cufftDestroy)                                                                                \
     X(cufftSetAutoAllocation)                                                                      \
     X(cufftMakePlanMany64)                                                                         \
-    X(cufftSetStream) X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R)
+    X(cufftSetStream)                                                                              \
+    X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecZ2Z) X(cufftExecR2C) X(cufftExecC2R)
 
 struct cufft_library {
 #define DECLARE(name) decltype(&::name) name;
@@ -74,10 +75,11 @@ int make_plan(gp_cuda *cuda, const plan_key &key, cached_plan *plan, gp_error *e
     const cufft_library &api = cuda->cufft->api;
     forget(api, plan);
     long long lengths[GP_MAX_SPATIAL];
+    const bool packed = key.type == CUFFT_C2C || key.type == CUFFT_Z2Z;
     int rank = 0;
     for (int axis = GP_Z; axis >= GP_X; axis--) {
         if (key.size[axis] > 1)
-            lengths[rank++] = key.size[axis] / (axis == GP_X && key.type == CUFFT_C2C ? 2 : 1);
+            lengths[rank++] = key.size[axis] / (axis == GP_X && packed ? 2 : 1);
     }
     size_t work_bytes = 0;
     cufftResult result = api.cufftCreate(&plan->handle);
@@ -105,7 +107,8 @@ int find_plan(gp_cuda *cuda, const gp_cufft_batch &transform, cached_plan **foun
     const int64_t *size = transform.tiling.size;
     const plan_key key = {{size[GP_X], size[GP_Y], size[GP_Z]},
                           transform.planes,
-                          transform.packed    ? CUFFT_C2C
+                          transform.wide      ? CUFFT_Z2Z
+                          : transform.packed  ? CUFFT_C2C
                           : transform.inverse ? CUFFT_C2R
                                               : CUFFT_R2C};
     for (cached_plan &plan : all->plans) {
@@ -135,9 +138,12 @@ int gp_cufft_run(gp_cuda *cuda, const gp_cufft_batch &transform, void *in, void 
     cufftComplex *from = static_cast<cufftComplex *>(in);
     cufftComplex *to = static_cast<cufftComplex *>(out);
     cufftResult result = api.cufftSetWorkArea(handle, cuda->cufft->work_area.data);
-    if (result == CUFFT_SUCCESS && transform.packed)
-        result =
-            api.cufftExecC2C(handle, from, to, transform.inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
+    const int direction = transform.inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
+    if (result == CUFFT_SUCCESS && transform.wide)
+        result = api.cufftExecZ2Z(handle, static_cast<cufftDoubleComplex *>(in),
+                                  static_cast<cufftDoubleComplex *>(out), direction);
+    else if (result == CUFFT_SUCCESS && transform.packed)
+        result = api.cufftExecC2C(handle, from, to, direction);
     else if (result == CUFFT_SUCCESS)
         result = transform.inverse ? api.cufftExecC2R(handle, from, static_cast<cufftReal *>(out))
                                    : api.cufftExecR2C(handle, static_cast<cufftReal *>(in), to);

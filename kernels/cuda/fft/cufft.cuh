@@ -10,7 +10,9 @@
 struct gp_cufft_batch {
     gp_tiling tiling;
     int64_t planes;
-    bool packed, inverse;
+    bool packed;
+    bool wide; /* in float64, which must be packed */
+    bool inverse;
 };
 
 /* Makes the plan ahead of its use. These fail with GP_EDEVICE if there is no cuFFT. */

@@ -1,10 +1,15 @@
 /* GP_STEP_FFT on CUDA: batches of tiles are gathered into planes, transformed, multiplied by the
  * kernel's spectrum, transformed back and scattered.
  *
- * A batch takes about 400 MB at most, unless one tile is larger. A NaN goes through the transforms
- * as 0 with a mark, and is then added back tap by tap. */
+ * A batch takes about 400 MB at most, unless one tile is larger. A checked step that tries float32
+ * flags the units that need float64. The host reads those flags once, after all the batches. */
 #include "kernels/cuda/fft/cufft.cuh"
-#include "kernels/cuda/fft/kernels.cuh"
+#include "kernels/cuda/fft/multiply.cuh"
+#include "kernels/cuda/fft/repair.cuh"
+
+extern "C" {
+#include "kernels/common/fft_bounds.h"
+}
 
 namespace {
 
@@ -13,19 +18,23 @@ constexpr gp_tile_costs costs = {
 
 constexpr int64_t MAX_UNITS = 1 << 15; /* fits a grid's y */
 
-enum { PLANES, SPECTRA, MARKS }; /* in the device's scratch */
+/* In the device's scratch. A checked step is packed and has no marks, so it reuses their buffers.
+ */
+enum { PLANES, SPECTRA, MARKS, UNITS = SPECTRA, MEASURES = MARKS };
 
 struct fft_state {
     gp_tables tables;
     gp_gain *gains;
     float *weights;
     gp_tiling tiling;
+    gp_fft_bounds bounds;
+    gp_fft_way first_way;
 };
 
 /* Smaller batches lose more to launches than they gain from the cache. But a step is run in parts
  * to save memory, and then waits for files anyway. */
-int64_t batch_samples(const gp_step *step, gp_range rows) {
-    return gp_length(rows) == step->rows ? 96 << 20 : 4 << 20;
+int64_t batch_samples(const gp_step *step, gp_range rows, bool wide) {
+    return (gp_length(rows) == step->rows ? 96 << 20 : 4 << 20) / (wide ? 2 : 1);
 }
 
 /* Complex numbers in a plane's spectrum. */
@@ -34,8 +43,15 @@ int64_t points_of(const gp_cufft_batch &batch) {
     return tiling.samples / 2 + (batch.packed ? 0 : tiling.samples / tiling.size[GP_X]);
 }
 
-int64_t mark_bytes(const gp_cufft_batch &batch) {
-    return (1 + batch.planes * batch.tiling.samples / GP_MARK_BITS) * (int64_t)sizeof(uint32_t);
+int64_t real_bytes(const gp_cufft_batch &batch) {
+    return batch.wide ? sizeof(double) : sizeof(float);
+}
+
+/* The marks, or the measures. */
+int64_t note_bytes(const gp_cufft_batch &batch, gp_fft_way way) {
+    return way == UNCHECKED
+               ? (1 + batch.planes * batch.tiling.samples / GP_MARK_BITS) * sizeof(uint32_t)
+               : batch.planes * sizeof(gp_plane_measures);
 }
 
 gp_cufft_batch inverse_of(gp_cufft_batch batch) {
@@ -43,14 +59,14 @@ gp_cufft_batch inverse_of(gp_cufft_batch batch) {
     return batch;
 }
 
-int reserve_batch(gp_cuda *cuda, const gp_cufft_batch &batch, gp_error *err) {
+int reserve_batch(gp_cuda *cuda, const gp_cufft_batch &batch, gp_fft_way way, gp_error *err) {
     gp_buffer *scratch = cuda->scratch;
-    int rc =
-        gp_cuda_reserve(&scratch[PLANES], batch.planes * batch.tiling.samples * sizeof(float), err);
+    int rc = gp_cuda_reserve(&scratch[PLANES],
+                             batch.planes * batch.tiling.samples * real_bytes(batch), err);
     if (rc == GP_OK && !batch.packed)
         rc = gp_cuda_reserve(&scratch[SPECTRA],
-                             batch.planes * points_of(batch) * sizeof(gp_complex), err);
-    return rc < 0 ? rc : gp_cuda_reserve(&scratch[MARKS], mark_bytes(batch), err);
+                             batch.planes * points_of(batch) * 2 * real_bytes(batch), err);
+    return rc < 0 ? rc : gp_cuda_reserve(&scratch[MARKS], note_bytes(batch, way), err);
 }
 
 struct spectrum_order {
@@ -63,54 +79,90 @@ int make_spectrum(gp_device *device, const void *context, gp_buffer *values, gp_
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
     auto [one, stencil] = *static_cast<const spectrum_order *>(context);
     one.planes = 1;
-    const gp_host_table<float> plane(one.tiling.samples);
+    const int64_t bytes = one.tiling.samples * real_bytes(one);
+    const gp_host_table<char> plane(bytes);
     if (!plane.items)
         return GP_FAIL_MEMORY(err);
     const double points = (double)one.tiling.samples / (one.packed ? 2 : 1);
-    gp_tiling_place_kernel(&one.tiling, stencil, 1 / points, plane.items);
+    gp_tiling_place_kernel(&one.tiling, stencil, 1 / points, one.wide, plane.items);
     void *copy = cuda->scratch[PLANES].data;
-    int rc = gp_cuda_reserve(values, points_of(one) * sizeof(gp_complex), err);
+    int rc = gp_cuda_reserve(values, points_of(one) * 2 * real_bytes(one), err);
     if (rc == GP_OK)
-        rc = gp_cuda_check(cudaMemcpyAsync(copy, plane.items, one.tiling.samples * sizeof(float),
-                                           cudaMemcpyHostToDevice, cuda->stream),
-                           "uploading a kernel", err);
+        rc = gp_cuda_check(
+            cudaMemcpyAsync(copy, plane.items, bytes, cudaMemcpyHostToDevice, cuda->stream),
+            "uploading a kernel", err);
     return rc < 0 ? rc : gp_cufft_run(cuda, one, copy, values->data, err);
 }
 
-/* Calls `body` with each batch of these rows, once its memory and the kernel's spectrum are there.
- */
-template <class Body>
-int for_batches(gp_cuda *cuda, const gp_step *step, const fft_state *state, const gp_work *work,
-                gp_error *err, Body body) {
-    const gp_convolve *plan = &step->convolve;
+/* One run of a step. */
+struct fft_run {
+    gp_cuda *cuda;
+    const gp_step *step;
+    const fft_state *state;
+    const gp_work *work;
+};
+
+/* Calls `body` with the arguments that all batches share, and each cover of the run's rows. */
+template <class Body> int for_covers(const fft_run &run, Body body) {
+    const gp_convolve *plan = &run.step->convolve;
     gp_batch_args args = {};
-    args.lines = gp_line_args_of(step, state->gains, work);
-    args.lines.plan.passes[0].weights = state->weights;
-    for (gp_range rows = work->rows; rows.begin < rows.end;) {
+    args.lines = gp_line_args_of(run.step, run.state->gains, run.work);
+    args.lines.plan.passes[0].weights = run.state->weights;
+    args.bounds = run.state->bounds;
+    int rc = GP_OK;
+    for (gp_range rows = run.work->rows; rows.begin < rows.end && rc == GP_OK;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        const gp_tile_cover cover = gp_fft_tiles_cover(plan, &costs, &state->tiling, &box);
-        for (int i = 0; i < cover.count; i++) {
-            args.grid = cover.grids[i];
-            const gp_tiling &tiling = args.grid.tiling;
-            const int64_t units = args.grid.total * args.lines.groups;
-            const int64_t most =
-                gp_clamp(batch_samples(step, work->rows) / (tiling.samples * args.lines.group), 1,
-                         MAX_UNITS);
-            for (args.first_unit = 0; args.first_unit < units; args.first_unit += most) {
-                args.plane_count = gp_min(most, units - args.first_unit) * args.lines.group;
-                const gp_cufft_batch batch = {tiling, args.plane_count, plan->packed, false};
-                const spectrum_order order = {batch, plan->passes};
-                const void *kernel;
-                int rc = reserve_batch(cuda, batch, err);
-                if (rc < 0 ||
-                    (rc = gp_spectrum_cache_get(&cuda->spectrum_cache, &cuda->base, plan, &tiling,
-                                                make_spectrum, &order, &kernel, err)) < 0 ||
-                    (rc = body(args, batch, kernel)) < 0)
-                    return rc;
-            }
-        }
+        rc = body(args, gp_fft_tiles_cover(plan, &costs, &run.state->tiling, &box));
+    }
+    return rc;
+}
+
+typedef int batch_action(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch,
+                         const void *kernel, gp_error *err);
+
+/* Acts on each batch of so many of a grid's units, once its memory and the kernel's spectrum are
+ * there. */
+int for_batches(const fft_run &run, gp_batch_args args, int64_t units, gp_fft_way way,
+                batch_action *action, gp_error *err) {
+    gp_cuda *cuda = run.cuda;
+    const gp_convolve *plan = &run.step->convolve;
+    const gp_tiling &tiling = args.grid.tiling;
+    const bool wide = way == IN_FLOAT64;
+    const int64_t most = gp_clamp(batch_samples(run.step, run.work->rows, wide) /
+                                      (tiling.samples * args.lines.group),
+                                  1, MAX_UNITS);
+    for (args.first_unit = 0; args.first_unit < units;) {
+        int64_t count = gp_min(most, units - args.first_unit);
+        /* The data decides how many are chosen, and each size of batch needs a plan of cuFFT's. */
+        while (args.chosen && (count & (count - 1)))
+            count &= count - 1;
+        args.plane_count = count * args.lines.group;
+        const gp_cufft_batch batch = {tiling, args.plane_count, plan->packed, wide, false};
+        const spectrum_order order = {batch, plan->passes};
+        const void *kernel;
+        int rc = reserve_batch(cuda, batch, way, err);
+        if (rc < 0 ||
+            (rc = gp_spectrum_cache_get(&cuda->spectrum_cache, &cuda->base, plan, &tiling, wide,
+                                        make_spectrum, &order, &kernel, err)) < 0 ||
+            (rc = action(cuda, args, batch, kernel, err)) < 0)
+            return rc;
+        args.first_unit += count;
     }
     return GP_OK;
+}
+
+/* The same for every unit of a cover. Any doubts lie grid after grid. */
+int for_grids(const fft_run &run, gp_batch_args args, const gp_tile_cover &cover, gp_fft_way way,
+              batch_action *action, gp_error *err) {
+    int rc = GP_OK;
+    for (int i = 0; i < cover.count && rc == GP_OK; i++) {
+        args.grid = cover.grids[i];
+        const int64_t units = args.grid.total * args.lines.groups;
+        rc = for_batches(run, args, units, way, action, err);
+        if (args.doubts)
+            args.doubts += units;
+    }
+    return rc;
 }
 
 int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
@@ -119,6 +171,10 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         return GP_FAIL_MEMORY(err);
     const gp_stencil *stencil = &step->convolve.passes[0];
     state->tiling = gp_tiling_choose(&step->convolve, &costs);
+    state->bounds = gp_fft_bounds_of(&step->convolve);
+    state->first_way = !step->convolve.checked       ? UNCHECKED
+                       : state->bounds.tries_float32 ? IN_FLOAT32
+                                                     : IN_FLOAT64;
     const int rc = gp_tables_add(&state->tables, &state->gains, step->store.gains,
                                  step->store.channels.count, err);
     return rc < 0 ? rc
@@ -126,25 +182,42 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
                                   gp_stencil_taps(stencil), err);
 }
 
-int ready(const gp_program *program, gp_range rows, gp_error *err) {
-    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(program->device);
-    const gp_work work = {.rows = rows};
-    return for_batches(cuda, program->step, static_cast<fft_state *>(program->state), &work, err,
-                       [&](const gp_batch_args &, const gp_cufft_batch &batch, const void *) {
-                           const int status = gp_cufft_prepare(cuda, batch, err);
-                           return status < 0 ? status
-                                             : gp_cufft_prepare(cuda, inverse_of(batch), err);
-                       });
+int plan_transforms(gp_cuda *cuda, gp_batch_args, const gp_cufft_batch &batch, const void *,
+                    gp_error *err) {
+    const int rc = gp_cufft_prepare(cuda, batch, err);
+    return rc < 0 ? rc : gp_cufft_prepare(cuda, inverse_of(batch), err);
 }
 
-/* A batch's planes, their spectra, cuFFT's work area and the marks; and the kernel's spectra. */
+/* It holds a flag for each unit, and later the chosen ones. */
+int reserve_units(gp_cuda *cuda, int64_t units, gp_error *err) {
+    return gp_cuda_reserve(&cuda->scratch[UNITS], units * sizeof(int64_t), err);
+}
+
+int ready(const gp_program *program, gp_range rows, gp_error *err) {
+    const gp_work work = {.rows = rows};
+    const fft_run run = {reinterpret_cast<gp_cuda *>(program->device), program->step,
+                         static_cast<fft_state *>(program->state), &work};
+    return for_covers(run, [&](const gp_batch_args &args, const gp_tile_cover &cover) {
+        const int rc =
+            reserve_units(run.cuda, gp_tile_cover_total(&cover) * args.lines.groups, err);
+        return rc < 0 ? rc
+                      : for_grids(run, args, cover, run.state->first_way, plan_transforms, err);
+    });
+}
+
+/* A batch's planes, their spectra, cuFFT's work area and the marks; and the kernel's spectra. A
+ * plane of doubles counts twice, and has only the work area beside it. */
 int64_t memory(const gp_program *program, gp_range rows) {
     const gp_convolve *plan = &program->step->convolve;
     const gp_tiling &tiling = static_cast<fft_state *>(program->state)->tiling;
-    const int64_t planes = gp_min(gp_fft_tiles_most(plan, &costs, &tiling, rows) * plan->inner,
-                                  gp_max(batch_samples(program->step, rows) / tiling.samples,
-                                         gp_min(plan->inner, MAX_GROUP)));
-    return (planes * 13 / 4 + GP_SPECTRA_PLANES) * tiling.samples * sizeof(float);
+    const auto planes = [&](bool wide) {
+        return gp_min(gp_fft_tiles_most(plan, &costs, &tiling, rows) * plan->inner,
+                      gp_max(batch_samples(program->step, rows, wide) / tiling.samples,
+                             gp_min(plan->inner, MAX_GROUP)));
+    };
+    const int64_t batch = gp_max(planes(false) * 13 / 4, plan->checked ? planes(true) * 4 : 0);
+    return (batch + GP_SPECTRA_PLANES * gp_fft_spectrum_floats(plan)) * tiling.samples *
+           sizeof(float);
 }
 
 gp_range widen(const gp_program *program, gp_range rows) {
@@ -163,49 +236,118 @@ int launch_lines(const gp_cuda *cuda, void (*kernel)(gp_batch_args), gp_batch_ar
     return gp_cuda_launch(cuda, kernel, grid, block, 0, args, err);
 }
 
+template <class Real>
 int convolve_planes(gp_cuda *cuda, const gp_cufft_batch &batch, const void *kernel, gp_error *err) {
     void *planes = cuda->scratch[PLANES].data;
     void *spectra = batch.packed ? planes : cuda->scratch[SPECTRA].data;
-    const gp_multiply_args args = {batch.tiling, static_cast<gp_complex *>(spectra),
-                                   static_cast<const gp_complex *>(kernel), points_of(batch),
-                                   batch.planes};
+    const gp_multiply_args<Real> args = {batch.tiling, static_cast<gp_complex<Real> *>(spectra),
+                                         static_cast<const gp_complex<Real> *>(kernel),
+                                         points_of(batch), batch.planes};
     const int64_t rows = batch.tiling.samples / batch.tiling.size[GP_X];
     const int64_t threads = batch.packed ? args.points / 2 + rows : args.points;
     const dim3 grid((unsigned)gp_ceil_div(threads, FFT_THREADS),
                     (unsigned)gp_ceil_div(batch.planes, PLANES_PER_THREAD));
     int rc = gp_cufft_run(cuda, batch, planes, spectra, err);
     if (rc == GP_OK)
-        rc =
-            gp_cuda_launch(cuda, batch.packed ? gp_multiply_packed_kernel : gp_multiply_real_kernel,
-                           grid, FFT_THREADS, 0, args, err);
+        rc = gp_cuda_launch(
+            cuda, batch.packed ? gp_multiply_packed_kernel<Real> : gp_multiply_real_kernel<Real>,
+            grid, FFT_THREADS, 0, args, err);
     return rc < 0 ? rc : gp_cufft_run(cuda, inverse_of(batch), spectra, planes, err);
 }
 
-int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch, const void *kernel,
-              gp_error *err) {
-    constexpr int repair_blocks_each = 4;
-    args.planes = static_cast<float *>(cuda->scratch[PLANES].data);
-    args.any_wild = static_cast<uint32_t *>(cuda->scratch[MARKS].data);
-    args.marks = args.any_wild + 1;
-    int rc = gp_cuda_check(cudaMemsetAsync(args.any_wild, 0, mark_bytes(batch), cuda->stream),
-                           "clearing memory", err);
-    if (rc < 0 || (rc = launch_lines(cuda, gp_gather_kernel, args, batch.tiling.size, err)) < 0 ||
-        (rc = convolve_planes(cuda, batch, kernel, err)) < 0 ||
-        (rc = gp_cuda_launch(cuda, gp_repair_kernel, repair_blocks_each * cuda->multiprocessors,
-                             FFT_THREADS, 0, args, err)) < 0)
-        return rc;
-    return launch_lines(cuda, gp_scatter_kernel, args, batch.tiling.step, err);
+int clear(const gp_cuda *cuda, void *memory, int64_t bytes, gp_error *err) {
+    return gp_cuda_check(cudaMemsetAsync(memory, 0, bytes, cuda->stream), "clearing memory", err);
 }
 
-int run(gp_device *device, const gp_step *step, void *state, const gp_work *work, gp_error *err) {
-    gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    return for_batches(
-        cuda, step, static_cast<fft_state *>(state), work, err,
-        [&](const gp_batch_args &args, const gp_cufft_batch &batch, const void *kernel) {
-            return run_batch(cuda, args, batch, kernel, err);
-        });
+/* Puts right what the transforms could not give. */
+int repair(const gp_cuda *cuda, const gp_batch_args &args, gp_fft_way way, gp_error *err) {
+    constexpr int blocks_each = 4;
+    if (way == IN_FLOAT32)
+        return GP_OK;
+    if (way == UNCHECKED)
+        return gp_cuda_launch(cuda, gp_add_wild_kernel, blocks_each * cuda->multiprocessors,
+                              FFT_THREADS, 0, args, err);
+    const int64_t *step = args.grid.tiling.step;
+    const int64_t strips = gp_ceil_div(step[GP_X], REPAIR_STRIP) * step[GP_Y] * step[GP_Z];
+    const dim3 grid((unsigned)gp_ceil_div(strips, REPAIR_WARPS * STRIPS_PER_WARP),
+                    (unsigned)(args.plane_count / args.lines.group), args.lines.group);
+    return gp_cuda_launch(cuda, gp_repair_kernel, grid, dim3(WARP, REPAIR_WARPS), 0, args, err);
+}
+
+template <gp_fft_way Way>
+int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch, const void *kernel,
+              gp_error *err) {
+    args.planes = cuda->scratch[PLANES].data;
+    args.any_wild = static_cast<uint32_t *>(cuda->scratch[MARKS].data);
+    args.marks = args.any_wild + 1;
+    args.measures = static_cast<gp_plane_measures *>(cuda->scratch[MEASURES].data);
+    int rc = clear(cuda, cuda->scratch[MARKS].data, note_bytes(batch, Way), err);
+    if (rc < 0 ||
+        (rc = launch_lines(cuda, gp_gather_kernel<Way>, args, batch.tiling.size, err)) < 0 ||
+        (rc = convolve_planes<gp_real_of<Way>>(cuda, batch, kernel, err)) < 0 ||
+        (rc = repair(cuda, args, Way, err)) < 0)
+        return rc;
+    return launch_lines(cuda, gp_scatter_kernel<Way>, args, batch.tiling.step, err);
+}
+
+/* Does a grid's units that are in doubt again, in float64. `doubts` is in host memory. */
+int redo_units(const fft_run &run, gp_batch_args args, const bool *doubts, gp_error *err) {
+    const int64_t units = args.grid.total * args.lines.groups;
+    const gp_host_table<int64_t> chosen(units);
+    if (!chosen.items)
+        return GP_FAIL_MEMORY(err);
+    int64_t count = 0;
+    for (int64_t unit = 0; unit < units; unit++) {
+        if (doubts[unit])
+            chosen[count++] = unit;
+    }
+    int rc = GP_OK;
+    if (count > 0 && count < units) {
+        void *copy = run.cuda->scratch[UNITS].data;
+        args.chosen = static_cast<const int64_t *>(copy);
+        rc = gp_cuda_check(cudaMemcpyAsync(copy, chosen.items, count * sizeof(int64_t),
+                                           cudaMemcpyHostToDevice, run.cuda->stream),
+                           "uploading a list of tiles", err);
+    }
+    return rc < 0 ? rc : for_batches(run, args, count, IN_FLOAT64, run_batch<IN_FLOAT64>, err);
+}
+
+int try_float32(const fft_run &run, gp_batch_args args, const gp_tile_cover &cover, gp_error *err) {
+    gp_cuda *cuda = run.cuda;
+    const int64_t units = gp_tile_cover_total(&cover) * args.lines.groups;
+    const gp_host_table<bool> doubts(units);
+    int rc = doubts.items ? reserve_units(cuda, units, err) : GP_FAIL_MEMORY(err);
+    args.doubts = static_cast<bool *>(cuda->scratch[UNITS].data);
+    if (rc < 0 || (rc = clear(cuda, args.doubts, units, err)) < 0 ||
+        (rc = for_grids(run, args, cover, IN_FLOAT32, run_batch<IN_FLOAT32>, err)) < 0)
+        return rc;
+    const cudaError_t status =
+        cudaMemcpyAsync(doubts.items, args.doubts, units, cudaMemcpyDeviceToHost, cuda->stream);
+    rc = gp_cuda_check(status == cudaSuccess ? cudaStreamSynchronize(cuda->stream) : status,
+                       "checking an FFT", err);
+    const bool *own = doubts.items;
+    for (int i = 0; i < cover.count && rc == GP_OK; i++) {
+        args.grid = cover.grids[i];
+        rc = redo_units(run, args, own, err);
+        own += args.grid.total * args.lines.groups;
+    }
+    return rc;
+}
+
+int run_step(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+             gp_error *err) {
+    const fft_run run = {reinterpret_cast<gp_cuda *>(device), step, static_cast<fft_state *>(state),
+                         work};
+    return for_covers(run, [&](const gp_batch_args &args, const gp_tile_cover &cover) {
+        const gp_fft_way way = run.state->first_way;
+        return way == IN_FLOAT32
+                   ? try_float32(run, args, cover, err)
+                   : for_grids(run, args, cover, way,
+                               way == UNCHECKED ? run_batch<UNCHECKED> : run_batch<IN_FLOAT64>,
+                               err);
+    });
 }
 
 } // namespace
 
-const gp_kernel gp_fft_cuda = {prepare, run, gp_cuda_free_state, memory, ready, widen};
+const gp_kernel gp_fft_cuda = {prepare, run_step, gp_cuda_free_state, memory, ready, widen};

@@ -1,23 +1,50 @@
-/* The kernels around the transforms of GP_STEP_FFT. A batch is consecutive units, and a unit is one
+/* The kernels around the transforms of GP_STEP_FFT. A batch is several units, and a unit is one
  * group of channels of one tile, with a plane for each. */
 #ifndef GP_KERNELS_CUDA_FFT_KERNELS_CUH
 #define GP_KERNELS_CUDA_FFT_KERNELS_CUH
 
 #include "kernels/cuda/convolve/lines.cuh"
+#include "kernels/math/fft_check.h"
 #include "kernels/math/spectrum.h"
 
+#include <type_traits>
+
 constexpr int FFT_THREADS = 256;
-constexpr int PLANES_PER_THREAD = 4; /* they share one load of the kernel's spectrum */
+
+/* The last two are the first two ways of kernels/math/fft_check.h. */
+enum gp_fft_way { UNCHECKED, IN_FLOAT32, IN_FLOAT64 };
+
+template <gp_fft_way Way> using gp_real_of = std::conditional_t<Way == IN_FLOAT64, double, float>;
+
+/* Of a plane's inputs. */
+struct gp_plane_measures {
+    double squares; /* of the finite ones; only IN_FLOAT64 */
+    uint32_t peak;  /* the greatest gp_magnitude_bits */
+};
 
 struct gp_batch_args {
     gp_line_args lines; /* with the weights in device memory */
     gp_tile_grid grid;
-    int64_t first_unit, plane_count;
-    float *planes;
+    const int64_t *chosen; /* the grid's units to take, or null for all */
+    int64_t first_unit;    /* of those */
+    int64_t plane_count;
+    void *planes;
+    unsigned strips, bands; /* blocks across and down a slice; the grid's y is the unit */
+
+    /* For UNCHECKED. */
     uint32_t *any_wild; /* one word */
     uint32_t *marks;
-    unsigned strips, bands; /* blocks across and down a slice; the grid's y is the unit */
+
+    /* For the other ways. */
+    gp_fft_bounds bounds;
+    gp_plane_measures *measures; /* for each plane of the batch */
+    bool *doubts;                /* whether float32 fell short, for each unit of the grid */
 };
+
+GP_INLINE int64_t gp_unit_of(const gp_batch_args &args) {
+    const int64_t index = args.first_unit + blockIdx.y;
+    return args.chosen ? args.chosen[index] : index;
+}
 
 struct gp_tile_line {
     gp_tile tile;
@@ -28,7 +55,7 @@ struct gp_tile_line {
 GP_INLINE gp_tile_line gp_tile_line_of(const gp_batch_args &args) {
     const gp_line_args &lines = args.lines;
     const gp_place place = gp_place_of(lines, (int)threadIdx.x);
-    const int64_t unit = args.first_unit + blockIdx.y;
+    const int64_t unit = gp_unit_of(args);
     const unsigned band = blockIdx.x / args.strips;
     return {gp_tile_at(&args.grid, unit / lines.groups),
             (int64_t)blockIdx.y * lines.group + place.channel,
@@ -44,11 +71,13 @@ GP_INLINE int64_t gp_plane_index(const gp_tiling &tiling, int64_t plane, int64_t
 }
 
 /* Where a tile's output lies once the plane has been convolved. */
-GP_INLINE float *gp_plane_output(const gp_batch_args &args, int64_t plane, int64_t x, int64_t y,
-                                 int64_t z) {
+template <class Real>
+GP_INLINE Real *gp_plane_output(const gp_batch_args &args, int64_t plane, int64_t x, int64_t y,
+                                int64_t z) {
     const int64_t *before = args.lines.plan.passes[0].before;
-    return args.planes + gp_plane_index(args.grid.tiling, plane, before[GP_X] + x, before[GP_Y] + y,
-                                        before[GP_Z] + z);
+    return static_cast<Real *>(args.planes) + gp_plane_index(args.grid.tiling, plane,
+                                                             before[GP_X] + x, before[GP_Y] + y,
+                                                             before[GP_Z] + z);
 }
 
 /* Zeroes and marks the wild samples of a line that is bound for sample `index` of the planes. */
@@ -69,6 +98,46 @@ GP_INLINE void gp_tame_line(const gp_batch_args &args, int64_t index, int count,
     }
 }
 
+/* Combines the values of a warp's lanes that have one channel. The first `group` lanes get the
+ * results. */
+template <class T, class Combine>
+GP_INLINE T gp_reduce_channels(int group, T value, Combine combine) {
+    for (int apart = group; apart < WARP; apart *= 2) {
+        const T other = __shfl_down_sync(WHOLE_WARP, value, apart);
+        value = (int)(threadIdx.x % WARP) + apart < WARP ? combine(value, other) : value;
+    }
+    return value;
+}
+
+/* `seen` is an earlier value of the plane's peak, which spares most warps the atomic. */
+GP_INLINE void gp_raise_peak(const gp_batch_args &args, int64_t plane, uint32_t peak,
+                             uint32_t seen) {
+    if (!__any_sync(WHOLE_WARP, peak > seen))
+        return;
+    peak = gp_reduce_channels(args.lines.group, peak,
+                              [](uint32_t a, uint32_t b) { return max(a, b); });
+    if ((int)(threadIdx.x % WARP) < args.lines.group)
+        atomicMax(&args.measures[plane].peak, peak);
+}
+
+/* The whole block must call this. */
+GP_INLINE void gp_add_squares(const gp_batch_args &args, double squares) {
+    __shared__ double warps[FFT_THREADS / WARP][MAX_GROUP];
+    const int group = args.lines.group;
+    const int thread = (int)(threadIdx.y * blockDim.x + threadIdx.x);
+    squares = gp_reduce_channels(group, squares, [](double a, double b) { return a + b; });
+    if (thread % WARP < group)
+        warps[thread / WARP][gp_place_of(args.lines, (int)threadIdx.x).channel] = squares;
+    __syncthreads();
+    if (thread >= group)
+        return;
+    double sum = 0;
+    for (unsigned warp = 0; warp < blockDim.x * blockDim.y / WARP; warp++)
+        sum += warps[warp][thread];
+    atomicAdd(&args.measures[(int64_t)blockIdx.y * group + thread].squares, sum);
+}
+
+template <gp_fft_way Way>
 static __global__ void __launch_bounds__(FFT_THREADS)
     gp_gather_kernel(const __grid_constant__ gp_batch_args args) {
     const gp_line_args &lines = args.lines;
@@ -86,6 +155,9 @@ static __global__ void __launch_bounds__(FFT_THREADS)
     if (line.x >= used[GP_X])
         column = {0, true, false, 0.0F};
     const int64_t slice = gp_extended_slice(lines.plan, line.tile.image, corner[GP_Z] + line.z);
+    const uint32_t seen = Way == UNCHECKED ? 0 : __ldcg(&args.measures[line.plane].peak);
+    uint32_t peak = 0;
+    double squares = 0;
     const int end = min(line.y + LINE, (int)size[GP_Y]);
     for (int y = line.y; y < end;) {
         float values[LINE] = {};
@@ -96,19 +168,31 @@ static __global__ void __launch_bounds__(FFT_THREADS)
         }
         const int count = line.x < size[GP_X] ? rows.count : 0;
         const int64_t index = gp_plane_index(args.grid.tiling, line.plane, line.x, y, line.z);
-        gp_tame_line(args, index, count, values);
+        if constexpr (Way == UNCHECKED)
+            gp_tame_line(args, index, count, values);
 #pragma unroll
         for (int i = 0; i < LINE; i++) {
-            if (i < count)
-                args.planes[index + i * size[GP_X]] = values[i];
+            /* Beyond `count` a value is 0, or repeats the one before. */
+            peak = max(peak, gp_magnitude_bits(values[i]));
+            const gp_real_of<Way> sample =
+                Way == IN_FLOAT64 && !isfinite(values[i]) ? 0.0F : values[i];
+            if (i < count) {
+                static_cast<gp_real_of<Way> *>(args.planes)[index + i * size[GP_X]] = sample;
+                if constexpr (Way == IN_FLOAT64)
+                    squares = fma(sample, sample, squares);
+            }
         }
         y += rows.count;
     }
+    if constexpr (Way != UNCHECKED)
+        gp_raise_peak(args, line.plane, peak, seen);
+    if constexpr (Way == IN_FLOAT64)
+        gp_add_squares(args, squares);
 }
 
-/* Any grid will do; there is nearly always nothing to repair. */
+/* For UNCHECKED. Any grid will do; there is nearly always nothing to add. */
 static __global__ void __launch_bounds__(FFT_THREADS)
-    gp_repair_kernel(const __grid_constant__ gp_batch_args args) {
+    gp_add_wild_kernel(const __grid_constant__ gp_batch_args args) {
     if (!*args.any_wild)
         return;
     const gp_line_args &lines = args.lines;
@@ -125,13 +209,14 @@ static __global__ void __launch_bounds__(FFT_THREADS)
         if (channel >= lines.plan.inner || at[GP_X] >= tile.outputs[GP_X] ||
             at[GP_Y] >= tile.outputs[GP_Y] || at[GP_Z] >= tile.outputs[GP_Z])
             continue;
-        float *output = gp_plane_output(args, plane, at[GP_X], at[GP_Y], at[GP_Z]);
+        float *output = gp_plane_output<float>(args, plane, at[GP_X], at[GP_Y], at[GP_Z]);
         *output = gp_add_wild_taps(&lines.plan, &lines.in, &tiling, &tile,
                                    args.marks + plane * tiling.samples / GP_MARK_BITS, at, channel,
                                    *output);
     }
 }
 
+template <gp_fft_way Way>
 static __global__ void __launch_bounds__(FFT_THREADS)
     gp_scatter_kernel(const __grid_constant__ gp_batch_args args) {
     const gp_line_args &lines = args.lines;
@@ -142,11 +227,23 @@ static __global__ void __launch_bounds__(FFT_THREADS)
         return;
     const bool inside = line.x < tile.outputs[GP_X] && line.channel < plan.inner;
     const int count = inside ? (int)tile.outputs[GP_Y] - line.y : 0;
-    const float *from = gp_plane_output(args, line.plane, line.x, line.y, line.z);
-    float values[LINE];
+    const uint32_t peak = Way == IN_FLOAT32 ? args.measures[line.plane].peak : 0;
+    const auto *from = gp_plane_output<gp_real_of<Way>>(args, line.plane, line.x, line.y, line.z);
+    gp_real_of<Way> results[LINE];
 #pragma unroll
     for (int i = 0; i < LINE; i++, from += args.grid.tiling.size[GP_X])
-        values[i] = i < count ? *from : 0.0F;
+        results[i] = i < count ? *from : 0;
+    const gp_rounding rounding = gp_rounding_of(&plan, line.channel);
+    const float least = gp_least_trusted(&args.bounds, peak);
+    bool in_doubt = false;
+    float values[LINE];
+#pragma unroll
+    for (int i = 0; i < LINE; i++) {
+        values[i] = Way == IN_FLOAT64 ? gp_round_sum(rounding, results[i]) : (float)results[i];
+        in_doubt |= i < count && !(fabsf(values[i]) >= least);
+    }
+    if (Way == IN_FLOAT32 && in_doubt)
+        args.doubts[args.first_unit + blockIdx.y] = true;
     if (line.channel == lines.store.alpha - 1) {
 #pragma unroll
         for (float &value : values)
@@ -156,70 +253,6 @@ static __global__ void __launch_bounds__(FFT_THREADS)
                                     tile.first[GP_Y] + line.y);
     gp_finish_line(lines, row + (tile.first[GP_X] + line.x) * plan.inner + line.channel,
                    line.channel, count, values);
-}
-
-/* The grid is a plane's frequencies, by groups of planes. */
-struct gp_multiply_args {
-    gp_tiling tiling;
-    gp_complex *spectra;
-    const gp_complex *kernel;
-    int64_t points, plane_count; /* `points` are a plane's */
-};
-
-static __global__ void __launch_bounds__(FFT_THREADS)
-    gp_multiply_real_kernel(const __grid_constant__ gp_multiply_args args) {
-    const int64_t at = (int64_t)blockIdx.x * FFT_THREADS + threadIdx.x;
-    if (at >= args.points)
-        return;
-    const int64_t first = (int64_t)blockIdx.y * PLANES_PER_THREAD;
-    gp_complex *spectra = args.spectra + first * args.points + at;
-    const gp_complex kernel = args.kernel[at];
-    gp_complex values[PLANES_PER_THREAD];
-#pragma unroll
-    for (int i = 0; i < PLANES_PER_THREAD; i++)
-        values[i] = first + i < args.plane_count ? spectra[i * args.points] : gp_complex{};
-#pragma unroll
-    for (int i = 0; i < PLANES_PER_THREAD; i++) {
-        if (first + i < args.plane_count)
-            spectra[i * args.points] = gp_complex_mul(values[i], kernel);
-    }
-}
-
-/* A thread takes a frequency in the left half of a row, and its opposite. The first and the middle
- * column are their own opposites, so extra threads at the end take the middle one. */
-static __global__ void __launch_bounds__(FFT_THREADS)
-    gp_multiply_packed_kernel(const __grid_constant__ gp_multiply_args args) {
-    const int64_t width = args.tiling.size[GP_X] / 2;
-    const int64_t thread = (int64_t)blockIdx.x * FFT_THREADS + threadIdx.x;
-    const bool middle = thread >= args.points / 2;
-    const int64_t row = middle ? thread - args.points / 2 : thread >> (__ffsll(width) - 2);
-    const int64_t x = middle ? width / 2 : thread & (width / 2 - 1);
-    const int64_t opposite_x = x ? width - x : 0;
-    const int64_t at = row * width + x;
-    const int64_t opposite = gp_opposite_row(&args.tiling, row) * width + opposite_x;
-    if (at >= args.points || (x == opposite_x && at > opposite))
-        return;
-    const int64_t first = (int64_t)blockIdx.y * PLANES_PER_THREAD;
-    gp_complex *spectra = args.spectra + first * args.points;
-    gp_complex values[PLANES_PER_THREAD][2] = {};
-#pragma unroll
-    for (int i = 0; i < PLANES_PER_THREAD; i++) {
-        if (first + i < args.plane_count) {
-            values[i][0] = spectra[i * args.points + at];
-            values[i][1] = spectra[i * args.points + opposite];
-        }
-    }
-    const gp_unpacked kernel = gp_unpack(args.kernel[at], args.kernel[opposite]);
-    gp_complex delay;
-    sincospif(-2.0F * (float)x / (float)width, &delay.im, &delay.re);
-#pragma unroll
-    for (int i = 0; i < PLANES_PER_THREAD; i++) {
-        gp_multiply_packed(&values[i][0], &values[i][1], kernel, delay);
-        if (first + i < args.plane_count) {
-            spectra[i * args.points + at] = values[i][0];
-            spectra[i * args.points + opposite] = values[i][1];
-        }
-    }
 }
 
 #endif

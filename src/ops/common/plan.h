@@ -14,6 +14,7 @@ typedef struct gp_request {
     double factor;         /* if not 0, it multiplies the gains */
     gp_background background;
     bool exact;             /* only methods under the same-bytes rule */
+    bool ends_short;        /* The run's result has 8 or 16 bits to a sample. */
     bool streams;           /* the output need not be held whole */
     gp_reduction reduction; /* of the input; only as far as the operation allowed */
     const gp_colour_conversion *to_linear, *from_linear; /* NULL if the curve is sRGB's */

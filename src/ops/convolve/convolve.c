@@ -34,8 +34,8 @@ static const gp_option options[] = {
     {"border", "MODE", "What lies beyond the edges (default clamp; constant:V sets a value)",
      gp_parse_border, AT(border), .choices = gp_border_names},
     {"method", "NAME",
-     "direct gives the same bytes everywhere; auto, the default, uses fft for large kernels that "
-     "are not separable",
+     "auto, the default, sums small kernels directly and checks an FFT for large ones; fft is "
+     "faster, but not checked",
      gp_parse_choice, AT(method), .choices = gp_convolve_methods},
     {0},
 };

@@ -2,15 +2,13 @@
 
 #include "kernels/math/stencil.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/convolve/method.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 const char *const gp_convolve_methods[] = {"auto", "direct", "fft", "fft-real", "fft-packed", NULL};
-
-/* `auto` keeps a kernel direct up to this many taps; see docs/performance.md. */
-enum { MOST_DIRECT_TAPS = 256 };
 
 /* Six decimals of a few dozen weights come this near to a sum of 1. */
 static const double unit_sum = 1e-5;
@@ -98,12 +96,11 @@ static int add_factors(const planner *p, gp_convolve *convolve, gp_error *err) {
     return convolve->pass_count ? rc : add_pass(p, &p->weights.factors[GP_Z], convolve, err);
 }
 
-static gp_convolve_method choose_method(const planner *p, const gp_request *request) {
+static gp_convolve_method choose_method(const planner *p, const gp_desc *in,
+                                        const gp_request *request) {
     if (p->params->method != GP_METHOD_AUTO)
         return p->params->method;
-    const bool large =
-        !p->weights.factors[0].values && gp_array_count(&p->weights.dense) > MOST_DIRECT_TAPS;
-    return large && !request->exact ? GP_METHOD_FFT : GP_METHOD_DIRECT;
+    return gp_method_prefers_fft(&p->weights, in, request) ? GP_METHOD_FFT : GP_METHOD_DIRECT;
 }
 
 /* The passes must be in place. */
@@ -135,7 +132,7 @@ static void describe_input(const planner *p, const gp_desc *in, gp_step *step) {
 }
 
 static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_error *err) {
-    const gp_convolve_method method = choose_method(p, request);
+    const gp_convolve_method method = choose_method(p, &plan->out, request);
     const bool separable = method == GP_METHOD_DIRECT && p->weights.factors[0].values;
     plan->exact = method == GP_METHOD_DIRECT;
     plan->method = separable ? "separable" : gp_convolve_methods[method];
@@ -154,7 +151,12 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
         return rc;
     gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
     describe_input(p, &plan->out, step);
-    return gp_plan_gains(plan, request, err);
+    rc = gp_plan_gains(plan, request, err);
+    if (rc == GP_OK && step->kind == GP_STEP_FFT && p->params->method == GP_METHOD_AUTO) {
+        gp_method_check_fft(request, step);
+        plan->exact = step->convolve.exact;
+    }
+    return rc;
 }
 
 int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
@@ -168,6 +170,8 @@ int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *pla
         return rc;
     rc = p.params->given.values ? copy_given(&p.params->given, axes, &p.weights, err)
                                 : gp_preset_weights(&p.params->kernel, axes, &p.weights, err);
+    if (rc == GP_OK && p.params->method == GP_METHOD_AUTO && !request->ends_short)
+        gp_weights_drop_rough_factors(&p.weights);
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&
         (rc = gp_op_working_layout(plan, axes, err)) == GP_OK &&
         (rc = add_step(&p, request, plan, err)) == GP_OK)

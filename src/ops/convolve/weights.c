@@ -3,12 +3,15 @@
 #include "kernels/base/ratio.h"
 #include "kernels/steps/step.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Of the largest weight: what rounding a product of rows to float32 can add up to. */
 static const double weight_tolerance = 2.5e-7;
 /* Of all the magnitudes: thousands of such errors together must not spoil the accuracy. */
 static const double total_tolerance = 4e-6;
+/* Of each weight itself: half of what an output may be off by. */
+static const double own_tolerance = 5e-5;
 
 int gp_weights_create_factor(gp_weights *weights, int axis, gp_error *err) {
     int64_t size[] = {1, 1, 1};
@@ -95,6 +98,16 @@ int gp_weights_factor(gp_weights *weights, gp_error *err) {
     if (rc == GP_OK && !factors_match(weights, fabs(values[largest])))
         free_factors(weights);
     return rc;
+}
+
+void gp_weights_drop_rough_factors(gp_weights *weights) {
+    const gp_array *dense = &weights->dense;
+    for (int64_t i = 0; dense->values && weights->factors[0].values && i < gp_array_count(dense);
+         i++) {
+        if (fabs(product_at(weights, i) - dense->values[i]) >
+            own_tolerance * fabs(dense->values[i]) + FLT_MIN)
+            free_factors(weights);
+    }
 }
 
 int gp_weights_expand(gp_weights *weights, gp_error *err) {

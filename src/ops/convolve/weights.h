@@ -19,6 +19,10 @@ int gp_weights_create_factor(gp_weights *weights, int axis, gp_error *err);
 /* Adds factors if the dense weights are separable. */
 int gp_weights_factor(gp_weights *weights, gp_error *err);
 
+/* Drops the factors unless they match each dense weight closely for its own size. Under a faint
+ * weight there may lie a sample that outshines all the others. */
+void gp_weights_drop_rough_factors(gp_weights *weights);
+
 /* Adds the dense weights if there are only factors. */
 int gp_weights_expand(gp_weights *weights, gp_error *err);
 

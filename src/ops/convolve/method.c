@@ -1,0 +1,82 @@
+#include "src/ops/convolve/method.h"
+
+#include "kernels/common/fft_bounds.h"
+
+#include <math.h>
+
+/* See docs/performance.md. */
+enum {
+    MOST_DENSE_TAPS = 256,
+    MOST_FACTOR_TAPS = 512,
+    MOST_EXPANDED_TAPS = 1 << 22, /* beyond this the tiles of two factors would take gigabytes */
+};
+
+/* A transform pads every axis that the kernel spans, and a separable pass pads none. */
+static bool factors_are_slow(const gp_weights *weights, const gp_desc *in) {
+    double taps = 0;
+    double expanded = 1;
+    double break_even = MOST_FACTOR_TAPS / 2.0;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        const double size = (double)weights->size[axis];
+        if (size == 1)
+            continue;
+        taps += size;
+        expanded *= size;
+        break_even *= 2 * (1 + (size - 1) / (double)gp_desc_length(in, "whd"[axis]));
+    }
+    return taps > break_even && (expanded == taps || expanded <= MOST_EXPANDED_TAPS);
+}
+
+bool gp_method_prefers_fft(const gp_weights *weights, const gp_desc *in,
+                           const gp_request *request) {
+    /* A transform's samples and weights are float32. */
+    if (request->exact || !gp_dtype_holds(GP_F32, in->dtype))
+        return false;
+    return weights->factors[0].values ? factors_are_slow(weights, in)
+                                      : gp_array_count(&weights->dense) > MOST_DENSE_TAPS;
+}
+
+static float power_of_two_below(double value) {
+    return (float)ldexp(1, ilogb(fmin(fmax(value, 0x1p-100), 0x1p100)));
+}
+
+/* How much the rest of the step can enlarge an error in a sum. */
+static double amplification(const gp_step *step) {
+    double gain = step->store.gains ? 0 : 1;
+    for (int64_t c = 0; step->store.gains && c < step->store.channels.count; c++)
+        gain = fabsf(step->store.gains[c].gain) > gain ? fabsf(step->store.gains[c].gain) : gain;
+    return gain * (1 + fabsf(step->convolve.sharpen));
+}
+
+static bool is_short_integer(gp_dtype dtype) {
+    return gp_dtype_size(dtype) <= 2 && gp_dtype_kind(dtype) != 'f';
+}
+
+/* The coarser the rounding, the fewer the sums that a transform leaves in doubt. Without any, a sum
+ * near 0 always is. */
+static void choose_quanta(gp_step *step) {
+    gp_convolve *plan = &step->convolve;
+    if (is_short_integer(step->store.dtype) && !step->load.alpha) {
+        const bool only_rounds = !step->store.gains && plan->sharpen == 0.0F;
+        plan->quantum = plan->alpha_quantum =
+            only_rounds ? 1 : power_of_two_below(0x1p-10 / amplification(step));
+    } else if (is_short_integer(step->load.dtype) && step->store.dtype != GP_F16) {
+        /* A division by alpha or a later step may magnify these, so they are only a little coarser
+         * than a float64 transform's errors. */
+        const double white = gp_dtype_white(step->load.dtype) + 1;
+        const double quantum = 0x1p-35 * white * gp_fft_bounds_of(plan).magnitude;
+        plan->alpha_quantum = power_of_two_below(quantum);
+        plan->quantum = power_of_two_below(step->store.alpha ? quantum * white : quantum);
+    }
+}
+
+void gp_method_check_fft(const gp_request *request, gp_step *step) {
+    gp_convolve *plan = &step->convolve;
+    plan->checked = true;
+    plan->exact = request->ends_short;
+    plan->alpha_noise = 0;
+    if (plan->exact)
+        choose_quanta(step);
+    if (plan->keeps_alpha)
+        plan->opaque_sum = gp_fft_of_constant(plan, plan->alpha_fill);
+}
