@@ -46,7 +46,7 @@ executable('many-jobs-simulated', dependencies: commands_dep,
            objects: [many_jobs_objects, simulated_objects])
 
 fuzz_targets = declare_dependency(
-  link_with: static_library('targets', 'fuzz/cgroup.c', 'fuzz/files.c',
+  link_with: static_library('targets', 'fuzz/carry.c', 'fuzz/cgroup.c', 'fuzz/files.c',
                             'fuzz/targets.c', 'fuzz/texts.c',
                             link_with: simulated, dependencies: parser_dep),
   dependencies: parser_dep)

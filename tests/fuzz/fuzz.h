@@ -22,7 +22,7 @@ struct fuzz_target {
     const char *extension; /* of the name that the file is given */
 };
 
-fuzz_fn fuzz_decoded, fuzz_plain, fuzz_vectors, fuzz_scan, fuzz_signatures;
+fuzz_fn fuzz_decoded, fuzz_plain, fuzz_vectors, fuzz_scan, fuzz_signatures, fuzz_carry;
 fuzz_fn fuzz_table, fuzz_transform, fuzz_names, fuzz_arguments, fuzz_cgroup;
 
 /* The target whose name the text starts with, up to a dash; or NULL. It also sets limits that keep

@@ -162,13 +162,52 @@ def arrays() -> Iterator[bytes]:
         yield file.getvalue()
 
 
+def blocks() -> list[bytes]:
+    """EXIF, XMP, IPTC and texts."""
+    exif = Image.Exif()
+    exif.update({0x112: 6, 0x11A: 72.0, 0x11B: 96.0, 0x13B: "a name", 0x8825: {1: "N"}})
+    exif[0x8769] = {0x927C: b"a maker note", 0xA001: 2, 0xA002: 6, 0xA005: {1: "R03"}}
+    tiff = bytearray(exif.tobytes()[6:])
+    link = 10 + 12 * len(exif)
+    tiff[link : link + 4] = struct.pack(">I", len(tiff))
+    tiff += struct.pack(">HHHIIHHII4x", 2, 0x201, 4, 1, len(tiff) + 30, 0x202, 4, 1, 7) + b"preview"
+    xmp = b"""<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><r:Description
+xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="3"><t:Artist><r:Seq><r:li xml:lang="en">a&lt;
+</r:li></r:Seq></t:Artist><b xmlns="urn:a" c="d"/></r:Description></r:RDF>"""
+    iptc = b"\x1c\2P\0\2\xe9a\x1c\0027\0\x0820200102\x1c\2<\x80\1\x0b030405+0100"
+    resources = b"8BIM\4\4\0\0" + struct.pack(">I", len(iptc)) + iptc
+    texts = (
+        f"Creation Time\0002 Jan 2020\0Comment\0a\0Raw profile type 8bim\0\n\n{len(resources)}\n"
+    )
+    return [bytes(tiff), xmp + b"\0" + xmp, iptc, f"{texts}{resources.hex()}\0".encode()]
+
+
+def annotated(jpeg: bytes) -> bytes:
+    exif, xmp, iptc, _ = blocks()
+    digest = b"0" * 32
+    segments = [
+        (0xE1, b"Exif\0\0" + exif),
+        (0xE1, b"http://ns.adobe.com/xap/1.0/\0" + digest),
+        (
+            0xE1,
+            b"http://ns.adobe.com/xmp/extension/\0" + digest + struct.pack(">I4x", len(xmp)) + xmp,
+        ),
+        (0xED, b"Photoshop 3.0\x008BIM\4\4\0\0" + struct.pack(">I", len(iptc)) + iptc),
+        (0xFE, b"\xe9"),
+    ]
+    packed = (struct.pack(">BBH", 0xFF, code, len(body) + 2) + body for code, body in segments)
+    return jpeg[:2] + b"".join(packed) + jpeg[2:]
+
+
 def seeds() -> dict[str, list[bytes]]:
     itk: Any = sitk
     volume = [itk.GetImageFromArray(PIXELS[:2, :3])]
     motions = [itk.Euler3DTransform(), itk.AffineTransform(2), itk.Similarity3DTransform()]
     jpegs = [*saved("JPEG", "L RGB"), *saved("JPEG", "RGB", optimize=True, restart_marker_blocks=1)]
     return {
+        "carry": [bytes([i]) + block for i, block in enumerate(blocks() * 2)],
         "jpeg": [
+            annotated(jpegs[0]),
             *jpegs,
             *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE),
             *saved("MPO", "L", save_all=True, comment="a", xmp=b"hdr-gain-map", dpi=(2, 3)),

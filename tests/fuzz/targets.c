@@ -14,7 +14,7 @@ static const fuzz_target targets[] = {
     {"scan", fuzz_scan, NULL},      {"signatures", fuzz_signatures, NULL},
     {"table", fuzz_table, "csv"},   {"transform", fuzz_transform, NULL},
     {"names", fuzz_names, NULL},    {"arguments", fuzz_arguments, NULL},
-    {"cgroup", fuzz_cgroup, NULL},
+    {"cgroup", fuzz_cgroup, NULL},  {"carry", fuzz_carry, NULL},
 };
 
 const fuzz_target *fuzz_choose(const char *text) {
