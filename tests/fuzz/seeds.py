@@ -207,7 +207,7 @@ def seeds() -> dict[str, list[bytes]]:
     return {
         "carry": [bytes([i]) + block for i, block in enumerate(blocks() * 2)],
         "jpeg": [
-            annotated(jpegs[0]),
+            annotated(jpegs[1]) + jpegs[0],
             *jpegs,
             *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE),
             *saved("MPO", "L", save_all=True, comment="a", xmp=b"hdr-gain-map", dpi=(2, 3)),

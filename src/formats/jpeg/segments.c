@@ -3,6 +3,8 @@
 #include "src/formats/exif.h"
 #include "src/formats/metadata/xmp.h"
 
+#include <tiff.h>
+
 enum { TEM = 0x01, RST0 = 0xd0, SOI = 0xd8, EOI, SOS, APP0 = 0xe0, APP15 = 0xef, COM = 0xfe };
 
 /* 0xff is JPEG's own filler. */
@@ -203,6 +205,31 @@ static bool omit_later(const gp_source *source, pictures later) {
     return gain_maps || others;
 }
 
+/* Cameras from before MPF put a preview after the picture, and its length in the maker note. Some
+ * spoil its first byte, or leave a few stray bytes before it. This moves past such a preview. */
+static void pass_makers_preview(const gp_source *source, const gp_tensor *tensor, size_t *at) {
+    enum { MOST_GAP = 8 };
+    gp_span rest = {source->bytes + *at, source->size - *at};
+    while (rest.size && is_padding(rest.at, 1))
+        gp_take(&rest, 1);
+    rest.size = (size_t)gp_min((int64_t)rest.size, MOST_GAP);
+    const uint8_t *start = gp_span_find(rest, "\xd8\xff");
+    if (!start)
+        return;
+    const size_t second = (size_t)(start - source->bytes);
+    size_t end = second - 1;
+    if (pass_picture(source, &end) || end - second >= *at)
+        return;
+    const gp_span exif = gp_blob_span(tensor, GP_BLOB_EXIF);
+    const gp_ifd first = gp_exif_directory(exif.at, exif.size);
+    const gp_ifd photo = gp_exif_subdirectory(&first, TIFFTAG_EXIFIFD);
+    const gp_ifd_entry note = gp_ifd_find(&photo, EXIFTAG_MAKERNOTE);
+    uint8_t length[4];
+    gp_put_number(length, end - second + 1, sizeof length, note.big_endian);
+    if (note.values && memmem(note.values, (size_t)note.bytes, length, sizeof length))
+        *at = end;
+}
+
 int gp_jpeg_survey(const gp_format *jpeg, const gp_source *source, const gp_tensor *tensor,
                    gp_error *err) {
     if (!source->omissions && !source->members)
@@ -215,6 +242,8 @@ int gp_jpeg_survey(const gp_format *jpeg, const gp_source *source, const gp_tens
         if (found.kind == GP_SEGMENT_MPF && !later.mpf)
             read_index(&later, source, &found);
     }
+    if (!later.mpf)
+        pass_makers_preview(source, tensor, &later.at);
     return omit_later(source, later) ? gp_members_offer(source, &later.base, sizeof later, err)
                                      : GP_OK;
 }

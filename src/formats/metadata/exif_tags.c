@@ -116,9 +116,9 @@ gp_exif_tag *gp_exif_tags_need(gp_exif_tags *exif, uint16_t id) {
 static void set(gp_exif_tag *tag, ExifFormat type, uint32_t count, const void *values) {
     if (!tag)
         return;
-    *tag =
-        (gp_exif_tag){tag->directory,    tag->id, type, count, count * exif_format_get_size(type),
-                      .values = tag->own};
+    *tag = (gp_exif_tag){
+        tag->directory,     tag->id,       type, count, count * exif_format_get_size(type),
+        .values = tag->own, .edited = true};
     memcpy(tag->own, values, tag->bytes);
 }
 
@@ -158,7 +158,7 @@ static bool add_entry(ExifData *data, const gp_exif_tag *tag) {
     entry->format = tag->type;
     entry->size = bytes_in_use(tag);
     entry->components = tag->type == EXIF_FORMAT_ASCII ? entry->size : tag->count;
-    if ((entry->data = calloc(1, entry->size))) {
+    if ((entry->data = calloc(1, entry->size + 1))) {
         memcpy(entry->data, tag->values, (size_t)gp_min(entry->size, tag->bytes));
         exif_content_add_entry(data->ifd[tag->directory], entry);
     }
@@ -247,7 +247,7 @@ static void drop_previews(patch *p) {
         p->size = first;
     /* A damaged length may have reached into what stays. */
     for (const gp_exif_tag *tag = exif->tags; tag < exif->tags + exif->count; tag++) {
-        if (!tag->removed && tag->values != tag->own) {
+        if (!tag->removed && !tag->edited) {
             const size_t offset = (size_t)(tag->values - exif->block.at);
             memcpy(p->bytes + offset, tag->values, tag->bytes);
             p->size = (size_t)gp_max((int64_t)p->size, (int64_t)(offset + tag->bytes));
@@ -270,7 +270,7 @@ static void put_entry(patch *p, uint8_t *entry, const gp_exif_tag *tag) {
     if (tag->bytes <= FIELD) {
         memset(field, 0, FIELD);
         memcpy(field, tag->values, tag->bytes);
-    } else if (tag->values == tag->own) {
+    } else if (tag->edited) {
         const size_t offset = append(p, tag->bytes);
         memcpy(p->bytes + offset, tag->own, tag->bytes);
         gp_put_number(field, offset, FIELD, big);
@@ -280,16 +280,16 @@ static void put_entry(patch *p, uint8_t *entry, const gp_exif_tag *tag) {
 }
 
 static int by_id(const void *a, const void *b) {
-    return (*(const gp_exif_tag *const *)a)->id - (*(const gp_exif_tag *const *)b)->id;
+    return ((const gp_exif_tag *)a)->id - ((const gp_exif_tag *)b)->id;
 }
 
-static int list_directory(const gp_exif_tags *exif, ExifIfd directory, const gp_exif_tag **list) {
+static int list_directory(const gp_exif_tags *exif, ExifIfd directory, gp_exif_tag *list) {
     int count = 0;
     for (const gp_exif_tag *tag = exif->tags; tag < exif->tags + exif->count; tag++) {
         if (tag->directory == directory && !tag->removed)
-            list[count++] = tag;
+            list[count++] = *tag;
     }
-    qsort((void *)list, (size_t)count, sizeof *list, by_id);
+    qsort(list, (size_t)count, sizeof *list, by_id);
     return count;
 }
 
@@ -297,7 +297,7 @@ static int list_directory(const gp_exif_tags *exif, ExifIfd directory, const gp_
 static void put_directory(patch *p, ExifIfd directory) {
     const gp_ifd *ifd = &p->exif->directories[directory];
     const bool big = p->exif->big_endian;
-    const gp_exif_tag *list[GP_EXIF_MAX_TAGS];
+    gp_exif_tag list[GP_EXIF_MAX_TAGS];
     const int count = list_directory(p->exif, directory, list);
     const size_t offset = count > ifd->entries ? append(p, table_bytes(count)) : ifd->offset;
     if (directory == EXIF_IFD_0)
@@ -305,7 +305,7 @@ static void put_directory(patch *p, ExifIfd directory) {
     uint8_t *entry = p->bytes + offset + 2;
     gp_put_number(entry - 2, (uint64_t)count, 2, big);
     for (int i = 0; i < count; i++, entry += ENTRY)
-        put_entry(p, entry, list[i]);
+        put_entry(p, entry, &list[i]);
     memset(entry, 0, FIELD);
 }
 

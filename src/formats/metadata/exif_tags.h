@@ -19,7 +19,7 @@ typedef struct gp_exif_tag {
     uint32_t count, bytes;
     const uint8_t *values; /* in the block, or `own` once they have been set */
     uint8_t own[8];
-    bool removed;
+    bool edited, removed;
 } gp_exif_tag;
 
 /* The thumbnail's directory is not among them. */

@@ -93,7 +93,7 @@ static gp_xmp_node *new_node(gp_xmp *xmp, int space, gp_span local) {
 }
 
 static void add_text(gp_xmp *xmp, gp_xmp_node *node, const char *text, size_t length) {
-    if (node->length + length >= node->room) {
+    if (!node->text || node->length + length >= node->room) {
         const size_t room = 2 * node->length + length + 1;
         char *larger = realloc(node->text, room);
         if (!larger) {
@@ -125,6 +125,7 @@ static void free_nodes(gp_xmp_node *node) {
 
 void gp_xmp_free(gp_xmp *xmp) {
     free_nodes(xmp->properties);
+    free_nodes(xmp->about);
     for (int i = 0; i < xmp->other_count; i++)
         free((void *)xmp->others[i].prefix);
 }
@@ -189,7 +190,12 @@ static gp_xmp_node *add_node(parsing *p, const char *name, int level) {
         give_up(p);
         return NULL;
     }
-    /* A description's own attributes, such as rdf:about, are not properties. */
+    /* A description's own attributes are not properties. */
+    if (level == PROPERTIES && !p->keeps && !p->xmp->about &&
+        strcmp(node->name, "rdf:about") == 0) {
+        p->tails[level + 1] = &node->children;
+        return p->xmp->about = node;
+    }
     const bool is_property = level > PROPERTIES || node->space > RDF_SPACE;
     if (!is_property || (p->keeps && !p->keeps(node->name, level > PROPERTIES))) {
         p->xmp->changed |= is_property;
@@ -416,7 +422,7 @@ static void put_element(FILE *to, const gp_xmp_node *node) { // NOLINT(misc-no-r
     for (; child && child->attribute; child = child->next)
         put_attribute(to, "", child->name, child->text);
     fputc('>', to);
-    if (!child && !gp_is_padding((const uint8_t *)node->text, node->length))
+    if (!node->children || (!child && !gp_is_padding((const uint8_t *)node->text, node->length)))
         put_text(to, node->text, false);
     for (; child; child = child->next)
         put_element(to, child);
@@ -439,8 +445,9 @@ int gp_xmp_write(const gp_xmp *xmp, bool wrapped, char **text, size_t *size, gp_
         fputs("<?xpacket begin=\"\xef\xbb\xbf\" id=\"W5M0MpCehiHzreSzNTczkc9d\"?>\n", to);
     fprintf(to,
             "<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">\n<rdf:RDF xmlns:rdf=\"%s\">\n"
-            "<rdf:Description rdf:about=\"\"",
+            "<rdf:Description",
             usual[RDF_SPACE].uri);
+    put_attribute(to, "", "rdf:about", xmp->about ? xmp->about->text : "");
     bool used[USUAL + GP_XMP_MAX_NAMESPACES] = {0};
     mark_used(xmp->properties, used);
     for (int space = RDF_SPACE + 1; space < USUAL + xmp->other_count; space++) {
@@ -488,6 +495,8 @@ void gp_xmp_split(gp_xmp *xmp, size_t most_bytes, gp_xmp *rest) {
     gp_xmp_node **tail = &xmp->properties;
     bool declared[USUAL + GP_XMP_MAX_NAMESPACES] = {0};
     size_t bytes = WRAPPING;
+    free_nodes(xmp->about); /* Both parts must have the same. */
+    xmp->about = NULL;
     /* Many programs read only the first packet, so the usual namespaces have the first turn. */
     for (int turn = 0; turn < 2; turn++) {
         for (gp_xmp_node **link = &rest->properties; *link;) {

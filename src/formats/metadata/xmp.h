@@ -28,6 +28,7 @@ typedef struct gp_xmp_namespace {
 /* Start from a zeroed struct. */
 typedef struct gp_xmp {
     gp_xmp_node *properties; /* all as elements */
+    gp_xmp_node *about;      /* the first rdf:about, if there was no filter; or NULL */
     bool changed;            /* The parsed bytes can no longer stand for it. */
     bool damaged;            /* Something could not be read, and is left out. */
     bool out_of_memory;      /* Writing will fail. */

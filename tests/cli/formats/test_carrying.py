@@ -285,6 +285,7 @@ def test_rewritten_xmp_keeps_unknown_structures(run):
     body = '<u:a r:parseType="Resource"><dc:b u:c="1&#10;&quot;">x &amp; y</dc:b></u:a>'
     names = 'xmlns:u="urn:u" xmlns:dc="urn:other" xmlns:t="http://ns.adobe.com/tiff/1.0/"'
     xmp = packet(body + "<t:ImageWidth>48</t:ImageWidth>", names)
+    xmp = xmp.replace(b'about=""', b'about="uuid:1"')
     output = carried(run, with_xmp(xmp), "--metadata all")
     trees = (xmp.replace(b">48<", b">24<"), Image.open(output).info["xmp"])
     nodes = [
@@ -437,6 +438,18 @@ def test_a_cameras_large_preview_is_dropped_in_place(run):
     content = content.replace(entry, struct.pack(">2I", 0x10001, len(PREVIEW)))
     replaced = carried(run, content, "--in-place", output="a.jpg").read_bytes()
     assert replaced == carried(run, JPG).read_bytes()
+
+
+@pytest.mark.parametrize("lead", [b"\xff", b"\0", b"LN\xb8\2"])
+def test_so_is_a_preview_whose_length_a_maker_note_gives(run, lead):
+    def camera_file(length):
+        note = b"maker" + struct.pack(">I", length)
+        return with_exif(exif_of({}, {0x927C: note})) + bytes(9) + lead + PREVIEW[1:]
+
+    replaced = carried(run, camera_file(len(PREVIEW)), "--in-place", output="a.jpg")
+    assert b"SECRET" not in replaced.read_bytes()
+    replaced.write_bytes(camera_file(7))
+    assert "would lose" in run.fails(3, "resize a.jpg --scale 0.5 --in-place")
 
 
 def test_a_cameras_maker_note_stays_readable(run, corpus):

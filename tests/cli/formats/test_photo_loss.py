@@ -73,11 +73,6 @@ REFUSED = {
     "late-comment.jpg": (JPG[:-2] + segment(0xFE, b"hello") + JPG[-2:], "its comment"),
     "credentials.jpg": (with_segments(JPG, segment(0xEB, b"JP\0\1")), "its APP11 segment"),
     "thermal.jpg": (with_segments(JPG, segment(0xE1, b"FLIR\0\1")), "its thermal picture"),
-    "cmyk.jpg": (encoded(PICTURE.convert("CMYK"), "JPEG"), "its CMYK inks"),
-    "cmyk-profile.jpg": (
-        encoded(PICTURE.convert("CMYK"), "JPEG", icc_profile=CMYK),
-        "its CMYK inks, its colour profile",
-    ),
     "half-a-profile.jpg": (
         with_segments(JPG, segment(0xE2, b"ICC_PROFILE\0\1\2" + SRGB)),
         "its colour profile",
@@ -134,7 +129,7 @@ ACCEPTED = {
         for name, options, padding in (
             ("plain", {}, b""),
             ("profile", {"icc_profile": SRGB}, b""),
-            ("turned", {"exif": exif(orientation=3, software="A")}, b""),
+            ("turned", {"exif": exif(orientation=3, software="A", artist="B")}, b""),
             ("padded", {}, bytes(100) + b"\n"),
         )
     },
@@ -149,6 +144,7 @@ ACCEPTED = {
     "exif-thumbnail.jpg": with_segments(
         JPG, segment(0xE1, b"Exif\0\0II*\0\x08\0\0\0\0\0\x0e\0\0\0" + bytes(6))
     ),
+    "cmyk.jpg": encoded(PICTURE.convert("CMYK"), "JPEG"),
     "square.jpg": jfif(0, 72, 72),
     "filled.jpg": with_segments(JPG, segment(0xEF, bytes(50))) + b"\xff" * 9,
     "unended.jpg": JPG[:-2],
@@ -180,7 +176,7 @@ def test_in_place_takes_a_file_that_loses_nothing_and_then_its_own_result(run, n
         assert Image.open(run.folder / name).size == size
 
 
-@pytest.mark.parametrize("name", ["thermal.jpg", "ultra-hdr.jpg", "motion.jpg", "cmyk.jpg"])
+@pytest.mark.parametrize("name", ["thermal.jpg", "ultra-hdr.jpg", "motion.jpg"])
 def test_force_accepts_the_loss(run, name):
     (run.folder / name).write_bytes(REFUSED[name][0])
     run(f"resize {name} --scale 0.5 --in-place --force -o {name}")
