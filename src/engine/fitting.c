@@ -65,7 +65,8 @@ static int fit_layout(const gp_destination *destination, const char *layout, gp_
             return GP_FAIL(err, GP_EDATA,
                            "%s is always hw or hwc; --out-layout %s needs .npy or raw",
                            destination->name, layout);
-        if (result.meaning.image && !result.meaning.alpha && channels == 4)
+        const bool inks = result.meaning.model == GP_MODEL_CMYK;
+        if (result.meaning.image && !result.meaning.alpha && channels == 4 && !inks)
             return GP_FAIL(err, GP_EDATA,
                            "its fourth channel is not alpha; drop it with --channels rgb, or write "
                            ".tif or .npy");
@@ -74,7 +75,7 @@ static int fit_layout(const gp_destination *destination, const char *layout, gp_
             return GP_FAIL(err, GP_EDATA,
                            "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
                            destination->name, result.layout, gp_desc_shape_text(&result).text);
-        plan->out.meaning.alpha = channels % 2 == 0;
+        plan->out.meaning.alpha = channels % 2 == 0 && !inks;
     } else if (layout && !match_axes(&plan->out, layout)) {
         return GP_FAIL(err, GP_EDATA, "--out-layout %s leaves out an axis of %s, of shape %s",
                        layout, result.layout, gp_desc_shape_text(&result).text);

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import profiles
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import assorted, fill, jpeg, noise, turned
@@ -140,8 +141,8 @@ def test_channels_of_deep_float_and_turned_images(run, rng):
 
 
 def test_a_colour_profile_does_not_follow_into_grey(run, rng):
-    Image.fromarray(noise(rng, 8, 8)).save(run.folder / "a.jpg", icc_profile=b"profile")
-    for channels, profile in (("rgba", b"profile"), ("grey", None)):
+    Image.fromarray(noise(rng, 8, 8)).save(run.folder / "a.jpg", icc_profile=profiles.P3)
+    for channels, profile in (("rgba", profiles.P3), ("grey", None)):
         run(f"resize a.jpg --scale 1 --channels {channels} -o b.jpg")
         assert Image.open(run.folder / "b.jpg").info.get("icc_profile") == profile
 
@@ -177,10 +178,14 @@ def test_rescale_makes_depths_alike(each, depths, options, gain, bias):
     assert_allclose(np.load(each.folder / "all.npy"), [padded * gain + bias] * 3, rtol=0, atol=1e-6)
 
 
-def test_a_stack_of_unlike_depths_warns(run, depths):
-    command = f"{CROP} 8.png 16.png 32.tif --stack -o all.npy --dtype"
-    assert b"16.png: warning: " in run(f"{command} f32", warns=True).stderr
-    assert [bool(file["warning"]) for file in run.report()["files"]] == [False, True, True]
-    run(f"{command} u8", warns=True)  # which scales 16 bits by itself
-    assert [bool(file["warning"]) for file in run.report()["files"]] == [False, False, True]
-    assert "--rescale" in run.report()["files"][2]["warning"]
+def test_a_stack_of_unlike_depths_is_on_the_scale_of_8_bits(run, depths):
+    run(f"{CROP} 32.tif 16.png 8.png --stack -o all.npy --dtype f32")
+    rows = np.load(run.folder / "all.npy")
+    assert rows.max() > 200
+    assert np.abs(rows - rows[2]).max() < 1e-3
+
+
+def test_a_pipe_takes_the_scale_of_the_files(run, depths):
+    piped = (run.folder / "8.png").read_bytes()
+    run(f"{CROP} 16.png 32.tif - --stack -o all.npy --dtype f32", input=piped)
+    assert np.abs(np.diff(np.load(run.folder / "all.npy"), axis=0)).max() < 0.1
