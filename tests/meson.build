@@ -9,6 +9,7 @@ harness = declare_dependency(
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
                     'parity/definition_rows.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
+                    'parity/mix_cases.c',
                     'parity/colour_cases.c',
                     dependencies: harness)
 test('parity-cpu', parity, args: 'cpu', timeout: 1500)

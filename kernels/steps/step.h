@@ -9,6 +9,7 @@
 #include "kernels/steps/convert.h"
 #include "kernels/steps/convolve.h"
 #include "kernels/steps/load_store.h"
+#include "kernels/steps/mix.h"
 #include "kernels/steps/posenc.h"
 #include "kernels/steps/remap.h"
 #include "kernels/steps/resample.h"
@@ -27,6 +28,7 @@
     X(GP_STEP_WARP, warp)                                                                          \
     X(GP_STEP_POSENC, posenc)                                                                      \
     X(GP_STEP_RESIDUAL, residual)                                                                  \
+    X(GP_STEP_MIX, mix)                                                                            \
     X(GP_STEP_CHANNELS, channels)                                                                  \
     X(GP_STEP_COLOUR, colour)
 
@@ -52,6 +54,7 @@ typedef struct gp_step {
         gp_warp warp;
         gp_posenc posenc;
         gp_residual residual;
+        gp_mix mix;
         gp_channel_conversion channels;
         gp_colour_conversion colour;
     };

@@ -15,6 +15,8 @@ typedef enum gp_blob_name {
     GP_BLOB_IPTC,    /* IIM data sets, without Photoshop's wrapping */
     GP_BLOB_TEXT,    /* keywords and texts in turn, as in PNG; each is UTF-8 and ends with a NUL */
     GP_BLOB_NATIVE,  /* what only the file's own format can hold, in a form that it chooses */
+    GP_BLOB_NIFTI,   /* a gp_nifti_header, and then its extensions in little-endian order */
+    GP_BLOB_METAIMAGE, /* the keys that a description lacks, in the form of GP_BLOB_TEXT */
     GP_BLOB_NAMES
 } gp_blob_name;
 

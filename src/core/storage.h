@@ -18,10 +18,11 @@ typedef struct gp_storage {
 
     bool vectors; /* It holds rows of the last axis, and no other shape. */
     bool geometry, resolution, cmyk;
-    bool colour_tags;   /* all of gp_colour_tags but the mark of Adobe RGB */
-    unsigned blobs;     /* GP_BLOB_BIT of each kind that it holds */
-    bool only_comments; /* Its texts have no keywords. */
-    size_t max_exif;    /* in bytes, or 0 */
+    bool colour_tags;    /* all of gp_colour_tags but the mark of Adobe RGB */
+    unsigned blobs;      /* GP_BLOB_BIT of each kind that it holds */
+    bool itk_components; /* It cannot mark vectors and tensors, so it holds them as ITK does. */
+    bool only_comments;  /* Its texts have no keywords. */
+    size_t max_exif;     /* in bytes, or 0 */
 
     /* Optional, if it holds a resolution: whether it can hold this picture's. */
     bool (*fits_resolution)(const gp_desc *desc);

@@ -89,12 +89,49 @@ gp_geometry gp_geometry_or_unit(const gp_geometry *geometry) {
 }
 
 void gp_geometry_move(gp_geometry *geometry, int axis, double index) {
-    for (int row = 0; row < GP_MAX_SPATIAL; row++)
+    gp_form *forms = geometry->forms.of;
+    for (int row = 0; index != 0 && row < GP_MAX_SPATIAL; row++) {
         geometry->origin[row] += geometry->direction[row][axis] * geometry->spacing[axis] * index;
+        for (gp_form *form = forms; geometry->forms.millimetres && form < forms + GP_FORMS; form++)
+            form->at[row][GP_MAX_SPATIAL] += form->at[row][axis] * index;
+    }
+}
+
+void gp_geometry_set_spacing(gp_geometry *geometry, int axis, double spacing) {
+    const double old = geometry->spacing[axis];
+    gp_forms *forms = &geometry->forms;
+    geometry->spacing[axis] = spacing;
+    if (spacing == old)
+        return;
+    /* Dividing first gives exactly the new spacing to whatever had the old one. */
+    forms->pixdim[axis] = forms->pixdim[axis] / old * spacing;
+    for (gp_form *form = forms->of; form < forms->of + GP_FORMS; form++) {
+        for (int row = 0; row < GP_MAX_SPATIAL; row++)
+            form->at[row][axis] = form->at[row][axis] / old * spacing;
+    }
+}
+
+gp_geometry gp_geometry_of_form(const gp_geometry *geometry, int form) {
+    static const double to_lps[] = {-1, -1, 1};
+    const double(*at)[GP_MAX_SPATIAL + 1] = geometry->forms.of[form].at;
+    const double millimetres = geometry->forms.millimetres;
+    gp_geometry own = *geometry;
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        const double length =
+            sqrt(at[0][axis] * at[0][axis] + at[1][axis] * at[1][axis] + at[2][axis] * at[2][axis]);
+        own.origin[axis] = to_lps[axis] * at[axis][GP_MAX_SPATIAL] * millimetres;
+        for (int row = 0; length > 0 && row < GP_MAX_SPATIAL; row++) {
+            own.spacing[axis] = length * millimetres;
+            own.direction[row][axis] = to_lps[row] * at[row][axis] / length;
+        }
+    }
+    return own;
 }
 
 static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
-    bool equal = a->known == b->known && a->interval == b->interval && a->space == b->space;
+    /* As bytes, because a form that is not used may hold NaN. */
+    bool equal = a->known == b->known && a->interval == b->interval && a->start == b->start &&
+                 memcmp((const char *)&a->forms, (const char *)&b->forms, sizeof a->forms) == 0;
     for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         equal = equal && a->spacing[i] == b->spacing[i] && a->origin[i] == b->origin[i];
         for (int j = 0; j < GP_MAX_SPATIAL; j++)
@@ -117,6 +154,7 @@ bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
     return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
            a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
            a->meaning.scale == b->meaning.scale && a->meaning.model == b->meaning.model &&
+           a->meaning.components == b->meaning.components &&
            a->meaning.labels == b->meaning.labels && missing_equal(&a->meaning, &b->meaning) &&
            geometry_equal(&a->geometry, &b->geometry) && a->resolution.x == b->resolution.x &&
            a->resolution.y == b->resolution.y && a->resolution.unit == b->resolution.unit;

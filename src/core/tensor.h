@@ -12,6 +12,25 @@
 
 enum { GP_MAX_RANK = 8 };
 
+/* One of a header's maps from a voxel's index to its place, in RAS and the header's own unit. */
+typedef struct gp_form {
+    int64_t code; /* NIfTI's code for what the coordinates are relative to; 0 if they are unknown */
+    double at[GP_MAX_SPATIAL][GP_MAX_SPATIAL + 1];
+} gp_form;
+
+/* The third is how ITK reads the header. Its code is 0 unless that differs from the geometry. */
+enum { GP_SFORM, GP_QFORM, GP_ITK_FORM, GP_FORMS };
+
+/* All that a NIfTI says of its grid. Each form follows the grid in its own space. There is no
+ * padding, so that two can be compared as bytes. */
+typedef struct gp_forms {
+    double millimetres; /* in the header's unit; 0 if the grid is not a NIfTI's */
+    int64_t unit;       /* NIfTI's code for that */
+    gp_form of[GP_FORMS];
+    double pixdim[GP_MAX_SPATIAL];
+    double quaternion[3], qfac; /* the qform's direction as it was stored */
+} gp_forms;
+
 /* A voxel lies at origin + direction * (spacing * index). Indexed x, y, z; millimetres towards the
  * left, posterior and superior (LPS). All three axes are filled in, whatever the data has. */
 typedef struct gp_geometry {
@@ -20,7 +39,8 @@ typedef struct gp_geometry {
     double origin[GP_MAX_SPATIAL];
     double direction[GP_MAX_SPATIAL][GP_MAX_SPATIAL];
     double interval; /* seconds between the volumes of a series, or 0 */
-    int space;       /* NIfTI's code for what the coordinates are relative to, or 0 */
+    double start;    /* the time of the first volume, in seconds */
+    gp_forms forms;
 } gp_geometry;
 
 /* The geometry itself if it is known; otherwise unit voxels along the axes, from 0. */
@@ -29,6 +49,12 @@ gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
 /* Puts the origin where this index along one axis was. */
 void gp_geometry_move(gp_geometry *geometry, int axis, double index);
 
+/* Gives the voxels another size along one axis. The first stays where it is. */
+void gp_geometry_set_spacing(gp_geometry *geometry, int axis, double spacing);
+
+/* The geometry that one of its forms gives. An axis that the form flattens stays as it is. */
+gp_geometry gp_geometry_of_form(const gp_geometry *geometry, int form);
+
 /* What a picture's channels are, apart from alpha. */
 typedef enum gp_colour_model {
     GP_MODEL_RGB,  /* or grey, if there is one */
@@ -36,12 +62,21 @@ typedef enum gp_colour_model {
     GP_MODEL_LAB,  /* as in ICC version 4: L is 100 at white, and a and b are 0 at 128/255 of it */
 } gp_colour_model;
 
+/* What the channels of a voxel are together, where its file says so. */
+typedef enum gp_components {
+    GP_SEPARATE,
+    GP_VECTOR,       /* a direction in LPS, as ITK and ANTs store one */
+    GP_DISPLACEMENT, /* from one point to another, in RAS */
+    GP_SYMMETRIC,    /* a matrix on the voxel axes, as the rows of its lower triangle */
+} gp_components;
+
 /* What the samples stand for. Operations carry it from their input to their output. */
 typedef struct gp_meaning {
     bool image;     /* The samples are a picture's greys or colours, and not plain numbers. */
     bool alpha;     /* The last channel is straight alpha. */
     gp_dtype scale; /* The values are measured against this type's white. */
     gp_colour_model model;
+    gp_components components;
     bool labels;      /* The values are names, such as a palette's indices, and not amounts. */
     bool has_missing; /* Samples equal to `missing` were never measured. */
     double missing;   /* It may be NaN, which then stands for every NaN. */
@@ -56,6 +91,17 @@ typedef struct gp_resolution {
     gp_resolution_unit unit;
 } gp_resolution;
 
+/* The ways in which operations can make a header's statements false. The last two are for x, and
+ * are shifted by the axis for y and z. */
+enum {
+    GP_CHANGED_SCALE = 1,    /* The values are in other units, as after a gain or a gradient. */
+    GP_CHANGED_QUANTITY = 2, /* They are something else altogether, such as an encoding. */
+    GP_CHANGED_SPACE = 4,    /* The grid is another file's. */
+    GP_CHANGED_SLICES = 8,   /* The slices along the axis are not the input's, one for one. */
+    GP_CHANGED_AXIS = 64,    /* The axis no longer runs along the input's. */
+    GP_CHANGED_GRID = GP_CHANGED_SPACE | 7 * GP_CHANGED_SLICES,
+};
+
 /* All that a plan may depend on. Tensors with equal descriptions share their plans. */
 typedef struct gp_desc {
     gp_dtype dtype;
@@ -65,6 +111,8 @@ typedef struct gp_desc {
     gp_meaning meaning;
     gp_geometry geometry;
     gp_resolution resolution;
+    unsigned
+        changes; /* GP_CHANGED_ flags, which operations add for the writer; no plan reads them */
 } gp_desc;
 
 /* How the axes are stored, in samples. An axis with a negative stride is stored backwards. */

@@ -1,5 +1,7 @@
 #include "src/engine/fitting.h"
 
+#include "src/ops/common/components.h"
+
 #include <inttypes.h>
 
 int gp_fit_dtype(const gp_destination *destination, const gp_desc *in, bool chosen, gp_dtype *dtype,
@@ -106,7 +108,9 @@ int gp_fit_shape(const gp_destination *destination, const char *layout,
                  const gp_background *background, gp_plan *plan, gp_error *err) {
     const int64_t most = destination->holds->max_side;
     const int64_t side = gp_max(gp_desc_length(&plan->out, 'w'), gp_desc_length(&plan->out, 'h'));
-    const int rc = fit_layout(destination, layout, plan, err);
+    int rc = fit_layout(destination, layout, plan, err);
+    if (rc == GP_OK && destination->holds->itk_components)
+        rc = gp_plan_itk_components(plan, err);
     if (rc == GP_OK && most && side > most)
         return GP_FAIL(err, GP_EDATA, "%s's sides go up to %" PRId64 ", not %" PRId64,
                        destination->name, most, side);

@@ -57,15 +57,6 @@ static bool take_padding(inflater *s, size_t count) {
     return true;
 }
 
-bool gp_inflate_is_padding(const uint8_t *stream, size_t size, gp_range range) {
-    inflater s;
-    open_stream(&s, stream, size);
-    take(&s, NULL, (size_t)range.begin);
-    const bool padding = take_padding(&s, (size_t)gp_length(range));
-    inflateEnd(&s.z);
-    return padding;
-}
-
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room) {
     inflater s;
     open_stream(&s, stream, size);

@@ -11,9 +11,6 @@
 /* Decodes up to `room` bytes from the start of a stream, and returns how many. */
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room);
 
-/* Whether this range of what the stream holds is padding. */
-bool gp_inflate_is_padding(const uint8_t *stream, size_t size, gp_range range);
-
 /* As gp_raw_read_last, `offset` bytes into what the stream holds. Its checksum must hold. */
 int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *desc, bool big_endian,
                        gp_tensor *tensor, gp_error *err);

@@ -13,8 +13,8 @@ formats_sources = files(
   'tiff/blocks.c', 'tiff/directories.c', 'tiff/encoding.c', 'tiff/lab.c', 'tiff/library.c',
   'tiff/metadata.c', 'tiff/omissions.c', 'tiff/page.c', 'tiff/palette.c', 'tiff/stack.c',
   'tiff/tags.c', 'tiff/tiff.c', 'tiff/write.c',
-  'volume/metaimage.c', 'volume/metaimage_header.c', 'volume/metaimage_write.c', 'volume/nifti.c',
-  'volume/nifti_geometry.c', 'volume/nifti_header.c',
+  'volume/carry.c', 'volume/metaimage.c', 'volume/metaimage_header.c', 'volume/metaimage_write.c',
+  'volume/nifti.c', 'volume/nifti_geometry.c', 'volume/nifti_header.c',
   'webp/webp.c', 'webp/write.c',
 )
 

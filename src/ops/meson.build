@@ -1,13 +1,13 @@
 ops_sources = files(
   'ops.c',
   'common/array.c', 'common/background.c', 'common/border.c', 'common/colour.c', 'common/fill.c',
-  'common/option.c', 'common/plan.c',
+  'common/option.c', 'common/plan.c', 'common/components.c',
   'common/planning.c',
   'convolve/convolve.c', 'convolve/method.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
-  'warp/map.c', 'warp/plan.c', 'warp/warp.c',
+  'warp/map.c', 'warp/plan.c', 'warp/turn.c', 'warp/warp.c',
 )
 
 ops_deps = [registration_dep, kernels_dep]

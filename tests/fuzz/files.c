@@ -86,6 +86,9 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
     source.members = NULL;
     source.header_only = true;
     const bool described = format->read(&source, &header, &err) == GP_OK;
+    /* Only the samples tell whether a NIfTI has a mask. */
+    header.desc.meaning.has_missing = whole.desc.meaning.has_missing;
+    header.desc.meaning.missing = whole.desc.meaning.missing;
     REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
     gp_buffer_free(&samples);
     gp_blob_buffers_free(&blobs);

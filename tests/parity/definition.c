@@ -387,6 +387,22 @@ void draw_second_input(random_state *random, const gp_step *step, void *samples)
 }
 
 /* The switch has no default, so that the compiler reports a kind that has no definition. */
+static void mix(const gp_step *step, const void *in, void *out) {
+    const gp_mix *p = &step->mix;
+    for (int64_t i = 0; i < step->rows * p->channels; i++) {
+        const double *weights = p->weights[i % p->channels];
+        double sum = 0;
+        bool missing = false;
+        for (int c = 0; c < p->channels; c++) {
+            const double sample =
+                gp_sample_load_wide(step->load.dtype, in, i - i % p->channels + c);
+            sum += weights[c] != 0 ? weights[c] * sample : 0;
+            missing |= weights[c] != 0 && p->has_missing && sample == p->missing;
+        }
+        gp_sample_store_wide(step->store.dtype, out, i, missing ? p->missing : sum);
+    }
+}
+
 double run_definition(const gp_step *step, const step_data *data) {
     const void *in = data->in[0];
     void *out = data->out[0];
@@ -414,6 +430,9 @@ double run_definition(const gp_step *step, const step_data *data) {
         return EXACT;
     case GP_STEP_RESIDUAL:
         define_residual(step, data);
+        return EXACT;
+    case GP_STEP_MIX:
+        mix(step, in, out);
         return EXACT;
     case GP_STEP_CHANNELS:
         channels(step, in, out);

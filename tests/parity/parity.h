@@ -47,6 +47,7 @@ void resize_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
 void large_kernel_case(random_state *random, parity_case *c);
 void channels_case(random_state *random, parity_case *c);
+void mix_case(random_state *random, parity_case *c);
 void colour_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);

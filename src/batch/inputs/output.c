@@ -1,6 +1,7 @@
 #include "src/batch/inputs/output.h"
 
 #include "kernels/math/colour_space.h"
+#include "src/formats/volume/carry.h"
 
 gp_writer gp_output_writer(const gp_job *job, const char *path, const gp_format *format,
                            const gp_desc *desc) {
@@ -51,7 +52,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
                        writer->format->name);
     const gp_blob palette = in->metadata[GP_BLOB_PALETTE];
     const bool indexed = palette.data && keeps_palette(writer, &job->ops, &in->desc);
-    const int rc = indexed ? inherit_palette(writer, palette, route->palette, err) : GP_OK;
+    int rc = indexed ? inherit_palette(writer, palette, route->palette, err) : GP_OK;
     if (rc < 0)
         return rc;
     if (palette.data && !indexed)
@@ -71,5 +72,6 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     out->white_is_zero = in->white_is_zero;
     const gp_carrying how = {policy_for(job, item), holds, original->format == writer->format,
                              route->converted, lost};
-    return gp_metadata_carry(&how, in, &writer->blobs, out, err);
+    rc = gp_volume_header_carry(&how, in, &writer->blobs, out, err);
+    return rc < 0 ? rc : gp_metadata_carry(&how, in, &writer->blobs, out, err);
 }

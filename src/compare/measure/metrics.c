@@ -21,8 +21,11 @@ static const char *separator(const gp_compare_result *result) {
     return result->summary.message[0] ? "; " : "";
 }
 
-static gp_geometry corner_of(const gp_desc *desc, int corner) {
-    gp_geometry place = desc->geometry;
+enum { OWN_GEOMETRY = -1 }; /* in place of one of NIfTI's forms */
+
+static gp_geometry corner_of(const gp_desc *desc, int form, int corner) {
+    gp_geometry place =
+        form == OWN_GEOMETRY ? desc->geometry : gp_geometry_of_form(&desc->geometry, form);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         if (corner >> axis & 1 && gp_desc_axis(desc, "whd"[axis]) >= 0)
             gp_geometry_move(&place, axis, (double)gp_desc_length(desc, "whd"[axis]));
@@ -31,7 +34,7 @@ static gp_geometry corner_of(const gp_desc *desc, int corner) {
 }
 
 /* How far apart the corners are, or 0 if no more than rounding explains. */
-static double displacement(const gp_reader *a, const gp_reader *b) {
+static double displacement(const gp_reader *a, const gp_reader *b, int form) {
     const gp_desc *descs[] = {&a->tensor.desc, &b->tensor.desc};
     if (!descs[GP_A]->geometry.known || !descs[GP_B]->geometry.known)
         return 0;
@@ -43,8 +46,8 @@ static double displacement(const gp_reader *a, const gp_reader *b) {
     const int rows = a->format->holds.arrange == b->format->holds.arrange ? GP_MAX_SPATIAL : axes;
     double farthest = 0;
     for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
-        const gp_geometry ours = corner_of(descs[GP_A], corner);
-        const gp_geometry theirs = corner_of(descs[GP_B], corner);
+        const gp_geometry ours = corner_of(descs[GP_A], form, corner);
+        const gp_geometry theirs = corner_of(descs[GP_B], form, corner);
         for (int row = 0; row < rows; row++) {
             const double gap = fabs(ours.origin[row] - theirs.origin[row]);
             if (gap >
@@ -167,6 +170,28 @@ static void describe_timing(const gp_timing *a, const gp_timing *b, gp_compare_r
                1e3 * b->seconds);
 }
 
+/* Some programs go by a NIfTI's sform and others by its qform, so two such files must agree in
+ * both.
+ */
+static void describe_place(const gp_reader *a, const gp_reader *b, gp_compare_result *result) {
+    static const char *const names[] = {[GP_SFORM] = "sform", [GP_QFORM] = "qform"};
+    const gp_forms *ours = &a->tensor.desc.geometry.forms;
+    const gp_forms *theirs = &b->tensor.desc.geometry.forms;
+    const double apart = displacement(a, b, OWN_GEOMETRY);
+    if (apart > 0)
+        append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
+               separator(result), apart);
+    for (int form = 0; ours->millimetres && theirs->millimetres && form < GP_COUNT(names); form++) {
+        const int64_t code = ours->of[form].code;
+        const double gap = code > 0 && apart == 0 ? displacement(a, b, form) : 0;
+        if (code != theirs->of[form].code)
+            append(result, "%s%s_code %" PRId64 " against %" PRId64, separator(result), names[form],
+                   code, theirs->of[form].code);
+        else if (gap > 0)
+            append(result, "%sanother %s, by up to %.4g mm", separator(result), names[form], gap);
+    }
+}
+
 /* Says how two frames differ in all but their samples. */
 static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_result *result) {
     const gp_desc *a = &sides[GP_A].input.tensor.desc;
@@ -179,10 +204,8 @@ static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_re
     if (a->dtype != b->dtype && !c->ignore_dtype)
         append(result, "%sdtype %s against %s", separator(result), gp_dtype_names[a->dtype],
                gp_dtype_names[b->dtype]);
-    const double apart = same_shape ? displacement(&sides[GP_A].input, &sides[GP_B].input) : 0;
-    if (apart > 0)
-        append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
-               separator(result), apart);
+    if (same_shape)
+        describe_place(&sides[GP_A].input, &sides[GP_B].input, result);
     describe_timing(&sides[GP_A].input.tensor.timing, &sides[GP_B].input.tensor.timing, result);
     if (!result->summary.message[0])
         return;

@@ -48,27 +48,9 @@ static int read_wholes(const gp_meta_header *h, gp_meta_key k, int count, int64_
     return rc;
 }
 
-/* Whether AnatomicalOrientation says no more than the direction does. Each letter names the side
- * that an axis starts from, and writers that know no better leave it at RAI. */
-static bool repeats_direction(const char *letters, const gp_geometry *geometry) {
-    static const char sides[] = "RAILPS";
-    if (strncmp(letters, "RAI?", strlen(letters)) == 0)
-        return true;
-    for (int axis = 0; letters[axis] && axis < GP_MAX_SPATIAL; axis++) {
-        const char *side = strchr(sides, letters[axis]);
-        const int index = side ? (int)(side - sides) : 0;
-        const double along = geometry->direction[index % GP_MAX_SPATIAL][axis];
-        if (letters[axis] != '?' && (!side || (index < GP_MAX_SPATIAL ? along : -along) < 0.3))
-            return false;
-    }
-    return true;
-}
-
-/* A geometry has only a step along time. */
-static void omit_time(const double *origin, const double *columns, gp_omissions *omissions) {
-    if (origin[GP_MAX_SPATIAL] != 0)
-        gp_omit(omissions, GP_OMITS_METADATA, "its origin in time");
-    for (int i = 0; columns && i < GP_META_DIMS; i++) {
+/* A geometry has only a start and a step along time. */
+static void omit_time(const double *columns, gp_omissions *omissions) {
+    for (int i = 0; i < GP_META_DIMS; i++) {
         const double unit = i == GP_MAX_SPATIAL;
         if (columns[GP_MAX_SPATIAL * GP_META_DIMS + i] != unit ||
             columns[i * GP_META_DIMS + GP_MAX_SPATIAL] != unit)
@@ -88,6 +70,7 @@ static int read_geometry(const gp_meta_header *h, int dims, gp_geometry *geometr
     *geometry = gp_geometry_or_unit(&(gp_geometry){0});
     geometry->known = true;
     geometry->interval = fabs(spacing[GP_MAX_SPATIAL]);
+    geometry->start = origin[GP_MAX_SPATIAL];
     const int axes = (int)gp_min(dims, GP_MAX_SPATIAL);
     for (int axis = 0; axis < axes; axis++) {
         geometry->spacing[axis] = fabs(spacing[axis]);
@@ -100,10 +83,8 @@ static int read_geometry(const gp_meta_header *h, int dims, gp_geometry *geometr
     if (gp_geometry_is_singular(geometry, axes))
         return GP_FAIL(err, GP_EDATA,
                        "its ElementSpacing has a 0, or its TransformMatrix is singular");
-    if (h->values[GP_KEY_ANATOMY] && !repeats_direction(h->values[GP_KEY_ANATOMY], geometry))
-        gp_meta_omit_key(h->names[GP_KEY_ANATOMY], h->values[GP_KEY_ANATOMY], omissions);
-    if (dims == GP_META_DIMS)
-        omit_time(origin, h->values[GP_KEY_DIRECTION] ? columns : NULL, omissions);
+    if (dims == GP_META_DIMS && h->values[GP_KEY_DIRECTION])
+        omit_time(columns, omissions);
     return GP_OK;
 }
 
@@ -184,7 +165,7 @@ static int read_volume(const gp_source *source, const gp_meta_header *h, gp_tens
 
 static int read_metaimage(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     gp_meta_header h;
-    int rc = gp_meta_parse(source, &h, err);
+    int rc = gp_meta_parse(source, &h, tensor, err);
     if (rc == GP_OK)
         rc = read_volume(source, &h, tensor, err);
     free(h.text);
@@ -203,7 +184,11 @@ static const char *companion_extension(const gp_write_options *options) {
 #define METAIMAGE                                                                                  \
     .name = "metaimage", .takes = GP_TAKES_COMPRESSION, .sniff = sniff, .read = read_metaimage,    \
     .write = gp_meta_write, .may_have_companion = true,                                            \
-    .holds = {.geometry = true, .arrange = arrange, .lacks_f16 = true}
+    .holds = {.geometry = true,                                                                    \
+              .arrange = arrange,                                                                  \
+              .lacks_f16 = true,                                                                   \
+              .itk_components = true,                                                              \
+              .blobs = GP_BLOB_BIT(GP_BLOB_METAIMAGE)}
 
 const gp_format gp_format_mha = {METAIMAGE, .extensions = "mha"};
 const gp_format gp_format_mhd = {METAIMAGE, .extensions = "mhd",

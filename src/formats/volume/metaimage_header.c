@@ -19,7 +19,6 @@ static const char *const key_names[GP_KEYS][MAX_SYNONYMS] = {
     [GP_KEY_SPACING] = {"ElementSpacing", "ElementSize"},
     [GP_KEY_ORIGIN] = {"ImagePosition", "Origin", "Offset", "Position"},
     [GP_KEY_DIRECTION] = {"TransformMatrix", "Rotation", "Orientation"},
-    [GP_KEY_ANATOMY] = {"AnatomicalOrientation"},
     [GP_KEY_BINARY] = {"BinaryData"},
     [GP_KEY_BIG_ENDIAN] = {"BinaryDataByteOrderMSB", "ElementByteOrderMSB"},
     [GP_KEY_COMPRESSED] = {"CompressedData"},
@@ -27,22 +26,9 @@ static const char *const key_names[GP_KEYS][MAX_SYNONYMS] = {
     [GP_KEY_DATA] = {GP_LAST_KEY},
 };
 
-/* Other keys that hold no information at this value, or at any if that is NULL. ITK makes its own
- * keys anew each time that it reads a file. */
-static const struct {
-    const char *name, *value;
-} idle_keys[] = {{"CompressedDataSize", NULL},
-                 {"ITK_InputFilterName", NULL},
-                 {"ITK_original_direction", NULL},
-                 {"ITK_original_spacing", NULL},
-                 {"CenterOfRotation", "0"},
-                 {"Color", "1"},
-                 {"ID", "-1"},
-                 {"ParentID", "-1"},
-                 {"DistanceUnits", "mm"},
-                 {"Modality", "MET_MOD_UNKNOWN"},
-                 {"ElementToIntensityFunctionSlope", "1"},
-                 {"ElementToIntensityFunctionOffset", "0"}};
+/* Other keys that say only how the file was stored or read. */
+static const char *const idle_keys[] = {"CompressedDataSize", "ITK_InputFilterName",
+                                        "ITK_original_direction", "ITK_original_spacing"};
 
 /* The first for each dtype is the one that is written. */
 static const struct {
@@ -56,27 +42,34 @@ static const struct {
 /* The value under each name of each key, or NULL. */
 typedef const char *synonyms[GP_KEYS][MAX_SYNONYMS];
 
-/* Whether they are the same text or the same numbers. One number in `b` stands for a list of it. */
+/* Whether they are the same text or the same numbers. */
 static bool same_value(const char *a, const char *b) {
     double first[GP_META_DIMS * GP_META_DIMS];
     double second[GP_META_DIMS * GP_META_DIMS];
     const int count = gp_text_numbers(a, first, GP_COUNT(first));
     const int others = gp_text_numbers(b, second, GP_COUNT(second));
-    bool same = count > 0 && count <= GP_COUNT(first) && (others == count || others == 1);
+    bool same = count > 0 && count <= GP_COUNT(first) && others == count;
     for (int i = 0; same && i < count; i++)
-        same = first[i] == second[i % others];
+        same = first[i] == second[i];
     return same || strcmp(a, b) == 0;
 }
 
-void gp_meta_omit_key(const char *name, const char *value, gp_omissions *omissions) {
-    if (!omissions || !*value)
-        return;
-    for (int i = 0; i < GP_COUNT(idle_keys); i++) {
-        if (strcmp(name, idle_keys[i].name) == 0 &&
-            (!idle_keys[i].value || same_value(value, idle_keys[i].value)))
-            return;
-    }
-    gp_omit(omissions, GP_OMITS_METADATA, "its %.40s", name);
+static int keep_key(const gp_source *source, const char *name, const char *value, gp_tensor *tensor,
+                    gp_error *err) {
+    bool idle = !*value;
+    for (int i = 0; i < GP_COUNT(idle_keys); i++)
+        idle |= strcmp(name, idle_keys[i]) == 0;
+    return idle ? GP_OK
+                : gp_meta_keys_append(source->blobs, (gp_keyed_text){name, value}, tensor, err);
+}
+
+int gp_meta_keys_append(gp_blob_buffers *buffers, gp_keyed_text key, gp_tensor *tensor,
+                        gp_error *err) {
+    const int rc = gp_blob_append(buffers, GP_BLOB_METAIMAGE, key.keyword, strlen(key.keyword) + 1,
+                                  tensor, err);
+    return rc < 0 ? rc
+                  : gp_blob_append(buffers, GP_BLOB_METAIMAGE, key.text, strlen(key.text) + 1,
+                                   tensor, err);
 }
 
 /* Where the value of the key with the first `length` characters of `name` goes, or NULL. */
@@ -106,22 +99,22 @@ static char *cut_line(char **text) {
     return gp_text_trim(gp_text_line(text, "\r\n"));
 }
 
-static int parse_line(synonyms found, char *line, gp_omissions *omissions, gp_error *err) {
+static int parse_line(const gp_source *source, synonyms found, char *line, gp_tensor *tensor,
+                      gp_error *err) {
     char *separator = line + strcspn(line, SEPARATORS);
     if (!*separator && find_key(found, line, strcspn(line, GP_BLANKS)))
         return GP_FAIL(err, GP_EDATA, "the line '%.60s' lacks its =", line);
-    if (*line == '#' || (*line && !*separator)) {
-        gp_omit(omissions, GP_OMITS_METADATA, "the comments in its header");
+    if (*line == '#' || (*line && (!*separator || separator == line))) {
+        gp_omit(source->omissions, GP_OMITS_METADATA, "the comments in its header");
         return GP_OK;
     }
     const char *value = separator + strspn(separator, SEPARATORS GP_BLANKS);
     *separator = '\0';
     const char *name = gp_text_trim(line);
     const char **known = find_key(found, name, strlen(name));
-    if (known)
-        *known = value;
-    else
-        gp_meta_omit_key(name, value, omissions);
+    if (!known)
+        return keep_key(source, name, value, tensor, err);
+    *known = value;
     return GP_OK;
 }
 
@@ -142,29 +135,31 @@ static size_t measure_header(const uint8_t *bytes, size_t size) {
     return at;
 }
 
-int gp_meta_parse(const gp_source *source, gp_meta_header *h, gp_error *err) {
+int gp_meta_parse(const gp_source *source, gp_meta_header *h, gp_tensor *tensor, gp_error *err) {
     *h = (gp_meta_header){.size = measure_header(source->bytes, source->size)};
     char *text = h->text = gp_text_copy((const char *)source->bytes, h->size);
     if (!text)
         return GP_FAIL_MEMORY(err);
     synonyms found = {0};
-    while (*text && !found[GP_KEY_DATA][0]) {
-        const int rc = parse_line(found, cut_line(&text), source->omissions, err);
-        if (rc < 0)
-            return rc;
-    }
-    for (int k = 0; k < GP_KEYS; k++) {
+    int rc = GP_OK;
+    while (rc == GP_OK && *text && !found[GP_KEY_DATA][0])
+        rc = parse_line(source, found, cut_line(&text), tensor, err);
+    for (int k = 0; rc == GP_OK && k < GP_KEYS; k++) {
         for (int i = 0; i < MAX_SYNONYMS; i++) {
             const char *value = found[k][i];
             if (value && !h->values[k]) {
                 h->values[k] = value;
                 h->names[k] = key_names[k][i];
             } else if (value && k != GP_KEY_BIG_ENDIAN && !same_value(value, h->values[k])) {
-                gp_meta_omit_key(key_names[k][i], value, source->omissions);
+                /* ElementSize is the thickness of slices that have gaps between them. */
+                if (k == GP_KEY_SPACING)
+                    rc = keep_key(source, key_names[k][i], value, tensor, err);
+                else if (*value)
+                    gp_omit(source->omissions, GP_OMITS_METADATA, "its %s", key_names[k][i]);
             }
         }
     }
-    return GP_OK;
+    return rc;
 }
 
 int gp_meta_dtype(const gp_meta_header *h, gp_dtype *dtype, gp_error *err) {

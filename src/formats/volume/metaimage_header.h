@@ -2,7 +2,7 @@
 #ifndef GP_FORMATS_VOLUME_METAIMAGE_HEADER_H
 #define GP_FORMATS_VOLUME_METAIMAGE_HEADER_H
 
-#include "src/formats/source.h"
+#include "src/formats/metadata/texts.h"
 
 #define GP_LAST_KEY "ElementDataFile"
 
@@ -17,7 +17,6 @@ typedef enum gp_meta_key {
     GP_KEY_SPACING,
     GP_KEY_ORIGIN,
     GP_KEY_DIRECTION,
-    GP_KEY_ANATOMY,
     GP_KEY_BINARY,
     GP_KEY_BIG_ENDIAN,
     GP_KEY_COMPRESSED,
@@ -33,11 +32,12 @@ typedef struct gp_meta_header {
     size_t size;                 /* in the file */
 } gp_meta_header;
 
-/* Reports the other keys. The caller frees `h->text`, even if this fails. */
-int gp_meta_parse(const gp_source *source, gp_meta_header *h, gp_error *err);
+/* Gives the tensor the other keys. The caller frees `h->text`, even if this fails. */
+int gp_meta_parse(const gp_source *source, gp_meta_header *h, gp_tensor *tensor, gp_error *err);
 
-/* Reports a key, unless it holds no information. */
-void gp_meta_omit_key(const char *name, const char *value, gp_omissions *omissions);
+/* Adds a key to GP_BLOB_METAIMAGE. Its value must be one line. */
+int gp_meta_keys_append(gp_blob_buffers *buffers, gp_keyed_text key, gp_tensor *tensor,
+                        gp_error *err);
 
 /* These two turn ElementType into a dtype and back. */
 int gp_meta_dtype(const gp_meta_header *h, gp_dtype *dtype, gp_error *err);

@@ -34,7 +34,7 @@ static void print_geometry(FILE *file, const gp_desc *desc, int dims) {
         spacing[axis] = !time                   ? geometry.spacing[axis]
                         : geometry.interval > 0 ? geometry.interval
                                                 : 1;
-        origin[axis] = time ? 0 : geometry.origin[axis];
+        origin[axis] = time ? geometry.start : geometry.origin[axis];
         for (int row = 0; row < dims; row++)
             columns[axis * dims + row] =
                 time || row == GP_MAX_SPATIAL ? row == axis : geometry.direction[row][axis];
@@ -63,6 +63,9 @@ int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
                   : "CompressedData = False\n",
             size);
     print_geometry(file, desc, dims);
+    gp_span keys = gp_blob_span(tensor, GP_BLOB_METAIMAGE);
+    for (gp_keyed_text key; gp_texts_next(&keys, &key);)
+        fprintf(file, "%s = %s\n", key.keyword, key.text);
     if (gp_desc_length(desc, 'c') > 1)
         fprintf(file, "ElementNumberOfChannels = %" PRId64 "\n", gp_desc_length(desc, 'c'));
     fprintf(file, "ElementType = %s\n" GP_LAST_KEY " = %s\n", gp_meta_type_name(desc->dtype),

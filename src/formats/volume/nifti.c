@@ -1,5 +1,5 @@
 /* NIfTI in one file, plain or gzipped: a header, then x, y, z, time and components, x fastest. */
-#include "src/formats/volume/nifti_header.h"
+#include "src/formats/volume/nifti.h"
 
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"
@@ -7,7 +7,12 @@
 #include "src/formats/raw.h"
 
 enum { TIME = 4, COMPONENTS = 5 }; /* places in `dim` */
-enum { VECTOR_INTENT = 1007, GZIP_LEVEL = 1 };
+enum { GZIP_LEVEL = 1 };
+enum { EXTENSION_HEAD = 8, EXTENSION_ALIGNMENT = 16 };
+
+/* ITK reads components as channels only under the vector intent. This name beside it says that they
+ * are not known to be a direction in space. */
+static const char channels_name[] = "channels";
 
 static const struct datatype {
     int code;
@@ -50,7 +55,26 @@ static bool read_lengths(const gp_nifti_header *header, int64_t *dim) {
     return true;
 }
 
-static int describe(const gp_nifti_header *header, gp_desc *desc, gp_error *err) {
+/* Unsigned samples cannot point every way, and ITK gives the vector intent to any channels. */
+static gp_components components_of(const gp_nifti_header *header, const gp_desc *desc) {
+    const int64_t count = desc->layout[0] == 'c' ? desc->shape[0] : 0;
+    const bool flat = gp_desc_length(desc, 'd') == 1;
+    if (gp_dtype_kind(desc->dtype) == 'u' || gp_desc_axis(desc, 'h') < 0)
+        return GP_SEPARATE;
+    if (header->intent_code == GP_INTENT_SYMMATRIX)
+        return count == 6 || (count == 3 && flat) ? GP_SYMMETRIC : GP_SEPARATE;
+    if (count != 3 && !(count == 2 && flat))
+        return GP_SEPARATE;
+    if (header->intent_code == GP_INTENT_DISPVECT)
+        return GP_DISPLACEMENT;
+    return header->intent_code == GP_INTENT_VECTOR &&
+                   memcmp(header->intent_name, channels_name, sizeof channels_name) != 0
+               ? GP_VECTOR
+               : GP_SEPARATE;
+}
+
+/* Also corrects the number of axes in the header. */
+static int describe(gp_nifti_header *header, gp_desc *desc, gp_error *err) {
     const struct datatype *type = datatypes;
     while (type->code != header->datatype) {
         if (++type == datatypes + GP_COUNT(datatypes))
@@ -76,8 +100,13 @@ static int describe(const gp_nifti_header *header, gp_desc *desc, gp_error *err)
         gp_desc_append(desc, "whdn"[i - 1], dim[i]);
     if (type->channels > 1)
         gp_desc_append(desc, 'c', type->channels);
-    const int rc = gp_desc_check(desc, err);
-    return rc < 0 ? rc : gp_nifti_get_geometry(header, &desc->geometry, err);
+    desc->meaning.labels =
+        header->intent_code == GP_INTENT_LABEL || header->intent_code == GP_INTENT_NEURONAME;
+    int rc = gp_desc_check(desc, err);
+    if (rc == GP_OK)
+        rc = gp_nifti_get_geometry(header, &desc->geometry, err);
+    header->dim[0] = (double)rank;
+    return rc;
 }
 
 static bool interleaves(const gp_desc *desc) {
@@ -92,24 +121,48 @@ static void arrange(const gp_desc *desc, char *layout) {
              interleaves(desc) ? "c" : "");
 }
 
-static gp_nifti_header header_for(const gp_desc *desc) {
+gp_nifti_header gp_nifti_new_header(const gp_desc *desc) {
+    gp_nifti_header header = {.version = 1, .pixdim = {[COMPONENTS] = 1, 1, 1}};
+    gp_nifti_set_time(&header, &desc->geometry);
+    header.intent_code = desc->layout[0] == 'c' ? GP_INTENT_VECTOR : 0;
+    if (components_of(&header, desc) != GP_SEPARATE)
+        memcpy(header.intent_name, channels_name, sizeof channels_name);
+    return header;
+}
+
+static size_t header_bytes(const gp_nifti_header *header) {
+    return header->version == 1 ? GP_NIFTI_1_BYTES : GP_NIFTI_2_BYTES;
+}
+
+static gp_span extensions_of(const gp_tensor *tensor) {
+    gp_span rest = gp_blob_span(tensor, GP_BLOB_NIFTI);
+    gp_take(&rest, sizeof(gp_nifti_header));
+    return rest;
+}
+
+static gp_nifti_header header_for(const gp_tensor *tensor) {
+    const gp_desc *desc = &tensor->desc;
     const int channels = interleaves(desc) ? (int)gp_desc_length(desc, 'c') : 1;
-    const bool planar = desc->layout[0] == 'c';
-    gp_nifti_header header = {.version = 1,
-                              .dim = {planar ? COMPONENTS : (double)strlen(gp_volume_axes(desc))},
-                              .bitpix = 8 * channels * gp_dtype_size(desc->dtype),
-                              .intent_code = planar ? VECTOR_INTENT : 0,
-                              .scl_slope = 1};
+    gp_nifti_header header = gp_nifti_new_header(desc);
+    if (tensor->metadata[GP_BLOB_NIFTI].data)
+        memcpy(&header, tensor->metadata[GP_BLOB_NIFTI].data, sizeof header);
+    const double rank = desc->layout[0] == 'c' ? COMPONENTS : (double)strlen(gp_volume_axes(desc));
+    header.dim[0] = fmax(header.dim[0], rank);
+    header.bitpix = 8 * channels * gp_dtype_size(desc->dtype);
+    header.scl_slope = 1;
+    header.scl_inter = 0;
     for (int i = 1; i <= GP_NIFTI_RANK; i++) {
-        header.dim[i] = i <= header.dim[0] ? (double)gp_desc_length(desc, "whdnc"[i - 1]) : 1;
-        header.pixdim[i] = 1;
+        header.dim[i] = i <= rank ? (double)gp_desc_length(desc, "whdnc"[i - 1]) : 1;
         header.version = header.dim[i] > INT16_MAX ? 2 : header.version; /* fewer tools read 2 */
     }
     for (int i = 0; i < GP_COUNT(datatypes); i++) {
         if (datatypes[i].dtype == desc->dtype && datatypes[i].channels == channels)
             header.datatype = datatypes[i].code;
     }
-    header.vox_offset = header.version == 1 ? GP_NIFTI_1_BYTES : GP_NIFTI_2_BYTES;
+    const double extended = (double)extensions_of(tensor).size;
+    if ((float)(GP_NIFTI_1_BYTES + extended) != GP_NIFTI_1_BYTES + extended)
+        header.version = 2;
+    header.vox_offset = (double)header_bytes(&header) + extended;
     const gp_geometry geometry = gp_geometry_or_unit(&desc->geometry);
     gp_nifti_set_geometry(&header, &geometry);
     return header;
@@ -158,14 +211,62 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
     return rc;
 }
 
-static void omit_header(const gp_nifti_header *header, const uint8_t *bytes, const gp_desc *desc,
-                        gp_omissions *omissions) {
-    const gp_nifti_header written = header_for(desc);
-    if (header->intent_code != written.intent_code)
-        gp_omit(omissions, GP_OMITS_METADATA,
-                header->intent_code != 0 ? "its intent" : "the mark that it has no intent");
-    gp_nifti_omit_geometry(header, &written, omissions);
-    gp_nifti_omit_fields(header, bytes, omissions);
+/* `rest` is all from the four bytes that announce extensions up to the samples. */
+static int keep_extensions(const gp_source *source, gp_span rest, bool big_endian,
+                           gp_tensor *tensor, gp_error *err) {
+    static const uint8_t zeros[EXTENSION_ALIGNMENT];
+    const bool announced = gp_take(&rest, 4).at[0] != 0;
+    int rc = GP_OK;
+    while (rc == GP_OK && announced && rest.size >= EXTENSION_HEAD) {
+        const size_t size = gp_number_at(rest.at, 4, big_endian);
+        if (size < EXTENSION_HEAD || size > rest.size || size > INT32_MAX - EXTENSION_ALIGNMENT)
+            break;
+        const uint8_t *stored = gp_take(&rest, size).at;
+        const size_t padding = -size % EXTENSION_ALIGNMENT;
+        uint8_t head[EXTENSION_HEAD];
+        gp_put_number(head, size + padding, 4, false);
+        gp_put_number(head + 4, gp_number_at(stored + 4, 4, big_endian), 4, false);
+        const gp_span parts[] = {
+            {head, sizeof head}, {stored + sizeof head, size - sizeof head}, {zeros, padding}};
+        for (int i = 0; rc == GP_OK && i < GP_COUNT(parts); i++)
+            rc = gp_blob_append(source->blobs, GP_BLOB_NIFTI, parts[i].at, parts[i].size, tensor,
+                                err);
+    }
+    if (source->omissions && !gp_is_padding(rest.at, rest.size))
+        gp_omit(source->omissions, GP_OMITS_METADATA, "the bytes before its samples");
+    return rc;
+}
+
+/* The samples have been read from `offset`, so the file is at least that long. */
+static int keep_header(const gp_source *source, const gp_nifti_header *header, size_t offset,
+                       gp_tensor *tensor, gp_error *err) {
+    const size_t first = header_bytes(header) - 4;
+    const uint8_t *bytes = source->bytes;
+    gp_buffer inflated = {0};
+    int rc = gp_blob_append(source->blobs, GP_BLOB_NIFTI, header, sizeof *header, tensor, err);
+    if (rc < 0 || source->header_only || offset == header_bytes(header))
+        return rc;
+    if (GP_STARTS_WITH(bytes, source->size, GP_GZIP_MAGIC) &&
+        (rc = gp_buffer_reserve(&inflated, (int64_t)offset, err)) == GP_OK) {
+        gp_inflate_start(bytes, source->size, inflated.data, offset);
+        bytes = inflated.data;
+    }
+    if (rc == GP_OK)
+        rc = keep_extensions(source, (gp_span){bytes + first, offset - first}, header->big_endian,
+                             tensor, err);
+    gp_buffer_free(&inflated);
+    return rc;
+}
+
+/* NaN is NIfTI's mask. Files without one keep the faster kernels. */
+static bool has_nan(const gp_tensor *tensor) {
+    const int64_t count = tensor->data ? gp_desc_count(&tensor->desc) : 0;
+    int found = 0;
+    for (int64_t i = 0; tensor->desc.dtype == GP_F32 && i < count; i++)
+        found |= isnan(((const float *)tensor->data)[i]);
+    for (int64_t i = 0; tensor->desc.dtype == GP_F64 && i < count; i++)
+        found |= isnan(((const double *)tensor->data)[i]);
+    return found;
 }
 
 static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err) {
@@ -181,27 +282,35 @@ static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err)
     if (!(header.vox_offset < (gzipped ? 0x1p53 : (double)size + 1)))
         return GP_FAIL(err, GP_EDATA, "the samples would start at byte %g, beyond the file's end",
                        header.vox_offset);
-    const size_t end = header.version == 1 ? GP_NIFTI_1_BYTES : GP_NIFTI_2_BYTES;
-    const size_t offset =
-        (size_t)fmax(header.vox_offset, (double)end); /* Some writers leave it 0. */
+    /* Some writers leave it 0. */
+    const size_t offset = (size_t)fmax(header.vox_offset, (double)header_bytes(&header));
     rc = (gzipped ? gp_inflate_samples : gp_raw_read_last)(source, offset, &desc, header.big_endian,
                                                            tensor, err);
-    if (rc == GP_OK && source->omissions) {
-        const gp_range between = {(int64_t)end, (int64_t)offset};
-        if (gzipped ? !gp_inflate_is_padding(source->bytes, source->size, between)
-                    : !gp_is_padding(source->bytes + end, offset - end))
-            gp_omit(source->omissions, GP_OMITS_METADATA, "its extensions");
-        omit_header(&header, gzipped ? start : source->bytes, &desc, source->omissions);
-    }
-    return rc < 0 ? rc : apply_scale(source, &header, tensor, err);
+    if (rc < 0 || (rc = keep_header(source, &header, offset, tensor, err)) < 0 ||
+        (rc = apply_scale(source, &header, tensor, err)) < 0)
+        return rc;
+    gp_meaning *meaning = &tensor->desc.meaning;
+    meaning->components = components_of(&header, &tensor->desc);
+    meaning->has_missing = !source->header_only && has_nan(tensor);
+    meaning->missing = meaning->has_missing ? NAN : 0;
+    return GP_OK;
+}
+
+/* Fills `header_bytes` zeroed bytes. */
+static void format_start(const gp_nifti_header *header, uint8_t *bytes) {
+    gp_nifti_format(header, bytes);
+    bytes[header_bytes(header) - 4] = header->vox_offset > (double)header_bytes(header);
 }
 
 static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                        gp_error *err) {
-    const gp_nifti_header header = header_for(&tensor->desc);
+    const gp_nifti_header header = header_for(tensor);
+    const gp_span extensions = extensions_of(tensor);
     uint8_t start[GP_NIFTI_2_BYTES] = {0};
-    gp_nifti_format(&header, start);
-    fwrite(start, 1, (size_t)header.vox_offset, file);
+    format_start(&header, start);
+    fwrite(start, 1, header_bytes(&header), file);
+    if (extensions.size)
+        fwrite(extensions.at, 1, extensions.size, file);
     fwrite(tensor->data, 1, (size_t)gp_desc_bytes(&tensor->desc), file);
     return GP_OK;
 }
@@ -209,14 +318,17 @@ static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_optio
 /* As one gzip member, since not every reader takes more. */
 static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                          gp_error *err) {
-    const gp_nifti_header header = header_for(&tensor->desc);
+    const gp_nifti_header header = header_for(tensor);
+    const gp_span extensions = extensions_of(tensor);
     const size_t offset = (size_t)header.vox_offset;
     size_t size = offset + (size_t)gp_desc_bytes(&tensor->desc);
     gp_buffer plain = {0};
     gp_buffer packed = {0};
     int rc = gp_buffer_reserve(&plain, (int64_t)size, err);
     if (rc == GP_OK) {
-        gp_nifti_format(&header, memset(plain.data, 0, offset));
+        format_start(&header, memset(plain.data, 0, offset));
+        if (extensions.size)
+            memcpy((char *)plain.data + header_bytes(&header), extensions.at, extensions.size);
         memcpy((char *)plain.data + offset, tensor->data, size - offset);
         rc = gp_deflate(plain.data, &size, true, gp_compression(options, GZIP_LEVEL), &packed, err);
     }
@@ -229,7 +341,10 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
 
 #define NIFTI                                                                                      \
     .name = "nifti", .read = read_nifti,                                                           \
-    .holds = {.geometry = true, .arrange = arrange, .lacks_f16 = true}
+    .holds = {.geometry = true,                                                                    \
+              .arrange = arrange,                                                                  \
+              .lacks_f16 = true,                                                                   \
+              .blobs = GP_BLOB_BIT(GP_BLOB_NIFTI)}
 
 const gp_format gp_format_nifti = {NIFTI, .extensions = "nii", .sniff = sniff,
                                    .write = write_plain};

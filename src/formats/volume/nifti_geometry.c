@@ -34,7 +34,6 @@ static void from_qform(const gp_nifti_header *header, gp_geometry *geometry) {
         for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
             geometry->direction[row][axis] = to_lps(row) * rotation.at[row][axis];
     }
-    geometry->space = (int)header->qform_code;
 }
 
 static void from_sform(const gp_nifti_header *header, gp_geometry *geometry) {
@@ -52,17 +51,20 @@ static void from_sform(const gp_nifti_header *header, gp_geometry *geometry) {
             geometry->direction[row][axis] =
                 to_lps(row) * header->srow[row][axis] / geometry->spacing[axis];
     }
-    geometry->space = (int)header->sform_code;
+}
+
+/* It keeps its sign. */
+static double voxel_size(const gp_nifti_header *header, int axis) {
+    const double size = header->pixdim[axis + 1];
+    return size != 0 && isfinite(size) ? size : 1;
 }
 
 /* False if the result is singular or not finite. */
 static bool from_form(const gp_nifti_header *header, bool sform, gp_geometry *geometry) {
     *geometry = gp_geometry_or_unit(&(gp_geometry){0});
     geometry->known = true;
-    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        const double size = fabs(header->pixdim[axis + 1]);
-        geometry->spacing[axis] = size > 0 && isfinite(size) ? size : 1;
-    }
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+        geometry->spacing[axis] = fabs(voxel_size(header, axis));
     if (sform)
         from_sform(header, geometry);
     else if (header->qform_code > 0)
@@ -75,6 +77,60 @@ static bool prefers_sform(const gp_nifti_header *header) {
     return header->sform_code == SCANNER || (header->sform_code > 0 && header->qform_code <= 0);
 }
 
+static gp_form form_of(const gp_geometry *geometry, double code) {
+    gp_form form = {.code = (int64_t)code};
+    for (int row = 0; row < GP_MAX_SPATIAL; row++) {
+        form.at[row][GP_SHIFT] = to_lps(row) * geometry->origin[row];
+        for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
+            form.at[row][axis] =
+                to_lps(row) * geometry->direction[row][axis] * geometry->spacing[axis];
+    }
+    return form;
+}
+
+static bool is_sheared(const gp_geometry *geometry) {
+    const double(*d)[GP_MAX_SPATIAL] = geometry->direction;
+    bool sheared = false;
+    for (int i = 0, j = 2; i < GP_MAX_SPATIAL; j = i++)
+        sheared |= fabs(d[0][i] * d[0][j] + d[1][i] * d[1][j] + d[2][i] * d[2][j]) > 1e-4;
+    return sheared;
+}
+
+/* ITK takes the voxel size from pixdim whatever the sform says, mirrors an axis whose pixdim is
+ * negative, and passes over a sheared sform. */
+static gp_form form_in_itk(const gp_nifti_header *header, const gp_geometry *own) {
+    gp_geometry itk;
+    bool differs = is_sheared(own) && header->qform_code > 0 && from_form(header, false, &itk);
+    if (!differs)
+        itk = *own;
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < header->dim[0]; axis++) {
+        differs |= fabs(voxel_size(header, axis) / itk.spacing[axis] - 1) > 1e-5;
+        itk.spacing[axis] = voxel_size(header, axis);
+    }
+    return differs ? form_of(&itk, SCANNER) : (gp_form){0};
+}
+
+static gp_forms read_forms(const gp_nifti_header *header, const gp_geometry *own) {
+    const int unit = (int)header->xyzt_units & SPACE_UNITS;
+    gp_forms forms = {.millimetres = unit == METRES    ? 1e3
+                                     : unit == MICRONS ? 1e-3
+                                                       : 1,
+                      .unit = unit,
+                      .qfac = header->pixdim[0] < 0 ? -1 : 1};
+    gp_geometry by_qform = {0};
+    from_qform(header, &by_qform);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        forms.pixdim[axis] = voxel_size(header, axis);
+        forms.quaternion[axis] = header->quatern[axis];
+        by_qform.spacing[axis] = fabs(forms.pixdim[axis]);
+    }
+    forms.of[GP_SFORM].code = (int64_t)header->sform_code;
+    memcpy(forms.of[GP_SFORM].at, header->srow, sizeof header->srow);
+    forms.of[GP_QFORM] = form_of(&by_qform, header->qform_code);
+    forms.of[GP_ITK_FORM] = form_in_itk(header, own);
+    return forms;
+}
+
 int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, gp_error *err) {
     const bool qform = header->qform_code > 0;
     if (!from_form(header, prefers_sform(header), geometry) &&
@@ -82,17 +138,16 @@ int gp_nifti_get_geometry(const gp_nifti_header *header, gp_geometry *geometry, 
         return GP_FAIL(err, GP_EDATA, "the header's %s is singular or not finite",
                        qform ? "qform" : "sform");
 
-    const int space = (int)header->xyzt_units & SPACE_UNITS;
-    const int time = (int)header->xyzt_units & TIME_UNITS;
+    geometry->forms = read_forms(header, geometry);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        const double millimetres = space == METRES ? 1e3 : space == MICRONS ? 1e-3 : 1;
-        geometry->spacing[axis] *= millimetres;
-        geometry->origin[axis] *= millimetres;
+        geometry->spacing[axis] *= geometry->forms.millimetres;
+        geometry->origin[axis] *= geometry->forms.millimetres;
     }
+    const int time = (int)header->xyzt_units & TIME_UNITS;
+    const double per_second = time == MILLISECONDS ? 1e3 : time == MICROSECONDS ? 1e6 : 1;
     if (header->dim[0] > GP_MAX_SPATIAL && header->pixdim[4] > 0 && isfinite(header->pixdim[4]))
-        geometry->interval = header->pixdim[4] / (time == MILLISECONDS   ? 1e3
-                                                  : time == MICROSECONDS ? 1e6
-                                                                         : 1);
+        geometry->interval = header->pixdim[4] / per_second;
+    geometry->start = isfinite(header->toffset) ? header->toffset / per_second : 0;
     return GP_OK;
 }
 
@@ -115,7 +170,8 @@ static void set_quaternion(gp_nifti_header *header, const gp_matrix *rotation) {
         header->quatern[i] = (float)(row[i] / copysign(2 * sqrt(row[largest]), row[3] + 0.0));
 }
 
-void gp_nifti_set_geometry(gp_nifti_header *header, const gp_geometry *geometry) {
+/* For a grid that is not from a NIfTI. */
+static void make_forms(gp_nifti_header *header, const gp_geometry *geometry) {
     gp_matrix direction = gp_matrix_identity();
     for (int row = 0; row < GP_MAX_SPATIAL; row++) {
         header->pixdim[row + 1] = geometry->spacing[row];
@@ -126,87 +182,42 @@ void gp_nifti_set_geometry(gp_nifti_header *header, const gp_geometry *geometry)
         }
     }
     header->pixdim[0] = gp_matrix_determinant(&direction) < 0 ? -1 : 1;
-    header->pixdim[4] = geometry->interval > 0 ? geometry->interval : 1;
-    header->xyzt_units = MILLIMETRES | (geometry->interval > 0 ? SECONDS : 0);
-    header->sform_code = geometry->space ? geometry->space : SCANNER;
+    header->sform_code = SCANNER;
 
     gp_matrix rotation = direction;
     for (int row = 0; row < GP_MAX_SPATIAL; row++)
         rotation.at[row][2] *= header->pixdim[0];
     set_quaternion(header, &rotation);
 
-    /* A qform holds no shear, and little precision near a half turn. ITK prefers it to an sform
-     * that is not the scanner's, so there it has to be close. */
+    /* A qform holds no shear, and little precision near a half turn. */
     const gp_matrix stored = qform_rotation(header);
     double error = 0;
     for (int i = 0; i < GP_MAX_SPATIAL * GP_MAX_SPATIAL; i++)
         error += fabs(stored.at[i / 3][i % 3] - direction.at[i / 3][i % 3]);
-    header->qform_code =
-        error < (header->sform_code == SCANNER ? 2e-3 : 2e-5) ? header->sform_code : 0;
+    header->qform_code = error < 2e-3 ? SCANNER : 0;
 }
 
-/* As far as float32 can tell, after a few steps of arithmetic. */
-static bool is_near(double a, double b, double scale) {
-    return fabs(a - b) <= 1e-5 * scale;
-}
-
-/* Reports the form that is not used, if it puts the volume elsewhere. */
-static void omit_second_form(const gp_nifti_header *header, gp_omissions *omissions) {
-    gp_geometry s;
-    gp_geometry q;
-    const bool has_sform = from_form(header, true, &s);
-    bool agree = from_form(header, false, &q) && has_sform;
-    /* The nearer a qform is to a half turn, the less precise it is. */
-    const double *v = header->quatern;
-    const double w = sqrt(fmax(1 - v[0] * v[0] - v[1] * v[1] - v[2] * v[2], 0));
-    const double slack = 2 + 0.1 / fmax(w, 5e-4);
-    for (int axis = 0; agree && axis < GP_MAX_SPATIAL; axis++) {
-        agree = is_near(s.spacing[axis], q.spacing[axis], q.spacing[axis]) &&
-                is_near(s.origin[axis], q.origin[axis], q.spacing[axis] + fabs(q.origin[axis]));
-        for (int row = 0; row < GP_MAX_SPATIAL; row++)
-            agree &= is_near(s.direction[row][axis], q.direction[row][axis], slack);
-    }
-    if (!agree)
-        gp_omit(omissions, GP_OMITS_METADATA, "its %s",
-                prefers_sform(header) && has_sform ? "qform" : "sform");
-}
-
-static bool needs_doubles(const gp_nifti_header *header) {
-    bool needs = false;
-    for (int row = 0; row < GP_MAX_SPATIAL; row++) {
-        needs |= (float)header->pixdim[row + 1] != header->pixdim[row + 1] ||
-                 (float)header->qoffset[row] != header->qoffset[row];
-        for (int column = 0; column <= GP_SHIFT; column++)
-            needs |= (float)header->srow[row][column] != header->srow[row][column];
-    }
-    return needs;
-}
-
-void gp_nifti_omit_geometry(const gp_nifti_header *header, const gp_nifti_header *written,
-                            gp_omissions *omissions) {
-    if (header->sform_code > 0 && header->qform_code > 0)
-        omit_second_form(header, omissions);
-    if (header->sform_code <= 0 && header->qform_code <= 0)
-        gp_omit(omissions, GP_OMITS_METADATA, "the mark that its place in space is unknown");
-    if (header->sform_code > 0 && header->sform_code != written->sform_code)
-        gp_omit(omissions, GP_OMITS_METADATA, "its sform_code");
-    if (header->qform_code > 0 && header->qform_code != written->qform_code)
-        gp_omit(omissions, GP_OMITS_METADATA, "its qform_code");
-    if (header->version > written->version && needs_doubles(header))
-        gp_omit(omissions, GP_OMITS_METADATA, "the precision of its NIfTI-2 header");
-
-    const int space = (int)header->xyzt_units & SPACE_UNITS;
-    const int time = (int)header->xyzt_units & TIME_UNITS;
-    if ((space && space != MILLIMETRES) ||
-        (time && time != SECONDS && header->dim[0] > GP_MAX_SPATIAL)) {
-        gp_omit(omissions, GP_OMITS_METADATA, "its units");
+void gp_nifti_set_geometry(gp_nifti_header *header, const gp_geometry *geometry) {
+    const gp_forms *forms = &geometry->forms;
+    header->xyzt_units = ((int)header->xyzt_units & TIME_UNITS) |
+                         (forms->millimetres ? (int)forms->unit : MILLIMETRES);
+    if (!forms->millimetres) {
+        make_forms(header, geometry);
         return;
     }
-    for (int i = 1; i <= GP_NIFTI_RANK; i++) {
-        /* ITK goes by pixdim and not by the sform, so along an axis in space even a 1 counts. */
-        const double size = header->pixdim[i] == 0 ? 1 : header->pixdim[i];
-        const bool counts = size != 1 || i <= fmin(header->dim[0], GP_MAX_SPATIAL);
-        if (counts && !is_near(size, written->pixdim[i], fabs(size)))
-            gp_omit(omissions, GP_OMITS_METADATA, "its pixdim[%d]", i);
+    header->sform_code = (double)forms->of[GP_SFORM].code;
+    header->qform_code = (double)forms->of[GP_QFORM].code;
+    header->pixdim[0] = forms->qfac;
+    memcpy(header->srow, forms->of[GP_SFORM].at, sizeof header->srow);
+    for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
+        header->pixdim[axis + 1] = forms->pixdim[axis];
+        header->quatern[axis] = forms->quaternion[axis];
+        header->qoffset[axis] = forms->of[GP_QFORM].at[axis][GP_SHIFT];
     }
+}
+
+void gp_nifti_set_time(gp_nifti_header *header, const gp_geometry *geometry) {
+    header->pixdim[4] = geometry->interval > 0 ? geometry->interval : 1;
+    header->toffset = geometry->start;
+    header->xyzt_units = geometry->interval > 0 ? SECONDS : 0;
 }

@@ -18,7 +18,7 @@ static const struct field {
     struct {
         int at;
         gp_dtype dtype;
-    } stored[2]; /* in each version */
+    } stored[2]; /* in each version; at 0 if it lacks the field */
 } fields[] = {
     {AT(dim), 8, {{40, GP_I16}, {16, GP_I64}}},
     {AT(intent_code), 1, {{68, GP_I16}, {504, GP_I32}}},
@@ -34,30 +34,29 @@ static const struct field {
     {AT(quatern), 3, {{256, GP_F32}, {352, GP_F64}}},
     {AT(qoffset), 3, {{268, GP_F32}, {376, GP_F64}}},
     {AT(srow), 12, {{280, GP_F32}, {400, GP_F64}}},
+    {AT(intent_p), 3, {{56, GP_F32}, {80, GP_F64}}},
+    {AT(dim_info), 1, {{39, GP_U8}, {524, GP_U8}}},
+    {AT(slice_code), 1, {{122, GP_U8}, {496, GP_I32}}},
+    {AT(slice_start), 1, {{74, GP_I16}, {224, GP_I64}}},
+    {AT(slice_end), 1, {{120, GP_I16}, {232, GP_I64}}},
+    {AT(slice_duration), 1, {{132, GP_F32}, {208, GP_F64}}},
+    {AT(toffset), 1, {{136, GP_F32}, {216, GP_F64}}},
+    {AT(cal_range), 2, {{124, GP_F32}, {192, GP_F64}}},
+    {AT(gl_range), 2, {{140, GP_I32}}},
+    {AT(session_error), 1, {{36, GP_I16}}},
 };
 
-/* All the other fields, but for `extents` and `regular`, which are constants of ANALYZE. */
-static const struct dropped_field {
-    const char *name;
+/* With these, only `extents` and `regular` are left, which are constants of ANALYZE. */
+static const struct text_field {
+    size_t member;
     struct {
-        int at, size;
+        size_t at, size;
     } stored[2];
-    bool text;
-} dropped[] = {
-    {"description", {{148, 80}, {240, 80}}, true},
-    {"aux_file", {{228, 24}, {320, 24}}, true},
-    {"intent", {{328, 16}, {508, 16}}, true},
-    {"intent", {{56, 12}, {80, 24}}, false},
-    {"slice timing", {{74, 2}, {224, 8}}, false},
-    {"slice timing", {{120, 2}, {232, 8}}, false},
-    {"slice timing", {{122, 1}, {496, 4}}, false},
-    {"slice timing", {{132, 4}, {208, 8}}, false},
-    {"dim_info", {{39, 1}, {524, 1}}, false},
-    {"cal_min and cal_max", {{124, 8}, {192, 16}}, false},
-    {"toffset", {{136, 4}, {216, 8}}, false},
-    {"glmin and glmax", {{140, 8}, {0, 0}}, false},
-    {"unused header fields", {{4, 28}, {525, 15}}, true},
-    {"unused header fields", {{36, 2}, {0, 0}}, false},
+} texts[] = {
+    {AT(intent_name), {{328, 16}, {508, 16}}},
+    {AT(descrip), {{148, 80}, {240, 80}}},
+    {AT(aux_file), {{228, 24}, {320, 24}}},
+    {AT(unused), {{4, 28}, {525, 15}}},
 };
 
 /* Aligned room for the longest field. */
@@ -87,6 +86,8 @@ int gp_nifti_parse(const uint8_t *bytes, size_t size, gp_nifti_header *header, g
     header->big_endian = bytes[0] == 0;
     for (const struct field *field = fields; field < fields + GP_COUNT(fields); field++) {
         const gp_dtype dtype = field->stored[v].dtype;
+        if (!field->stored[v].at)
+            continue;
         field_bytes stored;
         memcpy(&stored, bytes + field->stored[v].at,
                (size_t)field->count * (size_t)gp_dtype_size(dtype));
@@ -96,18 +97,9 @@ int gp_nifti_parse(const uint8_t *bytes, size_t size, gp_nifti_header *header, g
             ((double *)((char *)header + field->member))[i] =
                 gp_sample_load_wide(dtype, &stored, i);
     }
+    for (const struct text_field *text = texts; text < texts + GP_COUNT(texts); text++)
+        memcpy((char *)header + text->member, bytes + text->stored[v].at, text->stored[v].size);
     return GP_OK;
-}
-
-void gp_nifti_omit_fields(const gp_nifti_header *header, const uint8_t *bytes,
-                          gp_omissions *omissions) {
-    for (const struct dropped_field *field = dropped; field < dropped + GP_COUNT(dropped);
-         field++) {
-        const uint8_t *at = bytes + field->stored[header->version - 1].at;
-        const size_t size = (size_t)field->stored[header->version - 1].size;
-        if (!gp_is_zeros_or(at, size, field->text ? GP_PADDING : ""))
-            gp_omit(omissions, GP_OMITS_METADATA, "its %s", field->name);
-    }
 }
 
 void gp_nifti_format(const gp_nifti_header *header, uint8_t *bytes) {
@@ -116,6 +108,8 @@ void gp_nifti_format(const gp_nifti_header *header, uint8_t *bytes) {
     memcpy(bytes + versions[v].magic_at, versions[v].magic, v == 0 ? 4 : 8);
     for (const struct field *field = fields; field < fields + GP_COUNT(fields); field++) {
         const gp_dtype dtype = field->stored[v].dtype;
+        if (!field->stored[v].at)
+            continue;
         field_bytes stored;
         for (int i = 0; i < field->count; i++) /* adding 0 drops the sign of a zero */
             gp_sample_store_wide(dtype, &stored, i,
@@ -123,4 +117,7 @@ void gp_nifti_format(const gp_nifti_header *header, uint8_t *bytes) {
         memcpy(bytes + field->stored[v].at, &stored,
                (size_t)field->count * (size_t)gp_dtype_size(dtype));
     }
+    for (const struct text_field *text = texts; text < texts + GP_COUNT(texts); text++)
+        memcpy(bytes + text->stored[v].at, (const char *)header + text->member,
+               text->stored[v].size);
 }

@@ -111,8 +111,11 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!(store->gains = gp_plan_table(store->channels.count, sizeof(gp_gain), err)))
         return GP_EMEMORY;
     gp_request rest = *request;
-    for (int64_t c = 0; c < store->channels.count; c++)
+    for (int64_t c = 0; c < store->channels.count; c++) {
         store->gains[c] = channel_gain(request, &rest, &plan->out, c);
+        if (store->gains[c].gain != 1 || store->gains[c].bias != 0)
+            plan->out.changes |= GP_CHANGED_SCALE;
+    }
     return GP_OK;
 }
 

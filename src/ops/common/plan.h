@@ -5,7 +5,7 @@
 #include "kernels/steps/step.h"
 #include "src/ops/common/background.h"
 
-enum { GP_MAX_STEPS = 8 };
+enum { GP_MAX_STEPS = 10 };
 
 /* What the run asks of an operation, beyond the operation's own options. */
 typedef struct gp_request {

@@ -121,6 +121,8 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     out.dtype = half ? GP_F16 : GP_F32;
     out.meaning.scale = GP_F32;
     out.meaning.alpha = out.meaning.labels = false;
+    out.meaning.components = GP_SEPARATE;
+    out.changes |= GP_CHANGED_SCALE | GP_CHANGED_QUANTITY;
     out.resolution = (gp_resolution){0};
     if (width != gp_desc_width(&out) && out.layout[out.rank - 1] != 'c')
         out.geometry = (gp_geometry){0};

@@ -151,6 +151,7 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
         return rc;
     gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
     describe_input(p, &plan->out, step);
+    plan->out.changes |= averages(&p->weights) ? 0 : GP_CHANGED_SCALE;
     rc = gp_plan_gains(plan, request, err);
     if (rc == GP_OK && step->kind == GP_STEP_FFT && p->params->method == GP_METHOD_AUTO) {
         gp_method_check_fft(request, step);

@@ -77,7 +77,8 @@ typedef struct grid {
 } grid;
 
 static grid make_grid(const gp_filter *filter, const gp_sampling *sampling) {
-    const bool widen = filter->antialias && sampling->in > sampling->out;
+    const bool widen =
+        filter->antialias && !sampling->widens_by_step && sampling->in > sampling->out;
     const gp_wide over = widen ? sampling->out : 1;
     const gp_wide factor = 2 * (over / gp_wide_gcd(sampling->den, over));
     grid g = {.filter = filter,
@@ -87,6 +88,8 @@ static grid make_grid(const gp_filter *filter, const gp_sampling *sampling) {
               .den = sampling->den * factor,
               .closed = filter->kind == GP_FILTER_BOX};
     g.unit = widen ? g.den / over * sampling->in : g.den;
+    if (filter->antialias && sampling->widens_by_step && g.step > g.den)
+        g.unit = g.step;
     g.radius = g.unit / 2 * shapes[filter->kind].diameter;
     return g;
 }

@@ -34,6 +34,7 @@ typedef struct gp_filter {
 typedef struct gp_sampling {
     int64_t in, out;
     gp_wide step, offset, den;
+    bool widens_by_step; /* Antialiasing goes by the step, and not by the ratio of the sides. */
 } gp_sampling;
 
 /* Whether every output lies on the input of the same index. */

@@ -72,7 +72,7 @@ static int plan_padding(const planner *p, gp_error *err) {
 
 /* An axis that is left alone. */
 static gp_resize_axis whole_axis(int64_t length) {
-    return (gp_resize_axis){-1, {length, length, 1, 0, 1}, {0, length}};
+    return (gp_resize_axis){-1, {length, length, 1, 0, 1, false}, .canvas = {0, length}};
 }
 
 /* One resample step over [images][y][x][inner]. Only the `first` decodes and the `last` encodes. */
@@ -223,7 +223,7 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
         rc = gp_fill_add_alpha(plan, request, true, err);
     if (rc == GP_OK && pads)
         rc = plan_padding(&p, err);
-    gp_resize_geometry(p.axes, p.count, &plan->out.geometry);
+    gp_resize_geometry(p.axes, p.count, &plan->out);
     gp_resize_resolution(p.axes, p.count, &plan->out.resolution);
     return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);
 }

@@ -95,15 +95,41 @@ static int set_positions(const gp_resize_params *params, int i, gp_sampling *s, 
         s->step = step.num * (s->den / step.den);
         s->offset = offset.num * (s->den / offset.den);
     } else if (params->coords == GP_COORDS_ASYMMETRIC) {
-        *s = (gp_sampling){s->in, s->out, in, 0, out};
+        *s = (gp_sampling){s->in, s->out, in, 0, out, false};
     } else if (out == 1 && (params->coords == GP_COORDS_ALIGN_CORNERS ||
                             params->coords == GP_COORDS_PYTORCH_HALF_PIXEL)) {
-        *s = (gp_sampling){s->in, s->out, in, 0, 1};
+        *s = (gp_sampling){s->in, s->out, in, 0, 1, false};
     } else if (params->coords == GP_COORDS_ALIGN_CORNERS) {
-        *s = (gp_sampling){s->in, s->out, in - 1, 0, out - 1};
+        *s = (gp_sampling){s->in, s->out, in - 1, 0, out - 1, false};
     } else {
-        *s = (gp_sampling){s->in, s->out, 2 * in, in - out, 2 * out};
+        *s = (gp_sampling){s->in, s->out, 2 * in, in - out, 2 * out, false};
     }
+    return GP_OK;
+}
+
+/* The sides are whole numbers, so their ratio seldom gives the spacing that was asked for. This
+ * moves the outputs that far apart, about the same centre. Other conventions than half-pixel fix
+ * the positions themselves. */
+static int set_spacing(const gp_resize_params *params, int i, double old, gp_resize_axis *axis,
+                       gp_error *err) {
+    enum { PLACES = 48 };
+    static const double stored_precision = 0x1p-23; /* A header's spacing may be float32. */
+    const gp_ratio asked = ratio_for(&params->spacing, i);
+    const double spacing = (double)asked.num / (double)asked.den;
+    const double pitch = spacing / old;
+    gp_sampling *s = &axis->sampling;
+    if (params->step.count || params->coords > GP_COORDS_HALF_PIXEL ||
+        (params->no_enlarge && pitch < 1))
+        return GP_OK;
+    if (!(pitch <= (double)GP_MAX_SIDE))
+        return GP_FAIL(err, GP_EDATA, "a --spacing of over 2^40 voxels is impossibly large");
+    axis->spacing = spacing;
+    if (fabs(pitch * (double)s->out / (double)s->in - 1) <= stored_precision)
+        return GP_OK;
+    s->den = (gp_wide)1 << PLACES;
+    s->step = 2 * (gp_wide)rint(ldexp(pitch, PLACES - 1));
+    s->offset = ((s->in - 1) * s->den - (s->out - 1) * s->step) / 2;
+    s->widens_by_step = true;
     return GP_OK;
 }
 
@@ -148,7 +174,9 @@ static int full_size_axes(const gp_resize_params *params, const gp_desc *in,
         if (side > GP_MAX_SIDE || sampling->in > GP_MAX_SIDE)
             return GP_FAIL(err, GP_EDATA, "a %s beyond 2^40 is impossibly large", side_names[i]);
         sampling->out = gp_max((int64_t)side, 1);
-        if ((rc = set_positions(params, i, sampling, err)) == GP_OK)
+        if ((rc = set_positions(params, i, sampling, err)) == GP_OK && params->spacing.count)
+            rc = set_spacing(params, i, in->geometry.spacing[i], &axes[i], err);
+        if (rc == GP_OK)
             rc = set_canvas(params, i, &axes[i], err);
     }
     return rc < 0 ? rc : count;
@@ -164,9 +192,12 @@ int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_r
     /* A real position p lies at (p + lead + 1/2) / factor - 1/2. */
     for (int i = 0; factor && count > 0 && i < GP_COUNT(reduction->full); i++) {
         gp_sampling *s = &axes[i].sampling;
-        *s = (gp_sampling){in->shape[axes[i].index], s->out, 2 * s->step,
+        *s = (gp_sampling){in->shape[axes[i].index],
+                           s->out,
+                           2 * s->step,
                            2 * s->offset + s->den * (2 * reduction->lead[i] + 1 - factor),
-                           s->den * 2 * factor};
+                           s->den * 2 * factor,
+                           false};
     }
     return count;
 }
@@ -190,12 +221,18 @@ static double pitch_of(const gp_sampling *s) {
     return s->step ? (double)s->step / (double)s->den : (double)s->in / (double)s->out;
 }
 
-void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_geometry *geometry) {
-    for (int i = 0; geometry->known && i < count; i++) {
+void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_desc *desc) {
+    gp_geometry *geometry = &desc->geometry;
+    for (int i = 0; i < count; i++) {
         const gp_sampling *s = &axes[i].sampling;
+        if (!gp_sampling_is_identity(s) || axes[i].canvas.begin != 0 || axes[i].canvas.end != s->in)
+            desc->changes |= GP_CHANGED_SLICES << i;
+        if (!geometry->known)
+            continue;
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
         gp_geometry_move(geometry, i, start);
-        geometry->spacing[i] *= pitch_of(s);
+        gp_geometry_set_spacing(
+            geometry, i, axes[i].spacing ? axes[i].spacing : geometry->spacing[i] * pitch_of(s));
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct gp_resize_axis {
     int index; /* among the tensor's axes */
     gp_sampling sampling;
     gp_range canvas; /* the output, in resized indices; it pads where it reaches beyond them */
+    double spacing;  /* the one that --spacing fixes, or 0 */
 } gp_resize_axis;
 
 /* Fills x, y and z, and returns how many of them the input has. It may have come reduced. */
@@ -18,8 +19,9 @@ int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_r
 
 int64_t gp_resize_allow_reduction(const void *params, const gp_desc *in);
 
-/* Updates the spacing and origin so that the output stays where the input was. */
-void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_geometry *geometry);
+/* Updates the spacing and origin so that the output stays where the input was, and notes which
+ * axes have changed. */
+void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_desc *desc);
 
 /* Updates a resolution whose x and y differ, so that the page keeps its shape. Square pixels stay
  * square, since the user then means to stretch the picture. */

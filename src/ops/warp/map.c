@@ -18,10 +18,17 @@ static gp_grid grid_of(const gp_desc *desc, int axes) {
     return grid;
 }
 
+gp_geometry gp_warp_geometry(const gp_warp_params *params, const gp_geometry *geometry) {
+    return params->transforms.count && geometry->forms.of[GP_ITK_FORM].code
+               ? gp_geometry_of_form(geometry, GP_ITK_FORM)
+               : gp_geometry_or_unit(geometry);
+}
+
 static gp_matrix index_to_world(const mapper *m, const gp_grid *grid) {
+    const gp_geometry meant = gp_warp_geometry(m->params, &grid->geometry);
     const gp_geometry geometry = m->params->given.resampling.ignores_directions
-                                     ? gp_geometry_undirected(&grid->geometry)
-                                     : gp_geometry_flat(&grid->geometry, grid->axes);
+                                     ? gp_geometry_undirected(&meant)
+                                     : gp_geometry_flat(&meant, grid->axes);
     return gp_matrix_of_geometry(&geometry, grid->axes);
 }
 
@@ -160,6 +167,25 @@ static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) 
     return GP_OK;
 }
 
+static unsigned find_changes(const mapper *m, const gp_warp_map *map) {
+    static const double rounding = 1e-6;
+    const double *divisor = map->matrix.at[GP_SHIFT];
+    const bool own_grid = !m->params->reference && !m->params->given.resampling.grid.axes;
+    unsigned changes = own_grid ? 0 : GP_CHANGED_SPACE;
+    for (int axis = 0; axis < m->in.axes; axis++) {
+        const double *row = map->matrix.at[axis];
+        const double across = fabs(row[(axis + 1) % GP_MAX_SPATIAL]) +
+                              fabs(row[(axis + 2) % GP_MAX_SPATIAL]) + fabs(divisor[GP_X]) +
+                              fabs(divisor[GP_Y]);
+        const double moved = across + fabs(row[axis] - divisor[GP_SHIFT]) + fabs(row[GP_SHIFT]);
+        if (across > rounding * fabs(row[axis]))
+            changes |= GP_CHANGED_AXIS << axis;
+        if (moved > rounding * fabs(row[axis]) || map->out.size[axis] != m->in.size[axis])
+            changes |= GP_CHANGED_SLICES << axis;
+    }
+    return changes;
+}
+
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
                      gp_error *err) {
     const int axes = gp_op_spatial_axes(in, (int[GP_MAX_SPATIAL]){0}, err);
@@ -186,5 +212,7 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
         gp_geometry_move(&grid->geometry, axis, first[axis]);
     map->resolution = turned_resolution(&m, &map->matrix);
     grid->geometry.interval = in->geometry.interval;
+    grid->geometry.start = in->geometry.start;
+    map->changes = find_changes(&m, map);
     return GP_OK;
 }

@@ -9,7 +9,12 @@ typedef struct gp_warp_map {
     gp_grid out;
     gp_matrix matrix; /* from an output's index to the input's */
     gp_resolution resolution;
+    unsigned changes; /* GP_CHANGED_ flags */
 } gp_warp_map;
+
+/* Where the options take a grid to lie. A transform file was made from ITK's reading of the header,
+ * so under one that reading counts. */
+gp_geometry gp_warp_geometry(const gp_warp_params *params, const gp_geometry *geometry);
 
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
                      gp_error *err);

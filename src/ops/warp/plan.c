@@ -4,7 +4,7 @@
 #include "kernels/steps/convolve.h"
 #include "src/ops/common/fill.h"
 #include "src/ops/common/planning.h"
-#include "src/ops/warp/map.h"
+#include "src/ops/warp/turn.h"
 
 #include <stdlib.h>
 
@@ -352,6 +352,7 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
         return rc;
     const gp_desc out = on_grid(in, &s.map.out, request->dtype);
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
+        (rc = gp_warp_turn_components(params, &s.map, plan, err)) < 0 ||
         (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
         return rc;
     simplify(&s.map);
@@ -362,5 +363,6 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
                                      : plan_filtered(plan, &s, request, err);
     plan->out.geometry = s.map.out.geometry;
     plan->out.resolution = s.map.resolution;
+    plan->out.changes |= s.map.changes;
     return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);
 }

@@ -1,5 +1,6 @@
 /* `warp`: its options. */
 #include "src/ops/common/array.h"
+#include "src/ops/common/fill.h"
 #include "src/ops/common/op.h"
 #include "src/ops/warp/plan.h"
 #include "src/registration/load.h"
@@ -203,9 +204,22 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     return rc == GP_OK && params->reference ? load_reference(params, reader, err) : rc;
 }
 
-static gp_dtype result_dtype(const void *params, gp_dtype in, bool labels) {
-    const gp_resampling *file = &((const gp_warp_params *)params)->given.resampling;
-    return file->given && !labels ? file->dtype : in;
+/* An elastix file's type was chosen for the scan that was registered, and this may be other data.
+ * If it is passed over, the file's fill must still fit. */
+static gp_dtype result_dtype(const void *opaque, gp_dtype in, bool labels) {
+    const gp_warp_params *params = opaque;
+    const gp_resampling *file = &params->given.resampling;
+    if (!file->given || labels)
+        return in;
+    if (gp_dtype_holds(file->dtype, in))
+        return file->dtype;
+    if (params->border.given || gp_dtype_kind(in) == 'f' || gp_fill_fits(in, file->fill))
+        return in;
+    for (gp_dtype wider = in; wider < GP_DTYPE_COUNT; wider++) {
+        if (gp_dtype_holds(wider, in) && gp_dtype_holds(wider, file->dtype))
+            return wider;
+    }
+    return in;
 }
 
 static bool pads(const void *params) {

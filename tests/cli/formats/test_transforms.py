@@ -185,7 +185,7 @@ def test_elastixs_own_tiny_files(each, volumes, name):
     before, after = (volumes / f"tiny/2D_2x2_square_object_at_({at}).mhd" for at in ("2,1", "1,3"))
     result = each.warp(before, "--transform", volumes / "tiny" / name)
     assert np.array_equal(result, each.load(after))
-    assert result.dtype == ("f4" if name.endswith((".tfm", "5x6.txt")) else "i2")
+    assert result.dtype == "f4"  # Two of the files ask for shorts, which cannot hold that.
 
 
 @pytest.fixture
@@ -323,21 +323,22 @@ def shift(by, **changes):
 
 
 def test_flags_come_before_the_elastix_file(run):
-    ramp = np.tile(np.arange(8, dtype=np.float32) * 100, (2, 1))
+    ramp = np.tile(np.arange(8, dtype=np.int16) * 100, (2, 1))
     changes = {
         "FinalBSplineInterpolationOrder": 0,
         "DefaultPixelValue": 9,
-        "ResultImagePixelType": "unsigned char",
+        "ResultImagePixelType": "float",
     }
     write_elastix(run.folder / "t.txt", **shift(1.25, Size=(8, 1), **changes))
     result = run.warp(ramp, "--transform t.txt")
-    assert (result.dtype, result.tolist()) == (np.uint8, [[100, 200, 255, 255, 255, 255, 255, 9]])
+    assert (result.dtype, result.tolist()) == (np.float32, [[100, 200, 300, 400, 500, 600, 700, 9]])
     result = run.warp(
         ramp, "--transform t.txt --filter linear --border constant --dtype i16 --size 9x2"
     )
+    assert result.dtype == np.int16
     assert result.tolist() == [[125, 225, 325, 425, 525, 625, 700, 0, 0]] * 2
     assert run.warp(ramp, "--transform t.txt --border wrap")[0, -1] == 0
-    assert run.warp(ramp, "--transform t.txt --then resize --scale 2").dtype == np.uint8
+    assert run.warp(ramp, "--transform t.txt --then resize --scale 2").dtype == np.float32
 
 
 @pytest.mark.parametrize(
@@ -419,7 +420,7 @@ def test_a_link_into_another_registration(run):
 def test_elastix_type_names(run, name, dtype):
     types = {"ResultImagePixelType": name, "MovingInternalImagePixelType": "float32"}
     write_elastix(run.folder / "t.txt", **shift(2, FinalBSplineInterpolationOrder=1, **types))
-    result = run.warp(RAMP, "--transform t.txt")
+    result = run.warp(RAMP.astype("i1" if name == "int8" else "u1"), "--transform t.txt")
     assert (result.dtype, result.tolist()) == (dtype, [[2, 3, 4, 5, 6, 7, 8, 0, 0]])
 
 

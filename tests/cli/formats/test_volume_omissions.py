@@ -11,9 +11,6 @@ from test_volumes import OBLIQUE, SHORT, SHORTS, itk_volume, meta
 
 VOXELS = np.arange(4 * 6 * 8, dtype=np.int16).reshape(4, 6, 8)
 AFFINE = np.vstack([np.column_stack([OBLIQUE * (1, 2, 3), (4, 5, 6)]), [0, 0, 0, 1]])
-MOVED = AFFINE + np.eye(4, k=3) / 100
-TURNED = AFFINE.copy()
-TURNED[:3, :3] = Rotation.from_euler("z", 0.05, degrees=True).as_matrix() @ AFFINE[:3, :3]
 
 
 def lost(run, name, options=""):
@@ -32,64 +29,17 @@ def assert_replaced(run, name):
     assert run.load(name).size >= 4 * size
 
 
-@pytest.mark.parametrize(
-    ("field", "value", "loss"),
-    [
-        ("descrip", b"TE=30", "description"),
-        ("aux_file", b"colours.lut", "aux_file"),
-        ("intent_code", 1002, "intent"),
-        ("intent_name", b"t", "intent"),
-        ("intent_p3", 12, "intent"),
-        *((f"slice_{part}", 9, "slice timing") for part in ("start", "end", "code", "duration")),
-        ("dim_info", 32, "dim_info"),
-        ("cal_min", -1, "cal_min and cal_max"),
-        ("cal_max", 80, "cal_min and cal_max"),
-        ("toffset", 0.5, "toffset"),
-        ("xyzt_units", 3, "units"),
-        ("pixdim", (1, 1, 2, 3, 2.5, 1, 1, 1), "pixdim[4]"),
-        ("pixdim", (1, 7, 2, 3, 1, 1, 1, 1), "pixdim[1]"),
-    ],
-)
-@pytest.mark.parametrize(("version", "order"), [(1, "<"), (2, ">")])
-def test_nifti_fields(run, nibabel, version, order, field, value, loss):
-    kind = getattr(nibabel, f"Nifti{version}Image")
-    image = kind(VOXELS, np.diag([1, 2, 3, 1]), kind.header_class(endianness=order), dtype="i2")
-    image.header[field] = value
-    image.to_filename(run.folder / "in.nii")
-    assert lost(run, "in.nii") == f"its {loss}"
-
-
-@pytest.mark.parametrize(
-    ("sform", "qform", "second", "loss"),
-    [
-        (1, 1, MOVED, "its qform"),
-        (1, 1, TURNED, "its qform"),
-        (2, 2, MOVED, "its sform"),
-        (4, 1, AFFINE, "its sform_code"),
-        (1, 2, AFFINE, "its qform_code"),
-    ],
-)
-def test_nifti_forms(run, nibabel, sform, qform, second, loss):
-    image = nibabel.Nifti1Image(VOXELS, None)
-    image.set_sform(AFFINE, sform)
-    image.set_qform(second, qform)
-    image.to_filename(run.folder / "in.nii")
-    assert lost(run, "in.nii") == loss
-
-
 @pytest.mark.parametrize(("name", "pack"), [("in.nii", bytes), ("in.nii.gz", gzip.compress)])
 def test_what_surrounds_nifti_samples(run, nibabel, name, pack):
     image = nibabel.Nifti1Image(VOXELS, AFFINE)
     plain = image.to_bytes()
-    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"scanned twice"))
+    late = plain[:108] + struct.pack("<f", 368) + plain[112:352] + b"a table of names" + plain[352:]
     for stored, loss in [
-        (pack(image.to_bytes()), "extensions"),
+        (pack(late), "the bytes before its samples"),
         (pack(plain[:112] + struct.pack("<2f", 2, 1) + plain[120:]), "slope and intercept"),
-        (pack(plain[:140] + struct.pack("<i", 255) + plain[144:]), "glmax"),
         (pack(plain + bytes(9000) + b"more"), "data"),
         (pack(plain) + pack(b"more"), "data"),
         (pack(plain) + b"more", "trailing data"),
-        (nibabel.Nifti2Image(VOXELS, AFFINE).to_bytes(), "precision of its NIfTI-2 header"),
     ]:
         (run.folder / name).write_bytes(stored)
         assert loss in lost(run, name)
@@ -97,29 +47,9 @@ def test_what_surrounds_nifti_samples(run, nibabel, name, pack):
     assert_replaced(run, name)
 
 
-@pytest.mark.parametrize("name", ["in.nii", "in.nii.gz"])
-@pytest.mark.parametrize("voxels", [VOXELS[0], VOXELS, VOXELS[..., None]], ids=np.ndim)
-def test_a_nifti_with_no_place_is_not_given_one(run, nibabel, name, voxels):
-    image = nibabel.Nifti1Image(voxels, None)
-    image.to_filename(run.folder / name)
-    assert image.header["sform_code"] == image.header["qform_code"] == 0
-    assert lost(run, name) == "the mark that its place in space is unknown"
-
-
-@pytest.mark.parametrize("size", [0, 1])
-def test_a_pixdim_that_the_sform_contradicts(run, nibabel, size):
-    plain = nibabel.Nifti1Image(VOXELS, np.diag([2, 1, 2, 1])).to_bytes()
-    (run.folder / "in.nii").write_bytes(plain[:80] + struct.pack("<3f", *[size] * 3) + plain[92:])
-    assert lost(run, "in.nii") == "its pixdim[1], its pixdim[3]"
-
-
-def test_components_with_no_intent_do_not_become_vectors(run, nibabel):
-    image = nibabel.Nifti1Image(np.ones((8, 8, 8, 1, 2), "f4"), AFFINE)
-    image.to_filename(run.folder / "in.nii")
-    assert lost(run, "in.nii") == "the mark that it has no intent"
-    image.header.set_intent("vector")
-    image.to_filename(run.folder / "in.nii")
-    assert_replaced(run, "in.nii")
+def test_a_header_under_the_name_of_another_format(run, nibabel):
+    (run.folder / "in.mha").write_bytes(nibabel.Nifti1Image(VOXELS, AFFINE).to_bytes())
+    assert lost(run, "in.mha") == "its NIfTI header"
 
 
 def scaled(run, nibabel, name, voxels, slope, intercept):
@@ -204,11 +134,6 @@ SAMPLES = SHORTS.tobytes()
 @pytest.mark.parametrize(
     ("lines", "data", "loss"),
     [
-        (["Modality = MET_MOD_CT", "0010|0010: X", DATA], SAMPLES, "its Modality, its 0010|0010"),
-        (["CenterOfRotation = 0 2", DATA], SAMPLES, "its CenterOfRotation"),
-        (["DistanceUnits = um", DATA], SAMPLES, "its DistanceUnits"),
-        (["AnatomicalOrientation = LP", DATA], SAMPLES, "its AnatomicalOrientation"),
-        (["ElementSize = 1 4", "ElementSpacing = 1 2", DATA], SAMPLES, "its ElementSize"),
         (["Offset = 1 2", "Position = 3 4", DATA], SAMPLES, "its Position"),
         (["# rescanned", DATA], SAMPLES, "the comments in its header"),
         ([DATA, "Note = late"], SAMPLES, "the lines after its ElementDataFile"),
@@ -218,7 +143,7 @@ SAMPLES = SHORTS.tobytes()
         (["CompressedData = True", DATA], zlib.compress(SAMPLES * 2), "the data after its samples"),
         (["CompressedData = True", DATA], zlib.compress(SAMPLES) + b"x", "its trailing data"),
     ],
-    ids=range(13),
+    ids=range(8),
 )
 def test_metaimage(run, lines, data, loss):
     (run.folder / "in.mhd").write_bytes(meta([*SHORT, *lines]))
@@ -237,11 +162,6 @@ def test_metaimage_keys_at_their_defaults(run):
     (run.folder / "in.mhd").write_bytes(meta([*SHORT, *idle, "HeaderSize = 4", DATA, ""]))
     (run.folder / "in.raw").write_bytes(bytes(4) + SAMPLES + b"\n")
     assert_replaced(run, "in.mhd")
-
-
-def test_a_series_that_starts_late(run, sitk):
-    sitk.WriteImage(sitk.JoinSeries([itk_volume(sitk, VOXELS)] * 2, 30), run.folder / "in.mha")
-    assert lost(run, "in.mha") == "its origin in time"
 
 
 def test_npy(run):

@@ -63,7 +63,8 @@ def test_nibabel_agrees_on_public_files(run, nibabel, volumes):
         original, copy = nibabel.load(path), nibabel.load(run.folder / "out.nii.gz")
         np.testing.assert_allclose(copy.get_fdata(), original.get_fdata(), rtol=2e-7)
         np.testing.assert_allclose(copy.affine, original.affine, atol=1e-5)
-        np.testing.assert_allclose(copy.get_qform(), original.affine, atol=1e-5)
+        assert np.array_equal(copy.get_qform(), original.get_qform())
+        assert copy.header["qform_code"] == original.header["qform_code"]
         np.testing.assert_allclose(copy.header.get_zooms(), original.header.get_zooms(), rtol=1e-6)
         assert copy.header["sform_code"] == original.header["sform_code"]
 
@@ -117,16 +118,6 @@ def test_a_sheared_sform_is_used_and_kept(run, nibabel):
     assert copy.header["qform_code"] == 0
 
 
-def test_units_become_millimetres_and_seconds(run, nibabel):
-    image = nibabel.Nifti1Image(np.zeros((2, 2, 2, 3), np.uint8), np.diag([500, 500, 250, 1]))
-    image.header.set_xyzt_units("micron", "msec")
-    image.header.set_zooms((500, 500, 250, 1500))
-    image.to_filename(run.folder / "in.nii")
-    run("warp --translate 0.1,0,0 in.nii -o out.nii")
-    header = nibabel.load(run.folder / "out.nii").header
-    assert (header.get_zooms(), header.get_xyzt_units()) == ((0.5, 0.5, 0.25, 1.5), ("mm", "sec"))
-
-
 def test_a_long_side_needs_nifti_2(run, nibabel, rng):
     array = rng.integers(0, 256, (2, 40000), np.uint8)
     run("resize --scale 1 -o out.nii", run.file_for(array, "in.npy"))
@@ -175,7 +166,7 @@ def test_operations_leave_a_volume_where_it_was(run, sitk, command):
     run(f"{command} in.mha -o out.nii.gz")
     result = sitk.ReadImage(run.folder / "out.nii.gz")
     if "--spacing" in command:
-        np.testing.assert_allclose(result.GetSpacing(), (0.5, 33 / 17, 1), rtol=1e-6)
+        np.testing.assert_allclose(result.GetSpacing(), (0.5, 2, 1), rtol=1e-6)
     margin = 6 if command.startswith("warp") else 2
     inner = np.s_[2:-2, 2:-2, margin:-margin]
     found, expected = (
