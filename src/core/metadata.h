@@ -17,6 +17,7 @@ typedef enum gp_blob_name {
     GP_BLOB_NATIVE,  /* what only the file's own format can hold, in a form that it chooses */
     GP_BLOB_NIFTI,   /* a gp_nifti_header, and then its extensions in little-endian order */
     GP_BLOB_METAIMAGE, /* the keys that a description lacks, in the form of GP_BLOB_TEXT */
+    GP_BLOB_TIFF,      /* a gp_tiff_header, for ImageJ, OME, tifffile and GeoTIFF */
     GP_BLOB_NAMES
 } gp_blob_name;
 

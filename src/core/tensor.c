@@ -130,7 +130,8 @@ gp_geometry gp_geometry_of_form(const gp_geometry *geometry, int form) {
 
 static bool geometry_equal(const gp_geometry *a, const gp_geometry *b) {
     /* As bytes, because a form that is not used may hold NaN. */
-    bool equal = a->known == b->known && a->interval == b->interval && a->start == b->start &&
+    bool equal = a->known == b->known && a->raster == b->raster && a->map == b->map &&
+                 a->interval == b->interval && a->start == b->start &&
                  memcmp((const char *)&a->forms, (const char *)&b->forms, sizeof a->forms) == 0;
     for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         equal = equal && a->spacing[i] == b->spacing[i] && a->origin[i] == b->origin[i];
@@ -155,9 +156,10 @@ bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
            a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
            a->meaning.scale == b->meaning.scale && a->meaning.model == b->meaning.model &&
            a->meaning.components == b->meaning.components &&
-           a->meaning.labels == b->meaning.labels && missing_equal(&a->meaning, &b->meaning) &&
-           geometry_equal(&a->geometry, &b->geometry) && a->resolution.x == b->resolution.x &&
-           a->resolution.y == b->resolution.y && a->resolution.unit == b->resolution.unit;
+           a->meaning.labels == b->meaning.labels && a->meaning.own_axes == b->meaning.own_axes &&
+           missing_equal(&a->meaning, &b->meaning) && geometry_equal(&a->geometry, &b->geometry) &&
+           a->resolution.x == b->resolution.x && a->resolution.y == b->resolution.y &&
+           a->resolution.unit == b->resolution.unit;
 }
 
 gp_shape_text gp_desc_shape_text(const gp_desc *desc) {

@@ -41,7 +41,14 @@ typedef struct gp_geometry {
     double interval; /* seconds between the volumes of a series, or 0 */
     double start;    /* the time of the first volume, in seconds */
     gp_forms forms;
+
+    /* A TIFF's grid, which warp measures in pixels. If it is not known, it starts as unit voxels
+     * and still follows the operations, so that control points can. */
+    bool raster;
+    int map; /* If not 0, the units are a map's own, and this is its projection's EPSG code. */
 } gp_geometry;
+
+enum { GP_UNNAMED_MAP = 32767 };
 
 /* The geometry itself if it is known; otherwise unit voxels along the axes, from 0. */
 gp_geometry gp_geometry_or_unit(const gp_geometry *geometry);
@@ -77,6 +84,7 @@ typedef struct gp_meaning {
     gp_dtype scale; /* The values are measured against this type's white. */
     gp_colour_model model;
     gp_components components;
+    bool own_axes;    /* A TIFF's header gave them. They keep their order, and add no alpha. */
     bool labels;      /* The values are names, such as a palette's indices, and not amounts. */
     bool has_missing; /* Samples equal to `missing` were never measured. */
     double missing;   /* It may be NaN, which then stands for every NaN. */
@@ -143,8 +151,10 @@ typedef struct gp_tensor {
     gp_colour_tags colour;
     gp_reduction reduction;
     gp_timing timing;
-    int orientation;         /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
-    int tiff_compression;    /* the value of that tag in the TIFF that it came from, or 0 */
+    int64_t batch[GP_MAX_RANK]; /* the lengths of the file's axes, if `n` stands for several */
+    bool named_axes;            /* The file says what its pages are, so --layout cannot. */
+    int orientation;            /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
+    int tiff_compression;       /* the value of that tag in the TIFF that it came from, or 0 */
     bool two_level;          /* The file stored one bit for each pixel, read as black and white. */
     bool white_is_zero;      /* Such a file was a TIFF whose bits are set for black. */
     bool tags_on_every_page; /* A TIFF's later pages repeated the metadata of its first. */

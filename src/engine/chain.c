@@ -2,6 +2,7 @@
 
 #include "src/engine/fitting.h"
 #include "src/ops/common/colour.h"
+#include "src/ops/common/planning.h"
 
 #include <stdlib.h>
 
@@ -85,6 +86,10 @@ static int check_empty_axes(const gp_operations *ops, const gp_desc *in, gp_erro
 }
 
 static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err) {
+    /* The option makes a picture of a TIFF's one band, or of the first three in each pixel. */
+    const gp_desc *in = &plan->out;
+    plan->out.meaning.image |=
+        in->meaning.own_axes && (gp_desc_colours(in) == 1 || gp_op_inner(in) >= 3);
     if (!plan->out.meaning.image)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
     const gp_desc pixel = gp_desc_image(plan->out.dtype, 1, 1, ops->channels);

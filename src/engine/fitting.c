@@ -72,6 +72,11 @@ static int fit_layout(const gp_destination *destination, const char *layout, gp_
             return GP_FAIL(err, GP_EDATA,
                            "its fourth channel is not alpha; drop it with --channels rgb, or write "
                            ".tif or .npy");
+        if (result.meaning.own_axes && !result.meaning.alpha && (channels == 2 || channels == 4))
+            return GP_FAIL(err, GP_EDATA,
+                           "%s would take the last of its %" PRId64
+                           " channels for alpha; write .tif or .npy",
+                           destination->name, channels);
         layout = channels == 1 ? "hw" : "hwc";
         if (channels > 4 || !match_axes(&plan->out, layout))
             return GP_FAIL(err, GP_EDATA,

@@ -79,3 +79,8 @@ double gp_ifd_number(gp_ifd_entry entry) {
     const double divisor = (double)gp_number_at(entry.values + 4, 4, entry.big_endian);
     return divisor > 0 ? (double)gp_number_at(entry.values, 4, entry.big_endian) / divisor : 0;
 }
+
+bool gp_ifd_same_values(const gp_ifd_entry *a, const gp_ifd_entry *b) {
+    return a->bytes == b->bytes &&
+           (!a->bytes || a->values == b->values || !memcmp(a->values, b->values, (size_t)a->bytes));
+}

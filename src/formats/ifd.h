@@ -35,4 +35,7 @@ uint64_t gp_ifd_integer(const gp_ifd_entry *entry, int64_t index);
 /* The first value of an entry of unsigned integers or fractions, or 0. */
 double gp_ifd_number(gp_ifd_entry entry);
 
+/* Whether two entries of one file have the same values, or both have none. */
+bool gp_ifd_same_values(const gp_ifd_entry *a, const gp_ifd_entry *b);
+
 #endif

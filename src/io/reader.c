@@ -146,10 +146,19 @@ int gp_reader_generate(gp_reader *input, const gp_desc *desc, gp_generator gener
     return gp_tensor_describe(&input->tensor, desc, err);
 }
 
+/* The user may say what pages are, where their file does not. */
+static void rename_pages(gp_desc *desc, const char *layout) {
+    const int rows = gp_desc_axis(desc, 'h');
+    if (rows == 1 && *desc->layout == 'n' && *layout == 'd')
+        *desc->layout = 'd';
+    if (rows == 2 && strlen(layout) >= 2 && strcmp(layout + 2, desc->layout + 2) == 0)
+        memcpy(desc->layout, layout, 2);
+}
+
 int gp_reader_set_layout(gp_reader *input, const char *layout, gp_error *err) {
     gp_desc *desc = &input->tensor.desc;
-    if (layout && input->format->has_pages && *desc->layout == 'n' && *layout == 'd')
-        *desc->layout = 'd';
+    if (layout && input->format->has_pages && !input->tensor.named_axes)
+        rename_pages(desc, layout);
     if (desc->layout[0])
         return GP_OK;
     if (layout && strlen(layout) != (size_t)desc->rank)

@@ -7,7 +7,7 @@ ops_sources = files(
   'encode/encode.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
-  'warp/map.c', 'warp/plan.c', 'warp/turn.c', 'warp/warp.c',
+  'warp/map.c', 'warp/plan.c', 'warp/raster.c', 'warp/turn.c', 'warp/warp.c',
 )
 
 ops_deps = [registration_dep, kernels_dep]

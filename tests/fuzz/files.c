@@ -3,6 +3,7 @@
 
 #include "src/formats/exif.h"
 #include "src/formats/jpeg/jpeg.h"
+#include "src/formats/tiff/header/header.h"
 #include "src/io/fetch.h"
 #include "tests/simulated/simulated.h"
 
@@ -52,6 +53,22 @@ static void check_writer(const gp_format *format, gp_tensor tensor) {
     fclose(file);
 }
 
+/* Much of a TIFF's header is parsed only when it is carried, and more once the grid has changed. */
+static void check_tiff_header(const gp_format *format, const gp_tensor *in) {
+    for (int changed = 0; in->metadata[GP_BLOB_TIFF].data && changed < 2; changed++) {
+        gp_tensor out = {.desc = in->desc};
+        out.desc.changes = changed ? GP_CHANGED_GRID | GP_CHANGED_SCALE : 0;
+        out.desc.geometry.spacing[0] *= 1 + changed;
+        gp_blob_buffers buffers = {0};
+        const gp_carrying how = {GP_METADATA_ALL, &format->holds, .lost = &(gp_omissions){0}};
+        REQUIRE(gp_tiff_header_carry(&how, "", in, &buffers, &out, &(gp_error){0}) == GP_OK);
+        gp_span rest = {0};
+        for (gp_ifd_entry tag; gp_tiff_header_next_tag(&out, &rest, &tag);)
+            REQUIRE(tag.bytes >= tag.count);
+        gp_blob_buffers_free(&buffers);
+    }
+}
+
 static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, size_t size,
                                gp_picture_options picture) {
     gp_buffer samples = {0};
@@ -78,6 +95,7 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
     if (decoded) {
         check_tensor(&whole);
         check_writer(format, whole);
+        check_tiff_header(format, &whole);
     }
     REQUIRE(!decoded || members || picture.one_frame || !*omissions.names[GP_OMITS_MEMBERS]);
     if (decoded && members)

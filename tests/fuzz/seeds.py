@@ -111,6 +111,23 @@ def tiffs() -> Iterator[bytes]:
     yield file.getvalue()
 
 
+def tiff_headers() -> Iterator[bytes]:
+    extras = {"Labels": ["a"] * 4, "Ranges": (0.0, 1.0), "Overlays": [b"Iout"], "xorigin": 1}
+    keys = (34735, 3, 12, (1, 1, 0, 2, 1025, 0, 1, 2, 3072, 0, 1, 32633))
+    items = '<GDALMetadata><Item name="STATISTICS_MEAN" sample="0">1</Item></GDALMetadata>'
+    kinds: list[dict[str, Any]] = [
+        {"imagej": True, "metadata": {"axes": "ZCYX", "unit": "um", "finterval": 2, **extras}},
+        {"ome": True, "metadata": {"axes": "CZYX", "Plane": {"PositionX": [1] * 4}}},
+        {"metadata": {"axes": "ZTYX", "note": {"shape": [1]}}},
+        {"extratags": [keys, (33550, 12, 3, (2, 2, 0)), (33922, 12, 6, (0,) * 6)]},
+        {"extratags": [(34264, 12, 16, np.eye(4).ravel()), (42112, 2, 0, items)]},
+        {"extratags": [(33922, 12, 12, tuple(range(12))), (50844, 12, 92, (1,) * 92)]},
+    ]
+    for options in kinds:
+        tifffile.imwrite(file := io.BytesIO(), np.ones((2, 2, 3, 5), "u1"), **options)
+        yield file.getvalue()
+
+
 def bitmaps() -> Iterator[bytes]:
     yield from saved("BMP", "1 L P RGB RGBA")
     for bits, kind in ((8, 1), (4, 2)):
@@ -220,7 +237,7 @@ def seeds() -> dict[str, list[bytes]]:
             *saved("PNG", "P RGBA", save_all=True, default_image=True, blend=1, disposal=2),
             *saved("PNG", "LA", save_all=True, blend=1, disposal=1, dpi=(2, 3)),
         ],
-        "tiff": [*tiffs()],
+        "tiff": [*tiffs(), *tiff_headers()],
         "webp": [
             *saved("WEBP", "RGB RGBA", icc_profile=PROFILE),
             *saved("WEBP", "RGBA", save_all=True, lossless=True),

@@ -37,7 +37,9 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");
-    if (in->desc.geometry.known && !(format->holds.geometry && chain->out.geometry.known))
+    const bool placed = format->holds.geometry || (in->desc.geometry.raster &&
+                                                   format->holds.blobs & GP_BLOB_BIT(GP_BLOB_TIFF));
+    if (in->desc.geometry.known && !(placed && chain->out.geometry.known))
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");
 }
 

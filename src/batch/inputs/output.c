@@ -1,6 +1,7 @@
 #include "src/batch/inputs/output.h"
 
 #include "kernels/math/colour_space.h"
+#include "src/formats/tiff/header/header.h"
 #include "src/formats/volume/carry.h"
 
 gp_writer gp_output_writer(const gp_job *job, const char *path, const gp_format *format,
@@ -73,5 +74,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     const gp_carrying how = {policy_for(job, item), holds, original->format == writer->format,
                              route->converted, lost};
     rc = gp_volume_header_carry(&how, in, &writer->blobs, out, err);
-    return rc < 0 ? rc : gp_metadata_carry(&how, in, &writer->blobs, out, err);
+    if (rc < 0 || (rc = gp_metadata_carry(&how, in, &writer->blobs, out, err)) < 0)
+        return rc;
+    return gp_tiff_header_carry(&how, gp_path_name(writer->path), in, &writer->blobs, out, err);
 }

@@ -23,9 +23,14 @@ static const char *separator(const gp_compare_result *result) {
 
 enum { OWN_GEOMETRY = -1 }; /* in place of one of NIfTI's forms */
 
-static gp_geometry corner_of(const gp_desc *desc, int form, int corner) {
+/* A microscope's stack has a voxel size, and no origin or direction to agree in. */
+static gp_geometry corner_of(const gp_desc *desc, const gp_desc *other, int form, int corner) {
     gp_geometry place =
         form == OWN_GEOMETRY ? desc->geometry : gp_geometry_of_form(&desc->geometry, form);
+    if ((place.raster && !place.map) || (other->geometry.raster && !other->geometry.map)) {
+        place = gp_geometry_or_unit(&(gp_geometry){0});
+        memcpy(place.spacing, desc->geometry.spacing, sizeof place.spacing);
+    }
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         if (corner >> axis & 1 && gp_desc_axis(desc, "whd"[axis]) >= 0)
             gp_geometry_move(&place, axis, (double)gp_desc_length(desc, "whd"[axis]));
@@ -46,8 +51,8 @@ static double displacement(const gp_reader *a, const gp_reader *b, int form) {
     const int rows = a->format->holds.arrange == b->format->holds.arrange ? GP_MAX_SPATIAL : axes;
     double farthest = 0;
     for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
-        const gp_geometry ours = corner_of(descs[GP_A], form, corner);
-        const gp_geometry theirs = corner_of(descs[GP_B], form, corner);
+        const gp_geometry ours = corner_of(descs[GP_A], descs[GP_B], form, corner);
+        const gp_geometry theirs = corner_of(descs[GP_B], descs[GP_A], form, corner);
         for (int row = 0; row < rows; row++) {
             const double gap = fabs(ours.origin[row] - theirs.origin[row]);
             if (gap >
@@ -179,8 +184,11 @@ static void describe_place(const gp_reader *a, const gp_reader *b, gp_compare_re
     const gp_forms *theirs = &b->tensor.desc.geometry.forms;
     const double apart = displacement(a, b, OWN_GEOMETRY);
     if (apart > 0)
-        append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g mm",
-               separator(result), apart);
+        append(result, "%sanother place in space (spacing, origin or direction), by up to %.4g %s",
+               separator(result), apart, a->tensor.desc.geometry.map ? "map units" : "mm");
+    if (a->tensor.desc.geometry.map && b->tensor.desc.geometry.map &&
+        a->tensor.desc.geometry.map != b->tensor.desc.geometry.map)
+        append(result, "%sanother projection", separator(result));
     for (int form = 0; ours->millimetres && theirs->millimetres && form < GP_COUNT(names); form++) {
         const int64_t code = ours->of[form].code;
         const double gap = code > 0 && apart == 0 ? displacement(a, b, form) : 0;
@@ -201,6 +209,10 @@ static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_re
     if (!same_shape)
         append(result, "shape %s against %s", gp_desc_shape_text(a).text,
                gp_desc_shape_text(b).text);
+    const int64_t *batches[] = {sides[GP_A].input.tensor.batch, sides[GP_B].input.tensor.batch};
+    if (same_shape && *batches[GP_A] && *batches[GP_B] &&
+        memcmp(batches[GP_A], batches[GP_B], sizeof sides->input.tensor.batch) != 0)
+        append(result, "its pages run along axes of other lengths");
     if (a->dtype != b->dtype && !c->ignore_dtype)
         append(result, "%sdtype %s against %s", separator(result), gp_dtype_names[a->dtype],
                gp_dtype_names[b->dtype]);

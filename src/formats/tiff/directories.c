@@ -103,11 +103,6 @@ void gp_tiff_directories_free(gp_tiff_directories *all) {
     free(all->list);
 }
 
-bool gp_tiff_same_values(const gp_ifd_entry *a, const gp_ifd_entry *b) {
-    return a->bytes == b->bytes &&
-           (!a->bytes || a->values == b->values || !memcmp(a->values, b->values, (size_t)a->bytes));
-}
-
 bool gp_tiff_pages_share(const gp_tiff_directories *all, uint16_t tag) {
     gp_ifd_entry first = {0};
     for (int64_t i = 0, pages = 0; i < all->chained; i++) {
@@ -116,7 +111,7 @@ bool gp_tiff_pages_share(const gp_tiff_directories *all, uint16_t tag) {
         const gp_ifd_entry entry = gp_ifd_find(&all->list[i].ifd, tag);
         if (pages++ == 0)
             first = entry;
-        if (!gp_tiff_same_values(&first, &entry))
+        if (!gp_ifd_same_values(&first, &entry))
             return false;
     }
     return true;

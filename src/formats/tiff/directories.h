@@ -39,9 +39,6 @@ int gp_tiff_list_children(gp_tiff_directories *all, gp_error *err);
 
 void gp_tiff_directories_free(gp_tiff_directories *all);
 
-/* Whether two entries of one file have the same values, or both have none. */
-bool gp_tiff_same_values(const gp_ifd_entry *a, const gp_ifd_entry *b);
-
 /* Whether all the pages have the same values for a tag, or all lack it. */
 bool gp_tiff_pages_share(const gp_tiff_directories *all, uint16_t tag);
 

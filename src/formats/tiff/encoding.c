@@ -34,7 +34,7 @@ static bool shows_through(const gp_tensor *indices) {
 
 static bool is_black_and_white(const gp_tensor *tensor) {
     const gp_desc *desc = &tensor->desc;
-    return desc->dtype == GP_U8 && gp_desc_length(desc, 'c') == 1 &&
+    return desc->dtype == GP_U8 && gp_tiff_samples(desc) == 1 &&
            gp_is_zeros_or(tensor->data, (size_t)gp_desc_count(desc), "\xff");
 }
 
@@ -59,14 +59,14 @@ static uint16_t inherit_compression(const gp_tiff_encoding *e) {
 
 gp_tiff_encoding gp_tiff_choose_encoding(const gp_tensor *tensor, const gp_write_options *options) {
     const gp_desc *desc = &tensor->desc;
-    const int channels = (int)gp_desc_length(desc, 'c');
+    const int channels = gp_tiff_samples(desc);
     gp_tiff_encoding e = {
         tensor,   8 * gp_dtype_size(desc->dtype), 1,
         channels, PHOTOMETRIC_MINISBLACK,         .level = gp_compression(options, DEFLATE_LEVEL)};
     if (desc->meaning.model == GP_MODEL_CMYK && channels >= 4) {
         e.colours = 4;
         e.photometric = PHOTOMETRIC_SEPARATED;
-    } else if (channels == 3 || channels == 4 || (channels > 4 && desc->meaning.image)) {
+    } else if (channels > 4 ? desc->meaning.image : channels > 2 && !gp_tiff_has_bands(desc)) {
         e.colours = 3;
         e.photometric = PHOTOMETRIC_RGB;
     } else if (tensor->metadata[GP_BLOB_PALETTE].data && channels == 1 && has_levels(desc)) {
@@ -76,6 +76,8 @@ gp_tiff_encoding gp_tiff_choose_encoding(const gp_tensor *tensor, const gp_write
     } else if (tensor->two_level && is_black_and_white(tensor)) {
         e.bits = 1;
         e.photometric = tensor->white_is_zero ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
+    } else if (gp_tiff_header_of(tensor).inverted) {
+        e.photometric = PHOTOMETRIC_MINISWHITE;
     }
     e.compression = options->compression == GP_COMPRESSION_UNSET ? inherit_compression(&e)
                     : options->compression                       ? COMPRESSION_ADOBE_DEFLATE

@@ -4,18 +4,9 @@
 
 #include "src/formats/format.h"
 #include "src/formats/tiff/directories.h"
+#include "src/formats/tiff/header/header.h"
 
 #include <tiffio.h>
-
-enum { GP_TIFF_NO_DATA = 42113 }; /* GDAL's tag */
-
-/* Some programs fill the description with an account of the whole stack. */
-typedef enum gp_tiff_dialect {
-    GP_TIFF_PLAIN,
-    GP_TIFF_IMAGEJ,
-    GP_TIFF_OME,
-    GP_TIFF_SHAPED, /* tifffile's */
-} gp_tiff_dialect;
 
 /* libtiff over bytes in memory. Set `err`, and to read, `bytes` and `size`; zero the rest. */
 typedef struct gp_tiff {
@@ -28,6 +19,8 @@ typedef struct gp_tiff {
     gp_tiff_directories directories; /* when read */
     gp_picture_options picture;      /* likewise */
     gp_tiff_dialect dialect;         /* of the first directory */
+    bool measured;                   /* It is from ImageJ, OME or GeoTIFF. */
+    size_t strips_end;               /* if not 0, what libtiff is shown as the file's end */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
 } gp_tiff;
 
@@ -43,7 +36,9 @@ typedef struct gp_tiff_page {
     int alpha_at; /* which of them is alpha, or 0 */
     int kept;     /* how many are used: all, or the colours and any alpha */
     bool planar, premultiplied;
-    bool by_rgba;                       /* only libtiff's conversion to 8-bit RGBA can read it */
+    bool measured; /* Its grey samples are read as the numbers that are stored. */
+    bool inverted; /* Those are shown with white for zero. */
+    bool by_rgba;  /* only libtiff's conversion to 8-bit RGBA can read it */
     uint32_t block_width, block_height; /* of a strip or a tile */
     gp_tiff_extents extents;
     gp_ifd_entry no_data;
@@ -55,6 +50,11 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page);
 
 static inline bool gp_tiff_is_jpeg(int compression) {
     return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+}
+
+/* Whether a header has said that the channels are measurements, and not colours. */
+static inline bool gp_tiff_has_bands(const gp_desc *desc) {
+    return desc->meaning.own_axes && !desc->meaning.image;
 }
 
 bool gp_tiff_is_two_level(const gp_tiff_page *page);
@@ -93,8 +93,6 @@ void gp_tiff_convert_lab(const gp_tiff *tiff, const gp_tiff_page *page, void *sa
 int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page, int64_t pages,
                          const char **warning);
 
-gp_tiff_dialect gp_tiff_dialect_of(gp_ifd_entry description);
-
 /* Whether a description is tifffile's, and says nothing but that the shape is this one. */
 bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc);
 
@@ -116,7 +114,8 @@ bool gp_tiff_create(gp_tiff *tiff, const gp_tensor *tensor, bool bigtiff);
 int gp_tiff_put_with_metadata(gp_tiff *tiff, const gp_tensor *tensor, FILE *file);
 
 /* Reports what decoding a page converts or drops. */
-void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions);
+void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, const gp_tensor *tensor,
+                       gp_omissions *omissions);
 
 /* Reports the other pictures, the tags and any trailing data. All directories must be listed. */
 void gp_tiff_omit_file(const gp_tiff *tiff, const gp_source *source, const gp_tensor *tensor);

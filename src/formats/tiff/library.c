@@ -90,9 +90,8 @@ static tmsize_t write_bytes(thandle_t handle, void *from, tmsize_t count) {
 
 static toff_t seek(thandle_t handle, toff_t offset, int whence) {
     gp_tiff *tiff = handle;
-    tiff->position = offset + (whence == SEEK_CUR   ? tiff->position
-                               : whence == SEEK_END ? tiff->size
-                                                    : 0);
+    const size_t end = tiff->strips_end ? tiff->strips_end : tiff->size;
+    tiff->position = offset + (whence == SEEK_CUR ? tiff->position : whence == SEEK_END ? end : 0);
     return tiff->position;
 }
 

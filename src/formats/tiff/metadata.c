@@ -97,18 +97,18 @@ bool gp_tiff_keeps_tag(const gp_ifd *ifd, const gp_ifd_entry *entry, const gp_te
         return false;
     if (is_blob_tag(entry->tag) || entry->tag == TIFFTAG_EXIFIFD || entry->tag == TIFFTAG_GPSIFD) {
         const gp_ifd_entry taken = gp_ifd_find(ifd, entry->tag);
-        return gp_tiff_same_values(entry, &taken);
+        return gp_ifd_same_values(entry, &taken);
     }
     const gp_blob *exif = &tensor->metadata[GP_BLOB_EXIF];
     const gp_ifd block = gp_exif_directory(exif->data, exif->size);
     const gp_ifd_entry copy = gp_ifd_find(&block, entry->tag);
-    return gp_tiff_same_values(entry, &copy);
+    return gp_ifd_same_values(entry, &copy);
 }
 
 static bool all_pages_have(const gp_tiff_directories *all, gp_range pages, gp_ifd_entry entry) {
     for (int64_t i = pages.begin + 1; entry.values && i < pages.end; i++) {
         const gp_ifd_entry own = gp_ifd_find(&all->list[i].ifd, entry.tag);
-        if (all->list[i].in_tensor && !gp_tiff_same_values(&entry, &own))
+        if (all->list[i].in_tensor && !gp_ifd_same_values(&entry, &own))
             return false;
     }
     return true;
@@ -178,6 +178,17 @@ static void gather_tags(gp_tiff_tail *tail, const gp_tensor *tensor, gp_tiff_tab
     }
 }
 
+/* Beside a user's description, ImageJ's or OME's must come first, and tifffile's second. */
+static void add_header(gp_tiff_tail *tail, const gp_tensor *tensor, gp_tiff_table *table) {
+    const int rank = gp_tiff_header_of(tensor).dialect == GP_TIFF_SHAPED ? 1 : -1;
+    const int first = table->count;
+    gp_span rest = {0};
+    for (gp_ifd_entry entry; gp_tiff_header_next_tag(tensor, &rest, &entry);)
+        gp_tiff_add_tag(tail, table, &entry);
+    for (int i = first; i < table->count; i++)
+        table->tags[i].rank = rank;
+}
+
 /* Returns the offset of a table that has a page's own tags and the others. */
 static uint64_t extend_page(gp_tiff_tail *tail, const gp_ifd *page, gp_tiff_table table,
                             uint64_t next) {
@@ -203,11 +214,14 @@ int gp_tiff_put_with_metadata(gp_tiff *tiff, const gp_tensor *tensor, FILE *file
     gp_tiff_table added = {0};
     gather_tags(&tail, tensor, &added);
     const gp_ifd first = gp_ifd_first(made);
-    bool more = added.count > 0;
+    gp_tiff_table with_header = added;
+    add_header(&tail, tensor, &with_header);
+    bool more = with_header.count > 0;
     for (gp_ifd page = first; more; page = gp_ifd_at(made, page.next)) {
-        more = page.next && tensor->tags_on_every_page;
+        more = page.next && tensor->tags_on_every_page && added.count > 0;
         const uint64_t offset =
-            extend_page(&tail, &page, added, more ? GP_TIFF_FOLLOWS : page.next);
+            extend_page(&tail, &page, page.offset == first.offset ? with_header : added,
+                        more ? GP_TIFF_FOLLOWS : page.next);
         if (page.offset == first.offset)
             gp_put_number(tiff->bytes + word, offset, word, big_endian);
     }

@@ -100,6 +100,8 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
         return false;
     if (!entry->count || (is_text && gp_is_padding(entry->values, entry->bytes)))
         return true;
+    if (gp_tiff_header_keeps(in->tensor, entry))
+        return true;
     if ((in->page == 0 || in->tensor->tags_on_every_page) &&
         gp_tiff_keeps_tag(in->first, entry, in->tensor))
         return true;
@@ -208,13 +210,15 @@ void gp_tiff_omit_file(const gp_tiff *tiff, const gp_source *source, const gp_te
     gp_omit_trailing(source, (int64_t)gp_tiff_find_end(all, tiff->planes_end));
 }
 
-static const char *name_colours(const gp_tiff_page *page) {
+static const char *name_colours(const gp_tiff_page *page, const gp_desc *desc) {
     const int64_t channels = gp_desc_length(&page->desc, 'c');
     switch (page->photometric) {
     case PHOTOMETRIC_RGB:
         return NULL;
     case PHOTOMETRIC_MINISBLACK:
-        return channels == 3 || channels == 4 ? "the mark that its channels are not RGB" : NULL;
+        return (channels == 3 || channels == 4) && !gp_tiff_has_bands(desc)
+                   ? "the mark that its channels are not RGB"
+                   : NULL;
     case PHOTOMETRIC_MINISWHITE:
         return gp_tiff_is_two_level(page) ? NULL : "its white-is-zero samples";
     case PHOTOMETRIC_PALETTE:
@@ -233,10 +237,11 @@ static const char *name_colours(const gp_tiff_page *page) {
     }
 }
 
-void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, gp_omissions *omissions) {
+void gp_tiff_omit_page(const gp_tiff *tiff, const gp_tiff_page *page, const gp_tensor *tensor,
+                       gp_omissions *omissions) {
     if (!omissions)
         return;
-    const char *colours = name_colours(page);
+    const char *colours = name_colours(page, &tensor->desc);
     const bool becomes_rgb =
         (gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page)) && page->desc.meaning.model == GP_MODEL_RGB;
     if (colours)

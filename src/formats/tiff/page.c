@@ -68,7 +68,7 @@ static void find_alpha(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *pag
             page->premultiplied = kinds[i] == EXTRASAMPLE_ASSOCALPHA;
         }
     }
-    if (page->colours == 3 && page->samples == 4 && !gp_tiff_is_lab(page) &&
+    if (page->colours == 3 && page->samples == 4 && !gp_tiff_is_lab(page) && !tiff->measured &&
         !TIFFIsBigTIFF(tiff->file) && !gp_ifd_find(ifd, TIFFTAG_EXTRASAMPLES).tag)
         page->alpha_at = 3;
 }
@@ -123,7 +123,9 @@ static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page
     /* A tensor's alpha is its last channel, so what follows a picture's alpha is dropped. Where
      * other channels come before alpha, they are the bands of a measurement, and all are kept. */
     const bool converted = palette || gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page);
-    const bool alpha = page->alpha_at && (converted || page->alpha_at == page->colours);
+    const bool is_last = page->alpha_at == page->samples - 1 || !tiff->measured;
+    const bool alpha =
+        page->alpha_at && (converted || (page->alpha_at == page->colours && is_last));
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
     if (palette && !alpha && tiff->picture.indices) {
         page->desc = gp_desc_image(page->stored, height, width, 1);
@@ -189,6 +191,10 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
     if (page->photometric == PHOTOMETRIC_PALETTE && tiff->dialect == GP_TIFF_IMAGEJ &&
         page->bits % 8 == 0 && !tiff->picture.indices)
         page->photometric = PHOTOMETRIC_MINISBLACK;
+    page->measured =
+        tiff->measured && page->photometric <= PHOTOMETRIC_MINISBLACK && page->bits > 1;
+    page->inverted = page->measured && page->photometric == PHOTOMETRIC_MINISWHITE;
+    page->photometric = page->inverted ? PHOTOMETRIC_MINISBLACK : page->photometric;
     page->by_rgba = page->photometric > PHOTOMETRIC_SEPARATED && !gp_tiff_is_lab(page);
     if (page->photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG &&
         !page->planar) {
@@ -298,7 +304,7 @@ static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *
         drop_extras(page, stored);
     if (applies_palette(page))
         return gp_tiff_apply_palette(tiff, page, stored, out);
-    const int rc = page->bits % 8 && !page->desc.meaning.labels
+    const int rc = page->bits % 8 && !page->desc.meaning.labels && !page->measured
                        ? stretch_levels(page, stored, tiff->err)
                        : GP_OK;
     if (rc < 0)

@@ -42,16 +42,6 @@ static int64_t take_product(gp_span *text) {
     return product;
 }
 
-gp_tiff_dialect gp_tiff_dialect_of(gp_ifd_entry description) {
-    gp_span text = text_of(&description);
-    if (gp_span_find(text, "ImageJ=") || skip(&text, "SCIFIO="))
-        return GP_TIFF_IMAGEJ;
-    if (gp_span_find(text, "OME>"))
-        return GP_TIFF_OME;
-    return gp_span_find(text, "\"shape\":") || skip(&text, "shape=(") ? GP_TIFF_SHAPED
-                                                                      : GP_TIFF_PLAIN;
-}
-
 bool gp_tiff_is_only_shape(const gp_ifd_entry *description, const gp_desc *desc) {
     gp_span text = text_of(description);
     bool same = skip(&text, "{\"shape\": [");
@@ -124,6 +114,8 @@ int gp_tiff_count_planes(gp_tiff *tiff, int64_t index, const gp_tiff_page *page,
     /* MetaMorph's tags point to tables that only it knows the sizes of. */
     if (gp_ifd_find(&directory->ifd, TAG_STK_PLANES).tag)
         tiff->planes_end = all->file.size;
+    if (tiff->dialect == GP_TIFF_OME) /* Each of its planes has a directory. */
+        return GP_OK;
     const promise said = find_promise(&directory->ifd, page);
     if (said.planes <= (said.one_directory ? 1 : pages))
         return GP_OK;

@@ -80,7 +80,9 @@ void gp_tiff_add_tag(gp_tiff_tail *tail, gp_tiff_table *table, const gp_ifd_entr
 }
 
 static int by_id(const void *a, const void *b) {
-    return ((const struct gp_tiff_tag *)a)->id - ((const struct gp_tiff_tag *)b)->id;
+    const struct gp_tiff_tag *one = a;
+    const struct gp_tiff_tag *other = b;
+    return one->id != other->id ? one->id - other->id : one->rank - other->rank;
 }
 
 uint64_t gp_tiff_put_table(gp_tiff_tail *tail, gp_tiff_table *table, uint64_t next) {

@@ -18,6 +18,7 @@ typedef struct gp_tiff_table {
         uint16_t id, type;
         uint64_t count;
         uint8_t field[8];
+        int rank; /* orders two tags of one id */
     } tags[GP_TIFF_MAX_TAGS];
 } gp_tiff_table;
 

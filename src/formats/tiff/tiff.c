@@ -3,6 +3,8 @@
 
 #include "kernels/base/size.h"
 
+#include <stdlib.h>
+
 static bool sniff(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "II*\0") || GP_STARTS_WITH(bytes, size, "MM\0*") ||
            GP_STARTS_WITH(bytes, size, "II+\0") || GP_STARTS_WITH(bytes, size, "MM\0+");
@@ -49,7 +51,37 @@ typedef struct selection {
     int64_t skipped; /* planes of the first directory */
     double least_bytes;
     int compression;
+    gp_tiff_header header;
+    gp_geometry geometry; /* as far as it is known before the header is read */
+    int64_t *plane_of;    /* OME's; see gp_tiff_pages */
 } selection;
+
+static gp_tiff_pages describe_pages(const gp_tiff *tiff, const selection *pages,
+                                    const gp_tiff_page *first) {
+    return (gp_tiff_pages){&tiff->directories.list[pages->first].ifd,
+                           &first->desc,
+                           first->samples,
+                           first->photometric <= PHOTOMETRIC_MINISBLACK && first->bits > 1,
+                           pages->planes,
+                           .directories = tiff->directories.chained};
+}
+
+/* An OME image has its own list of pages. */
+static int find_ome_pages(gp_tiff *tiff, selection *pages, const gp_tiff_page *first,
+                          const char **warning) {
+    if (tiff->dialect != GP_TIFF_OME || pages->first > 0)
+        return GP_OK;
+    gp_tiff_pages found = describe_pages(tiff, pages, first);
+    const int rc = gp_tiff_read_ome(&found, &pages->header, &pages->geometry, tiff->err);
+    pages->plane_of = found.plane_of;
+    *warning = found.warning;
+    return rc;
+}
+
+static bool is_wanted(const gp_tiff *tiff, const selection *pages, int64_t index) {
+    return tiff->directories.list[index].role == GP_TIFF_PAGE &&
+           (!pages->plane_of || pages->plane_of[index] >= 0);
+}
 
 /* Pages that are compressed in different ways must not all become lossy. */
 static void select_page(selection *pages, int64_t index, const gp_tiff_page *page, int64_t planes) {
@@ -58,6 +90,18 @@ static void select_page(selection *pages, int64_t index, const gp_tiff_page *pag
     pages->end = index + 1;
     pages->planes += planes;
     pages->least_bytes += page->least_bytes * (double)planes;
+}
+
+/* One page of a stack has the stack's calibration. */
+static int calibrate_frame(gp_tiff *tiff, selection *pages, const gp_tiff_page *page) {
+    selection whole = {0};
+    const char *about_others;
+    const int rc = find_ome_pages(tiff, &whole, page, &about_others);
+    gp_tiff_pages found = describe_pages(tiff, &whole, page);
+    if (tiff->dialect == GP_TIFF_IMAGEJ || (whole.plane_of && whole.plane_of[pages->first] >= 0))
+        pages->geometry = gp_tiff_read_header(&found, &whole.header, whole.geometry).geometry;
+    free(whole.plane_of);
+    return rc;
 }
 
 /* A file that has only thumbnails has the last of them as its page. */
@@ -96,7 +140,7 @@ static int select_frame(gp_tiff *tiff, const gp_source *source, selection *pages
             *pages = (selection){i, .skipped = source->picture.frame - passed};
             select_page(pages, i, &page, 1);
             all->list[i].in_tensor = true;
-            return GP_OK;
+            return calibrate_frame(tiff, pages, &page);
         }
         passed += all->list[i].planes;
     }
@@ -112,7 +156,8 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
     tiff->picture.stored_model &= gp_tiff_pages_share(all, TIFFTAG_PHOTOMETRIC);
     gp_tiff_page first;
     int rc = open_page(tiff, pages->first, &first);
-    if (rc < 0 || (rc = gp_tiff_count_planes(tiff, pages->first, &first, count, warning)) < 0)
+    if (rc < 0 || (rc = find_ome_pages(tiff, pages, &first, warning)) < 0 ||
+        (rc = gp_tiff_count_planes(tiff, pages->first, &first, count, warning)) < 0)
         return rc;
     select_page(pages, pages->first, &first, all->list[pages->first].planes);
     const selection alone = *pages;
@@ -121,7 +166,7 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
         gp_tiff_page page;
         if ((rc = enter(tiff, i)) < 0) /* a damaged page may look like a thumbnail */
             return rc;
-        if (all->list[i].role != GP_TIFF_PAGE)
+        if (!is_wanted(tiff, pages, i))
             continue;
         if ((rc = gp_tiff_describe(tiff, &all->list[i].ifd, &page)) < 0 ||
             (rc = gp_tiff_count_planes(tiff, i, &page, INT64_MAX, warning)) < 0)
@@ -134,23 +179,29 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
         *pages = alone;
     }
     for (int64_t i = pages->first; i < pages->end; i++)
-        all->list[i].in_tensor = i == pages->first || all->list[i].role == GP_TIFF_PAGE;
+        all->list[i].in_tensor = i == pages->first || is_wanted(tiff, pages, i);
     return GP_OK;
 }
 
-static gp_desc stack_of(const gp_desc *page, int64_t count) {
-    gp_desc desc = *page;
-    desc.rank = 0;
-    if (count > 1)
-        gp_desc_append(&desc, 'n', count);
-    for (int axis = 0; axis < page->rank; axis++)
-        gp_desc_append(&desc, page->layout[axis], page->shape[axis]);
-    return desc;
+/* GDAL, ImageJ and OME take no notice of an orientation, and measure the pixels as they are stored.
+ */
+static int keep_header(const gp_source *source, const selection *pages, int orientation,
+                       gp_tensor *tensor, gp_error *err) {
+    gp_source as_stored = *source;
+    as_stored.picture.unturned |= tensor->desc.geometry.raster;
+    gp_source_orient(&as_stored, tensor, orientation);
+    gp_tiff_axes_describe(&pages->header.axes, tensor);
+    return gp_blob_append(source->blobs, GP_BLOB_TIFF, &pages->header, sizeof pages->header, tensor,
+                          err);
 }
 
-static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection *pages,
+static int start_tensor(gp_tiff *tiff, const gp_source *source, selection *pages,
                         const gp_tiff_page *first, gp_tensor *tensor) {
-    const gp_desc desc = stack_of(&first->desc, pages->planes);
+    gp_tiff_pages found = describe_pages(tiff, pages, first);
+    const gp_desc desc = gp_tiff_read_header(&found, &pages->header, pages->geometry);
+    pages->header.inverted = first->inverted;
+    if (!tensor->warning && !source->picture.one_frame)
+        tensor->warning = found.warning;
     int rc = gp_source_check_limits(source, &desc, pages->least_bytes, tiff->err);
     if (rc < 0 || (rc = gp_source_allocate(source, &desc, tensor, tiff->err)) < 0)
         return rc;
@@ -160,17 +211,16 @@ static int start_tensor(gp_tiff *tiff, const gp_source *source, const selection 
     tensor->white_is_zero = tensor->two_level && first->photometric == PHOTOMETRIC_MINISWHITE;
     if ((desc.meaning.labels && (rc = gp_tiff_keep_palette(tiff, first, source, tensor)) < 0) ||
         (rc = gp_tiff_keep_metadata(tiff, (gp_range){pages->first, pages->end}, source, tensor)) <
-            0)
+            0 ||
+        (rc = keep_header(source, pages, first->orientation, tensor, tiff->err)) < 0)
         return rc;
-    gp_source_orient(source, tensor, first->orientation);
     uint32_t size = 0;
     const void *icc = NULL;
     TIFFGetField(tiff->file, TIFFTAG_ICCPROFILE, &size, &icc);
     return gp_source_keep_profile(source, icc, size, tensor, tiff->err);
 }
 
-static int read_pages(gp_tiff *tiff, const gp_source *source, const selection *pages,
-                      gp_tensor *tensor) {
+static int read_pages(gp_tiff *tiff, const gp_source *source, selection *pages, gp_tensor *tensor) {
     int64_t done = 0;
     for (int64_t i = pages->first; i < pages->end; i++) {
         const gp_tiff_directory *directory = &tiff->directories.list[i];
@@ -181,13 +231,16 @@ static int read_pages(gp_tiff *tiff, const gp_source *source, const selection *p
         if (rc < 0 ||
             (i == pages->first && (rc = start_tensor(tiff, source, pages, &page, tensor)) < 0))
             return rc;
-        gp_tiff_omit_page(tiff, &page, source->omissions);
+        gp_tiff_omit_page(tiff, &page, tensor, source->omissions);
         if (page.kept < page.samples && !tensor->warning)
             tensor->warning = "it has extra channels, and only its colours and alpha are used";
         const int64_t end =
             source->header_only ? 0 : gp_min(directory->planes, pages->skipped + pages->planes);
-        for (int64_t plane = pages->skipped; plane < end; plane++) {
-            char *out = (char *)source->samples->data + done++ * gp_desc_bytes(&page.desc);
+        for (int64_t plane = pages->skipped; plane < end; plane++, done++) {
+            const bool listed = pages->plane_of && pages->header.dialect == GP_TIFF_OME;
+            const int64_t slot =
+                gp_tiff_axes_slot(&pages->header.axes, listed ? pages->plane_of[i] : done);
+            char *out = (char *)source->samples->data + slot * gp_desc_bytes(&page.desc);
             if ((rc = gp_tiff_decode(tiff, &page, plane, out)) < 0)
                 return rc;
         }
@@ -224,22 +277,23 @@ static void release(gp_members *members) {
     gp_tiff_directories_free(&tiff->directories);
 }
 
-static int read_first(gp_tiff *tiff, const gp_source *source, gp_tensor *tensor) {
+static int read_first(gp_tiff *tiff, const gp_source *source, selection *pages, gp_tensor *tensor) {
     int rc = gp_tiff_list_chain(&tiff->directories, tiff->err);
     if (rc < 0)
         return rc;
-    selection pages = {0};
-    tiff->dialect =
-        gp_tiff_dialect_of(gp_ifd_find(&tiff->directories.list[0].ifd, TIFFTAG_IMAGEDESCRIPTION));
-    rc = source->picture.one_frame ? select_frame(tiff, source, &pages)
-                                   : select_pages(tiff, &pages, &tensor->warning);
+    const gp_ifd *first = &tiff->directories.list[0].ifd;
+    tiff->dialect = gp_tiff_dialect_of(gp_tiff_find_description(first));
+    tiff->measured =
+        tiff->dialect == GP_TIFF_IMAGEJ || tiff->dialect == GP_TIFF_OME || gp_tiff_is_geo(first);
+    rc = source->picture.one_frame ? select_frame(tiff, source, pages)
+                                   : select_pages(tiff, pages, &tensor->warning);
     if (rc < 0)
         return rc;
     /* Some microscopes write on past 4 GB, and let the offsets wrap round. */
     if (!TIFFIsBigTIFF(tiff->file) && tiff->size > UINT32_MAX && tiff->directories.chained > 1)
         return GP_FAIL(tiff->err, GP_EDATA,
                        "a TIFF of over 4 GB that has several directories must be a BigTIFF");
-    if ((rc = read_pages(tiff, source, &pages, tensor)) == GP_OK &&
+    if ((rc = read_pages(tiff, source, pages, tensor)) == GP_OK &&
         (source->omissions || source->members))
         rc = gp_tiff_list_children(&tiff->directories, tiff->err);
     if (rc == GP_OK && source->omissions)
@@ -256,7 +310,9 @@ static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) 
                             .err = err,
                             .picture = source->picture,
                             .directories.file = {source->bytes, source->size}}};
-    const int rc = read_first(&from.tiff, source, tensor);
+    selection pages = {0};
+    const int rc = read_first(&from.tiff, source, &pages, tensor);
+    free(pages.plane_of);
     close_file(&from.tiff); /* libtiff holds the address of the struct, which may now move. */
     if (rc == GP_OK && !source->picture.one_frame && find_member(&from))
         return gp_members_offer(source, &from.members, sizeof from, err);
@@ -265,6 +321,11 @@ static int read_tiff(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 }
 
 static void arrange(const gp_desc *desc, char *layout) {
+    const char *page = strstr(desc->layout, "hw");
+    if (desc->meaning.own_axes && page && (!page[2] || strcmp(page, "hwc") == 0)) {
+        memcpy(layout, desc->layout, sizeof desc->layout);
+        return;
+    }
     const char *pages = gp_desc_length(desc, 'd') > 1 ? "d" : "";
     snprintf(layout, GP_MAX_RANK + 1, "%s%shw%s", gp_desc_length(desc, 'n') > 1 ? "n" : "", pages,
              gp_desc_length(desc, 'c') > 1 ? "c" : "");
@@ -276,7 +337,8 @@ const gp_format gp_format_tiff = {.name = "tiff",
                                   .holds.blobs =
                                       GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE) |
                                       GP_BLOB_BIT(GP_BLOB_EXIF) | GP_BLOB_BIT(GP_BLOB_XMP) |
-                                      GP_BLOB_BIT(GP_BLOB_IPTC) | GP_BLOB_BIT(GP_BLOB_NATIVE),
+                                      GP_BLOB_BIT(GP_BLOB_IPTC) | GP_BLOB_BIT(GP_BLOB_NATIVE) |
+                                      GP_BLOB_BIT(GP_BLOB_TIFF),
                                   .holds.resolution = true,
                                   .holds.cmyk = true,
                                   .sniff = sniff,

@@ -29,7 +29,9 @@ static bool set_resolution(TIFF *file, gp_resolution resolution) {
             TIFFSetField(file, TIFFTAG_RESOLUTIONUNIT, units[resolution.unit]));
 }
 
-static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page) {
+/* The strips go at `*strips_end`, or at the end of the file if that is 0. */
+static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page,
+                       size_t *strips_end) {
     TIFF *file = tiff->file;
     const gp_desc *desc = &encoding->tensor->desc;
     const gp_blob *profile = &encoding->tensor->metadata[GP_BLOB_ICC];
@@ -44,6 +46,7 @@ static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t 
                 (!profile->data ||
                  TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)profile->size, profile->data));
     gp_buffer scratch = {0};
+    tiff->strips_end = *strips_end;
     for (int64_t y = 0; fine && y < height; y += rows) {
         const gp_range strip = {page * height + y, page * height + gp_min(y + rows, height)};
         const void *packed;
@@ -52,7 +55,9 @@ static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t 
         fine =
             rc == GP_OK && TIFFWriteEncodedStrip(file, (uint32_t)(y / rows), (void *)packed,
                                                  gp_length(strip) * gp_tiff_pitch(encoding)) >= 0;
+        tiff->strips_end = *strips_end = *strips_end ? tiff->position : 0;
     }
+    tiff->strips_end = 0;
     gp_buffer_free(&scratch);
     return fine && TIFFWriteDirectory(file);
 }
@@ -85,22 +90,36 @@ static bool needs_bigtiff(const gp_tiff_encoding *encoding, int64_t pages) {
     return page * (double)pages + metadata > CLASSIC_BYTES;
 }
 
+/* ImageJ reads only the first directory of an uncompressed stack, and takes the other planes to
+ * follow the first. So this leaves room for them all, and says where it starts. */
+static bool make_room(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t pages,
+                      size_t *start) {
+    const int64_t rows = pages * gp_desc_length(&encoding->tensor->desc, 'h');
+    *start = tiff->size;
+    tiff->position = *start + (size_t)(rows * gp_tiff_pitch(encoding)) - 1;
+    return TIFFGetWriteProc(tiff->file)(tiff, "", 1) >= 0;
+}
+
 /* By way of memory, since libtiff goes back over what it wrote, and a pipe cannot. */
 int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err) {
     const gp_desc *desc = &tensor->desc;
-    if ((gp_desc_axis(desc, 'n') >= 0 && gp_desc_axis(desc, 'd') >= 0) ||
-        gp_desc_length(desc, 'c') > UINT16_MAX)
+    const gp_tiff_header header = gp_tiff_header_of(tensor);
+    if (gp_tiff_samples(desc) > UINT16_MAX)
         return GP_FAIL(err, GP_EDATA,
-                       "a TIFF holds one run of pages of up to 65535 channels, not %s of shape %s; "
-                       "write .npy",
+                       "a TIFF's page holds up to 65535 channels, not %s of shape %s; write .npy",
                        desc->layout, gp_desc_shape_text(desc).text);
-    const int64_t pages = gp_desc_length(desc, 'n') * gp_desc_length(desc, 'd');
+    int64_t pages = 1;
+    for (int axis = 0; axis < gp_desc_axis(desc, 'h'); axis++)
+        pages *= desc->shape[axis];
     const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, options);
     gp_tiff tiff = {.err = err};
     bool fine = gp_tiff_create(&tiff, tensor, needs_bigtiff(&encoding, pages));
+    size_t strips_end = 0;
+    if (fine && header.dialect != GP_TIFF_PLAIN && encoding.compression == COMPRESSION_NONE)
+        fine = make_room(&tiff, &encoding, pages, &strips_end);
     for (int64_t i = 0; fine && i < pages; i++)
-        fine = write_page(&tiff, &encoding, i);
+        fine = write_page(&tiff, &encoding, gp_tiff_axes_slot(&header.axes, i), &strips_end);
     if (tiff.file)
         TIFFClose(tiff.file);
     if (fine && !tiff.failure)

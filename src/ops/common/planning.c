@@ -120,6 +120,7 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
     out.meaning.scale = GP_F32;
+    out.meaning.own_axes = false;
     out.meaning.alpha = out.meaning.labels = false;
     out.meaning.components = GP_SEPARATE;
     out.changes |= GP_CHANGED_SCALE | GP_CHANGED_QUANTITY;

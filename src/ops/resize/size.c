@@ -227,7 +227,7 @@ void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_desc *desc) {
         const gp_sampling *s = &axes[i].sampling;
         if (!gp_sampling_is_identity(s) || axes[i].canvas.begin != 0 || axes[i].canvas.end != s->in)
             desc->changes |= GP_CHANGED_SLICES << i;
-        if (!geometry->known)
+        if (!geometry->known && !geometry->raster)
             continue;
         const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
         gp_geometry_move(geometry, i, start);

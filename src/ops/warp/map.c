@@ -1,6 +1,7 @@
 #include "src/ops/warp/map.h"
 
 #include "src/ops/common/planning.h"
+#include "src/ops/warp/raster.h"
 
 #include <math.h>
 #include <string.h>
@@ -124,7 +125,8 @@ static gp_matrix index_map(const mapper *m, const gp_grid *grid, bool translated
         gp_numbers translate = m->params->translate;
         double shift[GP_MAX_SPATIAL] = {0};
         for (int axis = 0; translated && axis < translate.count; axis++)
-            shift[axis] = gp_numbers_next(&translate);
+            shift[axis] = gp_numbers_next(&translate) *
+                          (m->desc->geometry.raster ? m->in.geometry.spacing[axis] : 1);
         const gp_matrix forward = gp_matrix_then(zoom_and_rotate(m), gp_matrix_shift(shift));
         backward = gp_matrix_inverse(&forward);
     }
@@ -191,13 +193,18 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
     const int axes = gp_op_spatial_axes(in, (int[GP_MAX_SPATIAL]){0}, err);
     if (axes < 0)
         return axes;
-    const mapper m = {params, in, grid_of(in, axes)};
+    mapper m = {params, in, grid_of(in, axes)};
+    if (in->geometry.raster)
+        m.in.geometry = gp_raster_frame(params, &in->geometry);
     gp_grid *grid = &map->out;
     *grid = params->given.resampling.grid.axes ? params->given.resampling.grid : m.in;
     double first[GP_MAX_SPATIAL] = {0};
     int rc = check_axes(&m, err);
     if (rc == GP_OK && params->reference)
         rc = reference_grid(&m, grid, err);
+    gp_geometry place = grid->geometry;
+    if (rc == GP_OK && (in->geometry.raster || place.raster))
+        rc = gp_raster_grid(params, &in->geometry, &grid->geometry, &place, err);
     if (rc == GP_OK && params->expand)
         rc = expand(&m, grid, first, err);
     if (rc < 0)
@@ -208,6 +215,7 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
         grid->size[axis] = params->size.values[axis];
     }
     map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(&m, grid, true));
+    grid->geometry = place;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         gp_geometry_move(&grid->geometry, axis, first[axis]);
     map->resolution = turned_resolution(&m, &map->matrix);

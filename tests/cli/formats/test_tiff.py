@@ -137,8 +137,8 @@ def test_what_is_written(run, rng, tifffile, dtype):
 
 
 def test_what_tiff_cannot_hold_or_give_is_named(run, tifffile):
-    np.save(run.folder / "in.npy", np.zeros((2, 2, 5, 5), "u1"))
-    assert "one run of pages" in run.fails(3, "resize in.npy --layout ndhw --scale 1 -o out.tif")
+    np.save(run.folder / "in.npy", np.zeros((2, 2, 65536), "u1"))
+    assert "65535 channels" in run.fails(3, "resize in.npy --layout hwc --scale 1 -o out.tif")
     for array, options, cause in [("c8", {}, "complex"), ("u1", {"compression": "lerc"}, "LERC")]:
         tifffile.imwrite(run.folder / "in.tif", np.zeros((5, 5), array), **options)
         assert cause in run.fails(3, "resize in.tif --scale 1 -o out.npy")

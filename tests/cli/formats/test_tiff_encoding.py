@@ -133,8 +133,9 @@ def test_an_imagej_look_up_table_is_not_applied(run, path, page, tifffile, optio
     tifffile.imwrite(path, INDICES, imagej=True, colormap=COLOURS, resolution=(5, 4))
     run(f"{TURN} {options} -o out.tif")
     assert_array_equal(page("out.tif")["data"], INDICES[::-1, ::-1])
-    assert "XResolution" not in page("out.tif")
-    assert ("look-up table" in run.fails(3, f"{TURN} {options} --in-place")) == (not options)
+    assert_array_equal(page("out.tif")["ColorMap"], COLOURS)
+    assert page("out.tif")["XResolution"] == (5, 1)
+    run(f"{TURN} {options} --in-place")
 
 
 @pytest.mark.parametrize("unit", [1, 2, 3])

@@ -91,11 +91,11 @@ def test_a_stack_with_one_directory_is_read_whole(run, path, tifffile, form):
     changed[-1, -1, -1] += 1
     write_stack(tifffile, run.folder / "b.tif", form, changed)
     run("compare in.tif b.tif", status=1)
-    if form.startswith("shaped"):
+    if form[-1] in "<>":
         run(f"{IN_PLACE} --filter nearest")
         assert_array_equal(tifffile.imread(path), STACK[:, 1::2, 1::2])
     else:
-        assert {"i": "ImageJ", "s": "MetaMorph", "n": "43314"}[form[0]] in refusal(run)
+        assert {"s": "MetaMorph", "n": "43314"}[form[0]] in refusal(run)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,10 @@ def test_such_a_stack_in_colour_and_in_strips(run, path, rng, tifffile, options)
     stored = np.moveaxis(stack, -1, 2) if "planarconfig" in options else stack
     tifffile.imwrite(path, stored, truncate=True, photometric="rgb", byteorder=">", **options)
     assert_array_equal(run.load("in.tif"), stack.reshape(6, 16, 18, 3))
-    assert "tifffile shape" in refusal(run)
+    if "planarconfig" in options:
+        assert "tifffile shape" in refusal(run)
+    run(f"{IN_PLACE} --filter nearest --force")
+    assert_array_equal(tifffile.imread(path), stack[:, :, 1::2, 1::2])
 
 
 def test_several_such_stacks_in_one_file(run, path, tifffile):
@@ -300,12 +303,11 @@ def tagged(tag, kind, value):
 
 LOSSES = [
     ("GeoTIFF", GREY, tagged(33550, 12, (30.0, 30.0, 0.0))),
-    ("GeoTIFF", GREY, tagged(34735, 3, (1, 1, 0, 0))),
-    ("no-data", GREY, tagged(42113, 2, "0")),
-    ("description", GREY, {"metadata": {"stain": "DAPI"}}),
-    ("shape", STACK.reshape(2, 3, 16, 18), {"photometric": "minisblack"}),
-    ("ImageJ", STACK, {"imagej": True}),
-    ("OME", STACK, {"ome": True}),
+    ("no-data", GREY, tagged(42113, 2, "-1")),
+    ("GDAL metadata", GREY, tagged(42112, 2, "<GDALMetadata>")),
+    ("RPCs", GREY, tagged(50844, 12, (1.0, 2.0))),
+    ("shape", GREY, {"metadata": None, "description": '{"shape": [3, 4]}'}),
+    ("ImageJ", GREY, tagged(50839, 1, b"IJIJ")),
     ("damaged XMP", GREY, tagged(700, 1, b"<x:xmpmeta")),
     ("damaged IPTC", GREY, tagged(33723, 7, b"\x1c\2\0\0\x20\0\4")),
     ("damaged Photoshop", GREY, tagged(34377, 1, b"8BIM\4\4\0\0\0\0\1\0")),

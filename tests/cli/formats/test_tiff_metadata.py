@@ -144,10 +144,11 @@ def test_no_page_gets_anothers_tags(run, path, tifffile, artists):
 
 
 @pytest.mark.parametrize("options", [{"imagej": True}, {"ome": True}, {}])
-def test_a_description_of_the_old_shape_is_not_carried(run, path, tifffile, options):
+def test_a_description_of_the_old_shape_is_updated(run, path, tifffile, options):
     tifffile.imwrite(path, np.stack([GREY] * 5), **options)
     run("resize in.tif --scale 0.5 --metadata all -o out.tif")
-    assert 270 not in Image.open(run.folder / "out.tif").tag_v2
+    assert 270 in Image.open(run.folder / "out.tif").tag_v2
+    assert tifffile.imread(run.folder / "out.tif").shape == (5, *(side // 2 for side in GREY.shape))
 
 
 def test_pixels_as_stored_keep_their_orientation(run, path, tifffile):

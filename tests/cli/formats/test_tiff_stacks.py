@@ -1,0 +1,297 @@
+"""ImageJ, OME and shaped TIFFs keep their axes and calibration. tifffile is the oracle."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+SIZES = {"T": 2, "Z": 6, "C": 4, "Y": 8, "X": 10, "S": 3}
+HALVE = "resize in.tif --scale 0.5 --filter nearest"
+IMAGEJ = {"spacing": 0.3, "unit": "um", "finterval": 2.5}
+OME = {"PhysicalSizeX": 0.1, "PhysicalSizeY": 0.1, "PhysicalSizeZ": 0.3, "TimeIncrement": 2.5}
+
+
+def halved(array, axes):
+    return array[tuple(slice(1, None, 2) if a in "ZYX" else slice(None) for a in axes)]
+
+
+@pytest.fixture
+def save(run, rng, tifffile):
+    def save(kind, axes, dtype="u2", metadata=(), name="in.tif", **options):
+        array = (rng.random([SIZES[a] for a in axes]) * 250).astype("u1" if "S" in axes else dtype)
+        own = {"imagej": IMAGEJ, "ome": OME, "shaped": {}}[kind]
+        if kind == "imagej":
+            options = {"imagej": True, "resolution": (10, 10), **options}
+        tifffile.imwrite(
+            run.folder / name,
+            array,
+            ome=kind == "ome",
+            metadata={"axes": axes, **own, **dict(metadata)},
+            **{"photometric": "rgb" if "S" in axes else "minisblack", **options},
+        )
+        return array
+
+    return save
+
+
+@pytest.fixture
+def opened(run, tifffile):
+    files = []
+
+    def opened(name="out.tif"):
+        files.append(tifffile.TiffFile(run.folder / name))
+        return files[-1]
+
+    yield opened
+    for file in files:
+        file.close()
+
+
+def info(run, name, *more, **options):
+    return json.loads(run("info --json", name, *more, **options).stdout)[0]
+
+
+def elements(file, name):
+    return ElementTree.fromstring(file.ome_metadata).findall(f".//{{*}}{name}")
+
+
+def describe(run, tifffile, change):
+    path = run.folder / "in.tif"
+    tifffile.tiffcomment(path, change(tifffile.tiffcomment(path)).encode())
+
+
+STACKS = [
+    *[("imagej", axes) for axes in ["YX", "ZYX", "CYX", "TYX", "TZCYX", "TZYXS"]],
+    *[("ome", axes) for axes in ["YX", "ZCYX", "CZTYX", "ZTCYX", "ZTYXS", "TZCYXS"]],
+    *[("shaped", axes) for axes in ["ZYX", "CZYX", "ZTCYX", "ZYXS"]],
+]
+
+
+@pytest.mark.parametrize(("kind", "axes"), STACKS)
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_stack_keeps_its_kind_and_axes_in_place(run, save, opened, kind, axes, compression):
+    array = save(kind, axes, compression=compression)
+    if "C" not in axes or "S" not in axes:
+        layout = axes.translate(str.maketrans("TZCYXS", "ndchwc"))
+        assert info(run, "in.tif")["layout"] == layout
+        assert_array_equal(run.load("in.tif", f"--scale 1 --layout {layout}"), array)
+    run(f"{HALVE} --in-place")
+    file = opened("in.tif")
+    assert (file.series[0].kind, file.series[0].axes) == (kind, axes)
+    assert_array_equal(file.asarray(), halved(array, axes), strict=True)
+    depth = 0.6 if "Z" in axes else 0.3
+    if kind == "imagej":
+        assert file.imagej_metadata.items() >= {**IMAGEJ, "spacing": depth}.items()
+        assert file.pages[0].tags["XResolution"].value == (5, 1)
+    if kind == "ome":
+        pixels = elements(file, "Pixels")[0]
+        assert [pixels.get(key) for key in OME] == ["0.2", "0.2", str(depth), "2.5"]
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_a_blur_crosses_slices_and_never_channels(run, save, opened, kind):
+    array = save(kind, "ZCYX", "f4")
+    np.save(run.folder / "psf.npy", np.ones((3, 3, 3), "f4"))
+    run("convolve in.tif --kernel psf.npy --normalize --border wrap -o out.tif")
+    expected = ndimage.uniform_filter(array, (3, 1, 3, 3), mode="wrap")
+    assert_allclose(opened().asarray(), expected, rtol=1e-5)
+    assert_allclose(info(run, "out.tif")["spacing"], [1e-4, 1e-4, 3e-4])
+    assert "contradicts" in run.fails(2, f"{HALVE} --layout nchw -o x.tif")
+
+
+def test_channels_are_neither_colours_nor_alpha(run, save):
+    array = save("imagej", "CYX")
+    assert not info(run, "in.tif")["alpha"]
+    assert_array_equal(run.load("in.tif", "--scale 1 --dtype u8"), array)
+    assert "for alpha" in run.fails(3, "resize in.tif --scale 1 -o out.png")
+
+
+def test_imagej_finds_the_planes_straight_after_the_first(run, save, opened):
+    array = save("imagej", "TZCYX")
+    run(f"{HALVE} -o out.tif")
+    start = opened().pages[0].dataoffsets[0]
+    assert (
+        (run.folder / "out.tif").read_bytes()[start:].startswith(halved(array, "TZCYX").tobytes())
+    )
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+def test_imagej_labels_tables_and_ranges(run, save, opened, byteorder):
+    extras = {
+        "Labels": [f"z{z} c{c} \u00b5" for z in range(6) for c in range(4)],
+        "LUTs": [np.full((3, 256), c, "u1") for c in range(4)],
+        "Ranges": tuple(float(i) for i in range(8)),
+        "Info": "63x oil",
+        "mode": "composite",
+    }
+    save("imagej", "ZCYX", metadata={**extras, "min": 1, "xorigin": 4}, byteorder=byteorder)
+    run("resize in.tif --scale 1 --gain 2 -o out.tif")
+    assert not {"Ranges", "min"} & opened().imagej_metadata.keys()
+    run(f"{HALVE} --in-place")
+    said = opened("in.tif").imagej_metadata
+    assert said["Labels"] == [label for label in extras["Labels"] if label[1] in "135"]
+    assert (said["min"], said["xorigin"]) == (1, 2)
+    for key in ("LUTs", "Ranges", "Info", "mode"):
+        assert_array_equal(said[key], extras[key])
+
+
+def test_an_overlay_lasts_until_the_picture_moves(run, save, opened):
+    save("imagej", "YX", metadata={"Overlays": [b"Iout" + bytes(60)]})
+    assert "overlay" in run.fails(3, "warp in.tif --rotate 180 --in-place")
+    run("convolve in.tif --kernel gaussian:1 --in-place")
+    assert opened("in.tif").imagej_metadata["Overlays"] == b"Iout" + bytes(60)
+
+
+def test_an_inverting_table_leaves_the_values_alone(run, save, opened):
+    array = save("imagej", "ZYX", "u1", photometric="miniswhite")
+    assert_array_equal(run.load("in.tif"), array)
+    run(f"{HALVE} --in-place")
+    assert opened("in.tif").pages[0].photometric.name == "MINISWHITE"
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("f32", "imagej"), ("f64", "ome"), ("f16", "shaped")])
+def test_types_that_imagej_lacks(run, save, opened, dtype, kind):
+    array = save("imagej", "ZCYX")
+    run(f"{HALVE} --dtype {dtype} -o out.tif")
+    assert (opened().series[0].kind, opened().series[0].axes) == (kind, "ZCYX")
+    assert_array_equal(opened().asarray(), halved(array, "ZCYX"))
+    if kind == "ome":
+        assert elements(opened(), "Pixels")[0].get("PhysicalSizeZ") == "0.6"
+        assert "ImageJ" in run.fails(3, f"{HALVE} --dtype {dtype} --in-place")
+
+
+def test_the_rest_of_the_ome_xml_stays(run, save, opened):
+    names = ["DAPI", "GFP <\u00b5>", "a&b", "c"]
+    units = {"PhysicalSizeX": 110, "PhysicalSizeXUnit": "nm"}
+    plane = {"DeltaT": list(range(24)), "PositionX": [7] * 24}
+    save("ome", "ZCYX", metadata={"Channel": {"Name": names}, "Plane": plane, **units})
+    assert_allclose(info(run, "in.tif")["spacing"], [110e-6, 1e-4, 3e-4])
+    assert "planes' times" in run.fails(3, f"{HALVE} --in-place")
+    assert "stage positions" in run.fails(3, "resize in.tif --crop 4x4x6+2+0+0 --in-place")
+    run("resize in.tif --scale 0.5,0.5,1 --dtype f32 --in-place")
+    file = opened("in.tif")
+    assert [channel.get("Name") for channel in elements(file, "Channel")] == names
+    assert [(p.get("DeltaT"), p.get("PositionX")) for p in elements(file, "Plane")][-1] == (
+        "23",
+        "7",
+    )
+    pixels = elements(file, "Pixels")[0].attrib
+    assert pixels.items() >= {**units, "PhysicalSizeX": "220", "Type": "float"}.items()
+
+
+def test_ome_planes_in_any_directories(run, save, opened, tifffile):
+    array = save("ome", "ZYX")
+    order = [3, 0, 5, 1, 4, 2]
+    data = "".join(f'<TiffData IFD="{ifd}" FirstZ="{z}"/>' for z, ifd in enumerate(order))
+    describe(run, tifffile, lambda xml: re.sub("<TiffData[^>]*>", data, xml))
+    run("resize in.tif --scale 1 -o out.tif")
+    assert_array_equal(opened().asarray(), array[order])
+    assert len(elements(opened(), "TiffData")) == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "warning"),
+    [
+        (
+            '<TiffData PlaneCount="3"/><TiffData FirstZ="3" PlaneCount="3">'
+            '<UUID FileName="b.tif">urn:uuid:b</UUID></TiffData>',
+            b"one file of an OME data set",
+        ),
+        ('<TiffData IFD="0" PlaneCount="5"/>', b"does not fit"),
+        ('<TiffData IFD="0" PlaneCount="3"/>' * 2, b"does not fit"),
+        ("<TiffData>", b"damaged"),
+    ],
+)
+def test_ome_that_does_not_describe_the_pages_is_reported(run, save, tifffile, data, warning):
+    array = save("ome", "ZYX")
+    describe(run, tifffile, lambda xml: re.sub("<TiffData[^>]*>", data, xml))
+    assert warning in run(f"{HALVE} -o out.npy", warns=True).stderr
+    assert_array_equal(np.load(run.folder / "out.npy"), halved(array, "TYX"))
+    assert "OME" in run.fails(3, f"{HALVE} --in-place")
+
+
+def test_further_ome_images_are_reported_and_compared(run, opened, tifffile):
+    for name, last in [("in.tif", 2), ("b.tif", 3)]:
+        with tifffile.TiffWriter(run.folder / name, ome=True) as file:
+            for value in (1, last):
+                file.write(np.full((2, 6, 6), value, "u1"), metadata={"axes": "ZYX"})
+    assert b"several OME images" in run(f"{HALVE} -o out.tif", warns=True).stderr
+    assert_array_equal([series.asarray() for series in opened().series], np.ones((1, 3, 3)))
+    assert "later pages" in run.fails(3, f"{HALVE} --in-place")
+    run("compare in.tif b.tif", status=1)
+
+
+@pytest.mark.parametrize("shape", [(8, 6), (8, 6, 3)])
+def test_unnamed_axes_are_kept_and_compared(run, opened, tifffile, shape):
+    options = {"photometric": "rgb" if len(shape) == 3 else "minisblack"}
+    array = np.arange(10 * np.prod(shape), dtype="u2").reshape(2, 5, *shape)
+    notes = {"id": 2**62 + 1, "crop": {"shape": [1, 2], "axes": "AB"}}
+    tifffile.imwrite(run.folder / "in.tif", array, metadata=notes, **options)
+    tifffile.imwrite(run.folder / "b.tif", array.reshape(5, 2, *shape), **options)
+    run("compare in.tif b.tif", status=1)
+    if len(shape) == 2:
+        run(f"{HALVE} --layout dchw -o out.tif")
+        assert_array_equal(opened().asarray(), array[1, :, 1::2, 1::2][None])
+    run(f"{HALVE} --in-place")
+    assert_array_equal(opened("in.tif").asarray(), array[:, :, 1::2, 1::2])
+    assert opened("in.tif").shaped_metadata[0].items() >= notes.items()
+
+
+def test_a_volume_goes_to_tiff_and_back_with_its_spacing(run, rng, opened, nibabel):
+    array = rng.integers(0, 999, (5, 6, 7, 2), "i2")
+    image = nibabel.Nifti1Image(array, np.diag([0.5, 0.8, 2.5, 1]))
+    image.header.set_zooms((0.5, 0.8, 2.5, 1.5))
+    nibabel.save(image, run.folder / "in.nii")
+    run("resize in.nii --scale 1 -o out.tif")
+    assert opened().series[0].axes == "TZYX"
+    assert_array_equal(opened().asarray(), array.T)
+    assert opened().imagej_metadata.items() >= {"unit": "mm", "spacing": 2.5}.items()
+    assert_allclose(opened().pages[0].resolution, [2, 1.25], rtol=1e-6)
+    run("compare in.nii out.tif")
+    run("resize out.tif --scale 1 -o back.nii")
+    assert_allclose(nibabel.load(run.folder / "back.nii").header.get_zooms(), [0.5, 0.8, 2.5, 1.5])
+
+
+def test_a_stack_keeps_its_spacing_as_a_metaimage(run, save, sitk):
+    array = save("ome", "ZCYX")
+    run("resize in.tif --scale 1 -o out.mha")
+    image = sitk.ReadImage(run.folder / "out.mha")
+    assert_allclose(image.GetSpacing(), [1e-4, 1e-4, 3e-4])
+    assert_array_equal(sitk.GetArrayFromImage(image), np.moveaxis(array, 1, -1))
+
+
+def test_warp_moves_by_pixels_and_turns_the_specimen_rigidly(run, save, opened):
+    array = save("imagej", "ZYX")
+    run("warp in.tif --translate 2,1,1 --filter nearest --in-place")
+    assert_array_equal(opened("in.tif").asarray()[1:, 1:, 2:], array[:-1, :-1, :-2])
+    run("warp in.tif --rotate 90,0,0 --expand -o out.tif")
+    assert opened().series[0].shape == (3, 18, 10)
+    assert opened().imagej_metadata["spacing"] == 0.3
+
+
+def test_without_metadata_the_axes_and_calibration_remain(run, save, opened):
+    save("ome", "ZCYX", metadata={"Name": "patient"})
+    run(f"{HALVE} --metadata none -o out.tif")
+    assert b"patient" not in (run.folder / "out.tif").read_bytes()
+    assert opened().series[0].axes == "ZCYX"
+    assert elements(opened(), "Pixels")[0].get("PhysicalSizeX") == "0.2"
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_one_page_has_its_stacks_calibration(run, save, opened, kind):
+    array = save(kind, "ZYX")
+    run(f"{HALVE} --frame 3 -o out.tif")
+    assert_array_equal(opened().asarray(), halved(array[3], "YX"))
+    assert (opened().imagej_metadata["unit"], opened().pages[0].resolution) == ("um", (5, 5))
+
+
+@pytest.mark.parametrize(("name", "kind"), [("out.tif", "imagej"), ("out.ome.tif", "ome")])
+def test_an_array_with_time_and_slices(run, rng, opened, name, kind):
+    np.save(run.folder / "in.npy", array := rng.random((2, 3, 5, 6), "f4"))
+    run(f"resize in.npy --layout ndhw --scale 1 -o {name}")
+    assert (opened(name).series[0].kind, opened(name).series[0].axes) == (kind, "TZYX")
+    assert_array_equal(opened(name).asarray(), array)
