@@ -4,6 +4,7 @@
 #include "src/formats/exif.h"
 #include "src/formats/jpeg/jpeg.h"
 #include "src/formats/tiff/header/header.h"
+#include "src/formats/volume/carry.h"
 #include "src/io/fetch.h"
 #include "tests/simulated/simulated.h"
 
@@ -69,6 +70,25 @@ static void check_tiff_header(const gp_format *format, const gp_tensor *in) {
     }
 }
 
+/* A volume's header must bear being carried to either format, and written. */
+static void check_volume_header(const gp_tensor *in, const char *extension) {
+    const gp_format *format = gp_format_by_extension(extension);
+    gp_tensor out = {.data = "four"};
+    gp_desc desc = gp_desc_image(GP_U8, 2, 2, 1);
+    desc.geometry = in->desc.geometry;
+    desc.changes = (unsigned)gp_desc_count(&in->desc); /* any mixture of the flags */
+    gp_blob_buffers blobs = {0};
+    gp_error err;
+    const gp_carrying how = {.policy = GP_METADATA_SAFE, .holds = &format->holds};
+    const gp_write_options options = {.compression = GP_COMPRESSION_UNSET};
+    FILE *file = fopen("/dev/null", "wb");
+    REQUIRE(file && gp_tensor_describe(&out, &desc, &err) == GP_OK);
+    if (gp_volume_header_carry(&how, in, &blobs, &out, &err) == GP_OK)
+        REQUIRE(format->write(file, &out, &options, &err) == GP_OK);
+    fclose(file);
+    gp_blob_buffers_free(&blobs);
+}
+
 static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, size_t size,
                                gp_picture_options picture) {
     gp_buffer samples = {0};
@@ -96,6 +116,10 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
         check_tensor(&whole);
         check_writer(format, whole);
         check_tiff_header(format, &whole);
+    }
+    if (decoded && format->holds.geometry) {
+        check_volume_header(&whole, "nii");
+        check_volume_header(&whole, "mha");
     }
     REQUIRE(!decoded || members || picture.one_frame || !*omissions.names[GP_OMITS_MEMBERS]);
     if (decoded && members)

@@ -162,7 +162,7 @@ def volumes() -> Iterator[bytes]:
         image = kind(PIXELS[:3, :2], np.eye(4))  # type: ignore[no-untyped-call]
         image.set_qform(np.eye(4), 1)  # type: ignore[no-untyped-call]
         image.header.extensions.append(nibabel.nifti1.Nifti1Extension(6, b"note"))
-        yield gzip.compress(image.to_bytes() + b"more")
+        yield from (image.to_bytes(), gzip.compress(image.to_bytes() + b"more"))
 
 
 def by_itk(writer: Any, things: list[Any], names: list[str], *more: bool) -> Iterator[bytes]:
@@ -257,6 +257,10 @@ def seeds() -> dict[str, list[bytes]]:
             seed
             for packed in (False, True)
             for seed in by_itk(itk.WriteImage, volume, ["a.mha", "a.mhd"], packed)
+        ]
+        + [
+            b"NDims = 1\nDimSize = 1\nComment = a\nElementSize = 2\nElementSpacing = 1\n"
+            b"0028|0030 = 1\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n1"
         ],
         "npy": [*arrays()],
         "vectors": [

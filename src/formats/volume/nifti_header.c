@@ -43,10 +43,11 @@ static const struct field {
     {AT(toffset), 1, {{136, GP_F32}, {216, GP_F64}}},
     {AT(cal_range), 2, {{124, GP_F32}, {192, GP_F64}}},
     {AT(gl_range), 2, {{140, GP_I32}}},
+    {AT(extents), 1, {{32, GP_I32}}},
     {AT(session_error), 1, {{36, GP_I16}}},
+    {AT(regular), 1, {{38, GP_U8}}},
 };
 
-/* With these, only `extents` and `regular` are left, which are constants of ANALYZE. */
 static const struct text_field {
     size_t member;
     struct {

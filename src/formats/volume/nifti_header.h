@@ -27,8 +27,8 @@ typedef struct gp_nifti_header {
     double sform_code, srow[3][4];
     double intent_code, intent_p[3];
     double dim_info, slice_code, slice_start, slice_end, slice_duration, toffset;
-    double cal_range[2], gl_range[2]; /* each has the maximum first */
-    double session_error;
+    double cal_range[2], gl_range[2];       /* each has the maximum first */
+    double extents, session_error, regular; /* left from ANALYZE */
     char intent_name[16], descrip[80], aux_file[24];
     char unused[28]; /* data_type and db_name, or NIfTI-2's unused_str */
 } gp_nifti_header;

@@ -72,7 +72,7 @@ static int plan_padding(const planner *p, gp_error *err) {
 
 /* An axis that is left alone. */
 static gp_resize_axis whole_axis(int64_t length) {
-    return (gp_resize_axis){-1, {length, length, 1, 0, 1, false}, .canvas = {0, length}};
+    return (gp_resize_axis){-1, 0, {length, length, 1, 0, 1, false}, {0, length}};
 }
 
 /* One resample step over [images][y][x][inner]. Only the `first` decodes and the `last` encodes. */

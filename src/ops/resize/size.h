@@ -7,10 +7,10 @@
 
 /* What becomes of one spatial axis. */
 typedef struct gp_resize_axis {
-    int index; /* among the tensor's axes */
+    int index;      /* among the tensor's axes */
+    double spacing; /* the one that --spacing fixes, or 0 */
     gp_sampling sampling;
     gp_range canvas; /* the output, in resized indices; it pads where it reaches beyond them */
-    double spacing;  /* the one that --spacing fixes, or 0 */
 } gp_resize_axis;
 
 /* Fills x, y and z, and returns how many of them the input has. It may have come reduced. */
