@@ -21,6 +21,12 @@ GP_MATH uint64_t gp_next_phase(double *next, const double *turns) {
     return gp_turn_fraction(high) + gp_turn_fraction(low);
 }
 
+/* The angle of a band that has a frequency of its own. */
+GP_MATH uint64_t gp_phase_at(double value, double frequency, const double *turns) {
+    double scaled = value * frequency;
+    return gp_next_phase(&scaled, turns);
+}
+
 /* The angle `doublings` bands on, in units of 2^-32. */
 GP_MATH uint32_t gp_band_angle(uint64_t phase, int doublings) {
     return (uint32_t)(phase << doublings >> 32);

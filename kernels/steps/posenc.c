@@ -15,6 +15,7 @@ static int64_t table_bytes(const void *params, gp_step_shape shape) {
 static void free_tables(void *params) {
     gp_posenc *plan = params;
     free(plan->projection);
+    free(plan->frequencies);
     free(plan->weights);
 }
 

@@ -14,7 +14,9 @@ typedef struct gp_posenc {
     double *projection;
 
     double turns[2]; /* of the first band, for a value of 1; the second is what the first lacks */
-    float *weights;  /* one for each band */
+    /* Each band's frequency over that of `turns`. If it is NULL they are 1, 2, 4 and so on. */
+    double *frequencies;
+    float *weights; /* one for each band */
 
     /* The columns of the first sine and of the input itself, or -1, and what leads on from there.
      */

@@ -38,6 +38,32 @@ static gp_dtype output_scale(const gp_operations *ops, const gp_desc *in,
                : in->dtype;
 }
 
+/* Whether the options leave it to the chain to keep a result within its type's range. */
+static bool chooses_range(const gp_operations *ops) {
+    return ops->dtype == GP_DTYPE_UNSET && !ops->gain.count && !ops->bias.count && !ops->rescale;
+}
+
+/* Whether any of the first `count` operations takes samples out of the input's range. */
+static bool leaves_range(const gp_operations *ops, int count) {
+    bool leaves = false;
+    for (int i = 0; i < count; i++)
+        leaves |= gp_call_weight_sum(&ops->calls[i]) != GP_SUM_ONE;
+    return leaves && chooses_range(ops);
+}
+
+static gp_dtype float_for(gp_dtype dtype) {
+    return gp_dtype_holds(GP_F32, dtype) ? GP_F32 : GP_F64;
+}
+
+/* The bias that puts an operation's 0 at mid-grey, if it has signs that the result cannot hold. */
+static gp_numbers centring(const gp_operations *ops, const gp_call *call, gp_dtype result,
+                           gp_dtype scale) {
+    if (gp_call_weight_sum(call) != GP_SUM_ZERO || !chooses_range(ops) ||
+        gp_dtype_kind(result) != 'u')
+        return (gp_numbers){0};
+    return (gp_numbers){1, scale == GP_U16 ? "32768" : "128"};
+}
+
 /* Sets the result's dtype and its factor, and what the samples must be checked for. */
 static int plan_depth(gp_chain *chain, const gp_operations *ops, const gp_destination *destination,
                       gp_request *last, gp_error *err) {
@@ -47,6 +73,9 @@ static int plan_depth(gp_chain *chain, const gp_operations *ops, const gp_destin
     if (!chosen && in->meaning.image && !in->meaning.labels && last->dtype == GP_U16 &&
         destination->shared_scale)
         last->dtype = *destination->shared_scale;
+    if (leaves_range(ops, ops->call_count) && !destination->holds->image_bits &&
+        !destination->holds->has_one_dtype)
+        last->dtype = float_for(last->dtype);
     const int rc = gp_fit_dtype(destination, in, chosen, &last->dtype, err);
     const double white = gp_dtype_white(output_scale(ops, in, destination, last->dtype));
     const double factor = white / gp_dtype_white(in->dtype);
@@ -134,6 +163,11 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
             .exact = ops->exact,
             .streams = true};
         gp_request request = i == ops->call_count - 1 ? last : between;
+        if (i < ops->call_count - 1 && leaves_range(ops, i + 1))
+            request.dtype = float_for(request.dtype);
+        if (!request.bias.count)
+            request.bias = centring(ops, call, last.dtype,
+                                    i < ops->call_count - 1 ? chain->in.dtype : last.dtype);
         request.ends_short = gp_dtype_size(last.dtype) <= 2;
         if (i == 0)
             request.reduction = chain->reduction;

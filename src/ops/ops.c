@@ -9,6 +9,10 @@ gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels) {
     return call->op->dtype ? call->op->dtype(call->params, in, labels) : in;
 }
 
+gp_weight_sum gp_call_weight_sum(const gp_call *call) {
+    return call->op->weight_sum ? call->op->weight_sum(call->params) : GP_SUM_ONE;
+}
+
 gp_side_file gp_call_side_file(const gp_call *call) {
     return call->op->side_file ? call->op->side_file(call->params) : (gp_side_file){0};
 }

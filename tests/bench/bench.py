@@ -76,6 +76,10 @@ def time_work(
             "gpuproc": functools.partial(kernel_ms, options, arguments, out, options.repeat),
             **{name: functools.partial(time_peer, peer) for name, peer in peers.items()},
         }
+        if work.rival:
+            rivals[" ".join(work.rival)] = functools.partial(
+                kernel_ms, options, [*arguments, *work.rival], out, options.repeat
+            )
         race = take_turns(rivals, timer.rounds, report["kernel_ms"])
         again = [rivals["gpuproc"]() for _ in range(timer.rounds - 1)]
         return Times(race, min([report["kernel_ms"], *again]), source.nbytes + result.nbytes)
@@ -161,7 +165,8 @@ def main() -> int:
     for case in CASES:
         if wanted(case.name):
             results.append(measure(options, case, timer, gb_per_s))
-            all_met &= show(results[-1], case.target if on_gpu else Target())
+            has_target = on_gpu or case.target.on_any_device
+            all_met &= show(results[-1], case.target if has_target else Target())
     swept = sweep.run(options, timer, list(filter(wanted, sweep.COMBINATIONS)))
     all_met &= not any(speedup(times) < 1 for times in swept.values())
     commands = {}
@@ -177,7 +182,12 @@ def main() -> int:
     every_study = {**studies.STUDIES, **({} if on_gpu else scalings)}
     studied = studies.run(options, {key: run for key, run in every_study.items() if wanted(key)})
     if options.chart:
-        bars = {result.name: result.speedup for result in results if result.peers_ms}
+        own = {case.name for case in CASES if case.target.on_any_device}
+        bars = {
+            result.name: result.speedup
+            for result in results
+            if result.peers_ms and result.name not in own
+        }
         bars |= {key: speedup(each["ms"]) for key, each in commands.items() if len(each["ms"]) > 1}
         options.chart.write_text(chart.draw(f"Speed-up over the fastest peer: {name}", bars))
     if options.json:

@@ -29,6 +29,8 @@ class Target:
 
     peer: float | None = None
     floor: float | None = None
+    # For a Work with a rival. Otherwise a CPU only has to match its peers.
+    on_any_device: bool = False
 
     def met(self, speedup: float, over_floor: float) -> bool:
         return speedup >= (self.peer or 1) and over_floor <= (self.floor or float("inf"))
@@ -50,6 +52,8 @@ class Work:
     peers: Callable[[str], Mapping[str, Peer]]
     # Arrays that the arguments name.
     files: Mapping[str, Array] = field(default_factory=dict)
+    # Further arguments with which gpuproc is its own peer.
+    rival: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

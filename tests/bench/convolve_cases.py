@@ -1,4 +1,4 @@
-"""The convolve cases and their peers. All are float32 with a clamped border."""
+"""The convolve cases and their peers. All have a clamped border, and all but the pictures are float32."""
 
 import functools
 from collections.abc import Callable
@@ -40,6 +40,7 @@ class Convolve:
     def check(self, source: Array, result: Array) -> None:
         """Two opposite corners, against SciPy in float64."""
         source, result = np.atleast_3d(source), np.atleast_3d(result)
+        error = 5e-6 if result.dtype.kind == "f" else 0.5001
         reach = CORNER + self.side
         for channel, near, far in (
             (0, slice(CORNER), slice(reach)),
@@ -47,7 +48,9 @@ class Convolve:
         ):
             padded = np.pad(source[far, far, channel].astype(np.float64), self.side // 2, "edge")
             expected = scipy.signal.fftconvolve(padded, self.kernel.astype(np.float64), "valid")
-            np.testing.assert_allclose(result[near, near, channel], expected[near, near], atol=5e-6)
+            np.testing.assert_allclose(
+                result[near, near, channel], expected[near, near], atol=error
+            )
 
     def on_device(self, image: Any, weights: Array) -> Any:
         import torch
@@ -153,10 +156,30 @@ def convolve_case(name: str, target: Target, convolve: Convolve) -> Case:
     return Case(name, target, work)
 
 
+def picture_case(name: str, convolve: Convolve) -> Case:
+    """The same bytes on every device may take 2.5 times as long as a plain FFT."""
+
+    def work(divisor: int, odd: bool) -> Work:
+        side = round(SIDE / 2 / divisor**0.5)
+        return Work(
+            (side + odd, side - odd, 3),
+            np.uint8,
+            ["convolve", "--layout", "hwc", "--kernel", "kernel.npy"],
+            convolve.check,
+            lambda _: {},
+            {"kernel.npy": convolve.kernel},
+            ["--method", "fft"],
+        )
+
+    return Case(name, Target(peer=1 / 2.5, on_any_device=True), work)
+
+
 CASES = [
     convolve_case("convolve-5", Target(floor=1.25), Convolve(5)),
     convolve_case("convolve-15", Target(peer=4), Convolve(15)),
     convolve_case("convolve-31", Target(peer=2), Convolve(31)),
     convolve_case("convolve-127", Target(peer=1.7), Convolve(127)),
     convolve_case("convolve-gauss4", Target(peer=5), Convolve(33, sigma=4)),
+    picture_case("convolve-picture-31", Convolve(31)),
+    picture_case("convolve-picture-127", Convolve(127)),
 ]

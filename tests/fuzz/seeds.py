@@ -42,6 +42,8 @@ COMMANDS = [
     "convolve --kernel disk:3 --kernel gaussian:1,2 --kernel box:3 --layout hwc --out-layout hwc",
     "warp --rotate 30 --zoom 2 --translate 1,2 --expand --filter bspline --border wrap",
     "warp --matrix 1,0,0;0,1,0;0.1,0,1 --inverse --size 8x8",
+    "convolve --kernel gaussian:fwhm=6mm,0.3um --kernel unsharp:2mm,1 --kernel 0.33,0.33,0.33",
+    "encode --bands 4 --exponents -1,2.5",
     "encode --bands 3 --convention barf --window 1.5 --dtype u8 --grid 3x4",
     "residual --centroids c --metric ip --ids-out i.npy --dtype u8",
 ]

@@ -26,9 +26,12 @@ void define_posenc(const gp_step *step, const void *in, void *out) {
             const double value = channel_of(step, in, row, c);
             for (int k = 0; k < w->bands; k++) {
                 const uint64_t phase =
-                    gp_next_phase(&(double){ldexp(value, k - k % GP_PHASE_BANDS)}, w->turns);
-                const gp_sincos pair = gp_sincos_at(gp_band_angle(phase, k % GP_PHASE_BANDS),
-                                                    w->weights[k], gp_sincos_offset(value));
+                    w->frequencies
+                        ? gp_phase_at(value, w->frequencies[k], w->turns)
+                        : gp_next_phase(&(double){ldexp(value, k - k % GP_PHASE_BANDS)}, w->turns);
+                const gp_sincos pair =
+                    gp_sincos_at(gp_band_angle(phase, w->frequencies ? 0 : k % GP_PHASE_BANDS),
+                                 w->weights[k], gp_sincos_offset(value));
                 const int64_t at =
                     start + w->first + (int64_t)k * w->band_stride + c * w->channel_stride;
                 gp_sample_store(dtype, out, at, pair.sine);

@@ -28,6 +28,8 @@ static int64_t add_bands(random_state *random, parity_case *c, int64_t width) {
     add_options(c, " --convention %s --bands %" PRId64, RANDOM_OF(random, conventions), bands);
     if (one_in(random, 4))
         add_numbers(random, c, "--window", 1, -7, 7 * bands + 7);
+    if (one_in(random, 4))
+        add_options(c, " --exponents -2,%" PRId64 "/3", random_in(random, -6, 90));
     return 2 * bands * width;
 }
 

@@ -27,8 +27,10 @@ static inline void gp_posenc_batch(const gp_posenc *plan, double *values, const 
     for (int i = 0; i < count; i++)
         offsets[i] = gp_sincos_offset(values[i]);
     for (int band = 0; band < plan->bands; band++) {
-        for (int i = 0; band % GP_PHASE_BANDS == 0 && i < count; i++) {
-            const uint64_t phase = gp_next_phase(&values[i], plan->turns);
+        for (int i = 0; (plan->frequencies || band % GP_PHASE_BANDS == 0) && i < count; i++) {
+            const uint64_t phase =
+                plan->frequencies ? gp_phase_at(values[i], plan->frequencies[band], plan->turns)
+                                  : gp_next_phase(&values[i], plan->turns);
             high[i] = (uint32_t)(phase >> 32);
             low[i] = (uint32_t)phase;
         }

@@ -35,6 +35,16 @@ GP_INLINE void make_channel(const posenc_args &args, int64_t row, int channel, i
     const float offset = gp_sincos_offset(value);
     const float *weight = plan.weights + lane;
     Sample *sine = columns + plan.first + channel * plan.channel_stride + lane * plan.band_stride;
+    if (plan.frequencies) {
+#pragma unroll 1
+        for (int k = lane; k < plan.bands; k += Lanes, sine += Lanes * plan.band_stride) {
+            const uint64_t phase = gp_phase_at(value, plan.frequencies[k], plan.turns);
+            const gp_sincos pair = gp_sincos_at(gp_band_angle(phase, 0), plan.weights[k], offset);
+            put(sine, pair.sine);
+            put(sine + plan.cosine_stride, pair.cosine);
+        }
+        return;
+    }
 #pragma unroll 1
     for (int left = plan.bands; left > 0; left -= GP_PHASE_BANDS) {
         const uint64_t phase = gp_next_phase(&value, plan.turns);
@@ -103,8 +113,10 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         return GP_FAIL_MEMORY(err);
     const gp_posenc &host = step->posenc;
     state->plan = host;
-    const int rc =
-        gp_tables_add(&state->tables, &state->plan.weights, host.weights, host.bands, err);
+    int rc = gp_tables_add(&state->tables, &state->plan.weights, host.weights, host.bands, err);
+    if (rc == GP_OK)
+        rc = gp_tables_add(&state->tables, &state->plan.frequencies, host.frequencies, host.bands,
+                           err);
     return rc < 0 ? rc
                   : gp_tables_add(&state->tables, &state->plan.projection, host.projection,
                                   (int64_t)host.width * host.channels, err);

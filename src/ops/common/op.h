@@ -14,6 +14,9 @@ typedef struct gp_side_file {
     gp_dtype dtype; /* that the step reads; or that the file is to hold, if its format allows */
 } gp_side_file;
 
+/* What an operation's weights add up to. Unless that is 1, results leave the input's range. */
+typedef enum gp_weight_sum { GP_SUM_ONE, GP_SUM_ZERO, GP_SUM_OTHER } gp_weight_sum;
+
 typedef struct gp_op {
     const char *name;
     const char *summary;
@@ -33,6 +36,9 @@ typedef struct gp_op {
 
     /* Optional: the output's dtype where the run asks for none. Otherwise it is the input's. */
     gp_dtype (*dtype)(const void *params, gp_dtype in, bool labels);
+
+    /* Optional, once it is loaded. Otherwise the sum is 1. */
+    gp_weight_sum (*weight_sum)(const void *params);
 
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
@@ -73,6 +79,7 @@ typedef struct gp_call {
 } gp_call;
 
 gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels);
+gp_weight_sum gp_call_weight_sum(const gp_call *call);
 gp_side_file gp_call_side_file(const gp_call *call);
 bool gp_call_makes_input(const gp_call *call);
 

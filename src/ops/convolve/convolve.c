@@ -23,7 +23,8 @@ static int parse_anchor(const gp_option *option, const char *text, void *field, 
 
 static const gp_option options[] = {
     {"kernel", "K|FILE",
-     "gaussian:SIGMA, box:N, disk:R, sobel-x, sobel-y, laplacian, sharpen or unsharp:SIGMA,AMOUNT; "
+     "gaussian:SIGMA (as in 2, 2mm or fwhm=6mm), box:N, disk:R, sobel-x, sobel-y, laplacian, "
+     "sharpen or unsharp:SIGMA,AMOUNT; "
      "rows, as in \"1,2,1;2,4,2;1,2,1\"; or a text, CSV, .npy or image file",
      gp_parse_kernel, AT(kernel),
      .hints = "gaussian: box: disk: unsharp: sobel-x sobel-y laplacian sharpen"},
@@ -52,7 +53,7 @@ static int check(const void *opaque, bool exact, gp_error *err) {
 
 static int check_anchor(const gp_convolve_params *params, gp_error *err) {
     const gp_array *given = &params->given;
-    for (int axis = 0; axis < params->anchor.count; axis++) {
+    for (int axis = 0; axis < params->anchor.count && !params->kernel.physical; axis++) {
         int64_t size = given->values ? given->size[axis] : gp_preset_size(&params->kernel, axis);
         if (given->values && params->anchor.count == 1 && size == 1)
             size = gp_array_count(given); /* a column may be meant for signals */
@@ -85,6 +86,8 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
         !gp_array_normalize(&params->given))
         rc = GP_FAIL(err, GP_EUSAGE,
                      "the weights sum to zero, so --normalize cannot divide by that");
+    if (rc == GP_OK && params->given.values)
+        params->sum = gp_weights_sum(&params->given);
     if (rc == GP_OK)
         rc = check_anchor(params, err);
     if (rc < 0)
@@ -96,13 +99,17 @@ static void unload(void *params) {
     gp_array_free(&((gp_convolve_params *)params)->given);
 }
 
+static gp_weight_sum weight_sum(const void *params) {
+    return ((const gp_convolve_params *)params)->sum;
+}
+
 static const gp_convolve_params defaults = {.border = {.mode = GP_BORDER_CLAMP},
                                             .method = GP_METHOD_AUTO};
 
 static const char *const examples[] = {
     "photo.jpg --kernel gaussian:4 -o soft.jpg",
     "scan.png --kernel \"1,2,1;2,4,2;1,2,1\" --normalize --border reflect -o smooth.png",
-    "photo.jpg --kernel sobel-x --dtype f32 -o gradient.npy",
+    "photo.jpg --kernel sobel-x -o gradient.npy",
     "volume.npy --layout dhw --kernel psf.npy --border constant -o blurred.npy",
     NULL,
 };
@@ -117,5 +124,6 @@ const gp_op gp_op_convolve = {
     .check = check,
     .load = load,
     .unload = unload,
+    .weight_sum = weight_sum,
     .plan = gp_convolve_plan,
 };

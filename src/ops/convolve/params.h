@@ -3,6 +3,7 @@
 #define GP_OPS_CONVOLVE_PARAMS_H
 
 #include "src/ops/common/border.h"
+#include "src/ops/common/op.h"
 #include "src/ops/convolve/presets.h"
 
 typedef enum gp_convolve_method {
@@ -20,6 +21,7 @@ typedef struct gp_convolve_params {
     gp_border_choice border;
     int method;
     gp_array given; /* once loaded, unless the kernel depends on the number of axes */
+    gp_weight_sum sum;
 } gp_convolve_params;
 
 #endif

@@ -50,9 +50,9 @@ static int place_anchor(planner *p, gp_error *err) {
                            "--anchor lacks a %c, along which the kernel has %" PRId64 " weights",
                            "xyz"[axis], size);
         if (p->anchor[axis] >= size)
-            return GP_FAIL(err, GP_EDATA,
-                           "the anchor's %c is outside the kernel, which does not span %c here",
-                           "xyz"[axis], "xyz"[axis]);
+            return GP_FAIL(err, GP_EDATA, "the anchor's %c is outside the kernel, which %s %c here",
+                           "xyz"[axis], size > 1 ? "is shorter along" : "does not span",
+                           "xyz"[axis]);
     }
     return GP_OK;
 }
@@ -169,8 +169,9 @@ int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *pla
     int rc = gp_op_check_mixable(&in, "convolve", err);
     if (rc < 0)
         return rc;
-    rc = p.params->given.values ? copy_given(&p.params->given, axes, &p.weights, err)
-                                : gp_preset_weights(&p.params->kernel, axes, &p.weights, err);
+    rc = p.params->given.values
+             ? copy_given(&p.params->given, axes, &p.weights, err)
+             : gp_preset_weights(&p.params->kernel, axes, &in.geometry, &p.weights, err);
     if (rc == GP_OK && p.params->method == GP_METHOD_AUTO && !request->ends_short)
         gp_weights_drop_rough_factors(&p.weights);
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&

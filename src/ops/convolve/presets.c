@@ -8,6 +8,7 @@
 #include <string.h>
 
 static const double largest_number = 1e6;
+static const double fwhm_per_sigma = 2.3548200450309493; /* the square root of 8 ln 2 */
 
 struct gp_preset {
     const char *name;
@@ -56,17 +57,51 @@ static const gp_preset presets[] = {
     {"sharpen", .rows = "0,-1,0;-1,5,-1;0,-1,0"},
 };
 
-/* `text` follows the name. */
+static bool has_sigma(const gp_preset *preset) {
+    return preset->fill_factor == fill_gaussian;
+}
+
+static bool scan_word(const char **text, const char *word) {
+    const bool found = strncmp(*text, word, strlen(word)) == 0;
+    *text += found ? strlen(word) : 0;
+    return found;
+}
+
+/* Returns its length in millimetres, or 0 if there is none. */
+static double scan_unit(const char **text) {
+    static const struct {
+        const char *name;
+        double millimetres;
+    } units[] = {{"nm", 1e-6}, {"um", 1e-3}, {"\u00b5m", 1e-3}, {"\u03bcm", 1e-3},
+                 {"mm", 1},    {"cm", 10},   {"m", 1e3}};
+    for (int i = 0; i < GP_COUNT(units); i++) {
+        if (scan_word(text, units[i].name))
+            return units[i].millimetres;
+    }
+    return 0;
+}
+
+/* `text` follows the name. A sigma of 0 needs no unit. */
 static bool scan_numbers(const char *text, gp_kernel_choice *choice) {
     const gp_preset *preset = choice->preset;
+    bool fwhm = false;
+    bool in_samples = false;
     for (char before = ':'; *text == before && choice->count < preset->most_numbers; before = ',') {
+        const bool is_sigma = has_sigma(preset) && (preset->per_axis || before == ':');
         double *number = &choice->numbers[choice->count++];
         text++;
+        fwhm |= is_sigma && before == ':' && scan_word(&text, "fwhm=");
         if (!gp_scan_real(&text, number) || *number < 0 || *number > largest_number ||
             (preset->whole && (*number < 1 || *number != floor(*number))))
             return false;
+        if (!is_sigma)
+            continue;
+        const double unit = scan_unit(&text);
+        choice->physical |= unit != 0;
+        in_samples |= unit == 0 && *number != 0;
+        *number *= (unit != 0 ? unit : 1) / (fwhm ? fwhm_per_sigma : 1);
     }
-    return !*text && choice->count >= preset->least_numbers;
+    return !*text && choice->count >= preset->least_numbers && !(choice->physical && in_samples);
 }
 
 int gp_parse_kernel(const gp_option *option, const char *text, void *field, gp_error *err) {
@@ -81,8 +116,11 @@ int gp_parse_kernel(const gp_option *option, const char *text, void *field, gp_e
             break;
         if (preset->rows)
             return GP_FAIL(err, GP_EUSAGE, "%s takes no numbers", preset->name);
-        return GP_FAIL(err, GP_EUSAGE, "expected %s, from %d to %.0f", preset->form, preset->whole,
-                       largest_number);
+        return GP_FAIL(err, GP_EUSAGE, "expected %s, from %d to %.0f%s", preset->form,
+                       preset->whole, largest_number,
+                       has_sigma(preset)
+                           ? "; either every sigma has a unit (nm, um, mm, cm or m) or none has"
+                           : "");
     }
     return gp_parse_text(option, text, (void *)&choice->text, err);
 }
@@ -124,25 +162,46 @@ static int make_disk(double radius, gp_weights *weights, gp_error *err) {
     return gp_weights_factor(weights, err);
 }
 
-int gp_preset_weights(const gp_kernel_choice *choice, int axes, gp_weights *weights,
-                      gp_error *err) {
+static int find_numbers(const gp_kernel_choice *choice, int axes, const gp_geometry *geometry,
+                        double *numbers, gp_error *err) {
+    if (choice->physical && !geometry->known)
+        return GP_FAIL(err, GP_EDATA,
+                       "%s needs the distance between samples, which this file does not give; "
+                       "leave out the unit for a sigma in samples",
+                       choice->text);
+    for (int axis = 0; axis < axes; axis++) {
+        numbers[axis] =
+            number_for(choice, axis) / (choice->physical ? fabs(geometry->spacing[axis]) : 1);
+        if (!(numbers[axis] <= largest_number))
+            return GP_FAIL(err, GP_EDATA,
+                           "%s is more than %.0f samples along %c, which are %g mm apart",
+                           choice->text, largest_number, "xyz"[axis], geometry -> spacing[axis]);
+    }
+    return GP_OK;
+}
+
+int gp_preset_weights(const gp_kernel_choice *choice, int axes, const gp_geometry *geometry,
+                      gp_weights *weights, gp_error *err) {
     const gp_preset *preset = choice->preset;
     if (preset->per_axis && choice->count > 1 && choice->count != axes)
         return GP_FAIL(err, GP_EDATA, "%s has %d numbers for %d ax%s", choice->text, choice->count,
                        axes, axes == 1 ? "is" : "es");
+    double numbers[GP_MAX_SPATIAL] = {0};
+    int rc = find_numbers(choice, axes, geometry, numbers, err);
+    if (rc < 0)
+        return rc;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
-        weights->size[axis] = axis < axes ? gp_preset_size(choice, axis) : 1;
+        weights->size[axis] = gp_max(preset->size(numbers[axis]), 1);
     if (!preset->fill_factor)
         return make_disk(choice->numbers[0], weights, err);
     const bool sharpens = !preset->per_axis && choice->count == 2;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
-        const int rc = gp_weights_create_factor(weights, axis, err);
-        if (rc < 0)
+        if ((rc = gp_weights_create_factor(weights, axis, err)) < 0)
             return rc;
         if (sharpens && choice->numbers[1] == 0) /* no mask, so no blur either */
             weights->factors[axis].values[weights->size[axis] / 2] = 1;
         else
-            preset->fill_factor(number_for(choice, axis), &weights->factors[axis]);
+            preset->fill_factor(numbers[axis], &weights->factors[axis]);
         gp_array_normalize(&weights->factors[axis]);
     }
     weights->sharpen = sharpens ? choice->numbers[1] : 0;

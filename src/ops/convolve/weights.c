@@ -120,6 +120,35 @@ int gp_weights_expand(gp_weights *weights, gp_error *err) {
     return rc;
 }
 
+/* Half of the last decimal place that the weights use. It is 0 for whole numbers, which nobody
+ * rounded, and for more decimals than float32 has. */
+static double rounding_of(const gp_array *weights) {
+    const double finest = 1e6;
+    double scale = 1;
+    for (int64_t i = 0; i < gp_array_count(weights); i++) {
+        const double weight = weights->values[i];
+        while (scale <= finest && (float)(rint(weight * scale) / scale) != (float)weight)
+            scale *= 10;
+    }
+    return scale > 1 && scale <= finest ? 0.5 / scale : 0;
+}
+
+gp_weight_sum gp_weights_sum(const gp_array *weights) {
+    const double least_slack = 1e-5;
+    const double most_slack = 0.02;
+    double sum = 0;
+    double magnitude = 0;
+    for (int64_t i = 0; i < gp_array_count(weights); i++) {
+        sum += weights->values[i];
+        magnitude += fabs(weights->values[i]);
+    }
+    const double slack =
+        fmax(rounding_of(weights) * (double)gp_array_count(weights), least_slack * magnitude);
+    if (fabs(sum - 1) <= fmin(slack, most_slack))
+        return GP_SUM_ONE;
+    return fabs(sum) <= fmin(slack, most_slack * magnitude) ? GP_SUM_ZERO : GP_SUM_OTHER;
+}
+
 void gp_weights_free(gp_weights *weights) {
     gp_array_free(&weights->dense);
     free_factors(weights);

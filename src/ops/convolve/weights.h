@@ -3,6 +3,7 @@
 #define GP_OPS_CONVOLVE_WEIGHTS_H
 
 #include "src/ops/common/array.h"
+#include "src/ops/common/op.h"
 
 /* A kernel as the user means it, before any flip. Start from a zeroed struct, and free it even
  * after a failure. */
@@ -25,6 +26,9 @@ void gp_weights_drop_rough_factors(gp_weights *weights);
 
 /* Adds the dense weights if there are only factors. */
 int gp_weights_expand(gp_weights *weights, gp_error *err);
+
+/* Allows for weights that were rounded to a few decimals, or to float32. */
+gp_weight_sum gp_weights_sum(const gp_array *weights);
 
 void gp_weights_free(gp_weights *weights);
 

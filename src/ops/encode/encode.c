@@ -8,13 +8,19 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { UNSET = -1, DEFAULT_BANDS = 10, MAX_BANDS = 1024 };
+enum { UNSET = -1, DEFAULT_BANDS = 10, MAX_BANDS = 1024, MAX_EXPONENT = 128 };
+
+typedef struct exponents {
+    bool given;
+    double least, most;
+} exponents;
 
 typedef struct params {
     int convention, bands;
     bool include_input, exclude_input;
     gp_sides grid;
     double window; /* NaN for none */
+    exponents exponents;
     const char *fourier;
     gp_array matrix;
 } params;
@@ -42,6 +48,17 @@ static const convention conventions[] = {
 
 static const convention fourier_features = {{1}, "scb", false, false};
 
+static int parse_exponents(const gp_option *option, const char *text, void *field, gp_error *err) {
+    exponents *range = field;
+    range->given = gp_scan_real(&text, &range->least) && *text++ == ',' &&
+                   gp_scan_real(&text, &range->most) && !*text;
+    if (!range->given || range->least > range->most || range->least < -MAX_EXPONENT ||
+        range->most > MAX_EXPONENT)
+        return GP_FAIL(err, GP_EUSAGE, "expected MIN,MAX in rising order, from %d to %d",
+                       -MAX_EXPONENT, MAX_EXPONENT);
+    return GP_OK;
+}
+
 #define AT(field) .offset = offsetof(params, field)
 
 static const gp_option options[] = {
@@ -49,6 +66,8 @@ static const gp_option options[] = {
      AT(convention), .choices = names},
     {"bands", "L", "Frequencies, each twice the last (default 10)", gp_parse_int, AT(bands),
      .low = 0, .high = MAX_BANDS},
+    {"exponents", "MIN,MAX", "Space the frequencies' powers of 2 evenly (default: 0 to L - 1)",
+     parse_exponents, AT(exponents)},
     {"include-input", NULL, "Keep the input's own columns (default: as the convention does)",
      gp_parse_flag, AT(include_input)},
     {"no-include-input", NULL, "Leave them out", gp_parse_flag, AT(exclude_input)},
@@ -74,14 +93,17 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     const params *p = opaque;
     if (p->include_input && p->exclude_input)
         return GP_FAIL(err, GP_EUSAGE, "--include-input contradicts --no-include-input");
-    if (p->fourier && (p->convention != UNSET || p->bands != UNSET || !isnan(p->window)))
+    if (p->fourier &&
+        (p->convention != UNSET || p->bands != UNSET || p->exponents.given || !isnan(p->window)))
         return GP_FAIL(err, GP_EUSAGE,
-                       "--fourier has its own frequencies, so it takes no --convention, --bands or "
-                       "--window");
+                       "--fourier has its own frequencies, so it takes no --convention, --bands, "
+                       "--exponents or --window");
     if (p->bands == 0 && !keeps_input(p))
         return GP_FAIL(err, GP_EUSAGE, "--bands 0 without the input leaves no columns");
     if (p->bands == 0 && !isnan(p->window))
         return GP_FAIL(err, GP_EUSAGE, "--window weights the bands, and --bands 0 leaves none");
+    if (p->bands == 0 && p->exponents.given)
+        return GP_FAIL(err, GP_EUSAGE, "--exponents spaces the bands, and --bands 0 leaves none");
     for (int axis = 0; axis < p->grid.count; axis++) {
         if (p->grid.values[axis] == 0)
             return GP_FAIL(err, GP_EUSAGE, "--grid needs every side, as in 640x480");
@@ -143,6 +165,19 @@ static void place_columns(const convention *style, bool with_input, gp_posenc *p
     posenc->copy = !with_input ? -1 : style->input_first ? 0 : stride;
 }
 
+/* A single band has the least exponent. Whole exponents give exact powers. */
+static int add_frequencies(const exponents *range, gp_posenc *posenc, gp_error *err) {
+    if (!(posenc->frequencies = gp_plan_table(posenc->bands, sizeof(double), err)))
+        return GP_EMEMORY;
+    for (int k = 0; k < posenc->bands; k++) {
+        const double exponent =
+            range->least + (k ? (range->most - range->least) * k / (posenc->bands - 1) : 0);
+        const double whole = rint(exponent);
+        posenc->frequencies[k] = ldexp(gp_exp((exponent - whole) * M_LN2), (int)whole);
+    }
+    return GP_OK;
+}
+
 static int add_tables(const params *p, gp_posenc *posenc, gp_error *err) {
     if (!(posenc->weights = gp_plan_table(posenc->bands + 1, sizeof(float), err)))
         return GP_EMEMORY;
@@ -152,7 +187,7 @@ static int add_tables(const params *p, gp_posenc *posenc, gp_error *err) {
         posenc->weights[k] = (float)(root * root);
     }
     if (!p->fourier)
-        return GP_OK;
+        return p->exponents.given ? add_frequencies(&p->exponents, posenc, err) : GP_OK;
     const int64_t count = gp_array_count(&p->matrix);
     if (!(posenc->projection = gp_plan_table(count, sizeof(double), err)))
         return GP_EMEMORY;

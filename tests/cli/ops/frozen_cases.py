@@ -182,6 +182,15 @@ def add_convolve():
     CASES["convolve noise@u8:37x45 --kernel sobel-x --dtype i16"] = PRESETS["sobel-x"]
     for dtype in ["f16", "f32"]:
         CASES[f"convolve holes@{dtype}:37x45 --kernel laplacian"] = PRESETS["laplacian"]
+    for dtype, name in itertools.product(["u8", "u16", "f16"], ["sobel-x", "sobel-y", "laplacian"]):
+        command = f"convolve noise@{dtype}:37x45x3 --kernel {name} --dtype {dtype}"
+        CASES[command] = by_channel(PRESETS[name])
+    CASES["convolve holes@f16:37x45 --kernel laplacian --dtype f16"] = PRESETS["laplacian"]
+    large = by_channel(lambda a: oracles.convolve(a, disk(9, 2)))
+    for dtype in ["u8", "u16", "i16", "f16"]:
+        CASES[f"convolve noise@{dtype}:37x45x3 --kernel disk:9"] = large
+    CASES["convolve image@u8:37x45x4 --kernel disk:9"] = premultiplied(large)
+    CASES["convolve noise@u16:9000 --kernel gaussian:200"] = lambda a: gaussian(a, 200)
     image = "convolve image@u8:37x45x4 --kernel"
     CASES[f"{image} gaussian:4"] = premultiplied(by_channel(PRESETS["gaussian:4"]))
     CASES[f"{image} sharpen"] = lambda a: oracles.keep_alpha(a, by_channel(PRESETS["sharpen"]))
@@ -257,6 +266,7 @@ def add_encode():
         CASES[f"encode noise@{dtype}:50x3 --bands 4"] = lambda x: encoded(x, bands=4)
     CASES["encode holes@f32:100x3"] = CASES["encode noise@f32:50x3 --dtype f16"] = encoded
     CASES["encode noise@f32:50x2 --bands 40"] = lambda x: encoded(x, bands=40)
+    CASES["encode noise@f32:50x3 --exponents 0,8"] = lambda x: encoded(x, exponents=(0, 8))
     window = (1 - np.cos(np.pi * np.clip(3.3 - np.arange(10), 0, 1))) / 2
     CASES["encode noise@f32:50x3 --convention barf --window 3.3"] = lambda x: encoded(
         x, "barf", weights=window

@@ -11,7 +11,7 @@ METHODS = ["direct", "fft-real", "fft-packed"]
 
 @pytest.mark.parametrize("method", METHODS)
 def test_an_even_kernel_is_flipped_about_its_anchor(each, method):
-    result = each.convolve(np.uint8([0, 0, 1, 0, 0]), "1,2", f"--method {method}")
+    result = each.convolve(np.uint8([0, 0, 1, 0, 0]), "1,2", f"--method {method} --dtype u8")
     assert result.tolist() == [0, 1, 2, 0, 0]
 
 
@@ -31,7 +31,7 @@ def test_one_wild_sample_stays_under_the_kernel(each, rng, method, value, separa
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("border", ["clamp", "constant:1", "reflect", "mirror", "wrap"])
 def test_the_border_repeats_as_far_as_needed(each, method, border):
-    options = f"--method {method} --border {border}"
+    options = f"--method {method} --border {border} --dtype u16"
     assert (each.convolve(np.ones((2, 3), np.uint16), np.ones((17, 17)), options) == 289).all()
 
 

@@ -9,10 +9,10 @@ TOLERANCE = 3e-7
 CONVENTIONS = ["nerf", "mipnerf", "barf", "pytorch3d", "nerfstudio", "tcnn"]
 
 
-def expected(x, convention="nerf", bands=10, with_input=None, weights=1):
+def expected(x, convention="nerf", bands=10, with_input=None, weights=1, exponents=None):
     x = x.astype(np.float64)
     base = {"barf": np.pi, "tcnn": np.pi, "nerfstudio": 2 * np.pi}.get(convention, 1)
-    angles = base * x[..., None] * 2.0 ** np.arange(bands)
+    angles = base * x[..., None] * 2.0 ** np.linspace(*(exponents or (0, bands - 1)), bands)
     waves = np.stack([np.sin(angles), np.cos(angles)]) * weights  # [s]...[c][k]
     order = {"nerf": "ksc", "mipnerf": "skc", "barf": "csk", "tcnn": "cks"}.get(convention, "sck")
     waves = np.einsum(f"s...ck->...{order}", waves).reshape(*x.shape[:-1], -1)
@@ -43,6 +43,26 @@ def test_the_input_can_be_kept_or_left_out(each, rng, convention, with_input):
     flag = "--include-input" if with_input else "--no-include-input"
     result = each.encode(x, f"--convention {convention} --bands 3 {flag}")
     assert_near(result, expected(x, convention, 3, with_input))
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+@pytest.mark.parametrize(
+    "bands, least, most", [(10, 0, 8), (1, 2, 5), (40, -3.5, 12.25), (3, 1, 1)]
+)
+def test_exponents_space_the_frequencies(each, rng, convention, bands, least, most):
+    x = rng.normal(size=(300, 3)).astype("f4")
+    options = f"--convention {convention} --bands {bands} --exponents {least},{most}"
+    assert_near(each.encode(x, options), expected(x, convention, bands, exponents=(least, most)))
+
+
+def test_whole_exponents_give_the_default_bands(each, rng):
+    x = rng.normal(size=(300, 3))
+    assert_near(each.encode(x, "--exponents 0,9"), each.encode(x, ""), 0)
+
+
+@pytest.mark.parametrize("exponents", ["8", "8,0", "0,8,9", "0,", "0,200", "a,b"])
+def test_bad_exponents_are_refused(run, exponents):
+    assert "MIN,MAX" in run.fails(2, f"encode --grid 4 --exponents {exponents} -o out.npy")
 
 
 def test_one_band_of_a_half(each):

@@ -27,6 +27,7 @@ def files(run):
         ("resize --scale 2,1 --no-enlarge", "only enlarges"),
         ("warp --size 8x8 --filter cubic", "only crops or extends"),
         ("warp --matrix 1,0,1;0,1,0 --inverse --inverse", "twice"),
+        ("encode --bands 0 --exponents 0,8", "leaves none"),
         ("encode --bands 0 --window 1", "leaves none"),
         ("residual --centroids in.npy --ids ids.npy --metric l2", "none is sought"),
     ],
