@@ -61,7 +61,8 @@ static void check_tiff_header(const gp_format *format, const gp_tensor *in) {
         out.desc.changes = changed ? GP_CHANGED_GRID | GP_CHANGED_SCALE : 0;
         out.desc.geometry.spacing[0] *= 1 + changed;
         gp_blob_buffers buffers = {0};
-        const gp_carrying how = {GP_METADATA_ALL, &format->holds, .lost = &(gp_omissions){0}};
+        gp_omissions lost = {0};
+        const gp_carrying how = {GP_METADATA_ALL, &format->holds, .lost = &lost};
         REQUIRE(gp_tiff_header_carry(&how, "", in, &buffers, &out, &(gp_error){0}) == GP_OK);
         gp_span rest = {0};
         for (gp_ifd_entry tag; gp_tiff_header_next_tag(&out, &rest, &tag);)

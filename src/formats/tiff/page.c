@@ -99,6 +99,14 @@ static gp_colour_model find_model(const gp_tiff *tiff, const gp_ifd *ifd,
     return gp_tiff_is_cmyk(page) ? GP_MODEL_CMYK : GP_MODEL_RGB;
 }
 
+/* A tensor's alpha is its last channel, so what follows a picture's alpha is dropped. Where other
+ * channels come before alpha, or a header says so, they are the bands of a measurement, and all are
+ * kept. */
+static bool keeps_alpha(const gp_tiff *tiff, const gp_tiff_page *page, bool converted) {
+    const bool is_last = page->alpha_at == page->samples - 1 || !tiff->measured;
+    return page->alpha_at && (converted || (page->alpha_at == page->colours && is_last));
+}
+
 static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page,
                             int64_t height, int64_t width) {
     const bool palette = page->photometric == PHOTOMETRIC_PALETTE;
@@ -120,12 +128,8 @@ static int describe_colours(const gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page
         (page->samples < 3 || !has_levels(page) || page->bits % 8 || page->premultiplied))
         return GP_FAIL(tiff->err, GP_EDATA,
                        "a Lab TIFF needs L, a and b of 8 or 16 bits, not multiplied by alpha");
-    /* A tensor's alpha is its last channel, so what follows a picture's alpha is dropped. Where
-     * other channels come before alpha, they are the bands of a measurement, and all are kept. */
     const bool converted = palette || gp_tiff_is_cmyk(page) || gp_tiff_is_lab(page);
-    const bool is_last = page->alpha_at == page->samples - 1 || !tiff->measured;
-    const bool alpha =
-        page->alpha_at && (converted || (page->alpha_at == page->colours && is_last));
+    const bool alpha = keeps_alpha(tiff, page, converted);
     page->kept = converted || alpha ? page->colours + alpha : page->samples;
     if (palette && !alpha && tiff->picture.indices) {
         page->desc = gp_desc_image(page->stored, height, width, 1);

@@ -41,8 +41,9 @@ gp_desc gp_tiff_axes_stack(gp_tiff_axes *axes, const gp_desc *page) {
         if (axis->length == 1)
             continue;
         const bool channels = axis->name == 'C' || (spare_c && gp_desc_axis(&desc, 'n') >= 0);
-        char letter = axis->name == 'Z' ? 'd' : channels && page->rank == 2 ? 'c' : 'n';
-        letter = gp_desc_axis(&desc, letter) < 0 ? letter : 'n';
+        char letter = (char)(axis->name == 'Z' ? 'd' : channels && page->rank == 2 ? 'c' : 'n');
+        if (gp_desc_axis(&desc, letter) >= 0)
+            letter = 'n';
         if (gp_desc_axis(&desc, letter) < 0)
             gp_desc_append(&desc, letter, 1);
         axis->place = gp_desc_axis(&desc, letter);

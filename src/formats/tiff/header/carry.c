@@ -88,7 +88,11 @@ static gp_tiff_axes axes_of(const gp_desc *desc) {
     gp_tiff_axes axes = {0};
     for (int axis = 0; axis < gp_desc_axis(desc, 'h'); axis++) {
         const char letter = desc->layout[axis];
-        gp_tiff_axes_add(&axes, letter == 'n' ? 'T' : letter == 'd' ? 'Z' : 'C', desc->shape[axis]);
+        gp_tiff_axes_add(&axes,
+                         (char)(letter == 'n'   ? 'T'
+                                : letter == 'd' ? 'Z'
+                                                : 'C'),
+                         desc->shape[axis]);
         axes.of[axis].place = axis;
     }
     return axes;
@@ -131,8 +135,10 @@ int gp_tiff_header_carry(const gp_carrying *how, const char *name, const gp_tens
                             .inverted = c.from.inverted && (carried || placed)};
     gp_tiff_axes_resize(&c.to.axes, &out->desc);
     c.status = gp_blob_append(buffers, GP_BLOB_TIFF, &c.to, sizeof c.to, out, err);
-    if (c.to.dialect != GP_TIFF_PLAIN)
-        (carried ? dialects[c.to.dialect].carry : dialects[c.to.dialect].make)(&c);
+    void (*describe)(gp_tiff_carrier *) =
+        carried ? dialects[c.to.dialect].carry : dialects[c.to.dialect].make;
+    if (describe)
+        describe(&c);
     if (placed) {
         gp_geotiff_carry(&c);
         gp_gdal_carry_metadata(&c);

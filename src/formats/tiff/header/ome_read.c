@@ -169,7 +169,7 @@ int gp_tiff_read_ome(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry *
             "it has several OME images, and only the first is used; --frame picks any page";
     /* Such a file folds another axis, such as an angle, into its slices. */
     for (int i = 0; gp_span_find(xml, "ModuloAlongZ") && i < r.axes.count; i++)
-        r.axes.of[i].name = r.axes.of[i].name == 'Z' ? GP_TIFF_UNNAMED : r.axes.of[i].name;
+        r.axes.of[i].name = (char)(r.axes.of[i].name == 'Z' ? GP_TIFF_UNNAMED : r.axes.of[i].name);
     *header = (gp_tiff_header){GP_TIFF_OME, r.axes, .image = r.own};
     *geometry = r.geometry;
     return rc;

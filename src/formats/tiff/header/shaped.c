@@ -85,7 +85,7 @@ static bool find_page(const gp_ifd *ifd, shaped *s) {
 }
 
 static char letter_of(const shaped *s, int axis) {
-    return s->letters.size ? (char)toupper(s->letters.at[axis]) : GP_TIFF_UNNAMED;
+    return (char)(s->letters.size ? toupper(s->letters.at[axis]) : GP_TIFF_UNNAMED);
 }
 
 bool gp_shaped_read(const gp_tiff_pages *pages, gp_tiff_axes *axes, bool *bands) {
@@ -129,7 +129,7 @@ static bool print_carried(gp_tiff_carrier *c, FILE *stream) {
     if (!parse(&c->from.ifd, &s) || !find_page(&c->from.ifd, &s))
         return false;
     new_shape shape = shape_of(c, (char[]){letter_of(&s, s.height), letter_of(&s, s.width),
-                                           s.samples < 0 ? 'S' : letter_of(&s, s.samples)});
+                                           (char)(s.samples < 0 ? 'S' : letter_of(&s, s.samples))});
     for (int axis = (int)gp_max(s.width, s.samples) + 1;
          axis < s.rank && gp_tiff_samples(&c->out->desc) == 1; axis++)
         add_axis(&shape, letter_of(&s, axis), 1);

@@ -83,7 +83,7 @@ bool gp_tiff_header_next_tag(const gp_tensor *tensor, gp_span *rest, gp_ifd_entr
         *rest = gp_blob_span(tensor, GP_BLOB_TIFF);
         gp_take(rest, sizeof(gp_tiff_header));
     }
-    if (!rest->size)
+    if (!rest->at || !rest->size)
         return false;
     memcpy(entry, gp_take(rest, sizeof *entry).at, sizeof *entry);
     entry->values = gp_take(rest, (size_t)entry->bytes).at;
