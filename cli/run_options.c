@@ -156,6 +156,10 @@ const gp_option gp_run_options[] = {
      "The samples are class numbers, as in a mask: never mix or scale them, and read a palette's "
      "indices",
      gp_parse_flag, GP_JOB(ops.labels)},
+    {"missing", "V",
+     "Samples of this value, or nan, were not measured and get no weight (default: what the file "
+     "declares; none ignores that)",
+     gp_parse_missing, GP_JOB(ops.missing), .hints = "nan none"},
     {"dtype", "T",
      "The output's sample type (default: the input's or an elastix file's, but f32 for encode and "
      "residual)",

@@ -7,7 +7,7 @@ kernel_sources = files(
   'cpu/colour/colour.c',
   'cpu/common/extend.c',
   'cpu/convert/convert.c',
-  'cpu/convolve/convolve.c', 'cpu/convolve/rows.c',
+  'cpu/convolve/convolve.c', 'cpu/convolve/rows.c', 'cpu/convolve/spline.c',
   'cpu/fft/fft.c', 'cpu/fft/overlap_save.c', 'cpu/fft/precise.c',
   'cpu/mix/mix.c',
   'cpu/posenc/posenc.c',
@@ -15,10 +15,11 @@ kernel_sources = files(
   'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
   'cpu/runtime/device.c',
   'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
+  'cpu/wide/wide.c',
   'steps/channels.c', 'steps/colour.c', 'steps/mix.c',
   'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
   'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',
-  'steps/residual.c', 'steps/step.c', 'steps/warp.c',
+  'steps/residual.c', 'steps/spline.c', 'steps/step.c', 'steps/warp.c', 'steps/wide.c',
 )
 
 cuda_files = [
@@ -27,7 +28,7 @@ cuda_files = [
   'channels/channels.cu',
   'colour/colour.cu',
   'convert/convert.cu',
-  'convolve/dense.cu', 'convolve/direct.cu', 'convolve/separable.cu',
+  'convolve/dense.cu', 'convolve/direct.cu', 'convolve/separable.cu', 'convolve/spline.cu',
   'fft/cufft.cu', 'fft/fft.cu',
   'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu',
   'mix/mix.cu',
@@ -37,6 +38,7 @@ cuda_files = [
   'resample/shrink.cu', 'resample/shrink_schedule.cu',
   'runtime/device.cu', 'runtime/tables.cu',
   'warp/gather.cu', 'warp/layout.cu', 'warp/staged.cu', 'warp/warp.cu',
+  'wide/wide.cu',
 ]
 
 # Only dsp_simd.c gets instruction-set flags, so the program starts on any processor.

@@ -35,6 +35,11 @@ double gp_dtype_white(gp_dtype dtype);
 /* Whether the type has values that float32 cannot hold. */
 bool gp_dtype_is_wide(gp_dtype dtype);
 
+/* The float type in which samples of this type are computed. */
+static inline gp_dtype gp_dtype_arithmetic(gp_dtype dtype) {
+    return gp_dtype_is_wide(dtype) ? GP_F64 : GP_F32;
+}
+
 /* Whether every value of `other` is one of this type's. */
 bool gp_dtype_holds(gp_dtype dtype, gp_dtype other);
 

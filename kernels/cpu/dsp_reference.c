@@ -8,6 +8,7 @@
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/warp/positions.h"
+#include "kernels/cpu/wide/loops.h"
 #include "kernels/math/filter.h"
 
 static void load_c(const gp_load *load, float *out, const void *in, int64_t count) {
@@ -132,5 +133,6 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .add_centroids = gp_add_centroids,
         .score = score_c,
         .distance = gp_measure_distance,
+        .run_wide = gp_run_wide,
     };
 }

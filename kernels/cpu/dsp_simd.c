@@ -17,6 +17,7 @@
 #include "kernels/cpu/warp/interpolate.h"
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/cpu/warp/project.h"
+#include "kernels/cpu/wide/loops.h"
 
 static void transpose_simd(void *to, const void *leaf) {
     float *out = to;
@@ -62,5 +63,6 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .add_centroids = gp_add_centroids,
         .score = gp_score_simd,
         .distance = gp_measure_distance,
+        .run_wide = gp_run_wide,
     };
 }

@@ -17,6 +17,11 @@ GP_MATH double gp_distance_term(gp_metric metric, double value, double centroid,
                                   : fma(-value, centroid, sum);
 }
 
+GP_MATH double gp_distance_total(const double *sums) {
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+           ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
 /* The least wins, and of equals the lowest id. Term i goes to sum i % GP_DISTANCE_SUMS. In float64
  * no term overflows or underflows. */
 GP_MATH double gp_distance(gp_metric metric, const float *vector, const float *centroid,
@@ -31,8 +36,7 @@ GP_MATH double gp_distance(gp_metric metric, const float *vector, const float *c
         if (i + k < width)
             sums[k] = gp_distance_term(metric, vector[i + k], centroid[i + k], sums[k]);
     }
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
-           ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+    return gp_distance_total(sums);
 }
 
 /* The power of two, up to 2^100, that brings this magnitude to just below 2^14. */

@@ -167,6 +167,20 @@ GP_MATH void gp_sample_store_wide(gp_dtype dtype, void *samples, int64_t i, doub
     }
 }
 
+/* What a value becomes when it is stored. For the host. */
+static inline double gp_sample_as(gp_dtype dtype, double value) {
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        int64_t i64;
+        float f32;
+        double f64;
+    } stored = {0};
+    gp_sample_store_wide(dtype, &stored, 0, value);
+    return gp_sample_load_wide(dtype, &stored, 0);
+}
+
 /* The same result as gp_sample_store_wide, without float64 for the common types. */
 GP_MATH void gp_sample_store(gp_dtype dtype, void *samples, int64_t i, float value) {
     switch (dtype) {

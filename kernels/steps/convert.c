@@ -1,4 +1,6 @@
-#include "kernels/steps/convert.h"
+/* GP_STEP_CONVERT loads each sample and stores it, where no other step can apply a type or a gain.
+ * It has no parameters. */
+#include "kernels/steps/descriptor.h"
 
 static double cost(const void *params) {
     return 0;

@@ -22,7 +22,7 @@ typedef gp_range gp_needs_fn(const void *params, gp_step_shape shape, gp_range r
 
 typedef struct gp_input_port {
     bool (*is_used)(const void *params);
-    gp_dtype dtype;
+    gp_dtype (*dtype)(const void *params);
     gp_needs_fn *needs;
 } gp_input_port;
 

@@ -21,7 +21,10 @@ enum { GP_RUN = 128 };
 typedef struct gp_axis {
     int64_t in, out, taps;
     int64_t *first;
-    float *weights;
+    union {
+        float *weights;
+        double *wide_weights; /* for GP_STEP_WIDE_RESAMPLE */
+    };
     bool steep;
     bool copy; /* in == out, and each output has its own input at weight 1 */
 } gp_axis;

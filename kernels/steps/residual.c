@@ -4,15 +4,19 @@ bool gp_residual_finds_ids(const gp_residual *residual) {
     return residual->book.metric != GP_METRIC_NONE;
 }
 
-static bool writes_ids(const void *params) {
+bool gp_residual_writes_ids(const void *params) {
     return gp_residual_finds_ids(params);
 }
 
-static bool reads_ids(const void *params) {
+bool gp_residual_reads_ids(const void *params) {
     return !gp_residual_finds_ids(params);
 }
 
-static gp_range ids_needed(const void *params, gp_step_shape shape, gp_range rows) {
+gp_dtype gp_residual_id_dtype(const void *params) {
+    return GP_I32;
+}
+
+gp_range gp_residual_ids_needed(const void *params, gp_step_shape shape, gp_range rows) {
     return rows;
 }
 
@@ -31,8 +35,8 @@ static double cost(const void *params) {
 const gp_step_descriptor gp_residual_step = {
     .name = "residual",
     .needs = gp_needs_same_samples,
-    .second_input = {reads_ids, GP_I32, ids_needed},
-    .second_output = {writes_ids, {GP_I32, 1}},
+    .second_input = {gp_residual_reads_ids, gp_residual_id_dtype, gp_residual_ids_needed},
+    .second_output = {gp_residual_writes_ids, {GP_I32, 1}},
     .table_bytes = table_bytes,
     .free_tables = gp_no_tables_to_free, /* The codebook is borrowed. */
     .cost = cost,

@@ -35,4 +35,10 @@ typedef struct gp_residual {
 
 bool gp_residual_finds_ids(const gp_residual *residual);
 
+/* The parts of the descriptor that GP_STEP_WIDE_RESIDUAL shares. */
+bool gp_residual_reads_ids(const void *params);
+bool gp_residual_writes_ids(const void *params);
+gp_dtype gp_residual_id_dtype(const void *params);
+gp_needs_fn gp_residual_ids_needed;
+
 #endif

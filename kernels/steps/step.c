@@ -14,7 +14,7 @@ static const gp_step_descriptor *descriptor_of(const gp_step *step) {
 
 /* Every member of the union starts at this address. */
 static const void *params_of(const gp_step *step) {
-    return &step->convert;
+    return &step->remap;
 }
 
 static gp_step_shape shape_of(const gp_step *step) {
@@ -32,7 +32,7 @@ int gp_step_output_count(const gp_step *step) {
 }
 
 gp_dtype gp_step_input_dtype(const gp_step *step, int input) {
-    return input ? descriptor_of(step)->second_input.dtype : step->load.dtype;
+    return input ? descriptor_of(step)->second_input.dtype(params_of(step)) : step->load.dtype;
 }
 
 gp_row_type gp_step_output_row(const gp_step *step, int output) {
@@ -74,8 +74,13 @@ bool gp_step_is_identity(const gp_step *step) {
     return same && descriptor_of(step)->is_identity(params_of(step), shape_of(step));
 }
 
+bool gp_step_votes(const gp_step *step) {
+    return (step->kind == GP_STEP_WIDE_RESAMPLE && step->wide_resample.vote.held) ||
+           (step->kind == GP_STEP_WIDE_WARP && step->wide_warp.vote.held);
+}
+
 void gp_step_free(gp_step *step) {
-    descriptor_of(step)->free_tables(&step->convert);
+    descriptor_of(step)->free_tables(&step->remap);
     free(step->store.gains);
     *step = (gp_step){0};
 }

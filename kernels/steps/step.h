@@ -6,7 +6,6 @@
 
 #include "kernels/steps/channels.h"
 #include "kernels/steps/colour.h"
-#include "kernels/steps/convert.h"
 #include "kernels/steps/convolve.h"
 #include "kernels/steps/load_store.h"
 #include "kernels/steps/mix.h"
@@ -15,6 +14,7 @@
 #include "kernels/steps/resample.h"
 #include "kernels/steps/residual.h"
 #include "kernels/steps/warp.h"
+#include "kernels/steps/wide.h"
 
 /* The one list of the kinds of step. The table of descriptors and each back end's table of kernels
  * are made from it, so a kind that lacks gp_NAME_step, gp_NAME_cpu or gp_NAME_cuda fails to link.
@@ -30,7 +30,13 @@
     X(GP_STEP_RESIDUAL, residual)                                                                  \
     X(GP_STEP_MIX, mix)                                                                            \
     X(GP_STEP_CHANNELS, channels)                                                                  \
-    X(GP_STEP_COLOUR, colour)
+    X(GP_STEP_COLOUR, colour)                                                                      \
+    X(GP_STEP_SPLINE, spline)                                                                      \
+    X(GP_STEP_WIDE_CONVERT, wide_convert)                                                          \
+    X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
+    X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
+    X(GP_STEP_WIDE_WARP, wide_warp)                                                                \
+    X(GP_STEP_WIDE_RESIDUAL, wide_residual)
 
 #define GP_STEP_ENUMERATOR(kind, name) kind,
 typedef enum gp_step_kind { GP_FOR_EACH_STEP_KIND(GP_STEP_ENUMERATOR) GP_STEP_KINDS } gp_step_kind;
@@ -47,7 +53,6 @@ typedef struct gp_step {
     gp_load load;
     gp_store store;
     union {
-        gp_convert convert;
         gp_remap remap;
         gp_resample resample;
         gp_convolve convolve; /* also for GP_STEP_FFT */
@@ -57,6 +62,12 @@ typedef struct gp_step {
         gp_mix mix;
         gp_channel_conversion channels;
         gp_colour_conversion colour;
+        gp_wide_convert wide_convert;
+        gp_wide_resample wide_resample;
+        /* Each of these starts with the struct of its float32 kind, and may be read as that. */
+        gp_wide_convolve wide_convolve;
+        gp_wide_warp wide_warp;
+        gp_wide_residual wide_residual;
     };
 } gp_step;
 
@@ -90,6 +101,9 @@ int64_t gp_step_table_bytes(const gp_step *step);
 
 /* Whether its output is its input, given that the two have one shape. */
 bool gp_step_is_identity(const gp_step *step);
+
+/* Whether it holds a vote among labels. */
+bool gp_step_votes(const gp_step *step);
 
 void gp_step_free(gp_step *step);
 

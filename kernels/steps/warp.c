@@ -20,7 +20,7 @@ static gp_range slowest_needs(const gp_warp *plan, const gp_box *box) {
     return gp_border_span(plan->border, taps, plan->in[slowest]);
 }
 
-static gp_range needs(const void *params, gp_step_shape shape, gp_range rows) {
+gp_range gp_warp_needs(const void *params, gp_step_shape shape, gp_range rows) {
     const gp_warp *plan = params;
     const int64_t image = plan->in[GP_X] * plan->in[GP_Y] * plan->in[GP_Z] * plan->inner;
     const int64_t stride = image / plan->in[plan->axes - 1];
@@ -72,7 +72,7 @@ static bool is_identity(const void *params, gp_step_shape shape) {
 
 const gp_step_descriptor gp_warp_step = {
     .name = "warp",
-    .needs = needs,
+    .needs = gp_warp_needs,
     .table_bytes = gp_no_table_bytes,
     .free_tables = gp_no_tables_to_free,
     .cost = cost,

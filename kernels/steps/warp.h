@@ -63,6 +63,9 @@ GP_MATH int64_t gp_first_tap(gp_position position) {
     return position.base + (position.rest >> 32);
 }
 
+/* The part of the descriptor that GP_STEP_WIDE_WARP shares. */
+gp_needs_fn gp_warp_needs;
+
 /* How many of a tile's positions are within the bounds. */
 typedef enum gp_coverage { GP_ALL_INSIDE, GP_SOME_INSIDE, GP_NONE_INSIDE } gp_coverage;
 

@@ -1,5 +1,6 @@
 #include "src/engine/chain.h"
 
+#include "kernels/math/sample.h"
 #include "src/engine/fitting.h"
 #include "src/ops/common/colour.h"
 #include "src/ops/common/planning.h"
@@ -139,7 +140,36 @@ static int plan_first_link(gp_chain *chain, const gp_operations *ops,
         plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
     for (int i = 0; colours && i < GP_COUNT(colours->convert) && rc == GP_OK; i++)
         rc = gp_plan_colour(plan, &colours->convert[i], plan->out.dtype, err);
-    return rc < 0 || !ops->channels ? rc : plan_channels(ops, plan, err);
+    if (rc == GP_OK && ops->channels)
+        rc = plan_channels(ops, plan, err);
+    return rc < 0 ? rc : gp_missing_declare(&ops->missing, &plan->out, err);
+}
+
+static int plan_call(const gp_call *call, const gp_request *request, gp_plan *plan, gp_error *err) {
+    const int rc = call->op->on_rows ? gp_plan_missing_as_nan(plan, err) : GP_OK;
+    return rc < 0 ? rc : call->op->plan(call->params, request, plan, err);
+}
+
+static bool filters_in_float64(const gp_plan *plan) {
+    bool filters = false;
+    for (const gp_step *step = plan->steps; step < plan->steps + plan->count; step++)
+        filters |= step->kind == GP_STEP_WIDE_RESAMPLE || step->kind == GP_STEP_WIDE_CONVOLVE ||
+                   step->kind == GP_STEP_WIDE_WARP || step->kind == GP_STEP_WIDE_RESIDUAL;
+    return filters;
+}
+
+/* Hands wide data on as float64, unless the operation turns out to make nothing in that type: it
+ * would round an i64 that was only copied, and add nothing to rows of float32. */
+static int plan_wide_call(const gp_call *call, gp_request request, gp_plan *plan, gp_error *err) {
+    const gp_desc in = plan->out;
+    request.dtype = GP_F64;
+    const int rc = plan_call(call, &request, plan, err);
+    if (rc < 0 || filters_in_float64(plan) || (!call->op->on_rows && in.dtype != GP_I64))
+        return rc;
+    gp_plan_free(plan);
+    gp_plan_resume(plan, &(gp_branch){GP_FROM_PLAN_INPUT, in});
+    request.dtype = call->op->on_rows ? GP_F32 : in.dtype;
+    return plan_call(call, &request, plan, err);
 }
 
 static int plan_operations(gp_chain *chain, const gp_operations *ops,
@@ -175,7 +205,10 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
             request.to_linear = &destination->colours->to_linear;
             request.from_linear = &destination->colours->from_linear;
         }
-        rc = call->op->plan(call->params, &request, plan, err);
+        request.wide = gp_dtype_is_wide(plan->out.dtype);
+        rc = request.wide && i < ops->call_count - 1 && request.dtype == GP_F32
+                 ? plan_wide_call(call, request, plan, err)
+                 : plan_call(call, &request, plan, err);
         chain->exact &= plan->exact;
     }
     return rc;
@@ -199,16 +232,20 @@ static int plan_side_output(gp_link *link, gp_dtype made, gp_dtype wanted,
 /* Moves `*edge` on to the plan's result. If a step has a second output, `*side` becomes that. */
 static int add_nodes(gp_chain *chain, int group, const gp_plan *plan, gp_dtype side_dtype,
                      gp_edge *edge, gp_edge *side, gp_error *err) {
-    for (const gp_step *step = plan->steps; step < plan->steps + plan->count; step++) {
-        gp_node node = {step, group, .inputs = {*edge}};
-        if (gp_step_input_count(step) > 1) {
+    gp_edge sources[GP_MAX_STEPS + 1] = {[GP_FROM_PLAN_INPUT] = *edge};
+    for (int i = 0; i < plan->count; i++) {
+        const gp_step *step = &plan->steps[i];
+        gp_node node = {step, group, .inputs = {sources[plan->sources[i][0]]}};
+        if (plan->sources[i][1] != GP_FROM_SIDE_FILE) {
+            node.inputs[1] = sources[plan->sources[i][1]];
+        } else if (gp_step_input_count(step) > 1) {
             node.inputs[1] = gp_graph_add_input(&chain->graph, side_dtype, step->rows);
             chain->links[group].side_input = node.inputs[1].port;
         }
         const int index = gp_graph_add_node(&chain->graph, node, err);
         if (index < 0)
             return index;
-        *edge = (gp_edge){index, 0};
+        *edge = sources[i + 1] = (gp_edge){index, 0};
         if (gp_step_output_count(step) > 1)
             *side = (gp_edge){index, 1};
     }
@@ -298,6 +335,7 @@ bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destina
 bool gp_chain_is_identity(const gp_chain *chain) {
     gp_desc in = chain->in;
     in.meaning.labels = chain->out.meaning.labels;
+    in.meaning.missing = gp_sample_as(in.dtype, in.meaning.missing);
     const gp_node *nodes = chain->graph.nodes;
     bool same = gp_desc_equal(&in, &chain->out);
     for (int i = 0; same && i < chain->graph.node_count; i++)

@@ -4,6 +4,7 @@
 
 #include "src/core/storage.h"
 #include "src/engine/graph.h"
+#include "src/ops/common/missing.h"
 #include "src/ops/common/op.h"
 
 enum { GP_MAX_OPS = GP_MAX_TENSORS - 1, GP_DTYPE_UNSET = -1 };
@@ -16,6 +17,7 @@ typedef struct gp_operations {
     int dtype;
     const char *colour; /* "srgb" or a profile's path; or NULL */
     bool rescale, exact, labels;
+    gp_missing_choice missing;
     gp_numbers gain, bias;
     gp_background background;
     const char *out_layout; /* or NULL */

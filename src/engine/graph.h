@@ -11,7 +11,7 @@ enum { GP_MAX_TENSORS = 17 }; /* inputs of one graph, and as many outputs */
 enum {
     GP_FIRST_OUTPUT_BUFFER = GP_MAX_TENSORS,
     GP_FIRST_TEMPORARY_BUFFER = 2 * GP_MAX_TENSORS,
-    GP_MAX_BUFFERS = GP_FIRST_TEMPORARY_BUFFER + 6
+    GP_MAX_BUFFERS = GP_FIRST_TEMPORARY_BUFFER + 8
 };
 
 enum { GP_GRAPH_INPUT = -1 };

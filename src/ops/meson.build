@@ -1,8 +1,8 @@
 ops_sources = files(
   'ops.c',
   'common/array.c', 'common/background.c', 'common/border.c', 'common/colour.c', 'common/fill.c',
-  'common/option.c', 'common/plan.c', 'common/components.c',
-  'common/planning.c',
+  'common/components.c',
+  'common/missing.c', 'common/option.c', 'common/plan.c', 'common/planning.c', 'common/wide.c',
   'convolve/convolve.c', 'convolve/method.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',
   'residual/residual.c',

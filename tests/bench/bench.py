@@ -23,11 +23,18 @@ import studies
 import sweep
 import vector_cases
 import warp_cases
+import wide_cases
 from case import DIVISORS, ODD_SHARE, Case, Peer, Target, Work, random_array
 from program import kernel_ms, save_inputs, scratch_folder, timed_report
 from timing import CpuTimer, CudaTimer, Timer, speedup, take_turns
 
-CASES = [*resize_cases.CASES, *convolve_cases.CASES, *warp_cases.CASES, *vector_cases.CASES]
+CASES = [
+    *resize_cases.CASES,
+    *convolve_cases.CASES,
+    *warp_cases.CASES,
+    *wide_cases.CASES,
+    *vector_cases.CASES,
+]
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
 
 

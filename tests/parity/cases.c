@@ -35,7 +35,7 @@ bool one_in(random_state *random, int64_t n) {
 }
 
 static gp_dtype random_dtype(random_state *random) {
-    static const gp_dtype common[] = {GP_U8, GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
+    static const gp_dtype common[] = {GP_U8, GP_U8, GP_U8, GP_U16, GP_F16, GP_F32, GP_F32, GP_F64};
     return one_in(random, 5) ? (gp_dtype)random_in(random, 0, GP_DTYPE_COUNT - 1)
                              : RANDOM_OF(random, common);
 }
@@ -76,6 +76,16 @@ void add_border(random_state *random, parity_case *c) {
     static const char *const borders[] = {"clamp",   "constant", "constant:77.3",
                                           "reflect", "mirror",   "wrap"};
     add_options(c, " --border %s", RANDOM_OF(random, borders));
+}
+
+void add_missing(random_state *random, parity_case *c) {
+    const char kind = gp_dtype_kind(c->in.dtype);
+    if (c->in.meaning.alpha || strstr(c->options, "--linear-light") || !one_in(random, 5))
+        return;
+    if (kind == 'f')
+        add_options(c, " --missing %s", one_in(random, 2) ? "nan" : "-20");
+    else
+        add_options(c, " --missing %.0f", kind == 'u' ? 0 : -gp_dtype_white(c->in.dtype) - 1);
 }
 
 void add_conversion(random_state *random, parity_case *c) {

@@ -93,6 +93,8 @@ void convolve_case(random_state *random, parity_case *c) {
         for (int i = 0; i < axes; i++)
             add_options(c, "%s%" PRId64, i ? "," : " --anchor ", random_in(random, 0, size[i] - 1));
     }
+    if (!fft)
+        add_missing(random, c);
     add_conversion(random, c);
 }
 

@@ -86,11 +86,7 @@ static void resample(const gp_step *step, const void *in, void *out) {
 
 static void convert(const gp_step *step, const void *in, void *out) {
     const int64_t count = step->rows * step->row_samples;
-    if (!step->convert.wide)
-        store(&step->store, load(&step->load, in, (gp_range){0, count}, count), out, count);
-    for (int64_t i = 0; step->convert.wide && i < count; i++)
-        gp_sample_store_wide(step->store.dtype, out, i,
-                             gp_sample_load_wide(step->load.dtype, in, i));
+    store(&step->store, load(&step->load, in, (gp_range){0, count}, count), out, count);
 }
 
 /* Colour `c` of a result, before alpha is dropped. */
@@ -380,7 +376,7 @@ static void warp(const gp_step *step, const void *in, void *out) {
 }
 
 void draw_second_input(random_state *random, const gp_step *step, void *samples) {
-    if (step->kind != GP_STEP_RESIDUAL)
+    if (step->kind != GP_STEP_RESIDUAL && step->kind != GP_STEP_WIDE_RESIDUAL)
         abort();
     for (int64_t row = 0; row < step->rows; row++)
         ((int32_t *)samples)[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
@@ -439,6 +435,20 @@ double run_definition(const gp_step *step, const step_data *data) {
         return EXACT;
     case GP_STEP_COLOUR:
         define_colour(step, in, out);
+        return EXACT;
+    case GP_STEP_SPLINE:
+        if (step->store.dtype == GP_F64)
+            define_wide(step, data);
+        else
+            convolve(step, in, out);
+        define_repair(step, in, out);
+        return EXACT;
+    case GP_STEP_WIDE_CONVERT:
+    case GP_STEP_WIDE_RESAMPLE:
+    case GP_STEP_WIDE_CONVOLVE:
+    case GP_STEP_WIDE_WARP:
+    case GP_STEP_WIDE_RESIDUAL:
+        define_wide(step, data);
         return EXACT;
     case GP_STEP_KINDS:
         break;

@@ -178,11 +178,9 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     }
 }
 
-/* Takes the first input, draws any second one, and adds the outputs to the digest. */
-static reference make_reference(const gp_step *step, uint8_t *in, random_state *random) {
-    step_data data = {0};
-    data.in[0] = in;
-    if (gp_step_input_count(step) > 1) {
+/* Draws a second input where one is lacking, and adds the outputs to the digest. */
+static reference make_reference(const gp_step *step, step_data data, random_state *random) {
+    if (gp_step_input_count(step) > 1 && !data.in[1]) {
         const int64_t count = gp_step_input_needs(step, 1, (gp_range){0, step->rows}).end;
         data.in[1] = filled(count * gp_dtype_size(gp_step_input_dtype(step, 1)), 0);
         draw_second_input(random, step, data.in[1]);
@@ -198,8 +196,8 @@ static reference make_reference(const gp_step *step, uint8_t *in, random_state *
     return (reference){data, tolerance};
 }
 
-/* Returns the step's first output, and frees its input. */
-static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *variants,
+/* Returns the step's first output. */
+static uint8_t *check_step(const gp_step *step, step_data in, const variant *variants,
                            random_state *random) {
     const reference expected = make_reference(step, in, random);
     const int64_t begin = random_in(random, 0, step->rows - 1);
@@ -212,8 +210,8 @@ static uint8_t *check_step(const gp_step *step, uint8_t *in, const variant *vari
         check_rows(&program, variants->name, piece, skew, &expected);
         gp_program_unload(&program);
     }
-    free(in);
-    free(expected.data.in[1]);
+    if (!in.in[1])
+        free(expected.data.in[1]);
     free(expected.data.out[1]);
     free(expected.data.terms);
     return expected.data.out[0];
@@ -234,9 +232,16 @@ static int read_operand(gp_operand_reader *reader, const char *argument, gp_oper
 /* Returns the plan's output, and frees its input. */
 static uint8_t *check_plan(const gp_plan *plan, uint8_t *samples, const variant *variants,
                            random_state *random) {
+    uint8_t *results[GP_MAX_STEPS + 1] = {[GP_FROM_PLAN_INPUT] = samples};
+    for (int i = 0; i < plan->count; i++) {
+        const int *sources = plan->sources[i];
+        const step_data in = {.in = {results[sources[0]],
+                                     sources[1] == GP_FROM_SIDE_FILE ? NULL : results[sources[1]]}};
+        results[i + 1] = check_step(&plan->steps[i], in, variants, random);
+    }
     for (int i = 0; i < plan->count; i++)
-        samples = check_step(&plan->steps[i], samples, variants, random);
-    return samples;
+        free(results[i]);
+    return results[plan->count];
 }
 
 static void check_case(uint64_t seed, const variant *variants) {

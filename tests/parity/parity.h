@@ -40,6 +40,9 @@ void add_numbers(random_state *random, parity_case *c, const char *option, int64
 
 void add_border(random_state *random, parity_case *c);
 
+/* Sometimes a missing value, which the noise has patches of. */
+void add_missing(random_state *random, parity_case *c);
+
 /* Sometimes a dtype, and sometimes gains. */
 void add_conversion(random_state *random, parity_case *c);
 
@@ -70,6 +73,8 @@ double run_definition(const gp_step *step, const step_data *data);
 #define EXACT (-1.0)
 
 void define_colour(const gp_step *step, const void *in, void *out);
+void define_wide(const gp_step *step, const step_data *data);
+void define_repair(const gp_step *step, const void *in, void *out);
 void define_posenc(const gp_step *step, const void *in, void *out);
 void define_residual(const gp_step *step, const step_data *data);
 

@@ -41,6 +41,9 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
     if (one_in(random, 12) && (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
         strcmp(filter, "nearest") != 0)
         add_options(c, " --linear-light");
+    else if (strcmp(filter, "linear") == 0 && !strstr(c->options, "--background") &&
+             one_in(random, 4))
+        add_options(c, " --labels");
 }
 
 void resize_case(random_state *random, parity_case *c) {
@@ -66,5 +69,6 @@ void resize_case(random_state *random, parity_case *c) {
             add_options(c, "%s%" PRId64, i ? "x" : " --crop ", random_in(random, 1, sides[i]));
     }
     add_sampling(random, c, axes);
+    add_missing(random, c);
     add_conversion(random, c);
 }

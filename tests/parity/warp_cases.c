@@ -108,5 +108,9 @@ void warp_case(random_state *random, parity_case *c) {
         add_border(random, c);
     else if (one_in(random, 2))
         add_options(c, " --background #20406080");
+    if (filters[filter].taps == 2 && !strstr(c->options, "--background") &&
+        !strstr(c->options, "constant:") && one_in(random, 4))
+        add_options(c, " --labels");
+    add_missing(random, c);
     add_conversion(random, c);
 }

@@ -1,6 +1,5 @@
 /* GP_STEP_CONVERT on the CPU. */
 #include "kernels/cpu/runtime/device.h"
-#include "kernels/math/sample.h"
 
 enum { CHUNK = 2048 }; /* whole pixels, and within the first-level cache */
 
@@ -10,13 +9,6 @@ static void convert_rows(const gp_cpu_task *task) {
     const int64_t count = gp_length(task->rows) * step->row_samples;
     const int out_size = gp_dtype_size(step->store.dtype);
     char *out = gp_work_output(task->work, step, task->rows.begin);
-    if (step->convert.wide) {
-        const void *in = gp_work_input(task->work, step, first);
-        for (int64_t i = 0; i < count; i++)
-            gp_sample_store_wide(step->store.dtype, out, i,
-                                 gp_sample_load_wide(step->load.dtype, in, i));
-        return;
-    }
     for (int64_t i = 0; i < count; i += CHUNK) {
         const int64_t length = gp_min(CHUNK, count - i);
         task->dsp->load(&step->load, task->scratch, gp_work_input(task->work, step, first + i),

@@ -4,8 +4,8 @@
 #ifndef GP_KERNELS_CPU_SIMD_DSP_H
 #define GP_KERNELS_CPU_SIMD_DSP_H
 
+#include "kernels/backend.h"
 #include "kernels/math/sample.h"
-#include "kernels/steps/step.h"
 
 enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
 
@@ -199,6 +199,9 @@ typedef struct gp_dsp {
     bool (*score)(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits);
 
     double (*distance)(const gp_codebook *book, const float *vector, const float *centroid);
+
+    /* Any float64 step. One that converts or finds residuals takes whole rows. */
+    void (*run_wide)(const gp_step *step, const gp_work *work, gp_range rows, gp_range strip);
 } gp_dsp;
 
 static inline bool gp_has_vectors(gp_dtype dtype) {

@@ -6,7 +6,6 @@
 
 #include <type_traits>
 
-/* Doubles are narrowed as they are loaded. */
 template <gp_dtype T>
 using gp_raw_quad =
     std::conditional_t<T == GP_U8, uint32_t, std::conditional_t<gp_size_of<T> == 2, uint2, float4>>;
@@ -14,7 +13,7 @@ using gp_raw_quad =
 /* A quad holds whole pixels if they have alpha. */
 template <gp_dtype T> GP_INLINE float4 gp_unpack_quad(gp_raw_quad<T> raw, int alpha) {
     float4 q;
-    if constexpr (T == GP_F32 || T == GP_F64) {
+    if constexpr (T == GP_F32) {
         q = raw;
     } else if constexpr (T == GP_U8) {
         const auto value = [&](int i) { return __uint2float_rn(__byte_perm(raw, 0, 0x4440 + i)); };
@@ -33,13 +32,7 @@ template <gp_dtype T> GP_INLINE float4 gp_unpack_quad(gp_raw_quad<T> raw, int al
 /* The aligned quad that holds this address. */
 template <gp_dtype T> GP_INLINE gp_raw_quad<T> gp_load_aligned_quad(uintptr_t address) {
     address &= -(uintptr_t)(4 * gp_size_of<T>);
-    if constexpr (T == GP_F64) {
-        const double2 low = __ldg(reinterpret_cast<const double2 *>(address));
-        const double2 high = __ldg(reinterpret_cast<const double2 *>(address) + 1);
-        return {(float)low.x, (float)low.y, (float)high.x, (float)high.y};
-    } else {
-        return __ldg(reinterpret_cast<const gp_raw_quad<T> *>(address));
-    }
+    return __ldg(reinterpret_cast<const gp_raw_quad<T> *>(address));
 }
 
 /* A quad of 8- or 16-bit samples at any alignment, from the words that cover it. */

@@ -64,15 +64,6 @@ __global__ void convert_kernel(const __grid_constant__ gp_convert_args args) {
     });
 }
 
-__global__ void convert_wide_kernel(const __grid_constant__ gp_convert_args args) {
-    for (int k = 0; k < SAMPLES_PER_THREAD; k++) {
-        const int64_t i = ((int64_t)blockIdx.x * SAMPLES_PER_THREAD + k) * THREADS + threadIdx.x;
-        if (i < args.count)
-            gp_sample_store_wide(args.store.dtype, args.out, i,
-                                 gp_sample_load_wide(args.load.dtype, args.in, i));
-    }
-}
-
 struct convert_state {
     gp_tables tables;
     gp_gain *gains;
@@ -90,7 +81,6 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
     const gp_range samples = gp_step_needs(step, work->rows);
     gp_convert_args args = {.load = step->load,
                             .store = step->store,
-                            .wide = step->convert.wide,
                             .in = gp_work_input(work, step, samples.begin),
                             .out = work->out[0],
                             .index = samples.begin,
@@ -103,8 +93,7 @@ int run(gp_device *device, const gp_step *step, void *state, const gp_work *work
 
 int gp_cuda_convert(const gp_cuda *cuda, const gp_convert_args &args, gp_error *err) {
     const unsigned blocks = (unsigned)gp_ceil_div(args.count, THREADS * SAMPLES_PER_THREAD);
-    return gp_cuda_launch(cuda, args.wide ? convert_wide_kernel : convert_kernel, blocks, THREADS,
-                          0, args, err);
+    return gp_cuda_launch(cuda, convert_kernel, blocks, THREADS, 0, args, err);
 }
 
 const gp_kernel gp_convert_cuda = {prepare, run, gp_cuda_free_state};

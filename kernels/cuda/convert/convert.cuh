@@ -8,7 +8,6 @@
 struct gp_convert_args {
     gp_load load;
     gp_store store; /* with its gains in device memory */
-    bool wide;
     const void *in;
     void *out;
     int64_t index; /* of the first sample, in the whole output */

@@ -1,6 +1,6 @@
 /* One kernel for windows of at most two taps along each axis. A thread reads each output's four
  * inputs through the cache, so a shrink touches no other inputs. The kernel takes any number of
- * channels, and i16 and f64 besides the four types that every method takes. */
+ * channels, and i16 besides the four types that every method takes. */
 #include "kernels/cuda/common/dispatch.cuh"
 #include "kernels/cuda/common/divisor.cuh"
 #include "kernels/cuda/convert/convert.cuh"
@@ -148,7 +148,6 @@ template <bool YFirst> kernel_fn kernel_for(gp_dtype in, int samples) {
            : in == GP_I16    ? pairs_kernel<GP_I16, YFirst, 1>
            : in == GP_F16    ? pairs_kernel<GP_F16, YFirst, 1>
            : in == GP_F32    ? pairs_kernel<GP_F32, YFirst, 1>
-           : in == GP_F64    ? pairs_kernel<GP_F64, YFirst, 1>
                              : nullptr;
 }
 

@@ -106,7 +106,7 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
         if ((rc = gp_cuda_reserve(loaded, in_count * sizeof(float), err)) < 0)
             return rc;
         rc = gp_cuda_convert(
-            cuda, {step->load, GP_STORE_PLAIN, false, frame.in, loaded->data, 0, in_count}, err);
+            cuda, {step->load, GP_STORE_PLAIN, frame.in, loaded->data, 0, in_count}, err);
         frame.in = loaded->data;
     }
     if (rc == GP_OK && state->store_last) {
@@ -118,10 +118,9 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
     if (rc == GP_OK && state->store_last) {
         gp_store store = step->store;
         store.gains = state->gains;
-        rc = gp_cuda_convert(cuda,
-                             {GP_LOAD_PLAIN, store, false, frame.out, out,
-                              rows.begin * step->row_samples, out_count},
-                             err);
+        rc = gp_cuda_convert(
+            cuda, {GP_LOAD_PLAIN, store, frame.out, out, rows.begin * step->row_samples, out_count},
+            err);
     }
     return rc;
 }

@@ -103,7 +103,7 @@ template <int Axes, class Held>
 GP_INLINE void gp_stage_column(const gp_warp_args &args, gp_column_copy c) {
     const gp_load &load = args.in.load;
     const auto loaded = [&]<gp_dtype T>() {
-        if (Axes == 2 && T != GP_F64 && load.alpha)
+        if (Axes == 2 && load.alpha)
             gp_load_column<T, true>(args.layout, load.alpha, c);
         else if (T != GP_F32)
             gp_load_column<T, false>(args.layout, 0, c);
@@ -118,8 +118,6 @@ GP_INLINE void gp_stage_column(const gp_warp_args &args, gp_column_copy c) {
         loaded.template operator()<GP_U16>();
     else if (load.dtype == GP_F16)
         loaded.template operator()<GP_F16>();
-    else if (load.dtype == GP_F64)
-        loaded.template operator()<GP_F64>();
     else
         loaded.template operator()<GP_F32>();
 }

@@ -26,9 +26,7 @@ void gp_find_stack_depth(gp_listing *listing, const gp_job *job) {
 static int check_labels(const gp_chain *chain, const void *samples, int64_t count, gp_error *err) {
     for (int64_t i = 0; i < count; i++) {
         const double id = gp_sample_load_wide(chain->in.dtype, samples, i);
-        int64_t stored;
-        gp_sample_store_wide(chain->out.dtype, &stored, 0, id);
-        if (gp_sample_load_wide(chain->out.dtype, &stored, 0) != id)
+        if (gp_sample_as(chain->out.dtype, id) != id)
             return GP_FAIL(err, GP_EDATA,
                            "its label %.17g does not fit in %s; write a format and a --dtype that "
                            "hold it",

@@ -16,12 +16,14 @@ static bool changes_nothing(const gp_job *job, const gp_original *original, cons
            gp_chain_is_identity(chain);
 }
 
-/* Steps that do more than move samples compute in float32, and so do chains with a --dtype. */
-static bool computes_in_f32(const gp_operations *ops, const gp_chain *chain) {
-    bool computes = ops->gain.count || ops->bias.count || ops->rescale;
-    for (const gp_link *link = chain->links + 1; link <= chain->links + ops->call_count; link++)
-        computes |= link->plan.out.dtype == GP_F32 || (strcmp(link->plan.method, "copy") != 0 &&
-                                                       strcmp(link->plan.method, "nearest") != 0);
+/* Linear light, colour spaces, an unchecked FFT and `encode` work in float32 for every type. */
+static bool computes_in_f32(const gp_chain *chain) {
+    bool computes = false;
+    for (int i = 0; i < chain->graph.node_count; i++) {
+        const gp_step *step = chain->graph.nodes[i].step;
+        computes |= step->store.dtype == GP_F32 || step->kind == GP_STEP_RESAMPLE ||
+                    step->kind == GP_STEP_FFT || step->kind == GP_STEP_COLOUR;
+    }
     return computes;
 }
 
@@ -32,8 +34,7 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
     if (in->desc.meaning.alpha && format->holds.lacks_alpha && job->ops.channels % 2 == 0)
         gp_omit(lost, GP_OMITS_DATA, "its alpha");
     if ((job->ops.dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype)) ||
-        (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) &&
-         computes_in_f32(&job->ops, chain)))
+        (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) && computes_in_f32(chain)))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");

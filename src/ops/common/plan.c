@@ -16,6 +16,15 @@ void gp_plan_free(gp_plan *plan) {
     plan->count = 0;
 }
 
+gp_branch gp_plan_branch(const gp_plan *plan) {
+    return (gp_branch){plan->head, plan->out};
+}
+
+void gp_plan_resume(gp_plan *plan, const gp_branch *branch) {
+    plan->head = branch->source;
+    plan->out = branch->desc;
+}
+
 int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t row_samples,
                 gp_step **step, gp_error *err) {
     if (plan->count == GP_MAX_STEPS)
@@ -23,7 +32,10 @@ int gp_plan_add(gp_plan *plan, gp_step_kind kind, const gp_desc *out, int64_t ro
     const int rc = gp_desc_check(out, err);
     if (rc < 0)
         return rc;
+    plan->sources[plan->count][0] = plan->head;
+    plan->sources[plan->count][1] = GP_FROM_SIDE_FILE;
     *step = &plan->steps[plan->count++];
+    plan->head = plan->count;
     memset(*step, 0, sizeof **step); /* an initialiser would clear only the union's first member */
     (*step)->kind = kind;
     (*step)->rows = gp_desc_count(out) / row_samples;
@@ -58,10 +70,10 @@ bool gp_request_has_gains(const gp_request *request) {
 }
 
 /* Moves the request's lists on. */
-static gp_gain next_gain(gp_request *request) {
+static gp_wide_gain next_gain(gp_request *request) {
     const double gain = request->gain.count ? gp_numbers_next(&request->gain) : 1;
-    return (gp_gain){(float)(request->factor != 0 ? request->factor * gain : gain),
-                     request->bias.count ? (float)gp_numbers_next(&request->bias) : 0.0F};
+    return (gp_wide_gain){request->factor != 0 ? request->factor * gain : gain,
+                          request->bias.count ? gp_numbers_next(&request->bias) : 0};
 }
 
 /* What keeps alpha's opacity when the colours have a gain of their own. The user may be changing
@@ -77,8 +89,8 @@ static double alpha_factor(const gp_request *request, const gp_desc *desc) {
 }
 
 /* For each channel in turn. `rest` starts as a copy of the request. */
-static gp_gain channel_gain(const gp_request *request, gp_request *rest, const gp_desc *desc,
-                            int64_t channel) {
+static gp_wide_gain channel_gain(const gp_request *request, gp_request *rest, const gp_desc *desc,
+                                 int64_t channel) {
     if (desc->meaning.alpha && channel == gp_desc_colours(desc)) {
         if (request->gain.count <= channel) {
             rest->factor = alpha_factor(request, desc);
@@ -101,19 +113,30 @@ static int check_count(const char *name, int64_t count, const gp_desc *desc, gp_
 int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!gp_request_has_gains(request))
         return GP_OK;
-    gp_store *store = &plan->steps[plan->count - 1].store;
+    gp_step *step = &plan->steps[plan->count - 1];
     const int64_t numbers = gp_max(request->gain.count, request->bias.count);
     const bool differ = numbers > 1 || (numbers && plan->out.meaning.alpha);
-    store->channels = differ ? channels_of(&plan->out) : (gp_channels){1, 1};
+    const gp_channels channels = differ ? channels_of(&plan->out) : (gp_channels){1, 1};
     if (check_count("gain", request->gain.count, &plan->out, err) < 0 ||
         check_count("bias", request->bias.count, &plan->out, err) < 0)
         return GP_EDATA;
-    if (!(store->gains = gp_plan_table(store->channels.count, sizeof(gp_gain), err)))
+    const bool wide = step->kind == GP_STEP_WIDE_CONVERT;
+    void *gains = gp_plan_table(channels.count, wide ? sizeof(gp_wide_gain) : sizeof(gp_gain), err);
+    if (!gains)
         return GP_EMEMORY;
+    *(wide ? &step->wide_convert.channels : &step->store.channels) = channels;
+    if (wide)
+        step->wide_convert.gains = gains;
+    else
+        step->store.gains = gains;
     gp_request rest = *request;
-    for (int64_t c = 0; c < store->channels.count; c++) {
-        store->gains[c] = channel_gain(request, &rest, &plan->out, c);
-        if (store->gains[c].gain != 1 || store->gains[c].bias != 0)
+    for (int64_t c = 0; c < channels.count; c++) {
+        const gp_wide_gain gain = channel_gain(request, &rest, &plan->out, c);
+        if (wide)
+            step->wide_convert.gains[c] = gain;
+        else
+            step->store.gains[c] = (gp_gain){(float)gain.gain, (float)gain.bias};
+        if (gain.gain != 1 || gain.bias != 0)
             plan->out.changes |= GP_CHANGED_SCALE;
     }
     return GP_OK;
@@ -122,8 +145,9 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
 void gp_request_apply_gains(const gp_request *request, const gp_desc *desc, double *values) {
     gp_request rest = *request;
     for (int64_t c = 0; gp_request_has_gains(request) && c < gp_desc_length(desc, 'c'); c++) {
-        const gp_gain gain = channel_gain(request, &rest, desc, c);
-        values[c] = fmaf((float)values[c], gain.gain, gain.bias);
+        const gp_wide_gain gain = channel_gain(request, &rest, desc, c);
+        values[c] = request->wide ? fma(values[c], gain.gain, gain.bias)
+                                  : fmaf((float)values[c], (float)gain.gain, (float)gain.bias);
     }
 }
 
@@ -131,17 +155,54 @@ bool gp_plan_would_convert(const gp_plan *plan, const gp_request *request) {
     return request->dtype != plan->out.dtype || gp_request_has_gains(request);
 }
 
+double gp_desc_missing(const gp_desc *desc) {
+    return desc->meaning.has_missing && !desc->meaning.alpha ? desc->meaning.missing : NAN;
+}
+
+gp_desc gp_desc_converted(const gp_desc *desc, gp_dtype dtype) {
+    gp_desc out = *desc;
+    out.dtype = dtype;
+    const double own = desc->meaning.missing;
+    const double held = gp_sample_as(dtype, own);
+    const bool floats = gp_dtype_kind(dtype) == 'f';
+    out.meaning.has_missing &= floats || !isnan(own);
+    if (out.meaning.has_missing)
+        out.meaning.missing = floats && held != own ? NAN : held;
+    return out;
+}
+
+int gp_plan_adjust(gp_plan *plan, gp_adjustment adjustment, const gp_branch *second,
+                   const gp_desc *out, gp_wide_convert **convert, gp_error *err) {
+    const gp_desc in = second ? second->desc : plan->out;
+    const int alpha =
+        adjustment != GP_ADJUST_NOTHING && in.meaning.alpha ? (int)gp_desc_length(&in, 'c') : 0;
+    gp_step *step;
+    const int rc = gp_plan_add(plan, GP_STEP_WIDE_CONVERT, out,
+                               adjustment == GP_PAIR ? 2 : gp_max(alpha, 1), &step, err);
+    if (rc < 0)
+        return rc;
+    if (second)
+        plan->sources[plan->count - 1][1] = second->source;
+    *convert = &step->wide_convert;
+    **convert = (gp_wide_convert){.adjustment = adjustment,
+                                  .second_dtype = in.dtype,
+                                  .missing = gp_desc_missing(&in),
+                                  .stored_missing = gp_desc_missing(out),
+                                  .alpha = alpha,
+                                  .opaque = 1};
+    return GP_OK;
+}
+
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err) {
     if (!gp_plan_would_convert(plan, request))
         return GP_OK;
-    gp_desc out = plan->out;
-    out.dtype = request->dtype;
+    const gp_desc out = gp_desc_converted(&plan->out, request->dtype);
     gp_step *step;
-    const int rc = gp_plan_add(plan, GP_STEP_CONVERT, &out, 1, &step, err);
-    if (rc < 0)
-        return rc;
-    step->convert.wide = gp_dtype_is_wide(step->load.dtype) && !gp_request_has_gains(request);
-    return gp_plan_gains(plan, request, err);
+    gp_wide_convert *convert;
+    const int rc = gp_dtype_is_wide(plan->out.dtype) || !isnan(gp_desc_missing(&plan->out))
+                       ? gp_plan_adjust(plan, GP_ADJUST_NOTHING, NULL, &out, &convert, err)
+                       : gp_plan_add(plan, GP_STEP_CONVERT, &out, 1, &step, err);
+    return rc < 0 ? rc : gp_plan_gains(plan, request, err);
 }
 
 int gp_plan_channels(gp_plan *plan, int to, const double background[3], gp_error *err) {

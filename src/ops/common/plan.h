@@ -5,7 +5,7 @@
 #include "kernels/steps/step.h"
 #include "src/ops/common/background.h"
 
-enum { GP_MAX_STEPS = 10 };
+enum { GP_MAX_STEPS = 20 };
 
 /* What the run asks of an operation, beyond the operation's own options. */
 typedef struct gp_request {
@@ -13,6 +13,7 @@ typedef struct gp_request {
     gp_numbers gain, bias; /* none, one, or one for each channel */
     double factor;         /* if not 0, it multiplies the gains */
     gp_background background;
+    bool wide;              /* The gains apply in float64. */
     bool exact;             /* only methods under the same-bytes rule */
     bool ends_short;        /* The run's result has 8 or 16 bits to a sample. */
     bool streams;           /* the output need not be held whole */
@@ -22,6 +23,9 @@ typedef struct gp_request {
 
 bool gp_request_has_gains(const gp_request *request);
 
+/* Where a step's input comes from. A number above 0 counts the plan's steps from 1. */
+enum { GP_FROM_SIDE_FILE = -1, GP_FROM_PLAN_INPUT };
+
 /* Starts with no steps and `out` describing the input; each step then updates `out`. */
 typedef struct gp_plan {
     gp_desc out;
@@ -29,7 +33,20 @@ typedef struct gp_plan {
     bool exact;         /* under the same-bytes rule */
     int count;
     gp_step steps[GP_MAX_STEPS];
+    int sources[GP_MAX_STEPS][GP_MAX_PORTS];
+    int head; /* the source that `out` describes; in a finished plan, the last step */
 } gp_plan;
+
+/* A result that later steps can go back to, or take as a second input. */
+typedef struct gp_branch {
+    int source;
+    gp_desc desc;
+} gp_branch;
+
+gp_branch gp_plan_branch(const gp_plan *plan);
+
+/* Makes the next step read this branch. */
+void gp_plan_resume(gp_plan *plan, const gp_branch *branch);
 
 void gp_plan_free(gp_plan *plan);
 
@@ -44,6 +61,18 @@ void *gp_plan_table(int64_t count, size_t item_size, gp_error *err);
 /* Gives the plan's last step the request's gain and bias. They reach alpha only if they have a
  * number for it. */
 int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err);
+
+/* The value that marks a sample as missing, or NaN if no number does. */
+double gp_desc_missing(const gp_desc *desc);
+
+/* The same samples in another type. A missing value that the type cannot hold becomes NaN, or the
+ * nearest integer. NaN itself becomes a plain 0 among integers. */
+gp_desc gp_desc_converted(const gp_desc *desc, gp_dtype dtype);
+
+/* Appends a wide conversion, with its alpha and its missing values set from the descriptions.
+ * `second` is NULL unless the adjustment has a second input. */
+int gp_plan_adjust(gp_plan *plan, gp_adjustment adjustment, const gp_branch *second,
+                   const gp_desc *out, gp_wide_convert **convert, gp_error *err);
 
 /* Applies the request's dtype, gain and bias, if they change anything. */
 int gp_plan_convert(gp_plan *plan, const gp_request *request, gp_error *err);

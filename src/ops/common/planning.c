@@ -117,8 +117,10 @@ int gp_op_check_rows(const gp_desc *desc, gp_error *err) {
 int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, int64_t width,
                    gp_step **step, gp_error *err) {
     gp_desc out = plan->out;
+    out.meaning.has_missing &= isnan(out.meaning.missing);
     const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
+    out.dtype = kind == GP_STEP_WIDE_RESIDUAL ? GP_F64 : out.dtype;
     out.meaning.scale = GP_F32;
     out.meaning.own_axes = false;
     out.meaning.alpha = out.meaning.labels = false;

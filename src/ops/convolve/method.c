@@ -29,8 +29,7 @@ static bool factors_are_slow(const gp_weights *weights, const gp_desc *in) {
 
 bool gp_method_prefers_fft(const gp_weights *weights, const gp_desc *in,
                            const gp_request *request) {
-    /* A transform's samples and weights are float32. */
-    if (request->exact || !gp_dtype_holds(GP_F32, in->dtype))
+    if (request->exact)
         return false;
     return weights->factors[0].values ? factors_are_slow(weights, in)
                                       : gp_array_count(&weights->dense) > MOST_DENSE_TAPS;

@@ -12,6 +12,8 @@ static const double weight_tolerance = 2.5e-7;
 static const double total_tolerance = 4e-6;
 /* Of each weight itself: half of what an output may be off by. */
 static const double own_tolerance = 5e-5;
+/* The same for float64: what working out a weight in that type can round away. */
+static const double wide_tolerance = 0x1p-42;
 
 int gp_weights_create_factor(gp_weights *weights, int axis, gp_error *err) {
     int64_t size[] = {1, 1, 1};
@@ -100,12 +102,13 @@ int gp_weights_factor(gp_weights *weights, gp_error *err) {
     return rc;
 }
 
-void gp_weights_drop_rough_factors(gp_weights *weights) {
+void gp_weights_drop_rough_factors(gp_weights *weights, bool wide) {
+    const double tolerance = wide ? wide_tolerance : own_tolerance;
     const gp_array *dense = &weights->dense;
     for (int64_t i = 0; dense->values && weights->factors[0].values && i < gp_array_count(dense);
          i++) {
         if (fabs(product_at(weights, i) - dense->values[i]) >
-            own_tolerance * fabs(dense->values[i]) + FLT_MIN)
+            tolerance * fabs(dense->values[i]) + (wide ? DBL_MIN : FLT_MIN))
             free_factors(weights);
     }
 }

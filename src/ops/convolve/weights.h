@@ -21,8 +21,8 @@ int gp_weights_create_factor(gp_weights *weights, int axis, gp_error *err);
 int gp_weights_factor(gp_weights *weights, gp_error *err);
 
 /* Drops the factors unless they match each dense weight closely for its own size. Under a faint
- * weight there may lie a sample that outshines all the others. */
-void gp_weights_drop_rough_factors(gp_weights *weights);
+ * weight there may lie a sample that outshines all the others. `wide` is for float64. */
+void gp_weights_drop_rough_factors(gp_weights *weights, bool wide);
 
 /* Adds the dense weights if there are only factors. */
 int gp_weights_expand(gp_weights *weights, gp_error *err);

@@ -7,6 +7,7 @@
 #include "src/ops/common/planning.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define MAX_CENTROIDS (INT32_MAX - GP_CODEBOOK_TILE)
 
@@ -17,6 +18,7 @@ typedef struct params {
     int metric;
     bool inverse;
     gp_codebook book;
+    double *wide_centroids; /* NULL if the book holds them exactly */
 } params;
 
 static const char *const metrics[] = {"l2", "ip", NULL};
@@ -51,7 +53,8 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     return GP_OK;
 }
 
-static int take_centroids(gp_codebook *book, const gp_operand *file, gp_error *err) {
+static int take_centroids(params *p, const gp_operand *file, gp_error *err) {
+    gp_codebook *book = &p->book;
     const gp_tensor *tensor = file->tensor;
     const gp_desc *desc = &tensor->desc;
     const int64_t count = gp_desc_count(desc);
@@ -77,17 +80,24 @@ static int take_centroids(gp_codebook *book, const gp_operand *file, gp_error *e
     for (int64_t i = 0; i < count; i++)
         book->centroids[i] =
             gp_sample_load(desc->dtype, tensor->data, dense ? i : gp_tensor_index(tensor, i));
+    if (!gp_dtype_is_wide(desc->dtype))
+        return GP_OK;
+    if (!(p->wide_centroids = gp_plan_table(count, sizeof(double), err)))
+        return GP_EMEMORY;
+    for (int64_t i = 0; i < count; i++)
+        p->wide_centroids[i] =
+            gp_sample_load_wide(desc->dtype, tensor->data, dense ? i : gp_tensor_index(tensor, i));
     return GP_OK;
 }
 
-static int parse_centroids(gp_codebook *book, const gp_operand *file, gp_error *err) {
+static int parse_centroids(params *p, const gp_operand *file, gp_error *err) {
     gp_table table;
     gp_buffer values = {0};
     int rc = gp_table_parse(file->bytes, file->size, GP_TABLE_FINITE, &table, &values, err);
     if (rc == GP_OK) {
         gp_tensor tensor = {{GP_F64, 2, .shape = {table.rows, table.columns}}, .data = values.data};
         tensor.view = gp_view_dense(&tensor.desc);
-        rc = take_centroids(book, &(gp_operand){.tensor = &tensor}, err);
+        rc = take_centroids(p, &(gp_operand){.tensor = &tensor}, err);
     }
     gp_buffer_free(&values);
     return rc;
@@ -98,7 +108,7 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     gp_operand file;
     int rc = reader->read(reader, p->centroids, &file, err);
     if (rc == GP_OK)
-        rc = (file.tensor ? take_centroids : parse_centroids)(&p->book, &file, err);
+        rc = (file.tensor ? take_centroids : parse_centroids)(p, &file, err);
     const gp_metric metric = p->metric == UNSET ? GP_METRIC_L2 : (gp_metric)p->metric;
     if (rc == GP_OK)
         rc = gp_codebook_prepare(&p->book, p->ids ? GP_METRIC_NONE : metric, err);
@@ -108,7 +118,9 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
 }
 
 static void unload(void *opaque) {
-    gp_codebook_free(&((params *)opaque)->book);
+    params *p = opaque;
+    gp_codebook_free(&p->book);
+    free(p->wide_centroids);
 }
 
 static gp_side_file side_file(const void *opaque) {
@@ -149,6 +161,26 @@ static int convert_ids(const void *opaque, gp_dtype dtype, const void *in, gp_ra
     return GP_OK;
 }
 
+static int add_step(const params *p, bool wide, const gp_request *request, gp_plan *plan,
+                    gp_error *err) {
+    const gp_codebook *book = &p->book;
+    int rc = GP_OK;
+    if (wide || (plan->out.dtype != GP_U8 && plan->out.dtype != GP_F16))
+        rc = gp_plan_convert(plan, &(gp_request){.dtype = wide ? GP_F64 : GP_F32}, err);
+    gp_step *step;
+    if (rc < 0 || (rc = gp_op_add_rows(plan, wide ? GP_STEP_WIDE_RESIDUAL : GP_STEP_RESIDUAL,
+                                       request, book->width, &step, err)) < 0)
+        return rc;
+    step->residual = (gp_residual){*book, p->inverse ? 1.0F : -1.0F};
+    if (!wide)
+        return GP_OK;
+    const int64_t count = book->count * book->width;
+    double *centroids = step->wide_residual.centroids = gp_plan_table(count, sizeof(double), err);
+    for (int64_t i = 0; centroids && i < count; i++)
+        centroids[i] = p->wide_centroids ? p->wide_centroids[i] : book->centroids[i];
+    return centroids ? GP_OK : GP_EMEMORY;
+}
+
 static int plan_residual(const void *opaque, const gp_request *request, gp_plan *plan,
                          gp_error *err) {
     const params *p = opaque;
@@ -162,12 +194,11 @@ static int plan_residual(const void *opaque, const gp_request *request, gp_plan 
                        " (shape %s), but the centroids of %s have "
                        "width %" PRId64,
                        width, gp_desc_shape_text(&plan->out).text, p->centroids, p->book.width);
-    if (plan->out.dtype != GP_U8 && plan->out.dtype != GP_F16)
-        rc = gp_plan_convert(plan, &(gp_request){.dtype = GP_F32}, err);
-    gp_step *step;
-    if (rc < 0 || (rc = gp_op_add_rows(plan, GP_STEP_RESIDUAL, request, width, &step, err)) < 0)
+    /* Small residuals in float32 and precise centroids add up to precise vectors. */
+    const bool wide = gp_dtype_is_wide(plan->out.dtype) ||
+                      (p->inverse && p->wide_centroids && gp_dtype_is_wide(request->dtype));
+    if ((rc = add_step(p, wide, request, plan, err)) < 0)
         return rc;
-    step->residual = (gp_residual){p->book, p->inverse ? 1.0F : -1.0F};
     plan->method = p->inverse ? "inverse" : p->ids ? "given" : "nearest";
     return gp_plan_convert(plan, request, err);
 }

@@ -1,5 +1,6 @@
 #include "src/ops/resize/filter.h"
 
+#include "kernels/math/sample.h"
 #include "src/core/portable_math.h"
 #include "src/ops/common/plan.h"
 
@@ -125,7 +126,8 @@ static void round_to_fixed(const double *exact, int64_t count, double total, flo
 }
 
 /* Writes the weights of the window's inputs from its first real one on. */
-static void compute_weights(const grid *g, window w, double *sums, float *weights) {
+static void compute_weights(const grid *g, window w, double *sums, void *weights) {
+    const gp_dtype dtype = g->filter->wide ? GP_F64 : GP_F32;
     const int64_t first = clamp_index(w.first, g->in);
     const int64_t count = clamp_index(w.last, g->in) - first + 1;
     if (g->filter->antialias) {
@@ -141,12 +143,12 @@ static void compute_weights(const grid *g, window w, double *sums, float *weight
             fabs(start + (double)t * den) / unit, g->filter->cubic_a);
     double total = 0;
     for (int64_t t = 0; t < count; t++) {
-        sums[t] = fabs(sums[t]) < negligible_weight ? 0 : sums[t];
+        sums[t] = fabs(sums[t]) < negligible_weight && !g->filter->wide ? 0 : sums[t];
         total += sums[t];
     }
     if (fabs(total) < negligible_sum) {
         /* The edge has cut the whole window away, so take the edge itself. */
-        weights[w.position < 0 ? 0 : count - 1] = 1;
+        gp_sample_store_wide(dtype, weights, w.position < 0 ? 0 : count - 1, 1);
         return;
     }
     if (g->filter->fixed_point && 2 * g->radius <= MAX_FIXED_TAPS * g->den) {
@@ -154,17 +156,17 @@ static void compute_weights(const grid *g, window w, double *sums, float *weight
         return;
     }
     for (int64_t t = 0; t < count; t++)
-        weights[t] = (float)(sums[t] / total);
+        gp_sample_store_wide(dtype, weights, t, sums[t] / total);
 }
 
 int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
                    gp_axis *axis, gp_error *err) {
-    static const gp_filter copy_filter = {.kind = GP_FILTER_BOX};
+    const gp_filter copy_filter = {.kind = GP_FILTER_BOX, .wide = filter->wide};
     const bool identity = gp_sampling_is_identity(sampling);
     const grid g = make_grid(identity ? &copy_filter : filter, sampling);
     *axis = (gp_axis){.in = g.in, .out = gp_length(outputs), .taps = 1};
     axis->copy = identity && axis->out == axis->in;
-    axis->steep = g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
+    axis->steep = !filter->wide && g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
     if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))
         return GP_EMEMORY;
     for (int64_t o = 0; o < axis->out; o++) {
@@ -172,21 +174,22 @@ int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_rang
         axis->first[o] = clamp_index(w.first, g.in);
         axis->taps = gp_max(axis->taps, clamp_index(w.last, g.in) - axis->first[o] + 1);
     }
-    axis->weights = gp_plan_table(axis->out, (size_t)axis->taps * sizeof(float), err);
+    const int64_t size = filter->wide ? sizeof(double) : sizeof(float);
+    axis->weights = gp_plan_table(axis->out, (size_t)(axis->taps * size), err);
     double *sums = axis->weights ? gp_plan_table(axis->taps, sizeof *sums, err) : NULL;
     if (!sums)
         return GP_EMEMORY;
     /* Away from the edges the weights repeat, which spares a long signal most of its sines. */
     const gp_wide period = g.den / gp_wide_gcd(g.step, g.den);
     for (int64_t o = 0; o < axis->out; o++) {
-        float *weights = axis->weights + o * axis->taps;
+        char *weights = (char *)axis->weights + o * axis->taps * size;
         const int64_t beyond = axis->first[o] + axis->taps - g.in;
         if (o >= period && axis->first[o - period] > 0 && beyond < 0) {
-            memcpy(weights, weights - period * axis->taps, (size_t)axis->taps * sizeof *weights);
+            memcpy(weights, weights - period * axis->taps * size, (size_t)(axis->taps * size));
         } else {
             axis->first[o] -= gp_max(beyond, 0);
             compute_weights(&g, window_at(&g, outputs.begin + o), sums,
-                            weights + gp_max(beyond, 0));
+                            weights + gp_max(beyond, 0) * size);
         }
     }
     free(sums);

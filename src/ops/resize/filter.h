@@ -28,6 +28,7 @@ typedef struct gp_filter {
     /* Round weights to GP_FIXED_ONEths, in windows short enough to lose under a quarter of an 8-bit
      * level by it. */
     bool fixed_point;
+    bool wide; /* The weights are float64. */
 } gp_filter;
 
 /* `out` samples taken from `in`: output i lies at input position (step * i + offset) / den. */

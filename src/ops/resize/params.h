@@ -38,7 +38,7 @@ typedef struct gp_resize_params {
 static inline gp_filter gp_resize_filter(const gp_resize_params *params) {
     return (gp_filter){params->filter == GP_RESIZE_UNSET ? GP_FILTER_LANCZOS3 : params->filter,
                        isnan(params->cubic_a) ? -0.5 : params->cubic_a,
-                       !params->no_antialias && !params->step.count, false};
+                       !params->no_antialias && !params->step.count, false, false};
 }
 
 #endif

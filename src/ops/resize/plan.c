@@ -3,9 +3,12 @@
  */
 #include "src/ops/resize/plan.h"
 
+#include "kernels/math/sample.h"
 #include "src/ops/common/colour.h"
 #include "src/ops/common/fill.h"
+#include "src/ops/common/missing.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/common/wide.h"
 #include "src/ops/resize/size.h"
 
 #include <stdlib.h>
@@ -59,11 +62,17 @@ static int plan_picks(const planner *p, const double *padding, gp_error *err) {
     return rc;
 }
 
-static int plan_padding(const planner *p, gp_error *err) {
+static int plan_padding(const planner *p, const gp_desc *in, gp_error *err) {
+    const gp_desc *out = &p->plan->out;
     double *fill;
-    int rc = gp_fill_background(p->request, &p->plan->out, &fill, err);
+    int rc = gp_fill_background(p->request, out, &fill, err);
     if (rc == GP_OK) {
-        gp_request_apply_gains(p->request, &p->plan->out, fill);
+        const bool missing =
+            gp_missing_applies(in) && (!p->request->background.given ||
+                                       gp_sample_as(in->dtype, *fill) == in->meaning.missing);
+        gp_request_apply_gains(p->request, out, fill);
+        for (int64_t c = 0; missing && c < gp_desc_length(out, 'c'); c++)
+            fill[c] = gp_desc_missing(out);
         rc = plan_picks(p, fill, err);
     }
     free(fill);
@@ -129,8 +138,69 @@ static bool is_untouched(const gp_resize_axis *axis) {
     return gp_sampling_is_identity(&axis->sampling) && gp_length(shown) == axis->sampling.in;
 }
 
+/* One float64 step, or one vote, along the axes whose bits are set. */
+static int add_wide_step(const planner *p, unsigned along, gp_error *err) {
+    const gp_desc in = p->plan->out;
+    gp_desc out = in;
+    for (int i = 0; i < p->count; i++) {
+        if (along >> i & 1)
+            out.shape[p->axes[i].index] = gp_length(visible(&p->axes[i]));
+    }
+    gp_step *step;
+    int rc = gp_plan_add(p->plan, GP_STEP_WIDE_RESAMPLE, &out,
+                         gp_desc_length(&out, 'w') * gp_op_inner(&in), &step, err);
+    if (rc < 0)
+        return rc;
+    gp_wide_resample *resample = &step->wide_resample;
+    resample->inner = gp_op_inner(&in);
+    resample->vote = (gp_vote){in.meaning.labels, gp_desc_missing(&in)};
+    gp_filter filter = gp_resize_filter(p->params);
+    filter.wide = true;
+    for (int i = 0; i < GP_MAX_SPATIAL && rc == GP_OK; i++) {
+        const int64_t length = gp_desc_length(&in, "whd"[i]);
+        resample->axes[i] = (gp_axis){.in = length, .out = length, .taps = 1};
+        if (along >> i & 1)
+            rc = gp_filter_axis(&filter, &p->axes[i].sampling, visible(&p->axes[i]),
+                                &resample->axes[i], err);
+    }
+    return rc;
+}
+
+static unsigned touched_axes(const planner *p, bool shrinking) {
+    unsigned along = 0;
+    for (int i = 0; i < p->count; i++) {
+        if (!is_untouched(&p->axes[i]) && shrinks(&p->axes[i].sampling) == shrinking)
+            along |= 1U << i;
+    }
+    return along;
+}
+
+static int plan_vote(const planner *p, gp_error *err) {
+    const int rc = add_wide_step(p, touched_axes(p, true) | touched_axes(p, false), err);
+    return rc < 0 ? rc : gp_plan_convert(p->plan, p->request, err);
+}
+
+/* Axes that shrink go first. Those with only two taps cost less together than in passes. */
+static int plan_wide(const planner *p, gp_error *err) {
+    const gp_filter filter = gp_resize_filter(p->params);
+    const unsigned shrinking = touched_axes(p, true);
+    const unsigned growing = touched_axes(p, false);
+    const unsigned together =
+        filter.kind > GP_FILTER_LINEAR ? 0 : growing | (filter.antialias ? 0 : shrinking);
+    int rc = gp_plan_widen(p->plan, err);
+    for (int i = GP_Z; i >= GP_X && rc == GP_OK; i--)
+        rc = (shrinking & ~together) >> i & 1 ? add_wide_step(p, 1U << i, err) : GP_OK;
+    for (int i = GP_X; i <= GP_Z && rc == GP_OK; i++)
+        rc = (growing & ~together) >> i & 1 ? add_wide_step(p, 1U << i, err) : GP_OK;
+    if (rc == GP_OK && together)
+        rc = add_wide_step(p, together, err);
+    return rc < 0 ? rc : gp_plan_narrow(p->plan, p->request, err);
+}
+
 static int plan_filtered(const planner *p, gp_error *err) {
     const gp_desc *in = &p->plan->out;
+    if (gp_dtype_is_wide(in->dtype) && !p->params->linear_light)
+        return plan_wide(p, err);
     if (p->params->linear_light && in->meaning.scale != GP_U8 && in->meaning.scale != GP_U16 &&
         gp_dtype_kind(in->meaning.scale) != 'f')
         return GP_FAIL(err, GP_EDATA, "--linear-light needs u8, u16 or float samples, not %s",
@@ -180,20 +250,70 @@ static int plan_within_curves(const planner *p, gp_error *err) {
     return gp_plan_convert(p->plan, request, err);
 }
 
-static int plan_in_working_layout(planner *p, gp_error *err) {
-    const int rc = gp_op_working_layout(p->plan, p->count, err);
+static void find_axes(planner *p) {
     for (int i = 0; i < p->count; i++)
         p->axes[i].index = gp_desc_axis(&p->plan->out, "whd"[i]);
-    if (rc < 0 || !p->params->linear_light)
-        return rc < 0 ? rc : plan_filtered(p, err);
+}
+
+/* Filters the pairs, and divides them out. */
+static int plan_renormalised(planner p, const gp_branch *pairs, const gp_branch *fallback,
+                             gp_error *err) {
+    const gp_request *request = p.request;
+    const bool lobed = gp_resize_filter(p.params).kind > GP_FILTER_LINEAR;
+    gp_plan_resume(p.plan, pairs);
+    find_axes(&p);
+    p.request = &(gp_request){.dtype = pairs->desc.dtype};
+    const int rc = plan_filtered(&p, err);
+    return rc < 0 ? rc
+                  : gp_plan_renormalise(p.plan, fallback, lobed ? GP_LEAST_LOBED_WEIGHT : 0,
+                                        request, err);
+}
+
+/* Where too little of a lobed filter's weight is left, the nearest sample stands in. A shrinking
+ * filter is so wide that this would be noisy, so there the linear filter does. */
+static int plan_around_missing(const planner *p, gp_error *err) {
+    const gp_branch in = gp_plan_branch(p->plan);
+    int rc = gp_plan_pairs(p->plan, err);
+    const gp_branch pairs = gp_plan_branch(p->plan);
+    gp_plan_resume(p->plan, &in);
+    if (rc < 0 || (rc = plan_picks(p, NULL, err)) < 0)
+        return rc;
+    gp_branch fallback = gp_plan_branch(p->plan);
+    const gp_filter filter = gp_resize_filter(p->params);
+    if (filter.kind > GP_FILTER_LINEAR && filter.antialias && touched_axes(p, true)) {
+        gp_resize_params linear = *p->params;
+        linear.filter = GP_FILTER_LINEAR;
+        planner rough = *p;
+        rough.params = &linear;
+        rough.request = &(gp_request){.dtype = pairs.desc.dtype};
+        rc = plan_renormalised(rough, &pairs, &fallback, err);
+        fallback = gp_plan_branch(p->plan);
+    }
+    return rc < 0 ? rc : plan_renormalised(*p, &pairs, &fallback, err);
+}
+
+static int plan_in_working_layout(planner *p, gp_error *err) {
+    const int rc = gp_op_working_layout(p->plan, p->count, err);
+    if (rc < 0)
+        return rc;
+    find_axes(p);
+    if (p->plan->out.meaning.labels)
+        return plan_vote(p, err);
+    const bool missing = gp_missing_applies(&p->plan->out);
+    if (!p->params->linear_light)
+        return missing ? plan_around_missing(p, err) : plan_filtered(p, err);
+    if (missing)
+        return GP_FAIL(err, GP_EDATA,
+                       "--linear-light cannot leave out missing values; give --missing none");
     if (p->plan->out.meaning.model != GP_MODEL_RGB)
         return GP_FAIL(err, GP_EDATA, "--linear-light is for grey and RGB, and not for inks");
     return p->request->to_linear ? plan_within_curves(p, err) : plan_filtered(p, err);
 }
 
 static int check_labels(const gp_resize_params *params, const gp_desc *in, gp_error *err) {
-    if (params->filter != GP_RESIZE_UNSET && params->filter != GP_FILTER_NEAREST)
-        return gp_op_check_mixable(in, "any --filter but nearest", err);
+    if (params->filter != GP_RESIZE_UNSET && params->filter != GP_FILTER_NEAREST &&
+        params->filter != GP_FILTER_LINEAR)
+        return gp_op_check_mixable(in, "any --filter but nearest and linear", err);
     return params->linear_light ? gp_op_check_mixable(in, "--linear-light", err) : GP_OK;
 }
 
@@ -210,8 +330,9 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
         moves |= !gp_sampling_is_identity(&p.axes[i].sampling);
         pads |= p.axes[i].canvas.begin < 0 || p.axes[i].canvas.end > p.axes[i].sampling.out;
     }
-    if (moves && p.params->filter != GP_FILTER_NEAREST && !in.meaning.labels) {
-        plan->method = "separable";
+    if (moves && (in.meaning.labels ? p.params->filter == GP_FILTER_LINEAR
+                                    : p.params->filter != GP_FILTER_NEAREST)) {
+        plan->method = in.meaning.labels ? "vote" : "separable";
         rc = plan_in_working_layout(&p, err);
     } else {
         plan->method = moves ? "nearest" : "copy";
@@ -222,7 +343,7 @@ int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan,
     if (rc == GP_OK && p.params->fit == GP_FIT_PAD)
         rc = gp_fill_add_alpha(plan, request, true, err);
     if (rc == GP_OK && pads)
-        rc = plan_padding(&p, err);
+        rc = plan_padding(&p, &in, err);
     gp_resize_geometry(p.axes, p.count, &plan->out);
     gp_resize_resolution(p.axes, p.count, &plan->out.resolution);
     return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);

@@ -1,17 +1,17 @@
 #include "src/ops/warp/plan.h"
 
 #include "kernels/math/warp.h"
-#include "kernels/steps/convolve.h"
+#include "kernels/math/wide/spline.h"
+#include "kernels/math/wide/warp.h"
 #include "src/ops/common/fill.h"
+#include "src/ops/common/missing.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/common/wide.h"
 #include "src/ops/warp/turn.h"
 
 #include <stdlib.h>
 
 const char *const gp_warp_filters[] = {"nearest", "linear", "cubic", "bspline", NULL};
-
-/* The prefilter's weights fall by a factor of 3.7 a tap, and are below 2^-26 beyond this. */
-enum { PREFILTER_REACH = 14 };
 
 enum { MAX_CHANNELS = 1 << 20 }; /* interleaved */
 
@@ -42,6 +42,7 @@ typedef struct sampler {
     int reach; /* half pixels beyond the outer centres at which the fill takes over; or 0 */
     double fill;
     bool premultiplies, unpremultiplies;
+    bool wide; /* in float64, or by a vote if the samples are labels */
 } sampler;
 
 static bool is_projective(const gp_matrix *matrix) {
@@ -69,13 +70,13 @@ static double row_bound(const gp_warp_map *map, const double *row) {
     return sum;
 }
 
-static bool lands_on_pixels(const gp_warp_map *map) {
+static bool lands_on_pixels(const gp_warp_map *map, double tolerance) {
     bool lands = !is_projective(&map->matrix);
     for (int row = 0; row < map->out.axes; row++) {
         double off[GP_SHIFT + 1];
         for (int column = 0; column <= GP_SHIFT; column++)
             off[column] = map->matrix.at[row][column] - rint(map->matrix.at[row][column]);
-        lands &= row_bound(map, off) < half_unit / 2;
+        lands &= row_bound(map, off) < tolerance;
     }
     return lands;
 }
@@ -127,6 +128,19 @@ static gp_desc on_grid(gp_desc desc, const gp_grid *grid, gp_dtype dtype) {
     return desc;
 }
 
+static void describe_wide(gp_wide_warp *warp, const sampler *s, const gp_desc *in) {
+    const int axes = s->map.out.axes;
+    for (int row = 0; row <= GP_SHIFT; row++) {
+        for (int column = 0; column <= GP_SHIFT; column++) {
+            if ((row < axes || row == GP_SHIFT) && (column < axes || column == GP_SHIFT))
+                warp->matrix[row][column] = s->map.matrix.at[row][column];
+        }
+    }
+    warp->alpha_fill = s->fill;
+    warp->fill = in->meaning.alpha ? s->fill * s->fill : s->fill;
+    warp->vote = (gp_vote){in->meaning.labels, gp_desc_missing(in)};
+}
+
 static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error *err) {
     const gp_desc in = plan->out;
     const gp_desc out = on_grid(in, &s->map.out, dtype);
@@ -135,7 +149,8 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
         return GP_FAIL(err, GP_EDATA,
                        "a pixel has over 2^20 channels; put them on an earlier axis");
     gp_step *step;
-    const int rc = gp_plan_add(plan, GP_STEP_WARP, &out, s->map.out.size[GP_X] * inner, &step, err);
+    const int rc = gp_plan_add(plan, s->wide ? GP_STEP_WIDE_WARP : GP_STEP_WARP, &out,
+                               s->map.out.size[GP_X] * inner, &step, err);
     if (rc < 0)
         return rc;
     gp_warp *warp = &step->warp;
@@ -164,6 +179,8 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
     } raw = {0};
     gp_sample_store_wide(dtype, &raw, 0, s->fill);
     memcpy(&warp->raw_fill, &raw, sizeof raw);
+    if (s->wide)
+        describe_wide(&step->wide_warp, s, &in);
     return is_projective(&s->map.matrix) ? set_projective(warp, s->map, err)
                                          : set_affine(warp, s->map, err);
 }
@@ -171,10 +188,9 @@ static int add_sampler(gp_plan *plan, const sampler *s, gp_dtype dtype, gp_error
 /* A fill has to reach the output's type without passing through the input's. */
 static int widen_for_fill(gp_plan *plan, double fill, const gp_request *request, gp_error *err) {
     const gp_dtype own = plan->out.dtype;
-    if (gp_fill_fits(own, fill) || !gp_plan_would_convert(plan, request))
+    if (gp_fill_fits(own, fill) || isnan(fill) || !gp_plan_would_convert(plan, request))
         return GP_OK;
-    return gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_is_wide(own) ? GP_F64 : GP_F32},
-                           err);
+    return gp_plan_convert(plan, &(gp_request){.dtype = gp_dtype_arithmetic(own)}, err);
 }
 
 /* A warp step has one constant for all channels. Any other fill becomes a frame of one pixel around
@@ -230,6 +246,11 @@ static int plan_fill(const gp_warp_params *params, gp_plan *plan, sampler *s,
         free(fill);
         return rc;
     }
+    /* elastix writes a DefaultPixelValue of 0 where none was asked for. */
+    if (gp_missing_applies(&plan->out) && !params->border.has_value && s->fill == 0) {
+        s->fill = plan->out.meaning.missing;
+        return GP_OK;
+    }
     if (plan->out.meaning.model != GP_MODEL_CMYK || plan->out.meaning.labels)
         return gp_fill_check_id(&plan->out, request->dtype, s->fill, err);
     /* The constant is a grey, as it is in RGB. */
@@ -238,7 +259,8 @@ static int plan_fill(const gp_warp_params *params, gp_plan *plan, sampler *s,
     return fill_channels(plan, s, inks, request, err);
 }
 
-static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *request, gp_error *err) {
+/* The nearest sample, or the winner of a vote. */
+static int plan_copies(gp_plan *plan, const sampler *s, const gp_request *request, gp_error *err) {
     int rc = s->reach ? widen_for_fill(plan, s->fill, request, err) : GP_OK;
     if (rc == GP_OK)
         rc = add_sampler(plan, s, plan->out.dtype, err);
@@ -250,69 +272,143 @@ static int plan_nearest(gp_plan *plan, const sampler *s, const gp_request *reque
 static int pad_for_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
     if (s->border != GP_BORDER_CONSTANT && s->border != GP_BORDER_CLAMP)
         return GP_OK;
+    const int reach = s->wide ? GP_WIDE_SPLINE_REACH : GP_SPLINE_REACH;
     sampler pad = *s;
     double in_to_padded[GP_MAX_SPATIAL] = {0};
     pad.map.matrix = gp_matrix_identity();
     for (int axis = 0; axis < s->map.out.axes; axis++) {
-        pad.map.out.size[axis] =
-            gp_desc_length(&plan->out, "whd"[axis]) + (int64_t)2 * PREFILTER_REACH;
-        pad.map.matrix.at[axis][GP_SHIFT] = -PREFILTER_REACH;
-        in_to_padded[axis] = PREFILTER_REACH;
+        pad.map.out.size[axis] = gp_desc_length(&plan->out, "whd"[axis]) + (int64_t)2 * reach;
+        pad.map.matrix.at[axis][GP_SHIFT] = -reach;
+        in_to_padded[axis] = reach;
     }
     pad.filter = GP_WARP_LINEAR; /* which decodes, as nearest does not */
     pad.reach = s->reach ? 1 : 0;
     pad.unpremultiplies = s->premultiplies = false;
     s->map.matrix = gp_matrix_then(s->map.matrix, gp_matrix_shift(in_to_padded));
-    return add_sampler(plan, &pad, GP_F32, err);
+    return add_sampler(plan, &pad, s->wide ? GP_F64 : GP_F32, err);
 }
 
-static float *prefilter_weights(gp_error *err) {
-    float *weights = gp_plan_table(2 * PREFILTER_REACH + 1, sizeof *weights, err);
-    double weight = sqrt(3);
-    for (int k = 0; weights && k <= PREFILTER_REACH; k++) {
-        weights[PREFILTER_REACH - k] = weights[PREFILTER_REACH + k] = (float)weight;
-        weight *= sqrt(3) - 2;
-    }
-    return weights;
+static gp_stencil prefilter_extent(int axis, int reach) {
+    gp_stencil pass = {.size = {1, 1, 1}};
+    pass.size[axis] = 2 * reach + 1;
+    pass.before[axis] = reach;
+    return pass;
 }
 
-static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
-    static const int order[] = {GP_Z, GP_X, GP_Y};
+static void store_prefilter(gp_dtype dtype, void *weights, int reach) {
+    double by_distance[GP_WIDE_SPLINE_REACH + 1];
+    gp_spline_weights(by_distance);
+    for (int t = -reach; t <= reach; t++)
+        gp_sample_store_wide(dtype, weights, reach + t, by_distance[abs(t)]);
+}
+
+/* Along z, or along x and y. */
+static int add_prefilter_step(gp_plan *plan, sampler *s, gp_range axes, gp_border border,
+                              gp_error *err) {
     gp_step *step;
-    int rc = pad_for_prefilter(plan, s, err);
-    if (rc < 0 || (rc = gp_op_add_convolve(plan, GP_STEP_CONVOLVE, GP_F32, &step, err)) < 0)
+    const int rc = gp_op_add_convolve(plan, GP_STEP_SPLINE, GP_F32, &step, err);
+    if (rc < 0)
         return rc;
     gp_convolve *convolve = &step->convolve;
-    convolve->border = s->border == GP_BORDER_CONSTANT ? GP_BORDER_CLAMP : s->border;
+    convolve->border = border;
     step->load.alpha = s->premultiplies ? (int)convolve->inner : 0;
     s->premultiplies = false;
-    for (int i = 0; i < GP_COUNT(order); i++) {
-        if (order[i] >= s->map.out.axes)
-            continue;
+    for (int axis = (int)axes.begin; axis < axes.end; axis++) {
         gp_stencil *pass = &convolve->passes[convolve->pass_count++];
-        *pass = (gp_stencil){.size = {1, 1, 1}, .weights = prefilter_weights(err)};
-        if (!pass->weights)
+        *pass = prefilter_extent(axis, GP_SPLINE_REACH);
+        if (!(pass->weights = gp_plan_table(gp_stencil_taps(pass), sizeof(float), err)))
             return GP_EMEMORY;
-        pass->size[order[i]] = 2 * PREFILTER_REACH + 1;
-        pass->before[order[i]] = PREFILTER_REACH;
+        store_prefilter(GP_F32, pass->weights, GP_SPLINE_REACH);
     }
-    gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
+    gp_convolve_merge_axes(convolve, &step->rows, &step->row_samples);
     return GP_OK;
 }
 
+static int add_prefilter(gp_plan *plan, sampler *s, gp_error *err) {
+    const int axes = s->map.out.axes;
+    const gp_border border = s->border == GP_BORDER_CONSTANT ? GP_BORDER_CLAMP : s->border;
+    int rc = pad_for_prefilter(plan, s, err);
+    for (int axis = axes - 1; s->wide && axis >= 0 && rc == GP_OK; axis--) {
+        const gp_stencil extent = prefilter_extent(axis, GP_WIDE_SPLINE_REACH);
+        gp_wide_convolve *pass;
+        if ((rc = gp_plan_wide_pass(plan, GP_STEP_SPLINE, &extent, border, &pass, err)) == GP_OK)
+            store_prefilter(GP_F64, pass->weights, GP_WIDE_SPLINE_REACH);
+    }
+    if (rc < 0 || s->wide)
+        return rc;
+    if (axes > GP_Z)
+        rc = add_prefilter_step(plan, s, (gp_range){GP_Z, axes}, border, err);
+    return rc < 0 ? rc
+                  : add_prefilter_step(plan, s, (gp_range){GP_X, gp_min(axes, GP_Z)}, border, err);
+}
+
 static int plan_filtered(gp_plan *plan, sampler *s, const gp_request *request, gp_error *err) {
-    s->premultiplies = s->unpremultiplies = plan->out.meaning.alpha;
-    int rc = s->filter == GP_WARP_BSPLINE ? add_prefilter(plan, s, err) : GP_OK;
-    if (rc == GP_OK)
-        rc = add_sampler(plan, s, request->dtype, err);
-    return rc < 0 ? rc : gp_plan_gains(plan, request, err);
+    s->premultiplies = s->unpremultiplies = plan->out.meaning.alpha && !s->wide;
+    int rc = s->wide ? gp_plan_widen(plan, err) : GP_OK;
+    if (rc == GP_OK && s->filter == GP_WARP_BSPLINE)
+        rc = add_prefilter(plan, s, err);
+    if (rc < 0 || (rc = add_sampler(plan, s, s->wide ? GP_F64 : request->dtype, err)) < 0)
+        return rc;
+    return (s->wide ? gp_plan_narrow : gp_plan_gains)(plan, request, err);
+}
+
+/* The fill is no measurement, so it has no weight either. It shows where the nearest input lies
+ * beyond the edge, since the pairs have no weight at all there. */
+static int plan_around_missing(const gp_warp_params *params, gp_plan *plan, const sampler *s,
+                               const gp_request *request, gp_error *err) {
+    const gp_branch in = gp_plan_branch(plan);
+    sampler nearest = *s;
+    nearest.filter = GP_WARP_NEAREST;
+    nearest.wide = false;
+    nearest.reach = s->reach > 0;
+    /* The result will be converted, whatever its type. */
+    gp_request converting = *request;
+    converting.factor = 1;
+    int rc = s->reach ? plan_fill(params, plan, &nearest, &converting, err) : GP_OK;
+    if (rc < 0 || (rc = widen_for_fill(plan, nearest.fill, &converting, err)) < 0 ||
+        (rc = add_sampler(plan, &nearest, plan->out.dtype, err)) < 0)
+        return rc;
+    const gp_branch fallback = gp_plan_branch(plan);
+
+    sampler pairs = *s;
+    pairs.fill = 0;
+    pairs.reach = s->reach > 0;
+    if (s->reach && s->filter == GP_WARP_BSPLINE)
+        pairs.border = GP_BORDER_MIRROR;
+    gp_plan_resume(plan, &in);
+    if ((rc = gp_plan_pairs(plan, err)) < 0 ||
+        (rc = plan_filtered(plan, &pairs, &(gp_request){.dtype = plan->out.dtype}, err)) < 0)
+        return rc;
+    const double least_weight = s->filter == GP_WARP_LINEAR ? 0 : GP_LEAST_LOBED_WEIGHT;
+    return gp_plan_renormalise(plan, &fallback, least_weight, request, err);
+}
+
+static int plan_sampling(const gp_warp_params *params, gp_plan *plan, sampler *s,
+                         const gp_request *request, gp_error *err) {
+    const bool copies = s->filter == GP_WARP_NEAREST || plan->out.meaning.labels;
+    /* A background that adds alpha makes that say what is missing. */
+    const bool adds_alpha = s->reach && gp_warp_takes_background(params) &&
+                            gp_background_adds_alpha(&request->background, &plan->out);
+    if (!copies && !adds_alpha && gp_missing_applies(&plan->out))
+        return plan_around_missing(params, plan, s, request, err);
+    const int rc = s->reach ? plan_fill(params, plan, s, request, err) : GP_OK;
+    if (rc < 0)
+        return rc;
+    return copies ? plan_copies(plan, s, request, err) : plan_filtered(plan, s, request, err);
 }
 
 /* Returns the method's name. */
-static const char *choose_sampling(const gp_warp_params *params, bool labels, sampler *s) {
+static const char *choose_sampling(const gp_warp_params *params, const gp_desc *in, sampler *s) {
     const gp_resampling *file = &params->given.resampling;
-    const bool copies = lands_on_pixels(&s->map); /* where every filter gives the pixel itself */
-    s->filter = copies || labels ? GP_WARP_NEAREST : gp_warp_filter_of(params);
+    const bool labels = in->meaning.labels;
+    const bool wide = gp_dtype_is_wide(in->dtype);
+    s->filter =
+        labels && params->filter == GP_WARP_UNSET ? GP_WARP_NEAREST : gp_warp_filter_of(params);
+    /* On a pixel, every filter gives the pixel itself. */
+    const bool precise = wide && !labels && s->filter != GP_WARP_NEAREST;
+    const bool copies = lands_on_pixels(&s->map, precise ? GP_WIDE_SNAP : half_unit / 2);
+    s->filter = copies ? GP_WARP_NEAREST : s->filter;
+    s->wide = (wide || labels) && s->filter != GP_WARP_NEAREST;
     s->border = params->border.mode;
     s->fill = params->border.given ? params->border.value : labels ? 0 : file->fill;
     if (s->border == GP_BORDER_CONSTANT && params->transforms.count) {
@@ -322,7 +418,7 @@ static const char *choose_sampling(const gp_warp_params *params, bool labels, sa
     } else if (s->border == GP_BORDER_CONSTANT) {
         s->reach = filters[s->filter].taps;
     }
-    return copies ? "copy" : gp_warp_filters[s->filter];
+    return copies ? "copy" : labels && s->wide ? "vote" : gp_warp_filters[s->filter];
 }
 
 /* elastix would cut such an input down to that type first. */
@@ -348,7 +444,8 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     if (rc < 0 || (rc = check_internal_type(&params->given.resampling, &in, err)) < 0)
         return rc;
     if (params->filter != GP_WARP_UNSET && params->filter != GP_WARP_NEAREST &&
-        (rc = gp_op_check_mixable(&in, "any --filter but nearest", err)) < 0)
+        params->filter != GP_WARP_LINEAR &&
+        (rc = gp_op_check_mixable(&in, "any --filter but nearest and linear", err)) < 0)
         return rc;
     const gp_desc out = on_grid(in, &s.map.out, request->dtype);
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
@@ -356,11 +453,8 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
         (rc = gp_op_working_layout(plan, s.map.out.axes, err)) < 0)
         return rc;
     simplify(&s.map);
-    plan->method = choose_sampling(params, in.meaning.labels, &s);
-    if (s.reach && (rc = plan_fill(params, plan, &s, request, err)) < 0)
-        return rc;
-    rc = s.filter == GP_WARP_NEAREST ? plan_nearest(plan, &s, request, err)
-                                     : plan_filtered(plan, &s, request, err);
+    plan->method = choose_sampling(params, &in, &s);
+    rc = plan_sampling(params, plan, &s, request, err);
     plan->out.geometry = s.map.out.geometry;
     plan->out.resolution = s.map.resolution;
     plan->out.changes |= s.map.changes;

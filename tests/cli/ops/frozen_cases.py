@@ -299,6 +299,30 @@ def add_residual():
         )
 
 
+def add_measurements():
+    def around_holes(function, nearest):
+        def weighted(a):
+            mean = function(np.nan_to_num(a)) / function(np.isfinite(a) * 1.0)
+            return np.where(np.isnan(nearest(a)), np.nan, mean)
+
+        return weighted
+
+    def elected(a):
+        weights = np.array([resized(9, 40, "linear")(a == label) for label in range(-1, 8)])
+        return (weights >= weights.max(0) - 1e-9).argmax(0) - 1
+
+    for dtype in ["f32", "f64"]:
+        holes = f"holes@{dtype}:30x45 --missing nan"
+        CASES[f"resize {holes} --size 15x10"] = around_holes(
+            resized(15, 10), lambda a: a[1::3, 1::3]
+        )
+        CASES[f"convolve {holes} --kernel gaussian:0.5"] = around_holes(
+            PRESETS["gaussian:0.5"], lambda a: a
+        )
+    CASES["resize ids@i32:23x31 --labels --filter linear --size 9x40"] = elected
+    CASES["residual noise@f64:200x37 --centroids noise@f64:150x37 --dtype f64"] = less_nearest()
+
+
 def add_chains():
     blurred = by_channel(PRESETS["gaussian:0.5"])
     chain = (
@@ -317,4 +341,5 @@ add_convolve()
 add_warp()
 add_encode()
 add_residual()
+add_measurements()
 add_chains()

@@ -31,7 +31,8 @@ def test_given_ids(each, rng, width, vector_type, centroid_type, id_type):
     vectors = rng.uniform(0, 255, (77, width)).astype(vector_type)
     centroids = rng.uniform(0, 255, (9, width)).astype(centroid_type)
     ids = rng.integers(0, 9, 77).astype(id_type)
-    wanted = vectors.astype("f4") - centroids.astype("f4")[ids]
+    arithmetic = np.promote_types(vector_type, "f4")
+    wanted = (vectors.astype(arithmetic) - centroids.astype(arithmetic)[ids]).astype("f4")
     assert each.residual(vectors, centroids, "--ids", ids).tobytes() == wanted.tobytes()
     restored = each.residual(wanted, centroids, "--inverse --ids", ids)
     assert (restored == wanted + centroids.astype("f4")[ids]).all()

@@ -195,7 +195,7 @@ def test_a_nan_stays_local_in_a_spline(each):
     image = np.ones((80, 80), np.float32)
     image[40, 40] = np.nan
     result = each.warp(image, "--translate 0.5,0.5 --filter bspline --border mirror")
-    assert np.isnan(result).sum() == (29 + 3) ** 2
+    assert np.isnan(result).sum() == 4**2
     np.testing.assert_allclose(result[~np.isnan(result)], 1, atol=1e-6)
 
 

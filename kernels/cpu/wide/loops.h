@@ -1,0 +1,132 @@
+/* gp_dsp.run_wide: the float64 steps. Plain C, included by each instruction set so that the
+ * compiler can use its fused multiply-add and vectors. */
+#ifndef GP_KERNELS_CPU_WIDE_LOOPS_H
+#define GP_KERNELS_CPU_WIDE_LOOPS_H
+
+#include "kernels/common/residual_ids.h"
+#include "kernels/math/wide/convert.h"
+#include "kernels/math/wide/convolve.h"
+#include "kernels/math/wide/resample.h"
+#include "kernels/math/wide/residual.h"
+#include "kernels/math/wide/warp.h"
+
+enum { GP_WIDE_LANES = 32 }; /* sums of a convolution that are formed side by side */
+
+GP_MATH void gp_convert_range(const gp_wide_convert *plan, const gp_samples *given, gp_dtype from,
+                              gp_range samples, gp_dtype to, void *out) {
+    const gp_wide_convert own = *plan;
+    const gp_samples in[] = {{{.dtype = from}, given->data, given->first}, given[1]};
+    for (int64_t index = samples.begin; index < samples.end; index++)
+        gp_wide_convert_sample(&own, in, index, to, out, index - samples.begin);
+}
+
+static inline void gp_wide_convert_rows(const gp_step *step, const gp_work *work, gp_range rows) {
+    const gp_wide_convert *plan = &step->wide_convert;
+    const gp_samples in[] = {{step->load, work->in[0], work->in_first[0]},
+                             {{.dtype = plan->second_dtype}, work->in[1], work->in_first[1]}};
+    const gp_range samples = {rows.begin * step->row_samples, rows.end * step->row_samples};
+    void *out = gp_work_output(work, step, rows.begin);
+    if (step->load.dtype == GP_F32 && step->store.dtype == GP_F32)
+        gp_convert_range(plan, in, GP_F32, samples, GP_F32, out);
+    else
+        gp_convert_range(plan, in, step->load.dtype, samples, step->store.dtype, out);
+}
+
+static inline void gp_wide_residual_rows(const gp_step *step, const gp_work *work, gp_range rows) {
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const double *vector = gp_work_input(work, step, row * step->row_samples);
+        int32_t *id = gp_work_ids(work, row);
+        if (work->out[1])
+            *id = gp_wide_nearest(&step->wide_residual, vector, 0, 1).id;
+        void *out = gp_work_output(work, step, row);
+        for (int64_t i = 0; i < step->row_samples; i++)
+            gp_sample_store_wide(GP_F64, out, i,
+                                 gp_wide_residual_sample(&step->wide_residual, vector, *id, i));
+    }
+}
+
+/* Part of one row of a step that resamples, convolves or warps. */
+typedef struct gp_wide_row {
+    gp_samples in;
+    gp_extent extent;
+    int64_t row;
+    gp_range columns;
+    void *out; /* the whole row */
+} gp_wide_row;
+
+static inline void gp_wide_convolve_row(const gp_wide_convolve *plan, gp_wide_row r) {
+    const gp_range pixels = gp_wide_interior(&plan->grid);
+    const gp_range interior = {gp_max(pixels.begin * r.extent.inner, r.columns.begin),
+                               gp_min(pixels.end * r.extent.inner, r.columns.end)};
+    for (int64_t i = r.columns.begin; i < r.columns.end;) {
+        if (i < interior.begin || i >= interior.end || gp_length(interior) < GP_WIDE_LANES) {
+            double sum;
+            gp_wide_convolve_samples(plan, &r.in, gp_place_at(&r.extent, r.row, i), 1, &sum);
+            gp_sample_store_wide(GP_F64, r.out, i++, sum);
+            continue;
+        }
+        double sums[GP_WIDE_LANES];
+        i = gp_min(i, interior.end - GP_WIDE_LANES); /* The last ones overlap those before. */
+        gp_wide_convolve_samples(plan, &r.in, gp_place_at(&r.extent, r.row, i), GP_WIDE_LANES,
+                                 sums);
+        for (int k = 0; k < GP_WIDE_LANES; k++)
+            gp_sample_store_wide(GP_F64, r.out, i++, sums[k]);
+    }
+}
+
+static inline void gp_wide_resample_row(const gp_wide_resample *plan, gp_wide_row r) {
+    gp_place place = gp_place_at(&r.extent, r.row, r.columns.begin);
+    for (int64_t i = r.columns.begin; i < r.columns.end; i++, gp_next_column(&r.extent, &place))
+        gp_sample_store_wide(GP_F64, r.out, i, gp_wide_resample_sample(plan, &r.in, place));
+}
+
+GP_MATH void gp_wide_warp_columns(const gp_wide_warp *plan, int axes, int taps, gp_wide_row r) {
+    gp_place place = gp_place_at(&r.extent, r.row, r.columns.begin);
+    for (int64_t i = r.columns.begin; i < r.columns.end; i++, gp_next_column(&r.extent, &place))
+        gp_sample_store_wide(GP_F64, r.out, i, gp_wide_warp_sample(plan, axes, taps, &r.in, place));
+}
+
+GP_MATH void gp_wide_warp_axes(const gp_wide_warp *plan, int taps, gp_wide_row r) {
+    if (plan->grid.axes == 1)
+        gp_wide_warp_columns(plan, 1, taps, r);
+    else if (plan->grid.axes == 2)
+        gp_wide_warp_columns(plan, 2, taps, r);
+    else
+        gp_wide_warp_columns(plan, 3, taps, r);
+}
+
+static inline void gp_vote_row(const gp_step *step, gp_wide_row r) {
+    gp_place place = gp_place_at(&r.extent, r.row, r.columns.begin);
+    for (int64_t i = r.columns.begin; i < r.columns.end; i++, gp_next_column(&r.extent, &place))
+        gp_raw_store(step->store.dtype, r.out, i,
+                     step->kind == GP_STEP_WIDE_WARP
+                         ? gp_warp_vote(&step->wide_warp, &r.in, place)
+                         : gp_resample_vote(&step->wide_resample, &r.in, place));
+}
+
+static inline void gp_run_wide(const gp_step *step, const gp_work *work, gp_range rows,
+                               gp_range strip) {
+    if (step->kind == GP_STEP_WIDE_CONVERT || step->kind == GP_STEP_WIDE_RESIDUAL) {
+        (step->kind == GP_STEP_WIDE_CONVERT ? gp_wide_convert_rows
+                                            : gp_wide_residual_rows)(step, work, rows);
+        return;
+    }
+    gp_wide_row r = {.in = {step->load, work->in[0], work->in_first[0]},
+                     .extent = gp_wide_extent(step),
+                     .columns = strip};
+    for (r.row = rows.begin; r.row < rows.end; r.row++) {
+        r.out = gp_work_output(work, step, r.row);
+        if (gp_step_votes(step))
+            gp_vote_row(step, r);
+        else if (step->kind == GP_STEP_WIDE_RESAMPLE)
+            gp_wide_resample_row(&step->wide_resample, r);
+        else if (step->kind != GP_STEP_WIDE_WARP)
+            gp_wide_convolve_row(&step->wide_convolve, r);
+        else if (step->warp.taps == 2)
+            gp_wide_warp_axes(&step->wide_warp, 2, r);
+        else
+            gp_wide_warp_axes(&step->wide_warp, 4, r);
+    }
+}
+
+#endif

@@ -1,0 +1,219 @@
+/* The float64 steps on CUDA. A thread makes its samples straight from global memory, and leaves
+ * reuse to the caches. Neighbouring threads take neighbouring samples of a row. */
+#include "kernels/cuda/runtime/device.cuh"
+
+#include "kernels/common/residual_ids.h"
+#include "kernels/math/wide/convert.h"
+#include "kernels/math/wide/convolve.h"
+#include "kernels/math/wide/resample.h"
+#include "kernels/math/wide/residual.h"
+#include "kernels/math/wide/warp.h"
+
+namespace {
+
+constexpr int THREADS = 256;
+constexpr int ROWS_PER_THREAD = 4; /* which share the divisions that find their place */
+constexpr int64_t MAX_BLOCKS = 1 << 20;
+
+struct wide_args {
+    gp_step step; /* with its tables in device memory */
+    gp_samples in[GP_MAX_PORTS];
+    gp_range rows;
+    void *out;
+    gp_extent extent;
+    int32_t *ids; /* of the first row */
+    bool finds_ids;
+};
+
+__global__ void __launch_bounds__(THREADS) convert_kernel(const __grid_constant__ wide_args args) {
+    const gp_step &step = args.step;
+    const int64_t first = args.rows.begin * step.row_samples;
+    const int64_t count = args.rows.end * step.row_samples - first;
+    for (int64_t i = (int64_t)blockIdx.x * THREADS + threadIdx.x; i < count;
+         i += (int64_t)gridDim.x * THREADS)
+        gp_wide_convert_sample(&step.wide_convert, args.in, first + i, step.store.dtype, args.out,
+                               i);
+}
+
+/* A warp takes a row, and its lanes share out the centroids and then the samples. */
+__global__ void __launch_bounds__(THREADS) residual_kernel(const __grid_constant__ wide_args args) {
+    const gp_step &step = args.step;
+    const int64_t width = step.row_samples;
+    const int lane = threadIdx.x % WARP;
+    for (int64_t row = ((int64_t)blockIdx.x * THREADS + threadIdx.x) / WARP;
+         row < args.rows.end - args.rows.begin; row += (int64_t)gridDim.x * (THREADS / WARP)) {
+        const double *vector = gp_wide_at(args.in, (args.rows.begin + row) * width);
+        int32_t id;
+        if (args.finds_ids) {
+            gp_candidate best = gp_wide_nearest(&step.wide_residual, vector, lane, WARP);
+            for (int apart = WARP / 2; apart > 0; apart /= 2)
+                best = gp_nearer(best, {__shfl_xor_sync(WHOLE_WARP, best.distance, apart),
+                                        __shfl_xor_sync(WHOLE_WARP, best.id, apart)});
+            id = best.id;
+            if (lane == 0)
+                args.ids[row] = id;
+        } else {
+            id = args.ids[row];
+        }
+        for (int64_t i = lane; i < width; i += WARP)
+            gp_sample_store_wide(GP_F64, args.out, row * width + i,
+                                 gp_wide_residual_sample(&step.wide_residual, vector, id, i));
+    }
+}
+
+/* Each of these makes sample `i` of the output, which lies at `place`. */
+struct resampler {
+    GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
+        gp_sample_store_wide(GP_F64, args.out, i,
+                             gp_wide_resample_sample(&args.step.wide_resample, args.in, place));
+    }
+};
+
+struct convolver {
+    GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
+        double sum;
+        gp_wide_convolve_samples(&args.step.wide_convolve, args.in, place, 1, &sum);
+        gp_sample_store_wide(GP_F64, args.out, i, sum);
+    }
+};
+
+template <int Axes, int Taps> struct warper {
+    GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
+        gp_sample_store_wide(GP_F64, args.out, i,
+                             gp_wide_warp_sample(&args.step.wide_warp, Axes, Taps, args.in, place));
+    }
+};
+
+struct voter {
+    GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
+        const gp_step &step = args.step;
+        gp_raw_store(step.store.dtype, args.out, i,
+                     step.kind == GP_STEP_WIDE_WARP
+                         ? gp_warp_vote(&step.wide_warp, args.in, place)
+                         : gp_resample_vote(&step.wide_resample, args.in, place));
+    }
+};
+
+template <class Maker>
+__global__ void __launch_bounds__(THREADS) grid_kernel(const __grid_constant__ wide_args args) {
+    const int64_t width = args.step.row_samples;
+    const int64_t rows = args.rows.end - args.rows.begin;
+    for (int64_t top = ((int64_t)blockIdx.y * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
+         top < rows; top += (int64_t)gridDim.y * blockDim.y * ROWS_PER_THREAD) {
+        const int count = (int)min(rows - top, (int64_t)ROWS_PER_THREAD);
+        for (int64_t column = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; column < width;
+             column += (int64_t)gridDim.x * blockDim.x) {
+            gp_place place = gp_place_at(&args.extent, args.rows.begin + top, column);
+#pragma unroll 1
+            for (int r = 0; r < count; r++, gp_next_row(&args.extent, &place))
+                Maker::make(args, place, (top + r) * width + column);
+        }
+    }
+}
+
+template <int Taps> auto warp_kernel_for(int axes) {
+    return axes == 1   ? grid_kernel<warper<1, Taps>>
+           : axes == 2 ? grid_kernel<warper<2, Taps>>
+                       : grid_kernel<warper<3, Taps>>;
+}
+
+auto grid_kernel_for(const gp_step *step) {
+    return gp_step_votes(step)                   ? grid_kernel<voter>
+           : step->kind == GP_STEP_WIDE_RESAMPLE ? grid_kernel<resampler>
+           : step->kind != GP_STEP_WIDE_WARP     ? grid_kernel<convolver>
+           : step->warp.taps == 2                ? warp_kernel_for<2>(step->warp.axes)
+                                                 : warp_kernel_for<4>(step->warp.axes);
+}
+
+struct wide_state {
+    gp_tables tables;
+    gp_step step;
+};
+
+/* Replaces a table with its copy on the device. */
+template <class T> int upload(wide_state *state, T **table, int64_t count, gp_error *err) {
+    return gp_tables_add<T>(&state->tables, table, *table, count, err);
+}
+
+int upload_axes(wide_state *state, gp_error *err) {
+    int rc = GP_OK;
+    for (gp_axis &axis : state->step.wide_resample.axes) {
+        if (rc == GP_OK && (rc = upload(state, &axis.first, axis.out, err)) == GP_OK)
+            rc = upload(state, &axis.wide_weights, axis.out * axis.taps, err);
+    }
+    return rc;
+}
+
+int prepare(gp_device *device, const gp_step *host, void **opaque, gp_error *err) {
+    wide_state *state = gp_cuda_new_state<wide_state>(device, opaque);
+    if (!state)
+        return GP_FAIL_MEMORY(err);
+    gp_step &step = state->step = *host;
+    switch (step.kind) {
+    case GP_STEP_WIDE_CONVERT:
+        return upload(state, &step.wide_convert.gains, step.wide_convert.channels.count, err);
+    case GP_STEP_WIDE_RESAMPLE:
+        return upload_axes(state, err);
+    case GP_STEP_WIDE_WARP:
+        return GP_OK;
+    case GP_STEP_WIDE_RESIDUAL:
+        return upload(state, &step.wide_residual.centroids,
+                      step.residual.book.count * step.residual.book.width, err);
+    default:
+        return upload(state, &step.wide_convolve.weights, gp_stencil_taps(step.convolve.passes),
+                      err);
+    }
+}
+
+wide_args args_of(void *state, const gp_work *work) {
+    wide_args args = {};
+    args.step = static_cast<wide_state *>(state)->step;
+    args.in[0] = {args.step.load, work->in[0], work->in_first[0]};
+    args.rows = work->rows;
+    args.out = work->out[0];
+    return args;
+}
+
+int launch(gp_device *device, void (*kernel)(wide_args), int64_t threads, const wide_args &args,
+           gp_error *err) {
+    const unsigned blocks = (unsigned)gp_min(gp_ceil_div(threads, THREADS), MAX_BLOCKS);
+    return gp_cuda_launch(reinterpret_cast<gp_cuda *>(device), kernel, blocks, THREADS, 0, args,
+                          err);
+}
+
+int run_convert(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+                gp_error *err) {
+    wide_args args = args_of(state, work);
+    args.in[1] = {{step->wide_convert.second_dtype}, work->in[1], work->in_first[1]};
+    return launch(device, convert_kernel, gp_length(work->rows) * step->row_samples, args, err);
+}
+
+int run_residual(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+                 gp_error *err) {
+    wide_args args = args_of(state, work);
+    args.ids = gp_work_ids(work, work->rows.begin);
+    args.finds_ids = gp_residual_finds_ids(&step->residual);
+    return launch(device, residual_kernel, gp_length(work->rows) * WARP, args, err);
+}
+
+int run_grid(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+             gp_error *err) {
+    wide_args args = args_of(state, work);
+    args.extent = gp_wide_extent(step);
+    /* A turned or shrunken image is read most compactly by a block that is nearly square. */
+    const int64_t groups = gp_ceil_div(gp_length(work->rows), ROWS_PER_THREAD);
+    const bool square = step->kind == GP_STEP_WIDE_WARP && groups >= THREADS / WARP;
+    gp_row_grid shape =
+        gp_cuda_row_grid(groups, square ? gp_min(step->row_samples, WARP) : step->row_samples);
+    shape.grid.x = (unsigned)gp_min(gp_ceil_div(step->row_samples, shape.block.x), MAX_GRID);
+    return gp_cuda_launch(reinterpret_cast<gp_cuda *>(device), grid_kernel_for(step), shape.grid,
+                          shape.block, 0, args, err);
+}
+
+} // namespace
+
+const gp_kernel gp_wide_convert_cuda = {prepare, run_convert, gp_cuda_free_state};
+const gp_kernel gp_wide_resample_cuda = {prepare, run_grid, gp_cuda_free_state};
+const gp_kernel gp_wide_convolve_cuda = {prepare, run_grid, gp_cuda_free_state};
+const gp_kernel gp_wide_warp_cuda = {prepare, run_grid, gp_cuda_free_state};
+const gp_kernel gp_wide_residual_cuda = {prepare, run_residual, gp_cuda_free_state};

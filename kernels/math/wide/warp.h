@@ -1,0 +1,124 @@
+/* One output of a gp_wide_warp step. Compiles as C and as CUDA. */
+#ifndef GP_KERNELS_MATH_WIDE_WARP_H
+#define GP_KERNELS_MATH_WIDE_WARP_H
+
+#include "kernels/math/wide/vote.h"
+
+/* A position this near to a pixel's centre or edge is on it, so that the last bits of a matrix
+ * decide no tie and spread no NaN. */
+#define GP_WIDE_SNAP 0x1p-36
+
+/* Where an output's taps start along each axis, and their weights. */
+typedef struct gp_footing {
+    int64_t first[GP_MAX_SPATIAL];
+    double weights[GP_MAX_SPATIAL][GP_WARP_MAX_TAPS];
+    bool in_bounds;
+} gp_footing;
+
+GP_MATH double gp_wide_product(const double *row, int axes, gp_place place) {
+    double sum = row[GP_MAX_SPATIAL];
+    GP_UNROLL
+    for (int axis = 0; axis < axes; axis++)
+        sum = fma(row[axis], (double)place.at[axis], sum);
+    return sum;
+}
+
+GP_MATH void gp_wide_weights(int taps, bool smooths, double f, double *weights) {
+    const double g = 1 - f;
+    const double sixth = 1.0 / 6;
+    weights[0] = taps == 2 ? g : smooths ? g * g * g * sixth : -0.5 * f * g * g;
+    weights[1] = taps == 2 ? f
+                 : smooths ? fma(fma(0.5, f, -1.0), f * f, 4 * sixth)
+                           : g * fma(fma(-1.5, f, 1.0), f, 1.0);
+    weights[2] =
+        smooths ? fma(fma(0.5, g, -1.0), g * g, 4 * sixth) : f * fma(fma(-1.5, g, 1.0), g, 1.0);
+    weights[3] = smooths ? f * f * f * sixth : -0.5 * g * f * f;
+}
+
+/* Callers give `axes` and `taps` as constants. */
+GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, gp_place place,
+                             gp_footing *footing) {
+    const double far = 0x1p60;
+    footing->in_bounds = true;
+    GP_UNROLL
+    for (int axis = 0; axis < axes; axis++) {
+        double position = gp_wide_product(plan->matrix[axis], axes, place);
+        if (plan->grid.depth_scale != 0.0F) {
+            position /= gp_wide_product(plan->matrix[GP_MAX_SPATIAL], axes, place);
+            position = position > far ? far : position > -far ? position : -far;
+        }
+        const double half = rint(2 * position) / 2;
+        position = fabs(position - half) < GP_WIDE_SNAP ? half : position;
+        const double whole = floor(position);
+        const int64_t first = footing->first[axis] = (int64_t)whole + 1 - taps / 2;
+        const int64_t halves = 2 * first + (position - whole >= 0.5);
+        const gp_range bounds = plan->grid.bounds[axis];
+        footing->in_bounds &= halves >= bounds.begin && halves < bounds.end;
+        gp_wide_weights(taps, plan->grid.smooths, position - whole, footing->weights[axis]);
+    }
+}
+
+GP_MATH double gp_wide_warp_sample(const gp_wide_warp *plan, int axes, int taps,
+                                   const gp_samples *in, gp_place place) {
+    const gp_warp *grid = &plan->grid;
+    const double fill = place.channel == grid->inner - 1 ? plan->alpha_fill : plan->fill;
+    gp_footing footing = {{0}, {{0}}, false};
+    gp_find_footing(plan, axes, taps, place, &footing);
+    if (!footing.in_bounds)
+        return fill;
+
+    /* A tap on the constant has a negative offset. */
+    int64_t offsets[GP_MAX_SPATIAL][GP_WARP_MAX_TAPS] = {{0}};
+    int64_t stride = grid->inner;
+    GP_UNROLL
+    for (int axis = 0; axis < axes; stride *= grid->in[axis++]) {
+        GP_UNROLL
+        for (int t = 0; t < taps; t++)
+            offsets[axis][t] =
+                gp_border_find(grid->border, footing.first[axis] + t, grid->in[axis]).index *
+                stride;
+    }
+    const int64_t start = place.image * stride + place.channel;
+    const int slices = axes > GP_Z ? taps : 1;
+    const int rows = axes > GP_Y ? taps : 1;
+    double volume = 0;
+    GP_UNROLL
+    for (int k = 0; k < slices; k++) {
+        double slice = 0;
+        GP_UNROLL
+        for (int j = 0; j < rows; j++) {
+            const int64_t row = start + offsets[GP_Z][k] + offsets[GP_Y][j];
+            double line = 0;
+            GP_UNROLL
+            for (int i = 0; i < taps; i++) {
+                const bool outside = (offsets[GP_X][i] | offsets[GP_Y][j] | offsets[GP_Z][k]) < 0;
+                line = gp_wide_tap(footing.weights[GP_X][i],
+                                   outside ? fill : *gp_wide_at(in, row + offsets[GP_X][i]), line);
+            }
+            slice = axes > GP_Y ? gp_wide_tap(footing.weights[GP_Y][j], line, slice) : line;
+        }
+        volume = axes > GP_Z ? gp_wide_tap(footing.weights[GP_Z][k], slice, volume) : slice;
+    }
+    return volume;
+}
+
+/* An axis that the data lacks has a row of zeros in the matrix, so its one tap is on the input. */
+GP_MATH uint64_t gp_warp_vote(const gp_wide_warp *plan, const gp_samples *in, gp_place place) {
+    const gp_warp *grid = &plan->grid;
+    gp_footing footing;
+    gp_find_footing(plan, GP_MAX_SPATIAL, 2, place, &footing);
+    if (!footing.in_bounds)
+        return grid->raw_fill;
+    const gp_ballot ballot = {
+        {{footing.first[GP_X], 2, grid->in[GP_X], footing.weights[GP_X]},
+         {footing.first[GP_Y], grid->axes > GP_Y ? 2 : 1, grid->in[GP_Y], footing.weights[GP_Y]},
+         {footing.first[GP_Z], grid->axes > GP_Z ? 2 : 1, grid->in[GP_Z], footing.weights[GP_Z]}},
+        grid->border,
+        place.image,
+        grid->inner,
+        place.channel,
+        grid->raw_fill};
+    return gp_elect(&plan->vote, in, &ballot);
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* The float64 steps, a sample at a time. Both back ends use these functions of one sample, so this
+ * checks how they divide the work; tests/cli/ops has the oracles for the arithmetic. */
+#include "tests/parity/parity.h"
+
+#include "kernels/math/wide/convert.h"
+#include "kernels/math/wide/convolve.h"
+#include "kernels/math/wide/resample.h"
+#include "kernels/math/wide/residual.h"
+#include "kernels/math/wide/spline.h"
+#include "kernels/math/wide/warp.h"
+
+static gp_place place_of(const gp_step *step, int64_t i) {
+    const gp_extent extent = gp_wide_extent(step);
+    gp_place place = {.image = i / extent.inner, .channel = i % extent.inner};
+    for (int axis = 0; axis < GP_MAX_SPATIAL; place.image /= extent.size[axis++])
+        place.at[axis] = place.image % extent.size[axis];
+    return place;
+}
+
+static double filtered(const gp_step *step, const gp_samples *in, gp_place place) {
+    if (step->kind == GP_STEP_WIDE_RESAMPLE)
+        return gp_wide_resample_sample(&step->wide_resample, in, place);
+    if (step->kind == GP_STEP_WIDE_WARP)
+        return gp_wide_warp_sample(&step->wide_warp, (int)gp_clamp(step->warp.axes, 1, 3),
+                                   step->warp.taps == 2 ? 2 : 4, in, place);
+    double sum;
+    gp_wide_convolve_samples(&step->wide_convolve, in, place, 1, &sum);
+    return sum;
+}
+
+static void residual(const gp_step *step, const step_data *data) {
+    const int64_t width = step->row_samples;
+    int32_t *ids = (int32_t *)(data->out[1] ? data->out[1] : data->in[1]);
+    for (int64_t row = 0; row < step->rows; row++) {
+        const double *vector = (const double *)data->in[0] + row * width;
+        if (data->out[1])
+            ids[row] = gp_wide_nearest(&step->wide_residual, vector, 0, 1).id;
+        for (int64_t i = 0; i < width; i++)
+            gp_sample_store_wide(
+                GP_F64, data->out[0], row * width + i,
+                gp_wide_residual_sample(&step->wide_residual, vector, ids[row], i));
+    }
+}
+
+void define_wide(const gp_step *step, const step_data *data) {
+    if (step->kind == GP_STEP_WIDE_RESIDUAL) {
+        residual(step, data);
+        return;
+    }
+    gp_samples in[] = {{step->load, data->in[0], 0}, {.data = data->in[1]}};
+    if (data->in[1])
+        in[1].load.dtype = gp_step_input_dtype(step, 1);
+    const gp_dtype dtype = step->store.dtype;
+    void *out = data->out[0];
+    for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
+        if (step->kind == GP_STEP_WIDE_CONVERT)
+            gp_wide_convert_sample(&step->wide_convert, in, i, dtype, out, i);
+        else if (!gp_step_votes(step))
+            gp_sample_store_wide(dtype, out, i, filtered(step, in, place_of(step, i)));
+        else if (step->kind == GP_STEP_WIDE_WARP)
+            gp_raw_store(dtype, out, i, gp_warp_vote(&step->wide_warp, in, place_of(step, i)));
+        else
+            gp_raw_store(dtype, out, i,
+                         gp_resample_vote(&step->wide_resample, in, place_of(step, i)));
+    }
+}
+
+/* It looks at every coefficient, where a back end looks at a few. */
+void define_repair(const gp_step *step, const void *in, void *out) {
+    const gp_spline spline = gp_spline_of(step);
+    const gp_samples samples = {step->load, in, 0};
+    for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
+        const double coefficient = gp_sample_load_wide(step->store.dtype, out, i);
+        if (!isfinite(coefficient))
+            gp_sample_store_wide(
+                step->store.dtype, out, i,
+                gp_spline_repair(&spline, &samples, place_of(step, i), coefficient));
+    }
+}
