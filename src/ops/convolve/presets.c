@@ -164,11 +164,12 @@ static int make_disk(double radius, gp_weights *weights, gp_error *err) {
 
 static int find_numbers(const gp_kernel_choice *choice, int axes, const gp_geometry *geometry,
                         double *numbers, gp_error *err) {
-    if (choice->physical && !geometry->known)
-        return GP_FAIL(err, GP_EDATA,
-                       "%s needs the distance between samples, which this file does not give; "
-                       "leave out the unit for a sigma in samples",
-                       choice->text);
+    if (choice->physical && (!geometry->known || geometry->map))
+        return GP_FAIL(
+            err, GP_EDATA,
+            "%s needs the distance between samples in millimetres, which this file does not give; "
+            "leave out the unit for a sigma in samples",
+            choice->text);
     for (int axis = 0; axis < axes; axis++) {
         numbers[axis] =
             number_for(choice, axis) / (choice->physical ? fabs(geometry->spacing[axis]) : 1);

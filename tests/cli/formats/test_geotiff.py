@@ -160,3 +160,8 @@ def test_bands_become_a_picture_on_request(run):
     with opened(run) as file:
         assert_array_equal(file.read(), BANDS[:3])
         assert (file.colorinterp[0].name, file.transform) == ("red", PLACE)
+
+
+def test_a_maps_units_are_not_taken_for_millimetres(run):
+    save(run)
+    assert "millimetres" in run.fails(3, "convolve in.tif --kernel gaussian:30mm -o out.tif")

@@ -295,3 +295,23 @@ def test_an_array_with_time_and_slices(run, rng, opened, name, kind):
     run(f"resize in.npy --layout ndhw --scale 1 -o {name}")
     assert (opened(name).series[0].kind, opened(name).series[0].axes) == (kind, "TZYX")
     assert_array_equal(opened(name).asarray(), array)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "sigma"), [("gaussian:0.3um", (1, 3, 3)), ("gaussian:1,1,0", (0, 1, 1))]
+)
+def test_a_sigma_for_a_calibrated_stack(run, save, opened, kernel, sigma):
+    array = save("imagej", "ZYX", "f4")
+    run(f"convolve in.tif --kernel {kernel} --border wrap -o out.tif")
+    assert_allclose(
+        opened().asarray(), ndimage.gaussian_filter(array, sigma, mode="wrap"), atol=0.5
+    )
+
+
+def test_a_kernel_that_adds_up_gives_floats(run, save, opened):
+    array = save("imagej", "ZYX", metadata={"max": 250})
+    np.save(run.folder / "psf.npy", psf := np.full((3, 3, 3), 100, "f4"))
+    run("convolve in.tif --kernel psf.npy --border wrap -o out.tif")
+    expected = ndimage.convolve(array.astype("f4"), psf, mode="wrap")
+    assert_array_equal(opened().asarray(), expected, strict=True)
+    assert "max" not in opened().imagej_metadata
