@@ -311,3 +311,11 @@ def test_an_elastix_type_must_hold_the_input(
     found = run.warp("in.nii", "--transform shift.txt --filter nearest")
     assert found.dtype == expected
     assert np.unique(found).tolist() == sorted([fill, voxels.item(0)])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_nan_in_a_nifti_is_missing(run, nibabel, dtype):
+    voxels = np.full((9, 9, 9), np.nan, dtype)
+    voxels[2:7, 2:7, 2:7] = 3
+    nibabel.Nifti1Image(voxels, np.eye(4)).to_filename(run.folder / "in.nii.gz")
+    np.testing.assert_allclose(run.convolve("in.nii.gz", "gaussian:1"), voxels, rtol=1e-6)

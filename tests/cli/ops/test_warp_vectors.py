@@ -124,3 +124,16 @@ def test_channels_that_no_file_calls_vectors_are_not_turned(run, nibabel, sitk):
 def test_a_homography_is_refused(run, sitk):
     sitk.WriteImage(sitk.GetImageFromArray(np.ones((9, 9, 2), "f4"), True), run.folder / "in.nii")
     assert "cannot turn" in run.fails(3, "warp in.nii --matrix 1,0,0;0,1,0;0.01,0,1 -o out.nii")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_masked_field_turns(each, nibabel, sitk, dtype):
+    voxels = np.full((9, 9, 9, 1, 3), np.nan, dtype)
+    voxels[3:6, 3:6, 3:6] = 1, 2, 3
+    image = nibabel.Nifti1Image(voxels, nibabel.affines.from_matvec(np.eye(3), [-4] * 3))
+    image.header.set_intent("vector")
+    image.to_filename(each.folder / "in.nii")
+    write_transform(each, sitk, TURN)
+    found = each.warp("in.nii", "--transform a.tfm --filter bspline --border constant:0")
+    np.testing.assert_allclose(found[:, 4, 4, 4], TURN @ (1, 2, 3), rtol=1e-5)
+    assert np.isnan(found[:, 4, 4, 1]).all()
