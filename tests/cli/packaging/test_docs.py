@@ -59,6 +59,15 @@ def write_volumes(folder, rng, sitk):
     )
 
 
+def write_tiffs(folder, rng):
+    tifffile = pytest.importorskip("tifffile")
+    stack = rng.integers(0, 999, (4, 2, 12, 16), np.uint16)
+    tifffile.imwrite(folder / "cells.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    place = [(33550, 12, 3, (30, 30, 0)), (33922, 12, 6, (0, 0, 0, 5e5, 4e6, 0))]
+    for name in ["heights.tif", "grid.tif"]:
+        tifffile.imwrite(folder / name, stack[0, 0], extratags=place)
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """Whatever an example names."""
@@ -68,6 +77,7 @@ def files(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("files"), np.random.default_rng(0)
     write_tensors(folder, rng)
     write_volumes(folder, rng, sitk)
+    write_tiffs(folder, rng)
     Image.fromarray(rng.integers(0, 4, (30, 40), np.uint8)).convert("P").save(folder / "mask.png")
     picture = Image.open(ROOT / "data" / "sample.jpg").reduce(2)
     for name in ["photo.jpg", "small.jpg", "scan.png", "out.png", "golden.png"]:
