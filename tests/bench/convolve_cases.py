@@ -1,4 +1,4 @@
-"""The convolve cases and their peers. All have a clamped border, and all but the pictures are float32."""
+"""The convolve cases and their peers. All have a clamped border."""
 
 import functools
 from collections.abc import Callable

@@ -8,6 +8,7 @@
 enum {
     MOST_DENSE_TAPS = 256,
     MOST_FACTOR_TAPS = 512,
+    PER_AXIS = 4, /* what each further axis multiplies that by, as the tiles outgrow the cache */
     MOST_EXPANDED_TAPS = 1 << 22, /* beyond this the tiles of two factors would take gigabytes */
 };
 
@@ -15,14 +16,14 @@ enum {
 static bool factors_are_slow(const gp_weights *weights, const gp_desc *in) {
     double taps = 0;
     double expanded = 1;
-    double break_even = MOST_FACTOR_TAPS / 2.0;
+    double break_even = (double)MOST_FACTOR_TAPS / PER_AXIS;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         const double size = (double)weights->size[axis];
         if (size == 1)
             continue;
         taps += size;
         expanded *= size;
-        break_even *= 2 * (1 + (size - 1) / (double)gp_desc_length(in, "whd"[axis]));
+        break_even *= PER_AXIS * (1 + (size - 1) / (double)gp_desc_length(in, "whd"[axis]));
     }
     return taps > break_even && (expanded == taps || expanded <= MOST_EXPANDED_TAPS);
 }

@@ -100,10 +100,11 @@ def test_the_memory_that_it_asks_for_is_enough(run, rng, shape, command):
         ((900, 40, 50), "dhw", (7,) * 3),
     ],
 )
-def test_an_fft_keeps_its_tiles(each, rng, shape, layout, kernel):
+@pytest.mark.parametrize("method", ["fft", "auto"])
+def test_an_fft_keeps_its_tiles(each, rng, shape, layout, kernel, method):
     save_inputs(each, rng, shape)
     np.save(each.folder / "kernel.npy", rng.normal(size=kernel))
-    command = f"convolve in.npy --layout {layout} --kernel kernel.npy --method fft"
+    command = f"convolve in.npy --layout {layout} --kernel kernel.npy --method {method}"
     command += " --then convolve --kernel box:3"
     whole, _ = outputs(each, f"{command} {WHOLE}")
     written, pieces = outputs(each, f"{command} --max-memory {least_memory(each, command)}")

@@ -36,7 +36,7 @@ SCENES = {
     "outliers": lambda u: np.where(u > 0.9999, 1e20, 100),
     "no-data": lambda u: np.where(np.arange(SHAPE[1]) < 300, -1e35, u),
     "tiny": lambda u: 1e-30 * u,
-    "shade": lambda u: np.where(np.arange(SHAPE[1]) % 256 < 128, 1, 1 / 60) + 0 * u,
+    "shade": lambda u: np.where(np.arange(SHAPE[1]) % 256 < 128, 1, 1 / 30) + 0 * u,
     "ramp": lambda u: u * 10.0 ** np.linspace(-15, 15, SHAPE[1]),
 }
 
