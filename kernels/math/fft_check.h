@@ -33,8 +33,8 @@ typedef struct gp_fft_bounds {
 /* What some samples hold. A run of taps is skipped if it has nothing that is wanted. */
 enum { GP_ZEROS, GP_NOT_ZERO, GP_NOT_FINITE };
 
-/* A float32 transform was seen to err by up to 1.2e-6 of the largest output that its inputs could give. An
- * output that has this share of that largest one can bear 3e-6. */
+/* A float32 transform was seen to err by up to 1.2e-6 of the largest output that its inputs could
+ * give. An output that has this share of that largest one can bear 3e-6. */
 #define GP_LEAST_SHARE 0x1p-5F
 
 /* An error may be this part of an output's terms. */

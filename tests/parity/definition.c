@@ -440,7 +440,7 @@ double run_definition(const gp_step *step, const step_data *data) {
         if (step->store.dtype == GP_F64)
             define_wide(step, data);
         else
-            convolve(step, in, out);
+            convolve(step, in, out, NULL);
         define_repair(step, in, out);
         return EXACT;
     case GP_STEP_WIDE_CONVERT:

@@ -109,32 +109,32 @@ GP_INLINE T gp_reduce_channels(int group, T value, Combine combine) {
     return value;
 }
 
-/* `seen` is an earlier value of the plane's peak, which spares most warps the atomic. */
-GP_INLINE void gp_raise_peak(const gp_batch_args &args, int64_t plane, uint32_t peak,
-                             uint32_t seen) {
-    if (!__any_sync(WHOLE_WARP, peak > seen))
-        return;
-    peak = gp_reduce_channels(args.lines.group, peak,
-                              [](uint32_t a, uint32_t b) { return max(a, b); });
-    if ((int)(threadIdx.x % WARP) < args.lines.group)
-        atomicMax(&args.measures[plane].peak, peak);
-}
-
-/* The whole block must call this. */
-GP_INLINE void gp_add_squares(const gp_batch_args &args, double squares) {
-    __shared__ double warps[FFT_THREADS / WARP][MAX_GROUP];
+/* Adds a block's measures to its planes'. An atomic for each warp would queue up at the few planes
+ * that are under way. The whole block must call this. */
+template <gp_fft_way Way>
+GP_INLINE void gp_add_measures(const gp_batch_args &args, gp_plane_measures own) {
+    __shared__ gp_plane_measures warps[FFT_THREADS / WARP][MAX_GROUP];
     const int group = args.lines.group;
     const int thread = (int)(threadIdx.y * blockDim.x + threadIdx.x);
-    squares = gp_reduce_channels(group, squares, [](double a, double b) { return a + b; });
+    own.peak =
+        gp_reduce_channels(group, own.peak, [](uint32_t a, uint32_t b) { return max(a, b); });
+    if constexpr (Way == IN_FLOAT64)
+        own.squares =
+            gp_reduce_channels(group, own.squares, [](double a, double b) { return a + b; });
     if (thread % WARP < group)
-        warps[thread / WARP][gp_place_of(args.lines, (int)threadIdx.x).channel] = squares;
+        warps[thread / WARP][gp_place_of(args.lines, (int)threadIdx.x).channel] = own;
     __syncthreads();
     if (thread >= group)
         return;
-    double sum = 0;
-    for (unsigned warp = 0; warp < blockDim.x * blockDim.y / WARP; warp++)
-        sum += warps[warp][thread];
-    atomicAdd(&args.measures[(int64_t)blockIdx.y * group + thread].squares, sum);
+    gp_plane_measures all = {};
+    for (unsigned warp = 0; warp < blockDim.x * blockDim.y / WARP; warp++) {
+        all.peak = max(all.peak, warps[warp][thread].peak);
+        all.squares += warps[warp][thread].squares;
+    }
+    gp_plane_measures *plane = &args.measures[(int64_t)blockIdx.y * group + thread];
+    atomicMax(&plane->peak, all.peak);
+    if constexpr (Way == IN_FLOAT64)
+        atomicAdd(&plane->squares, all.squares);
 }
 
 template <gp_fft_way Way>
@@ -155,9 +155,7 @@ static __global__ void __launch_bounds__(FFT_THREADS)
     if (line.x >= used[GP_X])
         column = {0, true, false, 0.0F};
     const int64_t slice = gp_extended_slice(lines.plan, line.tile.image, corner[GP_Z] + line.z);
-    const uint32_t seen = Way == UNCHECKED ? 0 : __ldcg(&args.measures[line.plane].peak);
-    uint32_t peak = 0;
-    double squares = 0;
+    gp_plane_measures measures = {};
     const int end = min(line.y + LINE, (int)size[GP_Y]);
     for (int y = line.y; y < end;) {
         float values[LINE] = {};
@@ -173,21 +171,19 @@ static __global__ void __launch_bounds__(FFT_THREADS)
 #pragma unroll
         for (int i = 0; i < LINE; i++) {
             /* Beyond `count` a value is 0, or repeats the one before. */
-            peak = max(peak, gp_magnitude_bits(values[i]));
+            measures.peak = max(measures.peak, gp_magnitude_bits(values[i]));
             const gp_real_of<Way> sample =
                 Way == IN_FLOAT64 && !isfinite(values[i]) ? 0.0F : values[i];
             if (i < count) {
                 static_cast<gp_real_of<Way> *>(args.planes)[index + i * size[GP_X]] = sample;
                 if constexpr (Way == IN_FLOAT64)
-                    squares = fma(sample, sample, squares);
+                    measures.squares = fma(sample, sample, measures.squares);
             }
         }
         y += rows.count;
     }
     if constexpr (Way != UNCHECKED)
-        gp_raise_peak(args, line.plane, peak, seen);
-    if constexpr (Way == IN_FLOAT64)
-        gp_add_squares(args, squares);
+        gp_add_measures<Way>(args, measures);
 }
 
 /* For UNCHECKED. Any grid will do; there is nearly always nothing to add. */
