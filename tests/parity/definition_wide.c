@@ -19,7 +19,7 @@ static gp_place place_of(const gp_step *step, int64_t i) {
 
 static double filtered(const gp_step *step, const gp_samples *in, gp_place place) {
     if (step->kind == GP_STEP_WIDE_RESAMPLE)
-        return gp_wide_resample_sample(&step->wide_resample, in, place);
+        return gp_wide_resample_sample(&step->wide_resample, false, in, place);
     if (step->kind == GP_STEP_WIDE_WARP)
         return gp_wide_warp_sample(&step->wide_warp, (int)gp_clamp(step->warp.axes, 1, 3),
                                    step->warp.taps == 2 ? 2 : 4, in, place);

@@ -74,10 +74,11 @@ static inline void gp_wide_convolve_row(const gp_wide_convolve *plan, gp_wide_ro
     }
 }
 
-static inline void gp_wide_resample_row(const gp_wide_resample *plan, gp_wide_row r) {
+GP_MATH void gp_wide_resample_row(const gp_wide_resample *plan, bool bilinear, gp_wide_row r) {
     gp_place place = gp_place_at(&r.extent, r.row, r.columns.begin);
     for (int64_t i = r.columns.begin; i < r.columns.end; i++, gp_next_column(&r.extent, &place))
-        gp_sample_store_wide(GP_F64, r.out, i, gp_wide_resample_sample(plan, &r.in, place));
+        gp_sample_store_wide(GP_F64, r.out, i,
+                             gp_wide_resample_sample(plan, bilinear, &r.in, place));
 }
 
 GP_MATH void gp_wide_warp_columns(const gp_wide_warp *plan, int axes, int taps, gp_wide_row r) {
@@ -118,8 +119,10 @@ static inline void gp_run_wide(const gp_step *step, const gp_work *work, gp_rang
         r.out = gp_work_output(work, step, r.row);
         if (gp_step_votes(step))
             gp_vote_row(step, r);
+        else if (step->kind == GP_STEP_WIDE_RESAMPLE && gp_is_bilinear(&step->wide_resample))
+            gp_wide_resample_row(&step->wide_resample, true, r);
         else if (step->kind == GP_STEP_WIDE_RESAMPLE)
-            gp_wide_resample_row(&step->wide_resample, r);
+            gp_wide_resample_row(&step->wide_resample, false, r);
         else if (step->kind != GP_STEP_WIDE_WARP)
             gp_wide_convolve_row(&step->wide_convolve, r);
         else if (step->warp.taps == 2)

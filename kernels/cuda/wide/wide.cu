@@ -62,10 +62,11 @@ __global__ void __launch_bounds__(THREADS) residual_kernel(const __grid_constant
 }
 
 /* Each of these makes sample `i` of the output, which lies at `place`. */
-struct resampler {
+template <bool Bilinear> struct resampler {
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
-        gp_sample_store_wide(GP_F64, args.out, i,
-                             gp_wide_resample_sample(&args.step.wide_resample, args.in, place));
+        gp_sample_store_wide(
+            GP_F64, args.out, i,
+            gp_wide_resample_sample(&args.step.wide_resample, Bilinear, args.in, place));
     }
 };
 
@@ -117,9 +118,13 @@ template <int Taps> auto warp_kernel_for(int axes) {
                        : grid_kernel<warper<3, Taps>>;
 }
 
+auto resample_kernel_for(const gp_wide_resample *plan) {
+    return gp_is_bilinear(plan) ? grid_kernel<resampler<true>> : grid_kernel<resampler<false>>;
+}
+
 auto grid_kernel_for(const gp_step *step) {
     return gp_step_votes(step)                   ? grid_kernel<voter>
-           : step->kind == GP_STEP_WIDE_RESAMPLE ? grid_kernel<resampler>
+           : step->kind == GP_STEP_WIDE_RESAMPLE ? resample_kernel_for(&step->wide_resample)
            : step->kind != GP_STEP_WIDE_WARP     ? grid_kernel<convolver>
            : step->warp.taps == 2                ? warp_kernel_for<2>(step->warp.axes)
                                                  : warp_kernel_for<4>(step->warp.axes);
@@ -200,9 +205,9 @@ int run_grid(gp_device *device, const gp_step *step, void *state, const gp_work 
              gp_error *err) {
     wide_args args = args_of(state, work);
     args.extent = gp_wide_extent(step);
-    /* A turned or shrunken image is read most compactly by a block that is nearly square. */
+    /* A square tile of outputs shares the most input. */
     const int64_t groups = gp_ceil_div(gp_length(work->rows), ROWS_PER_THREAD);
-    const bool square = step->kind == GP_STEP_WIDE_WARP && groups >= THREADS / WARP;
+    const bool square = groups >= THREADS / WARP;
     gp_row_grid shape =
         gp_cuda_row_grid(groups, square ? gp_min(step->row_samples, WARP) : step->row_samples);
     shape.grid.x = (unsigned)gp_min(gp_ceil_div(step->row_samples, shape.block.x), MAX_GRID);

@@ -163,7 +163,6 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
         return rc;
     gp_convolve_merge_axes(&step->convolve, &step->rows, &step->row_samples);
     describe_input(p, &plan->out, step);
-    plan->out.changes |= averages(&p->weights) ? 0 : GP_CHANGED_SCALE;
     rc = gp_plan_gains(plan, request, err);
     if (rc == GP_OK && step->kind == GP_STEP_FFT && p->params->method == GP_METHOD_AUTO) {
         gp_method_check_fft(request, step);
@@ -354,6 +353,8 @@ int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *pla
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&
         (rc = plan_steps(&p, axes, request, plan, err)) == GP_OK)
         rc = gp_plan_layout(plan, in.layout, err);
+    if (rc == GP_OK && !averages(&p.weights))
+        plan->out.changes |= GP_CHANGED_SCALE;
     gp_weights_free(&p.weights);
     return rc;
 }
