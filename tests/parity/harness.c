@@ -65,6 +65,8 @@ void close_variants(variant *variants) {
 static const gp_option job_options[] = {
     {"dtype", "T", "", gp_parse_choice, JOB(ops.dtype), .choices = gp_dtype_names},
     {"rescale", NULL, "", gp_parse_flag, JOB(ops.rescale)},
+    {"labels", NULL, "", gp_parse_flag, JOB(ops.labels)},
+    {"missing", "V", "", gp_parse_missing, JOB(ops.missing)},
     {"gain", "G", "", gp_parse_numbers, JOB(ops.gain)},
     {"bias", "B", "", gp_parse_numbers, JOB(ops.bias)},
     {"background", "C", "", gp_parse_background, JOB(ops.background)},

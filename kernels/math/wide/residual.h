@@ -11,6 +11,9 @@ GP_MATH double gp_wide_distance(gp_metric metric, const double *vector, const do
     double sums[GP_DISTANCE_SUMS] = {0};
     int64_t i = 0;
     for (; i <= width - GP_DISTANCE_SUMS; i += GP_DISTANCE_SUMS) {
+#ifndef __CUDACC__
+#pragma GCC unroll 1 /* Unrolled, it would not become vectors. */
+#endif
         for (int k = 0; k < GP_DISTANCE_SUMS; k++)
             sums[k] = gp_distance_term(metric, vector[i + k], centroid[i + k], sums[k]);
     }

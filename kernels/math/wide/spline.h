@@ -45,31 +45,54 @@ GP_MATH double gp_spline_load(const gp_samples *in, int64_t index) {
     return alpha == index ? value : value * gp_wide_load(in, alpha);
 }
 
+/* The sum under an output, and whether any sample in it needed a stand-in. */
+typedef struct gp_repair {
+    double own, sum;
+    bool blamed;
+} gp_repair;
+
+/* `plain` promises float32 with no alpha, and no border along x. Callers give it as a constant. */
+GP_MATH void gp_spline_sum(const gp_spline *spline, const gp_samples *in, gp_place place,
+                           bool plain, gp_repair *repair) {
+    const gp_convolve *grid = &spline->grid;
+    const int *reach = spline->reach;
+    for (int j = -reach[GP_Y]; j <= reach[GP_Y]; j++) {
+        const int64_t row = gp_extended_row(grid, place.image, place.at[GP_Y] + j, 0);
+        double line = 0;
+        for (int i = -reach[GP_X]; i <= reach[GP_X]; i++) {
+            int64_t x = place.at[GP_X] + i;
+            x = plain ? x : gp_border_find(grid->border, x, grid->size[GP_X]).index;
+            const int64_t index = row + x * grid->inner + place.channel;
+            double sample = plain ? (double)((const float *)in->data)[index - in->first]
+                                  : gp_spline_load(in, index);
+            if (!isfinite(sample)) {
+                sample = repair->own;
+                repair->blamed = true;
+            }
+            line += spline->weights[i < 0 ? -i : i] * sample;
+        }
+        repair->sum += spline->weights[j < 0 ? -j : j] * line;
+    }
+}
+
 /* `spoilt` stays if no sample is to blame for it. */
 GP_MATH double gp_spline_repair(const gp_spline *spline, const gp_samples *in, gp_place place,
                                 double spoilt) {
     const gp_convolve *grid = &spline->grid;
     const int *reach = spline->reach;
-    const double own = gp_spline_load(in, gp_row_index(grid, place.image, place.at[GP_Y]) +
-                                              place.at[GP_X] * grid->inner + place.channel);
-    if (!isfinite(own))
-        return own;
-    bool blamed = false;
-    double sum = 0;
-    for (int j = -reach[GP_Y]; j <= reach[GP_Y]; j++) {
-        const int64_t row = gp_extended_row(grid, place.image, place.at[GP_Y] + j, 0);
-        double line = 0;
-        for (int i = -reach[GP_X]; i <= reach[GP_X]; i++) {
-            const int64_t x =
-                gp_border_find(grid->border, place.at[GP_X] + i, grid->size[GP_X]).index;
-            const double sample = gp_spline_load(in, row + x * grid->inner + place.channel);
-            blamed |= !isfinite(sample);
-            line += (reach[GP_X] ? spline->weights[i < 0 ? -i : i] : 1) *
-                    (isfinite(sample) ? sample : own);
-        }
-        sum += (reach[GP_Y] ? spline->weights[j < 0 ? -j : j] : 1) * line;
-    }
-    return blamed ? sum : spoilt;
+    const int64_t x = place.at[GP_X];
+    const int64_t row = gp_row_index(grid, place.image, place.at[GP_Y]);
+    gp_repair repair = {gp_spline_load(in, row + x * grid->inner + place.channel), 0, false};
+    if (!isfinite(repair.own))
+        return repair.own;
+    if (in->load.dtype == GP_F32 && !in->load.alpha && x >= reach[GP_X] &&
+        x + reach[GP_X] < grid->size[GP_X])
+        gp_spline_sum(spline, in, place, true, &repair);
+    else
+        gp_spline_sum(spline, in, place, false, &repair);
+    /* An axis that is not filtered has added the middle weight. */
+    const double surplus = reach[GP_X] && reach[GP_Y] ? 1 : spline->weights[0];
+    return repair.blamed ? repair.sum / surplus : spoilt;
 }
 
 /* Repairs one column of a band, where it needs that. `out` is the band's first row. */
