@@ -37,6 +37,7 @@ COMMANDS = [
     "resize --size 9x8 --fit pad --filter cubic --cubic-a -0.75 --background #123 --linear-light",
     "resize --scale 1/3,2 --crop 2x2+0+1 --coords asymmetric --nearest floor --no-antialias",
     "resize --size 4x4 --step 2,2 --offset 0.5,0 --gain 1,2,3,4 --bias 1 --dtype u16 --shard 0/2",
+    "warp --rotate 9 --missing -9999 --missing nan --missing none --labels --filter linear",
     "convolve --kernel 1,2;3,4 --anchor 0,1 --border constant:2 --method fft --normalize",
     "convolve --kernel unsharp:1.5,2 --raw f32:3x4 --device cuda:0,1 --max-memory 1GiB",
     "convolve --kernel disk:3 --kernel gaussian:1,2 --kernel box:3 --layout hwc --out-layout hwc",

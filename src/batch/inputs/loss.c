@@ -16,15 +16,18 @@ static bool changes_nothing(const gp_job *job, const gp_original *original, cons
            gp_chain_is_identity(chain);
 }
 
-/* Linear light, colour spaces, an unchecked FFT and `encode` work in float32 for every type. */
-static bool computes_in_f32(const gp_chain *chain) {
-    bool computes = false;
+/* Whether a wide type passes through one that cannot hold it. Linear light, colour spaces and an
+ * FFT work in float32 for every type, and float64 has too few digits for i64. */
+static bool narrows_on_the_way(const gp_chain *chain) {
+    bool narrows = false;
     for (int i = 0; i < chain->graph.node_count; i++) {
         const gp_step *step = chain->graph.nodes[i].step;
-        computes |= step->store.dtype == GP_F32 || step->kind == GP_STEP_RESAMPLE ||
-                    step->kind == GP_STEP_FFT || step->kind == GP_STEP_COLOUR;
+        narrows |= step->store.dtype == GP_F32 || step->kind == GP_STEP_RESAMPLE ||
+                   step->kind == GP_STEP_FFT || step->kind == GP_STEP_COLOUR ||
+                   (step->kind == GP_STEP_WIDE_CONVERT && step->load.dtype == GP_I64 &&
+                    chain->out.dtype == GP_I64);
     }
-    return computes;
+    return narrows;
 }
 
 /* What the tensor has, less what the output will hold. */
@@ -34,7 +37,8 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
     if (in->desc.meaning.alpha && format->holds.lacks_alpha && job->ops.channels % 2 == 0)
         gp_omit(lost, GP_OMITS_DATA, "its alpha");
     if ((job->ops.dtype == GP_DTYPE_UNSET && !gp_dtype_holds(chain->out.dtype, dtype)) ||
-        (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) && computes_in_f32(chain)))
+        (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) &&
+         narrows_on_the_way(chain)))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
     if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");

@@ -123,19 +123,25 @@ def test_precision_is_lost_only_on_request(run, rng):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "options"),
+    ("dtype", "options", "narrows"),
     [
-        ("f8", "convolve --kernel gaussian:1"),
-        ("i8", "resize --scale 0.5"),
-        ("i4", "resize --scale 1 --bias 1"),
-        ("u4", "resize --scale 2 --filter nearest --dtype u32 --then warp --rotate 90"),
+        ("f8", "convolve --kernel gaussian:1 --method fft", True),
+        ("i8", "resize --scale 0.5", True),
+        ("i8", "resize --scale 1 --bias 1", True),
+        ("f8", "convolve --kernel gaussian:1", False),
+        ("i4", "resize --scale 1 --bias 1", False),
+        ("i8", "resize --scale 2 --filter nearest --dtype i64 --then warp --rotate 90", False),
     ],
 )
-def test_wide_samples_are_not_replaced_by_way_of_float32(run, dtype, options):
+def test_wide_samples_are_not_replaced_by_way_of_a_narrower_type(run, dtype, options, narrows):
     np.save(path := run.folder / "ids.npy", ids := 614454277 + np.eye(6, dtype=dtype))
     run("warp ids.npy --rotate 180 --then resize --scale 2 --filter nearest --in-place")
     assert np.array_equal(np.load(path), ids.repeat(2, 0).repeat(2, 1))
-    assert is_refused(run, path, options, "the precision of its")
+    if narrows:
+        assert is_refused(run, path, options, "the precision of its")
+    else:
+        run(f"{options} ids.npy --in-place")
+        assert 0 <= np.load(path).min() - ids.min() <= 1
 
 
 def test_a_header_does_not_take_over_another_file(run, sitk):

@@ -175,6 +175,18 @@ def test_a_nan_hardly_changes_the_spline_beyond_its_taps(each, rng):
     assert_allclose(result, clean, atol=2e-4)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_pieces_give_the_same_bytes(run, gpu, rng, dtype):
+    array, _ = holed(rng, (4000, 500), dtype, np.nan)
+    chain = (
+        "--missing nan --scale 0.9 --then convolve --kernel gaussian:2 "
+        "--then warp --translate 0.3,5.4 --filter bspline"
+    )
+    whole = run.resize(array, chain)
+    assert gpu.resize(array, f"{chain} --max-memory 16M").tobytes() == whole.tobytes()
+    assert run.resize(array, f"{chain} --max-memory 16M").tobytes() == whole.tobytes()
+
+
 def test_refusals(run):
     np.save(run.folder / "in.npy", np.ones((4, 4), "f4"))
     command = "resize in.npy --scale 2 -o out.npy --missing"
