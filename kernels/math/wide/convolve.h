@@ -53,6 +53,7 @@ GP_MATH void gp_wide_convolve_samples(const gp_wide_convolve *plan, const gp_sam
     const bool within_x = lanes > 1 || (left >= 0 && left + size[GP_X] <= grid->size[GP_X]);
     /* A single column that needs no border is one run of taps. */
     const bool column = size[GP_X] == 1 && top >= 0 && top + size[GP_Y] <= grid->size[GP_Y];
+    const int64_t stride = column ? grid->size[GP_X] * grid->inner : grid->inner;
     const double *weights = plan->weights;
     for (int k = 0; k < lanes; k++)
         sums[k] = 0;
@@ -62,9 +63,8 @@ GP_MATH void gp_wide_convolve_samples(const gp_wide_convolve *plan, const gp_sam
             rows = column && row >= 0 ? (int)size[GP_Y] : 1;
             if (within_x && row >= 0) {
                 gp_wide_add_taps(weights, rows * (int)size[GP_X],
-                                 gp_wide_at(in, row + left * grid->inner + place.channel),
-                                 column ? grid->size[GP_X] * grid->inner : grid->inner, lanes,
-                                 sums);
+                                 gp_wide_at(in, row + left * grid->inner + place.channel), stride,
+                                 lanes, sums);
                 continue;
             }
             for (int k = 0; k < lanes; k++) {

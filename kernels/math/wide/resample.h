@@ -15,6 +15,16 @@ static inline bool gp_is_bilinear(const gp_wide_resample *plan) {
     return plan->axes[GP_X].taps == 2 && plan->axes[GP_Y].taps == 2 && !plan->axes[GP_Z].first;
 }
 
+GP_MATH double gp_filter_line(const gp_taps *x, bool bilinear, const double *samples,
+                              int64_t stride) {
+    if (!x->weights)
+        return *samples;
+    double sum = 0;
+    for (int64_t t = 0; t < (bilinear ? 2 : x->count); t++)
+        sum = gp_wide_tap(x->weights[t], samples[t * stride], sum);
+    return sum;
+}
+
 /* The loops of so few taps would cost more than the taps, so callers give `bilinear` as a constant.
  */
 GP_MATH double gp_wide_resample_sample(const gp_wide_resample *plan, bool bilinear,
@@ -22,7 +32,6 @@ GP_MATH double gp_wide_resample_sample(const gp_wide_resample *plan, bool biline
     const gp_taps x = gp_axis_taps(&plan->axes[GP_X], place.at[GP_X]);
     const gp_taps y = gp_axis_taps(&plan->axes[GP_Y], place.at[GP_Y]);
     const gp_taps z = gp_axis_taps(&plan->axes[GP_Z], place.at[GP_Z]);
-    const bool along[] = {bilinear || x.weights, bilinear || y.weights, !bilinear && z.weights};
     const int64_t pitch = x.length * plan->inner;
     const double *corner =
         gp_wide_at(in, ((place.image * z.length + z.first) * y.length + y.first) * pitch +
@@ -31,13 +40,11 @@ GP_MATH double gp_wide_resample_sample(const gp_wide_resample *plan, bool biline
     for (int64_t k = 0; k < (bilinear ? 1 : z.count); k++) {
         double slice = 0;
         for (int64_t j = 0; j < (bilinear ? 2 : y.count); j++) {
-            const double *row = corner + (k * y.length + j) * pitch;
-            double line = along[GP_X] ? 0 : *row;
-            for (int64_t i = 0; along[GP_X] && i < (bilinear ? 2 : x.count); i++)
-                line = gp_wide_tap(x.weights[i], row[i * plan->inner], line);
-            slice = along[GP_Y] ? gp_wide_tap(y.weights[j], line, slice) : line;
+            const double line =
+                gp_filter_line(&x, bilinear, corner + (k * y.length + j) * pitch, plan->inner);
+            slice = y.weights ? gp_wide_tap(y.weights[j], line, slice) : line;
         }
-        volume = along[GP_Z] ? gp_wide_tap(z.weights[k], slice, volume) : slice;
+        volume = !bilinear && z.weights ? gp_wide_tap(z.weights[k], slice, volume) : slice;
     }
     return volume;
 }

@@ -94,7 +94,7 @@ GP_MATH int64_t gp_ballot_nearest(const gp_ballot *ballot, int axis) {
     const gp_taps *taps = &ballot->taps[axis];
     int64_t best = 0;
     for (int64_t t = 1; t < taps->count; t++)
-        best = taps->weights[t] >= taps->weights[best] ? t : best;
+        best = gp_taps_weight(taps, t) >= gp_taps_weight(taps, best) ? t : best;
     return gp_ballot_index(ballot, axis, best);
 }
 
