@@ -37,13 +37,13 @@ bool gp_output_is_direct(const char *path) {
 }
 
 /* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
-static int open_temporary(gp_atomic_file *output, const char *path, const struct stat *old,
-                          gp_error *err) {
+static int open_temporary(gp_atomic_file *output, const char *path, bool is_link,
+                          const struct stat *old, gp_error *err) {
     /* Renaming asks only the folder's permission. Root is held to a file's mode too. */
     if (old && (!(old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
                 (access(path, W_OK) != 0 && errno == EACCES)))
         return GP_FAIL(err, GP_ESYSTEM, "it is read-only");
-    if (!(output->path = gp_path_follow_links(path)) ||
+    if (!(output->path = is_link ? gp_path_follow_links(path) : strdup(path)) ||
         !(output->temporary = gp_temporary_name(output->path, false)))
         return GP_FAIL_SYSTEM(err);
     output->replaces = old;
@@ -66,14 +66,19 @@ static int open_descriptor(gp_atomic_file *output, const char *path, gp_error *e
     if (strcmp(path, "-") == 0) {
         if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
             return GP_FAIL(err, GP_ESYSTEM, "standard output is closed");
-        fd = dup(STDOUT_FILENO);
-    } else if (stat(path, &status) != 0) {
+        return (fd = dup(STDOUT_FILENO)) < 0 ? GP_FAIL_SYSTEM(err) : fd;
+    }
+    /* Looking up a new name waits for the folder's lock, which every worker wants, so do it once.
+     */
+    const bool named = lstat(path, &status) == 0;
+    const bool is_link = named && S_ISLNK(status.st_mode);
+    if (!named || (is_link && stat(path, &status) != 0)) {
         if (errno == ENOENT)
-            return open_temporary(output, path, NULL, err);
+            return open_temporary(output, path, is_link, NULL, err);
     } else if (S_ISDIR(status.st_mode) || gp_output_is_direct(path)) {
         fd = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
     } else {
-        return open_temporary(output, path, &status, err);
+        return open_temporary(output, path, is_link, &status, err);
     }
     return fd < 0 ? GP_FAIL_SYSTEM(err) : fd;
 }
