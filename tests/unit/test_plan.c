@@ -29,7 +29,7 @@ static void taps_keep_their_contract(void **state) {
         for (int i = 0; i < count * count * 4; i++) {
             const int64_t in = sides[i / 4 % count];
             const int64_t out = sides[i / 4 / count];
-            const gp_filter filter = {kind, -0.75, i % 2, i % 3 == 0};
+            const gp_filter filter = {kind, -0.75, i % 2, i % 3 == 0, false};
             const gp_sampling sampling = {
                 in, out, (gp_wide)in * 2, i & 2 ? in - out : 0, (gp_wide)out * 2, false};
             gp_axis axis;
