@@ -37,6 +37,8 @@ def write_tensors(folder, rng):
     for name, shape in shapes.items():
         np.save(folder / f"{name}.npy", rng.random(shape, np.float32))
     np.save(folder / "ids.npy", rng.integers(0, 6, 50))
+    np.save(folder / "atlas.npy", rng.integers(0, 6, (8, 10, 12), np.uint16))
+    np.save(folder / "heights.npy", rng.choice(np.float32([-9999, 100, 120]), (20, 30)))
     for name in ["a", "b"]:
         np.save(folder / f"{name}.npy", vectors)
     fill(
