@@ -12,7 +12,7 @@
 namespace {
 
 constexpr int THREADS = 256;
-constexpr int ROWS_PER_THREAD = 4; /* which share the divisions that find their place */
+constexpr int ROWS_PER_THREAD = 8; /* They share their place, and may share their loads. */
 constexpr int64_t MAX_BLOCKS = 1 << 20;
 
 struct wide_args {
@@ -61,12 +61,46 @@ __global__ void __launch_bounds__(THREADS) residual_kernel(const __grid_constant
     }
 }
 
-/* Each of these makes sample `i` of the output, which lies at `place`. */
+/* Each of these can `make` sample `i` of the output, which lies at `place`. Some can also make a
+ * strip: that sample and those below it in one slice, with the same sums and fewer loads. */
+using strip = double[ROWS_PER_THREAD];
+
+struct without_strips {
+    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
+        return false;
+    }
+};
+
 template <bool Bilinear> struct resampler {
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
         gp_sample_store_wide(
             GP_F64, args.out, i,
             gp_wide_resample_sample(&args.step.wide_resample, Bilinear, args.in, place));
+    }
+
+    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
+        const gp_wide_resample &plan = args.step.wide_resample;
+        const gp_axis &x = plan.axes[GP_X];
+        const gp_axis &y = plan.axes[GP_Y];
+        if (!Bilinear)
+            return false;
+        const int64_t pitch = x.in * plan.inner;
+        const int64_t slice = place.image * plan.axes[GP_Z].in + place.at[GP_Z];
+        const double *left = gp_wide_at(
+            args.in, slice * y.in * pitch + x.first[place.at[GP_X]] * plan.inner + place.channel);
+        const double2 across = reinterpret_cast<const double2 *>(x.wide_weights)[place.at[GP_X]];
+        const auto mix = [](double2 weights, double a, double b) {
+            return gp_wide_tap(weights.y, b, gp_wide_tap(weights.x, a, 0));
+        };
+#pragma unroll
+        for (int r = 0; r < ROWS_PER_THREAD; r++) {
+            const double *upper = left + y.first[place.at[GP_Y] + r] * pitch;
+            const double *lower = upper + pitch;
+            sums[r] = mix(reinterpret_cast<const double2 *>(y.wide_weights)[place.at[GP_Y] + r],
+                          mix(across, upper[0], upper[plan.inner]),
+                          mix(across, lower[0], lower[plan.inner]));
+        }
+        return true;
     }
 };
 
@@ -76,16 +110,72 @@ struct convolver {
         gp_wide_convolve_samples(&args.step.wide_convolve, args.in, place, 1, &sum);
         gp_sample_store_wide(GP_F64, args.out, i, sum);
     }
+
+    /* Down a column, each sample is loaded once for all the sums. */
+    GP_INLINE void add_column(const double *weights, int taps, const double *samples, int64_t pitch,
+                              strip &sums) {
+        strip window;
+#pragma unroll
+        for (int r = 1; r < ROWS_PER_THREAD; r++, samples += pitch)
+            window[r] = *samples;
+#pragma unroll ROWS_PER_THREAD
+        for (int t = 0; t < taps; t++, samples += pitch) {
+            const double weight = weights[t];
+#pragma unroll
+            for (int r = 0; r < ROWS_PER_THREAD; r++) {
+                window[r] = r + 1 < ROWS_PER_THREAD ? window[r + 1] : *samples;
+                sums[r] = gp_wide_tap(weight, window[r], sums[r]);
+            }
+        }
+    }
+
+    GP_INLINE void add_row(const double *weights, int taps, const double *samples, int64_t stride,
+                           int64_t pitch, strip &sums) {
+        for (int t = 0; t < taps; t++, samples += stride) {
+            const double weight = weights[t];
+#pragma unroll
+            for (int r = 0; r < ROWS_PER_THREAD; r++)
+                sums[r] = gp_wide_tap(weight, samples[r * pitch], sums[r]);
+        }
+    }
+
+    /* Only where no tap needs the border. */
+    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
+        const gp_convolve &grid = args.step.wide_convolve.grid;
+        const int64_t *size = grid.passes->size;
+        int64_t corner = place.image;
+#pragma unroll
+        for (int axis = GP_Z; axis >= GP_X; axis--) {
+            const int64_t first = place.at[axis] - grid.passes->before[axis];
+            const int64_t reach = size[axis] + (axis == GP_Y ? ROWS_PER_THREAD - 1 : 0);
+            if (first < 0 || first + reach > grid.size[axis])
+                return false;
+            corner = corner * grid.size[axis] + first;
+        }
+        const int64_t pitch = grid.size[GP_X] * grid.inner;
+        const double *slice = gp_wide_at(args.in, corner * grid.inner + place.channel);
+        const double *weights = args.step.wide_convolve.weights;
+        for (int z = 0; z < (int)size[GP_Z]; z++, slice += grid.size[GP_Y] * pitch) {
+            if (size[GP_X] == 1) {
+                add_column(weights, (int)size[GP_Y], slice, pitch, sums);
+                weights += size[GP_Y];
+                continue;
+            }
+            for (int y = 0; y < (int)size[GP_Y]; y++, weights += size[GP_X])
+                add_row(weights, (int)size[GP_X], slice + y * pitch, grid.inner, pitch, sums);
+        }
+        return true;
+    }
 };
 
-template <int Axes, int Taps> struct warper {
+template <int Axes, int Taps> struct warper : without_strips {
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
         gp_sample_store_wide(GP_F64, args.out, i,
                              gp_wide_warp_sample(&args.step.wide_warp, Axes, Taps, args.in, place));
     }
 };
 
-struct voter {
+struct voter : without_strips {
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
         const gp_step &step = args.step;
         gp_raw_store(step.store.dtype, args.out, i,
@@ -96,7 +186,7 @@ struct voter {
 };
 
 template <class Maker>
-__global__ void __launch_bounds__(THREADS) grid_kernel(const __grid_constant__ wide_args args) {
+__global__ void __launch_bounds__(THREADS, 3) grid_kernel(const __grid_constant__ wide_args args) {
     const int64_t width = args.step.row_samples;
     const int64_t rows = args.rows.end - args.rows.begin;
     for (int64_t top = ((int64_t)blockIdx.y * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
@@ -105,6 +195,14 @@ __global__ void __launch_bounds__(THREADS) grid_kernel(const __grid_constant__ w
         for (int64_t column = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; column < width;
              column += (int64_t)gridDim.x * blockDim.x) {
             gp_place place = gp_place_at(&args.extent, args.rows.begin + top, column);
+            strip sums = {};
+            if (count == ROWS_PER_THREAD && place.at[GP_Y] + count <= args.extent.size[GP_Y] &&
+                Maker::make_strip(args, place, sums)) {
+#pragma unroll
+                for (int r = 0; r < ROWS_PER_THREAD; r++)
+                    gp_sample_store_wide(GP_F64, args.out, (top + r) * width + column, sums[r]);
+                continue;
+            }
 #pragma unroll 1
             for (int r = 0; r < count; r++, gp_next_row(&args.extent, &place))
                 Maker::make(args, place, (top + r) * width + column);
