@@ -186,7 +186,7 @@ struct voter : without_strips {
 };
 
 template <class Maker>
-__global__ void __launch_bounds__(THREADS, 3) grid_kernel(const __grid_constant__ wide_args args) {
+__global__ void __launch_bounds__(THREADS, 2) grid_kernel(const __grid_constant__ wide_args args) {
     const int64_t width = args.step.row_samples;
     const int64_t rows = args.rows.end - args.rows.begin;
     for (int64_t top = ((int64_t)blockIdx.y * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
