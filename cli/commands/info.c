@@ -119,6 +119,10 @@ static void print_text(const char *path, const gp_reader *input, const gp_desc *
            input->tensor.metadata[GP_BLOB_ICC].data ? ", ICC profile" : "");
     for (int axis = 0; axis < geometry_axes(desc); axis++)
         printf(axis ? ",%g" : ", spacing %g", desc->geometry.spacing[axis]);
+    if (desc->meaning.labels)
+        fputs(", labels", stdout);
+    if (desc->meaning.has_missing)
+        printf(", missing value %.9g", desc->meaning.missing);
     print_picture(&input->tensor);
     putchar('\n');
 }
@@ -147,8 +151,10 @@ static int inspect(gp_reader *input, gp_desc *desc, const char *argument, const 
                    gp_error *err) {
     gp_desc raw = p->reading.raw;
     char *path = gp_split_raw_argument(argument, &raw);
-    gp_reader_options how = {
-        .raw = &raw, .format = p->reading.in_format, .reading = GP_READ_HEADER};
+    gp_reader_options how = {.raw = &raw,
+                             .format = p->reading.in_format,
+                             .reading = GP_READ_HEADER,
+                             .picture.map_indices = true};
     int rc = path ? gp_reader_open(input, path, how, err) : GP_FAIL_MEMORY(err);
     if (rc == GP_OK && (rc = gp_reader_finish(input, err)) == GP_OK)
         rc = check_layout(input, p, err);

@@ -172,10 +172,20 @@ static int plan_wide_call(const gp_call *call, gp_request request, gp_plan *plan
     return plan_call(call, &request, plan, err);
 }
 
+/* Filters take alpha to say what is there, so they would mix the missing value into the picture. */
+static int check_added_alpha(const gp_chain *chain, gp_error *err) {
+    const gp_meaning *out = &chain->links[chain->count - 1].plan.out.meaning;
+    if (out->has_missing && out->alpha && !chain->in.meaning.alpha)
+        return GP_FAIL(err, GP_EDATA,
+                       "its missing pixels would become opaque beside alpha; add no alpha, or give "
+                       "--missing none");
+    return GP_OK;
+}
+
 static int plan_operations(gp_chain *chain, const gp_operations *ops,
                            const gp_destination *destination, gp_error *err) {
     const bool chosen = ops->dtype != GP_DTYPE_UNSET;
-    gp_background background = ops->background;
+    gp_background background = gp_background_for(&ops->background, &chain->links->plan.out);
     background.flat = destination->holds->lacks_alpha || ops->channels == 1 || ops->channels == 3;
     gp_request last = {.gain = ops->gain,
                        .bias = ops->bias,
@@ -211,7 +221,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
                  : plan_call(call, &request, plan, err);
         chain->exact &= plan->exact;
     }
-    return rc;
+    return rc < 0 ? rc : check_added_alpha(chain, err);
 }
 
 /* A side output has the shape of the operation's result, with one value in place of each row. */

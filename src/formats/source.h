@@ -40,6 +40,7 @@ typedef struct gp_picture_options {
     bool unturned;     /* The pixels stay as stored, and the tensor has the orientation. */
     bool stored_model; /* CMYK stays CMYK, and so does Lab that has a profile. */
     bool indices;      /* A still picture with a palette gives its indices, as labels. */
+    bool map_indices;  /* So does a GeoTIFF with a palette, whose indices are classes. */
     bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
     bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
     int64_t frame;

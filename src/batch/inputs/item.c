@@ -20,19 +20,26 @@ const gp_format *gp_item_format(const gp_item *item, const gp_format *input, con
 
 /* Unasked, a palette is expanded for an output that is meant to be looked at and cannot hold it,
  * and for a background that it may lack. */
-static bool wants_indices(const gp_format *output, const gp_operations *ops) {
-    bool nearest = !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
-                   !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
+static bool allows_indices(const gp_format *output, const gp_operations *ops) {
+    const bool suits = !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
+                       !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
+    return !ops->channels && !ops->colour && (ops->labels || (suits && !ops->background.given));
+}
+
+static bool asks_for_indices(const gp_operations *ops) {
+    bool nearest = true;
     for (const gp_call *call = ops->calls; call < ops->calls + ops->call_count; call++)
         nearest &= call->op->picks_nearest && call->op->picks_nearest(call->params);
-    return !ops->channels && !ops->colour && (ops->labels || (nearest && !ops->background.given));
+    return ops->labels || nearest;
 }
 
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
     const bool one_frame = job->frame != GP_ALL_FRAMES;
+    const bool allowed = allows_indices(item->format, &job->ops);
     return (gp_picture_options){.unturned = job->unturned,
                                 .stored_model = true,
-                                .indices = wants_indices(item->format, &job->ops),
+                                .indices = allowed && asks_for_indices(&job->ops),
+                                .map_indices = allowed,
                                 .all_frames =
                                     !one_frame && (!item->format || item->format->write_frames),
                                 .one_frame = one_frame,

@@ -47,7 +47,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     const gp_storage *holds = &writer->format->holds;
     gp_tensor *out = &writer->tensor;
     writer->options.lossless = gp_output_is_lossless(job, in, writer->format);
-    if (job->ops.labels && !job->write_options.quality && !writer->options.lossless &&
+    if (out->desc.meaning.labels && !job->write_options.quality && !writer->options.lossless &&
         writer->format->takes & GP_TAKES_QUALITY)
         return GP_FAIL(err, GP_EDATA, "lossy %s would change its labels; write png",
                        writer->format->name);

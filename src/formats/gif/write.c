@@ -72,6 +72,18 @@ static gp_region choose_pixels(encoder *e, const gp_tensor *frame) {
     return region;
 }
 
+/* Labels that have no palette get the greys, so that each index is still its id. */
+static gp_colour_table table_for(const gp_tensor *frame) {
+    gp_colour_table table = gp_colour_table_of(frame);
+    if (table.size || !frame->desc.meaning.labels || gp_desc_length(&frame->desc, 'c') != 1)
+        return table;
+    for (; table.size < GP_TABLE_COLOURS; table.size++) {
+        memset(table.rgba[table.size], table.size, GP_ALPHA);
+        table.rgba[table.size][GP_ALPHA] = UINT8_MAX;
+    }
+    return table;
+}
+
 /* GIF has one transparent index, so all that are under half opaque become the first of them. */
 static void copy_indices(uint8_t *to, const gp_tensor *frame, gp_colour_table *table) {
     uint8_t becomes[GP_TABLE_COLOURS];
@@ -145,7 +157,7 @@ static int add_frame(gp_frame_writer *writer, const gp_tensor *frame, gp_error *
     encoder *e = (encoder *)writer;
     const bool clears = frame->timing.known && frame->desc.meaning.alpha;
     gp_region region = gp_region_whole(&frame->desc);
-    gp_colour_table table = gp_colour_table_of(frame);
+    gp_colour_table table = table_for(frame);
     int rc = gp_buffer_reserve(&e->indices, count_pixels(region), err);
     if (rc < 0)
         return rc;

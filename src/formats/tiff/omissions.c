@@ -130,8 +130,9 @@ static bool adds_nothing(const context *in, const gp_ifd_entry *entry) {
     case TIFFTAG_NUMBEROFINKS:
         return value == 4;
     case TIFFTAG_COLORMAP: /* these two are then part of the encoding */
-        return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE &&
-               (in->tiff->dialect != GP_TIFF_IMAGEJ || in->tensor->desc.meaning.labels);
+        return in->tensor->desc.meaning.labels ||
+               (number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE &&
+                in->tiff->dialect != GP_TIFF_IMAGEJ);
     case TIFFTAG_REFERENCEBLACKWHITE:
         return number_of(in, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
     case TIFFTAG_ICCPROFILE:

@@ -170,6 +170,14 @@ static int check_coding(const gp_tiff *tiff, const gp_ifd *ifd, uint16_t compres
     return GP_OK;
 }
 
+/* GDAL leaves a band marked as grey if it gets its palette after its samples. */
+static bool is_map_with_late_palette(const gp_tiff *tiff, const gp_ifd *ifd,
+                                     const gp_tiff_page *page) {
+    return page->photometric == PHOTOMETRIC_MINISBLACK && page->samples == 1 && page->bits <= 16 &&
+           short_field(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT &&
+           gp_ifd_find(ifd, TIFFTAG_COLORMAP).count == 3U << page->bits && gp_tiff_is_geo(ifd);
+}
+
 int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
     const uint16_t compression = short_field(tiff, TIFFTAG_COMPRESSION);
     int rc = check_coding(tiff, ifd, compression);
@@ -191,6 +199,8 @@ int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page) {
         .block_height = tiled ? long_field(tiff, TIFFTAG_TILELENGTH)
                               : (uint32_t)gp_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), height)};
     TIFFGetField(tiff->file, TIFFTAG_PHOTOMETRIC, &page->photometric);
+    if (is_map_with_late_palette(tiff, ifd, page))
+        page->photometric = PHOTOMETRIC_PALETTE;
     /* ImageJ's palette is a look-up table, which only says how to show the measured values. */
     if (page->photometric == PHOTOMETRIC_PALETTE && tiff->dialect == GP_TIFF_IMAGEJ &&
         page->bits % 8 == 0 && !tiff->picture.indices)

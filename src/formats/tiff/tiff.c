@@ -285,6 +285,7 @@ static int read_first(gp_tiff *tiff, const gp_source *source, selection *pages, 
     tiff->dialect = gp_tiff_dialect_of(gp_tiff_find_description(first));
     tiff->measured =
         tiff->dialect == GP_TIFF_IMAGEJ || tiff->dialect == GP_TIFF_OME || gp_tiff_is_geo(first);
+    tiff->picture.indices |= tiff->picture.map_indices && gp_tiff_is_geo(first);
     rc = source->picture.one_frame ? select_frame(tiff, source, pages)
                                    : select_pages(tiff, pages, &tensor->warning);
     if (rc < 0)

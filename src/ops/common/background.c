@@ -146,6 +146,14 @@ int gp_background_values(const gp_background *background, const gp_desc *desc, d
     return GP_OK;
 }
 
+gp_background gp_background_for(const gp_background *background, const gp_desc *desc) {
+    const gp_meaning meaning = desc->meaning;
+    const bool transparent = !background->numbers.count && !(~background->inverse_rgba & 0xff);
+    return transparent && meaning.has_missing && !meaning.image && !meaning.alpha
+               ? (gp_background){0}
+               : *background;
+}
+
 bool gp_background_adds_alpha(const gp_background *background, const gp_desc *desc) {
     const gp_meaning meaning = desc->meaning;
     const int64_t channels = gp_desc_length(desc, 'c');

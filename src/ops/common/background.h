@@ -19,6 +19,9 @@ gp_option_parser gp_parse_background;
 int gp_background_values(const gp_background *background, const gp_desc *desc, double *values,
                          gp_error *err);
 
+/* Measurements take no alpha, so for them a transparent background means their missing value. */
+gp_background gp_background_for(const gp_background *background, const gp_desc *desc);
+
 /* Whether this picture lacks the alpha that the background needs, and can be given it. */
 bool gp_background_adds_alpha(const gp_background *background, const gp_desc *desc);
 

@@ -101,6 +101,14 @@ int gp_op_check_mixable(const gp_desc *desc, const char *what, gp_error *err) {
     return GP_OK;
 }
 
+int gp_op_check_votable(const gp_desc *desc, gp_error *err) {
+    if (desc->meaning.image && gp_desc_length(desc, 'c') > 1)
+        return GP_FAIL(err, GP_EDATA,
+                       "its labels are colours, and a vote in each channel would make up others; "
+                       "leave out --filter");
+    return GP_OK;
+}
+
 gp_dtype gp_op_gives_f32(const void *params, gp_dtype in, bool labels) {
     return GP_F32;
 }

@@ -31,6 +31,9 @@ int gp_op_add_convolve(gp_plan *plan, gp_step_kind kind, gp_dtype dtype, gp_step
 /* Fails if the samples are labels. `what` is the option or the operation that would mix them. */
 int gp_op_check_mixable(const gp_desc *desc, const char *what, gp_error *err);
 
+/* Fails if the labels are a picture's colours, whose channels would vote apart. */
+int gp_op_check_votable(const gp_desc *desc, gp_error *err);
+
 /* These are for operations on rows of the last axis. */
 gp_dtype gp_op_gives_f32(const void *params, gp_dtype in, bool labels);
 int gp_op_check_rows(const gp_desc *desc, gp_error *err);

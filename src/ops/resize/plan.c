@@ -314,7 +314,10 @@ static int check_labels(const gp_resize_params *params, const gp_desc *in, gp_er
     if (params->filter != GP_RESIZE_UNSET && params->filter != GP_FILTER_NEAREST &&
         params->filter != GP_FILTER_LINEAR)
         return gp_op_check_mixable(in, "any --filter but nearest and linear", err);
-    return params->linear_light ? gp_op_check_mixable(in, "--linear-light", err) : GP_OK;
+    if (params->linear_light)
+        return gp_op_check_mixable(in, "--linear-light", err);
+    const bool votes = in->meaning.labels && params->filter == GP_FILTER_LINEAR;
+    return votes ? gp_op_check_votable(in, err) : GP_OK;
 }
 
 int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {

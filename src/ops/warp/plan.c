@@ -447,6 +447,9 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
         params->filter != GP_WARP_LINEAR &&
         (rc = gp_op_check_mixable(&in, "any --filter but nearest and linear", err)) < 0)
         return rc;
+    if (in.meaning.labels && params->filter == GP_WARP_LINEAR &&
+        (rc = gp_op_check_votable(&in, err)) < 0)
+        return rc;
     const gp_desc out = on_grid(in, &s.map.out, request->dtype);
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
         (rc = gp_warp_turn_components(params, &s.map, plan, err)) < 0 ||

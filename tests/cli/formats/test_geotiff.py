@@ -165,3 +165,32 @@ def test_bands_become_a_picture_on_request(run):
 def test_a_maps_units_are_not_taken_for_millimetres(run):
     save(run)
     assert "millimetres" in run.fails(3, "convolve in.tif --kernel gaussian:30mm -o out.tif")
+
+
+@pytest.mark.parametrize("options", [{"photometric": "palette"}, {}], ids=["marked", "grey"])
+def test_a_map_with_a_palette_holds_classes(run, rng, options):
+    colours = {0: (0, 0, 0, 0), 11: (0, 0, 255, 255), 90: (200, 200, 0, 255)}
+    classes = rng.choice(np.uint8(list(colours)), (1, 12, 16))
+    save(run, classes, nodata=0, compress="lzw", **options)
+    with opened(run, "in.tif", "r+") as file:
+        file.write_colormap(1, colours)
+    assert b"labels, missing value 0" in run("info in.tif").stdout
+    shown = [[colours[id][:3] for id in row] for row in classes[0]]
+    assert_array_equal(run.load("in.tif", "--scale 1 --channels rgb"), shown)
+    run(f"{HALVE} --in-place")
+    with opened(run, "in.tif") as file:
+        assert_array_equal(file.read(), classes[:, 1::2, 1::2])
+        assert (file.nodata, file.transform) == (0, PLACE @ Affine.scale(2))
+        assert {id: file.colormap(1)[id] for id in colours} == colours
+
+
+@pytest.mark.parametrize("command", ["warp --rotate 20", "resize --size 9x20 --fit pad"])
+def test_transparency_does_not_make_measurements_of_missing_samples(run, command):
+    heights = np.full((1, 12, 16), 500, "i2")
+    heights[:, 4:7] = -9999
+    save(run, heights, nodata=-9999)
+    command += " in.tif -o out.tif"
+    assert "would become opaque" in run.fails(3, f"{command} --channels rgba")
+    run(f"{command} --background transparent")
+    with opened(run) as file:
+        assert np.unique(file.read()).tolist() == [-9999, 500]

@@ -108,3 +108,8 @@ def test_a_gifs_profile_is_read(run):
     extension = b"!\xff\x0bICCRGBG1012" + b"".join(bytes([len(p)]) + p for p in parts) + b"\0"
     result = through(run, gif((4, 4), extension, DOTS), "png")
     assert Image.open(io.BytesIO(result)).info["icc_profile"] == profile
+
+
+def test_labels_without_a_palette_keep_their_ids(run, rng):
+    ids = rng.choice(np.uint8([0, 3, 15, 255]), (9, 12))
+    assert_array_equal(as_gif(run, ids, "--scale 1 --labels"), ids)

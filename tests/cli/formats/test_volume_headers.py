@@ -137,6 +137,13 @@ def test_a_label_intent_implies_labels(run, nibabel, rng, intent, command):
     assert np.unique(run.load("out.nii")).tolist() == [0, 17, 53, 2035]
 
 
+def test_declared_labels_are_not_written_with_loss(run, nibabel):
+    image = nibabel.Nifti1Image(np.eye(8, dtype="u1") * 17, np.eye(4))
+    image.header.set_intent("label")
+    nibabel.save(image, run.folder / "in.nii")
+    assert "would change its labels" in run.fails(3, "resize in.nii --scale 2 -o out.jpg")
+
+
 @pytest.mark.parametrize("role", ["in.nii", "reference.nii"])
 @pytest.mark.parametrize(
     ("codes", "shear", "pixdim"),

@@ -135,3 +135,14 @@ def test_an_id_is_not_scaled_to_a_pictures_depth(run):
 def test_refusals(run, command, cause):
     Image.new("L", (8, 8)).save(run.folder / "in.png")
     assert cause in run.fails(3, f"{command} in.png --labels -o out.png")
+
+
+@pytest.mark.parametrize("command", ["resize --scale 0.2", "warp --rotate 20"])
+def test_a_mask_in_colours_holds_no_vote(run, command):
+    colours = np.eye(3, dtype="u1") * 255
+    Image.fromarray(np.tile(colours, (30, 10, 1))).save(run.folder / "in.png")
+    command += " in.png --labels -o out.npy"
+    assert "its labels are colours" in run.fails(3, f"{command} --filter linear")
+    run(command)
+    middle = np.load(run.folder / "out.npy")[3]
+    assert_array_equal(np.sort(middle[len(middle) // 2]), [0, 0, 255])
