@@ -120,7 +120,8 @@ const gp_option gp_run_options[] = {
      "Write WebP without loss (default: if the input is lossless and there is no --quality)",
      gp_parse_flag, GP_JOB(write_options.lossless)},
     {"compression", "N",
-     "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for TIFF and MetaImage)",
+     "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for MetaImage; a "
+     "TIFF follows its input)",
      gp_parse_int, GP_JOB(write_options.compression), .low = 0, .high = 9},
     {"metadata", "M",
      "What a picture keeps; safe drops the location, serial numbers and previews (default: safe, "
@@ -161,8 +162,8 @@ const gp_option gp_run_options[] = {
      "declares; none ignores that)",
      gp_parse_missing, GP_JOB(ops.missing), .hints = "nan none"},
     {"dtype", "T",
-     "The output's sample type (default: the input's or an elastix file's, but f32 for encode and "
-     "residual)",
+     "The output's sample type (default: the input's or an elastix file's, but f32 for encode, "
+     "residual and kernels that do not sum to 1)",
      gp_parse_choice, GP_JOB(ops.dtype), .choices = gp_dtype_names},
     {"rescale", NULL,
      "Take each input's white to the output's: an integer type's largest value, or 1. It comes "

@@ -170,12 +170,13 @@ static gp_nifti_header header_for(const gp_tensor *tensor) {
 
 /* Whether each stored sample can be told again from its scaled value. A double cannot tell apart
  * the integers from 2^53 on. */
-static bool is_reversible(const gp_tensor *stored, const float *scaled, double slope,
+static bool is_reversible(const gp_tensor *stored, const gp_tensor *scaled, double slope,
                           double intercept) {
     const gp_dtype dtype = stored->desc.dtype;
     for (int64_t i = 0, count = gp_desc_count(&stored->desc); i < count; i++) {
         const double sample = gp_sample_load_wide(dtype, stored->data, i);
-        const double back = (scaled[i] - intercept) / slope;
+        const double back =
+            (gp_sample_load_wide(scaled->desc.dtype, scaled->data, i) - intercept) / slope;
         const double rounded = dtype == GP_F64 ? back : dtype == GP_F32 ? (float)back : rint(back);
         if ((rounded != sample && !isnan(sample)) || (dtype == GP_I64 && fabs(sample) >= 0x1p53))
             return false;
@@ -196,17 +197,23 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
         return GP_OK;
     const gp_tensor stored = *tensor;
     gp_desc desc = stored.desc;
-    desc.dtype = desc.meaning.scale = GP_F32;
+    desc.dtype = desc.meaning.scale = gp_dtype_arithmetic(desc.dtype);
     gp_buffer held = *source->samples; /* which the stored samples may be in */
     *source->samples = (gp_buffer){0};
     const int rc = gp_source_allocate(source, &desc, tensor, err);
     for (int64_t i = 0, count = rc < 0 || source->header_only ? 0 : gp_desc_count(&desc); i < count;
-         i++)
-        ((float *)source->samples->data)[i] =
-            (float)(gp_sample_load_wide(stored.desc.dtype, stored.data, i) * slope + intercept);
+         i++) {
+        const double value =
+            gp_sample_load_wide(stored.desc.dtype, stored.data, i) * slope + intercept;
+        if (desc.dtype == GP_F64)
+            ((double *)source->samples->data)[i] = value;
+        else
+            ((float *)source->samples->data)[i] = (float)value;
+    }
     if (rc == GP_OK && source->omissions && !source->header_only &&
-        !is_reversible(&stored, tensor->data, slope, intercept))
-        gp_omit(source->omissions, GP_OMITS_DATA, "the bits of its scaled samples beyond float32");
+        !is_reversible(&stored, tensor, slope, intercept))
+        gp_omit(source->omissions, GP_OMITS_DATA, "the bits of its scaled samples beyond float%d",
+                8 * (int)gp_dtype_size(desc.dtype));
     gp_buffer_free(&held);
     return rc;
 }

@@ -52,7 +52,7 @@ static const gp_option options[] = {
      .low = -1e12, .high = 1e12},
     {"nearest", "RULE", "How the nearest filter rounds (default round-up)", gp_parse_choice,
      AT(rounding), .choices = gp_rounding_names},
-    {"linear-light", NULL, "Filter sRGB colours in linear light", gp_parse_flag, AT(linear_light)},
+    {"linear-light", NULL, "Filter colours in linear light", gp_parse_flag, AT(linear_light)},
     {0},
 };
 

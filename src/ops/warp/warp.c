@@ -30,8 +30,7 @@ static const gp_option options[] = {
      gp_parse_numbers, AT(rotate)},
     {"zoom", "F", "Magnify about the centre, by F or by FX,FY, before turning", gp_parse_numbers,
      AT(zoom)},
-    {"translate", "X,Y",
-     "Then move by this many pixels, or millimetres where the file has a voxel size",
+    {"translate", "X,Y", "Then move by this many pixels, or millimetres in NIfTI and MetaImage",
      gp_parse_numbers, AT(translate)},
     {"matrix", "M|FILE",
      "From the input's pixels to the output's, as in OpenCV: \"a,b,tx;c,d,ty\", a 3x3 homography, "

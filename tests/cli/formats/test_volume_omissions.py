@@ -57,15 +57,15 @@ def scaled(run, nibabel, name, voxels, slope, intercept):
     (run.folder / name).write_bytes(
         plain[:112] + struct.pack("<2f", slope, intercept) + plain[120:]
     )
-    return nibabel.load(run.folder / name).get_fdata().astype("f4")
+    return nibabel.load(run.folder / name).get_fdata().astype(np.result_type(voxels.dtype, "f4"))
 
 
 @pytest.mark.parametrize(
     ("dtype", "value", "step", "intercept"),
     [
-        ("i4", 2**30, 1, 0),
+        ("i4", 0, 1, 1e20),
         ("i8", 2**60, 1, 0),
-        ("f8", 1, 1e-12, 0),
+        ("f8", 1, 1e-12, 1e9),
         ("f4", 1, 1e-6, 99),
         ("i2", 0, 1, 1e9),
     ],
@@ -76,7 +76,7 @@ def test_compare_does_not_pass_bits_that_a_slope_drops(run, nibabel, dtype, valu
         for name, stored in [("a.nii", value), ("b.nii", value + step)]
     )
     assert (a == b).all()
-    assert "beyond float32" in run.fails(3, "compare a.nii b.nii")
+    assert f"beyond {a.dtype}" in run.fails(3, "compare a.nii b.nii")
     run("compare b.nii b.nii")
 
 
@@ -85,6 +85,12 @@ def test_a_slope_that_drops_no_bits_is_compared(run, nibabel, dtype):
     values = scaled(run, nibabel, "a.nii", VOXELS.astype(dtype), 0.3, -1024)
     nibabel.Nifti1Image(values, AFFINE).to_filename(run.folder / "b.nii")
     run("compare a.nii b.nii")
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "f8"])
+def test_a_slope_keeps_the_digits_of_wide_samples(run, nibabel, dtype):
+    values = scaled(run, nibabel, "a.nii", VOXELS.astype(dtype) + 2**30, 0.5, 3)
+    assert np.array_equal(run.load("a.nii"), values.T)
 
 
 def test_a_gzip_comment(run, nibabel):
