@@ -18,16 +18,16 @@ const gp_format *gp_item_format(const gp_item *item, const gp_format *input, con
     return item->format ? item->format : default_writer(input, job);
 }
 
-/* Unasked, a palette is expanded for an output that is meant to be looked at and cannot hold it,
- * and for a background that it may lack. */
+/* Unasked, a palette is expanded for an output that is meant to be looked at and cannot hold it. */
 static bool allows_indices(const gp_format *output, const gp_operations *ops) {
     const bool suits = !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
                        !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
-    return !ops->channels && !ops->colour && (ops->labels || (suits && !ops->background.given));
+    return !ops->channels && !ops->colour && (ops->labels || suits);
 }
 
+/* A palette may lack the background's colour. */
 static bool asks_for_indices(const gp_operations *ops) {
-    bool nearest = true;
+    bool nearest = !ops->background.given;
     for (const gp_call *call = ops->calls; call < ops->calls + ops->call_count; call++)
         nearest &= call->op->picks_nearest && call->op->picks_nearest(call->params);
     return ops->labels || nearest;
@@ -35,11 +35,13 @@ static bool asks_for_indices(const gp_operations *ops) {
 
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
     const bool one_frame = job->frame != GP_ALL_FRAMES;
+    const gp_background *background = &job->ops.background;
+    const bool fills_with_id = !background->given || background->numbers.count == 1;
     const bool allowed = allows_indices(item->format, &job->ops);
     return (gp_picture_options){.unturned = job->unturned,
                                 .stored_model = true,
                                 .indices = allowed && asks_for_indices(&job->ops),
-                                .map_indices = allowed,
+                                .map_indices = allowed && fills_with_id,
                                 .all_frames =
                                     !one_frame && (!item->format || item->format->write_frames),
                                 .one_frame = one_frame,

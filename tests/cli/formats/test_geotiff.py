@@ -177,6 +177,8 @@ def test_a_map_with_a_palette_holds_classes(run, rng, options):
     assert b"labels, missing value 0" in run("info in.tif").stdout
     shown = [[colours[id][:3] for id in row] for row in classes[0]]
     assert_array_equal(run.load("in.tif", "--scale 1 --channels rgb"), shown)
+    padded = run.load("in.tif", "--size 16x16 --fit pad --background 11")
+    assert_array_equal(padded, np.pad(classes[0], ((2, 2), (0, 0)), constant_values=11))
     run(f"{HALVE} --in-place")
     with opened(run, "in.tif") as file:
         assert_array_equal(file.read(), classes[:, 1::2, 1::2])
