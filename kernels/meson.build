@@ -8,7 +8,7 @@ kernel_sources = files(
   'cpu/common/extend.c',
   'cpu/convert/convert.c',
   'cpu/convolve/convolve.c', 'cpu/convolve/rows.c', 'cpu/convolve/spline.c',
-  'cpu/fft/fft.c', 'cpu/fft/overlap_save.c', 'cpu/fft/precise.c',
+  'cpu/fft/fft.c', 'cpu/fft/overlap_save.c', 'cpu/fft/precise.c', 'cpu/fft/wide_tile.c',
   'cpu/mix/mix.c',
   'cpu/posenc/posenc.c',
   'cpu/remap/remap.c',

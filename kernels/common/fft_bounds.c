@@ -12,21 +12,25 @@ gp_fft_bounds gp_fft_bounds_of(const gp_convolve *plan) {
     double squares = 0;
     int64_t heaviest = 0;
     for (int64_t t = 0; t < gp_stencil_taps(stencil); t++) {
-        const double weight = stencil->weights[t];
+        const double weight = gp_stencil_weight(stencil, t);
         sum += weight;
         magnitude += fabs(weight);
         squares += weight * weight;
-        heaviest = fabs(weight) > fabsf(stencil->weights[heaviest]) ? t : heaviest;
+        heaviest = fabs(weight) > fabs(gp_stencil_weight(stencil, heaviest)) ? t : heaviest;
     }
-    const int64_t sum_roundings = gp_min(size[GP_X], GP_FFT_RUN) +
-                                  gp_ceil_div(size[GP_X], GP_FFT_RUN) * size[GP_Y] * size[GP_Z];
+    const bool wide = stencil->wide_weights;
+    const int64_t sum_roundings =
+        wide ? 0
+             : gp_min(size[GP_X], GP_FFT_RUN) +
+                   gp_ceil_div(size[GP_X], GP_FFT_RUN) * size[GP_Y] * size[GP_Z];
     return (gp_fft_bounds){
         /* Weights that nearly cancel leave a small output in almost every tile. */
-        .tries_float32 = !plan->exact && fabs(sum) > GP_LEAST_SHARE * magnitude &&
+        .tries_float32 = !wide && !plan->exact && fabs(sum) > GP_LEAST_SHARE * magnitude &&
                          gp_suits_float32((float)magnitude),
         .magnitude = (float)magnitude,
         .error = (transform_roundings + (double)sum_roundings) * 0x1p-53 * sqrt(squares),
-        .heaviest = stencil->weights[heaviest],
+        .sum_error = plan->exact ? (double)(gp_stencil_taps(stencil) + 2) * 0x1p-53 * magnitude : 0,
+        .heaviest = (float)gp_stencil_weight(stencil, heaviest),
         .heaviest_at = {heaviest % size[GP_X], heaviest / size[GP_X] % size[GP_Y],
                         heaviest / size[GP_X] / size[GP_Y]},
     };

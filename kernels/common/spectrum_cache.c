@@ -4,34 +4,40 @@
 #include <string.h>
 
 static size_t weight_bytes(const gp_stencil *stencil) {
-    return (size_t)gp_stencil_taps(stencil) * sizeof(float);
+    return (size_t)gp_stencil_taps(stencil) *
+           (stencil->wide_weights ? sizeof(double) : sizeof(float));
+}
+
+static const void *weights_of(const gp_stencil *stencil) {
+    return stencil->wide_weights ? (const void *)stencil->wide_weights : stencil->weights;
 }
 
 static bool matches(const gp_spectrum *entry, const gp_convolve *plan, const gp_tiling *tiling,
                     bool wide) {
     const gp_stencil *held = &entry->stencil;
     const gp_stencil *wanted = &plan->passes[0];
-    return held->weights && entry->packed == plan->packed && entry->wide == wide &&
+    return entry->weights && entry->weight_bytes == weight_bytes(wanted) &&
+           entry->packed == plan->packed && entry->wide == wide &&
            memcmp(entry->tiling.size, tiling->size, sizeof tiling->size) == 0 &&
            memcmp(held->size, wanted->size, sizeof held->size) == 0 &&
            memcmp(held->before, wanted->before, sizeof held->before) == 0 &&
-           memcmp((const void *)held->weights, wanted->weights, weight_bytes(held)) == 0;
+           memcmp(entry->weights, weights_of(wanted), entry->weight_bytes) == 0;
 }
 
 static int fill(gp_spectrum *entry, gp_device *device, const gp_convolve *plan,
                 const gp_tiling *tiling, bool wide, gp_spectrum_maker *make, const void *context,
                 gp_error *err) {
     const gp_stencil *stencil = &plan->passes[0];
-    free(entry->stencil.weights);
-    *entry = (gp_spectrum){plan->packed, wide, *tiling, *stencil, entry->values, 0};
-    entry->stencil.weights = NULL;
+    free(entry->weights);
+    *entry = (gp_spectrum){plan->packed,          wide,          *tiling, *stencil, NULL,
+                           weight_bytes(stencil), entry->values, 0};
 
     const int rc = make(device, context, &entry->values, err);
     if (rc < 0)
         return rc;
-    if (!(entry->stencil.weights = malloc(weight_bytes(stencil))))
+    if (!(entry->weights = malloc(entry->weight_bytes)))
         return GP_FAIL_MEMORY(err);
-    memcpy(entry->stencil.weights, stencil->weights, weight_bytes(stencil));
+    memcpy(entry->weights, weights_of(stencil), entry->weight_bytes);
     return GP_OK;
 }
 
@@ -54,7 +60,7 @@ int gp_spectrum_cache_get(gp_spectrum_cache *spectra, gp_device *device, const g
 
 void gp_spectrum_cache_free(gp_spectrum_cache *spectra, const gp_device *device) {
     for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
-        free(spectra->entries[i].stencil.weights);
+        free(spectra->entries[i].weights);
         device->backend->release(&spectra->entries[i].values);
     }
 }

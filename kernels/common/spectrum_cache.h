@@ -9,8 +9,10 @@
 typedef struct gp_spectrum {
     bool packed, wide;
     gp_tiling tiling;
-    gp_stencil stencil; /* with its own weights, or none while the entry is empty */
-    gp_buffer values;   /* in the device's memory */
+    gp_stencil stencil; /* for its extent */
+    void *weights;      /* a copy, or NULL while the entry is empty */
+    size_t weight_bytes;
+    gp_buffer values; /* in the device's memory */
     int64_t last_use;
 } gp_spectrum;
 

@@ -24,6 +24,7 @@ typedef struct gp_fft_bounds {
 
     /* How far a float64 transform can be from the sum, for a plane whose squares add up to 1. */
     double error;
+    double sum_error; /* what an exact wide step adds to that, for a plane whose peak is 1 */
 
     /* The weight of the greatest magnitude, and its place in the stencil. */
     float heaviest;

@@ -49,7 +49,7 @@ void gp_convolve_merge_axes(gp_convolve *plan, int64_t *rows, int64_t *row_sampl
         size[GP_Y] = size[GP_Z];
         size[GP_Z] = 1;
         plan->passes[0] = (gp_stencil){
-            {1, window.size[GP_Z], 1}, {0, window.before[GP_Z], 0}, plan->passes[0].weights};
+            {1, window.size[GP_Z], 1}, {0, window.before[GP_Z], 0}, plan->passes[0].weights, NULL};
     }
     *rows = plan->images * size[GP_Z] * size[GP_Y];
     *row_samples = size[GP_X] * plan->inner;

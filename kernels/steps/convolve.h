@@ -16,6 +16,7 @@ enum { GP_PATCH = 16, GP_CARRY_TAPS = GP_PATCH * GP_PATCH };
 typedef struct gp_stencil {
     int64_t size[GP_MAX_SPATIAL], before[GP_MAX_SPATIAL]; /* x, y, z */
     float *weights;                                       /* [z][y][x] */
+    const double *wide_weights; /* in their place for GP_STEP_WIDE_FFT, whose own they are */
 } gp_stencil;
 
 /* [images][z][y][x][inner]: load, extend by the border, apply the passes, sharpen, store.
@@ -45,6 +46,10 @@ typedef struct gp_convolve {
 
 static inline int64_t gp_stencil_taps(const gp_stencil *stencil) {
     return stencil->size[GP_X] * stencil->size[GP_Y] * stencil->size[GP_Z];
+}
+
+static inline double gp_stencil_weight(const gp_stencil *stencil, int64_t tap) {
+    return stencil->wide_weights ? stencil->wide_weights[tap] : stencil->weights[tap];
 }
 
 /* A stencil's patches, in the order of its sum. Start from a zeroed struct. */

@@ -179,8 +179,8 @@ void gp_tiling_place_kernel(const gp_tiling *tiling, const gp_stencil *stencil, 
             stride *= length;
         }
         if (wide)
-            ((double *)plane)[index] = stencil->weights[t] * scale;
+            ((double *)plane)[index] = gp_stencil_weight(stencil, t) * scale;
         else
-            ((float *)plane)[index] = (float)(stencil->weights[t] * scale);
+            ((float *)plane)[index] = (float)(gp_stencil_weight(stencil, t) * scale);
     }
 }

@@ -35,6 +35,7 @@
     X(GP_STEP_WIDE_CONVERT, wide_convert)                                                          \
     X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
     X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
+    X(GP_STEP_WIDE_FFT, wide_fft)                                                                  \
     X(GP_STEP_WIDE_WARP, wide_warp)                                                                \
     X(GP_STEP_WIDE_RESIDUAL, wide_residual)
 
@@ -65,7 +66,7 @@ typedef struct gp_step {
         gp_wide_convert wide_convert;
         gp_wide_resample wide_resample;
         /* Each of these starts with the struct of its float32 kind, and may be read as that. */
-        gp_wide_convolve wide_convolve;
+        gp_wide_convolve wide_convolve; /* also for GP_STEP_WIDE_FFT */
         gp_wide_warp wide_warp;
         gp_wide_residual wide_residual;
     };

@@ -122,6 +122,19 @@ const gp_step_descriptor gp_wide_convolve_step = {
     .is_identity = gp_never_identity,
 };
 
+static double fft_cost(const void *params) {
+    return 10 * sample_cost;
+}
+
+const gp_step_descriptor gp_wide_fft_step = {
+    .name = "wide_fft",
+    .needs = gp_convolve_needs,
+    .table_bytes = convolve_table_bytes,
+    .free_tables = free_weights,
+    .cost = fft_cost,
+    .is_identity = gp_never_identity,
+};
+
 static double warp_cost(const void *params) {
     const gp_warp *plan = params;
     return sample_cost * plan->axes + 2 * tap_cost * pow(plan->taps, plan->axes);

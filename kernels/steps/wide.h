@@ -59,11 +59,13 @@ typedef struct gp_wide_resample {
 } gp_wide_resample;
 
 /* GP_STEP_WIDE_CONVOLVE applies one pass to float64: from +0, one fma a tap in the order of the
- * weights, leaving out taps of weight zero. */
+ * weights, leaving out taps of weight zero. GP_STEP_WIDE_FFT gives what math/wide/fft_check.h
+ * allows in place of those sums, by the transforms of GP_STEP_FFT. */
 typedef struct gp_wide_convolve {
     gp_convolve grid; /* for the sizes, the border and the extent of the pass */
     double *weights;
     double fill, alpha_fill;
+    double quantum; /* a power of two that makes an FFT exact, or 0 */
 } gp_wide_convolve;
 
 /* GP_STEP_WIDE_WARP samples float64 with two or four taps. Four are a B-spline's if the grid

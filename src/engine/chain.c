@@ -154,7 +154,8 @@ static bool filters_in_float64(const gp_plan *plan) {
     bool filters = false;
     for (const gp_step *step = plan->steps; step < plan->steps + plan->count; step++)
         filters |= step->kind == GP_STEP_WIDE_RESAMPLE || step->kind == GP_STEP_WIDE_CONVOLVE ||
-                   step->kind == GP_STEP_WIDE_WARP || step->kind == GP_STEP_WIDE_RESIDUAL;
+                   step->kind == GP_STEP_WIDE_FFT || step->kind == GP_STEP_WIDE_WARP ||
+                   step->kind == GP_STEP_WIDE_RESIDUAL;
     return filters;
 }
 

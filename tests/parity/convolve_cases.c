@@ -128,7 +128,9 @@ static void draw_scene(random_state *random, parity_case *c) {
     if (kind == NOISE)
         return;
     const int64_t count = gp_desc_count(&c->in);
-    const double white = gp_dtype_white(c->in.dtype);
+    static const double wide_scales[] = {1, 1, 1e270, 1e-290};
+    const double white =
+        c->in.dtype == GP_F64 ? RANDOM_OF(random, wide_scales) : gp_dtype_white(c->in.dtype);
     if (!(c->samples = malloc((size_t)gp_desc_bytes(&c->in))))
         abort();
     for (int64_t i = 0; i < count; i++)
@@ -147,7 +149,8 @@ static void reshape_weights(random_state *random, parity_case *c) {
 
 /* The default method, on kernels that it gives to a checked FFT. */
 void large_kernel_case(random_state *random, parity_case *c) {
-    static const gp_dtype dtypes[] = {GP_U8, GP_U16, GP_I16, GP_F16, GP_F32, GP_F32, GP_F32};
+    static const gp_dtype dtypes[] = {GP_U8,  GP_U16, GP_I16, GP_F16, GP_F32,
+                                      GP_F32, GP_F32, GP_F64, GP_F64, GP_I32};
     static const struct {
         const char *layout;
         int64_t most[GP_MAX_SPATIAL], least_taps[GP_MAX_SPATIAL], most_taps[GP_MAX_SPATIAL];
@@ -178,6 +181,8 @@ void large_kernel_case(random_state *random, parity_case *c) {
     make_weights(random, c, size, false, !one_in(random, 3));
     reshape_weights(random, c);
     add_border(random, c);
+    if (gp_dtype_is_wide(dtype))
+        add_missing(random, c);
     if (c->in.meaning.alpha || one_in(random, 2))
         add_options(c, " --dtype %s%s", gp_dtype_names[dtype],
                     one_in(random, 3) ? " --gain 0.7" : "");

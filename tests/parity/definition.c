@@ -450,6 +450,9 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_WIDE_RESIDUAL:
         define_wide(step, data);
         return EXACT;
+    case GP_STEP_WIDE_FFT:
+        define_wide(step, data);
+        return step->convolve.exact ? EXACT : 1e-10;
     case GP_STEP_KINDS:
         break;
     }

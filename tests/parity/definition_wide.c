@@ -3,7 +3,7 @@
 #include "tests/parity/parity.h"
 
 #include "kernels/math/wide/convert.h"
-#include "kernels/math/wide/convolve.h"
+#include "kernels/math/wide/fft_check.h"
 #include "kernels/math/wide/resample.h"
 #include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/spline.h"
@@ -25,7 +25,26 @@ static double filtered(const gp_step *step, const gp_samples *in, gp_place place
                                    step->warp.taps == 2 ? 2 : 4, in, place);
     double sum;
     gp_wide_convolve_samples(&step->wide_convolve, in, place, 1, &sum);
-    return sum;
+    return step->kind == GP_STEP_WIDE_FFT ? gp_wide_round(step->wide_convolve.quantum, sum) : sum;
+}
+
+/* The sum of the magnitudes of a convolution's terms. */
+static double terms_of(const gp_wide_convolve *plan, const gp_samples *in, gp_place place) {
+    const gp_stencil *pass = plan->grid.passes;
+    const double *weight = plan->weights;
+    double terms = 0;
+    for (int64_t z = -pass->before[GP_Z]; z < pass->size[GP_Z] - pass->before[GP_Z]; z++) {
+        for (int64_t y = -pass->before[GP_Y]; y < pass->size[GP_Y] - pass->before[GP_Y]; y++) {
+            const int64_t row =
+                gp_extended_row(&plan->grid, place.image, place.at[GP_Y] + y, place.at[GP_Z] + z);
+            for (int64_t x = -pass->before[GP_X]; x < pass->size[GP_X] - pass->before[GP_X]; x++) {
+                const double sample =
+                    gp_wide_extended_sample(plan, in, row, place.at[GP_X] + x, place.channel);
+                terms = gp_wide_tap(fabs(*weight++), fabs(sample), terms);
+            }
+        }
+    }
+    return terms;
 }
 
 static void residual(const gp_step *step, const step_data *data) {
@@ -53,6 +72,8 @@ void define_wide(const gp_step *step, const step_data *data) {
     const gp_dtype dtype = step->store.dtype;
     void *out = data->out[0];
     for (int64_t i = 0; i < step->rows * step->row_samples; i++) {
+        if (data->terms)
+            data->terms[i] = terms_of(&step->wide_convolve, in, place_of(step, i));
         if (step->kind == GP_STEP_WIDE_CONVERT)
             gp_wide_convert_sample(&step->wide_convert, in, i, dtype, out, i);
         else if (!gp_step_votes(step))

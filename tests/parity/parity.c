@@ -78,13 +78,14 @@ static void forgive(const gp_step *step, uint8_t *got, const reference *expected
                                 : dtype == GP_F16           ? 1e-3 * fabs(value) + 1e-7
                                                             : 1e-40;
         const double *terms = expected->data.terms;
+        const bool wide = step->kind == GP_STEP_WIDE_FFT;
         /* The relative part is for outputs under huge samples, which the tolerance leaves out. */
         const double allowed =
             terms ? expected->tolerance * terms[rows.begin * step->row_samples + i] +
-                        2e-7 * fabs(value)
+                        (wide ? 0 : 2e-7 * fabs(value))
                   : expected->tolerance + 1e-4 * fabs(value);
-        if (isfinite(value) &&
-            fabs(gp_sample_load_wide(dtype, got, i) - value) <= allowed + rounding)
+        if (isfinite(value) && fabs(gp_sample_load_wide(dtype, got, i) - value) <=
+                                   allowed + (wide ? 1e-320 : rounding))
             memcpy(got + i * size, wanted + i * size, (size_t)size);
     }
 }
@@ -188,7 +189,8 @@ static reference make_reference(const gp_step *step, step_data data, random_stat
     const int outputs = gp_step_output_count(step);
     for (int port = 0; port < outputs; port++)
         data.out[port] = filled(step->rows * row_bytes_of(step, port), 0);
-    if (step->kind == GP_STEP_FFT && step->convolve.checked && !step->convolve.exact)
+    if ((step->kind == GP_STEP_FFT || step->kind == GP_STEP_WIDE_FFT) && step->convolve.checked &&
+        !step->convolve.exact)
         data.terms = (double *)filled(step->rows * step->row_samples * (int64_t)sizeof(double), 0);
     const double tolerance = run_definition(step, &data);
     for (int port = 0; port < outputs; port++)

@@ -178,7 +178,7 @@ static void place_kernel(const transform *t, const gp_tiling *tiling, const gp_s
             stride *= tiling->size[axis];
         }
         set_real(t, plane, index & (floats - 1),
-                 stencil->weights[tap] * (index < 0 ? -scale : scale));
+                 gp_stencil_weight(stencil, tap) * (index < 0 ? -scale : scale));
     }
 }
 

@@ -3,6 +3,7 @@
 #define GP_KERNELS_CPU_FFT_LOOPS_H
 
 #include "kernels/math/fft_check.h"
+#include "kernels/math/wide/convolve.h"
 
 #define GP_REAL float
 #define GP_NAMED(name) name##_f32
@@ -76,6 +77,14 @@ static inline void gp_add_run(double *restrict totals, const double *restrict sa
         totals[i] += sums[i];
 }
 
+static inline void gp_add_wide_run(double *sums, const double *samples, const double *weights,
+                                   int64_t taps) {
+    double own[GP_FFT_STRIP];
+    memcpy(own, sums, sizeof own);
+    gp_wide_add_taps(weights, (int)taps, samples, 1, GP_FFT_STRIP, own);
+    memcpy(sums, own, sizeof own);
+}
+
 static inline gp_fft_loops gp_fft_loops_with(void (*transpose_f32)(void *out, const void *leaf)) {
     return (gp_fft_loops){
         .f32 = {gp_butterflies_f32, gp_halve_f32, gp_multiply_leaf_f32, transpose_f32},
@@ -84,6 +93,7 @@ static inline gp_fft_loops gp_fft_loops_with(void (*transpose_f32)(void *out, co
         .widen = gp_widen_plane,
         .settle = gp_settle_row,
         .add_run = gp_add_run,
+        .add_wide_run = gp_add_wide_run,
     };
 }
 

@@ -1,9 +1,10 @@
 /* GP_STEP_FFT on the CPU. Each task gives one thread a whole tile, which it convolves with the
  * transform of fft.h. A checked step gives the tiles that float32 leaves in doubt a second round of
- * tasks, in precise.h. */
+ * tasks, in precise.h. GP_STEP_WIDE_FFT has only that round, in wide_tile.h. */
 #include "kernels/common/fft_bounds.h"
 #include "kernels/cpu/convolve/rows.h"
 #include "kernels/cpu/fft/precise.h"
+#include "kernels/cpu/fft/wide_tile.h"
 #include "kernels/math/spectrum.h"
 
 #include <stdlib.h>
@@ -205,6 +206,10 @@ static void convolve_tile(const gp_cpu_task *task) {
         index -= round->cover->grids[grid].total;
     workspace w = {task, &task->step->convolve, &round->ffts[grid], round->bounds,
                    .tile = gp_tile_at(&round->cover->grids[grid], index)};
+    if (task->step->kind == GP_STEP_WIDE_FFT) {
+        gp_convolve_wide_tile(task, w.fft, w.bounds, &w.tile);
+        return;
+    }
     lay_out(w.fft, w.plan->inner, &w);
     gather_tile(&w);
     if (w.fft->wide)
@@ -250,8 +255,10 @@ static int run_round(gp_cpu *cpu, const gp_step *step, fft_round *round, bool wi
                                              &fft->tables, err);
         if (rc < 0)
             return rc;
-        split.scratch_bytes =
-            gp_max(split.scratch_bytes, lay_out(fft, plan->inner, NULL) * (int64_t)sizeof(float));
+        split.scratch_bytes = gp_max(
+            split.scratch_bytes, step->kind == GP_STEP_WIDE_FFT
+                                     ? gp_wide_tile_scratch_bytes(fft->tiling)
+                                     : lay_out(fft, plan->inner, NULL) * (int64_t)sizeof(float));
     }
     return split.scratch_bytes ? gp_cpu_run(&cpu->base, step, round, work, &split, err) : GP_OK;
 }
@@ -324,4 +331,6 @@ static gp_range widen(const gp_program *program, gp_range rows) {
 }
 
 const gp_kernel gp_fft_cpu = {
+    .prepare = prepare, .run = run, .release = free, .memory = memory, .widen = widen};
+const gp_kernel gp_wide_fft_cpu = {
     .prepare = prepare, .run = run, .release = free, .memory = memory, .widen = widen};

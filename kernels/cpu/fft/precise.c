@@ -1,5 +1,7 @@
 #include "kernels/cpu/fft/precise.h"
 
+#include "kernels/cpu/fft/strips.h"
+
 typedef struct workspace {
     const gp_precise_plane *plane;
     const gp_stencil *stencil;
@@ -68,23 +70,6 @@ static void restore_samples(const workspace *w) {
     w->contents[strips] = GP_ZEROS;
 }
 
-/* `first` is at the start of a strip. */
-static int contents_under(const workspace *w, int64_t first, int64_t taps) {
-    const uint8_t *contents = w->contents + first / GP_FFT_STRIP;
-    int most = GP_ZEROS;
-    for (int64_t s = 0; (s - 1) * GP_FFT_STRIP < taps - 1; s++)
-        most = contents[s] > most ? contents[s] : most;
-    return most;
-}
-
-static bool all_nan(const double *totals) {
-    for (int i = 0; i < GP_FFT_STRIP; i++) {
-        if (!isnan(totals[i]))
-            return false;
-    }
-    return true;
-}
-
 /* Adds the runs that hold at least `wanted` to a strip of totals. */
 static void add_runs(const workspace *w, int64_t corner, int wanted, double *totals) {
     const int64_t *size = w->stencil->size;
@@ -94,10 +79,10 @@ static void add_runs(const workspace *w, int64_t corner, int wanted, double *tot
             const int64_t row = corner + index_of(w, (int64_t[]){0, y, z});
             for (int64_t x = 0; x < size[GP_X]; x += GP_FFT_RUN) {
                 const int64_t taps = gp_min(size[GP_X] - x, GP_FFT_RUN);
-                const int contents = contents_under(w, row + x, taps);
+                const int contents = gp_contents_under(w->contents, row + x, taps);
                 if (contents >= wanted)
                     w->plane->fft->dsp->fft.add_run(totals, w->wide + row + x, weights + x, taps);
-                if (contents == GP_NOT_FINITE && all_nan(totals))
+                if (contents == GP_NOT_FINITE && gp_strip_is_nan(totals))
                     return;
             }
         }

@@ -103,6 +103,9 @@ typedef struct gp_fft_loops {
 
     /* Adds one run of taps to a strip of totals, as kernels/math/fft_check.h defines. */
     void (*add_run)(double *totals, const double *samples, const float *weights, int64_t taps);
+
+    /* The same for float64 weights, with each tap added straight to the sums. */
+    void (*add_wide_run)(double *sums, const double *samples, const double *weights, int64_t taps);
 } gp_fft_loops;
 
 enum { GP_POSENC_BATCH = 256 };

@@ -74,7 +74,7 @@ struct gp_atomic_file {
 };
 
 GP_INLINE gp_atomic_file gp_output_of(const gp_line_args &args, const gp_region &outputs) {
-    const gp_place place = gp_place_of(args, (int)threadIdx.x);
+    const gp_group_place place = gp_place_of(args, (int)threadIdx.x);
     const int64_t channel = outputs.channel + place.channel;
     const bool inside = place.pixel < outputs.pixels && channel < args.plan.inner;
     return {gp_line_row(args, outputs.slice, outputs.y) +

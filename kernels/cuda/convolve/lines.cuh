@@ -65,11 +65,11 @@ static inline gp_line_args gp_line_geometry(const gp_step *step) {
 }
 
 /* Where the nth of a group's interleaved samples lies. */
-struct gp_place {
+struct gp_group_place {
     int pixel, channel;
 };
 
-GP_INLINE gp_place gp_place_of(const gp_line_args &args, int n) {
+GP_INLINE gp_group_place gp_place_of(const gp_line_args &args, int n) {
     const int pixel = n * args.per_pixel >> 16;
     return {pixel, n - pixel * args.group};
 }

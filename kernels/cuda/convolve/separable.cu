@@ -43,19 +43,19 @@ GP_INLINE void add_pass(float (&sums)[LINE], const float4 *weights, int taps, bo
 }
 
 /* The channel and first pixel of the nth line in a row. */
-GP_INLINE gp_place line_along_x(const gp_line_args &args, int n) {
-    const gp_place place = gp_place_of(args, n);
+GP_INLINE gp_group_place line_along_x(const gp_line_args &args, int n) {
+    const gp_group_place place = gp_place_of(args, n);
     return {place.pixel * LINE, place.channel};
 }
 
-GP_INLINE void add_along_x(float (&sums)[LINE], gp_place line, const float *staged,
+GP_INLINE void add_along_x(float (&sums)[LINE], gp_group_place line, const float *staged,
                            gp_staging steps, const float4 *weights, int taps, bool any_zero) {
     staged += gp_lane() * steps.row + line.channel * steps.channel + line.pixel - LINE;
     add_pass<1>(sums, weights, taps, any_zero, [&] { return staged += LINE; });
 }
 
 /* `row` receives this lane's row of the tile. */
-GP_INLINE void hold(const gp_line_args &args, const float (&sums)[LINE], gp_place line,
+GP_INLINE void hold(const gp_line_args &args, const float (&sums)[LINE], gp_group_place line,
                     float *row) {
     row += line.pixel * args.group + line.channel;
     if (args.group == 1) {
@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 3)
     const gp_stencil &stencil = lines.plan.passes[0];
     const int taps = (int)stencil.size[GP_X];
     const gp_staging steps = staging_for(lines, min(taps, SEGMENT));
-    const gp_place line = line_along_x(lines, gp_warp_index());
+    const gp_group_place line = line_along_x(lines, gp_warp_index());
     float sums[LINE] = {};
     float totals[LINE] = {};
     for (int t = 0; t < taps; t += SEGMENT) {
@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 4)
         float *held = ring + wrapped(oldest + gp_lane() / LINE, blocks) * HELD_BLOCK +
                       gp_lane() % LINE * HELD_PITCH;
         if (row < inputs) {
-            const gp_place line = line_along_x(lines, gp_warp_index());
+            const gp_group_place line = line_along_x(lines, gp_warp_index());
             float sums[LINE] = {};
             add_along_x(sums, line, staged, steps, weights.near[0], (int)across.size[GP_X],
                         weights.any_zero);

@@ -59,7 +59,7 @@ GP_INLINE void gp_stage_plain(const gp_line_args &args, int64_t start, int sampl
     const int64_t stride = BlockLines * args.pitch * (int64_t)sizeof(float);
 #pragma unroll 1
     for (int n = (int)threadIdx.x; n < samples; n += (int)blockDim.x) {
-        const gp_place place = gp_place_of(args, n);
+        const gp_group_place place = gp_place_of(args, n);
         const char *from = reinterpret_cast<const char *>(top + n);
         unsigned to = gp_shared_address(shared + first * steps.row + place.pixel * steps.pixel +
                                         place.channel * steps.channel);
@@ -96,7 +96,7 @@ GP_INLINE void gp_stage_packed(const gp_line_args &args, int64_t start, int samp
     int places[QUAD];
 #pragma unroll
     for (int k = 0; k < QUAD; k++) {
-        const gp_place place = gp_place_of(args, n + k);
+        const gp_group_place place = gp_place_of(args, n + k);
         places[k] = AsItLies ? n + k : place.pixel * steps.pixel + place.channel * steps.channel;
     }
     uintptr_t from =
@@ -164,7 +164,7 @@ GP_INLINE void gp_stage_loaded(const gp_line_args &args, const gp_region &region
 #pragma unroll 1
         for (int n = gp_uniform(threadIdx.x); n < region.pixels * args.group;
              n += (int)blockDim.x) {
-            const gp_place place = gp_place_of(args, n + gp_lane());
+            const gp_group_place place = gp_place_of(args, n + gp_lane());
             const gp_column column =
                 gp_column_at(args, region.x + min(place.pixel, region.pixels - 1),
                              region.channel + place.channel);

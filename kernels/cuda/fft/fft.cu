@@ -1,11 +1,12 @@
-/* GP_STEP_FFT on CUDA: batches of tiles are gathered into planes, transformed, multiplied by the
- * kernel's spectrum, transformed back and scattered.
+/* Both kinds of FFT step on CUDA: batches of tiles are gathered into planes, transformed,
+ * multiplied by the kernel's spectrum, transformed back and scattered.
  *
  * A batch takes about 400 MB at most, unless one tile is larger. A checked step that tries float32
  * flags the units that need float64. The host reads those flags once, after all the batches. */
 #include "kernels/cuda/fft/cufft.cuh"
 #include "kernels/cuda/fft/multiply.cuh"
 #include "kernels/cuda/fft/repair.cuh"
+#include "kernels/cuda/fft/wide.cuh"
 
 extern "C" {
 #include "kernels/common/fft_bounds.h"
@@ -26,6 +27,7 @@ struct fft_state {
     gp_tables tables;
     gp_gain *gains;
     float *weights;
+    double *wide_weights;
     gp_tiling tiling;
     gp_fft_bounds bounds;
     gp_fft_way first_way;
@@ -117,7 +119,7 @@ template <class Body> int for_covers(const fft_run &run, Body body) {
     return rc;
 }
 
-typedef int batch_action(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch,
+typedef int batch_action(const fft_run &run, gp_batch_args args, const gp_cufft_batch &batch,
                          const void *kernel, gp_error *err);
 
 /* Acts on each batch of so many of a grid's units, once its memory and the kernel's spectrum are
@@ -144,7 +146,7 @@ int for_batches(const fft_run &run, gp_batch_args args, int64_t units, gp_fft_wa
         if (rc < 0 ||
             (rc = gp_spectrum_cache_get(&cuda->spectrum_cache, &cuda->base, plan, &tiling, wide,
                                         make_spectrum, &order, &kernel, err)) < 0 ||
-            (rc = action(cuda, args, batch, kernel, err)) < 0)
+            (rc = action(run, args, batch, kernel, err)) < 0)
             return rc;
         args.first_unit += count;
     }
@@ -175,6 +177,9 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
     state->first_way = !step->convolve.checked       ? UNCHECKED
                        : state->bounds.tries_float32 ? IN_FLOAT32
                                                      : IN_FLOAT64;
+    if (step->kind == GP_STEP_WIDE_FFT)
+        return gp_tables_add(&state->tables, &state->wide_weights, stencil->wide_weights,
+                             gp_stencil_taps(stencil), err);
     const int rc = gp_tables_add(&state->tables, &state->gains, step->store.gains,
                                  step->store.channels.count, err);
     return rc < 0 ? rc
@@ -182,10 +187,10 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
                                   gp_stencil_taps(stencil), err);
 }
 
-int plan_transforms(gp_cuda *cuda, gp_batch_args, const gp_cufft_batch &batch, const void *,
+int plan_transforms(const fft_run &run, gp_batch_args, const gp_cufft_batch &batch, const void *,
                     gp_error *err) {
-    const int rc = gp_cufft_prepare(cuda, batch, err);
-    return rc < 0 ? rc : gp_cufft_prepare(cuda, inverse_of(batch), err);
+    const int rc = gp_cufft_prepare(run.cuda, batch, err);
+    return rc < 0 ? rc : gp_cufft_prepare(run.cuda, inverse_of(batch), err);
 }
 
 /* It holds a flag for each unit, and later the chosen ones. */
@@ -275,8 +280,9 @@ int repair(const gp_cuda *cuda, const gp_batch_args &args, gp_fft_way way, gp_er
 }
 
 template <gp_fft_way Way>
-int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch, const void *kernel,
-              gp_error *err) {
+int run_batch(const fft_run &run, gp_batch_args args, const gp_cufft_batch &batch,
+              const void *kernel, gp_error *err) {
+    gp_cuda *cuda = run.cuda;
     args.planes = cuda->scratch[PLANES].data;
     args.any_wild = static_cast<uint32_t *>(cuda->scratch[MARKS].data);
     args.marks = args.any_wild + 1;
@@ -288,6 +294,25 @@ int run_batch(gp_cuda *cuda, gp_batch_args args, const gp_cufft_batch &batch, co
         (rc = repair(cuda, args, Way, err)) < 0)
         return rc;
     return launch_lines(cuda, gp_scatter_kernel<Way>, args, batch.tiling.step, err);
+}
+
+int run_wide_batch(const fft_run &run, gp_batch_args args, const gp_cufft_batch &batch,
+                   const void *kernel, gp_error *err) {
+    static_assert(sizeof(gp_wide_measures) == sizeof(gp_plane_measures));
+    gp_cuda *cuda = run.cuda;
+    args.planes = cuda->scratch[PLANES].data;
+    gp_wide_batch_args wide = {args, run.step->wide_convolve,
+                               static_cast<gp_wide_measures *>(cuda->scratch[MEASURES].data)};
+    wide.plan.weights = run.state->wide_weights;
+    const dim3 grid((unsigned)gp_ceil_div(batch.tiling.samples, WIDE_BLOCK_SAMPLES),
+                    (unsigned)(args.plane_count / args.lines.group), args.lines.group);
+    int rc = clear(cuda, wide.measures, note_bytes(batch, IN_FLOAT64), err);
+    if (rc < 0 ||
+        (rc = gp_cuda_launch(cuda, gp_wide_gather_kernel, grid, FFT_THREADS, 0, wide, err)) < 0 ||
+        (rc = gp_cuda_launch(cuda, gp_wide_scale_kernel, grid, FFT_THREADS, 0, wide, err)) < 0 ||
+        (rc = convolve_planes<double>(cuda, batch, kernel, err)) < 0)
+        return rc;
+    return gp_cuda_launch(cuda, gp_wide_scatter_kernel, grid, FFT_THREADS, 0, wide, err);
 }
 
 /* Does a grid's units that are in doubt again, in float64. `doubts` is in host memory. */
@@ -318,8 +343,7 @@ int try_float32(const fft_run &run, gp_batch_args args, const gp_tile_cover &cov
     const gp_host_table<bool> doubts(units);
     int rc = doubts.items ? reserve_units(cuda, units, err) : GP_FAIL_MEMORY(err);
     args.doubts = static_cast<bool *>(cuda->scratch[UNITS].data);
-    if (rc < 0 || (rc = clear(cuda, args.doubts, units, err)) < 0 ||
-        (rc = for_grids(run, args, cover, IN_FLOAT32, run_batch<IN_FLOAT32>, err)) < 0)
+    if (rc < 0 || (rc = for_grids(run, args, cover, IN_FLOAT32, run_batch<IN_FLOAT32>, err)) < 0)
         return rc;
     const cudaError_t status =
         cudaMemcpyAsync(doubts.items, args.doubts, units, cudaMemcpyDeviceToHost, cuda->stream);
@@ -340,6 +364,8 @@ int run_step(gp_device *device, const gp_step *step, void *state, const gp_work 
                          work};
     return for_covers(run, [&](const gp_batch_args &args, const gp_tile_cover &cover) {
         const gp_fft_way way = run.state->first_way;
+        if (step->kind == GP_STEP_WIDE_FFT)
+            return for_grids(run, args, cover, way, run_wide_batch, err);
         return way == IN_FLOAT32
                    ? try_float32(run, args, cover, err)
                    : for_grids(run, args, cover, way,
@@ -351,3 +377,4 @@ int run_step(gp_device *device, const gp_step *step, void *state, const gp_work 
 } // namespace
 
 const gp_kernel gp_fft_cuda = {prepare, run_step, gp_cuda_free_state, memory, ready, widen};
+const gp_kernel gp_wide_fft_cuda = {prepare, run_step, gp_cuda_free_state, memory, ready, widen};

@@ -54,7 +54,7 @@ struct gp_tile_line {
 
 GP_INLINE gp_tile_line gp_tile_line_of(const gp_batch_args &args) {
     const gp_line_args &lines = args.lines;
-    const gp_place place = gp_place_of(lines, (int)threadIdx.x);
+    const gp_group_place place = gp_place_of(lines, (int)threadIdx.x);
     const int64_t unit = gp_unit_of(args);
     const unsigned band = blockIdx.x / args.strips;
     return {gp_tile_at(&args.grid, unit / lines.groups),
@@ -109,6 +109,15 @@ GP_INLINE T gp_reduce_channels(int group, T value, Combine combine) {
     return value;
 }
 
+/* The same for the greatest value. Most data has one channel, and newer GPUs do that at once. */
+GP_INLINE uint32_t gp_channel_peaks(int group, uint32_t peak) {
+#if __CUDA_ARCH__ >= 800
+    if (group == 1)
+        return __reduce_max_sync(WHOLE_WARP, peak);
+#endif
+    return gp_reduce_channels(group, peak, [](uint32_t a, uint32_t b) { return max(a, b); });
+}
+
 /* Adds a block's measures to its planes'. An atomic for each warp would queue up at the few planes
  * that are under way. The whole block must call this. */
 template <gp_fft_way Way>
@@ -116,8 +125,7 @@ GP_INLINE void gp_add_measures(const gp_batch_args &args, gp_plane_measures own)
     __shared__ gp_plane_measures warps[FFT_THREADS / WARP][MAX_GROUP];
     const int group = args.lines.group;
     const int thread = (int)(threadIdx.y * blockDim.x + threadIdx.x);
-    own.peak =
-        gp_reduce_channels(group, own.peak, [](uint32_t a, uint32_t b) { return max(a, b); });
+    own.peak = gp_channel_peaks(group, own.peak);
     if constexpr (Way == IN_FLOAT64)
         own.squares =
             gp_reduce_channels(group, own.squares, [](double a, double b) { return a + b; });
@@ -127,9 +135,12 @@ GP_INLINE void gp_add_measures(const gp_batch_args &args, gp_plane_measures own)
     if (thread >= group)
         return;
     gp_plane_measures all = {};
-    for (unsigned warp = 0; warp < blockDim.x * blockDim.y / WARP; warp++) {
-        all.peak = max(all.peak, warps[warp][thread].peak);
-        all.squares += warps[warp][thread].squares;
+#pragma unroll
+    for (unsigned warp = 0; warp < FFT_THREADS / WARP; warp++) {
+        const gp_plane_measures one =
+            warp < blockDim.x * blockDim.y / WARP ? warps[warp][thread] : gp_plane_measures{};
+        all.peak = max(all.peak, one.peak);
+        all.squares += one.squares;
     }
     gp_plane_measures *plane = &args.measures[(int64_t)blockIdx.y * group + thread];
     atomicMax(&plane->peak, all.peak);
@@ -182,6 +193,9 @@ static __global__ void __launch_bounds__(FFT_THREADS)
         }
         y += rows.count;
     }
+    /* This spares a launch that would only clear the flags. */
+    if (Way == IN_FLOAT32 && blockIdx.x == 0 && threadIdx.x == 0 && threadIdx.y == 0)
+        args.doubts[args.first_unit + blockIdx.y] = false;
     if constexpr (Way != UNCHECKED)
         gp_add_measures<Way>(args, measures);
 }

@@ -16,14 +16,14 @@ static bool changes_nothing(const gp_job *job, const gp_original *original, cons
            gp_chain_is_identity(chain);
 }
 
-/* Whether a wide type passes through one that cannot hold it. Linear light, colour spaces and an
- * FFT work in float32 for every type, and float64 has too few digits for i64. */
+/* Whether a wide type passes through one that cannot hold it. Linear light and colour spaces
+ * work in float32 for every type, and float64 has too few digits for i64. */
 static bool narrows_on_the_way(const gp_chain *chain) {
     bool narrows = false;
     for (int i = 0; i < chain->graph.node_count; i++) {
         const gp_step *step = chain->graph.nodes[i].step;
         narrows |= step->store.dtype == GP_F32 || step->kind == GP_STEP_RESAMPLE ||
-                   step->kind == GP_STEP_FFT || step->kind == GP_STEP_COLOUR ||
+                   step->kind == GP_STEP_COLOUR ||
                    (step->kind == GP_STEP_WIDE_CONVERT && step->load.dtype == GP_I64 &&
                     chain->out.dtype == GP_I64);
     }

@@ -80,3 +80,20 @@ void gp_method_check_fft(const gp_request *request, gp_step *step) {
     if (plan->keeps_alpha)
         plan->opaque_sum = gp_fft_of_constant(plan, plan->alpha_fill);
 }
+
+bool gp_method_suits_wide_fft(const gp_array *weights) {
+    double heaviest = 0;
+    for (int64_t i = 0; i < gp_array_count(weights); i++)
+        heaviest = fabs(weights->values[i]) > heaviest ? fabs(weights->values[i]) : heaviest;
+    return heaviest > 0x1p-90 && heaviest < 0x1p90;
+}
+
+void gp_method_round_wide_fft(const gp_wide_convert *last, gp_wide_convolve *pass) {
+    double gain = last->gains ? 0 : 1;
+    for (int64_t c = 0; last->gains && c < last->channels.count; c++)
+        gain = fabs(last->gains[c].gain) > gain ? fabs(last->gains[c].gain) : gain;
+    const double fine = 0x1p-10 / (gain * (1 + fabs(last->sharpen)));
+    const bool only_rounds = !last->gains && last->sharpen == 0;
+    pass->quantum = only_rounds ? 1 : ldexp(1, ilogb(fmin(fmax(fine, 0x1p-1020), 0x1p1000)));
+    pass->grid.exact = true;
+}

@@ -172,13 +172,17 @@ static int add_step(planner *p, const gp_request *request, gp_plan *plan, gp_err
 }
 
 /* Moves the fills on to what the pass makes of them. */
-static int add_wide_pass(planner *p, const gp_array *weights, gp_plan *plan, gp_error *err) {
+static int add_wide_pass(planner *p, gp_step_kind kind, const gp_array *weights, gp_plan *plan,
+                         gp_error *err) {
     const gp_stencil extent = extent_of(p, weights->size);
     gp_wide_convolve *pass;
-    const int rc =
-        gp_plan_wide_pass(plan, GP_STEP_WIDE_CONVOLVE, &extent, p->params->border.mode, &pass, err);
+    const int rc = gp_plan_wide_pass(plan, kind, &extent, p->params->border.mode, &pass, err);
     if (rc < 0)
         return rc;
+    if (kind == GP_STEP_WIDE_FFT) {
+        pass->grid.packed = pass->grid.checked = true;
+        pass->grid.passes->wide_weights = pass->weights;
+    }
     pass->fill = p->fill;
     pass->alpha_fill = p->last_fill;
     p->fill = p->last_fill = 0;
@@ -193,14 +197,48 @@ static int add_wide_pass(planner *p, const gp_array *weights, gp_plan *plan, gp_
 static int add_wide_passes(planner *p, gp_plan *plan, gp_error *err) {
     const gp_weights *weights = &p->weights;
     if (!weights->factors[0].values)
-        return add_wide_pass(p, &weights->dense, plan, err);
+        return add_wide_pass(p, GP_STEP_WIDE_CONVOLVE, &weights->dense, plan, err);
     plan->method = "separable";
     int rc = GP_OK;
     for (int axis = GP_Z; axis >= GP_X && rc == GP_OK; axis--) {
         if (weights->size[axis] > 1 || *weights->factors[axis].values != 1)
-            rc = add_wide_pass(p, &weights->factors[axis], plan, err);
+            rc = add_wide_pass(p, GP_STEP_WIDE_CONVOLVE, &weights->factors[axis], plan, err);
     }
     return rc;
+}
+
+/* `rounds` is whether an FFT could be made exact, which results of 8 or 16 bits must be. */
+static int add_wide_filter(planner *p, const gp_request *request, bool rounds, gp_plan *plan,
+                           gp_error *err) {
+    gp_weights_drop_rough_factors(&p->weights, true);
+    plan->method = gp_convolve_methods[GP_METHOD_DIRECT];
+    const gp_convolve_method method = choose_method(p, &plan->out, request);
+    if (method == GP_METHOD_DIRECT ||
+        (p->params->method == GP_METHOD_AUTO && request->ends_short && !rounds))
+        return add_wide_passes(p, plan, err);
+    const int rc = gp_weights_expand(&p->weights, err);
+    if (rc < 0)
+        return rc;
+    if (!gp_method_suits_wide_fft(&p->weights.dense))
+        return add_wide_passes(p, plan, err);
+    plan->method = gp_convolve_methods[method];
+    plan->exact = rounds;
+    return add_wide_pass(p, GP_STEP_WIDE_FFT, &p->weights.dense, plan, err);
+}
+
+static int finish_wide(const planner *p, const gp_branch *in, bool keeps_alpha,
+                       const gp_request *request, gp_plan *plan, gp_error *err) {
+    if (!keeps_alpha && p->weights.sharpen == 0)
+        return gp_plan_narrow(plan, request, err);
+    const gp_desc out = gp_desc_converted(&in->desc, request->dtype);
+    gp_wide_convert *convert;
+    const int rc = gp_plan_adjust(plan, GP_SHARPEN, in, &out, &convert, err);
+    if (rc < 0)
+        return rc;
+    convert->sharpen = p->weights.sharpen;
+    convert->opaque = gp_dtype_white(in->desc.meaning.scale);
+    convert->opaque_sum = p->last_fill;
+    return gp_plan_gains(plan, request, err);
 }
 
 /* The float64 steps that do what describe_input asks of a float32 one. */
@@ -208,8 +246,8 @@ static int plan_wide(planner *p, const gp_request *request, gp_plan *plan, gp_er
     const gp_branch in = gp_plan_branch(plan);
     const double white = gp_dtype_white(in.desc.meaning.scale);
     const bool keeps_alpha = in.desc.meaning.alpha && !averages(&p->weights);
-    plan->method = gp_convolve_methods[GP_METHOD_DIRECT];
-    gp_weights_drop_rough_factors(&p->weights, true);
+    const bool rounds = p->params->method == GP_METHOD_AUTO && !in.desc.meaning.alpha &&
+                        gp_dtype_kind(request->dtype) != 'f';
     int rc = gp_plan_widen(plan, err);
     if (rc == GP_OK && keeps_alpha) {
         plan->steps[plan->count - 1].wide_convert.opaque = white;
@@ -217,18 +255,14 @@ static int plan_wide(planner *p, const gp_request *request, gp_plan *plan, gp_er
     } else if (in.desc.meaning.alpha) {
         p->fill *= p->last_fill;
     }
-    if (rc < 0 || (rc = add_wide_passes(p, plan, err)) < 0)
+    const int first = plan->count;
+    if (rc < 0 || (rc = add_wide_filter(p, request, rounds, plan, err)) < 0 ||
+        (rc = finish_wide(p, &in, keeps_alpha, request, plan, err)) < 0)
         return rc;
-    if (!keeps_alpha && p->weights.sharpen == 0)
-        return gp_plan_narrow(plan, request, err);
-    const gp_desc out = gp_desc_converted(&in.desc, request->dtype);
-    gp_wide_convert *convert;
-    if ((rc = gp_plan_adjust(plan, GP_SHARPEN, &in, &out, &convert, err)) < 0)
-        return rc;
-    convert->sharpen = p->weights.sharpen;
-    convert->opaque = white;
-    convert->opaque_sum = p->last_fill;
-    return gp_plan_gains(plan, request, err);
+    if (rounds && plan->steps[first].kind == GP_STEP_WIDE_FFT)
+        gp_method_round_wide_fft(&plan->steps[first + 1].wide_convert,
+                                 &plan->steps[first].wide_convolve);
+    return GP_OK;
 }
 
 /* The tap that has a weight of 1 where all the others have none, or -1. */
@@ -278,8 +312,7 @@ static int plan_shift(const planner *p, int64_t tap, const gp_request *request, 
 }
 
 static int plan_kernel(planner *p, const gp_request *request, gp_plan *plan, gp_error *err) {
-    const bool wide = gp_dtype_is_wide(plan->out.dtype) && p->params->method <= GP_METHOD_DIRECT;
-    return (wide ? plan_wide : add_step)(p, request, plan, err);
+    return (gp_dtype_is_wide(plan->out.dtype) ? plan_wide : add_step)(p, request, plan, err);
 }
 
 /* A kernel that averages leaves missing samples out. Under any other they spread, as NaN does. */
@@ -297,9 +330,9 @@ static int plan_around_missing(planner *p, const gp_request *request, gp_plan *p
     int rc = renormalises ? gp_plan_pairs(plan, err) : gp_plan_missing_as_nan(plan, err);
     if (rc < 0 || (rc = plan_kernel(p, &floats, plan, err)) < 0)
         return rc;
+    const bool unchecked = p->params->method > GP_METHOD_DIRECT && floats.dtype != GP_F64;
     if (renormalises)
-        return gp_plan_renormalise(
-            plan, &in, p->params->method > GP_METHOD_DIRECT ? alpha_noise : 0, request, err);
+        return gp_plan_renormalise(plan, &in, unchecked ? alpha_noise : 0, request, err);
     const gp_desc out = gp_desc_converted(&in.desc, request->dtype);
     gp_wide_convert *convert;
     rc = gp_plan_adjust(plan, GP_ADJUST_NOTHING, NULL, &out, &convert, err);

@@ -125,7 +125,7 @@ def test_precision_is_lost_only_on_request(run, rng):
 @pytest.mark.parametrize(
     ("dtype", "options", "narrows"),
     [
-        ("f8", "convolve --kernel gaussian:1 --method fft", True),
+        ("f8", "convolve --kernel gaussian:1 --method fft", False),
         ("i8", "resize --scale 0.5", True),
         ("i8", "resize --scale 1 --bias 1", True),
         ("f8", "convolve --kernel gaussian:1", False),
@@ -141,7 +141,8 @@ def test_wide_samples_are_not_replaced_by_way_of_a_narrower_type(run, dtype, opt
         assert is_refused(run, path, options, "the precision of its")
     else:
         run(f"{options} ids.npy --in-place")
-        assert 0 <= np.load(path).min() - ids.min() <= 1
+        rounding = 1e-5 if "fft" in options else 0  # Float32 would lose 5.
+        assert -rounding <= np.load(path).min() - ids.min() <= 1
 
 
 def test_a_header_does_not_take_over_another_file(run, sitk):
