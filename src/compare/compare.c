@@ -83,18 +83,26 @@ static void draw(pair_buffers *buffers, const gp_comparison *c, bool in_folder,
 static int decode_and_compare(pair_buffers *buffers, const gp_comparison *c,
                               gp_compare_result *result) {
     gp_side *sides = buffers->sides;
-    for (int i = 0; i < GP_SIDES; i++) {
-        const int rc = gp_side_decode(&sides[i], &result->summary);
+    /* Of two copies, one is still decoded: a pair that nobody can read must not pass. */
+    const bool copies = gp_sides_are_copies(sides);
+    const gp_side *reference = &sides[copies ? GP_A : GP_B];
+    for (gp_side *side = sides; side <= reference; side++) {
+        const int rc =
+            gp_side_decode(side, copies ? GP_READ_AS_FETCHED : GP_READ_PICTURE, &result->summary);
         if (rc < 0)
             return rc;
         /* With members, the warning that only the first is used would be untrue. */
-        result->warnings[i] = sides[i].input.members ? NULL : sides[i].input.tensor.warning;
+        result->warnings[side - sides] = side->input.members ? NULL : side->input.tensor.warning;
     }
     /* --layout may be meant for one side alone, as when a tensor is checked against an image. */
-    if (gp_reader_check_layout(&sides[GP_B].input, c->reading.layout, &(gp_error){0}) < 0 &&
+    if (gp_reader_check_layout(&reference->input, c->reading.layout, &(gp_error){0}) < 0 &&
         gp_reader_check_layout(&sides[GP_A].input, c->reading.layout, &result->summary) < 0) {
         result->usage_error = true;
         return gp_side_error_context(&sides[GP_A], GP_EUSAGE, &result->summary);
+    }
+    if (copies) {
+        result->warnings[GP_B] = result->warnings[GP_A];
+        return gp_metrics_measure_copy(&sides[GP_A], result);
     }
     const int rc = gp_metrics_measure(c, sides, &buffers->chunks, result);
     return rc < 0 || result->status != GP_PAIR_OK ? rc

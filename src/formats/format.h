@@ -86,8 +86,9 @@ struct gp_format {
     const char *(*companion_extension)(
         const gp_write_options *options); /* NULL if it writes none */
 
-    bool has_frames;         /* It may be an animation. */
-    bool has_pages;          /* read as `n`, though they may be slices */
+    bool has_frames;  /* It may be an animation. */
+    bool has_pages;   /* read as `n`, though they may be slices */
+    bool drops_pages; /* Its reader calls gp_source_pass, so a large file need not fit in memory. */
     bool may_have_companion; /* when read */
     bool leads_rows; /* each vector starts with its width, and nothing says how many there are */
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* So little costs nothing to try, and a decoder's own error says more. An animation may also be a
  * large canvas with a small first frame. */
@@ -41,6 +42,30 @@ int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *
     rc = gp_buffer_reserve(source->samples, gp_desc_bytes(desc), err);
     tensor->data = source->samples->data;
     return rc;
+}
+
+int gp_source_offer_rows(const gp_source *source, gp_rows *rows, gp_tensor *tensor, gp_error *err) {
+    if (source->rows) {
+        *source->rows = rows;
+        return GP_OK;
+    }
+    const int64_t bytes = gp_desc_bytes(&tensor->desc);
+    int rc = gp_buffer_reserve(source->samples, bytes, err);
+    tensor->data = source->samples->data;
+    if (rc == GP_OK)
+        rc = rows->code(rows, source->samples->data, bytes / rows->row_bytes, err);
+    gp_rows_close(rows);
+    return rc;
+}
+
+/* Touching a page maps its neighbours too, so each stretch is dropped twice. */
+void gp_source_pass(const gp_source *source, gp_range bytes) {
+    enum { STRETCH = 2 << 20 };
+    const int64_t first = gp_max(bytes.begin / STRETCH - 1, 0);
+    const int64_t end = bytes.end / STRETCH;
+    if (source->drops_pages && end > bytes.begin / STRETCH)
+        madvise((void *)(source->bytes + first * STRETCH), (size_t)((end - first) * STRETCH),
+                MADV_DONTNEED);
 }
 
 int gp_members_offer(const gp_source *source, gp_members *members, size_t size, gp_error *err) {

@@ -68,6 +68,7 @@ struct gp_source {
     size_t size;
     int64_t file_size; /* for a plain format, where `bytes` are only the first; -1 if unknown */
     bool header_only;
+    bool drops_pages;   /* The bytes are a mapped file, which gp_source_pass keeps out of memory. */
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
     gp_picture_options picture;
     gp_buffer *samples;
@@ -99,6 +100,14 @@ int gp_source_check_limits(const gp_source *source, const gp_desc *desc, double 
  * tensor at room in `source->samples`. */
 int gp_source_allocate(const gp_source *source, const gp_desc *desc, gp_tensor *tensor,
                        gp_error *err);
+
+/* Moves the codec of a dense tensor that has been described to `source->rows`. If the source does
+ * not take rows, it decodes them all into `source->samples` instead, and closes the codec. */
+int gp_source_offer_rows(const gp_source *source, gp_rows *rows, gp_tensor *tensor, gp_error *err);
+
+/* Says that a reader which goes forwards has moved over these bytes, so that the pages behind it
+ * may leave memory. They can still be read. */
+void gp_source_pass(const gp_source *source, gp_range bytes);
 
 /* Moves a format's struct of `size` bytes to `source->members`. If the source does not ask for
  * members, or on failure, it releases the struct instead. */

@@ -103,6 +103,11 @@ static bool map_whole(gp_file *file, bool lazily) {
     return true;
 }
 
+bool gp_file_map_large(gp_file *file) {
+    return file->mapping || (file->seekable && file->origin == 0 && file->size >= WORTH_MAPPING &&
+                             map_whole(file, true));
+}
+
 int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     int rc = gp_memory_cap() && !lazily ? gp_memory_check(file->size, err) : GP_OK;
     /* Threads that map and unmap many small files wait for each other. */

@@ -44,6 +44,9 @@ int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err);
 /* Loads them all; if `lazily`, perhaps not before they are touched. */
 int gp_file_load(gp_file *file, bool lazily, gp_error *err);
 
+/* Maps a large regular file and reads none of it. Returns whether the bytes are now mapped. */
+bool gp_file_map_large(gp_file *file);
+
 /* Loads them all, as UTF-8 if a byte-order mark says that they are UTF-16. */
 int gp_file_load_text(gp_file *file, gp_error *err);
 

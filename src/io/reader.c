@@ -1,5 +1,6 @@
 #include "src/io/reader.h"
 
+#include "kernels/base/host.h"
 #include "src/formats/raw.h"
 
 #include <errno.h>
@@ -113,8 +114,12 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     input->picture = hint.picture;
     if (input->format->read_header)
         return read_header(input, &source, err);
-    rc = input->format == &gp_format_csv ? gp_file_load_text(&input->file, err)
-                                         : gp_file_load(&input->file, source.header_only, err);
+    input->drops_pages = input->format->drops_pages && hint.reading != GP_READ_PICTURE &&
+                         gp_file_map_large(&input->file);
+    source.drops_pages = input->drops_pages;
+    rc = input->format == &gp_format_csv
+             ? gp_file_load_text(&input->file, err)
+             : gp_file_load(&input->file, source.header_only || source.drops_pages, err);
     if (rc < 0)
         return rc;
     show_bytes(&input->file, &source);
@@ -129,6 +134,7 @@ int gp_reader_next_member(gp_reader *input, gp_error *err) {
                         .blobs = &input->blobs,
                         .omissions = &input->omissions};
     show_bytes(&input->file, &source);
+    source.drops_pages = input->drops_pages;
     input->tensor = (gp_tensor){0};
     return input->members->next(input->members, &source, &input->tensor, err);
 }
@@ -193,7 +199,9 @@ static int64_t file_bytes(const gp_file *file) {
 }
 
 int64_t gp_reader_bytes(const gp_reader *input) {
-    const int64_t files = file_bytes(&input->file) + file_bytes(&input->companion);
+    /* Pages that were dropped still take address space. */
+    const bool dropped = input->drops_pages && gp_host_address_space() == INT64_MAX;
+    const int64_t files = (dropped ? 0 : file_bytes(&input->file)) + file_bytes(&input->companion);
     return input->samples.capacity + (input->tensor.data || input->rows ? files : 0);
 }
 

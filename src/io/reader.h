@@ -24,6 +24,7 @@ typedef struct gp_reader {
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
+    bool drops_pages;    /* of the file, behind its codec */
     gp_rows *rows;       /* of a picture that is decoded as it is fetched, or NULL */
     gp_members *members; /* that follow the tensor, or NULL */
     gp_generator generator;

@@ -5,6 +5,7 @@ import io
 import struct
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,35 @@ def pngs_with_chunks() -> Iterator[bytes]:
     info.add(b"prVt", b"a", after_idat=True)
     yield from saved("PNG", "P RGB", pnginfo=info, dpi=(300, 72))
     yield from saved("PNG", "P", save_all=True, transparency=b"\0\x80", blend=1)
+
+
+def unpacked_pngs() -> Iterator[bytes]:
+    """With their rows in the open, and no checksums. Any of these bytes can name a filter."""
+    rows = np.random.default_rng(3).integers(0, 5, 400, np.uint8).tobytes()
+    for kind, depth, key in [(0, 2, 2), (0, 16, 2), (2, 8, 6), (3, 4, 3), (4, 8, 0), (6, 16, 0)]:
+        for interlace in (0, 1):
+            header = struct.pack(">IIBB2xB", 9, 4, depth, kind, interlace)
+            chunks = {b"IHDR": header, b"PLTE": rows[:12], b"tRNS": rows[:key], b"rows": rows}
+            yield bytes(8) + b"".join(
+                struct.pack(">I", len(body)) + name + body + bytes(4)
+                for name, body in chunks.items()
+            )
+
+
+def deflated() -> Iterator[bytes]:
+    """Every kind of block and of wrapper, and enough blocks for the threads to find some."""
+    rng = np.random.default_rng(2)
+    words = [rng.integers(0, 9, size, np.uint8).tobytes() * (1 + size % 7) for size in range(1, 60)]
+    text = b"".join(words[i] for i in rng.integers(0, len(words), 1500))
+    skewed = rng.geometric(0.4, 20_000).astype(np.uint8).tobytes()
+    yield zlib.compress(text[:300], 0)
+    for data, strategy in [(text, 0), (text[:3000], zlib.Z_FIXED), (skewed, zlib.Z_HUFFMAN_ONLY)]:
+        for memory in (1, 9):
+            packer = zlib.compressobj(9, zlib.DEFLATED, 15, memory, strategy)
+            yield packer.compress(data) + packer.flush()
+    member = gzip.compress(text[:2000], mtime=0)
+    header = member[:3] + b"\x1e" + member[4:10] + b"\2\0abname\0comment\0"
+    yield header + struct.pack("<H", zlib.crc32(header) & 0xFFFF) + member[10:] + member
 
 
 def gifs() -> Iterator[bytes]:
@@ -265,6 +295,8 @@ def seeds() -> dict[str, list[bytes]]:
             b"NDims = 1\nDimSize = 1\nComment = a\nElementSize = 2\nElementSpacing = 1\n"
             b"0028|0030 = 1\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n1"
         ],
+        "inflate": [*deflated()],
+        "scanlines": [*unpacked_pngs()],
         "npy": [*arrays()],
         "vectors": [
             struct.pack("<iffiff", 2, 1, 2, 2, 3, 4),

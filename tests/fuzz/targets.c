@@ -4,17 +4,18 @@
 #include "src/formats/format.h"
 
 static const fuzz_target targets[] = {
-    {"jpeg", fuzz_decoded, "jpg"},  {"png", fuzz_decoded, "png"},
-    {"tiff", fuzz_decoded, "tif"},  {"webp", fuzz_decoded, "webp"},
-    {"pnm", fuzz_decoded, "pnm"},   {"bmp", fuzz_decoded, "bmp"},
-    {"psd", fuzz_decoded, "psd"},   {"gif", fuzz_decoded, "gif"},
-    {"tga", fuzz_decoded, "tga"},   {"hdr", fuzz_decoded, "hdr"},
-    {"nifti", fuzz_decoded, "nii"}, {"metaimage", fuzz_decoded, "mha"},
-    {"npy", fuzz_plain, "npy"},     {"vectors", fuzz_vectors, NULL},
-    {"scan", fuzz_scan, NULL},      {"signatures", fuzz_signatures, NULL},
-    {"table", fuzz_table, "csv"},   {"transform", fuzz_transform, NULL},
-    {"names", fuzz_names, NULL},    {"arguments", fuzz_arguments, NULL},
-    {"cgroup", fuzz_cgroup, NULL},  {"carry", fuzz_carry, NULL},
+    {"jpeg", fuzz_decoded, "jpg"},   {"png", fuzz_decoded, "png"},
+    {"tiff", fuzz_decoded, "tif"},   {"webp", fuzz_decoded, "webp"},
+    {"pnm", fuzz_decoded, "pnm"},    {"bmp", fuzz_decoded, "bmp"},
+    {"psd", fuzz_decoded, "psd"},    {"gif", fuzz_decoded, "gif"},
+    {"tga", fuzz_decoded, "tga"},    {"hdr", fuzz_decoded, "hdr"},
+    {"nifti", fuzz_decoded, "nii"},  {"metaimage", fuzz_decoded, "mha"},
+    {"npy", fuzz_plain, "npy"},      {"vectors", fuzz_vectors, NULL},
+    {"scan", fuzz_scan, NULL},       {"signatures", fuzz_signatures, NULL},
+    {"table", fuzz_table, "csv"},    {"transform", fuzz_transform, NULL},
+    {"names", fuzz_names, NULL},     {"arguments", fuzz_arguments, NULL},
+    {"cgroup", fuzz_cgroup, NULL},   {"carry", fuzz_carry, NULL},
+    {"inflate", fuzz_inflate, NULL}, {"scanlines", fuzz_scanlines, NULL},
 };
 
 const fuzz_target *fuzz_choose(const char *text) {

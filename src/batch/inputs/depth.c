@@ -2,6 +2,8 @@
 
 #include "kernels/math/sample.h"
 
+enum { LEAST_FOR_TWO = 257 * 3 / 2 + 1 }; /* the 16-bit level that becomes 2 in 8 bits */
+
 void gp_find_stack_depth(gp_listing *listing, const gp_job *job) {
     if (!job->stack || job->ops.rescale || job->ops.labels)
         return;
@@ -46,7 +48,6 @@ static int inspect(gp_checked_source *checked, const void *samples, gp_range ran
 }
 
 static int judge(const gp_checked_source *checked, gp_error *err) {
-    enum { LEAST_FOR_TWO = 257 * 3 / 2 + 1 };
     if (checked->greatest == 0 || checked->greatest >= LEAST_FOR_TWO)
         return GP_OK;
     return GP_FAIL(err, GP_EDATA,
@@ -55,15 +56,35 @@ static int judge(const gp_checked_source *checked, gp_error *err) {
                    (int)checked->greatest);
 }
 
-static int fetch(gp_tensor_source *source, gp_range samples, void *out, gp_error *err) {
-    gp_checked_source *checked = (gp_checked_source *)source;
+static int fetch_and_inspect(gp_checked_source *checked, gp_range samples, void *out,
+                             gp_error *err) {
     const int rc = checked->inner->fetch(checked->inner, samples, out, err);
+    checked->seen = gp_max(checked->seen, samples.end);
     return rc < 0 ? rc : inspect(checked, out, samples, err);
 }
 
+/* Inspects the samples that the run passes over, unless the verdict is already certain. */
+static int catch_up(gp_checked_source *checked, int64_t end, gp_error *err) {
+    int64_t chunk[8192];
+    const int64_t room = (int64_t)sizeof chunk / gp_dtype_size(checked->chain->in.dtype);
+    int rc = GP_OK;
+    while (rc == GP_OK && checked->seen < end && checked->greatest < LEAST_FOR_TWO)
+        rc = fetch_and_inspect(
+            checked, (gp_range){checked->seen, gp_min(checked->seen + room, end)}, chunk, err);
+    return rc;
+}
+
+static int fetch(gp_tensor_source *source, gp_range samples, void *out, gp_error *err) {
+    gp_checked_source *checked = (gp_checked_source *)source;
+    const int rc = catch_up(checked, samples.begin, err);
+    return rc < 0 ? rc : fetch_and_inspect(checked, samples, out, err);
+}
+
 static int finish(gp_tensor_source *source, gp_error *err) {
-    const gp_checked_source *checked = (gp_checked_source *)source;
-    const int rc = checked->inner->finish(checked->inner, err);
+    gp_checked_source *checked = (gp_checked_source *)source;
+    int rc = catch_up(checked, gp_desc_count(&checked->chain->in), err);
+    if (rc == GP_OK)
+        rc = checked->inner->finish(checked->inner, err);
     return rc < 0 ? rc : judge(checked, err);
 }
 

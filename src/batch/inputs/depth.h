@@ -8,11 +8,13 @@
  * until it meets one of 8 bits. Other shards' files count, so that all shards have one scale. */
 void gp_find_stack_depth(gp_listing *listing, const gp_job *job);
 
-/* Passes on another source's samples, and fails if they do not pass a chain's check. */
+/* Passes on another source's samples, and fails if they do not pass a chain's check. Those that
+ * a run does not need count too, so the verdict is the file's, however it is read. */
 typedef struct gp_checked_source {
     gp_tensor_source source;
     gp_tensor_source *inner;
     const gp_chain *chain;
+    int64_t seen; /* All the samples before this one have been inspected. */
     int64_t greatest;
 } gp_checked_source;
 

@@ -59,6 +59,10 @@ static int close_files(file_run *f, gp_commit *commit, int status, gp_error *err
     }
     free(f->sides);
     gp_colour_route_release(f->worker->queue->listing->colours, f->route);
+    /* A file is not passed as unchanged if its unread rows are damaged. */
+    if (status == GP_UNCHANGED && f->reader && f->reader->rows &&
+        gp_reader_finish(f->reader, err) < 0)
+        status = GP_EDATA;
     if (f->reader)
         status = gp_reader_check_unchanged(f->reader, status, err);
     const gp_item *item = f->task->item;

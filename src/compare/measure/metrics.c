@@ -1,5 +1,6 @@
 #include "src/compare/measure/metrics.h"
 
+#include "src/io/fetch.h"
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -283,5 +284,19 @@ int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
     const bool described_alike = !result->summary.message[0];
     const bool within = result->measured && is_within_limits(comparison, result, &sums.worst);
     result->status = within && described_alike ? GP_PAIR_OK : GP_PAIR_DIFFERENT;
+    return GP_OK;
+}
+
+int gp_metrics_measure_copy(gp_side *side, gp_compare_result *result) {
+    gp_error *err = &result->summary;
+    int rc = gp_side_error_context(side, gp_reader_finish(&side->input, err), err);
+    for (; rc == GP_OK; rc = gp_side_next_frame(side, err))
+        result->errors.samples += gp_desc_count(&side->input.tensor.desc);
+    if (rc < 0)
+        return rc;
+    result->errors.psnr = INFINITY;
+    result->frames[GP_A] = result->frames[GP_B] = side->frame + 1;
+    result->measured = true;
+    result->status = GP_PAIR_OK;
     return GP_OK;
 }

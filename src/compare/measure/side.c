@@ -45,11 +45,27 @@ static int64_t bytes_to_decode(const gp_side *side, gp_reader_options how) {
     return bytes;
 }
 
-static int read_first_frame(gp_side *side, gp_error *err) {
+/* A header's data file may differ where the header does not. */
+bool gp_sides_are_copies(gp_side sides[GP_SIDES]) {
+    gp_file *a = &sides[GP_A].input.file;
+    const gp_format *named = sides->comparison->reading.in_format;
+    if (!named &&
+        (named = gp_format_by_name(sides[GP_A].path)) != gp_format_by_name(sides[GP_B].path))
+        return false;
+    const gp_source head = {.bytes = a->bytes, .size = a->loaded};
+    const gp_format *format;
+    return !sides[GP_A].raw && !sides[GP_B].raw &&
+           gp_format_identify(&head, named, &format, &(gp_error){0}) == GP_OK &&
+           !format->read_header && !format->may_have_companion &&
+           gp_file_has_same_bytes(a, &sides[GP_B].input.file);
+}
+
+static int read_first_frame(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
     const gp_reader_options how = {.raw = is_just_bytes(side) ? &bytes : side->raw,
                                    .format = side->comparison->reading.in_format,
+                                   .reading = reading,
                                    .wants_omissions = true,
                                    .wants_members = true};
     side->frame = 0;
@@ -67,12 +83,12 @@ static const char *unread_part(const gp_reader *input) {
     return *data ? data : *members && !input->members ? members : NULL;
 }
 
-int gp_side_decode(gp_side *side, gp_error *err) {
+int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
     int rc =
         side->comparison->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
     if (rc == GP_OK)
-        rc = read_first_frame(side, err);
+        rc = read_first_frame(side, reading, err);
     /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
     if (rc == GP_OK && unread_part(input) && input->file.size < 0 &&
         (rc = gp_file_spool(&input->file, err)) == GP_OK)
@@ -103,7 +119,7 @@ int gp_side_seek(gp_side *side, int64_t frame, gp_error *err) {
     gp_members_destroy(input->members);
     input->members = NULL;
     input->tensor = (gp_tensor){0};
-    int rc = gp_side_error_context(side, read_first_frame(side, err), err);
+    int rc = gp_side_error_context(side, read_first_frame(side, GP_READ_PICTURE, err), err);
     while (rc == GP_OK && side->frame < frame)
         rc = gp_side_next_frame(side, err);
     if (rc == GP_NO_MORE_MEMBERS)

@@ -19,8 +19,12 @@ typedef struct gp_side {
 /* Puts the file's name before the message of a failure, and returns the status. */
 int gp_side_error_context(const gp_side *side, int status, gp_error *err);
 
+/* Whether two files that gp_reader_peek has opened have the same bytes, and would be decoded in the
+ * same way. It does not look at plain formats, whose samples are as quick to compare. */
+bool gp_sides_are_copies(gp_side sides[GP_SIDES]);
+
 /* Reads the first frame of a file that gp_reader_peek has opened. */
-int gp_side_decode(gp_side *side, gp_error *err);
+int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err);
 
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
 int gp_side_next_frame(gp_side *side, gp_error *err);

@@ -250,14 +250,8 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
         return GP_FAIL_MEMORY(err);
     r->base = (gp_rows){.code = read_rows, .destroy = destroy_reader};
     int rc = start(r, source, tensor, err);
-    if (rc == GP_OK && !source->header_only) {
-        if (source->rows) {
-            *source->rows = &r->base;
-            return GP_OK;
-        }
-        tensor->data = source->samples->data;
-        rc = read_rows(&r->base, source->samples->data, r->codec.output_height, err);
-    }
+    if (rc == GP_OK && !source->header_only)
+        return gp_source_offer_rows(source, &r->base, tensor, err);
     gp_rows_close(&r->base);
     return rc;
 }

@@ -1,4 +1,4 @@
-/* APNG. Each frame is repacked as a PNG of its own, for libpng to decode. */
+/* APNG. Each frame is repacked as a PNG of its own, and decoded as that. */
 #include "src/formats/png/internal.h"
 
 #include "src/formats/animation.h"
@@ -15,10 +15,6 @@ typedef struct frames {
     int64_t count; /* read so far */
     uint32_t sequence;
 } frames;
-
-static int fail_damaged(gp_error *err, const char *why) {
-    return GP_FAIL(err, GP_EDATA, "damaged PNG: %s", why);
-}
 
 /* Checks what libpng would, had it known the chunk, and that the chunk is the next in order. */
 static bool is_intact(frames *file, const gp_chunk *chunk) {
@@ -64,7 +60,7 @@ static int repack(frames *file, const gp_source *source, const uint8_t *sides, s
         if (!skip && !gp_chunk_is(&chunk, "IDAT"))
             continue;
         if (!is_intact(file, &chunk))
-            return fail_damaged(err, "a frame's data is corrupt or out of order");
+            return GP_PNG_FAIL(err, "a frame's data is corrupt or out of order");
         to = close_chunk(to, "IDAT",
                          mempcpy(to + GP_PNG_CHUNK_HEAD, chunk.data + skip, chunk.size - skip));
     }
@@ -110,12 +106,12 @@ static int read_frame(gp_animation *animation, const gp_source *source, gp_frame
     file->at = find_control(source, file->at);
     gp_chunk control;
     if (!gp_png_next_chunk(source, &file->at, &control))
-        return fail_damaged(err, "it has fewer frames than it declares");
+        return GP_PNG_FAIL(err, "it has fewer frames than it declares");
     if (control.size != GP_PNG_CONTROL_BYTES || !is_intact(file, &control) ||
         control.data[DISPOSE] > GP_DISPOSE_RESTORE || control.data[BLEND] > 1 ||
         gp_big(control.data + SIDES, 4) > animation->first.desc.shape[1] ||
         gp_big(control.data + SIDES + 4, 4) > animation->first.desc.shape[0])
-        return fail_damaged(err, "a frame's header is corrupt or out of order");
+        return GP_PNG_FAIL(err, "a frame's header is corrupt or out of order");
     animation->timing.seconds = gp_png_frame_seconds(&control);
     frame->x = gp_big(control.data + LEFT, 4);
     frame->y = gp_big(control.data + TOP, 4);

@@ -5,15 +5,25 @@
 
 enum { HEADER_BYTES = 13, HEADER_DEPTH = 8, HEADER_COLOUR_TYPE = 9 };
 
-bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk) {
-    if (*at + GP_PNG_CHUNK_EXTRA > source->size)
+static bool chunk_at(const gp_source *source, size_t at, gp_chunk *chunk) {
+    if (at + GP_PNG_CHUNK_EXTRA > source->size)
         return false;
-    const uint8_t *start = source->bytes + *at;
+    const uint8_t *start = source->bytes + at;
     *chunk = (gp_chunk){start + 4, start + GP_PNG_CHUNK_HEAD, gp_big(start, 4)};
-    if (chunk->size > source->size - *at - GP_PNG_CHUNK_EXTRA || gp_chunk_is(chunk, "IEND"))
+    return chunk->size <= source->size - at - GP_PNG_CHUNK_EXTRA;
+}
+
+bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk) {
+    if (!chunk_at(source, *at, chunk) || gp_chunk_is(chunk, "IEND"))
         return false;
+    const int64_t start = (int64_t)*at;
     *at += GP_PNG_CHUNK_EXTRA + chunk->size;
+    gp_source_pass(source, (gp_range){start, (int64_t)*at});
     return true;
+}
+
+bool gp_png_end_at(const gp_source *source, size_t at, gp_chunk *end) {
+    return chunk_at(source, at, end) && gp_chunk_is(end, "IEND");
 }
 
 bool gp_png_chunk_is_intact(const gp_chunk *chunk) {

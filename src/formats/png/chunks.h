@@ -12,9 +12,14 @@ enum { GP_PNG_SIGNATURE = 8, GP_PNG_CHUNK_HEAD = 8, GP_PNG_CHUNK_EXTRA = 12 };
 
 enum { GP_PNG_CONTROL_BYTES = 26 }; /* of fcTL */
 
+#define GP_PNG_FAIL(err, ...) GP_FAIL((err), GP_EDATA, "damaged PNG: " __VA_ARGS__)
+
 /* Takes the chunk at `*at` and moves past it. False, with `*at` unchanged, at IEND or at a chunk
  * that is cut short. */
 bool gp_png_next_chunk(const gp_source *source, size_t *at, gp_chunk *chunk);
+
+/* Whether a whole IEND chunk starts at `at`. */
+bool gp_png_end_at(const gp_source *source, size_t at, gp_chunk *end);
 
 /* By its checksum. */
 bool gp_png_chunk_is_intact(const gp_chunk *chunk);

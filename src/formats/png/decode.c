@@ -1,5 +1,8 @@
-/* Decoding through libpng. Samples are taken as stored: gamma chunks are not applied. */
+/* libpng reads the chunks before the pixels, which say how to decode those. Samples are taken as
+ * stored: gamma chunks are not applied. */
 #include "src/formats/png/internal.h"
+
+#include "src/formats/png/scanlines.h"
 
 enum { MOST_PROFILE_BYTES = 8000000 }; /* unless the file is larger still */
 
@@ -29,6 +32,57 @@ static int keep_profile(png_structp png, png_infop info, const gp_source *source
     return GP_OK;
 }
 
+/* An index beyond the palette is opaque black. */
+static void expand_palette(png_structp png, png_infop info, gp_png_expansion *how) {
+    png_colorp colours = NULL;
+    png_bytep alphas = NULL;
+    int size = 0;
+    int translucent = 0;
+    png_get_PLTE(png, info, &colours, &size);
+    png_get_tRNS(png, info, &alphas, &translucent, NULL);
+    how->channels = translucent ? 4 : 3;
+    for (int i = 0; i < GP_TABLE_COLOURS; i++) {
+        if (i < size)
+            memcpy(how->table[i], (uint8_t[]){colours[i].red, colours[i].green, colours[i].blue},
+                   3);
+        how->table[i][GP_ALPHA] = i < translucent ? alphas[i] : UINT8_MAX;
+    }
+}
+
+/* Only as many bits of the transparent colour count as a sample has. */
+static void expand_levels(png_structp png, png_infop info, gp_png_expansion *how) {
+    png_color_16p key = &(png_color_16){0};
+    int keys = 0;
+    png_get_tRNS(png, info, NULL, &keys, &key);
+    const bool grey = how->stored_channels == 1;
+    const uint16_t levels[] = {grey ? key->gray : key->red, key->green, key->blue};
+    const int size = how->depth == 16 ? 2 : 1;
+    for (int64_t c = 0; c < GP_COUNT(levels); c++)
+        gp_put_number(how->key + c * size, levels[c], size, true);
+    how->channels += keys > 0;
+    how->looks_up = grey && how->depth <= (keys ? 8 : 4);
+    for (int white = (1 << how->depth) - 1, i = 0; how->looks_up && i <= white; i++) {
+        how->table[i][0] = (uint8_t)(i * UINT8_MAX / white);
+        how->table[i][1] = i == (key->gray & white) ? 0 : UINT8_MAX;
+    }
+}
+
+static gp_png_coding describe_coding(png_structp png, png_infop info, bool wants_indices) {
+    gp_png_coding coding = {.interlaced = png_get_interlace_type(png, info) != PNG_INTERLACE_NONE,
+                            .has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE};
+    gp_png_expansion *how = &coding.expansion;
+    how->depth = png_get_bit_depth(png, info);
+    how->channels = how->stored_channels = png_get_channels(png, info);
+    how->looks_up = coding.has_palette && (!wants_indices || how->depth < 8);
+    if (!coding.has_palette)
+        expand_levels(png, info, how);
+    else if (!wants_indices)
+        expand_palette(png, info, how);
+    for (int i = 0; coding.has_palette && wants_indices && i < GP_TABLE_COLOURS; i++)
+        how->table[i][0] = (uint8_t)i;
+    return coding;
+}
+
 static int decode(png_structp png, png_infop info, const gp_source *source, gp_tensor *tensor,
                   gp_error *err) {
     gp_span rest = {source->bytes, source->size};
@@ -50,22 +104,13 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
         err);
     if (rc < 0)
         return rc;
-    const bool indices =
-        source->picture.indices && png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
-    (indices ? png_set_packing : png_set_expand)(png);
-    png_set_swap(png);
-    const int passes = png_set_interlace_handling(png);
-    png_read_update_info(png, info);
-    desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], png_get_channels(png, info));
-    desc.meaning.labels = indices;
-    if ((rc = gp_source_allocate(source, &desc, tensor, err)) < 0)
+    gp_png_coding coding = describe_coding(png, info, source->picture.indices);
+    coding.start = source->size - rest.size - GP_PNG_CHUNK_HEAD;
+    desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], coding.expansion.channels);
+    desc.meaning.labels = source->picture.indices && coding.has_palette;
+    if ((rc = gp_tensor_describe(tensor, &desc, err)) < 0 ||
+        (!source->header_only && (rc = gp_png_read_scanlines(source, &coding, tensor, err)) < 0))
         return rc;
-    if (!source->header_only) {
-        const size_t pitch = png_get_rowbytes(png, info);
-        for (size_t row = 0; row < (size_t)passes * height; row++)
-            png_read_row(png, (png_bytep)source->samples->data + row % height * pitch, NULL);
-        png_read_end(png, info);
-    }
     return keep_profile(png, info, source, tensor, err);
 }
 

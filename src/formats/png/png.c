@@ -14,6 +14,7 @@ static int read_png(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     gp_source still = *source;
     still.header_only |= index.has_fallback || gp_animation_draws(source, index.frames);
     still.picture.indices &= !animated;
+    still.rows = animated ? NULL : source->rows;
     int rc = gp_png_decode(&still, tensor, err);
     if (rc < 0 || (rc = gp_png_read_metadata(source, &index, tensor, err)) < 0)
         return rc;
@@ -37,6 +38,7 @@ const gp_format gp_format_png = {
     .write = gp_png_write,
     .write_frames = gp_png_write_frames,
     .has_frames = true,
+    .drops_pages = true,
     .holds = {.image_bits = 16,
               .max_side = PNG_UINT_31_MAX,
               .resolution = true,

@@ -3,6 +3,7 @@
 
 #include "src/formats/deflate.h"
 #include "src/formats/exif.h"
+#include "src/formats/inflate/stream.h"
 #include "src/formats/metadata/texts.h"
 #include "src/formats/metadata/xmp.h"
 

@@ -4,7 +4,7 @@
 
 #include "kernels/base/size.h"
 #include "src/core/matrix.h"
-#include "src/formats/deflate.h"
+#include "src/formats/inflate/samples.h"
 #include "src/formats/raw.h"
 #include "src/formats/volume/metaimage_write.h"
 
@@ -136,6 +136,7 @@ static int read_samples(const gp_meta_header *h, gp_source data, size_t start, c
         return gp_raw_read_last(&data, offset, desc, is_true(h, GP_KEY_BIG_ENDIAN), tensor, err);
     data.bytes += offset;
     data.size -= offset;
+    data.rows = NULL; /* A later failure could not name the data file. */
     return gp_inflate_samples(&data, 0, desc, is_true(h, GP_KEY_BIG_ENDIAN), tensor, err);
 }
 

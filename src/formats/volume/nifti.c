@@ -4,6 +4,8 @@
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"
 #include "src/formats/deflate.h"
+#include "src/formats/inflate/samples.h"
+#include "src/formats/inflate/stream.h"
 #include "src/formats/raw.h"
 
 enum { TIME = 4, COMPONENTS = 5 }; /* places in `dim` */
@@ -184,12 +186,18 @@ static bool is_reversible(const gp_tensor *stored, const gp_tensor *scaled, doub
     return true;
 }
 
+static bool has_scale(const gp_nifti_header *header) {
+    const double slope = header->scl_slope;
+    return slope != 0 && isfinite(slope) &&
+           (slope != 1 || (isfinite(header->scl_inter) && header->scl_inter != 0));
+}
+
 static int apply_scale(const gp_source *source, const gp_nifti_header *header, gp_tensor *tensor,
                        gp_error *err) {
     const double slope = header->scl_slope;
     const double intercept = isfinite(header->scl_inter) ? header->scl_inter : 0;
     const bool colours = tensor->desc.layout[tensor->desc.rank - 1] == 'c';
-    if (slope == 0 || !isfinite(slope) || (slope == 1 && intercept == 0))
+    if (!has_scale(header))
         return GP_OK;
     gp_omit(source->omissions, colours ? GP_OMITS_METADATA : GP_OMITS_ENCODING,
             "its slope and intercept");
@@ -291,8 +299,11 @@ static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err)
                        header.vox_offset);
     /* Some writers leave it 0. */
     const size_t offset = (size_t)fmax(header.vox_offset, (double)header_bytes(&header));
-    rc = (gzipped ? gp_inflate_samples : gp_raw_read_last)(source, offset, &desc, header.big_endian,
-                                                           tensor, err);
+    /* The plan depends on whether any sample is NaN, so floats cannot wait to be fetched. */
+    gp_source samples = *source;
+    samples.rows = gp_dtype_kind(desc.dtype) == 'f' || has_scale(&header) ? NULL : source->rows;
+    rc = (gzipped ? gp_inflate_samples : gp_raw_read_last)(&samples, offset, &desc,
+                                                           header.big_endian, tensor, err);
     if (rc < 0 || (rc = keep_header(source, &header, offset, tensor, err)) < 0 ||
         (rc = apply_scale(source, &header, tensor, err)) < 0)
         return rc;
@@ -355,5 +366,9 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
 
 const gp_format gp_format_nifti = {NIFTI, .extensions = "nii", .sniff = sniff,
                                    .write = write_plain};
-const gp_format gp_format_nifti_gz = {NIFTI, .extensions = "nii.gz", .sniff = sniff_gzipped,
-                                      .write = write_gzipped, .takes = GP_TAKES_COMPRESSION};
+const gp_format gp_format_nifti_gz = {NIFTI,
+                                      .extensions = "nii.gz",
+                                      .sniff = sniff_gzipped,
+                                      .drops_pages = true,
+                                      .write = write_gzipped,
+                                      .takes = GP_TAKES_COMPRESSION};

@@ -234,3 +234,27 @@ def test_an_option_without_effect_is_refused(run, command, option):
     (run.folder / "a.bin").write_bytes(b"1234")
     assert option in run.fails(2, command)
     run("compare a.bin@u8:4 a.bin --raw u8:4")
+
+
+@pytest.mark.parametrize(("suffix", "frames"), [("png", 1), ("png", 3), ("gif", 3), ("jpg", 1)])
+def test_copies_are_reported_as_equal_files_are(run, rng, suffix, frames):
+    images = [Image.fromarray(rng.integers(0, 256, (9, 7, 3), np.uint8)) for _ in range(frames)]
+    more = {"save_all": True, "append_images": images[1:]} if frames > 1 else {}
+    names = f"a.{suffix}", f"b.{suffix}"
+    images[0].save(run.folder / names[0], **more)
+    content = (run.folder / names[0]).read_bytes()
+    reports = []
+    for padding in (b"", b"\0"):
+        (run.folder / names[1]).write_bytes(content + padding)
+        reports.append(compare(run, *names, status=0))
+    assert reports[0] == reports[1]
+    assert reports[0]["b_frames"] == frames
+    for name in names:
+        (run.folder / name).write_bytes(content[:-30])
+    compare(run, *names, status=3)
+
+
+def test_copies_are_not_held(run):
+    Image.new("RGB", (2000, 2000), "red").save(run.folder / "a.png")
+    (run.folder / "b.png").write_bytes((run.folder / "a.png").read_bytes())
+    assert compare(run, "a.png", "b.png", "--max-memory 2M", status=0)["samples"] == 12_000_000
