@@ -76,10 +76,10 @@ def pngs_with_chunks() -> Iterator[bytes]:
 
 def unpacked_pngs() -> Iterator[bytes]:
     """With their rows in the open, and no checksums. Any of these bytes can name a filter."""
-    rows = np.random.default_rng(3).integers(0, 5, 400, np.uint8).tobytes()
+    rows = np.random.default_rng(3).integers(0, 5, 900, np.uint8).tobytes()
     for kind, depth, key in [(0, 2, 2), (0, 16, 2), (2, 8, 6), (3, 4, 3), (4, 8, 0), (6, 16, 0)]:
         for interlace in (0, 1):
-            header = struct.pack(">IIBB2xB", 9, 4, depth, kind, interlace)
+            header = struct.pack(">IIBB2xB", 5, 19, depth, kind, interlace)
             chunks = {b"IHDR": header, b"PLTE": rows[:12], b"tRNS": rows[:key], b"rows": rows}
             yield bytes(8) + b"".join(
                 struct.pack(">I", len(body)) + name + body + bytes(4)

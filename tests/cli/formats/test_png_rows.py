@@ -81,10 +81,11 @@ def test_every_kind_of_pixel_and_filter(run, rng, kind, depth, transparent, inte
         assert_array_equal(load(run, content), expected)
 
 
+@pytest.mark.parametrize("filters", [[4], [1, 2], [2, 2, 0], [3]])
 @pytest.mark.parametrize("levels", [4, 256])
-def test_paeth_breaks_ties_as_the_standard_does(run, rng, levels):
+def test_runs_of_few_filters_and_ties(run, rng, levels, filters):
     samples = rng.integers(0, levels, (300, 400, 4))
-    stream = zlib.compress(filtered(samples, 8, [4]), 1)
+    stream = zlib.compress(filtered(samples, 8, filters), 1)
     assert_array_equal(load(run, png_file(samples.shape, RGBA, 8, stream)), samples)
 
 
