@@ -44,8 +44,8 @@ cuda_files = [
 # Only dsp_simd.c gets instruction-set flags, so the program starts on any processor.
 simd_flags = {
   'x86_64': {
-    'avx2': ['-mavx2', '-mfma', '-mf16c'],
-    'avx512': ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mfma', '-mf16c'],
+    'avx2': ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2'],
+    'avx512': ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mfma', '-mf16c', '-mbmi', '-mbmi2'],
   },
   'aarch64': {'neon': []},
 }.get(host_machine.cpu_family(), {})

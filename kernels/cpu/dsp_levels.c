@@ -25,8 +25,9 @@ static const struct {
 
 int gp_cpu_best_level(void) {
 #ifdef __x86_64__
-    /* Every processor with these two also has F16C. */
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+    /* Every processor with these three also has F16C and BMI1. */
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2"))
         return 0;
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
         !__builtin_cpu_supports("avx512vl"))

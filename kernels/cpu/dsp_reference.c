@@ -3,6 +3,7 @@
 #include "kernels/cpu/channels/loops.h"
 #include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
+#include "kernels/cpu/deflate/loops.h"
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
@@ -134,5 +135,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .score = score_c,
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
+        .filter_paeth = gp_filter_paeth,
+        .deflate = gp_deflate_band,
     };
 }

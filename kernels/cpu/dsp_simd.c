@@ -7,6 +7,7 @@
 #include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
 #include "kernels/cpu/common/row_sum.h"
+#include "kernels/cpu/deflate/loops.h"
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
@@ -64,5 +65,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .score = gp_score_simd,
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
+        .filter_paeth = gp_filter_paeth,
+        .deflate = gp_deflate_band,
     };
 }

@@ -7,6 +7,7 @@
 #include "src/core/text.h"
 #include "src/formats/source.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum { GP_COMPRESSION_UNSET = -1, GP_DEFAULT_QUALITY = 90 };
@@ -23,6 +24,11 @@ typedef struct gp_write_options {
     const struct gp_jpeg_coded *coded; /* JPEG: stands in for the samples, or NULL */
     FILE *companion; /* for the samples, if the format keeps them in a second file */
     const char *companion_name;
+
+    /* The threads that may pack the file, or 0 for one. If `sharers` is set, they are divided among
+     * that many files. */
+    int threads;
+    const atomic_int *sharers;
 } gp_write_options;
 
 /* How the samples of a plain format follow its header. */
@@ -71,6 +77,9 @@ struct gp_format {
      * after the last. Close them even if this fails. */
     int (*write_rows)(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                       gp_rows **rows, gp_error *err);
+
+    /* Optional: whether this tensor, which has no data yet, must go to `write` all the same. */
+    bool (*needs_whole)(const gp_tensor *tensor, const gp_write_options *options);
 
     /* Optional: starts an animation of `first->timing.frames` frames, and adds none. The file may
      * be a pipe. `first` has the metadata, and lasts as long as the writer. Destroy that, if it is

@@ -1,6 +1,6 @@
 formats_sources = files(
-  'animation.c', 'channels.c', 'colour_table.c', 'deflate.c', 'exif.c', 'format.c',
-  'frame_writing.c', 'ifd.c', 'omissions.c', 'raw.c', 'rows.c', 'source.c',
+  'animation.c', 'channels.c', 'colour_table.c', 'exif.c', 'format.c',
+  'frame_writing.c', 'ifd.c', 'omissions.c', 'packer.c', 'raw.c', 'rows.c', 'source.c',
   'unsupported.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
   'inflate/ahead.c', 'inflate/blocks.c', 'inflate/samples.c', 'inflate/stream.c',

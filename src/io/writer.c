@@ -73,15 +73,21 @@ static int put_encoded(gp_writer *writer, const void *samples, gp_range range, g
     return gp_atomic_file_flush(&writer->output, rc, err);
 }
 
+static bool goes_by_rows(const gp_writer *writer) {
+    const gp_format *format = writer->format;
+    return format->write_rows &&
+           !(format->needs_whole && format->needs_whole(&writer->tensor, &writer->options));
+}
+
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err) {
     const int64_t begin = writer->given % gp_max(gp_desc_count(&writer->tensor.desc), 1);
     const gp_range range = {begin, begin + count};
     writer->given += count;
     writer->output.replacing = writer->companion.replacing = writer->replacing;
     const gp_format *format = writer->format;
-    const int rc = (format->write_header ? put_plain
-                    : format->write_rows ? put_rows
-                                         : put_encoded)(writer, samples, range, err);
+    const int rc = (format->write_header   ? put_plain
+                    : goes_by_rows(writer) ? put_rows
+                                           : put_encoded)(writer, samples, range, err);
     return gp_error_context(err, rc, "cannot write", writer->path);
 }
 
@@ -107,8 +113,8 @@ gp_tensor_sink *gp_writer_sink(gp_writer *writer) {
     const bool encodes = writer->encoder && gp_encoder_takes(&writer->tensor.desc, format);
     if (!writer->options.quality)
         writer->options.quality = GP_DEFAULT_QUALITY;
-    writer->sink = (gp_tensor_sink){.collects = !format->write_header && !format->write_rows,
-                                    .coded = format->write_rows,
+    writer->sink = (gp_tensor_sink){.collects = !format->write_header && !goes_by_rows(writer),
+                                    .coded = goes_by_rows(writer),
                                     .put = put,
                                     .queue_encoding = encodes ? queue_encoding : NULL,
                                     .finish_encoding = finish_encoding};

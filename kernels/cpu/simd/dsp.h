@@ -126,6 +126,7 @@ typedef struct gp_hits {
 } gp_hits;
 
 typedef struct gp_shuffle_table gp_shuffle_table;
+struct gp_deflate_work;
 
 typedef struct gp_dsp {
     int lanes;
@@ -205,6 +206,13 @@ typedef struct gp_dsp {
 
     /* Any float64 step. One that converts or finds residuals takes whole rows. */
     void (*run_wide)(const gp_step *step, const gp_work *work, gp_range rows, gp_range strip);
+
+    /* PNG's filter, on a row of `size` bytes in which a pixel has `pixel`. */
+    void (*filter_paeth)(uint8_t *out, const uint8_t *row, const uint8_t *above, int64_t pixel,
+                         int64_t size);
+
+    /* Packs a band into whole bytes, and returns how many. `out` has gp_deflate_bound's room. */
+    int (*deflate)(struct gp_deflate_work *work, uint8_t *out);
 } gp_dsp;
 
 static inline bool gp_has_vectors(gp_dtype dtype) {

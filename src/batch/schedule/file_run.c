@@ -122,6 +122,15 @@ static void start(file_run *f, gp_worker *worker, gp_task *task, gp_reader *read
                     .reader = reader};
 }
 
+/* The workers that write what a GPU decoded are not counted as at work, so those files divide the
+ * threads by how many of them are left. */
+static void share_threads(const file_run *f, gp_write_options *options) {
+    const gp_worker *worker = f->worker;
+    const int64_t files = f->reader ? 1 : 1 + gp_task_queue_left(worker->queue);
+    options->threads = (int)(worker->plan->threads / files);
+    options->sharers = worker->at_work;
+}
+
 static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
                      const gp_format *format) {
     gp_worker *worker = f->worker;
@@ -136,6 +145,7 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
     } else {
         f->writer = gp_output_writer(job_of(f), item->output, format, &chain->out);
         f->writer.companion_path = item->output_companion;
+        share_threads(f, &f->writer.options);
         if (f->task->result.gpu >= 0 && worker->gpu->encodes)
             f->writer.encoder = &worker->encoder;
         rc = gp_output_inherit(&f->writer, job_of(f), item, in, f->route, &lost, f->run.err);

@@ -38,6 +38,9 @@ void gp_png_put_end(FILE *file, const gp_tensor *tensor);
 
 int gp_png_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                  gp_error *err);
+int gp_png_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                      gp_rows **rows, gp_error *err);
+bool gp_png_needs_whole(const gp_tensor *tensor, const gp_write_options *options);
 int gp_png_write_frames(FILE *file, const gp_tensor *first, const gp_write_options *options,
                         gp_frame_writer **writer, gp_error *err);
 

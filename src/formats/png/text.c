@@ -1,7 +1,6 @@
 /* PNG's texts. Some are XMP, and some are other blocks that ImageMagick has spelt out. */
 #include "src/formats/png/internal.h"
 
-#include "src/formats/deflate.h"
 #include "src/formats/exif.h"
 #include "src/formats/inflate/stream.h"
 #include "src/formats/metadata/texts.h"

@@ -1,103 +1,79 @@
-/* Writing PNG and APNG. libpng makes the header and the profile, but libdeflate packs the rows: at
- * the same size, that is five times as fast as libpng's own filtering and zlib. */
+/* Writing PNG and APNG. libpng makes the header and the profile, and the packer takes the rows. */
 #include "src/formats/png/internal.h"
 
+#include "kernels/cpu/simd/dsp.h"
 #include "src/formats/channels.h"
-#include "src/formats/deflate.h"
 #include "src/formats/frame_writing.h"
+#include "src/formats/packer.h"
 #include "src/formats/raw.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { LEVEL = 1, CHUNK_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 20 };
 
 typedef struct encoder {
     gp_frame_writer base;
     FILE *file;
     const gp_tensor *first;
     gp_png_pixels pixels;
+    gp_write_options options;
     int level;
+    gp_range columns; /* that are being packed */
     gp_buffer previous;
     uint32_t sequence; /* of the next fcTL or fdAT */
 } encoder;
 
-/* In 16 bits and with no branch, so that it is vectorised. */
-static void filter_paeth(uint8_t *restrict out, const uint8_t *row, const uint8_t *above,
-                         int64_t pixel, int64_t pitch) {
-    for (int64_t i = 0; i < pixel; i++)
-        out[i] = (uint8_t)(row[i] - above[i]);
-    for (int64_t i = pixel; i < pitch; i++) {
-        const int16_t left = row[i - pixel];
-        const int16_t up = above[i];
-        const int16_t corner = above[i - pixel];
-        const int16_t from_left = (int16_t)abs(up - corner);
-        const int16_t from_up = (int16_t)abs(left - corner);
-        const int16_t from_corner = (int16_t)abs(left + up - 2 * corner);
-        const bool takes_left = (from_left <= from_up) & (from_left <= from_corner);
-        out[i] = (uint8_t)(row[i] - (takes_left ? left : from_up <= from_corner ? up : corner));
-    }
+static int64_t pixel_bytes(const gp_desc *desc) {
+    return gp_desc_length(desc, 'c') * gp_dtype_size(desc->dtype);
 }
 
 /* A byte is predicted from the same byte of other samples, so their order can be changed after. */
-static void filter_rows(uint8_t *out, const gp_tensor *tensor, gp_region region, bool predict) {
-    const gp_desc *desc = &tensor->desc;
+static void filter_rows(const void *context, const gp_band_rows *band, uint8_t *out) {
+    const encoder *e = context;
+    const gp_desc *desc = &e->first->desc;
     const int size = gp_dtype_size(desc->dtype);
-    const int64_t pixel = gp_desc_length(desc, 'c') * size;
-    const int64_t pitch = gp_length(region.x) * pixel;
-    for (int64_t y = 0; y < gp_length(region.y); y++, out += pitch) {
-        const uint8_t *row = (const uint8_t *)tensor->data + gp_region_offset(region, desc, y);
-        *out++ = predict && y ? PNG_FILTER_VALUE_PAETH : PNG_FILTER_VALUE_NONE;
-        if (predict && y)
-            filter_paeth(out, row, row - desc->shape[1] * pixel, pixel, pitch);
+    const int64_t pixel = pixel_bytes(desc);
+    const int64_t start = e->columns.begin * pixel;
+    const int64_t pitch = gp_length(e->columns) * pixel;
+    const uint8_t *above = band->above;
+    for (int64_t y = 0; y < gp_length(band->rows); y++, out += pitch) {
+        const uint8_t *row = band->first + y * desc->shape[1] * pixel;
+        const bool predicts = e->level > 0 && above;
+        *out++ = predicts ? PNG_FILTER_VALUE_PAETH : PNG_FILTER_VALUE_NONE;
+        if (predicts)
+            band->dsp->filter_paeth(out, row + start, above + start, pixel, pitch);
         else
-            memcpy(out, row, (size_t)pitch);
+            memcpy(out, row + start, (size_t)pitch);
         if (size > 1)
             gp_swap_bytes(out, pitch / size, size);
+        above = row;
     }
 }
 
-/* Indices and bits are not filtered, since their differences mean nothing. */
-static void pack_rows(uint8_t *out, const gp_tensor *tensor, int depth) {
-    const gp_desc *desc = &tensor->desc;
-    const int64_t width = desc->shape[1];
+/* Indices and bits are not filtered, since their differences mean nothing. Only an animation, which
+ * has neither, stores less than whole rows. */
+static void pack_levels(const void *context, const gp_band_rows *band, uint8_t *out) {
+    const encoder *e = context;
+    const gp_dtype dtype = e->first->desc.dtype;
+    const int64_t width = gp_length(e->columns);
+    const int depth = e->pixels.depth;
     const uint32_t mask = (1U << depth) - 1;
-    for (int64_t y = 0; y < desc->shape[0]; y++) {
+    for (int64_t y = 0; y < gp_length(band->rows); y++) {
         *out++ = PNG_FILTER_VALUE_NONE;
         for (int64_t x = 0; x < width;) {
             uint32_t byte = 0;
             for (int shift = 8 - depth; shift >= 0 && x < width; shift -= depth, x++)
-                byte |= (gp_level_load(desc->dtype, tensor->data, y * width + x) & mask) << shift;
+                byte |= (gp_level_load(dtype, band->first, y * width + x) & mask) << shift;
             *out++ = (uint8_t)byte;
         }
     }
 }
 
-/* Only an animation, which has neither indices nor single bits, stores less than the whole. */
-static int compress_region(const encoder *e, const gp_tensor *tensor, gp_region region,
-                           gp_buffer *packed, size_t *size, gp_error *err) {
-    const int depth = e->pixels.depth;
-    const int64_t row_bits = gp_length(region.x) * gp_desc_length(&tensor->desc, 'c') * depth;
-    gp_buffer filtered = {0};
-    *size = (size_t)((1 + gp_ceil_div(row_bits, 8)) * gp_length(region.y));
-    int rc = gp_buffer_reserve(&filtered, (int64_t)*size, err);
-    if (rc < 0)
-        return rc;
-    if (depth < 8 || e->pixels.table.size)
-        pack_rows(filtered.data, tensor, depth);
-    else
-        filter_rows(filtered.data, tensor, region, e->level > 0);
-    rc = gp_deflate(filtered.data, size, false, e->level, packed, err);
-    gp_buffer_free(&filtered);
-    return rc;
-}
-
-static int put_pixels(encoder *e, const gp_tensor *tensor, gp_region region, gp_error *err) {
+static int put_data(void *context, gp_span rest, gp_error *err) {
+    encoder *e = context;
     const bool later = e->previous.data;
-    gp_buffer packed = {0};
-    size_t size = 0;
-    const int rc = compress_region(e, tensor, region, &packed, &size, err);
-    for (gp_span rest = {packed.data, size}; rc == GP_OK && rest.size;) {
+    while (rest.size) {
         uint8_t sequence[4];
         png_save_uint_32(sequence, e->sequence);
         e->sequence += later;
@@ -105,8 +81,32 @@ static int put_pixels(encoder *e, const gp_tensor *tensor, gp_region region, gp_
                                  gp_take(&rest, (size_t)gp_min((int64_t)rest.size, CHUNK_BYTES))};
         gp_png_put_parts(e->file, later ? "fdAT" : "IDAT", parts, GP_COUNT(parts));
     }
-    gp_buffer_free(&packed);
-    return rc;
+    return GP_OK;
+}
+
+/* It is given whole rows of the picture, from the region's first. */
+static gp_packing start_region(encoder *e, gp_region region) {
+    const gp_desc *desc = &e->first->desc;
+    const int64_t bits = gp_desc_length(desc, 'c') * e->pixels.depth;
+    const int64_t row_bytes = 1 + gp_ceil_div(gp_length(region.x) * bits, 8);
+    const bool filters = e->pixels.depth >= 8 && !e->pixels.table.size;
+    e->columns = region.x;
+    return (gp_packing){.level = e->level,
+                        .rows = gp_length(region.y),
+                        .stride = desc->shape[1] * pixel_bytes(desc),
+                        .row_bytes = row_bytes,
+                        .left = gp_ceil_div(bits, 8),
+                        .up = row_bytes,
+                        .predicted = filters,
+                        .prepare = filters ? filter_rows : pack_levels,
+                        .emit = put_data,
+                        .context = e};
+}
+
+static int put_pixels(encoder *e, const gp_tensor *tensor, gp_region region, gp_error *err) {
+    const gp_packing packing = start_region(e, region);
+    return gp_pack(&packing, (const char *)tensor->data + region.y.begin * packing.stride,
+                   &e->options, err);
 }
 
 static void put_header(png_structp png, png_infop info, const encoder *e) {
@@ -149,7 +149,8 @@ static encoder encoder_for(FILE *file, const gp_tensor *first, const gp_write_op
                      .first = first,
                      .pixels = {.depth = 8 * gp_dtype_size(first->desc.dtype),
                                 .colour_type = colour_types[gp_desc_length(&first->desc, 'c') - 1]},
-                     .level = gp_compression(options, LEVEL)};
+                     .options = *options,
+                     .level = gp_compression(options, GP_OWN_LEVEL)};
 }
 
 static bool is_still_two_level(const gp_tensor *tensor) {
@@ -176,6 +177,47 @@ int gp_png_write(FILE *file, const gp_tensor *tensor, const gp_write_options *op
     if (rc == GP_OK && (rc = put_pixels(&e, tensor, gp_region_whole(&tensor->desc), err)) == GP_OK)
         gp_png_put_end(file, tensor);
     return rc;
+}
+
+/* A palette's size and the depth of two levels follow from all the samples. */
+bool gp_png_needs_whole(const gp_tensor *tensor, const gp_write_options *options) {
+    return tensor->timing.known || tensor->metadata[GP_BLOB_PALETTE].data || tensor->two_level ||
+           gp_compression(options, GP_OWN_LEVEL) > GP_OWN_LEVEL;
+}
+
+typedef struct row_writer {
+    gp_rows base;
+    encoder encoder;
+    gp_packer *packer;
+    int64_t rows_left;
+} row_writer;
+
+static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
+    row_writer *w = (row_writer *)rows;
+    const int rc = gp_packer_put(w->packer, samples, count, err);
+    w->rows_left -= count;
+    if (rc == GP_OK && !w->rows_left)
+        gp_png_put_end(w->encoder.file, w->encoder.first);
+    return rc;
+}
+
+static void destroy_row_writer(gp_rows *rows) {
+    gp_packer_close(((row_writer *)rows)->packer);
+    free(rows);
+}
+
+int gp_png_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                      gp_rows **rows, gp_error *err) {
+    row_writer *w = calloc(1, sizeof *w);
+    if (!w)
+        return GP_FAIL_MEMORY(err);
+    w->encoder = encoder_for(file, tensor, options);
+    const gp_packing packing = start_region(&w->encoder, gp_region_whole(&tensor->desc));
+    w->base = (gp_rows){write_rows, destroy_row_writer, .row_bytes = packing.stride};
+    w->rows_left = packing.rows;
+    *rows = &w->base;
+    const int rc = start(&w->encoder, err);
+    return rc < 0 ? rc : gp_packer_open(&w->packer, &packing, options, err);
 }
 
 /* Stores two numbers of 16 bits: the last convergent of the delay's continued fraction that fits.

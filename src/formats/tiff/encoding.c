@@ -2,11 +2,11 @@
 
 #include "src/formats/channels.h"
 #include "src/formats/jpeg/write.h"
+#include "src/formats/packer.h"
+#include "src/formats/raw.h"
 #include "src/formats/tiff/internal.h"
 
 #include <stdlib.h>
-
-enum { DEFLATE_LEVEL = 6 };
 
 static bool has_levels(const gp_desc *desc) {
     return desc->dtype == GP_U8 || desc->dtype == GP_U16;
@@ -62,7 +62,7 @@ gp_tiff_encoding gp_tiff_choose_encoding(const gp_tensor *tensor, const gp_write
     const int channels = gp_tiff_samples(desc);
     gp_tiff_encoding e = {
         tensor,   8 * gp_dtype_size(desc->dtype), 1,
-        channels, PHOTOMETRIC_MINISBLACK,         .level = gp_compression(options, DEFLATE_LEVEL)};
+        channels, PHOTOMETRIC_MINISBLACK,         .level = gp_compression(options, GP_OWN_LEVEL)};
     if (desc->meaning.model == GP_MODEL_CMYK && channels >= 4) {
         e.colours = 4;
         e.photometric = PHOTOMETRIC_SEPARATED;
@@ -128,11 +128,10 @@ static bool set_jpeg(TIFF *file, const gp_tiff_encoding *e) {
 }
 
 /* Not every reader knows the predictors for floats and for 64 bits. */
-static bool set_predictor(TIFF *file, const gp_tiff_encoding *e) {
+bool gp_tiff_predicts(const gp_tiff_encoding *e) {
     const gp_dtype dtype = e->tensor->desc.dtype;
-    return gp_dtype_kind(dtype) == 'f' || dtype == GP_I64 || e->bits == 1 ||
-           e->photometric == PHOTOMETRIC_PALETTE ||
-           TIFFSetField(file, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
+    return gp_dtype_kind(dtype) != 'f' && dtype != GP_I64 && e->bits > 1 &&
+           e->photometric != PHOTOMETRIC_PALETTE;
 }
 
 static bool set_compression(TIFF *file, const gp_tiff_encoding *e) {
@@ -143,11 +142,10 @@ static bool set_compression(TIFF *file, const gp_tiff_encoding *e) {
     case COMPRESSION_JPEG:
         return set_jpeg(file, e);
     case COMPRESSION_ADOBE_DEFLATE:
-        return TIFFSetField(file, TIFFTAG_ZIPQUALITY, e->level) && set_predictor(file, e);
     case COMPRESSION_LZW:
     case COMPRESSION_LZMA:
     case COMPRESSION_ZSTD:
-        return set_predictor(file, e);
+        return !gp_tiff_predicts(e) || TIFFSetField(file, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
     default:
         return true;
     }
@@ -183,26 +181,66 @@ static void pack_with_alpha(const gp_tensor *indices, gp_range pixels, void *out
     }
 }
 
+static void copy_rows(const gp_tiff_encoding *e, gp_range rows, uint8_t *out) {
+    const int64_t width = gp_desc_length(&e->tensor->desc, 'w');
+    const int64_t pitch = gp_tiff_pitch(e);
+    const uint8_t *samples = e->tensor->data;
+    if (e->looks_up_alpha)
+        pack_with_alpha(e->tensor, (gp_range){rows.begin * width, rows.end * width}, out);
+    else if (e->bits == 1)
+        pack_bits(e, samples + rows.begin * width, gp_length(rows), out);
+    else
+        memcpy(out, samples + rows.begin * pitch, (size_t)(gp_length(rows) * pitch));
+}
+
+/* Takes from each sample the one `pixel` bytes before it. A constant size lets it be vectorised. */
+GP_MATH void subtract_left(size_t size, uint8_t *restrict out, const uint8_t *row, size_t pixel,
+                           size_t pitch) {
+    memcpy(out, row, pixel);
+    for (size_t at = pixel; at < pitch; at += size) {
+        uint32_t sample = 0;
+        uint32_t left = 0;
+        memcpy(&sample, row + at, size);
+        memcpy(&left, row + at - pixel, size);
+        sample -= left;
+        memcpy(out + at, &sample, size);
+    }
+}
+
+static void predict_rows(const gp_tiff_encoding *e, gp_range rows, uint8_t *out) {
+    const size_t pitch = (size_t)gp_tiff_pitch(e);
+    const size_t pixel = (size_t)(e->samples * e->bits / 8);
+    for (int64_t y = rows.begin; y < rows.end; y++, out += pitch) {
+        const uint8_t *row = (const uint8_t *)e->tensor->data + (size_t)y * pitch;
+        if (e->bits == 8)
+            subtract_left(1, out, row, pixel, pitch);
+        else if (e->bits == 16)
+            subtract_left(2, out, row, pixel, pitch);
+        else
+            subtract_left(4, out, row, pixel, pitch);
+    }
+}
+
+void gp_tiff_prepare_rows(const gp_tiff_encoding *encoding, bool swapped, gp_range rows,
+                          uint8_t *out) {
+    const int size = encoding->bits / 8;
+    (gp_tiff_predicts(encoding) ? predict_rows : copy_rows)(encoding, rows, out);
+    if (swapped && size > 1)
+        gp_swap_bytes(out, gp_length(rows) * gp_tiff_pitch(encoding) / size, size);
+}
+
 int gp_tiff_pack_rows(TIFF *file, const gp_tiff_encoding *encoding, gp_range rows,
                       gp_buffer *scratch, const void **packed, gp_error *err) {
-    const gp_tensor *tensor = encoding->tensor;
-    const int64_t width = gp_desc_length(&tensor->desc, 'w');
     const int64_t pitch = gp_tiff_pitch(encoding);
-    const uint8_t *samples = tensor->data;
     const bool swaps = encoding->bits > 8 && TIFFIsByteSwapped(file); /* in the caller's memory */
     if (encoding->bits > 1 && !encoding->looks_up_alpha && !swaps) {
-        *packed = samples + rows.begin * pitch;
+        *packed = (const uint8_t *)encoding->tensor->data + rows.begin * pitch;
         return GP_OK;
     }
     const int rc = gp_buffer_reserve(scratch, gp_length(rows) * pitch, err);
     if (rc < 0)
         return rc;
-    if (encoding->looks_up_alpha)
-        pack_with_alpha(tensor, (gp_range){rows.begin * width, rows.end * width}, scratch->data);
-    else if (swaps)
-        memcpy(scratch->data, samples + rows.begin * pitch, (size_t)(gp_length(rows) * pitch));
-    else
-        pack_bits(encoding, samples + rows.begin * width, gp_length(rows), scratch->data);
+    copy_rows(encoding, rows, scratch->data);
     *packed = scratch->data;
     return GP_OK;
 }

@@ -19,6 +19,9 @@ gp_tiff_encoding gp_tiff_choose_encoding(const gp_tensor *tensor, const gp_write
 /* Sets the tags that describe it in libtiff's current directory. */
 bool gp_tiff_set_encoding(TIFF *file, const gp_tiff_encoding *encoding);
 
+/* Whether a compression that can takes each sample's difference from the pixel on its left. */
+bool gp_tiff_predicts(const gp_tiff_encoding *e);
+
 /* The bytes of a stored row. */
 int64_t gp_tiff_pitch(const gp_tiff_encoding *encoding);
 
@@ -26,5 +29,9 @@ int64_t gp_tiff_pitch(const gp_tiff_encoding *encoding);
  * counted through all the pages. */
 int gp_tiff_pack_rows(TIFF *file, const gp_tiff_encoding *encoding, gp_range rows,
                       gp_buffer *scratch, const void **packed, gp_error *err);
+
+/* The same rows as Deflate takes them, after the predictor and in the file's byte order. */
+void gp_tiff_prepare_rows(const gp_tiff_encoding *encoding, bool swapped, gp_range rows,
+                          uint8_t *out);
 
 #endif

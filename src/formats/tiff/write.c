@@ -2,6 +2,7 @@
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
+#include "src/formats/packer.h"
 #include "src/formats/tiff/encoding.h"
 
 #include <stdlib.h>
@@ -29,22 +30,56 @@ static bool set_resolution(TIFF *file, gp_resolution resolution) {
             TIFFSetField(file, TIFFTAG_RESOLUTIONUNIT, units[resolution.unit]));
 }
 
+typedef struct deflated_page {
+    gp_tiff *tiff;
+    const gp_tiff_encoding *encoding;
+    int64_t first_row;
+    bool swapped;
+    uint32_t strips; /* that have been written */
+} deflated_page;
+
+static void prepare_strip(const void *context, const gp_band_rows *band, uint8_t *out) {
+    const deflated_page *page = context;
+    const gp_range rows = {page->first_row + band->rows.begin, page->first_row + band->rows.end};
+    gp_tiff_prepare_rows(page->encoding, page->swapped, rows, out);
+}
+
+static int put_strip(void *context, gp_span bytes, gp_error *err) {
+    deflated_page *page = context;
+    gp_tiff *tiff = page->tiff;
+    if (TIFFWriteRawStrip(tiff->file, page->strips++, (void *)bytes.at, (tmsize_t)bytes.size) >= 0)
+        return GP_OK;
+    return tiff->failure ? tiff->failure : GP_FAIL(err, GP_EDATA, "libtiff refused it");
+}
+
+static bool deflate_strips(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page,
+                           const gp_write_options *options) {
+    const gp_tensor *tensor = encoding->tensor;
+    const int64_t height = gp_desc_length(&tensor->desc, 'h');
+    deflated_page context = {tiff, encoding, page * height,
+                             .swapped = TIFFIsByteSwapped(tiff->file)};
+    const gp_packing packing = {.level = encoding->level,
+                                .rows = height,
+                                .row_bytes = gp_tiff_pitch(encoding),
+                                .strip_rows = strip_rows(encoding, height),
+                                .left = gp_ceil_div((int64_t)encoding->samples * encoding->bits, 8),
+                                .up = gp_tiff_pitch(encoding),
+                                .predicted = gp_tiff_predicts(encoding),
+                                .prepare = prepare_strip,
+                                .emit = put_strip,
+                                .context = &context};
+    const int rc = gp_pack(&packing, tensor->data, options, tiff->err);
+    tiff->failure = rc < 0 ? rc : tiff->failure;
+    return rc == GP_OK;
+}
+
 /* The strips go at `*strips_end`, or at the end of the file if that is 0. */
-static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page,
-                       size_t *strips_end) {
+static bool encode_strips(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page,
+                          size_t *strips_end) {
     TIFF *file = tiff->file;
-    const gp_desc *desc = &encoding->tensor->desc;
-    const gp_blob *profile = &encoding->tensor->metadata[GP_BLOB_ICC];
-    const int64_t height = gp_desc_length(desc, 'h');
-    const int orientation = encoding->tensor->orientation;
+    const int64_t height = gp_desc_length(&encoding->tensor->desc, 'h');
     const int64_t rows = strip_rows(encoding, height);
-    bool fine = TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)gp_desc_length(desc, 'w')) &&
-                TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
-                TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) &&
-                gp_tiff_set_encoding(file, encoding) && set_resolution(file, desc->resolution) &&
-                (!orientation || TIFFSetField(file, TIFFTAG_ORIENTATION, orientation)) &&
-                (!profile->data ||
-                 TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)profile->size, profile->data));
+    bool fine = true;
     gp_buffer scratch = {0};
     tiff->strips_end = *strips_end;
     for (int64_t y = 0; fine && y < height; y += rows) {
@@ -59,6 +94,28 @@ static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t 
     }
     tiff->strips_end = 0;
     gp_buffer_free(&scratch);
+    return fine;
+}
+
+static bool write_page(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t page,
+                       const gp_write_options *options, size_t *strips_end) {
+    TIFF *file = tiff->file;
+    const gp_desc *desc = &encoding->tensor->desc;
+    const gp_blob *profile = &encoding->tensor->metadata[GP_BLOB_ICC];
+    const int64_t height = gp_desc_length(desc, 'h');
+    const int orientation = encoding->tensor->orientation;
+    const int64_t rows = strip_rows(encoding, height);
+    bool fine = TIFFSetField(file, TIFFTAG_IMAGEWIDTH, (uint32_t)gp_desc_length(desc, 'w')) &&
+                TIFFSetField(file, TIFFTAG_IMAGELENGTH, (uint32_t)height) &&
+                TIFFSetField(file, TIFFTAG_ROWSPERSTRIP, (uint32_t)rows) &&
+                gp_tiff_set_encoding(file, encoding) && set_resolution(file, desc->resolution) &&
+                (!orientation || TIFFSetField(file, TIFFTAG_ORIENTATION, orientation)) &&
+                (!profile->data ||
+                 TIFFSetField(file, TIFFTAG_ICCPROFILE, (uint32_t)profile->size, profile->data));
+    if (fine)
+        fine = encoding->compression == COMPRESSION_ADOBE_DEFLATE
+                   ? deflate_strips(tiff, encoding, page, options)
+                   : encode_strips(tiff, encoding, page, strips_end);
     return fine && TIFFWriteDirectory(file);
 }
 
@@ -119,7 +176,8 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
     if (fine && header.dialect != GP_TIFF_PLAIN && encoding.compression == COMPRESSION_NONE)
         fine = make_room(&tiff, &encoding, pages, &strips_end);
     for (int64_t i = 0; fine && i < pages; i++)
-        fine = write_page(&tiff, &encoding, gp_tiff_axes_slot(&header.axes, i), &strips_end);
+        fine =
+            write_page(&tiff, &encoding, gp_tiff_axes_slot(&header.axes, i), options, &strips_end);
     if (tiff.file)
         TIFFClose(tiff.file);
     if (fine && !tiff.failure)

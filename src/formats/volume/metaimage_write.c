@@ -1,7 +1,7 @@
 #include "src/formats/volume/metaimage_write.h"
 
 #include "src/core/matrix.h"
-#include "src/formats/deflate.h"
+#include "src/formats/packer.h"
 #include "src/formats/volume/metaimage_header.h"
 
 #include <inttypes.h>
@@ -45,16 +45,29 @@ static void print_geometry(FILE *file, const gp_desc *desc, int dims) {
     print_numbers(file, "DimSize", size, dims);
 }
 
+/* By way of memory, since the header gives the size. `*packed` is the caller's to free. */
+static int pack(const gp_tensor *tensor, const gp_write_options *options, char **packed,
+                size_t *size, gp_error *err) {
+    FILE *memory = open_memstream(packed, size);
+    if (!memory)
+        return GP_FAIL_MEMORY(err);
+    const gp_packing packing = gp_packing_of_samples(&tensor->desc, options->compression, memory);
+    const int rc = gp_pack(&packing, tensor->data, options, err);
+    return fclose(memory) != 0 || !*packed || rc == GP_ESYSTEM ? GP_FAIL_MEMORY(err) : rc;
+}
+
 int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err) {
     const gp_desc *desc = &tensor->desc;
     const int dims = (int)strlen(gp_volume_axes(desc));
     const int level = gp_compression(options, 0);
     size_t size = (size_t)gp_desc_bytes(desc);
-    gp_buffer packed = {0};
-    const int rc = level ? gp_deflate(tensor->data, &size, false, level, &packed, err) : GP_OK;
-    if (rc < 0)
+    char *packed = NULL;
+    const int rc = level ? pack(tensor, options, &packed, &size, err) : GP_OK;
+    if (rc < 0) {
+        free(packed);
         return rc;
+    }
     fprintf(file,
             "ObjectType = Image\nNDims = %d\nBinaryData = True\nBinaryDataByteOrderMSB = False\n",
             dims);
@@ -70,8 +83,7 @@ int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
         fprintf(file, "ElementNumberOfChannels = %" PRId64 "\n", gp_desc_length(desc, 'c'));
     fprintf(file, "ElementType = %s\n" GP_LAST_KEY " = %s\n", gp_meta_type_name(desc->dtype),
             options->companion ? options->companion_name : "LOCAL");
-    fwrite(level ? packed.data : tensor->data, 1, size,
-           options->companion ? options->companion : file);
-    gp_buffer_free(&packed);
+    fwrite(level ? packed : tensor->data, 1, size, options->companion ? options->companion : file);
+    free(packed);
     return GP_OK;
 }

@@ -3,13 +3,14 @@
 
 #include "kernels/base/size.h"
 #include "kernels/math/sample.h"
-#include "src/formats/deflate.h"
 #include "src/formats/inflate/samples.h"
 #include "src/formats/inflate/stream.h"
+#include "src/formats/packer.h"
 #include "src/formats/raw.h"
 
+#include <stdlib.h>
+
 enum { TIME = 4, COMPONENTS = 5 }; /* places in `dim` */
-enum { GZIP_LEVEL = 1 };
 enum { EXTENSION_HEAD = 8, EXTENSION_ALIGNMENT = 16 };
 
 /* ITK reads components as channels only under the vector intent. This name beside it says that they
@@ -333,27 +334,53 @@ static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_optio
     return GP_OK;
 }
 
+typedef struct gzip_writer {
+    gp_rows base;
+    gp_packer *packer;
+} gzip_writer;
+
+static int pack_bytes(gp_rows *rows, char *bytes, int64_t count, gp_error *err) {
+    return gp_packer_put(((gzip_writer *)rows)->packer, bytes, count, err);
+}
+
+static void destroy_gzip_writer(gp_rows *rows) {
+    gp_packer_close(((gzip_writer *)rows)->packer);
+    free(rows);
+}
+
 /* As one gzip member, since not every reader takes more. */
-static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                         gp_error *err) {
+static int start_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                         gp_rows **rows, gp_error *err) {
+    gzip_writer *w = calloc(1, sizeof *w);
+    if (!w)
+        return GP_FAIL_MEMORY(err);
+    w->base = (gp_rows){pack_bytes, destroy_gzip_writer, .row_bytes = 1};
+    *rows = &w->base;
     const gp_nifti_header header = header_for(tensor);
     const gp_span extensions = extensions_of(tensor);
-    const size_t offset = (size_t)header.vox_offset;
-    size_t size = offset + (size_t)gp_desc_bytes(&tensor->desc);
-    gp_buffer plain = {0};
-    gp_buffer packed = {0};
-    int rc = gp_buffer_reserve(&plain, (int64_t)size, err);
-    if (rc == GP_OK) {
-        format_start(&header, memset(plain.data, 0, offset));
-        if (extensions.size)
-            memcpy((char *)plain.data + header_bytes(&header), extensions.at, extensions.size);
-        memcpy((char *)plain.data + offset, tensor->data, size - offset);
-        rc = gp_deflate(plain.data, &size, true, gp_compression(options, GZIP_LEVEL), &packed, err);
-    }
+    uint8_t start[GP_NIFTI_2_BYTES] = {0};
+    format_start(&header, start);
+    gp_packing packing =
+        gp_packing_of_samples(&tensor->desc, gp_compression(options, GP_OWN_LEVEL), file);
+    packing.gzip = true;
+    packing.rows += (int64_t)header.vox_offset;
+    int rc = gp_packer_open(&w->packer, &packing, options, err);
     if (rc == GP_OK)
-        fwrite(packed.data, 1, size, file);
-    gp_buffer_free(&plain);
-    gp_buffer_free(&packed);
+        rc = gp_packer_put(w->packer, start, (int64_t)header_bytes(&header), err);
+    return rc < 0 ? rc : gp_packer_put(w->packer, extensions.at, (int64_t)extensions.size, err);
+}
+
+static bool packs_whole(const gp_tensor *tensor, const gp_write_options *options) {
+    return gp_compression(options, GP_OWN_LEVEL) > GP_OWN_LEVEL;
+}
+
+static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                         gp_error *err) {
+    gp_rows *rows = NULL;
+    int rc = start_gzipped(file, tensor, options, &rows, err);
+    if (rc == GP_OK)
+        rc = gp_rows_write(rows, tensor->data, gp_desc_bytes(&tensor->desc), err);
+    gp_rows_close(rows);
     return rc;
 }
 
@@ -371,4 +398,6 @@ const gp_format gp_format_nifti_gz = {NIFTI,
                                       .sniff = sniff_gzipped,
                                       .drops_pages = true,
                                       .write = write_gzipped,
+                                      .write_rows = start_gzipped,
+                                      .needs_whole = packs_whole,
                                       .takes = GP_TAKES_COMPRESSION};
