@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -73,11 +74,11 @@ static bool scan_ordinals(const char *text, gp_device_choice *choice) {
     return false;
 }
 
-static int parse_device(const gp_option *option, const char *text, void *field, gp_error *err) {
+int gp_parse_device(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_device_choice *choice = field;
-    *choice = (gp_device_choice){.kind = GP_DEVICE_CUDA};
+    *choice = (gp_device_choice){.kind = GP_DEVICE_CUDA, .given = true};
     if (strcmp(text, "auto") == 0)
-        *choice = (gp_device_choice){.kind = GP_DEVICE_AUTO};
+        choice->kind = GP_DEVICE_AUTO;
     else if (strcmp(text, "cpu") == 0)
         choice->kind = GP_DEVICE_CPU;
     else if (strcmp(text, "cuda") == 0)
@@ -86,6 +87,15 @@ static int parse_device(const gp_option *option, const char *text, void *field, 
              !(strncmp(text, "cuda:", 5) == 0 && scan_ordinals(text + 5, choice)))
         return GP_FAIL(err, GP_EUSAGE, "expected auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all");
     return GP_OK;
+}
+
+int gp_device_from_environment(gp_device_choice *device, gp_error *err) {
+    const char *text = getenv("GPUPROC_DEVICE");
+    const int rc =
+        text && *text && !device->given ? gp_parse_device(NULL, text, device, err) : GP_OK;
+    if (rc < 0)
+        gp_error_prefix(err, "GPUPROC_DEVICE '%s'", text);
+    return rc;
 }
 
 static int parse_shard(const gp_option *option, const char *text, void *field, gp_error *err) {
@@ -179,13 +189,12 @@ const gp_option gp_run_options[] = {
      "numbers such as 114,114,114 (default white, but warp's corners are black)",
      gp_parse_background, GP_JOB(ops.background), .hints = "white black grey transparent"},
     GP_READING_OPTIONS,
-    {"device", "D",
-     "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: whichever "
-     "is done sooner)",
-     parse_device, GP_JOB(device), .hints = "auto cpu cuda"},
+    GP_DEVICE_OPTION,
     {"jpeg-decoder", "D",
      "libjpeg-turbo on the CPU, or our GPU kernels (default auto: whichever is done sooner)",
      gp_parse_choice, GP_JOB(jpeg_decoder), .choices = decoder_names},
+    {"png-decoder", "D", "Where PNG is decoded (default auto: wherever it is done sooner)",
+     gp_parse_choice, GP_JOB(png_decoder), .choices = decoder_names},
     GP_RESOURCE_OPTIONS,
     {"exact", NULL, "Allow only methods that give the same bytes on every device", gp_parse_flag,
      GP_JOB(ops.exact)},

@@ -12,6 +12,10 @@ gp_option_parser gp_parse_in_format; /* const gp_format * */
 gp_option_parser gp_parse_raw;       /* gp_desc */
 gp_option_parser gp_parse_size;      /* int64_t, in bytes */
 gp_option_parser gp_parse_count;     /* int64_t */
+gp_option_parser gp_parse_device;    /* gp_device_choice */
+
+/* Takes $GPUPROC_DEVICE, unless a device has been given. */
+int gp_device_from_environment(gp_device_choice *device, gp_error *err);
 
 /* The rows of every subcommand that reads files, over a struct that starts with a gp_job. */
 #define GP_JOB(field) .offset = offsetof(gp_job, field)
@@ -26,6 +30,11 @@ gp_option_parser gp_parse_count;     /* int64_t */
      gp_parse_in_format, GP_JOB(in_format)},                                                       \
     {"max-pixels", "N", "Refuse to decode a file with more pixels, as in 50e6 (default 4e9)",      \
      gp_parse_count, GP_JOB(limits.max_pixels)}
+#define GP_DEVICE_OPTION                                                                           \
+    {"device", "D",                                                                                \
+     "auto, cpu, cuda, cuda:N, cuda:N,M or cuda:all (default: $GPUPROC_DEVICE, or auto: "          \
+     "whichever is done sooner)",                                                                  \
+     gp_parse_device, GP_JOB(device), .hints = "auto cpu cuda"}
 #define GP_RESOURCE_OPTIONS                                                                        \
     {"threads", "N", "CPU threads (default: the usable cores)", gp_parse_int, GP_JOB(limits.threads),     \
      .low = 1, .high = 4096},                                                                      \

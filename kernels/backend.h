@@ -71,7 +71,9 @@ typedef struct gp_backend {
     int (*open_queue)(const gp_device *device, gp_device **queue, gp_error *err);
     /* Optional: a thread calls this before it uses a device that another thread opened. */
     void (*attach)(gp_device *device);
-    const struct gp_jpeg_engine *jpeg; /* or NULL */
+    /* These are NULL but on a GPU. */
+    const struct gp_jpeg_engine *jpeg;
+    const struct gp_png_engine *png;
 
     void (*close)(gp_device *device);
 } gp_backend;

@@ -32,6 +32,7 @@ cuda_files = [
   'fft/cufft.cu', 'fft/fft.cu',
   'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu',
   'mix/mix.cu',
+  'png/decode.cu', 'png/inflate.cu', 'png/pack.cu',
   'posenc/posenc.cu',
   'remap/remap.cu',
   'resample/grow.cu', 'resample/pairs.cu', 'resample/passes.cu', 'resample/resample.cu',

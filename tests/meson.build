@@ -37,7 +37,7 @@ foreach name : ['cgroup', 'core', 'math', 'plan', 'steps']
 endforeach
 
 # Its own gp_cuda functions are linked in place of the libraries'.
-simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c',
+simulated = static_library('simulated', 'simulated/gpu.c', 'simulated/jpeg.c', 'simulated/png.c',
                            dependencies: parser_dep)
 simulated_objects = simulated.extract_all_objects(recursive: false)
 executable('gpuproc-simulated', dependencies: commands_dep, objects: [cli_objects, simulated_objects])

@@ -51,6 +51,7 @@ static const gp_option options[] = {
     {"junit", "FILE", "Write JUnit XML; - for standard output", gp_parse_text, AT(junit)},
     {"report", "FILE", "Write a JSON report; - for standard output", gp_parse_text, GP_JOB(report)},
     GP_READING_OPTIONS,
+    GP_DEVICE_OPTION,
     GP_RESOURCE_OPTIONS,
     {0},
 };
@@ -83,14 +84,16 @@ static void on_result(const gp_comparison *c, const gp_compare_result *result) {
 }
 
 static int run(const void *params, const char **operands, gp_error *err) {
-    const gp_comparison *c = params;
+    gp_comparison comparison = *(const gp_comparison *)params;
+    const gp_comparison *c = &comparison;
     if (!operands[GP_B] || operands[GP_SIDES])
         return GP_FAIL(err, GP_EUSAGE, "compare takes two files or two folders");
     if (is_dash(operands[GP_A]) && is_dash(operands[GP_B]))
         return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both files");
     if (is_dash(c->diff) && isatty(STDOUT_FILENO))
         return GP_FAIL(err, GP_EUSAGE, "--diff - would print binary data");
-    if (gp_check_reading_options(&c->reading, operands, err) < 0)
+    if (gp_check_reading_options(&c->reading, operands, err) < 0 ||
+        gp_device_from_environment(&comparison.reading.device, err) < 0)
         return GP_EUSAGE;
     gp_clean_up_on_signals();
     gp_compare_totals totals = {0};

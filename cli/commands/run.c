@@ -47,21 +47,8 @@ static int add_call(gp_job *job, const char *name, gp_error *err) {
     return GP_OK;
 }
 
-static int read_environment(gp_job *job, gp_error *err) {
-    const char *device = getenv("GPUPROC_DEVICE");
-    if (!device || !*device)
-        return GP_OK;
-    const gp_option *option = gp_run_options;
-    while (option->offset != offsetof(gp_job, device))
-        option++;
-    const int rc = option->parse(option, device, &job->device, err);
-    if (rc < 0)
-        gp_error_prefix(err, "GPUPROC_DEVICE '%s'", device);
-    return rc;
-}
-
 static int parse(gp_args *args, gp_job *job, gp_error *err) {
-    int rc = read_environment(job, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
+    int rc = gp_device_from_environment(&job->device, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
     while (rc == GP_ARGS_THEN && (rc = add_call(job, args->then, err)) == GP_OK) {
         const gp_call *call = &job->ops.calls[job->ops.call_count - 1];
         args->sets[0] = (gp_option_set){call->op->options, call->params};
@@ -94,10 +81,10 @@ static int check_combinations(const gp_job *job, gp_error *err) {
     if (job->skip_existing && job->in_place)
         return GP_FAIL(err, GP_EUSAGE,
                        "--skip-existing cannot tell which files --in-place has done");
-    if (job->jpeg_decoder == GP_DECODER_CUDA &&
-        (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
+    if (gp_job_demands_decoder(job) && (job->device.kind == GP_DEVICE_CPU || job->repeat > 1))
         return GP_FAIL(err, GP_EUSAGE,
-                       "a --jpeg-decoder on the GPU goes with neither --device cpu nor --repeat");
+                       "a --%s-decoder on the GPU goes with neither --device cpu nor --repeat",
+                       job->jpeg_decoder == GP_DECODER_CUDA ? "jpeg" : "png");
     for (int i = 0; job->files_from && i < job->input_count; i++) {
         if (strcmp(job->inputs[i], "-") == 0 && strcmp(job->files_from, "-") == 0)
             return GP_FAIL(err, GP_EUSAGE,

@@ -8,4 +8,13 @@
 #define GP_MATH static inline __attribute__((always_inline))
 #endif
 
+/* Loops of a constant length must vanish, or their arrays would not stay in registers. */
+#ifdef __CUDA_ARCH__
+#define GP_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define GP_UNROLL
+#else
+#define GP_UNROLL _Pragma("GCC unroll 4")
+#endif
+
 #endif

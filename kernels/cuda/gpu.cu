@@ -90,7 +90,7 @@ static void close_device(gp_device *device) {
 }
 
 /* The devices on one GPU take turns at a few streams, which last as long as the process. More would
- * share work queues with the JPEG decoder, and each would wait for the other. The first device has
+ * share work queues with the decoder, and each would wait for the other. The first device has
  * its stream to itself. */
 static cudaError_t take_stream(gp_cuda *cuda, bool is_queue) {
     constexpr int most_gpus = 64;
@@ -163,6 +163,7 @@ static const gp_backend backend = {
     .open_queue = open_queue,
     .attach = attach,
     .jpeg = &gp_jpeg_cuda,
+    .png = &gp_png_cuda,
     .close = close_device,
 };
 
@@ -171,9 +172,9 @@ bool gp_cuda_may_exist(void) {
 }
 
 void gp_cuda_expect(gp_cuda_use use) {
-    /* Each work queue makes the context slower to start and to end. The JPEG decoder needs one to
+    /* Each work queue makes the context slower to start and to end. The decoder needs one to
      * itself, beside those of the workers' streams. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", use == GP_USE_JPEG ? "4" : "2", 0);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", use == GP_USE_DECODER ? "4" : "2", 0);
 }
 
 int gp_cuda_count(gp_error *err) {

@@ -14,7 +14,7 @@ typedef struct gp_gpu_info {
 /* False where there is surely no GPU. */
 bool gp_cuda_may_exist(void);
 
-typedef enum gp_cuda_use { GP_USE_KERNELS, GP_USE_JPEG } gp_cuda_use;
+typedef enum gp_cuda_use { GP_USE_KERNELS, GP_USE_DECODER } gp_cuda_use;
 
 /* Says what the GPUs are for. Call it first, and before any thread starts. */
 void gp_cuda_expect(gp_cuda_use use);

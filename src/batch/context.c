@@ -40,7 +40,7 @@ static bool are_running(const gp_context *context, const gp_device_choice *chose
 
 int gp_context_start_gpus(gp_context *context, const gp_job *job, const gp_device_plan *plan,
                           gp_error *err) {
-    gp_cuda_expect(plan->gpu_decodes ? GP_USE_JPEG : GP_USE_KERNELS);
+    gp_cuda_expect(plan->gpu_decodes ? GP_USE_DECODER : GP_USE_KERNELS);
     gp_device_choice chosen;
     int rc = choose_gpus(job, &chosen, err);
     if (!are_running(context, &chosen, plan->gpu_decodes))
@@ -53,7 +53,7 @@ int gp_context_start_gpus(gp_context *context, const gp_job *job, const gp_devic
         else
             rc = GP_FAIL_MEMORY(err);
     }
-    const bool needs_decoder = job->jpeg_decoder == GP_DECODER_CUDA;
+    const bool needs_decoder = gp_job_demands_decoder(job);
     const bool waits = needs_decoder || job->device.kind == GP_DEVICE_CUDA;
     for (int i = 0; i < context->gpu_count && rc == GP_OK && waits; i++) {
         gp_gpu *gpu = context->gpus[i];

@@ -1,12 +1,12 @@
 batch_sources = files(
   'context.c', 'run.c',
-  'inputs/applicable.c', 'inputs/collisions.c', 'inputs/discover.c', 'inputs/item.c',
-  'inputs/listing.c', 'inputs/loss.c', 'inputs/operands.c', 'inputs/output.c', 
-  'inputs/colours.c', 'inputs/depth.c', 'inputs/resume.c',
+  'inputs/applicable.c', 'inputs/collisions.c', 'inputs/colours.c', 'inputs/depth.c',
+  'inputs/discover.c', 'inputs/item.c', 'inputs/listing.c', 'inputs/loss.c', 'inputs/operands.c',
+  'inputs/output.c', 'inputs/resume.c',
   'job/report.c',
   'schedule/codec_self_test.c', 'schedule/cost_model.c', 'schedule/decode_batch.c',
-  'schedule/device_choice.c', 'schedule/file_run.c', 'schedule/gpu.c', 'schedule/scheduler.c',
-  'schedule/task_queue.c', 'schedule/worker.c',
+  'schedule/device_choice.c', 'schedule/dispatch.c', 'schedule/file_run.c', 'schedule/gpu.c',
+  'schedule/scheduler.c', 'schedule/task_queue.c', 'schedule/worker.c',
 )
 
 batch_deps = [colour_dep, engine_dep, io_dep]

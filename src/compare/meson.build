@@ -1,5 +1,5 @@
 compare_sources = files(
-  'compare.c', 'pairs.c',
+  'compare.c', 'pair_run.c', 'pairs.c', 'schedule.c',
   'measure/chunk_reader.c', 'measure/metrics.c', 'measure/side.c',
   'output/canvas.c', 'output/diff_image.c', 'output/report.c',
 )

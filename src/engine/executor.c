@@ -123,29 +123,39 @@ static int choose_partition(gp_stages *s, gp_io_constraints *io, gp_error *err) 
     return gp_partition_choose(&s->partition, s->loaded, io, err);
 }
 
+/* One for each level of the pipeline, or a temporary tensor's only one. */
+static int reserve_buffer(gp_stages *s, int buffer, bool whole_on_host, gp_error *err) {
+    const gp_backend *backend = s->device->backend;
+    const bool temporary = buffer >= GP_FIRST_TEMPORARY_BUFFER;
+    const int64_t bytes = room_for(s->run, s->partition.bytes[buffer]);
+    int rc = GP_OK;
+    for (int level = 0; level < (temporary ? 1 : s->partition.depth) && rc == GP_OK; level++) {
+        if (!temporary && !whole_on_host)
+            rc = backend->pin(&s->buffers->host[buffer][level], bytes, err);
+        if (rc == GP_OK && (temporary || !backend->shares_host_memory))
+            rc = backend->reserve(&s->buffers->device[buffer][level], bytes, err);
+    }
+    return rc;
+}
+
+static int reserve_input(gp_stages *s, int input, bool whole, gp_error *err) {
+    const gp_tensor_source *source = s->run->sources[input];
+    gp_buffer *host = s->buffers->host[input];
+    int rc = GP_OK;
+    if (whole && !source->data)
+        rc = s->device->backend->pin(host, input_bytes(&s->loaded->chain.graph, input), err);
+    if (whole)
+        s->whole[input] = source->data ? (char *)source->data : host->data;
+    return rc < 0 || source->on_device ? rc : reserve_buffer(s, input, whole, err);
+}
+
 /* Queued runs share the first output's buffer, so that is left out for them. */
 static int reserve_buffers(gp_stages *s, const gp_io_constraints *io, bool queues, gp_error *err) {
-    const gp_backend *backend = s->device->backend;
     int rc = GP_OK;
-    for (int i = 0; i < GP_MAX_BUFFERS && rc == GP_OK; i++) {
-        const gp_tensor_source *source = i < GP_FIRST_OUTPUT_BUFFER ? s->run->sources[i] : NULL;
-        const bool temporary = i >= GP_FIRST_TEMPORARY_BUFFER;
-        const bool whole = source && io->whole[i];
-        if (whole && !source->data)
-            rc = backend->pin(s->buffers->host[i], input_bytes(&s->loaded->chain.graph, i), err);
-        if (whole)
-            s->whole[i] = source->data ? (char *)source->data : s->buffers->host[i]->data;
-        if (source ? source->on_device
-                   : !s->partition.bytes[i] || (queues && i == GP_FIRST_OUTPUT_BUFFER))
-            continue;
-        const int64_t bytes = room_for(s->run, s->partition.bytes[i]);
-        for (int level = 0; level < (temporary ? 1 : s->partition.depth) && rc == GP_OK; level++) {
-            if (!temporary && !whole)
-                rc = backend->pin(&s->buffers->host[i][level], bytes, err);
-            if (rc == GP_OK && (temporary || !backend->shares_host_memory))
-                rc = backend->reserve(&s->buffers->device[i][level], bytes, err);
-        }
-    }
+    for (int i = 0; i < s->loaded->chain.graph.input_count && rc == GP_OK; i++)
+        rc = reserve_input(s, i, io->whole[i], err);
+    for (int i = GP_FIRST_OUTPUT_BUFFER + queues; i < GP_MAX_BUFFERS && rc == GP_OK; i++)
+        rc = s->partition.bytes[i] ? reserve_buffer(s, i, false, err) : GP_OK;
     return rc;
 }
 

@@ -15,14 +15,21 @@ enum { GP_COMPRESSION_UNSET = -1, GP_DEFAULT_QUALITY = 90 };
 /* The write options that only some formats obey. */
 enum { GP_TAKES_QUALITY = 1, GP_TAKES_LOSSLESS = 2, GP_TAKES_COMPRESSION = 4 };
 
+/* A picture as a GPU's codec has coded it. */
+typedef struct gp_coded {
+    const void *parts; /* a JPEG's gp_segment, or a PNG's gp_png_band_place, for each */
+    int count;
+    const uint32_t *words; /* that they lie in */
+} gp_coded;
+
 typedef struct gp_write_options {
     int quality; /* 0 in a job that gives none */
     int compression;
     bool lossless;
     int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality
                     */
-    const struct gp_jpeg_coded *coded; /* JPEG: stands in for the samples, or NULL */
-    FILE *companion; /* for the samples, if the format keeps them in a second file */
+    const gp_coded *coded; /* stands in for the samples, or NULL */
+    FILE *companion;       /* for the samples, if the format keeps them in a second file */
     const char *companion_name;
 
     /* The threads that may pack the file, or 0 for one. If `sharers` is set, they are divided among

@@ -10,8 +10,7 @@
 #include <zlib.h>
 
 enum {
-    BAND_BYTES = 512 << 10, /* A band is the fewest rows that hold so many. */
-    BANDS_PER_THREAD = 2,   /* in a round, which evens out bands of unequal cost */
+    BANDS_PER_THREAD = 2, /* in a round, which evens out bands of unequal cost */
     MOST_THREADS = 64,
     CAP_PER_THREAD = 32 << 20, /* about ten times what a thread takes */
     WRAPPER_BYTES = 18,
@@ -79,13 +78,11 @@ static int64_t put_trailer(const gp_packer *p, uint8_t *out) {
 static int64_t pack_own(const gp_packer *p, gp_deflate_work *work, gp_span bytes, bool last,
                         uint8_t *out) {
     const gp_packing *packing = &p->packing;
-    const int unit = packing->left <= GP_DEFLATE_WINDOW ? (int)packing->left : 1;
     int64_t size = 0;
     do {
         const gp_span part = gp_take(&bytes, (size_t)gp_min((int64_t)bytes.size, GP_LARGEST_BAND));
-        work->band = (gp_band){part.at, (int)part.size, unit,
-                               .pitch = packing->up <= GP_DEFLATE_WINDOW ? (int)packing->up : 0,
-                               .run = packing->predicted ? 1 : unit};
+        work->band =
+            gp_band_of(part.at, (int)part.size, packing->left, packing->up, packing->predicted);
         work->stores = packing->level == 0;
         work->last = last && !bytes.size;
         size += p->dsp.deflate(work, out + size);
@@ -168,7 +165,7 @@ static int pack_round(gp_packer *p, const uint8_t *rows, gp_error *err) {
 static void plan_round(gp_packer *p) {
     const int64_t sharers = p->options.sharers ? gp_max(*p->options.sharers, 1) : 1;
     const int64_t cap = gp_memory_cap();
-    const int64_t per_thread = CAP_PER_THREAD * gp_max(p->out_pitch / BAND_BYTES, 1);
+    const int64_t per_thread = CAP_PER_THREAD * gp_max(p->out_pitch / GP_BAND_BYTES, 1);
     const int64_t all = gp_min(p->options.threads, cap ? cap / per_thread : MOST_THREADS);
     p->threads = (int)gp_max(gp_min(all / sharers, MOST_THREADS), 1);
     const int64_t bands = p->threads > 1 ? p->threads * BANDS_PER_THREAD : 1;
@@ -198,6 +195,19 @@ int gp_packer_put(gp_packer *p, const void *rows, int64_t count, gp_error *err) 
     return rc;
 }
 
+int gp_packer_put_packed(gp_packer *p, gp_span blocks, uint32_t checksum, gp_error *err) {
+    p->round = (gp_range){p->given, gp_min(p->given + p->band_rows, p->packing.rows)};
+    p->given = p->round.end;
+    const int rc = gp_buffer_reserve(&p->out, p->out_pitch, err);
+    if (rc < 0)
+        return rc;
+    uint8_t *out = p->out.data;
+    const int64_t header = starts_stream(&p->packing, p->round) ? put_header(&p->packing, out) : 0;
+    memcpy(out + header, blocks.at, blocks.size);
+    p->bands[0] = (packed_band){header + (int64_t)blocks.size, checksum};
+    return emit_band(p, 0, err);
+}
+
 int gp_packer_open(gp_packer **packer, const gp_packing *packing, const gp_write_options *options,
                    gp_error *err) {
     gp_packer *p = *packer = calloc(1, sizeof *p);
@@ -209,7 +219,7 @@ int gp_packer_open(gp_packer **packer, const gp_packing *packing, const gp_write
     p->band_rows = packing->strip_rows ? packing->strip_rows
                    : packing->level > GP_OWN_LEVEL
                        ? packing->rows
-                       : gp_min(gp_ceil_div(BAND_BYTES, packing->row_bytes), packing->rows);
+                       : gp_min(gp_band_height(packing->row_bytes), packing->rows);
     const int64_t bytes = p->band_rows * packing->row_bytes;
     const int64_t copy = copies_bands(packing) ? bytes + GP_BAND_PADDING : 0;
     p->scratch_pitch = gp_round_up((int64_t)sizeof(gp_deflate_work) + copy, GP_CACHE_LINE);

@@ -52,6 +52,9 @@ int gp_packer_open(gp_packer **packer, const gp_packing *packing, const gp_write
 /* The stream is complete after the last row. */
 int gp_packer_put(gp_packer *packer, const void *rows, int64_t count, gp_error *err);
 
+/* In place of that: the next band, as a GPU packed it, and the checksum of its rows. */
+int gp_packer_put_packed(gp_packer *packer, gp_span blocks, uint32_t checksum, gp_error *err);
+
 /* Takes NULL too. */
 void gp_packer_close(gp_packer *packer);
 

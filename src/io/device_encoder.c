@@ -1,77 +1,162 @@
 #include "src/io/device_encoder.h"
 
-bool gp_encoder_takes(const gp_desc *image, const gp_format *format) {
-    return format == &gp_format_jpeg && image->meaning.model == GP_MODEL_RGB &&
-           gp_max(gp_desc_length(image, 'w'), gp_desc_length(image, 'h')) <= GP_JPEG_MAX_SIDE;
+#include "src/formats/packer.h"
+
+enum {
+    PACKING_MEMORY = 5, /* times a PNG's pixels, for its rows, its tokens and its codes */
+};
+
+_Static_assert((int)GP_PNG_MAX_RUN == (int)GP_JPEG_MAX_RUN, "either takes a whole batch");
+
+bool gp_encoder_takes(const gp_tensor *image, const gp_format *format,
+                      const gp_write_options *options) {
+    const gp_desc *desc = &image->desc;
+    const int64_t side = gp_max(gp_desc_length(desc, 'w'), gp_desc_length(desc, 'h'));
+    if (format == &gp_format_jpeg)
+        return desc->meaning.model == GP_MODEL_RGB && side <= GP_JPEG_MAX_SIDE;
+    return format == &gp_format_png && !format->needs_whole(image, options) &&
+           gp_compression(options, GP_OWN_LEVEL) == GP_OWN_LEVEL && side <= GP_PNG_MAX_SIDE &&
+           gp_desc_bytes(desc) <= GP_PNG_MAX_PIXEL_BYTES;
 }
 
-int gp_encoder_add(gp_encoder *encoder, const uint8_t *pixels, const gp_desc *image, int quality) {
-    if (encoder->has_run) {
-        encoder->has_run = false;
-        encoder->work.count = encoder->segments = 0;
-        encoder->samples = 0;
+/* `count` is that of the round's pictures. */
+static int next_picture(gp_encoder_round *round, int *count) {
+    if (round->has_run) {
+        round->has_run = false;
+        round->room = round->parts = *count = 0;
     }
-    gp_jpeg_picture *picture = &encoder->work.pictures[encoder->work.count];
-    *picture = (gp_jpeg_picture){pixels, gp_jpeg_frame_of(image, quality), encoder->segments};
+    return (*count)++;
+}
+
+static int add_jpeg(gp_encoder *encoder, const uint8_t *pixels, const gp_desc *image) {
+    gp_encoder_round *round = &encoder->jpegs;
+    const int number = next_picture(round, &encoder->jpeg.count);
+    const gp_jpeg_picture picture = {pixels, gp_jpeg_frame_of(image, encoder->quality),
+                                     round->parts};
+    encoder->jpeg.pictures[number] = picture;
+    round->parts += gp_segment_count(&picture.frame);
+    round->room += gp_desc_bytes(image);
+    return number;
+}
+
+static int add_png(gp_encoder *encoder, const uint8_t *pixels, const gp_desc *image) {
+    gp_encoder_round *round = &encoder->pngs;
+    const int number = next_picture(round, &encoder->png.count);
+    const int64_t height = gp_desc_length(image, 'h');
+    const int sample = gp_dtype_size(image->dtype);
+    const gp_png_picture picture = {pixels,
+                                    (int)height,
+                                    (int)(gp_desc_bytes(image) / height),
+                                    (int)gp_desc_length(image, 'c') * sample,
+                                    sample,
+                                    round->parts};
+    const int bands = gp_png_band_count(&picture);
+    encoder->png.pictures[number] = picture;
+    round->parts += bands;
+    round->room += gp_deflate_bound(gp_desc_bytes(image) + height) + bands * gp_deflate_bound(0);
+    return number;
+}
+
+int gp_encoder_add(gp_encoder *encoder, const gp_format *format, const uint8_t *pixels,
+                   const gp_desc *image, int quality) {
     encoder->quality = quality;
-    encoder->segments += gp_segment_count(&picture->frame);
-    encoder->samples += gp_desc_count(image);
-    return encoder->work.count++;
+    return (format == &gp_format_jpeg ? add_jpeg : add_png)(encoder, pixels, image);
 }
 
-/* Both buffers have the count of words in the place of a first segment, the segments, and the
- * words. */
-static int64_t table_bytes(const gp_encoder *encoder) {
-    return (encoder->segments + 1) * (int64_t)sizeof(gp_segment);
+/* Both buffers have the count of words in the place of a first part, the parts, and the words. */
+static int64_t table_bytes(const gp_encoder_round *round, size_t part_bytes) {
+    return (round->parts + 1) * (int64_t)part_bytes;
 }
 
-static int fetch(gp_encoder *encoder, gp_device *device, int64_t bytes, gp_error *err) {
+static int reserve(gp_encoder_round *round, gp_device *device, int64_t table, gp_error *err) {
+    round->room = gp_buffer_roomy(table + round->room) - table;
+    return device->backend->reserve(&round->on_device, table + round->room, err);
+}
+
+static int fetch(gp_encoder_round *round, gp_device *device, int64_t bytes, gp_error *err) {
     const gp_backend *backend = device->backend;
-    int rc = backend->pin(&encoder->on_host, gp_buffer_roomy(bytes), err);
+    int rc = backend->pin(&round->on_host, gp_buffer_roomy(bytes), err);
     if (rc == GP_OK)
-        rc =
-            backend->queue_copy(device, encoder->on_host.data, encoder->on_device.data, bytes, err);
+        rc = backend->queue_copy(device, round->on_host.data, round->on_device.data, bytes, err);
     return rc < 0 ? rc : backend->wait(device, err);
 }
 
-static int run(gp_encoder *encoder, gp_device *device, gp_error *err) {
-    gp_jpeg_encoding *work = &encoder->work;
-    const int64_t table = table_bytes(encoder);
-    const int64_t bytes = gp_buffer_roomy(table + encoder->samples);
+static int fetch_codes(gp_encoder_round *round, gp_device *device, int64_t table, gp_error *err) {
+    const int rc = fetch(round, device, sizeof(uint32_t), err);
+    if (rc < 0)
+        return rc;
+    const int64_t used = *(uint32_t *)round->on_host.data * (int64_t)sizeof(uint32_t);
+    return fetch(round, device, table + gp_min(used, round->room), err);
+}
+
+static int run_jpegs(gp_encoder *encoder, gp_device *device, gp_error *err) {
+    gp_encoder_round *round = &encoder->jpegs;
+    gp_jpeg_encoding *work = &encoder->jpeg;
+    const int64_t table = table_bytes(round, sizeof *work->segments);
     int rc = encoder->tabulated == encoder->quality
                  ? GP_OK
                  : gp_jpeg_make_tables(encoder->quality, work->tables, err);
-    if (rc < 0 || (rc = device->backend->reserve(&encoder->on_device, bytes, err)) < 0)
+    if (rc < 0 || (rc = reserve(round, device, table, err)) < 0)
         return rc;
     encoder->tabulated = encoder->quality;
-    work->words_used = encoder->on_device.data;
-    work->segments = (gp_segment *)encoder->on_device.data + 1;
-    work->words = (uint32_t *)(work->segments + encoder->segments);
-    work->room = (uint32_t)((bytes - table) / (int64_t)sizeof *work->words);
-    if ((rc = device->backend->jpeg->encode(device, work, err)) < 0 ||
-        (rc = fetch(encoder, device, sizeof *work->words_used, err)) < 0)
-        return rc;
-    const int64_t words = gp_min(*(uint32_t *)encoder->on_host.data, work->room);
-    return fetch(encoder, device, table + words * (int64_t)sizeof *work->words, err);
+    work->words_used = round->on_device.data;
+    work->segments = (gp_segment *)round->on_device.data + 1;
+    work->words = (uint32_t *)(work->segments + round->parts);
+    work->room = (uint32_t)(round->room / (int64_t)sizeof *work->words);
+    rc = device->backend->jpeg->encode(device, work, err);
+    return rc < 0 ? rc : fetch_codes(round, device, table, err);
 }
 
-bool gp_encoder_finish(gp_encoder *encoder, gp_device *device, int picture, gp_jpeg_coded *coded) {
-    if (!encoder->has_run)
-        encoder->succeeded = run(encoder, device, &(gp_error){0}) == GP_OK;
-    encoder->has_run = true;
-    if (!encoder->succeeded)
-        return false;
-    const gp_jpeg_picture *own = &encoder->work.pictures[picture];
-    const gp_segment *segments = (const gp_segment *)encoder->on_host.data + 1;
-    *coded = (gp_jpeg_coded){segments + own->first_segment, gp_segment_count(&own->frame),
-                             (const uint32_t *)(segments + encoder->segments)};
+static int run_pngs(gp_encoder *encoder, gp_device *device, gp_error *err) {
+    gp_encoder_round *round = &encoder->pngs;
+    gp_png_encoding *work = &encoder->png;
+    const int64_t table = table_bytes(round, sizeof *work->bands);
+    if (round->room * PACKING_MEMORY > gp_memory_budget_of(device->backend->memory(device)) / 2)
+        return GP_FAIL_MEMORY(err);
+    int rc = reserve(round, device, table, err);
+    if (rc < 0)
+        return rc;
+    work->words_used = round->on_device.data;
+    work->bands = (gp_png_band_place *)round->on_device.data + 1;
+    work->words = (uint32_t *)(work->bands + round->parts);
+    work->room = (uint32_t)(round->room / (int64_t)sizeof *work->words);
+    rc = device->backend->png->encode(device, work, err);
+    return rc < 0 ? rc : fetch_codes(round, device, table, err);
+}
+
+static bool find_jpeg(const gp_encoder *encoder, int picture, gp_coded *coded) {
+    const gp_jpeg_picture *own = &encoder->jpeg.pictures[picture];
+    const gp_segment *segments = (const gp_segment *)encoder->jpegs.on_host.data + 1;
+    *coded = (gp_coded){segments + own->first_segment, gp_segment_count(&own->frame),
+                        (const uint32_t *)(segments + encoder->jpegs.parts)};
     bool whole = true;
     for (int i = 0; i < coded->count; i++)
-        whole &= coded->segments[i].bits > 0;
+        whole &= segments[own->first_segment + i].bits > 0;
     return whole;
 }
 
+static bool find_png(const gp_encoder *encoder, int picture, gp_coded *coded) {
+    const gp_png_picture *own = &encoder->png.pictures[picture];
+    const gp_png_band_place *bands = (const gp_png_band_place *)encoder->pngs.on_host.data + 1;
+    *coded = (gp_coded){bands + own->first_band, gp_png_band_count(own),
+                        (const uint32_t *)(bands + encoder->pngs.parts)};
+    return true;
+}
+
+bool gp_encoder_finish(gp_encoder *encoder, gp_device *device, const gp_format *format, int picture,
+                       gp_coded *coded) {
+    const bool jpeg = format == &gp_format_jpeg;
+    gp_encoder_round *round = jpeg ? &encoder->jpegs : &encoder->pngs;
+    if (!round->has_run)
+        round->succeeded = (jpeg ? run_jpegs : run_pngs)(encoder, device, &(gp_error){0}) == GP_OK;
+    round->has_run = true;
+    return round->succeeded && (jpeg ? find_jpeg : find_png)(encoder, picture, coded);
+}
+
 void gp_encoder_free(gp_encoder *encoder, const gp_backend *backend) {
-    backend->release(&encoder->on_device);
-    backend->unpin(&encoder->on_host);
+    gp_encoder_round *const rounds[] = {&encoder->jpegs, &encoder->pngs};
+    for (int i = 0; i < GP_COUNT(rounds); i++) {
+        backend->release(&rounds[i]->on_device);
+        backend->unpin(&rounds[i]->on_host);
+    }
 }

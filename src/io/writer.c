@@ -97,20 +97,21 @@ static int put(gp_tensor_sink *sink, const void *samples, int64_t count, gp_erro
 
 static void queue_encoding(gp_tensor_sink *sink, const void *samples) {
     gp_writer *writer = (gp_writer *)sink;
-    writer->picture =
-        gp_encoder_add(writer->encoder, samples, &writer->tensor.desc, writer->options.quality);
+    writer->picture = gp_encoder_add(writer->encoder, writer->format, samples, &writer->tensor.desc,
+                                     writer->options.quality);
 }
 
 static bool finish_encoding(gp_tensor_sink *sink, gp_device *device) {
     gp_writer *writer = (gp_writer *)sink;
-    if (gp_encoder_finish(writer->encoder, device, writer->picture, &writer->coded))
+    if (gp_encoder_finish(writer->encoder, device, writer->format, writer->picture, &writer->coded))
         writer->options.coded = &writer->coded;
     return writer->options.coded;
 }
 
 gp_tensor_sink *gp_writer_sink(gp_writer *writer) {
     const gp_format *format = writer->format;
-    const bool encodes = writer->encoder && gp_encoder_takes(&writer->tensor.desc, format);
+    const bool encodes =
+        writer->encoder && gp_encoder_takes(&writer->tensor, format, &writer->options);
     if (!writer->options.quality)
         writer->options.quality = GP_DEFAULT_QUALITY;
     writer->sink = (gp_tensor_sink){.collects = !format->write_header && !goes_by_rows(writer),

@@ -25,7 +25,7 @@ typedef struct gp_writer {
     gp_buffer collected;
     int64_t given;
     int picture; /* its number in the encoder */
-    gp_jpeg_coded coded;
+    gp_coded coded;
 } gp_writer;
 
 /* An animation's frames follow each other, and the caller sets `tensor.timing` before each.

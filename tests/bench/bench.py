@@ -18,6 +18,7 @@ import command_cases
 import convolve_cases
 import folder_cases
 import numpy as np
+import png_cases
 import resize_cases
 import studies
 import sweep
@@ -125,7 +126,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--baseline", type=os.path.abspath, help="another gpuproc, to time in place of the peers"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="of each case, with --baseline")
+    parser.add_argument("--rounds", type=int, default=3, help="of a whole command, or of each case with --baseline")
+    parser.add_argument("--distinct", type=int, help="files in a folder of PNGs; the rest are links (default: all)")
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
@@ -151,19 +153,18 @@ def main() -> int:
     def wanted(case: str) -> bool:
         return not options.cases or any(case.startswith(start) for start in options.cases)
 
-    camera, camera_met = (
-        camera_case.run(options) if on_gpu and wanted(camera_case.NAME) else ({}, True)
-    )
-    if options.baseline:
-        others = options.cases != [camera_case.NAME]
-        return 0 if (not others or baseline.run(options, CASES, wanted)) and camera_met else 1
-
     # These come before this process opens the GPU, since they count gpuproc's own start.
-    folders, all_met = folder_cases.run(
+    whole = {**png_cases.CASES, **({camera_case.NAME: camera_case.run} if on_gpu else {})}
+    outcomes = {name: run(options) for name, run in whole.items() if wanted(name)}
+    all_met = all(met for _, met in outcomes.values())
+    if options.baseline:
+        done = options.cases and all(any(name.startswith(start) for name in outcomes) for start in options.cases)
+        return 0 if (done or baseline.run(options, CASES, wanted)) and all_met else 1
+
+    folders, folders_met = folder_cases.run(
         options, [case for case in folder_cases.CASES if on_gpu and wanted(case.name)]
     )
-    folders |= {camera_case.NAME: camera} if camera else {}
-    all_met &= camera_met
+    all_met &= folders_met
     timer: Timer = CudaTimer() if on_gpu else CpuTimer(options.threads)
     gb_per_s = timer.copy_gb_per_s()
     name = devices["gpus"][0]["name"] if on_gpu else f"{devices['cpu']['name']} x{options.threads}"
@@ -207,6 +208,7 @@ def main() -> int:
             "version_ms": start_ms or None,
             "studies": studied,
             "folders_files_per_s": folders,
+            "whole_commands": {name: each for name, (each, _) in outcomes.items()},
         }
         options.json.write_text(json.dumps(figures, indent=1) + "\n")
     return 0 if all_met else 1

@@ -3,6 +3,7 @@
 
 #include "kernels/base/size.h"
 #include "src/formats/inflate/stream.h"
+#include "tests/simulated/simulated.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -54,8 +55,32 @@ static int64_t supply(void *supplier, uint8_t *to, int64_t room) {
     return (int64_t)part.size;
 }
 
+/* A GPU is told the size, and checks the checksum apart. */
+static void check_gpu(gp_span stream) {
+    uint8_t *theirs = malloc(MOST_BYTES);
+    z_stream z = {.next_in = stream.at,
+                  .avail_in = (uInt)stream.size,
+                  .next_out = theirs,
+                  .avail_out = MOST_BYTES};
+    REQUIRE(theirs && inflateInit2(&z, -MAX_WBITS) == Z_OK);
+    const bool sound = inflate(&z, Z_NO_FLUSH) == Z_STREAM_END && !z.avail_in;
+    const size_t size = z.total_out;
+    inflateEnd(&z);
+    uint8_t *ours = malloc(size + !size);
+    REQUIRE(ours);
+    const bool taken = simulated_inflate(stream.at, (int)stream.size, ours, (int)size);
+    REQUIRE(size == MOST_BYTES || (taken == sound && (!sound || memcmp(ours, theirs, size) == 0)));
+    REQUIRE(!size || !sound ||
+            !simulated_inflate(stream.at, (int)stream.size, ours, (int)size - 1));
+    free(ours);
+    free(theirs);
+}
+
 void fuzz_inflate(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     gp_span stream = {bytes, size};
+    gp_span blocks = stream;
+    if (gp_zlib_unwrap(&blocks, &(uint32_t){0}))
+        check_gpu(blocks);
     outcome expected = ask_zlib(stream, true);
     const gp_limits *const usual = gp_limits_current();
     static const gp_limits three_threads = {.threads = 3};

@@ -2,6 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/formats/png/internal.h"
+#include "src/formats/png/png.h"
+#include "tests/simulated/simulated.h"
 
 #include <zlib.h>
 
@@ -36,7 +38,7 @@ static void check(gp_span file, bool indices) {
                               .blobs = &blobs};
     gp_tensor ours = {0};
     gp_error err;
-    if (gp_png_decode(&source, &ours, &err) == GP_OK) {
+    if (gp_png_decode(&source, &ours, &(gp_png_coding){0}, &err) == GP_OK) {
         png_structp png =
             png_create_read_struct(PNG_LIBPNG_VER_STRING, &err, gp_png_on_error, gp_png_on_warning);
         png_infop info = png_create_info_struct(png);
@@ -47,6 +49,34 @@ static void check(gp_span file, bool indices) {
             require_same(png, info, &ours);
         png_destroy_read_struct(&png, &info, NULL);
     }
+    gp_buffer_free(&samples);
+    gp_blob_buffers_free(&blobs);
+}
+
+/* Whatever a GPU decodes, the host must read as the same samples. */
+static void check_gpu(gp_span file, bool indices) {
+    gp_buffer samples = {0};
+    gp_blob_buffers blobs = {0};
+    uint8_t *copy = malloc(file.size);
+    REQUIRE(copy);
+    gp_source source = {memcpy(copy, file.at, file.size), file.size, .picture.indices = indices,
+                        .samples = &samples, .blobs = &blobs};
+    gp_tensor image;
+    gp_png png;
+    gp_error err;
+    if (gp_png_inspect(&source, copy, &image, &png)) {
+        png.copy = png.blocks;
+        REQUIRE(png.pixels = malloc((size_t)gp_png_work_bytes(&png)));
+        simulated_png.decode(NULL, (gp_png *[]){&png}, 1, &err);
+        gp_tensor read = {0};
+        source.bytes = file.at;
+        REQUIRE(!png.decoded ||
+                (gp_format_png.read(&source, &read, &err) == GP_OK &&
+                 gp_desc_equal(&read.desc, &image.desc) &&
+                 memcmp(read.data, png.pixels, (size_t)gp_desc_bytes(&read.desc)) == 0));
+        free(png.pixels);
+    }
+    free(copy);
     gp_buffer_free(&samples);
     gp_blob_buffers_free(&blobs);
 }
@@ -74,7 +104,9 @@ void fuzz_scanlines(const fuzz_target *target, const uint8_t *bytes, size_t size
         put_chunk(file, &chunk);
     gp_png_put_parts(file, "IEND", NULL, 0);
     fclose(file);
-    for (int indices = 0; indices < 2; indices++)
+    for (int indices = 0; indices < 2; indices++) {
         check((gp_span){(const uint8_t *)mended, length}, indices);
+        check_gpu((gp_span){(const uint8_t *)mended, length}, indices);
+    }
     free(mended);
 }

@@ -48,6 +48,7 @@ static void make_backend(void) {
     backend.queue_copy = backend.copy;
     backend.open_queue = open_queue;
     backend.jpeg = &simulated_jpeg;
+    backend.png = &simulated_png;
 }
 
 bool gp_cuda_may_exist(void) {

@@ -2,9 +2,7 @@
 #ifndef GP_KERNELS_CPU_DEFLATE_DEFLATE_H
 #define GP_KERNELS_CPU_DEFLATE_DEFLATE_H
 
-#include "kernels/math/deflate/block.h"
-
-enum { GP_LARGEST_BAND = 1 << 20 }; /* so that a block's counts and bits stay small */
+#include "kernels/math/deflate/tokens.h"
 
 typedef struct gp_deflate_work {
     gp_band band;
@@ -17,10 +15,5 @@ typedef struct gp_deflate_work {
     uint64_t hits[GP_SEGMENT_BYTES / 64]; /* a bit for each candidate that may match */
     uint16_t tokens[GP_BLOCK_TOKENS + GP_SEGMENT_BYTES + 64];
 } gp_deflate_work;
-
-/* The room that the output of so many bytes needs, in bands of any allowed size. */
-static inline int64_t gp_deflate_bound(int64_t size) {
-    return size + size / 1024 + 64;
-}
 
 #endif

@@ -37,53 +37,38 @@ static void put_stored(bit_writer *w, const uint8_t *bytes, int size, bool last)
 
 /* Fills up the tokens to a multiple of four. */
 static void plan_tokens(gp_deflate_block *block, uint16_t *tokens, uint16_t *end, int size) {
-    uint32_t seen[4][TOKEN_KINDS] = {0}; /* apart, so that a repeated token does not wait */
-    end[0] = end[1] = end[2] = EMPTY_TOKEN;
+    uint32_t seen[4][GP_TOKEN_KINDS] = {0}; /* apart, so that a repeated token does not wait */
+    end[0] = end[1] = end[2] = GP_EMPTY_TOKEN;
     for (; tokens < end; tokens += 4) {
         for (int i = 0; i < 4; i++)
             seen[i][tokens[i]]++;
     }
-    uint32_t *all = seen[0];
-    for (int i = 0; i < TOKEN_KINDS; i++)
-        all[i] += seen[1][i] + seen[2][i] + seen[3][i];
-    uint32_t counts[GP_BLOCK_SYMBOLS] = {[GP_END_OF_BLOCK] = 1};
-    memcpy(counts, all, LENGTH_TOKENS * sizeof *all);
+    uint32_t counts[GP_NO_SYMBOL + 1] = {[GP_END_OF_BLOCK] = 1};
+    for (int token = 0; token < GP_LENGTH_TOKENS; token++)
+        counts[token] = seen[0][token] + seen[1][token] + seen[2][token] + seen[3][token];
     int extra_bits = 0;
-    for (int i = 0; i < PLAIN_TOKENS - LENGTH_TOKENS; i++) {
-        const gp_symbol length = gp_length_symbol(i + 3);
-        counts[length.symbol] += all[LENGTH_TOKENS + i];
-        extra_bits += (int)all[LENGTH_TOKENS + i] * length.extra.count;
+    for (int token = GP_LENGTH_TOKENS; token < GP_TOKEN_KINDS; token++) {
+        const uint32_t count = seen[0][token] + seen[1][token] + seen[2][token] + seen[3][token];
+        if (!count)
+            continue;
+        const gp_deflate_symbol meant = gp_token_symbol(token);
+        counts[meant.symbol] += count;
+        extra_bits += (int)count * meant.extra.count;
     }
-    for (int i = 0; i < GP_DISTANCE_SYMBOLS; i++) {
-        counts[GP_LITLEN_SYMBOLS + i] = all[DISTANCE_TOKENS + i];
-        extra_bits += (int)all[DISTANCE_TOKENS + i] * (i < 2 ? 0 : i / 2 - 1);
-    }
-    gp_plan_block(block, counts, extra_bits, size);
-}
-
-static void code_tokens(const gp_bits *codes, gp_bits *table) {
-    memcpy(table, codes, LENGTH_TOKENS * sizeof *codes);
-    for (int i = 0; i < PLAIN_TOKENS - LENGTH_TOKENS; i++) {
-        const gp_symbol length = gp_length_symbol(i + 3);
-        const gp_bits code = codes[length.symbol];
-        table[LENGTH_TOKENS + i] = (gp_bits){code.value | length.extra.value << code.count,
-                                             code.count + length.extra.count};
-    }
-    for (uint32_t marked = 1; marked < DISTANCE_TOKENS - PLAIN_TOKENS; marked++) {
-        const int count = gp_highest_bit(marked);
-        table[PLAIN_TOKENS + marked] = (gp_bits){marked ^ 1U << count, count};
-    }
-    memcpy(table + DISTANCE_TOKENS, codes + GP_LITLEN_SYMBOLS, GP_DISTANCE_SYMBOLS * sizeof *codes);
+    gp_huffman_work work;
+    gp_rank_symbols(&work, counts, GP_LITLEN_SYMBOLS);
+    gp_plan_block(block, &work, counts, extra_bits, size);
 }
 
 static void put_coded(bit_writer *writer, const gp_deflate_block *block, const uint16_t *tokens,
                       const uint16_t *end, bool last) {
-    gp_bits codes[GP_BLOCK_SYMBOLS];
-    gp_bits table[TOKEN_KINDS];
+    gp_bits codes[GP_NO_SYMBOL + 1] = {0};
+    gp_bits table[GP_TOKEN_KINDS];
     gp_canonical_codes(block->lengths, GP_LITLEN_SYMBOLS, codes);
     gp_canonical_codes(block->lengths + GP_LITLEN_SYMBOLS, GP_DISTANCE_SYMBOLS,
                        codes + GP_LITLEN_SYMBOLS);
-    code_tokens(codes, table);
+    for (int token = 0; token < GP_TOKEN_KINDS; token++)
+        table[token] = gp_token_code(codes, token);
     bit_writer w = *writer;
     put_bits(&w, last | block->type << 1, 3);
     for (int i = 0; block->type == GP_BLOCK_DYNAMIC && i < block->header_count; i++)
@@ -101,7 +86,8 @@ static void put_coded(bit_writer *writer, const gp_deflate_block *block, const u
     *writer = w;
 }
 
-static int trial_bits(gp_deflate_work *work, int kind) {
+static int trial_bits(void *context, int kind) {
+    gp_deflate_work *work = context;
     enum { TRIED = GP_EXCERPT_BYTES - GP_TRIED_BYTES };
     const gp_search search = gp_search_of(&work->band, kind);
     uint16_t *tokens = work->tokens;
@@ -117,18 +103,9 @@ static int trial_bits(gp_deflate_work *work, int kind) {
     return block.bits;
 }
 
-/* The fastest that does as well as the slowest. */
-static int choose_search(gp_deflate_work *work) {
-    const int bits = gp_band_has_trials(&work->band) ? trial_bits(work, GP_SEARCH_ALL) : 0;
-    int kind = bits < GP_TELLING_BITS ? GP_SEARCH_ALL : GP_SEARCH_SPARSE;
-    while (kind < GP_SEARCH_ALL && !gp_search_suffices(trial_bits(work, kind), bits))
-        kind++;
-    return kind;
-}
-
 static void put_blocks(bit_writer *w, gp_deflate_work *work) {
     const gp_band *band = &work->band;
-    const gp_search search = gp_search_of(band, choose_search(work));
+    const gp_search search = gp_choose_search(band, trial_bits, work);
     memset(work->latest, 0, sizeof work->latest);
     for (int begin = 0, end = 0; end < band->size; begin = end) {
         uint16_t *tokens = work->tokens;

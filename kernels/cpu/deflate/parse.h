@@ -1,5 +1,4 @@
-/* Turns the segments of a band into tokens. A match is several tokens that are coded by the same
- * table as a literal, so that counting and coding them needs no branch. */
+/* Turns the segments of a band into tokens. */
 #ifndef GP_KERNELS_CPU_DEFLATE_PARSE_H
 #define GP_KERNELS_CPU_DEFLATE_PARSE_H
 
@@ -8,17 +7,6 @@
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
-
-/* Literals come first. A distance's extra bits are two tokens of up to PLAIN_BITS bits, each with a
- * leading 1 that tells how many. */
-enum {
-    LENGTH_TOKENS = 256,
-    PLAIN_TOKENS = 512,
-    DISTANCE_TOKENS = 768,
-    TOKEN_KINDS = DISTANCE_TOKENS + GP_DISTANCE_SYMBOLS,
-    PLAIN_BITS = 7,
-    EMPTY_TOKEN = PLAIN_TOKENS + 1,
-};
 
 GP_MATH int match_length(const uint8_t *at, int distance, int most) {
 #ifdef __AVX2__
@@ -104,17 +92,6 @@ GP_MATH uint16_t *add_literals(uint16_t *restrict tokens, const uint8_t *restric
     return tokens + count;
 }
 
-GP_MATH uint16_t *add_match(uint16_t *tokens, gp_match match) {
-    const gp_symbol distance = gp_distance_symbol(match.distance);
-    const int low = distance.extra.count < PLAIN_BITS ? distance.extra.count : PLAIN_BITS;
-    const uint32_t marked = distance.extra.value | 1U << distance.extra.count;
-    tokens[0] = (uint16_t)(LENGTH_TOKENS + match.length - 3);
-    tokens[1] = (uint16_t)(DISTANCE_TOKENS + distance.symbol - GP_LITLEN_SYMBOLS);
-    tokens[2] = (uint16_t)(PLAIN_TOKENS + ((marked & ((1U << low) - 1)) | 1U << low));
-    tokens[3] = (uint16_t)(PLAIN_TOKENS + (marked >> low));
-    return tokens + GP_MATCH_TOKENS;
-}
-
 GP_MATH uint16_t *parse_with(gp_deflate_work *work, const gp_band *whole, gp_search search,
                              int begin, int end, uint16_t *tokens) {
     const gp_band band = *whole;
@@ -138,12 +115,13 @@ GP_MATH uint16_t *parse_with(gp_deflate_work *work, const gp_band *whole, gp_sea
             continue;
         }
         const int literals = position - done;
-        const int back = search.key > 8 ? gp_match_backwards(&band, position, match, literals) : 0;
+        const int back = gp_match_backwards(&band, search, position, match, literals);
         i += ((uint32_t)match.length + step - 1) / step;
         tokens = add_literals(tokens, band.bytes + done, literals - back);
         done = position + match.length;
         match.length += back;
-        tokens = add_match(tokens, match);
+        gp_put_match(tokens, match);
+        tokens += GP_MATCH_TOKENS;
     }
     return add_literals(tokens, band.bytes + done, end - done);
 }

@@ -2,6 +2,8 @@
  * segment of bits. The host joins the segments after libjpeg's headers. */
 #include "kernels/cuda/jpeg/kernels.cuh"
 
+#include "kernels/cuda/common/scan.cuh"
+
 namespace {
 
 constexpr int THREADS = GP_SEGMENT_BLOCKS;
@@ -28,25 +30,6 @@ __device__ int dc_change(const workspace &shared, const gp_jpeg_frame &frame, in
     while (shared.places[last].component != component || shared.places[last].empty)
         last--;
     return shared.places[own].empty ? 0 : shared.dc[own] - shared.dc[last];
-}
-
-/* Returns the bits of the threads before this one. */
-__device__ int sum_bits(workspace &shared, int bits, int *total) {
-    const int lane = threadIdx.x % WARP;
-    int through = bits;
-    for (int reach = 1; reach < WARP; reach *= 2) {
-        const int more = __shfl_up_sync(WHOLE_WARP, through, reach);
-        through += lane >= reach ? more : 0;
-    }
-    if (lane == WARP - 1)
-        shared.warp_bits[threadIdx.x / WARP] = through;
-    __syncthreads();
-    *total = 0;
-    for (int warp = 0; warp < THREADS / WARP; warp++) {
-        through += warp < threadIdx.x / WARP ? shared.warp_bits[warp] : 0;
-        *total += shared.warp_bits[warp];
-    }
-    return through - bits;
 }
 
 __global__ void __launch_bounds__(THREADS)
@@ -84,8 +67,9 @@ __global__ void __launch_bounds__(THREADS)
     const bool codes = exists && own >= blocks;
     const int change = codes ? dc_change(shared, frame, own) : 0;
     int bits;
-    const int position = sum_bits(
-        shared, codes ? gp_put_block(nullptr, 0, tables, &coefficients, change) : 0, &bits);
+    const int position = gp_sum_before<THREADS>(
+        shared.warp_bits, codes ? gp_put_block(nullptr, 0, tables, &coefficients, change) : 0,
+        &bits);
     const int words = (bits + 31) / 32;
     for (int i = own; i < words; i += THREADS)
         shared.words[i] = 0;

@@ -125,5 +125,6 @@ gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 GP_FOR_EACH_STEP_KIND(GP_DECLARE_CUDA_KERNEL)
 
 extern const struct gp_jpeg_engine gp_jpeg_cuda;
+extern const struct gp_png_engine gp_png_cuda;
 
 #endif

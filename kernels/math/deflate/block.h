@@ -6,21 +6,11 @@
 #include "kernels/math/deflate/match.h"
 
 enum {
-    GP_END_OF_BLOCK = 256,
-    GP_LITLEN_SYMBOLS = 288,
     GP_DISTANCE_SYMBOLS = 30,
     GP_BLOCK_SYMBOLS = GP_LITLEN_SYMBOLS + GP_DISTANCE_SYMBOLS, /* in that order */
-    GP_PRECODE_SYMBOLS = 19,
     GP_LONGEST_CODE = 13, /* so that four codes and a length's extra bits fit a word */
     GP_LONGEST_PRECODE = 7,
-    GP_MOST_STORED = 65535,
-
-    /* A block ends with the segment that brings it to so many tokens. A literal is one token. */
-    GP_BLOCK_TOKENS = 24576,
-    GP_MATCH_TOKENS = 4,
 };
-
-typedef enum gp_block_type { GP_BLOCK_STORED, GP_BLOCK_FIXED, GP_BLOCK_DYNAMIC } gp_block_type;
 
 /* Some bits of the stream, the first of them lowest. */
 typedef struct gp_bits {
@@ -28,44 +18,47 @@ typedef struct gp_bits {
     int count;
 } gp_bits;
 
-typedef struct gp_symbol {
+typedef struct gp_deflate_symbol {
     int symbol;
     gp_bits extra;
-} gp_symbol;
-
-GP_MATH int gp_highest_bit(uint32_t word) {
-#ifdef __CUDA_ARCH__
-    return 31 - __clz((int)word);
-#else
-    return 31 - __builtin_clz(word);
-#endif
-}
+} gp_deflate_symbol;
 
 /* Each doubling of a value has 2^`fineness` symbols. */
-GP_MATH gp_symbol gp_symbol_of(uint32_t value, int fineness, int first) {
+GP_MATH gp_deflate_symbol gp_symbol_of(uint32_t value, int fineness, int first) {
     const int count = gp_highest_bit(value | 1U << fineness) - fineness;
-    const gp_symbol symbol = {first + (count << fineness) + (int)(value >> count),
-                              {value & ((1U << count) - 1), count}};
+    const gp_deflate_symbol symbol = {first + (count << fineness) + (int)(value >> count),
+                                      {value & ((1U << count) - 1), count}};
     return symbol;
 }
 
-GP_MATH gp_symbol gp_length_symbol(int length) {
-    const gp_symbol longest = {285, {0, 0}};
+GP_MATH gp_deflate_symbol gp_length_symbol(int length) {
+    const gp_deflate_symbol longest = {285, {0, 0}};
     return length == GP_LONGEST_MATCH ? longest
                                       : gp_symbol_of((uint32_t)length - 3, 2, GP_END_OF_BLOCK + 1);
 }
 
-GP_MATH gp_symbol gp_distance_symbol(int distance) {
+GP_MATH gp_deflate_symbol gp_distance_symbol(int distance) {
     return gp_symbol_of((uint32_t)distance - 1, 1, GP_LITLEN_SYMBOLS);
 }
 
-/* Gives the symbols that occur as count << 9 | symbol, in rising order, and returns how many there
- * are. Not every reader takes a code of fewer than two symbols, so the lowest others fill up. */
-GP_MATH int gp_rank_symbols(const uint32_t *counts, int symbols, uint32_t *ranked) {
-    uint32_t keys[GP_LITLEN_SYMBOLS + 1];
+/* The making of one code. */
+typedef struct gp_huffman_work {
+    uint32_t ranked[GP_LITLEN_SYMBOLS]; /* the keys of the symbols that occur, in rising order */
+    int used;                           /* how many those are */
+    uint32_t weights[GP_LITLEN_SYMBOLS + 1];
+    int parents[GP_LITLEN_SYMBOLS];
+} gp_huffman_work;
+
+GP_MATH uint32_t gp_rank_key(const uint32_t *counts, int symbol) {
+    return counts[symbol] << 9 | (uint32_t)symbol;
+}
+
+/* Not every reader takes a code of fewer than two symbols, so the lowest others fill up. */
+GP_MATH void gp_rank_symbols(gp_huffman_work *work, const uint32_t *counts, int symbols) {
+    uint32_t *keys = work->weights;
     int used = 0;
     for (int i = 0; i < symbols; i++) {
-        keys[used] = counts[i] << 9 | (uint32_t)i;
+        keys[used] = gp_rank_key(counts, i);
         used += counts[i] > 0;
     }
     for (uint32_t i = 0; used < 2; i++) {
@@ -76,16 +69,18 @@ GP_MATH int gp_rank_symbols(const uint32_t *counts, int symbols, uint32_t *ranke
         int rank = 0;
         for (int j = 0; j < used; j++)
             rank += keys[j] < keys[i];
-        ranked[rank] = keys[i];
+        work->ranked[rank] = keys[i];
     }
-    return used;
+    work->used = used;
 }
 
 /* Counts the leaves at each depth of Huffman's tree, with deeper ones at `longest`. The tree is
  * built from two queues, and a leaf goes before a node of the same weight. */
-GP_MATH void gp_count_depths(const uint32_t *ranked, int used, int longest, int *leaves) {
-    uint32_t weights[GP_LITLEN_SYMBOLS];
-    int parents[GP_LITLEN_SYMBOLS];
+GP_MATH void gp_count_depths(gp_huffman_work *work, int longest, int *leaves) {
+    const uint32_t *ranked = work->ranked;
+    const int used = work->used;
+    uint32_t *weights = work->weights;
+    int *parents = work->parents;
     for (int made = 0, leaf = 0, node = 0; made < used - 1; made++) {
         uint32_t weight = 0;
         for (int child = 0; child < 2; child++) {
@@ -112,17 +107,16 @@ GP_MATH void gp_count_depths(const uint32_t *ranked, int used, int longest, int 
     }
 }
 
-GP_MATH void gp_code_lengths(const uint32_t *counts, int symbols, int longest, uint8_t *lengths) {
-    uint32_t ranked[GP_LITLEN_SYMBOLS];
+/* From the ranked symbols. */
+GP_MATH void gp_code_lengths(gp_huffman_work *work, int symbols, int longest, uint8_t *lengths) {
     int leaves[GP_LONGEST_CODE + 1] = {0};
-    const int used = gp_rank_symbols(counts, symbols, ranked);
-    gp_count_depths(ranked, used, longest, leaves);
+    gp_count_depths(work, longest, leaves);
     memset(lengths, 0, (size_t)symbols);
-    for (int i = 0, length = longest; i < used; i++) {
+    for (int i = 0, length = longest; i < work->used; i++) {
         while (!leaves[length])
             length--;
         leaves[length]--;
-        lengths[ranked[i] & 511] = (uint8_t)length;
+        lengths[work->ranked[i] & 511] = (uint8_t)length;
     }
 }
 
@@ -133,11 +127,7 @@ GP_MATH void gp_canonical_codes(const uint8_t *lengths, int symbols, gp_bits *co
     for (int length = 2; length <= GP_LONGEST_CODE; length++)
         next[length] = (next[length - 1] + next[length]) * 2;
     for (int i = 0; i < symbols; i++) {
-        uint32_t code = lengths[i] ? next[lengths[i]]++ : 0;
-        code = (code & 0x5555) << 1 | (code >> 1 & 0x5555);
-        code = (code & 0x3333) << 2 | (code >> 2 & 0x3333);
-        code = (code & 0x0f0f) << 4 | (code >> 4 & 0x0f0f);
-        codes[i].value = ((code & 0xff) << 8 | code >> 8) >> (16 - lengths[i]);
+        codes[i].value = gp_reverse_16(lengths[i] ? next[lengths[i]]++ : 0) >> (16 - lengths[i]);
         codes[i].count = lengths[i];
     }
 }
@@ -153,20 +143,19 @@ typedef struct gp_deflate_block {
 } gp_deflate_block;
 
 /* The precode's symbol for the lengths from `*at` on, which moves past them. */
-GP_MATH gp_symbol gp_next_lengths(const uint8_t *lengths, int count, int *at) {
+GP_MATH gp_deflate_symbol gp_next_lengths(const uint8_t *lengths, int count, int *at) {
     const int length = lengths[*at];
     const int most = !length ? 138 : *at && lengths[*at - 1] == length ? 6 : 1;
     uint32_t run = 1;
     while ((int)run < most && *at + (int)run < count && lengths[*at + (int)run] == length)
         run++;
-    const gp_symbol kinds[] = {
+    const gp_deflate_symbol kinds[] = {
         {length, {0, 0}}, {16, {run - 3, 2}}, {17, {run - 3, 3}}, {18, {run - 11, 7}}};
     *at += run < 3 ? 1 : (int)run;
     return kinds[run < 3 ? 0 : length ? 1 : run < 11 ? 2 : 3];
 }
 
-GP_MATH void gp_make_header(gp_deflate_block *block) {
-    const uint8_t order[] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+GP_MATH void gp_make_header(gp_deflate_block *block, gp_huffman_work *work) {
     int litlens = GP_LITLEN_SYMBOLS;
     int distances = GP_DISTANCE_SYMBOLS;
     while (!block->lengths[litlens - 1])
@@ -182,39 +171,38 @@ GP_MATH void gp_make_header(gp_deflate_block *block) {
         counts[gp_next_lengths(lengths, litlens + distances, &at).symbol]++;
     uint8_t precode_lengths[GP_PRECODE_SYMBOLS];
     gp_bits precode[GP_PRECODE_SYMBOLS];
-    gp_code_lengths(counts, GP_PRECODE_SYMBOLS, GP_LONGEST_PRECODE, precode_lengths);
+    gp_rank_symbols(work, counts, GP_PRECODE_SYMBOLS);
+    gp_code_lengths(work, GP_PRECODE_SYMBOLS, GP_LONGEST_PRECODE, precode_lengths);
     gp_canonical_codes(precode_lengths, GP_PRECODE_SYMBOLS, precode);
     int given = GP_PRECODE_SYMBOLS;
-    while (!precode_lengths[order[given - 1]])
+    while (!precode_lengths[gp_precode_order(given - 1)])
         given--;
 
     gp_bits *field = block->header;
     field->value = (uint32_t)((litlens - 257) | (distances - 1) << 5 | (given - 4) << 10);
     field++->count = 14;
     for (int i = 0; i < given; i++, field++) {
-        field->value = precode_lengths[order[i]];
+        field->value = precode_lengths[gp_precode_order(i)];
         field->count = 3;
     }
     for (int at = 0; at < litlens + distances; field++) {
-        const gp_symbol next = gp_next_lengths(lengths, litlens + distances, &at);
+        const gp_deflate_symbol next = gp_next_lengths(lengths, litlens + distances, &at);
         field->value = precode[next.symbol].value | next.extra.value << precode[next.symbol].count;
         field->count = precode[next.symbol].count + next.extra.count;
     }
     block->header_count = (int)(field - block->header);
 }
 
-GP_MATH int gp_fixed_length(int symbol) {
-    return symbol < 144 ? 8 : symbol < 256 ? 9 : symbol < 280 ? 7 : symbol < 288 ? 8 : 5;
-}
-
-/* Chooses the shortest type for a block of `size` bytes. The counts include its end. */
-GP_MATH void gp_plan_block(gp_deflate_block *block, const uint32_t *counts, int extra_bits,
-                           int size) {
-    gp_code_lengths(counts, GP_LITLEN_SYMBOLS, GP_LONGEST_CODE, block->lengths);
-    gp_code_lengths(counts + GP_LITLEN_SYMBOLS, GP_DISTANCE_SYMBOLS, GP_LONGEST_CODE,
-                    block->lengths + GP_LITLEN_SYMBOLS);
-    gp_make_header(block);
-    const int stored = 8 * size + 42 * (size / GP_MOST_STORED + 1);
+/* Chooses the shortest type for a block of `size` bytes. The counts include its end, and `work` has
+ * the first GP_LITLEN_SYMBOLS of them ranked. Codes take fewer bits than GP_MOST_STORED bytes do,
+ * so a block that is best stored is never larger. */
+GP_MATH void gp_plan_block(gp_deflate_block *block, gp_huffman_work *work, const uint32_t *counts,
+                           int extra_bits, int size) {
+    gp_code_lengths(work, GP_LITLEN_SYMBOLS, GP_LONGEST_CODE, block->lengths);
+    gp_rank_symbols(work, counts + GP_LITLEN_SYMBOLS, GP_DISTANCE_SYMBOLS);
+    gp_code_lengths(work, GP_DISTANCE_SYMBOLS, GP_LONGEST_CODE, block->lengths + GP_LITLEN_SYMBOLS);
+    gp_make_header(block, work);
+    const int stored = 8 * size + 42;
     int fixed = 3 + extra_bits;
     int dynamic = fixed;
     for (int i = 0; i < block->header_count; i++)

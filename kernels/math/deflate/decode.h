@@ -4,19 +4,11 @@
 #ifndef GP_KERNELS_MATH_DEFLATE_DECODE_H
 #define GP_KERNELS_MATH_DEFLATE_DECODE_H
 
-#include "kernels/base/host_device.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "kernels/math/deflate/format.h"
 
 enum {
-    GP_INFLATE_HISTORY = 32768, /* the farthest that a match reaches back */
-    GP_INFLATE_LONGEST_MATCH = 258,
     GP_INFLATE_LONGEST_CODE = 15,
-    GP_INFLATE_SYMBOLS = 288, /* literals, the end of a block, and lengths */
     GP_INFLATE_DISTANCES = 32,
-    GP_INFLATE_PRECODES = 19, /* the symbols in which a header gives the other codes' lengths */
 
     /* The bits that index each table. Longer codes go on in subtables. */
     GP_SYMBOL_INDEX_BITS = 12,
@@ -34,6 +26,7 @@ enum {
     GP_ENTRY_SUBTABLE = 1 << 14,
     GP_ENTRY_STOP = 1 << 15, /* the end of the block, or with a value, a code that has no meaning */
     GP_ENTRY_INVALID = GP_ENTRY_STOP | 1 << 16,
+    GP_ENTRY_UNUSED = GP_ENTRY_INVALID | 1 << 8 | 1, /* for the bit that a lone code leaves */
 };
 
 /* At least two codes share each subtable. */
@@ -41,7 +34,7 @@ enum {
     ((1 << (bits)) + ((symbols) / 2 << (GP_INFLATE_LONGEST_CODE - (bits))))
 
 typedef struct gp_inflate_tables {
-    uint32_t symbols[GP_INFLATE_ENTRIES(GP_INFLATE_SYMBOLS, GP_SYMBOL_INDEX_BITS)];
+    uint32_t symbols[GP_INFLATE_ENTRIES(GP_LITLEN_SYMBOLS, GP_SYMBOL_INDEX_BITS)];
     uint32_t distances[GP_INFLATE_ENTRIES(GP_INFLATE_DISTANCES, GP_DISTANCE_INDEX_BITS)];
 } gp_inflate_tables;
 
@@ -63,15 +56,11 @@ GP_MATH uint64_t gp_inflate_peek(const gp_inflate_input *in) {
     const int64_t at = in->position >> 3;
     uint64_t word = 0;
     if (at + 8 <= in->size)
-        memcpy(&word, in->bytes + at, 8);
+        word = gp_load_word(in->bytes + at);
     else
         for (int64_t i = at; i < in->size; i++)
             word |= (uint64_t)in->bytes[i] << 8 * (i - at);
     return word >> (in->position & 7);
-}
-
-GP_MATH uint32_t gp_low_bits(uint64_t bits, uint32_t count) {
-    return (uint32_t)(bits & (((uint64_t)1 << count) - 1));
 }
 
 GP_MATH uint32_t gp_inflate_take(gp_inflate_input *in, uint32_t count) {
@@ -116,7 +105,7 @@ GP_MATH uint32_t gp_entry_of(gp_alphabet alphabet, uint32_t symbol) {
     if (symbol <= 256)
         return symbol < 256 ? symbol << 16 | GP_ENTRY_ONE_LITERAL : (uint32_t)GP_ENTRY_STOP;
     if (symbol >= 285)
-        return symbol == 285 ? GP_INFLATE_LONGEST_MATCH << 16 : GP_ENTRY_INVALID;
+        return symbol == 285 ? GP_LONGEST_MATCH << 16 : GP_ENTRY_INVALID;
     const uint32_t rank = symbol - 257;
     const uint32_t extra = rank < 8 ? 0 : rank / 4 - 1;
     return (3 + (rank < 8 ? rank : (4 + rank % 4) << extra)) << 16 | extra;
@@ -124,19 +113,12 @@ GP_MATH uint32_t gp_entry_of(gp_alphabet alphabet, uint32_t symbol) {
 
 /* The symbols that have codes, in the order of those. */
 typedef struct gp_sorted_code {
-    uint16_t symbols[GP_INFLATE_SYMBOLS];
-    uint16_t codes[GP_INFLATE_SYMBOLS];             /* first bit lowest, as they are read */
+    uint16_t symbols[GP_LITLEN_SYMBOLS];
+    uint16_t codes[GP_LITLEN_SYMBOLS];              /* first bit lowest, as they are read */
     uint16_t first[GP_INFLATE_LONGEST_CODE + 2];    /* the place of each length's first */
     uint16_t literals[GP_INFLATE_LONGEST_CODE + 1]; /* how many of each length are below 256 */
     int longest;
 } gp_sorted_code;
-
-GP_MATH uint32_t gp_reverse_16(uint32_t bits) {
-    bits = (bits & 0x5555) << 1 | (bits >> 1 & 0x5555);
-    bits = (bits & 0x3333) << 2 | (bits >> 2 & 0x3333);
-    bits = (bits & 0x0f0f) << 4 | (bits >> 4 & 0x0f0f);
-    return (bits & 0xff) << 8 | bits >> 8;
-}
 
 /* False unless the codes use every string of bits once. A lone code of one bit, or none, may pass.
  */
@@ -172,6 +154,12 @@ GP_MATH bool gp_code_sort(gp_sorted_code *code, const uint8_t *lengths, int coun
     return true;
 }
 
+/* The entry of the symbol in this place, whose code has this length. */
+GP_MATH uint32_t gp_code_entry(const gp_sorted_code *code, gp_alphabet alphabet, int place,
+                               int length) {
+    return gp_entry_of(alphabet, code->symbols[place]) + (length << 8) + length;
+}
+
 /* Enters every two literals whose codes together have this length. */
 GP_MATH void gp_table_add_pairs(uint32_t *table, const gp_sorted_code *code, int length) {
     for (int head = 1; head < length; head++) {
@@ -201,58 +189,71 @@ GP_MATH void gp_table_add_subtables(uint32_t *table, int index_bits, const gp_so
             }
             for (uint32_t at = end - (1U << more) + (code->codes[i] >> index_bits); at < end;
                  at += 1U << (length - index_bits))
-                table[at] = gp_entry_of(alphabet, code->symbols[i]) + (length << 8) + length;
+                table[at] = gp_code_entry(code, alphabet, i, length);
         }
     }
 }
 
 /* The table is doubled for each length, so a code is entered only once. */
-GP_MATH bool gp_table_build(uint32_t *table, int index_bits, gp_alphabet alphabet,
-                            const uint8_t *lengths, int count) {
-    gp_sorted_code code;
-    if (!gp_code_sort(&code, lengths, count, alphabet != GP_OF_PRECODES))
-        return false;
-    table[0] = GP_ENTRY_INVALID | 1 << 8 | 1;
+GP_MATH void gp_table_build(uint32_t *table, int index_bits, const gp_sorted_code *code,
+                            gp_alphabet alphabet) {
+    table[0] = GP_ENTRY_UNUSED;
     for (int length = 1; length <= index_bits; length++) {
         memcpy(table + (1 << (length - 1)), table, sizeof *table << (length - 1));
-        for (int i = code.first[length]; i < code.first[length + 1]; i++)
-            table[code.codes[i]] = gp_entry_of(alphabet, code.symbols[i]) + (length << 8) + length;
+        for (int i = code->first[length]; i < code->first[length + 1]; i++)
+            table[code->codes[i]] = gp_code_entry(code, alphabet, i, length);
         if (alphabet == GP_OF_SYMBOLS)
-            gp_table_add_pairs(table, &code, length);
+            gp_table_add_pairs(table, code, length);
     }
-    gp_table_add_subtables(table, index_bits, &code, alphabet);
-    return true;
+    gp_table_add_subtables(table, index_bits, code, alphabet);
 }
 
-GP_MATH bool gp_inflate_build(gp_inflate_tables *tables, const uint8_t *lengths, int symbols,
-                              int distances) {
-    return gp_table_build(tables->distances, GP_DISTANCE_INDEX_BITS, GP_OF_DISTANCES,
-                          lengths + symbols, distances) &&
-           gp_table_build(tables->symbols, GP_SYMBOL_INDEX_BITS, GP_OF_SYMBOLS, lengths, symbols);
+/* One entry by itself, so that many threads can fill a table. It makes no pairs, and the subtables
+ * are to be added afterwards. */
+GP_MATH uint32_t gp_table_entry(int index, int index_bits, const gp_sorted_code *code,
+                                gp_alphabet alphabet) {
+    uint32_t rest = gp_reverse_16((uint32_t)index);
+    for (int length = 1; length <= index_bits; length++) {
+        const uint32_t count = code->first[length + 1] - code->first[length];
+        if (rest >> (16 - length) < count)
+            return gp_code_entry(code, alphabet, code->first[length] + (int)(rest >> (16 - length)),
+                                 length);
+        rest -= count << (16 - length);
+    }
+    return GP_ENTRY_UNUSED;
 }
 
-GP_MATH void gp_inflate_fixed_codes(gp_inflate_tables *tables) {
-    uint8_t lengths[GP_INFLATE_SYMBOLS + GP_INFLATE_DISTANCES];
-    for (int i = 0; i < (int)sizeof lengths; i++)
-        lengths[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < GP_INFLATE_SYMBOLS ? 8 : 5;
-    gp_inflate_build(tables, lengths, GP_INFLATE_SYMBOLS, GP_INFLATE_DISTANCES);
+/* What a block's header says. */
+typedef struct gp_block_header {
+    bool last;
+    gp_block_type type;
+    int size;                          /* of a stored block, whose bytes follow */
+    gp_sorted_code symbols, distances; /* of any other */
+
+    /* The rest is scratch. */
+    uint8_t lengths[(int)GP_LITLEN_SYMBOLS + GP_INFLATE_DISTANCES];
+    uint32_t precodes[1 << GP_PRECODE_INDEX_BITS];
+} gp_block_header;
+
+GP_MATH bool gp_header_sort(gp_block_header *header, int symbols, int distances) {
+    return gp_code_sort(&header->distances, header->lengths + symbols, distances, true) &&
+           gp_code_sort(&header->symbols, header->lengths, symbols, true);
 }
 
-/* Reads what follows a dynamic block's first three bits. False if that is no valid header. */
-GP_MATH bool gp_inflate_dynamic_codes(gp_inflate_tables *tables, gp_inflate_input *in) {
-    const uint8_t order[] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+GP_MATH bool gp_header_read_codes(gp_block_header *header, gp_inflate_input *in) {
     const int symbols = 257 + (int)gp_inflate_take(in, 5);
     const int distances = 1 + (int)gp_inflate_take(in, 5);
     const int precodes = 4 + (int)gp_inflate_take(in, 4);
-    uint8_t lengths[GP_INFLATE_SYMBOLS + GP_INFLATE_DISTANCES] = {0};
-    uint32_t table[1 << GP_PRECODE_INDEX_BITS];
-    for (int i = 0; i < precodes; i++)
-        lengths[order[i]] = (uint8_t)gp_inflate_take(in, 3);
+    uint8_t *lengths = header->lengths;
+    for (int i = 0; i < GP_PRECODE_SYMBOLS; i++)
+        lengths[gp_precode_order(i)] = (uint8_t)(i < precodes ? gp_inflate_take(in, 3) : 0);
     if (symbols > 286 || distances > 30 ||
-        !gp_table_build(table, GP_PRECODE_INDEX_BITS, GP_OF_PRECODES, lengths, GP_INFLATE_PRECODES))
+        !gp_code_sort(&header->symbols, lengths, GP_PRECODE_SYMBOLS, false))
         return false;
+    gp_table_build(header->precodes, GP_PRECODE_INDEX_BITS, &header->symbols, GP_OF_PRECODES);
     for (int i = 0; i < symbols + distances;) {
-        const uint32_t entry = table[gp_low_bits(gp_inflate_peek(in), GP_PRECODE_INDEX_BITS)];
+        const uint32_t entry =
+            header->precodes[gp_low_bits(gp_inflate_peek(in), GP_PRECODE_INDEX_BITS)];
         const uint32_t symbol = entry >> 16;
         in->position += gp_entry_bits(entry);
         if (symbol < 16) {
@@ -266,7 +267,27 @@ GP_MATH bool gp_inflate_dynamic_codes(gp_inflate_tables *tables, gp_inflate_inpu
         memset(lengths + i, symbol == 16 ? lengths[i - 1] : 0, (size_t)run);
         i += run;
     }
-    return lengths[256] && gp_inflate_build(tables, lengths, symbols, distances);
+    return lengths[GP_END_OF_BLOCK] && gp_header_sort(header, symbols, distances);
+}
+
+/* False if it is not valid. A caller that `has_fixed_codes` already is not given them again. */
+GP_MATH bool gp_header_read(gp_block_header *header, gp_inflate_input *in, bool has_fixed_codes) {
+    header->last = gp_inflate_take(in, 1);
+    const uint32_t type = gp_inflate_take(in, 2);
+    header->type = (gp_block_type)type;
+    bool valid = type == GP_BLOCK_FIXED;
+    if (type == GP_BLOCK_STORED) {
+        in->position = (in->position + 7) / 8 * 8;
+        header->size = (int)gp_inflate_take(in, 16);
+        valid = ((uint32_t)header->size ^ gp_inflate_take(in, 16)) == UINT16_MAX;
+    } else if (type == GP_BLOCK_DYNAMIC) {
+        valid = gp_header_read_codes(header, in);
+    } else if (type == GP_BLOCK_FIXED && !has_fixed_codes) {
+        for (int i = 0; i < (int)sizeof header->lengths; i++)
+            header->lengths[i] = (uint8_t)gp_fixed_length(i);
+        gp_header_sort(header, GP_LITLEN_SYMBOLS, GP_INFLATE_DISTANCES);
+    }
+    return valid && !gp_inflate_overran(in);
 }
 
 typedef enum gp_token_kind {

@@ -6,15 +6,11 @@
 #ifndef GP_KERNELS_MATH_DEFLATE_MATCH_H
 #define GP_KERNELS_MATH_DEFLATE_MATCH_H
 
-#include "kernels/base/host_device.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "kernels/math/deflate/format.h"
 
 enum {
-    GP_DEFLATE_WINDOW = 1 << 15,
-    GP_LONGEST_MATCH = 258,
+    GP_BAND_BYTES = 512 << 10,                /* A band is the fewest rows that hold so many. */
+    GP_LARGEST_BAND = 1 << 20,                /* so that a block's counts and bits stay small */
     GP_SEGMENT_BYTES = 32 * GP_LONGEST_MATCH, /* a multiple of every step */
     GP_HASH_BITS = 14,
     GP_BAND_PADDING = 64, /* So many bytes after a band are read. After the last row they are 0. */
@@ -28,24 +24,32 @@ typedef struct gp_band {
     int run;   /* the distance at which a flat area repeats */
 } gp_band;
 
+/* `left` and `up` say how far back the pixels beside a byte's own lie. If the bytes are
+ * `predicted`, they are differences, so flat areas are zeros. */
+GP_MATH gp_band gp_band_of(const uint8_t *bytes, int size, int64_t left, int64_t up,
+                           bool predicted) {
+    const int unit = left <= GP_DEFLATE_WINDOW ? (int)left : 1;
+    const gp_band band = {bytes, size, unit, up <= GP_DEFLATE_WINDOW ? (int)up : 0,
+                          predicted ? 1 : unit};
+    return band;
+}
+
+GP_MATH int gp_band_height(int64_t row_bytes) {
+    return (int)((GP_BAND_BYTES + row_bytes - 1) / row_bytes);
+}
+
 /* Matches start at multiples of `step`, and have at least `key` bytes: 4, 6 or 12. */
 typedef struct gp_search {
     int step, key;
 } gp_search;
 
 /* From the fastest. The first suits photographs, whose short matches cost more than literals. */
-enum { GP_SEARCH_SPARSE, GP_SEARCH_SAMPLES, GP_SEARCH_MEDIUM, GP_SEARCH_ALL };
+enum { GP_SEARCH_SPARSE, GP_SEARCH_SAMPLES, GP_SEARCH_MEDIUM, GP_SEARCH_ALL, GP_SEARCHES };
 
 GP_MATH gp_search gp_search_of(const gp_band *band, int kind) {
     const int sample = band->unit % 4 == 0 ? 4 : band->unit % 3 == 0 ? 3 : 2;
     const gp_search searches[] = {{12, 12}, {sample, 4}, {1, 6}, {1, 4}};
     return searches[kind];
-}
-
-GP_MATH uint64_t gp_load_word(const uint8_t *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
 }
 
 /* Its top GP_HASH_BITS choose the candidate. */
@@ -54,14 +58,6 @@ GP_MATH uint64_t gp_key_hash(const uint8_t *at, int key) {
     if (key < 8)
         return gp_load_word(at) * (factor << (64 - 8 * key));
     return gp_load_word(at) * factor + gp_load_word(at + key - 8) * 0xc2b2ae3d27d4eb4fU;
-}
-
-GP_MATH int gp_lowest_bit(uint64_t word) {
-#ifdef __CUDA_ARCH__
-    return __ffsll((long long)word) - 1;
-#else
-    return __builtin_ctzll(word);
-#endif
 }
 
 /* How many bytes, up to `most`, equal those `distance` before. A back end may have a faster one. */
@@ -116,17 +112,10 @@ GP_MATH gp_match gp_choose_match(gp_match_length_fn *length_of, const gp_band *b
     return match;
 }
 
-GP_MATH int gp_leading_zeros(uint64_t word) {
-#ifdef __CUDA_ARCH__
-    return __clzll((long long)word);
-#else
-    return __builtin_clzll(word);
-#endif
-}
-
 /* How many of the `literals` before it a match of the sparse search takes over: up to seven. */
-GP_MATH int gp_match_backwards(const gp_band *band, int position, gp_match match, int literals) {
-    if (position - match.distance < 8)
+GP_MATH int gp_match_backwards(const gp_band *band, gp_search search, int position, gp_match match,
+                               int literals) {
+    if (search.key < 8 || position - match.distance < 8)
         return 0;
     const uint8_t *before = band->bytes + position - 8;
     const int equal =
@@ -162,9 +151,16 @@ GP_MATH gp_band gp_excerpt_of(const gp_band *band, int number) {
     return excerpt;
 }
 
-/* Whether a faster search does well enough, by the bits of their trials. */
-GP_MATH bool gp_search_suffices(int bits, int bits_of_all) {
-    return bits <= bits_of_all + bits_of_all / 128;
+/* The bits of the band's trial with one kind of search. */
+typedef int gp_trial_fn(void *context, int kind);
+
+/* The fastest that does about as well as the slowest. */
+GP_MATH gp_search gp_choose_search(const gp_band *band, gp_trial_fn *bits_of, void *context) {
+    const int bits = gp_band_has_trials(band) ? bits_of(context, GP_SEARCH_ALL) : 0;
+    int kind = bits < GP_TELLING_BITS ? GP_SEARCH_ALL : GP_SEARCH_SPARSE;
+    while (kind < GP_SEARCH_ALL && bits_of(context, kind) > bits + bits / 128)
+        kind++;
+    return gp_search_of(band, kind);
 }
 
 #endif

@@ -8,12 +8,6 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#ifdef __CUDA_ARCH__
-#define GP_UNROLL _Pragma("unroll")
-#else
-#define GP_UNROLL
-#endif
-
 enum { GP_BLOCK_SAMPLES = 64 };
 
 typedef struct gp_jpeg_frame {

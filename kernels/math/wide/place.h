@@ -5,15 +5,6 @@
 
 #include "kernels/math/stencil.h"
 
-/* Loops of a constant length must vanish, or their arrays would not stay in registers. */
-#ifdef __CUDA_ARCH__
-#define GP_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define GP_UNROLL
-#else
-#define GP_UNROLL _Pragma("GCC unroll 4")
-#endif
-
 /* The shape of [images][z][y][x][inner], and a sample of that. */
 typedef struct gp_extent {
     int64_t size[GP_MAX_SPATIAL], inner;

@@ -10,6 +10,7 @@ enum { GP_MAX_GPUS = 16, GP_ALL_FRAMES = -1, GP_METADATA_UNSET = -1 };
 
 typedef struct gp_device_choice {
     enum { GP_DEVICE_AUTO, GP_DEVICE_CPU, GP_DEVICE_CUDA } kind;
+    bool given;
     int count; /* 0 for every GPU */
     int ordinals[GP_MAX_GPUS];
 } gp_device_choice;
@@ -43,8 +44,12 @@ typedef struct gp_job {
 
     gp_limits limits; /* for the context that is to run it */
     gp_device_choice device;
-    int jpeg_decoder;
+    int jpeg_decoder, png_decoder;
     int repeat;
 } gp_job;
+
+static inline bool gp_job_demands_decoder(const gp_job *job) {
+    return job->jpeg_decoder == GP_DECODER_CUDA || job->png_decoder == GP_DECODER_CUDA;
+}
 
 #endif

@@ -35,7 +35,7 @@ static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int ki
                                       .chroma = {kinds[kind].across, kinds[kind].down}};
     const long size =
         write_picture(gp_decode_batch_place(batch, backend, FILE_ROOM), &image, &options);
-    return size && gp_decode_batch_add(batch, size, (gp_picture_options){0}, false)
+    return size && gp_decode_batch_add(batch, size, &(gp_batch_input){.format = &gp_format_jpeg})
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
 }
@@ -49,13 +49,14 @@ bool gp_encoder_self_test(gp_device *device) {
     const gp_backend *backend = device->backend;
     gp_buffer pixels = {0};
     gp_encoder encoder = {0};
-    gp_jpeg_coded coded;
+    gp_coded coded;
     gp_error err;
     const bool alike =
         size && backend->reserve(&pixels, BYTES, &err) == GP_OK &&
         backend->queue_copy(device, pixels.data, noise, BYTES, &err) == GP_OK &&
-        gp_encoder_finish(&encoder, device,
-                          gp_encoder_add(&encoder, pixels.data, &image.desc, QUALITY), &coded) &&
+        gp_encoder_finish(
+            &encoder, device, &gp_format_jpeg,
+            gp_encoder_add(&encoder, &gp_format_jpeg, pixels.data, &image.desc, QUALITY), &coded) &&
         write_picture(ours, &image, &(gp_write_options){.quality = QUALITY, .coded = &coded}) ==
             size &&
         memcmp(ours, theirs, (size_t)size) == 0;
@@ -87,18 +88,15 @@ int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err)
     if (!batch)
         return GP_FAIL_MEMORY(err);
     const gp_backend *backend = device->backend;
-    gp_jpeg *files[GP_COUNT(kinds)];
     gp_buffer pixels = {0};
     int rc = GP_OK;
-    for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++) {
-        files[i] = &batch->files[i];
+    for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
         rc = add_picture(batch, backend, i, err);
-    }
     if (rc == GP_OK && (rc = gp_decode_batch_upload(batch, device, err)) == GP_OK &&
-        (rc = backend->jpeg->decode(codec, files, GP_COUNT(kinds), err)) == GP_OK)
+        (rc = gp_decode_batches(batch, device, codec, err)) == GP_OK)
         rc = gp_decode_batch_merge(batch, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
-        rc = compare(device, files[i], err);
+        rc = compare(device, &batch->files[i].jpeg, err);
     backend->release(&pixels);
     gp_decode_batch_free(batch, backend);
     free(batch);

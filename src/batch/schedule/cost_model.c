@@ -1,6 +1,7 @@
 #include "src/batch/schedule/cost_model.h"
 
 #include "src/batch/inputs/colours.h"
+#include "src/batch/schedule/decode_batch.h"
 #include "src/engine/chain.h"
 #include "src/io/device_encoder.h"
 #include "src/io/reader.h"
@@ -11,8 +12,11 @@
 static const double per_pass = 0.2; /* of a step's input and of its output */
 static const double jpeg_read = 2;
 static const double jpeg_write = 1.6;
-static const double packed_read = 5; /* PNG and the like */
-static const double packed_write = 6;
+static const double unfiltering = 0.4;
+static const double inflating = 2.5; /* for each byte of the file */
+static const double packing = 2;
+static const double other_read = 5; /* WebP, TIFF and the like */
+static const double other_write = 6;
 static const double plain_byte = 0.5;
 static const double per_file = 100e3;
 
@@ -21,7 +25,9 @@ static const double pageable_byte = 0.15;
 static const double pinned_byte = 0.03;
 static const double gpu_file = 150e3; /* launches and waits, where files go one at a time */
 static const double after_gpu_encoding = 0.05; /* of the time to write */
-static const double decoder_pixel = 0.03;
+static const double after_gpu_packing = 0.2;
+static const double jpeg_decoder_pixel = 0.03;
+static const double png_decoder_byte = 0.04; /* of the pixels */
 static const double decoder_file = 20e3;
 
 static double kernels_ns(const gp_graph *graph) {
@@ -35,11 +41,41 @@ static double kernels_ns(const gp_graph *graph) {
     return ns;
 }
 
-static double coding_ns(const gp_format *format, const gp_desc *desc, double jpeg, double packed) {
+static bool is_deflated(const gp_format *format) {
+    return format == &gp_format_png || format == gp_format_by_extension("nii.gz");
+}
+
+static double reading_ns(const gp_reader *input, const gp_desc *desc) {
+    const gp_format *format = input->format;
     const double bytes = (double)gp_desc_bytes(desc);
-    return per_file + bytes * (format == &gp_format_jpeg ? jpeg
+    if (is_deflated(format))
+        return per_file + bytes * unfiltering + (double)input->file.size * inflating;
+    return per_file + bytes * (format == &gp_format_jpeg ? jpeg_read
                                : format->read_header     ? plain_byte
-                                                         : packed);
+                                                         : other_read);
+}
+
+static double writing_ns(const gp_format *format, const gp_desc *desc) {
+    return per_file + (double)gp_desc_bytes(desc) * (format == &gp_format_jpeg ? jpeg_write
+                                                     : is_deflated(format)     ? packing
+                                                     : format->read_header     ? plain_byte
+                                                                               : other_write);
+}
+
+/* `after` is the host's time once the GPU has decoded the file. */
+static void estimate_decoder(gp_cost *cost, const gp_reader *input, const gp_job *job,
+                             double after) {
+    gp_batch_file file = {.input.format = input->format};
+    const gp_source source = {.bytes = input->file.bytes, .size = input->file.loaded};
+    if (gp_decoder_may_take(job, input->format) && gp_batch_file_inspect(&file, source, NULL)) {
+        const double ns =
+            input->format == &gp_format_png
+                ? (double)gp_desc_bytes(&file.image.desc) * png_decoder_byte
+                : (double)file.jpeg.frame.width * file.jpeg.frame.height * jpeg_decoder_pixel;
+        cost->decoder = fmax(ns, decoder_file) / 1e6;
+        cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 + after;
+    }
+    gp_blob_buffers_free(&file.blobs);
 }
 
 static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chain,
@@ -47,29 +83,38 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
     const double in_bytes = (double)gp_desc_bytes(&chain->in);
     const double download = (double)gp_desc_bytes(&chain->out) * pinned_byte;
     const bool plain = input->format->read_header;
+    const bool encodes =
+        gp_encoder_takes(&(gp_tensor){.desc = chain->out}, format, &job->write_options);
     *cost = (gp_cost){
-        .read = coding_ns(input->format, &chain->in, jpeg_read, packed_read) / 1e6,
+        .read = reading_ns(input, &chain->in) / 1e6,
         .kernels = kernels_ns(&chain->graph) * job->repeat / 1e6,
-        .write = coding_ns(format, &chain->out, jpeg_write, packed_write) / 1e6,
+        .write = writing_ns(format, &chain->out) / 1e6,
         .copies = (gpu_file + in_bytes * (plain ? pinned_byte : pageable_byte) + download) / 1e6,
         .streams = plain && format->write_header,
+        .packs = is_deflated(format),
         .exact = chain->exact};
     cost->gpu_kernels = cost->kernels / cores_in_a_gpu;
-    cost->write_after_gpu =
-        cost->write * (gp_encoder_takes(&chain->out, format) ? after_gpu_encoding : 1);
+    cost->write_after_gpu = cost->write * (!encodes      ? 1
+                                           : cost->packs ? after_gpu_packing
+                                                         : after_gpu_encoding);
+    if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
+        cost->read = fmax(cost->read,
+                          in_bytes * pow((double)chain->reduction.factor, 2) * jpeg_read / 2 / 1e6);
+    estimate_decoder(cost, input, job, cost->write_after_gpu);
+}
 
-    gp_blob_buffers blobs = {0};
-    const gp_source source = {
-        .bytes = input->file.bytes, .size = input->file.loaded, .blobs = &blobs};
-    gp_jpeg jpeg;
-    if (input->format == &gp_format_jpeg && gp_jpeg_inspect(&source, &(gp_tensor){0}, &jpeg)) {
-        const double pixels = (double)jpeg.frame.width * jpeg.frame.height;
-        cost->decoder = fmax(pixels * decoder_pixel, decoder_file) / 1e6;
-        cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 + cost->write_after_gpu;
-        if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
-            cost->read = fmax(cost->read, pixels * jpeg.frame.components * jpeg_read / 2 / 1e6);
+bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job) {
+    gp_reader input = {0};
+    const bool known = gp_reader_open(&input, path, (gp_reader_options){.reading = GP_READ_HEADER},
+                                      &(gp_error){0}) == GP_OK;
+    if (known) {
+        const gp_desc *desc = &input.tensor.desc;
+        *cost = (gp_cost){.read = reading_ns(&input, desc) / 1e6, .exact = true};
+        estimate_decoder(cost, &input, job, 0);
+        cost->gpu_kernels = cost->decoder > 0 ? (double)gp_desc_bytes(desc) * pinned_byte / 1e6 : 0;
     }
-    gp_blob_buffers_free(&blobs);
+    gp_reader_free(&input);
+    return known;
 }
 
 bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_listing *listing, const gp_job *job) {

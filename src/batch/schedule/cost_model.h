@@ -11,6 +11,7 @@ typedef struct gp_cost {
     double gpu_kernels;
     double copies; /* to a GPU and back */
     bool streams;  /* reading and writing overlap the kernels */
+    bool packs;    /* Writing spreads over the cores that have no file of their own. */
     bool exact;
 
     /* With a GPU's decoder: one core's time, and the decoder's. The second is 0 if it cannot take
@@ -20,5 +21,8 @@ typedef struct gp_cost {
 
 /* From the file's header. False if that fails, or would use up a pipe. */
 bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_listing *listing, const gp_job *job);
+
+/* The same for a regular file that is only to be decoded into the host's memory. */
+bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job);
 
 #endif

@@ -2,15 +2,54 @@
 
 #include "kernels/base/host.h"
 #include "src/formats/jpeg/jpeg.h"
-#include "src/io/file.h"
+#include "src/formats/png/png.h"
 
 enum {
     ALIGNMENT = 256,
-    MOST_PIXEL_BYTES = 16 << 20, /* unless it is one file's */
+    MOST_PIXEL_BYTES = 16 << 20, /* unless they are those of files that were taken together */
+    MOST_TOGETHER = 2,
 };
 
 static int64_t padded(int64_t bytes) {
     return gp_round_up(bytes, ALIGNMENT);
+}
+
+static bool is_jpeg(const gp_batch_file *file) {
+    return file->input.format == &gp_format_jpeg;
+}
+
+bool gp_decoder_may_take(const gp_job *job, const gp_format *format) {
+    /* Only the host words the error for a layout that contradicts the file. */
+    return job->frame <= 0 && (!job->layout || strcmp(job->layout, "hwc") == 0) &&
+           (format == &gp_format_jpeg
+                ? job->jpeg_decoder != GP_DECODER_CPU
+                : format == &gp_format_png && job->png_decoder != GP_DECODER_CPU);
+}
+
+bool gp_batch_file_inspect(gp_batch_file *file, gp_source source, uint8_t *bytes) {
+    gp_omissions omissions = {0};
+    source.picture = file->input.picture;
+    source.blobs = &file->blobs;
+    source.omissions = file->input.whole ? &omissions : NULL;
+    if (!(is_jpeg(file) ? gp_jpeg_inspect(&source, &file->image, &file->jpeg)
+                        : gp_png_inspect(&source, bytes, &file->image, &file->png)))
+        return false;
+    file->size = (int64_t)source.size;
+    file->work_bytes =
+        is_jpeg(file) ? gp_jpeg_planes_bytes(&file->jpeg.frame) : gp_png_work_bytes(&file->png);
+    return memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) == 0;
+}
+
+void gp_decode_batch_clear(gp_decode_batch *batch) {
+    batch->count = 0;
+    batch->file_bytes = batch->work_bytes = batch->pixel_bytes = 0;
+    batch->read_ms = 0;
+}
+
+bool gp_decode_batch_has_room(const gp_decode_batch *batch, int count) {
+    const int all = batch->count + count;
+    return !batch->count ||
+           (all <= GP_BATCH_FILES && batch->pixel_bytes / batch->count * all <= MOST_PIXEL_BYTES);
 }
 
 uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size) {
@@ -23,140 +62,176 @@ uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend
 
 /* Counts the bytes of the file at `index` in, or out again. */
 static void count_bytes(gp_decode_batch *batch, int index, int sign) {
-    const gp_jpeg *file = &batch->files[index];
+    const gp_batch_file *file = &batch->files[index];
     batch->count += sign;
-    batch->file_bytes += sign * padded(file->scan.size);
-    batch->plane_bytes += sign * padded(gp_jpeg_planes_bytes(&file->frame));
-    batch->pixel_bytes += sign * padded(gp_desc_bytes(&batch->images[index].desc));
+    batch->file_bytes += sign * padded(file->size);
+    batch->work_bytes += sign * padded(file->work_bytes);
+    batch->pixel_bytes += sign * padded(gp_desc_bytes(&file->image.desc));
 }
 
-bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, gp_picture_options picture,
-                         bool whole) {
-    gp_omissions omissions = {0};
-    const int index = batch->count;
-    gp_jpeg *file = &batch->files[index];
-    const gp_source source = {.bytes = (uint8_t *)batch->host.data + batch->file_bytes,
-                              .size = (size_t)size,
-                              .picture = picture,
-                              .blobs = &batch->blobs[index],
-                              .omissions = whole ? &omissions : NULL};
-    if (!gp_jpeg_inspect(&source, &batch->images[index], file) ||
-        memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) != 0)
+bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, const gp_batch_input *input) {
+    gp_batch_file *file = &batch->files[batch->count];
+    uint8_t *bytes = (uint8_t *)batch->host.data + batch->file_bytes;
+    file->input = *input;
+    if (!gp_batch_file_inspect(file, (gp_source){.bytes = bytes, .size = (size_t)size}, bytes))
         return false;
-    count_bytes(batch, index, 1);
+    count_bytes(batch, batch->count, 1);
     return true;
+}
+
+static bool read_file(gp_decode_batch *batch, gp_file *file, const gp_batch_input *input) {
+    gp_error ignored;
+    const int64_t size =
+        gp_file_read(file, 0, (char *)batch->host.data + batch->file_bytes, file->size, &ignored);
+    batch->files[batch->count].stamp = file->stamp;
+    return size > 0 && gp_file_check_unchanged(file, &ignored) == GP_OK &&
+           gp_decode_batch_add(batch, size, input);
+}
+
+/* The pixels are in the thread's own share, and its operations need as much again. */
+static bool fits(const gp_decode_batch *batch, gp_device *device, int64_t most_bytes, bool alone) {
+    const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
+    return gp_buffer_roomy(batch->file_bytes + batch->work_bytes) <= most_bytes &&
+           batch->pixel_bytes <= (alone ? most_pixels : gp_min(most_pixels, MOST_PIXEL_BYTES));
+}
+
+static gp_batch_verdict take_open(gp_decode_batch *batch, gp_device *device, int64_t most_bytes,
+                                  const gp_batch_input *inputs, gp_file *files, int count) {
+    const int before = batch->count;
+    const gp_batch_verdict no_room = before ? GP_FOR_NEXT_BATCH : GP_UNSUITED;
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += padded(files[i].size);
+    if (gp_buffer_roomy(bytes) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
+        return GP_UNSUITED;
+    /* A PNG is so large for its pixels that the room for one would seldom take a second. */
+    if (!before && inputs->format == &gp_format_png)
+        bytes = gp_max(bytes, gp_min(2 * files->size, gp_min(most_bytes, MOST_PIXEL_BYTES) / 2));
+    if (!gp_decode_batch_place(batch, device->backend, bytes))
+        return no_room;
+    bool suits = true;
+    for (int i = 0; i < count && suits; i++)
+        suits = read_file(batch, &files[i], &inputs[i]);
+    if (suits && fits(batch, device, most_bytes, !before))
+        return GP_TAKEN;
+    while (batch->count > before)
+        count_bytes(batch, batch->count - 1, -1);
+    return suits ? no_room : GP_UNSUITED;
+}
+
+gp_batch_verdict gp_decode_batch_take(gp_decode_batch *batch, gp_device *device, int64_t most_bytes,
+                                      const gp_batch_input *inputs, int count) {
+    const double start = gp_host_now_ms();
+    gp_file files[MOST_TOGETHER] = {0};
+    bool open = true;
+    for (int i = 0; i < count && open; i++)
+        open =
+            gp_file_open(&files[i], inputs[i].path, &(gp_error){0}) == GP_OK && files[i].seekable;
+    const gp_batch_verdict verdict =
+        open ? take_open(batch, device, most_bytes, inputs, files, count) : GP_UNSUITED;
+    for (int i = 0; i < count; i++)
+        gp_file_close(&files[i]);
+    batch->read_ms += gp_host_now_ms() - start;
+    return verdict;
+}
+
+static void place_on_device(gp_decode_batch *batch) {
+    const uint8_t *const host = batch->host.data;
+    uint8_t *const copies = batch->device.data;
+    uint8_t *work = copies + batch->file_bytes;
+    for (gp_batch_file *file = batch->files; file < batch->files + batch->count; file++) {
+        if (is_jpeg(file)) {
+            file->jpeg.copy = copies + (file->jpeg.bytes - host);
+            file->jpeg.planes = work;
+        } else {
+            file->png.copy = copies + (file->png.blocks - host);
+            file->png.pixels = work;
+        }
+        work += padded(file->work_bytes);
+    }
 }
 
 int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err) {
     const gp_backend *backend = device->backend;
+    const double start = gp_host_now_ms();
     int rc = backend->reserve(&batch->device,
-                              gp_buffer_roomy(batch->file_bytes + batch->plane_bytes), err);
-    if (rc < 0)
-        return rc;
-    uint8_t *const copies = batch->device.data;
-    uint8_t *planes = copies + batch->file_bytes;
-    for (gp_jpeg *file = batch->files; file < batch->files + batch->count; file++) {
-        file->copy = copies + (file->bytes - (uint8_t *)batch->host.data);
-        file->planes = planes;
-        planes += padded(gp_jpeg_planes_bytes(&file->frame));
+                              gp_buffer_roomy(batch->file_bytes + batch->work_bytes), err);
+    if (rc == GP_OK)
+        rc = backend->queue_copy(device, batch->device.data, batch->host.data, batch->file_bytes,
+                                 err);
+    if (rc == GP_OK && (rc = backend->wait(device, err)) == GP_OK)
+        place_on_device(batch);
+    batch->usable = rc == GP_OK;
+    batch->upload_ms = gp_host_now_ms() - start;
+    return rc;
+}
+
+/* A round's files, by format. */
+typedef struct lists {
+    gp_jpeg *jpegs[GP_ROUND_FILES + GP_BATCH_FILES];
+    gp_png *pngs[GP_ROUND_FILES + GP_BATCH_FILES];
+    int jpeg_count, png_count;
+} lists;
+
+static void add_to_lists(lists *all, gp_decode_batch *batch) {
+    for (gp_batch_file *file = batch->files; file < batch->files + batch->count; file++) {
+        if (is_jpeg(file))
+            all->jpegs[all->jpeg_count++] = &file->jpeg;
+        else
+            all->pngs[all->png_count++] = &file->png;
     }
-    rc = backend->queue_copy(device, copies, batch->host.data, batch->file_bytes, err);
-    return rc < 0 ? rc : backend->wait(device, err);
 }
 
-typedef enum verdict { TAKEN, FOR_NEXT_BATCH, UNSUITED } verdict;
-
-/* Whatever is wrong with a file, decoding it on the host will say. */
-static verdict take_open(gp_decode_batch *batch, gp_file *file, gp_device *device,
-                         const gp_job *job, int64_t most_bytes) {
-    gp_task *task = batch->tasks[batch->count];
-    task->stamp = file->stamp;
-    const verdict no_room = batch->count ? FOR_NEXT_BATCH : UNSUITED;
-    if (!file->seekable || gp_buffer_roomy(file->size) > gp_min(most_bytes, GP_JPEG_MAX_BYTES))
-        return UNSUITED;
-    uint8_t *bytes = gp_decode_batch_place(batch, device->backend, file->size);
-    if (!bytes)
-        return no_room;
-    const int64_t size = gp_file_read(file, 0, bytes, file->size, &(gp_error){0});
-    if (size <= 0 || gp_file_check_unchanged(file, &task->result.error) < 0 ||
-        !gp_decode_batch_add(batch, size, gp_item_picture_options(task->item, job),
-                             task->item->replaced != GP_KEPT && !job->force))
-        return UNSUITED;
-    /* The pixels are in the thread's own share, and its operations need as much again. */
-    const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
-    if (gp_buffer_roomy(batch->file_bytes + batch->plane_bytes) <= most_bytes &&
-        batch->pixel_bytes <=
-            (batch->count > 1 ? gp_min(most_pixels, MOST_PIXEL_BYTES) : most_pixels))
-        return TAKEN;
-    count_bytes(batch, batch->count - 1, -1);
-    return no_room;
-}
-
-static verdict take(gp_decode_batch *batch, gp_task *task, gp_device *device, const gp_job *job,
-                    int64_t most_bytes) {
+int gp_decode_batches(gp_decode_batch *first, gp_device *device, gp_jpeg_codec *codec,
+                      gp_error *err) {
+    const gp_backend *backend = device->backend;
     const double start = gp_host_now_ms();
-    gp_file file = {0};
-    batch->tasks[batch->count] = task;
-    const verdict found =
-        device && job->frame <= 0 && task->item->guess == &gp_format_jpeg &&
-                gp_file_open(&file, task->item->input, &task->result.error) == GP_OK
-            ? take_open(batch, &file, device, job, most_bytes)
-            : UNSUITED;
-    gp_file_close(&file);
-    task->result.timings.read = gp_host_now_ms() - start;
-    return found;
-}
-
-/* By whether another file like those in it would fit. */
-static bool is_full(const gp_decode_batch *batch) {
-    const int count = batch->count;
-    return count == GP_BATCH_FILES ||
-           (count && batch->pixel_bytes / count * (count + 1) > MOST_PIXEL_BYTES);
-}
-
-void gp_decode_batch_load(gp_decode_batch *batch, gp_task_queue *queue, gp_device *device,
-                          int64_t most_bytes, gp_task **fallbacks) {
-    batch->count = 0;
-    batch->file_bytes = batch->plane_bytes = batch->pixel_bytes = 0;
-    verdict last = TAKEN;
-    for (gp_task *task;
-         last == TAKEN && !is_full(batch) && (task = gp_task_queue_claim(queue, false));) {
-        last = take(batch, task, device, queue->job, most_bytes);
-        if (last == FOR_NEXT_BATCH)
-            gp_task_queue_put_back(queue, task);
-        else if (last == UNSUITED)
-            gp_task_push(fallbacks, task);
+    lists all = {0};
+    for (gp_decode_batch *batch = first; batch; batch = batch->next) {
+        if (batch->usable)
+            add_to_lists(&all, batch);
     }
-    const double start = gp_host_now_ms();
-    if (batch->count && gp_decode_batch_upload(batch, device, &(gp_error){0}) < 0) {
-        while (batch->count > 0)
-            gp_task_push(fallbacks, batch->tasks[--batch->count]);
+    int rc = all.jpeg_count ? backend->jpeg->decode(codec, all.jpegs, all.jpeg_count, err) : GP_OK;
+    if (rc == GP_OK && all.png_count)
+        rc = backend->png->decode(device, all.pngs, all.png_count, err);
+    const double ms =
+        (gp_host_now_ms() - start) / (double)gp_max(all.jpeg_count + all.png_count, 1);
+    for (gp_decode_batch *batch = first; batch; batch = batch->next) {
+        batch->usable &= rc == GP_OK;
+        batch->read_ms += ms * batch->count;
     }
-    const double ms = gp_host_now_ms() - start;
-    for (int i = 0; i < batch->count; i++)
-        batch->tasks[i]->result.timings.upload = ms / batch->count;
+    return rc;
 }
 
 int gp_decode_batch_merge(gp_decode_batch *batch, gp_device *device, gp_buffer *pixels,
                           gp_error *err) {
-    const int rc = device->backend->reserve(pixels, gp_buffer_roomy(batch->pixel_bytes), err);
-    if (rc < 0)
+    lists own = {0};
+    add_to_lists(&own, batch);
+    int rc = batch->usable ? GP_OK : GP_FAIL(err, GP_EGPU, "the batch was not decoded");
+    if (rc < 0 || !own.jpeg_count ||
+        (rc = device->backend->reserve(pixels, gp_buffer_roomy(batch->pixel_bytes), err)) < 0)
         return rc;
-    gp_jpeg *decoded[GP_BATCH_FILES];
     int count = 0;
     uint8_t *next = pixels->data;
-    for (int i = 0; i < batch->count; i++) {
-        batch->files[i].pixels = next;
-        next += padded(gp_desc_bytes(&batch->images[i].desc));
-        if (batch->files[i].decoded)
-            decoded[count++] = &batch->files[i];
+    for (int i = 0; i < own.jpeg_count; i++) {
+        gp_jpeg *file = own.jpegs[i];
+        file->pixels = next;
+        next += padded((int64_t)file->frame.width * file->frame.height * file->frame.components);
+        if (file->decoded)
+            own.jpegs[count++] = file;
     }
-    return count ? device->backend->jpeg->merge(device, decoded, count, err) : GP_OK;
+    return count ? device->backend->jpeg->merge(device, own.jpegs, count, err) : GP_OK;
+}
+
+const uint8_t *gp_batch_file_pixels(const gp_batch_file *file) {
+    if (is_jpeg(file))
+        return file->jpeg.decoded ? file->jpeg.pixels : NULL;
+    return file->png.decoded ? file->png.pixels : NULL;
 }
 
 void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend) {
     backend->unpin(&batch->host);
     backend->release(&batch->device);
     for (int i = 0; i < GP_BATCH_FILES; i++)
-        gp_blob_buffers_free(&batch->blobs[i]);
+        gp_blob_buffers_free(&batch->files[i].blobs);
 }

@@ -2,12 +2,10 @@
 
 #include "kernels/base/host.h"
 #include "kernels/cuda/gpu.h"
-#include "src/batch/schedule/cost_model.h"
 
 #include <math.h>
 
 enum {
-    SAMPLES = 16,
     GPU_START_MS = 300,
     BATCHES_MS = 100, /* to allocate them */
     EXIT_MS = 150,
@@ -30,12 +28,13 @@ typedef struct forecast {
 } forecast;
 
 static void add_cost(forecast *f, const gp_cost *cost, int threads, double weight) {
-    /* Only kernels use the cores that have no file of their own. */
+    /* Only kernels and packing use the cores that have no file of their own. */
     const double lanes = (double)gp_min(f->files, threads);
-    const double coding = (cost->read + cost->write) / lanes;
+    const double coding = cost->read / lanes + cost->write / (cost->packs ? threads : lanes);
     const double kernels = cost->kernels / threads;
     const bool overlaps = cost->streams && lanes < threads;
-    const way gpu = {(cost->read + cost->copies + cost->write_after_gpu) / lanes,
+    const way gpu = {fmin((cost->read + cost->write_after_gpu) / lanes, coding) +
+                         cost->copies / lanes,
                      cost->copies + cost->gpu_kernels};
     const way batches = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
     f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
@@ -57,9 +56,9 @@ static forecast make_forecast(const gp_job *job, const gp_listing *listing, int 
     forecast f = {.exact = !(job->fast && job->ops.calls->op->allow_reduction)};
     for (size_t i = 0; i < listing->count; i++)
         f.files += counts(&listing->items[i], whole_job);
-    gp_cost costs[SAMPLES];
+    gp_cost costs[GP_COST_SAMPLES];
     int known = 0;
-    const int64_t spacing = gp_ceil_div(f.files, SAMPLES);
+    const int64_t spacing = gp_ceil_div(f.files, GP_COST_SAMPLES);
     int64_t passed = 0;
     for (size_t i = 0; i < listing->count; i++) {
         if (counts(&listing->items[i], whole_job) && passed++ % spacing == 0)
@@ -80,13 +79,19 @@ static double job_ms(const forecast *f, way w, bool mixes) {
     return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
 }
 
-static bool decoder_may_serve(const gp_job *job, const gp_listing *listing) {
-    return job->jpeg_decoder != GP_DECODER_CPU && job->repeat == 1 && !listing->reads_side_pipe &&
-           gp_memory_budget(0) >= LEAST_FOR_DECODER;
+static bool decoder_pays(const forecast *f, bool mixes, double other_ms) {
+    return gp_memory_budget(0) >= LEAST_FOR_DECODER &&
+           job_ms(f, f->batches, mixes) + BATCHES_MS < worthwhile * other_ms;
+}
+
+static void set_rates(gp_device_plan *plan, const forecast *f) {
+    plan->cpu_ms = f->one_core;
+    plan->gpu_ms = pace(plan->gpu_decodes ? f->batches : f->gpu);
+    plan->ready_at = gp_host_now_ms() + GPU_START_MS;
 }
 
 gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing) {
-    const bool demanded = job->jpeg_decoder == GP_DECODER_CUDA;
+    const bool demanded = gp_job_demands_decoder(job);
     const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
     gp_device_plan s = {.threads = gp_limits_threads(),
                         .gpu_decodes = demanded,
@@ -104,14 +109,23 @@ gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listin
     const bool many = s.mixes && f.files > s.threads;
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
     const double on_gpu = job_ms(&f, f.gpu, many);
-    s.gpu_decodes = decoder_may_serve(job, listing) &&
-                    job_ms(&f, f.batches, many) + BATCHES_MS < worthwhile * fmin(on_cpu, on_gpu);
+    s.gpu_decodes = job->repeat == 1 && !listing->reads_side_pipe &&
+                    decoder_pays(&f, many, fmin(on_cpu, on_gpu));
     /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
     s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
-    s.cpu_ms = f.one_core;
-    s.gpu_ms = pace(s.gpu_decodes ? f.batches : f.gpu);
-    s.ready_at = gp_host_now_ms() + GPU_START_MS;
+    set_rates(&s, &f);
     return s;
+}
+
+gp_device_plan gp_device_plan_for_reading(const gp_cost *costs, int count, int64_t files,
+                                          int threads) {
+    forecast f = {.files = files};
+    for (int i = 0; i < count; i++)
+        add_cost(&f, &costs[i], threads, 1.0 / count);
+    gp_device_plan plan = {.threads = threads, .mixes = true};
+    plan.gpu_decodes = count && decoder_pays(&f, true, (double)files * pace(f.cpu));
+    set_rates(&plan, &f);
+    return plan;
 }
 
 bool gp_device_plan_cpu_helps(const gp_device_plan *plan, int64_t files_left) {

@@ -2,11 +2,13 @@
 #ifndef GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
 #define GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
 
-#include "src/batch/inputs/item.h"
+#include "src/batch/schedule/cost_model.h"
+
+enum { GP_COST_SAMPLES = 16 }; /* files that speak for a job */
 
 typedef struct gp_device_plan {
     int threads;
-    bool gpu_decodes; /* JPEGs go to a GPU's decoder, and stay there for their operations */
+    bool gpu_decodes; /* Pictures go to a GPU's decoder, and stay there for their operations */
     bool gpu_kernels; /* files that the host decodes go to a GPU */
 
     /* Whether a file may go to the CPU or a GPU, whichever is free. Otherwise its way follows from
@@ -19,6 +21,10 @@ typedef struct gp_device_plan {
 
 /* Does not touch the driver. */
 gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing);
+
+/* For so many files that are only to be decoded, from the costs of a few. */
+gp_device_plan gp_device_plan_for_reading(const gp_cost *costs, int count, int64_t files,
+                                          int threads);
 
 /* Whether a core that took a file now would be done before the GPU is with so many. */
 bool gp_device_plan_cpu_helps(const gp_device_plan *plan, int64_t files_left);

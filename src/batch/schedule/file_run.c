@@ -303,6 +303,30 @@ void gp_run_on_host(gp_worker *worker, gp_task *task) {
         gp_executor_free_buffers(executor);
 }
 
+void gp_load_batch(gp_worker *worker, gp_decode_batch *batch) {
+    gp_task_queue *queue = worker->queue;
+    const gp_job *job = queue->job;
+    gp_error err;
+    const bool open = gp_worker_open(worker, &worker->on_gpu, &err) == GP_OK;
+    gp_batch_verdict last = GP_TAKEN;
+    for (gp_task *task; last == GP_TAKEN && gp_decode_batch_has_room(batch, 1) &&
+                        (task = gp_task_queue_claim(queue, false));) {
+        const gp_item *item = task->item;
+        const gp_batch_input input = {item->input, item->guess, gp_item_picture_options(item, job),
+                                      item->replaced != GP_KEPT && !job->force, task};
+        last = open && gp_decoder_may_take(job, item->guess)
+                   ? gp_decode_batch_take(batch, worker->on_gpu.device, worker->gpu->batch_bytes,
+                                          &input, 1)
+                   : GP_UNSUITED;
+        if (last == GP_FOR_NEXT_BATCH)
+            gp_task_queue_put_back(queue, task);
+        else if (last == GP_UNSUITED)
+            gp_task_push(&worker->fallbacks, task);
+    }
+    if (batch->count)
+        gp_decode_batch_upload(batch, worker->on_gpu.device, &err);
+}
+
 void gp_run_decoded(gp_worker *worker, gp_decode_batch *batch) {
     static const gp_omissions none; /* A batch takes no file whose omissions matter. */
     gp_executor *executor = &worker->on_gpu;
@@ -313,15 +337,21 @@ void gp_run_decoded(gp_worker *worker, gp_decode_batch *batch) {
     file_run runs[GP_BATCH_FILES];
     gp_tensor_source sources[GP_BATCH_FILES];
     for (int i = 0; i < batch->count; i++) {
-        if (!merged || !batch->files[i].decoded) {
-            gp_task_push(&worker->fallbacks, batch->tasks[i]);
+        const gp_batch_file *file = &batch->files[i];
+        gp_task *task = file->input.owner;
+        sources[i] = (gp_tensor_source){.data = gp_batch_file_pixels(file), .on_device = true};
+        if (!merged || !sources[i].data) {
+            gp_task_push(&worker->fallbacks, task);
             continue;
         }
-        start(&runs[i], worker, batch->tasks[i], NULL);
-        batch->tasks[i]->result.gpu = worker->gpu->ordinal;
-        sources[i] = (gp_tensor_source){.data = batch->files[i].pixels, .on_device = true};
+        task->stamp = file->stamp;
+        task->result.gpu = worker->gpu->ordinal;
+        task->result.warning = file->image.warning;
+        task->result.timings.read = batch->read_ms / batch->count;
+        task->result.timings.upload = batch->upload_ms / batch->count;
+        start(&runs[i], worker, task, NULL);
         runs[i].run.sources[0] = &sources[i];
-        submit(&runs[i], executor, &(gp_original){&gp_format_jpeg, &batch->images[i], &none});
+        submit(&runs[i], executor, &(gp_original){file->input.format, &file->image, &none});
     }
     gp_executor_flush(executor);
     if (worker->fallbacks && executor->device) /* Their kernels may still be reading the batch. */

@@ -4,6 +4,10 @@
 
 #include "src/batch/schedule/worker.h"
 
+/* Claims files, reads them and uploads them, until the batch is full or one does not suit the
+ * decoder. That one joins the worker's fallbacks. */
+void gp_load_batch(gp_worker *worker, gp_decode_batch *batch);
+
 /* Both of these finish each task, or postpone it if it needs more than the worker's share of
  * memory, or add it to the worker's fallbacks. A file that fails after a GPU decoded it is decoded
  * again on the host, which also words its error. One that fails on a GPU that the user did not ask

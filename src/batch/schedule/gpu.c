@@ -1,6 +1,5 @@
 #include "src/batch/schedule/gpu.h"
 
-#include "kernels/base/host.h"
 #include "kernels/cuda/gpu.h"
 #include "src/batch/schedule/codec_self_test.h"
 
@@ -9,7 +8,6 @@
 enum {
     /* The decoder takes so much at once, which hides how long one file takes. */
     ROUND_BATCHES = 24,
-    ROUND_FILES = 192,
     MOST_BATCHES = 128,
     GOOD_BATCH_BYTES = 64 << 20,
 };
@@ -33,26 +31,7 @@ static gp_decode_batch *pop(gp_batch_list *list) {
 }
 
 static bool fills_round(const gp_batch_list *list) {
-    return list->batches >= ROUND_BATCHES || list->files >= ROUND_FILES;
-}
-
-static void decode(const gp_gpu *gpu, const gp_batch_list *round) {
-    gp_jpeg *files[MOST_BATCHES * GP_BATCH_FILES];
-    int count = 0;
-    for (gp_decode_batch *batch = round->first; batch; batch = batch->next) {
-        for (int i = 0; i < batch->count; i++)
-            files[count++] = &batch->files[i];
-    }
-    const double start = gp_host_now_ms();
-    const bool worked =
-        gpu->device->backend->jpeg->decode(gpu->codec, files, count, &(gp_error){0}) == GP_OK;
-    const double ms = (gp_host_now_ms() - start) / count;
-    for (gp_decode_batch *batch = round->first; batch; batch = batch->next) {
-        for (int i = 0; i < batch->count; i++) {
-            batch->files[i].decoded &= worked;
-            batch->tasks[i]->result.timings.read += ms;
-        }
-    }
+    return list->batches >= ROUND_BATCHES || list->files >= GP_ROUND_FILES;
 }
 
 /* Called with the monitor locked. While one round is decoded, the next is loaded. */
@@ -67,7 +46,7 @@ static void serve(gp_gpu *gpu) {
         }
         pthread_cond_broadcast(&gpu->monitor->changed);
         pthread_mutex_unlock(&gpu->monitor->lock);
-        decode(gpu, &round);
+        gp_decode_batches(round.first, gpu->device, gpu->codec, &(gp_error){0});
         pthread_mutex_lock(&gpu->monitor->lock);
         while (round.first)
             push(&gpu->decoded, pop(&round));
@@ -157,6 +136,7 @@ gp_decode_batch *gp_gpu_take_empty(gp_gpu *gpu) {
     if (batch) {
         gpu->empty = batch->next;
         gpu->batches_out++;
+        gp_decode_batch_clear(batch);
     }
     return batch;
 }

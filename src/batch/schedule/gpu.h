@@ -5,6 +5,8 @@
 
 #include "src/batch/schedule/decode_batch.h"
 
+#include <pthread.h>
+
 /* What all of a job's threads wait on. */
 typedef struct gp_monitor {
     pthread_mutex_t lock;

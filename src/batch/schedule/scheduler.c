@@ -10,114 +10,72 @@ enum {
     SHORT_PHASE = 4,        /* files for each worker */
 };
 
-/* One thing for a worker to do. */
-typedef struct work_item {
-    enum { NOTHING, LOAD_BATCH, RUN_BATCH, RUN_FILE } kind;
-    gp_decode_batch *batch;
-    gp_task *task;
-} work_item;
-
-static work_item choose(gp_scheduler *scheduler, gp_worker *worker) {
-    gp_gpu *gpu = scheduler->plan->gpu_decodes ? worker->gpu : NULL;
-    const int64_t left = gp_task_queue_left(scheduler->queue);
-    const bool starting = gpu && gpu->state == GP_STARTING;
-    const bool decodes = gpu && gpu->state == GP_READY && gpu->codec;
-    /* While a GPU starts, all the cores but one work. Then it needs them to read and write. */
-    const bool assists = starting && scheduler->busy < gp_max(scheduler->size - 1, 1) &&
-                         gp_device_plan_cpu_helps(scheduler->plan, left);
-    work_item item = {NOTHING, NULL, NULL};
-    if ((item.task = gp_task_pop(&worker->fallbacks))) {
-        item.kind = RUN_FILE;
-    } else if (left && decodes && (item.batch = gp_gpu_take_empty(gpu))) {
-        item.kind = LOAD_BATCH;
-    } else if (decodes && (item.batch = gp_gpu_take_decoded(gpu))) {
-        item.kind = RUN_BATCH;
-    } else if (left && (assists || !(starting || decodes)) &&
-               (item.task = gp_task_queue_claim(scheduler->queue, false))) {
-        item.kind = RUN_FILE;
-        item.task->on_cpu |= assists;
-    }
-    return item;
+static int64_t files_left(void *context) {
+    return gp_task_queue_left(((gp_scheduler *)context)->queue);
 }
 
-static void perform(const gp_scheduler *scheduler, gp_worker *worker, work_item item) {
-    gp_memory_set_shares(scheduler->shares);
-    if (item.kind == RUN_FILE) {
-        gp_run_on_host(worker, item.task);
-    } else if (item.kind == RUN_BATCH) {
-        gp_run_decoded(worker, item.batch);
-    } else {
-        gp_worker_open(worker, &worker->on_gpu, &(gp_error){0});
-        gp_decode_batch_load(item.batch, scheduler->queue, worker->on_gpu.device,
-                             worker->gpu->batch_bytes, &worker->fallbacks);
-    }
+static gp_worker *worker_of(void *context, int thread) {
+    return ((gp_scheduler *)context)->workers[thread];
 }
 
-static bool is_over(const gp_scheduler *scheduler) {
-    bool over = !scheduler->busy;
-    for (int i = 0; i < scheduler->gpu_count; i++)
-        over &= scheduler->gpus[i]->batches_out == 0;
-    return over && gp_task_queue_left(scheduler->queue) == 0;
+static bool has_fallback(void *context, int thread) {
+    return worker_of(context, thread)->fallbacks;
 }
 
-static void work(void *context, int64_t task, int thread) {
-    gp_scheduler *scheduler = context;
-    gp_worker *worker = scheduler->workers[thread];
-    gp_monitor *monitor = &scheduler->monitor;
-    pthread_mutex_lock(&monitor->lock);
-    while (worker->fallbacks || !is_over(scheduler)) {
-        const work_item item = choose(scheduler, worker);
-        if (item.kind == NOTHING) {
-            pthread_cond_wait(&monitor->changed, &monitor->lock);
-            continue;
-        }
-        scheduler->busy++;
-        pthread_mutex_unlock(&monitor->lock);
-        perform(scheduler, worker, item);
-        pthread_mutex_lock(&monitor->lock);
-        scheduler->busy--;
-        if (item.kind == LOAD_BATCH && item.batch->count)
-            gp_gpu_submit(worker->gpu, item.batch);
-        else if (item.batch)
-            gp_gpu_give_back(worker->gpu, item.batch);
-        pthread_cond_broadcast(&monitor->changed);
-    }
-    pthread_mutex_unlock(&monitor->lock);
+static void run_file(void *context, int thread, bool assists) {
+    gp_worker *worker = worker_of(context, thread);
+    gp_task *task = gp_task_pop(&worker->fallbacks);
+    if (!task && !(task = gp_task_queue_claim(worker->queue, false)))
+        return;
+    task->on_cpu |= assists;
+    gp_run_on_host(worker, task);
 }
+
+static void load_batch(void *context, int thread, gp_decode_batch *batch) {
+    gp_load_batch(worker_of(context, thread), batch);
+}
+
+static void run_batch(void *context, int thread, gp_decode_batch *batch) {
+    gp_run_decoded(worker_of(context, thread), batch);
+}
+
+static const gp_file_work file_work = {files_left, has_fallback, run_file, load_batch, run_batch};
 
 static void release_worker(void *context, int64_t index, int thread) {
-    gp_worker_release(((gp_scheduler *)context)->workers[index]);
+    gp_worker_release(worker_of(context, (int)index));
 }
 
 void gp_scheduler_release(gp_scheduler *scheduler) {
     if (scheduler->pool)
-        gp_pool_run(scheduler->pool, (int)gp_max(scheduler->size, 1), scheduler->worker_count,
-                    release_worker, scheduler);
+        gp_pool_run(scheduler->pool, (int)gp_max(scheduler->dispatch.threads, 1),
+                    scheduler->worker_count, release_worker, scheduler);
 }
 
 /* What workers kept under another division of the memory might not fit beside the new one's. */
 static void divide_memory(gp_scheduler *scheduler, int shares) {
-    if (scheduler->shares && scheduler->shares != shares) {
+    if (scheduler->dispatch.shares && scheduler->dispatch.shares != shares) {
         gp_scheduler_release(scheduler);
-        for (int i = 0; i < scheduler->gpu_count; i++)
-            gp_gpu_free_batches(scheduler->gpus[i]);
+        for (int i = 0; i < scheduler->dispatch.gpu_count; i++)
+            gp_gpu_free_batches(scheduler->dispatch.gpus[i]);
     }
-    scheduler->shares = shares;
+    scheduler->dispatch.shares = shares;
 }
 
 /* It lasts until the job ends or a file must be done alone. */
 static void run_parallel_phase(gp_scheduler *scheduler, int size) {
     /* A decoder's batches take half of the memory. */
-    divide_memory(scheduler, size * (scheduler->plan->gpu_decodes ? 2 : 1));
-    scheduler->size = size;
-    gp_pool_run(scheduler->pool, size, size, work, scheduler);
+    divide_memory(scheduler, size * (scheduler->dispatch.plan->gpu_decodes ? 2 : 1));
+    scheduler->dispatch.threads = size;
+    gp_dispatch_run(&scheduler->dispatch, scheduler->pool);
 }
 
 static void run_alone(gp_scheduler *scheduler, gp_task *task) {
     gp_worker *worker = scheduler->workers[0];
     divide_memory(scheduler, 1);
-    for (; task; task = gp_task_pop(&worker->fallbacks))
-        perform(scheduler, worker, (work_item){RUN_FILE, .task = task});
+    for (; task; task = gp_task_pop(&worker->fallbacks)) {
+        gp_memory_set_shares(1);
+        gp_run_on_host(worker, task);
+    }
 }
 
 static int most_workers(const gp_scheduler *scheduler) {
@@ -125,7 +83,8 @@ static int most_workers(const gp_scheduler *scheduler) {
     if (files <= 1 ||
         scheduler->queue->job->repeat > 1) /* Timings need the device to themselves. */
         return 1;
-    const int64_t wanted = gp_min(gp_max(scheduler->plan->threads, scheduler->gpu_count), files);
+    const int64_t wanted =
+        gp_min(gp_max(scheduler->dispatch.plan->threads, scheduler->dispatch.gpu_count), files);
     return (int)gp_clamp(gp_memory_budget(INT64_MAX) / LEAST_SHARE, 1,
                          gp_min(wanted, gp_min(GP_MAX_WORKERS, gp_host_most_workers())));
 }
@@ -138,9 +97,9 @@ static int assign_workers(gp_scheduler *scheduler, int count, gp_error *err) {
             return GP_FAIL_MEMORY(err);
         scheduler->worker_count = (int)gp_max(scheduler->worker_count, i + 1);
         gp_worker *worker = scheduler->workers[i];
-        worker->plan = scheduler->plan;
+        worker->plan = scheduler->dispatch.plan;
         worker->queue = scheduler->queue;
-        worker->gpu = scheduler->gpu_count ? scheduler->gpus[i % scheduler->gpu_count] : NULL;
+        worker->gpu = gp_dispatch_gpu(&scheduler->dispatch, i);
         worker->at_work = &scheduler->at_work;
     }
     return GP_OK;
@@ -148,10 +107,10 @@ static int assign_workers(gp_scheduler *scheduler, int count, gp_error *err) {
 
 int gp_scheduler_run(gp_scheduler *scheduler, const gp_device_plan *plan, gp_task_queue *queue,
                      gp_gpu *const *gpus, int gpu_count, gp_error *err) {
-    scheduler->plan = plan;
+    scheduler->dispatch.plan = plan;
     scheduler->queue = queue;
-    scheduler->gpus = gpus;
-    scheduler->gpu_count = gpu_count;
+    scheduler->dispatch.gpus = gpus;
+    scheduler->dispatch.gpu_count = gpu_count;
     const int most = most_workers(scheduler);
     const int rc = assign_workers(scheduler, most, err);
     if (rc < 0)
@@ -178,6 +137,7 @@ int gp_scheduler_run(gp_scheduler *scheduler, const gp_device_plan *plan, gp_tas
 
 void gp_scheduler_init(gp_scheduler *scheduler) {
     scheduler->monitor = (gp_monitor){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    scheduler->dispatch = (gp_dispatch){&file_work, scheduler, .monitor = &scheduler->monitor};
 }
 
 void gp_scheduler_free(gp_scheduler *scheduler) {

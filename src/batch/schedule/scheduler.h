@@ -1,9 +1,8 @@
-/* The threads that do a job's files. No thread has a fixed part: each takes whatever is most
- * urgent, so the cores go to whichever of reading, decoding and encoding is the slowest. */
+/* The workers that do a job's files, side by side as far as the memory allows. */
 #ifndef GP_BATCH_SCHEDULE_SCHEDULER_H
 #define GP_BATCH_SCHEDULE_SCHEDULER_H
 
-#include "kernels/base/pool.h"
+#include "src/batch/schedule/dispatch.h"
 #include "src/batch/schedule/worker.h"
 
 enum { GP_MAX_WORKERS = 256 };
@@ -14,15 +13,11 @@ typedef struct gp_scheduler {
     gp_pool *pool;
     gp_worker *workers[GP_MAX_WORKERS];
     int worker_count;
-    int shares; /* of the memory, of which each worker's buffers may take one */
     atomic_int at_work;
 
-    /* These describe the job that is running. The monitor guards the last two. */
-    const gp_device_plan *plan;
+    /* These describe the job that is running. */
     gp_task_queue *queue;
-    gp_gpu *const *gpus;
-    int gpu_count;
-    int size, busy;
+    gp_dispatch dispatch;
 } gp_scheduler;
 
 void gp_scheduler_init(gp_scheduler *scheduler);

@@ -4,6 +4,7 @@
 
 #include "src/batch/schedule/device_choice.h"
 #include "src/batch/schedule/gpu.h"
+#include "src/batch/schedule/task_queue.h"
 #include "src/engine/executor.h"
 #include "src/io/device_encoder.h"
 

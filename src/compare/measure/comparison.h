@@ -54,7 +54,7 @@ typedef struct gp_compare_result {
     const gp_pair *pair;
     gp_pair_status status;
     gp_error summary; /* for a person; empty if the files are equal in every way */
-    bool measured;
+    bool measured, gpu_decoded;
     bool usage_error; /* An option contradicts both files. */
     gp_errors errors;
     int64_t frames[GP_SIDES]; /* how many each file has; 0 unless both were read */
@@ -69,7 +69,7 @@ typedef struct gp_compare_result {
 
 typedef struct gp_compare_totals {
     int64_t pairs[GP_PAIR_STATUSES];
-    int64_t usage_errors;
+    int64_t usage_errors, gpu_decoded;
     double wall_ms;
     bool diff_failed;
 } gp_compare_totals;

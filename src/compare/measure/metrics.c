@@ -1,6 +1,5 @@
 #include "src/compare/measure/metrics.h"
 
-#include "src/io/fetch.h"
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -287,16 +286,11 @@ int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
     return GP_OK;
 }
 
-int gp_metrics_measure_copy(gp_side *side, gp_compare_result *result) {
-    gp_error *err = &result->summary;
-    int rc = gp_side_error_context(side, gp_reader_finish(&side->input, err), err);
-    for (; rc == GP_OK; rc = gp_side_next_frame(side, err))
-        result->errors.samples += gp_desc_count(&side->input.tensor.desc);
-    if (rc < 0)
-        return rc;
-    result->errors.psnr = INFINITY;
-    result->frames[GP_A] = result->frames[GP_B] = side->frame + 1;
+void gp_metrics_measure_copy(const gp_side *side, gp_compare_result *result) {
+    const int64_t frames = gp_side_frames_by_header(side);
+    result->errors =
+        (gp_errors){.samples = frames * gp_desc_count(&side->input.tensor.desc), .psnr = INFINITY};
+    result->frames[GP_A] = result->frames[GP_B] = frames;
     result->measured = true;
     result->status = GP_PAIR_OK;
-    return GP_OK;
 }

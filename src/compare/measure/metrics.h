@@ -9,7 +9,7 @@
 int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
                        gp_chunk_reader *chunks, gp_compare_result *result);
 
-/* The same for a file and its copy. It reads the rest of the file, so that damage is found. */
-int gp_metrics_measure_copy(gp_side *side, gp_compare_result *result);
+/* The same for two files with the same bytes, from the header of one. */
+void gp_metrics_measure_copy(const gp_side *side, gp_compare_result *result);
 
 #endif

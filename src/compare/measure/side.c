@@ -96,6 +96,19 @@ int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err) {
     return gp_side_error_context(side, rc, err);
 }
 
+int64_t gp_side_frames_by_header(const gp_side *side) {
+    const gp_reader *input = &side->input;
+    return input->tensor.timing.known ? input->tensor.timing.frames
+                                      : !*input->omissions.names[GP_OMITS_MEMBERS];
+}
+
+void gp_side_adopt(gp_side *side, const gp_decoded_picture *picture) {
+    gp_reader_close(&side->input);
+    side->input.format = picture->format;
+    side->input.tensor = picture->image;
+    side->frame = 0;
+}
+
 int gp_side_next_frame(gp_side *side, gp_error *err) {
     const gp_tensor last = side->input.tensor;
     int rc = gp_reader_next_member(&side->input, err);

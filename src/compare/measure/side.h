@@ -26,6 +26,18 @@ bool gp_sides_are_copies(gp_side sides[GP_SIDES]);
 /* Reads the first frame of a file that gp_reader_peek has opened. */
 int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err);
 
+/* After GP_READ_HEADER: how many frames of its shape the file has, or 0 if it has others too. */
+int64_t gp_side_frames_by_header(const gp_side *side);
+
+/* A still picture with its data, whose file holds nothing else. */
+typedef struct gp_decoded_picture {
+    const gp_format *format;
+    gp_tensor image;
+} gp_decoded_picture;
+
+/* Takes it in place of opening and decoding the file. */
+void gp_side_adopt(gp_side *side, const gp_decoded_picture *picture);
+
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
 int gp_side_next_frame(gp_side *side, gp_error *err);
 

@@ -42,6 +42,7 @@ static void add_json(gp_report *report, const gp_compare_result *result) {
     const char *summary = result->summary.message;
     gp_json_add_text(file, "summary", *summary ? summary : NULL);
     gp_json_add_text(file, "warning", result->warnings[result->warnings[GP_A] ? GP_A : GP_B]);
+    cJSON_AddBoolToObject(file, "gpu_decoded", result->gpu_decoded);
     add_errors(file, result);
     gp_json_add_text(file, "diff", result->diff_path);
     gp_report_add_file(report, file);
@@ -52,6 +53,7 @@ static cJSON *json_totals(const gp_compare_totals *totals) {
     cJSON *object = cJSON_AddObjectToObject(rest, "totals");
     for (int status = 0; status < GP_PAIR_STATUSES; status++)
         cJSON_AddNumberToObject(object, status_names[status], (double)totals->pairs[status]);
+    cJSON_AddNumberToObject(object, "gpu_decoded", (double)totals->gpu_decoded);
     gp_report_add_measure(object, "wall_ms", totals->wall_ms);
     return rest;
 }

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 enum {
-    HISTORY = GP_INFLATE_HISTORY,
+    HISTORY = GP_DEFLATE_WINDOW,
     FIRST_STAND_IN = 256,
     LEAST_THREADS = 3, /* With two, the extra work eats the gain. */
     MOST_THREADS = 32,
@@ -81,21 +81,22 @@ static bool has_complete_precode(gp_inflate_input in) {
         return false;
     uint64_t lengths = gp_inflate_peek(&in) & (((uint64_t)1 << 3 * (4 + (counts >> 10))) - 1);
     uint32_t used = 0;
-    for (int i = 0; i < GP_INFLATE_PRECODES; i++, lengths >>= 3)
+    for (int i = 0; i < GP_PRECODE_SYMBOLS; i++, lengths >>= 3)
         used += 128 >> (lengths & 7) & 127;
     return used == 128;
 }
 
 /* Returns the first bit from `in` on where a dynamic block seems to start, or else `end`. */
-static int64_t find_block(gp_inflate_tables *scratch, gp_inflate_input in, int64_t end) {
+static int64_t find_block(gp_inflate_input in, int64_t end) {
     enum { STRIDE = 32 };
+    gp_block_header scratch;
     for (; in.position < end; in.position += STRIDE) {
         const uint64_t bits = gp_inflate_peek(&in);
         for (uint32_t starts = (uint32_t)(~bits & ~bits >> 1 & bits >> 2); starts;
              starts &= starts - 1) {
             const int64_t start = in.position + __builtin_ctz(starts);
             gp_inflate_input header = {in.bytes, in.size, start + 3};
-            if (has_complete_precode(header) && gp_inflate_dynamic_codes(scratch, &header))
+            if (has_complete_precode(header) && gp_header_read_codes(&scratch, &header))
                 return gp_min(start, end);
         }
     }
@@ -111,7 +112,7 @@ static void decode_part(void *context, int64_t index, int worker) {
     in.position += index * ahead->part_bits;
     const int64_t end = gp_min(in.position + ahead->part_bits, 8 * in.size);
     if (index > 0)
-        in.position = find_block(&blocks->tables, in, end);
+        in.position = find_block(in, end);
     own->bits = (gp_range){in.position, in.position};
     own->size = 0;
     if (in.position == end || gp_buffer_reserve(&own->output, 2 * ahead->room, &(gp_error){0}) < 0)

@@ -13,7 +13,7 @@ typedef struct gp_ahead gp_ahead;
 gp_ahead *gp_ahead_create(int64_t part_bytes);
 
 /* `in` holds the whole stream and stands between two blocks, and `history` has the last
- * GP_INFLATE_HISTORY bytes before that. Returns the bytes of some whole blocks and moves past
+ * GP_DEFLATE_WINDOW bytes before that. Returns the bytes of some whole blocks and moves past
  * them, or returns none if the caller must decode the next block itself. The bytes last until the
  * next call. The final block and any damage are always left to the caller. */
 gp_span gp_ahead_take(gp_ahead *ahead, gp_inflate_input *in, const uint8_t *history);

@@ -14,7 +14,7 @@ enum {
     LITERAL_STEPS = 4, /* that one filling of the bit buffer is enough for */
     /* The most that a turn of the fast loop reads, in bytes, and writes, in elements. */
     INPUT_MARGIN = 32,
-    OUTPUT_MARGIN = 2 * LITERAL_STEPS + GP_INFLATE_LONGEST_MATCH + 2 * VECTOR,
+    OUTPUT_MARGIN = 2 * LITERAL_STEPS + GP_LONGEST_MATCH + 2 * VECTOR,
 };
 
 void gp_blocks_start(gp_blocks *blocks, gp_inflate_input in) {
@@ -32,24 +32,21 @@ static void end_block(gp_blocks *b) {
 }
 
 static void read_header(gp_blocks *b) {
-    enum { STORED, FIXED, DYNAMIC };
-    b->last = gp_inflate_take(&b->in, 1);
-    const uint32_t type = gp_inflate_take(&b->in, 2);
-    bool valid = type == FIXED;
-    b->state = type == STORED ? GP_IN_STORED_BLOCK : GP_IN_CODED_BLOCK;
-    if (type == STORED) {
-        b->in.position = gp_round_up(b->in.position, 8);
-        b->left = gp_inflate_take(&b->in, 16);
-        valid = (b->left ^ gp_inflate_take(&b->in, 16)) == UINT16_MAX;
-    } else if (type == DYNAMIC) {
-        b->has_fixed_codes = false;
-        valid = gp_inflate_dynamic_codes(&b->tables, &b->in);
-    } else if (type == FIXED && !b->has_fixed_codes) {
-        b->has_fixed_codes = true;
-        gp_inflate_fixed_codes(&b->tables);
-    }
-    if (!valid || gp_inflate_overran(&b->in))
+    gp_block_header header;
+    if (!gp_header_read(&header, &b->in, b->has_fixed_codes)) {
         gp_blocks_fail(b, "invalid block header");
+        return;
+    }
+    b->last = header.last;
+    b->state = header.type == GP_BLOCK_STORED ? GP_IN_STORED_BLOCK : GP_IN_CODED_BLOCK;
+    if (header.type == GP_BLOCK_STORED) {
+        b->left = header.size;
+    } else if (header.type == GP_BLOCK_DYNAMIC || !b->has_fixed_codes) {
+        b->has_fixed_codes = header.type == GP_BLOCK_FIXED;
+        gp_table_build(b->tables.symbols, GP_SYMBOL_INDEX_BITS, &header.symbols, GP_OF_SYMBOLS);
+        gp_table_build(b->tables.distances, GP_DISTANCE_INDEX_BITS, &header.distances,
+                       GP_OF_DISTANCES);
+    }
 }
 
 INLINE void put(uint8_t *out, uint32_t literal, int64_t size) {

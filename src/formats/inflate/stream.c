@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    HISTORY = GP_INFLATE_HISTORY,
+    HISTORY = GP_DEFLATE_WINDOW,
     WINDOW = HISTORY + (192 << 10), /* which stays in a core's cache */
     SUPPLIED = 64 << 10,
     DEFLATE_METHOD = 8,
@@ -197,6 +197,16 @@ int gp_inflater_check(const gp_inflater *inflater, gp_error *err) {
 
 int64_t gp_inflater_used(const gp_inflater *inflater) {
     return gp_min(inflater->blocks.in.position / 8, inflater->blocks.in.size);
+}
+
+bool gp_zlib_unwrap(gp_span *stream, uint32_t *checksum) {
+    enum { HEADER = 2, TRAILER = 4 };
+    if (stream->size < HEADER + TRAILER ||
+        !read_zlib_header(&(gp_inflate_input){stream->at, HEADER, 0}))
+        return false;
+    *stream = (gp_span){stream->at + HEADER, stream->size - HEADER - TRAILER};
+    *checksum = gp_big(stream->at + stream->size, TRAILER);
+    return true;
 }
 
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room) {

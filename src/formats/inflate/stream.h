@@ -34,6 +34,9 @@ int64_t gp_inflater_used(const gp_inflater *inflater);
 /* Takes NULL too. */
 void gp_inflater_close(gp_inflater *inflater);
 
+/* Leaves only the blocks of a zlib stream. False if its header is not valid. */
+bool gp_zlib_unwrap(gp_span *stream, uint32_t *checksum);
+
 /* Decodes up to `room` bytes from the start of a stream, and returns how many. */
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room);
 

@@ -41,14 +41,14 @@ static uint8_t *stuff(uint8_t *to, uint8_t byte) {
 }
 
 /* libjpeg writes the headers, and we join the segments' bits after them. */
-static void put_coded(j_compress_ptr codec, const gp_jpeg_coded *coded) {
+static void put_coded(j_compress_ptr codec, const gp_coded *coded) {
+    const gp_segment *const segments = coded->parts;
     jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
     uint8_t chunk[CHUNK + 16];
     uint8_t *end = chunk;
     uint64_t bits = 0;
     int count = 0;
-    for (const gp_segment *segment = coded->segments; segment < coded->segments + coded->count;
-         segment++) {
+    for (const gp_segment *segment = segments; segment < segments + coded->count; segment++) {
         const uint32_t *word = coded->words + segment->first_word;
         for (int left = (int)segment->bits; left > 0; left -= 32) {
             const int taken = left < 32 ? left : 32;

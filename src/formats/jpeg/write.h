@@ -5,13 +5,6 @@
 #include "kernels/jpeg.h"
 #include "src/formats/format.h"
 
-/* A picture's scan, as a gp_jpeg_engine encoded it. */
-typedef struct gp_jpeg_coded {
-    const gp_segment *segments;
-    int count;
-    const uint32_t *words;
-} gp_jpeg_coded;
-
 /* What writing takes for this quality: the tables for luma and for chroma, and an image's frame. */
 int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err);
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality);

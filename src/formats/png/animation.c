@@ -85,7 +85,7 @@ static int decode_patch(frames *file, const gp_source *source, const uint8_t *si
     int rc = repack(file, source, sides, find_control(source, file->at), &packed, &still.size, err);
     still.bytes = packed.data;
     if (rc == GP_OK)
-        rc = gp_png_decode(&still, &frame->patch, err);
+        rc = gp_png_decode(&still, &frame->patch, &(gp_png_coding){0}, err);
     gp_buffer_free(&packed);
     return rc;
 }

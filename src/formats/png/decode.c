@@ -2,8 +2,6 @@
  * stored: gamma chunks are not applied. */
 #include "src/formats/png/internal.h"
 
-#include "src/formats/png/scanlines.h"
-
 enum { MOST_PROFILE_BYTES = 8000000 }; /* unless the file is larger still */
 
 void gp_png_on_error(png_structp png, png_const_charp message) {
@@ -68,7 +66,9 @@ static void expand_levels(png_structp png, png_infop info, gp_png_expansion *how
 }
 
 static gp_png_coding describe_coding(png_structp png, png_infop info, bool wants_indices) {
-    gp_png_coding coding = {.interlaced = png_get_interlace_type(png, info) != PNG_INTERLACE_NONE,
+    gp_png_coding coding = {.width = png_get_image_width(png, info),
+                            .height = png_get_image_height(png, info),
+                            .interlaced = png_get_interlace_type(png, info) != PNG_INTERLACE_NONE,
                             .has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE};
     gp_png_expansion *how = &coding.expansion;
     how->depth = png_get_bit_depth(png, info);
@@ -84,7 +84,7 @@ static gp_png_coding describe_coding(png_structp png, png_infop info, bool wants
 }
 
 static int decode(png_structp png, png_infop info, const gp_source *source, gp_tensor *tensor,
-                  gp_error *err) {
+                  gp_png_coding *coding, gp_error *err) {
     gp_span rest = {source->bytes, source->size};
     png_set_read_fn(png, &rest, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
@@ -104,30 +104,32 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
         err);
     if (rc < 0)
         return rc;
-    gp_png_coding coding = describe_coding(png, info, source->picture.indices);
-    coding.start = source->size - rest.size - GP_PNG_CHUNK_HEAD;
-    desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], coding.expansion.channels);
-    desc.meaning.labels = source->picture.indices && coding.has_palette;
+    *coding = describe_coding(png, info, source->picture.indices);
+    coding->start = source->size - rest.size - GP_PNG_CHUNK_HEAD;
+    desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], coding->expansion.channels);
+    desc.meaning.labels = source->picture.indices && coding->has_palette;
     if ((rc = gp_tensor_describe(tensor, &desc, err)) < 0 ||
-        (!source->header_only && (rc = gp_png_read_scanlines(source, &coding, tensor, err)) < 0))
+        (!source->header_only && (rc = gp_png_read_scanlines(source, coding, tensor, err)) < 0))
         return rc;
     return keep_profile(png, info, source, tensor, err);
 }
 
 static int decode_or_catch(png_structp png, png_infop info, const gp_source *source,
-                           gp_tensor *tensor, gp_error *err) {
+                           gp_tensor *tensor, gp_png_coding *coding, gp_error *err) {
     if (setjmp(png_jmpbuf(png))) {
         gp_error_prefix(err, "damaged PNG");
         return GP_EDATA;
     }
-    return decode(png, info, source, tensor, err);
+    return decode(png, info, source, tensor, coding, err);
 }
 
-int gp_png_decode(const gp_source *source, gp_tensor *tensor, gp_error *err) {
+int gp_png_decode(const gp_source *source, gp_tensor *tensor, gp_png_coding *coding,
+                  gp_error *err) {
     png_structp png =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, err, gp_png_on_error, gp_png_on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
-    const int rc = info ? decode_or_catch(png, info, source, tensor, err) : GP_FAIL_MEMORY(err);
+    const int rc =
+        info ? decode_or_catch(png, info, source, tensor, coding, err) : GP_FAIL_MEMORY(err);
     png_destroy_read_struct(&png, &info, NULL);
     return rc;
 }

@@ -1,5 +1,7 @@
 #include "src/formats/png/expand.h"
 
+#include "src/formats/bytes.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
 /* Three channels are copied as four, but for the last pixels, where that would go beyond the row.

@@ -27,7 +27,7 @@ static int64_t supply(void *supplier, uint8_t *to, int64_t room) {
     while (done < room && !data->damage && (data->rest.size || enter_chunk(data))) {
         const int64_t size = gp_min((int64_t)data->rest.size, room - done);
         const int64_t start = data->rest.at - data->source.bytes;
-        memcpy(to + done, gp_take(&data->rest, (size_t)size).at, (size_t)size);
+        memmove(to + done, gp_take(&data->rest, (size_t)size).at, (size_t)size);
         gp_source_pass(&data->source, (gp_range){start, start + size});
         data->sum = libdeflate_crc32(data->sum, to + done, (size_t)size);
         done += size;
@@ -83,15 +83,29 @@ static int check_later_chunk(const gp_chunk *chunk, bool has_palette, gp_error *
     return gp_png_chunk_is_intact(chunk) ? GP_OK : GP_PNG_FAIL(err, "%.4s: CRC error", chunk->name);
 }
 
-int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err) {
-    gp_inflater_read(data->inflater, NULL, INT64_MAX);
-    int rc = check(data, err);
+static int check_later_chunks(const gp_source *source, size_t next, bool has_palette,
+                              gp_error *err) {
+    int rc = GP_OK;
     gp_chunk chunk;
-    while (rc == GP_OK && gp_png_next_chunk(&data->source, &data->next, &chunk))
+    while (rc == GP_OK && gp_png_next_chunk(source, &next, &chunk))
         rc = check_later_chunk(&chunk, has_palette, err);
     if (rc < 0)
         return rc;
-    return gp_png_end_at(&data->source, data->next, &chunk)
-               ? check_later_chunk(&chunk, has_palette, err)
-               : GP_PNG_FAIL(err, "%s", cut_short);
+    return gp_png_end_at(source, next, &chunk) ? check_later_chunk(&chunk, has_palette, err)
+                                               : GP_PNG_FAIL(err, "%s", cut_short);
+}
+
+int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err) {
+    gp_inflater_read(data->inflater, NULL, INT64_MAX);
+    const int rc = check(data, err);
+    return rc < 0 ? rc : check_later_chunks(&data->source, data->next, has_palette, err);
+}
+
+gp_span gp_png_data_join(const gp_source *source, size_t start, bool has_palette, uint8_t *bytes) {
+    gp_png_data data = {.source = *source, .next = start};
+    uint8_t *stream = bytes + start;
+    const int64_t size = supply(&data, stream, INT64_MAX);
+    const bool sound =
+        !data.damage && check_later_chunks(source, data.next, has_palette, &(gp_error){0}) == GP_OK;
+    return (gp_span){stream, sound ? (size_t)size : 0};
 }

@@ -4,6 +4,7 @@
 
 #include "src/formats/format.h"
 #include "src/formats/png/chunks.h"
+#include "src/formats/png/scanlines.h"
 
 #include <png.h>
 
@@ -13,7 +14,7 @@ void gp_png_on_warning(png_structp png, png_const_charp message);
 
 /* Reads the picture in the IDAT chunks and its profile, and does not turn it upright. With
  * `picture.indices`, a palette is neither applied nor kept. */
-int gp_png_decode(const gp_source *source, gp_tensor *tensor, gp_error *err);
+int gp_png_decode(const gp_source *source, gp_tensor *tensor, gp_png_coding *coding, gp_error *err);
 
 /* Gives that tensor what the other chunks say, and reports the rest, apart from the animation. */
 int gp_png_read_metadata(const gp_source *source, const gp_png_index *index, gp_tensor *tensor,

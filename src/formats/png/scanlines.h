@@ -8,6 +8,7 @@
 /* What the chunks before the pixels say. */
 typedef struct gp_png_coding {
     size_t start; /* of the first IDAT chunk */
+    int64_t width, height;
     bool interlaced, has_palette;
     gp_png_expansion expansion;
 } gp_png_coding;

@@ -2,6 +2,7 @@
 #include "src/formats/png/internal.h"
 
 #include "kernels/cpu/simd/dsp.h"
+#include "kernels/png.h"
 #include "src/formats/channels.h"
 #include "src/formats/frame_writing.h"
 #include "src/formats/packer.h"
@@ -40,7 +41,7 @@ static void filter_rows(const void *context, const gp_band_rows *band, uint8_t *
     for (int64_t y = 0; y < gp_length(band->rows); y++, out += pitch) {
         const uint8_t *row = band->first + y * desc->shape[1] * pixel;
         const bool predicts = e->level > 0 && above;
-        *out++ = predicts ? PNG_FILTER_VALUE_PAETH : PNG_FILTER_VALUE_NONE;
+        *out++ = predicts ? GP_PNG_PAETH : GP_PNG_NONE;
         if (predicts)
             band->dsp->filter_paeth(out, row + start, above + start, pixel, pitch);
         else
@@ -60,7 +61,7 @@ static void pack_levels(const void *context, const gp_band_rows *band, uint8_t *
     const int depth = e->pixels.depth;
     const uint32_t mask = (1U << depth) - 1;
     for (int64_t y = 0; y < gp_length(band->rows); y++) {
-        *out++ = PNG_FILTER_VALUE_NONE;
+        *out++ = GP_PNG_NONE;
         for (int64_t x = 0; x < width;) {
             uint32_t byte = 0;
             for (int shift = 8 - depth; shift >= 0 && x < width; shift -= depth, x++)
@@ -206,6 +207,19 @@ static void destroy_row_writer(gp_rows *rows) {
     free(rows);
 }
 
+static int put_coded(row_writer *w, const gp_coded *coded, gp_error *err) {
+    const gp_png_band_place *bands = coded->parts;
+    int rc = GP_OK;
+    for (int i = 0; i < coded->count && rc == GP_OK; i++)
+        rc = gp_packer_put_packed(
+            w->packer,
+            (gp_span){(const uint8_t *)(coded->words + bands[i].first_word), bands[i].size},
+            bands[i].checksum, err);
+    if (rc == GP_OK)
+        gp_png_put_end(w->encoder.file, w->encoder.first);
+    return rc;
+}
+
 int gp_png_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                       gp_rows **rows, gp_error *err) {
     row_writer *w = calloc(1, sizeof *w);
@@ -216,8 +230,10 @@ int gp_png_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_option
     w->base = (gp_rows){write_rows, destroy_row_writer, .row_bytes = packing.stride};
     w->rows_left = packing.rows;
     *rows = &w->base;
-    const int rc = start(&w->encoder, err);
-    return rc < 0 ? rc : gp_packer_open(&w->packer, &packing, options, err);
+    int rc = start(&w->encoder, err);
+    if (rc == GP_OK)
+        rc = gp_packer_open(&w->packer, &packing, options, err);
+    return rc < 0 || !options->coded ? rc : put_coded(w, options->coded, err);
 }
 
 /* Stores two numbers of 16 bits: the last convergent of the delay's continued fraction that fits.
