@@ -52,13 +52,6 @@ GP_MATH int64_t gp_png_work_bytes(const gp_png *file) {
     return gp_png_rows_offset(file) + (int64_t)file->height * gp_png_strips(file) * GP_STRIP_BYTES;
 }
 
-/* Samples of 8 or 16 bits, in the GPU's memory. */
-typedef struct gp_png_picture {
-    const uint8_t *pixels;
-    int height, pitch, pixel_bytes, sample_bytes;
-    int first_band;
-} gp_png_picture;
-
 GP_MATH int gp_png_band_count(const gp_png_picture *picture) {
     const int height = gp_band_height(1 + picture->pitch);
     return (picture->height + height - 1) / height;
@@ -70,7 +63,7 @@ typedef struct gp_png_band_place {
 } gp_png_band_place;
 
 typedef struct gp_png_encoding {
-    gp_png_picture pictures[GP_PNG_MAX_RUN];
+    gp_png_picture pictures[GP_PNG_MAX_RUN]; /* Their pixels are in the GPU's memory. */
     int count;
 
     /* These follow each other in the GPU's memory. The words have room for gp_deflate_bound of

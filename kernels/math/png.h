@@ -18,13 +18,22 @@ GP_MATH int16_t gp_paeth(int16_t left, int16_t up, int16_t corner) {
     return (int16_t)(takes_left ? left : from_up <= from_corner ? up : corner);
 }
 
+/* Samples of 8 or 16 bits that are to be packed. */
+typedef struct gp_png_picture {
+    const uint8_t *pixels;
+    int height, pitch, pixel_bytes, sample_bytes;
+    int first_band; /* among those of all that are packed together */
+} gp_png_picture;
+
 /* Byte `i` of row `y` as we write it: first the filter, which is Paeth's below the top row, and
  * then the differences, with each sample's high byte first. */
-GP_MATH uint8_t gp_filtered_byte(const uint8_t *pixels, int pitch, int pixel_bytes,
-                                 int sample_bytes, int y, int i) {
+GP_MATH uint8_t gp_filtered_byte(const gp_png_picture *picture, int y, int i) {
+    const int pitch = picture->pitch;
+    const int pixel_bytes = picture->pixel_bytes;
     if (i == 0)
         return y ? GP_PNG_PAETH : GP_PNG_NONE;
-    const uint8_t *at = pixels + (int64_t)y * pitch + ((i - 1) ^ (sample_bytes - 1));
+    const uint8_t *at =
+        picture->pixels + (int64_t)y * pitch + ((i - 1) ^ (picture->sample_bytes - 1));
     if (y == 0)
         return *at;
     const bool first = i <= pixel_bytes;

@@ -126,8 +126,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--baseline", type=os.path.abspath, help="another gpuproc, to time in place of the peers"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="of a whole command, or of each case with --baseline")
-    parser.add_argument("--distinct", type=int, help="files in a folder of PNGs; the rest are links (default: all)")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="of a whole command, or of each case with --baseline"
+    )
+    parser.add_argument(
+        "--distinct", type=int, help="files in a folder of PNGs; the rest are links (default: all)"
+    )
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeat", type=int, default=31)
@@ -158,7 +162,9 @@ def main() -> int:
     outcomes = {name: run(options) for name, run in whole.items() if wanted(name)}
     all_met = all(met for _, met in outcomes.values())
     if options.baseline:
-        done = options.cases and all(any(name.startswith(start) for name in outcomes) for start in options.cases)
+        done = options.cases and all(
+            any(name.startswith(start) for name in outcomes) for start in options.cases
+        )
         return 0 if (done or baseline.run(options, CASES, wanted)) and all_met else 1
 
     folders, folders_met = folder_cases.run(

@@ -59,7 +59,10 @@ CAMERA = Files(photograph, as_camera, TWELVE_MEGAPIXELS, ".jpg")
 FOLDERS = [
     HALVE,
     COMPARE,
-    *(replace(case, name=f"{case.name}-screenshots", files=Files(screenshot)) for case in (HALVE, COMPARE)),
+    *(
+        replace(case, name=f"{case.name}-screenshots", files=Files(screenshot))
+        for case in (HALVE, COMPARE)
+    ),
     Folder("png-sharpen", CAMERA, 1000, "convolve --kernel sharpen", sharpen, 8),
 ]
 
@@ -107,7 +110,9 @@ def opencv_rate(options: argparse.Namespace, case: Folder, root: Path, names: li
     (root / "peer").mkdir()
     one = functools.partial(opencv_one, case, root)
     names = names[: max(len(names) // 10, 6 * options.threads)]
-    with multiprocessing.get_context("spawn").Pool(options.threads, cv2.setNumThreads, (1,)) as pool:
+    with multiprocessing.get_context("spawn").Pool(
+        options.threads, cv2.setNumThreads, (1,)
+    ) as pool:
         pool.map(one, names[: options.threads], 1)
         return len(names) / seconds_of(lambda: pool.map(one, names, 1), 1)
 
@@ -177,7 +182,9 @@ def run_folder(case: Folder, options: argparse.Namespace) -> tuple[Figures, bool
             met &= judge("the CPU against OpenCV", rates["cpu"] / rates["OpenCV"], case.cpu_target)
         if on_gpu:
             met &= judge("auto against OpenCV", rates["auto"] / rates["OpenCV"], case.target)
-            met &= judge("auto's time", max(rates["cpu"], rates["cuda"]) / rates["auto"], most=MOST_DELAY)
+            met &= judge(
+                "auto's time", max(rates["cpu"], rates["cuda"]) / rates["auto"], most=MOST_DELAY
+            )
             met &= check_auto(options, case, root, names)
     return rates, met
 
@@ -186,13 +193,19 @@ def run_blur(name: str, files: Files, options: argparse.Namespace) -> tuple[Figu
     if not installed("pyvips"):
         print(f"{name}: skipped, as pyvips is not installed")
         return {}, True
-    import pyvips  # noqa: PLC0415
+    import pyvips
 
     pyvips.cache_set_max(0)
     with scratch_folder() as root:
         (source,) = files.make(options, root / "in", 1)
         arguments: list[str | Path] = ["convolve", "--kernel", "gaussian:4", source]
-        command = [options.gpuproc, *arguments, f"--threads={options.threads}", "-o", root / "ours.png"]
+        command = [
+            options.gpuproc,
+            *arguments,
+            f"--threads={options.threads}",
+            "-o",
+            root / "ours.png",
+        ]
 
         def libvips() -> None:
             image = pyvips.Image.new_from_file(str(source), access="sequential")
@@ -223,7 +236,12 @@ def scan_like() -> Array:
 
 
 def run_volume(options: argparse.Namespace) -> tuple[Figures, bool]:
-    warp = ["warp", "--matrix", "1.03,-.11,.07,20;.12,.96,-.09,-9;-.06,.1,1.02,-12", "--filter=bspline"]
+    warp = [
+        "warp",
+        "--matrix",
+        "1.03,-.11,.07,20;.12,.96,-.09,-9;-.06,.1,1.02,-12",
+        "--filter=bspline",
+    ]
     with scratch_folder() as root:
         np.save(root / "in.npy", scan_like())
         convert = ["resize", "--scale=1", "--layout=dhw", "in.npy", "-o", "in.nii"]
@@ -237,7 +255,8 @@ def run_volume(options: argparse.Namespace) -> tuple[Figures, bool]:
             ms[kind] = seconds_of(work, 2 * options.rounds + 1) * 1e3
         (root / "unpacked").write_bytes(gzip.decompress((root / "out.nii.gz").read_bytes()))
         assert filecmp.cmp(root / "unpacked", root / "out.nii", shallow=False)
-        print(f"gzip-volume: {len(packed) / 1e6:.0f} MB in {ms['nii.gz']:.0f} ms, plain {ms['nii']:.0f} ms")
+        size = len(packed) / 1e6
+        print(f"gzip-volume: {size:.0f} MB in {ms['nii.gz']:.0f} ms, plain {ms['nii']:.0f} ms")
         met = judge("time against the plain file's", ms["nii.gz"] / ms["nii"], most=3)
         return ms, check_growth(options, [*warp, root / "in.nii.gz", "--format=nii.gz"]) and met
 

@@ -49,7 +49,9 @@ def canvas_of(source: Path, size: Size) -> Array:
     low, high = 0.0, 8.0
     for _ in range(6):
         amount = (low + high) / 2
-        small = len(by_pillow(grainy(amount, rows.ravel()))) < BYTES_PER_PIXEL * rows.size * larger[0]
+        small = (
+            len(by_pillow(grainy(amount, rows.ravel()))) < BYTES_PER_PIXEL * rows.size * larger[0]
+        )
         low, high = (amount, high) if small else (low, amount)
     return grainy(low, slice(None))
 

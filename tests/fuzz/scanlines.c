@@ -97,7 +97,7 @@ void fuzz_scanlines(const fuzz_target *target, const uint8_t *bytes, size_t size
     size_t length;
     FILE *file = open_memstream(&mended, &length);
     REQUIRE(file);
-    fputs("\x89PNG\r\n\x1a\n", file);
+    fputs(GP_PNG_MAGIC, file);
     gp_chunk chunk;
     for (size_t at = GP_PNG_SIGNATURE;
          gp_png_next_chunk(&(gp_source){.bytes = bytes, .size = size}, &at, &chunk);)

@@ -16,6 +16,7 @@
 
 enum {
     DEFAULT_CASES = 2000,
+    PACKING_EVERY = 10,
     GUARD = 64,
     INPUT_POISON = 0xff, /* NaN in every float type */
     OUTPUT_POISON = 0xa5,
@@ -279,8 +280,11 @@ int main(int argc, char **argv) {
     variant *variants = open_variants(argv[argc > 1], "parity cpu|cuda [CASES [FIRST_SEED]]");
     const uint64_t cases = argc > 2 ? strtoull(argv[2], NULL, 10) : DEFAULT_CASES;
     const uint64_t first = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
-    for (uint64_t seed = first; seed < first + cases; seed++)
+    for (uint64_t seed = first; seed < first + cases; seed++) {
         check_case(seed, variants);
+        if (seed % PACKING_EVERY == 0)
+            check_packing(seed, variants->device, &digest);
+    }
     printf("%" PRIu64 " commands gave the defined results on:", cases);
     close_variants(variants);
     printf("digest %016" PRIx64 "\n", digest);

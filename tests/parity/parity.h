@@ -2,6 +2,7 @@
 #ifndef GP_TESTS_PARITY_H
 #define GP_TESTS_PARITY_H
 
+#include "kernels/backend.h"
 #include "src/ops/common/plan.h"
 
 typedef struct random_state {
@@ -55,6 +56,9 @@ void colour_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
+
+/* One random picture, on each instruction set, and on the device if that is a GPU. */
+void check_packing(uint64_t seed, gp_device *device, uint64_t *digest);
 
 /* The whole of each input and output of a step; NULL for those that it lacks. */
 typedef struct step_data {

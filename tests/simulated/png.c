@@ -140,9 +140,7 @@ static void pack_picture(const gp_png_encoding *encoding, const gp_png_picture *
     for (int first = 0; first < picture->height; first += height) {
         const int size = (int)gp_min(height, picture->height - first) * row_bytes;
         for (int i = 0; i < size; i++)
-            bytes[i] =
-                gp_filtered_byte(picture->pixels, picture->pitch, picture->pixel_bytes,
-                                 picture->sample_bytes, first + i / row_bytes, i % row_bytes);
+            bytes[i] = gp_filtered_byte(picture, first + i / row_bytes, i % row_bytes);
         memset(bytes + size, 0, GP_BAND_PADDING);
         work->band = gp_band_of(bytes, size, picture->pixel_bytes, row_bytes, true);
         work->last = first + height >= picture->height;

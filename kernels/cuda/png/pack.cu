@@ -81,9 +81,8 @@ __global__ void __launch_bounds__(THREADS) filter_kernel(const __grid_constant__
     gp_adler_sums own = {};
     for (int i = view.start(blockIdx.x) + threadIdx.x; i < view.start(blockIdx.x + 1);
          i += THREADS) {
-        const uint8_t byte = gp_filtered_byte(
-            picture.pixels, picture.pitch, picture.pixel_bytes, picture.sample_bytes,
-            view.first_row + i / (1 + picture.pitch), i % (1 + picture.pitch));
+        const uint8_t byte = gp_filtered_byte(&picture, view.first_row + i / (1 + picture.pitch),
+                                              i % (1 + picture.pitch));
         out[i] = byte;
         gp_adler_add(&own, byte, view.band.size - i);
     }

@@ -55,6 +55,15 @@ void gp_png_put_chunk(FILE *file, const char *name, const void *data, size_t siz
     gp_png_put_parts(file, name, &(gp_span){data, size}, 1);
 }
 
+void gp_png_put_header(FILE *file, int64_t width, int64_t height, const gp_png_pixels *pixels) {
+    uint8_t header[HEADER_BYTES] = {[HEADER_DEPTH] = (uint8_t)pixels->depth,
+                                    [HEADER_COLOUR_TYPE] = (uint8_t)pixels->colour_type};
+    png_save_uint_32(header, (png_uint_32)width);
+    png_save_uint_32(header + 4, (png_uint_32)height);
+    fputs(GP_PNG_MAGIC, file);
+    gp_png_put_chunk(file, "IHDR", header, sizeof header);
+}
+
 double gp_png_frame_seconds(const gp_chunk *control) {
     enum { DELAY = 20, DEFAULT_DIVISOR = 100 };
     gp_span fields = {control->data, control->size};

@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+#define GP_PNG_MAGIC "\x89PNG\r\n\x1a\n"
+
 /* A chunk's length and name come before its data, and its checksum after. */
 enum { GP_PNG_SIGNATURE = 8, GP_PNG_CHUNK_HEAD = 8, GP_PNG_CHUNK_EXTRA = 12 };
 
@@ -33,6 +35,9 @@ typedef struct gp_png_pixels {
     int depth, colour_type;
     gp_colour_table table; /* with black beyond its size */
 } gp_png_pixels;
+
+/* Starts a file that is not interlaced, with the signature and IHDR. */
+void gp_png_put_header(FILE *file, int64_t width, int64_t height, const gp_png_pixels *pixels);
 
 typedef struct gp_png_index {
     /* Where the first chunk of each of these kinds starts, or 0. */

@@ -7,7 +7,7 @@
 #include "src/formats/png/internal.h"
 
 static bool sniff(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "\x89PNG\r\n\x1a\n");
+    return GP_STARTS_WITH(bytes, size, GP_PNG_MAGIC);
 }
 
 static bool is_animated(const gp_png_index *index) {

@@ -1,4 +1,4 @@
-/* Writing PNG and APNG. libpng makes the header and the profile, and the packer takes the rows. */
+/* Writing PNG and APNG. No library packs any of it, so its bytes depend on no library's version. */
 #include "src/formats/png/internal.h"
 
 #include "kernels/cpu/simd/dsp.h"
@@ -110,36 +110,34 @@ static int put_pixels(encoder *e, const gp_tensor *tensor, gp_region region, gp_
                    &e->options, err);
 }
 
-static void put_header(png_structp png, png_infop info, const encoder *e) {
-    const gp_desc *desc = &e->first->desc;
-    const gp_blob *profile = &e->first->metadata[GP_BLOB_ICC];
-    png_init_io(png, e->file);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_benign_errors(png, 1); /* a profile that libpng dislikes is dropped */
-    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
-    png_set_IHDR(png, info, (png_uint_32)desc->shape[1], (png_uint_32)desc->shape[0],
-                 e->pixels.depth, e->pixels.colour_type, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (profile->data)
-        png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile->data,
-                     (png_uint_32)profile->size);
-    png_write_info_before_PLTE(png, info);
-}
-
-static int put_or_catch(png_structp png, png_infop info, const encoder *e) {
-    if (setjmp(png_jmpbuf(png)))
-        return ferror(e->file) ? GP_ESYSTEM : GP_EDATA;
-    put_header(png, info, e);
-    return GP_OK;
+static int put_profile(const encoder *e, gp_span profile, gp_error *err) {
+    static const char name[] = "ICC profile\0"; /* The second 0 stands for Deflate. */
+    char *packed = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&packed, &size);
+    if (!memory)
+        return GP_FAIL_MEMORY(err);
+    const gp_desc bytes = gp_desc_image(GP_U8, 1, (int64_t)profile.size, 1);
+    const gp_packing packing = gp_packing_of_samples(&bytes, GP_OWN_LEVEL, memory);
+    int rc = gp_pack(&packing, profile.at, &(gp_write_options){0}, err);
+    if (fclose(memory) != 0 && rc == GP_OK)
+        rc = GP_FAIL_MEMORY(err);
+    const gp_span parts[] = {{(const uint8_t *)name, sizeof name}, {(const uint8_t *)packed, size}};
+    if (rc == GP_OK)
+        gp_png_put_parts(e->file, "iCCP", parts, GP_COUNT(parts));
+    free(packed);
+    return rc;
 }
 
 /* Writes all that comes before the pixels. */
 static int start(const encoder *e, gp_error *err) {
-    png_structp png =
-        png_create_write_struct(PNG_LIBPNG_VER_STRING, err, gp_png_on_error, gp_png_on_warning);
-    png_infop info = png ? png_create_info_struct(png) : NULL;
-    const int rc = info ? put_or_catch(png, info, e) : GP_FAIL_MEMORY(err);
-    png_destroy_write_struct(&png, &info);
+    const gp_desc *desc = &e->first->desc;
+    const gp_span profile = gp_blob_span(e->first, GP_BLOB_ICC);
+    const bool colour = e->pixels.colour_type & PNG_COLOR_MASK_COLOR;
+    gp_png_put_header(e->file, desc->shape[1], desc->shape[0], &e->pixels);
+    const int rc = gp_profile_is_for(profile.at, profile.size, colour ? "RGB " : "GRAY")
+                       ? put_profile(e, profile, err)
+                       : GP_OK;
     return rc < 0 ? rc : gp_png_put_metadata(e->file, e->first, &e->pixels, err);
 }
 

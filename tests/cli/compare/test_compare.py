@@ -250,8 +250,19 @@ def test_copies_are_reported_as_equal_files_are(run, rng, suffix, frames):
     assert reports[0] == reports[1]
     assert reports[0]["b_frames"] == frames
     for name in names:
-        (run.folder / name).write_bytes(content[:-30])
+        (run.folder / name).write_bytes(content[:12])
     compare(run, *names, status=3)
+
+
+def test_copies_are_not_decoded(run, rng):
+    Image.fromarray(rng.integers(0, 256, (90, 70, 3), np.uint8)).save(run.folder / "a.png")
+    content = bytearray((run.folder / "a.png").read_bytes())
+    content[500] ^= 1
+    for name in ("a.png", "b.png"):
+        (run.folder / name).write_bytes(content)
+    assert compare(run, "a.png", "b.png", status=0)["samples"] == 90 * 70 * 3
+    (run.folder / "b.png").write_bytes(content + b"\0")
+    compare(run, "a.png", "b.png", status=3)
 
 
 def test_copies_are_not_held(run):

@@ -83,7 +83,7 @@ def test_many_files_keep_their_order(run):
 @pytest.mark.heavy
 def test_files_that_exceed_a_threads_share_of_memory_are_done_alone(run):
     for folder in "ab":
-        image = png(0, 8200) + bytes(folder == "b")  # of copies, only one is read
+        image = png(0, 8200) + bytes(folder == "b")  # Copies would not be decoded.
         fill(run.folder / folder, dict.fromkeys(["1.png", "2.png"], image))
     run("compare a b --threads 2 --max-memory 200M")
 
@@ -91,7 +91,7 @@ def test_files_that_exceed_a_threads_share_of_memory_are_done_alone(run):
 @pytest.mark.heavy
 def test_the_files_of_a_pair_must_fit_in_memory_together(run):
     image = png(0, 8200)  # 64.1 MiB of samples
-    fill(run.folder, {"a.png": image, "b.png": image + b"\0"})  # of copies, only one is read
+    fill(run.folder, {"a.png": image, "b.png": image + b"\0"})  # Copies would not be decoded.
     np.lib.format.open_memmap(run.folder / "c.npy", "w+", "u1", (8200, 8200))
     for b, piped in [("b.png", b""), ("-", image)]:
         message = run.fails(3, f"compare a.png {b} --max-memory 100M", input=piped)

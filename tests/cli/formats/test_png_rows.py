@@ -1,6 +1,7 @@
 """Decoding PNG: every kind of pixel and filter, large files by rows, and damage."""
 
 import struct
+import subprocess
 import zlib
 
 import numpy as np
@@ -55,29 +56,34 @@ def load(run, content, options="--scale 1"):
     return np.atleast_3d(run.load("in.png", options))
 
 
+def random_png(rng, size, kind, depth, transparent, interlaced=False):
+    """A file with every filter, and its pixels."""
+    white = 2**depth - 1
+    samples = rng.integers(0, white + 1, (*size, CHANNELS[kind]))
+    samples[1::3, ::2] = key = samples[0, 0]
+    expected = samples * (255 // white if depth < 8 else 1)
+    before = b""
+    if kind == PALETTE:
+        colours = rng.integers(0, 256, (white + 1, 4), np.uint8)
+        colours[-1] = 0, 0, 0, 255  # which is left out of the file
+        before = png_chunk(b"PLTE", colours[:-1, :3].tobytes())
+        before += png_chunk(b"tRNS", colours[:-1, 3].tobytes()) * transparent
+        expected = colours[samples[..., 0], : 3 + transparent]
+    elif transparent and kind in (GREY, RGB):
+        before = png_chunk(b"tRNS", key.astype(">u2").tobytes())
+        expected = np.dstack([expected, (samples != key).any(axis=2) * max(white, 255)])
+    passes = [samples[y::down, x::across] for x, y, across, down in ADAM7]
+    parts = [part for part in passes if part.size] if interlaced else [samples]
+    rows = b"".join(filtered(part, depth, rng.integers(0, 5, 41)) for part in parts)
+    return png_file(size, kind, depth, zlib.compress(rows), before, b"", interlaced, 7), expected
+
+
 @pytest.mark.parametrize("interlaced", [False, True])
 @pytest.mark.parametrize("transparent", [False, True])
 @pytest.mark.parametrize(("kind", "depth"), KINDS)
 def test_every_kind_of_pixel_and_filter(run, rng, kind, depth, transparent, interlaced):
-    white = 2**depth - 1
     for size in [(1, 1), (3, 2), (41, 37)]:
-        samples = rng.integers(0, white + 1, (*size, CHANNELS[kind]))
-        samples[1::3, ::2] = key = samples[0, 0]
-        expected = samples * (255 // white if depth < 8 else 1)
-        before = b""
-        if kind == PALETTE:
-            colours = rng.integers(0, 256, (white + 1, 4), np.uint8)
-            colours[-1] = 0, 0, 0, 255  # which is left out of the file
-            before = png_chunk(b"PLTE", colours[:-1, :3].tobytes())
-            before += png_chunk(b"tRNS", colours[:-1, 3].tobytes()) * transparent
-            expected = colours[samples[..., 0], : 3 + transparent]
-        elif transparent and kind in (GREY, RGB):
-            before = png_chunk(b"tRNS", key.astype(">u2").tobytes())
-            expected = np.dstack([expected, (samples != key).any(axis=2) * max(white, 255)])
-        passes = [samples[y::down, x::across] for x, y, across, down in ADAM7]
-        parts = [part for part in passes if part.size] if interlaced else [samples]
-        rows = b"".join(filtered(part, depth, rng.integers(0, 5, 41)) for part in parts)
-        content = png_file(size, kind, depth, zlib.compress(rows), before, b"", interlaced, 7)
+        content, expected = random_png(rng, size, kind, depth, transparent, interlaced)
         assert_array_equal(load(run, content), expected)
 
 
@@ -178,12 +184,13 @@ def test_damage_at_the_end_is_found_by_every_path(run, photo, rows, stream, caus
         return png_file(photo.shape, RGB, 8, data, **more)
 
     (run.folder / "in.png").write_bytes(content := DAMAGE[cause](pack, stream, rows))
+    (run.folder / "padded.png").write_bytes(content + b"\0")
     for command in [
         "resize in.png --scale 0.5 --threads 3 -o out.ppm",
         "resize in.png --crop 10x10+0+0 -o out.png",
         "resize in.png --crop 10x10+0+0 -o - --format png",
         "resize in.png --scale 1 --in-place",
-        "compare in.png in.png",
+        "compare in.png padded.png",
     ]:
         message = run.fails(3, command)
         assert "in.png: damaged PNG: " in message
@@ -215,3 +222,21 @@ def test_the_checks_of_depth_see_what_a_crop_leaves_out(run, crop, output, row):
     for name in ("dark.png", "dark.npy"):
         assert "label 40000" in run.fails(3, f"resize {name} --labels {options}")
     run(f"resize dark.png {options}")
+
+
+@pytest.mark.heavy
+@pytest.mark.unsanitized(reason="it measures memory")
+def test_a_huge_picture_becomes_a_thumbnail_in_little_memory(run):
+    side, packer = 25000, zlib.compressobj(1, wbits=-15)
+    rows = (b"\1" + bytes([200, 100, 50]) + bytes(3 * side - 3)) * 100
+    blocks = packer.compress(rows) + packer.flush(zlib.Z_FULL_FLUSH)
+    checksum = 1
+    for _ in range(side // 100):
+        checksum = zlib.adler32(rows, checksum)
+    stream = b"\x78\1" + blocks * (side // 100) + packer.flush() + checksum.to_bytes(4, "big")
+    (run.folder / "in.png").write_bytes(png_file((side, side), RGB, 8, stream))
+    command = [run.path, "resize", "in.png", "--size", "256x256", "-o", "out.png"]
+    timed = ["time", "-f%M", *command]
+    done = subprocess.run(timed, cwd=run.folder, env=run.env, capture_output=True, check=True)
+    assert int(done.stderr) < 200_000
+    assert Image.open(run.folder / "out.png").getcolors() == [(256 * 256, (200, 100, 50))]
