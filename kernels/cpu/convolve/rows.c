@@ -15,13 +15,14 @@ void gp_cpu_finish_row(const gp_cpu_task *task, const gp_original *original, int
                        float *values, float *spare, int64_t count) {
     const gp_step *step = task->step;
     const gp_convolve *plan = &step->convolve;
-    const gp_load *load = &original->step->load;
-    if (plan->sharpen != 0.0F || plan->keeps_alpha)
+    if (plan->sharpen != 0.0F || plan->keeps_alpha) {
+        const gp_load *load = &original->step->load;
         task->dsp->load(&(gp_load){.dtype = load->dtype}, spare,
                         gp_work_input(original->work, original->step, index), count);
-    if (plan->keeps_alpha)
-        task->dsp->keep_alpha(plan, load, values, spare, count);
-    else if (plan->sharpen != 0.0F)
-        task->dsp->sharpen(plan->sharpen, values, spare, count);
+        if (plan->keeps_alpha)
+            task->dsp->keep_alpha(plan, load, values, spare, count);
+        else
+            task->dsp->sharpen(plan->sharpen, values, spare, count);
+    }
     task->dsp->store(&step->store, gp_cpu_output_at(task, index), values, index, count);
 }

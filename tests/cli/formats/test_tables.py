@@ -173,7 +173,7 @@ def test_vectors_centroids_and_ids(run, rng, form):
     np.savetxt(run.folder / "v.csv", vectors, delimiter=",")
     np.savetxt(run.folder / "c.csv", centroids, delimiter=",")
     np.savetxt(run.folder / "ids.txt", ids, form, header="cluster", comments="")
-    expected = vectors.astype("f4") - centroids.astype("f4")[ids]
+    expected = (vectors - centroids[ids]).astype("f4")
     for given in ("ids.txt", "-"):
         piped = (run.folder / "ids.txt").read_bytes()
         run(f"residual v.csv --centroids c.csv --ids {given} -o r.npy", input=piped)
