@@ -36,3 +36,15 @@ gp_range gp_program_widen(const gp_program *program, gp_range rows) {
     const gp_kernel *kernel = kernel_of(program);
     return kernel->widen && gp_length(rows) ? kernel->widen(program, rows) : rows;
 }
+
+int64_t gp_program_part_samples(const gp_program *program) {
+    const gp_kernel *kernel = kernel_of(program);
+    return kernel->part_samples && program->device->backend->shares_host_memory
+               ? kernel->part_samples(program)
+               : 0;
+}
+
+int gp_program_feed(const gp_program *program, gp_range samples, const void *in, void *out,
+                    gp_error *err) {
+    return kernel_of(program)->feed(program, samples, in, out, err);
+}

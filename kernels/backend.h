@@ -38,6 +38,9 @@ typedef struct gp_kernel {
     int64_t (*memory)(const gp_program *program, gp_range rows);
     int (*ready)(const gp_program *program, gp_range rows, gp_error *err);
     gp_range (*widen)(const gp_program *program, gp_range rows);
+    int64_t (*part_samples)(const gp_program *program);
+    int (*feed)(const gp_program *program, gp_range samples, const void *in, void *out,
+                gp_error *err);
 } gp_kernel;
 
 enum { GP_MAX_EVENTS = 1024 };
@@ -104,6 +107,15 @@ int gp_program_ready(const gp_program *program, gp_range rows, gp_error *err);
 /* The least range around these rows that gets the bytes which a run of the whole step gives. Only
  * an FFT needs more than the rows themselves. */
 gp_range gp_program_widen(const gp_program *program, gp_range rows);
+
+/* A steep shrink needs much of its input for each row. It can be fed that input in parts instead,
+ * which start at multiples of this many samples. It is 0 for any other step, and on a GPU. */
+int64_t gp_program_part_samples(const gp_program *program);
+
+/* Takes each part in turn, from the first. It writes the rows that it completes into `out`, which
+ * is the whole output. */
+int gp_program_feed(const gp_program *program, gp_range samples, const void *in, void *out,
+                    gp_error *err);
 
 /* The address of an input sample, by its index in the whole input. */
 static inline const void *gp_work_input(const gp_work *work, const gp_step *step, int64_t index) {

@@ -24,7 +24,7 @@ typedef struct gp_png {
     gp_png_expansion expansion;
 
     /* In the GPU's memory. */
-    const uint8_t *copy; /* of the blocks */
+    const uint8_t *copy; /* of the blocks, aligned to 4 bytes and followed by the checksum */
     uint8_t *pixels;     /* aligned to 256 bytes, with the room of gp_png_work_bytes */
 
     bool decoded;

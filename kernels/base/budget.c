@@ -35,6 +35,10 @@ void gp_memory_set_shares(int count) {
     fell_short = false;
 }
 
+int gp_limits_own_threads(void) {
+    return (int)gp_max(gp_limits_threads() / shares, 1);
+}
+
 bool gp_memory_share_fell_short(void) {
     return fell_short;
 }

@@ -27,6 +27,9 @@ int64_t gp_memory_cap(void);
 /* From now on the calling thread's budgets are one of so many equal shares. */
 void gp_memory_set_shares(int count);
 
+/* Its share of the threads, by that count; at least 1. */
+int gp_limits_own_threads(void);
+
 /* Whether, since that call, this thread was refused memory that the whole budget might give. */
 bool gp_memory_share_fell_short(void);
 

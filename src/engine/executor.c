@@ -1,6 +1,7 @@
 #include "src/engine/executor.h"
 
 #include "kernels/base/host.h"
+#include "src/engine/feeding.h"
 
 enum {
     ALIGNMENT = 256,
@@ -97,7 +98,9 @@ static gp_io_constraints constraints_of(const gp_stages *s) {
     const gp_tensor_source *source = s->run->sources[0];
     const gp_tensor_sink *sink = s->run->sinks[0];
     const bool gpu = !s->device->backend->shares_host_memory;
-    gp_io_constraints io = {.collected = sink->collects ? gp_desc_bytes(&s->loaded->chain.out) : 0,
+    gp_io_constraints io = {.held = s->fed.capacity,
+                            .fed = s->fed.data,
+                            .collected = sink->collects ? gp_desc_bytes(&s->loaded->chain.out) : 0,
                             .coded = !gpu && (source->coded || sink->coded),
                             /* A GPU's encoder takes whole pictures. */
                             .resident = s->run->repeat > 1 || source->on_device ||
@@ -219,8 +222,10 @@ void gp_executor_submit(gp_executor *executor, const gp_loaded_chain *loaded, gp
         return;
     }
     gp_stages s = {run, loaded, executor->device, .buffers = &executor->buffers};
+    int rc = gp_feed_first_node(&s, run->err);
     gp_io_constraints io = constraints_of(&s);
-    int rc = choose_partition(&s, &io, run->err);
+    if (rc == GP_OK)
+        rc = choose_partition(&s, &io, run->err);
     const bool queues = !s.device->backend->shares_host_memory && s.partition.count == 1 &&
                         graph->output_count == 1;
     const bool may_wait = queues && run->sources[0]->on_device && graph->input_count == 1;
@@ -233,6 +238,7 @@ void gp_executor_submit(gp_executor *executor, const gp_loaded_chain *loaded, gp
     if (rc == GP_OK && (rc = reserve_buffers(&s, &io, queues, run->err)) == GP_OK)
         rc = queues ? enqueue(executor, &s, run->err) : stream(&s, &io, run->err);
     gp_partition_free(&s.partition);
+    gp_buffer_free(&s.fed);
     if (rc < 0 || !queues)
         run->on_done(run, rc);
     if (!may_wait)

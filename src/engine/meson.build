@@ -1,5 +1,5 @@
 engine_sources = files(
-  'chain.c', 'executor.c', 'fitting.c', 'graph.c', 'partition.c', 'pipeline.c', 'plan_cache.c',
+  'chain.c', 'executor.c', 'feeding.c', 'fitting.c', 'graph.c', 'partition.c', 'pipeline.c', 'plan_cache.c',
   'stages.c',
 )
 

@@ -18,6 +18,10 @@ enum {
 static const double without_overlap = 0.5;
 static const double per_doubling = 0.02; /* of the pieces' size, either way from the best */
 
+/* The work of decoding a sample, in bytes moved. It is the same for every cut, and beside it the
+ * rows that small pieces share matter little. */
+static const double decoding = 8;
+
 typedef struct memory {
     int64_t host, device;
 } memory;
@@ -77,7 +81,8 @@ static void trace_back(const chooser *c, gp_piece piece) {
         const gp_node *node = &c->graph->nodes[i];
         const gp_range rows = piece.nodes[i] =
             gp_program_widen(&c->loaded->programs[i], piece.nodes[i]);
-        for (int port = 0; gp_length(rows) && port < gp_step_input_count(node->step); port++) {
+        const bool reads = gp_length(rows) && !(i == 0 && c->io->fed);
+        for (int port = 0; reads && port < gp_step_input_count(node->step); port++) {
             const gp_range needs = gp_step_input_needs(node->step, port, rows);
             const int64_t width = gp_graph_row(c->graph, node->inputs[port]).samples;
             include(piece, node->inputs[port],
@@ -106,6 +111,8 @@ static double measure(const chooser *c, gp_partition *partition) {
     for (int i = 0; i < c->graph->input_count; i++) {
         const double bytes = measure_tensor(partition, (gp_edge){GP_GRAPH_INPUT, i});
         work += c->io->whole[i] && !c->gpu ? 0 : bytes;
+        if (c->io->coded && c->io->sequential[i] && !c->io->fed)
+            work += decoding * (double)c->graph->inputs[i].samples;
     }
     for (int node = 0; node < c->graph->node_count; node++) {
         for (int port = 0; port < gp_step_output_count(c->graph->nodes[node].step); port++)

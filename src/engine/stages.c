@@ -50,7 +50,7 @@ int gp_read_piece(void *context, int64_t index, gp_error *err) {
     int rc = GP_OK;
     for (int i = 0; i < graph_of(s)->input_count && rc == GP_OK; i++) {
         gp_tensor_source *source = s->run->sources[i];
-        if (!source->data)
+        if (!source->data && !(i == 0 && s->fed.data))
             rc = read_input(s, index, i, err);
         if (rc == GP_OK && source->finish && index == s->partition.count - 1)
             rc = source->finish(source, err);
@@ -111,6 +111,13 @@ static int queue_nodes(const gp_stages *s, int64_t index, gp_range nodes, gp_err
     for (int i = (int)nodes.begin; i < nodes.end && rc == GP_OK; i++) {
         const gp_node *node = &graph_of(s)->nodes[i];
         gp_work work = {.rows = piece.nodes[i]};
+        if (i == 0 && s->fed.data) {
+            const int64_t unit = gp_step_row_bytes(node->step);
+            memcpy(address_of(s, index, (gp_edge){0, 0}, work.rows.begin, true),
+                   (char *)s->fed.data + work.rows.begin * unit,
+                   (size_t)(gp_length(work.rows) * unit));
+            continue;
+        }
         for (int port = 0; port < gp_step_input_count(node->step); port++) {
             const int64_t first = gp_piece_range(piece, node->inputs[port])->begin;
             work.in[port] = address_of(s, index, node->inputs[port], first, true);

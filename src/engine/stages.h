@@ -21,6 +21,7 @@ typedef struct gp_stages {
     gp_partition partition;
     char *whole[GP_MAX_TENSORS];     /* the place of all of an input, or NULL if pieces hold it */
     int64_t fetched[GP_MAX_TENSORS]; /* the samples that such a place has so far */
+    gp_buffer fed;                   /* the first node's whole output, if that node was fed */
     int64_t offset;                  /* of the first output in its buffer */
 } gp_stages;
 

@@ -67,11 +67,14 @@ static void check_gpu(gp_span stream) {
     const size_t size = z.total_out;
     inflateEnd(&z);
     uint8_t *ours = malloc(size + !size);
-    REQUIRE(ours);
+    uint8_t *copy = malloc(stream.size + 4);
+    REQUIRE(ours && copy);
+    stream.at = memcpy(copy, stream.at, stream.size + 4);
     const bool taken = simulated_inflate(stream.at, (int)stream.size, ours, (int)size);
     REQUIRE(size == MOST_BYTES || (taken == sound && (!sound || memcmp(ours, theirs, size) == 0)));
     REQUIRE(!size || !sound ||
             !simulated_inflate(stream.at, (int)stream.size, ours, (int)size - 1));
+    free(copy);
     free(ours);
     free(theirs);
 }
@@ -85,21 +88,21 @@ void fuzz_inflate(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     const gp_limits *const usual = gp_limits_current();
     static const gp_limits three_threads = {.threads = 3};
     gp_limits_bind(&three_threads);
+    outcome alone = ask_zlib(stream, false);
     for (int threaded = 0; threaded < 2; threaded++) {
-        gp_inflater *inflater = gp_inflater_open(stream);
-        if (inflater && threaded)
-            gp_inflater_use_threads(inflater, 64 + (int64_t)size / 8);
+        const int64_t part_bytes = threaded ? 64 + (int64_t)size / 16 : 0;
+        gp_inflater *inflater = gp_inflater_open(stream, part_bytes);
         check(inflater, &expected, MOST_BYTES);
         REQUIRE(!expected.sound || expected.size == MOST_BYTES ||
                 gp_inflater_used(inflater) == expected.used);
         gp_inflater_close(inflater);
+
+        gp_span rest = stream;
+        inflater = gp_inflater_open_supplied(supply, &rest, part_bytes);
+        check(inflater, &alone, 1 + (int64_t)size % 500);
+        gp_inflater_close(inflater);
     }
     gp_limits_bind(usual);
     free(expected.bytes);
-
-    expected = ask_zlib(stream, false);
-    gp_inflater *inflater = gp_inflater_open_supplied(supply, &stream);
-    check(inflater, &expected, 1 + (int64_t)size % 500);
-    gp_inflater_close(inflater);
-    free(expected.bytes);
+    free(alone.bytes);
 }

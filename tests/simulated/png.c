@@ -15,14 +15,20 @@ typedef struct stream {
     uint8_t *out;
     int size, made;
     gp_inflate_tables tables;
+    uint32_t tokens[CHUNKS][GP_INFLATE_CHUNK_BITS + 1];
+    int counts[CHUNKS], starts[CHUNKS];
     uint16_t cells[GP_TILE_BYTES];
 } stream;
 
-static void fill_table(uint32_t *table, int bits, const gp_sorted_code *code,
+static bool fill_table(uint32_t *table, int slots, int bits, const uint8_t *lengths, int count,
                        gp_alphabet alphabet) {
-    for (int i = 0; i < 1 << bits; i++)
-        table[i] = gp_table_entry(i, bits, code, alphabet);
-    gp_table_add_subtables(table, bits, code, alphabet);
+    gp_sorted_code code = {0};
+    for (int task = 0; task < GP_SORTING_TASKS; task++)
+        gp_code_sort_task(&code, lengths, count, task);
+    const bool valid = gp_code_check(&code, true);
+    for (int i = 0; i < slots && valid; i++)
+        table[i] = gp_table_entry(i, bits, &code, alphabet);
+    return valid;
 }
 
 /* The last cell goes first, so it sees the round before, as on a GPU. */
@@ -40,37 +46,48 @@ static void resolve_tile(stream *s, int first, int count) {
         s->out[first + i] = (uint8_t)s->cells[i];
 }
 
+static bool fill_tile(stream *s, int chunks, int first) {
+    bool valid = true;
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        const uint32_t *tokens = s->tokens[chunk];
+        for (int i = 0; i < s->counts[chunk]; i++)
+            valid &=
+                gp_token_fill(tokens[i], tokens[i + 1], s->starts[chunk] - first, first, s->cells);
+    }
+    return valid;
+}
+
 static bool inflate_coded(stream *s) {
     for (gp_inflate_chunk chunk = {0}; !chunk.stops;) {
-        gp_chunk_cursor cursors[CHUNKS];
         int count = 0;
         int end = s->made;
-        for (int64_t bit = s->in.position; count < CHUNKS && !chunk.stops; end += chunk.bytes) {
-            chunk = gp_chunk_walk(&s->tables, s->in, bit += GP_INFLATE_CHUNK_BITS);
-            cursors[count++] = (gp_chunk_cursor){s->in, end, .end = end + chunk.bytes};
+        for (int bit = (int)s->in.position; count < CHUNKS && !chunk.stops; end += chunk.bytes) {
+            chunk =
+                gp_chunk_walk(&s->tables, s->in, bit += GP_INFLATE_CHUNK_BITS, s->tokens[count], 1);
+            s->starts[count] = end;
+            s->counts[count++] = chunk.count;
             s->in.position = chunk.exit;
         }
-        bool valid = chunk.valid && !gp_inflate_overran(&s->in) && end <= s->size;
-        for (int first = s->made; first < end && valid; first += GP_TILE_BYTES) {
-            for (int i = 0; i < count; i++)
-                valid &= gp_chunk_fill(&s->tables, &cursors[i], s->cells, first);
-            if (valid)
-                resolve_tile(s, first, (int)gp_min(end - first, GP_TILE_BYTES));
-        }
-        if (!valid)
+        if (!chunk.valid || gp_inflate_overran(&s->in) || end > s->size)
             return false;
+        for (int first = s->made; first < end; first += GP_TILE_BYTES) {
+            if (!fill_tile(s, count, first))
+                return false;
+            resolve_tile(s, first, (int)gp_min(end - first, GP_TILE_BYTES));
+        }
         s->made = end;
     }
     return true;
 }
 
 static bool inflate_block(stream *s, const gp_block_header *header) {
-    if (header->type != GP_BLOCK_STORED) {
-        fill_table(s->tables.symbols, GP_SYMBOL_INDEX_BITS, &header->symbols, GP_OF_SYMBOLS);
-        fill_table(s->tables.distances, GP_DISTANCE_INDEX_BITS, &header->distances,
-                   GP_OF_DISTANCES);
-        return inflate_coded(s);
-    }
+    gp_inflate_tables *tables = &s->tables;
+    if (header->type != GP_BLOCK_STORED)
+        return fill_table(tables->symbols, GP_COUNT(tables->symbols), GP_SYMBOL_INDEX_BITS,
+                          header->lengths, header->symbols, GP_OF_SYMBOLS) &&
+               fill_table(tables->distances, GP_COUNT(tables->distances), GP_DISTANCE_INDEX_BITS,
+                          header->lengths + header->symbols, header->distances, GP_OF_DISTANCES) &&
+               inflate_coded(s);
     const uint8_t *from = s->in.bytes + s->in.position / 8;
     s->in.position += 8L * header->size;
     if (gp_inflate_overran(&s->in) || header->size > s->size - s->made)
@@ -85,7 +102,7 @@ bool simulated_inflate(const uint8_t *blocks, int length, uint8_t *out, int size
     stream s = {{blocks, length, 0}, out, .size = size};
     gp_block_header header = {0};
     while (!header.last) {
-        if (!gp_header_read(&header, &s.in, false) || !inflate_block(&s, &header))
+        if (!gp_header_read(&header, &s.in) || !inflate_block(&s, &header))
             return false;
     }
     return s.made == size && (s.in.position + 7) / 8 == length;

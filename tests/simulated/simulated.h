@@ -12,7 +12,8 @@ int64_t simulated_setting(const char *name, int64_t usual);
 extern const gp_jpeg_engine simulated_jpeg;
 extern const gp_png_engine simulated_png;
 
-/* Whether the Deflate blocks are sound, fill the input, and give exactly `size` bytes. */
+/* Whether the Deflate blocks are sound, fill the input, and give exactly `size` bytes. They
+ * lie as a gp_png's `copy` does. */
 bool simulated_inflate(const uint8_t *blocks, int length, uint8_t *out, int size);
 
 #endif

@@ -27,6 +27,11 @@ typedef struct tiling {
     bool transposes;           /* for a longer one; a very long window would take too much memory */
     bool reads_input;          /* the y filter may do that, rather than load it into the ring */
     bool sums_bytes;
+
+    /* While the input is fed: its rows in this part, and a ring of the unfinished outputs' sums. */
+    gp_range part;
+    gp_buffer sums;
+    int64_t unfinished;
 } tiling;
 
 typedef struct tile {
@@ -177,12 +182,12 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
     float weights[GP_RUN];
     int used = 0;
     int64_t y = axis->first[o] + taps.begin;
-    const int64_t start = axis->first[o] * t->plan->x.in * t->plan->inner;
+    const int64_t top = y;
     int64_t slot = t->reads_input ? 0 : y % t->tiling->ring_rows;
     for (int64_t tap = taps.begin; tap < taps.end; tap++, y++) {
         weights[used] = axis->weights[o * axis->taps + tap];
         if (weights[used] != 0.0F && t->reads_input) {
-            offsets[used++] = y * t->plan->x.in * t->plan->inner - start;
+            offsets[used++] = (y - top) * t->plan->x.in * t->plan->inner;
         } else if (weights[used] != 0.0F) {
             if (t->held[slot] != y)
                 fill_ring(t, y);
@@ -194,7 +199,7 @@ static void sum_taps(tile *t, int64_t o, gp_range taps, float *out, int64_t coun
     const gp_step *step = t->task->step;
     const gp_dsp *dsp = t->task->dsp;
     if (t->reads_input)
-        dsp->sum_loading(step->load.dtype, out, input_row(t, axis->first[o]), &terms, count);
+        dsp->sum_loading(step->load.dtype, out, input_row(t, top), &terms, count);
     else if (t->writes_output)
         dsp->sum_storing(step->store.dtype, output_row(t, o), t->ring, &terms, count);
     else
@@ -207,6 +212,20 @@ static void prefetch_next(const tile *t, int64_t o) {
     const int64_t first = axis->first[gp_min(o + 1, axis->out - 1)];
     for (int64_t y = gp_max(axis->first[o] + axis->taps, first); y < first + axis->taps; y++)
         prefetch_row(t, y);
+}
+
+/* Adds the run of a steep axis that starts at this tap, and returns its end. */
+static int64_t add_run(tile *t, int64_t o, int64_t tap, double *totals, float *spare,
+                       int64_t count) {
+    const gp_range run = {tap, gp_run_end(&t->plan->y, t->plan->y.first[o], tap)};
+    if (tap == 0)
+        memset(totals, 0, (size_t)count * sizeof *totals);
+    sum_taps(t, o, run, spare, count);
+    for (int64_t i = 0; i < count; i++)
+        totals[i] += (double)spare[i];
+    for (int64_t i = 0; run.end == t->plan->y.taps && i < count; i++)
+        spare[i] = (float)totals[i];
+    return run.end;
 }
 
 static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
@@ -222,15 +241,24 @@ static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
         sum_taps(t, o, (gp_range){0, axis->taps}, out, count);
         return;
     }
-    memset(t->totals, 0, (size_t)count * sizeof *t->totals);
-    for (gp_range run = {0, 0}; run.end < axis->taps;) {
-        run = (gp_range){run.end, gp_run_end(axis, axis->first[o], run.end)};
-        sum_taps(t, o, run, out, count);
-        for (int64_t i = 0; i < count; i++)
-            t->totals[i] += (double)out[i];
+    for (int64_t tap = 0; tap < axis->taps;)
+        tap = add_run(t, o, tap, t->totals, out, count);
+}
+
+/* Each of these rows has one run in the part. */
+static void run_part(tile *t, gp_range rows) {
+    const tiling *sizes = t->tiling;
+    t->y_limit = sizes->part.end;
+    for (int64_t o = rows.begin; o < rows.end; o++) {
+        double *totals =
+            (double *)sizes->sums.data +
+            (t->task->column * sizes->unfinished + o % sizes->unfinished) * sizes->in_pitch;
+        const int64_t tap = gp_max(sizes->part.begin - t->plan->y.first[o], 0);
+        if (add_run(t, o, tap, totals, t->in_rows, t->in_count) < t->plan->y.taps)
+            continue;
+        filter_x(t, &(gp_row_batch){.count = 1, .in = {t->in_rows}, .out = {t->out_rows}});
+        store_row(t, o, t->out_rows);
     }
-    for (int64_t i = 0; i < count; i++)
-        out[i] = (float)t->totals[i];
 }
 
 static void run_y_first(tile *t, gp_range rows) {
@@ -281,7 +309,9 @@ static void resample_tile(const gp_cpu_task *task) {
         for (t.image = block.images.begin; t.image < block.images.end; t.image++) {
             for (int slot = 0; slot < t.tiling->ring_rows; slot++)
                 t.held[slot] = -1;
-            (plan->y_first ? run_y_first : run_x_first)(&t, block.y);
+            (gp_length(t.tiling->part) ? run_part
+             : plan->y_first           ? run_y_first
+                                       : run_x_first)(&t, block.y);
         }
     }
 }
@@ -311,16 +341,54 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_cpu_split split = {
         .run = resample_tile,
         .row_cost = sizes->out_pitch + sizes->in_pitch * used_rows / plan->y.out,
-        .min_rows = plan->y.steep ? 1 : BAND_WINDOWS * window_outputs,
+        .min_rows = gp_length(sizes->part) ? plan->y.out
+                    : plan->y.steep        ? 1
+                                           : BAND_WINDOWS * window_outputs,
         .columns = gp_ceil_div(plan->x.out, sizes->pixels),
         .scratch_bytes = lay_out(plan, sizes, NULL),
     };
     return gp_cpu_run(device, step, state, work, &split, err);
 }
 
-static void release(void *state) {
-    gp_shuffle_table_free(&((tiling *)state)->shuffles);
-    free(state);
+static int64_t part_samples(const gp_program *program) {
+    const gp_resample *plan = &program->step->resample;
+    return plan->y.steep && plan->images == 1 ? GP_RUN * plan->x.in * plan->inner : 0;
 }
 
-const gp_kernel gp_resample_cpu = {.prepare = prepare, .run = run, .release = release};
+/* The outputs whose windows meet these input rows. */
+static gp_range outputs_over(const gp_axis *y, gp_range inputs) {
+    gp_range outputs = {0, 0};
+    for (; outputs.end < y->out && y->first[outputs.end] < inputs.end; outputs.end++)
+        outputs.begin += y->first[outputs.end] + y->taps <= inputs.begin;
+    return outputs;
+}
+
+static int feed(const gp_program *program, gp_range samples, const void *in, void *out,
+                gp_error *err) {
+    const gp_step *step = program->step;
+    const gp_resample *plan = &step->resample;
+    tiling *sizes = program->state;
+    for (int64_t y = 0; samples.begin == 0 && y < plan->y.in; y += GP_RUN)
+        sizes->unfinished =
+            gp_max(sizes->unfinished, gp_length(outputs_over(&plan->y, (gp_range){y, y + GP_RUN})));
+    const int64_t rows = gp_ceil_div(plan->x.out, sizes->pixels) * sizes->unfinished;
+    int rc = gp_buffer_reserve(&sizes->sums, rows * sizes->in_pitch * (int64_t)sizeof(double), err);
+    const int64_t pitch = plan->x.in * plan->inner;
+    sizes->part = (gp_range){samples.begin / pitch, samples.end / pitch};
+    gp_work work = {outputs_over(&plan->y, sizes->part), {in}, .in_first = {samples.begin}};
+    work.out[0] = (char *)out + work.rows.begin * gp_step_row_bytes(step);
+    if (rc == GP_OK)
+        rc = gp_program_run(program, &work, err);
+    sizes->part = (gp_range){0, 0};
+    return rc;
+}
+
+static void release(void *state) {
+    tiling *sizes = state;
+    gp_shuffle_table_free(&sizes->shuffles);
+    gp_buffer_free(&sizes->sums);
+    free(sizes);
+}
+
+const gp_kernel gp_resample_cpu = {
+    .prepare = prepare, .run = run, .release = release, .part_samples = part_samples, .feed = feed};

@@ -17,7 +17,7 @@ template <int THREADS> GP_INLINE gp_adler_sums gp_adler_of_block(int *shared, gp
 
 /* Sets `decoded` in each of these files, which lie in device memory, by whether its stream gave
  * exactly its rows. */
-[[nodiscard]] int gp_png_inflate(const gp_cuda *cuda, gp_png *files, int count, gp_error *err);
+[[nodiscard]] int gp_png_inflate(gp_cuda *cuda, gp_png *files, int count, gp_error *err);
 
 [[nodiscard]] int gp_png_pack(gp_device *device, const gp_png_encoding *encoding, gp_error *err);
 

@@ -95,22 +95,30 @@ __global__ void __launch_bounds__(THREADS) filter_kernel(const __grid_constant__
     }
 }
 
-/* Enters a position for each lane that is before `end`, and returns the distance to its candidate,
- * or 0. The table holds positions less `origin`, which no position equals. */
-__device__ int enter(uint16_t *latest, const gp_band &band, gp_search search, int origin,
-                     int position, int end) {
+/* Its slot in the hash table, or -1 at or after `end`. */
+__device__ int slot_of(const gp_band &band, gp_search search, int position, int end) {
+    return position < end
+               ? (int)(gp_key_hash(band.bytes + position, search.key) >> (64 - GP_HASH_BITS))
+               : -1;
+}
+
+/* Enters a position for each lane that has a slot, and returns the distance to its candidate, or 0.
+ * The table holds positions less `origin`, which no position equals. */
+__device__ int enter(uint16_t *latest, int step, int origin, int position, int slot) {
     const int lane = threadIdx.x;
-    const bool active = position < end;
-    const int slot =
-        active ? (int)(gp_key_hash(band.bytes + position, search.key) >> (64 - GP_HASH_BITS)) : -1;
-    const unsigned alike = __match_any_sync(WHOLE_WARP, slot);
-    const unsigned earlier = alike & ((1U << lane) - 1);
+    const bool active = slot >= 0;
     const int entry = active ? latest[slot] : 0;
+    /* Where the slots differ, this is several times as fast as __match_any_sync. */
+    unsigned alike = __ballot_sync(WHOLE_WARP, active);
+#pragma unroll
+    for (int bit = 0; bit < GP_HASH_BITS; bit++)
+        alike &= __ballot_sync(WHOLE_WARP, slot >> bit & 1) ^ ((slot >> bit & 1) - 1);
     __syncwarp();
     if (active && alike >> lane == 1)
         latest[slot] = (uint16_t)(position - origin);
     __syncwarp();
-    const int distance = earlier ? (lane - gp_highest_bit(earlier)) * search.step
+    const unsigned earlier = alike & ((1U << lane) - 1);
+    const int distance = earlier ? (lane - gp_highest_bit(earlier)) * step
                          : entry ? position - origin - entry
                                  : 0;
     return active && distance <= GP_DEFLATE_WINDOW ? distance : 0;
@@ -129,12 +137,22 @@ __device__ int parse(uint16_t *latest, const gp_band &band, gp_search search, in
     const int own = threadIdx.x * search.step;
     const int stride = WARP * search.step;
     const int window = begin - min(begin, GP_DEFLATE_WINDOW) / search.step * search.step;
-    for (int first = window; first < begin; first += stride)
-        enter(latest, band, search, window - 1, first + own, begin);
+    for (int first = window + own; first - own < begin; first += QUAD * stride) {
+        int slots[QUAD];
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            slots[i] = slot_of(band, search, first + i * stride, begin);
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            enter(latest, search.step, window - 1, first + i * stride, slots[i]);
+    }
     int count = 0;
     int done = begin;
+    int next = slot_of(band, search, begin + own, end);
     for (int first = begin; first < end; first += stride) {
-        const int distance = enter(latest, band, search, window - 1, first + own, end);
+        const int slot = next;
+        next = slot_of(band, search, first + stride + own, end);
+        const int distance = enter(latest, search.step, window - 1, first + own, slot);
         gp_match found = {};
         if (distance && first + own >= done)
             found = gp_choose_match(gp_match_length, &band, search, first + own, end, distance);
@@ -200,7 +218,9 @@ __device__ void plan(plan_workspace &shared, const band_view &view, int first, i
     __syncthreads();
     int extra_bits = 0;
     for (int run = first; run < end; run++) {
-        for (int i = own; i < view.state->counts[run]; i += THREADS) {
+        const int count = view.state->counts[run];
+#pragma unroll 4
+        for (int i = own; i < count; i += THREADS) {
             const gp_deflate_symbol meant = gp_token_symbol(view.tokens[run * pitch + i]);
             extra_bits += meant.extra.count;
             if (meant.symbol != GP_NO_SYMBOL)

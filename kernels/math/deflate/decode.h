@@ -79,7 +79,8 @@ GP_MATH uint32_t gp_entry_code_bits(uint32_t entry) {
 
 /* The length or the distance, where `bits` start with the entry's code. */
 GP_MATH uint32_t gp_entry_number(uint32_t entry, uint64_t bits) {
-    return (entry >> 16) + (gp_low_bits(bits, gp_entry_bits(entry)) >> gp_entry_code_bits(entry));
+    const uint32_t taken = (uint32_t)bits & ((1U << (entry & 31)) - 1);
+    return (entry >> 16) + (taken >> gp_entry_code_bits(entry));
 }
 
 /* An entry that points to a subtable takes as many bits as index that. */
@@ -120,31 +121,40 @@ typedef struct gp_sorted_code {
     int longest;
 } gp_sorted_code;
 
-/* False unless the codes use every string of bits once. A lone code of one bit, or none, may pass.
- */
+/* Sets `longest` from `first`. False unless the codes use every string of bits once. A lone code of
+ * one bit, or none, may pass. */
+GP_MATH bool gp_code_check(gp_sorted_code *code, bool may_be_lone) {
+    uint32_t used = 0;
+    int longest = 0;
+    for (int length = 1; length <= GP_INFLATE_LONGEST_CODE; length++) {
+        const uint32_t codes = code->first[length + 1] - code->first[length];
+        longest = codes ? length : longest;
+        used += codes << (16 - length);
+    }
+    code->longest = longest;
+    return used == 1 << 16 || (may_be_lone && longest <= 1 && used < 1 << 16);
+}
+
+/* False as that is. */
 GP_MATH bool gp_code_sort(gp_sorted_code *code, const uint8_t *lengths, int count,
                           bool may_be_lone) {
     uint16_t next[GP_INFLATE_LONGEST_CODE + 1] = {0};
     memset(code->literals, 0, sizeof code->literals);
     for (int i = 0; i < count; i++)
         (i < 256 ? code->literals : next)[lengths[i]]++;
-    uint32_t used = 0;
     code->first[1] = 0;
-    code->longest = 0;
     for (int length = 1; length <= GP_INFLATE_LONGEST_CODE; length++) {
         const uint32_t codes = next[length] + code->literals[length];
         next[length] = code->first[length];
         code->first[length + 1] = (uint16_t)(code->first[length] + codes);
-        code->longest = codes ? length : code->longest;
-        used += codes << (16 - length);
     }
-    if (used != 1 << 16 && !(may_be_lone && code->longest <= 1 && used < 1 << 16))
+    if (!gp_code_check(code, may_be_lone))
         return false;
     for (int i = 0; i < count; i++) {
         if (lengths[i])
             code->symbols[next[lengths[i]]++] = (uint16_t)i;
     }
-    used = 0;
+    uint32_t used = 0;
     for (int length = 1; length <= code->longest; length++) {
         for (int i = code->first[length]; i < code->first[length + 1]; i++) {
             code->codes[i] = (uint16_t)gp_reverse_16(used);
@@ -199,7 +209,9 @@ GP_MATH void gp_table_build(uint32_t *table, int index_bits, const gp_sorted_cod
                             gp_alphabet alphabet) {
     table[0] = GP_ENTRY_UNUSED;
     for (int length = 1; length <= index_bits; length++) {
-        memcpy(table + (1 << (length - 1)), table, sizeof *table << (length - 1));
+        uint32_t *half = table + (1 << (length - 1));
+        for (int i = 0; i < 1 << (length - 1); i++)
+            half[i] = table[i];
         for (int i = code->first[length]; i < code->first[length + 1]; i++)
             table[code->codes[i]] = gp_code_entry(code, alphabet, i, length);
         if (alphabet == GP_OF_SYMBOLS)
@@ -208,70 +220,69 @@ GP_MATH void gp_table_build(uint32_t *table, int index_bits, const gp_sorted_cod
     gp_table_add_subtables(table, index_bits, code, alphabet);
 }
 
-/* One entry by itself, so that many threads can fill a table. It makes no pairs, and the subtables
- * are to be added afterwards. */
-GP_MATH uint32_t gp_table_entry(int index, int index_bits, const gp_sorted_code *code,
-                                gp_alphabet alphabet) {
-    uint32_t rest = gp_reverse_16((uint32_t)index);
-    for (int length = 1; length <= index_bits; length++) {
-        const uint32_t count = code->first[length + 1] - code->first[length];
-        if (rest >> (16 - length) < count)
-            return gp_code_entry(code, alphabet, code->first[length] + (int)(rest >> (16 - length)),
-                                 length);
-        rest -= count << (16 - length);
-    }
-    return GP_ENTRY_UNUSED;
-}
-
 /* What a block's header says. */
 typedef struct gp_block_header {
     bool last;
     gp_block_type type;
-    int size;                          /* of a stored block, whose bytes follow */
-    gp_sorted_code symbols, distances; /* of any other */
+    int size; /* of a stored block, whose bytes follow */
 
-    /* The rest is scratch. */
+    /* Any other has the lengths of so many symbols' codes, and then of so many distances'. */
+    int symbols, distances;
     uint8_t lengths[(int)GP_LITLEN_SYMBOLS + GP_INFLATE_DISTANCES];
+
+    /* These are scratch. */
+    gp_sorted_code precode;
     uint32_t precodes[1 << GP_PRECODE_INDEX_BITS];
 } gp_block_header;
 
-GP_MATH bool gp_header_sort(gp_block_header *header, int symbols, int distances) {
-    return gp_code_sort(&header->distances, header->lengths + symbols, distances, true) &&
-           gp_code_sort(&header->symbols, header->lengths, symbols, true);
+GP_MATH bool gp_header_read_lengths(gp_block_header *header, gp_inflate_input *in) {
+    enum { MOST_BITS = 57 - 2 * GP_PRECODE_INDEX_BITS }; /* before a symbol, in one peek */
+    const int count = header->symbols + header->distances;
+    uint8_t *lengths = header->lengths;
+    for (int i = 0; i < count;) {
+        const uint64_t bits = gp_inflate_peek(in);
+        uint32_t used = 0;
+        while (i < count && used <= MOST_BITS) {
+            const uint32_t entry =
+                header->precodes[gp_low_bits(bits >> used, GP_PRECODE_INDEX_BITS)];
+            const uint32_t symbol = entry >> 16;
+            used += gp_entry_bits(entry);
+            if (symbol < 16) {
+                lengths[i++] = (uint8_t)symbol;
+                continue;
+            }
+            const uint32_t extra = symbol == 18 ? 7 : symbol - 14;
+            const int run = (symbol == 18 ? 11 : 3) + (int)gp_low_bits(bits >> used, extra);
+            used += extra;
+            if (i + run > count || (symbol == 16 && i == 0)) {
+                in->position += used;
+                return false;
+            }
+            memset(lengths + i, symbol == 16 ? lengths[i - 1] : 0, (size_t)run);
+            i += run;
+        }
+        in->position += used;
+    }
+    return lengths[GP_END_OF_BLOCK];
 }
 
 GP_MATH bool gp_header_read_codes(gp_block_header *header, gp_inflate_input *in) {
-    const int symbols = 257 + (int)gp_inflate_take(in, 5);
-    const int distances = 1 + (int)gp_inflate_take(in, 5);
+    header->symbols = 257 + (int)gp_inflate_take(in, 5);
+    header->distances = 1 + (int)gp_inflate_take(in, 5);
     const int precodes = 4 + (int)gp_inflate_take(in, 4);
-    uint8_t *lengths = header->lengths;
+    const uint64_t bits = gp_inflate_peek(in);
+    in->position += 3L * precodes;
     for (int i = 0; i < GP_PRECODE_SYMBOLS; i++)
-        lengths[gp_precode_order(i)] = (uint8_t)(i < precodes ? gp_inflate_take(in, 3) : 0);
-    if (symbols > 286 || distances > 30 ||
-        !gp_code_sort(&header->symbols, lengths, GP_PRECODE_SYMBOLS, false))
+        header->lengths[gp_precode_order(i)] = i < precodes ? bits >> 3 * i & 7 : 0;
+    if (header->symbols > 286 || header->distances > 30 ||
+        !gp_code_sort(&header->precode, header->lengths, GP_PRECODE_SYMBOLS, false))
         return false;
-    gp_table_build(header->precodes, GP_PRECODE_INDEX_BITS, &header->symbols, GP_OF_PRECODES);
-    for (int i = 0; i < symbols + distances;) {
-        const uint32_t entry =
-            header->precodes[gp_low_bits(gp_inflate_peek(in), GP_PRECODE_INDEX_BITS)];
-        const uint32_t symbol = entry >> 16;
-        in->position += gp_entry_bits(entry);
-        if (symbol < 16) {
-            lengths[i++] = (uint8_t)symbol;
-            continue;
-        }
-        const int run = (int)(symbol == 18 ? 11 + gp_inflate_take(in, 7)
-                                           : 3 + gp_inflate_take(in, symbol - 14));
-        if (i + run > symbols + distances || (symbol == 16 && i == 0))
-            return false;
-        memset(lengths + i, symbol == 16 ? lengths[i - 1] : 0, (size_t)run);
-        i += run;
-    }
-    return lengths[GP_END_OF_BLOCK] && gp_header_sort(header, symbols, distances);
+    gp_table_build(header->precodes, GP_PRECODE_INDEX_BITS, &header->precode, GP_OF_PRECODES);
+    return gp_header_read_lengths(header, in);
 }
 
-/* False if it is not valid. A caller that `has_fixed_codes` already is not given them again. */
-GP_MATH bool gp_header_read(gp_block_header *header, gp_inflate_input *in, bool has_fixed_codes) {
+/* False if it is not valid. Whether its lengths make codes is yet to be checked. */
+GP_MATH bool gp_header_read(gp_block_header *header, gp_inflate_input *in) {
     header->last = gp_inflate_take(in, 1);
     const uint32_t type = gp_inflate_take(in, 2);
     header->type = (gp_block_type)type;
@@ -282,12 +293,25 @@ GP_MATH bool gp_header_read(gp_block_header *header, gp_inflate_input *in, bool 
         valid = ((uint32_t)header->size ^ gp_inflate_take(in, 16)) == UINT16_MAX;
     } else if (type == GP_BLOCK_DYNAMIC) {
         valid = gp_header_read_codes(header, in);
-    } else if (type == GP_BLOCK_FIXED && !has_fixed_codes) {
+    } else if (type == GP_BLOCK_FIXED) {
+        header->symbols = GP_LITLEN_SYMBOLS;
+        header->distances = GP_INFLATE_DISTANCES;
         for (int i = 0; i < (int)sizeof header->lengths; i++)
             header->lengths[i] = (uint8_t)gp_fixed_length(i);
-        gp_header_sort(header, GP_LITLEN_SYMBOLS, GP_INFLATE_DISTANCES);
     }
     return valid && !gp_inflate_overran(in);
+}
+
+/* False if the header's lengths make no codes. */
+GP_MATH bool gp_tables_build(gp_inflate_tables *tables, const gp_block_header *header) {
+    gp_sorted_code code;
+    if (!gp_code_sort(&code, header->lengths + header->symbols, header->distances, true))
+        return false;
+    gp_table_build(tables->distances, GP_DISTANCE_INDEX_BITS, &code, GP_OF_DISTANCES);
+    if (!gp_code_sort(&code, header->lengths, header->symbols, true))
+        return false;
+    gp_table_build(tables->symbols, GP_SYMBOL_INDEX_BITS, &code, GP_OF_SYMBOLS);
+    return true;
 }
 
 typedef enum gp_token_kind {

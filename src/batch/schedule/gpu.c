@@ -31,7 +31,8 @@ static gp_decode_batch *pop(gp_batch_list *list) {
 }
 
 static bool fills_round(const gp_batch_list *list) {
-    return list->batches >= ROUND_BATCHES || list->files >= GP_ROUND_FILES;
+    return list->batches >= (getenv("XR") ? atoi(getenv("XR")) : ROUND_BATCHES) ||
+           list->files >= GP_ROUND_FILES;
 }
 
 /* Called with the monitor locked. While one round is decoded, the next is loaded. */

@@ -10,17 +10,16 @@
 #include "kernels/base/pool.h"
 #include "kernels/base/size.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     HISTORY = GP_DEFLATE_WINDOW,
     FIRST_STAND_IN = 256,
     LEAST_THREADS = 3, /* With two, the extra work eats the gain. */
-    MOST_THREADS = 32,
-    MOST_GROWTH = 8,  /* of a part. Data that grows more is quick to decode on one thread. */
-    MEMORY_SHARE = 8, /* The parts may take this fraction of the budget. */
-    IDLE_ROUNDS = 8,  /* are left out after one that found nothing */
+    MOST_THREADS = 16, /* Beyond that, the work on one thread sets the pace. */
+    MOST_GROWTH = 8,   /* of a part. Data that grows more is quick to decode on one thread. */
+    MEMORY_SHARE = 8,  /* The parts may take this fraction of the budget. */
+    IDLE_ROUNDS = 8,   /* are left out after one that found nothing */
     DYNAMIC_AND_NOT_LAST = 4, /* a block's first three bits */
 };
 
@@ -43,13 +42,10 @@ struct gp_ahead {
     part parts[];
 };
 
-/* Files that are read at once share the threads. */
-static atomic_int streams;
-
 gp_ahead *gp_ahead_create(int64_t part_bytes) {
     const int64_t room = gp_max(part_bytes * MOST_GROWTH, 2L * HISTORY);
     const int64_t each = 2 * room + (int64_t)sizeof(part);
-    const int64_t threads = gp_min(gp_limits_threads(), MOST_THREADS);
+    const int64_t threads = gp_min(gp_limits_own_threads(), MOST_THREADS);
     const int most =
         (int)gp_min(threads, gp_memory_budget(threads * each * MEMORY_SHARE) / MEMORY_SHARE / each);
     gp_ahead *ahead =
@@ -57,7 +53,6 @@ gp_ahead *gp_ahead_create(int64_t part_bytes) {
     if (!ahead)
         return NULL;
     *ahead = (gp_ahead){gp_pool_create(most), 8 * part_bytes, room, .most = most};
-    streams++;
     if (ahead->pool)
         return ahead;
     gp_ahead_destroy(ahead);
@@ -67,11 +62,20 @@ gp_ahead *gp_ahead_create(int64_t part_bytes) {
 void gp_ahead_destroy(gp_ahead *ahead) {
     if (!ahead)
         return;
-    streams--;
     gp_pool_free(ahead->pool);
     for (int i = 0; i < ahead->most; i++)
         gp_buffer_free(&ahead->parts[i].output);
     free(ahead);
+}
+
+int64_t gp_ahead_round_bytes(const gp_ahead *ahead) {
+    return (ahead->most + 1) * ahead->part_bits / 8;
+}
+
+void gp_ahead_shift(gp_ahead *ahead, int64_t bits) {
+    ahead->next_round -= bits;
+    for (part *own = ahead->parts; own < ahead->parts + ahead->count; own++)
+        own->bits = (gp_range){own->bits.begin - bits, own->bits.end - bits};
 }
 
 /* A quick test that few other bits pass. `in` is after the block's first three bits. */
@@ -87,7 +91,7 @@ static bool has_complete_precode(gp_inflate_input in) {
 }
 
 /* Returns the first bit from `in` on where a dynamic block seems to start, or else `end`. */
-static int64_t find_block(gp_inflate_input in, int64_t end) {
+static int64_t find_block(gp_inflate_tables *tables, gp_inflate_input in, int64_t end) {
     enum { STRIDE = 32 };
     gp_block_header scratch;
     for (; in.position < end; in.position += STRIDE) {
@@ -96,7 +100,8 @@ static int64_t find_block(gp_inflate_input in, int64_t end) {
              starts &= starts - 1) {
             const int64_t start = in.position + __builtin_ctz(starts);
             gp_inflate_input header = {in.bytes, in.size, start + 3};
-            if (has_complete_precode(header) && gp_header_read_codes(&scratch, &header))
+            if (has_complete_precode(header) && gp_header_read_codes(&scratch, &header) &&
+                gp_tables_build(tables, &scratch))
                 return gp_min(start, end);
         }
     }
@@ -112,7 +117,7 @@ static void decode_part(void *context, int64_t index, int worker) {
     in.position += index * ahead->part_bits;
     const int64_t end = gp_min(in.position + ahead->part_bits, 8 * in.size);
     if (index > 0)
-        in.position = find_block(in, end);
+        in.position = find_block(&blocks->tables, in, end);
     own->bits = (gp_range){in.position, in.position};
     own->size = 0;
     if (in.position == end || gp_buffer_reserve(&own->output, 2 * ahead->room, &(gp_error){0}) < 0)
@@ -134,7 +139,7 @@ static void decode_part(void *context, int64_t index, int worker) {
 
 static void run_round(gp_ahead *ahead, const gp_inflate_input *in) {
     const int64_t parts = gp_ceil_div(8 * in->size - in->position, ahead->part_bits);
-    const int count = (int)gp_min(gp_min(ahead->most, gp_limits_threads() / streams), parts);
+    const int count = (int)gp_min(ahead->most, parts);
     ahead->in = *in;
     ahead->next = ahead->resolved = 0;
     ahead->count = count < LEAST_THREADS ? 0 : count;

@@ -33,20 +33,17 @@ static void end_block(gp_blocks *b) {
 
 static void read_header(gp_blocks *b) {
     gp_block_header header;
-    if (!gp_header_read(&header, &b->in, b->has_fixed_codes)) {
-        gp_blocks_fail(b, "invalid block header");
-        return;
-    }
+    bool valid = gp_header_read(&header, &b->in);
     b->last = header.last;
     b->state = header.type == GP_BLOCK_STORED ? GP_IN_STORED_BLOCK : GP_IN_CODED_BLOCK;
     if (header.type == GP_BLOCK_STORED) {
         b->left = header.size;
-    } else if (header.type == GP_BLOCK_DYNAMIC || !b->has_fixed_codes) {
+    } else if (valid && (header.type == GP_BLOCK_DYNAMIC || !b->has_fixed_codes)) {
         b->has_fixed_codes = header.type == GP_BLOCK_FIXED;
-        gp_table_build(b->tables.symbols, GP_SYMBOL_INDEX_BITS, &header.symbols, GP_OF_SYMBOLS);
-        gp_table_build(b->tables.distances, GP_DISTANCE_INDEX_BITS, &header.distances,
-                       GP_OF_DISTANCES);
+        valid = gp_tables_build(&b->tables, &header);
     }
+    if (!valid)
+        gp_blocks_fail(b, "invalid block header");
 }
 
 INLINE void put(uint8_t *out, uint32_t literal, int64_t size) {

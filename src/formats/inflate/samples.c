@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    PART_BYTES = 512 << 10,
-    WORTH_THREADS = 4 * PART_BYTES,
     LEAST_ROW_BYTES = 4096,
     STEP_BYTES = 4 << 20, /* between two looks at the pages that can be dropped */
     GZIP_FLAGS_AT = 3,
@@ -101,15 +99,14 @@ int gp_inflate_samples(const gp_source *stream, size_t offset, const gp_desc *de
         return GP_FAIL_MEMORY(err);
     *r = (reader){.base = {read_rows, destroy, .row_bytes = row_bytes_of(desc)},
                   .source = *stream,
-                  .inflater = gp_inflater_open((gp_span){stream->bytes, stream->size}),
+                  .inflater = gp_inflater_open((gp_span){stream->bytes, stream->size},
+                                               gp_inflate_part_bytes(stream->size)),
                   .desc = *desc,
                   .big_endian = big_endian};
     if (!r->inflater) {
         free(r);
         return GP_FAIL_MEMORY(err);
     }
-    if (stream->size >= WORTH_THREADS)
-        gp_inflater_use_threads(r->inflater, PART_BYTES);
     if (gp_inflater_read(r->inflater, NULL, (int64_t)offset) < (int64_t)offset) {
         rc = finish(r, err);
         gp_rows_close(&r->base);

@@ -12,12 +12,16 @@ enum {
     HISTORY = GP_DEFLATE_WINDOW,
     WINDOW = HISTORY + (192 << 10), /* which stays in a core's cache */
     SUPPLIED = 64 << 10,
+    PART_BYTES = 256 << 10,
+    WORTH_THREADS = 2 << 20,
     DEFLATE_METHOD = 8,
 };
 
 struct gp_inflater {
     gp_inflate_supply *supply;
     void *supplier;
+    gp_buffer supplied;
+    int64_t least_input; /* It is supplied with more once less than this is left. */
     gp_ahead *ahead;
     bool gzip, ended;
     uint32_t sum;
@@ -27,18 +31,20 @@ struct gp_inflater {
 
     gp_blocks blocks;
     uint8_t window[WINDOW];
-    uint8_t supplied[];
 };
 
 static void top_up(gp_inflater *s) {
     gp_inflate_input *in = &s->blocks.in;
-    const int64_t left = in->size - in->position / 8;
-    if (!s->blocks.more_input || left >= GP_BLOCKS_LEAST_INPUT)
+    const int64_t used = in->position / 8;
+    const int64_t left = in->size - used;
+    if (!s->blocks.more_input || left >= s->least_input)
         return;
-    memmove(s->supplied, s->supplied + in->position / 8, (size_t)left);
+    uint8_t *bytes = memmove(s->supplied.data, in->bytes + used, (size_t)left);
     in->position %= 8;
-    in->size = left + s->supply(s->supplier, s->supplied + left, SUPPLIED - left);
-    s->blocks.more_input = in->size == SUPPLIED;
+    in->size = left + s->supply(s->supplier, bytes + left, s->supplied.capacity - left);
+    s->blocks.more_input = in->size == s->supplied.capacity;
+    if (s->ahead)
+        gp_ahead_shift(s->ahead, 8 * used);
 }
 
 static bool gzip_follows(const gp_inflater *s) {
@@ -99,36 +105,47 @@ static void end_member(gp_inflater *s) {
         s->ended = true;
 }
 
-static gp_inflater *open_stream(gp_span stream, gp_inflate_supply *supply, void *supplier) {
-    gp_inflater *s = malloc(sizeof *s + (supply ? SUPPLIED : 0));
+static gp_inflater *open_stream(gp_span stream, gp_inflate_supply *supply, void *supplier,
+                                int64_t part_bytes) {
+    gp_inflater *s = malloc(sizeof *s);
     if (!s)
         return NULL;
     memset(s, 0, offsetof(gp_inflater, blocks));
     s->supply = supply;
     s->supplier = supplier;
-    gp_blocks_start(&s->blocks,
-                    (gp_inflate_input){supply ? s->supplied : stream.at, (int64_t)stream.size, 0});
+    s->ahead = part_bytes ? gp_ahead_create(part_bytes) : NULL;
+    s->least_input = gp_max(s->ahead ? gp_ahead_round_bytes(s->ahead) : 0, GP_BLOCKS_LEAST_INPUT);
+    if (supply && gp_buffer_reserve(&s->supplied, s->ahead ? 2 * s->least_input : SUPPLIED,
+                                    &(gp_error){0}) < 0) {
+        gp_inflater_close(s);
+        return NULL;
+    }
+    gp_blocks_start(&s->blocks, (gp_inflate_input){supply ? s->supplied.data : stream.at,
+                                                   (int64_t)stream.size, 0});
     s->blocks.more_input = supply;
     top_up(s);
     start_member(s);
     return s;
 }
 
-gp_inflater *gp_inflater_open(gp_span stream) {
-    return open_stream(stream, NULL, NULL);
+gp_inflater *gp_inflater_open(gp_span stream, int64_t part_bytes) {
+    return open_stream(stream, NULL, NULL, part_bytes);
 }
 
-gp_inflater *gp_inflater_open_supplied(gp_inflate_supply *supply, void *supplier) {
-    return open_stream((gp_span){0}, supply, supplier);
+gp_inflater *gp_inflater_open_supplied(gp_inflate_supply *supply, void *supplier,
+                                       int64_t part_bytes) {
+    return open_stream((gp_span){0}, supply, supplier, part_bytes);
 }
 
-void gp_inflater_use_threads(gp_inflater *inflater, int64_t part_bytes) {
-    inflater->ahead = gp_ahead_create(part_bytes);
+int64_t gp_inflate_part_bytes(size_t stream_size) {
+    return stream_size >= WORTH_THREADS ? PART_BYTES : 0;
 }
 
 void gp_inflater_close(gp_inflater *inflater) {
-    if (inflater)
+    if (inflater) {
         gp_ahead_destroy(inflater->ahead);
+        gp_buffer_free(&inflater->supplied);
+    }
     free(inflater);
 }
 
@@ -210,7 +227,7 @@ bool gp_zlib_unwrap(gp_span *stream, uint32_t *checksum) {
 }
 
 size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t room) {
-    gp_inflater *s = gp_inflater_open((gp_span){stream, size});
+    gp_inflater *s = gp_inflater_open((gp_span){stream, size}, 0);
     const int64_t count = s ? gp_inflater_read(s, to, (int64_t)room) : 0;
     gp_inflater_close(s);
     return (size_t)count;
@@ -219,7 +236,7 @@ size_t gp_inflate_start(const uint8_t *stream, size_t size, uint8_t *to, size_t 
 /* The stream is measured first, so that only the room that it needs is taken. */
 int gp_inflate_whole(const void *stream, size_t *size, int64_t *allowance, gp_buffer *out,
                      gp_error *err) {
-    gp_inflater *s = gp_inflater_open((gp_span){stream, *size});
+    gp_inflater *s = gp_inflater_open((gp_span){stream, *size}, 0);
     if (!s)
         return GP_FAIL_MEMORY(err);
     const int64_t length = gp_inflater_read(s, NULL, *allowance);

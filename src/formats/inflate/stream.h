@@ -14,12 +14,14 @@ typedef struct gp_inflater gp_inflater;
 typedef int64_t gp_inflate_supply(void *supplier, uint8_t *to, int64_t room);
 
 /* These return NULL if out of memory. The first reads either kind of stream, and all the gzip
- * members that follow it. The second reads one zlib stream that is not in one piece. */
-gp_inflater *gp_inflater_open(gp_span stream);
-gp_inflater *gp_inflater_open_supplied(gp_inflate_supply *supply, void *supplier);
+ * members that follow it. The second reads one zlib stream that is not in one piece. Unless
+ * `part_bytes` is 0, several threads may each decode a part of that size at once. */
+gp_inflater *gp_inflater_open(gp_span stream, int64_t part_bytes);
+gp_inflater *gp_inflater_open_supplied(gp_inflate_supply *supply, void *supplier,
+                                       int64_t part_bytes);
 
-/* Lets a stream of the first kind be decoded on several threads, in parts of this size. */
-void gp_inflater_use_threads(gp_inflater *inflater, int64_t part_bytes);
+/* What suits a stream of this size. */
+int64_t gp_inflate_part_bytes(size_t stream_size);
 
 /* Returns how many bytes it gave, which is less than `count` only at the end or at damage. They go
  * nowhere if `to` is NULL. */

@@ -39,7 +39,7 @@ static int64_t supply(void *supplier, uint8_t *to, int64_t room) {
 
 int gp_png_data_open(gp_png_data *data, const gp_source *source, size_t start, gp_error *err) {
     *data = (gp_png_data){.source = *source, .next = start};
-    data->inflater = gp_inflater_open_supplied(supply, data);
+    data->inflater = gp_inflater_open_supplied(supply, data, gp_inflate_part_bytes(source->size));
     return data->inflater ? GP_OK : GP_FAIL_MEMORY(err);
 }
 
@@ -103,7 +103,7 @@ int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err) {
 
 gp_span gp_png_data_join(const gp_source *source, size_t start, bool has_palette, uint8_t *bytes) {
     gp_png_data data = {.source = *source, .next = start};
-    uint8_t *stream = bytes + start;
+    uint8_t *stream = bytes + gp_round_up((int64_t)start, 4) + 2;
     const int64_t size = supply(&data, stream, INT64_MAX);
     const bool sound =
         !data.damage && check_later_chunks(source, data.next, has_palette, &(gp_error){0}) == GP_OK;

@@ -25,7 +25,8 @@ int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err);
 
 void gp_png_data_close(gp_png_data *data);
 
-/* Moves the stream's parts together within `bytes`, which are the source's own. The result is empty
+/* Moves the stream's parts together within `bytes`, which are the source's own, so that the
+ * blocks after its header are aligned to 4 bytes. The result is empty
  * if any chunk from there to IEND is damaged. */
 gp_span gp_png_data_join(const gp_source *source, size_t start, bool has_palette, uint8_t *bytes);
 

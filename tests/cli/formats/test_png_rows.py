@@ -148,6 +148,23 @@ def test_pieces_give_what_the_whole_does(run, photo, stream, command, threads):
     assert_array_equal(np.load(run.folder / "rows.npy"), np.load(run.folder / "whole.npy"))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--size 5x3 --threads 1",
+        "--size 900x4 --linear-light --dtype f32 --threads 3",
+        "--size 7x9 --crop 5x3+1+4 --then convolve --kernel sharpen",
+    ],
+)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_steep_shrink_by_rows_gives_what_the_whole_does(run, photo, channels, options):
+    samples = np.tile(np.dstack([photo, photo[::-1, :, 0]])[..., :channels], (2, 1, 1))
+    Image.fromarray(samples).save(run.folder / "in.png", compress_level=0)
+    run(f"resize in.png {options} -o rows.npy --max-memory 8M")
+    run(f"resize in.png {options} -o whole.npy --repeat 2")
+    assert_array_equal(np.load(run.folder / "rows.npy"), np.load(run.folder / "whole.npy"))
+
+
 def test_what_follows_the_pixels_is_known_before_them(run, photo, stream):
     exif = Image.Exif()
     exif[0x112] = 6
@@ -226,7 +243,8 @@ def test_the_checks_of_depth_see_what_a_crop_leaves_out(run, crop, output, row):
 
 @pytest.mark.heavy
 @pytest.mark.unsanitized(reason="it measures memory")
-def test_a_huge_picture_becomes_a_thumbnail_in_little_memory(run):
+@pytest.mark.parametrize("size", [8, 256, 2048])
+def test_a_huge_picture_becomes_a_thumbnail_in_little_memory(run, size):
     side, packer = 25000, zlib.compressobj(1, wbits=-15)
     rows = (b"\1" + bytes([200, 100, 50]) + bytes(3 * side - 3)) * 100
     blocks = packer.compress(rows) + packer.flush(zlib.Z_FULL_FLUSH)
@@ -235,8 +253,8 @@ def test_a_huge_picture_becomes_a_thumbnail_in_little_memory(run):
         checksum = zlib.adler32(rows, checksum)
     stream = b"\x78\1" + blocks * (side // 100) + packer.flush() + checksum.to_bytes(4, "big")
     (run.folder / "in.png").write_bytes(png_file((side, side), RGB, 8, stream))
-    command = [run.path, "resize", "in.png", "--size", "256x256", "-o", "out.png"]
+    command = [run.path, "resize", "in.png", "--size", f"{size}x{size}", "-o", "out.png"]
     timed = ["time", "-f%M", *command]
     done = subprocess.run(timed, cwd=run.folder, env=run.env, capture_output=True, check=True)
     assert int(done.stderr) < 200_000
-    assert Image.open(run.folder / "out.png").getcolors() == [(256 * 256, (200, 100, 50))]
+    assert Image.open(run.folder / "out.png").getcolors() == [(size * size, (200, 100, 50))]
