@@ -5,7 +5,7 @@
 
 enum {
     ALIGNMENT = 256,
-    QUEUED_BYTES = 4 << 20,   /* of results, unless they are one run's */
+    QUEUED_BYTES = 10 << 20,  /* of results, unless they are one run's */
     WORTH_ENCODING = 1 << 18, /* A core encodes fewer samples in the time of a lone run's waits. */
 };
 

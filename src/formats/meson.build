@@ -3,7 +3,7 @@ formats_sources = files(
   'frame_writing.c', 'ifd.c', 'omissions.c', 'packer.c', 'raw.c', 'rows.c', 'source.c',
   'unsupported.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
-  'inflate/ahead.c', 'inflate/blocks.c', 'inflate/samples.c', 'inflate/stream.c',
+  'inflate/ahead.c', 'inflate/blocks.c', 'inflate/prefetch.c', 'inflate/samples.c', 'inflate/stream.c',
   'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/metadata.c', 'jpeg/segments.c', 'jpeg/write.c',
   'metadata/carry.c', 'metadata/exif_tags.c', 'metadata/iptc.c', 'metadata/safe.c',
   'metadata/stale.c', 'metadata/texts.c', 'metadata/translate.c', 'metadata/xmp.c',

@@ -1,10 +1,10 @@
 /* Packing PNG, with the arithmetic of kernels/math/deflate/.
  *
- * filter_kernel makes each band's bytes and their checksum. In parse_kernel a warp turns one
- * segment into tokens, after it has entered the window before that into a hash table of its own. In
- * plan_kernel a thread block makes the codes of one Deflate block. Both are done first for each
- * band's trials, which choose its search. place_kernel then finds where each block starts, and
- * code_kernel writes the bits. */
+ * filter_kernel makes each band's bytes and their checksum. In candidate_kernel a thread block
+ * gives each position of one segment its candidate, from a hash table of its own. In parse_kernel a
+ * warp turns those into tokens. In plan_kernel a thread block makes the codes of one Deflate block.
+ * All three are done first for each band's trials, which choose its search. place_kernel then finds
+ * where each block starts, and code_kernel writes the bits. */
 #include "kernels/cuda/png/kernels.cuh"
 
 #include "kernels/math/deflate/tokens.h"
@@ -12,6 +12,7 @@
 namespace {
 
 constexpr int THREADS = GP_LITLEN_SYMBOLS; /* one for each symbol to rank */
+constexpr int TABLE_BYTES = sizeof(int) << GP_HASH_BITS;
 constexpr int MOST_SEGMENTS = GP_LARGEST_BAND / GP_SEGMENT_BYTES + 1;
 constexpr int TRIALS = (int)GP_SEARCHES * GP_EXCERPTS;
 constexpr int FEWEST_SEGMENTS = (GP_BLOCK_TOKENS - 1) / GP_SEGMENT_BYTES + 1; /* of a full block */
@@ -95,33 +96,82 @@ __global__ void __launch_bounds__(THREADS) filter_kernel(const __grid_constant__
     }
 }
 
-/* Its slot in the hash table, or -1 at or after `end`. */
-__device__ int slot_of(const gp_band &band, gp_search search, int position, int end) {
-    return position < end
-               ? (int)(gp_key_hash(band.bytes + position, search.key) >> (64 - GP_HASH_BITS))
-               : -1;
+GP_MATH int trial_bits(void *state, int kind) {
+    return static_cast<band_state *>(state)->trial_bits[kind];
 }
 
-/* Enters a position for each lane that has a slot, and returns the distance to its candidate, or 0.
- * The table holds positions less `origin`, which no position equals. */
-__device__ int enter(uint16_t *latest, int step, int origin, int position, int slot) {
-    const int lane = threadIdx.x;
-    const bool active = slot >= 0;
-    const int entry = active ? latest[slot] : 0;
-    /* Where the slots differ, this is several times as fast as __match_any_sync. */
+/* A segment, or the end of a trial's excerpt. It is empty if the band has no such one. */
+struct stretch {
+    gp_band band;
+    gp_search search;
+    int begin, end;
+    uint16_t *tokens; /* Before those, it holds the distance to each position's candidate. */
+};
+
+template <bool TRIAL> __device__ stretch stretch_of(const band_view &view, int number) {
+    if (!TRIAL)
+        return {view.band, gp_choose_search(&view.band, trial_bits, view.state), view.start(number),
+                view.start(number + 1), view.tokens + number * GP_SEGMENT_BYTES};
+    if (!gp_band_has_trials(&view.band))
+        return {};
+    return {gp_excerpt_of(&view.band, number % GP_EXCERPTS),
+            gp_search_of(&view.band, number / GP_EXCERPTS), GP_EXCERPT_BYTES - GP_TRIED_BYTES,
+            GP_EXCERPT_BYTES, view.tokens + number * GP_TRIED_BYTES};
+}
+
+__device__ int slot_of(const stretch &s, int position) {
+    return (int)(gp_key_hash(s.band.bytes + position, s.search.key) >> (64 - GP_HASH_BITS));
+}
+
+/* The active lanes that have this one's slot. Where the slots differ, __match_any_sync is slower.
+ */
+__device__ unsigned lanes_alike(int slot, bool active) {
     unsigned alike = __ballot_sync(WHOLE_WARP, active);
 #pragma unroll
     for (int bit = 0; bit < GP_HASH_BITS; bit++)
         alike &= __ballot_sync(WHOLE_WARP, slot >> bit & 1) ^ ((slot >> bit & 1) - 1);
-    __syncwarp();
-    if (active && alike >> lane == 1)
-        latest[slot] = (uint16_t)(position - origin);
-    __syncwarp();
-    const unsigned earlier = alike & ((1U << lane) - 1);
-    const int distance = earlier ? (lane - gp_highest_bit(earlier)) * step
-                         : entry ? position - origin - entry
-                                 : 0;
-    return active && distance <= GP_DEFLATE_WINDOW ? distance : 0;
+    return alike;
+}
+
+/* The window is entered in any order. Within the segment, the warps take turns at the table. */
+template <bool TRIAL>
+__global__ void __launch_bounds__(THREADS)
+    candidate_kernel(const __grid_constant__ pack_args args) {
+    extern __shared__ int latest[];
+    const stretch s = stretch_of<TRIAL>(band_view(args, blockIdx.y), blockIdx.x);
+    if (s.begin == s.end)
+        return;
+    const int step = s.search.step;
+    const int lane = threadIdx.x % WARP;
+    for (int i = threadIdx.x; i < 1 << GP_HASH_BITS; i += THREADS)
+        latest[i] = -GP_DEFLATE_WINDOW - 1;
+    __syncthreads();
+#pragma unroll 4
+    for (int back = (threadIdx.x + 1) * step; back <= min(s.begin, GP_DEFLATE_WINDOW);
+         back += THREADS * step)
+        atomicMax(&latest[slot_of(s, s.begin - back)], s.begin - back);
+    __syncthreads();
+    for (int first = s.begin; first < s.end; first += THREADS * step) {
+        const int position = first + threadIdx.x * step;
+        const bool active = position < s.end;
+        const int slot = active ? slot_of(s, position) : 0;
+        const unsigned alike = lanes_alike(slot, active);
+        int candidate = 0;
+        for (int turn = 0; turn < THREADS / WARP; turn++) {
+            if (threadIdx.x / WARP == turn) {
+                candidate = latest[slot];
+                __syncwarp();
+                if (alike >> lane == 1)
+                    latest[slot] = position;
+            }
+            __syncthreads();
+        }
+        const unsigned earlier = alike & ((1U << lane) - 1);
+        const int distance =
+            earlier ? (lane - gp_highest_bit(earlier)) * step : position - candidate;
+        if (active)
+            s.tokens[position - s.begin] = (uint16_t)(distance <= GP_DEFLATE_WINDOW ? distance : 0);
+    }
 }
 
 __device__ int add_literals(uint16_t *tokens, const uint8_t *bytes, int count) {
@@ -130,73 +180,40 @@ __device__ int add_literals(uint16_t *tokens, const uint8_t *bytes, int count) {
     return count;
 }
 
-/* Returns the number of tokens. Each lane finds the match at a position of its own, and the warp
- * then takes those that no earlier one covers. */
-__device__ int parse(uint16_t *latest, const gp_band &band, gp_search search, int begin, int end,
-                     uint16_t *tokens) {
-    const int own = threadIdx.x * search.step;
-    const int stride = WARP * search.step;
-    const int window = begin - min(begin, GP_DEFLATE_WINDOW) / search.step * search.step;
-    for (int first = window + own; first - own < begin; first += QUAD * stride) {
-        int slots[QUAD];
-#pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            slots[i] = slot_of(band, search, first + i * stride, begin);
-#pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            enter(latest, search.step, window - 1, first + i * stride, slots[i]);
-    }
+/* Each lane finds the match at a position of its own, and the warp then takes those that no earlier
+ * one covers. There are never more tokens than bytes, so they replace only candidates that have
+ * been passed. */
+template <bool TRIAL>
+__global__ void __launch_bounds__(WARP) parse_kernel(const __grid_constant__ pack_args args) {
+    const band_view view(args, blockIdx.y);
+    const stretch s = stretch_of<TRIAL>(view, blockIdx.x);
+    const int step = s.search.step;
     int count = 0;
-    int done = begin;
-    int next = slot_of(band, search, begin + own, end);
-    for (int first = begin; first < end; first += stride) {
-        const int slot = next;
-        next = slot_of(band, search, first + stride + own, end);
-        const int distance = enter(latest, search.step, window - 1, first + own, slot);
+    int done = s.begin;
+    for (int first = s.begin; first < s.end; first = max(first + WARP * step, done / step * step)) {
+        const int own = first + threadIdx.x * step;
+        const int distance = own >= done && own < s.end ? s.tokens[own - s.begin] : 0;
         gp_match found = {};
-        if (distance && first + own >= done)
-            found = gp_choose_match(gp_match_length, &band, search, first + own, end, distance);
-        while (const unsigned lanes =
-                   __ballot_sync(WHOLE_WARP, found.length && first + own >= done)) {
+        if (distance)
+            found = gp_choose_match(gp_match_length, &s.band, s.search, own, s.end, distance);
+        while (const unsigned lanes = __ballot_sync(WHOLE_WARP, found.length && own >= done)) {
             const int lane = gp_lowest_bit(lanes);
-            const int position = first + lane * search.step;
+            const int position = first + lane * step;
             gp_match match = {__shfl_sync(WHOLE_WARP, found.length, lane),
                               __shfl_sync(WHOLE_WARP, found.distance, lane)};
-            const int back = gp_match_backwards(&band, search, position, match, position - done);
-            count += add_literals(tokens + count, band.bytes + done, position - done - back);
+            const int back =
+                gp_match_backwards(&s.band, s.search, position, match, position - done);
+            count += add_literals(s.tokens + count, s.band.bytes + done, position - done - back);
             done = position + match.length;
             match.length += back;
             if (threadIdx.x == 0)
-                gp_put_match(tokens + count, match);
+                gp_put_match(s.tokens + count, match);
             count += GP_MATCH_TOKENS;
         }
     }
-    return count + add_literals(tokens + count, band.bytes + done, end - done);
-}
-
-GP_MATH int trial_bits(void *state, int kind) {
-    return static_cast<band_state *>(state)->trial_bits[kind];
-}
-
-template <bool TRIAL>
-__global__ void __launch_bounds__(WARP) parse_kernel(const __grid_constant__ pack_args args) {
-    __shared__ __align__(16) uint16_t latest[1 << GP_HASH_BITS];
-    const band_view view(args, blockIdx.y);
-    const int own = blockIdx.x;
-    if (TRIAL ? !gp_band_has_trials(&view.band) : view.start(own) == view.band.size)
-        return;
-    for (int i = threadIdx.x; i < sizeof latest / sizeof(uint4); i += WARP)
-        reinterpret_cast<uint4 *>(latest)[i] = {};
-    __syncwarp();
-    const int count =
-        TRIAL
-            ? parse(latest, gp_excerpt_of(&view.band, own % GP_EXCERPTS),
-                    gp_search_of(&view.band, own / GP_EXCERPTS), GP_EXCERPT_BYTES - GP_TRIED_BYTES,
-                    GP_EXCERPT_BYTES, view.tokens + own * GP_TRIED_BYTES)
-            : parse(latest, view.band, gp_choose_search(&view.band, trial_bits, view.state),
-                    view.start(own), view.start(own + 1), view.tokens + own * GP_SEGMENT_BYTES);
+    count += add_literals(s.tokens + count, s.band.bytes + done, s.end - done);
     if (threadIdx.x == 0)
-        view.state->counts[own] = count;
+        view.state->counts[blockIdx.x] = count;
 }
 
 struct plan_workspace {
@@ -453,17 +470,20 @@ int gp_png_pack(gp_device *device, const gp_png_encoding *encoding, gp_error *er
     const struct {
         void (*kernel)(pack_args);
         dim3 grid;
-        int threads;
+        int threads, shared_bytes;
     } launches[] = {{filter_kernel, dim3(args.segments, bands), THREADS},
+                    {candidate_kernel<true>, dim3(TRIALS, bands), THREADS, TABLE_BYTES},
                     {parse_kernel<true>, dim3(TRIALS, bands), WARP},
                     {plan_trial_kernel, dim3(GP_SEARCHES, bands), THREADS},
+                    {candidate_kernel<false>, dim3(args.segments, bands), THREADS, TABLE_BYTES},
                     {parse_kernel<false>, dim3(args.segments, bands), WARP},
                     {plan_kernel, dim3(args.blocks, bands), THREADS},
                     {place_kernel, dim3((unsigned)gp_ceil_div(bands, WARP)), WARP},
                     {code_kernel, dim3(args.blocks, bands), THREADS}};
     for (const auto &launch : launches) {
         if (rc == GP_OK)
-            rc = gp_cuda_launch(cuda, launch.kernel, launch.grid, launch.threads, 0, args, err);
+            rc = gp_cuda_launch(cuda, launch.kernel, launch.grid, launch.threads,
+                                launch.shared_bytes, args, err);
     }
     return rc;
 }

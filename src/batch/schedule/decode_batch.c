@@ -6,7 +6,10 @@
 
 enum {
     ALIGNMENT = 256,
-    MOST_PIXEL_BYTES = 16 << 20, /* unless they are those of files that were taken together */
+    /* Files that are taken together may have more pixels. A JPEG's are in a worker's buffer. */
+    MOST_PIXEL_BYTES = 16 << 20,
+    MOST_PNG_PIXEL_BYTES = 40 << 20,
+    ROOM_FOR_PNGS = 8 << 20,
     MOST_TOGETHER = 2,
 };
 
@@ -41,15 +44,19 @@ bool gp_batch_file_inspect(gp_batch_file *file, gp_source source, uint8_t *bytes
 }
 
 void gp_decode_batch_clear(gp_decode_batch *batch) {
-    batch->count = 0;
+    batch->count = batch->pngs = 0;
     batch->file_bytes = batch->work_bytes = batch->pixel_bytes = 0;
     batch->read_ms = 0;
 }
 
+static int64_t most_pixel_bytes(const gp_decode_batch *batch) {
+    return batch->pngs == batch->count ? MOST_PNG_PIXEL_BYTES : MOST_PIXEL_BYTES;
+}
+
 bool gp_decode_batch_has_room(const gp_decode_batch *batch, int count) {
     const int all = batch->count + count;
-    return !batch->count ||
-           (all <= GP_BATCH_FILES && batch->pixel_bytes / batch->count * all <= MOST_PIXEL_BYTES);
+    return !batch->count || (all <= GP_BATCH_FILES &&
+                             batch->pixel_bytes / batch->count * all <= most_pixel_bytes(batch));
 }
 
 uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size) {
@@ -64,6 +71,7 @@ uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend
 static void count_bytes(gp_decode_batch *batch, int index, int sign) {
     const gp_batch_file *file = &batch->files[index];
     batch->count += sign;
+    batch->pngs += is_jpeg(file) ? 0 : sign;
     batch->file_bytes += sign * padded(file->size);
     batch->work_bytes += sign * padded(file->work_bytes);
     batch->pixel_bytes += sign * padded(gp_desc_bytes(&file->image.desc));
@@ -92,7 +100,8 @@ static bool read_file(gp_decode_batch *batch, gp_file *file, const gp_batch_inpu
 static bool fits(const gp_decode_batch *batch, gp_device *device, int64_t most_bytes, bool alone) {
     const int64_t most_pixels = gp_memory_budget_of(device->backend->memory(device)) / 2;
     return gp_buffer_roomy(batch->file_bytes + batch->work_bytes) <= most_bytes &&
-           batch->pixel_bytes <= (alone ? most_pixels : gp_min(most_pixels, MOST_PIXEL_BYTES));
+           batch->pixel_bytes <=
+               (alone ? most_pixels : gp_min(most_pixels, most_pixel_bytes(batch)));
 }
 
 static gp_batch_verdict take_open(gp_decode_batch *batch, gp_device *device, int64_t most_bytes,
@@ -106,7 +115,7 @@ static gp_batch_verdict take_open(gp_decode_batch *batch, gp_device *device, int
         return GP_UNSUITED;
     /* A PNG is so large for its pixels that the room for one would seldom take a second. */
     if (!before && inputs->format == &gp_format_png)
-        bytes = gp_max(bytes, gp_min(2 * files->size, gp_min(most_bytes, MOST_PIXEL_BYTES) / 2));
+        bytes = gp_max(bytes, gp_min(2 * files->size, gp_min(most_bytes / 2, ROOM_FOR_PNGS)));
     if (!gp_decode_batch_place(batch, device->backend, bytes))
         return no_room;
     bool suits = true;

@@ -37,7 +37,7 @@ typedef struct gp_batch_file {
 /* Start from a zeroed struct. Its buffers last from one load to the next. */
 typedef struct gp_decode_batch {
     struct gp_decode_batch *next;
-    int count;
+    int count, pngs;
     gp_batch_file files[GP_BATCH_FILES];
     bool usable;               /* Nothing has failed since it was uploaded. */
     double read_ms, upload_ms; /* for all the files; reading includes decoding */

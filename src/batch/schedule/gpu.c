@@ -6,33 +6,41 @@
 #include <stdlib.h>
 
 enum {
-    /* The decoder takes so much at once, which hides how long one file takes. */
-    ROUND_BATCHES = 24,
+    /* The decoders take so much at once, which hides how long one file takes. A PNG keeps only one
+     * multiprocessor busy. */
+    ROUND_BATCHES = 56,
+    ROUND_JPEG_BATCHES = 24,
+    ROUND_PNGS = 112,
     MOST_BATCHES = 128,
     GOOD_BATCH_BYTES = 64 << 20,
 };
+
+static void count(gp_batch_list *list, const gp_decode_batch *batch, int sign) {
+    list->batches += sign;
+    list->jpeg_batches += batch->pngs < batch->count ? sign : 0;
+    list->files += sign * batch->count;
+    list->pngs += sign * batch->pngs;
+}
 
 static void push(gp_batch_list *list, gp_decode_batch *batch) {
     batch->next = NULL;
     *(list->first ? &list->last->next : &list->first) = batch;
     list->last = batch;
-    list->batches++;
-    list->files += batch->count;
+    count(list, batch, 1);
 }
 
 static gp_decode_batch *pop(gp_batch_list *list) {
     gp_decode_batch *batch = list->first;
     if (batch) {
         list->first = batch->next;
-        list->batches--;
-        list->files -= batch->count;
+        count(list, batch, -1);
     }
     return batch;
 }
 
 static bool fills_round(const gp_batch_list *list) {
-    return list->batches >= (getenv("XR") ? atoi(getenv("XR")) : ROUND_BATCHES) ||
-           list->files >= GP_ROUND_FILES;
+    return list->batches >= ROUND_BATCHES || list->jpeg_batches >= ROUND_JPEG_BATCHES ||
+           list->files >= GP_ROUND_FILES || list->pngs >= ROUND_PNGS;
 }
 
 /* Called with the monitor locked. While one round is decoded, the next is loaded. */

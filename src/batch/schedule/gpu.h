@@ -17,7 +17,7 @@ typedef enum gp_readiness { GP_STARTING, GP_READY, GP_UNAVAILABLE } gp_readiness
 
 typedef struct gp_batch_list {
     gp_decode_batch *first, *last;
-    int batches, files;
+    int batches, jpeg_batches, files, pngs;
 } gp_batch_list;
 
 typedef struct gp_gpu {

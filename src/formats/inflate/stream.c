@@ -141,6 +141,10 @@ int64_t gp_inflate_part_bytes(size_t stream_size) {
     return stream_size >= WORTH_THREADS ? PART_BYTES : 0;
 }
 
+bool gp_inflater_has_threads(const gp_inflater *inflater) {
+    return inflater->ahead;
+}
+
 void gp_inflater_close(gp_inflater *inflater) {
     if (inflater) {
         gp_ahead_destroy(inflater->ahead);

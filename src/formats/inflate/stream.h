@@ -23,6 +23,8 @@ gp_inflater *gp_inflater_open_supplied(gp_inflate_supply *supply, void *supplier
 /* What suits a stream of this size. */
 int64_t gp_inflate_part_bytes(size_t stream_size);
 
+bool gp_inflater_has_threads(const gp_inflater *inflater);
+
 /* Returns how many bytes it gave, which is less than `count` only at the end or at damage. They go
  * nowhere if `to` is NULL. */
 int64_t gp_inflater_read(gp_inflater *inflater, void *to, int64_t count);

@@ -40,11 +40,20 @@ static int64_t supply(void *supplier, uint8_t *to, int64_t room) {
 int gp_png_data_open(gp_png_data *data, const gp_source *source, size_t start, gp_error *err) {
     *data = (gp_png_data){.source = *source, .next = start};
     data->inflater = gp_inflater_open_supplied(supply, data, gp_inflate_part_bytes(source->size));
-    return data->inflater ? GP_OK : GP_FAIL_MEMORY(err);
+    if (!data->inflater)
+        return GP_FAIL_MEMORY(err);
+    data->prefetcher = gp_prefetcher_start(data->inflater);
+    return GP_OK;
 }
 
 void gp_png_data_close(gp_png_data *data) {
+    gp_prefetcher_stop(data->prefetcher);
     gp_inflater_close(data->inflater);
+}
+
+static int64_t inflate_next(gp_png_data *data, void *to, int64_t bytes) {
+    return data->prefetcher ? gp_prefetcher_read(data->prefetcher, to, bytes)
+                            : gp_inflater_read(data->inflater, to, bytes);
 }
 
 /* After the stream has stopped. A chunk's damage comes first, since it explains the stream's. */
@@ -61,7 +70,7 @@ static int check(gp_png_data *data, gp_error *err) {
 }
 
 int gp_png_data_read(gp_png_data *data, void *to, int64_t bytes, gp_error *err) {
-    if (gp_inflater_read(data->inflater, to, bytes) == bytes)
+    if (inflate_next(data, to, bytes) == bytes)
         return GP_OK;
     const int rc = check(data, err);
     return rc < 0 ? rc : GP_PNG_FAIL(err, "not enough image data");
@@ -96,7 +105,7 @@ static int check_later_chunks(const gp_source *source, size_t next, bool has_pal
 }
 
 int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err) {
-    gp_inflater_read(data->inflater, NULL, INT64_MAX);
+    inflate_next(data, NULL, INT64_MAX);
     const int rc = check(data, err);
     return rc < 0 ? rc : check_later_chunks(&data->source, data->next, has_palette, err);
 }

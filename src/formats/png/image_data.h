@@ -2,17 +2,18 @@
 #ifndef GP_FORMATS_PNG_IMAGE_DATA_H
 #define GP_FORMATS_PNG_IMAGE_DATA_H
 
-#include "src/formats/inflate/stream.h"
+#include "src/formats/inflate/prefetch.h"
 #include "src/formats/png/chunks.h"
 
 /* It must not move while it is open. */
 typedef struct gp_png_data {
     gp_source source;
     gp_inflater *inflater;
-    size_t next;        /* where the chunk after this one starts */
-    gp_span rest;       /* of this chunk's data */
-    uint32_t sum;       /* of what came before that */
-    const char *damage; /* to the chunks, or NULL */
+    gp_prefetcher *prefetcher; /* or NULL */
+    size_t next;               /* where the chunk after this one starts */
+    gp_span rest;              /* of this chunk's data */
+    uint32_t sum;              /* of what came before that */
+    const char *damage;        /* to the chunks, or NULL */
 } gp_png_data;
 
 /* The first IDAT chunk begins at `start`. Close it even if this fails. */

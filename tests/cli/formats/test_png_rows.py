@@ -204,7 +204,7 @@ def test_damage_at_the_end_is_found_by_every_path(run, photo, rows, stream, caus
     (run.folder / "padded.png").write_bytes(content + b"\0")
     for command in [
         "resize in.png --scale 0.5 --threads 3 -o out.ppm",
-        "resize in.png --crop 10x10+0+0 -o out.png",
+        "resize in.png --crop 10x10+0+0 --threads 8 -o out.png",
         "resize in.png --crop 10x10+0+0 -o - --format png",
         "resize in.png --scale 1 --in-place",
         "compare in.png padded.png",
