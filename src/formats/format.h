@@ -76,6 +76,9 @@ struct gp_format {
     /* Fills a zeroed tensor. */
     int (*read)(const gp_source *source, gp_tensor *tensor, gp_error *err);
 
+    /* Optional: finds what damage it can without decoding, as by checksums. */
+    int (*verify)(const gp_source *source, gp_error *err);
+
     /* The tensor is dense. A failure of the stream itself is the caller's to notice. */
     int (*write)(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                  gp_error *err);

@@ -126,6 +126,12 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     return input->format->read(&source, &input->tensor, err);
 }
 
+int gp_reader_verify(const gp_reader *input, gp_error *err) {
+    gp_source source = {.drops_pages = input->drops_pages};
+    show_bytes(&input->file, &source);
+    return input->format->verify ? input->format->verify(&source, err) : GP_OK;
+}
+
 int gp_reader_next_member(gp_reader *input, gp_error *err) {
     if (!input->members)
         return GP_NO_MORE_MEMBERS;

@@ -60,6 +60,10 @@ int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, g
 int gp_reader_peek(gp_reader *input, const char *path, gp_error *err);
 int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);
 
+/* After GP_READ_HEADER: fails if the format can tell, without decoding, that the rest is damaged.
+ */
+int gp_reader_verify(const gp_reader *input, gp_error *err);
+
 /* Replaces the tensor with the file's next frame, page or auxiliary picture, if the hint asked for
  * those. Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. It may add to the omissions. */
 int gp_reader_next_member(gp_reader *input, gp_error *err);

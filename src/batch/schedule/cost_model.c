@@ -12,9 +12,9 @@
 static const double per_pass = 0.2; /* of a step's input and of its output */
 static const double jpeg_read = 2;
 static const double jpeg_write = 1.6;
-static const double unfiltering = 0.4;
-static const double inflating = 2.5; /* for each byte of the file */
-static const double packing = 2;
+static const double unfiltering = 1;
+static const double inflating = 4.7; /* for each byte of the file */
+static const double packing = 2.7;
 static const double other_read = 5; /* WebP, TIFF and the like */
 static const double other_write = 6;
 static const double plain_byte = 0.5;
@@ -27,7 +27,8 @@ static const double gpu_file = 150e3; /* launches and waits, where files go one 
 static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double after_gpu_packing = 0.2;
 static const double jpeg_decoder_pixel = 0.03;
-static const double png_decoder_byte = 0.04; /* of the pixels */
+static const double png_decoder_byte = 0.035; /* of the pixels */
+static const double gpu_packing_byte = 0.06;
 static const double decoder_file = 20e3;
 
 static double kernels_ns(const gp_graph *graph) {
@@ -94,6 +95,8 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
         .packs = is_deflated(format),
         .exact = chain->exact};
     cost->gpu_kernels = cost->kernels / cores_in_a_gpu;
+    if (encodes && cost->packs)
+        cost->gpu_kernels += (double)gp_desc_bytes(&chain->out) * gpu_packing_byte / 1e6;
     cost->write_after_gpu = cost->write * (!encodes      ? 1
                                            : cost->packs ? after_gpu_packing
                                                          : after_gpu_encoding);

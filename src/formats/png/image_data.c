@@ -104,6 +104,16 @@ static int check_later_chunks(const gp_source *source, size_t next, bool has_pal
                                                : GP_PNG_FAIL(err, "%s", cut_short);
 }
 
+int gp_png_verify_data(const gp_source *source, gp_error *err) {
+    size_t next = GP_PNG_SIGNATURE;
+    for (gp_chunk chunk; gp_png_next_chunk(source, &next, &chunk);) {
+        if ((gp_chunk_is(&chunk, "IDAT") || gp_chunk_is(&chunk, "fdAT")) &&
+            !gp_png_chunk_is_intact(&chunk))
+            return GP_PNG_FAIL(err, "%.4s: CRC error", chunk.name);
+    }
+    return check_later_chunks(source, next, false, err);
+}
+
 int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err) {
     inflate_next(data, NULL, INT64_MAX);
     const int rc = check(data, err);

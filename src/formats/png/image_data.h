@@ -26,6 +26,9 @@ int gp_png_data_finish(gp_png_data *data, bool has_palette, gp_error *err);
 
 void gp_png_data_close(gp_png_data *data);
 
+/* Checks that the file is complete, and the checksums of all the chunks that hold pixels. */
+int gp_png_verify_data(const gp_source *source, gp_error *err);
+
 /* Moves the stream's parts together within `bytes`, which are the source's own, so that the
  * blocks after its header are aligned to 4 bytes. The result is empty
  * if any chunk from there to IEND is damaged. */

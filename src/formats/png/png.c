@@ -70,6 +70,7 @@ const gp_format gp_format_png = {
     .takes = GP_TAKES_COMPRESSION,
     .sniff = sniff,
     .read = read_png,
+    .verify = gp_png_verify_data,
     .write = gp_png_write,
     .write_rows = gp_png_write_rows,
     .needs_whole = gp_png_needs_whole,

@@ -104,7 +104,7 @@ def test_two_workers_on_one_gpu(gpu, rng):
     Image.fromarray(noise(rng, 40, 30)).save(png, "PNG")
     fill(gpu.folder / "in", files | {f"d1/{i}.png": png.getvalue() for i in range(0, 600, 50)})
     gpu("resize -r in --size 31x17 -o cpu/ --device cpu", status=3)
-    options = f"--device cuda:0,0 {gpu.decoder} --threads 5 --report report.json"
+    options = f"--device cuda:0,0 {gpu.decoder} --png-decoder cpu --threads 5 --report report.json"
     gpu(f"resize -r in --size 31x17 -o out/ {options}", status=3)
     assert contents(gpu.folder / "out") == contents(gpu.folder / "cpu")
     assert gpu.report()["totals"]["gpu_decoded"] == 599

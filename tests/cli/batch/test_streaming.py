@@ -141,7 +141,7 @@ def test_an_image_is_held_whole_at_its_own_end_only(each, rng):
     each("resize small.png --scale 5 --filter nearest --max-memory 1M -o large.npy")
     each("resize large.npy --scale 0.2 --filter nearest --max-memory 1M -o back.png")
     assert (np.asarray(Image.open(each.folder / "back.png")) == pixels).all()
-    assert "needs" in each.fails(3, "resize large.npy --scale 1 --max-memory 1M -o large.png")
+    assert "needs" in each.fails(3, "resize large.npy --scale 1 --max-memory 1M -o large.tif")
 
 
 @pytest.mark.parametrize("command", ["warp --rotate 90", "convolve --kernel box:3 --border wrap"])

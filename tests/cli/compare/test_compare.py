@@ -5,7 +5,9 @@ import io
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from pictures import fill
 from PIL import Image, ImageOps
+from test_png_rows import RGB, flipped, png_file
 
 RING, TOLERATED, WORST = (0, 255, 255), (60, 120, 255), (255, 255, 0)
 
@@ -254,15 +256,14 @@ def test_copies_are_reported_as_equal_files_are(run, rng, suffix, frames):
     compare(run, *names, status=3)
 
 
-def test_copies_are_not_decoded(run, rng):
-    Image.fromarray(rng.integers(0, 256, (90, 70, 3), np.uint8)).save(run.folder / "a.png")
-    content = bytearray((run.folder / "a.png").read_bytes())
-    content[500] ^= 1
-    for name in ("a.png", "b.png"):
-        (run.folder / name).write_bytes(content)
+def test_copies_are_checked_but_not_decoded(run):
+    content = png_file((90, 70), RGB, 8, b"no Deflate stream")
+    fill(run.folder, {"a.png": content, "b.png": content, "padded.png": content + b"\0"})
     assert compare(run, "a.png", "b.png", status=0)["samples"] == 90 * 70 * 3
-    (run.folder / "b.png").write_bytes(content + b"\0")
-    compare(run, "a.png", "b.png", status=3)
+    compare(run, "a.png", "padded.png", status=3)
+    for cause, damaged in {"CRC error": flipped(content, -20), "cut short": content[:-20]}.items():
+        fill(run.folder, {"a.png": damaged, "b.png": damaged})
+        assert cause in run.fails(3, "compare a.png b.png")
 
 
 def test_copies_are_not_held(run):

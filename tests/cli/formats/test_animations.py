@@ -55,7 +55,7 @@ def through(run, content, kind, options="--scale 1"):
     return (run.folder / f"out.{kind}").read_bytes()
 
 
-@pytest.mark.parametrize(("source", "target"), itertools.product(KINDS, KINDS))
+@pytest.mark.parametrize(("source", "target"), list(itertools.product(KINDS, KINDS)))
 def test_every_frame_goes_from_any_format_to_any(each, source, target):
     frames = moving_square()
     for plays in (0, 1, 3):
@@ -179,7 +179,7 @@ def test_in_place_keeps_the_whole(run, kind):
     assert "3 other frames" in run.fails(3, f"resize a.{kind} --scale 1 --frame 2 --in-place")
 
 
-@pytest.mark.parametrize(("source", "target"), itertools.product(KINDS[1:], KINDS[1:]))
+@pytest.mark.parametrize(("source", "target"), list(itertools.product(KINDS[1:], KINDS[1:])))
 def test_an_animation_keeps_its_metadata_and_is_turned(run, source, target):
     exif = Image.Exif()
     exif.update({0x112: 6, 0x13B: "An artist"})
