@@ -126,7 +126,7 @@ def prepare(options: argparse.Namespace, case: Folder, root: Path, count: int) -
 def rate(options: argparse.Namespace, case: Folder, root: Path, way: str) -> float:
     """Files a second, for the folder as it is now."""
     command: list[str | Path] = [options.gpuproc, *case.arguments.split(), root / "in"]
-    command += ["--format=png", "-o", root / "out"] if case.opencv else [root / "golden"]
+    command += ["--format=png", "-o", f"{root}/out/"] if case.opencv else [root / "golden"]
     command += [f"--threads={options.threads}", f"--device={way}"]
     command += ["--png-decoder=cuda"] if case.opencv and way == "cuda" else []
     seconds = seconds_of(lambda: subprocess.check_call(command), options.rounds, root / "out")
@@ -139,7 +139,7 @@ def check_outputs(options: argparse.Namespace, case: Folder, root: Path, names: 
     small = True
     for name in names[:CHECKED]:
         ours, theirs = ((root / side / name).with_suffix(".png") for side in ("out", "peer"))
-        assert cv2.PSNR(*(np.asarray(Image.open(file)) for file in (ours, theirs))) > 30, name
+        assert cv2.PSNR(np.asarray(Image.open(ours)), np.asarray(Image.open(theirs))) > 30, name
         on_cpu = [options.gpuproc, *arguments, root / "in" / name, "--device=cpu", "-o-"]
         assert ours.read_bytes() == subprocess.check_output(on_cpu), name
         small &= check_growth(options, [*arguments, root / "in" / name])
@@ -226,7 +226,7 @@ def scan_like() -> Array:
     """Smooth tissue with noise, in a cylinder of the scanner's view."""
     random = np.random.default_rng(1)
     coarse = random.normal(0, 300, (VOLUME[0] // 16, 32, 32)).astype(np.float32)
-    y, x = np.ogrid[-1 : 1 : VOLUME[1] * 1j, -1 : 1 : VOLUME[2] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : VOLUME[1] * 1j, -1 : 1 : VOLUME[2] * 1j]
     volume = np.empty(VOLUME, np.int16)
     for z, plane in enumerate(volume):
         tissue = cv2.resize(coarse[z // 16], plane.shape, interpolation=cv2.INTER_CUBIC)
