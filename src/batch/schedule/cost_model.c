@@ -27,8 +27,9 @@ static const double gpu_file = 150e3; /* launches and waits, where files go one 
 static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double after_gpu_packing = 0.2;
 static const double jpeg_decoder_pixel = 0.03;
-static const double png_decoder_byte = 0.035; /* of the pixels */
-static const double gpu_packing_byte = 0.06;
+static const double png_decoder_byte = 0.02; /* of the pixels */
+static const double png_decoder_file_byte = 0.1;
+static const double gpu_packing_byte = 0.045;
 static const double decoder_file = 20e3;
 
 static double kernels_ns(const gp_graph *graph) {
@@ -71,7 +72,8 @@ static void estimate_decoder(gp_cost *cost, const gp_reader *input, const gp_job
     if (gp_decoder_may_take(job, input->format) && gp_batch_file_inspect(&file, source, NULL)) {
         const double ns =
             input->format == &gp_format_png
-                ? (double)gp_desc_bytes(&file.image.desc) * png_decoder_byte
+                ? (double)gp_desc_bytes(&file.image.desc) * png_decoder_byte +
+                      (double)source.size * png_decoder_file_byte
                 : (double)file.jpeg.frame.width * file.jpeg.frame.height * jpeg_decoder_pixel;
         cost->decoder = fmax(ns, decoder_file) / 1e6;
         cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 + after;
@@ -114,7 +116,6 @@ bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job) {
         const gp_desc *desc = &input.tensor.desc;
         *cost = (gp_cost){.read = reading_ns(&input, desc) / 1e6, .exact = true};
         estimate_decoder(cost, &input, job, 0);
-        cost->gpu_kernels = cost->decoder > 0 ? (double)gp_desc_bytes(desc) * pinned_byte / 1e6 : 0;
     }
     gp_reader_free(&input);
     return known;
