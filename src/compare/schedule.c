@@ -247,7 +247,7 @@ int gp_compare_all(const gp_comparison *comparison, const gp_pairs *pairs, bool 
         plan.gpu_decodes ? gp_context_start_gpus(devices, &comparison->reading, &plan, err) : GP_OK;
     const int64_t count = (int64_t)pairs->count;
     const int64_t room =
-        gp_min(gp_min(count, LARGEST_WINDOW), (int64_t)plan.threads * WINDOW_PER_THREAD);
+        gp_clamp(count, 1, gp_min((int64_t)plan.threads * WINDOW_PER_THREAD, LARGEST_WINDOW));
     /* A decoder's batches take half of the memory. */
     const int shares = (plan.threads > 1 ? plan.threads * BUFFERS : 1) * (plan.gpu_decodes ? 2 : 1);
     schedule s = {comparison,

@@ -40,7 +40,7 @@ static void filter_rows(const void *context, const gp_band_rows *band, uint8_t *
     const uint8_t *above = band->above;
     for (int64_t y = 0; y < gp_length(band->rows); y++, out += pitch) {
         const uint8_t *row = band->first + y * desc->shape[1] * pixel;
-        const bool predicts = e->level > 0 && above;
+        const bool predicts = e->level > 0 && band->rows.begin + y > 0;
         *out++ = predicts ? GP_PNG_PAETH : GP_PNG_NONE;
         if (predicts)
             band->dsp->filter_paeth(out, row + start, above + start, pixel, pitch);
