@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(TILE_SAMPLES, 8)
                                   0};
     const gp_region outputs = gp_block_outputs(args);
     const float *samples = stage_patch<1>(args.lines, outputs, patch);
-    const gp_atomic_file output = gp_output_of(args.lines, outputs);
+    const gp_line_output output = gp_output_of(args.lines, outputs);
 #pragma unroll 1
     for (int row = 0; row < outputs.rows; row += LINE) {
         float sums[LINE] = {};

@@ -68,12 +68,12 @@ GP_INLINE gp_region gp_block_outputs(const gp_direct_args &args) {
 }
 
 /* This thread's column of a block's outputs. */
-struct gp_atomic_file {
+struct gp_line_output {
     int64_t index, channel; /* of its first sample */
     int rows;               /* 0 if it lies outside */
 };
 
-GP_INLINE gp_atomic_file gp_output_of(const gp_line_args &args, const gp_region &outputs) {
+GP_INLINE gp_line_output gp_output_of(const gp_line_args &args, const gp_region &outputs) {
     const gp_group_place place = gp_place_of(args, (int)threadIdx.x);
     const int64_t channel = outputs.channel + place.channel;
     const bool inside = place.pixel < outputs.pixels && channel < args.plan.inner;
@@ -83,7 +83,7 @@ GP_INLINE gp_atomic_file gp_output_of(const gp_line_args &args, const gp_region 
 }
 
 /* Writes nothing if `row` is negative. */
-GP_INLINE void gp_write_line(const gp_line_args &args, const gp_atomic_file &output, int row,
+GP_INLINE void gp_write_line(const gp_line_args &args, const gp_line_output &output, int row,
                              float (&values)[LINE]) {
     gp_finish_line(args, output.index + row * args.pitch, output.channel,
                    row < 0 ? 0 : output.rows - row, values);

@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 4)
     const gp_stencil &across = lines.plan.passes[0];
     const gp_stencil &down = lines.plan.passes[1];
     const gp_region outputs = gp_block_outputs(args);
-    const gp_atomic_file output = gp_output_of(lines, outputs);
+    const gp_line_output output = gp_output_of(lines, outputs);
     const gp_staging steps = staging_for(lines, (int)across.size[GP_X]);
     const int blocks = lag_of(lines.plan) + TILE_LINES;
     float *staged = ring + blocks * HELD_BLOCK;

@@ -211,6 +211,7 @@ def test_a_damaged_later_frame_fails(run, rng):
 
 
 @pytest.mark.parametrize("kind", ["png", "webp"])
+@pytest.mark.unsanitized("the time would be that of the sanitizer's allocator")
 def test_time_is_linear_in_the_number_of_frames(run, kind):
     def capped():
         resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
