@@ -57,11 +57,11 @@ static int open_sides(gp_side *sides, const gp_pair *pair, gp_error *err) {
     }
     if (rc == GP_OK && gp_sides_are_copies(sides) &&
         (rc = gp_side_decode(sides, GP_READ_HEADER, err)) == GP_OK) {
-        const bool enough = gp_side_frames_by_header(sides) > 0;
-        rc = enough ? gp_reader_verify(&sides->input, err)
-                    : gp_reader_peek(&sides->input, sides->path, err);
-        if (gp_side_error_context(sides, rc, err) == GP_OK && enough)
-            return 1;
+        if (gp_side_frames_by_header(sides))
+            return gp_side_error_context(sides, gp_reader_verify(&sides->input, err), err) < 0
+                       ? GP_EDATA
+                       : 1;
+        gp_side_rewind(sides);
     }
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++)
         rc = gp_side_decode(&sides[i], GP_READ_PICTURE, err);

@@ -124,14 +124,17 @@ int gp_side_next_frame(gp_side *side, gp_error *err) {
     return gp_side_error_context(side, rc, err);
 }
 
+/* The file stays open, since it may have come through a pipe. */
+void gp_side_rewind(gp_side *side) {
+    gp_members_destroy(side->input.members);
+    side->input.members = NULL;
+    side->input.tensor = (gp_tensor){0};
+}
+
 int gp_side_seek(gp_side *side, int64_t frame, gp_error *err) {
-    gp_reader *input = &side->input;
-    if (!input->members)
+    if (!side->input.members)
         return GP_OK;
-    /* The file stays open, since it may have come through a pipe. */
-    gp_members_destroy(input->members);
-    input->members = NULL;
-    input->tensor = (gp_tensor){0};
+    gp_side_rewind(side);
     int rc = gp_side_error_context(side, read_first_frame(side, GP_READ_PICTURE, err), err);
     while (rc == GP_OK && side->frame < frame)
         rc = gp_side_next_frame(side, err);

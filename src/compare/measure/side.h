@@ -41,6 +41,9 @@ void gp_side_adopt(gp_side *side, const gp_decoded_picture *picture);
 /* Returns GP_OK, GP_NO_MORE_MEMBERS or a failure. */
 int gp_side_next_frame(gp_side *side, gp_error *err);
 
+/* Lets the file be decoded again. */
+void gp_side_rewind(gp_side *side);
+
 /* Goes back to a frame that was read before. */
 int gp_side_seek(gp_side *side, int64_t frame, gp_error *err);
 

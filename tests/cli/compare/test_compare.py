@@ -1,6 +1,7 @@
 """`compare` on two files, against NumPy's arithmetic."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -270,3 +271,13 @@ def test_copies_are_not_held(run):
     Image.new("RGB", (2000, 2000), "red").save(run.folder / "a.png")
     (run.folder / "b.png").write_bytes((run.folder / "a.png").read_bytes())
     assert compare(run, "a.png", "b.png", "--max-memory 2M", status=0)["samples"] == 12_000_000
+
+
+def test_copies_with_pages_of_several_sizes_are_read_in_full(run):
+    pages = [Image.new("L", (side, side)) for side in (2, 3)]
+    pages[0].save(run.folder / "a.tif", save_all=True, append_images=pages[1:])
+    content = (run.folder / "a.tif").read_bytes()
+    for name in ("a.tif", "-"):
+        done = run(f"compare {name} a.tif --in-format tif --report -", input=content)
+        (file,) = json.loads(done.stdout)["files"]
+        assert (file["samples"], file["a_frames"]) == (13, 2)
