@@ -9,6 +9,7 @@ kernel_sources = files(
   'cpu/convert/convert.c',
   'cpu/convolve/convolve.c', 'cpu/convolve/rows.c', 'cpu/convolve/spline.c',
   'cpu/fft/fft.c', 'cpu/fft/overlap_save.c', 'cpu/fft/precise.c', 'cpu/fft/wide_tile.c',
+  'cpu/jpeg/decoder.c', 'cpu/jpeg/encoder.c', 'cpu/jpeg/index.c', 'cpu/jpeg/lookup.c',
   'cpu/mix/mix.c',
   'cpu/posenc/posenc.c',
   'cpu/remap/remap.c',

@@ -100,12 +100,21 @@ int gp_host_most_workers(void) {
                          gp_host_most_threads());
 }
 
-int gp_host_cores(void) {
+static int cores;
+
+static void count_cores(void) {
     cpu_set_t set;
-    const int64_t cores = sched_getaffinity(0, sizeof set, &set) == 0
-                              ? CPU_COUNT(&set)
-                              : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)gp_clamp(gp_min(cores, gp_cgroup_own_limit("", "cpu")), 1, gp_host_most_threads());
+    const int64_t allowed = sched_getaffinity(0, sizeof set, &set) == 0
+                                ? CPU_COUNT(&set)
+                                : sysconf(_SC_NPROCESSORS_ONLN);
+    cores =
+        (int)gp_clamp(gp_min(allowed, gp_cgroup_own_limit("", "cpu")), 1, gp_host_most_threads());
+}
+
+int gp_host_cores(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, count_cores);
+    return cores;
 }
 
 int64_t gp_host_address_space(void) {

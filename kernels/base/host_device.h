@@ -14,7 +14,7 @@
 #elif defined(__CUDACC__)
 #define GP_UNROLL
 #else
-#define GP_UNROLL _Pragma("GCC unroll 4")
+#define GP_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 #endif

@@ -27,7 +27,6 @@ static double ms_between(gp_device *device, int from, int to) {
 
 static void close_device(gp_device *device) {
     gp_cpu *cpu = (gp_cpu *)device;
-    gp_pool_free(cpu->pool);
     gp_buffer_free(&cpu->scratch);
     for (int i = 0; i < GP_COUNT(cpu->between); i++)
         gp_buffer_free(&cpu->between[i]);
@@ -54,10 +53,8 @@ static const gp_backend backend = {
 
 int gp_cpu_open(gp_device **device, int level, int threads, gp_error *err) {
     gp_cpu *cpu = calloc(1, sizeof *cpu);
-    if (!cpu || !(cpu->pool = gp_pool_create(threads))) {
-        free(cpu);
+    if (!cpu)
         return GP_FAIL_MEMORY(err);
-    }
     cpu->base.backend = &backend;
     gp_cpu_name(cpu->base.name, sizeof cpu->base.name);
     gp_dsp_init(&cpu->dsp, level);

@@ -10,6 +10,8 @@
 #include "kernels/cpu/deflate/loops.h"
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
+#include "kernels/cpu/jpeg/decode_rows.h"
+#include "kernels/cpu/jpeg/encode_rows.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/filter_rows.h"
 #include "kernels/cpu/resample/shuffle_rows.h"
@@ -67,5 +69,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .run_wide = gp_run_wide,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
+        .jpeg = {gp_walk_scan_chunk, gp_skip_blocks, gp_decode_mcu_row, gp_merge_row,
+                 gp_encode_group},
     };
 }

@@ -257,7 +257,7 @@ int gp_compare_all(const gp_comparison *comparison, const gp_pairs *pairs, bool 
                   calloc((size_t)plan.threads, sizeof(worker)),
                   calloc((size_t)room, sizeof(slot)),
                   .lock = PTHREAD_MUTEX_INITIALIZER};
-    gp_pool *pool = gp_pool_create(plan.threads);
+    gp_pool *pool = gp_pool_create();
     if (rc == GP_OK && !(pool && s.workers && s.window))
         rc = GP_FAIL_MEMORY(err);
     for (int64_t first = 0; rc == GP_OK && first < count; first += room) {

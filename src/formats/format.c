@@ -129,6 +129,13 @@ int gp_compression(const gp_write_options *options, int own) {
     return options->compression == GP_COMPRESSION_UNSET ? own : options->compression;
 }
 
+int gp_write_threads(const gp_write_options *options, int64_t bytes_each) {
+    const int64_t sharers = options->sharers ? gp_max(*options->sharers, 1) : 1;
+    const int64_t cap = gp_memory_cap();
+    const int64_t all = gp_min(options->threads, cap ? cap / 10 / bytes_each : INT64_MAX);
+    return (int)gp_max(all / sharers, 1);
+}
+
 const char *gp_volume_axes(const gp_desc *desc) {
     const char *axes = "ndhw";
     while (axes[1] && gp_desc_axis(desc, *axes) < 0)

@@ -155,6 +155,10 @@ unsigned gp_write_options_used(const gp_format *format, const gp_write_options *
 /* For writers: the level that was asked for, or the format's own. */
 int gp_compression(const gp_write_options *options, int own);
 
+/* For writers: the file's present share of the threads, as far as their memory is a small part of
+ * a cap. */
+int gp_write_threads(const gp_write_options *options, int64_t bytes_each);
+
 /* For writers of volumes: w, hw, dhw or ndhw, whichever is the first to hold those axes. */
 const char *gp_volume_axes(const gp_desc *desc);
 

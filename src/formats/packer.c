@@ -12,7 +12,7 @@
 enum {
     BANDS_PER_THREAD = 2, /* in a round, which evens out bands of unequal cost */
     MOST_THREADS = 64,
-    CAP_PER_THREAD = 32 << 20, /* about ten times what a thread takes */
+    BYTES_PER_THREAD = 3 << 20,
     WRAPPER_BYTES = 18,
 };
 
@@ -25,7 +25,6 @@ struct gp_packer {
     gp_packing packing;
     gp_write_options options;
     gp_dsp dsp;
-    gp_pool *pool;
     int64_t band_rows;
     int64_t scratch_pitch, out_pitch; /* for each thread, and for each band */
     gp_buffer scratch, out;
@@ -150,7 +149,7 @@ static int pack_round(gp_packer *p, const uint8_t *rows, gp_error *err) {
     if (rc < 0 || (rc = gp_buffer_reserve(&p->out, bands * p->out_pitch, err)) < 0)
         return rc;
     p->round_start = rows;
-    gp_pool_run(p->pool, p->threads, bands, pack_band, p);
+    gp_run_tasks(p->threads, bands, pack_band, p);
     for (int64_t band = 0; band < bands && rc == GP_OK; band++)
         rc = emit_band(p, band, err);
     if (rc == GP_OK && packing->prepare && packing->stride && p->round.end < packing->rows &&
@@ -160,14 +159,9 @@ static int pack_round(gp_packer *p, const uint8_t *rows, gp_error *err) {
     return rc;
 }
 
-/* Takes the file's present share of the threads, as far as their memory is a small part of a cap.
- */
 static void plan_round(gp_packer *p) {
-    const int64_t sharers = p->options.sharers ? gp_max(*p->options.sharers, 1) : 1;
-    const int64_t cap = gp_memory_cap();
-    const int64_t per_thread = CAP_PER_THREAD * gp_max(p->out_pitch / GP_BAND_BYTES, 1);
-    const int64_t all = gp_min(p->options.threads, cap ? cap / per_thread : MOST_THREADS);
-    p->threads = (int)gp_max(gp_min(all / sharers, MOST_THREADS), 1);
+    const int64_t each = BYTES_PER_THREAD * gp_max(p->out_pitch / GP_BAND_BYTES, 1);
+    p->threads = (int)gp_min(gp_write_threads(&p->options, each), MOST_THREADS);
     const int64_t bands = p->threads > 1 ? p->threads * BANDS_PER_THREAD : 1;
     p->round = (gp_range){p->given, gp_min(p->given + bands * p->band_rows, p->packing.rows)};
 }
@@ -211,7 +205,7 @@ int gp_packer_put_packed(gp_packer *p, gp_span blocks, uint32_t checksum, gp_err
 int gp_packer_open(gp_packer **packer, const gp_packing *packing, const gp_write_options *options,
                    gp_error *err) {
     gp_packer *p = *packer = calloc(1, sizeof *p);
-    if (!p || !(p->pool = gp_pool_create(MOST_THREADS)))
+    if (!p)
         return GP_FAIL_MEMORY(err);
     p->packing = *packing;
     p->options = *options;
@@ -232,7 +226,6 @@ int gp_packer_open(gp_packer **packer, const gp_packing *packing, const gp_write
 void gp_packer_close(gp_packer *p) {
     if (!p)
         return;
-    gp_pool_free(p->pool);
     gp_buffer_free(&p->scratch);
     gp_buffer_free(&p->out);
     gp_buffer_free(&p->waiting);

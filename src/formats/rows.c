@@ -9,7 +9,7 @@ static int advance(gp_rows *rows, bool reads, char *samples, int64_t bytes, gp_e
     char *split = rows->split.data;
     while (bytes > 0 && rc == GP_OK) {
         const int64_t within = rows->position % pitch;
-        const bool whole = samples && within == 0 && bytes >= pitch;
+        const bool whole = (samples || rows->skips) && within == 0 && bytes >= pitch;
         const int64_t taken = whole ? bytes / pitch * pitch : gp_min(bytes, pitch - within);
         if (whole) {
             rc = rows->code(rows, samples, taken / pitch, err);

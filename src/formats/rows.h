@@ -13,6 +13,7 @@ struct gp_rows {
     int (*code)(gp_rows *rows, char *samples, int64_t count, gp_error *err);
     void (*destroy)(gp_rows *rows);
     int64_t row_bytes;
+    bool skips; /* A decoder takes NULL for rows that need only be checked. */
 
     int64_t position; /* in bytes */
     gp_buffer split;  /* the row that the position lies within */

@@ -10,8 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Stretches of noise, of faint grain, of one value, and of copies from near or far. */
-static void draw_pixels(random_state *random, uint8_t *pixels, int64_t size) {
+void draw_pixels(random_state *random, uint8_t *pixels, int64_t size) {
     const int64_t longest = (int64_t)4 << random_in(random, 0, 14);
     const int64_t usual = random_in(random, 0, 3);
     const int64_t grain = 1 << random_in(random, 0, 4);

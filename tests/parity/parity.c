@@ -284,6 +284,8 @@ int main(int argc, char **argv) {
         check_case(seed, variants);
         if (seed % PACKING_EVERY == 0)
             check_packing(seed, variants->device, &digest);
+        if (seed % PACKING_EVERY == 1)
+            check_jpeg(seed);
     }
     printf("%" PRIu64 " commands gave the defined results on:", cases);
     close_variants(variants);

@@ -57,6 +57,12 @@ void warp_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
 
+/* Stretches of noise, of faint grain, of one value, and of copies from near or far. */
+void draw_pixels(random_state *random, uint8_t *pixels, int64_t size);
+
+/* One random picture, encoded and decoded on each instruction set. */
+void check_jpeg(uint64_t seed);
+
 /* One random picture, on each instruction set, and on the device if that is a GPU. */
 void check_packing(uint64_t seed, gp_device *device, uint64_t *digest);
 

@@ -1,4 +1,5 @@
 /* The GPU's own arithmetic, on one thread. */
+#include "tests/simulated/mcu.h"
 #include "tests/simulated/simulated.h"
 
 #include <stdlib.h>
@@ -70,26 +71,6 @@ static int merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *
     return GP_OK;
 }
 
-/* Returns the position after it. `dc` has each component's last. */
-static int put_mcu(uint32_t *words, int position, const gp_jpeg_encoding *encoding,
-                   const gp_jpeg_picture *picture, int mcu, int *dc) {
-    uint8_t samples[6 * GP_BLOCK_SAMPLES];
-    for (int i = 0; i < GP_BLOCK_SAMPLES; i++)
-        gp_gather_samples(&picture->frame, picture->pixels, gp_place_block(&picture->frame, mcu, 0),
-                          i, samples, GP_BLOCK_SAMPLES);
-    for (int block = 0; block < gp_mcu_blocks(&picture->frame); block++) {
-        const gp_block_place place = gp_place_block(&picture->frame, mcu, block);
-        const gp_coding_tables *tables = &encoding->tables[place.component > 0];
-        gp_coefficients found = {.values = {(int16_t)dc[place.component]}};
-        if (!place.empty)
-            gp_transform_block(tables, samples + (ptrdiff_t)block * GP_BLOCK_SAMPLES, &found);
-        position =
-            gp_put_block(words, position, tables, &found, found.values[0] - dc[place.component]);
-        dc[place.component] = found.values[0];
-    }
-    return position;
-}
-
 static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error *err) {
     uint32_t used = 0;
     for (const gp_jpeg_picture *picture = encoding->pictures;
@@ -100,7 +81,7 @@ static int encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error 
             uint32_t words[GP_SEGMENT_BLOCKS * GP_BLOCK_WORDS] = {0};
             int bits = 0;
             for (int i = 0; i < gp_segment_mcus(frame) && mcu < gp_mcu_count(frame); i++)
-                bits = put_mcu(words, bits, encoding, picture, mcu++, dc);
+                bits = put_mcu(words, bits, encoding->tables, picture, mcu++, dc);
             const uint32_t count = (uint32_t)gp_ceil_div(bits, 32);
             const bool fits = used + count <= encoding->room;
             if (fits)

@@ -66,7 +66,7 @@ static void count_run(void *context, int64_t task, int worker) {
 }
 
 static void the_pool_runs_each_task_once(void **state) {
-    gp_pool *pool = gp_pool_create(7);
+    gp_pool *pool = gp_pool_create();
     for (int count = 100; count >= 0; count--) {
         tally t = {0};
         gp_pool_run(pool, 7, count, count_run, &t);

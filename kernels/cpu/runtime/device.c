@@ -1,5 +1,7 @@
 #include "kernels/cpu/runtime/device.h"
 
+#include "kernels/base/pool.h"
+
 enum {
     TASKS_PER_THREAD = 4,    /* evens out cores of unequal speed */
     MIN_TASK_COST = 1 << 16, /* less is done before another thread wakes */
@@ -39,6 +41,6 @@ int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const 
     if (rc < 0)
         return rc;
     all.common = (gp_cpu_task){&cpu->dsp, step, state, work, work->rows, 0, cpu->scratch.data};
-    gp_pool_run(cpu->pool, (int)threads, tasks, run_task, &all);
+    gp_run_tasks((int)threads, tasks, run_task, &all);
     return GP_OK;
 }

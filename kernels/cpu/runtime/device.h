@@ -2,7 +2,6 @@
 #ifndef GP_KERNELS_CPU_RUNTIME_DEVICE_H
 #define GP_KERNELS_CPU_RUNTIME_DEVICE_H
 
-#include "kernels/base/pool.h"
 #include "kernels/common/spectrum_cache.h"
 #include "kernels/cpu/simd/dsp.h"
 
@@ -11,7 +10,6 @@
 typedef struct gp_cpu {
     gp_device base;
     gp_dsp dsp;
-    gp_pool *pool;
     int threads;
     const atomic_int *sharers; /* or NULL */
     gp_buffer scratch;

@@ -5,6 +5,7 @@
 #define GP_KERNELS_CPU_SIMD_DSP_H
 
 #include "kernels/backend.h"
+#include "kernels/cpu/jpeg/loops.h"
 #include "kernels/math/sample.h"
 
 enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
@@ -213,6 +214,8 @@ typedef struct gp_dsp {
 
     /* Packs a band into whole bytes, and returns how many. `out` has gp_deflate_bound's room. */
     int (*deflate)(struct gp_deflate_work *work, uint8_t *out);
+
+    gp_jpeg_loops jpeg; /* They are NULL in plain C, where libjpeg-turbo is faster. */
 } gp_dsp;
 
 static inline bool gp_has_vectors(gp_dtype dtype) {

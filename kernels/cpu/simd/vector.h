@@ -31,6 +31,8 @@ GP_MATH void vec_store(float *to, vec value) {
 }
 
 typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
+#define SHORT_LANES (2 * LANES)
+typedef uint16_t vec_ushorts __attribute__((vector_size(sizeof(vec))));
 typedef double vec_doubles __attribute__((vector_size(2 * sizeof(vec))));
 typedef int64_t vec_long_mask __attribute__((vector_size(2 * sizeof(vec))));
 

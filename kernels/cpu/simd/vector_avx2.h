@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_SIMD_VECTOR_AVX2_H
 #define GP_KERNELS_CPU_SIMD_VECTOR_AVX2_H
 
+#include "kernels/cpu/simd/rgb_x86.h"
 #include "kernels/math/sample.h"
 
 #include <immintrin.h>
@@ -10,6 +11,7 @@
 #define LANES ((int64_t)8)
 typedef __m256 vec;
 typedef __m256i vec_int;
+typedef int16_t vec_shorts __attribute__((vector_size(sizeof(vec))));
 
 GP_MATH vec vec_splat(float value) {
     return _mm256_set1_ps(value);
@@ -139,6 +141,34 @@ GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
     out[1] = _mm256_shuffle_ps(low01, low23, 0xee);
     out[2] = _mm256_shuffle_ps(high01, high23, 0x44);
     out[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+}
+
+GP_MATH vec_shorts vec_shorts_from_u8(const void *from) {
+    return (vec_shorts)_mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+}
+
+GP_MATH __m256i pick_bytes(__m256i first, __m256i second, const int8_t places[2][16]) {
+    return _mm256_shuffle_epi8(first, _mm256_broadcastsi128_si256(gp_byte_places(places[0]))) |
+           _mm256_shuffle_epi8(second, _mm256_broadcastsi128_si256(gp_byte_places(places[1])));
+}
+
+/* Saturates to bytes, and interleaves them. */
+GP_MATH void vec_store_rgb(uint8_t *to, vec_shorts red, vec_shorts green, vec_shorts blue) {
+    const __m256i two = _mm256_packus_epi16((__m256i)red, (__m256i)green);
+    const __m256i third = _mm256_packus_epi16((__m256i)blue, (__m256i)blue);
+    const __m256i front = pick_bytes(two, third, gp_rgb_joins[0]);
+    const __m256i back = pick_bytes(two, third, gp_rgb_joins[1]);
+    _mm256_storeu2_m128i((__m128i *)(to + 24), (__m128i *)to, front);
+    _mm_storeu_si64(to + 16, _mm256_castsi256_si128(back));
+    _mm_storeu_si64(to + 40, _mm256_extracti128_si256(back, 1));
+}
+
+GP_MATH void vec_load_rgb(vec_shorts out[3], const uint8_t *from) {
+    const __m256i front = _mm256_loadu2_m128i((const __m128i *)(from + 24), (const __m128i *)from);
+    const __m256i back =
+        _mm256_loadu2_m128i((const __m128i *)(from + 32), (const __m128i *)(from + 8));
+    for (int c = 0; c < 3; c++)
+        out[c] = (vec_shorts)pick_bytes(front, back, gp_rgb_splits[c]);
 }
 
 #endif

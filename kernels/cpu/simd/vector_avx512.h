@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_SIMD_VECTOR_AVX512_H
 #define GP_KERNELS_CPU_SIMD_VECTOR_AVX512_H
 
+#include "kernels/cpu/simd/rgb_x86.h"
 #include "kernels/math/sample.h"
 
 #include <immintrin.h>
@@ -10,6 +11,7 @@
 #define LANES ((int64_t)16)
 typedef __m512 vec;
 typedef __m512i vec_int;
+typedef int16_t vec_shorts __attribute__((vector_size(sizeof(vec))));
 
 GP_MATH vec vec_splat(float value) {
     return _mm512_set1_ps(value);
@@ -131,6 +133,38 @@ GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
     out[1] = _mm512_shuffle_ps(low01, low23, 0xee);
     out[2] = _mm512_shuffle_ps(high01, high23, 0x44);
     out[3] = _mm512_shuffle_ps(high01, high23, 0xee);
+}
+
+GP_MATH vec_shorts vec_shorts_from_u8(const void *from) {
+    return (vec_shorts)_mm512_cvtepu8_epi16(_mm256_loadu_si256(from));
+}
+
+GP_MATH __m512i pick_bytes(__m512i first, __m512i second, const int8_t places[2][16]) {
+    return _mm512_shuffle_epi8(first, _mm512_broadcast_i32x4(gp_byte_places(places[0]))) |
+           _mm512_shuffle_epi8(second, _mm512_broadcast_i32x4(gp_byte_places(places[1])));
+}
+
+GP_MATH void vec_store_rgb(uint8_t *to, vec_shorts red, vec_shorts green, vec_shorts blue) {
+    const __m512i two = _mm512_packus_epi16((__m512i)red, (__m512i)green);
+    const __m512i third = _mm512_packus_epi16((__m512i)blue, (__m512i)blue);
+    const __m512i front = pick_bytes(two, third, gp_rgb_joins[0]);
+    const __m512i back = pick_bytes(two, third, gp_rgb_joins[1]);
+    const __m512i first = _mm512_setr_epi64(0, 1, 8, 2, 3, 10, 4, 5);
+    const __m512i rest = _mm512_setr_epi64(12, 6, 7, 14, 0, 0, 0, 0);
+    _mm512_storeu_si512(to, _mm512_permutex2var_epi64(front, first, back));
+    _mm256_storeu_si256((__m256i *)(to + 64),
+                        _mm512_castsi512_si256(_mm512_permutex2var_epi64(front, rest, back)));
+}
+
+GP_MATH void vec_load_rgb(vec_shorts out[3], const uint8_t *from) {
+    const __m512i low = _mm512_loadu_si512(from);
+    const __m512i high = _mm512_zextsi256_si512(_mm256_loadu_si256((const __m256i *)(from + 64)));
+    const __m512i front =
+        _mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 1, 3, 4, 6, 7, 9, 10), high);
+    const __m512i back =
+        _mm512_permutex2var_epi64(low, _mm512_setr_epi64(1, 2, 4, 5, 7, 8, 10, 11), high);
+    for (int c = 0; c < 3; c++)
+        out[c] = (vec_shorts)pick_bytes(front, back, gp_rgb_splits[c]);
 }
 
 #endif

@@ -10,6 +10,7 @@
 #define LANES ((int64_t)4)
 typedef float32x4_t vec;
 typedef int32x4_t vec_int;
+typedef int16x8_t vec_shorts;
 
 GP_MATH vec vec_splat(float value) {
     return vdupq_n_f32(value);
@@ -120,6 +121,21 @@ GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
         out[2 * half] = vzip1q_f32(even.val[half], odd.val[half]);
         out[2 * half + 1] = vzip2q_f32(even.val[half], odd.val[half]);
     }
+}
+
+GP_MATH vec_shorts vec_shorts_from_u8(const void *from) {
+    return vreinterpretq_s16_u16(vmovl_u8(vld1_u8(from)));
+}
+
+GP_MATH void vec_store_rgb(uint8_t *to, vec_shorts red, vec_shorts green, vec_shorts blue) {
+    const uint8x8x3_t channels = {{vqmovun_s16(red), vqmovun_s16(green), vqmovun_s16(blue)}};
+    vst3_u8(to, channels);
+}
+
+GP_MATH void vec_load_rgb(vec_shorts out[3], const uint8_t *from) {
+    const uint8x8x3_t channels = vld3_u8(from);
+    for (int c = 0; c < 3; c++)
+        out[c] = vreinterpretq_s16_u16(vmovl_u8(channels.val[c]));
 }
 
 #endif

@@ -76,6 +76,16 @@ GP_MATH gp_symbol gp_bits_take(gp_bit_reader *reader, const gp_scan_tables *tabl
     return symbol;
 }
 
+/* Passes over the end of a block that an earlier chunk started. */
+GP_MATH gp_bit_reader gp_bits_open_at_block(const gp_scan_tables *tables, const uint8_t *bytes,
+                                            int chunk, int state) {
+    gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, chunk, state);
+    const bool in_chroma = (state >> 8 & 0xff) >= tables->luma_blocks;
+    for (int next = state & 0xff; next > 0 && next < GP_BLOCK_SAMPLES;)
+        next = gp_next_coefficient(next, gp_bits_take(&reader, tables, in_chroma, true));
+    return reader;
+}
+
 /* Into zeroed coefficients. False unless they are sane. */
 GP_MATH bool gp_read_block(gp_bit_reader *reader, const gp_scan_tables *tables, int component,
                            int16_t dc[3], int16_t *coefficients) {
@@ -98,10 +108,7 @@ GP_MATH bool gp_scan_chunk_decode(const gp_scan_tables *tables, const gp_jpeg_fr
                                   uint8_t *planes) {
     gp_origin at = origins[index];
     const int end = origins[index + 1].block;
-    gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, at.state);
-    const bool in_chroma = (at.state >> 8 & 0xff) >= tables->luma_blocks;
-    for (int next = at.state & 0xff; next > 0 && next < GP_BLOCK_SAMPLES;)
-        next = gp_next_coefficient(next, gp_bits_take(&reader, tables, in_chroma, true));
+    gp_bit_reader reader = gp_bits_open_at_block(tables, bytes, index, at.state);
     const int interval = tables->scan.restart * tables->blocks;
     bool sane = true;
     for (; sane && at.block < end; at.block++) {

@@ -33,8 +33,12 @@ GP_MATH int gp_mcus_across(const gp_jpeg_frame *frame) {
     return (frame->width + 8 * frame->across - 1) / (8 * frame->across);
 }
 
+GP_MATH int gp_mcus_down(const gp_jpeg_frame *frame) {
+    return (frame->height + 8 * frame->down - 1) / (8 * frame->down);
+}
+
 GP_MATH int gp_mcu_count(const gp_jpeg_frame *frame) {
-    return gp_mcus_across(frame) * ((frame->height + 8 * frame->down - 1) / (8 * frame->down));
+    return gp_mcus_across(frame) * gp_mcus_down(frame);
 }
 
 GP_MATH int gp_component_of(int luma_blocks, int block) {

@@ -236,40 +236,67 @@ GP_MATH bool gp_scan_chunk_take_marker(gp_scan_chunk *found, const gp_scan_table
     return true;
 }
 
+/* A walk under way. */
+typedef struct gp_walk {
+    gp_bit_reader reader;
+    gp_scan_chunk found;
+    int block, coefficient; /* that come next, within an MCU and within that block */
+} gp_walk;
+
+GP_MATH gp_walk gp_walk_start(const gp_scan_tables *tables, const uint8_t *bytes, int index,
+                              int state) {
+    const gp_walk walk = {gp_bits_open(&tables->scan, bytes, index, state),
+                          {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false},
+                          state >> 8 & 0xff,
+                          state & 0xff};
+    return walk;
+}
+
+GP_MATH void gp_walk_end_block(gp_walk *walk, const gp_scan_tables *tables) {
+    walk->coefficient = 0;
+    walk->block = walk->block + 1 == tables->blocks ? 0 : walk->block + 1;
+    walk->found.tail++;
+}
+
+/* Passes over one code or marker. Returns whether the walk goes on. */
+GP_MATH bool gp_walk_step(gp_walk *walk, const gp_scan_tables *tables) {
+    gp_bit_reader *reader = &walk->reader;
+    gp_scan_chunk *found = &walk->found;
+    gp_bits_refill(reader);
+    if (reader->count <= reader->beyond && reader->next >= reader->end)
+        return false;
+    const int component = gp_component_of(tables->luma_blocks, walk->block);
+    const bool ac = walk->coefficient > 0;
+    const gp_symbol symbol = gp_bits_peek(reader, tables, component > 0, ac);
+    if (symbol.length > reader->count) { /* so these bits are padding */
+        found->faulty |= reader->count >= 8 || ac;
+        reader->count = walk->block = walk->coefficient = 0;
+        return reader->next < reader->end && gp_scan_chunk_take_marker(found, tables, reader);
+    }
+    reader->count -= symbol.length;
+    if (!ac)
+        gp_add_dc(found->dc, component, gp_bits_value(reader, symbol));
+    walk->coefficient = gp_next_coefficient(walk->coefficient, symbol);
+    found->faulty |= !gp_symbol_is_usual(symbol, ac) || walk->coefficient > GP_BLOCK_SAMPLES;
+    if (walk->coefficient >= GP_BLOCK_SAMPLES)
+        gp_walk_end_block(walk, tables);
+    return true;
+}
+
+GP_MATH gp_scan_chunk gp_walk_finish(const gp_walk *walk) {
+    gp_scan_chunk found = walk->found;
+    found.exit =
+        (walk->reader.beyond - walk->reader.count) << 16 | walk->block << 8 | walk->coefficient;
+    return found;
+}
+
 /* A chunk has the codes that start within it. The first begins in state 0. */
 GP_MATH gp_scan_chunk gp_scan_chunk_walk(const gp_scan_tables *tables, const uint8_t *bytes,
                                          int index, int state) {
-    gp_bit_reader reader = gp_bits_open(&tables->scan, bytes, index, state);
-    gp_scan_chunk found = {state, 0, 0, 0, 0, {0, 0, 0}, 0, 0, false};
-    int block = state >> 8 & 0xff;
-    int coefficient = state & 0xff;
-    for (;;) {
-        gp_bits_refill(&reader);
-        if (reader.count <= reader.beyond && reader.next >= reader.end)
-            break;
-        const int component = gp_component_of(tables->luma_blocks, block);
-        const bool ac = coefficient > 0;
-        const gp_symbol symbol = gp_bits_peek(&reader, tables, component > 0, ac);
-        if (symbol.length > reader.count) { /* so these bits are padding */
-            found.faulty |= reader.count >= 8 || ac;
-            reader.count = block = coefficient = 0;
-            if (reader.next >= reader.end || !gp_scan_chunk_take_marker(&found, tables, &reader))
-                break;
-            continue;
-        }
-        reader.count -= symbol.length;
-        if (!ac)
-            gp_add_dc(found.dc, component, gp_bits_value(&reader, symbol));
-        coefficient = gp_next_coefficient(coefficient, symbol);
-        found.faulty |= !gp_symbol_is_usual(symbol, ac) || coefficient > GP_BLOCK_SAMPLES;
-        if (coefficient >= GP_BLOCK_SAMPLES) {
-            coefficient = 0;
-            block = block + 1 == tables->blocks ? 0 : block + 1;
-            found.tail++;
-        }
+    gp_walk walk = gp_walk_start(tables, bytes, index, state);
+    while (gp_walk_step(&walk, tables)) {
     }
-    found.exit = (reader.beyond - reader.count) << 16 | block << 8 | coefficient;
-    return found;
+    return gp_walk_finish(&walk);
 }
 
 /* Returns how many chunks the scan takes, and sets their origins and one more; or 0 unless each

@@ -90,7 +90,7 @@ static int most_workers(const gp_scheduler *scheduler) {
 }
 
 static int assign_workers(gp_scheduler *scheduler, int count, gp_error *err) {
-    if (!scheduler->pool && !(scheduler->pool = gp_pool_create(GP_MAX_WORKERS)))
+    if (!scheduler->pool && !(scheduler->pool = gp_pool_create()))
         return GP_FAIL_MEMORY(err);
     for (int i = 0; i < count; i++) {
         if (!scheduler->workers[i] && !(scheduler->workers[i] = calloc(1, sizeof(gp_worker))))

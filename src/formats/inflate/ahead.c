@@ -33,7 +33,6 @@ typedef struct part {
 } part;
 
 struct gp_ahead {
-    gp_pool *pool;
     int64_t part_bits, room; /* `room` is for a part's output, in elements */
     gp_inflate_input in;     /* where the round started */
     int64_t next_round;      /* the bit before which none starts */
@@ -50,19 +49,14 @@ gp_ahead *gp_ahead_create(int64_t part_bytes) {
         (int)gp_min(threads, gp_memory_budget(threads * each * MEMORY_SHARE) / MEMORY_SHARE / each);
     gp_ahead *ahead =
         most < LEAST_THREADS ? NULL : calloc(1, sizeof *ahead + (size_t)most * sizeof(part));
-    if (!ahead)
-        return NULL;
-    *ahead = (gp_ahead){gp_pool_create(most), 8 * part_bytes, room, .most = most};
-    if (ahead->pool)
-        return ahead;
-    gp_ahead_destroy(ahead);
-    return NULL;
+    if (ahead)
+        *ahead = (gp_ahead){8 * part_bytes, room, .most = most};
+    return ahead;
 }
 
 void gp_ahead_destroy(gp_ahead *ahead) {
     if (!ahead)
         return;
-    gp_pool_free(ahead->pool);
     for (int i = 0; i < ahead->most; i++)
         gp_buffer_free(&ahead->parts[i].output);
     free(ahead);
@@ -143,7 +137,7 @@ static void run_round(gp_ahead *ahead, const gp_inflate_input *in) {
     ahead->in = *in;
     ahead->next = ahead->resolved = 0;
     ahead->count = count < LEAST_THREADS ? 0 : count;
-    gp_pool_run(ahead->pool, ahead->count, ahead->count, decode_part, ahead);
+    gp_run_tasks(ahead->count, ahead->count, decode_part, ahead);
     int found = 0;
     for (int i = 1; i < ahead->count; i++)
         found += ahead->parts[i].size > 0;
@@ -177,7 +171,7 @@ static void resolve(gp_ahead *ahead, const uint8_t *history) {
         for (int i = 0; i < HISTORY; i++)
             own[1].meanings[FIRST_STAND_IN + i] = own->meanings[last[i]];
     }
-    gp_pool_run(ahead->pool, ahead->count, ahead->resolved - ahead->next, resolve_part, ahead);
+    gp_run_tasks(ahead->count, ahead->resolved - ahead->next, resolve_part, ahead);
 }
 
 gp_span gp_ahead_take(gp_ahead *ahead, gp_inflate_input *in, const uint8_t *history) {

@@ -1,8 +1,14 @@
-/* Reading JPEG, through libjpeg-turbo with its accurate DCT and smooth chroma upsampling. */
+/* Reading JPEG, to the pixels of libjpeg-turbo's accurate DCT and smooth chroma upsampling. Our own
+ * decoder takes the usual files. The library takes the others, and any that ours finds fault with.
+ */
 #include "src/formats/jpeg/jpeg.h"
 
+#include "kernels/base/budget.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/jpeg/decoder.h"
+#include "kernels/cpu/simd/dsp.h"
 #include "src/formats/channels.h"
-#include "src/formats/jpeg/library.h"
+#include "src/formats/jpeg/coding.h"
 #include "src/formats/jpeg/metadata.h"
 #include "src/formats/jpeg/segments.h"
 
@@ -111,60 +117,6 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     return rc < 0 ? rc : gp_jpeg_survey(&gp_format_jpeg, source, tensor, err);
 }
 
-static bool copy_code(gp_huffman_code *to, const JHUFF_TBL *from, int most_symbol) {
-    if (!from)
-        return false;
-    memcpy(to->counts, from->bits + 1, sizeof to->counts);
-    memcpy(to->symbols, from->huffval, sizeof to->symbols);
-    bool valid = gp_huffman_is_valid(to);
-    for (int i = 0; i < GP_COUNT(to->symbols); i++)
-        valid &= to->symbols[i] <= most_symbol;
-    return valid;
-}
-
-static bool copy_component(gp_jpeg_scan *scan, j_decompress_ptr codec, int index) {
-    const jpeg_component_info *own = &codec->comp_info[index];
-    const int most_samples = index == 0 && codec->num_components == 3 ? 2 : 1;
-    const JQUANT_TBL *steps = own->quant_tbl_no >= 0 && own->quant_tbl_no < NUM_QUANT_TBLS
-                                  ? codec->quant_tbl_ptrs[own->quant_tbl_no]
-                                  : NULL;
-    bool usual = steps && codec->cur_comp_info[index] == own && own->dc_tbl_no == (index > 0) &&
-                 own->ac_tbl_no == (index > 0) && own->h_samp_factor <= most_samples &&
-                 own->v_samp_factor <= most_samples;
-    for (int i = 0; usual && i < DCTSIZE2; i++) {
-        scan->steps[index][i] = (uint8_t)steps->quantval[scan->order[i]];
-        usual = steps->quantval[scan->order[i]] <=
-                UINT8_MAX; /* hardware drops the high byte silently */
-    }
-    return usual;
-}
-
-static bool describe_coding(j_decompress_ptr codec, const gp_source *source, gp_jpeg *jpeg) {
-    *jpeg = (gp_jpeg){.bytes = source->bytes,
-                      .scan = {.begin = (int32_t)(codec->src->next_input_byte - source->bytes),
-                               .size = (int32_t)source->size,
-                               .restart = (int)codec->restart_interval},
-                      .frame = {(int)codec->image_width, (int)codec->image_height,
-                                codec->num_components, codec->comp_info->h_samp_factor,
-                                codec->comp_info->v_samp_factor}};
-    gp_jpeg_scan_order(jpeg->scan.order);
-    bool usual =
-        (codec->jpeg_color_space == JCS_YCbCr || codec->jpeg_color_space == JCS_GRAYSCALE) &&
-        !codec->err->num_warnings && !codec->arith_code && !jpeg_has_multiple_scans(codec) &&
-        codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 && codec->Ah == 0 && codec->Al == 0 &&
-        source->size <= GP_JPEG_MAX_BYTES &&
-        gp_max(codec->image_width, codec->image_height) <= GP_JPEG_MAX_SIDE;
-    for (int c = 0; usual && c < codec->num_components; c++) {
-        const int table = c > 0;
-        usual = copy_component(&jpeg->scan, codec, c) &&
-                copy_code(&jpeg->scan.codes[table][0], codec->dc_huff_tbl_ptrs[table], 15) &&
-                copy_code(&jpeg->scan.codes[table][1], codec->ac_huff_tbl_ptrs[table], UINT8_MAX);
-    }
-    if (usual)
-        gp_scan_cut(&jpeg->scan, &jpeg->frame);
-    return usual;
-}
-
 bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) {
     gp_error err;
     gp_jpeg_catcher caught;
@@ -174,18 +126,22 @@ bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) 
         return false;
     }
     *tensor = (gp_tensor){0};
-    const bool usual = sniff(source->bytes, source->size) &&
-                       read_header(&codec, source, tensor, &err) == GP_OK &&
-                       describe_coding(&codec, source, jpeg);
+    const bool usual =
+        sniff(source->bytes, source->size) && read_header(&codec, source, tensor, &err) == GP_OK &&
+        gp_jpeg_describe_coding(&codec, source, jpeg) && source->size <= GP_JPEG_MAX_BYTES &&
+        gp_max(codec.image_width, codec.image_height) <= GP_JPEG_MAX_SIDE;
     jpeg_destroy_decompress(&codec);
     return usual;
 }
 
 typedef struct reader {
     gp_rows base;
+    gp_source source;
+    int64_t next_row;
+    gp_jpeg_decoder *own; /* or NULL, once the library has started */
     gp_jpeg_catcher caught;
     struct jpeg_decompress_struct codec;
-    JSAMPARRAY cmyk; /* a row of inks, if they are to become RGB */
+    JSAMPARRAY spare; /* a row that is skipped, or one of inks that are to become RGB */
 } reader;
 
 static int fail_decoding(const gp_jpeg_catcher *caught) {
@@ -194,15 +150,61 @@ static int fail_decoding(const gp_jpeg_catcher *caught) {
     return caught->status;
 }
 
-static void decode_rows(reader *r, char *samples, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        JSAMPROW row = (uint8_t *)samples + i * r->base.row_bytes;
-        jpeg_read_scanlines(&r->codec, r->cmyk ? r->cmyk : &row, 1);
-        if (r->cmyk)
-            gp_inks_to_rgb(&adobe_inks, row, r->cmyk[0], r->codec.output_width);
-        else if (r->codec.out_color_space == JCS_CMYK)
+static void pass_bytes(const void *source, gp_range bytes) {
+    gp_source_pass(source, bytes);
+}
+
+static void start_own(reader *r) {
+    gp_dsp dsp;
+    gp_dsp_init(&dsp, gp_cpu_best_level());
+    gp_jpeg file;
+    if (!dsp.jpeg.decode || r->codec.scale_denom != r->codec.scale_num ||
+        r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
+        !gp_jpeg_describe_coding(&r->codec, &r->source, &file))
+        return;
+    const int64_t pixels = (int64_t)file.frame.width * file.frame.height;
+    const int threads = (int)gp_clamp(pixels / GP_JPEG_THREAD_PIXELS, 1, gp_limits_own_threads());
+    r->own =
+        gp_jpeg_decoder_open(&file, &dsp.jpeg, threads, (gp_scan_observer){pass_bytes, &r->source});
+}
+
+static void start_library(reader *r) {
+    j_decompress_ptr codec = &r->codec;
+    /* In one Huffman scan, missing data has a warning of its own. */
+    r->caught.end_may_be_missing = !codec->arith_code && !jpeg_has_multiple_scans(codec);
+    jpeg_start_decompress(codec);
+    r->spare =
+        codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1);
+}
+
+static void read_with_library(reader *r, gp_range rows, uint8_t *out) {
+    j_decompress_ptr codec = &r->codec;
+    const bool inks = codec->out_color_space == JCS_CMYK;
+    const bool converts = inks && !gives_inks(codec, &r->source);
+    for (int64_t y = codec->output_scanline; y < rows.end; y++) {
+        const int64_t unread = (int64_t)codec->src->bytes_in_buffer;
+        JSAMPROW row = y < rows.begin ? NULL : out + (y - rows.begin) * r->base.row_bytes;
+        jpeg_read_scanlines(codec, converts || !row ? r->spare : &row, 1);
+        if (row && converts)
+            gp_inks_to_rgb(&adobe_inks, row, r->spare[0], codec->output_width);
+        else if (row && inks)
             gp_jpeg_invert_inks(row, row, r->base.row_bytes);
+        const int64_t size = (int64_t)r->source.size;
+        gp_source_pass(&r->source,
+                       (gp_range){size - unread, size - (int64_t)codec->src->bytes_in_buffer});
     }
+}
+
+static void decode_rows(reader *r, uint8_t *out, int64_t count) {
+    const gp_range rows = {r->next_row + (out ? 0 : count), r->next_row + count};
+    r->next_row = rows.end;
+    if (r->own && !gp_jpeg_decoder_read(r->own, rows, out)) {
+        gp_jpeg_decoder_close(r->own);
+        r->own = NULL;
+        start_library(r);
+    }
+    if (!r->own)
+        read_with_library(r, rows, out);
 }
 
 static int read_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
@@ -210,13 +212,15 @@ static int read_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err)
     r->caught.err = err;
     if (setjmp(r->caught.jump))
         return fail_decoding(&r->caught);
-    decode_rows(r, samples, count);
+    decode_rows(r, (uint8_t *)samples, count);
     return GP_OK;
 }
 
 static void destroy_reader(gp_rows *rows) {
-    jpeg_destroy_decompress(&((reader *)rows)->codec);
-    free(rows);
+    reader *r = (reader *)rows;
+    gp_jpeg_decoder_close(r->own);
+    jpeg_destroy_decompress(&r->codec);
+    free(r);
 }
 
 static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error *err) {
@@ -234,12 +238,10 @@ static int start(reader *r, const gp_source *source, gp_tensor *tensor, gp_error
                                                : GP_OK) < 0)
         return rc;
 
-    /* In one Huffman scan, missing data has a warning of its own. */
-    r->caught.end_may_be_missing = !codec->arith_code && !jpeg_has_multiple_scans(codec);
-    jpeg_start_decompress(codec);
-    if (codec->out_color_space == JCS_CMYK && !gives_inks(codec, source))
-        r->cmyk =
-            codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, codec->output_width * 4, 1);
+    r->source = *source;
+    start_own(r);
+    if (!r->own)
+        start_library(r);
     r->base.row_bytes = bytes / codec->output_height;
     return GP_OK;
 }
@@ -248,7 +250,7 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
     reader *r = calloc(1, sizeof *r);
     if (!r)
         return GP_FAIL_MEMORY(err);
-    r->base = (gp_rows){.code = read_rows, .destroy = destroy_reader};
+    r->base = (gp_rows){.code = read_rows, .destroy = destroy_reader, .skips = true};
     int rc = start(r, source, tensor, err);
     if (rc == GP_OK && !source->header_only)
         return gp_source_offer_rows(source, &r->base, tensor, err);
@@ -268,6 +270,7 @@ const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .holds.resolution = true,
                                   .holds.fits_resolution = gp_jpeg_fits_resolution,
                                   .holds.cmyk = true,
+                                  .drops_pages = true,
                                   .sniff = sniff,
                                   .read = read_jpeg,
                                   .write = gp_jpeg_write,

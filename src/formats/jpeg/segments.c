@@ -59,7 +59,9 @@ static gp_jpeg_segment identify(int marker, gp_span data) {
 bool gp_jpeg_next_segment(const gp_source *source, size_t *at, gp_jpeg_segment *found) {
     const uint8_t *const end = source->bytes + source->size;
     const uint8_t *next = source->bytes + *at;
-    while ((next = memchr(next, 0xff, (size_t)(end - next))) && ++next < end) {
+    for (const uint8_t *from = next;
+         (next = memchr(next, 0xff, (size_t)(end - next))) && ++next < end; from = next) {
+        gp_source_pass(source, (gp_range){from - source->bytes, next - source->bytes});
         const int marker = *next;
         if (marker == SOI || marker == EOI) {
             *at = (size_t)(next - source->bytes + (marker == EOI ? 1 : -1));

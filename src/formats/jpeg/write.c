@@ -1,11 +1,14 @@
 #include "src/formats/jpeg/write.h"
 
-#include "src/formats/jpeg/library.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/jpeg/encoder.h"
+#include "kernels/cpu/simd/dsp.h"
 #include "src/formats/jpeg/metadata.h"
+#include "src/formats/jpeg/scan_writer.h"
 
 #include <stdlib.h>
 
-enum { FULL_CHROMA_QUALITY = 91, CHUNK = 4096 };
+enum { FULL_CHROMA_QUALITY = 91, BYTES_PER_THREAD = 1 << 20 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
     const int colours = (int)gp_desc_length(image, 'c') - image->meaning.alpha;
@@ -22,51 +25,35 @@ static void set_up(j_compress_ptr codec, int colours, int quality) {
     jpeg_set_quality(codec, quality, TRUE);
 }
 
-static void put_bytes(j_compress_ptr codec, const uint8_t *bytes, const uint8_t *end) {
-    struct jpeg_destination_mgr *to = codec->dest;
-    while (bytes < end) {
-        const size_t count = (size_t)gp_min(end - bytes, (int64_t)to->free_in_buffer);
-        to->next_output_byte = mempcpy(to->next_output_byte, bytes, count);
-        bytes += count;
-        if ((to->free_in_buffer -= count) == 0)
-            to->empty_output_buffer(codec);
+static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {
+    const uint8_t *symbol = from->huffval;
+    for (uint32_t length = 1, code = 0; length <= GP_CODE_BITS; length++, code *= 2) {
+        for (int i = 0; i < from->bits[length]; i++)
+            codes[*symbol++] = length << 16 | code++;
     }
 }
 
-/* A zero follows 0xff, lest it be taken for a marker. */
-static uint8_t *stuff(uint8_t *to, uint8_t byte) {
-    to[0] = byte;
-    to[1] = 0;
-    return to + 1 + (byte == 0xff);
+static void copy_tables(j_compress_ptr codec, gp_coding_tables tables[2]) {
+    uint8_t order[DCTSIZE2];
+    gp_jpeg_scan_order(order);
+    for (int i = 0; i < 2; i++) {
+        tables[i] = (gp_coding_tables){0};
+        for (int k = 0; k < DCTSIZE2; k++) {
+            tables[i].steps[k] = (uint8_t)codec->quant_tbl_ptrs[i]->quantval[k];
+            tables[i].inverses[k] = (uint32_t)gp_ceil_div(1 << 29, tables[i].steps[k]);
+            tables[i].places[order[k]] = (uint8_t)k;
+        }
+        tabulate(tables[i].dc, codec->dc_huff_tbl_ptrs[i]);
+        tabulate(tables[i].ac, codec->ac_huff_tbl_ptrs[i]);
+    }
 }
 
-/* libjpeg writes the headers, and we join the segments' bits after them. */
 static void put_coded(j_compress_ptr codec, const gp_coded *coded) {
     const gp_segment *const segments = coded->parts;
-    jpeg_write_scanlines(codec, &(JSAMPROW){NULL}, 0);
-    uint8_t chunk[CHUNK + 16];
-    uint8_t *end = chunk;
-    uint64_t bits = 0;
-    int count = 0;
-    for (const gp_segment *segment = segments; segment < segments + coded->count; segment++) {
-        const uint32_t *word = coded->words + segment->first_word;
-        for (int left = (int)segment->bits; left > 0; left -= 32) {
-            const int taken = left < 32 ? left : 32;
-            bits = bits << taken | *word++ >> (32 - taken);
-            for (count += taken; count >= 8; count -= 8)
-                end = stuff(end, (uint8_t)(bits >> (count - 8)));
-            if (end >= chunk + CHUNK) {
-                put_bytes(codec, chunk, end);
-                end = chunk;
-            }
-        }
-    }
-    if (count)
-        end = stuff(end, (uint8_t)(bits << (8 - count) | 0xffU >> count));
-    *end++ = 0xff;
-    *end++ = JPEG_EOI;
-    put_bytes(codec, chunk, end);
-    codec->dest->term_destination(codec);
+    gp_scan_writer scan = gp_scan_writer_start(codec);
+    for (int i = 0; i < coded->count; i++)
+        gp_scan_writer_put(&scan, coded->words + segments[i].first_word, segments[i].bits);
+    gp_scan_writer_finish(&scan);
 }
 
 typedef struct writer {
@@ -74,9 +61,36 @@ typedef struct writer {
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec;
     JSAMPARRAY inks; /* a row, if the picture is CMYK */
+
+    gp_jpeg_encoder *own; /* or NULL if the library encodes */
+    gp_scan_writer scan;
+    gp_write_options options;
+    int64_t rows_left;
 } writer;
 
-static void encode_rows(writer *w, char *samples, int64_t count) {
+static void start_own(writer *w, gp_jpeg_frame frame) {
+    gp_dsp dsp;
+    gp_dsp_init(&dsp, gp_cpu_best_level());
+    if (!dsp.jpeg.encode || w->inks || frame.across != frame.down ||
+        frame.width < GP_JPEG_LEAST_WIDTH)
+        return;
+    gp_coding_tables tables[2];
+    copy_tables(&w->codec, tables);
+    w->rows_left = frame.height;
+    if ((w->own = gp_jpeg_encoder_open(&frame, tables, &dsp.jpeg, gp_scan_writer_put, &w->scan)))
+        w->scan = gp_scan_writer_start(&w->codec);
+}
+
+static int encode_own(writer *w, const char *samples, int64_t count, gp_error *err) {
+    if (!gp_jpeg_encoder_put(w->own, (const uint8_t *)samples, count,
+                             gp_write_threads(&w->options, BYTES_PER_THREAD)))
+        return GP_FAIL_MEMORY(err);
+    if ((w->rows_left -= count) == 0)
+        gp_scan_writer_finish(&w->scan);
+    return GP_OK;
+}
+
+static int encode_with_library(writer *w, char *samples, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         JSAMPROW row = (uint8_t *)samples + i * w->base.row_bytes;
         if (w->inks)
@@ -85,6 +99,7 @@ static void encode_rows(writer *w, char *samples, int64_t count) {
     }
     if (w->codec.next_scanline == w->codec.image_height)
         jpeg_finish_compress(&w->codec);
+    return GP_OK;
 }
 
 static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err) {
@@ -92,31 +107,37 @@ static int write_rows(gp_rows *rows, char *samples, int64_t count, gp_error *err
     w->caught.err = err;
     if (setjmp(w->caught.jump))
         return w->caught.status;
-    encode_rows(w, samples, count);
-    return GP_OK;
+    return w->own ? encode_own(w, samples, count, err) : encode_with_library(w, samples, count);
 }
 
 static void destroy_writer(gp_rows *rows) {
-    jpeg_destroy_compress(&((writer *)rows)->codec);
-    free(rows);
+    writer *w = (writer *)rows;
+    gp_jpeg_encoder_close(w->own);
+    jpeg_destroy_compress(&w->codec);
+    free(w);
 }
 
 static int start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                  gp_error *err) {
     j_compress_ptr codec = &w->codec;
-    const gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
+    gp_jpeg_frame frame = gp_jpeg_frame_of(&tensor->desc, options->quality);
+    frame.across = options->chroma[0] ? options->chroma[0] : frame.across;
+    frame.down = options->chroma[1] ? options->chroma[1] : frame.down;
+    w->options = *options;
     set_up(codec, frame.components, options->quality);
     jpeg_stdio_dest(codec, file);
     codec->image_width = (JDIMENSION)frame.width;
     codec->image_height = (JDIMENSION)frame.height;
-    codec->comp_info->h_samp_factor = options->chroma[0] ? options->chroma[0] : frame.across;
-    codec->comp_info->v_samp_factor = options->chroma[1] ? options->chroma[1] : frame.down;
+    codec->comp_info->h_samp_factor = frame.across;
+    codec->comp_info->v_samp_factor = frame.down;
     const int rc = gp_jpeg_start_with_metadata(codec, tensor, err);
     if (codec->in_color_space == JCS_CMYK)
         w->inks = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,
                                            (JDIMENSION)w->base.row_bytes, 1);
     if (rc == GP_OK && options->coded)
         put_coded(codec, options->coded);
+    else if (rc == GP_OK)
+        start_own(w, frame);
     return rc;
 }
 
@@ -145,14 +166,6 @@ int gp_jpeg_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
     return rc;
 }
 
-static void tabulate(uint32_t *codes, const JHUFF_TBL *from) {
-    const uint8_t *symbol = from->huffval;
-    for (uint32_t length = 1, code = 0; length <= GP_CODE_BITS; length++, code *= 2) {
-        for (int i = 0; i < from->bits[length]; i++)
-            codes[*symbol++] = length << 16 | code++;
-    }
-}
-
 int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) {
     gp_jpeg_catcher caught;
     struct jpeg_compress_struct codec = {.err = gp_jpeg_catch(&caught, err)};
@@ -161,18 +174,7 @@ int gp_jpeg_make_tables(int quality, gp_coding_tables tables[2], gp_error *err) 
         return caught.status;
     }
     set_up(&codec, 3, quality);
-    uint8_t order[DCTSIZE2];
-    gp_jpeg_scan_order(order);
-    for (int i = 0; i < 2; i++) {
-        tables[i] = (gp_coding_tables){0};
-        for (int k = 0; k < DCTSIZE2; k++) {
-            tables[i].steps[k] = (uint8_t)codec.quant_tbl_ptrs[i]->quantval[k];
-            tables[i].inverses[k] = (uint32_t)gp_ceil_div(1 << 29, tables[i].steps[k]);
-            tables[i].places[order[k]] = (uint8_t)k;
-        }
-        tabulate(tables[i].dc, codec.dc_huff_tbl_ptrs[i]);
-        tabulate(tables[i].ac, codec.ac_huff_tbl_ptrs[i]);
-    }
+    copy_tables(&codec, tables);
     jpeg_destroy_compress(&codec);
     return GP_OK;
 }

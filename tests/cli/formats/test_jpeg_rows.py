@@ -1,10 +1,11 @@
 """Large JPEGs on the CPU, which are decoded and encoded beside the kernels, a piece at a time."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
-from pictures import saved, turned
+from pictures import jpeg, noise, saved, turned
 from PIL import Image, ImageOps
 
 WIDTH, HEIGHT = 1301, 1903
@@ -72,3 +73,52 @@ def test_damage_near_the_end_leaves_nothing(run, photo, work, output):
     (run.folder / "in.jpg").write_bytes(content := saved(photo)[:-5000])
     assert "in.jpg: damaged" in run.fails(3, f"resize in.jpg {work} --threads 3 -o {output}")
     assert (run.folder / "in.jpg").read_bytes() == content
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_each_sampling_and_restart_interval_gives_libjpegs_pixels(run, rng, photo, threads):
+    array = np.asarray(photo)
+    page = np.full_like(array, 255)
+    page[900:920] = array[:20]
+    pictures = [array[:999], array[:700, :, 0], page, noise(rng, 1025, 513), array[:, :65]]
+    for picture, (sampling, restart, quality) in itertools.product(
+        pictures, [("420", 0, 92), ("420", 5, 30), ("422", 82, 75), ("440", 0, 1), ("444", 1, 100)]
+    ):
+        content = jpeg(picture, sampling, quality, restart, optimize=bool(restart))
+        (run.folder / "in.jpg").write_bytes(content)
+        assert np.array_equal(
+            run.load("in.jpg", f"--scale 1 --threads {threads}"), decoded(content)
+        )
+        part = run.load("in.jpg", f"--crop 60x35+3+{16 * threads + 303} --threads {threads}")
+        assert np.array_equal(part, decoded(content)[16 * threads + 303 :][:35, 3:63])
+
+
+@pytest.mark.parametrize("quality", [1, 50, 90, 91, 100])
+def test_the_scan_has_libjpegs_bytes(run, rng, photo, quality):
+    array = np.asarray(photo)
+    sizes = [(64, 1), (71, 9), (128, 16), (137, 23), (257, 31), (1301, 999)]
+    pictures = [array[:h, :w] for w, h in sizes] + [
+        array[:333, :, 1],
+        noise(rng, 520, 300) // 128 * 255,
+    ]
+    for picture in pictures:
+        np.save(run.folder / "in.npy", picture)
+        ours = run(f"resize in.npy --scale 1 --quality {quality} --threads 5 --format jpg -o -")
+        theirs = saved(
+            Image.fromarray(picture),
+            quality=quality,
+            subsampling=2 * (quality < 91 and picture.ndim == 3),
+        )
+        assert ours.stdout.split(b"\xff\xda")[-1] == theirs.split(b"\xff\xda")[-1]
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_flaw_that_libjpeg_passes_over_gives_its_pixels(run, photo, threads):
+    whole = jpeg(np.asarray(photo), restart=40)
+    late = whole.rindex(b"\xff\xd3")
+    for content in (
+        whole[:late] + b"\xff\xff" + whole[late:],
+        whole[:late] + b"spare" + whole[late:],
+    ):
+        (run.folder / "in.jpg").write_bytes(content)
+        assert np.array_equal(run.load("in.jpg", f"--scale 1 --threads {threads}"), decoded(whole))
