@@ -31,7 +31,7 @@ cuda_files = [
   'convert/convert.cu',
   'convolve/dense.cu', 'convolve/direct.cu', 'convolve/separable.cu', 'convolve/spline.cu',
   'fft/cufft.cu', 'fft/fft.cu',
-  'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu',
+  'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu', 'jpeg/progressive.cu',
   'mix/mix.cu',
   'png/decode.cu', 'png/inflate.cu', 'png/pack.cu',
   'posenc/posenc.cu',

@@ -49,7 +49,8 @@ executable('many-jobs-simulated', dependencies: commands_dep,
 
 fuzz_targets = declare_dependency(
   link_with: static_library('targets', 'fuzz/carry.c', 'fuzz/cgroup.c', 'fuzz/files.c',
-                            'fuzz/inflate.c', 'fuzz/scanlines.c', 'fuzz/targets.c', 'fuzz/texts.c',
+                            'fuzz/inflate.c', 'fuzz/scan.c', 'fuzz/scanlines.c', 'fuzz/targets.c',
+                            'fuzz/texts.c',
                             link_with: simulated, dependencies: parser_dep),
   dependencies: parser_dep)
 test('fuzz-replay', executable('fuzz-replay', 'fuzz/replay.c', dependencies: fuzz_targets),

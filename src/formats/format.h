@@ -28,6 +28,7 @@ typedef struct gp_write_options {
     bool lossless;
     int chroma[2]; /* JPEG: luma samples across and down to each of chroma; 0 to go by the quality
                     */
+    bool progressive;
     const gp_coded *coded; /* stands in for the samples, or NULL */
     FILE *companion;       /* for the samples, if the format keeps them in a second file */
     const char *companion_name;

@@ -21,13 +21,14 @@ def noise(rng, width, height, channels=3):
     )
 
 
-def jpeg(array, sampling="420", quality=90, restart=0, optimize=False):
+def jpeg(array, sampling="420", quality=90, restart=0, optimize=False, progressive=False):
     """By OpenCV, which has samplings that Pillow lacks."""
     settings = {
         cv2.IMWRITE_JPEG_QUALITY: quality,
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR: SAMPLINGS[sampling],
         cv2.IMWRITE_JPEG_RST_INTERVAL: restart,
         cv2.IMWRITE_JPEG_OPTIMIZE: int(optimize),
+        cv2.IMWRITE_JPEG_PROGRESSIVE: int(progressive),
     }
     return cv2.imencode(".jpg", array, [n for pair in settings.items() for n in pair])[1].tobytes()
 

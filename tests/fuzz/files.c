@@ -2,11 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/formats/exif.h"
-#include "src/formats/jpeg/jpeg.h"
 #include "src/formats/tiff/header/header.h"
 #include "src/formats/volume/carry.h"
 #include "src/io/fetch.h"
-#include "tests/simulated/simulated.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -172,35 +170,6 @@ void fuzz_vectors(const fuzz_target *target, const uint8_t *bytes, size_t size) 
         if ((*format)->holds.vectors)
             fuzz_plain(&(fuzz_target){.extension = (*format)->extensions}, bytes, size);
     }
-}
-
-/* Whatever the GPU's decoder accepts must be what libjpeg-turbo gives. */
-void fuzz_scan(const fuzz_target *target, const uint8_t *bytes, size_t size) {
-    gp_buffer samples = {0};
-    gp_blob_buffers blobs = {0};
-    const gp_source source = {bytes, size, .samples = &samples, .blobs = &blobs};
-    gp_tensor image;
-    gp_jpeg jpeg;
-    gp_error err;
-    if (gp_jpeg_inspect(&source, &image, &jpeg)) {
-        const size_t count = (size_t)gp_desc_bytes(&image.desc);
-        jpeg.copy = bytes;
-        const int64_t plane_bytes = gp_jpeg_planes_bytes(&jpeg.frame);
-        REQUIRE(plane_bytes > 0);
-        jpeg.planes = calloc(1, (size_t)plane_bytes);
-        jpeg.pixels = malloc(count);
-        gp_jpeg *const files[] = {&jpeg};
-        simulated_jpeg.decode(NULL, files, 1, &err);
-        if (jpeg.decoded) {
-            simulated_jpeg.merge(NULL, files, 1, &err);
-            REQUIRE(gp_format_jpeg.read(&source, &image, &err) == GP_OK);
-            REQUIRE(memcmp(image.data, jpeg.pixels, count) == 0);
-        }
-        free(jpeg.planes);
-        free(jpeg.pixels);
-    }
-    gp_buffer_free(&samples);
-    gp_blob_buffers_free(&blobs);
 }
 
 void fuzz_signatures(const fuzz_target *target, const uint8_t *bytes, size_t size) {

@@ -262,7 +262,12 @@ def seeds() -> dict[str, list[bytes]]:
             *saved("JPEG", "RGB CMYK", progressive=True, icc_profile=PROFILE),
             *saved("MPO", "L", save_all=True, comment="a", xmp=b"hdr-gain-map", dpi=(2, 3)),
         ],
-        "scan": [*jpegs, *saved("JPEG", "RGB", subsampling=1, quality=100)],
+        "scan": [
+            *jpegs,
+            *saved("JPEG", "RGB", subsampling=1, quality=100),
+            *saved("JPEG", "L RGB", progressive=True),
+            *saved("JPEG", "RGB", progressive=True, restart_marker_blocks=1),
+        ],
         "png": [
             *saved("PNG", "1 P LA I;16"),
             *pngs_with_chunks(),

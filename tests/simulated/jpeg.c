@@ -50,9 +50,45 @@ static bool decode_one(const gp_jpeg *file) {
     return sane;
 }
 
+/* A few stripes, as far as its leader has come. */
+static void walk_scan(gp_progressive_file file, const gp_progression *all, gp_partial_scan *scan) {
+    enum { STRIPES = 20 };
+    gp_stripe stripe;
+    for (int i = 0; i < STRIPES && scan->progress.block < scan->blocks && !scan->progress.faulty;
+         i++) {
+        const int block = scan->progress.block;
+        const int length = gp_stripe_length(scan, block);
+        if (scan->leader != GP_NO_SCAN && all->scans[scan->leader].progress.block < block + length)
+            return;
+        for (int own = 0; own < length; own++)
+            gp_stripe_load(&stripe, file, scan, block, own);
+        gp_stripe_walk(&stripe, file, scan);
+        for (int own = 0; own < length; own++)
+            gp_stripe_store(&stripe, file, scan, block, own);
+    }
+}
+
+/* The last scan goes first, so that it has to wait. */
+static void decode_progressively(gp_jpeg *jpeg) {
+    const gp_progressive_file file = gp_progressive_file_of(jpeg);
+    gp_progression *all = &jpeg->progression;
+    for (int i = all->count - 1; i >= 0; i--) {
+        for (int entry = 0; !jpeg->unfinished && entry < GP_QUICK_CODES; entry++)
+            gp_partial_scan_tabulate(file, &all->scans[i], entry);
+        walk_scan(file, all, &all->scans[i]);
+    }
+    gp_jpeg_judge_walks(jpeg);
+    for (int block = 0; jpeg->decoded && block < gp_frame_blocks(&jpeg->frame); block++)
+        jpeg->decoded = gp_progressive_block_decode(file, &jpeg->frame, all, &jpeg->scan, block);
+}
+
 static int decode(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err) {
-    for (int i = 0; i < count; i++)
-        files[i]->decoded = decode_one(files[i]);
+    for (int i = 0; i < count; i++) {
+        if (files[i]->progressive)
+            decode_progressively(files[i]);
+        else
+            files[i]->decoded = decode_one(files[i]);
+    }
     return GP_OK;
 }
 

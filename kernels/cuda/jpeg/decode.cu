@@ -1,4 +1,4 @@
-/* Three kernels decode a JPEG, with the arithmetic of kernels/math/jpeg/.
+/* Three kernels decode a sequential JPEG, with the arithmetic of kernels/math/jpeg/.
  *
  * walk_kernel cuts a scan into up to 1,024 chunks. Each thread follows the Huffman codes of one
  * chunk from a guess, and does so again until its start agrees with its neighbour's end; huffman.h
@@ -125,9 +125,13 @@ __global__ void merge_kernel(const __grid_constant__ merge_args args) {
 
 } // namespace
 
-int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_chunks, gp_error *err) {
+int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host, int count,
+                       gp_error *err) {
+    int64_t most_chunks = 1;
+    for (int i = 0; i < count; i++)
+        most_chunks = gp_max(most_chunks, gp_scan_chunk_count(&on_host[i].scan));
     scan_args args = {files};
-    int rc = gp_cuda_reserve(cuda->scratch, GP_JPEG_MOST_SCANS * sizeof *args.origins, err);
+    int rc = gp_cuda_reserve(cuda->scratch, GP_JPEG_MOST_FILES * sizeof *args.origins, err);
     args.origins = static_cast<decltype(args.origins)>(cuda->scratch->data);
     if (rc == GP_OK)
         rc = gp_cuda_launch(cuda, walk_kernel, count,

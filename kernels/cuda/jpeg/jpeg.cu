@@ -19,8 +19,8 @@ int open_codec(gp_device *device, gp_jpeg_codec **made, gp_error *err) {
     if (!codec)
         return GP_FAIL_MEMORY(err);
     codec->cuda = reinterpret_cast<gp_cuda *>(device);
-    static_assert(GP_JPEG_MOST_SCANS * sizeof(gp_jpeg) <= GP_HUGE_PAGE, "the least that is pinned");
-    int rc = gp_cuda_reserve(&codec->files, GP_JPEG_MOST_SCANS * sizeof(gp_jpeg), err);
+    static_assert(GP_JPEG_MOST_FILES * sizeof(gp_jpeg) <= GP_HUGE_PAGE, "the least that is pinned");
+    int rc = gp_cuda_reserve(&codec->files, GP_JPEG_MOST_FILES * sizeof(gp_jpeg), err);
     if (rc < 0 || (rc = device->backend->pin(&codec->host_files, GP_HUGE_PAGE, err)) < 0)
         close_codec(codec);
     else
@@ -33,27 +33,32 @@ int decode_some(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error
     const gp_backend *backend = device->backend;
     gp_jpeg *on_host = static_cast<gp_jpeg *>(codec->host_files.data);
     gp_jpeg *on_device = static_cast<gp_jpeg *>(codec->files.data);
-    int64_t most_chunks = 1;
-    for (int i = 0; i < count; i++) {
-        on_host[i] = *files[i];
-        most_chunks = gp_max(most_chunks, gp_scan_chunk_count(&files[i]->scan));
+    /* The sequential files come first. */
+    int places[GP_JPEG_MOST_FILES];
+    int sequential = 0;
+    for (int i = 0, last = count; i < count; i++) {
+        places[i] = files[i]->progressive ? --last : sequential++;
+        on_host[places[i]] = *files[i];
     }
     const int64_t bytes = count * sizeof(gp_jpeg);
     int rc = backend->queue_copy(device, on_device, on_host, bytes, err);
-    if (rc < 0 ||
-        (rc = gp_jpeg_read_scans(codec->cuda, on_device, count, (int)most_chunks, err)) < 0 ||
-        (rc = backend->queue_copy(device, on_host, on_device, bytes, err)) < 0 ||
+    if (rc == GP_OK && sequential)
+        rc = gp_jpeg_read_scans(codec->cuda, on_device, on_host, sequential, err);
+    if (rc == GP_OK && sequential < count)
+        rc = gp_jpeg_read_progressions(codec->cuda, on_device + sequential, on_host + sequential,
+                                       count - sequential, err);
+    if (rc < 0 || (rc = backend->queue_copy(device, on_host, on_device, bytes, err)) < 0 ||
         (rc = backend->wait(device, err)) < 0)
         return rc;
     for (int i = 0; i < count; i++)
-        files[i]->decoded = on_host[i].decoded;
+        *files[i] = on_host[places[i]];
     return GP_OK;
 }
 
 int decode(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error *err) {
     int rc = GP_OK;
-    for (int done = 0; done < count && rc == GP_OK; done += GP_JPEG_MOST_SCANS)
-        rc = decode_some(codec, files + done, (int)gp_min(count - done, GP_JPEG_MOST_SCANS), err);
+    for (int done = 0; done < count && rc == GP_OK; done += GP_JPEG_MOST_FILES)
+        rc = decode_some(codec, files + done, (int)gp_min(count - done, GP_JPEG_MOST_FILES), err);
     return rc;
 }
 

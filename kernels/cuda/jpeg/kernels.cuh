@@ -6,12 +6,14 @@
 
 #include "kernels/jpeg.h"
 
-constexpr int GP_JPEG_MOST_SCANS = 512;
+constexpr int GP_JPEG_MOST_FILES = 512;
 
-/* Sets `decoded` in each of these files, which lie in device memory, by whether its scan is sound,
- * and fills their planes. */
-[[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, int count, int most_chunks,
-                                     gp_error *err);
+/* These two do the engine's `decode` for sequential and for progressive files, which lie in device
+ * memory. */
+[[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host,
+                                     int count, gp_error *err);
+[[nodiscard]] int gp_jpeg_read_progressions(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host,
+                                            int count, gp_error *err);
 
 [[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
 

@@ -67,14 +67,17 @@ typedef struct gp_symbol {
     bool valid;
 } gp_symbol;
 
-GP_MATH bool gp_huffman_is_valid(const gp_huffman_code *code) {
+GP_MATH bool gp_huffman_is_valid(const gp_huffman_code *code, bool ac) {
     int symbols = 0;
     int room = 1 << GP_CODE_BITS;
     for (int i = 0; i < GP_CODE_BITS; i++) {
         symbols += code->counts[i];
         room -= code->counts[i] << (GP_CODE_BITS - 1 - i);
     }
-    return symbols <= (int)sizeof code->symbols && room > 0;
+    bool valid = symbols <= (int)sizeof code->symbols && room > 0;
+    for (int i = 0; valid && !ac && i < symbols; i++)
+        valid = code->symbols[i] <= 15;
+    return valid;
 }
 
 /* The code that these 16 bits start with, as length << 8 | symbol; 0 if none has up to `most` bits.
@@ -189,11 +192,16 @@ GP_MATH gp_symbol gp_bits_peek(const gp_bit_reader *reader, const gp_scan_tables
     return symbol;
 }
 
+/* Those that start with 0 are negative. */
+GP_MATH int gp_value_of_digits(int digits, int size) {
+    const int most = (1 << size) - 1;
+    return digits > most / 2 ? digits : digits - most;
+}
+
 /* Of the symbol that was just passed over. */
 GP_MATH int gp_bits_value(const gp_bit_reader *reader, gp_symbol symbol) {
-    const int most = (1 << symbol.size) - 1;
-    const int digits = (int)(reader->bits >> reader->count & (unsigned)most);
-    return digits > most / 2 ? digits : digits - most;
+    return gp_value_of_digits((int)(reader->bits >> reader->count & ((1U << symbol.size) - 1)),
+                              symbol.size);
 }
 
 GP_MATH bool gp_symbol_is_usual(gp_symbol symbol, bool ac) {

@@ -1,5 +1,6 @@
 #include "src/batch/schedule/codec_self_test.h"
 
+#include "kernels/cpu/jpeg/group.h"
 #include "src/batch/schedule/decode_batch.h"
 #include "src/io/device_encoder.h"
 
@@ -9,7 +10,11 @@ enum { WIDTH = 37, HEIGHT = 21, BYTES = WIDTH * HEIGHT * 3, FILE_ROOM = 4 * BYTE
 
 static const struct {
     int channels, across, down;
-} kinds[] = {{3, 2, 2}, {3, 2, 1}, {3, 1, 2}, {3, 1, 1}, {1, 1, 1}};
+    bool progressive;
+} kinds[] = {{3, 2, 2, false}, {3, 2, 1, false}, {3, 1, 2, false},
+             {3, 1, 1, false}, {1, 1, 1, false}, {3, 2, 2, true}};
+
+_Static_assert((int)WIDTH < (int)GP_JPEG_LEAST_WIDTH, "libjpeg itself must be the reference");
 
 static gp_tensor make_noise(uint8_t *noise, int channels) {
     for (uint32_t i = 0; i < BYTES; i++)
@@ -28,13 +33,17 @@ static long write_picture(uint8_t *bytes, const gp_tensor *image, const gp_write
     return size;
 }
 
-static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int kind, gp_error *err) {
+static long write_kind(uint8_t *bytes, int kind) {
     uint8_t noise[BYTES];
     const gp_tensor image = make_noise(noise, kinds[kind].channels);
     const gp_write_options options = {.quality = QUALITY,
-                                      .chroma = {kinds[kind].across, kinds[kind].down}};
-    const long size =
-        write_picture(gp_decode_batch_place(batch, backend, FILE_ROOM), &image, &options);
+                                      .chroma = {kinds[kind].across, kinds[kind].down},
+                                      .progressive = kinds[kind].progressive};
+    return write_picture(bytes, &image, &options);
+}
+
+static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int kind, gp_error *err) {
+    const long size = write_kind(gp_decode_batch_place(batch, backend, FILE_ROOM), kind);
     return size && gp_decode_batch_add(batch, size, &(gp_batch_input){.format = &gp_format_jpeg})
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
@@ -65,11 +74,12 @@ bool gp_encoder_self_test(gp_device *device) {
     return alike;
 }
 
-static int compare(gp_device *device, const gp_jpeg *file, gp_error *err) {
+static int compare(gp_device *device, const gp_jpeg *file, int kind, gp_error *err) {
     uint8_t ours[BYTES];
+    _Alignas(8) uint8_t original[FILE_ROOM];
     gp_buffer samples = {0};
     const gp_source source = {
-        .bytes = file->bytes, .size = (size_t)file->scan.size, .samples = &samples};
+        .bytes = original, .size = (size_t)write_kind(original, kind), .samples = &samples};
     gp_tensor theirs = {0};
     int rc = gp_format_jpeg.read(&source, &theirs, err);
     const int64_t bytes = (int64_t)WIDTH * HEIGHT * file->frame.components;
@@ -92,11 +102,14 @@ int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err)
     int rc = GP_OK;
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
         rc = add_picture(batch, backend, i, err);
-    if (rc == GP_OK && (rc = gp_decode_batch_upload(batch, device, err)) == GP_OK &&
-        (rc = gp_decode_batches(batch, device, codec, err)) == GP_OK)
+    if (rc == GP_OK)
+        rc = gp_decode_batch_upload(batch, device, err);
+    for (bool more = true; rc == GP_OK && more; more = batch->unfinished)
+        rc = gp_decode_batches(batch, device, codec, err);
+    if (rc == GP_OK)
         rc = gp_decode_batch_merge(batch, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
-        rc = compare(device, &batch->files[i].jpeg, err);
+        rc = compare(device, &batch->files[i].jpeg, i, err);
     backend->release(&pixels);
     gp_decode_batch_free(batch, backend);
     free(batch);

@@ -34,12 +34,12 @@ bool gp_batch_file_inspect(gp_batch_file *file, gp_source source, uint8_t *bytes
     source.picture = file->input.picture;
     source.blobs = &file->blobs;
     source.omissions = file->input.whole ? &omissions : NULL;
-    if (!(is_jpeg(file) ? gp_jpeg_inspect(&source, &file->image, &file->jpeg)
+    if (!(is_jpeg(file) ? gp_jpeg_inspect(&source, bytes, &file->image, &file->jpeg)
                         : gp_png_inspect(&source, bytes, &file->image, &file->png)))
         return false;
     file->size = (int64_t)source.size;
     file->work_bytes =
-        is_jpeg(file) ? gp_jpeg_planes_bytes(&file->jpeg.frame) : gp_png_work_bytes(&file->png);
+        is_jpeg(file) ? gp_jpeg_work_bytes(&file->jpeg) : gp_png_work_bytes(&file->png);
     return memcmp(&omissions, &(gp_omissions){0}, sizeof omissions) == 0;
 }
 
@@ -47,6 +47,7 @@ void gp_decode_batch_clear(gp_decode_batch *batch) {
     batch->count = batch->pngs = 0;
     batch->file_bytes = batch->work_bytes = batch->pixel_bytes = 0;
     batch->read_ms = 0;
+    batch->unfinished = 0;
 }
 
 static int64_t most_pixel_bytes(const gp_decode_batch *batch) {
@@ -182,13 +183,23 @@ typedef struct lists {
     int jpeg_count, png_count;
 } lists;
 
-static void add_to_lists(lists *all, gp_decode_batch *batch) {
+/* Returns how many it added. */
+static int add_to_lists(lists *all, gp_decode_batch *batch) {
+    const int before = all->jpeg_count + all->png_count;
     for (gp_batch_file *file = batch->files; file < batch->files + batch->count; file++) {
-        if (is_jpeg(file))
+        if (is_jpeg(file) && (!batch->unfinished || file->jpeg.unfinished))
             all->jpegs[all->jpeg_count++] = &file->jpeg;
-        else
+        else if (!batch->unfinished)
             all->pngs[all->png_count++] = &file->png;
     }
+    return all->jpeg_count + all->png_count - before;
+}
+
+static int count_unfinished(const gp_decode_batch *batch) {
+    int found = 0;
+    for (int i = 0; i < batch->count; i++)
+        found += is_jpeg(&batch->files[i]) && batch->files[i].jpeg.unfinished;
+    return found;
 }
 
 int gp_decode_batches(gp_decode_batch *first, gp_device *device, gp_jpeg_codec *codec,
@@ -196,10 +207,8 @@ int gp_decode_batches(gp_decode_batch *first, gp_device *device, gp_jpeg_codec *
     const gp_backend *backend = device->backend;
     const double start = gp_host_now_ms();
     lists all = {0};
-    for (gp_decode_batch *batch = first; batch; batch = batch->next) {
-        if (batch->usable)
-            add_to_lists(&all, batch);
-    }
+    for (gp_decode_batch *batch = first; batch; batch = batch->next)
+        batch->in_round = batch->usable ? add_to_lists(&all, batch) : 0;
     int rc = all.jpeg_count ? backend->jpeg->decode(codec, all.jpegs, all.jpeg_count, err) : GP_OK;
     if (rc == GP_OK && all.png_count)
         rc = backend->png->decode(device, all.pngs, all.png_count, err);
@@ -207,7 +216,8 @@ int gp_decode_batches(gp_decode_batch *first, gp_device *device, gp_jpeg_codec *
         (gp_host_now_ms() - start) / (double)gp_max(all.jpeg_count + all.png_count, 1);
     for (gp_decode_batch *batch = first; batch; batch = batch->next) {
         batch->usable &= rc == GP_OK;
-        batch->read_ms += ms * batch->count;
+        batch->unfinished = batch->usable ? count_unfinished(batch) : 0;
+        batch->read_ms += ms * batch->in_round;
     }
     return rc;
 }

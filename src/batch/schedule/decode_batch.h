@@ -40,6 +40,7 @@ typedef struct gp_decode_batch {
     int count, pngs;
     gp_batch_file files[GP_BATCH_FILES];
     bool usable;               /* Nothing has failed since it was uploaded. */
+    int in_round, unfinished;  /* files that the last round had, and those that need another */
     double read_ms, upload_ms; /* for all the files; reading includes decoding */
 
     int64_t file_bytes, work_bytes, pixel_bytes;
@@ -77,7 +78,7 @@ bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, const gp_batch_in
  * of them will be decoded. */
 int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err);
 
-/* Decodes the list of a round's batches, and returns when that is done. */
+/* Decodes the list of a round's batches, and returns when each is done or `unfinished`. */
 int gp_decode_batches(gp_decode_batch *first, gp_device *device, gp_jpeg_codec *codec,
                       gp_error *err);
 

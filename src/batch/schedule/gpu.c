@@ -16,9 +16,11 @@ enum {
 };
 
 static void count(gp_batch_list *list, const gp_decode_batch *batch, int sign) {
+    list->files += sign * (batch->unfinished ? batch->unfinished : batch->count);
+    if (batch->unfinished) /* What is left of it makes a round no longer. */
+        return;
     list->batches += sign;
     list->jpeg_batches += batch->pngs < batch->count ? sign : 0;
-    list->files += sign * batch->count;
     list->pngs += sign * batch->pngs;
 }
 
@@ -45,8 +47,9 @@ static bool fills_round(const gp_batch_list *list) {
 
 /* Called with the monitor locked. While one round is decoded, the next is loaded. */
 static void serve(gp_gpu *gpu) {
+    gp_batch_list unfinished = {0};
     while (!gpu->stopping) {
-        gp_batch_list round = {0};
+        gp_batch_list round = unfinished;
         while (gpu->codec && gpu->loaded.first && !fills_round(&round))
             push(&round, pop(&gpu->loaded));
         if (!round.first) {
@@ -57,8 +60,9 @@ static void serve(gp_gpu *gpu) {
         pthread_mutex_unlock(&gpu->monitor->lock);
         gp_decode_batches(round.first, gpu->device, gpu->codec, &(gp_error){0});
         pthread_mutex_lock(&gpu->monitor->lock);
-        while (round.first)
-            push(&gpu->decoded, pop(&round));
+        unfinished = (gp_batch_list){0};
+        for (gp_decode_batch *batch; (batch = pop(&round));)
+            push(batch->unfinished ? &unfinished : &gpu->decoded, batch);
         pthread_cond_broadcast(&gpu->monitor->changed);
     }
 }

@@ -6,7 +6,8 @@
 #include "src/formats/jpeg/library.h"
 #include "src/formats/source.h"
 
-/* For a codec that has just read the header. False if only libjpeg can decode the file. */
+/* For a codec that has just read the header. It leaves out the progression. False if only
+ * libjpeg can decode the file. */
 bool gp_jpeg_describe_coding(j_decompress_ptr codec, const gp_source *source, gp_jpeg *jpeg);
 
 #endif

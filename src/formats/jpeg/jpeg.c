@@ -10,6 +10,7 @@
 #include "src/formats/channels.h"
 #include "src/formats/jpeg/coding.h"
 #include "src/formats/jpeg/metadata.h"
+#include "src/formats/jpeg/progression.h"
 #include "src/formats/jpeg/segments.h"
 
 #include <stdlib.h>
@@ -117,7 +118,21 @@ static int read_header(j_decompress_ptr codec, const gp_source *source, gp_tenso
     return rc < 0 ? rc : gp_jpeg_survey(&gp_format_jpeg, source, tensor, err);
 }
 
-bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) {
+static bool suits_gpu(j_decompress_ptr codec, uint8_t *bytes, gp_jpeg *jpeg) {
+    if (gp_max(jpeg->frame.width, jpeg->frame.height) > GP_JPEG_MAX_SIDE ||
+        jpeg->scan.size > (jpeg->progressive ? GP_JPEG_MAX_PROGRESSIVE_BYTES : GP_JPEG_MAX_BYTES))
+        return false;
+    if (!jpeg->progressive || !bytes)
+        return true;
+    int ids[3] = {0};
+    for (int c = 0; c < codec->num_components; c++)
+        ids[c] = codec->comp_info[c].component_id;
+    const bool distinct =
+        codec->num_components == 1 || (ids[0] != ids[1] && ids[1] != ids[2] && ids[0] != ids[2]);
+    return distinct && gp_jpeg_find_progression(jpeg, bytes, ids);
+}
+
+bool gp_jpeg_inspect(const gp_source *source, uint8_t *bytes, gp_tensor *tensor, gp_jpeg *jpeg) {
     gp_error err;
     gp_jpeg_catcher caught;
     struct jpeg_decompress_struct codec = {.err = gp_jpeg_catch(&caught, &err)};
@@ -128,8 +143,7 @@ bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg) 
     *tensor = (gp_tensor){0};
     const bool usual =
         sniff(source->bytes, source->size) && read_header(&codec, source, tensor, &err) == GP_OK &&
-        gp_jpeg_describe_coding(&codec, source, jpeg) && source->size <= GP_JPEG_MAX_BYTES &&
-        gp_max(codec.image_width, codec.image_height) <= GP_JPEG_MAX_SIDE;
+        gp_jpeg_describe_coding(&codec, source, jpeg) && suits_gpu(&codec, bytes, jpeg);
     jpeg_destroy_decompress(&codec);
     return usual;
 }
@@ -158,8 +172,8 @@ static void start_own(reader *r) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
     gp_jpeg file;
-    if (!dsp.jpeg.decode || r->codec.scale_denom != r->codec.scale_num ||
-        r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
+    if (!dsp.jpeg.decode || r->codec.progressive_mode ||
+        r->codec.scale_denom != r->codec.scale_num || r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
         !gp_jpeg_describe_coding(&r->codec, &r->source, &file))
         return;
     const int64_t pixels = (int64_t)file.frame.width * file.frame.height;

@@ -5,7 +5,8 @@
 #include "src/formats/jpeg/write.h"
 
 /* Whether the file is one that a gp_jpeg_engine takes. If so the tensor is what reading it would
- * give, but for its data. */
-bool gp_jpeg_inspect(const gp_source *source, gp_tensor *tensor, gp_jpeg *jpeg);
+ * give, but for its data. `bytes` are the source's own, which this may change, or NULL to go by the
+ * header. */
+bool gp_jpeg_inspect(const gp_source *source, uint8_t *bytes, gp_tensor *tensor, gp_jpeg *jpeg);
 
 #endif

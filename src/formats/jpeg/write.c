@@ -71,7 +71,7 @@ typedef struct writer {
 static void start_own(writer *w, gp_jpeg_frame frame) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
-    if (!dsp.jpeg.encode || w->inks || frame.across != frame.down ||
+    if (!dsp.jpeg.encode || w->inks || w->options.progressive || frame.across != frame.down ||
         frame.width < GP_JPEG_LEAST_WIDTH)
         return;
     gp_coding_tables tables[2];
@@ -130,6 +130,8 @@ static int start(writer *w, FILE *file, const gp_tensor *tensor, const gp_write_
     codec->image_height = (JDIMENSION)frame.height;
     codec->comp_info->h_samp_factor = frame.across;
     codec->comp_info->v_samp_factor = frame.down;
+    if (options->progressive)
+        jpeg_simple_progression(codec);
     const int rc = gp_jpeg_start_with_metadata(codec, tensor, err);
     if (codec->in_color_space == JCS_CMYK)
         w->inks = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE,

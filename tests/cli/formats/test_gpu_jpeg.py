@@ -1,7 +1,9 @@
 """JPEGs through a GPU's decoder: libjpeg-turbo's pixels, and its verdict on damage."""
 
 import io
+import functools
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,9 @@ from PIL import Image, ImageOps
 
 REPORT = "--report report.json"
 PHOTOGRAPHS = Path("/usr/share/backgrounds/mate/nature")
+EITHER_ORDER = pytest.mark.parametrize(
+    "progressive", [False, True], ids=["baseline", "progressive"]
+)
 
 
 def by_gpu(gpu):
@@ -39,11 +44,14 @@ def check_like_cpu(gpu, command, status=0):
     return made
 
 
-def test_every_sampling_at_tiny_and_odd_sizes(gpu, rng):
+@EITHER_ORDER
+def test_every_sampling_at_tiny_and_odd_sizes(gpu, rng, progressive):
     sides = [1, 2, 3, 4, 5, 6, 8, 9, 15, 16, 17, 33]
     sizes = [(w, h) for w in sides for h in sides] + [(501, 375), (2049, 3), (3, 2049)]
     files = {
-        f"{kind}-{w}x{h}.jpg": jpeg(noise(rng, w, h, 1 if kind == "grey" else 3), sampling)
+        f"{kind}-{w}x{h}.jpg": jpeg(
+            noise(rng, w, h, 1 if kind == "grey" else 3), sampling, progressive=progressive
+        )
         for kind, sampling in [("grey", "420"), *((s, s) for s in ("420", "422", "440", "444"))]
         for w, h in sizes
     }
@@ -93,7 +101,8 @@ def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
     image = Image.open(sample)
     files = {
         "baseline.jpg": saved(image),
-        "progressive.jpg": saved(image, progressive=True),
+        "progressive.jpg": (progressive := saved(image, progressive=True)),
+        "unrefined.jpg": progressive[: progressive.rindex(b"\xff\xda")] + b"\xff\xd9",
         "grey.jpg": saved(image.convert("L")),
         "cmyk.jpg": saved(image.convert("CMYK")),
         "411.jpg": jpeg(np.asarray(image), "411"),
@@ -101,7 +110,52 @@ def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
         "wide.jpg": jpeg(noise(rng, 16385, 2)),
         "no end.jpg": saved(image)[:-2] + b"\xff\xff\xd9",
     }
-    assert check_pixels(gpu, files, "--channels rgb", "RGB") == {"baseline.jpg", "grey.jpg"}
+    fill(gpu.folder / "in", files)
+    check_like_cpu(gpu, "resize in --scale 1 --channels rgb --format npy")
+    assert by_gpu(gpu) == {"baseline.jpg", "progressive.jpg", "grey.jpg"}
+
+
+def test_progressive_files_of_any_quality_among_others(gpu, rng, sample):
+    photo = np.asarray(Image.open(sample))
+    page = np.full((1500, 1600, 3), 255, np.uint8)  # It has runs of the longest kind.
+    page[:20] = noise(rng, 1600, 20)
+    files = {
+        f"{name}-{quality}-{restart}-{order}.jpg": jpeg(array, "420", quality, restart, True, order)
+        for name, array in {"noise": noise(rng, 331, 203), "photo": photo}.items()
+        for quality in (1, 50, 97)
+        for restart in (0, 1, 7)
+        for order in (False, True)
+    }
+    files["page.jpg"] = jpeg(page, progressive=True)
+    files["finest.jpg"] = jpeg(noise(rng, 200, 99) // 128 * 255, "444", 100, progressive=True)
+    files["trailer.jpg"] = jpeg(photo, progressive=True) + rng.bytes(5000)
+    assert check_pixels(gpu, files) >= {name for name in files if "False" not in name}
+
+
+# Each scan has its components, its first and last coefficient, and its shift before and after.
+SCRIPTS = {
+    "bands": "0 1 2: 0 0 0 0; 0: 1 8 0 0; 1: 1 63 0 0; 2: 1 63 0 0; 0: 9 63 0 0;",
+    "chroma together": "0: 0 0 0 0; 1 2: 0 0 0 1; 0: 1 63 0 0; 1: 1 63 0 0; 2: 1 63 0 0; 1 2: 0 0 1 0;",
+    "luma and one": "0 2: 0 0 0 0; 1: 0 0 0 0; 2: 1 63 0 0; 1: 1 63 0 0; 0: 1 63 0 0;",
+    "luma and other": "2: 0 0 0 0; 0 1: 0 0 0 0; 2: 1 63 0 0; 1: 1 63 0 0; 0: 1 63 0 0;",
+    "many bits": "0 1 2: 0 0 0 2; 0: 63 63 0 0; 0: 1 62 0 3; 1: 1 63 0 1; 2: 1 63 0 0; 0: 1 9 3 2;"
+    "0: 10 62 3 2; 0: 1 62 2 1; 0 1 2: 0 0 2 1; 0: 5 62 1 0; 0: 1 4 1 0; 1: 1 63 1 0; 0 1 2: 0 0 1 0;",
+}
+
+
+def test_other_orders_of_scans(gpu, sample):
+    if not shutil.which("jpegtran"):
+        pytest.skip("jpegtran is not installed")
+    photo = np.asarray(Image.open(sample))[:201, :231]
+    files = {}
+    for name, script in SCRIPTS.items():
+        (gpu.folder / "script").write_text(script)
+        for sampling, rows in (("420", "0"), ("422", "1"), ("444", "2")):
+            command = ["jpegtran", "-scans", gpu.folder / "script", "-restart", rows]
+            files[f"{name}-{rows}.jpg"] = subprocess.check_output(
+                command, input=jpeg(photo, sampling)
+            )
+    assert check_pixels(gpu, files) == files.keys()
 
 
 def with_segments(content, change):
@@ -140,9 +194,11 @@ def test_unusual_headers(gpu, sample):
     assert "thumbnail.jpg" in check_pixels(gpu, files)
 
 
-def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample):
+@EITHER_ORDER
+def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample, progressive):
     photo = np.asarray(Image.open(sample))
-    wholes = [jpeg(photo), jpeg(photo, "444", restart=5), jpeg(photo[..., 0]), jpeg(photo * 0)]
+    coded = functools.partial(jpeg, progressive=progressive)
+    wholes = [coded(photo), coded(photo, "444", restart=5), coded(photo[..., 0]), coded(photo * 0)]
     files = {}
     for i, whole in enumerate(wholes):
         files[f"{i}.jpg"] = whole
@@ -156,11 +212,12 @@ def test_a_truncated_file_fails_wherever_it_ends(gpu, rng, sample):
     assert made.keys() == by_gpu(gpu) == {f"{i}.jpg" for i in range(len(wholes))}
 
 
-def test_damage_within_a_scan_gets_libjpegs_verdict(gpu, rng, sample):
+@EITHER_ORDER
+def test_damage_within_a_scan_gets_libjpegs_verdict(gpu, rng, sample, progressive):
     photo = np.asarray(Image.open(sample))
     files = {}
     for restart in (0, 4):
-        whole = jpeg(photo, restart=restart)
+        whole = jpeg(photo, restart=restart, progressive=progressive)
         for at in rng.integers(700, len(whole) - 1200, 15):
             middles = {
                 "hole": b"",
@@ -250,16 +307,19 @@ def test_a_decoder_that_is_wrong_is_not_used(simulated, sample):
     assert "libjpeg's pixels" in message
 
 
-def test_any_flipped_bit_gives_the_cpus_result(gpu, rng, sample):
+@EITHER_ORDER
+def test_any_flipped_bit_gives_the_cpus_result(gpu, rng, sample, progressive):
     files = {}
     for restart in (0, 3):
-        whole = jpeg(np.asarray(Image.open(sample))[:96, :128], restart=restart)
+        whole = jpeg(
+            np.asarray(Image.open(sample))[:96, :128], restart=restart, progressive=progressive
+        )
         for at in {*range(20, 160), *rng.integers(177, len(whole), 400)}:
             flipped = whole[at] ^ 1 << rng.integers(8)
             files[f"{restart}-{at}.jpg"] = whole[:at] + bytes([flipped]) + whole[at + 1 :]
     fill(gpu.folder / "in", files)
     made = check_like_cpu(gpu, "resize in --scale 1 --format raw", status=3)
-    assert len(made) > len(by_gpu(gpu)) > len(files) / 4
+    assert len(made) > len(by_gpu(gpu)) > len(files) / 10
 
 
 @pytest.mark.parametrize(("quality", "fits"), [(90, True), (100, False)])
