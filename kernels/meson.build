@@ -1,6 +1,7 @@
 kernel_sources = files(
   'backend.c',
-  'common/codebook.c', 'common/fft_bounds.c', 'common/spectrum_cache.c', 'common/stages.c',
+  'common/codebook.c', 'common/fft_bounds.c', 'common/sections.c', 'common/spectrum_cache.c',
+  'common/stages.c',
   'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/residual.c',
   'cpu/channels/channels.c',
@@ -20,7 +21,8 @@ kernel_sources = files(
   'steps/channels.c', 'steps/colour.c', 'steps/mix.c',
   'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
   'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',
-  'steps/residual.c', 'steps/spline.c', 'steps/step.c', 'steps/warp.c', 'steps/wide.c',
+  'steps/residual.c', 'steps/sections.c', 'steps/spline.c', 'steps/step.c', 'steps/warp.c',
+  'steps/wide.c',
 )
 
 cuda_files = [
@@ -37,7 +39,7 @@ cuda_files = [
   'posenc/posenc.cu',
   'remap/remap.cu',
   'resample/grow.cu', 'resample/pairs.cu', 'resample/passes.cu', 'resample/resample.cu',
-  'resample/shrink.cu', 'resample/shrink_schedule.cu',
+  'resample/shrink.cu', 'resample/shrink_schedule.cu', 'resample/steep.cu',
   'runtime/device.cu', 'runtime/tables.cu',
   'warp/gather.cu', 'warp/layout.cu', 'warp/staged.cu', 'warp/warp.cu',
   'wide/wide.cu',

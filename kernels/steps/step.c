@@ -1,6 +1,7 @@
 #include "kernels/steps/step.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define DECLARE(kind, name) extern const gp_step_descriptor gp_##name##_step;
 GP_FOR_EACH_STEP_KIND(DECLARE)
@@ -19,6 +20,10 @@ static const void *params_of(const gp_step *step) {
 
 static gp_step_shape shape_of(const gp_step *step) {
     return (gp_step_shape){step->rows, step->row_samples};
+}
+
+gp_step_kind gp_step_working_kind(const gp_step *step) {
+    return step->kind == GP_STEP_SECTIONS ? (gp_step_kind)step->sections.kind : step->kind;
 }
 
 int gp_step_input_count(const gp_step *step) {
@@ -77,6 +82,29 @@ bool gp_step_is_identity(const gp_step *step) {
 bool gp_step_votes(const gp_step *step) {
     return (step->kind == GP_STEP_WIDE_RESAMPLE && step->wide_resample.vote.held) ||
            (step->kind == GP_STEP_WIDE_WARP && step->wide_warp.vote.held);
+}
+
+int gp_step_plan_section(const gp_step *whole, int64_t signal, const gp_section *section,
+                         gp_step *step, gp_error *err) {
+    const gp_sections *plan = &whole->sections;
+    memset(step, 0, sizeof *step);
+    const int rc = plan->planner->plan(plan->recipe, signal, section, step, err);
+    step->load = whole->load;
+    step->store = whole->store;
+    const gp_channels channels = whole->store.channels;
+    const int64_t samples = plan->out * whole->row_samples;
+    if (step->store.gains && channels.stride >= samples) { /* The signal is all of one channel. */
+        step->store.gains += signal * samples / channels.stride % channels.count;
+        step->store.channels = (gp_channels){1, 1};
+    }
+    return rc;
+}
+
+void gp_step_release_section(const gp_step *whole, gp_step *step) {
+    step->store.gains = NULL;
+    if (!whole->sections.planner->lends_tables)
+        gp_step_free(step);
+    *step = (gp_step){0};
 }
 
 void gp_step_free(gp_step *step) {

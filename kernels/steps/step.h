@@ -13,6 +13,7 @@
 #include "kernels/steps/remap.h"
 #include "kernels/steps/resample.h"
 #include "kernels/steps/residual.h"
+#include "kernels/steps/sections.h"
 #include "kernels/steps/warp.h"
 #include "kernels/steps/wide.h"
 
@@ -32,6 +33,7 @@
     X(GP_STEP_CHANNELS, channels)                                                                  \
     X(GP_STEP_COLOUR, colour)                                                                      \
     X(GP_STEP_SPLINE, spline)                                                                      \
+    X(GP_STEP_SECTIONS, sections)                                                                  \
     X(GP_STEP_WIDE_CONVERT, wide_convert)                                                          \
     X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
     X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
@@ -63,6 +65,7 @@ typedef struct gp_step {
         gp_mix mix;
         gp_channel_conversion channels;
         gp_colour_conversion colour;
+        gp_sections sections;
         gp_wide_convert wide_convert;
         gp_wide_resample wide_resample;
         /* Each of these starts with the struct of its float32 kind, and may be read as that. */
@@ -75,6 +78,9 @@ typedef struct gp_step {
 /* A step has up to this many inputs, and as many outputs. The first of each is the one that
  * `load` and `store` describe. Every output has `rows` rows. */
 enum { GP_MAX_PORTS = 2 };
+
+/* Its own, or that of its sections. */
+gp_step_kind gp_step_working_kind(const gp_step *step);
 
 int gp_step_input_count(const gp_step *step);
 int gp_step_output_count(const gp_step *step);
@@ -105,6 +111,11 @@ bool gp_step_is_identity(const gp_step *step);
 
 /* Whether it holds a vote among labels. */
 bool gp_step_votes(const gp_step *step);
+
+/* For GP_STEP_SECTIONS: the step of one section of a signal. Release it even if this fails. */
+int gp_step_plan_section(const gp_step *whole, int64_t signal, const gp_section *section,
+                         gp_step *step, gp_error *err);
+void gp_step_release_section(const gp_step *whole, gp_step *step);
 
 void gp_step_free(gp_step *step);
 

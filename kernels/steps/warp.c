@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The inputs along the slowest axis under a box of outputs. */
-static gp_range slowest_needs(const gp_warp *plan, const gp_box *box) {
+gp_range gp_warp_slowest_needs(const gp_warp *plan, const gp_box *box) {
     const int slowest = plan->axes - 1;
-    if (plan->depth_scale != 0.0F || plan->axes == 1)
+    if (plan->depth_scale != 0.0F)
         return (gp_range){0, plan->in[slowest]};
     gp_range taps = {INT64_MAX, INT64_MIN};
     for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
@@ -27,7 +26,8 @@ gp_range gp_warp_needs(const void *params, gp_step_shape shape, gp_range rows) {
     gp_range needed = {INT64_MAX, 0};
     while (rows.begin < rows.end) {
         const gp_box box = gp_take_box(plan->out, &rows);
-        const gp_range along = slowest_needs(plan, &box);
+        const gp_range along =
+            plan->axes > 1 ? gp_warp_slowest_needs(plan, &box) : (gp_range){0, plan->in[GP_X]};
         needed.begin = gp_min(needed.begin, box.images.begin * image + along.begin * stride);
         needed.end = gp_max(needed.end, (box.images.end - 1) * image + along.end * stride);
     }

@@ -63,6 +63,9 @@ GP_MATH int64_t gp_first_tap(gp_position position) {
     return position.base + (position.rest >> 32);
 }
 
+/* The inputs along the slowest axis under a box of outputs. */
+gp_range gp_warp_slowest_needs(const gp_warp *plan, const gp_box *box);
+
 /* The part of the descriptor that GP_STEP_WIDE_WARP shares. */
 gp_needs_fn gp_warp_needs;
 

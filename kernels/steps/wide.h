@@ -75,7 +75,8 @@ typedef struct gp_wide_warp {
 
     /* From an output's x, y, z, 1 to its position, and to a homography's divisor. */
     double matrix[GP_MAX_SPATIAL + 1][GP_MAX_SPATIAL + 1];
-    double fill, alpha_fill; /* A vote takes the grid's `raw_fill`. */
+    int64_t first_output, first_input; /* of a section, within the signal that the matrix is for */
+    double fill, alpha_fill;           /* A vote takes the grid's `raw_fill`. */
     gp_vote vote;
 } gp_wide_warp;
 

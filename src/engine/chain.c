@@ -4,6 +4,7 @@
 #include "src/engine/fitting.h"
 #include "src/ops/common/colour.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/common/sections.h"
 
 #include <stdlib.h>
 
@@ -146,16 +147,20 @@ static int plan_first_link(gp_chain *chain, const gp_operations *ops,
 }
 
 static int plan_call(const gp_call *call, const gp_request *request, gp_plan *plan, gp_error *err) {
-    const int rc = call->op->on_rows ? gp_plan_missing_as_nan(plan, err) : GP_OK;
-    return rc < 0 ? rc : call->op->plan(call->params, request, plan, err);
+    int rc = call->op->on_rows ? gp_plan_missing_as_nan(plan, err) : GP_OK;
+    if (rc == GP_OK)
+        rc = call->op->plan(call->params, request, plan, err);
+    return rc < 0 ? rc : gp_plan_cut_long_rows(plan, err);
 }
 
 static bool filters_in_float64(const gp_plan *plan) {
     bool filters = false;
-    for (const gp_step *step = plan->steps; step < plan->steps + plan->count; step++)
-        filters |= step->kind == GP_STEP_WIDE_RESAMPLE || step->kind == GP_STEP_WIDE_CONVOLVE ||
-                   step->kind == GP_STEP_WIDE_FFT || step->kind == GP_STEP_WIDE_WARP ||
-                   step->kind == GP_STEP_WIDE_RESIDUAL;
+    for (int i = 0; i < plan->count; i++) {
+        const gp_step_kind kind = gp_step_working_kind(&plan->steps[i]);
+        filters |= kind == GP_STEP_WIDE_RESAMPLE || kind == GP_STEP_WIDE_CONVOLVE ||
+                   kind == GP_STEP_WIDE_FFT || kind == GP_STEP_WIDE_WARP ||
+                   kind == GP_STEP_WIDE_RESIDUAL;
+    }
     return filters;
 }
 

@@ -1,17 +1,25 @@
 #include "src/io/file.h"
 
 #include "kernels/base/budget.h"
+#include "kernels/base/pool.h"
 #include "kernels/base/size.h"
 #include "src/core/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 << 10, PIPE_BYTES = 1 << 20, WORTH_MAPPING = 4 << 20 };
+enum {
+    CHUNK = 64 << 10,
+    PIPE_BYTES = 1 << 20,
+    WORTH_MAPPING = 4 << 20,
+    PART_BYTES = 1 << 20,
+    MOST_READERS = 16
+};
 
 /* `now` is NULL if the file is gone. */
 static int check_stamp(const gp_stamp *old, const struct stat *now, gp_error *err) {
@@ -58,9 +66,35 @@ int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     return GP_OK;
 }
 
+typedef struct shared_read {
+    int fd;
+    int64_t offset;
+    char *out;
+    atomic_bool fell_short;
+} shared_read;
+
+static void read_part(void *context, int64_t part, int worker) {
+    shared_read *r = context;
+    if (pread(r->fd, r->out + part * PART_BYTES, PART_BYTES, r->offset + part * PART_BYTES) !=
+        PART_BYTES)
+        r->fell_short = true;
+}
+
+/* One thread copies from the page cache at a fraction of the memory's rate. Returns the bytes that
+ * were read, which are none if anything went wrong. */
+static int64_t read_on_threads(const gp_file *file, int64_t offset, char *out, int64_t bytes) {
+    const int64_t parts = file->seekable ? gp_min(bytes, file->size - offset) / PART_BYTES : 0;
+    const int threads = (int)gp_min(gp_min(parts / 2, gp_limits_own_threads()), MOST_READERS);
+    if (threads < 2)
+        return 0;
+    shared_read r = {file->fd, file->origin + offset, .out = out};
+    gp_run_tasks(threads, parts, read_part, &r);
+    return r.fell_short ? 0 : parts * PART_BYTES;
+}
+
 /* For a pipe, `offset` is its position. */
 static int64_t read_fully(gp_file *file, int64_t offset, char *out, int64_t bytes, gp_error *err) {
-    int64_t done = 0;
+    int64_t done = read_on_threads(file, offset, out, bytes);
     while (done < bytes && (file->size < 0 || offset + done < file->size)) {
         const size_t left = (size_t)(bytes - done);
         const ssize_t count = file->seekable

@@ -2,11 +2,12 @@ ops_sources = files(
   'ops.c',
   'common/array.c', 'common/background.c', 'common/border.c', 'common/colour.c', 'common/fill.c',
   'common/components.c',
-  'common/missing.c', 'common/option.c', 'common/plan.c', 'common/planning.c', 'common/wide.c',
+  'common/missing.c', 'common/option.c', 'common/plan.c', 'common/planning.c',
+  'common/sections.c', 'common/wide.c',
   'convolve/convolve.c', 'convolve/method.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'encode/encode.c',
   'residual/residual.c',
-  'resize/filter.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
+  'resize/filter.c', 'resize/pass.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
   'warp/map.c', 'warp/plan.c', 'warp/raster.c', 'warp/turn.c', 'warp/warp.c',
 )
 

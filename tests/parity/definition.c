@@ -453,6 +453,7 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_WIDE_FFT:
         define_wide(step, data);
         return step->convolve.exact ? EXACT : 1e-10;
+    case GP_STEP_SECTIONS: /* No case is that long. See tests/cli/ops/test_long_signals.py. */
     case GP_STEP_KINDS:
         break;
     }

@@ -38,7 +38,8 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
         add_numbers(random, c, "--step", axes, 0, 30);
         add_numbers(random, c, "--offset", axes, -60, 60);
     }
-    if (one_in(random, 12) && (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
+    if (one_in(random, c->in.dtype == GP_U8 ? 5 : 12) &&
+        (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
         strcmp(filter, "nearest") != 0)
         add_options(c, " --linear-light");
     else if (strcmp(filter, "linear") == 0 && !strstr(c->options, "--background") &&
@@ -46,7 +47,24 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
         add_options(c, " --labels");
 }
 
+/* Most of these have windows of over GP_RUN taps along both axes. */
+static void steep_case(random_state *random, parity_case *c) {
+    static const gp_dtype dtypes[] = {GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
+    const int64_t channels = random_in(random, 1, 4);
+    c->in = gp_desc_image(RANDOM_OF(random, dtypes), random_in(random, 130, 500),
+                          random_in(random, 130, 1000 / channels), channels);
+    c->op = "resize";
+    const int64_t width = random_in(random, 1, one_in(random, 4) ? 60 : 8);
+    add_options(c, "--size %" PRId64 "x%" PRId64, width, random_in(random, 1, 14));
+    add_sampling(random, c, 2);
+    add_conversion(random, c);
+}
+
 void resize_case(random_state *random, parity_case *c) {
+    if (one_in(random, 12)) {
+        steep_case(random, c);
+        return;
+    }
     int64_t sides[GP_MAX_SPATIAL];
     int axes;
     for (int64_t largest = INT64_MAX; largest > MAX_SAMPLES;) {

@@ -34,7 +34,8 @@ static void taps_keep_their_contract(void **state) {
                 in, out, (gp_wide)in * 2, i & 2 ? in - out : 0, (gp_wide)out * 2, false};
             gp_axis axis;
             gp_error err;
-            assert_int_equal(gp_filter_axis(&filter, &sampling, (gp_range){0, out}, &axis, &err),
+            assert_int_equal(gp_filter_axis(&filter, &sampling, (gp_range){0, out},
+                                            (gp_range){0, in}, &axis, &err),
                              0);
             check_axis(&axis);
             free(axis.first);

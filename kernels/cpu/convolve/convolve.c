@@ -2,7 +2,10 @@
  * kernel loaded, extended and, if there is an x pass to fuse, filtered along x. They lie at a fixed
  * pitch, so one list of offsets serves every output.
  *
- * Each strip of outputs is summed by that list, which leaves out the taps of weight zero. */
+ * Each strip of outputs is summed by that list, which leaves out the taps of weight zero.
+ *
+ * A pass along y or z that is much longer than the image would hold the same few rows many times
+ * over. It holds each once, and looks up the row for each tap. */
 #include "kernels/steps/convolve.h"
 #include "kernels/common/stages.h"
 #include "kernels/cpu/convolve/rows.h"
@@ -37,6 +40,8 @@ typedef struct sweep {
     int64_t held_rows, batch_rows;
     tap_list across; /* empty unless an x pass is fused */
     tap_list taps;
+    int long_axis;      /* of such a pass, or 0. Its offsets count taps. */
+    int32_t *long_rows; /* the held row for each tap plus output */
     gp_original original;
 } sweep;
 
@@ -187,8 +192,55 @@ static void convolve_slice(const tile *t, int64_t image, int64_t z, gp_range row
     }
 }
 
+/* The output at `position` along the long axis. */
+static void sum_long_pass(const tile *t, int64_t position) {
+    const sweep *s = t->sweep;
+    float *totals = memset(t->line, 0, (size_t)t->count * sizeof(float));
+    for (const gp_terms *sum = s->taps.sums; sum < s->taps.sums + s->taps.count; sum++) {
+        int64_t offsets[GP_CARRY_TAPS];
+        for (int i = 0; i < sum->count; i++)
+            offsets[i] = s->long_rows[position + sum->offsets[i]] * s->held_pitch;
+        for (int64_t i = 0; sum->resumes && i < t->count; i++)
+            gp_carry(&totals[i], &t->outputs[i]);
+        t->task->dsp->sum_rows(t->outputs, t->held,
+                               &(gp_terms){sum->count, sum->weights, offsets, sum->resumes},
+                               t->count);
+    }
+    for (int64_t i = 0; s->taps.count > 1 && i < t->count; i++)
+        t->outputs[i] += totals[i];
+}
+
+/* These outputs along the long axis, at one place `across` the other. The last held row is the
+ * constant. */
+static void convolve_long_pass(const tile *t, int64_t image, int64_t across, gp_range outputs) {
+    const sweep *s = t->sweep;
+    const gp_convolve *plan = t->plan;
+    const int axis = s->long_axis;
+    const int64_t first = axis == GP_Y ? gp_extended_row(plan, image, 0, across)
+                                       : gp_extended_row(plan, image, across, 0);
+    const int64_t stride = axis == GP_Y ? gp_row_index(plan, 0, 1) : gp_row_index(plan, 1, 0);
+    const gp_range taps = {outputs.begin - s->window.before[axis],
+                           outputs.end - s->window.before[axis] + s->window.size[axis] - 1};
+    const gp_range inputs = gp_border_span(plan->border, taps, plan->size[axis]);
+    for (int64_t i = inputs.begin; i < inputs.end; i++)
+        gp_cpu_start_row(t->task, first + i * stride, t->inputs, held_row(t, 0, i));
+    gp_cpu_start_row(t->task, -1, t->inputs, held_row(t, 0, plan->size[axis]));
+    for (int64_t i = outputs.begin; i < outputs.end; i++) {
+        sum_long_pass(t, i);
+        gp_cpu_finish_row(t->task, &s->original, first + i * stride + t->x.begin * plan->inner,
+                          t->outputs, t->line, t->count);
+    }
+}
+
+static void convolve_image(const tile *t, int64_t image, const gp_range *along) {
+    const int axis = t->sweep->long_axis;
+    const gp_range outer = along[axis == GP_Z ? GP_Y : GP_Z];
+    for (int64_t i = outer.begin; i < outer.end; i++)
+        (axis ? convolve_long_pass : convolve_slice)(t, image, i, along[axis ? axis : GP_Y]);
+}
+
 static int64_t held_floats(const sweep *s) {
-    return s->window.size[GP_Z] * s->held_rows * s->held_pitch;
+    return (s->long_axis ? 1 : s->window.size[GP_Z]) * s->held_rows * s->held_pitch;
 }
 
 static void convolve_tile(const gp_cpu_task *task) {
@@ -204,11 +256,31 @@ static void convolve_tile(const gp_cpu_task *task) {
     t.count = gp_length(t.x) * plan->inner;
     for (gp_range rows = task->rows; rows.begin < rows.end;) {
         const gp_box box = gp_take_box(plan->size, &rows);
-        for (int64_t image = box.images.begin; image < box.images.end; image++) {
-            for (int64_t z = box.along[GP_Z].begin; z < box.along[GP_Z].end; z++)
-                convolve_slice(&t, image, z, box.along[GP_Y]);
-        }
+        for (int64_t image = box.images.begin; image < box.images.end; image++)
+            convolve_image(&t, image, box.along);
     }
+}
+
+static int find_long_axis(const gp_convolve *plan, const gp_stencil *window) {
+    for (int axis = GP_Y; axis <= GP_Z; axis++) {
+        if (window->size[axis] == gp_stencil_taps(window) &&
+            window->size[axis] > gp_max(2 * plan->size[axis], GP_CARRY_TAPS))
+            return axis;
+    }
+    return 0;
+}
+
+static int list_long_taps(const gp_convolve *plan, sweep *s, gp_error *err) {
+    const int64_t length = plan->size[s->long_axis];
+    const int64_t count = length + s->window.size[s->long_axis] - 1;
+    if (!(s->long_rows = malloc((size_t)count * sizeof *s->long_rows)))
+        return GP_FAIL_MEMORY(err);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t row =
+            gp_border_find(plan->border, i - s->window.before[s->long_axis], length).index;
+        s->long_rows[i] = (int32_t)(row < 0 ? length : row);
+    }
+    return list_taps(&plan->passes[plan->pass_count - 1], (int64_t[]){0, 1, 1}, &s->taps, err);
 }
 
 static int plan_sweep(const gp_convolve *plan, sweep *s, gp_error *err) {
@@ -218,6 +290,8 @@ static int plan_sweep(const gp_convolve *plan, sweep *s, gp_error *err) {
     s->batch_rows = size[GP_Y] < MAX_BATCH ? 1 : MAX_BATCH;
     /* Room to go on for several windows before the held rows must move up. */
     s->held_rows = 3 * (size[GP_Y] - 1) + s->batch_rows + (size[GP_Y] > 1 ? MAX_BATCH : 0);
+    if ((s->long_axis = find_long_axis(plan, &s->window)))
+        s->held_rows = plan->size[s->long_axis] + 1;
     const int64_t samples =
         gp_clamp(HELD_SAMPLES / (size[GP_Z] * s->held_rows), MIN_TILE, MAX_TILE);
     const int64_t pixels = gp_max(gp_ceil_div(samples, plan->inner), gp_min(size[GP_X], MIN_TILE));
@@ -229,6 +303,8 @@ static int plan_sweep(const gp_convolve *plan, sweep *s, gp_error *err) {
     s->in_pitch = gp_row_pitch(outputs + (size[GP_X] - 1) * plan->inner);
     s->out_pitch = gp_row_pitch(outputs);
     s->held_pitch = fused ? s->out_pitch : s->in_pitch;
+    if (s->long_axis)
+        return list_long_taps(plan, s, err);
     const int64_t strides[] = {plan->inner, s->held_pitch, s->held_rows * s->held_pitch};
     const int rc = fused ? list_taps(&plan->passes[0], strides, &s->across, err) : GP_OK;
     return rc < 0 ? rc : list_taps(&plan->passes[plan->pass_count - 1], strides, &s->taps, err);
@@ -256,7 +332,9 @@ static int run_stage(void *context, int stage, const gp_work *work, gp_error *er
         .run = convolve_tile,
         .row_cost =
             s->out_pitch * gp_ceil_div(gp_stencil_taps(step->convolve.passes), GP_MAX_LANES),
-        .min_rows = s->across.count ? BAND_WINDOWS * s->window.size[GP_Y] : s->window.size[GP_Y],
+        .min_rows = s->long_axis      ? 1
+                    : s->across.count ? BAND_WINDOWS * s->window.size[GP_Y]
+                                      : s->window.size[GP_Y],
         .columns = gp_ceil_div(step->convolve.size[GP_X], s->pixels),
         .scratch_bytes =
             (held_floats(s) + s->in_pitch + s->batch_rows * s->out_pitch) * (int64_t)sizeof(float),
@@ -277,6 +355,7 @@ static void release(void *opaque) {
     for (int i = 0; i < state->stages.count; i++) {
         free_taps(&state->sweeps[i].across);
         free_taps(&state->sweeps[i].taps);
+        free(state->sweeps[i].long_rows);
     }
     free(state);
 }

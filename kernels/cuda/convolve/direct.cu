@@ -194,6 +194,9 @@ int run_stage(void *context, int stage, const gp_work *work, gp_error *err) {
                            .band = TILE_ROWS,
                            .weights = state->weights[stage]};
     args.lines.original = state->original;
+    /* A narrow image needs only some of a tile's warps. */
+    const int64_t covering = gp_round_up(plan.size[GP_X], args.lines.group % 2 ? WARP : LINE);
+    args.lines.tile_pixels = (int)gp_min(args.lines.tile_pixels, covering);
     const auto run_block = shape_of(plan) == FUSED     ? run_fused
                            : shape_of(plan) == ALONG_X ? run_rows
                                                        : launch;

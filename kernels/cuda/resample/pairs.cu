@@ -224,4 +224,4 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
 
 } // namespace
 
-const gp_resample_method gp_resample_pairs = {narrow, prepare, run, false};
+const gp_resample_method gp_resample_pairs = {narrow, prepare, run};

@@ -1,7 +1,9 @@
 /* The general method runs a kernel for each axis, with float32 between them. It takes any ratio and
- * any number of channels, and it writes any type. */
+ * any number of channels, and it writes any type. A steep y goes through steep.cu, and so does
+ * a steep x after it, with the samples transposed between them. */
 #include "kernels/cuda/convert/convert.cuh"
 #include "kernels/cuda/resample/resample.cuh"
+#include "kernels/cuda/resample/steep.cuh"
 #include "kernels/math/filter.h"
 
 namespace {
@@ -88,6 +90,7 @@ struct passes_state {
     gp_tables tables;
     gp_axis x, y;
     gp_store store;
+    steep_axis steep_x, steep_y;
 };
 
 void narrow(gp_step *step) {
@@ -109,13 +112,69 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
     if (!state)
         return GP_FAIL_MEMORY(err);
     state->store = step->store;
-    int rc = upload_axis(&state->tables, &state->x, step->resample.x, err);
-    if (rc == GP_OK)
-        rc = upload_axis(&state->tables, &state->y, step->resample.y, err);
+    const gp_resample &plan = step->resample;
+    int rc = GP_OK;
+    /* A narrow image would leave most of a warp idle. */
+    if (plan.y.steep && plan.x.in * plan.inner >= WARP && gp_resample_fits_int(plan))
+        rc = steep_prepare(&state->tables, plan.y, step->load.dtype, &state->steep_y, err);
+    if (rc == GP_OK && state->steep_y.device.runs && plan.x.steep)
+        rc = steep_prepare(&state->tables, plan.x, GP_F32, &state->steep_x, err);
+    if (rc == GP_OK && !state->steep_x.device.runs)
+        rc = upload_axis(&state->tables, &state->x, plan.x, err);
+    if (rc == GP_OK && !state->steep_y.device.runs)
+        rc = upload_axis(&state->tables, &state->y, plan.y, err);
     if (rc == GP_OK)
         rc = gp_tables_add(&state->tables, &state->store.gains, step->store.gains,
                            step->store.channels.count, err);
     return rc;
+}
+
+void release(void *opaque) {
+    passes_state *state = static_cast<passes_state *>(opaque);
+    steep_free(&state->steep_x);
+    steep_free(&state->steep_y);
+}
+
+/* If `across` is not 0, the results are transposed into rows of that length. */
+int run_steep_y(gp_cuda *cuda, const gp_step *step, const passes_state *state, const pass_args &y,
+                int64_t across, gp_error *err) {
+    const int64_t row_bytes = y.in_pitch * gp_dtype_size(step->load.dtype);
+    const steep_pass pass = {.in = static_cast<const char *>(y.in) -
+                                   step->resample.y.first[y.y_begin] * row_bytes,
+                             .in_row_bytes = row_bytes,
+                             .in_image_bytes = step->resample.y.in * row_bytes,
+                             .images = y.images,
+                             .columns = y.in_pitch,
+                             .outputs = {y.y_begin, y.y_begin + y.height},
+                             .group_columns = y.in_pitch,
+                             .group_used = y.in_pitch,
+                             .row_stride = across ? 1 : y.in_pitch,
+                             .group_stride = 0,
+                             .column_stride = across ? across : 1,
+                             .out = y.out,
+                             .store = GP_STORE_PLAIN,
+                             .out_index = 0};
+    return steep_run_pass(cuda, state->steep_y, pass, &cuda->scratch[3], err);
+}
+
+/* Each pixel of a row has become a row, with a group of columns for each channel. */
+int run_steep_x(gp_cuda *cuda, const gp_step *step, const passes_state *state, const pass_args &x,
+                int64_t across, gp_error *err) {
+    const steep_pass pass = {.in = static_cast<const char *>(x.in),
+                             .in_row_bytes = x.inner * across * (int64_t)sizeof(float),
+                             .in_image_bytes = 0,
+                             .images = 1,
+                             .columns = x.inner * across,
+                             .outputs = {0, step->resample.x.out},
+                             .group_columns = across,
+                             .group_used = x.images * x.height,
+                             .row_stride = x.inner,
+                             .group_stride = 1,
+                             .column_stride = x.row_samples,
+                             .out = x.out,
+                             .store = x.store,
+                             .out_index = x.out_index};
+    return steep_run_pass(cuda, state->steep_x, pass, &cuda->scratch[3], err);
 }
 
 int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &frame,
@@ -140,10 +199,16 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
                        .store = GP_STORE_PLAIN,
                        .out_index = 0};
     gp_buffer *between = &cuda->scratch[2];
-    int rc = gp_cuda_reserve(between,
-                             first.images * first.height * first.row_samples * sizeof(float), err);
+    const int64_t rows = first.images * first.height;
+    const int64_t across = state->steep_x.device.runs ? gp_round_up(rows, QUAD) : 0;
+    int rc =
+        gp_cuda_reserve(between, gp_max(rows, across) * first.row_samples * sizeof(float), err);
     first.out = between->data;
-    if (rc < 0 || (rc = launch_pass(cuda, plan.y_first, step->load.dtype, first, err)) < 0)
+    if (rc == GP_OK)
+        rc = state->steep_y.device.runs
+                 ? run_steep_y(cuda, step, state, first, across, err)
+                 : launch_pass(cuda, plan.y_first, step->load.dtype, first, err);
+    if (rc < 0)
         return rc;
 
     pass_args second = first;
@@ -156,9 +221,16 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
     second.out = frame.out;
     second.store = state->store;
     second.out_index = (block.images.begin * plan.y.out + block.y.begin) * step->row_samples;
-    return launch_pass(cuda, !plan.y_first, GP_F32, second, err);
+    return across ? run_steep_x(cuda, step, state, second, across, err)
+                  : launch_pass(cuda, !plan.y_first, GP_F32, second, err);
+}
+
+int64_t scratch_samples(const gp_step *step, int64_t in_height, int64_t height) {
+    const gp_resample &plan = step->resample;
+    const int64_t sums = plan.y.steep ? QUAD + steep_sum_rows(in_height, height) : 0;
+    return plan.y_first ? (height + sums) * plan.x.in * plan.inner : in_height * step->row_samples;
 }
 
 } // namespace
 
-const gp_resample_method gp_resample_passes = {narrow, prepare, run, true};
+const gp_resample_method gp_resample_passes = {narrow, prepare, run, scratch_samples, release};

@@ -9,7 +9,8 @@
  * 3. passes.cu takes anything else.
  *
  * Every method reads and writes u8, u16, f16 and f32, and shrink and grow also premultiply 8-bit
- * RGBA. A type that the method lacks, any other alpha, and linear light are converted through
+ * RGBA. shrink takes bytes without alpha into linear light and back. A type that the method lacks,
+ * and any other alpha or linear light, are converted through
  * float32 scratch memory, before or after the method runs. */
 #include "kernels/cuda/resample/resample.cuh"
 
@@ -51,11 +52,17 @@ struct resample_state {
     bool load_first, store_last;
 };
 
-int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_method *method,
-               resample_state *state, gp_error *err) {
+void release_method(resample_state *state) {
+    if (state->method_state && state->method->release)
+        state->method->release(state->method_state);
     if (state->method_state)
         gp_cuda_free_state(state->method_state);
     state->method_state = nullptr;
+}
+
+int try_method(const gp_cuda *cuda, const gp_step *step, const gp_resample_method *method,
+               resample_state *state, gp_error *err) {
+    release_method(state);
     state->method = method;
     state->core = *step;
     method->narrow(&state->core);
@@ -127,7 +134,7 @@ int run_block(gp_cuda *cuda, const gp_step *step, const resample_state *state, c
 
 /* Output rows to do at a time: whole images where they fit. */
 int64_t slab_rows(const gp_step *step, const resample_state *state) {
-    if (!state->load_first && !state->store_last && !state->method->uses_scratch)
+    if (!state->load_first && !state->store_last && !state->method->scratch_samples)
         return step->rows;
     const gp_resample &plan = step->resample;
     const int64_t rows_read = state->load_first ? gp_ceil_div(plan.y.in, plan.y.out) : 1;
@@ -151,8 +158,7 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
 
 void release(void *opaque) {
     resample_state *state = static_cast<resample_state *>(opaque);
-    if (state->method_state)
-        gp_cuda_free_state(state->method_state);
+    release_method(state);
     gp_cuda_free_state(state);
 }
 
@@ -167,8 +173,8 @@ int64_t memory(const gp_program *program, gp_range rows) {
     int64_t samples = state->load_first ? in_height * in_pitch : 0;
     if (state->store_last)
         samples += height * step->row_samples;
-    if (state->method->uses_scratch)
-        samples += plan.y_first ? height * in_pitch : in_height * step->row_samples;
+    if (state->method->scratch_samples)
+        samples += state->method->scratch_samples(step, in_height, height);
     return samples * sizeof(float);
 }
 

@@ -20,7 +20,11 @@ struct gp_resample_method {
     int (*prepare)(const gp_cuda *cuda, const gp_step *step, void **state, gp_error *err);
     int (*run)(gp_cuda *cuda, const gp_step *step, const void *state, const gp_frame &frame,
                gp_error *err);
-    bool uses_scratch;
+
+    /* Optional: the float32 scratch memory that so many rows take, and the freeing of what the
+     * state holds in the host's memory. */
+    int64_t (*scratch_samples)(const gp_step *step, int64_t in_height, int64_t height);
+    void (*release)(void *state);
 };
 
 extern const gp_resample_method gp_resample_shrink, gp_resample_grow, gp_resample_pairs,

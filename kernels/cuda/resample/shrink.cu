@@ -7,16 +7,23 @@ namespace {
 
 using kernel_fn = void (*)(shrink_args);
 
+constexpr int BYTE_VALUES = 256;
+constexpr int CURVE_COPIES = 16;
+
 struct shrink_state {
     gp_tables tables;
     shrink_args args;
     kernel_fn aligned, unaligned;
     float x_scale; /* undoes the scale of the y pass */
     int threads, shared_bytes;
-    int resident;    /* blocks that the GPU runs at once */
-    int start_rows;  /* what starting a band costs, in output rows */
-    int visit_bytes; /* of shared memory */
+    int resident;   /* blocks that the GPU runs at once */
+    int start_rows; /* what starting a band costs, in output rows */
 };
+
+/* Linear light is a float, though it is made from a byte. */
+gp_dtype summed_type(const gp_load &load) {
+    return load.srgb_white != 0.0F ? GP_F32 : load.dtype;
+}
 
 uint32_t visit_weight(const gp_step *step, const shrink_turn &visit, int k, bool paired) {
     const auto weight = [&](int r) {
@@ -24,7 +31,7 @@ uint32_t visit_weight(const gp_step *step, const shrink_turn &visit, int k, bool
                               : 0.0F;
     };
     if (!paired)
-        return gp_float_bits(weight(0) * gp_first_pass_scale(step->load.dtype));
+        return gp_float_bits(weight(0) * gp_first_pass_scale(summed_type(step->load)));
     const auto units = [&](int r) { return (uint32_t)(uint16_t)(int)(weight(r) * GP_FIXED_ONE); };
     return units(0) | units(1) << 16;
 }
@@ -36,6 +43,10 @@ void choose_kernels(const gp_step *step, shrink_state *state) {
     if constexpr (In == GP_U8 && !Paired) {
         if (step->load.alpha)
             state->aligned = shrink_kernel<GP_U8, Open, shrink_mode::rgba, false>;
+        if (step->load.srgb_white != 0.0F) {
+            state->aligned = shrink_kernel<GP_U8, Open, shrink_mode::srgb, false>;
+            state->unaligned = shrink_kernel<GP_U8, Open, shrink_mode::unaligned_srgb, false>;
+        }
     }
 }
 
@@ -51,7 +62,7 @@ int prepare_visits(const gp_step *step, const shrink_schedule &plan, shrink_stat
          : in == GP_I16 ? choose_kernels<GP_I16, Open, false>
          : in == GP_F16 ? choose_kernels<GP_F16, Open, false>
                         : choose_kernels<GP_F32, Open, false>)(step, state);
-    state->x_scale = Paired ? 1.0F / GP_FIXED_ONE : gp_second_pass_scale(in);
+    state->x_scale = Paired ? 1.0F / GP_FIXED_ONE : gp_second_pass_scale(summed_type(step->load));
     state->start_rows = (int)plan.open + 1;
 
     const gp_host_table<shrink_visit<Open>> visits(plan.count);
@@ -67,8 +78,8 @@ int prepare_visits(const gp_step *step, const shrink_schedule &plan, shrink_stat
     for (int64_t o = 0; o < height; o++) {
         const int staged =
             plan.spans[gp_min(o + SHRINK_BATCH, height) - 1].end - plan.spans[o].begin;
-        state->visit_bytes =
-            (int)gp_max(state->visit_bytes, (staged + SHRINK_LOOKAHEAD) * sizeof visits[0]);
+        state->args.visit_bytes =
+            (int)gp_max(state->args.visit_bytes, (staged + SHRINK_LOOKAHEAD) * sizeof visits[0]);
     }
     const int rc = gp_tables_add(&state->tables, &state->args.spans, plan.spans, height, err);
     return rc < 0 ? rc
@@ -108,7 +119,7 @@ int shared_bytes(const gp_step *step, const shrink_state *state, int threads, in
     return (shrink_place(threads * shrink_quads(step->load.dtype), state->args.channels) +
             strip_float4s) *
                (int)sizeof(float4) +
-           state->visit_bytes;
+           state->args.visit_bytes + state->args.curve_copies * BYTE_VALUES * (int)sizeof(float);
 }
 
 /* Whether strips of `pixels` outputs all fit in `capacity` input pixels. */
@@ -191,13 +202,14 @@ bool has_kernels(gp_dtype dtype) {
 void narrow(gp_step *step) {
     const gp_load &load = step->load;
     const gp_store &store = step->store;
-    if (!has_kernels(load.dtype) || load.srgb_white != 0.0F ||
+    const bool srgb = load.srgb_white != 0.0F && load.dtype == GP_U8 && !load.alpha;
+    if (!has_kernels(load.dtype) || (load.srgb_white != 0.0F && !srgb) ||
         (load.alpha && (load.alpha != 4 || load.dtype != GP_U8)))
         step->load = GP_LOAD_PLAIN;
     const bool gains_in_pixel =
         !store.gains || store.channels.count == 1 ||
         (store.channels.stride == 1 && store.channels.count == step->resample.inner);
-    if (!has_kernels(store.dtype) || store.srgb_white != 0.0F || store.alpha == 2 ||
+    if (!has_kernels(store.dtype) || (store.srgb_white != 0.0F && !srgb) || store.alpha == 2 ||
         !gains_in_pixel)
         step->store = GP_STORE_PLAIN;
 }
@@ -207,11 +219,20 @@ void describe(const gp_step *step, shrink_args *args) {
     gp_frame_args_size(args, step);
     args->channels = (int)plan.inner;
     args->out_width = (int)plan.x.out;
+    args->out_white = step->store.srgb_white;
     args->out_dtype = step->store.dtype;
     args->unpremultiply = step->store.alpha != 0;
     args->has_gains = step->store.gains != nullptr;
     for (int c = 0; args->has_gains && c < args->channels; c++)
         args->gains[c] = step->store.gains[c % step->store.channels.count];
+}
+
+int prepare_curve(float white, shrink_state *state, gp_error *err) {
+    float curve[BYTE_VALUES];
+    for (int i = 0; i < BYTE_VALUES; i++)
+        curve[i] = gp_srgb_to_linear((float)i, white);
+    state->args.curve_copies = getenv("COPIES") ? atoi(getenv("COPIES")) : CURVE_COPIES;
+    return gp_tables_add(&state->tables, &state->args.curve, curve, BYTE_VALUES, err);
 }
 
 int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *err) {
@@ -226,6 +247,8 @@ int prepare(const gp_cuda *cuda, const gp_step *step, void **opaque, gp_error *e
 
     shrink_find_windows(plan.y, windows.items);
     int rc = prepare_y(step, windows.items, state, err);
+    if (rc == GP_OK && step->load.srgb_white != 0.0F)
+        rc = prepare_curve(step->load.srgb_white, state, err);
     if (rc != GP_OK)
         return rc;
     shrink_find_windows(plan.x, windows.items);
@@ -275,4 +298,4 @@ int run(gp_cuda *cuda, const gp_step *step, const void *opaque, const gp_frame &
 
 } // namespace
 
-const gp_resample_method gp_resample_shrink = {narrow, prepare, run, false};
+const gp_resample_method gp_resample_shrink = {narrow, prepare, run};

@@ -21,7 +21,8 @@ constexpr __host__ __device__ int shrink_place(int quad, int channels) {
     return quad * SHRINK_PITCH + (channels % 2 ? 0 : quad >> 3);
 }
 
-extern __shared__ float4 shrink_shared[]; /* the batch, the x tables, then the staged visits */
+extern __shared__ float4
+    shrink_shared[]; /* the batch, the x tables, the staged visits, the curve */
 
 constexpr __host__ __device__ int shrink_quads(gp_dtype in) {
     return in == GP_U8 ? 2 : 1;
@@ -54,6 +55,12 @@ struct shrink_args : gp_frame_args {
     int steps;
     int strip_float4s; /* the size of a strip's x tables in shared memory */
 
+    float *curve;     /* each byte's linear light, if the input is sRGB */
+    int curve_copies; /* In shared memory they lie side by side, so that lanes seldom share a bank.
+                       */
+    int visit_bytes;  /* of shared memory */
+
+    float out_white; /* if the output is sRGB, or 0 */
     gp_dtype out_dtype;
     bool unpremultiply, has_gains;
     gp_gain gains[4];

@@ -70,8 +70,22 @@ __maxnreg__(SHRINK_REGISTERS) void shrink_kernel(const __grid_constant__ shrink_
     /* Or the compiler works these out again for every row. */
     asm("" : "+l"(mine.column), "+r"(mine.batch), "+r"(mine.ahead));
 
+    constexpr bool srgb = shrink_is_srgb(Mode);
+    if constexpr (srgb) {
+        float *curve =
+            reinterpret_cast<float *>(reinterpret_cast<char *>(visits) + args.visit_bytes);
+        const int shift = __ffs(args.curve_copies) - 1;
+        for (int i = threadIdx.x; i < args.curve_copies << 8; i += blockDim.x)
+            curve[i] = args.curve[i >> shift];
+        mine.curve = {(uint32_t)__cvta_generic_to_shared(curve + lane % args.curve_copies),
+                      args.curve_copies * (uint32_t)sizeof(float)};
+    }
+
     __pipeline_wait_prior(0);
     __syncthreads();
+    /* This keeps the curve's loads behind the barrier. */
+    if constexpr (srgb)
+        asm volatile("" : "+r"(mine.curve.address)::"memory");
     mine.load(args, visits);
     for (int y = y_begin; y < y_end; y += SHRINK_BATCH) {
         const int next_end = args.spans[min(y + 2 * SHRINK_BATCH, y_end) - 1].end;
@@ -85,13 +99,13 @@ __maxnreg__(SHRINK_REGISTERS) void shrink_kernel(const __grid_constant__ shrink_
         char *out = args.out + image * args.out_image_bytes + (int64_t)y * args.out_row_bytes;
         const int rows = min(SHRINK_BATCH, y_end - y);
         if (Mode == shrink_mode::rgba || args.channels == 4)
-            shrink_filter_x<In, item_rows, 4>(args, strip, rows, out);
+            shrink_filter_x<In, srgb, item_rows, 4>(args, strip, rows, out);
         else if (args.channels == 3)
-            shrink_filter_x<In, item_rows, 3>(args, strip, rows, out);
+            shrink_filter_x<In, srgb, item_rows, 3>(args, strip, rows, out);
         else if (args.channels == 2)
-            shrink_filter_x<In, item_rows, 2>(args, strip, rows, out);
+            shrink_filter_x<In, srgb, item_rows, 2>(args, strip, rows, out);
         else
-            shrink_filter_x<In, item_rows, 1>(args, strip, rows, out);
+            shrink_filter_x<In, srgb, item_rows, 1>(args, strip, rows, out);
         __pipeline_wait_prior(0);
         __syncthreads();
     }

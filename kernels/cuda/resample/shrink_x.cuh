@@ -41,7 +41,7 @@ GP_INLINE void shrink_store(const shrink_args &args, char *row, int x, int rows,
     }
 }
 
-template <int Rows, int C>
+template <bool Srgb, int Rows, int C>
 GP_INLINE void shrink_finish(const shrink_args &args, char *row, int x, int rows,
                              float (&sums)[Rows][C]) {
     if (C == 4 && args.unpremultiply) {
@@ -51,6 +51,11 @@ GP_INLINE void shrink_finish(const shrink_args &args, char *row, int x, int rows
             for (int c = 0; c < C - 1; c++)
                 sums[r][c] = gp_unpremultiply(sums[r][c], sums[r][C - 1]);
         }
+    }
+    if (Srgb && args.out_white != 0.0F) {
+#pragma unroll
+        for (int i = 0; i < Rows * C; i++)
+            sums[i / C][i % C] = gp_linear_to_srgb(sums[i / C][i % C], args.out_white);
     }
     if (args.has_gains) {
 #pragma unroll
@@ -91,7 +96,7 @@ GP_INLINE void shrink_step(const float4 *in, float4 weights, float (&sums)[Rows]
 
 /* A thread makes one pixel of `Rows` rows at a time. Windows start on multiples of four pixels so
  * that every load is 16 bytes; up to a ratio of 4, neighbours then never collide on a bank. */
-template <gp_dtype In, int Rows, int C>
+template <gp_dtype In, bool Srgb, int Rows, int C>
 GP_INLINE void shrink_filter_x(const shrink_args &args, const shrink_strip &strip, int rows,
                                char *out) {
     int x = threadIdx.x;
@@ -110,8 +115,8 @@ GP_INLINE void shrink_filter_x(const shrink_args &args, const shrink_strip &stri
 #pragma unroll 1
         for (int left = args.steps; left > 0; left--, quad += C, weights += args.strip_pixels)
             shrink_step<In>(shrink_shared + 1 + top + shrink_place(quad, C), *weights, sums);
-        shrink_finish(args, out + (int64_t)top * args.out_row_bytes, strip.begin + x, rows - top,
-                      sums);
+        shrink_finish<Srgb>(args, out + (int64_t)top * args.out_row_bytes, strip.begin + x,
+                            rows - top, sums);
     }
 }
 

@@ -6,16 +6,35 @@
 
 #include <type_traits>
 
-enum class shrink_mode { aligned, unaligned, rgba };
+enum class shrink_mode { aligned, unaligned, rgba, srgb, unaligned_srgb };
+
+constexpr __host__ __device__ bool shrink_is_unaligned(shrink_mode mode) {
+    return mode == shrink_mode::unaligned || mode == shrink_mode::unaligned_srgb;
+}
+
+constexpr __host__ __device__ bool shrink_is_srgb(shrink_mode mode) {
+    return mode == shrink_mode::srgb || mode == shrink_mode::unaligned_srgb;
+}
+
+/* A lane's copy of each byte's linear light, in shared memory. */
+struct shrink_curve {
+    uint32_t address, stride;
+
+    __device__ __forceinline__ float at(uint32_t byte) const {
+        float light;
+        asm("ld.shared.f32 %0, [%1];" : "=f"(light) : "r"(address + byte * stride));
+        return light;
+    }
+};
 
 /* Four samples on their way from memory. An unaligned row needs the words around them. */
 template <gp_dtype In, shrink_mode Mode> struct shrink_quad {
     static constexpr int words = gp_size_of<In>;
-    static constexpr bool shifted = Mode == shrink_mode::unaligned && In != GP_F32;
+    static constexpr bool shifted = shrink_is_unaligned(Mode) && In != GP_F32;
     uint32_t raw[words + shifted];
 
     __device__ __forceinline__ void load(const char *row, int index) {
-        if constexpr (Mode == shrink_mode::unaligned) {
+        if constexpr (shrink_is_unaligned(Mode)) {
             const auto *from = reinterpret_cast<const uint32_t *>((uintptr_t)row & ~3ULL);
 #pragma unroll
             for (int i = 0; i < words + shifted; i++)
@@ -36,13 +55,16 @@ template <gp_dtype In, shrink_mode Mode> struct shrink_quad {
         return shifted ? __funnelshift_r(raw[i], raw[i + shifted], shift) : raw[i];
     }
 
-    __device__ __forceinline__ void widen(uint32_t shift, float *samples) const {
+    __device__ __forceinline__ void widen(uint32_t shift, shrink_curve curve,
+                                          float *samples) const {
 #pragma unroll
         for (int i = 0; i < QUAD; i++) {
             const uint32_t holder = word(i * words / QUAD, shift);
             samples[i] = gp_widen<In>(words == 1   ? __byte_perm(holder, 0, 0x4440 + i)
                                       : words == 2 ? (i % 2 ? holder >> 16 : holder & 0xffff)
                                                    : holder);
+            if constexpr (shrink_is_srgb(Mode))
+                samples[i] = curve.at(__float_as_uint(samples[i]));
         }
         if constexpr (Mode == shrink_mode::rgba) {
 #pragma unroll
@@ -59,10 +81,11 @@ template <gp_dtype In> struct shrink_single {
     float x[shrink_quads(In) * QUAD];
 
     template <class Quads>
-    __device__ __forceinline__ shrink_single(const Quads *loaded, uint32_t shift, uint32_t) {
+    __device__ __forceinline__ shrink_single(const Quads *loaded, uint32_t shift, uint32_t,
+                                             shrink_curve curve) {
 #pragma unroll
         for (int q = 0; q < shrink_quads(In); q++)
-            loaded[0][q].widen(shift, x + q * QUAD);
+            loaded[0][q].widen(shift, curve, x + q * QUAD);
     }
 
     __device__ __forceinline__ float tap(uint32_t weight, int i, float sum) const {
@@ -78,8 +101,8 @@ struct shrink_pair {
     uint32_t x[shrink_quads(GP_U8) * 2]; /* two columns each, with their rows side by side */
 
     template <class Quads>
-    __device__ __forceinline__ shrink_pair(const Quads *loaded, uint32_t shift,
-                                           uint32_t row_bytes) {
+    __device__ __forceinline__ shrink_pair(const Quads *loaded, uint32_t shift, uint32_t row_bytes,
+                                           shrink_curve) {
 #pragma unroll
         for (int q = 0; q < shrink_quads(GP_U8); q++) {
             const uint32_t upper = loaded[0][q].word(0, shift);
@@ -116,6 +139,7 @@ template <gp_dtype In, int Open, shrink_mode Mode, bool Paired> struct shrink_co
 
     const char *column; /* the first quad; the next is a warp's width on */
     uint32_t ahead;     /* from there to this lane's share of the rows to prefetch */
+    shrink_curve curve;
     quad next[group_rows][quads];
     typename taken::sum_type sums[Open][samples];
     int batch; /* the first quad's row 0, in shrink_shared */
@@ -177,7 +201,7 @@ template <gp_dtype In, int Open, shrink_mode Mode, bool Paired> struct shrink_co
                 const visit turn = visits[g];
                 const uint32_t shift =
                     ((uint32_t)(uintptr_t)column + turn.place / 2 * args.in_row_bytes) * 8;
-                const taken x(current + g * taken::rows, shift, args.in_row_bytes);
+                const taken x(current + g * taken::rows, shift, args.in_row_bytes, curve);
                 if (turn.place % 2) {
                     add_and_close(args, turn, x);
                     if (count == g + 1)

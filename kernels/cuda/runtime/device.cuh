@@ -38,7 +38,7 @@ struct gp_cuda {
     int ordinal, multiprocessors;
     int64_t free_bytes;   /* when it was opened */
     int shared_limit;     /* bytes for one block */
-    gp_buffer scratch[3]; /* between the kernels of one step */
+    gp_buffer scratch[4]; /* between the kernels of one step */
     gp_spectrum_cache spectrum_cache;
     struct gp_cufft *cufft; /* null until the first FFT */
 };
@@ -121,7 +121,7 @@ struct gp_row_grid {
 
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
-#define GP_DECLARE_CUDA_KERNEL(kind, name) extern const gp_kernel gp_##name##_cuda;
+#define GP_DECLARE_CUDA_KERNEL(kind, name) extern "C" const gp_kernel gp_##name##_cuda;
 GP_FOR_EACH_STEP_KIND(GP_DECLARE_CUDA_KERNEL)
 
 extern const struct gp_jpeg_engine gp_jpeg_cuda;

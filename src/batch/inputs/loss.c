@@ -22,7 +22,7 @@ static bool narrows_on_the_way(const gp_chain *chain) {
     bool narrows = false;
     for (int i = 0; i < chain->graph.node_count; i++) {
         const gp_step *step = chain->graph.nodes[i].step;
-        narrows |= step->store.dtype == GP_F32 || step->kind == GP_STEP_RESAMPLE ||
+        narrows |= step->store.dtype == GP_F32 || gp_step_working_kind(step) == GP_STEP_RESAMPLE ||
                    step->kind == GP_STEP_COLOUR ||
                    (step->kind == GP_STEP_WIDE_CONVERT && step->load.dtype == GP_I64 &&
                     chain->out.dtype == GP_I64);

@@ -1,10 +1,13 @@
 #include "src/ops/resize/filter.h"
 
+#include "kernels/base/budget.h"
+#include "kernels/base/pool.h"
 #include "kernels/math/sample.h"
 #include "src/core/portable_math.h"
 #include "src/ops/common/plan.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +15,7 @@ const char *const gp_filter_names[] = {"nearest",  "box",      "linear", "cubic"
                                        "mitchell", "lanczos3", NULL};
 const char *const gp_rounding_names[] = {"round-up", "round-down", "floor", "ceil", NULL};
 
-enum { MAX_FIXED_TAPS = 64 };
+enum { MAX_FIXED_TAPS = 64, TASK_WEIGHTS = 1 << 14 };
 
 /* Both keep weights within gp_axis's bounds. */
 static const double negligible_weight = 0x1p-30;
@@ -69,7 +72,7 @@ int64_t gp_sampling_nearest(const gp_sampling *sampling, gp_rounding rounding, i
 
 /* A sampling and a filter's width over one denominator, so that windows have exact ends. */
 typedef struct grid {
-    const gp_filter *filter;
+    gp_filter filter;
     int64_t in;
     gp_wide step, offset, den;
     gp_wide unit;   /* the distance that the filter takes as 1 */
@@ -77,12 +80,14 @@ typedef struct grid {
     bool closed;    /* at its upper end, as only a box's needs to be */
 } grid;
 
-static grid make_grid(const gp_filter *filter, const gp_sampling *sampling) {
+static grid make_grid(const gp_filter *given, const gp_sampling *sampling) {
+    const gp_filter copy = {.kind = GP_FILTER_BOX, .wide = given->wide};
+    const gp_filter *filter = gp_sampling_is_identity(sampling) ? &copy : given;
     const bool widen =
         filter->antialias && !sampling->widens_by_step && sampling->in > sampling->out;
     const gp_wide over = widen ? sampling->out : 1;
     const gp_wide factor = 2 * (over / gp_wide_gcd(sampling->den, over));
-    grid g = {.filter = filter,
+    grid g = {.filter = *filter,
               .in = sampling->in,
               .step = sampling->step * factor,
               .offset = sampling->offset * factor,
@@ -127,10 +132,10 @@ static void round_to_fixed(const double *exact, int64_t count, double total, flo
 
 /* Writes the weights of the window's inputs from its first real one on. */
 static void compute_weights(const grid *g, window w, double *sums, void *weights) {
-    const gp_dtype dtype = g->filter->wide ? GP_F64 : GP_F32;
+    const gp_dtype dtype = g->filter.wide ? GP_F64 : GP_F32;
     const int64_t first = clamp_index(w.first, g->in);
     const int64_t count = clamp_index(w.last, g->in) - first + 1;
-    if (g->filter->antialias) {
+    if (g->filter.antialias) {
         w.first = w.first < 0 ? 0 : w.first;
         w.last = w.last >= g->in ? g->in - 1 : w.last;
     }
@@ -139,11 +144,11 @@ static void compute_weights(const grid *g, window w, double *sums, void *weights
     const double den = (double)g->den;
     const double unit = (double)g->unit;
     for (int64_t t = 0; t <= w.last - w.first; t++)
-        sums[clamp_index(w.first + t, g->in) - first] += shapes[g->filter->kind].weight(
-            fabs(start + (double)t * den) / unit, g->filter->cubic_a);
+        sums[clamp_index(w.first + t, g->in) - first] +=
+            shapes[g->filter.kind].weight(fabs(start + (double)t * den) / unit, g->filter.cubic_a);
     double total = 0;
     for (int64_t t = 0; t < count; t++) {
-        sums[t] = fabs(sums[t]) < negligible_weight && !g->filter->wide ? 0 : sums[t];
+        sums[t] = fabs(sums[t]) < negligible_weight && !g->filter.wide ? 0 : sums[t];
         total += sums[t];
     }
     if (fabs(total) < negligible_sum) {
@@ -151,7 +156,7 @@ static void compute_weights(const grid *g, window w, double *sums, void *weights
         gp_sample_store_wide(dtype, weights, w.position < 0 ? 0 : count - 1, 1);
         return;
     }
-    if (g->filter->fixed_point && 2 * g->radius <= MAX_FIXED_TAPS * g->den) {
+    if (g->filter.fixed_point && 2 * g->radius <= MAX_FIXED_TAPS * g->den) {
         round_to_fixed(sums, count, total, weights);
         return;
     }
@@ -159,39 +164,72 @@ static void compute_weights(const grid *g, window w, double *sums, void *weights
         gp_sample_store_wide(dtype, weights, t, sums[t] / total);
 }
 
-int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
-                   gp_axis *axis, gp_error *err) {
-    const gp_filter copy_filter = {.kind = GP_FILTER_BOX, .wide = filter->wide};
-    const bool identity = gp_sampling_is_identity(sampling);
-    const grid g = make_grid(identity ? &copy_filter : filter, sampling);
-    *axis = (gp_axis){.in = g.in, .out = gp_length(outputs), .taps = 1};
-    axis->copy = identity && axis->out == axis->in;
-    axis->steep = !filter->wide && g.in > GP_RUN && 2 * g.radius > GP_RUN * g.den;
-    if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))
-        return GP_EMEMORY;
-    for (int64_t o = 0; o < axis->out; o++) {
-        const window w = window_at(&g, outputs.begin + o);
-        axis->first[o] = clamp_index(w.first, g.in);
-        axis->taps = gp_max(axis->taps, clamp_index(w.last, g.in) - axis->first[o] + 1);
-    }
-    const int64_t size = filter->wide ? sizeof(double) : sizeof(float);
-    axis->weights = gp_plan_table(axis->out, (size_t)(axis->taps * size), err);
-    double *sums = axis->weights ? gp_plan_table(axis->taps, sizeof *sums, err) : NULL;
+gp_wide gp_sampling_period(const gp_sampling *sampling) {
+    return sampling->den / gp_wide_gcd(sampling->step, sampling->den);
+}
+
+static bool is_steep(const grid *g) {
+    return !g->filter.wide && g->in > GP_RUN && 2 * g->radius > GP_RUN * g->den;
+}
+
+gp_range gp_filter_inputs(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs) {
+    const grid g = make_grid(filter, sampling);
+    const int64_t first = clamp_index(window_at(&g, outputs.begin).first, g.in);
+    return (gp_range){is_steep(&g) ? first / GP_RUN * GP_RUN : first,
+                      clamp_index(window_at(&g, outputs.end - 1).last, g.in) + 1};
+}
+
+typedef struct tabulation {
+    grid g;
+    gp_range outputs, inputs;
+    gp_wide period;
+    int64_t task_outputs;
+    gp_axis *axis;
+    atomic_bool failed;
+} tabulation;
+
+/* Away from the edges the weights repeat, which spares most of the sines. */
+static void tabulate(void *context, int64_t task, int worker) {
+    tabulation *t = context;
+    const gp_axis *axis = t->axis;
+    const int64_t size = t->g.filter.wide ? sizeof(double) : sizeof(float);
+    const int64_t begin = task * t->task_outputs;
+    double *sums = malloc((size_t)axis->taps * sizeof *sums);
     if (!sums)
-        return GP_EMEMORY;
-    /* Away from the edges the weights repeat, which spares a long signal most of its sines. */
-    const gp_wide period = g.den / gp_wide_gcd(g.step, g.den);
-    for (int64_t o = 0; o < axis->out; o++) {
+        t->failed = true;
+    for (int64_t o = begin; sums && o < gp_min(begin + t->task_outputs, axis->out); o++) {
         char *weights = (char *)axis->weights + o * axis->taps * size;
-        const int64_t beyond = axis->first[o] + axis->taps - g.in;
-        if (o >= period && axis->first[o - period] > 0 && beyond < 0) {
-            memcpy(weights, weights - period * axis->taps * size, (size_t)(axis->taps * size));
+        const int64_t beyond = axis->first[o] + axis->taps - axis->in;
+        if (o - begin >= t->period && t->inputs.begin + axis->first[o - t->period] > 0 &&
+            beyond < 0) {
+            memcpy(weights, weights - t->period * axis->taps * size, (size_t)(axis->taps * size));
         } else {
             axis->first[o] -= gp_max(beyond, 0);
-            compute_weights(&g, window_at(&g, outputs.begin + o), sums,
+            compute_weights(&t->g, window_at(&t->g, t->outputs.begin + o), sums,
                             weights + gp_max(beyond, 0) * size);
         }
     }
     free(sums);
-    return GP_OK;
+}
+
+int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
+                   gp_range inputs, gp_axis *axis, gp_error *err) {
+    tabulation t = {make_grid(filter, sampling), outputs, inputs, gp_sampling_period(sampling),
+                    .axis = axis};
+    *axis = (gp_axis){gp_length(inputs), gp_length(outputs), .taps = 1, .steep = is_steep(&t.g)};
+    axis->copy = gp_sampling_is_identity(sampling) && axis->out == axis->in;
+    if (!(axis->first = gp_plan_table(axis->out, sizeof *axis->first, err)))
+        return GP_EMEMORY;
+    for (int64_t o = 0; o < axis->out; o++) {
+        const window w = window_at(&t.g, outputs.begin + o);
+        const int64_t first = clamp_index(w.first, t.g.in);
+        axis->first[o] = first - inputs.begin;
+        axis->taps = gp_max(axis->taps, clamp_index(w.last, t.g.in) - first + 1);
+    }
+    const size_t size = filter->wide ? sizeof(double) : sizeof(float);
+    if (!(axis->weights = gp_plan_table(axis->out, (size_t)axis->taps * size, err)))
+        return GP_EMEMORY;
+    t.task_outputs = 4 * t.period < axis->out ? axis->out : gp_ceil_div(TASK_WEIGHTS, axis->taps);
+    gp_run_tasks(gp_limits_own_threads(), gp_ceil_div(axis->out, t.task_outputs), tabulate, &t);
+    return t.failed ? GP_FAIL_MEMORY(err) : GP_OK;
 }

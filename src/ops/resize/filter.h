@@ -43,9 +43,17 @@ bool gp_sampling_is_identity(const gp_sampling *sampling);
 
 int64_t gp_sampling_nearest(const gp_sampling *sampling, gp_rounding rounding, int64_t output);
 
-/* The taps of these outputs, which do not depend on the range. An identity is copied whatever the
- * filter. The tables are the caller's to free, even on failure. */
+/* The sampling repeats after so many outputs, with whole inputs between. */
+gp_wide gp_sampling_period(const gp_sampling *sampling);
+
+/* The inputs that these outputs' taps lie within. They start at a multiple of GP_RUN if the axis is
+ * steep. */
+gp_range gp_filter_inputs(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs);
+
+/* The taps of these outputs, which do not depend on the range, as an axis that has only `inputs`.
+ * An identity is copied whatever the filter. The tables are the caller's to free, even on failure.
+ */
 int gp_filter_axis(const gp_filter *filter, const gp_sampling *sampling, gp_range outputs,
-                   gp_axis *axis, gp_error *err);
+                   gp_range inputs, gp_axis *axis, gp_error *err);
 
 #endif

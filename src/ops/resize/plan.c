@@ -9,7 +9,7 @@
 #include "src/ops/common/missing.h"
 #include "src/ops/common/planning.h"
 #include "src/ops/common/wide.h"
-#include "src/ops/resize/size.h"
+#include "src/ops/resize/pass.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,38 +28,33 @@ static gp_range visible(const gp_resize_axis *axis) {
     return (gp_range){begin, gp_clamp(axis->canvas.end, begin + 1, axis->sampling.out)};
 }
 
-static bool shrinks(const gp_sampling *sampling) {
-    return sampling->step > sampling->den;
+static gp_resize_axis shown(gp_resize_axis axis) {
+    axis.canvas = visible(&axis);
+    return axis;
+}
+
+static gp_resize_pass pass_of(const planner *p, gp_step_kind kind, unsigned along) {
+    gp_resize_pass pass = {kind, .along = along, .dtype = p->plan->out.dtype,
+                           .filter = gp_resize_filter(p->params)};
+    pass.filter.wide = kind == GP_STEP_WIDE_RESAMPLE;
+    pass.rounding = p->params->rounding == GP_RESIZE_UNSET ? GP_ROUND_UP : p->params->rounding;
+    for (int i = 0; i < GP_MAX_SPATIAL; i++)
+        pass.axes[i] = i < p->count ? shown(p->axes[i]) : gp_resize_whole_axis(1);
+    return pass;
 }
 
 /* Copies samples. Without `padding` it takes the nearest; with it, the visible ones are in place
  * and it sets them on the canvas. */
 static int plan_picks(const planner *p, const double *padding, gp_error *err) {
-    const int rounding = p->params->rounding == GP_RESIZE_UNSET ? GP_ROUND_UP : p->params->rounding;
-    gp_pick picks[GP_MAX_RANK] = {0};
-    int64_t *tables[GP_MAX_SPATIAL] = {0};
-    int rc = GP_OK;
-    for (int i = 0; i < p->count; i++) {
-        const gp_resize_axis *axis = &p->axes[i];
-        const gp_range shown = visible(axis);
-        const gp_range range = padding ? axis->canvas : shown;
-        if (!(tables[i] = gp_plan_table(gp_length(range), sizeof(int64_t), err))) {
-            rc = GP_EMEMORY;
-            break;
-        }
-        for (int64_t o = range.begin; o < range.end; o++) {
-            tables[i][o - range.begin] = !padding
-                                             ? gp_sampling_nearest(&axis->sampling, rounding, o)
-                                         : o < shown.end ? o - shown.begin
-                                                         : -1;
-        }
-        picks[axis->index] = (gp_pick){gp_length(range), tables[i]};
+    gp_resize_pass pass = pass_of(p, GP_STEP_REMAP, ~0U);
+    pass.fill = padding;
+    for (int i = 0; padding && i < p->count; i++) {
+        const gp_range canvas = p->axes[i].canvas;
+        const gp_range placed = pass.axes[i].canvas;
+        pass.axes[i].sampling = gp_resize_whole_axis(gp_length(placed)).sampling;
+        pass.axes[i].canvas = (gp_range){canvas.begin - placed.begin, canvas.end - placed.begin};
     }
-    if (rc == GP_OK)
-        rc = gp_plan_pick(p->plan, picks, padding, err);
-    for (int i = 0; i < GP_MAX_SPATIAL; i++)
-        free(tables[i]);
-    return rc;
+    return gp_resize_add_pass(p->plan, &pass, err);
 }
 
 static int plan_padding(const planner *p, const gp_desc *in, gp_error *err) {
@@ -79,97 +74,53 @@ static int plan_padding(const planner *p, const gp_desc *in, gp_error *err) {
     return rc;
 }
 
-/* An axis that is left alone. */
-static gp_resize_axis whole_axis(int64_t length) {
-    return (gp_resize_axis){-1, 0, {length, length, 1, 0, 1, false}, {0, length}};
-}
-
 /* One resample step over [images][y][x][inner]. Only the `first` decodes and the `last` encodes. */
 static int plan_pair(const planner *p, const gp_resize_axis *x, const gp_resize_axis *y, bool first,
                      bool last, gp_error *err) {
     const gp_desc in = p->plan->out;
-    const int64_t inner = gp_op_inner(&in);
-    const gp_range columns = visible(x);
-    const gp_range rows = visible(y);
-    gp_desc out = in;
-    out.dtype = last ? p->request->dtype : GP_F32;
-    if (x->index >= 0)
-        out.shape[x->index] = gp_length(columns);
-    if (y->index >= 0)
-        out.shape[y->index] = gp_length(rows);
-    gp_step *step;
-    int rc = gp_plan_add(p->plan, GP_STEP_RESAMPLE, &out, gp_length(columns) * inner, &step, err);
+    const int alpha = in.meaning.alpha ? (int)gp_op_inner(&in) : 0;
+    gp_resize_pass pass = pass_of(p, GP_STEP_RESAMPLE, 1 << GP_X | 1 << GP_Y);
+    pass.axes[GP_X] = shown(*x);
+    pass.axes[GP_Y] = shown(*y);
+    pass.dtype = last ? p->request->dtype : GP_F32;
+    pass.bytes_to_bytes = in.dtype == GP_U8 && pass.dtype == GP_U8 && !alpha &&
+                          !p->params->linear_light && !p->request->gain.count;
+    const int rc = gp_resize_add_pass(p->plan, &pass, err);
     if (rc < 0)
         return rc;
-
-    const int alpha = in.meaning.alpha ? (int)inner : 0;
+    gp_step *step = &p->plan->steps[p->plan->count - 1];
     const float srgb_white =
         p->params->linear_light ? (float)gp_dtype_white(in.meaning.scale) : 0.0F;
     if (first)
         step->load = (gp_load){.dtype = in.dtype, .alpha = alpha, .srgb_white = srgb_white};
     if (last)
-        step->store = (gp_store){.dtype = out.dtype, .alpha = alpha, .srgb_white = srgb_white};
-
-    gp_resample *resample = &step->resample;
-    resample->images = step->rows / gp_length(rows);
-    resample->inner = inner;
-    resample->y_first =
-        gp_sampling_is_identity(&y->sampling) ? shrinks(&x->sampling) : shrinks(&y->sampling);
-    gp_filter filter = gp_resize_filter(p->params);
-    if ((rc = gp_filter_axis(&filter, &x->sampling, columns, &resample->x, err)) < 0)
-        return rc;
-    /* From bytes to bytes, the pass that reads the whole input may run in integers. */
-    filter.fixed_point = resample->y_first && in.dtype == GP_U8 && out.dtype == GP_U8 && !alpha &&
-                         !p->params->linear_light && !p->request->gain.count;
-    if ((rc = gp_filter_axis(&filter, &y->sampling, rows, &resample->y, err)) < 0)
-        return rc;
+        step->store = (gp_store){.dtype = pass.dtype, .alpha = alpha, .srgb_white = srgb_white};
     return last ? gp_plan_gains(p->plan, p->request, err) : GP_OK;
 }
 
 /* The z pass sees each slice as one long row. */
 static int plan_depth(const planner *p, bool first, bool last, gp_error *err) {
     const gp_desc *in = &p->plan->out;
-    const gp_resize_axis slice = whole_axis(gp_desc_length(in, 'h') * gp_desc_length(in, 'w'));
+    const gp_resize_axis slice =
+        gp_resize_whole_axis(gp_desc_length(in, 'h') * gp_desc_length(in, 'w'));
     return plan_pair(p, &slice, &p->axes[2], first, last, err);
 }
 
 static bool is_untouched(const gp_resize_axis *axis) {
-    const gp_range shown = visible(axis);
-    return gp_sampling_is_identity(&axis->sampling) && gp_length(shown) == axis->sampling.in;
+    const gp_resize_axis own = shown(*axis);
+    return gp_resize_axis_is_untouched(&own);
 }
 
 /* One float64 step, or one vote, along the axes whose bits are set. */
 static int add_wide_step(const planner *p, unsigned along, gp_error *err) {
-    const gp_desc in = p->plan->out;
-    gp_desc out = in;
-    for (int i = 0; i < p->count; i++) {
-        if (along >> i & 1)
-            out.shape[p->axes[i].index] = gp_length(visible(&p->axes[i]));
-    }
-    gp_step *step;
-    int rc = gp_plan_add(p->plan, GP_STEP_WIDE_RESAMPLE, &out,
-                         gp_desc_length(&out, 'w') * gp_op_inner(&in), &step, err);
-    if (rc < 0)
-        return rc;
-    gp_wide_resample *resample = &step->wide_resample;
-    resample->inner = gp_op_inner(&in);
-    resample->vote = (gp_vote){in.meaning.labels, gp_desc_missing(&in)};
-    gp_filter filter = gp_resize_filter(p->params);
-    filter.wide = true;
-    for (int i = 0; i < GP_MAX_SPATIAL && rc == GP_OK; i++) {
-        const int64_t length = gp_desc_length(&in, "whd"[i]);
-        resample->axes[i] = (gp_axis){.in = length, .out = length, .taps = 1};
-        if (along >> i & 1)
-            rc = gp_filter_axis(&filter, &p->axes[i].sampling, visible(&p->axes[i]),
-                                &resample->axes[i], err);
-    }
-    return rc;
+    const gp_resize_pass pass = pass_of(p, GP_STEP_WIDE_RESAMPLE, along);
+    return gp_resize_add_pass(p->plan, &pass, err);
 }
 
 static unsigned touched_axes(const planner *p, bool shrinking) {
     unsigned along = 0;
     for (int i = 0; i < p->count; i++) {
-        if (!is_untouched(&p->axes[i]) && shrinks(&p->axes[i].sampling) == shrinking)
+        if (!is_untouched(&p->axes[i]) && gp_resize_axis_shrinks(&p->axes[i]) == shrinking)
             along |= 1U << i;
     }
     return along;
@@ -212,7 +163,8 @@ static int plan_filtered(const planner *p, gp_error *err) {
         int64_t signals = 1;
         for (int axis = 0; axis < x->index; axis++)
             signals *= in->shape[axis];
-        const gp_resize_axis rows = whole_axis(signals);
+        gp_resize_axis rows = gp_resize_whole_axis(signals);
+        rows.index = x->index == 1 ? 0 : -1;
         return plan_pair(p, x, &rows, true, true, err);
     }
     if (p->count == 2 || is_untouched(&p->axes[2]))
@@ -220,7 +172,7 @@ static int plan_filtered(const planner *p, gp_error *err) {
     if (is_untouched(x) && is_untouched(y))
         return plan_depth(p, true, true, err);
     int rc;
-    if (shrinks(&p->axes[2].sampling))
+    if (gp_resize_axis_shrinks(&p->axes[2]))
         return (rc = plan_depth(p, true, false, err)) < 0 ? rc
                                                           : plan_pair(p, x, y, false, true, err);
     return (rc = plan_pair(p, x, y, true, false, err)) < 0 ? rc : plan_depth(p, false, true, err);

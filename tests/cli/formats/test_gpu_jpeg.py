@@ -1,7 +1,7 @@
 """JPEGs through a GPU's decoder: libjpeg-turbo's pixels, and its verdict on damage."""
 
-import io
 import functools
+import io
 import shutil
 import subprocess
 from pathlib import Path
@@ -135,11 +135,13 @@ def test_progressive_files_of_any_quality_among_others(gpu, rng, sample):
 # Each scan has its components, its first and last coefficient, and its shift before and after.
 SCRIPTS = {
     "bands": "0 1 2: 0 0 0 0; 0: 1 8 0 0; 1: 1 63 0 0; 2: 1 63 0 0; 0: 9 63 0 0;",
-    "chroma together": "0: 0 0 0 0; 1 2: 0 0 0 1; 0: 1 63 0 0; 1: 1 63 0 0; 2: 1 63 0 0; 1 2: 0 0 1 0;",
+    "chroma together": "0: 0 0 0 0; 1 2: 0 0 0 1; 0: 1 63 0 0; 1: 1 63 0 0; 2: 1 63 0 0;"
+    "1 2: 0 0 1 0;",
     "luma and one": "0 2: 0 0 0 0; 1: 0 0 0 0; 2: 1 63 0 0; 1: 1 63 0 0; 0: 1 63 0 0;",
     "luma and other": "2: 0 0 0 0; 0 1: 0 0 0 0; 2: 1 63 0 0; 1: 1 63 0 0; 0: 1 63 0 0;",
     "many bits": "0 1 2: 0 0 0 2; 0: 63 63 0 0; 0: 1 62 0 3; 1: 1 63 0 1; 2: 1 63 0 0; 0: 1 9 3 2;"
-    "0: 10 62 3 2; 0: 1 62 2 1; 0 1 2: 0 0 2 1; 0: 5 62 1 0; 0: 1 4 1 0; 1: 1 63 1 0; 0 1 2: 0 0 1 0;",
+    "0: 10 62 3 2; 0: 1 62 2 1; 0 1 2: 0 0 2 1; 0: 5 62 1 0; 0: 1 4 1 0; 1: 1 63 1 0;"
+    "0 1 2: 0 0 1 0;",
 }
 
 
