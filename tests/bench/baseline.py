@@ -59,7 +59,7 @@ def folder_trials(options: argparse.Namespace, wanted: Wanted) -> Iterator[Trial
             for case in cases:
                 if case.album == album:
                     count = case.count if on_gpu else case.count * options.threads // CPU_SHARE
-                    arguments = [*case.arguments.split(), *where]
+                    arguments = [*case.job.arguments.split(), *where]
                     time = functools.partial(time_folder, arguments, files[:count], root)
                     yield Trial(case.name, time)
 

@@ -4,11 +4,12 @@ import argparse
 import filecmp
 import functools
 import json
+import math
 import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import baseline
@@ -18,6 +19,7 @@ import command_cases
 import convolve_cases
 import folder_cases
 import numpy as np
+import photograph_cases
 import png_cases
 import resize_cases
 import studies
@@ -25,7 +27,7 @@ import sweep
 import vector_cases
 import warp_cases
 import wide_cases
-from case import DIVISORS, ODD_SHARE, Case, Peer, Target, Work, random_array
+from case import DIVISORS, ODD_SHARE, Case, Peer, Target, Work, random_array, skip
 from program import kernel_ms, save_inputs, scratch_folder, timed_report
 from timing import CpuTimer, CudaTimer, Timer, speedup, take_turns
 
@@ -47,6 +49,7 @@ class Result:
     odd_share: float
     floor_ms: float
     peers_ms: dict[str, float]
+    inexact_ms: dict[str, float]
 
     @property
     def speedup(self) -> float:
@@ -56,6 +59,7 @@ class Result:
 @dataclass
 class Times:
     race: dict[str, float]
+    inexact: dict[str, float]
     least_ms: float  # gpuproc's, over all the timer's rounds, so that two sizes compare fairly
     moved: int  # bytes read and written
 
@@ -78,19 +82,28 @@ def time_work(
         resident = timer.resident(source) if peers else None
 
         def time_peer(peer: Peer) -> float:
-            return timer.median_ms(peer(resident), options.repeat)
+            try:
+                return timer.median_ms(peer(resident), options.repeat)
+            except ImportError as error:
+                skip("a peer", str(error.name))
+                return math.inf
 
         rivals = {
             "gpuproc": functools.partial(kernel_ms, options, arguments, out, options.repeat),
             **{name: functools.partial(time_peer, peer) for name, peer in peers.items()},
         }
-        if work.rival:
-            rivals[" ".join(work.rival)] = functools.partial(
-                kernel_ms, options, [*arguments, *work.rival], out, options.repeat
-            )
+        for name, other in work.rivals.items():
+            words = save_inputs(folder, replace(work, arguments=other), source)
+            rivals[name] = functools.partial(kernel_ms, options, words, out, options.repeat)
         race = take_turns(rivals, timer.rounds, report["kernel_ms"])
         again = [rivals["gpuproc"]() for _ in range(timer.rounds - 1)]
-        return Times(race, min([report["kernel_ms"], *again]), source.nbytes + result.nbytes)
+        inexact = work.inexact(options.device) if peers else {}
+        return Times(
+            {name: ms for name, ms in race.items() if ms < math.inf},
+            {name: time_peer(peer) for name, peer in inexact.items()},
+            min([report["kernel_ms"], *again]),
+            source.nbytes + result.nbytes,
+        )
 
 
 def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: float) -> Result:
@@ -99,18 +112,30 @@ def measure(options: argparse.Namespace, case: Case, timer: Timer, gb_per_s: flo
     usual = time_work(options, timer, work, work.peers(options.device))
     share = (at_odd.moved / at_odd.least_ms) / (usual.moved / usual.least_ms)
     ms = usual.race.pop("gpuproc")
-    return Result(case.name, ms, at_odd.least_ms, share, usual.moved / gb_per_s / 1e6, usual.race)
+    return Result(
+        case.name,
+        ms,
+        at_odd.least_ms,
+        share,
+        usual.moved / gb_per_s / 1e6,
+        usual.race,
+        usual.inexact,
+    )
 
 
-def show(result: Result, target: Target) -> bool:
+def show(result: Result, target: Target | None) -> bool:
     """Prints one case, and returns whether it met its target."""
     over_floor = result.ms / result.floor_ms
     print(f"{result.name}: {result.ms:.3f} ms, {over_floor:.2f}x the floor ({result.floor_ms:.3f})")
     print(f"  odd size {result.odd_ms:.3f} ms, {result.odd_share:.0%} of the speed")
     for name, ms in sorted(result.peers_ms.items(), key=lambda peer: peer[1]):
         print(f"  {name} {ms:.3f} ms: gpuproc is {ms / result.ms:.2f}x as fast")
+    for name, ms in result.inexact_ms.items():
+        print(f"  {name}, inexact, {ms:.3f} ms: gpuproc is {ms / result.ms:.2f}x as fast")
+    if not target:
+        return True
     if not result.peers_ms:
-        print("  not judged: no peer is installed", flush=True)
+        skip(result.name, "any peer")
         return True
     met = target.met(result.speedup, over_floor) and result.odd_share >= ODD_SHARE
     print(
@@ -130,7 +155,7 @@ def parse_options() -> argparse.Namespace:
         "--rounds", type=int, default=3, help="of a whole command, or of each case with --baseline"
     )
     parser.add_argument(
-        "--distinct", type=int, help="files in a folder of PNGs; the rest are links (default: all)"
+        "--distinct", type=int, help="files in a folder; the rest are links (default: all)"
     )
     parser.add_argument("--device", choices=["cuda", "cpu"], help="default: cuda if there is a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -158,7 +183,11 @@ def main() -> int:
         return not options.cases or any(case.startswith(start) for start in options.cases)
 
     # These come before this process opens the GPU, since they count gpuproc's own start.
-    whole = {**png_cases.CASES, **({camera_case.NAME: camera_case.run} if on_gpu else {})}
+    whole = {
+        **photograph_cases.CASES,
+        **png_cases.CASES,
+        **({camera_case.NAME: camera_case.run} if on_gpu else {}),
+    }
     outcomes = {name: run(options) for name, run in whole.items() if wanted(name)}
     all_met = all(met for _, met in outcomes.values())
     if options.baseline:
@@ -180,9 +209,10 @@ def main() -> int:
         if wanted(case.name):
             results.append(measure(options, case, timer, gb_per_s))
             has_target = on_gpu or case.target.on_any_device
-            all_met &= show(results[-1], case.target if has_target else Target())
+            target = case.target if has_target else Target() if case.target.on_cpu else None
+            all_met &= show(results[-1], target)
     swept = sweep.run(options, timer, list(filter(wanted, sweep.COMBINATIONS)))
-    all_met &= not any(speedup(times) < 1 for times in swept.values())
+    all_met &= not any(speedup(times) < sweep.LEAST_SPEEDUP for times in swept.values())
     commands = {}
     for command in command_cases.CASES:
         if not on_gpu and wanted(command.name):
@@ -196,7 +226,7 @@ def main() -> int:
     every_study = {**studies.STUDIES, **({} if on_gpu else scalings)}
     studied = studies.run(options, {key: run for key, run in every_study.items() if wanted(key)})
     if options.chart:
-        own = {case.name for case in CASES if case.target.on_any_device}
+        own = {case.name for case in CASES if case.work(DIVISORS["cpu"], False).rivals}
         bars = {
             result.name: result.speedup
             for result in results

@@ -31,6 +31,7 @@ class Target:
     floor: float | None = None
     # For a Work with a rival. Otherwise a CPU only has to match its peers.
     on_any_device: bool = False
+    on_cpu: bool = True  # If not, the CPU's figures are only shown.
 
     def met(self, speedup: float, over_floor: float) -> bool:
         return speedup >= (self.peer or 1) and over_floor <= (self.floor or float("inf"))
@@ -52,8 +53,10 @@ class Work:
     peers: Callable[[str], Mapping[str, Peer]]
     # Arrays that the arguments name.
     files: Mapping[str, Array] = field(default_factory=dict)
-    # Further arguments with which gpuproc is its own peer.
-    rival: list[str] = field(default_factory=list)
+    # By name, other arguments with which gpuproc is its own peer.
+    rivals: Mapping[str, list[str]] = field(default_factory=dict)
+    # By device kind, peers whose results are too rough to race. Their times are shown all the same.
+    inexact: Callable[[str], Mapping[str, Peer]] = lambda device: {}
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,22 @@ class Case:
 
 
 def installed(module: str) -> bool:
-    return importlib.util.find_spec(module) is not None
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:  # its package is missing too
+        return False
+
+
+def skip(what: str, peer: str) -> None:
+    """A skip is no miss, so it does not change the exit status."""
+    print(f"{what}: SKIPPED, as {peer} is not installed", flush=True)
+
+
+def judge(what: str, ratio: float, least: float = 0, most: float = float("inf")) -> bool:
+    met = least <= ratio <= most
+    target = f">= {least}" if least else f"<= {most}"
+    print(f"  {what}: {ratio:.2f}x, target {target}x: {'met' if met else 'MISSED'}", flush=True)
+    return met
 
 
 def random_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

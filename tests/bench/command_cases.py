@@ -15,7 +15,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import photographs
-from photographs import LARGE, SMALL, Album
+from case import judge, skip
+from photographs import HUGE, LARGE, SMALL, Album
 from program import peak_mib, scratch_folder
 from timing import speedup
 
@@ -38,6 +39,7 @@ class Command:
     # Raises unless gpuproc's output and the peer's agree.
     check: Callable[[Path], None]
     runs: int = RUNS
+    bounds_memory: bool = False  # gpuproc may take no more than any peer.
 
     def on_cpu(self, threads: int) -> list[str]:
         return [*self.arguments.split(), "--device=cpu", f"--threads={threads}"]
@@ -99,13 +101,11 @@ def thumbnail(name: str, album: Album, size: str) -> Command:
 
 def tenfold(case: Command) -> Command:
     """On ten times the pixels. ImageMagick's default policy refuses so many."""
-    width, height = (round(side * math.sqrt(10)) for side in (LARGE.width, LARGE.height))
-    album = Album(1, width, height, 10 * LARGE.file_bytes)
     return replace(
         case,
         name=f"{case.name}-tenfold",
         target=None,
-        prepare=functools.partial(prepare_photograph, album),
+        prepare=functools.partial(prepare_photograph, HUGE),
         peers={"libvips": case.peers["libvips"]},
         runs=3,
     )
@@ -143,7 +143,8 @@ CASES = [
         {"transformix": "transformix -in moving.mhd -tp affine.txt -threads {threads} -out ."},
         check_transformix,
     ),
-    *map(tenfold, ON_LARGE),
+    replace(tenfold(ON_LARGE[0]), target=1, runs=7, bounds_memory=True),
+    *map(tenfold, ON_LARGE[1:]),
     tenfold(replace(ON_LARGE[0], name="command-fast", arguments=f"{ON_LARGE[0].arguments} --fast")),
 ]
 
@@ -167,7 +168,7 @@ def race(options: argparse.Namespace, case: Command) -> dict[str, dict[str, floa
         if shutil.which(line.split()[0]):
             commands[name] = line.format(threads=options.threads).split()
         else:
-            print(f"{case.name}: {name} is not installed")
+            skip(f"a peer of {case.name}", line.split()[0])
     with scratch_folder() as folder:
         case.prepare(folder, options.photographs)
         memory = {}
@@ -186,8 +187,9 @@ def show(case: Command, figures: Mapping[str, Mapping[str, float]]) -> bool:
     if case.target is None or math.isnan(ratio):
         print(f"  {ratio:.2f}x the fastest peer; not judged", flush=True)
         return True
-    met = ratio >= case.target
-    print(f"  {ratio:.2f}x, target >= {case.target}x: {'met' if met else 'MISSED'}", flush=True)
+    met = judge("against the fastest peer", ratio, case.target)
+    if case.bounds_memory:
+        met &= judge("memory against the least peer's", 1 / speedup(figures["mib"]), most=1)
     return met
 
 

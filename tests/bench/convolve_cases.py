@@ -161,14 +161,15 @@ def picture_case(name: str, convolve: Convolve) -> Case:
 
     def work(divisor: int, odd: bool) -> Work:
         side = round(SIDE / 2 / divisor**0.5)
+        arguments = ["convolve", "--layout", "hwc", "--kernel", "kernel.npy"]
         return Work(
             (side + odd, side - odd, 3),
             np.uint8,
-            ["convolve", "--layout", "hwc", "--kernel", "kernel.npy"],
+            arguments,
             convolve.check,
             lambda _: {},
             {"kernel.npy": convolve.kernel},
-            ["--method", "fft"],
+            {"--method fft": [*arguments, "--method", "fft"]},
         )
 
     return Case(name, Target(peer=1 / 2.5, on_any_device=True), work)

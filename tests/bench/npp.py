@@ -50,6 +50,8 @@ class StreamContext(ctypes.Structure):
 
 @functools.cache
 def library(name: str) -> ctypes.CDLL:
+    if not (TOOLKIT / name).exists():
+        raise ImportError(name=name)
     ctypes.CDLL(str(TOOLKIT / "libnppc.so"), ctypes.RTLD_GLOBAL)
     return ctypes.CDLL(str(TOOLKIT / name))
 

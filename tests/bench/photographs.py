@@ -19,16 +19,24 @@ class Album:
     width: int
     height: int
     file_bytes: int
+    quality: int = 90
+    progressive: bool = False
 
 
 LARGE = Album(8000, 4032, 3024, 1_850_000)
 SMALL = Album(100_000, 500, 375, 52_000)
+FINE = replace(LARGE, count=2000, quality=92)
+PROGRESSIVE = replace(FINE, progressive=True)
+SMALL_PROGRESSIVE = replace(SMALL, count=50_000, progressive=True)
+HUGE = Album(1, 12750, 9563, 10 * LARGE.file_bytes)
 
 
 def cut(canvas: Array, album: Album, place: int) -> bytes:
     y, x = divmod(place, SHIFTS)
     picture = canvas[y : y + album.height, x : x + album.width]
-    return cv2.imencode(".jpg", picture, QUALITY)[1].tobytes()
+    settings = [cv2.IMWRITE_JPEG_QUALITY, album.quality]
+    settings += [cv2.IMWRITE_JPEG_PROGRESSIVE, int(album.progressive)]
+    return cv2.imencode(".jpg", picture, settings)[1].tobytes()
 
 
 def make_canvas(source: Path, album: Album) -> Array:
@@ -69,10 +77,12 @@ def make(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:
     return files
 
 
-def make_linked(folder: Path, album: Album, sources: Path, threads: int) -> list[Path]:
+def make_linked(
+    folder: Path, album: Album, sources: Path, threads: int, distinct: int = DISTINCT
+) -> list[Path]:
     """Quick to make, and small: most of the files are hard links to the first few."""
-    files = make(folder, replace(album, count=DISTINCT), sources, threads)
-    for i in range(DISTINCT, album.count):
+    files = make(folder, replace(album, count=min(distinct, album.count)), sources, threads)
+    for i in range(distinct, album.count):
         files.append(folder / f"{i:06}.jpg")
-        files[i].hardlink_to(files[i % DISTINCT])
+        files[i].hardlink_to(files[i % distinct])
     return files

@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
+import libvips
 import numpy as np
-from case import ODD_SHARE, Array, installed
+from case import ODD_SHARE, Array, installed, judge, skip
 from photographs import LARGE
 from PIL import Image
 from png_files import Files, as_camera, by_opencv, photograph, screenshot
@@ -65,13 +66,6 @@ FOLDERS = [
     ),
     Folder("png-sharpen", CAMERA, 1000, "convolve --kernel sharpen", sharpen, 8),
 ]
-
-
-def judge(what: str, ratio: float, least: float = 0, most: float = float("inf")) -> bool:
-    met = least <= ratio <= most
-    target = f">= {least}" if least else f"<= {most}"
-    print(f"  {what}: {ratio:.2f}x, target {target}x: {'met' if met else 'MISSED'}", flush=True)
-    return met
 
 
 def seconds_of(work: Callable[[], object], runs: int, out: Path | None = None) -> float:
@@ -191,11 +185,8 @@ def run_folder(case: Folder, options: argparse.Namespace) -> tuple[Figures, bool
 
 def run_blur(name: str, files: Files, options: argparse.Namespace) -> tuple[Figures, bool]:
     if not installed("pyvips"):
-        print(f"{name}: skipped, as pyvips is not installed")
+        skip(name, "pyvips")
         return {}, True
-    import pyvips
-
-    pyvips.cache_set_max(0)
     with scratch_folder() as root:
         (source,) = files.make(options, root / "in", 1)
         arguments: list[str | Path] = ["convolve", "--kernel", "gaussian:4", source]
@@ -206,14 +197,10 @@ def run_blur(name: str, files: Files, options: argparse.Namespace) -> tuple[Figu
             "-o",
             root / "ours.png",
         ]
-
-        def libvips() -> None:
-            image = pyvips.Image.new_from_file(str(source), access="sequential")
-            image.gaussblur(4).pngsave(str(root / "peer.png"), compression=1)
-
+        peer = functools.partial(libvips.convert, libvips.blur, source, root / "peer.png")
         ms = {
             "gpuproc": seconds_of(lambda: subprocess.check_call(command), 3 * options.rounds) * 1e3,
-            "libvips": seconds_of(libvips, 3 * options.rounds) * 1e3,
+            "libvips": seconds_of(peer, 3 * options.rounds) * 1e3,
         }
         ours, theirs = (np.asarray(Image.open(root / f"{who}.png")) for who in ("ours", "peer"))
         assert cv2.PSNR(ours, theirs) > 30

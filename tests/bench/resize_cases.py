@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -22,6 +22,8 @@ TORCH_FILTERS = {
     "cubic": "bicubic",
     "lanczos3": "bicubic",  # the nearest that it has, and less work
 }
+LEVELS = np.arange(256, dtype=np.float32)
+LIGHT = np.where(LEVELS <= 10, LEVELS / 255 / 12.92, ((LEVELS / 255 + 0.055) / 1.055) ** 2.4)
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,19 @@ class Resize:
     filter: str
     width: int
     height: int
+    linear_light: bool = False
 
     def check(self, source: Array, result: Array) -> None:
         """The first and the last plane, against Pillow on floats."""
         for end in (0, -1):
             index: Any = (end, end) if self.layout == "nchw" else (end, ..., end)
-            plane = Image.fromarray(source[index].astype(np.float32))
+            samples = source[index].astype(np.float32)
+            plane = Image.fromarray(LIGHT[source[index]] if self.linear_light else samples)
             expected = np.asarray(
                 plane.resize((self.width, self.height), PILLOW_FILTERS[self.filter])
             )
+            if self.linear_light:
+                expected = np.interp(expected, LIGHT, LEVELS)
             if result.dtype == np.uint8:
                 np.testing.assert_allclose(result[index], expected.clip(0, 255), atol=0.6)
             else:
@@ -87,6 +93,8 @@ class Resize:
 
     def peers(self, device: str) -> dict[str, Peer]:
         peers: dict[str, Peer] = {}
+        if self.linear_light:
+            return peers
         torch_name = "torch cubic" if self.filter == "lanczos3" else "torch"
         if device == "cpu":
             if installed("torch"):
@@ -98,7 +106,8 @@ class Resize:
         peers[torch_name] = self.torch_peer
         if self.filter == "linear":
             peers["torch.compile"] = functools.partial(self.torch_peer, compiled=True)
-        if self.layout == "nhwc":
+        # NPP's Lanczos filter skips samples below a ratio of 1/6.
+        if self.layout == "nhwc" and self.width >= UHD[2] / 6:
             for how in ("each image", "as one image", "batch"):
                 if (how, self.filter) != ("batch", "lanczos3"):
                     peers[f"NPP {how}"] = functools.partial(self.npp_peer, how=how)
@@ -114,14 +123,16 @@ def resize_case(
         height_axis = resize.layout.index("h")
         sides[height_axis] += odd
         sides[height_axis + 1] -= odd
-        sized = Resize(resize.layout, resize.filter, resize.width - odd, resize.height + odd)
-        arguments = f"resize --layout {sized.layout} --size {sized.width}x{sized.height}"
+        sized = replace(resize, width=resize.width - odd, height=resize.height + odd)
+        line = f"resize --layout {sized.layout} --size {sized.width}x{sized.height}"
+        plain = [*line.split(), "--filter", sized.filter]
         return Work(
             tuple(sides),
             np.float16 if planar else np.uint8,
-            [*arguments.split(), "--filter", sized.filter],
+            [*plain, "--linear-light"] if sized.linear_light else plain,
             sized.check,
             sized.peers,
+            rivals={"gpuproc without linear light": plain} if sized.linear_light else {},
         )
 
     return Case(name, target, work)
@@ -134,6 +145,13 @@ CASES = [
     ),
     resize_case("resize-u8-down", Target(peer=2), UHD, Resize("nhwc", "lanczos3", 1280, 720)),
     resize_case("resize-u8-box", Target(peer=1.5), UHD, Resize("nhwc", "box", 1280, 720)),
+    resize_case("resize-u8-steep", Target(floor=4), UHD, Resize("nhwc", "lanczos3", 128, 72)),
+    resize_case(
+        "resize-u8-linear-light",
+        Target(peer=0.5, on_cpu=False),
+        UHD,
+        Resize("nhwc", "lanczos3", 1280, 720, linear_light=True),
+    ),
     resize_case(
         "resize-u8-up", Target(peer=3), (16, 1080, 1920, 3), Resize("nhwc", "linear", 3840, 2160)
     ),

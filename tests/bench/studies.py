@@ -1,5 +1,5 @@
-"""Figures of gpuproc alone, which have no target: where the FFT pays, the slow paths, scaling
-with threads, streaming, and PNG's levels."""
+"""Figures of gpuproc alone, which have no target: where the FFT pays, long signals, tight clusters,
+scaling with threads, streaming, and PNG's levels."""
 
 import argparse
 import functools
@@ -108,10 +108,6 @@ def png(options: argparse.Namespace) -> dict[str, float]:
 
 
 SIDES = (9, 13, 17, 21, 31)
-FRAMES = {
-    "steep": "resize --layout nhwc --size 128x72",
-    "linear light": "resize --layout nhwc --size 1280x720 --linear-light",
-}
 SIGNAL = {"1,001 taps": "convolve --kernel gaussian:125", "zoom": "warp --zoom 1.1"}
 STUDIES: dict[str, Study] = {
     "study/crossover": Shape(
@@ -124,7 +120,6 @@ STUDIES: dict[str, Study] = {
         },
         {f"{side}.npy": (side, side) for side in SIDES},
     ),
-    "study/frames": Shape((32, 2160, 3840, 3), "u1", FRAMES),
     "study/signal": Shape((1 << 26,), "f4", SIGNAL),
     "study/32-clusters": search(functools.partial(in_clusters, 32, 20)),
     "study/2-clusters": search(functools.partial(in_clusters, 2, 20)),

@@ -1,11 +1,11 @@
 """The encode and residual cases and their peers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from case import Array, Case, Peer, Target, Work, checked, installed
+from case import Array, Case, Peer, Target, Work, checked, installed, on_host
 
 BANDS = 10
 CHECKED_ROWS = 2000
@@ -183,6 +183,24 @@ class Nearest:
             peers["Faiss"] = self.faiss_peer
         return checked(peers, self.check_peer)
 
+    def tf32_peer(self, source: Any) -> Callable[[], Any]:
+        import torch
+
+        search = torch_peer(torch_assign, self.centroids)(source)
+
+        def run() -> Any:
+            torch.backends.cuda.matmul.allow_tf32 = True
+            result = search()
+            torch.backends.cuda.matmul.allow_tf32 = False
+            return result
+
+        share = self.right_rows(on_host(source), on_host(run()))
+        print(f"TF32 finds the nearest centroid for {share:.1%} of the rows")
+        return run
+
+    def inexact(self, device: str) -> dict[str, Peer]:
+        return {"torch with TF32": self.tf32_peer} if device == "cuda" else {}
+
 
 def residual_work(vectors: int, given: bool) -> Callable[[int, bool], Work]:
     def work(divisor: int, odd: bool) -> Work:
@@ -195,7 +213,8 @@ def residual_work(vectors: int, given: bool) -> Callable[[int, bool], Work]:
             files["ids.npy"] = generator.integers(0, count, rows, np.int32)
             arguments += ["--ids", "ids.npy"]
             kind = Given(files["book.npy"], files["ids.npy"])
-        return Work((rows, width), np.float32, arguments, kind.check, kind.peers, files)
+        work = Work((rows, width), np.float32, arguments, kind.check, kind.peers, files)
+        return replace(work, inexact=kind.inexact) if isinstance(kind, Nearest) else work
 
     return work
 

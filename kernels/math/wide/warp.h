@@ -40,7 +40,8 @@ GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, gp_pl
                              gp_footing *footing) {
     const double far = 0x1p60;
     footing->in_bounds = true;
-    place.at[GP_X] += axes == 1 ? plan->first_output : 0;
+    const bool is_image = axes == 2; /* so it is no section, which spares the sums */
+    place.at[GP_X] += is_image ? 0 : plan->first_output;
     GP_UNROLL
     for (int axis = 0; axis < axes; axis++) {
         double position = gp_wide_product(plan->matrix[axis], axes, place);
@@ -52,7 +53,7 @@ GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, gp_pl
         position = fabs(position - half) < GP_WIDE_SNAP ? half : position;
         const double whole = floor(position);
         const int64_t first = footing->first[axis] =
-            (int64_t)whole + 1 - taps / 2 - (axes == 1 ? plan->first_input : 0);
+            (int64_t)whole + 1 - taps / 2 - (is_image || axis != GP_X ? 0 : plan->first_input);
         const int64_t halves = 2 * first + (position - whole >= 0.5);
         const gp_range bounds = plan->grid.bounds[axis];
         footing->in_bounds &= halves >= bounds.begin && halves < bounds.end;
