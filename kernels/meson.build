@@ -14,7 +14,7 @@ kernel_sources = files(
   'cpu/mix/mix.c',
   'cpu/posenc/posenc.c',
   'cpu/remap/remap.c',
-  'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
+  'cpu/resample/open_sums.c', 'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
   'cpu/runtime/device.c',
   'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
   'cpu/wide/wide.c',

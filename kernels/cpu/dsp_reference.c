@@ -119,6 +119,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .convert_channels = gp_convert_channels,
         .convert_colour = gp_convert_colours,
         .sum_rows = sum_rows_c,
+        .end_run = gp_end_run,
         .sharpen = gp_sharpen_row,
         .keep_alpha = gp_keep_alpha_row,
         .filter_rows = gp_filter_rows_c,

@@ -12,9 +12,11 @@
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/jpeg/decode_rows.h"
 #include "kernels/cpu/jpeg/encode_rows.h"
+#include "kernels/cpu/jpeg/read_codes.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/filter_rows.h"
 #include "kernels/cpu/resample/shuffle_rows.h"
+#include "kernels/cpu/resample/spread_rows.h"
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/simd/vector.h"
 #include "kernels/cpu/warp/interpolate.h"
@@ -50,6 +52,8 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .sum_loading = gp_sum_loading_simd,
         .sum_storing = gp_sum_storing_simd,
         .sum_bytes = gp_sum_bytes_simd,
+        .spread_rows = gp_spread_rows_simd,
+        .end_run = gp_end_run,
         .sharpen = gp_sharpen_row,
         .keep_alpha = gp_keep_alpha_row,
         .filter_rows = gp_filter_rows_simd,
@@ -69,7 +73,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .run_wide = gp_run_wide,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
-        .jpeg = {gp_walk_scan_chunk, gp_skip_blocks, gp_decode_mcu_row, gp_merge_row,
-                 gp_encode_group},
+        .jpeg = {gp_walk_scan_chunk, gp_skip_blocks, gp_read_group, gp_transform_group,
+                 gp_merge_row, gp_encode_group},
     };
 }

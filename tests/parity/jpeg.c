@@ -133,7 +133,7 @@ static void check_decoder(sample *s, const gp_jpeg_loops *loops, int level) {
     const int64_t height = s->file.frame.height;
     uint8_t *out = filled(height * s->row_bytes, 0);
     gp_jpeg_decoder *decoder = gp_jpeg_decoder_open(
-        &s->file, loops, (int)random_in(&s->random, 1, 4), (gp_scan_observer){0});
+        &s->file, loops, (int)random_in(&s->random, 1, 5), (gp_scan_observer){0});
     for (gp_range rows = {0, 0}; rows.end < height;) {
         rows.begin = one_in(&s->random, 3) ? random_in(&s->random, rows.end, height) : rows.end;
         rows.end = random_in(&s->random, rows.begin, height);

@@ -53,7 +53,7 @@ static bool decode_one(const gp_jpeg *file) {
 /* A few stripes, as far as its leader has come. */
 static void walk_scan(gp_progressive_file file, const gp_progression *all, gp_partial_scan *scan) {
     enum { STRIPES = 20 };
-    gp_stripe stripe;
+    gp_stripe stripe = {0};
     for (int i = 0; i < STRIPES && scan->progress.block < scan->blocks && !scan->progress.faulty;
          i++) {
         const int block = scan->progress.block;

@@ -63,6 +63,17 @@ static inline void gp_sharpen_row(float amount, float *blurred, const float *ori
         blurred[i] = gp_sharpen(amount, original[i], blurred[i]);
 }
 
+static inline void gp_end_run(double *restrict totals, float *restrict sums, float *restrict out,
+                              int64_t count) {
+    for (int64_t i = 0; !out && i < count; i++)
+        totals[i] += (double)sums[i];
+    for (int64_t i = 0; out && i < count; i++) {
+        out[i] = (float)(totals[i] + (double)sums[i]);
+        totals[i] = 0;
+    }
+    memset(sums, 0, (size_t)count * sizeof *sums);
+}
+
 static inline void gp_leave_srgb(const gp_load *load, float *row, int64_t count) {
     const gp_load own = *load;
     for (int64_t i = 0; own.srgb_white != 0.0F && i < count; i++)

@@ -84,14 +84,33 @@ GP_MATH void apply_alpha(const gp_load *load, int channels, float *row, int64_t 
         gp_unpremultiply_row(row + i, channels, count - i);
 }
 
+/* Each byte has been converted once, and is now looked up. */
+static inline void load_light(const gp_load *load, float *out, const uint8_t *in, int64_t count) {
+    static _Thread_local float light[UINT8_MAX + 1];
+    static _Thread_local float white;
+    for (int i = 0; white != load->srgb_white && i <= UINT8_MAX; i++)
+        light[i] = gp_srgb_to_linear((float)i, load->srgb_white);
+    white = load->srgb_white;
+    const float *const table = light;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; i++)
+        out[i] = table[in[i]];
+    for (int64_t i = load->alpha - 1; load->alpha && i < count; i += load->alpha)
+        out[i] = in[i];
+}
+
 static inline void gp_load_simd(const gp_load *load, float *out, const void *in, int64_t count) {
-    if (count >= LANES && gp_has_vectors(load->dtype)) {
+    const bool looks_up = load->dtype == GP_U8 && load->srgb_white != 0.0F;
+    if (looks_up) {
+        load_light(load, out, in, count);
+    } else if (count >= LANES && gp_has_vectors(load->dtype)) {
         WITH_VECTOR_DTYPE(load_row, load->dtype, out, in, count);
     } else {
         for (int64_t i = 0; i < count; i++)
             out[i] = gp_sample_load(load->dtype, in, i);
     }
-    gp_leave_srgb(load, out, count);
+    if (!looks_up)
+        gp_leave_srgb(load, out, count);
     if (load->alpha == 2)
         apply_alpha(load, 2, out, count);
     else if (load->alpha == 4)

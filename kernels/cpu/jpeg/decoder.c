@@ -1,4 +1,6 @@
 /* Each read is cut into bands of MCU rows, and a thread takes a band from its codes to its pixels.
+ * An index says where each band starts. Making one takes over half as long as reading the codes, so
+ * a few threads do without: each band is then one row, and they read the codes in turn.
  *
  * Where chroma is halved down the picture, the two rows of pixels at the seam between MCU rows need
  * the chroma of both. So a band leaves its edges at its seams, and whichever neighbour finishes
@@ -7,24 +9,32 @@
 
 #include "kernels/base/pool.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
-enum { MOST_THREADS = 64, BANDS_PER_THREAD = 3, MOST_BANDS = MOST_THREADS * BANDS_PER_THREAD };
+enum {
+    MOST_THREADS = 64,
+    MOST_IN_TURN = 3, /* threads */
+    BANDS_PER_THREAD = 4,
+    MOST_BANDS = MOST_THREADS * BANDS_PER_THREAD,
+};
 
 struct gp_jpeg_decoder {
     gp_scan_lookup lookup;
     gp_jpeg_loops loops;
     gp_scan_observer observer;
     gp_scan_index index;
-    bool has_runs;
+    bool has_runs, in_turn;
+    int groups; /* in a row of MCUs */
     int threads;
     int mcu_height;
     int64_t pitches[3], edge_bytes, row_bytes;
 
-    uint8_t *planes; /* a row of MCUs for each thread */
-    uint8_t *edges;  /* the upper and the lower one of each seam */
-    uint8_t *spare;  /* the rows of the last MCUs that the last read did not ask for */
+    gp_block_lanes *levels; /* a row of MCUs for each thread, if they read in turn */
+    uint8_t *planes;        /* a row of MCUs for each thread */
+    uint8_t *edges;         /* the upper and the lower one of each seam */
+    uint8_t *spare;         /* the rows of the last MCUs that the last read did not ask for */
     atomic_int edges_ready[MOST_BANDS + 1];
     int next_mcu_row;
     gp_scan_cursor cursor; /* at that row */
@@ -33,7 +43,8 @@ struct gp_jpeg_decoder {
     gp_range rows, mcu_rows;
     uint8_t *out;
     int64_t bands;
-    gp_scan_cursor end;
+    gp_scan_cursor end;       /* of the last band that has read its codes */
+    atomic_int_fast64_t turn; /* the band that may read next */
     atomic_bool failed;
 };
 
@@ -137,6 +148,40 @@ static bool seek(const gp_jpeg_decoder *d, gp_scan_cursor *cursor, int64_t mcu_r
     return usual;
 }
 
+static bool decode_row(const gp_jpeg_decoder *d, gp_scan_cursor *cursor,
+                       const gp_plane_rows *planes) {
+    gp_block_lanes sets[GP_MOST_MCU_BLOCKS];
+    const uint8_t *from = cursor->reader.next;
+    bool usual = true;
+    for (int group = 0; usual && group < d->groups; group++)
+        usual = d->loops.read(&d->lookup, cursor, group, sets) &&
+                d->loops.transform(&d->lookup, sets, group, planes, d->pitches);
+    report_progress(d, from, cursor->reader.next);
+    return usual;
+}
+
+/* The band before this one is already under way, so the wait is short. */
+static bool decode_row_in_turn(gp_jpeg_decoder *d, int64_t band, int worker,
+                               const gp_plane_rows *planes) {
+    const int64_t blocks = d->lookup.tables.blocks;
+    gp_block_lanes *sets = d->levels + blocks * worker * d->groups;
+    while (d->turn != band)
+        sched_yield();
+    gp_scan_cursor cursor = band ? d->end : d->cursor;
+    bool usual = !d->failed && seek(d, &cursor, band_start(d, band));
+    const uint8_t *from = cursor.reader.next;
+    for (int group = 0; usual && group < d->groups; group++)
+        usual = d->loops.read(&d->lookup, &cursor, group, sets + group * blocks);
+    if (!usual)
+        d->failed = true;
+    d->end = cursor;
+    d->turn++;
+    report_progress(d, from, cursor.reader.next);
+    for (int group = 0; usual && group < d->groups; group++)
+        usual = d->loops.transform(&d->lookup, sets + group * blocks, group, planes, d->pitches);
+    return usual;
+}
+
 static void decode_band(void *context, int64_t band, int worker) {
     gp_jpeg_decoder *d = context;
     const gp_range own = {band_start(d, band), band_start(d, band + 1)};
@@ -144,12 +189,12 @@ static void decode_band(void *context, int64_t band, int worker) {
     const gp_plane_rows top = plane_rows(d, worker, 0, 0);
     const gp_plane_rows kept = edge_rows(d, band + 1, false);
     gp_scan_cursor cursor = d->cursor;
-    bool usual = seek(d, &cursor, own.begin);
+    bool usual = d->in_turn || seek(d, &cursor, own.begin);
     for (int64_t row = own.begin; usual && row < own.end; row++) {
-        const uint8_t *from = cursor.reader.next;
-        if (!(usual = d->loops.decode(&d->lookup, &cursor, &top, d->pitches)))
+        usual =
+            d->in_turn ? decode_row_in_turn(d, band, worker, &top) : decode_row(d, &cursor, &top);
+        if (!usual)
             break;
-        report_progress(d, from, cursor.reader.next);
         extend_chroma(d, worker);
         if (has_seams && row == own.begin) {
             copy_edge(d, edge_rows(d, band, true), top);
@@ -163,17 +208,20 @@ static void decode_band(void *context, int64_t band, int worker) {
     }
     if (!usual)
         d->failed = true;
-    else if (band + 1 == d->bands)
-        d->end = cursor;
-    else if (has_seams)
+    else if (band + 1 < d->bands && has_seams)
         leave_edge(d, band + 1);
+    else if (band + 1 == d->bands && !d->in_turn)
+        d->end = cursor;
 }
 
 static bool decode_mcu_rows(gp_jpeg_decoder *d) {
     const gp_jpeg_frame *frame = &d->lookup.frame;
     const int64_t pixels = gp_length(d->mcu_rows) * d->mcu_height * frame->width;
     const int64_t most = gp_min(gp_length(d->mcu_rows), (int64_t)d->threads * BANDS_PER_THREAD);
-    d->bands = d->threads > 1 ? gp_clamp(pixels / (GP_JPEG_THREAD_PIXELS / 4), 1, most) : 1;
+    d->bands = d->in_turn       ? most
+               : d->threads > 1 ? gp_clamp(pixels / (GP_JPEG_THREAD_PIXELS / 4), 1, most)
+                                : 1;
+    d->turn = 0;
     d->edges_ready[0] = d->mcu_rows.begin == d->next_mcu_row && d->next_mcu_row > 0;
     for (int64_t seam = 1; seam <= d->bands; seam++)
         d->edges_ready[seam] = 0;
@@ -205,25 +253,34 @@ bool gp_jpeg_decoder_read(gp_jpeg_decoder *d, gp_range rows, uint8_t *out) {
         return true;
     d->rows = rows;
     d->out = out;
-    d->mcu_rows =
-        (gp_range){gp_clamp((rows.begin - reach) / d->mcu_height, d->next_mcu_row, last - 1),
-                   gp_min(gp_ceil_div(rows.end + reach, d->mcu_height), last)};
-    if (d->mcu_rows.begin > d->next_mcu_row)
+    gp_range left = {gp_clamp((rows.begin - reach) / d->mcu_height, d->next_mcu_row, last - 1),
+                     gp_min(gp_ceil_div(rows.end + reach, d->mcu_height), last)};
+    if (left.begin > d->next_mcu_row)
         add_runs(d);
-    return !gp_length(d->mcu_rows) || decode_mcu_rows(d);
+    const int64_t most = d->in_turn ? (int64_t)d->threads * BANDS_PER_THREAD : last;
+    bool usual = true;
+    for (; usual && left.begin < left.end; left.begin += most) {
+        d->mcu_rows = (gp_range){left.begin, gp_min(left.begin + most, left.end)};
+        usual = decode_mcu_rows(d);
+    }
+    return usual;
 }
 
 /* The memory is zeroed, since whole vectors are read from a plane's margins. */
 static bool allocate(gp_jpeg_decoder *d) {
     const gp_jpeg_frame *frame = &d->lookup.frame;
-    const int64_t groups = gp_ceil_div(gp_mcus_across(frame), GP_GROUP_MCUS);
+    const int64_t groups = d->groups = (int)gp_ceil_div(gp_mcus_across(frame), GP_GROUP_MCUS);
     for (int c = 0; c < 3; c++)
         d->pitches[c] = groups * GP_GROUP_MCUS * 8 * (c ? 1 : frame->across) + GP_PLANE_MARGIN + 64;
     d->edge_bytes = d->pitches[0] + 2 * d->pitches[1] + GP_PLANE_MARGIN;
     d->planes = calloc((size_t)d->threads, (size_t)planes_bytes(d));
     d->edges = calloc(2 * ((size_t)d->threads * BANDS_PER_THREAD + 1), (size_t)d->edge_bytes);
     d->spare = malloc((size_t)(d->mcu_height * d->row_bytes));
-    return d->planes && d->edges && d->spare;
+    if (d->in_turn)
+        d->levels =
+            aligned_alloc(_Alignof(gp_block_lanes),
+                          (size_t)(groups * d->threads * gp_mcu_blocks(frame)) * sizeof *d->levels);
+    return d->planes && d->edges && d->spare && (d->levels || !d->in_turn);
 }
 
 gp_jpeg_decoder *gp_jpeg_decoder_open(const gp_jpeg *file, const gp_jpeg_loops *loops, int threads,
@@ -237,11 +294,12 @@ gp_jpeg_decoder *gp_jpeg_decoder_open(const gp_jpeg *file, const gp_jpeg_loops *
     d->mcu_height = 8 * file->frame.down;
     d->row_bytes = (int64_t)file->frame.width * file->frame.components;
     d->cursor = gp_scan_cursor_at(&d->lookup, 0, &(gp_origin){0});
-    if (threads > 1) {
+    d->in_turn = threads > 1 && threads <= MOST_IN_TURN;
+    if (threads > MOST_IN_TURN) {
         add_runs(d);
         d->index = gp_scan_index_make(&d->lookup, loops, threads, observer);
     }
-    d->threads = d->index.count ? (int)gp_min(threads, MOST_THREADS) : 1;
+    d->threads = d->index.count || d->in_turn ? (int)gp_min(threads, MOST_THREADS) : 1;
     if (allocate(d))
         return d;
     gp_jpeg_decoder_close(d);
@@ -252,6 +310,7 @@ void gp_jpeg_decoder_close(gp_jpeg_decoder *d) {
     if (!d)
         return;
     free(d->index.origins);
+    free(d->levels);
     free(d->planes);
     free(d->edges);
     free(d->spare);

@@ -1,5 +1,5 @@
 /* The CPU's JPEG codec takes a group of MCUs at a time. Each block of the group has a lane of its
- * own, so the transforms need no transposing, and the shared arithmetic compiles to vectors. */
+ * own, so the transforms need no transposing. */
 #ifndef GP_KERNELS_CPU_JPEG_GROUP_H
 #define GP_KERNELS_CPU_JPEG_GROUP_H
 

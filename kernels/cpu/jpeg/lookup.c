@@ -29,6 +29,16 @@ static void tabulate(uint32_t *entries, const gp_huffman_code *code, bool ac) {
         entries[filled] = entry_of(0, 0, ac);
 }
 
+static void add_levels(uint32_t *restrict levels, const uint32_t *restrict codes) {
+    for (int bits = 0; bits < ENTRIES; bits++) {
+        const int spare = GP_LOOKUP_BITS - (int)(codes[bits] & 0xff);
+        const int most = (int)(codes[bits] >> 16);
+        const int digits = bits >> (spare & 15) & most;
+        const uint32_t level = (uint32_t)(digits > most / 2 ? digits : digits - most);
+        levels[bits] = spare < 0 ? 0 : level << 16 | (codes[bits] & 0xffff);
+    }
+}
+
 void gp_scan_lookup_init(gp_scan_lookup *lookup, const gp_jpeg_frame *frame,
                          const gp_jpeg_scan *scan, const uint8_t *bytes) {
     lookup->tables.scan = *scan;
@@ -37,6 +47,17 @@ void gp_scan_lookup_init(gp_scan_lookup *lookup, const gp_jpeg_frame *frame,
     gp_scan_set_blocks(&lookup->tables, frame);
     for (int i = 0; i < 4; i++)
         tabulate(lookup->codes[i / 2][i % 2], &scan->codes[i / 2][i % 2], i % 2);
+    for (int i = 0; i < 2; i++)
+        add_levels(lookup->levels[i], lookup->codes[i][1]);
+    for (int c = 0; c < frame->components; c++) {
+        gp_dequantiser *own = &lookup->dequantisers[c];
+        for (int i = 0; i < GP_BLOCK_SAMPLES; i++) {
+            own->places[scan->order[i]] = (uint16_t)(i * GP_GROUP_MCUS);
+            own->steps[scan->order[i]] = scan->steps[c][i];
+            own->most[scan->order[i]] =
+                (int16_t)((GP_SANE_COEFFICIENT - 1) / gp_max(scan->steps[c][i], 1));
+        }
+    }
 }
 
 static uint32_t run_of(const uint32_t *codes, int bits) {

@@ -16,6 +16,13 @@ static inline uint32_t gp_lookup_entry(int length, int advance, int rest) {
     return (uint32_t)length | (uint32_t)advance << 8 | (uint32_t)rest << 16;
 }
 
+/* For each coefficient of a component, row by row. */
+typedef struct gp_dequantiser {
+    uint16_t places[GP_BLOCK_SAMPLES]; /* from a lane's first level in a gp_block_lanes */
+    uint16_t steps[GP_BLOCK_SAMPLES];
+    int16_t most[GP_BLOCK_SAMPLES]; /* that a sane level can be */
+} gp_dequantiser;
+
 typedef struct gp_scan_lookup {
     gp_scan_tables tables; /* Their `quick` is filled in only with `runs`. */
     gp_jpeg_frame frame;
@@ -25,7 +32,13 @@ typedef struct gp_scan_lookup {
      * coefficients that it moves on by, and a mask for its value. */
     uint32_t codes[2][2][1 << GP_LOOKUP_BITS];
 
-    /* The same for all the AC codes that these bits show. In place of the mask is the advance
+    /* The same for an AC code whose value these bits show too, with that in place of the mask. Any
+     * other entry has a length of 0. */
+    uint32_t levels[2][1 << GP_LOOKUP_BITS];
+
+    gp_dequantiser dequantisers[3];
+
+    /* As `codes`, for all the AC codes that these bits show. In place of the mask is the advance
      * without the last of them. */
     uint32_t runs[2][1 << GP_LOOKUP_BITS];
 } gp_scan_lookup;

@@ -42,11 +42,14 @@ typedef struct gp_jpeg_loops {
     /* gp_scan_chunk_walk. */
     gp_scan_chunk (*walk)(const gp_scan_lookup *lookup, int index, int state);
 
-    /* These two are false if the scan is damaged or unusual. The first goes on to block `end`. The
-     * second fills the planes from these rows down, with whole groups. */
+    /* These three are false if the scan is damaged or unusual. The first goes on to block `end`.
+     * The second reads a group of a row of MCUs, with each block's levels in the scan's order. The
+     * third makes that group's part of the planes, from these rows down. */
     bool (*skip)(const gp_scan_lookup *lookup, gp_scan_cursor *cursor, int end);
-    bool (*decode)(const gp_scan_lookup *lookup, gp_scan_cursor *cursor,
-                   const gp_plane_rows *planes, const int64_t pitches[3]);
+    bool (*read)(const gp_scan_lookup *lookup, gp_scan_cursor *cursor, int group,
+                 gp_block_lanes *sets);
+    bool (*transform)(const gp_scan_lookup *lookup, const gp_block_lanes *sets, int group,
+                      const gp_plane_rows *planes, const int64_t pitches[3]);
 
     /* Row `y` of the pixels. Each row of chroma must have its edge samples once more beside it. */
     void (*merge)(const gp_jpeg_frame *frame, const gp_plane_rows *near, const gp_plane_rows *far,

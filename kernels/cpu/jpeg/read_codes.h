@@ -3,6 +3,7 @@
 #ifndef GP_KERNELS_CPU_JPEG_READ_CODES_H
 #define GP_KERNELS_CPU_JPEG_READ_CODES_H
 
+#include "kernels/base/size.h"
 #include "kernels/cpu/jpeg/lookup.h"
 #include "kernels/math/bits.h"
 
@@ -117,51 +118,44 @@ static inline bool gp_skip_blocks(const gp_scan_lookup *lookup, gp_scan_cursor *
     return usual;
 }
 
-/* Where one block's coefficients go. */
-typedef struct block_target {
-    int16_t *lane;
-    const uint8_t *steps, *order;
-    uint32_t excess; /* as from gp_excess, over all the values */
-} block_target;
-
-GP_MATH void put_coefficient(block_target *to, int index, int level) {
-    const int value = level * to->steps[index];
-    to->lane[(ptrdiff_t)to->order[index] * GP_GROUP_MCUS] = (int16_t)value;
-    to->excess |= gp_excess(value, GP_SANE_COEFFICIENT);
-}
-
 /* Returns whether the block goes on. */
 GP_MATH bool read_code(const gp_scan_lookup *lookup, gp_scan_reader *reader, bool chroma,
-                       block_target *to, int *last) {
-    const uint32_t entry = look_up_code(lookup, chroma, true, reader->bits);
-    const int level = take_code(reader, entry);
+                       int16_t *lane, int64_t *last) {
+    uint32_t entry = lookup->levels[chroma][reader->bits >> (64 - GP_LOOKUP_BITS)];
+    int level = (int32_t)entry >> 16;
+    if (__builtin_expect((uint8_t)entry != 0, 1)) {
+        reader->bits <<= entry & 63;
+        reader->count -= (uint8_t)entry;
+    } else {
+        entry = look_up_code(lookup, chroma, true, reader->bits);
+        level = take_code(reader, entry);
+    }
     *last += advance_of(entry);
-    if (*last > LAST_COEFFICIENT)
-        return false;
-    put_coefficient(to, *last, level);
+    if (*last <= LAST_COEFFICIENT)
+        lane[*last * GP_GROUP_MCUS] = (int16_t)level;
     return *last < LAST_COEFFICIENT;
 }
 
 GP_MATH bool read_block(const gp_scan_lookup *lookup, gp_scan_reader *reader, bool chroma,
-                        int16_t *dc, block_target *to) {
+                        int16_t *dc, int16_t *lane) {
     refill_words(lookup, reader);
     const uint32_t first = look_up_code(lookup, chroma, false, reader->bits);
-    *dc = (int16_t)(*dc + take_code(reader, first));
-    put_coefficient(to, 0, *dc);
-    int last = 0;
-    while (read_code(lookup, reader, chroma, to, &last)) {
+    *lane = *dc = (int16_t)(*dc + take_code(reader, first));
+    int64_t last = 0;
+    while (read_code(lookup, reader, chroma, lane, &last)) {
         refill_words(lookup, reader);
-        if (!read_code(lookup, reader, chroma, to, &last))
+        if (!read_code(lookup, reader, chroma, lane, &last))
             break;
     }
-    return ends_block(last) & (advance_of(first) == 1);
+    return ends_block((int)last) & (advance_of(first) == 1);
 }
 
-/* Into zeroed sets. False unless the coefficients are sane too. */
-static __attribute__((noinline)) bool
-read_group(const gp_scan_lookup *lookup, gp_scan_cursor *cursor, int mcus, gp_block_lanes *sets) {
+static inline bool gp_read_group(const gp_scan_lookup *lookup, gp_scan_cursor *cursor, int group,
+                                 gp_block_lanes *sets) {
+    const int mcus =
+        (int)gp_min(gp_mcus_across(&lookup->frame) - group * GP_GROUP_MCUS, GP_GROUP_MCUS);
+    memset(sets, 0, (size_t)lookup->tables.blocks * sizeof *sets);
     const gp_scan_tables *tables = &lookup->tables;
-    block_target to = {.order = tables->scan.order};
     bool usual = true;
     for (int mcu = 0; mcu < mcus; mcu++, cursor->block += tables->blocks) {
         if (cursor->block == cursor->restart_block && !gp_scan_cursor_restart(lookup, cursor))
@@ -170,14 +164,13 @@ read_group(const gp_scan_lookup *lookup, gp_scan_cursor *cursor, int mcus, gp_bl
         for (int block = 0; block < tables->blocks; block++) {
             const int component = gp_component_of(tables->luma_blocks, block);
             const gp_lane own = gp_lane_of(&lookup->frame, mcu, block);
-            to.lane = &sets[own.set].at[0][own.lane];
-            to.steps = tables->scan.steps[component];
-            usual &= component ? read_block(lookup, &reader, true, &cursor->dc[component], &to)
-                               : read_block(lookup, &reader, false, cursor->dc, &to);
+            int16_t *lane = &sets[own.set].at[0][own.lane];
+            usual &= component ? read_block(lookup, &reader, true, &cursor->dc[component], lane)
+                               : read_block(lookup, &reader, false, cursor->dc, lane);
         }
         cursor->reader = reader;
     }
-    return usual && cursor->reader.count >= 0 && to.excess < 2U * GP_SANE_COEFFICIENT;
+    return usual && cursor->reader.count >= 0;
 }
 
 #endif

@@ -1,9 +1,11 @@
 /* GP_STEP_RESAMPLE on the CPU. A task walks down one tile of columns. It keeps the rows that the y
  * filter reads in a ring, so that each row is loaded once, and filtered along x once if that pass
- * comes first. Rows that few windows share are read where they lie in the input.
+ * comes first. Rows that few windows share are read where they lie in the input. A shrink from
+ * integers needs no ring (open_sums.h).
  *
  * The x pass usually transposes as many rows as a vector has lanes (filter_rows.h). A short filter
  * at a mild ratio uses a table of shuffles instead (shuffle_table.h). */
+#include "kernels/cpu/resample/open_sums.h"
 #include "kernels/cpu/resample/shuffle_table.h"
 #include "kernels/cpu/runtime/device.h"
 #include "kernels/math/filter.h"
@@ -11,9 +13,10 @@
 #include <stdlib.h>
 
 enum {
-    TILE_SAMPLES = 4096,        /* the wider side of a tile */
-    RING_SAMPLES = 96 << 10,    /* stays in the second-level cache */
-    TILE_MULTIPLE = 32,         /* pixels; spares most scalar tails */
+    TILE_SAMPLES = 4096,     /* the wider side of a tile */
+    RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
+    OPEN_ROWS = 16,     /* what open sums and the rows on their way to them take of that cache */
+    TILE_MULTIPLE = 32, /* pixels; spares most scalar tails */
     MOST_TRANSPOSED = 64 << 10, /* samples in a row */
     BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
 };
@@ -26,7 +29,8 @@ typedef struct tiling {
     gp_shuffle_table shuffles; /* for the x filter, if it is short */
     bool transposes;           /* for a longer one; a very long window would take too much memory */
     bool reads_input;          /* the y filter may do that, rather than load it into the ring */
-    bool sums_bytes;
+    bool sums_bytes, keeps_open;
+    int64_t ring_floats;
 
     /* While the input is fed: its rows in this part, and a ring of the unfinished outputs' sums. */
     gp_range part;
@@ -47,27 +51,46 @@ typedef struct tile {
     int64_t held[GP_RUN + GP_MAX_LANES]; /* the input row in each slot of the ring */
     float *ring, *in_rows, *out_rows, *transposed;
     double *totals;
+    gp_open_sums open;
 } tile;
 
 static bool only_widens(const gp_load *load) {
     return !load->alpha && load->srgb_white == 0.0F;
 }
 
-static int64_t tile_pixels(const gp_resample *plan) {
+static int64_t tile_pixels(const gp_resample *plan, const tiling *t) {
     const gp_axis *x = &plan->x;
     const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
     const int64_t widest = gp_max(gp_length(all), x->out);
     /* A y pass that comes first waits on memory, which serves long runs faster. */
     const int64_t wanted = plan->y_first ? 2 * TILE_SAMPLES : TILE_SAMPLES;
-    const int64_t samples = gp_min(wanted, RING_SAMPLES / gp_min(plan->y.taps, GP_RUN));
+    const int64_t ring_rows = t->keeps_open   ? (getenv("RR") ? atoi(getenv("RR")) : OPEN_ROWS)
+                              : t->sums_bytes ? 1
+                                              : gp_min(plan->y.taps, GP_RUN);
+    const int64_t samples = gp_min(wanted, RING_SAMPLES / ring_rows);
     const int64_t most = gp_max(samples / plan->inner, 8 * x->taps);
     const int64_t pixels = gp_ceil_div(x->out, gp_ceil_div(widest, most));
     return pixels > TILE_MULTIPLE ? gp_round_up(pixels, TILE_MULTIPLE) : pixels;
 }
 
-static int choose_tiling(const gp_resample *plan, int lanes, tiling *t, gp_error *err) {
+static void choose_y_pass(const gp_dsp *dsp, const gp_step *step, tiling *t) {
+    const gp_axis *y = &step->resample.y;
+    t->sums_bytes = gp_resample_sums_bytes(&step->resample, &step->load);
+    t->keeps_open =
+        step->resample.y_first && !t->sums_bytes && gp_open_sums_suit(dsp, y, &step->load);
+    /* A row that several windows share is better converted once, unless the ring is too short. */
+    t->reads_input =
+        step->resample.y_first && only_widens(&step->load) &&
+        (t->sums_bytes || step->load.dtype == GP_F32 || y->steep || y->taps * y->out <= 3 * y->in);
+}
+
+static int choose_tiling(const gp_dsp *dsp, const gp_step *step, tiling *t, gp_error *err) {
+    const gp_resample *plan = &step->resample;
     const gp_axis *x = &plan->x;
-    *t = (tiling){.pixels = tile_pixels(plan)};
+    const int lanes = dsp->lanes;
+    *t = (tiling){0};
+    choose_y_pass(dsp, step, t);
+    t->pixels = tile_pixels(plan, t);
     const int rc = gp_shuffle_table_create(&t->shuffles, plan, t->pixels, lanes, err);
     int64_t span = 0;
     for (int64_t o = 0; o < x->out; o += t->pixels) {
@@ -84,12 +107,16 @@ static int choose_tiling(const gp_resample *plan, int lanes, tiling *t, gp_error
                     : t->shuffles.reach && !plan->y_first ? GP_SHUFFLED_ROWS
                                                           : 1;
     t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
+    t->ring_floats = t->ring_rows * t->ring_pitch;
+    if (t->keeps_open)
+        t->ring_floats =
+            gp_max(gp_open_sums_scratch_floats(&plan->y, &step->load, t->in_pitch), t->ring_floats);
     return rc;
 }
 
 /* Divides the scratch memory, and returns its size in bytes. `t` may be NULL. */
 static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
-    const int64_t in_rows = sizes->ring_rows * sizes->ring_pitch;
+    const int64_t in_rows = sizes->ring_floats;
     const int64_t out_rows = in_rows + sizes->batch_rows * sizes->in_pitch;
     const int64_t transposed = out_rows + sizes->batch_rows * sizes->out_pitch;
     const int64_t totals = sizes->transposes ? transposed + (transposed - in_rows) : transposed;
@@ -230,6 +257,10 @@ static int64_t add_run(tile *t, int64_t o, int64_t tap, double *totals, float *s
 
 static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
     const gp_axis *axis = &t->plan->y;
+    if (t->tiling->keeps_open) {
+        gp_open_sums_take(&t->open, out);
+        return;
+    }
     if (t->reads_input && !axis->steep)
         prefetch_next(t, o);
     if (t->reads_input && t->tiling->sums_bytes) {
@@ -262,6 +293,19 @@ static void run_part(tile *t, gp_range rows) {
 }
 
 static void run_y_first(tile *t, gp_range rows) {
+    const gp_load *load = &t->task->step->load;
+    if (t->tiling->keeps_open) {
+        t->open = (gp_open_sums){t->task->dsp,
+                                 &t->plan->y,
+                                 load,
+                                 input_row(t, t->plan->y.first[rows.begin]),
+                                 t->plan->x.in * t->plan->inner * gp_dtype_size(load->dtype),
+                                 t->in_count,
+                                 t->ring,
+                                 rows,
+                                 0};
+        gp_open_sums_start(&t->open);
+    }
     for (int64_t o = rows.begin; o < rows.end; o += t->tiling->batch_rows) {
         gp_row_batch batch = {.count = (int)gp_min(t->tiling->batch_rows, rows.end - o)};
         for (int r = 0; r < batch.count; r++) {
@@ -320,15 +364,7 @@ static int prepare(gp_device *device, const gp_step *step, void **state, gp_erro
     tiling *sizes = *state = malloc(sizeof *sizes);
     if (!sizes)
         return GP_FAIL_MEMORY(err);
-    const gp_dsp *dsp = &((gp_cpu *)device)->dsp;
-    const int rc = choose_tiling(&step->resample, dsp->lanes, sizes, err);
-    const gp_axis *y = &step->resample.y;
-    sizes->sums_bytes = gp_resample_sums_bytes(&step->resample, &step->load);
-    /* A row that several windows share is better converted once, unless the ring is too short. */
-    sizes->reads_input = step->resample.y_first && only_widens(&step->load) &&
-                         (sizes->sums_bytes || step->load.dtype == GP_F32 || y->steep ||
-                          y->taps * y->out <= 3 * y->in);
-    return rc;
+    return choose_tiling(&((gp_cpu *)device)->dsp, step, sizes, err);
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
@@ -338,13 +374,18 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_range used = gp_axis_needs(&plan->y, (gp_range){0, plan->y.out});
     const int64_t used_rows = gp_length(used);
     const int64_t window_outputs = gp_ceil_div(plan->y.taps * plan->y.out, used_rows);
+    const int64_t columns = gp_ceil_div(plan->x.out, sizes->pixels);
+    /* Starting a band costs nothing where the rows are read in place, and never more than an idle
+     * thread does. */
+    const int64_t band = sizes->reads_input && !sizes->keeps_open ? sizes->batch_rows
+                                                                  : BAND_WINDOWS * window_outputs;
+    const int64_t share =
+        gp_ceil_div(gp_length(work->rows), gp_ceil_div(gp_cpu_threads(device), columns));
     const gp_cpu_split split = {
         .run = resample_tile,
         .row_cost = sizes->out_pitch + sizes->in_pitch * used_rows / plan->y.out,
-        .min_rows = gp_length(sizes->part) ? plan->y.out
-                    : plan->y.steep        ? 1
-                                           : BAND_WINDOWS * window_outputs,
-        .columns = gp_ceil_div(plan->x.out, sizes->pixels),
+        .min_rows = gp_length(sizes->part) ? plan->y.out : gp_min(band, share),
+        .columns = columns,
         .scratch_bytes = lay_out(plan, sizes, NULL),
     };
     return gp_cpu_run(device, step, state, work, &split, err);

@@ -4,7 +4,7 @@
 
 enum {
     TASKS_PER_THREAD = 4,    /* evens out cores of unequal speed */
-    MIN_TASK_COST = 1 << 16, /* less is done before another thread wakes */
+    MIN_TASK_COST = 1 << 18, /* less is done before another thread wakes */
     SCRATCH_ALIGNMENT = 64,
 };
 
@@ -24,11 +24,16 @@ static void run_task(void *context, int64_t index, int worker) {
     all->split->run(&task);
 }
 
+int64_t gp_cpu_threads(const gp_device *device) {
+    const gp_cpu *cpu = (const gp_cpu *)device;
+    return gp_max(cpu->threads / (cpu->sharers ? gp_max(*cpu->sharers, 1) : 1), 1);
+}
+
 int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
                const gp_cpu_split *split, gp_error *err) {
     gp_cpu *cpu = (gp_cpu *)device;
     const int64_t rows = gp_length(work->rows);
-    const int64_t threads = gp_max(cpu->threads / (cpu->sharers ? gp_max(*cpu->sharers, 1) : 1), 1);
+    const int64_t threads = gp_cpu_threads(device);
     const int64_t bands =
         threads == 1 ? 1 : gp_ceil_div(threads * TASKS_PER_THREAD, split->columns);
     const int64_t min_rows = gp_max(split->min_rows, MIN_TASK_COST / split->row_cost);

@@ -45,6 +45,9 @@ typedef struct gp_cpu_split {
     int64_t scratch_bytes;
 } gp_cpu_split;
 
+/* The device's present share. */
+int64_t gp_cpu_threads(const gp_device *device);
+
 int gp_cpu_run(gp_device *device, const gp_step *step, const void *state, const gp_work *work,
                const gp_cpu_split *split, gp_error *err);
 

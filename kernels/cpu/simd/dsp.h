@@ -28,6 +28,20 @@ typedef struct gp_terms {
     bool resumes; /* the sum starts at what the output holds, not at +0 */
 } gp_terms;
 
+enum { GP_MOST_OPEN = 6, GP_SPREAD_ROWS = 16 };
+
+/* A few finite rows, each of which is added to several sums. */
+typedef struct gp_spread {
+    const void *in;
+    int64_t pitch; /* in bytes */
+    int rows, outputs;
+    int ahead;            /* rows after these that are worth prefetching */
+    const float *weights; /* [rows][GP_MOST_OPEN], and 0 beyond the outputs */
+
+    /* All are set, and each has room for a multiple of 4 * GP_MAX_LANES. */
+    float *sums[GP_MOST_OPEN];
+} gp_spread;
+
 /* What each step along x adds to a position. Keeping the halves apart leaves lanes at 32 bits. */
 typedef struct gp_ramp {
     uint32_t whole[GP_WARP_CELL], fraction[GP_WARP_CELL];
@@ -156,6 +170,12 @@ typedef struct gp_dsp {
      * too. NULL in plain C. */
     void (*sum_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
+
+    /* From u8, u16, i16 or float32. NULL in plain C. */
+    void (*spread_rows)(gp_dtype dtype, const gp_spread *spread, int64_t count);
+
+    /* Moves the sums of a steep axis into its totals. Given `out`, it moves those on to there. */
+    void (*end_run)(double *totals, float *sums, float *out, int64_t count);
 
     /* gp_sharpen, over `blurred`. */
     void (*sharpen)(float amount, float *blurred, const float *original, int64_t count);

@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_SIMD_VECTOR_AVX2_H
 #define GP_KERNELS_CPU_SIMD_VECTOR_AVX2_H
 
+#include "kernels/cpu/simd/blocks_x86.h"
 #include "kernels/cpu/simd/rgb_x86.h"
 #include "kernels/math/sample.h"
 
@@ -145,6 +146,11 @@ GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
 
 GP_MATH vec_shorts vec_shorts_from_u8(const void *from) {
     return (vec_shorts)_mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+}
+
+/* value * factor / 2^15, rounded half up. */
+GP_MATH vec_shorts vec_shorts_scale(vec_shorts value, int16_t factor) {
+    return (vec_shorts)_mm256_mulhrs_epi16((__m256i)value, _mm256_set1_epi16(factor));
 }
 
 GP_MATH __m256i pick_bytes(__m256i first, __m256i second, const int8_t places[2][16]) {

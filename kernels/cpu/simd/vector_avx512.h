@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_CPU_SIMD_VECTOR_AVX512_H
 #define GP_KERNELS_CPU_SIMD_VECTOR_AVX512_H
 
+#include "kernels/cpu/simd/blocks_x86.h"
 #include "kernels/cpu/simd/rgb_x86.h"
 #include "kernels/math/sample.h"
 
@@ -137,6 +138,10 @@ GP_MATH void vec_transpose_quads(vec out[4], const vec in[4]) {
 
 GP_MATH vec_shorts vec_shorts_from_u8(const void *from) {
     return (vec_shorts)_mm512_cvtepu8_epi16(_mm256_loadu_si256(from));
+}
+
+GP_MATH vec_shorts vec_shorts_scale(vec_shorts value, int16_t factor) {
+    return (vec_shorts)_mm512_mulhrs_epi16((__m512i)value, _mm512_set1_epi16(factor));
 }
 
 GP_MATH __m512i pick_bytes(__m512i first, __m512i second, const int8_t places[2][16]) {

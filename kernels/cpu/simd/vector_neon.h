@@ -138,4 +138,36 @@ GP_MATH void vec_load_rgb(vec_shorts out[3], const uint8_t *from) {
         out[c] = vreinterpretq_s16_u16(vmovl_u8(channels.val[c]));
 }
 
+GP_MATH vec_shorts vec_shorts_scale(vec_shorts value, int16_t factor) {
+    return vqrdmulhq_n_s16(value, factor);
+}
+
+/* See blocks_x86.h. */
+#define BLOCK_LANES 8
+typedef int16x8_t block_shorts;
+typedef int32x4_t block_ints;
+
+GP_MATH block_ints blocks_dot(int half, block_shorts a, block_shorts b, int16_t first,
+                              int16_t second) {
+    return half ? vmlal_high_n_s16(vmull_high_n_s16(a, first), b, second)
+                : vmlal_n_s16(vmull_n_s16(vget_low_s16(a), first), vget_low_s16(b), second);
+}
+
+GP_MATH block_shorts blocks_narrow(block_ints low, block_ints high) {
+    return vqmovn_high_s32(vqmovn_s32(low), high);
+}
+
+GP_MATH bool blocks_any(block_shorts value) {
+    return vmaxvq_u16(vreinterpretq_u16_s16(value)) != 0;
+}
+
+GP_MATH void blocks_store_row(uint8_t *to, const block_shorts row[8]) {
+    uint16x8x4_t pairs;
+    for (int i = 0; i < 4; i++, row += 2) {
+        const int8x8x2_t both = vzip_s8(vqmovn_s16(row[0]), vqmovn_s16(row[1]));
+        pairs.val[i] = vreinterpretq_u16_s8(vcombine_s8(both.val[0], both.val[1])) ^ 0x8080;
+    }
+    vst4q_u16((uint16_t *)to, pairs);
+}
+
 #endif

@@ -4,6 +4,7 @@
 #define GP_KERNELS_CPU_WIDE_LOOPS_H
 
 #include "kernels/common/residual_ids.h"
+#include "kernels/cpu/wide/resample_rows.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/convolve.h"
 #include "kernels/math/wide/resample.h"
@@ -69,16 +70,9 @@ static inline void gp_wide_convolve_row(const gp_wide_convolve *plan, gp_wide_ro
         i = gp_min(i, interior.end - GP_WIDE_LANES); /* The last ones overlap those before. */
         gp_wide_convolve_samples(plan, &r.in, gp_place_at(&r.extent, r.row, i), GP_WIDE_LANES,
                                  sums);
-        for (int k = 0; k < GP_WIDE_LANES; k++)
-            gp_sample_store_wide(GP_F64, r.out, i++, sums[k]);
+        gp_store_doubles((double *)r.out + i, sums, GP_WIDE_LANES);
+        i += GP_WIDE_LANES;
     }
-}
-
-GP_MATH void gp_wide_resample_row(const gp_wide_resample *plan, bool bilinear, gp_wide_row r) {
-    gp_place place = gp_place_at(&r.extent, r.row, r.columns.begin);
-    for (int64_t i = r.columns.begin; i < r.columns.end; i++, gp_next_column(&r.extent, &place))
-        gp_sample_store_wide(GP_F64, r.out, i,
-                             gp_wide_resample_sample(plan, bilinear, &r.in, place));
 }
 
 GP_MATH void gp_wide_warp_columns(const gp_wide_warp *plan, int axes, int taps, gp_wide_row r) {
@@ -112,6 +106,10 @@ static inline void gp_run_wide(const gp_step *step, const gp_work *work, gp_rang
                                             : gp_wide_residual_rows)(step, work, rows);
         return;
     }
+    if (step->kind == GP_STEP_WIDE_RESAMPLE && !gp_step_votes(step)) {
+        gp_wide_resample_strip(step, work, rows, strip);
+        return;
+    }
     gp_wide_row r = {.in = {step->load, work->in[0], work->in_first[0]},
                      .extent = gp_wide_extent(step),
                      .columns = strip};
@@ -119,10 +117,6 @@ static inline void gp_run_wide(const gp_step *step, const gp_work *work, gp_rang
         r.out = gp_work_output(work, step, r.row);
         if (gp_step_votes(step))
             gp_vote_row(step, r);
-        else if (step->kind == GP_STEP_WIDE_RESAMPLE && gp_is_bilinear(&step->wide_resample))
-            gp_wide_resample_row(&step->wide_resample, true, r);
-        else if (step->kind == GP_STEP_WIDE_RESAMPLE)
-            gp_wide_resample_row(&step->wide_resample, false, r);
         else if (step->kind != GP_STEP_WIDE_WARP)
             gp_wide_convolve_row(&step->wide_convolve, r);
         else if (step->warp.taps == 2)

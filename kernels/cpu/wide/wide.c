@@ -1,16 +1,15 @@
 /* The float64 steps on the CPU. */
 #include "kernels/cpu/runtime/device.h"
-
-enum { STRIP = 512 }; /* samples of a row, so that the rows under a strip stay in the cache */
+#include "kernels/cpu/wide/strip.h"
 
 static void run_rows(const gp_cpu_task *task) {
     task->dsp->run_wide(task->step, task->work, task->rows, (gp_range){0, task->step->row_samples});
 }
 
 static void run_strip(const gp_cpu_task *task) {
-    const int64_t begin = task->column * STRIP;
+    const int64_t begin = task->column * GP_WIDE_STRIP;
     task->dsp->run_wide(task->step, task->work, task->rows,
-                        (gp_range){begin, gp_min(begin + STRIP, task->step->row_samples)});
+                        (gp_range){begin, gp_min(begin + GP_WIDE_STRIP, task->step->row_samples)});
 }
 
 static int64_t cost_of(const gp_step *step, int64_t samples) {
@@ -25,8 +24,8 @@ static int run_in_rows(gp_device *device, const gp_step *step, void *state, cons
 
 static int run_in_strips(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                          gp_error *err) {
-    const gp_cpu_split split = {run_strip, cost_of(step, gp_min(step->row_samples, STRIP)), 1,
-                                gp_ceil_div(step->row_samples, STRIP), 0};
+    const gp_cpu_split split = {run_strip, cost_of(step, gp_min(step->row_samples, GP_WIDE_STRIP)),
+                                1, gp_ceil_div(step->row_samples, GP_WIDE_STRIP), 0};
     return gp_cpu_run(device, step, NULL, work, &split, err);
 }
 

@@ -57,9 +57,9 @@ __global__ void __launch_bounds__(MOST_WALK_THREADS, 1) walk_kernel(const progre
              !await_blocks(&walked[scan->leader], block + length, deadline)))
             break;
         __syncwarp();
-        /* The first lane would otherwise wait for memory every 32 bytes. */
+        /* This only fills the cache, or the first lane would wait for memory every 32 bytes. */
         const uint32_t ahead = min(scan->progress.bit / 8 + 32 * lane, file.size);
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(file.bytes + ahead));
+        stripe->entries[lane] = __ldg(file.bytes + ahead);
         if (lane < length)
             gp_stripe_load(stripe, file, scan, block, lane);
         __syncwarp();

@@ -7,9 +7,6 @@ namespace {
 
 using kernel_fn = void (*)(shrink_args);
 
-constexpr int BYTE_VALUES = 256;
-constexpr int CURVE_COPIES = 16;
-
 struct shrink_state {
     gp_tables tables;
     shrink_args args;
@@ -119,7 +116,7 @@ int shared_bytes(const gp_step *step, const shrink_state *state, int threads, in
     return (shrink_place(threads * shrink_quads(step->load.dtype), state->args.channels) +
             strip_float4s) *
                (int)sizeof(float4) +
-           state->args.visit_bytes + state->args.curve_copies * BYTE_VALUES * (int)sizeof(float);
+           state->args.visit_bytes + (state->args.curve ? BYTE_VALUES * (int)sizeof(float) : 0);
 }
 
 /* Whether strips of `pixels` outputs all fit in `capacity` input pixels. */
@@ -231,7 +228,6 @@ int prepare_curve(float white, shrink_state *state, gp_error *err) {
     float curve[BYTE_VALUES];
     for (int i = 0; i < BYTE_VALUES; i++)
         curve[i] = gp_srgb_to_linear((float)i, white);
-    state->args.curve_copies = getenv("COPIES") ? atoi(getenv("COPIES")) : CURVE_COPIES;
     return gp_tables_add(&state->tables, &state->args.curve, curve, BYTE_VALUES, err);
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/cuda/resample/resample.cuh"
 
 constexpr int SHRINK_BATCH = 8; /* output rows between x passes */
+constexpr int BYTE_VALUES = 256;
 constexpr int SHRINK_MAX_THREADS = 256;
 constexpr int SHRINK_LOOKAHEAD = 16; /* visits staged beyond the batch */
 static_assert(SHRINK_MAX_THREADS * sizeof(float4) + QUAD <= GP_CUDA_SLACK);
@@ -55,10 +56,8 @@ struct shrink_args : gp_frame_args {
     int steps;
     int strip_float4s; /* the size of a strip's x tables in shared memory */
 
-    float *curve;     /* each byte's linear light, if the input is sRGB */
-    int curve_copies; /* In shared memory they lie side by side, so that lanes seldom share a bank.
-                       */
-    int visit_bytes;  /* of shared memory */
+    float *curve;    /* each byte's linear light, if the input is sRGB */
+    int visit_bytes; /* of shared memory */
 
     float out_white; /* if the output is sRGB, or 0 */
     gp_dtype out_dtype;

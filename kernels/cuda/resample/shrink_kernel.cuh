@@ -74,11 +74,9 @@ __maxnreg__(SHRINK_REGISTERS) void shrink_kernel(const __grid_constant__ shrink_
     if constexpr (srgb) {
         float *curve =
             reinterpret_cast<float *>(reinterpret_cast<char *>(visits) + args.visit_bytes);
-        const int shift = __ffs(args.curve_copies) - 1;
-        for (int i = threadIdx.x; i < args.curve_copies << 8; i += blockDim.x)
-            curve[i] = args.curve[i >> shift];
-        mine.curve = {(uint32_t)__cvta_generic_to_shared(curve + lane % args.curve_copies),
-                      args.curve_copies * (uint32_t)sizeof(float)};
+        for (int i = threadIdx.x; i < BYTE_VALUES; i += blockDim.x)
+            curve[i] = args.curve[i];
+        mine.curve = {(uint32_t)__cvta_generic_to_shared(curve)};
     }
 
     __pipeline_wait_prior(0);

@@ -16,13 +16,15 @@ constexpr __host__ __device__ bool shrink_is_srgb(shrink_mode mode) {
     return mode == shrink_mode::srgb || mode == shrink_mode::unaligned_srgb;
 }
 
-/* A lane's copy of each byte's linear light, in shared memory. */
+/* Each byte's linear light, in shared memory. */
 struct shrink_curve {
-    uint32_t address, stride;
+    uint32_t address;
 
     __device__ __forceinline__ float at(uint32_t byte) const {
         float light;
-        asm("ld.shared.f32 %0, [%1];" : "=f"(light) : "r"(address + byte * stride));
+        asm("ld.shared.f32 %0, [%1];"
+            : "=f"(light)
+            : "r"(address + byte * (uint32_t)sizeof(float)));
         return light;
     }
 };

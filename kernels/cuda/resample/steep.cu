@@ -11,8 +11,10 @@ namespace {
 
 constexpr int RUN_THREADS = 128;
 constexpr int MOST_VISITS = GP_RUN + 32; /* in a run */
-constexpr int ROWS_IN_FLIGHT = 8;
-constexpr int TILE_ROWS = 8; /* of threads */
+constexpr int GROUP_ROWS = 4; /* that are loaded together, while the last ones are summed */
+constexpr int PREFETCH_ROWS = 16;
+constexpr int TILE_WARPS = 8;
+constexpr int TILE_COLUMNS = WARP * QUAD;
 
 struct steep_args : steep_pass {
     steep_tables tables;
@@ -50,7 +52,8 @@ template <gp_dtype In, int Open, shrink_mode Mode> struct run_columns {
 
 /* A block for each strip of each run of each image. */
 template <gp_dtype In, int Open, shrink_mode Mode>
-__global__ void __launch_bounds__(RUN_THREADS) run_kernel(const __grid_constant__ steep_args args) {
+__global__ void __launch_bounds__(RUN_THREADS, 4)
+    run_kernel(const __grid_constant__ steep_args args) {
     using columns = run_columns<In, Open, Mode>;
     __shared__ __align__(16) steep_visit visits[MOST_VISITS];
     const int run = args.first_run + blockIdx.x / args.strips % args.runs;
@@ -71,26 +74,40 @@ __global__ void __launch_bounds__(RUN_THREADS) run_kernel(const __grid_constant_
                   args.tables.runs[run].origin * args.sums_pitch + mine.first_column;
     const char *column = args.in + image * args.in_image_bytes + mine.first_column * gp_size_of<In>;
     const uint32_t row_bytes = (uint32_t)args.in_row_bytes;
-    shrink_quad<In, Mode> loaded[ROWS_IN_FLIGHT][columns::quads];
-    const auto load = [&](int slot, int visit) {
-#pragma unroll
-        for (int q = 0; q < columns::quads; q++)
-            loaded[slot][q].load(column + (uint64_t)(uint32_t)visits[min(visit, count - 1)].row *
-                                              row_bytes,
-                                 q * WARP);
+    /* One prefetch covers the warp's columns of a group of rows. */
+    const int lane = threadIdx.x % WARP;
+    const int64_t ahead = (int64_t)(lane / 8) * row_bytes +
+                          (lane % 8 * 4 * columns::quads - lane) * QUAD * gp_size_of<In>;
+    const auto row_of = [&](int visit) {
+        return column + (uint64_t)(uint32_t)visits[min(visit, count - 1)].row * row_bytes;
     };
+    const auto prefetch = [&](int first) {
+        if (first < count)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(row_of(first) + ahead));
+    };
+    shrink_quad<In, Mode> next[GROUP_ROWS][columns::quads];
+    const auto load = [&](int first) {
 #pragma unroll
-    for (int r = 0; r < ROWS_IN_FLIGHT; r++)
-        load(r, r);
-    for (int first = 0; first < count; first += ROWS_IN_FLIGHT) {
+        for (int i = 0; i < GROUP_ROWS * columns::quads; i++)
+            next[i / columns::quads][i % columns::quads].load(row_of(first + i / columns::quads),
+                                                              i % columns::quads * WARP);
+    };
+    load(0);
+    for (int first = GROUP_ROWS; first < PREFETCH_ROWS; first += GROUP_ROWS)
+        prefetch(first);
+#pragma unroll 1
+    for (int first = 0; first < count; first += GROUP_ROWS) {
+        shrink_quad<In, Mode> current[GROUP_ROWS][columns::quads];
+        memcpy(current, next, sizeof current);
+        load(first + GROUP_ROWS);
+        prefetch(first + PREFETCH_ROWS);
 #pragma unroll
-        for (int r = 0; r < ROWS_IN_FLIGHT; r++) {
+        for (int r = 0; r < GROUP_ROWS; r++) {
             if (first + r == count)
                 break;
             const steep_visit visit = visits[first + r];
-            const shrink_single<In> x(
-                loaded + r, ((uint32_t)(uintptr_t)column + visit.row * row_bytes) * 8, 0, {});
-            load(r, first + r + ROWS_IN_FLIGHT);
+            const uint32_t shift = ((uint32_t)(uintptr_t)column + visit.row * row_bytes) * 8;
+            const shrink_single<In> x(current + r, shift, 0, {});
 #pragma unroll
             for (int i = 0; i < Open * columns::samples; i++) {
                 float &sum = mine.sums[i / columns::samples][i % columns::samples];
@@ -107,41 +124,63 @@ __global__ void __launch_bounds__(RUN_THREADS) run_kernel(const __grid_constant_
         mine.close(args, o, o < args.outputs.end && args.tables.outputs[o].first_run <= run);
 }
 
-__device__ float total_at(const steep_args &args, int64_t row, int64_t column) {
+/* Of a quad of columns. */
+__device__ float4 totals_at(const steep_args &args, int row, int column) {
     const int height = (int)(args.outputs.end - args.outputs.begin);
-    const int output = (int)args.outputs.begin + (int)row % height;
-    const float *sums = args.sums + (int)row / height * args.sums_image_pitch + column;
+    const int output = (int)args.outputs.begin + row % height;
+    const float *sums = args.sums + row / height * args.sums_image_pitch + column;
     const steep_output own = args.tables.outputs[output];
-    double total = 0;
-#pragma unroll 2
-    for (int run = own.first_run; run <= own.last_run; run++)
-        total += (double)sums[(args.tables.runs[run].origin + output) * args.sums_pitch];
-    return (float)total;
+    double x = 0, y = 0, z = 0, w = 0;
+#pragma unroll 3
+    for (int run = own.first_run; run <= own.last_run; run++) {
+        const float4 quad = __ldcs(reinterpret_cast<const float4 *>(
+            sums + (args.tables.runs[run].origin + output) * args.sums_pitch));
+        x += (double)quad.x;
+        y += (double)quad.y;
+        z += (double)quad.z;
+        w += (double)quad.w;
+    }
+    return make_float4((float)x, (float)y, (float)z, (float)w);
 }
 
-/* A block for each square of results, which it transposes if their rows are to lie side by side. */
-__global__ void total_kernel(const __grid_constant__ steep_args args) {
-    __shared__ float tile[WARP][WARP + 1];
-    const int64_t rows = args.images * (args.outputs.end - args.outputs.begin);
-    const int64_t left = (int64_t)(blockIdx.x % args.strips) * WARP;
-    const int64_t top = (int64_t)(blockIdx.x / args.strips) * WARP;
+/* A block for each tile of results, which it transposes if their rows are to lie side by side.
+ * `Plain` results are float32 in one group. */
+template <bool Plain> __global__ void total_kernel(const __grid_constant__ steep_args args) {
+    __shared__ float tile[QUAD][WARP][WARP + 1]; /* by column within its quad, row, and quad */
+    const int left = blockIdx.x % args.strips * TILE_COLUMNS;
+    const int top = blockIdx.x / args.strips * WARP;
+    const int rows =
+        (int)min(args.images * (args.outputs.end - args.outputs.begin) - top, (int64_t)WARP);
+    const int columns = (int)min(args.columns - left, (int64_t)TILE_COLUMNS);
+    const int lane = threadIdx.x;
 #pragma unroll
-    for (int y = threadIdx.y; y < WARP; y += TILE_ROWS) {
-        if (top + y < rows && left + threadIdx.x < args.columns)
-            tile[y][threadIdx.x] = total_at(args, top + y, left + threadIdx.x);
+    for (int y = threadIdx.y; y < WARP; y += TILE_WARPS) {
+        if (y < rows && lane * QUAD < columns) {
+            const float4 totals = totals_at(args, top + y, left + lane * QUAD);
+            tile[0][y][lane] = totals.x;
+            tile[1][y][lane] = totals.y;
+            tile[2][y][lane] = totals.z;
+            tile[3][y][lane] = totals.w;
+        }
     }
     __syncthreads();
     const bool transposes = args.row_stride < args.column_stride;
-    for (int i = threadIdx.y; i < WARP; i += TILE_ROWS) {
-        const int y = transposes ? threadIdx.x : i;
-        const int x = transposes ? i : threadIdx.x;
-        const uint32_t group = (uint32_t)(left + x) / (uint32_t)args.group_columns;
-        const int64_t within = left + x - group * args.group_columns;
+#pragma unroll 4
+    for (int i = threadIdx.y; i < TILE_COLUMNS; i += TILE_WARPS) {
+        const int y = transposes ? lane : i / QUAD;
+        const int x = transposes ? i : i % QUAD * WARP + lane;
+        const int group = Plain ? 0 : (left + x) / (int)args.group_columns;
+        const int within = left + x - group * (int)args.group_columns;
         const int64_t at =
             (top + y) * args.row_stride + group * args.group_stride + within * args.column_stride;
-        if (top + y < rows && left + x < args.columns && within < args.group_used)
+        const float total = tile[x % QUAD][y][x / QUAD];
+        if (y >= rows || x >= columns)
+            continue;
+        if (Plain)
+            static_cast<float *>(args.out)[at] = total;
+        else if (within < args.group_used)
             gp_sample_store(args.store.dtype, args.out, at,
-                            gp_apply_gain(args.store, args.out_index + at, tile[y][x]));
+                            gp_apply_gain(args.store, args.out_index + at, total));
     }
 }
 
@@ -248,7 +287,8 @@ int steep_run_pass(const gp_cuda *cuda, const steep_axis &steep, const steep_pas
     if ((rc = gp_cuda_launch(cuda, kernel, (unsigned)(pass.images * args.runs * args.strips),
                              RUN_THREADS, 0, args, err)) < 0)
         return rc;
-    args.strips = (int)gp_ceil_div(pass.columns, WARP);
+    args.strips = (int)gp_ceil_div(pass.columns, TILE_COLUMNS);
     const int64_t tiles = args.strips * gp_ceil_div(pass.images * gp_length(pass.outputs), WARP);
-    return gp_cuda_launch(cuda, total_kernel, (unsigned)tiles, dim3(WARP, TILE_ROWS), 0, args, err);
+    return gp_cuda_launch(cuda, pass.group_stride ? total_kernel<false> : total_kernel<true>,
+                          (unsigned)tiles, dim3(WARP, TILE_WARPS), 0, args, err);
 }

@@ -49,7 +49,8 @@ struct steep_pass {
 
     /* Columns come in groups, of which only the first `group_used` count. With `row` counted
      * through the outputs of all the images, a result goes to row * row_stride + group *
-     * group_stride + column within it * column_stride. */
+     * group_stride + column within it * column_stride. If the
+     * group stride is 0, there is one group, and it is stored as plain float32. */
     int64_t group_columns, group_used;
     int64_t row_stride, group_stride, column_stride;
     void *out;

@@ -57,7 +57,7 @@ typedef struct gp_progression {
     gp_partial_scan scans[GP_MAX_SCANS];
 } gp_progression;
 
-/* The bytes are aligned to 4, and 8 more may be read after them. */
+/* The bytes are aligned to 4, and 4 more may be read after them. */
 typedef struct gp_progressive_file {
     const uint8_t *bytes;
     uint32_t size;
@@ -68,8 +68,9 @@ typedef struct gp_stripe {
     uint64_t masks[GP_STRIPE_BLOCKS];
     uint32_t entries[GP_STRIPE_BLOCKS];
 
-    /* Where the scan's coefficients are still zero, and at GP_BLOCK_SAMPLES how many are. */
-    uint8_t zeros[GP_STRIPE_BLOCKS][GP_BLOCK_SAMPLES + 4];
+    /* Where the scan's coefficients are still zero, and at GP_BLOCK_SAMPLES how many are. A
+     * walk may look up to 15 places beyond those. */
+    uint8_t zeros[GP_STRIPE_BLOCKS][GP_BLOCK_SAMPLES + 20];
 } gp_stripe;
 
 GP_MATH int gp_blocks_across(const gp_jpeg_frame *frame, int component) {
@@ -111,16 +112,38 @@ GP_MATH void gp_partial_scan_tabulate(gp_progressive_file file, const gp_partial
     }
 }
 
-/* The 32 bits from this one on. */
-GP_MATH uint32_t gp_bits_at(const gp_code_reader *reader, uint32_t bit) {
-    const uint32_t *at =
-        reader->words + (bit / 32 < reader->last_word ? bit / 32 : reader->last_word);
+/* As it lies in memory. */
+GP_MATH uint32_t gp_word_at(const gp_code_reader *reader, uint32_t index) {
+    const uint32_t *at = reader->words + (index < reader->last_word ? index : reader->last_word);
 #ifdef __CUDA_ARCH__
-    return __funnelshift_l(__byte_perm(__ldg(at + 1), 0, 0x0123), __byte_perm(__ldg(at), 0, 0x0123),
-                           bit);
+    return __ldg(at);
 #else
-    return (uint32_t)(__builtin_bswap64(gp_load_word((const uint8_t *)at)) << bit % 32 >> 32);
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
 #endif
+}
+
+GP_MATH uint32_t gp_swap_word(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    return __byte_perm(word, 0, 0x0123);
+#else
+    return __builtin_bswap32(word);
+#endif
+}
+
+/* The 32 bits from one of `high` on. */
+GP_MATH uint32_t gp_bits_across(uint32_t high, uint32_t low, uint32_t bit) {
+#ifdef __CUDA_ARCH__
+    return __funnelshift_l(low, high, bit);
+#else
+    return (uint32_t)(((uint64_t)high << 32 | low) << bit % 32 >> 32);
+#endif
+}
+
+GP_MATH uint32_t gp_bits_at(const gp_code_reader *reader, uint32_t bit) {
+    return gp_bits_across(gp_swap_word(gp_word_at(reader, bit / 32)),
+                          gp_swap_word(gp_word_at(reader, bit / 32 + 1)), bit);
 }
 
 /* A code, and the bits after it. Its length is 0 if there is none. */
@@ -181,33 +204,66 @@ GP_MATH uint64_t gp_read_band(const gp_code_reader *reader, int first, int last,
     return mask;
 }
 
-/* The same for a scan that refines AC, with no values. Each nonzero coefficient that a code passes
- * over takes a bit after it. */
+/* How far a block of a scan that refines AC has been walked. Each nonzero coefficient that a code
+ * passes over takes a bit after it. */
+typedef struct gp_refinement {
+    const uint8_t *zeros;
+    int zero_count, passed;
+    int next; /* coefficient */
+    uint64_t mask;
+} gp_refinement;
+
+/* Takes short codes that each give a coefficient. Most of a file's time goes here, and a GPU's
+ * thread waits for every load and branch, so the bits are in registers and there is one exit. */
+GP_MATH uint32_t gp_skip_usual_refinements(const gp_code_reader *reader, uint32_t bit,
+                                           gp_refinement *r) {
+    uint32_t word = bit / 32;
+    uint32_t high = gp_swap_word(gp_word_at(reader, word));
+    uint32_t low = gp_swap_word(gp_word_at(reader, word + 1));
+    uint32_t ahead = gp_word_at(reader, word + 2);
+    for (bit %= 32;;) {
+        const int found = reader->quick[gp_bits_across(high, low, bit) >> (32 - GP_QUICK_BITS)];
+        const int skipped = found >> 4 & 15;
+        const int place = r->zeros[r->passed + skipped];
+        const uint32_t end = bit + (uint32_t)((found >> 8) + 1 - skipped - r->next + place);
+        if (((found & 15) != 1) | (r->passed + skipped >= r->zero_count) | (end >= 64))
+            return 32 * word + bit;
+        r->passed += skipped + 1;
+        r->next = place + 1;
+        r->mask |= (uint64_t)1 << place;
+        bit = end % 32;
+        word += end / 32;
+        high = end < 32 ? high : low;
+        low = end < 32 ? low : gp_swap_word(ahead);
+        ahead = gp_word_at(reader, word + 2);
+    }
+}
+
+/* As gp_read_band, with no values. */
 GP_MATH uint64_t gp_skip_refinement(const gp_code_reader *reader, int first, int last,
                                     gp_scan_progress *at, const uint8_t *zeros) {
-    const int zero_count = zeros[GP_BLOCK_SAMPLES];
-    uint64_t mask = 0;
-    int next = first;
-    int passed = 0;
-    int sizes = 0;
-    while (!at->empty_blocks && next <= last) {
+    gp_refinement r = {zeros, zeros[GP_BLOCK_SAMPLES], 0, first, 0};
+    while (!at->empty_blocks && r.next <= last) {
+        at->bit = gp_skip_usual_refinements(reader, at->bit, &r);
+        if (r.next > last)
+            break;
         const gp_code code = gp_code_at(reader, at->bit);
         if (gp_code_ends_band(code)) {
             gp_start_empty_run(at, code);
             break;
         }
-        if ((passed += code.zeros + 1) > zero_count)
+        if ((r.passed += code.zeros + 1) > r.zero_count || code.size > 1) {
+            at->faulty = true;
             break;
-        const int place = zeros[passed - 1];
-        at->bit += (uint32_t)(code.length + code.size - code.zeros - next + place);
-        next = place + 1;
-        mask |= (uint64_t)code.size << place;
-        sizes |= code.size;
+        }
+        const int place = zeros[r.passed - 1];
+        at->bit += (uint32_t)(code.length + code.size - code.zeros - r.next + place);
+        r.next = place + 1;
+        r.mask |= (uint64_t)code.size << place;
     }
-    at->faulty |= passed > zero_count || sizes > 1;
-    at->bit += (uint32_t)(last + 1 - next - (zero_count - passed));
+    at->bit += (uint32_t)(last + 1 - r.next - (r.zero_count - r.passed));
     at->empty_blocks -= at->empty_blocks > 0;
-    return mask;
+    return r.mask;
 }
 
 /* That of an MCU's block, counted from its last. */

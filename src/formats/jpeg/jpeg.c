@@ -172,8 +172,8 @@ static void start_own(reader *r) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
     gp_jpeg file;
-    if (!dsp.jpeg.decode || r->codec.progressive_mode ||
-        r->codec.scale_denom != r->codec.scale_num || r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
+    if (!dsp.jpeg.read || r->codec.progressive_mode || r->codec.scale_denom != r->codec.scale_num ||
+        r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
         !gp_jpeg_describe_coding(&r->codec, &r->source, &file))
         return;
     const int64_t pixels = (int64_t)file.frame.width * file.frame.height;
