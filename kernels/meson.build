@@ -54,9 +54,15 @@ simd_flags = {
   'aarch64': {'neon': []},
 }.get(host_machine.cpu_family(), {})
 
+# Without these, GCC keeps loops that compare floats off vectors, and zeroes a few sums through
+# memory. Neither changes a result.
+loop_flags = meson.get_compiler('c').get_supported_arguments(
+  '-fno-trapping-math', '-fno-tree-loop-distribute-patterns')
+
 variants = []
 foreach level, flags : simd_flags
-  variants += static_library(level, 'cpu/dsp_simd.c', c_args: flags, dependencies: base_dep)
+  variants += static_library(level, 'cpu/dsp_simd.c', c_args: flags + loop_flags,
+                             dependencies: base_dep)
 endforeach
 
 have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)

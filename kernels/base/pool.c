@@ -15,11 +15,7 @@ enum {
 };
 
 /* The next run often comes sooner than a sleeping thread could be woken for it. */
-static double polling_ms = 0.1;
-__attribute__((constructor)) static void tune(void) {
-    if (getenv("POLL"))
-        polling_ms = atof(getenv("POLL"));
-}
+static const double polling_ms = 0.1;
 
 /* One caller's tasks. */
 typedef struct job {

@@ -15,6 +15,7 @@
 #include "kernels/cpu/jpeg/read_codes.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/filter_rows.h"
+#include "kernels/cpu/resample/pair_rows.h"
 #include "kernels/cpu/resample/shuffle_rows.h"
 #include "kernels/cpu/resample/spread_rows.h"
 #include "kernels/cpu/simd/dsp.h"
@@ -53,6 +54,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .sum_storing = gp_sum_storing_simd,
         .sum_bytes = gp_sum_bytes_simd,
         .spread_rows = gp_spread_rows_simd,
+        .filter_pairs = gp_filter_pairs_simd,
         .end_run = gp_end_run,
         .sharpen = gp_sharpen_row,
         .keep_alpha = gp_keep_alpha_row,

@@ -13,6 +13,7 @@ struct gp_tensor_source {
     bool on_device;   /* `data` lies in the memory of the device that runs the steps. */
     bool sequential;  /* Each fetch must start at or after the end of the last. */
     bool coded;       /* Fetching runs a codec, which is slow enough to overlap with the steps. */
+    int decoders;     /* the threads that share the decoding of each range, or 0 */
     int64_t held;     /* the bytes of host memory that it takes meanwhile */
 
     /* Copies these samples, in the order in which they are stored. */

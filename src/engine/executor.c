@@ -102,6 +102,7 @@ static gp_io_constraints constraints_of(const gp_stages *s) {
                             .fed = s->fed.data,
                             .collected = sink->collects ? gp_desc_bytes(&s->loaded->chain.out) : 0,
                             .coded = !gpu && (source->coded || sink->coded),
+                            .decoders = source->decoders,
                             /* A GPU's encoder takes whole pictures. */
                             .resident = s->run->repeat > 1 || source->on_device ||
                                         (gpu && source->data && sink->coded)};

@@ -7,8 +7,8 @@ enum {
     /* Of the largest buffer. A CPU's stay near its cache; a GPU needs more to be filled. */
     CPU_PIECE_BYTES = 16 << 20,
     GPU_PIECE_BYTES = 64 << 20,
-    CODED_PIECE_BYTES = 2 << 20,
-    LEAST_PIECES = 4, /* fewer overlap too little to pay for their buffers */
+    CODED_PIECE_BYTES = 2 << 20, /* for each two threads that decode */
+    LEAST_PIECES = 4,            /* fewer overlap too little to pay for their buffers */
     MOST_PIECES = 1 << 16,
     MOST_REWORK =
         16, /* times the whole's work, where pieces overlap; beyond it a run would crawl */
@@ -243,9 +243,10 @@ int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
     c.least = needs_of(&c, &next);
     c.budget = (memory){gp_memory_budget(c.least.host),
                         gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0};
+    const int64_t coded_piece = CODED_PIECE_BYTES * gp_max(io->decoders / 2, 1);
     const int64_t piece = gpu ? GPU_PIECE_BYTES
                           : io->coded
-                              ? (getenv("PIECE") ? atol(getenv("PIECE")) << 20 : CODED_PIECE_BYTES)
+                              ? (getenv("PIECE") ? atol(getenv("PIECE")) << 20 : coded_piece)
                               : CPU_PIECE_BYTES;
     c.best_count = gp_ceil_div(largest_buffer(&next), piece);
     consider(&c, &next, least_work);

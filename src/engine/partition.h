@@ -14,6 +14,7 @@ typedef struct gp_io_constraints {
     int64_t held;                    /* the bytes of host memory that the sources take */
     int64_t collected; /* the bytes that the sinks keep, if there are several pieces */
     bool coded;        /* A codec at either end is slow enough for small pieces to pay. */
+    int decoders;      /* the threads that share the decoding of each range, or 0 */
     bool fed;          /* The first node has been fed its input, so no piece needs that. */
     bool resident;     /* One piece is wanted, if it fits. */
 } gp_io_constraints;

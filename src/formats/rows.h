@@ -13,7 +13,8 @@ struct gp_rows {
     int (*code)(gp_rows *rows, char *samples, int64_t count, gp_error *err);
     void (*destroy)(gp_rows *rows);
     int64_t row_bytes;
-    bool skips; /* A decoder takes NULL for rows that need only be checked. */
+    bool skips;  /* A decoder takes NULL for rows that need only be checked. */
+    int threads; /* that share each call of a decoder, or 0 */
 
     int64_t position; /* in bytes */
     gp_buffer split;  /* the row that the position lies within */

@@ -120,6 +120,7 @@ gp_tensor_source *gp_reader_source(gp_reader *input) {
     input->source = (gp_tensor_source){.data = input->tensor.data,
                                        .sequential = is_sequential(input),
                                        .coded = input->rows,
+                                       .decoders = input->rows ? input->rows->threads : 0,
                                        .held = gp_reader_bytes(input),
                                        .fetch = fetch,
                                        .finish = finish};

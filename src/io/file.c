@@ -17,6 +17,7 @@ enum {
     CHUNK = 64 << 10,
     PIPE_BYTES = 1 << 20,
     WORTH_MAPPING = 4 << 20,
+    WORTH_MAPPING_ALONE = 256 << 10,
     PART_BYTES = 1 << 20,
     MOST_READERS = 16
 };
@@ -138,8 +139,10 @@ static bool map_whole(gp_file *file, bool lazily) {
 }
 
 bool gp_file_map_large(gp_file *file) {
-    return file->mapping || (file->seekable && file->origin == 0 && file->size >= WORTH_MAPPING &&
-                             map_whole(file, true));
+    /* A file that has several threads has few others beside it. */
+    const int64_t least = gp_limits_own_threads() > 1 ? WORTH_MAPPING_ALONE : WORTH_MAPPING;
+    return file->mapping ||
+           (file->seekable && file->origin == 0 && file->size >= least && map_whole(file, true));
 }
 
 int gp_file_load(gp_file *file, bool lazily, gp_error *err) {

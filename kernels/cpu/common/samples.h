@@ -16,6 +16,13 @@
      : (dtype) == GP_F32 ? function(GP_F32, __VA_ARGS__)                                           \
                          : function(GP_F64, __VA_ARGS__))
 
+/* The same for one that gp_is_gathered. */
+#define WITH_GATHERED_DTYPE(function, dtype, ...)                                                  \
+    ((dtype) == GP_U8    ? function(GP_U8, __VA_ARGS__)                                            \
+     : (dtype) == GP_U16 ? function(GP_U16, __VA_ARGS__)                                           \
+     : (dtype) == GP_I16 ? function(GP_I16, __VA_ARGS__)                                           \
+                         : function(GP_F32, __VA_ARGS__))
+
 #define BLOCK (4 * LANES) /* samples that are stored together */
 
 GP_MATH vec load_samples(gp_dtype dtype, const void *in, int64_t i) {
@@ -43,6 +50,32 @@ GP_MATH void store_block(gp_dtype dtype, void *out, int64_t i, const vec v[4]) {
         else if (dtype == GP_F64)
             vec_to_f64((double *)out + i, v[k]);
     }
+}
+
+/* Sample n of each lane, from its first four words. */
+GP_MATH vec unpack(gp_dtype dtype, const vec words[4], int n) {
+    if (dtype == GP_F32)
+        return words[n];
+    const int bits = 8 * gp_dtype_size(dtype);
+    const int shift = n * bits % 32;
+    const vec_mask word = (vec_mask)words[n * bits / 32];
+    const vec_mask whole = dtype == GP_I16
+                               ? (vec_mask)((vec_bits)word << (16 - shift)) >> 16
+                               : (vec_mask)((vec_bits)word >> shift & ((1U << bits) - 1));
+    return __builtin_convertvector(whole, vec);
+}
+
+/* From a vector for each of up to four channels. Two or three spill into the next pixel. */
+GP_MATH void store_pixels(int inner, float *out, const vec channels[4]) {
+    if (inner == 1) {
+        vec_store(out, channels[0]);
+        return;
+    }
+    vec pixels[4];
+    vec_transpose_quads(pixels, channels);
+#pragma GCC unroll 16
+    for (int64_t k = 0; k < LANES; k++)
+        vec_store_quad(out + k * inner, pixels[k % 4], (int)k / 4);
 }
 
 /* These take at least a vector and a block. The last one overlaps those before it. */

@@ -25,8 +25,7 @@ static bool is_loaded_first(const gp_load *load) {
 
 bool gp_open_sums_suit(const gp_dsp *dsp, const gp_axis *y, const gp_load *load) {
     const int64_t inputs = gp_length(gp_axis_needs(y, (gp_range){0, y->out}));
-    if (!dsp->spread_rows ||
-        (load->dtype != GP_U8 && load->dtype != GP_U16 && load->dtype != GP_I16) ||
+    if (!dsp->spread_rows || !gp_is_gathered(load->dtype) || load->dtype == GP_F32 ||
         inputs < LEAST_RATIO * y->out || (!y->steep && 2 * y->taps * y->out < 3 * inputs))
         return false;
     for (int64_t o = 1; o < y->out; o++) {
@@ -88,25 +87,16 @@ static int weigh_rows(const gp_open_sums *s, int rows, float (*weights)[GP_MOST_
 
 static void add_rows(gp_open_sums *s, int rows) {
     float weights[GP_SPREAD_ROWS][GP_MOST_OPEN];
-    const int64_t left = gp_axis_needs(s->axis, s->outputs).end - s->row - rows;
-    gp_spread spread = {
-        s->in,    s->pitch, rows, weigh_rows(s, rows, weights), (int)gp_min(left, rows),
-        *weights, {0}};
+    gp_spread spread = {s->in, s->pitch, rows, weigh_rows(s, rows, weights), *weights, {0}};
     for (int k = 0; k < GP_MOST_OPEN; k++)
         spread.sums[k] = sums_of(s, s->outputs.begin + k);
     if (is_loaded_first(s->load)) {
-        for (int r = 0; r < rows; r++) {
-            gp_prefetch_row(s->in + gp_min(r + 2, rows + left - 1) * s->pitch,
-                            s->count * gp_dtype_size(s->load->dtype));
+        for (int r = 0; r < rows; r++)
             s->dsp->load(s->load, loaded_rows(s) + r * pitch_of(s->count), s->in + r * s->pitch,
                          s->count);
-        }
         spread.in = loaded_rows(s);
         spread.pitch = pitch_of(s->count) * (int64_t)sizeof(float);
-        spread.ahead = 0;
     }
-    if (getenv("NP"))
-        spread.ahead = 0;
     s->dsp->spread_rows(is_loaded_first(s->load) ? GP_F32 : s->load->dtype, &spread, s->count);
     pass_rows(s, rows);
 }

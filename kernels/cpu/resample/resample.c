@@ -16,6 +16,7 @@ enum {
     TILE_SAMPLES = 4096,     /* the wider side of a tile */
     RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
     OPEN_ROWS = 16,     /* what open sums and the rows on their way to them take of that cache */
+    PAIR_WORDS = 4,     /* for each output: a pointer and two weights */
     TILE_MULTIPLE = 32, /* pixels; spares most scalar tails */
     MOST_TRANSPOSED = 64 << 10, /* samples in a row */
     BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
@@ -29,7 +30,7 @@ typedef struct tiling {
     gp_shuffle_table shuffles; /* for the x filter, if it is short */
     bool transposes;           /* for a longer one; a very long window would take too much memory */
     bool reads_input;          /* the y filter may do that, rather than load it into the ring */
-    bool sums_bytes, keeps_open;
+    bool sums_bytes, keeps_open, in_pairs;
     int64_t ring_floats;
 
     /* While the input is fed: its rows in this part, and a ring of the unfinished outputs' sums. */
@@ -64,7 +65,7 @@ static int64_t tile_pixels(const gp_resample *plan, const tiling *t) {
     const int64_t widest = gp_max(gp_length(all), x->out);
     /* A y pass that comes first waits on memory, which serves long runs faster. */
     const int64_t wanted = plan->y_first ? 2 * TILE_SAMPLES : TILE_SAMPLES;
-    const int64_t ring_rows = t->keeps_open   ? (getenv("RR") ? atoi(getenv("RR")) : OPEN_ROWS)
+    const int64_t ring_rows = t->keeps_open   ? OPEN_ROWS
                               : t->sums_bytes ? 1
                                               : gp_min(plan->y.taps, GP_RUN);
     const int64_t samples = gp_min(wanted, RING_SAMPLES / ring_rows);
@@ -82,6 +83,12 @@ static void choose_y_pass(const gp_dsp *dsp, const gp_step *step, tiling *t) {
     t->reads_input =
         step->resample.y_first && only_widens(&step->load) &&
         (t->sums_bytes || step->load.dtype == GP_F32 || y->steep || y->taps * y->out <= 3 * y->in);
+    const gp_axis *x = &step->resample.x;
+    const int64_t inner = step->resample.inner;
+    t->in_pairs = dsp->filter_pairs && t->reads_input && gp_is_gathered(step->load.dtype) &&
+                  y->taps == 2 && x->taps == 2 && !x->steep && !y->steep &&
+                  (inner <= 4 || inner >= GP_MAX_LANES) &&
+                  2 * gp_length(gp_axis_needs(x, (gp_range){0, x->out})) >= 3 * x->out;
 }
 
 static int choose_tiling(const gp_dsp *dsp, const gp_step *step, tiling *t, gp_error *err) {
@@ -99,7 +106,7 @@ static int choose_tiling(const gp_dsp *dsp, const gp_step *step, tiling *t, gp_e
     }
     t->in_pitch = gp_row_pitch(
         gp_max(span * plan->inner + GP_MAX_LANES, gp_shuffle_table_span(&t->shuffles)));
-    t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 1);
+    t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 2);
     t->ring_pitch = plan->y_first ? t->in_pitch : t->out_pitch;
     t->transposes = !t->shuffles.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
     /* A shrink's long rows stay in the first-level cache only if they go one at a time. */
@@ -107,7 +114,8 @@ static int choose_tiling(const gp_dsp *dsp, const gp_step *step, tiling *t, gp_e
                     : t->shuffles.reach && !plan->y_first ? GP_SHUFFLED_ROWS
                                                           : 1;
     t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
-    t->ring_floats = t->ring_rows * t->ring_pitch;
+    t->ring_floats = t->ring_rows * t->ring_pitch +
+                     (t->in_pairs ? PAIR_WORDS * gp_row_pitch(t->pixels + GP_MAX_LANES) : 0);
     if (t->keeps_open)
         t->ring_floats =
             gp_max(gp_open_sums_scratch_floats(&plan->y, &step->load, t->in_pitch), t->ring_floats);
@@ -320,6 +328,48 @@ static void run_y_first(tile *t, gp_range rows) {
     }
 }
 
+/* Its tables lie after the ring. */
+static gp_pair_row list_pairs(const tile *t, int64_t y) {
+    const gp_resample *plan = t->plan;
+    const int64_t pixel = plan->inner * gp_dtype_size(t->task->step->load.dtype);
+    const int64_t room = gp_row_pitch(t->tiling->pixels + GP_MAX_LANES);
+    float *weights = t->in_rows - PAIR_WORDS * room;
+    const char **first = (const char **)(weights + 2 * room);
+    const char *row = input_row(t, y);
+    bool halves = true;
+    for (int64_t o = t->x.begin, i = 0; o < t->x.end; o++, i++) {
+        first[i] = row + (plan->x.first[o] - t->inputs.begin) * pixel;
+        weights[i] = plan->x.weights[2 * o];
+        weights[room + i] = plan->x.weights[2 * o + 1];
+        halves &=
+            first[i] == row + 2 * i * pixel && weights[i] == 0.5F && weights[room + i] == 0.5F;
+    }
+    return (gp_pair_row){
+        gp_length(t->x),           plan->inner,     first, .pitch = plan->x.in * pixel,
+        {weights, weights + room}, .halves = halves};
+}
+
+/* Nothing may be read beyond the last row, and it takes the usual way, as does a row with one tap.
+ */
+static void run_pairs(tile *t, gp_range rows) {
+    const gp_step *step = t->task->step;
+    const gp_axis *y = &t->plan->y;
+    gp_pair_row row = list_pairs(t, y->first[rows.begin]);
+    const bool direct = step->store.dtype == GP_F32 && gp_only_converts(&step->store) &&
+                        step->load.dtype == GP_F32 && (row.inner == 1 || row.inner >= 4);
+    for (int64_t o = rows.begin; o < rows.end; o++) {
+        memcpy(row.down, y->weights + 2 * o, sizeof row.down);
+        if (row.down[0] == 0.0F || row.down[1] == 0.0F || y->first[o] + 2 == t->y_limit) {
+            run_y_first(t, (gp_range){o, o + 1});
+            continue;
+        }
+        row.at = (y->first[o] - y->first[rows.begin]) * row.pitch;
+        t->task->dsp->filter_pairs(step->load.dtype, &row, direct ? output_row(t, o) : t->out_rows);
+        if (!direct)
+            store_row(t, o, t->out_rows);
+    }
+}
+
 static void run_x_first(tile *t, gp_range rows) {
     for (int64_t o = rows.begin; o < rows.end; o++) {
         filter_y(t, o, t->out_rows, t->out_count);
@@ -353,9 +403,10 @@ static void resample_tile(const gp_cpu_task *task) {
         for (t.image = block.images.begin; t.image < block.images.end; t.image++) {
             for (int slot = 0; slot < t.tiling->ring_rows; slot++)
                 t.held[slot] = -1;
-            (gp_length(t.tiling->part) ? run_part
-             : plan->y_first           ? run_y_first
-                                       : run_x_first)(&t, block.y);
+            (gp_length(t.tiling->part)                              ? run_part
+             : t.tiling->in_pairs && gp_length(t.x) >= GP_MAX_LANES ? run_pairs
+             : plan->y_first                                        ? run_y_first
+                                                                    : run_x_first)(&t, block.y);
         }
     }
 }

@@ -43,14 +43,8 @@ GP_MATH void spread_to(gp_dtype dtype, int outputs, gp_spread spread, int64_t co
     const int64_t block = SPREAD_VECTORS * LANES;
     const int64_t size = gp_dtype_size(dtype);
     int64_t i = 0;
-    for (; i <= count - block; i += block) {
-        /* The next rows, a few lines of each at a time. */
-        const int64_t line = i * size / GP_CACHE_LINE * GP_CACHE_LINE;
-        const int turns = (int)gp_max(GP_CACHE_LINE / (block * size), 1);
-        for (int r = (int)(i / block) % turns; r < spread.ahead; r += turns)
-            gp_prefetch_far(spread.in, (spread.rows + r) * spread.pitch + line);
+    for (; i <= count - block; i += block)
         spread_block(dtype, outputs, &spread, i, i);
-    }
     if (i == count)
         return;
     /* The last samples are copied, since nothing may be read beyond them. */
@@ -73,14 +67,7 @@ GP_MATH void spread_from(gp_dtype dtype, const gp_spread *spread, int64_t count)
 }
 
 static inline void gp_spread_rows_simd(gp_dtype dtype, const gp_spread *spread, int64_t count) {
-    if (dtype == GP_U8)
-        spread_from(GP_U8, spread, count);
-    else if (dtype == GP_U16)
-        spread_from(GP_U16, spread, count);
-    else if (dtype == GP_I16)
-        spread_from(GP_I16, spread, count);
-    else
-        spread_from(GP_F32, spread, count);
+    WITH_GATHERED_DTYPE(spread_from, dtype, spread, count);
 }
 
 #endif

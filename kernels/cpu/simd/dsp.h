@@ -35,12 +35,22 @@ typedef struct gp_spread {
     const void *in;
     int64_t pitch; /* in bytes */
     int rows, outputs;
-    int ahead;            /* rows after these that are worth prefetching */
     const float *weights; /* [rows][GP_MOST_OPEN], and 0 beyond the outputs */
 
     /* All are set, and each has room for a multiple of 4 * GP_MAX_LANES. */
     float *sums[GP_MOST_OPEN];
 } gp_spread;
+
+/* At least GP_MAX_LANES outputs of a row, each from two pixels of two rows. Pixels have up to 4
+ * channels, or at least GP_MAX_LANES. GP_FIELD_OVERREAD bytes may be read from any on. */
+typedef struct gp_pair_row {
+    int64_t count, inner;
+    const char *const *first; /* each output's first pixel in some row */
+    int64_t at, pitch;        /* bytes from there to the upper row, and on to the lower */
+    const float *across[2];   /* each output's weights, with room as above */
+    float down[2];            /* Neither is zero. */
+    bool halves;              /* Output i is the mean of pixels 2i and 2i + 1. */
+} gp_pair_row;
 
 /* What each step along x adds to a position. Keeping the halves apart leaves lanes at 32 bits. */
 typedef struct gp_ramp {
@@ -171,8 +181,12 @@ typedef struct gp_dsp {
     void (*sum_bytes)(float *out, const uint8_t *in, int64_t pitch, const float *weights, int taps,
                       int64_t count);
 
-    /* From u8, u16, i16 or float32. NULL in plain C. */
+    /* From a type that gp_is_gathered. NULL in plain C. */
     void (*spread_rows)(gp_dtype dtype, const gp_spread *spread, int64_t count);
+
+    /* From such a type too. A NaN is canonical, and `out` needs room unless a pixel has 1 or 4
+     * channels or more. NULL in plain C. */
+    void (*filter_pairs)(gp_dtype dtype, const gp_pair_row *row, float *out);
 
     /* Moves the sums of a steep axis into its totals. Given `out`, it moves those on to there. */
     void (*end_run)(double *totals, float *sums, float *out, int64_t count);
@@ -241,6 +255,11 @@ typedef struct gp_dsp {
 static inline bool gp_has_vectors(gp_dtype dtype) {
     return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_I16 || dtype == GP_F16 ||
            dtype == GP_F32 || dtype == GP_F64;
+}
+
+/* The types that the busiest loops read where they lie. */
+static inline bool gp_is_gathered(gp_dtype dtype) {
+    return dtype == GP_U8 || dtype == GP_U16 || dtype == GP_I16 || dtype == GP_F32;
 }
 
 static inline bool gp_dsp_fuses(const gp_dsp *dsp, gp_dtype dtype, int64_t count) {

@@ -3,8 +3,7 @@
 #ifndef GP_KERNELS_CPU_WARP_INTERPOLATE_H
 #define GP_KERNELS_CPU_WARP_INTERPOLATE_H
 
-#include "kernels/cpu/simd/dsp.h"
-#include "kernels/cpu/simd/vector.h"
+#include "kernels/cpu/common/samples.h"
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/math/warp.h"
 
@@ -155,17 +154,6 @@ GP_MATH void interpolate_axes(int axes, const gp_warp *plan, const gp_points *po
         interpolate_lanes(axes, 4, plan, points, field, out);
 }
 
-/* Sample n of each lane, from its first four words. */
-GP_MATH vec unpack(gp_dtype dtype, const vec words[4], int n) {
-    const int bits = 8 * gp_dtype_size(dtype);
-    const int shift = n * bits % 32;
-    const vec_mask word = (vec_mask)words[n * bits / 32];
-    const vec_mask whole = dtype == GP_I16
-                               ? (vec_mask)((vec_bits)word << (16 - shift)) >> 16
-                               : (vec_mask)((vec_bits)word >> shift & ((1U << bits) - 1));
-    return __builtin_convertvector(whole, vec);
-}
-
 /* Two taps along two axes, straight from integers: a row's two pixels are one load. Such sums are
  * finite and never -0, so a weight of zero needs no test. */
 GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, const point_batch *batch,
@@ -188,15 +176,7 @@ GP_MATH void mix_packed(gp_dtype dtype, int inner, bool alpha, const point_batch
         vec channels[4];
         for (int c = 0; c < 4; c++)
             channels[c] = vec_fma(down, rows[1][c % inner], (1.0F - down) * rows[0][c % inner]);
-        if (inner == 1) {
-            vec_store(out, channels[0]);
-            continue;
-        }
-        vec pixels[4];
-        vec_transpose_quads(pixels, channels);
-#pragma GCC unroll 16
-        for (int64_t k = 0; k < LANES; k++)
-            vec_store_quad(out + k * inner, pixels[k % 4], (int)k / 4);
+        store_pixels(inner, out, channels);
     }
 }
 

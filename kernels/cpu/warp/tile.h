@@ -18,7 +18,8 @@ typedef struct gp_warp_tiling {
     gp_ramp ramps[GP_MAX_SPATIAL];
     gp_row_border border;
     bool in_place; /* tiles that need no border are interpolated straight from the input */
-    bool sparse;   /* as in gp_field */
+    bool cached; /* The image is so small that prefetching whole tiles costs more than it saves. */
+    bool sparse; /* as in gp_field */
 } gp_warp_tiling;
 
 typedef struct gp_warp_tile {
@@ -28,6 +29,7 @@ typedef struct gp_warp_tile {
     int64_t image;
     gp_range outputs[GP_MAX_SPATIAL], inputs[GP_MAX_SPATIAL];
     int64_t drift[GP_MAX_SPATIAL]; /* of the inputs, since the tile before */
+    gp_range unfilled; /* Along x: tiles beyond the bounds are filled together, in long rows. */
     bool prefetched;
     bool in_place; /* the field is the input, and interpolating prefetches it */
     gp_coverage cover;

@@ -8,6 +8,7 @@ enum {
     STRIP_PIXELS = 512,
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TASK_SAMPLES = 128 << 10,
+    CACHED_BYTES = 6 << 20,
     WORTH_PREFETCHING = 8, /* input pixels to an output */
     SPARSE = 4,            /* the same */
 };
@@ -113,15 +114,23 @@ static void find_inputs(gp_warp_tile *t) {
     }
 }
 
-static void fill_tile(const gp_warp_tile *t) {
+/* Fills the outputs that are waiting for it. */
+static void fill_waiting(gp_warp_tile *t) {
+    if (!gp_length(t->unfilled))
+        return;
+    gp_warp_tile wide = *t;
     const gp_range *tile = t->outputs;
     const int64_t pixel = t->plan->inner * gp_dtype_size(t->task->step->store.dtype);
-    char *first = gp_tile_output(t, tile[GP_Y].begin, tile[GP_Z].begin);
-    (t->plan->taps == 1 ? gp_nearest_fill : gp_filter_fill)(t, first, gp_length(tile[GP_X]));
+    const int64_t bytes = gp_length(t->unfilled) * pixel;
+    wide.outputs[GP_X] = t->unfilled;
+    char *first = gp_tile_output(&wide, tile[GP_Y].begin, tile[GP_Z].begin);
+    (t->plan->taps == 1 ? gp_nearest_fill : gp_filter_fill)(&wide, first, 1);
+    gp_repeat(first, pixel, bytes);
     for (int64_t z = tile[GP_Z].begin; z < tile[GP_Z].end; z++) {
         for (int64_t y = tile[GP_Y].begin + (z == tile[GP_Z].begin); y < tile[GP_Y].end; y++)
-            memcpy(gp_tile_output(t, y, z), first, (size_t)(gp_length(tile[GP_X]) * pixel));
+            memcpy(gp_tile_output(&wide, y, z), first, (size_t)bytes);
     }
+    t->unfilled = (gp_range){0, 0};
 }
 
 /* Once its inputs are found. */
@@ -129,12 +138,14 @@ static void warp_strips(gp_warp_tile *t, bool prefetches) {
     const gp_warp *plan = t->plan;
     if (t->cover == GP_NONE_INSIDE) {
         t->prefetched = false;
-        fill_tile(t);
+        t->unfilled = (gp_range){(gp_length(t->unfilled) ? t->unfilled : t->outputs[GP_X]).begin,
+                                 t->outputs[GP_X].end};
         return;
     }
-    if (!t->prefetched)
+    fill_waiting(t);
+    if (!t->prefetched && !t->all->cached)
         prefetch(t, 0, 0, 1);
-    t->prefetched = prefetches;
+    t->prefetched = prefetches && !t->all->cached;
     if (plan->taps > 1)
         gp_filter_start(t);
     const int slowest = gp_tile_slowest(t);
@@ -174,6 +185,7 @@ static void warp_pieces(const gp_warp_tile *whole) {
             t.cover = bounds_cover(&t);
             warp_strips(&t, false);
         }
+        fill_waiting(&t);
     }
 }
 
@@ -187,6 +199,7 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
     t->cover = bounds_cover(t);
     if (t->cover == GP_SOME_INSIDE && plan->taps > 1 && plan->axes == 2 &&
         plan->depth_scale == 0.0F) {
+        fill_waiting(t);
         warp_pieces(t);
         t->prefetched = false;
     } else {
@@ -217,7 +230,10 @@ static void warp_tiles(const gp_cpu_task *task) {
         t.image = all->box.images.begin + rest;
         warp_tile(&t, n > first && t.outputs[GP_X].begin > all->box.along[GP_X].begin,
                   t.outputs[GP_X].end < all->box.along[GP_X].end);
+        if (t.outputs[GP_X].end == all->box.along[GP_X].end)
+            fill_waiting(&t);
     }
+    fill_waiting(&t);
 }
 
 /* Halves the side that leaves the fewest input pixels under the tile. False if all are 1. */
@@ -268,6 +284,7 @@ static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_r
     }
     const int64_t pixels = pixels_in(all.sides);
     all.sparse = gp_warp_footprint(plan, all.sides) > (double)(SPARSE * pixels);
+    all.cached = all.strides[GP_MAX_SPATIAL] * gp_dtype_size(step->load.dtype) <= CACHED_BYTES;
     all.per_task = gp_ceil_div(TASK_SAMPLES, pixels * plan->inner);
     all.point_room = gp_row_pitch(pixels + GP_MAX_LANES);
     /* The values also hold a row of fill, which may be float64. */

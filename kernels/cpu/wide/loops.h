@@ -4,14 +4,13 @@
 #define GP_KERNELS_CPU_WIDE_LOOPS_H
 
 #include "kernels/common/residual_ids.h"
+#include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/wide/resample_rows.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/convolve.h"
 #include "kernels/math/wide/resample.h"
 #include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/warp.h"
-
-enum { GP_WIDE_LANES = 32 }; /* sums of a convolution that are formed side by side */
 
 GP_MATH void gp_convert_range(const gp_wide_convert *plan, const gp_samples *given, gp_dtype from,
                               gp_range samples, gp_dtype to, void *out) {
@@ -81,9 +80,85 @@ GP_MATH void gp_wide_warp_columns(const gp_wide_warp *plan, int axes, int taps, 
         gp_sample_store_wide(GP_F64, r.out, i, gp_wide_warp_sample(plan, axes, taps, &r.in, place));
 }
 
+/* Whether no tap near this output needs a border, in an image that 32 bits can index. */
+GP_MATH bool gp_is_well_inside(const gp_wide_warp *plan, gp_place place) {
+    bool inside = plan->grid.depth_scale == 0.0F &&
+                  plan->grid.in[GP_X] * plan->grid.in[GP_Y] * plan->grid.inner <= INT32_MAX;
+    for (int axis = 0; axis < 2; axis++) {
+        const double position = gp_wide_product(plan->matrix[axis], 2, place);
+        inside &= position > 1 && position < (double)plan->grid.in[axis] - 2;
+    }
+    return inside;
+}
+
+/* A fraction is below 1, so only the second weight can be 0. */
+GP_MATH double gp_mix_two(double fraction, double first, double second) {
+    const double alone = fma(1 - fraction, first, 0);
+    const double both = fma(fraction, second, alone);
+    return fraction != 0 ? both : alone;
+}
+
+/* gp_wide_warp_sample for two taps along two axes, at GP_WIDE_LANES pixels that are all inside. */
+static inline void gp_wide_warp_lanes(const gp_wide_warp *plan, const gp_samples *in,
+                                      gp_place place, double *out) {
+    double wholes[2][GP_WIDE_LANES];
+    double fractions[2][GP_WIDE_LANES];
+    for (int axis = 0; axis < 2; axis++) {
+        const double *row = plan->matrix[axis];
+        for (int k = 0; k < GP_WIDE_LANES; k++) {
+            const double x = (double)place.at[GP_X] + k;
+            const double position = gp_snapped(
+                fma(row[GP_Y], (double)place.at[GP_Y], fma(row[GP_X], x, row[GP_MAX_SPATIAL])));
+            wholes[axis][k] = floor(position);
+            fractions[axis][k] = position - wholes[axis][k];
+        }
+    }
+    const int64_t inner = plan->grid.inner;
+    const int64_t pitch = plan->grid.in[GP_X] * inner;
+    const double *taps = gp_wide_at(in, place.image * plan->grid.in[GP_Y] * pitch +
+                                            (int64_t)wholes[GP_Y][0] * pitch);
+    int32_t offsets[GP_WIDE_LANES];
+    for (int k = 0; k < GP_WIDE_LANES; k++)
+        offsets[k] = (int32_t)fma(wholes[GP_Y][k] - wholes[GP_Y][0], (double)pitch,
+                                  wholes[GP_X][k] * (double)inner);
+    for (int64_t c = 0; c < inner; c++, taps++) {
+        double sums[GP_WIDE_LANES];
+        for (int k = 0; k < GP_WIDE_LANES; k++) {
+            const double right = fractions[GP_X][k];
+            const double down = fractions[GP_Y][k];
+            const double upper = gp_mix_two(right, taps[offsets[k]], (taps + inner)[offsets[k]]);
+            const double lower =
+                gp_mix_two(right, (taps + pitch)[offsets[k]], (taps + pitch + inner)[offsets[k]]);
+            sums[k] = gp_mix_two(down, upper, lower);
+        }
+        if (inner == 1)
+            gp_store_doubles(out, sums, GP_WIDE_LANES);
+        for (int k = 0; inner > 1 && k < GP_WIDE_LANES; k++)
+            gp_sample_store_wide(GP_F64, out, k * inner + c, sums[k]);
+    }
+}
+
+static inline void gp_wide_warp_linear_row(const gp_wide_warp *plan, gp_wide_row r) {
+    const int64_t inner = r.extent.inner;
+    for (const int64_t end = r.columns.end; r.columns.begin < end;
+         r.columns.begin = r.columns.end) {
+        const gp_place first = gp_place_at(&r.extent, r.row, r.columns.begin);
+        gp_place last = first;
+        last.at[GP_X] += GP_WIDE_LANES - 1;
+        r.columns.end = gp_min((last.at[GP_X] + 1) * inner, end);
+        if (gp_length(r.columns) == GP_WIDE_LANES * inner && gp_is_well_inside(plan, first) &&
+            gp_is_well_inside(plan, last))
+            gp_wide_warp_lanes(plan, &r.in, first, (double *)r.out + r.columns.begin);
+        else
+            gp_wide_warp_columns(plan, 2, 2, r);
+    }
+}
+
 GP_MATH void gp_wide_warp_axes(const gp_wide_warp *plan, int taps, gp_wide_row r) {
     if (plan->grid.axes == 1)
         gp_wide_warp_columns(plan, 1, taps, r);
+    else if (plan->grid.axes == 2 && taps == 2)
+        gp_wide_warp_linear_row(plan, r);
     else if (plan->grid.axes == 2)
         gp_wide_warp_columns(plan, 2, taps, r);
     else

@@ -23,6 +23,11 @@ GP_MATH double gp_wide_product(const double *row, int axes, gp_place place) {
     return sum;
 }
 
+GP_MATH double gp_snapped(double position) {
+    const double half = rint(2 * position) / 2;
+    return fabs(position - half) < GP_WIDE_SNAP ? half : position;
+}
+
 GP_MATH void gp_wide_weights(int taps, bool smooths, double f, double *weights) {
     const double g = 1 - f;
     const double sixth = 1.0 / 6;
@@ -49,8 +54,7 @@ GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, gp_pl
             position /= gp_wide_product(plan->matrix[GP_MAX_SPATIAL], axes, place);
             position = position > far ? far : position > -far ? position : -far;
         }
-        const double half = rint(2 * position) / 2;
-        position = fabs(position - half) < GP_WIDE_SNAP ? half : position;
+        position = gp_snapped(position);
         const double whole = floor(position);
         const int64_t first = footing->first[axis] =
             (int64_t)whole + 1 - taps / 2 - (is_image || axis != GP_X ? 0 : plan->first_input);

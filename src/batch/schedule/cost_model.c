@@ -11,6 +11,7 @@
 /* Nanoseconds on one core, for each sample unless the name says otherwise. */
 static const double per_pass = 0.2; /* of a step's input and of its output */
 static const double jpeg_read = 2;
+static const double progressive_read = 35; /* on top of that, for each byte of the file */
 static const double jpeg_write = 1.6;
 static const double unfiltering = 1;
 static const double inflating = 4.7; /* for each byte of the file */
@@ -27,6 +28,8 @@ static const double gpu_file = 150e3; /* launches and waits, where files go one 
 static const double after_gpu_encoding = 0.05; /* of the time to write */
 static const double after_gpu_packing = 0.2;
 static const double jpeg_decoder_pixel = 0.03;
+static const double progressive_walk = 70; /* for each byte of a file, of which many go at once */
+static const double walks_at_once = 100;
 static const double png_decoder_byte = 0.02; /* of the pixels */
 static const double png_decoder_file_byte = 0.1;
 static const double gpu_packing_byte = 0.045;
@@ -75,7 +78,11 @@ static void estimate_decoder(gp_cost *cost, const gp_reader *input, const gp_job
                 ? (double)gp_desc_bytes(&file.image.desc) * png_decoder_byte +
                       (double)source.size * png_decoder_file_byte
                 : (double)file.jpeg.frame.width * file.jpeg.frame.height * jpeg_decoder_pixel;
-        cost->decoder = fmax(ns, decoder_file) / 1e6;
+        if (input->format == &gp_format_jpeg && file.jpeg.progressive) {
+            cost->read += (double)source.size * progressive_read / 1e6;
+            cost->latency = (double)source.size * progressive_walk / 1e6;
+        }
+        cost->decoder = fmax(fmax(ns, decoder_file) / 1e6, cost->latency / walks_at_once);
         cost->feeding = (per_file + (double)source.size * plain_byte) / 1e6 + after;
     }
     gp_blob_buffers_free(&file.blobs);

@@ -17,6 +17,7 @@ typedef struct gp_cost {
     /* With a GPU's decoder: one core's time, and the decoder's. The second is 0 if it cannot take
      * the file. */
     double feeding, decoder;
+    double latency; /* How long the decoder takes over the file, where that is far longer. */
 } gp_cost;
 
 /* From the file's header. False if that fails, or would use up a pipe. */

@@ -23,7 +23,7 @@ typedef struct way {
 typedef struct forecast {
     int64_t files;
     way cpu, gpu, batches;
-    double one_core;
+    double one_core, latency;
     bool exact;
 } forecast;
 
@@ -43,6 +43,7 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
     f->batches.host += weight * (cost->decoder > 0 ? batches : gpu).host;
     f->batches.gpu += weight * (cost->decoder > 0 ? batches : gpu).gpu;
     f->one_core += weight * (cost->read + cost->kernels + cost->write);
+    f->latency += weight * cost->latency;
     f->exact &= cost->exact;
 }
 
@@ -81,7 +82,7 @@ static double job_ms(const forecast *f, way w, bool mixes) {
 
 static bool decoder_pays(const forecast *f, bool mixes, double other_ms) {
     return gp_memory_budget(0) >= LEAST_FOR_DECODER &&
-           job_ms(f, f->batches, mixes) + BATCHES_MS < worthwhile * other_ms;
+           job_ms(f, f->batches, mixes) + BATCHES_MS + f->latency < worthwhile * other_ms;
 }
 
 static void set_rates(gp_device_plan *plan, const forecast *f) {

@@ -178,6 +178,7 @@ static void start_own(reader *r) {
         return;
     const int64_t pixels = (int64_t)file.frame.width * file.frame.height;
     const int threads = (int)gp_clamp(pixels / GP_JPEG_THREAD_PIXELS, 1, gp_limits_own_threads());
+    r->base.threads = threads;
     r->own =
         gp_jpeg_decoder_open(&file, &dsp.jpeg, threads, (gp_scan_observer){pass_bytes, &r->source});
 }
