@@ -244,10 +244,7 @@ int gp_partition_choose(gp_partition *partition, const gp_loaded_chain *loaded,
     c.budget = (memory){gp_memory_budget(c.least.host),
                         gpu ? gp_memory_budget_of(device->backend->memory(device)) : 0};
     const int64_t coded_piece = CODED_PIECE_BYTES * gp_max(io->decoders / 2, 1);
-    const int64_t piece = gpu ? GPU_PIECE_BYTES
-                          : io->coded
-                              ? (getenv("PIECE") ? atol(getenv("PIECE")) << 20 : coded_piece)
-                              : CPU_PIECE_BYTES;
+    const int64_t piece = gpu ? GPU_PIECE_BYTES : io->coded ? coded_piece : CPU_PIECE_BYTES;
     c.best_count = gp_ceil_div(largest_buffer(&next), piece);
     consider(&c, &next, least_work);
     const bool nothing_overlaps = io->whole[0] && io->collected && !io->coded;

@@ -78,6 +78,20 @@ static void the_pool_runs_each_task_once(void **state) {
     gp_pool_free(pool);
 }
 
+static void count_inner_runs(void *context, int64_t task, int worker) {
+    tally t = {0};
+    gp_run_tasks(3, GP_COUNT(t.runs), count_run, &t);
+    for (int i = 0; i < GP_COUNT(t.runs); i++)
+        ((tally *)context)->runs[task] += t.runs[i] == 1 && t.workers[i] < 3;
+}
+
+static void callers_share_the_helpers(void **state) {
+    tally t = {0};
+    gp_run_tasks(5, GP_COUNT(t.runs), count_inner_runs, &t);
+    for (int task = 0; task < GP_COUNT(t.runs); task++)
+        assert_int_equal(t.runs[task], GP_COUNT(t.runs));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ratios_are_exact),
@@ -85,6 +99,7 @@ int main(void) {
         cmocka_unit_test(overflowing_shapes_are_refused),
         cmocka_unit_test(a_refused_buffer_keeps_its_memory),
         cmocka_unit_test(the_pool_runs_each_task_once),
+        cmocka_unit_test(callers_share_the_helpers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -134,12 +134,16 @@ static int64_t next_strip(const gp_warp_tile *t) {
     return (int64_t)(samples * (uint64_t)gp_dtype_size(t->task->step->load.dtype));
 }
 
+static void place_field(gp_warp_tile *t) {
+    for (int axis = 0; axis < t->plan->axes; axis++)
+        t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);
+}
+
 void gp_filter_strip(gp_warp_tile *t) {
     if (t->in_place)
         t->field.ahead = next_strip(t);
     if (t->field.samples) {
-        for (int axis = 0; axis < t->plan->axes; axis++)
-            t->field.corner[axis] = (int32_t)(t->inputs[axis].begin - t->points.base[axis]);
+        place_field(t);
         t->task->dsp->interpolate(t->plan, &t->points, &t->field, t->values);
     } else {
         interpolate_scattered(t);
@@ -147,4 +151,50 @@ void gp_filter_strip(gp_warp_tile *t) {
     if (t->cover != GP_ALL_INSIDE)
         fill_outside(t);
     store_strip(t);
+}
+
+/* A constant border is still there from the image before. */
+static void stage_again(const gp_warp_tile *t) {
+    const gp_warp *plan = t->plan;
+    const gp_range *box = t->inputs;
+    if (plan->border != GP_BORDER_CONSTANT) {
+        stage(t, box, t->staged);
+        return;
+    }
+    const gp_range x = {gp_max(box[GP_X].begin, 0), gp_min(box[GP_X].end, plan->in[GP_X])};
+    const gp_range rows = {gp_max(box[GP_Y].begin, 0), gp_min(box[GP_Y].end, plan->in[GP_Y])};
+    const int64_t first = t->image * t->all->strides[GP_MAX_SPATIAL] + x.begin * plan->inner;
+    for (int64_t y = rows.begin; y < rows.end && x.begin < x.end; y++)
+        t->task->dsp->load(
+            &t->task->step->load,
+            t->staged + (y - box[GP_Y].begin) * t->field.strides[GP_Y] +
+                (x.begin - box[GP_X].begin) * plan->inner,
+            gp_work_input(t->task->work, t->task->step, first + y * t->all->strides[GP_Y]),
+            gp_length(x) * plan->inner);
+}
+
+bool gp_filter_series(gp_warp_tile *t, gp_range images) {
+    t->image = images.begin;
+    if (!stage_field(t, &t->field))
+        return false;
+    place_field(t);
+    /* A flat image has no use for this axis, so it lists the points that lie outside. */
+    int32_t *outside = t->points.whole[GP_Z];
+    int count = 0;
+    for (int i = 0; i < t->points.count; i++) {
+        outside[count] = i * (int32_t)t->plan->inner;
+        count += !gp_tile_in_bounds(t, i);
+    }
+    const gp_row_border border = t->all->border;
+    for (; t->image < images.end; t->image++) {
+        stage_again(t);
+        t->task->dsp->interpolate(t->plan, &t->points, &t->field, t->values);
+        for (int64_t c = 0; c < border.inner; c++) {
+            const float fill = c == border.alpha - 1 ? border.alpha_fill : border.fill;
+            for (int i = 0; i < count; i++)
+                t->values[outside[i] + c] = fill;
+        }
+        store_strip(t);
+    }
+    return true;
 }

@@ -106,4 +106,8 @@ void gp_filter_fill(const gp_warp_tile *t, void *out, int64_t pixels);
 void gp_filter_start(gp_warp_tile *t);
 void gp_filter_strip(gp_warp_tile *t);
 
+/* Does the same strip, which is a whole tile, of each of these flat images. False, with nothing
+ * done, if the points lie too far apart. */
+bool gp_filter_series(gp_warp_tile *t, gp_range images);
+
 #endif

@@ -207,6 +207,23 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
     }
 }
 
+/* Where each image is one tile, they all share its points. */
+static bool warp_series(gp_warp_tile *t, gp_range tiles) {
+    const gp_box *box = &t->all->box;
+    if (t->all->count > gp_length(box->images) || gp_length(tiles) < 2 || t->plan->axes != 2 ||
+        t->plan->taps == 1 || t->plan->depth_scale != 0.0F)
+        return false;
+    memcpy(t->outputs, box->along, sizeof t->outputs);
+    memcpy(t->strip, box->along, sizeof t->strip);
+    find_inputs(t);
+    if ((t->cover = bounds_cover(t)) == GP_NONE_INSIDE)
+        return false;
+    t->task->dsp->find_positions(t->plan, t->strip, &t->points);
+    check_bounds(t);
+    return gp_filter_series(
+        t, (gp_range){box->images.begin + tiles.begin, box->images.begin + tiles.end});
+}
+
 static void warp_tiles(const gp_cpu_task *task) {
     const gp_warp_tiling *all = task->state;
     gp_warp_tile t = {.task = task, .plan = &task->step->warp, .all = all, .staged = task->scratch};
@@ -218,7 +235,10 @@ static void warp_tiles(const gp_cpu_task *task) {
     }
     t.outside = (uint8_t *)(t.points.fraction[GP_Z] + all->point_room);
     const int64_t first = task->column * all->per_task;
-    for (int64_t n = first; n < gp_min(first + all->per_task, all->count); n++) {
+    const int64_t end = gp_min(first + all->per_task, all->count);
+    if (warp_series(&t, (gp_range){first, end}))
+        return;
+    for (int64_t n = first; n < end; n++) {
         int64_t rest = n;
         for (int axis = 0; axis < GP_MAX_SPATIAL; rest /= gp_length(all->tiles[axis++])) {
             const int64_t begin =

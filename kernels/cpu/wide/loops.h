@@ -80,24 +80,6 @@ GP_MATH void gp_wide_warp_columns(const gp_wide_warp *plan, int axes, int taps, 
         gp_sample_store_wide(GP_F64, r.out, i, gp_wide_warp_sample(plan, axes, taps, &r.in, place));
 }
 
-/* Whether no tap near this output needs a border, in an image that 32 bits can index. */
-GP_MATH bool gp_is_well_inside(const gp_wide_warp *plan, gp_place place) {
-    bool inside = plan->grid.depth_scale == 0.0F &&
-                  plan->grid.in[GP_X] * plan->grid.in[GP_Y] * plan->grid.inner <= INT32_MAX;
-    for (int axis = 0; axis < 2; axis++) {
-        const double position = gp_wide_product(plan->matrix[axis], 2, place);
-        inside &= position > 1 && position < (double)plan->grid.in[axis] - 2;
-    }
-    return inside;
-}
-
-/* A fraction is below 1, so only the second weight can be 0. */
-GP_MATH double gp_mix_two(double fraction, double first, double second) {
-    const double alone = fma(1 - fraction, first, 0);
-    const double both = fma(fraction, second, alone);
-    return fraction != 0 ? both : alone;
-}
-
 /* gp_wide_warp_sample for two taps along two axes, at GP_WIDE_LANES pixels that are all inside. */
 static inline void gp_wide_warp_lanes(const gp_wide_warp *plan, const gp_samples *in,
                                       gp_place place, double *out) {

@@ -8,7 +8,7 @@ namespace {
 constexpr long long SLICE_CYCLES = 8 << 20;
 constexpr int MOST_WALK_THREADS = GP_MAX_SCANS * WARP;
 constexpr int DECODE_THREADS = 128;
-constexpr int MOST_DECODE_BLOCKS = 128; /* for a file */
+constexpr int MOST_DECODE_BLOCKS = 768; /* for a file */
 
 struct progressive_args {
     gp_jpeg *files;

@@ -65,11 +65,15 @@ __global__ void __launch_bounds__(THREADS) residual_kernel(const __grid_constant
  * strip: that sample and those below it in one slice, with the same sums and fewer loads. */
 using strip = double[ROWS_PER_THREAD];
 
-struct without_strips {
-    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
-        return false;
+GP_INLINE void add_row(const double *weights, int taps, const double *samples, int64_t stride,
+                       int64_t pitch, strip &sums) {
+    for (int t = 0; t < taps; t++, samples += stride) {
+        const double weight = weights[t];
+#pragma unroll
+        for (int r = 0; r < ROWS_PER_THREAD; r++)
+            sums[r] = gp_wide_tap(weight, samples[r * pitch], sums[r]);
     }
-};
+}
 
 template <bool Bilinear> struct resampler {
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
@@ -78,12 +82,42 @@ template <bool Bilinear> struct resampler {
             gp_wide_resample_sample(&args.step.wide_resample, Bilinear, args.in, place));
     }
 
+    /* The sums of a strip go side by side, which keeps several loads in flight. */
+    GP_INLINE bool filter_one_axis(const wide_args &args, gp_place place, strip &sums) {
+        const gp_wide_resample &plan = args.step.wide_resample;
+        const gp_axis &x = plan.axes[GP_X];
+        const gp_axis &y = plan.axes[GP_Y];
+        if (plan.axes[GP_Z].first || !x.first == !y.first)
+            return false;
+        const int64_t pitch = x.in * plan.inner;
+        const int64_t slice = place.image * plan.axes[GP_Z].in + place.at[GP_Z];
+        const gp_taps across = gp_axis_taps(&x, place.at[GP_X]);
+        const double *left =
+            gp_wide_at(args.in, slice * y.in * pitch + across.first * plan.inner + place.channel);
+        if (x.first) {
+            add_row(across.weights, (int)x.taps, left + place.at[GP_Y] * pitch, plan.inner, pitch,
+                    sums);
+            return true;
+        }
+        const double *samples[ROWS_PER_THREAD];
+#pragma unroll
+        for (int r = 0; r < ROWS_PER_THREAD; r++)
+            samples[r] = left + y.first[place.at[GP_Y] + r] * pitch;
+        const double *weights = y.wide_weights + place.at[GP_Y] * y.taps;
+        for (int t = 0; t < (int)y.taps; t++) {
+#pragma unroll
+            for (int r = 0; r < ROWS_PER_THREAD; r++)
+                sums[r] = gp_wide_tap(weights[r * y.taps + t], samples[r][t * pitch], sums[r]);
+        }
+        return true;
+    }
+
     GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
         const gp_wide_resample &plan = args.step.wide_resample;
         const gp_axis &x = plan.axes[GP_X];
         const gp_axis &y = plan.axes[GP_Y];
         if (!Bilinear)
-            return false;
+            return filter_one_axis(args, place, sums);
         const int64_t pitch = x.in * plan.inner;
         const int64_t slice = place.image * plan.axes[GP_Z].in + place.at[GP_Z];
         const double *left = gp_wide_at(
@@ -129,16 +163,6 @@ struct convolver {
         }
     }
 
-    GP_INLINE void add_row(const double *weights, int taps, const double *samples, int64_t stride,
-                           int64_t pitch, strip &sums) {
-        for (int t = 0; t < taps; t++, samples += stride) {
-            const double weight = weights[t];
-#pragma unroll
-            for (int r = 0; r < ROWS_PER_THREAD; r++)
-                sums[r] = gp_wide_tap(weight, samples[r * pitch], sums[r]);
-        }
-    }
-
     /* Only where no tap needs the border. */
     GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
         const gp_convolve &grid = args.step.wide_convolve.grid;
@@ -168,14 +192,42 @@ struct convolver {
     }
 };
 
-template <int Axes, int Taps> struct warper : without_strips {
+template <int Axes, int Taps> struct warper {
+    /* Only for two taps along two axes, where none needs the border. */
+    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
+        const gp_wide_warp &plan = args.step.wide_warp;
+        gp_place last = place;
+        last.at[GP_Y] += ROWS_PER_THREAD - 1;
+        if (Axes != 2 || Taps != 2 || !gp_is_well_inside(&plan, place) ||
+            !gp_is_well_inside(&plan, last))
+            return false;
+        const int inner = (int)plan.grid.inner;
+        const int pitch = (int)plan.grid.in[GP_X] * inner;
+        const double *image =
+            gp_wide_at(args.in, place.image * plan.grid.in[GP_Y] * pitch + place.channel);
+#pragma unroll
+        for (int r = 0; r < ROWS_PER_THREAD; r++, place.at[GP_Y]++) {
+            const double x = gp_snapped(gp_wide_product(plan.matrix[GP_X], 2, place));
+            const double y = gp_snapped(gp_wide_product(plan.matrix[GP_Y], 2, place));
+            const double *upper = image + ((int)y * pitch + (int)x * inner);
+            const double *lower = upper + pitch;
+            sums[r] = gp_mix_two(y - floor(y), gp_mix_two(x - floor(x), upper[0], upper[inner]),
+                                 gp_mix_two(x - floor(x), lower[0], lower[inner]));
+        }
+        return true;
+    }
+
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
         gp_sample_store_wide(GP_F64, args.out, i,
                              gp_wide_warp_sample(&args.step.wide_warp, Axes, Taps, args.in, place));
     }
 };
 
-struct voter : without_strips {
+struct voter {
+    GP_INLINE bool make_strip(const wide_args &args, gp_place place, strip &sums) {
+        return false;
+    }
+
     GP_INLINE void make(const wide_args &args, gp_place place, int64_t i) {
         const gp_step &step = args.step;
         gp_raw_store(step.store.dtype, args.out, i,

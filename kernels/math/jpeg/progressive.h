@@ -113,7 +113,7 @@ GP_MATH void gp_partial_scan_tabulate(gp_progressive_file file, const gp_partial
 }
 
 /* As it lies in memory. */
-GP_MATH uint32_t gp_word_at(const gp_code_reader *reader, uint32_t index) {
+GP_MATH uint32_t gp_file_word(const gp_code_reader *reader, uint32_t index) {
     const uint32_t *at = reader->words + (index < reader->last_word ? index : reader->last_word);
 #ifdef __CUDA_ARCH__
     return __ldg(at);
@@ -142,8 +142,8 @@ GP_MATH uint32_t gp_bits_across(uint32_t high, uint32_t low, uint32_t bit) {
 }
 
 GP_MATH uint32_t gp_bits_at(const gp_code_reader *reader, uint32_t bit) {
-    return gp_bits_across(gp_swap_word(gp_word_at(reader, bit / 32)),
-                          gp_swap_word(gp_word_at(reader, bit / 32 + 1)), bit);
+    return gp_bits_across(gp_swap_word(gp_file_word(reader, bit / 32)),
+                          gp_swap_word(gp_file_word(reader, bit / 32 + 1)), bit);
 }
 
 /* A code, and the bits after it. Its length is 0 if there is none. */
@@ -218,9 +218,9 @@ typedef struct gp_refinement {
 GP_MATH uint32_t gp_skip_usual_refinements(const gp_code_reader *reader, uint32_t bit,
                                            gp_refinement *r) {
     uint32_t word = bit / 32;
-    uint32_t high = gp_swap_word(gp_word_at(reader, word));
-    uint32_t low = gp_swap_word(gp_word_at(reader, word + 1));
-    uint32_t ahead = gp_word_at(reader, word + 2);
+    uint32_t high = gp_swap_word(gp_file_word(reader, word));
+    uint32_t low = gp_swap_word(gp_file_word(reader, word + 1));
+    uint32_t ahead = gp_file_word(reader, word + 2);
     for (bit %= 32;;) {
         const int found = reader->quick[gp_bits_across(high, low, bit) >> (32 - GP_QUICK_BITS)];
         const int skipped = found >> 4 & 15;
@@ -235,7 +235,7 @@ GP_MATH uint32_t gp_skip_usual_refinements(const gp_code_reader *reader, uint32_
         word += end / 32;
         high = end < 32 ? high : low;
         low = end < 32 ? low : gp_swap_word(ahead);
-        ahead = gp_word_at(reader, word + 2);
+        ahead = gp_file_word(reader, word + 2);
     }
 }
 

@@ -79,6 +79,7 @@ static void estimate_decoder(gp_cost *cost, const gp_reader *input, const gp_job
                       (double)source.size * png_decoder_file_byte
                 : (double)file.jpeg.frame.width * file.jpeg.frame.height * jpeg_decoder_pixel;
         if (input->format == &gp_format_jpeg && file.jpeg.progressive) {
+            cost->read_spreads = false;
             cost->read += (double)source.size * progressive_read / 1e6;
             cost->latency = (double)source.size * progressive_walk / 1e6;
         }
@@ -101,14 +102,15 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
         .write = writing_ns(format, &chain->out) / 1e6,
         .copies = (gpu_file + in_bytes * (plain ? pinned_byte : pageable_byte) + download) / 1e6,
         .streams = plain && format->write_header,
-        .packs = is_deflated(format),
+        .read_spreads = input->format == &gp_format_jpeg && !chain->reduction.factor,
+        .write_spreads = is_deflated(format) || format == &gp_format_jpeg,
         .exact = chain->exact};
     cost->gpu_kernels = cost->kernels / cores_in_a_gpu;
-    if (encodes && cost->packs)
+    if (encodes && is_deflated(format))
         cost->gpu_kernels += (double)gp_desc_bytes(&chain->out) * gpu_packing_byte / 1e6;
-    cost->write_after_gpu = cost->write * (!encodes      ? 1
-                                           : cost->packs ? after_gpu_packing
-                                                         : after_gpu_encoding);
+    cost->write_after_gpu = cost->write * (!encodes              ? 1
+                                           : is_deflated(format) ? after_gpu_packing
+                                                                 : after_gpu_encoding);
     if (chain->reduction.factor) /* which saves all but the Huffman decoding, about half */
         cost->read = fmax(cost->read,
                           in_bytes * pow((double)chain->reduction.factor, 2) * jpeg_read / 2 / 1e6);

@@ -11,7 +11,9 @@ typedef struct gp_cost {
     double gpu_kernels;
     double copies; /* to a GPU and back */
     bool streams;  /* reading and writing overlap the kernels */
-    bool packs;    /* Writing spreads over the cores that have no file of their own. */
+
+    /* These spread over the cores that have no file of their own. */
+    bool read_spreads, write_spreads;
     bool exact;
 
     /* With a GPU's decoder: one core's time, and the decoder's. The second is 0 if it cannot take

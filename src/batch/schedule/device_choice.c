@@ -28,13 +28,13 @@ typedef struct forecast {
 } forecast;
 
 static void add_cost(forecast *f, const gp_cost *cost, int threads, double weight) {
-    /* Only kernels and packing use the cores that have no file of their own. */
+    /* Kernels, and some codecs, use the cores that have no file of their own. */
     const double lanes = (double)gp_min(f->files, threads);
-    const double coding = cost->read / lanes + cost->write / (cost->packs ? threads : lanes);
+    const double reading = cost->read / (cost->read_spreads ? threads : lanes);
+    const double coding = reading + cost->write / (cost->write_spreads ? threads : lanes);
     const double kernels = cost->kernels / threads;
     const bool overlaps = cost->streams && lanes < threads;
-    const way gpu = {fmin((cost->read + cost->write_after_gpu) / lanes, coding) +
-                         cost->copies / lanes,
+    const way gpu = {fmin(reading + cost->write_after_gpu / lanes, coding) + cost->copies / lanes,
                      cost->copies + cost->gpu_kernels};
     const way batches = {cost->feeding / lanes, cost->decoder + cost->gpu_kernels};
     f->cpu.host += weight * (overlaps ? fmax(coding, kernels) : coding + kernels);
