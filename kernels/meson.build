@@ -15,6 +15,7 @@ kernel_sources = files(
   'cpu/posenc/posenc.c',
   'cpu/remap/remap.c',
   'cpu/resample/open_sums.c', 'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
+  'cpu/resample/tiling.c',
   'cpu/runtime/device.c',
   'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
   'cpu/wide/wide.c',

@@ -43,6 +43,8 @@ static void find_positions_simd(const gp_warp *plan, const gp_range *tile, gp_po
 }
 
 void GP_DSP_INIT(gp_dsp *dsp) {
+    static const gp_jpeg_loops jpeg = {gp_walk_scan_chunk, gp_skip_blocks, gp_read_group,
+                                       gp_transform_group, gp_merge_row,   gp_encode_group};
     *dsp = (gp_dsp){
         .lanes = LANES,
         .load = gp_load_simd,
@@ -75,7 +77,6 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .run_wide = gp_run_wide,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
-        .jpeg = {gp_walk_scan_chunk, gp_skip_blocks, gp_read_group, gp_transform_group,
-                 gp_merge_row, gp_encode_group},
+        .jpeg = &jpeg,
     };
 }

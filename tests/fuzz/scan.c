@@ -48,11 +48,11 @@ static void decode_on_gpu(const uint8_t *bytes, size_t size, gp_jpeg *jpeg) {
 static void decode_on_cpu(const uint8_t *bytes, size_t size, gp_jpeg *jpeg) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
-    if (!dsp.jpeg.read || jpeg->progressive || jpeg->frame.width <= 4)
+    if (!dsp.jpeg || jpeg->progressive || jpeg->frame.width <= 4)
         return;
     jpeg->bytes = bytes;
     gp_jpeg_decoder *decoder =
-        gp_jpeg_decoder_open(jpeg, &dsp.jpeg, 1 + (int)size % 4, (gp_scan_observer){0});
+        gp_jpeg_decoder_open(jpeg, dsp.jpeg, 1 + (int)size % 4, (gp_scan_observer){0});
     const gp_range rows = {(int64_t)size % 3 * jpeg->frame.height / 3, jpeg->frame.height};
     if (gp_jpeg_decoder_read(decoder, rows, jpeg->pixels))
         require_libjpegs(bytes, size, jpeg->pixels, rows);

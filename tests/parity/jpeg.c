@@ -152,7 +152,7 @@ static void on_each_level(sample *s, void (*check)(sample *, const gp_jpeg_loops
         gp_dsp dsp;
         gp_dsp_init(&dsp, level);
         s->random = start;
-        check(s, &dsp.jpeg, level);
+        check(s, dsp.jpeg, level);
     }
 }
 

@@ -50,7 +50,7 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
 /* Most of these have windows of over GP_RUN taps along both axes. */
 static void steep_case(random_state *random, parity_case *c) {
     static const gp_dtype dtypes[] = {GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
-    const int64_t channels = random_in(random, 1, 4);
+    const int channels = (int)random_in(random, 1, 4);
     c->in = gp_desc_image(RANDOM_OF(random, dtypes), random_in(random, 130, 500),
                           random_in(random, 130, 1000 / channels), channels);
     c->op = "resize";

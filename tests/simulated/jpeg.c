@@ -1,4 +1,6 @@
 /* The GPU's own arithmetic, on one thread. */
+#include "kernels/math/jpeg/refine.h"
+#include "kernels/math/jpeg/stripes.h"
 #include "tests/simulated/mcu.h"
 #include "tests/simulated/simulated.h"
 

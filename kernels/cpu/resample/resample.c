@@ -6,43 +6,18 @@
  * The x pass usually transposes as many rows as a vector has lanes (filter_rows.h). A short filter
  * at a mild ratio uses a table of shuffles instead (shuffle_table.h). */
 #include "kernels/cpu/resample/open_sums.h"
-#include "kernels/cpu/resample/shuffle_table.h"
+#include "kernels/cpu/resample/tiling.h"
 #include "kernels/cpu/runtime/device.h"
 #include "kernels/math/filter.h"
 
 #include <stdlib.h>
 
-enum {
-    TILE_SAMPLES = 4096,     /* the wider side of a tile */
-    RING_SAMPLES = 96 << 10, /* stays in the second-level cache */
-    OPEN_ROWS = 16,     /* what open sums and the rows on their way to them take of that cache */
-    PAIR_WORDS = 4,     /* for each output: a pointer and two weights */
-    TILE_MULTIPLE = 32, /* pixels; spares most scalar tails */
-    MOST_TRANSPOSED = 64 << 10, /* samples in a row */
-    BAND_WINDOWS = 8, /* a band is this many y windows tall, so that refilling costs little */
-};
-
-/* The same for every tile. Pitches are in floats. */
-typedef struct tiling {
-    int64_t pixels; /* outputs in a tile */
-    int64_t in_pitch, out_pitch, ring_pitch;
-    int batch_rows, ring_rows;
-    gp_shuffle_table shuffles; /* for the x filter, if it is short */
-    bool transposes;           /* for a longer one; a very long window would take too much memory */
-    bool reads_input;          /* the y filter may do that, rather than load it into the ring */
-    bool sums_bytes, keeps_open, in_pairs;
-    int64_t ring_floats;
-
-    /* While the input is fed: its rows in this part, and a ring of the unfinished outputs' sums. */
-    gp_range part;
-    gp_buffer sums;
-    int64_t unfinished;
-} tiling;
+enum { BAND_WINDOWS = 8 }; /* a band is this many y windows tall, so that refilling costs little */
 
 typedef struct tile {
     const gp_cpu_task *task;
     const gp_resample *plan;
-    const tiling *tiling;
+    const gp_resample_tiling *tiling;
     gp_range x, inputs;
     int64_t in_count, out_count;     /* samples in a row */
     int64_t image, y_limit;          /* input rows from y_limit on are not this task's to read */
@@ -55,75 +30,8 @@ typedef struct tile {
     gp_open_sums open;
 } tile;
 
-static bool only_widens(const gp_load *load) {
-    return !load->alpha && load->srgb_white == 0.0F;
-}
-
-static int64_t tile_pixels(const gp_resample *plan, const tiling *t) {
-    const gp_axis *x = &plan->x;
-    const gp_range all = gp_axis_needs(x, (gp_range){0, x->out});
-    const int64_t widest = gp_max(gp_length(all), x->out);
-    /* A y pass that comes first waits on memory, which serves long runs faster. */
-    const int64_t wanted = plan->y_first ? 2 * TILE_SAMPLES : TILE_SAMPLES;
-    const int64_t ring_rows = t->keeps_open   ? OPEN_ROWS
-                              : t->sums_bytes ? 1
-                                              : gp_min(plan->y.taps, GP_RUN);
-    const int64_t samples = gp_min(wanted, RING_SAMPLES / ring_rows);
-    const int64_t most = gp_max(samples / plan->inner, 8 * x->taps);
-    const int64_t pixels = gp_ceil_div(x->out, gp_ceil_div(widest, most));
-    return pixels > TILE_MULTIPLE ? gp_round_up(pixels, TILE_MULTIPLE) : pixels;
-}
-
-static void choose_y_pass(const gp_dsp *dsp, const gp_step *step, tiling *t) {
-    const gp_axis *y = &step->resample.y;
-    t->sums_bytes = gp_resample_sums_bytes(&step->resample, &step->load);
-    t->keeps_open =
-        step->resample.y_first && !t->sums_bytes && gp_open_sums_suit(dsp, y, &step->load);
-    /* A row that several windows share is better converted once, unless the ring is too short. */
-    t->reads_input =
-        step->resample.y_first && only_widens(&step->load) &&
-        (t->sums_bytes || step->load.dtype == GP_F32 || y->steep || y->taps * y->out <= 3 * y->in);
-    const gp_axis *x = &step->resample.x;
-    const int64_t inner = step->resample.inner;
-    t->in_pairs = dsp->filter_pairs && t->reads_input && gp_is_gathered(step->load.dtype) &&
-                  y->taps == 2 && x->taps == 2 && !x->steep && !y->steep &&
-                  (inner <= 4 || inner >= GP_MAX_LANES) &&
-                  2 * gp_length(gp_axis_needs(x, (gp_range){0, x->out})) >= 3 * x->out;
-}
-
-static int choose_tiling(const gp_dsp *dsp, const gp_step *step, tiling *t, gp_error *err) {
-    const gp_resample *plan = &step->resample;
-    const gp_axis *x = &plan->x;
-    const int lanes = dsp->lanes;
-    *t = (tiling){0};
-    choose_y_pass(dsp, step, t);
-    t->pixels = tile_pixels(plan, t);
-    const int rc = gp_shuffle_table_create(&t->shuffles, plan, t->pixels, lanes, err);
-    int64_t span = 0;
-    for (int64_t o = 0; o < x->out; o += t->pixels) {
-        const gp_range inputs = gp_axis_needs(x, (gp_range){o, gp_min(o + t->pixels, x->out)});
-        span = gp_max(span, gp_length(inputs));
-    }
-    t->in_pitch = gp_row_pitch(
-        gp_max(span * plan->inner + GP_MAX_LANES, gp_shuffle_table_span(&t->shuffles)));
-    t->out_pitch = gp_row_pitch(t->pixels * plan->inner + 2);
-    t->ring_pitch = plan->y_first ? t->in_pitch : t->out_pitch;
-    t->transposes = !t->shuffles.reach && (!x->steep || t->in_pitch <= MOST_TRANSPOSED);
-    /* A shrink's long rows stay in the first-level cache only if they go one at a time. */
-    t->batch_rows = t->transposes                         ? lanes
-                    : t->shuffles.reach && !plan->y_first ? GP_SHUFFLED_ROWS
-                                                          : 1;
-    t->ring_rows = (int)gp_min(plan->y.taps, GP_RUN) + (plan->y_first ? 0 : t->batch_rows - 1);
-    t->ring_floats = t->ring_rows * t->ring_pitch +
-                     (t->in_pairs ? PAIR_WORDS * gp_row_pitch(t->pixels + GP_MAX_LANES) : 0);
-    if (t->keeps_open)
-        t->ring_floats =
-            gp_max(gp_open_sums_scratch_floats(&plan->y, &step->load, t->in_pitch), t->ring_floats);
-    return rc;
-}
-
 /* Divides the scratch memory, and returns its size in bytes. `t` may be NULL. */
-static int64_t lay_out(const gp_resample *plan, const tiling *sizes, tile *t) {
+static int64_t lay_out(const gp_resample *plan, const gp_resample_tiling *sizes, tile *t) {
     const int64_t in_rows = sizes->ring_floats;
     const int64_t out_rows = in_rows + sizes->batch_rows * sizes->in_pitch;
     const int64_t transposed = out_rows + sizes->batch_rows * sizes->out_pitch;
@@ -286,7 +194,7 @@ static void filter_y(tile *t, int64_t o, float *out, int64_t count) {
 
 /* Each of these rows has one run in the part. */
 static void run_part(tile *t, gp_range rows) {
-    const tiling *sizes = t->tiling;
+    const gp_resample_tiling *sizes = t->tiling;
     t->y_limit = sizes->part.end;
     for (int64_t o = rows.begin; o < rows.end; o++) {
         double *totals =
@@ -333,7 +241,7 @@ static gp_pair_row list_pairs(const tile *t, int64_t y) {
     const gp_resample *plan = t->plan;
     const int64_t pixel = plan->inner * gp_dtype_size(t->task->step->load.dtype);
     const int64_t room = gp_row_pitch(t->tiling->pixels + GP_MAX_LANES);
-    float *weights = t->in_rows - PAIR_WORDS * room;
+    float *weights = t->in_rows - GP_PAIR_WORDS * room;
     const char **first = (const char **)(weights + 2 * room);
     const char *row = input_row(t, y);
     bool halves = true;
@@ -393,7 +301,7 @@ static void resample_tile(const gp_cpu_task *task) {
     if (t.tiling->shuffles.reach) {
         const gp_load *load = &task->step->load;
         t.shuffles = gp_shuffle_table_of_tile(&t.tiling->shuffles, t.x);
-        t.shuffles_input = load->dtype == GP_F32 && only_widens(load) &&
+        t.shuffles_input = load->dtype == GP_F32 && gp_only_widens(load) &&
                            t.in_count >= gp_shuffle_table_span(&t.shuffles);
     }
     lay_out(plan, t.tiling, &t);
@@ -412,16 +320,16 @@ static void resample_tile(const gp_cpu_task *task) {
 }
 
 static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
-    tiling *sizes = *state = malloc(sizeof *sizes);
+    gp_resample_tiling *sizes = *state = malloc(sizeof *sizes);
     if (!sizes)
         return GP_FAIL_MEMORY(err);
-    return choose_tiling(&((gp_cpu *)device)->dsp, step, sizes, err);
+    return gp_resample_tiling_choose(&((gp_cpu *)device)->dsp, step, sizes, err);
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
     const gp_resample *plan = &step->resample;
-    const tiling *sizes = state;
+    const gp_resample_tiling *sizes = state;
     const gp_range used = gp_axis_needs(&plan->y, (gp_range){0, plan->y.out});
     const int64_t used_rows = gp_length(used);
     const int64_t window_outputs = gp_ceil_div(plan->y.taps * plan->y.out, used_rows);
@@ -459,7 +367,7 @@ static int feed(const gp_program *program, gp_range samples, const void *in, voi
                 gp_error *err) {
     const gp_step *step = program->step;
     const gp_resample *plan = &step->resample;
-    tiling *sizes = program->state;
+    gp_resample_tiling *sizes = program->state;
     for (int64_t y = 0; samples.begin == 0 && y < plan->y.in; y += GP_RUN)
         sizes->unfinished =
             gp_max(sizes->unfinished, gp_length(outputs_over(&plan->y, (gp_range){y, y + GP_RUN})));
@@ -476,7 +384,7 @@ static int feed(const gp_program *program, gp_range samples, const void *in, voi
 }
 
 static void release(void *state) {
-    tiling *sizes = state;
+    gp_resample_tiling *sizes = state;
     gp_shuffle_table_free(&sizes->shuffles);
     gp_buffer_free(&sizes->sums);
     free(sizes);

@@ -5,7 +5,6 @@
 #define GP_KERNELS_CPU_SIMD_DSP_H
 
 #include "kernels/backend.h"
-#include "kernels/cpu/jpeg/loops.h"
 #include "kernels/math/sample.h"
 
 enum { GP_MAX_LANES = 16, GP_CACHE_LINE = 64 };
@@ -249,7 +248,7 @@ typedef struct gp_dsp {
     /* Packs a band into whole bytes, and returns how many. `out` has gp_deflate_bound's room. */
     int (*deflate)(struct gp_deflate_work *work, uint8_t *out);
 
-    gp_jpeg_loops jpeg; /* They are NULL in plain C, where libjpeg-turbo is faster. */
+    const struct gp_jpeg_loops *jpeg; /* NULL in plain C, where libjpeg-turbo is faster. */
 } gp_dsp;
 
 static inline bool gp_has_vectors(gp_dtype dtype) {
@@ -274,6 +273,10 @@ static inline bool gp_interpolates_in_place(const gp_dsp *dsp, const gp_step *st
         return !step->load.alpha;
     return dsp->lanes > 1 && plan->axes == 2 && plan->taps == 2 && plan->inner <= 4 &&
            (dtype == GP_U8 || dtype == GP_U16 || (dtype == GP_I16 && !step->load.alpha));
+}
+
+static inline bool gp_only_widens(const gp_load *load) {
+    return !load->alpha && load->srgb_white == 0.0F;
 }
 
 static inline bool gp_only_converts(const gp_store *store) {

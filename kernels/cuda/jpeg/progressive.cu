@@ -3,6 +3,9 @@
  * files at once. */
 #include "kernels/cuda/jpeg/kernels.cuh"
 
+#include "kernels/math/jpeg/refine.h"
+#include "kernels/math/jpeg/stripes.h"
+
 namespace {
 
 constexpr long long SLICE_CYCLES = 8 << 20;

@@ -172,7 +172,7 @@ static void start_own(reader *r) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
     gp_jpeg file;
-    if (!dsp.jpeg.read || r->codec.progressive_mode || r->codec.scale_denom != r->codec.scale_num ||
+    if (!dsp.jpeg || r->codec.progressive_mode || r->codec.scale_denom != r->codec.scale_num ||
         r->codec.image_width < GP_JPEG_LEAST_WIDTH ||
         !gp_jpeg_describe_coding(&r->codec, &r->source, &file))
         return;
@@ -180,7 +180,7 @@ static void start_own(reader *r) {
     const int threads = (int)gp_clamp(pixels / GP_JPEG_THREAD_PIXELS, 1, gp_limits_own_threads());
     r->base.threads = threads;
     r->own =
-        gp_jpeg_decoder_open(&file, &dsp.jpeg, threads, (gp_scan_observer){pass_bytes, &r->source});
+        gp_jpeg_decoder_open(&file, dsp.jpeg, threads, (gp_scan_observer){pass_bytes, &r->source});
 }
 
 static void start_library(reader *r) {

@@ -142,7 +142,8 @@ static bool read_scan(parser *p, gp_span header) {
     int32_t end = begin + length;
     scan->progress = (gp_scan_progress){8 * (uint32_t)begin, 8 * (uint32_t)end,
                                         .restart_block = scan->restart_interval};
-    for (int i = 0; i < (scan->blocks - 1) / scan->restart_interval; i++) {
+    for (int i = 0, block = scan->restart_interval; block < scan->blocks;
+         i++, block += scan->restart_interval) {
         if (p->bytes[p->at + 1] != GP_MARKER_RESTART + i % 8)
             return false;
         p->at += 2;

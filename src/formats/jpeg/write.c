@@ -71,13 +71,13 @@ typedef struct writer {
 static void start_own(writer *w, gp_jpeg_frame frame) {
     gp_dsp dsp;
     gp_dsp_init(&dsp, gp_cpu_best_level());
-    if (!dsp.jpeg.encode || w->inks || w->options.progressive || frame.across != frame.down ||
+    if (!dsp.jpeg || w->inks || w->options.progressive || frame.across != frame.down ||
         frame.width < GP_JPEG_LEAST_WIDTH)
         return;
     gp_coding_tables tables[2];
     copy_tables(&w->codec, tables);
     w->rows_left = frame.height;
-    if ((w->own = gp_jpeg_encoder_open(&frame, tables, &dsp.jpeg, gp_scan_writer_put, &w->scan)))
+    if ((w->own = gp_jpeg_encoder_open(&frame, tables, dsp.jpeg, gp_scan_writer_put, &w->scan)))
         w->scan = gp_scan_writer_start(&w->codec);
 }
 
