@@ -12,6 +12,8 @@
 #include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/warp.h"
 
+enum { GP_ROWS_AHEAD = 8 }; /* of the output, whose inputs a warp prefetches */
+
 GP_MATH void gp_convert_range(const gp_wide_convert *plan, const gp_samples *given, gp_dtype from,
                               gp_range samples, gp_dtype to, void *out) {
     const gp_wide_convert own = *plan;
@@ -103,6 +105,10 @@ static inline void gp_wide_warp_lanes(const gp_wide_warp *plan, const gp_samples
     for (int k = 0; k < GP_WIDE_LANES; k++)
         offsets[k] = (int32_t)fma(wholes[GP_Y][k] - wholes[GP_Y][0], (double)pitch,
                                   wholes[GP_X][k] * (double)inner);
+    const int64_t ahead = (int64_t)(GP_ROWS_AHEAD * plan->matrix[GP_Y][GP_Y]) * pitch +
+                          (int64_t)(GP_ROWS_AHEAD * plan->matrix[GP_X][GP_Y]) * inner;
+    for (int k = 0; k < GP_WIDE_LANES; k += 2)
+        gp_prefetch_far((const char *)taps, (offsets[k] + ahead) * (int64_t)sizeof(double));
     for (int64_t c = 0; c < inner; c++, taps++) {
         double sums[GP_WIDE_LANES];
         for (int k = 0; k < GP_WIDE_LANES; k++) {

@@ -46,7 +46,7 @@ int decode_some(gp_jpeg_codec *codec, gp_jpeg *const *files, int count, gp_error
         rc = gp_jpeg_read_scans(codec->cuda, on_device, on_host, sequential, err);
     if (rc == GP_OK && sequential < count)
         rc = gp_jpeg_read_progressions(codec->cuda, on_device + sequential, on_host + sequential,
-                                       count - sequential, err);
+                                       count - sequential, sequential, err);
     if (rc < 0 || (rc = backend->queue_copy(device, on_host, on_device, bytes, err)) < 0 ||
         (rc = backend->wait(device, err)) < 0)
         return rc;

@@ -9,11 +9,11 @@
 constexpr int GP_JPEG_MOST_FILES = 512;
 
 /* These two do the engine's `decode` for sequential and for progressive files, which lie in device
- * memory. */
+ * memory. So many files of the first kind are `waiting` for the second. */
 [[nodiscard]] int gp_jpeg_read_scans(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host,
                                      int count, gp_error *err);
 [[nodiscard]] int gp_jpeg_read_progressions(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host,
-                                            int count, gp_error *err);
+                                            int count, int waiting, gp_error *err);
 
 [[nodiscard]] int gp_jpeg_merge(gp_device *device, gp_jpeg *const *files, int count, gp_error *err);
 

@@ -1,6 +1,6 @@
 /* Two kernels decode a progressive JPEG, as kernels/math/jpeg/progressive.h describes. Walking a
- * photograph's longest scan takes one thread a tenth of a second, so speed comes from walking many
- * files at once. */
+ * photograph's longest scan takes one thread a quarter of a second, so speed comes from walking
+ * many files at once. */
 #include "kernels/cuda/jpeg/kernels.cuh"
 
 #include "kernels/math/jpeg/refine.h"
@@ -9,12 +9,14 @@
 namespace {
 
 constexpr long long SLICE_CYCLES = 8 << 20;
+constexpr int SEQUENTIAL_WEIGHT = 4; /* A file that waits counts for so many that are walked. */
 constexpr int MOST_WALK_THREADS = GP_MAX_SCANS * WARP;
 constexpr int DECODE_THREADS = 128;
 constexpr int MOST_DECODE_BLOCKS = 768; /* for a file */
 
 struct progressive_args {
     gp_jpeg *files;
+    long long slice_cycles;
 };
 
 static_assert(GP_STRIPE_BLOCKS == WARP);
@@ -22,10 +24,10 @@ static_assert(GP_STRIPE_BLOCKS == WARP);
 extern __shared__ gp_stripe stripes[];
 
 /* False if the time runs out first. */
-__device__ bool await_blocks(const volatile int *walked, int blocks, long long deadline) {
+__device__ bool await_blocks(int *walked, int blocks, long long deadline) {
     bool ready = false;
     if (threadIdx.x == 0) {
-        while (!(ready = *walked >= blocks) && clock64() < deadline)
+        while (!(ready = atomicAdd(walked, 0) >= blocks) && clock64() < deadline)
             __nanosleep(2000);
         __threadfence_block();
     }
@@ -35,7 +37,7 @@ __device__ bool await_blocks(const volatile int *walked, int blocks, long long d
 /* A block for each file, and a warp for each scan. The first lane follows the codes. */
 __global__ void __launch_bounds__(MOST_WALK_THREADS, 1) walk_kernel(const progressive_args args) {
     __shared__ gp_partial_scan scans[GP_MAX_SCANS];
-    __shared__ volatile int walked[GP_MAX_SCANS]; /* blocks whose masks have been stored */
+    __shared__ int walked[GP_MAX_SCANS]; /* blocks whose masks have been stored */
     gp_jpeg *jpeg = &args.files[blockIdx.x];
     const gp_progressive_file file = gp_progressive_file_of(jpeg);
     const int own = threadIdx.y;
@@ -51,7 +53,7 @@ __global__ void __launch_bounds__(MOST_WALK_THREADS, 1) walk_kernel(const progre
     for (int i = lane; exists && !jpeg->unfinished && i < GP_QUICK_CODES; i += WARP)
         gp_partial_scan_tabulate(file, scan, i);
 
-    const long long deadline = clock64() + SLICE_CYCLES;
+    const long long deadline = clock64() + args.slice_cycles;
     while (exists && scan->progress.block < scan->blocks && !scan->progress.faulty) {
         const int block = scan->progress.block;
         const int length = gp_stripe_length(scan, block);
@@ -74,7 +76,7 @@ __global__ void __launch_bounds__(MOST_WALK_THREADS, 1) walk_kernel(const progre
         __threadfence_block();
         __syncwarp();
         if (lane == 0)
-            walked[own] = block + length;
+            atomicExch(&walked[own], block + length);
     }
     if (exists && lane == 0)
         jpeg->progression.scans[own].progress = scan->progress;
@@ -100,14 +102,16 @@ __global__ void __launch_bounds__(DECODE_THREADS) decode_kernel(const progressiv
 } // namespace
 
 int gp_jpeg_read_progressions(gp_cuda *cuda, gp_jpeg *files, const gp_jpeg *on_host, int count,
-                              gp_error *err) {
+                              int waiting, gp_error *err) {
     int64_t most_scans = 0;
     int64_t most_blocks = 0;
     for (int i = 0; i < count; i++) {
         most_scans = gp_max(most_scans, on_host[i].progression.count);
         most_blocks = gp_max(most_blocks, gp_frame_blocks(&on_host[i].frame));
     }
-    const progressive_args args = {files};
+    /* A slice takes as long for a few files as for many, so a few get little of the time. */
+    const long long share = SLICE_CYCLES * count / (count + SEQUENTIAL_WEIGHT * waiting);
+    const progressive_args args = {files, gp_max(share, SLICE_CYCLES / 16)};
     const int rc = gp_cuda_launch(cuda, walk_kernel, count, dim3(WARP, (unsigned)most_scans),
                                   (int)(most_scans * sizeof(gp_stripe)), args, err);
     const dim3 grid((unsigned)gp_min(gp_ceil_div(most_blocks, DECODE_THREADS), MOST_DECODE_BLOCKS),

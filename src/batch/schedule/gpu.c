@@ -13,6 +13,10 @@ enum {
     ROUND_PNGS = 112,
     MOST_BATCHES = 128,
     GOOD_BATCH_BYTES = 64 << 20,
+
+    /* Progressive files stay for many rounds, so they gain from more, if all can be large. */
+    MOST_LARGE_BATCHES = 224,
+    LARGE_BATCH_BYTES = 224 << 20,
 };
 
 static void count(gp_batch_list *list, const gp_decode_batch *batch, int sign) {
@@ -75,7 +79,8 @@ static int open_device(gp_gpu *gpu) {
     const int64_t budget = gp_min(gp_memory_budget_of(gpu->device->backend->memory(gpu->device)),
                                   gp_memory_budget(INT64_MAX)) /
                            2 / gpu->sharers;
-    gpu->most_batches = (int)gp_clamp(budget / GOOD_BATCH_BYTES, 2, MOST_BATCHES);
+    gpu->most_batches = (int)gp_max(gp_clamp(budget / GOOD_BATCH_BYTES, 2, MOST_BATCHES),
+                                    gp_min(budget / LARGE_BATCH_BYTES, MOST_LARGE_BATCHES));
     gpu->batch_bytes = budget / gpu->most_batches;
     gpu->encodes = gp_encoder_self_test(gpu->device);
     return GP_OK;
