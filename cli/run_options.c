@@ -191,7 +191,7 @@ const gp_option gp_run_options[] = {
     GP_READING_OPTIONS,
     GP_DEVICE_OPTION,
     {"jpeg-decoder", "D",
-     "libjpeg-turbo on the CPU, or our GPU kernels (default auto: whichever is done sooner)",
+     "Where JPEG is decoded (default auto: wherever it is done sooner)",
      gp_parse_choice, GP_JOB(jpeg_decoder), .choices = decoder_names},
     {"png-decoder", "D", "Where PNG is decoded (default auto: wherever it is done sooner)",
      gp_parse_choice, GP_JOB(png_decoder), .choices = decoder_names},

@@ -51,8 +51,9 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
 static void steep_case(random_state *random, parity_case *c) {
     static const gp_dtype dtypes[] = {GP_U8, GP_U8, GP_U16, GP_F16, GP_F32};
     const int channels = (int)random_in(random, 1, 4);
-    c->in = gp_desc_image(RANDOM_OF(random, dtypes), random_in(random, 130, 500),
-                          random_in(random, 130, 1000 / channels), channels);
+    const gp_dtype dtype = RANDOM_OF(random, dtypes);
+    const int64_t height = random_in(random, 130, 500);
+    c->in = gp_desc_image(dtype, height, random_in(random, 130, 1000 / channels), channels);
     c->op = "resize";
     const int64_t width = random_in(random, 1, one_in(random, 4) ? 60 : 8);
     add_options(c, "--size %" PRId64 "x%" PRId64, width, random_in(random, 1, 14));
