@@ -65,8 +65,11 @@ static void serve(gp_gpu *gpu) {
         gp_decode_batches(round.first, gpu->device, gpu->codec, &(gp_error){0});
         pthread_mutex_lock(&gpu->monitor->lock);
         unfinished = (gp_batch_list){0};
-        for (gp_decode_batch *batch; (batch = pop(&round));)
+        gpu->batches_staying = 0;
+        for (gp_decode_batch *batch; (batch = pop(&round));) {
+            gpu->batches_staying += batch->unfinished > 0;
             push(batch->unfinished ? &unfinished : &gpu->decoded, batch);
+        }
         pthread_cond_broadcast(&gpu->monitor->changed);
     }
 }
@@ -147,8 +150,8 @@ gp_readiness gp_gpu_state(gp_gpu *gpu, bool wait) {
 }
 
 gp_decode_batch *gp_gpu_take_empty(gp_gpu *gpu) {
-    if (gpu->batches_out == gpu->most_batches || fills_round(&gpu->loaded) ||
-        fills_round(&gpu->decoded))
+    if (gpu->batches_out >= gp_min(gpu->most_batches, MOST_BATCHES + gpu->batches_staying) ||
+        fills_round(&gpu->loaded) || fills_round(&gpu->decoded))
         return NULL;
     gp_decode_batch *batch = gpu->empty ? gpu->empty : calloc(1, sizeof *batch);
     if (batch) {

@@ -39,7 +39,7 @@ typedef struct gp_gpu {
     gp_readiness state;
     gp_decode_batch *empty;
     gp_batch_list loaded, decoded;
-    int batches_out;
+    int batches_out, batches_staying; /* The second are those that need another round. */
     bool stopping, started;
     pthread_cond_t wake;
     pthread_t thread;
