@@ -1,17 +1,8 @@
 #include "src/formats/jpeg/progression.h"
 
 #include "src/formats/bytes.h"
+#include "src/formats/jpeg/markers.h"
 
-enum {
-    SOF2 = 0xc2,
-    DHT = 0xc4,
-    SOS = 0xda,
-    DQT,
-    DRI = 0xdd,
-    APP0 = 0xe0,
-    APP15 = 0xef,
-    COM = 0xfe
-};
 enum { TABLES = 4, MOST_SHIFT = 13, UNSEEN = -1 };
 
 typedef struct parser {

@@ -1,11 +1,10 @@
 #include "src/formats/jpeg/segments.h"
 
 #include "src/formats/exif.h"
+#include "src/formats/jpeg/markers.h"
 #include "src/formats/metadata/xmp.h"
 
 #include <tiff.h>
-
-enum { TEM = 0x01, RST0 = 0xd0, SOI = 0xd8, EOI, SOS, APP0 = 0xe0, APP15 = 0xef, COM = 0xfe };
 
 /* 0xff is JPEG's own filler. */
 static bool is_padding(const uint8_t *bytes, size_t size) {
