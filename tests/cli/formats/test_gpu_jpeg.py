@@ -101,8 +101,7 @@ def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
     image = Image.open(sample)
     files = {
         "baseline.jpg": saved(image),
-        "progressive.jpg": (progressive := saved(image, progressive=True)),
-        "unrefined.jpg": progressive[: progressive.rindex(b"\xff\xda")] + b"\xff\xd9",
+        "progressive.jpg": saved(image, progressive=True),
         "grey.jpg": saved(image.convert("L")),
         "cmyk.jpg": saved(image.convert("CMYK")),
         "411.jpg": jpeg(np.asarray(image), "411"),
@@ -110,9 +109,16 @@ def test_what_the_gpu_cannot_take_goes_to_libjpeg(gpu, rng, sample):
         "wide.jpg": jpeg(noise(rng, 16385, 2)),
         "no end.jpg": saved(image)[:-2] + b"\xff\xff\xd9",
     }
-    fill(gpu.folder / "in", files)
-    check_like_cpu(gpu, "resize in --scale 1 --channels rgb --format npy")
-    assert by_gpu(gpu) == {"baseline.jpg", "progressive.jpg", "grey.jpg"}
+    taken = check_pixels(gpu, files, "--channels rgb", "RGB")
+    assert taken == {"baseline.jpg", "progressive.jpg", "grey.jpg"}
+
+
+def test_a_file_without_its_last_scan_goes_to_libjpeg(gpu, sample):
+    whole = saved(Image.open(sample), progressive=True)
+    unrefined = whole[: whole.rindex(b"\xff\xda")] + b"\xff\xd9"
+    fill(gpu.folder / "in", {"whole.jpg": whole, "unrefined.jpg": unrefined})
+    assert len(check_like_cpu(gpu, "resize in --scale 1 --format npy")) == 2
+    assert by_gpu(gpu) == {"whole.jpg"}
 
 
 def test_progressive_files_of_any_quality_among_others(gpu, rng, sample):
@@ -321,7 +327,7 @@ def test_any_flipped_bit_gives_the_cpus_result(gpu, rng, sample, progressive):
             files[f"{restart}-{at}.jpg"] = whole[:at] + bytes([flipped]) + whole[at + 1 :]
     fill(gpu.folder / "in", files)
     made = check_like_cpu(gpu, "resize in --scale 1 --format raw", status=3)
-    assert len(made) > len(by_gpu(gpu)) > len(files) / 10
+    assert len(made) > len(by_gpu(gpu)) > len(files) / (10 if progressive else 4)
 
 
 @pytest.mark.parametrize(("quality", "fits"), [(90, True), (100, False)])
