@@ -1,7 +1,7 @@
 kernel_sources = files(
   'backend.c',
-  'common/codebook.c', 'common/fft_bounds.c', 'common/sections.c', 'common/spectrum_cache.c',
-  'common/stages.c',
+  'common/codebook.c', 'common/deferred.c', 'common/fft_bounds.c', 'common/sections.c',
+  'common/spectrum_cache.c', 'common/stages.c',
   'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/residual.c',
   'cpu/channels/channels.c',
@@ -17,12 +17,14 @@ kernel_sources = files(
   'cpu/resample/open_sums.c', 'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
   'cpu/resample/tiling.c',
   'cpu/runtime/device.c',
-  'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/warp.c',
+  'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/offsets.c', 'cpu/warp/pixels.c',
+  'cpu/warp/warp.c',
   'cpu/wide/wide.c',
   'steps/channels.c', 'steps/colour.c', 'steps/mix.c',
   'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
   'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',
   'steps/residual.c', 'steps/sections.c', 'steps/spline.c', 'steps/step.c', 'steps/warp.c',
+  'steps/deferred.c', 'steps/deformation.c', 'steps/general_warp.c', 'steps/reorient.c',
   'steps/wide.c',
 )
 
@@ -42,7 +44,8 @@ cuda_files = [
   'resample/grow.cu', 'resample/pairs.cu', 'resample/passes.cu', 'resample/resample.cu',
   'resample/shrink.cu', 'resample/shrink_schedule.cu', 'resample/steep.cu',
   'runtime/device.cu', 'runtime/tables.cu',
-  'warp/gather.cu', 'warp/layout.cu', 'warp/staged.cu', 'warp/warp.cu',
+  'warp/gather.cu', 'warp/grids.cu', 'warp/layout.cu', 'warp/pixels.cu', 'warp/staged.cu',
+  'warp/volume.cu', 'warp/warp.cu',
   'wide/wide.cu',
 ]
 

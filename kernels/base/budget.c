@@ -35,6 +35,10 @@ void gp_memory_set_shares(int count) {
     fell_short = false;
 }
 
+int64_t gp_memory_share_of(int64_t bytes) {
+    return bytes / shares;
+}
+
 int gp_limits_own_threads(void) {
     return (int)gp_max(gp_limits_threads() / shares, 1);
 }
@@ -51,6 +55,10 @@ int64_t gp_memory_budget_of(int64_t available) {
 int64_t gp_memory_budget(int64_t wanted) {
     /* Asking the system takes longer than a small file does. */
     return gp_memory_budget_of(wanted <= ALWAYS_AVAILABLE ? INT64_MAX : gp_host_memory());
+}
+
+bool gp_memory_is_crowded_by(int64_t bytes) {
+    return bytes / shares > gp_memory_budget(bytes) / 4;
 }
 
 typedef struct size_text {

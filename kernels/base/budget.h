@@ -27,6 +27,9 @@ int64_t gp_memory_cap(void);
 /* From now on the calling thread's budgets are one of so many equal shares. */
 void gp_memory_set_shares(int count);
 
+/* Its share of memory that all those threads use together. */
+int64_t gp_memory_share_of(int64_t bytes);
+
 /* Its share of the threads, by that count; at least 1. */
 int gp_limits_own_threads(void);
 
@@ -36,7 +39,10 @@ bool gp_memory_share_fell_short(void);
 /* What a whole run may take of the host's memory, given the most that it could want. */
 int64_t gp_memory_budget(int64_t wanted);
 
-/* The same for a device that has this much. */
+/* Whether one thing of this size, which the whole job shares, would leave the pieces too little. */
+bool gp_memory_is_crowded_by(int64_t bytes);
+
+/* A run's budget on a device that has this much. */
 int64_t gp_memory_budget_of(int64_t available);
 
 /* Fails, saying that `bytes` of `kind`, such as "GPU memory", are more than the budget. */

@@ -8,6 +8,7 @@
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/simd/dsp.h"
+#include "kernels/cpu/warp/pixel_loops.h"
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/cpu/wide/loops.h"
 #include "kernels/math/filter.h"
@@ -124,6 +125,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .keep_alpha = gp_keep_alpha_row,
         .filter_rows = gp_filter_rows_c,
         .find_positions = find_positions_c,
+        .find_offsets = gp_find_offsets,
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = interpolate_c,
@@ -136,6 +138,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .score = score_c,
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
+        .run_pixels = gp_run_pixels,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
     };

@@ -21,6 +21,7 @@
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/simd/vector.h"
 #include "kernels/cpu/warp/interpolate.h"
+#include "kernels/cpu/warp/pixel_loops.h"
 #include "kernels/cpu/warp/positions.h"
 #include "kernels/cpu/warp/project.h"
 #include "kernels/cpu/wide/loops.h"
@@ -63,6 +64,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .filter_rows = gp_filter_rows_simd,
         .shuffle_rows = gp_shuffle_rows_simd,
         .find_positions = find_positions_simd,
+        .find_offsets = gp_find_offsets,
         .mark_outside = gp_mark_outside,
         .address = gp_address_points,
         .interpolate = gp_interpolate_simd,
@@ -75,6 +77,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .score = gp_score_simd,
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
+        .run_pixels = gp_run_pixels,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
         .jpeg = &jpeg,

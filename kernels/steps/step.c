@@ -23,6 +23,8 @@ static gp_step_shape shape_of(const gp_step *step) {
 }
 
 gp_step_kind gp_step_working_kind(const gp_step *step) {
+    if (step->kind == GP_STEP_DEFERRED)
+        return step->deferred.steps->kind;
     return step->kind == GP_STEP_SECTIONS ? (gp_step_kind)step->sections.kind : step->kind;
 }
 

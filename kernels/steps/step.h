@@ -7,10 +7,13 @@
 #include "kernels/steps/channels.h"
 #include "kernels/steps/colour.h"
 #include "kernels/steps/convolve.h"
+#include "kernels/steps/deferred.h"
+#include "kernels/steps/general_warp.h"
 #include "kernels/steps/load_store.h"
 #include "kernels/steps/mix.h"
 #include "kernels/steps/posenc.h"
 #include "kernels/steps/remap.h"
+#include "kernels/steps/reorient.h"
 #include "kernels/steps/resample.h"
 #include "kernels/steps/residual.h"
 #include "kernels/steps/sections.h"
@@ -34,6 +37,9 @@
     X(GP_STEP_COLOUR, colour)                                                                      \
     X(GP_STEP_SPLINE, spline)                                                                      \
     X(GP_STEP_SECTIONS, sections)                                                                  \
+    X(GP_STEP_DEFERRED, deferred)                                                                  \
+    X(GP_STEP_GENERAL_WARP, general_warp)                                                          \
+    X(GP_STEP_REORIENT, reorient)                                                                  \
     X(GP_STEP_WIDE_CONVERT, wide_convert)                                                          \
     X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
     X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
@@ -49,7 +55,7 @@ extern const gp_step_descriptor *const gp_step_descriptors[GP_STEP_KINDS];
 /* The widest row that gp_posenc and gp_residual read or write. */
 #define GP_MAX_WIDTH ((int64_t)1 << 29)
 
-/* A step owns every table that it points to, except a codebook's. */
+/* A step owns every table that it points to, except a codebook's and a deformation's grids. */
 typedef struct gp_step {
     gp_step_kind kind;
     int64_t rows, row_samples; /* the output; work is divided at rows */
@@ -66,11 +72,14 @@ typedef struct gp_step {
         gp_channel_conversion channels;
         gp_colour_conversion colour;
         gp_sections sections;
+        gp_deferred deferred;
         gp_wide_convert wide_convert;
         gp_wide_resample wide_resample;
         /* Each of these starts with the struct of its float32 kind, and may be read as that. */
         gp_wide_convolve wide_convolve; /* also for GP_STEP_WIDE_FFT */
         gp_wide_warp wide_warp;
+        gp_general_warp general_warp;
+        gp_reorient reorient;
         gp_wide_residual wide_residual;
     };
 } gp_step;
@@ -79,7 +88,7 @@ typedef struct gp_step {
  * `load` and `store` describe. Every output has `rows` rows. */
 enum { GP_MAX_PORTS = 2 };
 
-/* Its own, or that of its sections. */
+/* Its own, or that of the steps which it runs. */
 gp_step_kind gp_step_working_kind(const gp_step *step);
 
 int gp_step_input_count(const gp_step *step);

@@ -3,10 +3,24 @@
 #include <math.h>
 #include <stdlib.h>
 
+static gp_range deformed_needs(const gp_warp *plan, const gp_box *box) {
+    const int slowest = plan->axes - 1;
+    const gp_interval reach =
+        gp_deformation_reach(&plan->deformation, box->along).positions[slowest];
+    if (!(reach.low > -GP_FARTHEST && reach.high < GP_FARTHEST))
+        return (gp_range){0, plan->in[slowest]};
+    /* The spare tap on each side is for rounding. */
+    const gp_range taps = {(int64_t)floor(reach.low) - (plan->taps + 1) / 2,
+                           (int64_t)floor(reach.high) + (plan->taps + 1) / 2 + 2};
+    return gp_border_span(plan->border, taps, plan->in[slowest]);
+}
+
 gp_range gp_warp_slowest_needs(const gp_warp *plan, const gp_box *box) {
     const int slowest = plan->axes - 1;
-    if (plan->depth_scale != 0.0F)
+    if (plan->depth_scale != 0.0F || plan->deformation.projects)
         return (gp_range){0, plan->in[slowest]};
+    if (plan->deformation.axes)
+        return deformed_needs(plan, box);
     gp_range taps = {INT64_MAX, INT64_MIN};
     for (int corner = 0; corner < 1 << GP_MAX_SPATIAL; corner++) {
         int64_t at[GP_MAX_SPATIAL];
@@ -40,7 +54,7 @@ int64_t gp_warp_extent(const gp_warp *plan, int axis, const int *sides) {
     int64_t span = 0;
     for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         const int64_t step =
-            plan->depth_scale != 0.0F ? (int64_t)1 << 32 : llabs(plan->steps[axis][i]);
+            gp_warp_is_affine(plan) ? llabs(plan->steps[axis][i]) : (int64_t)1 << 32;
         span += step * (gp_min(sides[i], plan->out[i]) - 1);
     }
     return gp_ceil_div(span, (int64_t)1 << 32) + plan->taps;
@@ -53,15 +67,25 @@ double gp_warp_footprint(const gp_warp *plan, const int *sides) {
     return pixels;
 }
 
+/* All the files that are at work share one copy of the grids. */
+int64_t gp_warp_table_bytes(const void *params, gp_step_shape shape) {
+    return gp_memory_share_of(gp_deformation_bytes(&((const gp_warp *)params)->deformation));
+}
+
+void gp_warp_free_tables(void *params) {
+    free(((gp_warp *)params)->deformation.terms);
+}
+
 static double cost(const void *params) {
     const gp_warp *plan = params;
     const double per_tap = 1.2;
-    return per_tap * pow(plan->taps, plan->axes);
+    return per_tap * pow(plan->taps, plan->axes) +
+           gp_deformation_cost(&plan->deformation) / (double)plan->inner;
 }
 
 static bool is_identity(const void *params, gp_step_shape shape) {
     const gp_warp *plan = params;
-    bool same = plan->taps == 1 && plan->depth_scale == 0;
+    bool same = plan->taps == 1 && gp_warp_is_affine(plan);
     for (int row = 0; row < plan->axes; row++) {
         same &= plan->in[row] == plan->out[row] && plan->matrix[row][GP_MAX_SPATIAL] >> 64 == 0;
         for (int axis = 0; axis < plan->axes; axis++)
@@ -73,8 +97,8 @@ static bool is_identity(const void *params, gp_step_shape shape) {
 const gp_step_descriptor gp_warp_step = {
     .name = "warp",
     .needs = gp_warp_needs,
-    .table_bytes = gp_no_table_bytes,
-    .free_tables = gp_no_tables_to_free,
+    .table_bytes = gp_warp_table_bytes,
+    .free_tables = gp_warp_free_tables,
     .cost = cost,
     .is_identity = is_identity,
 };

@@ -1,13 +1,22 @@
-/* GP_STEP_WARP samples its input at positions that a matrix gives. */
+/* GP_STEP_WARP samples its input at positions that a matrix or a deformation gives. */
 #ifndef GP_KERNELS_STEPS_WARP_H
 #define GP_KERNELS_STEPS_WARP_H
 
 #include "kernels/base/host_device.h"
 #include "kernels/base/ratio.h"
+#include "kernels/steps/deformation.h"
 #include "kernels/steps/descriptor.h"
-#include "kernels/steps/geometry.h"
 
 enum { GP_WARP_CELL = 64, GP_WARP_MAX_TAPS = 4 };
+
+typedef enum gp_warp_filter {
+    GP_WARP_UNSET = -1,
+    GP_WARP_NEAREST,
+    GP_WARP_LINEAR,
+    GP_WARP_CUBIC,
+    GP_WARP_BSPLINE,
+    GP_WARP_LANCZOS3,
+} gp_warp_filter;
 
 /* [images][z][y][x][inner]: each output pixel is sampled from a position in the loaded input, as
  * the border extends it, and stored. There is no sRGB. kernels/math/warp.h has the arithmetic.
@@ -30,6 +39,9 @@ typedef struct gp_warp {
      * stay within 2^23. */
     float depth_scale;
 
+    /* If this has axes, it gives the positions, and the three above are zero. */
+    gp_deformation deformation;
+
     float basis[GP_WARP_MAX_TAPS][4]; /* four taps' weights as cubics, highest power first */
     bool smooths; /* otherwise a position with no fraction takes one tap, and no NaN beside it */
 
@@ -40,6 +52,11 @@ typedef struct gp_warp {
     float fill, alpha_fill; /* once loaded; equal unless either end has alpha */
     uint64_t raw_fill;      /* a sample's bytes, for one tap */
 } gp_warp;
+
+/* Whether positions are linear in the output's index, so that a tile's corners bound them. */
+static inline bool gp_warp_is_affine(const gp_warp *plan) {
+    return plan->depth_scale == 0.0F && !plan->deformation.axes;
+}
 
 /* base + rest / 2^32. Moving within a cell only adds steps to `rest`. */
 typedef struct gp_position {
@@ -66,14 +83,16 @@ GP_MATH int64_t gp_first_tap(gp_position position) {
 /* The inputs along the slowest axis under a box of outputs. */
 gp_range gp_warp_slowest_needs(const gp_warp *plan, const gp_box *box);
 
-/* The part of the descriptor that GP_STEP_WIDE_WARP shares. */
+/* The parts of the descriptor that the other kinds of warp share. */
 gp_needs_fn gp_warp_needs;
+int64_t gp_warp_table_bytes(const void *params, gp_step_shape shape);
+void gp_warp_free_tables(void *params);
 
 /* How many of a tile's positions are within the bounds. */
 typedef enum gp_coverage { GP_ALL_INSIDE, GP_SOME_INSIDE, GP_NONE_INSIDE } gp_coverage;
 
-/* The most input pixels along `axis` under a tile of outputs with these sides; for a homography,
- * only a guess. */
+/* The most input pixels along `axis` under a tile of outputs with these sides. It is only a
+ * guess unless the warp is affine. */
 int64_t gp_warp_extent(const gp_warp *plan, int axis, const int *sides);
 
 /* The input pixels under a tile. */

@@ -60,6 +60,11 @@ gp_matrix gp_matrix_of_geometry(const gp_geometry *geometry, int axes) {
     return matrix;
 }
 
+gp_geometry gp_geometry_in_itk(const gp_geometry *geometry) {
+    return geometry->forms.of[GP_ITK_FORM].code ? gp_geometry_of_form(geometry, GP_ITK_FORM)
+                                                : gp_geometry_or_unit(geometry);
+}
+
 gp_geometry gp_geometry_undirected(const gp_geometry *geometry) {
     gp_geometry plain = gp_geometry_or_unit(geometry);
     for (int i = 0; i < GP_MAX_SPATIAL * GP_MAX_SPATIAL; i++)
@@ -105,6 +110,10 @@ static expansion expand(const gp_matrix *matrix) {
         e = (expansion){e.sum + entry * part.sum, e.magnitude + fabs(entry) * part.magnitude};
     }
     return e;
+}
+
+bool gp_matrix_is_projective(const gp_matrix *matrix) {
+    return matrix->at[GP_SHIFT][0] != 0 || matrix->at[GP_SHIFT][1] != 0;
 }
 
 double gp_matrix_determinant(const gp_matrix *matrix) {

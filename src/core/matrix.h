@@ -29,12 +29,17 @@ gp_matrix gp_matrix_quaternion(const double q[4]);
 /* From a voxel's index to its place. */
 gp_matrix gp_matrix_of_geometry(const gp_geometry *geometry, int axes);
 
+/* gp_geometry_or_unit, as ITK reads the header. */
+gp_geometry gp_geometry_in_itk(const gp_geometry *geometry);
+
 /* gp_geometry_or_unit, for use in this many dimensions. A slice that stands on edge has no place in
  * the x, y plane, and is taken to lie flat. */
 gp_geometry gp_geometry_flat(const gp_geometry *geometry, int axes);
 
 /* The same with its axes along the coordinates' own. */
 gp_geometry gp_geometry_undirected(const gp_geometry *geometry);
+
+bool gp_matrix_is_projective(const gp_matrix *matrix);
 
 double gp_matrix_determinant(const gp_matrix *matrix);
 

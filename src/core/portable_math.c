@@ -1,28 +1,6 @@
 #include "src/core/portable_math.h"
 
-#include "kernels/base/size.h"
-
 #include <math.h>
-
-double gp_sin_pi(double x) {
-    const double whole = floor(x + 0.5);
-    const double angle = GP_PI * (x - whole);
-    const double square = angle * angle;
-    static const double inverse_factorials[] = {1.0 / 121645100408832000.0,
-                                                1.0 / 355687428096000,
-                                                1.0 / 1307674368000,
-                                                1.0 / 6227020800,
-                                                1.0 / 39916800,
-                                                1.0 / 362880,
-                                                1.0 / 5040,
-                                                1.0 / 120,
-                                                1.0 / 6,
-                                                1.0};
-    double series = 0;
-    for (int i = 0; i < GP_COUNT(inverse_factorials); i++)
-        series = inverse_factorials[i] - square * series;
-    return ((int64_t)whole % 2 ? -angle : angle) * series;
-}
 
 void gp_sincos_pi(double x, double *cosine, double *sine) {
     x = fmod(x, 2);

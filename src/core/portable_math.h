@@ -3,10 +3,7 @@
 #ifndef GP_CORE_PORTABLE_MATH_H
 #define GP_CORE_PORTABLE_MATH_H
 
-#define GP_PI 3.14159265358979323846
-
-/* sin(pi x), exactly 0 at whole numbers. */
-double gp_sin_pi(double x);
+#include "kernels/math/filter_shapes.h"
 
 /* The cosine and sine of pi x, exact at right angles. */
 void gp_sincos_pi(double x, double *cosine, double *sine);

@@ -48,6 +48,7 @@ typedef struct gp_destination {
     const char *name; /* for messages */
     const gp_storage *holds;
     bool streams; /* It takes any number of samples at a time, and none if the tensor is empty. */
+    bool by_rows; /* It may take a volume in pieces, though not an empty one. */
     const gp_colour_steps *colours; /* for this input, or NULL */
     const gp_dtype *shared_scale;   /* that all the pictures of a stack are put on, or NULL */
 } gp_destination;

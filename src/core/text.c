@@ -119,8 +119,8 @@ bool gp_scan_number(const char **text, double *value) {
     return found;
 }
 
-int gp_text_numbers(const char *text, double *values, int room) {
-    int count = 0;
+int64_t gp_text_numbers(const char *text, double *values, int64_t room) {
+    int64_t count = 0;
     for (; *(text += strspn(text, GP_BLANKS)); count++) {
         char *end;
         const double value = strtod(text, &end);

@@ -47,7 +47,7 @@ bool gp_scan_number(const char **text, double *value);
 
 /* Returns how many numbers there are between blanks, though it stores only `room` of them; or -1 if
  * a word is not a finite number. */
-int gp_text_numbers(const char *text, double *values, int room);
+int64_t gp_text_numbers(const char *text, double *values, int64_t room);
 
 #define GP_NAMES_HINT "NUL bytes separate names, so UTF-16 needs its byte-order mark"
 

@@ -159,7 +159,8 @@ static bool filters_in_float64(const gp_plan *plan) {
         const gp_step_kind kind = gp_step_working_kind(&plan->steps[i]);
         filters |= kind == GP_STEP_WIDE_RESAMPLE || kind == GP_STEP_WIDE_CONVOLVE ||
                    kind == GP_STEP_WIDE_FFT || kind == GP_STEP_WIDE_WARP ||
-                   kind == GP_STEP_WIDE_RESIDUAL;
+                   kind == GP_STEP_WIDE_RESIDUAL ||
+                   (kind == GP_STEP_GENERAL_WARP && plan->steps[i].load.dtype == GP_F64);
     }
     return filters;
 }
@@ -197,7 +198,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
                        .bias = ops->bias,
                        .background = background,
                        .exact = ops->exact,
-                       .streams = destination->streams};
+                       .streams = destination->streams || destination->by_rows};
     int rc = plan_depth(chain, ops, destination, &last, err);
     for (int i = 0; i < ops->call_count && rc == GP_OK; i++) {
         const gp_call *call = &ops->calls[i];

@@ -79,7 +79,9 @@ bool gp_format_writes(const gp_format *format) {
 }
 
 gp_destination gp_format_destination(const gp_format *format) {
-    return (gp_destination){format->name, &format->holds, .streams = format->write_header != NULL};
+    return (gp_destination){format->name, &format->holds, .streams = format->write_header != NULL,
+                            .by_rows =
+                                format->write_rows && format->holds.geometry && gp_memory_cap()};
 }
 
 /* A count of rows can spell a short signature: 19,778 is "BM". And only its name tells some

@@ -39,14 +39,6 @@ typedef struct gp_write_options {
     const atomic_int *sharers;
 } gp_write_options;
 
-/* How the samples of a plain format follow its header. */
-typedef struct gp_stored {
-    int64_t offset;
-    bool big_endian;
-    bool unsigned_i64; /* uint64, which is read as int64 as far as that goes */
-    int64_t appendix;  /* the bytes of a second tensor that may follow the samples, or 0 */
-} gp_stored;
-
 typedef struct gp_frame_writer gp_frame_writer;
 
 /* An animation that is being written. It is the first member of a format's own struct. */
@@ -109,6 +101,7 @@ struct gp_format {
     bool has_frames;  /* It may be an animation. */
     bool has_pages;   /* read as `n`, though they may be slices */
     bool drops_pages; /* Its reader calls gp_source_pass, so a large file need not fit in memory. */
+    bool leaves_samples;     /* Its reader allows for a source's `left`. */
     bool may_have_companion; /* when read */
     bool leads_rows; /* each vector starts with its width, and nothing says how many there are */
 };

@@ -1,6 +1,7 @@
 #include "src/formats/raw.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written in the host's order");
@@ -34,6 +35,10 @@ int gp_raw_read_from(const gp_source *source, size_t offset, const gp_desc *desc
     if ((rc = gp_raw_check_size(desc, gp_clamp((int64_t)source->size - (int64_t)offset, 0, bytes),
                                 err)) < 0)
         return rc;
+    if (source->left && gp_memory_is_crowded_by(bytes)) {
+        *source->left = (gp_stored){(int64_t)offset, .big_endian = big_endian};
+        return GP_OK;
+    }
     tensor->data = source->bytes + offset;
     if (source->header_only || (!big_endian && offset % (size_t)size == 0))
         return GP_OK;
@@ -71,6 +76,33 @@ void gp_plain_write(const gp_format *format, FILE *file, const gp_desc *desc, co
         next += count * size;
         i += (int64_t)count;
     }
+}
+
+typedef struct raw_writer {
+    gp_rows base;
+    FILE *file;
+} raw_writer;
+
+static int write_bytes(gp_rows *rows, char *bytes, int64_t count, gp_error *err) {
+    fwrite(bytes, 1, (size_t)count, ((raw_writer *)rows)->file);
+    return GP_OK;
+}
+
+static void destroy_writer(gp_rows *rows) {
+    free(rows);
+}
+
+int gp_raw_write_rows(FILE *file, gp_rows **rows, gp_error *err) {
+    raw_writer *writer = malloc(sizeof *writer);
+    if (!writer)
+        return GP_FAIL_MEMORY(err);
+    *writer = (raw_writer){{write_bytes, destroy_writer, .row_bytes = 1}, file};
+    *rows = &writer->base;
+    return GP_OK;
+}
+
+bool gp_raw_is_written_whole(const gp_tensor *tensor, const gp_write_options *options) {
+    return !gp_memory_cap() || gp_compression(options, 0) > 0;
 }
 
 static int read_header(const gp_format *format, const gp_source *source, gp_tensor *tensor,

@@ -23,6 +23,13 @@ int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc);
 void gp_plain_write(const gp_format *format, FILE *file, const gp_desc *desc, const void *samples,
                     gp_range range);
 
+/* For a format's `write_rows`, once its header is written. */
+int gp_raw_write_rows(FILE *file, gp_rows **rows, gp_error *err);
+
+/* Such a format's `needs_whole`. Rows come in small pieces, which pay only under a cap on memory.
+ */
+bool gp_raw_is_written_whole(const gp_tensor *tensor, const gp_write_options *options);
+
 void gp_swap_bytes(void *data, int64_t count, int size);
 
 #endif

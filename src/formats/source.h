@@ -62,6 +62,14 @@ static inline gp_span gp_blob_span(const gp_tensor *tensor, gp_blob_name name) {
 int gp_blob_append(gp_blob_buffers *buffers, gp_blob_name name, const void *bytes, size_t size,
                    gp_tensor *tensor, gp_error *err);
 
+/* Where samples that were not read lie in their file, one after another. */
+typedef struct gp_stored {
+    int64_t offset;
+    bool big_endian;
+    bool unsigned_i64; /* uint64, which is read as int64 as far as that goes */
+    int64_t appendix;  /* the bytes of a second tensor that may follow the samples, or 0 */
+} gp_stored;
+
 /* The tensor borrows from `bytes`, `samples` and `blobs`. */
 struct gp_source {
     const uint8_t *bytes; /* aligned to 8 bytes */
@@ -71,6 +79,10 @@ struct gp_source {
     bool drops_pages;   /* The bytes are a mapped file, which gp_source_pass keeps out of memory. */
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
     gp_picture_options picture;
+
+    /* If this is set, uncompressed samples that would crowd memory stay in the file. It then says
+     * where, and the tensor gets no data. */
+    gp_stored *left;
     gp_buffer *samples;
     gp_blob_buffers *blobs;
     gp_rows **rows; /* optional: where a reader may leave its codec, and the tensor without data */

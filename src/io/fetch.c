@@ -9,7 +9,7 @@ enum { CHUNK = 128 << 10, COUNTED_EXCESS = 64 << 20 /* a pipe may have no end */
 /* `offset` counts from the end of the header. */
 static int read_stored(gp_reader *input, int64_t offset, void *out, int64_t bytes, gp_error *err) {
     const int64_t count =
-        gp_file_read(&input->file, input->stored.offset + offset, out, bytes, err);
+        gp_file_read(gp_reader_sample_file(input), input->stored.offset + offset, out, bytes, err);
     return count < 0 ? (int)count : count < bytes ? gp_reader_check_size(input, err) : GP_OK;
 }
 

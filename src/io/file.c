@@ -158,12 +158,14 @@ int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     return rc;
 }
 
-static void drop_bytes(gp_file *file) {
+void gp_file_unload(gp_file *file) {
     if (file->mapping)
         gp_mapping_close(file->mapping);
     else
         free(file->bytes);
     file->mapping = NULL;
+    file->bytes = NULL;
+    file->loaded = 0;
 }
 
 int gp_file_load_text(gp_file *file, gp_error *err) {
@@ -174,7 +176,7 @@ int gp_file_load_text(gp_file *file, gp_error *err) {
     char *text;
     if ((rc = gp_text_from_utf16(file->bytes, &size, &text, err)) < 0)
         return rc;
-    drop_bytes(file);
+    gp_file_unload(file);
     file->bytes = text;
     file->loaded = size;
     file->size = (int64_t)size;
@@ -257,7 +259,7 @@ bool gp_file_has_same_bytes(gp_file *a, gp_file *b) {
 }
 
 void gp_file_close(gp_file *file) {
-    drop_bytes(file);
+    gp_file_unload(file);
     if (file->open)
         close(file->fd);
     *file = (gp_file){0};

@@ -50,6 +50,9 @@ bool gp_file_map_large(gp_file *file);
 /* Loads them all, as UTF-8 if a byte-order mark says that they are UTF-16. */
 int gp_file_load_text(gp_file *file, gp_error *err);
 
+/* Lets go of the loaded bytes of a seekable file. */
+void gp_file_unload(gp_file *file);
+
 /* Makes a pipe seekable, and its size known, by copying it to a temporary file. */
 int gp_file_spool(gp_file *file, gp_error *err);
 

@@ -41,6 +41,11 @@ typedef struct loader {
     gp_reader_options hint;
 } loader;
 
+static bool may_leave_samples(const gp_reader *input, gp_reader_options hint) {
+    return input->format->leaves_samples && hint.reading != GP_READ_HEADER && gp_memory_cap() &&
+           input->file.seekable;
+}
+
 static int load_companion(void *opaque, const char *name, const uint8_t **bytes, size_t *size,
                           gp_error *err) {
     const loader *from = opaque;
@@ -55,7 +60,11 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
         return GP_FAIL(err, GP_EDATA, "not a regular file");
     int rc = gp_file_open(&input->companion, input->companion_path, err);
     if (rc == GP_OK)
-        rc = gp_file_load(&input->companion, from->hint.reading == GP_READ_HEADER, err);
+        rc = gp_file_load(
+            &input->companion,
+            from->hint.reading == GP_READ_HEADER ||
+                (may_leave_samples(input, from->hint) && gp_file_map_large(&input->companion)),
+            err);
     *bytes = input->companion.bytes;
     *size = input->companion.loaded;
     return rc;
@@ -114,16 +123,21 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     input->picture = hint.picture;
     if (input->format->read_header)
         return read_header(input, &source, err);
+    const bool may_leave = may_leave_samples(input, hint);
     input->drops_pages = input->format->drops_pages && hint.reading != GP_READ_PICTURE &&
                          gp_file_map_large(&input->file);
-    source.drops_pages = input->drops_pages;
+    source.drops_pages = input->drops_pages || (may_leave && gp_file_map_large(&input->file));
+    source.left = may_leave ? &input->stored : NULL;
     rc = input->format == &gp_format_csv
              ? gp_file_load_text(&input->file, err)
              : gp_file_load(&input->file, source.header_only || source.drops_pages, err);
     if (rc < 0)
         return rc;
     show_bytes(&input->file, &source);
-    return input->format->read(&source, &input->tensor, err);
+    rc = input->format->read(&source, &input->tensor, err);
+    if (rc == GP_OK && may_leave && !input->tensor.data && !input->rows)
+        gp_file_unload(gp_reader_sample_file(input));
+    return rc;
 }
 
 int gp_reader_verify(const gp_reader *input, gp_error *err) {

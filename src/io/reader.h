@@ -1,6 +1,6 @@
 /* A handle on one input, which gives its members as tensors: the first when it is opened, and any
- * further frames or pages on request. The samples of a plain format, and perhaps of a picture, stay
- * in the file until they are fetched. */
+ * further frames or pages on request. The samples of a plain format, and perhaps of a picture or a
+ * volume, stay in the file until they are fetched. */
 #ifndef GP_IO_READER_H
 #define GP_IO_READER_H
 
@@ -71,6 +71,11 @@ int gp_reader_next_member(gp_reader *input, gp_error *err);
 /* Makes it a reader of samples that are computed. */
 int gp_reader_generate(gp_reader *input, const gp_desc *desc, gp_generator generator,
                        gp_error *err);
+
+/* The file that its `stored` samples lie in. */
+static inline gp_file *gp_reader_sample_file(gp_reader *input) {
+    return input->companion.open ? &input->companion : &input->file;
+}
 
 /* Once the file's size is known: fails unless it is what the header says. */
 int gp_reader_check_size(const gp_reader *input, gp_error *err);

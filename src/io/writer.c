@@ -12,6 +12,13 @@ static int open_files(gp_writer *writer, gp_error *err) {
     return gp_error_context(err, rc, "its data file", writer->companion_path);
 }
 
+/* Returns `status`, unless writing has failed. */
+static int flush_files(gp_writer *writer, int status, gp_error *err) {
+    if (writer->companion.file && gp_atomic_file_flush(&writer->companion, GP_OK, err) < 0)
+        return gp_error_context(err, GP_ESYSTEM, "its data file", writer->companion_path);
+    return writer->output.file ? gp_atomic_file_flush(&writer->output, status, err) : status;
+}
+
 static int put_plain(gp_writer *writer, const void *samples, gp_range range, gp_error *err) {
     const gp_desc *desc = &writer->tensor.desc;
     int rc = GP_OK;
@@ -32,7 +39,7 @@ static int put_rows(gp_writer *writer, const void *samples, gp_range range, gp_e
     if (rc == GP_OK && !writer->options.coded)
         rc = gp_rows_write(writer->rows, samples,
                            gp_length(range) * gp_dtype_size(writer->tensor.desc.dtype), err);
-    return writer->output.file ? gp_atomic_file_flush(&writer->output, rc, err) : rc;
+    return flush_files(writer, rc, err);
 }
 
 static int put_frame(gp_writer *writer, gp_error *err) {
@@ -45,7 +52,7 @@ static int put_frame(gp_writer *writer, gp_error *err) {
         rc = writer->frames->add(writer->frames, frame, err);
     if (rc == GP_OK && writer->given == gp_desc_count(&frame->desc) * frame->timing.frames)
         rc = writer->frames->finish(writer->frames, err);
-    return writer->output.file ? gp_atomic_file_flush(&writer->output, rc, err) : rc;
+    return flush_files(writer, rc, err);
 }
 
 static int put_encoded(gp_writer *writer, const void *samples, gp_range range, gp_error *err) {
@@ -67,10 +74,8 @@ static int put_encoded(gp_writer *writer, const void *samples, gp_range range, g
         return put_frame(writer, err);
     if ((rc = open_files(writer, err)) < 0)
         return rc;
-    rc = writer->format->write(writer->output.file, tensor, &writer->options, err);
-    if (writer->companion.file && gp_atomic_file_flush(&writer->companion, GP_OK, err) < 0)
-        return gp_error_context(err, GP_ESYSTEM, "its data file", writer->companion_path);
-    return gp_atomic_file_flush(&writer->output, rc, err);
+    return flush_files(
+        writer, writer->format->write(writer->output.file, tensor, &writer->options, err), err);
 }
 
 static bool goes_by_rows(const gp_writer *writer) {

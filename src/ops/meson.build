@@ -8,7 +8,9 @@ ops_sources = files(
   'encode/encode.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/pass.c', 'resize/plan.c', 'resize/resize.c', 'resize/size.c',
-  'warp/map.c', 'warp/plan.c', 'warp/raster.c', 'warp/turn.c', 'warp/warp.c',
+  'warp/antialias.c', 'warp/deform.c', 'warp/field_out.c', 'warp/horizon.c', 'warp/load.c',
+  'warp/map.c', 'warp/offset_cache.c', 'warp/plan.c', 'warp/prefilter.c', 'warp/raster.c',
+  'warp/sampler.c', 'warp/turn.c', 'warp/warp.c',
 )
 
 ops_deps = [registration_dep, kernels_dep]

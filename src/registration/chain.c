@@ -60,6 +60,17 @@ static void find(const char *name, const gp_transform_file *from, char **paths) 
         paths[AS_GIVEN] = if_usable(strdup(name), paths[SIBLING] ? from : NULL);
 }
 
+/* A volume's header may name its data file, so its samples stand for it. */
+static int read_content(const char *path, gp_operand_reader *reader, gp_operand *content,
+                        gp_error *err) {
+    const int rc = reader->read(reader, path, GP_OPERAND_WHOLE, content, err);
+    if (rc == GP_OK && content->tensor) {
+        content->bytes = content->tensor->data;
+        content->size = (size_t)gp_desc_bytes(&content->tensor->desc);
+    }
+    return gp_error_context(err, rc, "the file", path);
+}
+
 /* Fails unless the two have the same bytes, so that it does not matter which was meant. */
 static int check_same(const char *name, const char *a, const char *b, gp_operand_reader *reader,
                       gp_error *err) {
@@ -67,17 +78,19 @@ static int check_same(const char *name, const char *a, const char *b, gp_operand
         return GP_OK;
     gp_operand first;
     gp_operand second;
-    int rc = reader->read(reader, a, &first, err);
+    int rc = read_content(a, reader, &first, err);
     if (rc < 0)
-        return gp_error_context(err, rc, "the file", a);
+        return rc;
+    const gp_desc desc = first.tensor ? first.tensor->desc : (gp_desc){0};
     char *copy = malloc(first.size + 1); /* The next read takes the bytes away. */
     if (!copy)
         return GP_FAIL_MEMORY(err);
     if (first.size)
         memcpy(copy, first.bytes, first.size);
-    rc = gp_error_context(err, reader->read(reader, b, &second, err), "the file", b);
-    if (rc == GP_OK &&
-        (first.size != second.size || (first.size && memcmp(copy, second.bytes, first.size) != 0)))
+    rc = read_content(b, reader, &second, err);
+    if (rc == GP_OK && (first.size != second.size ||
+                        (second.tensor && !gp_desc_equal(&desc, &second.tensor->desc)) ||
+                        (first.size && memcmp(copy, second.bytes, first.size) != 0)))
         rc = GP_FAIL(err, GP_EDATA,
                      "'%.150s' could mean '%.200s' or '%.200s', which differ; write the path from "
                      "the folder of the file that names it",
@@ -86,7 +99,8 @@ static int check_same(const char *name, const char *a, const char *b, gp_operand
     return rc;
 }
 
-static int load_named(gp_transform *transform, const gp_transform_file *file, gp_error *err) {
+static int load_named(gp_file_loader *load, void *result, const gp_transform_file *file,
+                      gp_error *err) {
     int length = 0;
     for (const gp_transform_file *each = file; each; each = each->parent)
         length++;
@@ -96,16 +110,17 @@ static int load_named(gp_transform *transform, const gp_transform_file *file, gp
     else if (length > GP_MAX_CHAIN)
         rc = GP_FAIL(err, GP_EDATA, "the chain has more than %d files", GP_MAX_CHAIN);
     else
-        rc = file->load(transform, file, err);
+        rc = load(result, file, err);
     if (rc < 0 && strlen(err->message) < sizeof err->message / 4) /* or the cause would be lost */
         gp_error_prefix(err, "%.200s", file->path);
     return rc;
 }
 
-int gp_transform_follow(gp_transform *transform, const char *name, const gp_transform_file *from,
-                        gp_error *err) {
+int gp_transform_follow(gp_file_loader *load, void *result, const char *name,
+                        const gp_transform_file *from, gp_error *err) {
     if (!*name)
-        return GP_FAIL(err, GP_EDATA, "the name of its initial transform or ITK file is empty");
+        return GP_FAIL(err, GP_EDATA,
+                       "the name of its initial transform, or of another file, is empty");
     char *paths[PLACES] = {0};
     find(name, from, paths);
     /* A file in a folder above may be unrelated, so it casts doubt but is never chosen. */
@@ -120,8 +135,10 @@ int gp_transform_follow(gp_transform *transform, const char *name, const gp_tran
     for (int i = chosen + 1; i < PLACES && rc == GP_OK; i++)
         rc = paths[i] ? check_same(name, paths[chosen], paths[i], from->reader, err) : GP_OK;
     if (rc == GP_OK)
-        rc = load_named(transform,
-                        &(gp_transform_file){paths[chosen], from->reader, from->load, from}, err);
+        rc = load_named(load, result,
+                        &(gp_transform_file){paths[chosen], from->reader, from->store,
+                                             from->load_transform, from},
+                        err);
     for (int i = 0; i < PLACES; i++)
         free(paths[i]);
     return rc;

@@ -1,27 +1,28 @@
-/* ITK's linear transforms: their matrices, and their text and MATLAB 4 files, which ANTs writes
- * too. */
+/* ITK's transform files, which ANTs writes too. Each is a row of entries: one transform, a
+ * CompositeTransform and its parts, or a list. */
 #ifndef GP_REGISTRATION_ITK_H
 #define GP_REGISTRATION_ITK_H
 
-#include "src/registration/transform.h"
+#include "src/registration/itk_entry.h"
 
-enum { GP_MAX_PARAMETERS = 12 };
+/* A file's entries so far. Set the first two members, and zero the rest. */
+typedef struct gp_itk_entries {
+    gp_registration *registration;
+    gp_grid_store **store;
+    gp_itk_entry open; /* has no name if there is none */
+    bool has_parameters, has_fixed;
+    bool composite;
+} gp_itk_entries;
 
-/* One transform as ITK stores it. Only the first numbers of a long list are kept. */
-typedef struct gp_itk_entry {
-    char name[64]; /* without the precision and dimensions */
-    int axes;
-    int count, fixed_count;
-    double parameters[GP_MAX_PARAMETERS], fixed[GP_MAX_PARAMETERS];
-} gp_itk_entry;
+/* Adds the entry that was open, and starts another. `name` is like AffineTransform_double_3_3. */
+int gp_itk_open_entry(gp_itk_entries *all, const char *name, gp_error *err);
 
-int gp_itk_matrix(const gp_itk_entry *entry, gp_matrix *matrix, gp_error *err);
+/* Adds the last entry unless `status` is a failure, and frees what is left either way. */
+int gp_itk_finish(gp_itk_entries *all, int status, gp_error *err);
 
-/* The error for a kind of transform that gp_itk_matrix does not know. */
-int gp_refuse_transform(const char *name, gp_error *err);
-
-int gp_itk_parse_text(gp_transform *transform, char *text, gp_error *err);
+/* The caller finishes after these. */
+int gp_itk_parse_text(gp_itk_entries *all, char *text, gp_error *err);
 bool gp_itk_is_mat(const char *bytes, size_t size);
-int gp_itk_parse_mat(gp_transform *transform, const char *bytes, size_t size, gp_error *err);
+int gp_itk_parse_mat(gp_itk_entries *all, const char *bytes, size_t size, gp_error *err);
 
 #endif

@@ -2,19 +2,21 @@
 
 #include "src/core/text.h"
 #include "src/registration/elastix.h"
-#include "src/registration/itk.h"
+#include "src/registration/fsl.h"
+#include "src/registration/itk_hdf5.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define NOT_A_TRANSFORM "not a transform file of ITK, ANTs, elastix or FSL"
+
 static int refuse_binary(const gp_operand *operand, gp_error *err) {
-    if (GP_STARTS_WITH(operand->bytes, operand->size, "\x89HDF"))
-        return GP_FAIL(err, GP_EDATA,
-                       "HDF5 files are not supported; save a linear transform as .tfm or .mat");
     if (GP_STARTS_WITH(operand->bytes, operand->size, "MATLAB 5"))
         return GP_FAIL(err, GP_EDATA,
                        "a MATLAB 5 file, such as SPM's, is not an ITK or ANTs transform");
-    return GP_FAIL(err, GP_EDATA, "not an ITK, ANTs or elastix transform file");
+    if (GP_STARTS_WITH(operand->bytes, operand->size, "PIEH"))
+        return GP_FAIL(err, GP_EDATA, "a .flo file goes to --flow");
+    return GP_FAIL(err, GP_EDATA, NOT_A_TRANSFORM);
 }
 
 /* Both ITK's files and TOML may open with comments. After those, ITK's have "Key:" and TOML has
@@ -25,47 +27,52 @@ static bool is_toml(const char *text) {
     return text[strcspn(text, "=:\r\n")] == '=' || *text == '[';
 }
 
-static int parse_text(gp_transform *transform, char *text, const gp_transform_file *file,
+static int parse_text(gp_itk_entries *itk, char *text, const gp_transform_file *file,
                       gp_error *err) {
+    gp_registration *registration = itk->registration;
     const char *first = text + strspn(text, GP_BLANKS "\r\n");
     if (*first == '(' || *first == '/')
-        return gp_elastix_parse(transform, text, false, file, err);
+        return gp_elastix_parse(registration, text, false, file, err);
     if (strstr(text, "Transform"))
-        return is_toml(text) ? gp_elastix_parse(transform, text, true, file, err)
-                             : gp_itk_parse_text(transform, text, err);
+        return is_toml(text) ? gp_elastix_parse(registration, text, true, file, err)
+                             : gp_itk_finish(itk, gp_itk_parse_text(itk, text, err), err);
     if (!*first)
         return GP_FAIL(err, GP_EDATA, "the file is empty");
     const bool numbers = strchr("0123456789+-.", *first);
-    return GP_FAIL(err, GP_EDATA, "not an ITK, ANTs or elastix transform file%s",
-                   numbers ? "; plain numbers on pixel indices go to --matrix, but FSL's and "
-                             "NiftyReg's must be converted to ITK's form"
+    if (numbers && !file->parent && gp_fsl_is_named(file->path))
+        return gp_fsl_parse(registration, text, err);
+    return GP_FAIL(err, GP_EDATA, NOT_A_TRANSFORM "%s",
+                   numbers ? "; plain numbers on pixel indices go to --matrix, FSL's need a name "
+                             "that ends with .mat, and NiftyReg's must be converted to ITK's form"
                            : "");
 }
 
-static int load(gp_transform *transform, const gp_transform_file *file, gp_error *err) {
-    *transform = (gp_transform){0};
+static int load(void *result, const gp_transform_file *file, gp_error *err) {
+    gp_itk_entries itk = {.registration = result, .store = file->store};
     gp_operand operand;
-    int rc = file->reader->read(file->reader, file->path, &operand, err);
+    int rc = file->reader->read(file->reader, file->path, GP_OPERAND_PAGED, &operand, err);
     if (rc < 0)
         return rc;
     if (operand.tensor)
-        return GP_FAIL(err, GP_EDATA,
-                       "it holds samples, not a transform; a displacement field is not linear, and "
-                       "is not supported");
+        return gp_field_of_volume(file->store, &operand, 1, true, result, err);
+    if (GP_STARTS_WITH(operand.bytes, operand.size, "\x89HDF"))
+        return gp_itk_finish(&itk, gp_itk_read_hdf5(&itk, file->path, err), err);
     if (gp_itk_is_mat(operand.bytes, operand.size))
-        return gp_itk_parse_mat(transform, operand.bytes, operand.size, err);
+        return gp_itk_finish(&itk, gp_itk_parse_mat(&itk, operand.bytes, operand.size, err), err);
     if (memchr(operand.bytes, 0, operand.size))
         return refuse_binary(&operand, err);
     char *text = gp_text_copy(operand.bytes, operand.size);
-    rc = text ? parse_text(transform, text, file, err) : GP_FAIL_MEMORY(err);
+    rc = text ? parse_text(&itk, text, file, err) : GP_FAIL_MEMORY(err);
     free(text);
     return rc;
 }
 
-int gp_transform_load(gp_transform *transform, const char *path, gp_operand_reader *reader,
-                      gp_error *err) {
-    const int rc = load(transform, &(gp_transform_file){path, reader, load, NULL}, err);
-    if (rc == GP_OK && gp_matrix_is_singular(&transform->matrix))
-        return GP_FAIL(err, GP_EDATA, "the transform is singular: it flattens space");
+int gp_registration_load(gp_registration *registration, gp_grid_store **store, const char *path,
+                         gp_operand_reader *reader, gp_error *err) {
+    const int rc = load(registration, &(gp_transform_file){path, reader, store, load, NULL}, err);
+    for (int64_t i = 0; rc == GP_OK && i < registration->count; i++) {
+        if (gp_matrix_is_singular(&registration->members[i].matrix))
+            return GP_FAIL(err, GP_EDATA, "the transform is singular: it flattens space");
+    }
     return rc;
 }

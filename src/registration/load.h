@@ -1,11 +1,11 @@
-/* Reading a transform file of ITK, ANTs or elastix, whichever kind it is. */
+/* Reading a transform file of ITK, ANTs, elastix or FSL, whichever kind it is. */
 #ifndef GP_REGISTRATION_LOAD_H
 #define GP_REGISTRATION_LOAD_H
 
-#include "src/core/operand.h"
-#include "src/registration/transform.h"
+#include "src/registration/field.h"
 
-int gp_transform_load(gp_transform *transform, const char *path, gp_operand_reader *reader,
-                      gp_error *err);
+/* `store` gets the grids that the registration points to. */
+int gp_registration_load(gp_registration *registration, gp_grid_store **store, const char *path,
+                         gp_operand_reader *reader, gp_error *err);
 
 #endif

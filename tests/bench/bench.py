@@ -17,6 +17,7 @@ import camera_case
 import chart
 import command_cases
 import convolve_cases
+import deformation_cases
 import folder_cases
 import numpy as np
 import photograph_cases
@@ -35,6 +36,7 @@ CASES = [
     *resize_cases.CASES,
     *convolve_cases.CASES,
     *warp_cases.CASES,
+    *deformation_cases.CASES,
     *wide_cases.CASES,
     *vector_cases.CASES,
 ]
@@ -102,7 +104,7 @@ def time_work(
             {name: ms for name, ms in race.items() if ms < math.inf},
             {name: time_peer(peer) for name, peer in inexact.items()},
             min([report["kernel_ms"], *again]),
-            source.nbytes + result.nbytes,
+            source.nbytes + result.nbytes + work.also_read,
         )
 
 

@@ -37,7 +37,7 @@ class Target:
         return speedup >= (self.peer or 1) and over_floor <= (self.floor or float("inf"))
 
     def __str__(self) -> str:
-        return f"<= {self.floor}x floor" if self.floor else f">= {self.peer or 1}x peer"
+        return f"<= {self.floor}x floor" if self.floor else f">= {self.peer or 1:.3g}x peer"
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,13 @@ class Work:
     check: Callable[[Array, Array], None]
     # By device kind.
     peers: Callable[[str], Mapping[str, Peer]]
-    # Arrays that the arguments name.
-    files: Mapping[str, Array] = field(default_factory=dict)
+    # Arrays and texts that the arguments name.
+    files: Mapping[str, Array | str] = field(default_factory=dict)
     # By name, other arguments with which gpuproc is its own peer.
     rivals: Mapping[str, list[str]] = field(default_factory=dict)
     # By device kind, peers whose results are too rough to race. Their times are shown all the same.
     inexact: Callable[[str], Mapping[str, Peer]] = lambda device: {}
+    also_read: int = 0  # bytes beside the input, which count towards the floor
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,24 +45,44 @@ class Command:
         return [*self.arguments.split(), "--device=cpu", f"--threads={threads}"]
 
 
-def prepare_transformix(folder: Path, _: Path) -> None:
-    np.random.default_rng(1).random((SIDE,) * 3, np.float32).tofile(folder / "moving.raw")
-    (folder / "moving.mhd").write_text(
-        f"NDims = 3\nDimSize = {SIDE} {SIDE} {SIDE}\n"
-        "ElementType = MET_FLOAT\nElementDataFile = moving.raw\n"
-    )
+def write_elastix(path: Path, kind: str, parameters: Sequence[float], *more: str) -> None:
     settings = [
-        'Transform "AffineTransform"',
-        "NumberOfParameters 12",
-        "TransformParameters 1.03 -0.11 0.07 0.12 0.96 -0.09 -0.06 0.1 1.02 2.31 -3.17 1.73",
+        f'Transform "{kind}"',
+        f"NumberOfParameters {len(parameters)}",
+        f"TransformParameters {' '.join(map(str, parameters))}",
         "CenterOfRotationPoint 127.513 127.527 127.541",
         *(f"{image}ImageDimension 3" for image in ("Fixed", "Moving")),
         *(f'{image}InternalImagePixelType "float"' for image in ("Fixed", "Moving")),
         f"Size {SIDE} {SIDE} {SIDE}",
         "FinalBSplineInterpolationOrder 3",
         'ResultImagePixelType "float"',
+        'HowToCombineTransforms "Compose"',
+        *more,
     ]
-    (folder / "affine.txt").write_text("".join(f"({line})\n" for line in settings))
+    path.write_text("".join(f"({line})\n" for line in settings))
+
+
+def prepare_transformix(folder: Path, _: Path) -> None:
+    generator = np.random.default_rng(1)
+    generator.random((SIDE,) * 3, np.float32).tofile(folder / "moving.raw")
+    (folder / "moving.mhd").write_text(
+        f"NDims = 3\nDimSize = {SIDE} {SIDE} {SIDE}\n"
+        "ElementType = MET_FLOAT\nElementDataFile = moving.raw\n"
+    )
+    affine = [1.03, -0.11, 0.07, 0.12, 0.96, -0.09, -0.06, 0.1, 1.02, 2.31, -3.17, 1.73]
+    write_elastix(folder / "affine.txt", "AffineTransform", affine)
+    write_elastix(folder / "0.txt", "EulerTransform", [0.05, -0.03, 0.08, 1.7, 2.9, -2.3])
+    initial = 'InitialTransformParametersFileName "{}.txt"'.format
+    write_elastix(folder / "1.txt", "AffineTransform", affine, initial(0))
+    # Its cells have 16 voxels, and it covers all that the first two reach, as elastix's grids do.
+    knots = 24
+    grid = (
+        f"GridSize {knots} {knots} {knots}",
+        "GridSpacing 16 16 16",
+        "GridOrigin -56.3 -56.3 -56.3",
+    )
+    coefficients = generator.normal(0, 4, 3 * knots**3).round(6).tolist()
+    write_elastix(folder / "2.txt", "RecursiveBSplineTransform", coefficients, initial(1), *grid)
 
 
 def check_transformix(folder: Path) -> None:
@@ -142,6 +162,15 @@ CASES = [
         "warp moving.mhd --transform affine.txt -o ours.mhd",
         {"transformix": "transformix -in moving.mhd -tp affine.txt -threads {threads} -out ."},
         check_transformix,
+    ),
+    Command(
+        "command-registration",
+        10,
+        prepare_transformix,
+        "warp moving.mhd --transform 2.txt -o ours.mhd",
+        {"transformix": "transformix -in moving.mhd -tp 2.txt -threads {threads} -out ."},
+        check_transformix,
+        runs=5,
     ),
     replace(tenfold(ON_LARGE[0]), target=1, runs=7, bounds_memory=True),
     *map(tenfold, ON_LARGE[1:]),

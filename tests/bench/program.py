@@ -39,8 +39,11 @@ def kernel_ms(
 
 def save_inputs(folder: Path, work: Work, source: Array) -> list[str | Path]:
     """Returns the arguments that name them."""
-    for file, array in {**work.files, "in.npy": source}.items():
-        np.save(folder / file, array)
+    for file, content in {**work.files, "in.npy": source}.items():
+        if isinstance(content, str):
+            (folder / file).write_text(content)
+        else:
+            np.save(folder / file, content)
     words = [folder / word if word in work.files else word for word in work.arguments]
     return [*words, folder / "in.npy"]
 

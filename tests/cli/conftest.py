@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -202,3 +203,24 @@ def tifffile():
 @pytest.fixture
 def nibabel():
     return pytest.importorskip("nibabel")
+
+
+@pytest.fixture
+def transformix(run, sitk):
+    """Applies an elastix file with both programs, and compares the results."""
+    if not shutil.which("transformix"):
+        pytest.skip("transformix is not installed")
+
+    from test_transforms import assert_same_image
+
+    def compare(source, parameters):
+        (run.folder / "theirs").mkdir(exist_ok=True)
+        command = ["transformix", "-in", source, "-tp", parameters, "-out", "theirs"]
+        done = subprocess.run(command, cwd=run.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+        run("warp -o ours.mha", source, "--transform", parameters)
+        assert_same_image(
+            sitk, *(sitk.ReadImage(run.folder / name) for name in ("ours.mha", "theirs/result.mhd"))
+        )
+
+    return compare

@@ -98,19 +98,22 @@ def positions(backward, shape):
     return (points[:axes] / (points[axes] if len(points) > axes else 1))[::-1]
 
 
-def sample(array, at, name="linear", border="constant"):
-    """SciPy, which has no cubic convolution; that is made of its nearest samples."""
+def sample(array, at, name="linear", border="constant", widening=1):
+    """SciPy's splines. Any other filter is made of SciPy's nearest samples, and may be widened by
+    a factor for each axis."""
     mode, _, value = border.partition(":")
     options = {"mode": SCIPY_BORDERS.get(mode, mode), "cval": float(value or 0)}
     array = array.astype(np.float64)
-    if name in SPLINE_ORDERS:
+    if name in SPLINE_ORDERS and np.all(widening == 1):
         return scipy.ndimage.map_coordinates(array, at, order=SPLINE_ORDERS[name], **options)
-    total = 0
-    for offset in itertools.product(range(-1, 3), repeat=array.ndim):
+    reach = int(np.ceil(np.max(widening) * {"linear": 1, "cubic": 2, "lanczos3": 3}[name]))
+    total = weights = 0
+    for offset in itertools.product(range(1 - reach, reach + 1), repeat=array.ndim):
         taps = np.array([np.floor(along) + step for along, step in zip(at, offset, strict=True)])
-        weight = KERNELS["cubic"](taps - at).prod(0)
+        weight = KERNELS[name]((taps - at) / widening).prod(0)
         total += weight * scipy.ndimage.map_coordinates(array, taps, order=0, **options)
-    return total
+        weights += weight
+    return total / weights
 
 
 VECTOR_TYPES = {

@@ -49,8 +49,8 @@ static gp_tensor generate(const char *argument) {
 
 static gp_tensor last_operand;
 
-static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand *operand,
-                        gp_error *err) {
+static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand_reading reading,
+                        gp_operand *operand, gp_error *err) {
     if (strchr(argument, '@')) {
         free((void *)last_operand.data);
         last_operand = generate(argument);
@@ -129,7 +129,7 @@ static void check_line(char *line, const variant *variants) {
     strsep(&line, " "); /* the result's dtype and shape */
     const char *op = strsep(&line, " ");
     gp_job job;
-    parse_command(&job, op, line, &(gp_operand_reader){read_operand});
+    parse_command(&job, op, line, &(gp_operand_reader){.read = read_operand});
     const gp_tensor in = make_input(&job);
     for (; variants->device; variants++) {
         const uint64_t found = digest_of_result(variants->device, &job.ops, &in);

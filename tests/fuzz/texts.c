@@ -3,8 +3,10 @@
 
 #include "cli/args.h"
 #include "cli/run_options.h"
+#include "kernels/math/deformation.h"
 #include "src/engine/chain.h"
 #include "src/ops/common/array.h"
+#include "src/registration/flow.h"
 #include "src/registration/load.h"
 
 #include <math.h>
@@ -18,8 +20,8 @@ typedef struct one_file {
     size_t size;
 } one_file;
 
-static int read_it(gp_operand_reader *reader, const char *argument, gp_operand *operand,
-                   gp_error *err) {
+static int read_it(gp_operand_reader *reader, const char *argument, gp_operand_reading reading,
+                   gp_operand *operand, gp_error *err) {
     const one_file *file = (const one_file *)reader;
     *operand = (gp_operand){.bytes = file->bytes, .size = file->size};
     return GP_OK;
@@ -37,11 +39,31 @@ void fuzz_table(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     fuzz_decoded(target, bytes, size);
 }
 
+/* Whatever was accepted can be followed, without a read beyond its grids. */
+static void check_registration(const gp_registration *registration) {
+    REQUIRE(registration->axes >= 2 && registration->axes <= GP_MAX_SPATIAL);
+    REQUIRE(registration->count > 0);
+    const gp_transform *first = registration->members;
+    const gp_deformation deformation = {registration->axes, first->count, .terms = first->terms};
+    const bool direct = first->count && first->terms->kind == GP_TERM_DIRECT;
+    for (int64_t step = 0; step < (direct ? 1 : 8); step++) {
+        double position[GP_MAX_SPATIAL];
+        gp_deform(&deformation, (int64_t[]){step, step, step}, position);
+        REQUIRE(isfinite(position[GP_X]));
+    }
+}
+
 void fuzz_transform(const fuzz_target *target, const uint8_t *bytes, size_t size) {
-    one_file file = {{read_it}, (const char *)bytes, size};
-    gp_transform transform;
-    if (gp_transform_load(&transform, "", &file.base, &(gp_error){0}) == GP_OK)
-        REQUIRE(transform.axes >= 1 && transform.axes <= GP_MAX_SPATIAL);
+    one_file file = {{.read = read_it}, (const char *)bytes, size};
+    gp_registration registration = {0};
+    gp_grid_store *grids = NULL;
+    if (gp_registration_load(&registration, &grids, "t.mat", &file.base, &(gp_error){0}) == GP_OK)
+        check_registration(&registration);
+    gp_registration_free(&registration);
+    if (gp_flow_load(&registration, &grids, "", true, &file.base, &(gp_error){0}) == GP_OK)
+        check_registration(&registration);
+    gp_registration_free(&registration);
+    gp_grid_store_free(&grids);
 }
 
 static int check_name(void *context, char *name) {
@@ -61,7 +83,7 @@ void fuzz_names(const fuzz_target *target, const uint8_t *bytes, size_t size) {
 
 static void load_and_plan(gp_job *job) {
     const gp_call *call = job->ops.calls;
-    one_file file = {{read_it}, "1 0 2\n0 1 3\n", 12};
+    one_file file = {{.read = read_it}, "1 0 2\n0 1 3\n", 12};
     gp_error err;
     if (!call->op->load || call->op->load(call->params, &file.base, &err) == GP_OK) {
         gp_tensor in = {.desc = gp_desc_image(GP_U8, 5, 7, 4)};

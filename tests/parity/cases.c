@@ -34,6 +34,10 @@ bool one_in(random_state *random, int64_t n) {
     return random_in(random, 1, n) == 1;
 }
 
+double random_real(random_state *random, double low, double high) {
+    return low + (high - low) * (double)random_in(random, 0, 1 << 20) / (1 << 20);
+}
+
 static gp_dtype random_dtype(random_state *random) {
     static const gp_dtype common[] = {GP_U8, GP_U8, GP_U8, GP_U16, GP_F16, GP_F32, GP_F32, GP_F64};
     return one_in(random, 5) ? (gp_dtype)random_in(random, 0, GP_DTYPE_COUNT - 1)

@@ -3,8 +3,8 @@
 #include "tests/parity/parity.h"
 
 #include "kernels/math/colour.h"
+#include "kernels/math/deformation.h"
 #include "kernels/math/fft_check.h"
-#include "kernels/math/warp.h"
 
 #include <stdlib.h>
 
@@ -312,8 +312,15 @@ static point locate(const gp_warp *w, int64_t pixel) {
     int64_t at[GP_MAX_SPATIAL];
     for (int axis = 0; axis < GP_MAX_SPATIAL; p.image /= w->out[axis++])
         at[axis] = p.image % w->out[axis];
+    double deformed[GP_MAX_SPATIAL] = {0};
+    if (w->deformation.axes)
+        gp_deform(&w->deformation, at, deformed);
     for (int axis = 0; axis < w->axes; axis++) {
         gp_position position = gp_warp_position(w, axis, w->axes, at);
+        if (w->deformation.axes) {
+            const gp_fixed fixed = gp_fix_position(w->taps, deformed[axis]);
+            position = (gp_position){fixed.whole, fixed.fraction};
+        }
         if (w->depth_scale != 0)
             position = gp_project_position(position, gp_warp_position(w, GP_Z, w->axes, at),
                                            w->depth_scale);
@@ -399,6 +406,26 @@ static void mix(const gp_step *step, const void *in, void *out) {
     }
 }
 
+/* Each step makes every image, and only its own are kept. */
+// NOLINTNEXTLINE(misc-no-recursion): its steps are of other kinds
+static void deferred(const gp_step *whole, const step_data *data) {
+    const gp_deferred *plan = &whole->deferred;
+    const int64_t images = plan->steps->warp.images;
+    const int64_t bytes = whole->rows / images * gp_step_row_bytes(whole);
+    const step_data own = {{data->in[0]}, .out = {malloc((size_t)(images * bytes))}};
+    for (int64_t i = 0; own.out[0] && i < plan->count; i++) {
+        gp_step step = plan->steps[i];
+        step.store = whole->store;
+        run_definition(&step, &own);
+        for (int64_t image = 0; image < images; image++) {
+            if (image / plan->stride % plan->count == i)
+                memcpy(data->out[0] + image * bytes, own.out[0] + image * bytes, (size_t)bytes);
+        }
+    }
+    free(own.out[0]);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 double run_definition(const gp_step *step, const step_data *data) {
     const void *in = data->in[0];
     void *out = data->out[0];
@@ -449,6 +476,13 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_WIDE_WARP:
     case GP_STEP_WIDE_RESIDUAL:
         define_wide(step, data);
+        return EXACT;
+    case GP_STEP_GENERAL_WARP:
+    case GP_STEP_REORIENT:
+        define_pixels(step, in, out);
+        return EXACT;
+    case GP_STEP_DEFERRED:
+        deferred(step, data);
         return EXACT;
     case GP_STEP_WIDE_FFT:
         define_wide(step, data);

@@ -2,12 +2,13 @@
  * checks how they divide the work; tests/cli/ops has the oracles for the arithmetic. */
 #include "tests/parity/parity.h"
 
+#include "kernels/math/reorient.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/fft_check.h"
 #include "kernels/math/wide/resample.h"
 #include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/spline.h"
-#include "kernels/math/wide/warp.h"
+#include "kernels/math/wide/window.h"
 
 static gp_place place_of(const gp_step *step, int64_t i) {
     const gp_extent extent = gp_wide_extent(step);
@@ -83,6 +84,18 @@ void define_wide(const gp_step *step, const step_data *data) {
         else
             gp_raw_store(dtype, out, i,
                          gp_resample_vote(&step->wide_resample, in, place_of(step, i)));
+    }
+}
+
+void define_pixels(const gp_step *step, const void *in, void *out) {
+    const gp_samples samples = {step->load, in, 0};
+    const int64_t size = gp_dtype_size(step->store.dtype);
+    for (int64_t i = 0; i < step->rows * step->row_samples; i += step->warp.inner) {
+        if (step->kind == GP_STEP_REORIENT)
+            gp_reorient_pixel(step, place_of(step, i), (const char *)in + i * size,
+                              (char *)out + i * size);
+        else
+            gp_general_warp_pixel(step, &samples, place_of(step, i), (char *)out + i * size);
     }
 }
 

@@ -26,7 +26,7 @@ static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
     resize_case,   convolve_case, large_kernel_case, warp_case, encode_case,
-    residual_case, channels_case, colour_case,       mix_case};
+    residual_case, channels_case, colour_case,       mix_case,  deformation_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -225,10 +225,10 @@ typedef struct case_reader {
     const parity_case *c;
 } case_reader;
 
-static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand *operand,
-                        gp_error *err) {
+static int read_operand(gp_operand_reader *reader, const char *argument, gp_operand_reading reading,
+                        gp_operand *operand, gp_error *err) {
     const parity_case *c = ((case_reader *)reader)->c;
-    *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, strlen(c->text), NULL};
+    *operand = (gp_operand){c->operand.data ? &c->operand : NULL, c->text, .size = strlen(c->text)};
     return GP_OK;
 }
 
@@ -263,7 +263,7 @@ static void check_case(uint64_t seed, const variant *variants) {
         return;
     }
     gp_job job;
-    parse_command(&job, c.op, c.options, &(case_reader){{read_operand}, &c}.base);
+    parse_command(&job, c.op, c.options, &(case_reader){{.read = read_operand}, &c}.base);
     const gp_tensor in = {.desc = c.in, .view = gp_view_dense(&c.in)};
     gp_chain chain;
     must(gp_chain_plan(&chain, &job.ops, &in, any_tensor, &error));

@@ -15,6 +15,8 @@ int64_t random_in(random_state *random, int64_t low, int64_t high);
 
 bool one_in(random_state *random, int64_t n);
 
+double random_real(random_state *random, double low, double high);
+
 #define RANDOM_OF(random, array) ((array)[random_in((random), 0, GP_COUNT(array) - 1)])
 
 /* An input, and the command line to run on it. */
@@ -25,7 +27,7 @@ typedef struct parity_case {
     void *samples; /* from malloc, or NULL for noise */
     char options[1024];
     gp_tensor operand; /* stands for any file that they name; its data is from malloc */
-    char text[512];    /* or this does, if there is no data */
+    char text[8192];   /* or this does, if there is no data */
 } parity_case;
 
 __attribute__((format(printf, 2, 3))) void add_options(parity_case *c, const char *format, ...);
@@ -41,6 +43,8 @@ void add_numbers(random_state *random, parity_case *c, const char *option, int64
 
 void add_border(random_state *random, parity_case *c);
 
+void add_affine_transform(random_state *random, parity_case *c, int axes);
+
 /* Sometimes a missing value, which the noise has patches of. */
 void add_missing(random_state *random, parity_case *c);
 
@@ -54,6 +58,7 @@ void channels_case(random_state *random, parity_case *c);
 void mix_case(random_state *random, parity_case *c);
 void colour_case(random_state *random, parity_case *c);
 void warp_case(random_state *random, parity_case *c);
+void deformation_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
 
@@ -84,6 +89,7 @@ double run_definition(const gp_step *step, const step_data *data);
 
 void define_colour(const gp_step *step, const void *in, void *out);
 void define_wide(const gp_step *step, const step_data *data);
+void define_pixels(const gp_step *step, const void *in, void *out);
 void define_repair(const gp_step *step, const void *in, void *out);
 void define_posenc(const gp_step *step, const void *in, void *out);
 void define_residual(const gp_step *step, const step_data *data);

@@ -42,8 +42,8 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
         (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
         strcmp(filter, "nearest") != 0)
         add_options(c, " --linear-light");
-    else if (strcmp(filter, "linear") == 0 && !strstr(c->options, "--background") &&
-             one_in(random, 4))
+    else if (strcmp(filter, "linear") == 0 && !c->in.meaning.image &&
+             !strstr(c->options, "--background") && one_in(random, 4))
         add_options(c, " --labels");
 }
 

@@ -7,10 +7,6 @@
 
 enum { MAX_SAMPLES = 300000, MAX_TAPS = 3000000, PREFILTER_TAPS = 29 };
 
-static double random_real(random_state *random, double low, double high) {
-    return low + (high - low) * (double)random_in(random, 0, 1 << 20) / (1 << 20);
-}
-
 /* Mostly near 1, where tiles are staged; otherwise enough to outgrow any tile. */
 static double random_zoom(random_state *random) {
     static const double zooms[] = {1, 1, 2, 0.5, -1, 0.3, 0.11, 0.01, 9};
@@ -20,7 +16,7 @@ static double random_zoom(random_state *random) {
 static void add_motion(random_state *random, parity_case *c, int axes) {
     static const double angles[] = {0, 0, 90, 180, 45, 0.01, -89.99};
     static const int64_t shifts[] = {0, 7, 70, 70, 700, 70000000000};
-    add_options(c, " --zoom %g", random_zoom(random));
+    add_options(c, " --no-antialias --zoom %g", random_zoom(random));
     if (axes > 1 && one_in(random, 4))
         add_options(c, axes == 2 ? ",%g" : ",%g,1", random_zoom(random));
     for (int i = 0; i < axes * (axes - 1) / 2; i++)
@@ -40,21 +36,6 @@ static void add_homography(random_state *random, parity_case *c) {
                     : i % 3 ? ","
                             : ";",
                     (i % 4 == 0) + random_real(random, -reach[i], reach[i]));
-}
-
-/* For ITK's rule at the edges. */
-static void add_transform(random_state *random, parity_case *c, int axes) {
-    size_t used = (size_t)snprintf(
-        c->text, sizeof c->text,
-        "Transform: AffineTransform_double_%d_%d\nFixedParameters: 9 7 %s\nParameters:", axes, axes,
-        axes == 3 ? "3" : "");
-    for (int i = 0; i < axes * (axes + 1); i++) {
-        const double value = i < axes * axes
-                                 ? (i % (axes + 1) == 0) + random_real(random, -0.3, 0.3)
-                                 : random_real(random, -5, 5);
-        used += (size_t)snprintf(c->text + used, sizeof c->text - used, " %g", value);
-    }
-    add_options(c, " --transform operand");
 }
 
 /* Returns the number of axes, or 0 if the definition would take too long. */
@@ -101,7 +82,7 @@ void warp_case(random_state *random, parity_case *c) {
     if (axes == 2 && one_in(random, 5))
         add_homography(random, c);
     else if (axes > 1 && one_in(random, 4))
-        add_transform(random, c, axes);
+        add_affine_transform(random, c, axes); /* for ITK's rule at the edges */
     else
         add_motion(random, c, axes);
     if (!one_in(random, 3))

@@ -63,8 +63,13 @@ typedef struct gp_points {
     int64_t base[GP_MAX_SPATIAL];
     int32_t *whole[GP_MAX_SPATIAL]; /* from `base` */
     uint32_t *fraction[GP_MAX_SPATIAL];
-    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole`, for a homography */
+    int32_t least[GP_MAX_SPATIAL], most[GP_MAX_SPATIAL]; /* of `whole`, unless affine */
 } gp_points;
+
+/* A vector for each output of a run along x. */
+typedef struct gp_run_vectors {
+    double along[GP_MAX_SPATIAL][GP_WARP_CELL];
+} gp_run_vectors;
 
 enum { GP_FIELD_OVERREAD = 16 }; /* bytes from any tap on that can be read */
 
@@ -206,6 +211,10 @@ typedef struct gp_dsp {
     /* For these outputs, which lie in one cell. */
     void (*find_positions)(const gp_warp *plan, const gp_range *tile, gp_points *points);
 
+    /* gp_find_offset for `count` outputs along x, from `at` on. */
+    void (*find_offsets)(const gp_deformation *deformation, const int64_t *at, int count,
+                         gp_run_vectors *run);
+
     /* Sets the byte of each point that lies beyond these bounds, as in gp_warp. */
     void (*mark_outside)(const gp_points *points, int axis, gp_range bounds, uint8_t *outside);
 
@@ -240,6 +249,9 @@ typedef struct gp_dsp {
 
     /* Any float64 step. One that converts or finds residuals takes whole rows. */
     void (*run_wide)(const gp_step *step, const gp_work *work, gp_range rows, gp_range strip);
+
+    /* These pixels of each row, for GP_STEP_GENERAL_WARP or GP_STEP_REORIENT. */
+    void (*run_pixels)(const gp_step *step, const gp_work *work, gp_range rows, gp_range pixels);
 
     /* PNG's filter, on a row of `size` bytes in which a pixel has `pixel`. */
     void (*filter_paeth)(uint8_t *out, const uint8_t *row, const uint8_t *above, int64_t pixel,

@@ -3,8 +3,7 @@
 #ifndef GP_KERNELS_CPU_WARP_POSITIONS_H
 #define GP_KERNELS_CPU_WARP_POSITIONS_H
 
-#include "kernels/cpu/simd/dsp.h"
-#include "kernels/math/warp.h"
+#include "kernels/cpu/warp/deform.h"
 
 GP_MATH void gp_run_positions(int64_t start, const uint32_t *restrict wholes,
                               const uint32_t *restrict fractions, int32_t *restrict whole,
@@ -50,25 +49,23 @@ GP_MATH void gp_tile_positions(gp_divide_fn *divide, const gp_warp *plan, const 
         count *= (int)(tile[axis].end - tile[axis].begin);
     points->count = count;
     const bool projects = plan->depth_scale != 0.0F;
-    for (int axis = 0; axis < plan->axes + projects; axis++)
+    if (plan->deformation.axes)
+        gp_deform_tile(plan, tile, points);
+    for (int axis = 0; !plan->deformation.axes && axis < plan->axes + projects; axis++)
         gp_axis_positions(plan, tile, axis, points);
-    if (!projects)
-        return;
-    divide(plan->depth_scale, points);
-    int32_t least[] = {INT32_MAX, INT32_MAX};
-    int32_t most[] = {INT32_MIN, INT32_MIN};
-    for (int i = 0; i < count; i++) {
-#pragma GCC unroll 2
-        for (int axis = 0; axis < 2; axis++) {
-            const int32_t whole = points->whole[axis][i];
-            least[axis] = whole < least[axis] ? whole : least[axis];
-            most[axis] = whole > most[axis] ? whole : most[axis];
+    if (projects)
+        divide(plan->depth_scale, points);
+    for (int axis = 0; !gp_warp_is_affine(plan) && axis < plan->axes; axis++) {
+        const int32_t *whole = points->whole[axis];
+        int32_t least = INT32_MAX;
+        int32_t most = INT32_MIN;
+        for (int i = 0; i < count; i++) {
+            least = whole[i] < least ? whole[i] : least;
+            most = whole[i] > most ? whole[i] : most;
         }
-    }
-    for (int axis = 0; axis < 2; axis++) {
         points->base[axis] = 0;
-        points->least[axis] = least[axis];
-        points->most[axis] = most[axis];
+        points->least[axis] = least;
+        points->most[axis] = most;
     }
 }
 

@@ -6,6 +6,7 @@ enum {
     TILE_PIXELS = 4096,
     TILE_SAMPLES = 16 << 10,
     STRIP_PIXELS = 512,
+    DEFORMED_RUN = 32,
     FIELD_SAMPLES = 96 << 10, /* stays in the second-level cache */
     TASK_SAMPLES = 128 << 10,
     CACHED_BYTES = 6 << 20,
@@ -89,18 +90,18 @@ GP_MATH void prefetch(const gp_warp_tile *t, int64_t ahead, int64_t part, int64_
                       gp_length(box[GP_Y]), plan->out[GP_X] * pixel);
 }
 
-/* An affine map's positions are linear within a cell, so the corners bound them. A homography's
+/* An affine map's positions are linear within a cell, so the corners bound them. Any other's
  * must all be found, and its tile is then one strip. */
 static void find_inputs(gp_warp_tile *t) {
     const gp_warp *plan = t->plan;
     const gp_range *tile = t->outputs;
     const int64_t corner[] = {tile[GP_X].begin, tile[GP_Y].begin, tile[GP_Z].begin};
-    if (plan->depth_scale != 0.0F)
+    if (!gp_warp_is_affine(plan))
         t->task->dsp->find_positions(plan, tile, &t->points);
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
         if (axis >= plan->axes) {
             t->inputs[axis] = (gp_range){0, 1};
-        } else if (plan->depth_scale != 0.0F) {
+        } else if (!gp_warp_is_affine(plan)) {
             t->inputs[axis] = (gp_range){t->points.least[axis], t->points.most[axis] + plan->taps};
         } else {
             gp_position least = gp_warp_position(plan, axis, plan->axes, corner);
@@ -152,7 +153,7 @@ static void warp_strips(gp_warp_tile *t, bool prefetches) {
     const int64_t layer =
         gp_length(t->outputs[GP_X]) * (slowest == GP_Z ? gp_length(t->outputs[GP_Y]) : 1);
     const int64_t thickness =
-        plan->depth_scale != 0.0F ? GP_WARP_CELL : gp_ceil_div(STRIP_PIXELS, layer);
+        gp_warp_is_affine(plan) ? gp_ceil_div(STRIP_PIXELS, layer) : GP_WARP_CELL;
     memcpy(t->strip, t->outputs, sizeof t->strip);
     for (int64_t at = t->outputs[slowest].begin; at < t->outputs[slowest].end; at += thickness) {
         t->strip[slowest] = (gp_range){at, gp_min(at + thickness, t->outputs[slowest].end)};
@@ -160,7 +161,7 @@ static void warp_strips(gp_warp_tile *t, bool prefetches) {
             prefetch(t, 1, (at - t->outputs[slowest].begin) / thickness,
                      gp_ceil_div(gp_length(t->outputs[slowest]), thickness));
         t->points.count = (int)(layer * gp_length(t->strip[slowest]));
-        if (plan->depth_scale == 0.0F)
+        if (gp_warp_is_affine(plan))
             t->task->dsp->find_positions(plan, t->strip, &t->points);
         if (t->cover == GP_SOME_INSIDE)
             check_bounds(t);
@@ -198,7 +199,7 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
         t->drift[axis] = follows ? t->inputs[axis].begin - before[axis].begin : 0;
     t->cover = bounds_cover(t);
     if (t->cover == GP_SOME_INSIDE && plan->taps > 1 && plan->axes == 2 &&
-        plan->depth_scale == 0.0F) {
+        gp_warp_is_affine(plan)) {
         fill_waiting(t);
         warp_pieces(t);
         t->prefetched = false;
@@ -211,7 +212,7 @@ static void warp_tile(gp_warp_tile *t, bool follows, bool leads) {
 static bool warp_series(gp_warp_tile *t, gp_range tiles) {
     const gp_box *box = &t->all->box;
     if (t->all->count > gp_length(box->images) || gp_length(tiles) < 2 || t->plan->axes != 2 ||
-        t->plan->taps == 1 || t->plan->depth_scale != 0.0F)
+        t->plan->taps == 1 || !gp_warp_is_affine(t->plan))
         return false;
     memcpy(t->outputs, box->along, sizeof t->outputs);
     memcpy(t->strip, box->along, sizeof t->strip);
@@ -263,6 +264,9 @@ static bool halve_tile(const gp_warp *plan, int *sides) {
     for (int axis = GP_Z; axis >= GP_X; axis--) {
         int halved[] = {sides[GP_X], sides[GP_Y], sides[GP_Z]};
         halved[axis] /= 2;
+        /* A deformation's positions are found in runs along x, which must not be short. */
+        if (axis == GP_X && best >= 0 && plan->deformation.axes && halved[axis] < DEFORMED_RUN)
+            break;
         const double pixels = halved[axis] ? gp_warp_footprint(plan, halved) : INFINITY;
         if (pixels < least) {
             least = pixels;
@@ -291,7 +295,7 @@ static gp_warp_tiling choose_tiling(const gp_dsp *dsp, const gp_step *step, gp_r
         const bool crowded =
             plan->taps > 1 && pixels > GP_WARP_CELL &&
             gp_warp_footprint(plan, all.sides) * (double)plan->inner > FIELD_SAMPLES / 2.0;
-        more = (pixels > (plan->depth_scale != 0.0F ? 2 * STRIP_PIXELS : TILE_PIXELS) ||
+        more = (pixels > (gp_warp_is_affine(plan) ? TILE_PIXELS : 2 * STRIP_PIXELS) ||
                 pixels * plan->inner > TILE_SAMPLES || crowded) &&
                halve_tile(plan, all.sides);
     }

@@ -80,3 +80,11 @@ gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples) {
                  (unsigned)gp_min(gp_ceil_div(rows, block.y), MAX_GRID)),
             block};
 }
+
+gp_row_grid gp_cuda_tile_grid(int64_t rows, int64_t row_samples) {
+    constexpr int64_t tile_rows = 8;
+    gp_row_grid shape =
+        gp_cuda_row_grid(rows, rows >= tile_rows ? gp_min(row_samples, WARP) : row_samples);
+    shape.grid.x = (unsigned)gp_min(gp_ceil_div(row_samples, shape.block.x), MAX_GRID);
+    return shape;
+}

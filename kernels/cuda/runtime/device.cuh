@@ -121,6 +121,9 @@ struct gp_row_grid {
 
 gp_row_grid gp_cuda_row_grid(int64_t rows, int64_t row_samples);
 
+/* The same with blocks that are a warp wide, for outputs that share input with those below them. */
+gp_row_grid gp_cuda_tile_grid(int64_t rows, int64_t row_samples);
+
 #define GP_DECLARE_CUDA_KERNEL(kind, name) extern "C" const gp_kernel gp_##name##_cuda;
 GP_FOR_EACH_STEP_KIND(GP_DECLARE_CUDA_KERNEL)
 

@@ -2,28 +2,10 @@
  * need no border go several at a time, with up to 4 channels together. */
 #include "kernels/cuda/warp/walk.cuh"
 
-namespace {
+#include "kernels/math/deformation.h"
+#include "kernels/math/wide/vote.h"
 
-/* Mixes the taps along `Axis` and those before it. `step(axis, t)` is what tap t adds to the offset
- * that `load` gets. A loop that stays rolled turns its samples past the last place. */
-template <int Axis, int Taps, int UnrolledAxes, class Index, class Step, class Load>
-GP_INLINE float mix(const gp_weights_at *weights, Index offset, Step step, Load load) {
-    if constexpr (Axis < 0) {
-        return load(offset);
-    } else {
-        constexpr int unrolled = Axis < UnrolledAxes ? Taps : 1;
-        float samples[Taps] = {};
-#pragma unroll unrolled
-        for (int t = 0; t < Taps; t++) {
-#pragma unroll
-            for (int k = 1; k < Taps; k++)
-                samples[k - 1] = samples[k];
-            samples[Taps - 1] =
-                mix<Axis - 1, Taps, UnrolledAxes>(weights, offset + step(Axis, t), step, load);
-        }
-        return gp_warp_mix(Taps, &weights[Axis], samples);
-    }
-}
+namespace {
 
 template <int Axes, int Taps>
 GP_INLINE float interpolate_plain(const gp_warp_args &args, const gp_weights_at *weights,
@@ -33,11 +15,12 @@ GP_INLINE float interpolate_plain(const gp_warp_args &args, const gp_weights_at 
     const auto step = [&](int axis, int t) { return args.in_strides[axis] * t; };
     float value;
     gp_with_dtype(args.in.load.dtype, [&]<gp_dtype T>() {
-        value = mix<Axes - 1, Taps, unrolled_axes>(weights, first, step, [&](int64_t index) {
-            const float sample = gp_sample_load(T, args.in.data, index);
-            return to_alpha > 0 ? sample * gp_sample_load(T, args.in.data, index + to_alpha)
-                                : sample;
-        });
+        value =
+            gp_mix_taps<Axes - 1, Taps, unrolled_axes>(weights, first, step, [&](int64_t index) {
+                const float sample = gp_sample_load(T, args.in.data, index);
+                return to_alpha > 0 ? sample * gp_sample_load(T, args.in.data, index + to_alpha)
+                                    : sample;
+            });
     });
     return value;
 }
@@ -45,7 +28,7 @@ GP_INLINE float interpolate_plain(const gp_warp_args &args, const gp_weights_at 
 template <int Axes, int Taps>
 GP_INLINE float interpolate_any(const gp_warp_args &args, const gp_weights_at *weights,
                                 const gp_warp_point<Axes> &p, int64_t image, int64_t channel) {
-    return mix<Axes - 1, Taps, 0>(
+    return gp_mix_taps<Axes - 1, Taps, 0>(
         weights, int64_t{0},
         [&](int axis, int t) {
             return gp_warp_offset(args, axis, gp_first_tap(p.positions[axis]) + t);
@@ -95,7 +78,7 @@ GP_INLINE void filter_batch(const gp_warp_args &args, int64_t image, const gp_wa
                                              gp_warp_weights(&args.plan, 2, b.fractions[i][GP_Y])};
 #pragma unroll
             for (int c = 0; c < N; c++)
-                values[i][c] = mix<GP_Y, 2, 2>(
+                values[i][c] = gp_mix_taps<GP_Y, 2, 2>(
                     weights, b.offsets[i] + (unsigned)first,
                     [&](int axis, int t) { return strides[axis] * t; },
                     [&](unsigned index) {
@@ -156,6 +139,19 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 4)
         [&](const gp_warp_point<Axes> &p) { filter_point<Axes, Rows, Taps>(args, w, p); });
 }
 
+/* Negative for the fill. */
+template <int Axes>
+GP_INLINE int64_t nearest_offset(const gp_warp_args &args, const gp_warp_point<Axes> &p) {
+    int64_t offset = p.template offset<int64_t>(args);
+    if (!p.plain) {
+        offset = p.in_bounds(args.plan) ? 0 : GP_REMAP_FILL;
+#pragma unroll
+        for (int axis = 0; axis < Axes; axis++)
+            offset += offset < 0 ? 0 : gp_warp_offset(args, axis, gp_first_tap(p.positions[axis]));
+    }
+    return offset;
+}
+
 template <int Axes, int Rows, class Sample>
 __global__ void __launch_bounds__(BLOCK_THREADS, 4)
     copy_kernel(const __grid_constant__ gp_warp_args args) {
@@ -184,18 +180,53 @@ __global__ void __launch_bounds__(BLOCK_THREADS, 4)
         });
     };
     gp_take_walk(args, w, true, many, [&](const gp_warp_point<Axes> &p) {
-        int64_t offset = p.template offset<int64_t>(args);
-        if (!p.plain) {
-            offset = p.in_bounds(args.plan) ? 0 : GP_REMAP_FILL;
-#pragma unroll
-            for (int axis = 0; axis < Axes; axis++)
-                offset +=
-                    offset < 0 ? 0 : gp_warp_offset(args, axis, gp_first_tap(p.positions[axis]));
-        }
+        const int64_t offset = nearest_offset(args, p);
         each_channel(args, [&](int c) {
             reinterpret_cast<Sample *>(w.out)[c] = offset < 0 ? fill : __ldg(image() + offset + c);
         });
     });
+}
+
+/* The walk gives only the outputs here, since each position must be worked out by itself. */
+template <int Axes, int Taps>
+__global__ void __launch_bounds__(BLOCK_THREADS, 2)
+    deformed_kernel(const __grid_constant__ gp_warp_args args) {
+    const gp_output_tile tile = gp_block_tile<Axes>(args);
+    const gp_run run = gp_thread_run<Axes>(args, tile.sides,
+                                           Axes == 2 ? gp_folded_thread(args) : (int)threadIdx.x);
+    int64_t at[] = {tile.corner[GP_X] + run.at[GP_X], tile.corner[GP_Y] + run.at[GP_Y],
+                    tile.corner[GP_Z] + run.at[GP_Z]};
+#pragma unroll 1
+    for (gp_warp_walk<Axes, Axes> w(args); w.count > 0;
+         w.next(args), at[Axes - 1] += 1 << args.run_bits) {
+        double position[GP_MAX_SPATIAL];
+        gp_deform(&args.plan.deformation, at, position);
+        gp_warp_point<Axes> p = {{}, true, {}};
+#pragma unroll
+        for (int axis = 0; axis < Axes; axis++) {
+            const gp_fixed fixed = gp_fix_position(Taps, position[axis]);
+            p.positions[axis] = {fixed.whole, fixed.fraction};
+            p.firsts[axis] = (unsigned)fixed.whole;
+            p.plain &= p.firsts[axis] < args.plain_firsts[axis];
+        }
+        if constexpr (Taps > 1) {
+            filter_point<Axes, Axes, Taps>(args, w, p);
+        } else {
+            const gp_dtype dtype = args.store.dtype;
+            const int64_t offset = nearest_offset(args, p);
+            each_channel(args, [&](int c) {
+                gp_raw_store(dtype, w.out, c,
+                             offset < 0 ? args.plan.raw_fill
+                                        : gp_raw_load(dtype, args.in.data, w.image + offset + c));
+            });
+        }
+    }
+}
+
+template <int Axes> gp_warp_kernel deformed_kernel_for(int taps) {
+    return taps == 1   ? deformed_kernel<Axes, 1>
+           : taps == 2 ? deformed_kernel<Axes, 2>
+                       : deformed_kernel<Axes, 4>;
 }
 
 template <int Axes, int Rows = Axes> gp_warp_kernel kernel_for(const gp_step &step) {
@@ -212,6 +243,8 @@ template <int Axes, int Rows = Axes> gp_warp_kernel kernel_for(const gp_step &st
 
 gp_warp_kernel gp_warp_gather_kernel(const gp_step &step) {
     const int axes = step.warp.axes;
+    if (step.warp.deformation.axes)
+        return (axes == 2 ? deformed_kernel_for<2> : deformed_kernel_for<3>)(step.warp.taps);
     if (axes == 2 && step.warp.depth_scale != 0.0F)
         return kernel_for<2, 3>(step);
     return (axes == 1 ? kernel_for<1> : axes == 2 ? kernel_for<2> : kernel_for<3>)(step);

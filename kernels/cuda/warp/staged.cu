@@ -213,7 +213,7 @@ gp_warp_kernel gp_warp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args) {
     const gp_warp &plan = args->plan;
     const gp_load &load = args->in.load;
     const bool loads = !gp_dtype_is_wide(load.dtype) && load.dtype != GP_I8;
-    if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || plan.depth_scale != 0.0F || !loads ||
+    if (plan.axes == 1 || plan.taps == 1 || plan.inner > 4 || !gp_warp_is_affine(&plan) || !loads ||
         (plan.axes == 3 && load.alpha))
         return nullptr;
     const bool byte_fill =

@@ -2,13 +2,14 @@
  *
  * staged.cu takes an affine map on 2 or 3 axes with any filter but nearest. The input must have up
  * to 4 channels of u8, u16, i16 or floats, and the box under a tile must fit in shared memory.
- * gather.cu takes anything else. */
+ * volume.cu takes the commonest deformations of a scan. gather.cu takes anything else. */
+#include "kernels/cuda/warp/grids.cuh"
 #include "kernels/cuda/warp/warp.cuh"
 
 namespace {
 
 struct warp_state {
-    gp_tables tables;
+    gp_deforming_tables tables;
     gp_warp_kernel kernel;
     gp_warp_args args;
 };
@@ -78,13 +79,19 @@ int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err
         args.out_strides[axis + 1] = args.out_strides[axis] * plan.out[axis];
     }
     state->kernel = gp_warp_staged_kernel(reinterpret_cast<gp_cuda *>(device), &args);
+    if (!state->kernel)
+        state->kernel = gp_warp_volume_kernel(*step, &args);
     if (!state->kernel) {
         state->kernel = gp_warp_gather_kernel(*step);
         choose_gather_tile(&args);
     }
     set_run(&args);
-    return gp_tables_add(&state->tables, &args.store.gains, step->store.gains,
-                         step->store.channels.count, err);
+    gp_term first = {};
+    const int rc = gp_upload_deformation(&state->tables, &plan.deformation, &first, err);
+    args.grid = first.grid;
+    return rc < 0 ? rc
+                  : gp_tables_add(&state->tables.tables, &args.store.gains, step->store.gains,
+                                  step->store.channels.count, err);
 }
 
 int64_t tiles_along(const gp_warp_args &args, int axis) {
@@ -128,6 +135,9 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     args.in = {step->load, work->in[0], work->in_first[0]};
     args.layout.misalignment = (int)((uintptr_t)work->in[0] / args.in_size % sizeof(float4));
     args.out = work->out[0];
+    if (args.grid.values)
+        args.in_end = static_cast<const char *>(
+            gp_work_input(work, step, gp_step_needs(step, work->rows).end));
     args.pixels_aligned =
         ((uintptr_t)work->in[0] / args.in_size - work->in_first[0]) % args.plan.inner == 0 &&
         (uintptr_t)work->out[0] / args.out_size % args.plan.inner == 0;
@@ -141,4 +151,4 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
 
 } // namespace
 
-const gp_kernel gp_warp_cuda = {prepare, run, gp_cuda_free_state};
+const gp_kernel gp_warp_cuda = {prepare, run, gp_free_deforming_state};

@@ -70,6 +70,11 @@ struct gp_warp_args {
     int run_bits;        /* a thread's outputs are 2 to this power apart */
     int64_t run_steps[GP_MAX_SPATIAL], run_bytes; /* the same in positions, and in the output */
     gp_box_layout layout;
+
+    /* For volume.cu. */
+    gp_vector_grid grid; /* of the deformation's first term */
+    int64_t in_stride_bytes[GP_MAX_SPATIAL];
+    const char *in_end;
 };
 
 using gp_warp_kernel = void (*)(gp_warp_args);
@@ -80,6 +85,10 @@ gp_warp_kernel gp_warp_gather_kernel(const gp_step &step);
 /* Stages the box under a tile first, and sets the sides and the layout for that. Null for a step
  * that it cannot take. */
 gp_warp_kernel gp_warp_staged_kernel(const gp_cuda *cuda, gp_warp_args *args);
+
+/* Takes a volume of one channel through one field or B-spline grid that lies along the output's
+ * axes, and sets the sides for that. Null for any other step. */
+gp_warp_kernel gp_warp_volume_kernel(const gp_step &step, gp_warp_args *args);
 
 /* False if no worthwhile tile fits shared memory. */
 bool gp_lay_out_box(const gp_cuda *cuda, bool holds_bytes, gp_warp_args *args);
@@ -125,6 +134,27 @@ GP_INLINE gp_run gp_thread_run(const gp_warp_args &args, const int *sides, int t
         inside ? (sides[Axes - 1] - run.at[Axes - 1] + (1 << args.run_bits) - 1) >> args.run_bits
                : 0;
     return run;
+}
+
+/* Mixes the taps along `Axis` and those before it. `step(axis, t)` is what tap t adds to the offset
+ * that `load` gets. A loop that stays rolled turns its samples past the last place. */
+template <int Axis, int Taps, int UnrolledAxes, class Index, class Step, class Load>
+GP_INLINE float gp_mix_taps(const gp_weights_at *weights, Index offset, Step step, Load load) {
+    if constexpr (Axis < 0) {
+        return load(offset);
+    } else {
+        constexpr int unrolled = Axis < UnrolledAxes ? Taps : 1;
+        float samples[Taps] = {};
+#pragma unroll unrolled
+        for (int t = 0; t < Taps; t++) {
+#pragma unroll
+            for (int k = 1; k < Taps; k++)
+                samples[k - 1] = samples[k];
+            samples[Taps - 1] = gp_mix_taps<Axis - 1, Taps, UnrolledAxes>(
+                weights, offset + step(Axis, t), step, load);
+        }
+        return gp_warp_mix(Taps, &weights[Axis], samples);
+    }
 }
 
 GP_INLINE float gp_warp_fill(const gp_warp_args &args, int channel) {

@@ -355,12 +355,8 @@ int run_grid(gp_device *device, const gp_step *step, void *state, const gp_work 
              gp_error *err) {
     wide_args args = args_of(state, work);
     args.extent = gp_wide_extent(step);
-    /* A square tile of outputs shares the most input. */
-    const int64_t groups = gp_ceil_div(gp_length(work->rows), ROWS_PER_THREAD);
-    const bool square = groups >= THREADS / WARP;
-    gp_row_grid shape =
-        gp_cuda_row_grid(groups, square ? gp_min(step->row_samples, WARP) : step->row_samples);
-    shape.grid.x = (unsigned)gp_min(gp_ceil_div(step->row_samples, shape.block.x), MAX_GRID);
+    const gp_row_grid shape =
+        gp_cuda_tile_grid(gp_ceil_div(gp_length(work->rows), ROWS_PER_THREAD), step->row_samples);
     return gp_cuda_launch(reinterpret_cast<gp_cuda *>(device), grid_kernel_for(step), shape.grid,
                           shape.block, 0, args, err);
 }

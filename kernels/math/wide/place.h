@@ -14,9 +14,10 @@ typedef struct gp_place {
     int64_t image, at[GP_MAX_SPATIAL], channel;
 } gp_place;
 
-/* For a step that resamples, convolves or warps. */
+/* For a step that resamples, convolves, warps or reorients. */
 static inline gp_extent gp_wide_extent(const gp_step *step) {
-    const bool warps = step->kind == GP_STEP_WIDE_WARP;
+    const bool warps = step->kind == GP_STEP_WIDE_WARP || step->kind == GP_STEP_GENERAL_WARP ||
+                       step->kind == GP_STEP_REORIENT;
     const bool resamples = step->kind == GP_STEP_WIDE_RESAMPLE;
     gp_extent extent;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)

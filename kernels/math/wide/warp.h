@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_MATH_WIDE_WARP_H
 #define GP_KERNELS_MATH_WIDE_WARP_H
 
+#include "kernels/math/deformation.h"
 #include "kernels/math/wide/vote.h"
 
 /* A position this near to a pixel's centre or edge is on it, so that the last bits of a matrix
@@ -30,38 +31,53 @@ GP_MATH double gp_snapped(double position) {
 
 GP_MATH void gp_wide_weights(int taps, bool smooths, double f, double *weights) {
     const double g = 1 - f;
-    const double sixth = 1.0 / 6;
-    weights[0] = taps == 2 ? g : smooths ? g * g * g * sixth : -0.5 * f * g * g;
-    weights[1] = taps == 2 ? f
-                 : smooths ? fma(fma(0.5, f, -1.0), f * f, 4 * sixth)
-                           : g * fma(fma(-1.5, f, 1.0), f, 1.0);
-    weights[2] =
-        smooths ? fma(fma(0.5, g, -1.0), g * g, 4 * sixth) : f * fma(fma(-1.5, g, 1.0), g, 1.0);
-    weights[3] = smooths ? f * f * f * sixth : -0.5 * g * f * f;
+    weights[0] = taps == 2 ? g : -0.5 * f * g * g;
+    weights[1] = taps == 2 ? f : g * fma(fma(-1.5, f, 1.0), f, 1.0);
+    weights[2] = f * fma(fma(-1.5, g, 1.0), g, 1.0);
+    weights[3] = -0.5 * g * f * f;
+    if (taps == 4 && smooths)
+        gp_bspline_weights(f, weights);
 }
 
-/* Callers give `axes` and `taps` as constants. */
-GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, gp_place place,
-                             gp_footing *footing) {
+/* Where the matrix puts an output. Callers give `axes` as a constant. */
+GP_MATH void gp_wide_position(const gp_wide_warp *plan, int axes, gp_place place,
+                              double *position) {
     const double far = 0x1p60;
-    footing->in_bounds = true;
     const bool is_image = axes == 2; /* so it is no section, which spares the sums */
     place.at[GP_X] += is_image ? 0 : plan->first_output;
     GP_UNROLL
     for (int axis = 0; axis < axes; axis++) {
-        double position = gp_wide_product(plan->matrix[axis], axes, place);
+        double at = gp_wide_product(plan->matrix[axis], axes, place);
         if (plan->grid.depth_scale != 0.0F) {
-            position /= gp_wide_product(plan->matrix[GP_MAX_SPATIAL], axes, place);
-            position = position > far ? far : position > -far ? position : -far;
+            at /= gp_wide_product(plan->matrix[GP_MAX_SPATIAL], axes, place);
+            at = at > far ? far : at > -far ? at : -far;
         }
-        position = gp_snapped(position);
-        const double whole = floor(position);
-        const int64_t first = footing->first[axis] =
-            (int64_t)whole + 1 - taps / 2 - (is_image || axis != GP_X ? 0 : plan->first_input);
-        const int64_t halves = 2 * first + (position - whole >= 0.5);
-        const gp_range bounds = plan->grid.bounds[axis];
-        footing->in_bounds &= halves >= bounds.begin && halves < bounds.end;
-        gp_wide_weights(taps, plan->grid.smooths, position - whole, footing->weights[axis]);
+        position[axis] = gp_snapped(at);
+    }
+}
+
+/* The first tap along one axis, counted within the section. */
+GP_MATH int64_t gp_wide_first_tap(const gp_wide_warp *plan, int axes, int taps, int axis,
+                                  double position) {
+    const int64_t skipped = axes == 2 || axis != GP_X ? 0 : plan->first_input;
+    return (int64_t)floor(position) + 1 - taps / 2 - skipped;
+}
+
+GP_MATH bool gp_wide_in_bounds(gp_range bounds, int64_t first_tap, double position) {
+    const int64_t halves = 2 * first_tap + (position - floor(position) >= 0.5);
+    return halves >= bounds.begin && halves < bounds.end;
+}
+
+/* Callers give `axes` and `taps` as constants. */
+GP_MATH void gp_find_footing(const gp_wide_warp *plan, int axes, int taps, const double *position,
+                             gp_footing *footing) {
+    footing->in_bounds = true;
+    GP_UNROLL
+    for (int axis = 0; axis < axes; axis++) {
+        const double at = position[axis];
+        footing->first[axis] = gp_wide_first_tap(plan, axes, taps, axis, at);
+        footing->in_bounds &= gp_wide_in_bounds(plan->grid.bounds[axis], footing->first[axis], at);
+        gp_wide_weights(taps, plan->grid.smooths, at - floor(at), footing->weights[axis]);
     }
 }
 
@@ -70,7 +86,9 @@ GP_MATH double gp_wide_warp_sample(const gp_wide_warp *plan, int axes, int taps,
     const gp_warp *grid = &plan->grid;
     const double fill = place.channel == grid->inner - 1 ? plan->alpha_fill : plan->fill;
     gp_footing footing = {{0}, {{0}}, false};
-    gp_find_footing(plan, axes, taps, place, &footing);
+    double position[GP_MAX_SPATIAL] = {0};
+    gp_wide_position(plan, axes, place, position);
+    gp_find_footing(plan, axes, taps, position, &footing);
     if (!footing.in_bounds)
         return fill;
 
@@ -127,11 +145,12 @@ GP_MATH double gp_mix_two(double fraction, double first, double second) {
     return fraction != 0 ? both : alone;
 }
 
-/* An axis that the data lacks has a row of zeros in the matrix, so its one tap is on the input. */
-GP_MATH uint64_t gp_warp_vote(const gp_wide_warp *plan, const gp_samples *in, gp_place place) {
+/* The position is 0 along an axis that the data lacks, so its one tap is on the input. */
+GP_MATH uint64_t gp_vote_at(const gp_wide_warp *plan, const gp_samples *in, gp_place place,
+                            const double *position) {
     const gp_warp *grid = &plan->grid;
     gp_footing footing;
-    gp_find_footing(plan, GP_MAX_SPATIAL, 2, place, &footing);
+    gp_find_footing(plan, GP_MAX_SPATIAL, 2, position, &footing);
     if (!footing.in_bounds)
         return grid->raw_fill;
     const gp_ballot ballot = {
@@ -144,6 +163,12 @@ GP_MATH uint64_t gp_warp_vote(const gp_wide_warp *plan, const gp_samples *in, gp
         place.channel,
         grid->raw_fill};
     return gp_elect(&plan->vote, in, &ballot);
+}
+
+GP_MATH uint64_t gp_warp_vote(const gp_wide_warp *plan, const gp_samples *in, gp_place place) {
+    double position[GP_MAX_SPATIAL];
+    gp_wide_position(plan, GP_MAX_SPATIAL, place, position);
+    return gp_vote_at(plan, in, place, position);
 }
 
 #endif

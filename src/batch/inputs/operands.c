@@ -13,38 +13,91 @@ typedef struct file_reader {
     gp_reader input;
 } file_reader;
 
-static int read_file(file_reader *reader, const char *path, const gp_desc *raw, gp_operand *operand,
-                     gp_error *err) {
+/* An operand that is read a part at a time, for as long as the job runs. */
+typedef struct paged_file {
+    gp_sample_file base;
+    gp_reader input;
+    char path[];
+} paged_file;
+
+static int fetch_page(gp_sample_file *file, gp_range samples, void *out, gp_error *err) {
+    paged_file *own = (paged_file *)file;
+    const int rc = gp_reader_fetch(&own->input, samples, out, err);
+    return gp_error_context(err, gp_reader_check_unchanged(&own->input, rc, err), "the field",
+                            own->path);
+}
+
+static void close_paged(gp_sample_file *file) {
+    gp_reader_free(&((paged_file *)file)->input);
+    free(file);
+}
+
+static bool is_worth_paging(const gp_reader *input) {
+    const gp_tensor *tensor = &input->tensor;
+    return !tensor->data && input->file.seekable && gp_tensor_is_dense(tensor) &&
+           (tensor->desc.dtype == GP_F32 || tensor->desc.dtype == GP_F64) &&
+           gp_memory_is_crowded_by(gp_desc_bytes(&tensor->desc));
+}
+
+static int keep_paged(gp_reader *input, const char *path, gp_operand *operand, gp_error *err) {
+    paged_file *own = malloc(sizeof *own + strlen(path) + 1);
+    if (!own)
+        return GP_FAIL_MEMORY(err);
+    own->base = (gp_sample_file){fetch_page, close_paged};
+    own->input = *input;
+    memcpy(own->path, path, strlen(path) + 1);
+    *input = (gp_reader){0};
+    *operand = (gp_operand){.tensor = &own->input.tensor, .file = &own->base};
+    return GP_OK;
+}
+
+static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw,
+                       gp_operand_reading reading, gp_operand *operand, gp_error *err) {
+    gp_reader *input = &reader->input;
+    const gp_reader_options options = {
+        raw, .reading = reading == GP_OPERAND_HEADER ? GP_READ_HEADER : GP_READ_PICTURE};
+    int rc = gp_reader_decode(input, path, options, err);
+    if (rc == GP_OK && input->companion_path)
+        rc = gp_error_context(
+            err, gp_check_operand(input->companion_path, reader->listing, reader->job, err),
+            "its data file", input->companion_path);
+    if (rc == GP_OK && reading == GP_OPERAND_PAGED && is_worth_paging(input))
+        return keep_paged(input, path, operand, err);
+    if (rc == GP_OK && reading != GP_OPERAND_HEADER)
+        rc = gp_reader_fetch_all(input, err);
+    if (rc == GP_OK)
+        *operand = (gp_operand){.tensor = &input->tensor, .samples = &input->samples};
+    return rc;
+}
+
+static int read_file(file_reader *reader, const char *path, const gp_desc *raw,
+                     gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_reader *input = &reader->input;
     int rc = gp_check_operand(path, reader->listing, reader->job, err);
     if (rc < 0 || (rc = gp_reader_peek(input, path, err)) < 0)
         return rc;
-    const gp_file *file = &input->file;
+    gp_file *file = &input->file;
     const bool declared = raw->rank || gp_format_by_name(path);
-    *operand = (gp_operand){0};
-    if (declared || gp_format_by_content(file->bytes, file->loaded)) {
-        rc = gp_reader_decode(input, path, (gp_reader_options){.raw = raw}, err);
-        if (rc == GP_OK && input->companion_path)
-            rc = gp_error_context(
-                err, gp_check_operand(input->companion_path, reader->listing, reader->job, err),
-                "its data file", input->companion_path);
-        if (rc == GP_OK && (rc = gp_reader_fetch_all(input, err)) == GP_OK)
-            *operand = (gp_operand){.tensor = &input->tensor, .samples = &input->samples};
+    if (reading != GP_OPERAND_BYTES &&
+        (declared || gp_format_by_content(file->bytes, file->loaded))) {
+        rc = read_tensor(reader, path, raw, reading, operand, err);
         /* Some signatures are as short as "BM", which a line of text may begin with. */
         if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
             return rc;
     }
-    rc = gp_file_load_text(&input->file, err);
+    rc =
+        reading == GP_OPERAND_BYTES ? gp_file_load(file, false, err) : gp_file_load_text(file, err);
     *operand = (gp_operand){.bytes = file->bytes, .size = file->loaded};
     return rc;
 }
 
-static int read_argument(gp_operand_reader *reader, const char *argument, gp_operand *operand,
-                         gp_error *err) {
+static int read_argument(gp_operand_reader *reader, const char *argument,
+                         gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_desc raw = {0};
     char *path = gp_split_raw_argument(argument, &raw);
-    const int rc =
-        path ? read_file((file_reader *)reader, path, &raw, operand, err) : GP_FAIL_MEMORY(err);
+    *operand = (gp_operand){0};
+    const int rc = path ? read_file((file_reader *)reader, path, &raw, reading, operand, err)
+                        : GP_FAIL_MEMORY(err);
     free(path);
     return rc;
 }
@@ -62,7 +115,7 @@ static int check_side_input(const file_reader *reader, gp_side_file file, gp_err
 }
 
 int gp_operands_load(const gp_job *job, gp_listing *listing, gp_error *err) {
-    file_reader reader = {{read_argument}, .job = job, .listing = listing};
+    file_reader reader = {{read_argument, listing->to_do > 1}, .job = job, .listing = listing};
     int rc = GP_OK;
     for (const gp_call *call = job->ops.calls;
          call < job->ops.calls + job->ops.call_count && rc == GP_OK; call++) {

@@ -155,10 +155,28 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
     return rc < 0 ? rc : gp_loss_check(job_of(f), item, &original, chain, format, f->run.err);
 }
 
+/* This kind needs no step, so it is whole before the run starts. */
+static int write_side(file_run *f, int index, const gp_desc *in) {
+    const gp_call *call = &job_of(f)->ops.calls[index];
+    const gp_side_output *output = &f->worker->queue->listing->side_outputs[index];
+    gp_writer *writer = &f->sides[index].writer;
+    gp_desc desc;
+    int rc = call->op->describe_side(call->params, in, &output->format->holds, &desc, f->run.err);
+    if (rc == GP_OK) {
+        *writer = gp_output_writer(job_of(f), output->file.argument, output->format, &desc);
+        share_threads(f, &writer->options);
+        rc = call->op->put_side(call->params, in, &desc, gp_writer_sink(writer), f->run.err);
+    }
+    return rc;
+}
+
 static int open_sides(file_run *f, const gp_chain *chain) {
     const gp_job *job = job_of(f);
     const gp_graph *graph = &chain->graph;
-    if (graph->input_count == 1 && graph->output_count == 1)
+    bool any = graph->input_count > 1;
+    for (int i = 0; i < job->ops.call_count; i++)
+        any |= f->worker->queue->listing->side_outputs[i].format != NULL;
+    if (!any)
         return GP_OK;
     if (!(f->sides = calloc((size_t)job->ops.call_count, sizeof *f->sides)))
         return GP_FAIL_MEMORY(f->run.err);
@@ -171,6 +189,8 @@ static int open_sides(file_run *f, const gp_chain *chain) {
             own->writer =
                 gp_output_writer(job, output->file.argument, output->format, &link->side_plan->out);
             f->run.sinks[link->side_output] = gp_writer_sink(&own->writer);
+        } else if (output->format && job->ops.calls[i].op->describe_side) {
+            rc = write_side(f, i, &link[-1].plan.out);
         } else if (link->side_input) {
             const int64_t samples =
                 graph->inputs->samples ? graph->inputs[link->side_input].samples : 0;
@@ -231,7 +251,7 @@ static int read_next_frame(file_run *f, const gp_chain *chain) {
 /* Each frame is a run of its own into the one writer, and is done before the next is read. */
 static void submit_frames(file_run *f, gp_executor *executor, const gp_loaded_chain *loaded) {
     f->run.on_done = on_frame_done;
-    if (f->sides)
+    if (loaded->chain.graph.input_count > 1 || loaded->chain.graph.output_count > 1)
         f->frame_status = GP_FAIL(f->run.err, GP_EDATA,
                                   "ids are for one frame of an animation; choose it with --frame");
     for (int64_t i = 0; i < f->writer.tensor.timing.frames && f->frame_status == GP_OK; i++) {

@@ -184,7 +184,8 @@ static const char *companion_extension(const gp_write_options *options) {
 
 #define METAIMAGE                                                                                  \
     .name = "metaimage", .takes = GP_TAKES_COMPRESSION, .sniff = sniff, .read = read_metaimage,    \
-    .write = gp_meta_write, .may_have_companion = true,                                            \
+    .write = gp_meta_write, .write_rows = gp_meta_write_rows,                                      \
+    .needs_whole = gp_raw_is_written_whole, .leaves_samples = true, .may_have_companion = true,    \
     .holds = {.geometry = true,                                                                    \
               .arrange = arrange,                                                                  \
               .lacks_f16 = true,                                                                   \

@@ -46,8 +46,8 @@ typedef const char *synonyms[GP_KEYS][MAX_SYNONYMS];
 static bool same_value(const char *a, const char *b) {
     double first[GP_META_DIMS * GP_META_DIMS];
     double second[GP_META_DIMS * GP_META_DIMS];
-    const int count = gp_text_numbers(a, first, GP_COUNT(first));
-    const int others = gp_text_numbers(b, second, GP_COUNT(second));
+    const int64_t count = gp_text_numbers(a, first, GP_COUNT(first));
+    const int64_t others = gp_text_numbers(b, second, GP_COUNT(second));
     bool same = count > 0 && count <= GP_COUNT(first) && others == count;
     for (int i = 0; same && i < count; i++)
         same = first[i] == second[i];

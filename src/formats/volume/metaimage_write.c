@@ -2,6 +2,7 @@
 
 #include "src/core/matrix.h"
 #include "src/formats/packer.h"
+#include "src/formats/raw.h"
 #include "src/formats/volume/metaimage_header.h"
 
 #include <inttypes.h>
@@ -56,18 +57,11 @@ static int pack(const gp_tensor *tensor, const gp_write_options *options, char *
     return fclose(memory) != 0 || !*packed || rc == GP_ESYSTEM ? GP_FAIL_MEMORY(err) : rc;
 }
 
-int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                  gp_error *err) {
+/* `size` is that of the packed samples, if there is a `level`. */
+static void write_header(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                         int level, size_t size) {
     const gp_desc *desc = &tensor->desc;
     const int dims = (int)strlen(gp_volume_axes(desc));
-    const int level = gp_compression(options, 0);
-    size_t size = (size_t)gp_desc_bytes(desc);
-    char *packed = NULL;
-    const int rc = level ? pack(tensor, options, &packed, &size, err) : GP_OK;
-    if (rc < 0) {
-        free(packed);
-        return rc;
-    }
     fprintf(file,
             "ObjectType = Image\nNDims = %d\nBinaryData = True\nBinaryDataByteOrderMSB = False\n",
             dims);
@@ -83,7 +77,25 @@ int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
         fprintf(file, "ElementNumberOfChannels = %" PRId64 "\n", gp_desc_length(desc, 'c'));
     fprintf(file, "ElementType = %s\n" GP_LAST_KEY " = %s\n", gp_meta_type_name(desc->dtype),
             options->companion ? options->companion_name : "LOCAL");
-    fwrite(level ? packed : tensor->data, 1, size, options->companion ? options->companion : file);
+}
+
+int gp_meta_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                  gp_error *err) {
+    const int level = gp_compression(options, 0);
+    size_t size = (size_t)gp_desc_bytes(&tensor->desc);
+    char *packed = NULL;
+    const int rc = level ? pack(tensor, options, &packed, &size, err) : GP_OK;
+    if (rc == GP_OK) {
+        write_header(file, tensor, options, level, size);
+        fwrite(level ? packed : tensor->data, 1, size,
+               options->companion ? options->companion : file);
+    }
     free(packed);
-    return GP_OK;
+    return rc;
+}
+
+int gp_meta_write_rows(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_rows **rows, gp_error *err) {
+    write_header(file, tensor, options, 0, 0);
+    return gp_raw_write_rows(options->companion ? options->companion : file, rows, err);
 }

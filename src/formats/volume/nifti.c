@@ -275,13 +275,29 @@ static int keep_header(const gp_source *source, const gp_nifti_header *header, s
 }
 
 /* NaN is NIfTI's mask. Files without one keep the faster kernels. */
-static bool has_nan(const gp_tensor *tensor) {
-    const int64_t count = tensor->data ? gp_desc_count(&tensor->desc) : 0;
+static bool has_nan(gp_dtype dtype, const void *samples, int64_t count) {
     int found = 0;
-    for (int64_t i = 0; tensor->desc.dtype == GP_F32 && i < count; i++)
-        found |= isnan(((const float *)tensor->data)[i]);
-    for (int64_t i = 0; tensor->desc.dtype == GP_F64 && i < count; i++)
-        found |= isnan(((const double *)tensor->data)[i]);
+    for (int64_t i = 0; dtype == GP_F32 && i < count; i++)
+        found |= isnan(((const float *)samples)[i]);
+    for (int64_t i = 0; dtype == GP_F64 && i < count; i++)
+        found |= isnan(((const double *)samples)[i]);
+    return found;
+}
+
+/* The same for samples that stay in the file. */
+static bool file_has_nan(const gp_source *source, const gp_desc *desc) {
+    double part[1 << 12];
+    const int size = gp_dtype_size(desc->dtype);
+    const int64_t end = source->left->offset + gp_desc_bytes(desc);
+    bool found = false;
+    for (gp_range bytes = {0, source->left->offset}; bytes.end < end && !found;) {
+        bytes = (gp_range){bytes.end, gp_min(bytes.end + (int64_t)sizeof part, end)};
+        memcpy(part, source->bytes + bytes.begin, (size_t)gp_length(bytes));
+        if (source->left->big_endian)
+            gp_swap_bytes(part, gp_length(bytes) / size, size);
+        found = has_nan(desc->dtype, part, gp_length(bytes) / size);
+        gp_source_pass(source, bytes);
+    }
     return found;
 }
 
@@ -303,6 +319,7 @@ static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err)
     /* The plan depends on whether any sample is NaN, so floats cannot wait to be fetched. */
     gp_source samples = *source;
     samples.rows = gp_dtype_kind(desc.dtype) == 'f' || has_scale(&header) ? NULL : source->rows;
+    samples.left = has_scale(&header) ? NULL : source->left;
     rc = (gzipped ? gp_inflate_samples : gp_raw_read_last)(&samples, offset, &desc,
                                                            header.big_endian, tensor, err);
     if (rc < 0 || (rc = keep_header(source, &header, offset, tensor, err)) < 0 ||
@@ -310,7 +327,10 @@ static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err)
         return rc;
     gp_meaning *meaning = &tensor->desc.meaning;
     meaning->components = components_of(&header, &tensor->desc);
-    meaning->has_missing = !source->header_only && has_nan(tensor);
+    const gp_desc *read = &tensor->desc;
+    meaning->has_missing = !source->header_only && gp_dtype_kind(read->dtype) == 'f' &&
+                           (tensor->data ? has_nan(read->dtype, tensor->data, gp_desc_count(read))
+                                         : samples.left && file_has_nan(source, read));
     meaning->missing = meaning->has_missing ? NAN : 0;
     return GP_OK;
 }
@@ -321,8 +341,7 @@ static void format_start(const gp_nifti_header *header, uint8_t *bytes) {
     bytes[header_bytes(header) - 4] = header->vox_offset > (double)header_bytes(header);
 }
 
-static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                       gp_error *err) {
+static void write_start(FILE *file, const gp_tensor *tensor) {
     const gp_nifti_header header = header_for(tensor);
     const gp_span extensions = extensions_of(tensor);
     uint8_t start[GP_NIFTI_2_BYTES] = {0};
@@ -330,8 +349,19 @@ static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_optio
     fwrite(start, 1, header_bytes(&header), file);
     if (extensions.size)
         fwrite(extensions.at, 1, extensions.size, file);
+}
+
+static int write_plain(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_error *err) {
+    write_start(file, tensor);
     fwrite(tensor->data, 1, (size_t)gp_desc_bytes(&tensor->desc), file);
     return GP_OK;
+}
+
+static int start_plain(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                       gp_rows **rows, gp_error *err) {
+    write_start(file, tensor);
+    return gp_raw_write_rows(file, rows, err);
 }
 
 typedef struct gzip_writer {
@@ -391,8 +421,13 @@ static int write_gzipped(FILE *file, const gp_tensor *tensor, const gp_write_opt
               .lacks_f16 = true,                                                                   \
               .blobs = GP_BLOB_BIT(GP_BLOB_NIFTI)}
 
-const gp_format gp_format_nifti = {NIFTI, .extensions = "nii", .sniff = sniff,
-                                   .write = write_plain};
+const gp_format gp_format_nifti = {NIFTI,
+                                   .extensions = "nii",
+                                   .sniff = sniff,
+                                   .write = write_plain,
+                                   .write_rows = start_plain,
+                                   .needs_whole = gp_raw_is_written_whole,
+                                   .leaves_samples = true};
 const gp_format gp_format_nifti_gz = {NIFTI,
                                       .extensions = "nii.gz",
                                       .sniff = sniff_gzipped,

@@ -127,7 +127,7 @@ int gp_array_load(gp_array *array, const char *argument, gp_operand_reader *read
         return rc == GP_EDATA ? GP_EUSAGE : rc;
     }
     gp_operand file;
-    const int rc = reader->read(reader, argument, &file, err);
+    const int rc = reader->read(reader, argument, GP_OPERAND_WHOLE, &file, err);
     if (rc < 0)
         return rc;
     return file.tensor ? from_tensor(array, file.tensor, err)

@@ -1,10 +1,15 @@
 #include "src/ops/common/components.h"
 
-#include <math.h>
-
-/* The row and column of each entry of a lower triangle. */
-static const int rows[GP_MAX_MIXED] = {0, 1, 1, 2, 2, 2};
-static const int columns[GP_MAX_MIXED] = {0, 0, 1, 0, 1, 2};
+int gp_plan_channels_last(gp_plan *plan, gp_error *err) {
+    char layout[GP_MAX_RANK + 1] = "";
+    char *next = layout;
+    for (const char *letter = plan->out.layout; *letter; letter++) {
+        if (*letter != 'c')
+            *next++ = *letter;
+    }
+    *next = 'c';
+    return gp_plan_layout(plan, layout, err);
+}
 
 int gp_plan_mix(gp_plan *plan, gp_mix mix, gp_dtype dtype, gp_error *err) {
     mix.channels = (int)gp_desc_length(&plan->out, 'c');
@@ -18,14 +23,7 @@ int gp_plan_mix(gp_plan *plan, gp_mix mix, gp_dtype dtype, gp_error *err) {
     }
     if (same)
         return GP_OK;
-    char layout[GP_MAX_RANK + 1] = "";
-    char *next = layout;
-    for (const char *letter = plan->out.layout; *letter; letter++) {
-        if (*letter != 'c')
-            *next++ = *letter;
-    }
-    *next = 'c';
-    int rc = gp_plan_layout(plan, layout, err);
+    int rc = gp_plan_channels_last(plan, err);
     gp_desc out = plan->out;
     out.dtype = dtype;
     gp_step *step;
@@ -33,30 +31,6 @@ int gp_plan_mix(gp_plan *plan, gp_mix mix, gp_dtype dtype, gp_error *err) {
         (rc = gp_plan_add(plan, GP_STEP_MIX, &out, mix.channels, &step, err)) == GP_OK)
         step->mix = mix;
     return rc;
-}
-
-static double matrix_weight(const gp_matrix *m, int to, int from) {
-    const double *left = m->at[rows[to]];
-    const double *right = m->at[columns[to]];
-    const double mirrored = left[columns[from]] * right[rows[from]];
-    return rows[from] == columns[from] ? mirrored
-                                       : mirrored + left[rows[from]] * right[columns[from]];
-}
-
-int gp_plan_turn(gp_plan *plan, const gp_matrix *m, gp_error *err) {
-    static const double rounding = 1e-9; /* so that a shift or a quarter turn stays exact */
-    const gp_desc *in = &plan->out;
-    const int count = (int)gp_desc_length(in, 'c');
-    gp_mix mix = {0};
-    for (int to = 0; to < count; to++) {
-        for (int from = 0; from < count; from++) {
-            const double weight = in->meaning.components == GP_SYMMETRIC
-                                      ? matrix_weight(m, to, from)
-                                      : m->at[to][from];
-            mix.weights[to][from] = fabs(weight - rint(weight)) < rounding ? rint(weight) : weight;
-        }
-    }
-    return gp_plan_mix(plan, mix, gp_dtype_is_wide(in->dtype) ? GP_F64 : GP_F32, err);
 }
 
 int gp_plan_itk_components(gp_plan *plan, gp_error *err) {

@@ -3,10 +3,13 @@
 #define GP_OPS_COMMON_OP_H
 
 #include "src/core/operand.h"
+#include "src/core/storage.h"
+#include "src/core/stream.h"
 #include "src/ops/common/option.h"
 #include "src/ops/common/plan.h"
 
-/* A file that holds a step's second input or output, and so is read or written piece by piece. */
+/* A file that holds an operation's second input or output, and is read or written piece by piece.
+ */
 typedef struct gp_side_file {
     const char *option;   /* that names it, with its dashes */
     const char *argument; /* NULL if there is none */
@@ -55,7 +58,7 @@ typedef struct gp_op {
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
 
-    /* For an operation whose step has a second input or output. */
+    /* For an operation that has a second input or output. */
     gp_side_file (*side_file)(const void *params);
 
     /* For a side file that is read. The first fails unless the file can give so many samples. The
@@ -63,6 +66,13 @@ typedef struct gp_op {
     int (*check_side)(const gp_desc *desc, bool is_text, int64_t samples, gp_error *err);
     int (*convert_side)(const void *params, gp_dtype dtype, const void *in, gp_range samples,
                         void *out, gp_error *err);
+
+    /* For a side output that depends on the input's description alone, so that no step makes it.
+     * The first describes it as `holds` would store it, and the second gives all its samples. */
+    int (*describe_side)(const void *params, const gp_desc *in, const gp_storage *holds,
+                         gp_desc *desc, gp_error *err);
+    int (*put_side)(const void *params, const gp_desc *in, const gp_desc *desc,
+                    gp_tensor_sink *sink, gp_error *err);
 
     /* Optional: whether the options stand in for an input file, and any range of its samples. */
     bool (*describe_input)(const void *params, gp_desc *desc);

@@ -78,7 +78,7 @@ static int plan_warp(const void *recipe, int64_t signal, const gp_section *secti
         warp->matrix[GP_X][GP_X] * section->outputs.begin - ((gp_wide)skipped << 64);
     warp->bounds[GP_X].begin -= 2 * skipped;
     warp->bounds[GP_X].end -= 2 * skipped;
-    if (step->kind == GP_STEP_WIDE_WARP) {
+    if (step->kind != GP_STEP_WARP) {
         step->wide_warp.first_output = section->outputs.begin;
         step->wide_warp.first_input = skipped;
     }
@@ -91,7 +91,7 @@ static gp_sections sections_for(const gp_step *step) {
                                                   free_whole};
     static const gp_section_planner warping = {place_warp, plan_warp, true, free_whole};
     const gp_warp *warp = &step->warp;
-    if ((step->kind == GP_STEP_WARP || step->kind == GP_STEP_WIDE_WARP) && warp->axes == 1 &&
+    if (gp_step_descriptors[step->kind]->needs == gp_warp_needs && warp->axes == 1 &&
         warp->depth_scale == 0.0F && warp->border != GP_BORDER_WRAP)
         return (gp_sections){warp->in[GP_X], warp->out[GP_X], warp_length(warp), warp->inner,
                              .planner = &warping};

@@ -106,7 +106,7 @@ static int parse_centroids(params *p, const gp_operand *file, gp_error *err) {
 static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     params *p = opaque;
     gp_operand file;
-    int rc = reader->read(reader, p->centroids, &file, err);
+    int rc = reader->read(reader, p->centroids, GP_OPERAND_WHOLE, &file, err);
     if (rc == GP_OK)
         rc = (file.tensor ? take_centroids : parse_centroids)(p, &file, err);
     const gp_metric metric = p->metric == UNSET ? GP_METRIC_L2 : (gp_metric)p->metric;

@@ -31,7 +31,7 @@ static double linear(double x, double a) {
 }
 
 static double cubic(double x, double a) {
-    return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (x - 1) * (x - 2) * (x - 2);
+    return gp_cubic_shape(x, a);
 }
 
 static double mitchell(double x, double a) {
@@ -39,7 +39,7 @@ static double mitchell(double x, double a) {
 }
 
 static double lanczos3(double x, double a) {
-    return x == 0 ? 1 : 3 * gp_sin_pi(x) * gp_sin_pi(x / 3) / (GP_PI * GP_PI * x * x);
+    return gp_lanczos3_shape(x);
 }
 
 static const struct {

@@ -1,8 +1,11 @@
 #include "src/ops/warp/map.h"
 
 #include "src/ops/common/planning.h"
+#include "src/ops/warp/horizon.h"
 #include "src/ops/warp/raster.h"
+#include "src/registration/fsl.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,12 +23,21 @@ static gp_grid grid_of(const gp_desc *desc, int axes) {
 }
 
 gp_geometry gp_warp_geometry(const gp_warp_params *params, const gp_geometry *geometry) {
-    return params->transforms.count && geometry->forms.of[GP_ITK_FORM].code
-               ? gp_geometry_of_form(geometry, GP_ITK_FORM)
-               : gp_geometry_or_unit(geometry);
+    return params->transforms.count ? gp_geometry_in_itk(geometry) : gp_geometry_or_unit(geometry);
+}
+
+gp_matrix gp_warp_linear_part(const gp_warp_map *map, int64_t volume) {
+    if (!map->through)
+        return map->matrix;
+    return gp_matrix_then(gp_matrix_then(map->to_world, map->through->members[volume].matrix),
+                          map->matrix);
 }
 
 static gp_matrix index_to_world(const mapper *m, const gp_grid *grid) {
+    if (gp_warp_is_in_pixels(m->params))
+        return gp_matrix_identity();
+    if (m->params->given.is_fsl)
+        return gp_fsl_placement(grid);
     const gp_geometry meant = gp_warp_geometry(m->params, &grid->geometry);
     const gp_geometry geometry = m->params->given.resampling.ignores_directions
                                      ? gp_geometry_undirected(&meant)
@@ -33,14 +45,48 @@ static gp_matrix index_to_world(const mapper *m, const gp_grid *grid) {
     return gp_matrix_of_geometry(&geometry, grid->axes);
 }
 
+/* The file that a message about the transform should name, or NULL. */
+static const char *field_path(const gp_warp_params *params) {
+    return params->map    ? params->map
+           : params->flow ? params->flow
+           : params->transforms.count && !gp_registration_is_linear(&params->given)
+               ? params->transforms.paths[0]
+               : NULL;
+}
+
+static int check_given(const mapper *m, gp_error *err) {
+    const gp_warp_params *params = m->params;
+    const gp_registration *given = &params->given;
+    const char *layout = m->desc->layout;
+    if (given->axes != m->in.axes && field_path(params))
+        return GP_FAIL(err, GP_EDATA,
+                       "'%.300s' has vectors of %d components, but layout %s has %d dimension%s",
+                       field_path(params), given->axes, layout, m->in.axes,
+                       m->in.axes == 1 ? "" : "s");
+    if (given->axes != m->in.axes)
+        return GP_FAIL(err, GP_EDATA, "the %s is for %d dimension%s, but layout %s has %d",
+                       params->matrix       ? "matrix"
+                       : params->lens.count ? "lens"
+                                            : "transform",
+                       given->axes, given->axes == 1 ? "" : "s", layout, m->in.axes);
+    const int64_t volumes = gp_desc_length(m->desc, 'n');
+    if (given->count > 1 && given->count != volumes)
+        return GP_FAIL(err, GP_EDATA,
+                       "--transform gives a list of %" PRId64
+                       " transforms, one for each volume of a series, but layout %s has %" PRId64,
+                       given->count, layout, volumes);
+    if (params->expand && (given->count > 1 || !gp_registration_is_linear(given)))
+        return GP_FAIL(err, GP_EDATA,
+                       "--expand needs one linear transform; give --size or --reference");
+    return GP_OK;
+}
+
 static int check_axes(const mapper *m, gp_error *err) {
     const gp_warp_params *params = m->params;
     const int axes = m->in.axes;
     const char *layout = m->desc->layout;
-    if (params->given.axes && params->given.axes != axes)
-        return GP_FAIL(err, GP_EDATA, "the %s is for %d dimension%s, but layout %s has %d",
-                       params->matrix ? "matrix" : "transform", params->given.axes,
-                       params->given.axes == 1 ? "" : "s", layout, axes);
+    if (params->given.axes && check_given(m, err) < 0)
+        return GP_EDATA;
     if (params->rotate.count && params->rotate.count != axes * (axes - 1) / 2)
         return GP_FAIL(err, GP_EDATA, "--rotate %s for layout %s",
                        axes == 1   ? "has nothing to turn"
@@ -70,7 +116,11 @@ static int reference_grid(const mapper *m, gp_grid *grid, gp_error *err) {
         return GP_FAIL(err, GP_EDATA,
                        "the reference, of shape %s, does not have the %d dimensions of layout %s",
                        gp_desc_shape_text(&desc).text, m->in.axes, m->desc->layout);
-    *grid = grid_of(&desc, m->in.axes);
+    const gp_grid own = grid_of(&desc, m->in.axes);
+    if ((m->params->map || m->params->flow) && memcmp(own.size, grid->size, sizeof own.size) != 0)
+        return GP_FAIL(err, GP_EDATA, "the reference, of shape %s, is not the size of '%.300s'",
+                       gp_desc_shape_text(&desc).text, field_path(m->params));
+    *grid = own;
     return GP_OK;
 }
 
@@ -119,9 +169,11 @@ static gp_matrix zoom_and_rotate(const mapper *m) {
 /* From an index of `grid` to the input's. */
 static gp_matrix index_map(const mapper *m, const gp_grid *grid, bool translated) {
     if (m->params->matrix)
-        return m->params->given.matrix;
-    gp_matrix backward = m->params->given.matrix;
-    if (!m->params->given.axes) {
+        return m->params->given.members->matrix;
+    gp_matrix backward;
+    if (m->params->given.axes) {
+        backward = m->params->given.members->matrix;
+    } else {
         gp_numbers translate = m->params->translate;
         double shift[GP_MAX_SPATIAL] = {0};
         for (int axis = 0; translated && axis < translate.count; axis++)
@@ -172,7 +224,7 @@ static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) 
 static unsigned find_changes(const mapper *m, const gp_warp_map *map) {
     static const double rounding = 1e-6;
     const double *divisor = map->matrix.at[GP_SHIFT];
-    const bool own_grid = !m->params->reference && !m->params->given.resampling.grid.axes;
+    const bool own_grid = !m->params->reference && !m->params->given.resampling.grid.geometry.known;
     unsigned changes = own_grid ? 0 : GP_CHANGED_SPACE;
     for (int axis = 0; axis < m->in.axes; axis++) {
         const double *row = map->matrix.at[axis];
@@ -180,12 +232,35 @@ static unsigned find_changes(const mapper *m, const gp_warp_map *map) {
                               fabs(row[(axis + 2) % GP_MAX_SPATIAL]) + fabs(divisor[GP_X]) +
                               fabs(divisor[GP_Y]);
         const double moved = across + fabs(row[axis] - divisor[GP_SHIFT]) + fabs(row[GP_SHIFT]);
-        if (across > rounding * fabs(row[axis]))
+        if (map->through || across > rounding * fabs(row[axis]))
             changes |= GP_CHANGED_AXIS << axis;
-        if (moved > rounding * fabs(row[axis]) || map->out.size[axis] != m->in.size[axis])
+        if (map->through || moved > rounding * fabs(row[axis]) ||
+            map->out.size[axis] != m->in.size[axis])
             changes |= GP_CHANGED_SLICES << axis;
     }
     return changes;
+}
+
+/* `first` is the index, in the grid before any change of size, of the output's first pixel. */
+static void connect(const mapper *m, const double *first, gp_warp_map *map) {
+    const gp_registration *given = &m->params->given;
+    map->through = given->count > 1 || !gp_registration_is_linear(given) ? given : NULL;
+    if (map->through) {
+        const gp_matrix to_world = index_to_world(m, &m->in);
+        map->to_world = gp_matrix_then(gp_matrix_shift(first), index_to_world(m, &map->out));
+        map->matrix = gp_matrix_inverse(&to_world);
+        map->resolution = m->desc->resolution;
+        return;
+    }
+    map->to_world = gp_matrix_identity();
+    map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(m, &map->out, true));
+    map->resolution = turned_resolution(m, &map->matrix);
+    if (!gp_matrix_is_projective(&map->matrix))
+        return;
+    const gp_horizon horizon = gp_find_horizon(&map->matrix, m->in.size, map->out.size);
+    map->front = horizon.front;
+    map->hides = horizon.hides_outputs &&
+                 (horizon.nears_input || m->params->border.mode != GP_BORDER_CONSTANT);
 }
 
 int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_map *map,
@@ -196,8 +271,11 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
     mapper m = {params, in, grid_of(in, axes)};
     if (in->geometry.raster)
         m.in.geometry = gp_raster_frame(params, &in->geometry);
+    *map = (gp_warp_map){.out = params->given.resampling.grid.axes ? params->given.resampling.grid
+                                                                   : m.in};
     gp_grid *grid = &map->out;
-    *grid = params->given.resampling.grid.axes ? params->given.resampling.grid : m.in;
+    if (!grid->geometry.known)
+        grid->geometry = m.in.geometry;
     double first[GP_MAX_SPATIAL] = {0};
     int rc = check_axes(&m, err);
     if (rc == GP_OK && params->reference)
@@ -214,11 +292,10 @@ int gp_warp_find_map(const gp_warp_params *params, const gp_desc *in, gp_warp_ma
         first[axis] = centred ? (double)(grid->size[axis] - params->size.values[axis]) / 2 : 0;
         grid->size[axis] = params->size.values[axis];
     }
-    map->matrix = gp_matrix_then(gp_matrix_shift(first), index_map(&m, grid, true));
+    connect(&m, first, map);
     grid->geometry = place;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         gp_geometry_move(&grid->geometry, axis, first[axis]);
-    map->resolution = turned_resolution(&m, &map->matrix);
     grid->geometry.interval = in->geometry.interval;
     grid->geometry.start = in->geometry.start;
     map->changes = find_changes(&m, map);

@@ -3,7 +3,8 @@
 #define GP_OPS_WARP_PARAMS_H
 
 #include "src/ops/common/border.h"
-#include "src/registration/transform.h"
+#include "src/ops/warp/offset_cache.h"
+#include "src/registration/field.h"
 
 /* The --transform and --inverse options, in their order. */
 typedef struct gp_transform_list {
@@ -14,18 +15,26 @@ typedef struct gp_transform_list {
 } gp_transform_list;
 
 typedef struct gp_warp_params {
-    gp_numbers rotate, zoom, translate;
-    const char *matrix, *reference;
+    gp_numbers rotate, zoom, translate, lens;
+    const char *matrix, *map, *flow, *reference, *field_out;
     gp_transform_list transforms;
     gp_sides size;
-    bool expand;
+    bool expand, antialias, no_antialias;
     int filter;
     gp_border_choice border;
 
     /* Once loaded. */
-    gp_transform given; /* --matrix on indices, or all the --transform files; or of 0 axes */
+    gp_registration given; /* It has no axes for a motion, and only --transform is in space. */
     gp_desc reference_desc;
+    gp_grid_store *grids;
+    gp_offset_cache *offsets; /* NULL if all that is given is linear */
+    bool several_inputs;
 } gp_warp_params;
+
+/* Whether what is given counts in pixels, whatever the input's place in space. */
+static inline bool gp_warp_is_in_pixels(const gp_warp_params *params) {
+    return params->given.axes && !params->transforms.count;
+}
 
 /* With the default filled in. */
 static inline gp_warp_filter gp_warp_filter_of(const gp_warp_params *params) {

@@ -1,20 +1,7 @@
 #include "src/ops/warp/turn.h"
 
+#include "kernels/math/reorient.h"
 #include "src/ops/common/components.h"
-
-/* The orthogonal factor of the polar decomposition, by Newton's iteration. Far from the answer a
- * round halves the distance, so these suffice for any zoom that a warp accepts. */
-static gp_matrix rotation_part(gp_matrix m) {
-    enum { ROUNDS = 100 };
-    for (int round = 0; round < ROUNDS; round++) {
-        const gp_matrix inverse = gp_matrix_inverse(&m);
-        for (int row = 0; row < GP_MAX_SPATIAL; row++) {
-            for (int column = 0; column < GP_MAX_SPATIAL; column++)
-                m.at[row][column] = (m.at[row][column] + inverse.at[column][row]) / 2;
-        }
-    }
-    return m;
-}
 
 static gp_matrix without_shift(gp_matrix m) {
     for (int row = 0; row < GP_MAX_SPATIAL; row++)
@@ -34,21 +21,27 @@ static gp_matrix frame_of(const gp_geometry *geometry, gp_components kind, int a
     return frame;
 }
 
-int gp_warp_turn_components(const gp_warp_params *params, const gp_warp_map *map, gp_plan *plan,
-                            gp_error *err) {
-    const gp_components kind = plan->out.meaning.components;
-    if (kind == GP_SEPARATE || plan->out.meaning.labels)
-        return GP_OK;
-    const double *divisor = map->matrix.at[GP_SHIFT];
-    if (divisor[GP_X] != 0 || divisor[GP_Y] != 0)
-        return GP_FAIL(err, GP_EDATA,
-                       "it holds vectors or tensors, and a homography cannot turn those");
-    gp_matrix forward = without_shift(gp_matrix_inverse(&map->matrix));
+static int turn_all(const gp_warp_map *map, const gp_reorient *how, gp_plan *plan, gp_error *err) {
+    const gp_matrix inverse = gp_matrix_inverse(&map->matrix);
+    gp_linear forward = gp_linear_part(&inverse);
     for (int row = 0; row < map->out.axes; row++) {
         for (int axis = 0; axis < map->out.axes; axis++)
-            forward.at[row][axis] *= divisor[GP_SHIFT];
+            forward.at[row][axis] *= map->matrix.at[GP_SHIFT][GP_SHIFT];
     }
-    forward.at[GP_SHIFT][GP_SHIFT] = 1;
+    forward = gp_linear_product(&forward, &how->from_frame);
+    gp_mix mix = {.channels = (int)gp_desc_length(&plan->out, 'c')};
+    gp_reorienting_mix(how->how, gp_linear_product(&how->to_frame, &forward), &mix);
+    return gp_plan_mix(plan, mix, gp_dtype_arithmetic(plan->out.dtype), err);
+}
+
+int gp_warp_turn_components(const gp_warp_params *params, const gp_warp_map *map, gp_plan *plan,
+                            gp_reorient *how, gp_error *err) {
+    const gp_components kind = plan->out.meaning.components;
+    if (!gp_warp_turns_components(&plan->out))
+        return GP_OK;
+    if (gp_matrix_is_projective(&map->matrix))
+        return GP_FAIL(err, GP_EDATA,
+                       "it holds vectors or tensors, and a homography cannot turn those");
 
     /* A slice may stand on edge, and its vectors of three components then turn in its own plane. */
     const bool in_space = kind != GP_SYMMETRIC && gp_desc_length(&plan->out, 'c') == GP_MAX_SPATIAL;
@@ -61,9 +54,12 @@ int gp_warp_turn_components(const gp_warp_params *params, const gp_warp_map *map
         to.at[row][GP_Z] = from.at[row][GP_Z];
     if (gp_matrix_is_singular(&to))
         return GP_FAIL(err, GP_EDATA, "its vectors cannot be turned into the reference's plane");
-    const gp_matrix motion = gp_matrix_then(gp_matrix_then(gp_matrix_inverse(&from), forward), to);
-
+    const gp_matrix from_frame = gp_matrix_inverse(&from);
     /* A displacement joins two points, so it stretches with them. */
-    const gp_matrix turn = kind == GP_DISPLACEMENT ? motion : rotation_part(motion);
-    return gp_plan_turn(plan, &turn, err);
+    *how = (gp_reorient){.how = kind == GP_DISPLACEMENT ? GP_STRETCH_VECTOR
+                                : kind == GP_SYMMETRIC  ? GP_ROTATE_MATRIX
+                                                        : GP_ROTATE_VECTOR,
+                         .from_frame = gp_linear_part(&from_frame),
+                         .to_frame = gp_linear_part(&to)};
+    return map->through ? gp_plan_channels_last(plan, err) : turn_all(map, how, plan, err);
 }

@@ -1,12 +1,9 @@
 /* `warp`: its options. */
-#include "src/ops/common/array.h"
 #include "src/ops/common/fill.h"
 #include "src/ops/common/op.h"
+#include "src/ops/warp/field_out.h"
+#include "src/ops/warp/load.h"
 #include "src/ops/warp/plan.h"
-#include "src/registration/load.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 static int parse_transform(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_transform_list *list = field;
@@ -37,11 +34,20 @@ static const gp_option options[] = {
      "or a text or .npy file",
      gp_parse_text, AT(matrix)},
     {"transform", "FILE",
-     "From the output's points to the input's: an ITK .tfm, an ANTs .mat or elastix parameters. A "
-     "point passes through several in the order given",
+     "From the output's points to the input's: a transform or a displacement field of ITK, ANTs, "
+     "elastix or FSL. A point passes through several in the order given",
      parse_transform, AT(transforms), .repeats = true},
     {"inverse", NULL, "Invert the --matrix, or the --transform before this", parse_inverse,
      AT(transforms)},
+    {"map", "FILE", "Each output's position in the input: hwc or dhwc, with channels x, y, z",
+     gp_parse_text, AT(map)},
+    {"flow", "FILE", "The same as offsets from each output's own position; also a .flo file",
+     gp_parse_text, AT(flow)},
+    {"lens", "FX,FY,CX,CY,K1,K2,P1,P2[,K3]", "Undo this distortion, as OpenCV's undistort does",
+     gp_parse_numbers, AT(lens)},
+    {"field-out", "FILE",
+     "Also save the whole warp as one field: NIfTI or .mha for --transform, or .npy for --flow",
+     gp_parse_text, AT(field_out)},
     {"expand", NULL, "Fit the canvas to the whole of the turned input", gp_parse_flag, AT(expand)},
     {"reference", "FILE",
      "Take the output's size and place in space from this file (default: from an elastix file, or "
@@ -51,6 +57,9 @@ static const gp_option options[] = {
     {"filter", "NAME",
      "The filter (default: nearest for labels; otherwise an elastix file's, or linear)",
      gp_parse_choice, AT(filter), .choices = gp_warp_filters},
+    {"antialias", NULL, "Widen the filter where the warp shrinks (default for a --zoom below 1)",
+     gp_parse_flag, AT(antialias)},
+    {"no-antialias", NULL, "Never widen the filter", gp_parse_flag, AT(no_antialias)},
     {"border", "MODE",
      "What lies beyond the edges (default: --background, an elastix file's value, or constant:0; "
      "constant:V sets it)",
@@ -75,18 +84,48 @@ static int check_numbers(const gp_warp_params *params, gp_error *err) {
     return GP_OK;
 }
 
+static int check_fields(const gp_warp_params *params, gp_error *err) {
+    const char *field = params->map ? "--map" : params->flow ? "--flow" : NULL;
+    const char *curved = params->lens.count ? "--lens" : field;
+    if (curved && params->transforms.inverse_first)
+        return GP_FAIL(err, GP_EUSAGE, "--inverse cannot invert %s %.300s, which is not linear",
+                       curved,
+                       params->map    ? params->map
+                       : params->flow ? params->flow
+                                      : params->lens.text);
+    if (field && (params->size.count || params->expand))
+        return GP_FAIL(err, GP_EUSAGE, "%s gives the output's size, so it takes no %s", field,
+                       params->expand ? "--expand" : "--size");
+    gp_numbers lens = params->lens;
+    if (lens.count && lens.count != 8 && lens.count != 9)
+        return GP_FAIL(err, GP_EUSAGE, "--lens takes FX,FY,CX,CY,K1,K2,P1,P2 and perhaps K3");
+    for (int axis = GP_X; lens.count && axis <= GP_Y; axis++) {
+        if (!(gp_numbers_next(&lens) > 0))
+            return GP_FAIL(err, GP_EUSAGE, "--lens needs positive focal lengths, FX and FY");
+    }
+    return GP_OK;
+}
+
 static int check(const void *opaque, bool exact, gp_error *err) {
     const gp_warp_params *params = opaque;
     const bool moves = params->rotate.count || params->zoom.count || params->translate.count;
-    const int ways = moves + (params->matrix != NULL) + (params->transforms.count > 0);
+    const int ways = moves + (params->matrix != NULL) + (params->transforms.count > 0) +
+                     (params->map != NULL) + (params->flow != NULL) + (params->lens.count > 0);
     if (ways > 1)
         return GP_FAIL(err, GP_EUSAGE,
-                       "give only one of --matrix, --transform, and --rotate, --zoom or "
-                       "--translate; --then warp does one after another");
+                       "give only one of --matrix, --transform, --map, --flow, --lens, and "
+                       "--rotate, --zoom or --translate; --then warp does one after another");
     if (ways == 0 && !params->reference && !params->size.count)
-        return GP_FAIL(
-            err, GP_EUSAGE,
-            "warp needs --rotate, --zoom, --translate, --matrix, --transform or --reference");
+        return GP_FAIL(err, GP_EUSAGE,
+                       "warp needs --rotate, --zoom, --translate, --matrix, --transform, --map, "
+                       "--flow, --lens or --reference");
+    if (params->antialias && params->no_antialias)
+        return GP_FAIL(err, GP_EUSAGE, "give only one of --antialias and --no-antialias");
+    if (params->antialias && params->filter == GP_WARP_NEAREST)
+        return GP_FAIL(err, GP_EUSAGE, "--antialias widens a filter, and nearest has no width");
+    const int rc = check_fields(params, err);
+    if (rc < 0)
+        return rc;
     if (ways == 0 && !params->reference && params->filter != GP_WARP_UNSET &&
         params->filter != GP_WARP_NEAREST)
         return GP_FAIL(err, GP_EUSAGE,
@@ -99,108 +138,6 @@ static int check(const void *opaque, bool exact, gp_error *err) {
             err, GP_EUSAGE,
             "--expand chooses the output's grid, as do --size and --reference; give one");
     return check_numbers(params, err);
-}
-
-/* The last row may be left out. */
-static int matrix_from_array(const gp_array *array, gp_transform *given, gp_error *err) {
-    const int64_t axes = array->size[GP_X] - 1;
-    const int64_t rows = array->size[GP_Y];
-    if (axes < 1 || axes > GP_MAX_SPATIAL || (rows != axes && rows != axes + 1) ||
-        array->size[GP_Z] != 1)
-        return GP_FAIL(
-            err, GP_EDATA,
-            "it is %" PRId64 " row%s of %" PRId64
-            "; a matrix and offset are 1 row of 2, 2 of 3 or 3 of 4, and a homography 3 of 3",
-            rows * array->size[GP_Z], rows * array->size[GP_Z] == 1 ? "" : "s", axes + 1);
-    *given = (gp_transform){.axes = (int)axes, .matrix = gp_matrix_identity()};
-    for (int64_t i = 0; i < gp_array_count(array); i++) {
-        const int64_t row = i / (axes + 1);
-        const int64_t column = i % (axes + 1);
-        given->matrix.at[row == axes ? GP_SHIFT : row][column == axes ? GP_SHIFT : column] =
-            array->values[i];
-        if (row == axes && column < axes && axes != 2 && array->values[i] != 0)
-            return GP_FAIL(err, GP_EDATA,
-                           "its last row makes it a homography, and those are for 2 axes only");
-    }
-    if (gp_matrix_is_singular(&given->matrix))
-        return GP_FAIL(err, GP_EDATA, "the matrix is singular: it flattens the input");
-    return GP_OK;
-}
-
-static bool is_named_as_transform(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return (dot && (!strcmp(dot, ".mat") || !strcmp(dot, ".tfm"))) ||
-           strstr(path, "TransformParameters");
-}
-
-static int load_matrix(gp_warp_params *params, gp_operand_reader *reader, gp_error *err) {
-    gp_array array = {0};
-    int rc = gp_array_load(&array, params->matrix, reader, err);
-    if (rc < 0 && is_named_as_transform(params->matrix)) {
-        const gp_error cause = *err;
-        gp_error_set(err, "%.500s; a file from ITK, ANTs or elastix goes to --transform",
-                     cause.message);
-    }
-    if (rc == GP_OK && (rc = matrix_from_array(&array, &params->given, err)) < 0 &&
-        gp_array_is_inline(params->matrix))
-        rc = GP_EUSAGE;
-    gp_array_free(&array);
-    if (rc < 0)
-        gp_error_prefix(err, "--matrix '%.300s'", params->matrix);
-    else if (!params->transforms.inverse_first)
-        params->given.matrix = gp_matrix_inverse(&params->given.matrix);
-    return rc;
-}
-
-/* The first elastix file, which is nearest to the output, says how to resample. */
-static int add_transform(gp_warp_params *params, int i, gp_operand_reader *reader, gp_error *err) {
-    gp_transform *all = &params->given;
-    gp_transform next;
-    const int rc = gp_transform_load(&next, params->transforms.paths[i], reader, err);
-    if (rc < 0)
-        return rc;
-    if (i > 0 && next.axes != all->axes)
-        return GP_FAIL(err, GP_EDATA, "it has %d dimensions, but the transforms before it have %d",
-                       next.axes, all->axes);
-    if (params->transforms.inverse[i])
-        next.matrix = gp_matrix_inverse(&next.matrix);
-    all->axes = next.axes;
-    all->matrix = i ? gp_matrix_then(all->matrix, next.matrix) : next.matrix;
-    if (all->resampling.given && next.resampling.given &&
-        next.resampling.ignores_directions != all->resampling.ignores_directions)
-        return GP_FAIL(err, GP_EDATA,
-                       "its UseDirectionCosines is %s, unlike that of the file before it",
-                       next.resampling.ignores_directions ? "false" : "true");
-    if (all->resampling.given || !next.resampling.given)
-        return GP_OK;
-    all->resampling = next.resampling;
-    if (params->filter == GP_WARP_UNSET && next.resampling.filter == GP_WARP_UNSET)
-        return GP_FAIL(err, GP_EDATA,
-                       "it interpolates by %s, which is not supported; choose a --filter",
-                       next.resampling.unusable_filter);
-    return GP_OK;
-}
-
-static int load_reference(gp_warp_params *params, gp_operand_reader *reader, gp_error *err) {
-    gp_operand file;
-    int rc = reader->read(reader, params->reference, &file, err);
-    if (rc == GP_OK && (!file.tensor || gp_desc_count(&file.tensor->desc) == 0))
-        rc = GP_FAIL(err, GP_EDATA, "not an image, a volume or a tensor with samples");
-    if (rc < 0)
-        gp_error_prefix(err, "--reference '%.300s'", params->reference);
-    else
-        params->reference_desc = file.tensor->desc;
-    return rc;
-}
-
-static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
-    gp_warp_params *params = opaque;
-    int rc = params->matrix ? load_matrix(params, reader, err) : GP_OK;
-    for (int i = 0; i < params->transforms.count && rc == GP_OK; i++) {
-        if ((rc = add_transform(params, i, reader, err)) < 0)
-            gp_error_prefix(err, "--transform '%.300s'", params->transforms.paths[i]);
-    }
-    return rc == GP_OK && params->reference ? load_reference(params, reader, err) : rc;
 }
 
 /* An elastix file's type was chosen for the scan that was registered, and this may be other data.
@@ -229,6 +166,10 @@ static bool picks_nearest(const void *params) {
     return gp_warp_filter_of(params) == GP_WARP_NEAREST;
 }
 
+static gp_side_file side_file(const void *params) {
+    return (gp_side_file){"--field-out", ((const gp_warp_params *)params)->field_out, true, GP_F32};
+}
+
 static const gp_warp_params defaults = {.filter = GP_WARP_UNSET,
                                         .border = {.mode = GP_BORDER_CONSTANT}};
 
@@ -236,6 +177,8 @@ static const char *const examples[] = {
     "scan.png --rotate 1.5 --background white -o straight.png",
     "photo.jpg --matrix \"1,0.2,0;0,1,0\" --expand --filter cubic -o slanted.png",
     "moving.nii.gz --transform TransformParameters.1.txt -o registered.nii.gz",
+    "moving.nii.gz --transform 1Warp.nii.gz --transform affine.mat --reference t1.nii -o out.nii",
+    "photo.jpg --lens 500,500,320,240,-0.2,0.05,0,0 -o undistorted.jpg",
     "labels.nii --labels --transform TransformParameters.1.txt -o moved.nii",
     "labels.nii --labels --transform affine.mat --inverse --reference t1.nii -o own.nii",
     NULL,
@@ -243,15 +186,19 @@ static const char *const examples[] = {
 
 const gp_op gp_op_warp = {
     .name = "warp",
-    .summary = "Turn, zoom, move or apply a registration along 1, 2 or 3 axes",
+    .summary = "Turn, zoom, move, deform or apply a registration along 1, 2 or 3 axes",
     .examples = examples,
     .options = options,
     .defaults = &defaults,
     .params_size = sizeof defaults,
     .check = check,
-    .load = load,
+    .load = gp_warp_load,
+    .unload = gp_warp_unload,
     .dtype = result_dtype,
     .plan = gp_warp_plan,
     .pads = pads,
     .picks_nearest = picks_nearest,
+    .side_file = side_file,
+    .describe_side = gp_warp_describe_field,
+    .put_side = gp_warp_put_field,
 };

@@ -37,6 +37,8 @@ COMMANDS = [
     (VOLUME, "warp --layout dhw --rotate 2,3,40"),
     (BATCH, "resize --layout nchw --scale 0.8 --out-layout nhwc"),
     (BATCH, "warp --layout nchw --rotate 180 --border wrap"),
+    (IMAGE, "warp --lens 900,900,200,750,-0.05,0.01,0.001,0"),
+    (IMAGE, "warp --zoom 0.7 --rotate 2 --filter lanczos3"),
     (VECTORS, "convolve --layout nw --kernel gaussian:1"),
     (VECTORS, "encode --bands 2"),
     (VECTORS, "encode --bands 9 --dtype i16 --gain 1000"),

@@ -1,7 +1,6 @@
 """ITK, ANTs and elastix files, against SimpleITK and transformix."""
 
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -186,24 +185,6 @@ def test_elastixs_own_tiny_files(each, volumes, name):
     result = each.warp(before, "--transform", volumes / "tiny" / name)
     assert np.array_equal(result, each.load(after))
     assert result.dtype == "f4"  # Two of the files ask for shorts, which cannot hold that.
-
-
-@pytest.fixture
-def transformix(run, sitk):
-    if not shutil.which("transformix"):
-        pytest.skip("transformix is not installed")
-
-    def compare(source, parameters):
-        (run.folder / "theirs").mkdir(exist_ok=True)
-        command = ["transformix", "-in", source, "-tp", parameters, "-out", "theirs"]
-        done = subprocess.run(command, cwd=run.folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
-        run("warp -o ours.mha", source, "--transform", parameters)
-        assert_same_image(
-            sitk, *(sitk.ReadImage(run.folder / name) for name in ("ours.mha", "theirs/result.mhd"))
-        )
-
-    return compare
 
 
 @pytest.mark.parametrize(

@@ -108,18 +108,34 @@ def test_a_homography(each, rng, name, scale):
     np.testing.assert_allclose(result, oracles.sample(image, at, name), rtol=0, atol=3e-6)
 
 
-def test_a_horizon_in_the_output(each, rng):
-    """As in OpenCV, what lies behind it shows too. Points on it are far outside."""
+@pytest.mark.parametrize("border", ["constant", "wrap"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_nothing_shows_behind_a_horizon(each, rng, sign, border):
     image = rng.random((64, 64), np.float32)
     backward = np.array([[1, 0, -40.3], [0.1, -1, 9.1], [0, -1 / 32, 1]])
     with np.errstate(divide="ignore", invalid="ignore"):
         at = np.nan_to_num(oracles.positions(backward, image.shape), posinf=1e6, neginf=-1e6)
-    expected = oracles.sample(image, at)
+    expected = oracles.sample(image, at, border=border)
     assert expected[:32].any()
     assert expected[33:].any()
-    np.testing.assert_allclose(
-        each.warp(image, "--inverse --matrix", backward), expected, atol=1e-5
+    expected[32:] = 0
+    result = each.warp(image, f"--border {border} --inverse --matrix", sign * backward)
+    np.testing.assert_allclose(result, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("horizon", [30, 70])
+def test_a_road_from_above_has_no_sky(run, horizon):
+    """OpenCV's matrix has its positive divisors in the sky, wherever the photograph's centre is."""
+    cv2 = pytest.importorskip("cv2")
+    photograph = np.full((120, 160), 200, np.uint8)
+    photograph[horizon:] = 100
+    road = np.float32(
+        [(70, horizon + 10), (90, horizon + 10), (120, horizon + 40), (40, horizon + 40)]
     )
+    above = np.float32([(70, 20), (90, 20), (90, 70), (70, 70)])
+    forward = cv2.getPerspectiveTransform(road, above)
+    assert 200 in cv2.warpPerspective(photograph, forward, (160, 120), flags=cv2.INTER_NEAREST)
+    assert set(run.warp(photograph, "--filter nearest --matrix", forward).flat) == {0, 100}
 
 
 @pytest.mark.parametrize("tilt", [0, 1e-8])
@@ -144,7 +160,9 @@ def test_zoom_rotate_and_translate(each, rng, zoom):
     image = rng.random((200, 300), np.float32)
     forward = cv2.getRotationMatrix2D((149.5, 99.5), 25, zoom) + np.array([[0, 0, 3.5], [0, 0, -8]])
     at = oracles.positions(np.linalg.inv(homogeneous(forward)), image.shape)
-    result = each.warp(image, f"--translate 3.5,-8 --rotate 25 --zoom {zoom} --border mirror")
+    result = each.warp(
+        image, f"--translate 3.5,-8 --rotate 25 --zoom {zoom} --border mirror --no-antialias"
+    )
     np.testing.assert_allclose(
         result, oracles.sample(image, at, border="mirror"), rtol=0, atol=1e-6
     )
@@ -158,7 +176,9 @@ def test_a_volume_turns_about_x_then_y_then_z(each, rng):
     centre = np.array([24.5, 19.5, 14.5])
     forward = homogeneous(np.column_stack([linear, np.add(centre, (1, 2, 3)) - linear @ centre]))
     expected = oracles.sample(volume, oracles.positions(np.linalg.inv(forward), volume.shape))
-    result = each.warp(volume, "--layout dhw --rotate 10,20,30 --zoom 1,2,0.5 --translate 1,2,3")
+    result = each.warp(
+        volume, "--layout dhw --rotate 10,20,30 --zoom 1,2,0.5 --translate 1,2,3 --no-antialias"
+    )
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-6)
 
 
