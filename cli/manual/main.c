@@ -86,6 +86,7 @@ static void print_man(void) {
     puts(".SH ENVIRONMENT");
     print_entry("GPUPROC_DEVICE", "The default for --device");
     print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find them");
+    print_entry("GPUPROC_HDF5", "The file of libhdf5, if the loader does not find it");
     print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
     puts(".SH EXIT STATUS");
     print_entry("0", "Success");

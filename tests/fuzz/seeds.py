@@ -34,7 +34,13 @@ ELASTIX = """(Transform "EulerTransform")\n(NumberOfParameters 3)\n(TransformPar
 (InitialTransformParametersFileName "NoInitialTransform")\n(HowToCombineTransforms "Compose")
 (FixedImageDimension 2)\n(Size 5 6)\n(Index 0 0)\n(Spacing 1 1)\n(Origin 0 0)\n(Direction 1 0 0 1)
 (CenterOfRotationPoint 1 2)\n(FinalBSplineInterpolationOrder 3)\n(ResultImagePixelType "short")"""
+GRID = """(Transform "BSplineTransform")\n(GridSize 2 3)\n(GridIndex 0 1)\n(GridSpacing 4 4)
+(GridOrigin -1 -5)\n(GridDirection 1 0 0 1)\n(BSplineTransformSplineOrder 1)
+(TransformParameters 1 2 3 4 5 6 7 8 9 0 1 2)"""
 COMMANDS = [
+    "warp --lens 9,9,3,2,-0.1,0.1,0,0,0.01 --antialias --filter lanczos3 --field-out f.npy",
+    "warp --zoom 0.01,0.5 --border mirror",
+    "warp --flow f --map m --no-antialias",
     "resize --size 9x8 --fit pad --filter cubic --cubic-a -0.75 --background #123 --linear-light",
     "resize --scale 1/3,2 --crop 2x2+0+1 --coords asymmetric --nearest floor --no-antialias",
     "resize --size 4x4 --step 2,2 --offset 0.5,0 --gain 1,2,3,4 --bias 1 --dtype u16 --shard 0/2",
@@ -253,6 +259,8 @@ def seeds() -> dict[str, list[bytes]]:
     itk: Any = sitk
     volume = [itk.GetImageFromArray(PIXELS[:2, :3])]
     motions = [itk.Euler3DTransform(), itk.AffineTransform(2), itk.Similarity3DTransform()]
+    field = itk.DisplacementFieldTransform(itk.Image([2, 3], itk.sitkVectorFloat64))
+    deformations = [itk.BSplineTransform(2), itk.BSplineTransform(3, 2), field]
     jpegs = [*saved("JPEG", "L RGB"), *saved("JPEG", "RGB", optimize=True, restart_marker_blocks=1)]
     return {
         "carry": [bytes([i]) + block for i, block in enumerate(blocks() * 2)],
@@ -322,6 +330,11 @@ def seeds() -> dict[str, list[bytes]]:
         ],
         "transform": [
             ELASTIX.encode(),
+            GRID.encode(),
+            b"1 0 0 2\n0 1 0 3\n0 0 1 4\n0 0 0 1\n" * 2,
+            b"PIEH" + np.array([2, 3, *range(12)], "<i4").tobytes(),
+            *by_itk(itk.WriteTransform, deformations, ["a.tfm", "a.mat"]),
+            *by_itk(itk.WriteTransform, [itk.CompositeTransform(deformations[::2])], ["a.tfm"]),
             b'Transform = "TranslationTransform" # a\nTransformParameters = [1_0,\n 2e0]\r\n'
             b'\'Size\' = [5, 6,]\nUseDirectionCosines = true\nA = "\\\\b\\""',
             *by_itk(itk.WriteTransform, motions, ["a.tfm", "a.mat"]),

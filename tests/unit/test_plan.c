@@ -2,6 +2,7 @@
 #include "tests/unit/test.h"
 
 #include "src/ops/resize/plan.h"
+#include "src/ops/warp/load.h"
 #include "src/ops/warp/plan.h"
 
 #include <math.h>
@@ -76,6 +77,58 @@ static void warped_rows_need_a_band_of_their_input(void **state) {
     gp_plan_free(&plan);
 }
 
+static gp_plan plan_warp(const gp_desc *in, const gp_warp_params *params) {
+    gp_plan plan = {.out = *in};
+    assert_int_equal(gp_warp_plan(params, &(gp_request){.dtype = in->dtype}, &plan, &(gp_error){0}),
+                     GP_OK);
+    return plan;
+}
+
+/* Each row of 10 pixels is taken from 30.5 rows further down. */
+static int read_flow(gp_operand_reader *reader, const char *argument, gp_operand_reading reading,
+                     gp_operand *operand, gp_error *err) {
+    static float offsets[100 * 10][2];
+    static gp_tensor flow = {.desc = {.dtype = GP_F32, .rank = 3, .shape = {100, 10, 2}},
+                             .data = offsets};
+    flow.view = gp_view_dense(&flow.desc);
+    for (int i = 0; i < GP_COUNT(offsets); i++)
+        offsets[i][GP_Y] = 30.5F;
+    *operand = (gp_operand){.tensor = &flow};
+    return GP_OK;
+}
+
+static void deformed_rows_need_only_what_they_reach(void **state) {
+    const gp_desc in = {.dtype = GP_F32, .rank = 3, .shape = {2, 100, 10}, .layout = "nhw"};
+    gp_warp_params params = {.flow = "flow", .filter = GP_WARP_LINEAR};
+    assert_int_equal(gp_warp_load(&params, &(gp_operand_reader){.read = read_flow}, &(gp_error){0}),
+                     GP_OK);
+    gp_plan plan = plan_warp(&in, &params);
+    const gp_range needs = gp_step_needs(&plan.steps[0], (gp_range){120, 130});
+    assert_in_range(needs.begin, 1490, 1500);
+    assert_in_range(needs.end, 1610, 1620);
+    gp_plan_free(&plan);
+    gp_warp_unload(&params);
+}
+
+static void positions_are_found_once_if_they_serve_again(void **state) {
+    const gp_desc series = {.dtype = GP_F32, .rank = 3, .shape = {2, 20, 10}, .layout = "nhw"};
+    const gp_desc picture = gp_desc_image(GP_U8, 20, 10, 3);
+    for (int several = 0; several < 2; several++) {
+        gp_warp_params params = {.lens = {8, "9,9,4,9,0.1,0,0,0"}, .filter = GP_WARP_LINEAR};
+        gp_operand_reader reader = {.several_inputs = several};
+        assert_int_equal(gp_warp_load(&params, &reader, &(gp_error){0}), GP_OK);
+        gp_plan plans[] = {plan_warp(&series, &params), plan_warp(&picture, &params)};
+        const gp_term *first = plans[0].steps->warp.deformation.terms;
+        const gp_term *second = plans[1].steps->warp.deformation.terms;
+        assert_int_equal(first->kind, GP_TERM_DIRECT);
+        assert_int_equal(second->kind, several ? GP_TERM_DIRECT : GP_TERM_LENS);
+        assert_ptr_equal(second->grid.values, several ? first->grid.values : NULL);
+        gp_plan_free(&plans[0]);
+        gp_plan_free(&plans[1]);
+        gp_warp_unload(&params);
+    }
+}
+
 static void a_volume_stays_where_it_was(void **state) {
     /* x runs along world y, and y against world x. */
     const gp_desc in = {
@@ -103,6 +156,8 @@ int main(void) {
         cmocka_unit_test(taps_keep_their_contract),
         cmocka_unit_test(rows_need_only_their_inputs),
         cmocka_unit_test(warped_rows_need_a_band_of_their_input),
+        cmocka_unit_test(deformed_rows_need_only_what_they_reach),
+        cmocka_unit_test(positions_are_found_once_if_they_serve_again),
         cmocka_unit_test(a_volume_stays_where_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -414,3 +414,15 @@ def test_volumes_and_fields_larger_than_memory(each, sitk, rng, source, field, o
     assert sitk.GetArrayFromImage(whole).any()
     assert sitk.Hash(whole) == sitk.Hash(pieces)
     assert np.array_equal(*(np.load(each.folder / f"{name}.npy") for name in ("whole", "pieces")))
+
+
+def test_a_public_list_of_motions(run, sitk, volumes):
+    path = volumes / "brain/hmc-itk.tfm"
+    entries = path.read_text().split("#Transform ")[1:]
+    frame = make_image(run, sitk, 3)
+    sitk.WriteImage(sitk.JoinSeries([frame] * len(entries)), run.folder / "series.mha")
+    run("warp series.mha -o out.npy --transform", path)
+    for found, entry in zip(np.load(run.folder / "out.npy"), entries, strict=True):
+        (run.folder / "one.tfm").write_text(f"#Insight Transform File V1.0\n#Transform {entry}")
+        expected = resampled(sitk, frame, sitk.ReadTransform(run.folder / "one.tfm"))
+        np.testing.assert_allclose(found, sitk.GetArrayFromImage(expected), rtol=0, atol=0.01)

@@ -1,5 +1,6 @@
 """The frozen commands, each with what an independent oracle makes of it in float64."""
 
+import functools
 import itertools
 from pathlib import Path
 
@@ -204,10 +205,11 @@ def undo(forward):
     return np.linalg.inv(np.vstack([forward, np.eye(forward.shape[1])[-1]]))
 
 
-def like_itk(interpolator):
+def like_itk(interpolator, names=("affine",)):
     def resample(a):
         sitk = pytest.importorskip("SimpleITK")
-        transform = sitk.ReadTransform(FOLDER / "affine.tfm")
+        parts = [sitk.ReadTransform(FOLDER / f"{name}.tfm") for name in names]
+        transform = sitk.CompositeTransform(parts[::-1])
         image = sitk.Resample(sitk.GetImageFromArray(a), transform, getattr(sitk, interpolator))
         return sitk.GetArrayFromImage(image)
 
@@ -242,6 +244,11 @@ def add_warp():
         CASES[f"warp noise@f32:11x20x30 --layout dhw --transform affine.tfm --filter {name}"] = (
             like_itk(f"sitk{itk}")
         )
+        for dtype, *chain in [("f32", "spline"), ("i16", "spline"), ("f64", "affine", "spline")]:
+            files = " ".join(f"--transform {part}.tfm" for part in chain)
+            CASES[f"warp noise@{dtype}:11x20x30 --layout dhw {files} --filter {name}"] = like_itk(
+                f"sitk{itk}", chain
+            )
     CASES[f"warp noise@i64:50x70 {slant} --filter nearest"] = warped(rows(SLANT), "nearest")
     CASES[f"warp image@u8:50x70x4 {slant} --border mirror"] = premultiplied(
         by_channel(warped(rows(SLANT), border="mirror"))
@@ -257,6 +264,33 @@ def add_warp():
     CASES["warp noise@f32:11x20x30 --layout dhw --rotate 10,20,30"] = warped(
         undo(np.column_stack([turn, centre - turn @ centre]))
     )
+
+
+def flowed(name):
+    return lambda a, flow: oracles.sample(
+        a, np.indices(a.shape) + np.moveaxis(flow, -1, 0)[::-1], name
+    )
+
+
+def undistorted(a):
+    camera = np.array([[60, 0, 34.1], [0, 62, 25.3], [0, 0, 1]])
+    y, x = np.indices(a.shape)
+    rays = np.dstack([x, y, np.ones(a.shape)]).reshape(-1, 3) @ np.linalg.inv(camera).T
+    at = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), camera, (-0.2, 0.05, 0.01, -0.02))[0]
+    return oracles.sample(a, at.T[::-1].reshape(2, *a.shape))
+
+
+def add_deformations():
+    for name in [*WARP_FILTERS, "lanczos3"]:
+        CASES[f"warp noise@f32:50x70 --flow noise@f32:50x70x2 --filter {name}"] = flowed(name)
+    CASES["warp noise@f32:11x20x30 --layout dhw --flow noise@f32:11x20x30x3"] = flowed("linear")
+    for dtype in ["u8", "f32"]:
+        CASES[f"warp noise@{dtype}:50x70 --lens 60,62,34.1,25.3,-0.2,0.05,0.01,-0.02"] = undistorted
+        for name in ["linear", "lanczos3"]:
+            at = oracles.positions(undo(cv2.getRotationMatrix2D((34.5, 24.5), 25, 0.6)), (50, 70))
+            CASES[f"warp noise@{dtype}:50x70x3 --rotate 25 --zoom 0.6 --filter {name}"] = (
+                by_channel(functools.partial(oracles.sample, at=at, name=name, widening=1 / 0.6))
+            )
 
 
 def add_encode():
@@ -339,6 +373,7 @@ add_resize_positions()
 add_resize_pictures()
 add_convolve()
 add_warp()
+add_deformations()
 add_encode()
 add_residual()
 add_measurements()

@@ -54,7 +54,8 @@ def generate(argument):
 
 def result_of(program, command):
     """With the arrays that the command names."""
-    shutil.copy(FOLDER / "affine.tfm", program.folder)
+    for transform in FOLDER.glob("*.tfm"):
+        shutil.copy(transform, program.folder)
     words, arrays = command.split(), []
     for i, word in enumerate(words):
         if "@" in word:

@@ -32,6 +32,7 @@ def write_tensors(folder, rng):
     vectors = rng.integers(0, 256, (50, 8))
     shapes = {"maps": (2, 5, 24, 32), "volume": (9, 20, 30), "psf": (3, 5, 5), "k": (3, 5)}
     shapes |= {"points": (40, 3), "B": (16, 3), "weights": (4, 4), "scan": (60, 80)}
+    shapes |= {name: (30, 40, 2) for name in ["flow", "map"]}
     shapes |= {name: (6, 8) for name in ["centroids", "coarse", "fine"]}
     shapes |= {name: (50, 8) for name in ["base", "residuals"]}
     for name, shape in shapes.items():
@@ -55,6 +56,14 @@ def write_volumes(folder, rng, sitk):
     for name in ["moving.nii.gz", "labels.nii", "t1.nii"]:
         sitk.WriteImage(scan, folder / name)
     sitk.WriteTransform(sitk.AffineTransform(np.eye(3).ravel(), (1, 2, 0.5)), folder / "affine.mat")
+    sitk.WriteTransform(sitk.BSplineTransform(3), folder / "Composite.h5")
+    field = sitk.GetImageFromArray(rng.random((8, 12, 16, 3), np.float32), isVector=True)
+    for name in ["1Warp.nii.gz", "1InverseWarp.nii.gz"]:
+        sitk.WriteImage(field, folder / name)
+    sitk.WriteImage(sitk.JoinSeries([scan] * 2), folder / "bold.nii.gz")
+    motion = "Transform: TranslationTransform_double_3_3\nParameters: 1 2 0.5\n"
+    (folder / "motion.txt").write_text(motion * 2)
+    np.savetxt(folder / "flirt.mat", np.eye(4))
     (folder / "TransformParameters.1.txt").write_text(
         '(Transform "TranslationTransform")\n(FixedImageDimension 3)\n'
         "(TransformParameters 1 2 0.5)\n"
