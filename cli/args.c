@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MORE = GP_ARGS_THEN + 1 };
+enum { MORE = GP_ARGS_ALSO + 1 };
 
 /* An option as it was typed. */
 typedef struct word {
@@ -20,6 +20,8 @@ static word split(const char *argument) {
     const bool is_long = argument[1] == '-';
     const size_t length = is_long ? strcspn(argument, "=") : 2;
     snprintf(w.name, sizeof w.name, "%.*s", (int)length, argument);
+    if (strcmp(w.name, "--color") == 0)
+        snprintf(w.name, sizeof w.name, "--colour");
     if (argument[length])
         w.attached = argument + length + is_long;
     return w;
@@ -62,6 +64,10 @@ static int apply(gp_args *args, const word *w, const gp_option *option, void *va
     return rc < 0 ? rc : MORE;
 }
 
+static void *values_for(const gp_option_set *set, const gp_option *option) {
+    return option->shared && set->shared ? set->shared : set->values;
+}
+
 static int parse_option(gp_args *args, const char *argument, gp_error *err) {
     const word w = split(argument);
     if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0)
@@ -70,12 +76,14 @@ static int parse_option(gp_args *args, const char *argument, gp_error *err) {
         return GP_ARGS_VERSION;
     if (args->chains && strcmp(w.name, "--then") == 0)
         return take_value(args, &w, &args->then, err) < 0 ? GP_EUSAGE : GP_ARGS_THEN;
+    if (args->chains && strcmp(w.name, "--also") == 0)
+        return take_value(args, &w, &args->then, err) < 0 ? GP_EUSAGE : GP_ARGS_ALSO;
     const bool is_long = w.name[1] == '-';
     gp_suggestion suggestion = {.word = is_long ? w.name + 2 : argument + 1};
     for (int i = 0; i < GP_COUNT(args->sets); i++) {
         for (const gp_option *option = args->sets[i].options; option && option->name; option++) {
             if (is_long ? strcmp(w.name + 2, option->name) == 0 : w.name[1] == option->letter)
-                return apply(args, &w, option, args->sets[i].values, err);
+                return apply(args, &w, option, values_for(&args->sets[i], option), err);
             gp_suggestion_try(&suggestion, option->name);
         }
     }

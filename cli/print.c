@@ -104,12 +104,16 @@ void gp_print_warning(const char *subject, const char *warning) {
     gp_print_error(subject, &message);
 }
 
+int gp_exit_status(int failure) {
+    return failure == GP_EUSAGE    ? GP_EXIT_USAGE
+           : failure == GP_EDEVICE ? GP_EXIT_DEVICE
+                                   : GP_EXIT_FILE;
+}
+
 int gp_exit_failure(int status, const char *subcommand, const gp_error *err) {
     gp_print_error(NULL, err);
     if (status == GP_EUSAGE)
         fprintf(stderr, "Try 'gpuproc %s%s--help'.\n", subcommand ? subcommand : "",
                 subcommand ? " " : "");
-    return status == GP_EUSAGE    ? GP_EXIT_USAGE
-           : status == GP_EDEVICE ? GP_EXIT_DEVICE
-                                  : GP_EXIT_FILE;
+    return gp_exit_status(status);
 }

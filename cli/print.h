@@ -26,6 +26,8 @@ void gp_print_error(const char *subject, const gp_error *err);
 /* The same for a warning, which may be NULL. */
 void gp_print_warning(const char *subject, const char *warning);
 
+int gp_exit_status(int failure);
+
 /* Prints the error, points to the subcommand's help if usage was wrong, and returns the exit
  * status. `subcommand` may be NULL. */
 int gp_exit_failure(int status, const char *subcommand, const gp_error *err);

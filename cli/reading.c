@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_error *err) {
-    if (job->raw.rank && job->in_format && job->in_format != &gp_format_raw)
+    if (job->raw.rank && job->in_format && job->in_format != &gp_format_raw &&
+        job->in_format != &gp_format_tar)
         return GP_FAIL(err, GP_EUSAGE, "--raw and --in-format both say what the files are");
     if ((!job->raw.rank && !job->in_format) || job->files_from)
         return GP_OK;

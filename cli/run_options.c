@@ -16,7 +16,8 @@ static int parse_format(const gp_option *option, const char *text, void *field, 
 }
 
 int gp_parse_in_format(const gp_option *option, const char *text, void *field, gp_error *err) {
-    const gp_format *format = gp_format_by_extension(text + (*text == '.'));
+    const gp_format *format =
+        strcmp(text, "tar") == 0 ? &gp_format_tar : gp_format_by_extension(text + (*text == '.'));
     if (!format)
         return GP_FAIL(err, GP_EUSAGE, "expected an extension, such as fvecs or u8bin");
     *(const gp_format **)field = format;
@@ -118,25 +119,32 @@ static const char *const channel_names[] = {"grey", "rgb", "rgba", NULL};
 static const char *const metadata_names[] = {"safe", "all", "none", NULL};
 static const char *const decoder_names[] = {"auto", "cpu", "cuda", NULL};
 
+/* These belong to the output that they are typed with, where --also gives several. */
+#define OUTPUT(field) .offset = offsetof(gp_job, field)
+
 const gp_option gp_run_options[] = {
-    {"output", "PATH", "A file, - for standard output, or a folder", gp_parse_text, GP_JOB(output),
-     .letter = 'o'},
+    {"output", "PATH",
+     "A file, - for standard output, a folder, a .tar, or a template such as "
+     "out/{dir}/{stem}-small.webp",
+     gp_parse_text, OUTPUT(output), .letter = 'o'},
     {"format", "EXT",
      GP_WRITABLE ", where the output's name does not say (default: the input's format, or png)",
-     parse_format, GP_JOB(format), .hints = "jpg png tif webp npy raw nii.gz mha fvecs fbin"},
+     parse_format, OUTPUT(format), .hints = "jpg png tif webp npy raw nii.gz mha fvecs fbin"},
     {"quality", "N", "JPEG and WebP quality (default 90)", gp_parse_int,
-     GP_JOB(write_options.quality), .low = 1, .high = 100},
+     OUTPUT(write_options.quality), .low = 1, .high = 100},
+    {"progressive", NULL, "Write progressive JPEG", gp_parse_flag,
+     OUTPUT(write_options.progressive)},
     {"lossless", NULL,
      "Write WebP without loss (default: if the input is lossless and there is no --quality)",
-     gp_parse_flag, GP_JOB(write_options.lossless)},
+     gp_parse_flag, OUTPUT(write_options.lossless)},
     {"compression", "N",
      "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for MetaImage; a "
      "TIFF follows its input)",
-     gp_parse_int, GP_JOB(write_options.compression), .low = 0, .high = 9},
+     gp_parse_int, OUTPUT(write_options.compression), .low = 0, .high = 9},
     {"metadata", "M",
      "What a picture keeps; safe drops the location, serial numbers and previews (default: safe, "
      "or all for a file that is replaced)",
-     gp_parse_choice, GP_JOB(metadata), .choices = metadata_names},
+     gp_parse_choice, OUTPUT(metadata), .choices = metadata_names},
     {"in-place", NULL,
      "Allow an output to replace its input, if nothing is lost; without -o, each file replaces "
      "itself",
@@ -152,13 +160,16 @@ const gp_option gp_run_options[] = {
     {"shard", "K/N", "Do only part K of N, from 0, by a hash of each relative path", parse_shard,
      GP_JOB(shard)},
     {"stack", NULL, "Write all the results as one .npy with a new first axis", gp_parse_flag,
-     GP_JOB(stack)},
-    {"drop-failed", NULL, "Write the stack even if files fail; the report gives each file's row",
+     OUTPUT(stack)},
+    {"index", "FILE", "With --stack, write each row's path, class and class id as CSV",
+     gp_parse_text, OUTPUT(index)},
+    {"drop-failed", NULL,
+     "Write the stack or the .tar even if files fail; the report gives each file's row",
      gp_parse_flag, GP_JOB(drop_failed)},
     {"channels", "C", "Convert images to these channels on reading", parse_channels,
-     GP_JOB(ops.channels), .choices = channel_names},
+     OUTPUT(ops.channels), .choices = channel_names},
     {"colour", "SPACE", "Convert pictures to srgb, or to the space of an ICC profile's file",
-     gp_parse_text, GP_JOB(ops.colour), .hints = "srgb"},
+     gp_parse_text, OUTPUT(ops.colour), .hints = "srgb"},
     {"frame", "N", "Take only this frame of an animation or page of a TIFF, from 0", gp_parse_int,
      GP_JOB(frame), .low = 0, .high = INT32_MAX},
     {"no-auto-orient", NULL, "Take a photograph's pixels as stored, without turning them upright",
@@ -174,20 +185,23 @@ const gp_option gp_run_options[] = {
     {"dtype", "T",
      "The output's sample type (default: the input's or an elastix file's, but f32 for encode, "
      "residual and kernels that do not sum to 1)",
-     gp_parse_choice, GP_JOB(ops.dtype), .choices = gp_dtype_names},
+     gp_parse_choice, OUTPUT(ops.dtype), .choices = gp_dtype_names},
     {"rescale", NULL,
      "Take each input's white to the output's: an integer type's largest value, or 1. It comes "
      "before --gain",
-     gp_parse_flag, GP_JOB(ops.rescale)},
+     gp_parse_flag, OUTPUT(ops.rescale)},
     {"gain", "G", "Write value * G + B; one number or one per channel, such as 1/255",
-     gp_parse_numbers, GP_JOB(ops.gain)},
-    {"bias", "B", "See --gain", gp_parse_numbers, GP_JOB(ops.bias)},
+     gp_parse_numbers, OUTPUT(ops.gain)},
+    {"bias", "B", "See --gain", gp_parse_numbers, OUTPUT(ops.bias)},
+    {"mean", "M", "Write (value - M) / S as floats, after --rescale; one number or one per channel",
+     gp_parse_numbers, OUTPUT(mean)},
+    {"std", "S", "See --mean", gp_parse_numbers, OUTPUT(std)},
     {"out-layout", "L", "The output's axis order, such as chw", gp_parse_layout,
-     GP_JOB(ops.out_layout), .hints = "chw hwc nchw nhwc"},
+     OUTPUT(ops.out_layout), .hints = "chw hwc nchw nhwc"},
     {"background", "COLOUR",
      "What pads, fills warp's corners and shows where alpha is dropped: a name, #rrggbb or "
      "numbers such as 114,114,114 (default white, but warp's corners are black)",
-     gp_parse_background, GP_JOB(ops.background), .hints = "white black grey transparent"},
+     gp_parse_background, OUTPUT(ops.background), .hints = "white black grey transparent"},
     GP_READING_OPTIONS,
     GP_DEVICE_OPTION,
     {"jpeg-decoder", "D", "Where JPEG is decoded (default auto: wherever it is done sooner)",

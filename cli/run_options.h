@@ -18,7 +18,7 @@ gp_option_parser gp_parse_device;    /* gp_device_choice */
 int gp_device_from_environment(gp_device_choice *device, gp_error *err);
 
 /* The rows of every subcommand that reads files, over a struct that starts with a gp_job. */
-#define GP_JOB(field) .offset = offsetof(gp_job, field)
+#define GP_JOB(field) .offset = offsetof(gp_job, field), .shared = true
 // clang-format off
 #define GP_READING_OPTIONS                                                                         \
     {"layout", "L", "A tensor's axes, as letters of n, d, h, w and c, such as nchw",               \
@@ -26,7 +26,7 @@ int gp_device_from_environment(gp_device_choice *device, gp_error *err);
     {"raw", "DTYPE:SHAPE",                                                                         \
      "The input has no header, as in f32:1000x128; or write FILE@f32:1000x128",                    \
      gp_parse_raw, GP_JOB(raw)},                                                                   \
-    {"in-format", "EXT", "What a vector file is where its name does not say, as in a pipe",        \
+    {"in-format", "EXT", "What a vector file or a tar is, where its name does not say, as in a pipe",        \
      gp_parse_in_format, GP_JOB(in_format)},                                                       \
     {"max-pixels", "N", "Refuse to decode a file with more pixels, as in 50e6 (default 4e9)",      \
      gp_parse_count, GP_JOB(limits.max_pixels)}

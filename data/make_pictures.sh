@@ -9,6 +9,7 @@ cd "$1"
 
 gpuproc resize "$sample" --size 160x120 -o resize.png
 gpuproc convolve resize.png --kernel gaussian:3 -o convolve.png
+gpuproc convert resize.png --flip x --channels grey -o convert.png
 gpuproc warp resize.png --rotate 20 --zoom 0.8 --filter cubic --border mirror -o warp.png
 
 # The three sines are the first three planes, and become red, green and blue.

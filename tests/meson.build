@@ -11,7 +11,7 @@ parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'par
                     'parity/deformation_cases.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
                     'parity/mix_cases.c', 'parity/colour_cases.c', 'parity/packing.c',
-                    'parity/jpeg.c',
+                    'parity/jpeg.c', 'parity/pillow_cases.c',
                     dependencies: harness)
 test('parity-cpu', parity, args: 'cpu', timeout: 1500)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)
@@ -50,7 +50,7 @@ executable('many-jobs-simulated', dependencies: commands_dep,
 fuzz_targets = declare_dependency(
   link_with: static_library('targets', 'fuzz/carry.c', 'fuzz/cgroup.c', 'fuzz/files.c',
                             'fuzz/inflate.c', 'fuzz/scan.c', 'fuzz/scanlines.c', 'fuzz/targets.c',
-                            'fuzz/texts.c',
+                            'fuzz/jobs.c', 'fuzz/texts.c',
                             link_with: simulated, dependencies: parser_dep),
   dependencies: parser_dep)
 test('fuzz-replay', executable('fuzz-replay', 'fuzz/replay.c', dependencies: fuzz_targets),

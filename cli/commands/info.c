@@ -3,13 +3,13 @@
 #include "cli/print.h"
 #include "cli/reading.h"
 #include "cli/run_options.h"
+#include "src/batch/inputs/discover.h"
 #include "src/colour/name.h"
 #include "src/io/fetch.h"
 #include "src/io/json.h"
 #include "src/ops/common/planning.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct params {
@@ -20,6 +20,7 @@ typedef struct params {
 static const gp_option options[] = {
     {"json", NULL, "Print a JSON array with an object for each file", gp_parse_flag,
      .offset = offsetof(params, json)},
+    {"recursive", NULL, "Descend into folders", gp_parse_flag, GP_JOB(recursive), .letter = 'r'},
     GP_READING_OPTIONS,
     {0},
 };
@@ -147,15 +148,15 @@ static int check_layout(gp_reader *input, const params *p, gp_error *err) {
 }
 
 /* Gives what a run would work on in `desc`, and leaves the reader with what the file stores. */
-static int inspect(gp_reader *input, gp_desc *desc, const char *argument, const params *p,
+static int inspect(gp_reader *input, gp_desc *desc, const gp_item *item, const params *p,
                    gp_error *err) {
-    gp_desc raw = p->reading.raw;
-    char *path = gp_split_raw_argument(argument, &raw);
-    gp_reader_options how = {.raw = &raw,
-                             .format = p->reading.in_format,
+    const char *path = item->input;
+    gp_reader_options how = {.raw = item->raw,
+                             .format = item->in_format,
                              .reading = GP_READ_HEADER,
-                             .picture.map_indices = true};
-    int rc = path ? gp_reader_open(input, path, how, err) : GP_FAIL_MEMORY(err);
+                             .picture.map_indices = true,
+                             .part = item->part};
+    int rc = gp_reader_open(input, path, how, err);
     if (rc == GP_OK && (rc = gp_reader_finish(input, err)) == GP_OK)
         rc = check_layout(input, p, err);
     *desc = input->tensor.desc;
@@ -164,8 +165,40 @@ static int inspect(gp_reader *input, gp_desc *desc, const char *argument, const 
         input->tensor = (gp_tensor){0};
         rc = gp_reader_decode(input, path, how, err);
     }
-    free(path);
     return rc;
+}
+
+static int show_all(const gp_listing *listing, const params *p, gp_error *err) {
+    cJSON *files = p->json ? cJSON_CreateArray() : NULL;
+    gp_reader input = {0};
+    int status = GP_EXIT_OK;
+    bool only_usage_errors = true;
+    for (const gp_item *item = listing->items; item < listing->items + listing->count; item++) {
+        if (item->ignored)
+            continue;
+        gp_desc desc;
+        const int rc = inspect(&input, &desc, item, p, err);
+        const bool failed = rc < 0;
+        only_usage_errors &= rc == GP_EUSAGE;
+        if (failed) {
+            gp_print_error(item->input, err);
+            status = only_usage_errors ? GP_EXIT_USAGE : GP_EXIT_FILE;
+        } else {
+            status = status ? GP_EXIT_FILE : status;
+            gp_print_warning(item->input, warning_of(&input.tensor));
+        }
+        if (p->json) {
+            cJSON *file = gp_json_append(files);
+            gp_json_add_text(file, "input", item->input);
+            gp_json_add_text(file, "error", failed ? err->message : NULL);
+            if (!failed)
+                describe(file, &input, &desc);
+        } else if (!failed) {
+            print_text(item->input, &input, &desc);
+        }
+    }
+    gp_reader_free(&input);
+    return p->json && gp_print_json(files, err) < 0 ? GP_EMEMORY : status;
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {
@@ -173,34 +206,20 @@ static int run(const void *opaque, const char **paths, gp_error *err) {
     if (gp_check_reading_options(&p->reading, paths, err) < 0)
         return GP_EUSAGE;
     gp_limits_bind(&p->reading.limits);
-    cJSON *files = p->json ? cJSON_CreateArray() : NULL;
-    gp_reader input = {0};
-    int status = GP_EXIT_OK;
-    bool only_usage_errors = true;
-    for (; *paths; paths++) {
-        gp_desc desc;
-        const int rc = inspect(&input, &desc, *paths, p, err);
-        const bool failed = rc < 0;
-        only_usage_errors &= rc == GP_EUSAGE;
-        if (failed) {
-            gp_print_error(*paths, err);
-            status = only_usage_errors ? GP_EXIT_USAGE : GP_EXIT_FILE;
-        } else {
-            status = status ? GP_EXIT_FILE : status;
-            gp_print_warning(*paths, warning_of(&input.tensor));
-        }
-        if (p->json) {
-            cJSON *file = gp_json_append(files);
-            gp_json_add_text(file, "input", *paths);
-            gp_json_add_text(file, "error", failed ? err->message : NULL);
-            if (!failed)
-                describe(file, &input, &desc);
-        } else if (!failed) {
-            print_text(*paths, &input, &desc);
-        }
-    }
-    gp_reader_free(&input);
-    return p->json && gp_print_json(files, err) < 0 ? GP_EMEMORY : status;
+    gp_job job = p->reading;
+    for (job.inputs = paths; paths[job.input_count];)
+        job.input_count++;
+    gp_listing listing = {0};
+    int rc = gp_discover_inputs(&listing, &job, err);
+    bool any = false;
+    for (size_t i = 0; i < listing.count; i++)
+        any |= !listing.items[i].ignored;
+    if (rc == GP_OK)
+        rc = any ? show_all(&listing, p, err)
+                 : GP_FAIL(err, GP_EDATA, "%s holds no image or tensor%s", *paths,
+                           job.recursive ? "" : "; -r descends into folders");
+    gp_listing_free(&listing);
+    return rc;
 }
 
 static const char *const examples[] = {"photo.jpg weights.npy", "--json data.bin@f32:1000x128",

@@ -7,4 +7,7 @@
  * opened with the job's limits, for the caller to close. Returns the exit status. */
 int gp_run_operations(char **arguments, gp_context **context);
 
+/* The exit status of a job that has ended with this status. */
+int gp_job_exit_status(int status, const gp_totals *totals);
+
 #endif

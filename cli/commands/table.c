@@ -6,12 +6,13 @@
 #include "src/core/suggest.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-extern const gp_command gp_command_compare, gp_command_info, gp_command_devices;
+extern const gp_command gp_command_batch, gp_command_compare, gp_command_info, gp_command_devices;
 
-const gp_command *const gp_commands[] = {&gp_command_compare, &gp_command_info, &gp_command_devices,
-                                         NULL};
+const gp_command *const gp_commands[] = {&gp_command_batch, &gp_command_compare, &gp_command_info,
+                                         &gp_command_devices, NULL};
 
 gp_command gp_command_of_op(const gp_op *op) {
     return (gp_command){op->name,     op->summary, GP_RUN_OPERANDS,
@@ -30,6 +31,35 @@ bool gp_command_at(int index, gp_command *found) {
             return true;
     }
     return false;
+}
+
+const gp_command *gp_find_command(const char *name) {
+    const gp_command *const *command = gp_commands;
+    while (*command && strcmp(name, (*command)->name) != 0)
+        command++;
+    return *command;
+}
+
+static int parse_and_run(const gp_command *command, gp_args *args, gp_error *err) {
+    const int rc = gp_args_parse(args, err);
+    if (rc != GP_ARGS_END)
+        return rc < 0 ? rc : gp_print_help_or_version(rc, command);
+    if (command->operands && args->operand_count == 0)
+        return GP_FAIL(err, GP_EUSAGE, "%s needs %s", command->name, command->operands);
+    if (!command->operands && args->operand_count > 0)
+        return GP_FAIL(err, GP_EUSAGE, "unexpected argument '%s'", args->operands[0]);
+    return command->run(args->sets[0].values, args->operands, err);
+}
+
+int gp_run_command(const gp_command *command, char **arguments) {
+    void *params = calloc(1, command->params_size);
+    gp_args args = {.next = arguments, .sets = {{command->options, .values = params}}};
+    gp_error err;
+    const int status = params ? parse_and_run(command, &args, &err) : GP_FAIL_MEMORY(&err);
+    gp_limits_bind(NULL);
+    free(args.operands);
+    free(params);
+    return status < 0 ? gp_exit_failure(status, command->name, &err) : status;
 }
 
 gp_option_help gp_option_explain(const gp_option *option) {
@@ -92,15 +122,27 @@ static void print_command_help(const gp_command *command) {
 }
 
 static void print_main_help(void) {
-    puts("Usage: gpuproc OP [options] " GP_RUN_OPERANDS "\n" GP_SUMMARY ".\n\nOperations:");
+    static const char *const usual[] = {
+        "convert photo.png -o photo.jpg",
+        "resize photo.jpg --size 800 -o small.jpg",
+        "resize photo.jpg --scale 50% -o half.jpg",
+        "resize photos/ -r --size 256 --fit cover -o thumbs/",
+        "convert photo.jpg --crop 400x300+100+50 -o part.jpg",
+        "convert photo.jpg --rotate 90 -o turned.jpg",
+        "convert photo.jpg --flip x -o mirrored.jpg",
+        "convolve photo.jpg --kernel gaussian:2 -o blurred.jpg",
+        "compare out/ golden/",
+        "info photo.jpg",
+    };
+    puts("Usage: gpuproc OP [options] INPUT... -o OUTPUT\n");
+    for (int i = 0; i < GP_COUNT(usual); i++)
+        print_example(usual[i], "");
+    puts("\n" GP_SUMMARY ".\n\nOperations, which --then chains and --also gives further outputs:");
     for (const gp_op *const *op = gp_ops; *op; op++)
         print_entry((*op)->name, (*op)->summary);
     puts("\nOther subcommands:");
     for (const gp_command *const *command = gp_commands; *command; command++)
         print_entry((*command)->name, (*command)->summary);
-    puts("\nExamples:");
-    for (const gp_op *const *op = gp_ops; *op; op++)
-        print_example((*op)->name, (*op)->examples[0]);
     puts("\nEach subcommand has its own --help.\n"
          "Exit status: 0 success, 1 compare found a difference, 2 wrong usage,\n"
          "3 a file failed, 4 no such device.");

@@ -6,10 +6,16 @@
 #include "src/ops/common/op.h"
 
 #define GP_SUMMARY "Process images and tensors, with the same bytes on a GPU as on a CPU"
-#define GP_RUN_OPERANDS "[--then OP [options]]... INPUT... -o OUTPUT"
+#define GP_RUN_OPERANDS "[--then OP [options]]... INPUT... -o OUTPUT [--also OP ...]..."
 
 /* The subcommands that are not operations, ending with NULL. */
 extern const gp_command *const gp_commands[];
+
+/* NULL if there is none of that name. */
+const gp_command *gp_find_command(const char *name);
+
+/* `arguments` follow its name. Returns the exit status. */
+int gp_run_command(const gp_command *command, char **arguments);
 
 gp_command gp_command_of_op(const gp_op *op);
 

@@ -36,6 +36,8 @@ static void each_option(const gp_command *command,
             names[i] = gp_ops[i]->name;
         print(command,
               &(gp_option){"then", "OP", "Pass the result to another operation", .choices = names});
+        print(command, &(gp_option){"also", "OP", "Make another output of the same input",
+                                    .choices = names});
     }
     print(command, &(gp_option){"help", .help = "Show the options and some examples"});
 }

@@ -75,6 +75,7 @@ static void print_man(void) {
     print_line("An input is a file, a folder, or - for standard input. Options may come before or\n"
                "after the inputs, and -- ends them. An operation's own options belong to the\n"
                "operation that they follow, and --then passes its result to another.\n"
+               "--also starts another chain from the same input, with its own -o.\n"
                "Sizes and coordinates are in x, y, z order; shapes are slowest axis first.\n"
                "Each subcommand has its own --help.");
     puts(".SH OPERATIONS");
@@ -87,6 +88,7 @@ static void print_man(void) {
     print_entry("GPUPROC_DEVICE", "The default for --device");
     print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find them");
     print_entry("GPUPROC_HDF5", "The file of libhdf5, if the loader does not find it");
+    print_entry("GPUPROC_ARCHIVE", "The same for libarchive");
     print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
     puts(".SH EXIT STATUS");
     print_entry("0", "Success");

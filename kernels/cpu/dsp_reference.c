@@ -7,6 +7,7 @@
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
 #include "kernels/cpu/posenc/loops.h"
+#include "kernels/cpu/resample/byte_loops.h"
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/warp/pixel_loops.h"
 #include "kernels/cpu/warp/positions.h"
@@ -27,6 +28,18 @@ static void store_c(const gp_store *store, void *out, float *in, int64_t index, 
     gp_apply_srgb_and_gains(store, in, index, count);
     for (int64_t i = 0; i < count; i++)
         gp_sample_store(store->dtype, out, i, in[i]);
+}
+
+static void filter_bytes_across_c(const gp_axis *axis, gp_range outputs, const gp_byte_rows *rows) {
+    const int64_t channels = rows->channels;
+    for (int r = 0; r < rows->count; r++) {
+        for (int64_t o = outputs.begin; o < outputs.end; o++) {
+            const gp_byte_window window = {
+                rows->in[r] + (axis->first[o] - axis->first[outputs.begin]) * channels, channels,
+                axis->taps, .weights = axis->byte_weights + o * axis->taps};
+            gp_filter_bytes_down(rows->out[r] + (o - outputs.begin) * channels, &window, channels);
+        }
+    }
 }
 
 static void sum_rows_c(float *out, const float *in, const gp_terms *terms, int64_t count) {
@@ -119,6 +132,8 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .store = store_c,
         .convert_channels = gp_convert_channels,
         .convert_colour = gp_convert_colours,
+        .filter_bytes_across = filter_bytes_across_c,
+        .filter_bytes_down = gp_filter_bytes_down,
         .sum_rows = sum_rows_c,
         .end_run = gp_end_run,
         .sharpen = gp_sharpen_row,

@@ -14,6 +14,8 @@
 #include "kernels/cpu/jpeg/encode_rows.h"
 #include "kernels/cpu/jpeg/read_codes.h"
 #include "kernels/cpu/posenc/loops.h"
+#include "kernels/cpu/resample/byte_loops.h"
+#include "kernels/cpu/resample/byte_rows.h"
 #include "kernels/cpu/resample/filter_rows.h"
 #include "kernels/cpu/resample/pair_rows.h"
 #include "kernels/cpu/resample/shuffle_rows.h"
@@ -52,6 +54,8 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .store = gp_store_simd,
         .convert_channels = gp_convert_channels,
         .convert_colour = gp_convert_colours,
+        .filter_bytes_across = gp_filter_bytes_across_simd,
+        .filter_bytes_down = gp_filter_bytes_down,
         .sum_rows = gp_sum_rows_simd,
         .sum_loading = gp_sum_loading_simd,
         .sum_storing = gp_sum_storing_simd,

@@ -7,6 +7,14 @@ gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs) {
     return (gp_range){axis->first[outputs.begin], axis->first[outputs.end - 1] + axis->taps};
 }
 
+int64_t gp_axis_widest(const gp_axis *axis, int64_t count) {
+    int64_t widest = 0;
+    for (int64_t o = 0; o < axis->out; o++)
+        widest = gp_max(
+            widest, gp_length(gp_axis_needs(axis, (gp_range){o, gp_min(o + count, axis->out)})));
+    return widest;
+}
+
 bool gp_resample_sums_bytes(const gp_resample *plan, const gp_load *load) {
     const gp_axis *y = &plan->y;
     if (!plan->y_first || y->steep || load->dtype != GP_U8 || load->alpha ||
@@ -61,6 +69,15 @@ static double cost(const void *params) {
 
 const gp_step_descriptor gp_resample_step = {
     .name = "resample",
+    .needs = needs,
+    .table_bytes = table_bytes,
+    .free_tables = free_tables,
+    .cost = cost,
+    .is_identity = gp_never_identity,
+};
+
+const gp_step_descriptor gp_byte_resample_step = {
+    .name = "byte_resample",
     .needs = needs,
     .table_bytes = table_bytes,
     .free_tables = free_tables,

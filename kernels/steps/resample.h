@@ -1,4 +1,4 @@
-/* GP_STEP_RESAMPLE filters two axes to new lengths. */
+/* GP_STEP_RESAMPLE filters two axes to new lengths. GP_STEP_BYTE_RESAMPLE does that in integers. */
 #ifndef GP_KERNELS_STEPS_RESAMPLE_H
 #define GP_KERNELS_STEPS_RESAMPLE_H
 
@@ -23,7 +23,8 @@ typedef struct gp_axis {
     int64_t *first;
     union {
         float *weights;
-        double *wide_weights; /* for GP_STEP_WIDE_RESAMPLE */
+        double *wide_weights;  /* for GP_STEP_WIDE_RESAMPLE */
+        int32_t *byte_weights; /* for GP_STEP_BYTE_RESAMPLE */
     };
     bool steep;
     bool copy; /* in == out, and each output has its own input at weight 1 */
@@ -36,8 +37,20 @@ typedef struct gp_resample {
     bool y_first; /* always set if y is steep */
 } gp_resample;
 
+enum { GP_BYTE_WEIGHT_BITS = 22, GP_MOST_SECOND_TAPS = 256, GP_MOST_BYTE_SIDE = 1 << 24 };
+
+/* Pixels of 1 to 4 bytes, with weights that have GP_BYTE_WEIGHT_BITS binary places. Each pass
+ * rounds to bytes. The second has at most GP_MOST_SECOND_TAPS taps, and no axis is steep. */
+typedef struct gp_byte_resample {
+    gp_resample base;
+    bool premultiplies, unpremultiplies; /* by the last of 2 or 4 channels */
+} gp_byte_resample;
+
 /* The inputs under these outputs. */
 gp_range gp_axis_needs(const gp_axis *axis, gp_range outputs);
+
+/* The most inputs that lie under any `count` neighbouring outputs. */
+int64_t gp_axis_widest(const gp_axis *axis, int64_t count);
 
 /* Whether the first pass is along y over plain bytes, with sums that never round and weights that
  * fit 16 bits as GP_FIXED_ONEths. */

@@ -27,6 +27,7 @@
     X(GP_STEP_CONVERT, convert)                                                                    \
     X(GP_STEP_REMAP, remap)                                                                        \
     X(GP_STEP_RESAMPLE, resample)                                                                  \
+    X(GP_STEP_BYTE_RESAMPLE, byte_resample)                                                        \
     X(GP_STEP_CONVOLVE, convolve)                                                                  \
     X(GP_STEP_FFT, fft)                                                                            \
     X(GP_STEP_WARP, warp)                                                                          \
@@ -64,6 +65,7 @@ typedef struct gp_step {
     union {
         gp_remap remap;
         gp_resample resample;
+        gp_byte_resample byte_resample;
         gp_convolve convolve; /* also for GP_STEP_FFT */
         gp_warp warp;
         gp_posenc posenc;

@@ -20,6 +20,15 @@ static void stop_gpus(gp_context *context) {
         gp_gpu_stop(context->gpus[--context->gpu_count]);
 }
 
+void gp_context_set_limits(gp_context *context, const gp_limits *limits) {
+    if (limits->max_memory != context->limits.max_memory)
+        stop_gpus(context);
+    else if (limits->threads != context->limits.threads)
+        gp_scheduler_release(&context->scheduler);
+    context->limits = *limits;
+    gp_limits_bind(&context->limits);
+}
+
 static int choose_gpus(const gp_job *job, gp_device_choice *chosen, gp_error *err) {
     *chosen = job->device.kind == GP_DEVICE_CUDA ? job->device : (gp_device_choice){.count = 1};
     if (chosen->count)

@@ -95,7 +95,7 @@ static gp_route_key key_of(const gp_tensor *in, gp_colour_use use) {
                           .grey = !indexed && gp_desc_colours(&in->desc) < 3,
                           .indexed = indexed,
                           .as_numbers = use.as_numbers || !picture,
-                          .keeps_inks = use.keeps_inks && picture,
+                          .keeps_inks = (use.keeps_inks && picture) || use.inks_as_numbers,
                           .holds_profile = holds->blobs & GP_BLOB_BIT(GP_BLOB_ICC),
                           .holds_tags = holds->colour_tags,
                           .holds_cmyk = holds->cmyk || !picture,

@@ -10,8 +10,9 @@ typedef struct gp_colour_manager gp_colour_manager;
 /* What a picture is to be written as. */
 typedef struct gp_colour_use {
     const gp_storage *holds;
-    bool as_numbers; /* Its samples are to stay as stored, unless the job converts them. */
-    bool keeps_inks; /* CMYK is to stay CMYK, if the output can hold that. */
+    bool as_numbers;      /* Its samples are to stay as stored, unless the job converts them. */
+    bool keeps_inks;      /* CMYK is to stay CMYK, if the output can hold that. */
+    bool inks_as_numbers; /* Even a tensor is to get them. */
 } gp_colour_use;
 
 int gp_colour_manager_create(gp_colour_manager **manager, const gp_colour_options *options,

@@ -1,7 +1,6 @@
 #include "src/compare/compare.h"
 
 #include "kernels/base/host.h"
-#include "src/batch/inputs/collisions.h"
 #include "src/batch/inputs/listing.h"
 #include "src/compare/output/report.h"
 #include "src/compare/schedule.h"

@@ -52,7 +52,7 @@ static int open_sides(gp_side *sides, const gp_pair *pair, gp_error *err) {
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
         rc = pair->special[i] ? GP_FAIL(err, GP_EDATA, "not a regular file")
-                              : gp_reader_peek(&sides[i].input, sides[i].path, err);
+                              : gp_reader_peek(&sides[i].input, sides[i].path, sides[i].part, err);
         gp_side_error_context(&sides[i], rc, err);
     }
     if (rc == GP_OK && gp_sides_are_copies(sides) &&
@@ -103,6 +103,7 @@ static int open_and_compare(gp_pair_buffers *buffers, const gp_comparison *c,
         sides[i].other = &sides[GP_SIDES - 1 - i];
         sides[i].path = pair->paths[i];
         sides[i].raw = pair->raw[i];
+        sides[i].part = pair->parts[i];
         if (decoded)
             gp_side_adopt(&sides[i], &decoded[i]);
     }

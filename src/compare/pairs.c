@@ -14,7 +14,8 @@ static bool may_hold_results(const gp_item *item) {
     if (strncmp(name, "._", 2) == 0 || gp_path_type(item->input) == S_IFDIR)
         return false;
     const bool hidden = *item->relative == '.' || strstr(item->relative, "/.");
-    return gp_format_by_name(name) || (!hidden && access(item->input, R_OK) != 0);
+    return gp_format_by_name(name) ||
+           (!hidden && !item->part.container && access(item->input, R_OK) != 0);
 }
 
 /* A header may spell the path of its data file in any way. The name tells hard links apart. */
@@ -65,6 +66,8 @@ static int list_side(gp_listing *listing, const gp_comparison *comparison, const
     const int rc = gp_discover_inputs(listing, &job, err);
     if (rc < 0 || !listing->several)
         return rc;
+    if (listing->count) /* An archive keeps its own order. */
+        qsort(listing->items, listing->count, sizeof *listing->items, gp_item_order);
     for (size_t i = 0; i < listing->count; i++) {
         if (listing->items[i].skip_reason && may_hold_results(&listing->items[i]))
             listing->items[i].skip_reason = NULL;
@@ -79,6 +82,7 @@ static void add_side(gp_pair *pair, int side, const gp_item *item, bool found) {
     pair->name = pair->name ? pair->name : item->relative;
     pair->paths[side] = item->input;
     pair->raw[side] = item->raw;
+    pair->parts[side] = item->part;
     pair->special[side] = found && item->special;
 }
 
@@ -120,6 +124,7 @@ static void join(gp_pair *one, gp_pair *other) {
         return;
     a->paths[GP_B] = b->paths[GP_B];
     a->raw[GP_B] = b->raw[GP_B];
+    a->parts[GP_B] = b->parts[GP_B];
     a->special[GP_B] = b->special[GP_B];
     b->paths[GP_B] = NULL;
 }

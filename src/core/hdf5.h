@@ -40,6 +40,6 @@ typedef struct gp_hdf5 {
 } gp_hdf5;
 
 /* The library prints no errors of its own, and loads no plug-ins. Use it from one thread. */
-int gp_hdf5_load(gp_hdf5 *library, gp_error *err);
+int gp_hdf5_load(gp_hdf5 *calls, gp_error *err);
 
 #endif

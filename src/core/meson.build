@@ -1,6 +1,6 @@
 core_sources = files(
-  'hdf5.c', 'matrix.c', 'path.c', 'portable_math.c', 'suggest.c', 'table.c', 'table_row.c',
-  'tensor.c', 'text.c',
+  'hdf5.c', 'library.c', 'matrix.c', 'path.c', 'portable_math.c', 'suggest.c', 'table.c',
+  'table_row.c', 'tensor.c', 'text.c',
 )
 
 core_deps = [base_dep, dependency('dl')]

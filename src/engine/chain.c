@@ -8,13 +8,26 @@
 
 #include <stdlib.h>
 
+static gp_dtype float_for(gp_dtype dtype) {
+    return gp_dtype_holds(GP_F32, dtype) ? GP_F32 : GP_F64;
+}
+
 gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels) {
     labels |= ops->labels;
     for (int i = 0; i < ops->call_count; i++) {
         in = gp_call_dtype(&ops->calls[i], in, labels);
         labels &= !ops->calls[i].op->on_rows;
     }
-    return ops->dtype == GP_DTYPE_UNSET ? in : (gp_dtype)ops->dtype;
+    return ops->dtype != GP_DTYPE_UNSET ? (gp_dtype)ops->dtype
+           : ops->standardises          ? float_for(in)
+                                        : in;
+}
+
+gp_like gp_operations_like(const gp_operations *ops) {
+    gp_like like = GP_LIKE_NONE;
+    for (int i = 0; i < ops->call_count && like == GP_LIKE_NONE; i++)
+        like = gp_call_like(&ops->calls[i]);
+    return like;
 }
 
 bool gp_operations_make_rows(const gp_operations *ops) {
@@ -53,17 +66,13 @@ static bool leaves_range(const gp_operations *ops, int count) {
     return leaves && chooses_range(ops);
 }
 
-static gp_dtype float_for(gp_dtype dtype) {
-    return gp_dtype_holds(GP_F32, dtype) ? GP_F32 : GP_F64;
-}
-
 /* The bias that puts an operation's 0 at mid-grey, if it has signs that the result cannot hold. */
 static gp_numbers centring(const gp_operations *ops, const gp_call *call, gp_dtype result,
                            gp_dtype scale) {
     if (gp_call_weight_sum(call) != GP_SUM_ZERO || !chooses_range(ops) ||
         gp_dtype_kind(result) != 'u')
         return (gp_numbers){0};
-    return (gp_numbers){1, scale == GP_U16 ? "32768" : "128"};
+    return (gp_numbers){1, .text = scale == GP_U16 ? "32768" : "128"};
 }
 
 /* Sets the result's dtype and its factor, and what the samples must be checked for. */
@@ -116,6 +125,18 @@ static int check_empty_axes(const gp_operations *ops, const gp_desc *in, gp_erro
     return GP_OK;
 }
 
+/* Pillow's `convert` forgets alpha, and shows no background through it. */
+static int forget_alpha(gp_plan *plan, gp_error *err) {
+    gp_pick picks[GP_MAX_RANK] = {0};
+    picks[gp_desc_axis(&plan->out, 'c')] =
+        (gp_pick){gp_desc_colours(&plan->out), (int64_t[]){0, 1, 2}};
+    plan->out.meaning.alpha = false;
+    const int rc = gp_plan_pick(plan, picks, NULL, err);
+    if (gp_desc_colours(&plan->out) == 1)
+        plan->out.layout[--plan->out.rank] = '\0';
+    return rc;
+}
+
 static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err) {
     /* The option makes a picture of a TIFF's one band, or of the first three in each pixel. */
     const gp_desc *in = &plan->out;
@@ -125,9 +146,11 @@ static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err)
         return GP_FAIL(err, GP_EDATA, "--channels is for images, and this is a tensor");
     const gp_desc pixel = gp_desc_image(plan->out.dtype, 1, 1, ops->channels);
     double under[3] = {0};
-    const int rc = plan->out.meaning.alpha && !pixel.meaning.alpha
-                       ? gp_background_values(&ops->background, &pixel, under, err)
-                       : GP_OK;
+    int rc = GP_OK;
+    if (plan->out.meaning.alpha && !pixel.meaning.alpha)
+        rc = gp_operations_like(ops) != GP_LIKE_NONE
+                 ? forget_alpha(plan, err)
+                 : gp_background_values(&ops->background, &pixel, under, err);
     return rc < 0 ? rc : gp_plan_channels(plan, ops->channels, under, err);
 }
 
@@ -204,11 +227,13 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
         const gp_call *call = &ops->calls[i];
         gp_plan *plan = add_link(chain);
         const bool labels = plan->out.meaning.labels;
-        const gp_request between = {
-            .dtype = chosen && !labels ? GP_F32 : gp_call_dtype(call, plan->out.dtype, labels),
-            .background = background,
-            .exact = ops->exact,
-            .streams = true};
+        const bool widens = (chosen || ops->standardises) && !labels && !call->op->only_moves &&
+                            gp_call_like(call) == GP_LIKE_NONE;
+        const gp_request between = {.dtype = widens ? GP_F32
+                                                    : gp_call_dtype(call, plan->out.dtype, labels),
+                                    .background = background,
+                                    .exact = ops->exact,
+                                    .streams = true};
         gp_request request = i == ops->call_count - 1 ? last : between;
         if (i < ops->call_count - 1 && leaves_range(ops, i + 1))
             request.dtype = float_for(request.dtype);
@@ -216,6 +241,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
             request.bias = centring(ops, call, last.dtype,
                                     i < ops->call_count - 1 ? chain->in.dtype : last.dtype);
         request.ends_short = gp_dtype_size(last.dtype) <= 2;
+        request.two_level = chain->two_level && !ops->channels;
         if (i == 0)
             request.reduction = chain->reduction;
         if (destination->colours && destination->colours->to_linear.from) {
@@ -323,6 +349,7 @@ int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in
     *chain = (gp_chain){.in = in->desc,
                         .view = in->view,
                         .reduction = in->reduction,
+                        .two_level = in->two_level,
                         .storage = destinations->holds,
                         .colour_serial = colour_serial_of(destinations),
                         .exact = true};
@@ -342,7 +369,7 @@ int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in
 }
 
 bool gp_chain_suits(const gp_chain *chain, const gp_tensor *in, const gp_destination *destination) {
-    return chain->storage == destination->holds &&
+    return chain->storage == destination->holds && chain->two_level == in->two_level &&
            chain->colour_serial == colour_serial_of(destination) &&
            gp_desc_equal(&chain->in, &in->desc) &&
            gp_view_equal(&chain->view, &in->view, in->desc.rank) &&

@@ -17,6 +17,7 @@ typedef struct gp_operations {
     int dtype;
     const char *colour; /* "srgb" or a profile's path; or NULL */
     bool rescale, exact, labels;
+    bool standardises; /* The gain and the bias stand for --mean and --std, which give floats. */
     gp_missing_choice missing;
     gp_numbers gain, bias;
     gp_background background;
@@ -47,6 +48,7 @@ typedef struct gp_chain {
     gp_desc in, out;
     gp_view view;
     gp_reduction reduction;
+    bool two_level;
     const gp_storage *storage;
     double white; /* what an image's white becomes, before the gain; 0 for other inputs */
     int64_t colour_serial;
@@ -59,6 +61,9 @@ typedef struct gp_chain {
 
 /* Whether an operation makes rows of numbers out of its input, which is then no picture. */
 bool gp_operations_make_rows(const gp_operations *ops);
+
+/* The library that any of them imitates. It decides how pictures are read. */
+gp_like gp_operations_like(const gp_operations *ops);
 
 /* What the operations make of an input's dtype. */
 gp_dtype gp_chain_dtype(const gp_operations *ops, gp_dtype in, bool labels);

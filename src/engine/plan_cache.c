@@ -43,13 +43,15 @@ int gp_plan_cache_get(gp_plan_cache *cache, gp_device *device, const gp_operatio
                       const gp_tensor *in, const gp_destination destinations[GP_MAX_TENSORS],
                       const gp_loaded_chain **loaded, gp_error *err) {
     int at = 0;
-    while (at < cache->count && !gp_chain_suits(&cache->kept[at]->chain, in, destinations))
+    while (at < cache->count && (cache->kept[at]->ops != ops ||
+                                 !gp_chain_suits(&cache->kept[at]->chain, in, destinations)))
         at++;
     gp_loaded_chain *found = at < cache->count ? cache->kept[at] : NULL;
     if (!found) {
         trim(cache, gp_min(KEPT_BYTES, gp_memory_budget(0) / 64));
         if (!(found = calloc(1, sizeof *found)))
             return GP_FAIL_MEMORY(err);
+        found->ops = ops;
         int rc = gp_chain_plan(&found->chain, ops, in, destinations, err);
         if (rc < 0 || (rc = load(found, device, err)) < 0) {
             drop(found);

@@ -8,12 +8,14 @@
 enum { GP_KEPT_CHAINS = 32 };
 
 typedef struct gp_loaded_chain {
+    const gp_operations *ops;
     gp_chain chain;
     gp_program *programs; /* one for each node */
     int64_t table_bytes;
 } gp_loaded_chain;
 
-/* Start from a zeroed struct. Clear it before it serves other operations or another device. */
+/* Start from a zeroed struct. Clear it before it serves another device, and before any operations
+ * that it has served are changed or freed. */
 typedef struct gp_plan_cache {
     gp_loaded_chain *kept[GP_KEPT_CHAINS]; /* The last one used is the first. */
     int count;

@@ -10,10 +10,11 @@ extern const gp_format gp_format_tiff, gp_format_webp, gp_format_bmp, gp_format_
     gp_format_ibin, gp_format_heic, gp_format_avif, gp_format_jxl, gp_format_jp2, gp_format_pam,
     gp_format_exr, gp_format_dicom, gp_format_npz, gp_format_lfs;
 
-/* The first whose signature fits is taken, so camera RAW comes before TIFF. */
+/* The first whose signature fits is taken, so camera RAW comes before TIFF. A tar archive
+ * starts with a name, which can look like any signature. */
 // clang-format off
 const gp_format *const gp_formats[] = {
-    &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw,
+    &gp_format_tar, &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw,
     &gp_format_camera_raw, &gp_format_tiff, &gp_format_webp,
     &gp_format_bmp, &gp_format_gif, &gp_format_hdr, &gp_format_psd, &gp_format_tga,
     &gp_format_pnm, &gp_format_pgm, &gp_format_ppm, &gp_format_pbm, &gp_format_pfm,
@@ -118,13 +119,14 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
 
 unsigned gp_write_options_given(const gp_write_options *options) {
     return (options->quality ? GP_TAKES_QUALITY : 0) | (options->lossless ? GP_TAKES_LOSSLESS : 0) |
+           (options->progressive ? GP_TAKES_PROGRESSIVE : 0) |
            (options->compression != GP_COMPRESSION_UNSET ? GP_TAKES_COMPRESSION : 0);
 }
 
 unsigned gp_write_options_used(const gp_format *format, const gp_write_options *options) {
     if (!(format->takes & GP_TAKES_LOSSLESS))
         return format->takes;
-    return options->lossless ? GP_TAKES_LOSSLESS | GP_TAKES_COMPRESSION : GP_TAKES_QUALITY;
+    return options->lossless ? format->takes & ~GP_TAKES_QUALITY : GP_TAKES_QUALITY;
 }
 
 int gp_compression(const gp_write_options *options, int own) {

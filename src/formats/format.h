@@ -13,7 +13,12 @@
 enum { GP_COMPRESSION_UNSET = -1, GP_DEFAULT_QUALITY = 90 };
 
 /* The write options that only some formats obey. */
-enum { GP_TAKES_QUALITY = 1, GP_TAKES_LOSSLESS = 2, GP_TAKES_COMPRESSION = 4 };
+enum {
+    GP_TAKES_QUALITY = 1,
+    GP_TAKES_LOSSLESS = 2,
+    GP_TAKES_COMPRESSION = 4,
+    GP_TAKES_PROGRESSIVE = 8
+};
 
 /* A picture as a GPU's codec has coded it. */
 typedef struct gp_coded {
@@ -109,7 +114,7 @@ struct gp_format {
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
 
 extern const gp_format gp_format_jpeg, gp_format_png, gp_format_gif, gp_format_npy, gp_format_raw,
-    gp_format_csv, gp_format_camera_raw;
+    gp_format_csv, gp_format_camera_raw, gp_format_tar;
 
 #define GP_WRITABLE                                                                                \
     "jpg, png, tif, webp, gif, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, "       \

@@ -2,6 +2,7 @@ formats_sources = files(
   'animation.c', 'channels.c', 'colour_table.c', 'exif.c', 'format.c',
   'frame_writing.c', 'ifd.c', 'omissions.c', 'packer.c', 'raw.c', 'rows.c', 'source.c',
   'unsupported.c',
+  'archive/library.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
   'inflate/ahead.c', 'inflate/blocks.c', 'inflate/prefetch.c', 'inflate/samples.c', 'inflate/stream.c',
   'jpeg/coding.c', 'jpeg/jpeg.c', 'jpeg/library.c', 'jpeg/metadata.c', 'jpeg/progression.c',
@@ -40,7 +41,12 @@ codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwe
           dependency('zlib', include_type: 'system'),
           dependency('libdeflate', include_type: 'system')]
 metadata = [dependency('libexif', include_type: 'system'), dependency('expat'), dependency('libmd')]
-formats_deps = [core_dep, kernels_dep, codecs, metadata]
+
+# libarchive is loaded on first use, so the build takes only its headers.
+archive = dependency('libarchive', include_type: 'system').partial_dependency(compile_args: true)
+
+formats_deps = [core_dep, kernels_dep, codecs, metadata, archive,
+                dependency('libcjson', include_type: 'system')]
 formats_dep = declare_dependency(
   link_with: static_library('formats', formats_sources, link_with: stb,
                             dependencies: formats_deps),

@@ -76,6 +76,11 @@ static bool sniff_npz(const uint8_t *bytes, size_t size) {
            has_at(bytes, size, NAME + gp_little(bytes + NAME_LENGTH, 2) - strlen(".npy"), ".npy");
 }
 
+static bool sniff_tar(const uint8_t *bytes, size_t size) {
+    return has_at(bytes, size, 257, "ustar") &&
+           (has_at(bytes, size, 263, "00") || has_at(bytes, size, 262, "  "));
+}
+
 static bool sniff_lfs(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "version https://git-lfs.github.com/spec/");
 }
@@ -97,6 +102,9 @@ const gp_format gp_format_dicom = {
 const gp_format gp_format_npz = {
     "npz", "npz", sniff_npz,
     .refusal = ".npz archives are not supported; unzip one to get its .npy files"};
+const gp_format gp_format_tar = {"tar", "", sniff_tar,
+                                 .refusal = "a tar archive is read as a folder of inputs; end its "
+                                            "name with .tar, or give --in-format tar"};
 const gp_format gp_format_lfs = {
     "Git LFS pointer", "", sniff_lfs,
     .refusal = "this is a Git LFS pointer, not the file that it stands for; run git lfs pull"};

@@ -36,6 +36,40 @@ bool gp_output_is_direct(const char *path) {
            strncmp(path, "/proc/self/fd/", 14) == 0;
 }
 
+bool gp_output_identify(const char *path, gp_file_id *id) {
+    struct stat status = {0};
+    if (gp_output_is_direct(path)) {
+        const bool found =
+            (strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
+        *id = (gp_file_id){status.st_dev, status.st_ino, .name = found ? "" : path};
+        return !S_ISCHR(status.st_mode) || strcmp(path, "-") == 0;
+    }
+    char *folder = gp_path_follow_links(path);
+    if (!folder)
+        return false;
+    *id = (gp_file_id){.memory = strcmp(folder, path) == 0 ? NULL : strdup(folder)};
+    size_t length = strlen(folder);
+    do {
+        folder[length - (length > 0)] = '\0';
+        length = (size_t)(gp_path_name(folder) - folder);
+        folder[length] = '\0';
+    } while (stat(length ? folder : ".", &status) != 0 && length);
+    free(folder);
+    id->device = status.st_dev;
+    id->inode = status.st_ino;
+    id->name = (id->memory ? id->memory : path) + length;
+    return true;
+}
+
+bool gp_outputs_collide(const char *a, const char *b) {
+    gp_file_id ids[2] = {0};
+    const bool same = a && b && gp_output_identify(a, &ids[0]) && gp_output_identify(b, &ids[1]) &&
+                      gp_file_id_order(&ids[0], &ids[1]) == 0;
+    free(ids[0].memory);
+    free(ids[1].memory);
+    return same;
+}
+
 /* Returns a descriptor, or a failure. `old` is NULL if nothing is replaced. */
 static int open_temporary(gp_atomic_file *output, const char *path, bool is_link,
                           const struct stat *old, gp_error *err) {
@@ -96,8 +130,7 @@ int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err)
     return gp_atomic_file_close(output, rc, err);
 }
 
-/* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
-static double free_bytes(const char *path) {
+double gp_free_bytes(const char *path) {
     char *target = gp_path_follow_links(path);
     char *folder = gp_path_beside(target ? target : path, "");
     free(target);
@@ -117,7 +150,7 @@ static double free_bytes(const char *path) {
 int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
                               gp_error *err) {
     const double room =
-        bytes < LONG_OUTPUT || gp_output_is_direct(path) ? INFINITY : free_bytes(path);
+        bytes < LONG_OUTPUT || gp_output_is_direct(path) ? INFINITY : gp_free_bytes(path);
     if ((double)bytes > room)
         return GP_FAIL(err, GP_ESYSTEM, "it takes %.0f MB, but its disk has only %.0f MB free",
                        (double)bytes / 1e6, room / 1e6);

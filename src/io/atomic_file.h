@@ -3,6 +3,7 @@
 #define GP_IO_ATOMIC_FILE_H
 
 #include "kernels/base/error.h"
+#include "src/core/path.h"
 #include "src/io/temporary.h"
 
 #include <stdint.h>
@@ -27,11 +28,22 @@ typedef struct gp_atomic_file {
 /* True for "-", devices and FIFOs, which are written to rather than replaced. */
 bool gp_output_is_direct(const char *path);
 
+/* An output need not exist, so it is the deepest folder that does, and the rest of its path. False
+ * for what any number of outputs may share, such as /dev/null, and if out of memory. */
+bool gp_output_identify(const char *path, gp_file_id *id);
+
+/* Whether two outputs, either of which may be NULL, would be one file. */
+bool gp_outputs_collide(const char *a, const char *b);
+
 /* Unless `path` is direct, opens a temporary file beside it, making its folders. Fails if a file
  * that is there is read-only, or if the new one cannot have its owner. */
 int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err);
 
-/* The same for an output of about this size. Fails at once if its disk has no room for that. */
+/* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
+double gp_free_bytes(const char *path);
+
+/* As gp_atomic_file_open, for an output of about this size. Fails at once if its disk has no room
+ * for that. */
 int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
                               gp_error *err);
 

@@ -13,7 +13,8 @@ bool gp_encoder_takes(const gp_tensor *image, const gp_format *format,
     const gp_desc *desc = &image->desc;
     const int64_t side = gp_max(gp_desc_length(desc, 'w'), gp_desc_length(desc, 'h'));
     if (format == &gp_format_jpeg)
-        return desc->meaning.model == GP_MODEL_RGB && side <= GP_JPEG_MAX_SIDE;
+        return desc->meaning.model == GP_MODEL_RGB && !options->progressive &&
+               side <= GP_JPEG_MAX_SIDE;
     return format == &gp_format_png && !format->needs_whole(image, options) &&
            gp_compression(options, GP_OWN_LEVEL) == GP_OWN_LEVEL && side <= GP_PNG_MAX_SIDE &&
            gp_desc_bytes(desc) <= GP_PNG_MAX_PIXEL_BYTES;

@@ -67,6 +67,24 @@ int gp_file_open(gp_file *file, const char *path, gp_error *err) {
     return GP_OK;
 }
 
+int gp_file_open_part(gp_file *file, const char *path, gp_file_part part, gp_error *err) {
+    const gp_container *container = part.container;
+    if (!container)
+        return gp_file_open(file, path, err);
+    gp_file_close(file);
+    const int fd = container->scratch ? dup(fileno(container->scratch))
+                                      : open(container->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return GP_FAIL_SYSTEM(err);
+    *file = (gp_file){.size = gp_length(part.bytes),
+                      .open = true,
+                      .seekable = true,
+                      .stamp = container->stamp,
+                      .fd = fd,
+                      .origin = part.bytes.begin};
+    return GP_OK;
+}
+
 typedef struct shared_read {
     int fd;
     int64_t offset;
@@ -97,7 +115,8 @@ static int64_t read_on_threads(const gp_file *file, int64_t offset, char *out, i
 static int64_t read_fully(gp_file *file, int64_t offset, char *out, int64_t bytes, gp_error *err) {
     int64_t done = read_on_threads(file, offset, out, bytes);
     while (done < bytes && (file->size < 0 || offset + done < file->size)) {
-        const size_t left = (size_t)(bytes - done);
+        const size_t left =
+            (size_t)((file->size < 0 ? bytes : gp_min(bytes, file->size - offset)) - done);
         const ssize_t count = file->seekable
                                   ? pread(file->fd, out + done, left, file->origin + offset + done)
                                   : read(file->fd, out + done, left);
@@ -153,6 +172,8 @@ int gp_file_load(gp_file *file, bool lazily, gp_error *err) {
     if (rc < 0 || (int64_t)file->loaded == file->size ||
         (file->seekable && file->origin == 0 && map_whole(file, lazily)))
         return rc;
+    if (file->seekable)
+        return gp_file_load_head(file, (size_t)file->size, err);
     while (rc == GP_OK && (file->size < 0 || (int64_t)file->loaded < file->size))
         rc = gp_file_load_head(file, file->loaded + file->loaded / 2 + PIPE_BYTES, err);
     return rc;
@@ -222,19 +243,22 @@ FILE *gp_scratch_open(void) {
     return fd < 0 ? NULL : fdopen(fd, "w+b");
 }
 
+int gp_file_copy(gp_file *file, FILE *to, gp_error *err) {
+    char chunk[CHUNK];
+    int64_t count = CHUNK;
+    for (int64_t offset = 0; count == CHUNK && !ferror(to); offset += count) {
+        if ((count = gp_file_read(file, offset, chunk, CHUNK, err)) > 0)
+            fwrite(chunk, 1, (size_t)count, to);
+    }
+    return count < 0 ? (int)count : GP_OK;
+}
+
 int gp_file_spool(gp_file *file, gp_error *err) {
     if (file->size >= 0)
         return GP_OK;
     FILE *copy = gp_scratch_open();
-    bool failed = !copy;
-    char chunk[CHUNK];
-    int64_t count = CHUNK;
-    for (int64_t offset = 0; !failed && count == CHUNK; offset += count) {
-        count = gp_file_read(file, offset, chunk, CHUNK, err);
-        failed = count > 0 && fwrite(chunk, 1, (size_t)count, copy) != (size_t)count;
-    }
-    int rc = count < 0 ? (int)count : GP_OK;
-    if (failed || fflush(copy) != 0 || dup2(fileno(copy), file->fd) < 0)
+    int rc = copy ? gp_file_copy(file, copy, err) : GP_OK;
+    if (!copy || ferror(copy) || fflush(copy) != 0 || dup2(fileno(copy), file->fd) < 0)
         rc = GP_FAIL(err, GP_ESYSTEM, "cannot keep a copy in %s to count its rows: %s",
                      gp_scratch_folder(), strerror(errno));
     if (copy)

@@ -3,6 +3,7 @@
 #define GP_IO_FILE_H
 
 #include "kernels/base/error.h"
+#include "kernels/base/size.h"
 #include "src/io/mapping.h"
 
 #include <stdbool.h>
@@ -22,6 +23,20 @@ typedef struct gp_stamp {
 /* Fails unless the file at this path still has the stamp. */
 int gp_stamp_check(const gp_stamp *stamp, const char *path, gp_error *err);
 
+/* A file that holds others: an archive as it lies on the disk, or a scratch file of copies. */
+typedef struct gp_container {
+    struct gp_container *next;
+    FILE *scratch; /* NULL for an archive */
+    gp_stamp stamp;
+    char path[];
+} gp_container;
+
+/* What is meant, where a path alone does not say. A zeroed struct means the whole file. */
+typedef struct gp_file_part {
+    const gp_container *container; /* If this is set, the path is only a label for these bytes. */
+    gp_range bytes;
+} gp_file_part;
+
 /* Start from a zeroed struct. */
 typedef struct gp_file {
     void *bytes; /* from the start, as far as they have been loaded */
@@ -31,12 +46,15 @@ typedef struct gp_file {
     gp_mapping *mapping; /* of the bytes, or NULL */
     gp_stamp stamp;      /* when it was opened */
     int fd;
-    int64_t origin;   /* standard input may be part of the way through a file */
+    int64_t origin;   /* A member, or standard input, may start part of the way through a file. */
     int64_t position; /* of a pipe */
 } gp_file;
 
 /* Closes what it held before. `path` may be "-". */
 int gp_file_open(gp_file *file, const char *path, gp_error *err);
+
+/* The same, unless the part lies in a container. */
+int gp_file_open_part(gp_file *file, const char *path, gp_file_part part, gp_error *err);
 
 /* Loads this many bytes, or as many as there are. */
 int gp_file_load_head(gp_file *file, size_t bytes, gp_error *err);
@@ -52,6 +70,9 @@ int gp_file_load_text(gp_file *file, gp_error *err);
 
 /* Lets go of the loaded bytes of a seekable file. */
 void gp_file_unload(gp_file *file);
+
+/* Writes all its bytes to the stream, whose own failure is the caller's to notice. */
+int gp_file_copy(gp_file *file, FILE *to, gp_error *err);
 
 /* Makes a pipe seekable, and its size known, by copying it to a temporary file. */
 int gp_file_spool(gp_file *file, gp_error *err);

@@ -29,9 +29,9 @@ void gp_reader_close(gp_reader *input) {
     *input = (gp_reader){.samples = input->samples, .blobs = input->blobs};
 }
 
-int gp_reader_peek(gp_reader *input, const char *path, gp_error *err) {
+int gp_reader_peek(gp_reader *input, const char *path, gp_file_part part, gp_error *err) {
     gp_reader_close(input);
-    const int rc = gp_file_open(&input->file, path, err);
+    const int rc = gp_file_open_part(&input->file, path, part, err);
     return rc < 0 ? rc : gp_file_load_head(&input->file, GP_SNIFF_BYTES, err);
 }
 
@@ -50,6 +50,9 @@ static int load_companion(void *opaque, const char *name, const uint8_t **bytes,
                           gp_error *err) {
     const loader *from = opaque;
     gp_reader *input = from->input;
+    if (from->hint.part.container)
+        return GP_FAIL(err, GP_EDATA,
+                       "a header in an archive or a pipe cannot name a data file; use .mha");
     if (!(input->companion_path = gp_path_beside(from->path, name)))
         return GP_FAIL_MEMORY(err);
     /* A header must not make us wait on a pipe, or read a device without end. */
@@ -160,7 +163,7 @@ int gp_reader_next_member(gp_reader *input, gp_error *err) {
 }
 
 int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err) {
-    const int rc = gp_reader_peek(input, path, err);
+    const int rc = gp_reader_peek(input, path, hint.part, err);
     return rc < 0 ? rc : gp_reader_decode(input, path, hint, err);
 }
 

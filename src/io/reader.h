@@ -47,6 +47,7 @@ typedef struct gp_reader_options {
     gp_reducer reducer;
     bool wants_omissions, wants_members;
     gp_picture_options picture;
+    gp_file_part part;
 } gp_reader_options;
 
 /* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
@@ -57,7 +58,7 @@ char *gp_split_raw_argument(const char *argument, gp_desc *raw);
 int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);
 
 /* The two halves of that: the file's first bytes, and then its tensor. */
-int gp_reader_peek(gp_reader *input, const char *path, gp_error *err);
+int gp_reader_peek(gp_reader *input, const char *path, gp_file_part part, gp_error *err);
 int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);
 
 /* After GP_READ_HEADER: fails if the format can tell, without decoding, that the rest is damaged.

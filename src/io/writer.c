@@ -3,7 +3,7 @@
 #include "src/formats/raw.h"
 
 static int open_files(gp_writer *writer, gp_error *err) {
-    int rc = gp_atomic_file_open(&writer->output, writer->path, err);
+    int rc = writer->output.file ? GP_OK : gp_atomic_file_open(&writer->output, writer->path, err);
     if (rc < 0 || !writer->companion_path)
         return rc;
     rc = gp_atomic_file_open(&writer->companion, writer->companion_path, err);
@@ -21,11 +21,13 @@ static int flush_files(gp_writer *writer, int status, gp_error *err) {
 
 static int put_plain(gp_writer *writer, const void *samples, gp_range range, gp_error *err) {
     const gp_desc *desc = &writer->tensor.desc;
-    int rc = GP_OK;
-    if (!writer->output.file &&
-        ((rc = gp_atomic_file_open_sized(&writer->output, writer->path,
-                                         gp_plain_bytes(writer->format, desc), err)) < 0 ||
-         (rc = writer->format->write_header(writer->format, writer->output.file, desc, err)) < 0))
+    int rc = writer->output.file
+                 ? GP_OK
+                 : gp_atomic_file_open_sized(&writer->output, writer->path,
+                                             gp_plain_bytes(writer->format, desc), err);
+    if (rc == GP_OK && range.begin == 0)
+        rc = writer->format->write_header(writer->format, writer->output.file, desc, err);
+    if (rc < 0)
         return rc;
     gp_plain_write(writer->format, writer->output.file, desc, samples, range);
     return gp_atomic_file_flush(&writer->output, GP_OK, err);

@@ -19,7 +19,8 @@ typedef struct gp_writer {
     gp_replacing replacing;
     gp_encoder *encoder; /* of the GPU that has the samples, or NULL */
 
-    gp_atomic_file output, companion;
+    gp_atomic_file output,
+        companion; /* The caller may give the first a stream in place of a file. */
     gp_rows *rows;
     gp_frame_writer *frames;
     gp_buffer collected;

@@ -17,6 +17,7 @@ import camera_case
 import chart
 import command_cases
 import convolve_cases
+import dataset_cases
 import deformation_cases
 import folder_cases
 import numpy as np
@@ -189,6 +190,7 @@ def main() -> int:
         **photograph_cases.CASES,
         **png_cases.CASES,
         **({camera_case.NAME: camera_case.run} if on_gpu else {}),
+        **(dataset_cases.CASES if on_gpu else {}),
     }
     outcomes = {name: run(options) for name, run in whole.items() if wanted(name)}
     all_met = all(met for _, met in outcomes.values())

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-OPERATIONS = ["resize", "convolve", "warp", "encode", "residual"]
-SUBCOMMANDS = [*OPERATIONS, "compare", "info", "devices"]
+OPERATIONS = ["convert", "resize", "convolve", "warp", "encode", "residual"]
+SUBCOMMANDS = [*OPERATIONS, "batch", "compare", "info", "devices"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -28,7 +28,7 @@ def test_gnu_conventions(run, sample):
         ("device", "did you mean devices?"),
         ("resize --sizee 4x4", "did you mean --size?"),
         ("resize -size 4x4", "did you mean --size?"),
-        ("resize --filter lanczos", "did you mean lanczos3?"),
+        ("resize --filter lanczos4", "did you mean lanczos3?"),
         ("resize --scale 2 --then blur", "unknown operation 'blur'"),
         ("resize --size", "needs a value"),
         ("resize --no-enlarge=yes", "takes no value"),

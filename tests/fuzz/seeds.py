@@ -4,6 +4,7 @@ import gzip
 import io
 import struct
 import sys
+import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -38,6 +39,9 @@ GRID = """(Transform "BSplineTransform")\n(GridSize 2 3)\n(GridIndex 0 1)\n(Grid
 (GridOrigin -1 -5)\n(GridDirection 1 0 0 1)\n(BSplineTransformSplineOrder 1)
 (TransformParameters 1 2 3 4 5 6 7 8 9 0 1 2)"""
 COMMANDS = [
+    "convert --crop 3x2+1+0 --pad 9 --rotate 90 --flip y",
+    "resize --like torchvision --size 5 --crop 7 --filter hamming",
+    "resize --scale 50% --like pillow",
     "warp --lens 9,9,3,2,-0.1,0.1,0,0,0.01 --antialias --filter lanczos3 --field-out f.npy",
     "warp --zoom 0.01,0.5 --border mirror",
     "warp --flow f --map m --no-antialias",
@@ -255,6 +259,16 @@ def annotated(jpeg: bytes) -> bytes:
     return jpeg[:2] + b"".join(packed) + jpeg[2:]
 
 
+def archive() -> bytes:
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w") as tar:
+        member, link = tarfile.TarInfo("a/../\u00e9.png"), tarfile.TarInfo("b.png")
+        member.size, link.type, link.linkname = 3, tarfile.LNKTYPE, "\u00e9.png"
+        tar.addfile(member, io.BytesIO(b"abc"))
+        tar.addfile(link)
+    return file.getvalue()[:4096]
+
+
 def seeds() -> dict[str, list[bytes]]:
     itk: Any = sitk
     volume = [itk.GetImageFromArray(PIXELS[:2, :3])]
@@ -341,6 +355,12 @@ def seeds() -> dict[str, list[bytes]]:
             *by_itk(itk.WriteTransform, [itk.CompositeTransform(motions[::2])], ["a.tfm"]),
         ],
         "names": [b"a.jpg\r\n\nb c.png\n", b"a\0b\0", "a.jpg\r\n\U0001f600".encode("utf-16")],
+        "script": [
+            b'resize \'a b.jpg\' -o "c\\"" # d\r\n["convert", 1.5]\n',
+            "a\\ b\n".encode("utf-16"),
+        ],
+        "template": [b"out/{dir}/{stem}-s.{ext}\na/b.nii.gz", b"{dir}/../{name}\nb.png"],
+        "tar": [archive(), gzip.compress(archive())],
         "cgroup": [
             b"0::/a/b\n30 20 0:1 / /my\\040groups rw shared:2 - cgroup2 none rw\n",
             b"3:cpu,memory:/a/b\n31 20 0:4 /a /cg rw - cgroup cgroup rw,cpu,memory\n",

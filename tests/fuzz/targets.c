@@ -16,6 +16,8 @@ static const fuzz_target targets[] = {
     {"names", fuzz_names, NULL},     {"arguments", fuzz_arguments, NULL},
     {"cgroup", fuzz_cgroup, NULL},   {"carry", fuzz_carry, NULL},
     {"inflate", fuzz_inflate, NULL}, {"scanlines", fuzz_scanlines, NULL},
+    {"script", fuzz_script, NULL},   {"template", fuzz_template, NULL},
+    {"tar", fuzz_tar, NULL},
 };
 
 const fuzz_target *fuzz_choose(const char *text) {

@@ -109,8 +109,9 @@ void fuzz_arguments(const fuzz_target *target, const uint8_t *bytes, size_t size
             continue;
         void *params = memcpy(malloc((*op)->params_size), (*op)->defaults, (*op)->params_size);
         gp_job job = {.ops = {{{*op, params}}, 1, .dtype = GP_DTYPE_UNSET}};
-        gp_args args = {.next = words + 1,
-                        .sets = {{(*op)->options, params}, {gp_run_options, &job}}};
+        gp_args args = {
+            .next = words + 1,
+            .sets = {{(*op)->options, .values = params}, {gp_run_options, .values = &job}}};
         gp_error err;
         if (gp_args_parse(&args, &err) == GP_ARGS_END &&
             (*op)->check(params, job.ops.exact, &err) == GP_OK)

@@ -439,6 +439,9 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_RESAMPLE:
         resample(step, in, out);
         return EXACT;
+    case GP_STEP_BYTE_RESAMPLE:
+        define_byte_resample(step, in, out);
+        return EXACT;
     case GP_STEP_CONVOLVE:
         convolve(step, in, out, NULL);
         return EXACT;

@@ -85,7 +85,7 @@ static gp_option_set add_call(gp_job *job, const char *name) {
     void *params =
         memcpy(filled((int64_t)(*op)->params_size, 0), (*op)->defaults, (*op)->params_size);
     job->ops.calls[job->ops.call_count++] = (gp_call){*op, params};
-    return (gp_option_set){(*op)->options, params};
+    return (gp_option_set){(*op)->options, .values = params};
 }
 
 void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_reader *reader) {
@@ -93,7 +93,8 @@ void parse_command(gp_job *job, const char *op, char *arguments, gp_operand_read
     char *words[MAX_WORDS] = {strtok(arguments, " ")};
     for (int i = 0; words[i] && i + 2 < MAX_WORDS; i++)
         words[i + 1] = strtok(NULL, " ");
-    gp_args args = {.next = words, .sets = {[1] = {job_options, job}}, .chains = true, .then = op};
+    gp_args args = {
+        .next = words, .sets = {[1] = {job_options, .values = job}}, .chains = true, .then = op};
     for (int rc = GP_ARGS_THEN; rc == GP_ARGS_THEN; must(rc = gp_args_parse(&args, &error)))
         args.sets[0] = add_call(job, args.then);
     job->inputs = args.operands;

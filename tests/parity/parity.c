@@ -25,8 +25,8 @@ enum {
 static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
-    resize_case,   convolve_case, large_kernel_case, warp_case, encode_case,
-    residual_case, channels_case, colour_case,       mix_case,  deformation_case};
+    resize_case,   convolve_case, large_kernel_case, warp_case,        encode_case, residual_case,
+    channels_case, colour_case,   mix_case,          deformation_case, pillow_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT

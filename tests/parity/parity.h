@@ -52,6 +52,7 @@ void add_missing(random_state *random, parity_case *c);
 void add_conversion(random_state *random, parity_case *c);
 
 void resize_case(random_state *random, parity_case *c);
+void pillow_case(random_state *random, parity_case *c);
 void convolve_case(random_state *random, parity_case *c);
 void large_kernel_case(random_state *random, parity_case *c);
 void channels_case(random_state *random, parity_case *c);
@@ -87,6 +88,7 @@ double run_definition(const gp_step *step, const step_data *data);
 
 #define EXACT (-1.0)
 
+void define_byte_resample(const gp_step *step, const uint8_t *in, uint8_t *out);
 void define_colour(const gp_step *step, const void *in, void *out);
 void define_wide(const gp_step *step, const step_data *data);
 void define_pixels(const gp_step *step, const void *in, void *out);

@@ -19,6 +19,22 @@ typedef struct gp_row_batch {
     bool finite;    /* the samples come from integers, so a weight of zero needs no test */
 } gp_row_batch;
 
+/* Rows of bytes to filter along x, for GP_STEP_BYTE_RESAMPLE. */
+typedef struct gp_byte_rows {
+    int count, channels;             /* `count` is at most gp_dsp.lanes */
+    const uint8_t *in[GP_MAX_LANES]; /* from the first pixel that the outputs need */
+    uint8_t *out[GP_MAX_LANES];
+    int32_t *scratch; /* lanes * (an input row + an output row + 8 * GP_MAX_LANES), aligned */
+} gp_byte_rows;
+
+/* One output's window of rows of bytes. */
+typedef struct gp_byte_window {
+    const uint8_t *in;
+    int64_t pitch, taps;
+    const int32_t *weights;
+    int alpha; /* the channels of a pixel that is to be premultiplied, or 0 */
+} gp_byte_window;
+
 /* The terms of one sum, in order. No weight is zero. */
 typedef struct gp_terms {
     int count;
@@ -169,6 +185,9 @@ typedef struct gp_dsp {
     void (*convert_channels)(gp_dtype dtype, const gp_channel_conversion *plan, void *out,
                              const void *in, int64_t pixels);
     void (*convert_colour)(const gp_step *step, void *out, const void *in, int64_t pixels);
+
+    void (*filter_bytes_across)(const gp_axis *axis, gp_range outputs, const gp_byte_rows *rows);
+    void (*filter_bytes_down)(uint8_t *out, const gp_byte_window *window, int64_t count);
 
     /* out[i] is the sum of weights[t] * in[offsets[t] + i]. All rows have room as above. */
     void (*sum_rows)(float *out, const float *in, const gp_terms *terms, int64_t count);

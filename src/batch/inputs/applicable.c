@@ -21,7 +21,8 @@ static int add_format(effects *e, const gp_format *format, const gp_job *job, gp
 }
 
 static bool uses_background(const gp_job *job) {
-    bool used = job->ops.channels == 1 || job->ops.channels == 3;
+    bool used = (job->ops.channels == 1 || job->ops.channels == 3) &&
+                gp_operations_like(&job->ops) == GP_LIKE_NONE;
     for (const gp_call *call = job->ops.calls; call < job->ops.calls + job->ops.call_count; call++)
         used |= call->op->pads && call->op->pads(call->params);
     return used;
@@ -32,6 +33,9 @@ static int check_effects(const effects *e, const gp_job *job, gp_error *err) {
     if (unused & GP_TAKES_QUALITY)
         return GP_FAIL(err, GP_EUSAGE, "--quality is for JPEG and lossy WebP, and not for %s%s",
                        job->write_options.lossless ? "lossless " : "", e->example->name);
+    if (unused & GP_TAKES_PROGRESSIVE)
+        return GP_FAIL(err, GP_EUSAGE, "--progressive is for JPEG, and not for %s",
+                       e->example->name);
     /* An uncompressed format does just what a level of 0 asks. */
     if (unused & GP_TAKES_COMPRESSION && (job->write_options.compression || e->used))
         return GP_FAIL(err, GP_EUSAGE,

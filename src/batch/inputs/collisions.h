@@ -6,13 +6,10 @@
 
 /* GP_EUSAGE if two outputs would be one file, the report would replace an input, or an output would
  * replace an input without --in-place, or any but its own with it. Marks the items that it does
- * replace. */
-int gp_check_collisions(gp_listing *listing, const gp_job *job, gp_error *err);
+ * replace. It takes the first of a job's listings, and checks them all. */
+int gp_check_collisions(gp_listing *listing, gp_error *err);
 
-/* The same for a file that an option names. */
-int gp_check_operand(const char *path, const gp_listing *listing, const gp_job *job, gp_error *err);
-
-/* Whether two outputs, either of which may be NULL, would be one file. */
-bool gp_outputs_collide(const char *a, const char *b);
+/* The same for a file that an option names. It first waits for any earlier job that writes it. */
+int gp_check_operand(const char *path, const gp_listing *listing, gp_error *err);
 
 #endif

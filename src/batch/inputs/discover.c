@@ -1,10 +1,13 @@
 #include "src/batch/inputs/discover.h"
 
+#include "src/batch/inputs/template.h"
 #include "src/io/reader.h"
+#include "src/io/tar_reader.h"
 #include "src/io/temporary.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -14,7 +17,8 @@
 typedef struct discovery {
     gp_listing *listing;
     const gp_job *job;
-    gp_desc raw; /* of the current argument */
+    gp_desc raw;                 /* of the current argument */
+    const gp_tar_member *member; /* that is being added, or NULL */
     gp_error *err;
 } discovery;
 
@@ -24,7 +28,9 @@ typedef struct ancestor {
     const struct ancestor *parent;
 } ancestor;
 
-static const gp_format *sniff_file(const char *path) {
+static const gp_format *sniff_file(const discovery *g, const char *path) {
+    if (g->member)
+        return gp_format_by_content(g->member->head, g->member->head_size);
     uint8_t bytes[GP_SNIFF_BYTES];
     FILE *file = fopen(path, "rbe");
     if (!file)
@@ -35,13 +41,13 @@ static const gp_format *sniff_file(const char *path) {
 }
 
 /* A file's name speaks first, so that an output in a folder keeps a name that fits it. */
-static const gp_format *guess_format(const gp_item *item, mode_t type) {
+static const gp_format *guess_format(const discovery *g, const gp_item *item, mode_t type) {
     if (item->raw)
         return &gp_format_raw;
     const gp_format *named =
         item->in_format ? item->in_format : gp_format_by_name_or_table(item->input);
     return named && named != &gp_format_raw ? named
-           : type == S_IFREG                ? sniff_file(item->input)
+           : type == S_IFREG                ? sniff_file(g, item->input)
                                             : NULL;
 }
 
@@ -64,14 +70,14 @@ static gp_item *add_item(discovery *g, char *input, size_t root, mode_t type) {
     gp_item *item = &listing->items[listing->count++];
     *item = (gp_item){.input = input,
                       .relative = input + root,
-                      .in_format = g->job->in_format,
+                      .in_format = g->job->in_format == &gp_format_tar ? NULL : g->job->in_format,
                       .special = (type && type != S_IFREG) || strcmp(input, "-") == 0};
     if (g->raw.rank) {
         if (!(item->raw = malloc(sizeof *item->raw)))
             return NULL;
         *item->raw = g->raw;
     }
-    item->guess = guess_format(item, type);
+    item->guess = guess_format(g, item, type);
     return item;
 }
 
@@ -83,13 +89,15 @@ static int settle(discovery *g, gp_item *item, const char *why_ignore) {
     return GP_OK;
 }
 
-static const char *why_ignore(const gp_item *item, mode_t type) {
+static const char *why_ignore(const discovery *g, const gp_item *item, mode_t type) {
     if (type == S_IFDIR)
         return "a folder; -r descends into it";
     if (item->special)
         return "not a regular file";
-    if (strncmp(gp_path_name(item->input), "._", 2) == 0 && !sniff_file(item->input))
+    if (strncmp(gp_path_name(item->input), "._", 2) == 0 && !sniff_file(g, item->input))
         return "macOS's notes on another file";
+    if (item->guess == &gp_format_tar || gp_path_is_tar(item->input))
+        return "an archive; name it as an input";
     if (!item->guess && gp_format_by_name_or_table(item->input) == &gp_format_csv)
         return "text; name it as an input, or give --in-format csv";
     return item->guess ? NULL : "not an image or a tensor, by name or by content";
@@ -99,18 +107,27 @@ static const char *why_ignore(const gp_item *item, mode_t type) {
 static int add_found(discovery *g, char *path, size_t root, mode_t type) {
     gp_item *item = add_item(g, path, root, type);
     if (item && item->guess == &gp_format_csv && !item->in_format)
-        item->guess = type == S_IFREG ? sniff_file(item->input) : NULL;
-    return settle(g, item, item ? why_ignore(item, type) : NULL);
+        item->guess = type == S_IFREG ? sniff_file(g, item->input) : NULL;
+    return settle(g, item, item ? why_ignore(g, item, type) : NULL);
+}
+
+static bool is_output_of(const gp_job *job, const char *path, mode_t type) {
+    if (gp_job_collects(job) ? strcmp(gp_path_name(path), gp_path_name(job->output)) != 0
+                             : type != S_IFDIR || !job->output)
+        return false;
+    char *folder = gp_output_is_template(job->output) ? gp_template_folder(job->output) : NULL;
+    const bool same = gp_path_same(path, folder ? folder : job->output);
+    free(folder);
+    return same;
 }
 
 /* What runs like this one write is never read back, nor even counted: shards see different parts.
  */
 static bool is_ours(const discovery *g, const char *path, mode_t type) {
-    const char *name = gp_path_name(path);
-    const bool like_output =
-        g->job->stack ? strcmp(name, gp_path_name(g->job->output)) == 0 : type == S_IFDIR;
-    return gp_temporary_is_name(name) ||
-           (like_output && g->job->output && gp_path_same(path, g->job->output));
+    bool ours = gp_temporary_is_name(gp_path_name(path));
+    for (const gp_job *job = g->job; job && !ours; job = job->also)
+        ours = is_output_of(job, path, type);
+    return ours;
 }
 
 static bool is_among(const ancestor *folders, const struct stat *status) {
@@ -161,23 +178,110 @@ static int add_folder(discovery *g, const char *path, size_t root, const ancesto
 }
 // NOLINTEND(misc-no-recursion)
 
-static int compare_inputs(const void *a, const void *b) {
-    return strcmp(((const gp_item *)a)->input, ((const gp_item *)b)->input);
-}
-
 static int add_tree(discovery *g, const char *path, bool keeps_path) {
     const size_t first = g->listing->count;
     const int rc =
         add_folder(g, path, keeps_path ? 0 : strlen(path) + (*gp_path_name(path) != '\0'), NULL);
     if (g->listing->count > first)
-        qsort(g->listing->items + first, g->listing->count - first, sizeof(gp_item),
-              compare_inputs);
+        qsort(g->listing->items + first, g->listing->count - first, sizeof(gp_item), gp_item_order);
+    for (size_t i = first; i < g->listing->count; i++)
+        g->listing->items[i].below_input = !keeps_path;
     g->listing->several = true;
     return rc;
 }
 
+typedef struct archive {
+    discovery *g;
+    const char *path;
+    void *members; /* a tree of gp_file_id, whose names and indices are those of their items */
+} archive;
+
+static char *member_label(const archive *a, const char *name) {
+    char *below = gp_path_confine(name);
+    char *label = below ? gp_path_join(a->path, below) : NULL;
+    free(below);
+    return label;
+}
+
+static gp_item *find_member(const archive *a, const char *label) {
+    gp_file_id *const *found = label ? (gp_file_id *const *)tfind(&(gp_file_id){.name = label},
+                                                                  &a->members, gp_file_id_order)
+                                     : NULL;
+    return found ? &a->g->listing->items[(*found)->index] : NULL;
+}
+
+/* As in unpacking, a later member of the same name replaces an earlier one. */
+static int note_member(archive *a, gp_error *err) {
+    const gp_listing *listing = a->g->listing;
+    gp_file_id *id = malloc(sizeof *id);
+    if (id)
+        *id = (gp_file_id){.name = listing->items[listing->count - 1].input,
+                           .index = listing->count - 1};
+    gp_file_id *const *entry =
+        id ? (gp_file_id *const *)tsearch(id, &a->members, gp_file_id_order) : NULL;
+    if (entry && *entry == id)
+        return GP_OK;
+    free(id);
+    if (!entry)
+        return GP_FAIL_MEMORY(err);
+    gp_item *old = &listing->items[(*entry)->index];
+    (*entry)->index = listing->count - 1;
+    old->special = true;
+    return settle(a->g, old, "replaced by a later member of the same name");
+}
+
+static int add_member(void *context, const gp_tar_member *member, gp_error *err) {
+    archive *a = context;
+    discovery *g = a->g;
+    char *target = member->link ? member_label(a, member->link) : NULL;
+    const gp_item *original = find_member(a, target);
+    const gp_file_part part = original ? original->part : member->part;
+    const gp_format *guess = original ? original->guess : NULL;
+    free(target);
+    g->member = member;
+    const int rc = add_found(g, member_label(a, member->name), strlen(a->path) + 1,
+                             part.container ? S_IFREG : S_IFLNK);
+    g->member = NULL;
+    if (rc < 0)
+        return rc;
+    gp_item *item = &g->listing->items[g->listing->count - 1];
+    item->part = part;
+    item->below_input = true;
+    if (guess && !item->guess && !gp_path_extension(item->input)) {
+        item->guess = guess;
+        settle(g, item, NULL);
+    }
+    return note_member(a, err);
+}
+
+static int add_archive(discovery *g, const char *path) {
+    archive a = {g, .path = path};
+    const int rc = gp_tar_list(path, &g->listing->containers, add_member, &a, g->err);
+    tdestroy(a.members, free);
+    g->listing->several = true;
+    if (rc < 0)
+        gp_error_prefix(g->err, "%s", gp_path_input_label(path));
+    return rc;
+}
+
+static bool is_archive(const discovery *g, const char *path, mode_t type) {
+    return type != S_IFDIR && (g->job->in_format == &gp_format_tar || gp_path_is_tar(path));
+}
+
 static size_t folder_length(const char *path) {
     return (size_t)(gp_path_name(path) - path);
+}
+
+/* Several outputs may each read a file, which a pipe would not allow. */
+static int add_named(discovery *g, char *path, mode_t type) {
+    gp_item *item = add_item(g, path, folder_length(path), type);
+    int rc = settle(g, item, NULL);
+    if (rc == GP_OK && item->special && g->job->also) {
+        if ((rc = gp_keep_copy(item->input, &g->listing->containers, &item->part, g->err)) < 0)
+            gp_error_prefix(g->err, "%s", gp_path_input_label(item->input));
+        item->special = false;
+    }
+    return rc;
 }
 
 static int add_argument(discovery *g, const char *argument) {
@@ -185,10 +289,11 @@ static int add_argument(discovery *g, const char *argument) {
     char *path = gp_split_raw_argument(argument, &g->raw);
     if (!path)
         return GP_FAIL_MEMORY(g->err);
+    gp_file_order_await(g->listing->order, path, GP_READS);
     const mode_t type = gp_path_type(path);
-    if (type != S_IFDIR)
-        return settle(g, add_item(g, path, folder_length(path), type), NULL);
-    const int rc = add_tree(g, path, false);
+    if (type != S_IFDIR && !is_archive(g, path, type))
+        return add_named(g, path, type);
+    const int rc = type == S_IFDIR ? add_tree(g, path, false) : add_archive(g, path);
     free(path);
     return rc;
 }
@@ -205,6 +310,8 @@ static int add_listed(void *context, char *name) {
         return add_tree(g, path, *path != '/');
     if (gp_temporary_is_name(gp_path_name(path)))
         return GP_OK;
+    if (type && is_archive(g, path, type))
+        return add_archive(g, path);
     const size_t root = *path == '/' ? folder_length(path) : 0;
     if (!type || (g->job->stack && type != S_IFDIR))
         return settle(g, add_item(g, strdup(path), root, type), NULL);
@@ -221,6 +328,7 @@ static int check_letter(void *context, char *name) {
 }
 
 static int read_list(discovery *g, const char *path) {
+    gp_file_order_await_all(g->listing->order);
     gp_file file = {0};
     int rc = gp_file_open(&file, path, g->err);
     g->raw = g->job->raw;
@@ -248,4 +356,20 @@ int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     for (int i = 0; i < job->input_count && rc == GP_OK; i++)
         rc = add_argument(&g, job->inputs[i]);
     return rc == GP_OK && job->files_from ? read_list(&g, job->files_from) : rc;
+}
+
+int gp_copy_inputs(gp_listing *listing, const gp_listing *from, gp_error *err) {
+    listing->several = from->several;
+    if (!(listing->items = calloc(from->count + 1, sizeof *listing->items)))
+        return GP_FAIL_MEMORY(err);
+    for (const gp_item *own = from->items; own < from->items + from->count; own++) {
+        gp_item *item = &listing->items[listing->count++];
+        *item = *own;
+        item->raw = own->raw ? malloc(sizeof *item->raw) : NULL;
+        if (!(item->input = strdup(own->input)) || (own->raw && !item->raw))
+            return GP_FAIL_MEMORY(err);
+        if (own->raw)
+            *item->raw = *own->raw;
+    }
+    return GP_OK;
 }

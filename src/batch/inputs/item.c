@@ -1,6 +1,12 @@
 #include "src/batch/inputs/item.h"
 
+#include "src/io/tar_reader.h"
+
 #include <stdlib.h>
+
+int gp_item_order(const void *a, const void *b) {
+    return strcmp(((const gp_item *)a)->input, ((const gp_item *)b)->input);
+}
 
 /* The input's format, or PNG where that cannot be written, or is GIF with its few colours. A vector
  * file becomes the one of its kind that holds the result's dtype, or .npy, as text does. */
@@ -48,13 +54,23 @@ gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *jo
                                 .frame = one_frame ? job->frame : 0};
 }
 
+bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b,
+                         const gp_job *b_job) {
+    const gp_picture_options ours = gp_item_picture_options(a, a_job);
+    const gp_picture_options theirs = gp_item_picture_options(b, b_job);
+    const bool plain = a->guess == &gp_format_jpeg; /* It has neither frames nor a palette. */
+    return !a_job->fast && !a->copied && !b->copied && a->guess != &gp_format_csv &&
+           ours.unturned == theirs.unturned &&
+           (plain || (ours.indices == theirs.indices && ours.map_indices == theirs.map_indices));
+}
+
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,
                  gp_error *err) {
     const gp_call *first = job->ops.calls;
     const bool text = item->guess == &gp_format_csv;
     /* A shell's * also gives the labels and notes that lie among pictures. */
     if (text && !first->op->on_rows && !item->in_format &&
-        (item->special || gp_path_type(item->input))) {
+        (item->special || item->part.container || gp_path_type(item->input))) {
         gp_reader_close(reader);
         return GP_FAIL(err, GP_EDATA, "it is text, which %s reads only with --in-format csv",
                        first->op->name);
@@ -67,7 +83,8 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
         .reducer = {job->fast ? first->op->allow_reduction : NULL, first->params},
         .wants_omissions = item->replaced != GP_KEPT,
         .wants_members = picture.all_frames,
-        .picture = picture};
+        .picture = picture,
+        .part = item->part};
     gp_desc made;
     int rc = first->op->describe_input && first->op->describe_input(first->params, &made)
                  ? gp_reader_generate(reader, &made,
@@ -79,7 +96,7 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
 }
 
 char *gp_item_companion(const gp_item *item) {
-    if (!item->guess || !item->guess->may_have_companion || item->special)
+    if (!item->guess || !item->guess->may_have_companion || item->special || item->part.container)
         return NULL;
     gp_reader input = {0};
     /* A bad file fails in its turn. */
@@ -100,6 +117,8 @@ void gp_listing_free(gp_listing *listing) {
         free(listing->items[i].output_companion);
     }
     free(listing->items);
+    free(listing->folder);
+    gp_containers_free(listing->containers);
     gp_colour_manager_destroy(listing->colours);
     *listing = (gp_listing){0};
 }

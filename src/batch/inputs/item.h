@@ -2,13 +2,17 @@
 #ifndef GP_BATCH_INPUTS_ITEM_H
 #define GP_BATCH_INPUTS_ITEM_H
 
+#include "src/batch/inputs/file_order.h"
 #include "src/batch/job/job.h"
 #include "src/colour/management.h"
 #include "src/io/reader.h"
 
 typedef struct gp_item {
     char *input;
-    const char *relative;       /* the end of `input` that its output's name keeps */
+    const char *relative; /* the end of `input` that its output's name keeps */
+    gp_file_part part;
+    bool below_input;           /* It was found in a folder or an archive that the command names. */
+    bool copied;                /* a side file, which goes into a tar archive as it is */
     gp_desc *raw;               /* NULL for a file with a header */
     const gp_format *in_format; /* NULL to go by its name */
     const gp_format *guess;     /* from its name, or else its first bytes; or NULL */
@@ -28,8 +32,14 @@ typedef struct gp_side_output {
     const gp_format *format;
 } gp_side_output;
 
-/* All the files of a job. */
+/* All the files of one of a job's outputs. The listings of a job have the same inputs. */
 typedef struct gp_listing {
+    const gp_job *job;
+    struct gp_listing *first, *also;
+    gp_file_order *order; /* or NULL if no job comes before or after */
+
+    gp_container *containers;
+    char *folder; /* that holds all that a template names, or NULL */
     gp_item *items;
     size_t count, capacity;
     int64_t to_do; /* the items that are neither foreign nor skipped */
@@ -46,10 +56,22 @@ static inline bool gp_item_is_to_do(const gp_item *item) {
     return !item->foreign && !item->skip_reason;
 }
 
+/* By their inputs' paths, for qsort. */
+int gp_item_order(const void *a, const void *b);
+
+/* Its name in the tar archive that the job writes. */
+static inline const char *gp_item_member_name(const gp_item *item, const gp_job *job) {
+    return item->output + strlen(job->output) + 1;
+}
+
 /* The format of an item's output, once its input's is known. */
 const gp_format *gp_item_format(const gp_item *item, const gp_format *input, const gp_job *job);
 
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job);
+
+/* Whether two of a job's outputs read the item in the same way. */
+bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b,
+                         const gp_job *b_job);
 
 /* Opens the item as the job's first operation is to see it. */
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,

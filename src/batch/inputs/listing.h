@@ -4,9 +4,10 @@
 
 #include "src/batch/inputs/item.h"
 
-/* Writes nothing. Refuses outputs that collide or would replace an input, in any shard. Free the
- * listing even if this fails. */
-int gp_listing_make(gp_listing *listing, const gp_job *job, gp_error *err);
+/* Takes the first of a job's listings, which have only their first group set, and fills them all.
+ * Writes nothing. Refuses outputs that collide or would replace an input, in any shard. Free the
+ * listings even if this fails. */
+int gp_listing_make(gp_listing *listing, gp_error *err);
 
 /* `format` is --format, or NULL. */
 bool gp_output_is_folder(const char *path, const char *format);

@@ -40,7 +40,7 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         (gp_dtype_is_wide(dtype) && gp_dtype_is_wide(chain->out.dtype) &&
          narrows_on_the_way(chain)))
         gp_omit(lost, GP_OMITS_DATA, "the precision of its %s samples", gp_dtype_names[dtype]);
-    if (!in->lossy && !job->write_options.quality && format->takes == GP_TAKES_QUALITY)
+    if (!in->lossy && !job->write_options.quality && format == &gp_format_jpeg)
         gp_omit(lost, GP_OMITS_DATA, "its exact samples, to lossy compression");
     const bool placed = format->holds.geometry || (in->desc.geometry.raster &&
                                                    format->holds.blobs & GP_BLOB_BIT(GP_BLOB_TIFF));

@@ -8,7 +8,6 @@
 
 typedef struct file_reader {
     gp_operand_reader base;
-    const gp_job *job;
     gp_listing *listing;
     gp_reader input;
 } file_reader;
@@ -58,9 +57,8 @@ static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw
         raw, .reading = reading == GP_OPERAND_HEADER ? GP_READ_HEADER : GP_READ_PICTURE};
     int rc = gp_reader_decode(input, path, options, err);
     if (rc == GP_OK && input->companion_path)
-        rc = gp_error_context(
-            err, gp_check_operand(input->companion_path, reader->listing, reader->job, err),
-            "its data file", input->companion_path);
+        rc = gp_error_context(err, gp_check_operand(input->companion_path, reader->listing, err),
+                              "its data file", input->companion_path);
     if (rc == GP_OK && reading == GP_OPERAND_PAGED && is_worth_paging(input))
         return keep_paged(input, path, operand, err);
     if (rc == GP_OK && reading != GP_OPERAND_HEADER)
@@ -73,8 +71,8 @@ static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw
 static int read_file(file_reader *reader, const char *path, const gp_desc *raw,
                      gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_reader *input = &reader->input;
-    int rc = gp_check_operand(path, reader->listing, reader->job, err);
-    if (rc < 0 || (rc = gp_reader_peek(input, path, err)) < 0)
+    int rc = gp_check_operand(path, reader->listing, err);
+    if (rc < 0 || (rc = gp_reader_peek(input, path, (gp_file_part){0}, err)) < 0)
         return rc;
     gp_file *file = &input->file;
     const bool declared = raw->rank || gp_format_by_name(path);
@@ -107,15 +105,14 @@ static int check_side_input(const file_reader *reader, gp_side_file file, gp_err
     if (!file.argument || file.is_output)
         return GP_OK;
     char *path = gp_split_raw_argument(file.argument, &(gp_desc){0});
-    const int rc =
-        path ? gp_check_operand(path, reader->listing, reader->job, err) : GP_FAIL_MEMORY(err);
+    const int rc = path ? gp_check_operand(path, reader->listing, err) : GP_FAIL_MEMORY(err);
     reader->listing->reads_side_pipe |= path && gp_path_type(path) != S_IFREG;
     free(path);
     return gp_error_context(err, rc, file.option, file.argument);
 }
 
 int gp_operands_load(const gp_job *job, gp_listing *listing, gp_error *err) {
-    file_reader reader = {{read_argument, listing->to_do > 1}, .job = job, .listing = listing};
+    file_reader reader = {{read_argument, listing->to_do > 1}, .listing = listing};
     int rc = GP_OK;
     for (const gp_call *call = job->ops.calls;
          call < job->ops.calls + job->ops.call_count && rc == GP_OK; call++) {

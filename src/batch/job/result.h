@@ -33,16 +33,27 @@ typedef struct gp_totals {
     int64_t misused;             /* of the files that failed: those that an option contradicts */
     int64_t rows;                /* of the stack that was written */
     double startup_ms, wall_ms;
+    bool interrupted;  /* A signal left files undone. */
     bool device_unfit; /* A file failed for want of a library, and the job stopped there. */
     gp_error advice;   /* on going on, if files failed after others were replaced; or empty */
 } gp_totals;
 
-/* Any thread may call these, but only one at a time. */
-typedef struct gp_observer {
-    /* Counts the files, or parts of them, that are not skipped. The first `done` is 0. */
+/* How a job ends if a signal stops the process first. */
+enum { GP_INTERRUPTED = 1 };
+
+typedef struct gp_observer gp_observer;
+
+/* It may be the first member of the caller's struct. Any thread may call these. */
+struct gp_observer {
+    /* Counts the files, or parts of them, that are not skipped. The first `done` is 0. Of jobs that
+     * run together, the first is told about them all. */
     void (*on_progress)(double done, int64_t all);
-    /* Comes in the order of the inputs. */
-    void (*on_file)(const gp_file_result *result);
-} gp_observer;
+
+    /* These come in the order of the jobs and their inputs, one at a time. */
+    void (*on_file)(gp_observer *observer, const gp_file_result *result);
+
+    /* A failure here is one of the job as a whole. With GP_INTERRUPTED, `err` may hold advice. */
+    void (*on_end)(gp_observer *observer, int status, const gp_totals *totals, const gp_error *err);
+};
 
 #endif

@@ -136,7 +136,8 @@ gp_batch_verdict gp_decode_batch_take(gp_decode_batch *batch, gp_device *device,
     bool open = true;
     for (int i = 0; i < count && open; i++)
         open =
-            gp_file_open(&files[i], inputs[i].path, &(gp_error){0}) == GP_OK && files[i].seekable;
+            gp_file_open_part(&files[i], inputs[i].path, inputs[i].part, &(gp_error){0}) == GP_OK &&
+            files[i].seekable;
     const gp_batch_verdict verdict =
         open ? take_open(batch, device, most_bytes, inputs, files, count) : GP_UNSUITED;
     for (int i = 0; i < count; i++)

@@ -20,6 +20,7 @@ typedef struct gp_batch_input {
     gp_picture_options picture;
     bool whole;  /* A file that holds more than its picture does not suit. */
     void *owner; /* for the caller to know it by */
+    gp_file_part part;
 } gp_batch_input;
 
 typedef struct gp_batch_file {

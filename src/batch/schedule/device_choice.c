@@ -24,6 +24,7 @@ typedef struct forecast {
     int64_t files;
     way cpu, gpu, batches;
     double one_core, latency;
+    double repaid; /* the share of the GPU's start and exit that does not count */
     bool exact;
 } forecast;
 
@@ -48,25 +49,43 @@ static void add_cost(forecast *f, const gp_cost *cost, int threads, double weigh
 }
 
 static bool counts(const gp_item *item, bool whole_job) {
-    return whole_job ? !item->ignored : gp_item_is_to_do(item);
+    return !item->copied && (whole_job ? !item->ignored : gp_item_is_to_do(item));
+}
+
+/* Counts the files, and if there is a `spacing`, estimates one in so many. */
+typedef struct survey {
+    bool whole_job;
+    int64_t spacing, files;
+    gp_cost costs[GP_COST_SAMPLES];
+    int known;
+} survey;
+
+static void survey_jobs(survey *s, const gp_job_state *jobs) {
+    for (const gp_job_state *job = jobs; job; job = job->next) {
+        for (const gp_listing *listing = &job->outputs->listing; listing; listing = listing->also) {
+            for (size_t i = 0; i < listing->count; i++) {
+                if (counts(&listing->items[i], s->whole_job) &&
+                    s->files++ % gp_max(s->spacing, 1) == 0 && s->spacing)
+                    s->known +=
+                        gp_cost_of(&s->costs[s->known], &listing->items[i], listing, listing->job);
+            }
+        }
+    }
+}
+
+static int64_t count_files(const gp_job_state *jobs, bool whole_job) {
+    survey s = {.whole_job = whole_job};
+    survey_jobs(&s, jobs);
+    return s.files;
 }
 
 /* The whole job includes other shards, and what an earlier run has done. */
-static forecast make_forecast(const gp_job *job, const gp_listing *listing, int threads,
-                              bool whole_job) {
-    forecast f = {.exact = !(job->fast && job->ops.calls->op->allow_reduction)};
-    for (size_t i = 0; i < listing->count; i++)
-        f.files += counts(&listing->items[i], whole_job);
-    gp_cost costs[GP_COST_SAMPLES];
-    int known = 0;
-    const int64_t spacing = gp_ceil_div(f.files, GP_COST_SAMPLES);
-    int64_t passed = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        if (counts(&listing->items[i], whole_job) && passed++ % spacing == 0)
-            known += gp_cost_of(&costs[known], &listing->items[i], listing, job);
-    }
-    for (int i = 0; i < known; i++)
-        add_cost(&f, &costs[i], threads, 1.0 / known);
+static forecast make_forecast(const gp_job_state *jobs, int threads, bool whole_job) {
+    forecast f = {.files = count_files(jobs, whole_job), .exact = !jobs->job->fast};
+    survey s = {whole_job, .spacing = gp_ceil_div(f.files, GP_COST_SAMPLES)};
+    survey_jobs(&s, jobs);
+    for (int i = 0; i < s.known; i++)
+        add_cost(&f, &s.costs[i], threads, 1.0 / s.known);
     return f;
 }
 
@@ -76,13 +95,15 @@ static double pace(way w) {
 
 /* If the job mixes, the CPU does a part of it while the GPU starts. */
 static double job_ms(const forecast *f, way w, bool mixes) {
-    const double done = mixes ? fmin(GPU_START_MS / pace(f->cpu), (double)f->files) : 0;
-    return GPU_START_MS + ((double)f->files - done) * pace(w) + EXIT_MS;
+    const double owed = 1 - f->repaid;
+    const double done = mixes ? fmin(owed * GPU_START_MS / pace(f->cpu), (double)f->files) : 0;
+    return owed * (GPU_START_MS + EXIT_MS) + ((double)f->files - done) * pace(w);
 }
 
 static bool decoder_pays(const forecast *f, bool mixes, double other_ms) {
     return gp_memory_budget(0) >= LEAST_FOR_DECODER &&
-           job_ms(f, f->batches, mixes) + BATCHES_MS + f->latency < worthwhile * other_ms;
+           job_ms(f, f->batches, mixes) + (1 - f->repaid) * BATCHES_MS + f->latency <
+               worthwhile * other_ms;
 }
 
 static void set_rates(gp_device_plan *plan, const forecast *f) {
@@ -91,29 +112,46 @@ static void set_rates(gp_device_plan *plan, const forecast *f) {
     plan->ready_at = gp_host_now_ms() + GPU_START_MS;
 }
 
-gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing) {
+static bool reads_side_pipe(const gp_job_state *jobs) {
+    bool any = false;
+    for (const gp_job_state *job = jobs; job; job = job->next) {
+        for (int i = 0; i < job->output_count; i++)
+            any |= job->outputs[i].listing.reads_side_pipe;
+    }
+    return any;
+}
+
+gp_device_plan gp_device_plan_choose(const gp_job_state *jobs, double *repaid) {
+    const gp_job *job = jobs->job;
     const bool demanded = gp_job_demands_decoder(job);
     const bool automatic = job->device.kind == GP_DEVICE_AUTO && !demanded;
     gp_device_plan s = {.threads = gp_limits_threads(),
                         .gpu_decodes = demanded,
                         .gpu_kernels = job->device.kind == GP_DEVICE_CUDA || demanded};
-    if (demanded || job->device.kind == GP_DEVICE_CPU || listing->to_do == 0 ||
-        !gp_cuda_may_exist() || (automatic ? listing->reads_side_pipe : listing->count == 1))
+    if (demanded || job->device.kind == GP_DEVICE_CPU)
+        return s;
+    const int64_t to_do = count_files(jobs, false);
+    const bool lone_file = !jobs->next && jobs->outputs->listing.count == 1;
+    if (to_do == 0 || !gp_cuda_may_exist() || (automatic ? reads_side_pipe(jobs) : lone_file))
         return s;
 
-    forecast f = make_forecast(job, listing, s.threads, true);
+    forecast f = make_forecast(jobs, s.threads, true);
     s.mixes = automatic && f.exact;
-    if (f.exact && f.files > listing->to_do)
-        f = make_forecast(job, listing, s.threads, false);
+    if (f.exact && f.files > to_do)
+        f = make_forecast(jobs, s.threads, false);
+    f.repaid = *repaid;
     if (f.one_core == 0)
         return s;
     const bool many = s.mixes && f.files > s.threads;
     const double on_cpu = automatic ? (double)f.files * pace(f.cpu) : INFINITY;
     const double on_gpu = job_ms(&f, f.gpu, many);
-    s.gpu_decodes = job->repeat == 1 && !listing->reads_side_pipe &&
-                    decoder_pays(&f, many, fmin(on_cpu, on_gpu));
+    s.gpu_decodes =
+        job->repeat == 1 && !reads_side_pipe(jobs) && decoder_pays(&f, many, fmin(on_cpu, on_gpu));
     /* Beside the decoder the GPU has started anyway, but its copies get in the decoder's way. */
     s.gpu_kernels |= s.gpu_decodes ? pace(f.gpu) < pace(f.cpu) / 2 : on_gpu < worthwhile * on_cpu;
+    const double lost = fmax(worthwhile * on_cpu - (double)f.files * pace(f.gpu), 0);
+    *repaid =
+        s.gpu_decodes || s.gpu_kernels ? 1 : fmin(*repaid + lost / (GPU_START_MS + EXIT_MS), 1);
     set_rates(&s, &f);
     return s;
 }

@@ -3,6 +3,7 @@
 #define GP_BATCH_SCHEDULE_DEVICE_CHOICE_H
 
 #include "src/batch/schedule/cost_model.h"
+#include "src/batch/schedule/job_state.h"
 
 enum { GP_COST_SAMPLES = 16 }; /* files that speak for a job */
 
@@ -19,8 +20,12 @@ typedef struct gp_device_plan {
     double ready_at; /* when it should be, by gp_host_now_ms */
 } gp_device_plan;
 
-/* Does not touch the driver. */
-gp_device_plan gp_device_plan_choose(const gp_job *job, const gp_listing *listing);
+/* For jobs that run together, and ask for the same devices. It does not touch the driver.
+ *
+ * `*repaid` is the share of a GPU's start that is not held against them, from 0 to 1. What they
+ * lose by staying on the CPU is added to it, so that a long run of small jobs comes to start the
+ * GPU. */
+gp_device_plan gp_device_plan_choose(const gp_job_state *jobs, double *repaid);
 
 /* For so many files that are only to be decoded, from the costs of a few. */
 gp_device_plan gp_device_plan_for_reading(const gp_cost *costs, int count, int64_t files,

@@ -32,13 +32,18 @@ typedef struct file_run {
 } file_run;
 
 static const gp_job *job_of(const file_run *f) {
-    return f->worker->queue->job;
+    return gp_task_job(f->task);
+}
+
+static const gp_listing *listing_of(const file_run *f) {
+    return &f->task->output->listing;
 }
 
 /* What a pipe has been given cannot be taken back. */
 static bool writes_directly(const file_run *f) {
-    const gp_side_output *sides = f->worker->queue->listing->side_outputs;
-    bool any = f->task->item->output && gp_output_is_direct(f->task->item->output);
+    const gp_side_output *sides = listing_of(f)->side_outputs;
+    bool any = f->task->item->output && !f->task->output->tar &&
+               gp_output_is_direct(f->task->item->output);
     for (int i = 0; i < GP_MAX_OPS; i++)
         any = any || (sides[i].format && gp_output_is_direct(sides[i].file.argument));
     return any;
@@ -58,7 +63,7 @@ static int close_files(file_run *f, gp_commit *commit, int status, gp_error *err
         status = gp_writer_close(&f->sides[i].writer, commit, status, err);
     }
     free(f->sides);
-    gp_colour_route_release(f->worker->queue->listing->colours, f->route);
+    gp_colour_route_release(listing_of(f)->colours, f->route);
     /* A file is not passed as unchanged if its unread rows are damaged. */
     if (status == GP_UNCHANGED && f->reader && f->reader->rows &&
         gp_reader_finish(f->reader, err) < 0)
@@ -110,7 +115,7 @@ static void on_progress(gp_run *run, double share) {
 }
 
 static void start(file_run *f, gp_worker *worker, gp_task *task, gp_reader *reader) {
-    const gp_job *job = worker->queue->job;
+    const gp_job *job = gp_task_job(task);
     *f = (file_run){{.timed = job->report,
                      .repeat = job->repeat,
                      .on_progress = on_progress,
@@ -139,9 +144,9 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
     if (f->route->lost)
         gp_omit(&lost, GP_OMITS_COLOUR_MODEL, "%s", f->route->lost);
     int rc = GP_OK;
-    if (worker->queue->stack) {
+    if (f->task->output->stack) {
         f->run.sinks[0] =
-            gp_stack_row_sink(&f->row, worker->queue->stack, f->task->slot, &chain->out);
+            gp_stack_row_sink(&f->row, f->task->output->stack, f->task->slot, &chain->out);
     } else {
         f->writer = gp_output_writer(job_of(f), item->output, format, &chain->out);
         f->writer.companion_path = item->output_companion;
@@ -149,6 +154,11 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
         if (f->task->result.gpu >= 0 && worker->gpu->encodes)
             f->writer.encoder = &worker->encoder;
         rc = gp_output_inherit(&f->writer, job_of(f), item, in, f->route, &lost, f->run.err);
+        if (rc == GP_OK && f->task->output->tar)
+            rc = gp_tar_entry_open(&f->task->entry, gp_item_member_name(item, job_of(f)),
+                                   gp_desc_bytes(&chain->out) *
+                                       gp_max(f->writer.tensor.timing.frames, 1),
+                                   &f->writer.output.file, f->run.err);
         f->run.sinks[0] = gp_writer_sink(&f->writer);
     }
     const gp_original original = {in->format, in->tensor, &lost};
@@ -158,7 +168,7 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
 /* This kind needs no step, so it is whole before the run starts. */
 static int write_side(file_run *f, int index, const gp_desc *in) {
     const gp_call *call = &job_of(f)->ops.calls[index];
-    const gp_side_output *output = &f->worker->queue->listing->side_outputs[index];
+    const gp_side_output *output = &listing_of(f)->side_outputs[index];
     gp_writer *writer = &f->sides[index].writer;
     gp_desc desc;
     int rc = call->op->describe_side(call->params, in, &output->format->holds, &desc, f->run.err);
@@ -175,7 +185,7 @@ static int open_sides(file_run *f, const gp_chain *chain) {
     const gp_graph *graph = &chain->graph;
     bool any = graph->input_count > 1;
     for (int i = 0; i < job->ops.call_count; i++)
-        any |= f->worker->queue->listing->side_outputs[i].format != NULL;
+        any |= listing_of(f)->side_outputs[i].format != NULL;
     if (!any)
         return GP_OK;
     if (!(f->sides = calloc((size_t)job->ops.call_count, sizeof *f->sides)))
@@ -183,7 +193,7 @@ static int open_sides(file_run *f, const gp_chain *chain) {
     int rc = GP_OK;
     for (int i = 0; i < job->ops.call_count && rc == GP_OK; i++) {
         const gp_link *link = &chain->links[1 + i];
-        const gp_side_output *output = &f->worker->queue->listing->side_outputs[i];
+        const gp_side_output *output = &listing_of(f)->side_outputs[i];
         side *own = &f->sides[i];
         if (link->side_output) {
             own->writer =
@@ -214,14 +224,14 @@ static void describe(gp_file_result *result, const gp_operations *ops, const gp_
 static int plan(file_run *f, gp_executor *executor, const gp_tensor *in, const gp_format *format,
                 const gp_loaded_chain **loaded) {
     const gp_worker *worker = f->worker;
-    const gp_side_output *sides = worker->queue->listing->side_outputs;
+    const gp_side_output *sides = listing_of(f)->side_outputs;
     gp_destination destinations[GP_MAX_TENSORS] = {0};
     for (int i = 0; i < GP_MAX_OPS; i++) {
         if (sides[i].format)
             destinations[1 + i] = gp_format_destination(sides[i].format);
     }
-    int rc = gp_item_destination(f->task->item, worker->queue->listing, job_of(f), in, format,
-                                 destinations, &f->route, f->run.err);
+    int rc = gp_item_destination(f->task->item, listing_of(f), job_of(f), in, format, destinations,
+                                 &f->route, f->run.err);
     if (rc == GP_OK)
         rc = gp_plan_cache_get(&executor->plans, executor->device, &job_of(f)->ops, in,
                                destinations, loaded, f->run.err);
@@ -286,28 +296,59 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
         gp_executor_submit(executor, loaded, &f->run);
 }
 
-static bool goes_to_gpu(const gp_worker *worker, const gp_item *item) {
-    if (item->special && worker->queue->job->device.kind == GP_DEVICE_AUTO)
+static bool goes_to_gpu(const gp_worker *worker, const gp_task *task) {
+    if (task->item->special && gp_task_job(task)->device.kind == GP_DEVICE_AUTO)
         return false; /* A pipe could not be read again for the CPU. */
     const bool wait = !gp_device_plan_cpu_helps(worker->plan, gp_task_queue_left(worker->queue));
     return gp_gpu_state(worker->gpu, wait) == GP_READY;
 }
 
-void gp_run_on_host(gp_worker *worker, gp_task *task) {
+static void copy_side_file(gp_worker *worker, gp_task *task) {
+    gp_error *err = &task->result.error;
+    gp_file file = {0};
+    gp_atomic_file copy = {0};
+    int rc = gp_file_open_part(&file, task->item->input, task->item->part, err);
+    if (rc == GP_OK)
+        rc = gp_tar_entry_open(&task->entry, gp_item_member_name(task->item, gp_task_job(task)),
+                               file.size, &copy.file, err);
+    if (rc == GP_OK && (rc = gp_file_copy(&file, copy.file, err)) == GP_OK)
+        rc = gp_file_check_unchanged(&file, err);
+    gp_file_close(&file);
+    rc = gp_atomic_file_close(&copy, rc, err);
+    gp_interrupt_defer();
+    gp_task_queue_finish(worker->queue, task, rc);
+    gp_interrupt_allow();
+}
+
+/* Once a task is finished its place may be another's, so the next is taken off it first. */
+static gp_task *detach_next(gp_task *task) {
+    gp_task *next = task->also;
+    task->also = NULL;
+    return next;
+}
+
+static bool read_alike(const gp_task *a, const gp_task *b) {
+    return gp_items_read_alike(a->item, gp_task_job(a), b->item, gp_task_job(b));
+}
+
+/* If `is_open`, the reader has the input already. Returns whether it can serve the next output too,
+ * which `shares` asks for. */
+static bool run_output(gp_worker *worker, gp_task *task, bool is_open, bool shares) {
     gp_reader *reader = &worker->reader;
     file_run f;
-    gp_task_reset(worker->queue, task);
     start(&f, worker, task, reader);
-    ++*worker->at_work;
     const bool may_use_gpu = worker->plan->gpu_kernels && !task->on_cpu;
     /* By rows, a picture's damage may be found late, so only where that leaves nothing behind. */
-    const bool by_rows = !may_use_gpu && !worker->queue->stack && !writes_directly(&f);
+    const bool by_rows = !may_use_gpu && !task->output->stack && !writes_directly(&f) && !shares;
     const double opened = gp_host_now_ms();
-    int rc = gp_item_open(task->item, job_of(&f), by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE,
-                          reader, f.run.err);
+    int rc = is_open
+                 ? GP_OK
+                 : gp_item_open(task->item, job_of(&f),
+                                by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, reader, f.run.err);
     f.run.timings.read = gp_host_now_ms() - opened;
     task->stamp = reader->file.stamp;
-    const bool on_gpu = rc == GP_OK && may_use_gpu && goes_to_gpu(worker, task->item);
+    const bool lasts = rc == GP_OK && shares && !reader->tensor.timing.known;
+    const bool on_gpu = rc == GP_OK && may_use_gpu && goes_to_gpu(worker, task);
     gp_executor *executor = on_gpu ? &worker->on_gpu : &worker->on_cpu;
     task->result.gpu = on_gpu ? worker->gpu->ordinal : -1;
     if (rc == GP_OK && (rc = gp_worker_open(worker, executor, f.run.err)) == GP_OK) {
@@ -318,23 +359,55 @@ void gp_run_on_host(gp_worker *worker, gp_task *task) {
     } else {
         on_done(&f.run, rc);
     }
-    --*worker->at_work;
     if (worker->fallbacks == task && executor->device)
         gp_executor_free_buffers(executor);
+    return lasts;
+}
+
+/* Under a cap on memory, each output decodes the input for itself, a few rows at a time. */
+void gp_run_on_host(gp_worker *worker, gp_task *task) {
+    ++*worker->at_work;
+    bool is_open = false;
+    for (gp_task *next; task; task = next) {
+        next = detach_next(task);
+        gp_task_reset(task);
+        if (task->item->copied)
+            copy_side_file(worker, task);
+        else
+            is_open = run_output(worker, task, is_open,
+                                 next && !gp_memory_cap() && read_alike(task, next));
+    }
+    --*worker->at_work;
+}
+
+static bool suits_decoder(const gp_task *task) {
+    bool suits = gp_decoder_may_take(gp_task_job(task), task->item->guess);
+    for (const gp_task *other = task->also; other; other = other->also)
+        suits &= read_alike(task, other);
+    return suits;
 }
 
 void gp_load_batch(gp_worker *worker, gp_decode_batch *batch) {
     gp_task_queue *queue = worker->queue;
-    const gp_job *job = queue->job;
     gp_error err;
     const bool open = gp_worker_open(worker, &worker->on_gpu, &err) == GP_OK;
     gp_batch_verdict last = GP_TAKEN;
     for (gp_task *task; last == GP_TAKEN && gp_decode_batch_has_room(batch, 1) &&
                         (task = gp_task_queue_claim(queue, false));) {
         const gp_item *item = task->item;
-        const gp_batch_input input = {item->input, item->guess, gp_item_picture_options(item, job),
-                                      item->replaced != GP_KEPT && !job->force, task};
-        last = open && gp_decoder_may_take(job, item->guess)
+        const gp_job *job = gp_task_job(task);
+        if (item->copied) { /* It must not end the batch, as there may be one after every picture.
+                             */
+            gp_run_on_host(worker, task);
+            continue;
+        }
+        const gp_batch_input input = {item->input,
+                                      item->guess,
+                                      gp_item_picture_options(item, job),
+                                      item->replaced != GP_KEPT && !job->force,
+                                      task,
+                                      item->part};
+        last = open && suits_decoder(task)
                    ? gp_decode_batch_take(batch, worker->on_gpu.device, worker->gpu->batch_bytes,
                                           &input, 1)
                    : GP_UNSUITED;
@@ -347,33 +420,56 @@ void gp_load_batch(gp_worker *worker, gp_decode_batch *batch) {
         gp_decode_batch_upload(batch, worker->on_gpu.device, &err);
 }
 
-void gp_run_decoded(gp_worker *worker, gp_decode_batch *batch) {
+/* Does the first output of each task, and leaves its next in its place. Returns whether there was
+ * any.
+ */
+static bool run_next_outputs(gp_worker *worker, const gp_decode_batch *batch, gp_task **tasks) {
     static const gp_omissions none; /* A batch takes no file whose omissions matter. */
+    gp_executor *executor = &worker->on_gpu;
+    file_run runs[GP_BATCH_FILES];
+    gp_tensor_source sources[GP_BATCH_FILES];
+    const gp_job *last = NULL;
+    for (int i = 0; i < batch->count; i++) {
+        const gp_batch_file *file = &batch->files[i];
+        gp_task *task = tasks[i];
+        if (!task)
+            continue;
+        tasks[i] = detach_next(task);
+        /* The pictures that are encoded together have one quality. */
+        if (last && last->write_options.quality != gp_task_job(task)->write_options.quality)
+            gp_executor_flush(executor);
+        last = gp_task_job(task);
+        task->stamp = file->stamp;
+        task->result.gpu = worker->gpu->ordinal;
+        task->result.warning = file->image.warning;
+        if (task == file->input.owner) {
+            task->result.timings.read = batch->read_ms / batch->count;
+            task->result.timings.upload = batch->upload_ms / batch->count;
+        }
+        start(&runs[i], worker, task, NULL);
+        sources[i] = (gp_tensor_source){.data = gp_batch_file_pixels(file), .on_device = true};
+        runs[i].run.sources[0] = &sources[i];
+        submit(&runs[i], executor, &(gp_original){file->input.format, &file->image, &none});
+    }
+    gp_executor_flush(executor);
+    return last;
+}
+
+void gp_run_decoded(gp_worker *worker, gp_decode_batch *batch) {
     gp_executor *executor = &worker->on_gpu;
     gp_error err;
     const bool merged =
         gp_worker_open(worker, executor, &err) == GP_OK &&
         gp_decode_batch_merge(batch, executor->device, &worker->pixels, &err) == GP_OK;
-    file_run runs[GP_BATCH_FILES];
-    gp_tensor_source sources[GP_BATCH_FILES];
+    gp_task *tasks[GP_BATCH_FILES] = {0};
     for (int i = 0; i < batch->count; i++) {
-        const gp_batch_file *file = &batch->files[i];
-        gp_task *task = file->input.owner;
-        sources[i] = (gp_tensor_source){.data = gp_batch_file_pixels(file), .on_device = true};
-        if (!merged || !sources[i].data) {
-            gp_task_push(&worker->fallbacks, task);
-            continue;
-        }
-        task->stamp = file->stamp;
-        task->result.gpu = worker->gpu->ordinal;
-        task->result.warning = file->image.warning;
-        task->result.timings.read = batch->read_ms / batch->count;
-        task->result.timings.upload = batch->upload_ms / batch->count;
-        start(&runs[i], worker, task, NULL);
-        runs[i].run.sources[0] = &sources[i];
-        submit(&runs[i], executor, &(gp_original){file->input.format, &file->image, &none});
+        if (merged && gp_batch_file_pixels(&batch->files[i]))
+            tasks[i] = batch->files[i].input.owner;
+        else
+            gp_task_push(&worker->fallbacks, batch->files[i].input.owner);
     }
-    gp_executor_flush(executor);
+    while (run_next_outputs(worker, batch, tasks)) {
+    }
     if (worker->fallbacks && executor->device) /* Their kernels may still be reading the batch. */
         executor->device->backend->wait(executor->device, &err);
 }

@@ -27,7 +27,8 @@ static void run_file(void *context, int thread, bool assists) {
     gp_task *task = gp_task_pop(&worker->fallbacks);
     if (!task && !(task = gp_task_queue_claim(worker->queue, false)))
         return;
-    task->on_cpu |= assists;
+    for (gp_task *each = task; each; each = each->also)
+        each->on_cpu |= assists;
     gp_run_on_host(worker, task);
 }
 
@@ -79,9 +80,9 @@ static void run_alone(gp_scheduler *scheduler, gp_task *task) {
 }
 
 static int most_workers(const gp_scheduler *scheduler) {
-    const int64_t files = scheduler->queue->listing->to_do;
+    const int64_t files = scheduler->queue->inputs;
     if (files <= 1 ||
-        scheduler->queue->job->repeat > 1) /* Timings need the device to themselves. */
+        scheduler->queue->jobs->job->repeat > 1) /* Timings need the device to themselves. */
         return 1;
     const int64_t wanted =
         gp_min(gp_max(scheduler->dispatch.plan->threads, scheduler->dispatch.gpu_count), files);

@@ -15,7 +15,7 @@ typedef struct gp_scheduler {
     int worker_count;
     atomic_int at_work;
 
-    /* These describe the job that is running. */
+    /* These describe the jobs that are running. */
     gp_task_queue *queue;
     gp_dispatch dispatch;
 } gp_scheduler;

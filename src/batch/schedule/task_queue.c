@@ -16,28 +16,42 @@ gp_task *gp_task_pop(gp_task **list) {
     return task;
 }
 
-void gp_task_reset(const gp_task_queue *queue, gp_task *task) {
+void gp_task_reset(gp_task *task) {
     task->result = (gp_file_result){
-        .input = task->item->input, .exact = !queue->job->fast, .gpu = -1, .row = -1};
+        .input = task->item->input, .exact = !gp_task_job(task)->fast, .gpu = -1, .row = -1};
+    gp_tar_entry_free(task->entry);
+    task->entry = NULL;
 }
 
+/* All the outputs of an input enter together. */
 static bool has_room(const gp_task_queue *queue) {
-    return queue->entered - queue->recorded < queue->window_size;
+    return queue->entered - queue->recorded + GP_MAX_OUTPUTS <= queue->window_size &&
+           (!queue->held || queue->held < gp_tar_most_held());
 }
 
-/* NULL once there is none, or the job has stopped. */
-static const gp_item *next_item(const gp_task_queue *queue) {
-    const bool more = queue->next_item < queue->listing->count && !queue->totals->device_unfit;
-    return more ? &queue->listing->items[queue->next_item] : NULL;
+static int64_t unclaimed(const gp_job_state *job) {
+    int64_t count = 0;
+    for (int i = 0; i < job->output_count; i++)
+        count += job->outputs[i].listing.to_do - job->outputs[i].claimed;
+    return count;
 }
 
-static gp_task *enter(gp_task_queue *queue) {
-    gp_task *task = &queue->window[queue->entered++ % queue->window_size];
-    task->item = &queue->listing->items[queue->next_item++];
-    task->share = 0;
-    task->finished = task->on_cpu = false;
-    gp_task_reset(queue, task);
-    return task;
+/* Leaves the jobs that have no more files, or have stopped. NULL after the last. */
+static const gp_item *next_item(gp_task_queue *queue) {
+    for (gp_job_state *job; (job = queue->entering); queue->entering = job->next) {
+        if (queue->next_item < job->outputs->listing.count && job->status == GP_OK &&
+            !job->totals.device_unfit)
+            return &job->outputs[queue->next_output].listing.items[queue->next_item];
+        queue->claimed += unclaimed(job);
+        queue->next_item = 0;
+        queue->next_output = 0;
+    }
+    return NULL;
+}
+
+static void pass_item(gp_task_queue *queue) {
+    queue->next_output = (queue->next_output + 1) % queue->entering->output_count;
+    queue->next_item += queue->next_output == 0;
 }
 
 static void skip(gp_task *task) {
@@ -47,80 +61,143 @@ static void skip(gp_task *task) {
     gp_error_set(&task->result.error, "%s", reason ? reason : "the run was interrupted");
 }
 
-static void record(gp_task_queue *queue, gp_task *task) {
-    gp_file_result *result = &task->result;
-    gp_totals *totals = queue->totals;
-    totals->files[result->outcome]++;
-    queue->stack_replaces_failure |= result->outcome == GP_FILE_FAILED && task->item->replaced;
-    if (result->outcome == GP_FILE_OK) {
-        totals->on_gpu += result->gpu >= 0;
-        totals->gpu_decoded += result->gpu_decoded;
-        result->output = queue->stack ? queue->stack->path : task->item->output;
-        const bool doomed = totals->files[GP_FILE_FAILED] && !queue->job->drop_failed;
-        if (queue->stack) /* the rows of a stack that will not be written need not move */
-            result->row = gp_stack_keep(queue->stack, doomed ? queue->stack->rows : task->slot,
-                                        result->input);
-        if (queue->stack && !result->warning)
-            result->warning = gp_stack_check_white(queue->stack, result->white);
+/* Moves past the next item. Returns its task if it is to be done, and otherwise NULL. */
+static gp_task *enter(gp_task_queue *queue) {
+    gp_job_output *output = &queue->entering->outputs[queue->next_output];
+    const gp_item *item = &output->listing.items[queue->next_item];
+    /* A file that is no input is reported only once. */
+    const bool passes = item->foreign || (item->ignored && queue->next_output);
+    pass_item(queue);
+    if (passes)
+        return NULL;
+    gp_task *task = &queue->window[queue->entered++ % queue->window_size];
+    *task = (gp_task){.item = item, .output = output};
+    gp_task_reset(task);
+    output->owner->under_way++;
+    if (item->skip_reason) {
+        skip(task);
+        return NULL;
     }
-    gp_report_add(queue->report, result);
-    queue->observer->on_file(result);
+    task->slot = output->claimed++;
+    queue->claimed++;
+    return task;
+}
+
+static void collect(gp_task *task) {
+    gp_file_result *result = &task->result;
+    const gp_job_output *output = task->output;
+    gp_stack *stack = output->stack;
+    if (output->tar && result->outcome == GP_FILE_FAILED)
+        gp_tar_writer_drop(output->tar, gp_item_member_name(task->item, gp_task_job(task)));
+    if (result->outcome != GP_FILE_OK)
+        return;
+    result->output = stack ? stack->path : task->item->output;
+    if (output->tar) {
+        gp_tar_writer_add(output->tar, task->entry);
+        task->entry = NULL;
+    }
+    const bool doomed = output->failed && !gp_task_job(task)->drop_failed;
+    if (stack) /* the rows of a stack that will not be written need not move */
+        result->row = gp_stack_keep(stack, doomed ? stack->rows : task->slot, result->input);
+    if (stack && !result->warning)
+        result->warning = gp_stack_check_white(stack, result->white);
+}
+
+static void record(gp_task_queue *queue, gp_task *task) {
+    const gp_file_result *result = &task->result;
+    gp_job_state *job = task->output->owner;
+    job->totals.files[result->outcome]++;
+    job->totals.on_gpu += result->outcome == GP_FILE_OK && result->gpu >= 0;
+    job->totals.gpu_decoded += result->outcome == GP_FILE_OK && result->gpu_decoded;
+    task->output->failed += result->outcome == GP_FILE_FAILED;
+    task->output->stack_replaces_failure |=
+        result->outcome == GP_FILE_FAILED && task->item->replaced;
+    queue->held -= gp_tar_entry_bytes(task->entry);
+    collect(task);
+    gp_report_add(&job->report, result);
+    job->observer->on_file(job->observer, result);
+    gp_task_reset(task);
+    job->under_way--;
+    queue->recorded++;
+}
+
+static gp_task *oldest(const gp_task_queue *queue) {
+    return queue->recorded < queue->entered ? &queue->window[queue->recorded % queue->window_size]
+                                            : NULL;
 }
 
 /* Records what it can, and moves on to the next item that is to be done. */
 static void advance(gp_task_queue *queue) {
     for (;;) {
-        gp_task *oldest = &queue->window[queue->recorded % queue->window_size];
         const gp_item *item = next_item(queue);
-        if (queue->recorded < queue->entered && oldest->finished) {
-            record(queue, oldest);
-            queue->recorded++;
-        } else if (item && item->foreign) {
-            queue->next_item++;
-        } else if (item && item->skip_reason && has_room(queue)) {
-            skip(enter(queue));
-        } else {
-            return;
-        }
+        if (oldest(queue) && oldest(queue)->finished)
+            record(queue, oldest(queue));
+        else if (item && (item->foreign || (item->skip_reason && has_room(queue))))
+            enter(queue);
+        else
+            break;
+    }
+    for (gp_job_state *job; (job = queue->recording) != queue->entering && !job->under_way;) {
+        queue->recording = job->next;
+        job->recorded = true;
     }
 }
 
 int gp_task_queue_open(gp_task_queue *queue, gp_error *err) {
-    queue->window_size = gp_clamp((int64_t)queue->listing->count, 1, WINDOW);
-    if (!(queue->progress = calloc(queue->listing->count + 1, sizeof *queue->progress)) ||
-        !(queue->window = calloc((size_t)queue->window_size, sizeof *queue->window)))
+    int64_t items = 0;
+    for (const gp_job_state *job = queue->jobs; job; job = job->next) {
+        items += (int64_t)job->outputs->listing.count * job->output_count;
+        queue->to_do += unclaimed(job);
+        queue->inputs += gp_ceil_div(unclaimed(job), job->output_count);
+    }
+    queue->window_size = gp_min(items, WINDOW) + GP_MAX_OUTPUTS;
+    if (!(queue->window = calloc((size_t)queue->window_size, sizeof *queue->window)))
         return GP_FAIL_MEMORY(err);
     queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    queue->observer->on_progress(0, queue->listing->to_do);
+    queue->entering = queue->recording = queue->jobs;
+    queue->jobs->observer->on_progress(0, queue->to_do);
     advance(queue);
     return GP_OK;
 }
 
 void gp_task_queue_close(gp_task_queue *queue) {
     free(queue->window);
-    free(queue->progress);
 }
 
-static bool next_may_share(const gp_task_queue *queue) {
+static bool next_may_share(gp_task_queue *queue) {
     const gp_item *item = next_item(queue);
-    return item && !item->special && has_room(queue) && !queue->postponed &&
-           !(queue->stack && !queue->stack->first);
+    bool may = item && !item->special && has_room(queue) && !queue->postponed;
+    for (int i = 0; may && i < queue->entering->output_count; i++) {
+        const gp_stack *stack = queue->entering->outputs[i].stack;
+        may = !stack || stack->first;
+    }
+    return may;
 }
 
 int64_t gp_task_queue_left(gp_task_queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    const int64_t left = (queue->returned != NULL) +
-                         (next_may_share(queue) ? queue->listing->to_do - queue->claimed : 0);
+    const int64_t left =
+        (queue->returned != NULL) + (next_may_share(queue) ? queue->to_do - queue->claimed : 0);
     pthread_mutex_unlock(&queue->lock);
     return left;
+}
+
+/* The next item is one to do. */
+static gp_task *enter_outputs(gp_task_queue *queue) {
+    gp_task *first = NULL;
+    gp_task **link = &first;
+    do {
+        if ((*link = enter(queue)))
+            link = &(*link)->also;
+    } while (queue->next_output);
+    return first;
 }
 
 gp_task *gp_task_queue_claim(gp_task_queue *queue, bool alone) {
     pthread_mutex_lock(&queue->lock);
     gp_task *task = gp_task_pop(alone && queue->postponed ? &queue->postponed : &queue->returned);
     if (!task && (alone ? next_item(queue) != NULL : next_may_share(queue))) {
-        task = enter(queue);
-        task->slot = queue->claimed++;
+        task = enter_outputs(queue);
         advance(queue);
     }
     pthread_mutex_unlock(&queue->lock);
@@ -130,7 +207,7 @@ gp_task *gp_task_queue_claim(gp_task_queue *queue, bool alone) {
 static void show(gp_task_queue *queue, gp_task *task, double share) {
     queue->done += share - task->share;
     task->share = share;
-    queue->observer->on_progress(queue->done, queue->listing->to_do);
+    queue->jobs->observer->on_progress(queue->done, queue->to_do);
 }
 
 void gp_task_queue_progress(gp_task_queue *queue, gp_task *task, double share) {
@@ -140,39 +217,44 @@ void gp_task_queue_progress(gp_task_queue *queue, gp_task *task, double share) {
 }
 
 void gp_task_queue_finish(gp_task_queue *queue, gp_task *task, int status) {
+    gp_job_output *output = task->output;
     pthread_mutex_lock(&queue->lock);
     task->result.outcome = status < 0 ? GP_FILE_FAILED : status > 0 ? GP_FILE_SKIPPED : GP_FILE_OK;
     if (status >= 0)
-        queue->progress[task->item - queue->listing->items] =
+        output->progress[task->item - output->listing.items] =
             status ? GP_LEFT_AS_IT_WAS : GP_WRITTEN;
-    queue->totals->misused += status == GP_EUSAGE;
+    output->owner->totals.misused += status == GP_EUSAGE;
+    output->owner->totals.device_unfit |= status == GP_EDEVICE;
+    queue->held += gp_tar_entry_bytes(task->entry);
     task->finished = true;
-    queue->totals->device_unfit |= status == GP_EDEVICE;
     show(queue, task, 1);
     advance(queue);
     pthread_mutex_unlock(&queue->lock);
+    queue->on_finished(queue->context);
 }
 
-static void record_undone(gp_task_queue *queue, const gp_item *item) {
-    gp_task task = {.item = item};
-    gp_task_reset(queue, &task);
+static void record_undone(gp_task_queue *queue, const gp_item *item, gp_job_output *output) {
+    gp_task task = {.item = item, .output = output};
+    gp_task_reset(&task);
     skip(&task);
+    output->owner->totals.interrupted |= !item->skip_reason;
     record(queue, &task);
 }
 
+/* Other threads may still be at work on the tasks, so those that are unfinished are left alone. */
 void gp_task_queue_stop(gp_task_queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    for (; queue->recorded < queue->entered; queue->recorded++) {
-        gp_task *task = &queue->window[queue->recorded % queue->window_size];
-        /* Moving the rows of a stack that will not be written would only take time. */
-        if (task->finished && !(queue->stack && task->result.outcome == GP_FILE_OK))
+    for (gp_task *task; (task = oldest(queue));) {
+        /* Adding to a stack or an archive that will not be written would only take time. */
+        if (task->finished &&
+            !(gp_job_collects(gp_task_job(task)) && task->result.outcome == GP_FILE_OK))
             record(queue, task);
         else
-            record_undone(queue, task->item);
+            record_undone(queue, task->item, task->output);
     }
-    for (; queue->next_item < queue->listing->count; queue->next_item++) {
-        if (!queue->listing->items[queue->next_item].foreign)
-            record_undone(queue, &queue->listing->items[queue->next_item]);
+    for (const gp_item *item; (item = next_item(queue)); pass_item(queue)) {
+        if (!item->foreign)
+            record_undone(queue, item, &queue->entering->outputs[queue->next_output]);
     }
 }
 

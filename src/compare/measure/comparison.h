@@ -3,6 +3,7 @@
 #define GP_COMPARE_MEASURE_COMPARISON_H
 
 #include "src/batch/job/job.h"
+#include "src/io/file.h"
 
 enum { GP_A, GP_B, GP_SIDES }; /* B is the reference */
 
@@ -29,7 +30,8 @@ typedef struct gp_pair {
     const char *name;
     const char *paths[GP_SIDES];  /* NULL where a folder lacks it */
     const gp_desc *raw[GP_SIDES]; /* or NULL */
-    bool special[GP_SIDES];       /* a pipe or a device in a folder, which is never opened */
+    gp_file_part parts[GP_SIDES];
+    bool special[GP_SIDES]; /* a pipe or a device in a folder, which is never opened */
     const char *skip_reason;
 } gp_pair;
 

@@ -37,7 +37,8 @@ static int64_t bytes_to_decode(const gp_side *side, gp_reader_options how) {
         gp_path_type(side->path) != S_IFREG)
         return 0;
     gp_reader header = {0};
-    how = (gp_reader_options){.raw = how.raw, .format = how.format, .reading = GP_READ_HEADER};
+    how = (gp_reader_options){
+        .raw = how.raw, .format = how.format, .reading = GP_READ_HEADER, .part = how.part};
     const bool whole = gp_reader_open(&header, side->path, how, &(gp_error){0}) == GP_OK &&
                        !header.format->read_header;
     const int64_t bytes = whole ? gp_desc_bytes(&header.tensor.desc) : 0;
@@ -63,11 +64,13 @@ bool gp_sides_are_copies(gp_side sides[GP_SIDES]) {
 static int read_first_frame(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_reader_options how = {.raw = is_just_bytes(side) ? &bytes : side->raw,
-                                   .format = side->comparison->reading.in_format,
-                                   .reading = reading,
-                                   .wants_omissions = true,
-                                   .wants_members = true};
+    const gp_reader_options how = {
+        .raw = is_just_bytes(side) ? &bytes : side->raw,
+        .format = side->part.container ? NULL : side->comparison->reading.in_format,
+        .reading = reading,
+        .wants_omissions = true,
+        .wants_members = true,
+        .part = side->part};
     side->frame = 0;
     /* When the file is read a second time, its buffer is already there. */
     int rc = input->samples.data ? GP_OK : check_memory(side, bytes_to_decode(side, how), err);

@@ -12,6 +12,7 @@ typedef struct gp_side {
     const gp_comparison *comparison;
     const struct gp_side *other; /* which shares --max-memory with this one */
     const char *path;
+    gp_file_part part;
     const gp_desc *raw; /* or NULL */
     int64_t frame;      /* the last that was read, from 0 */
 } gp_side;

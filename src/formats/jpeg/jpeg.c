@@ -275,7 +275,7 @@ static int read_jpeg(const gp_source *source, gp_tensor *tensor, gp_error *err) 
 
 const gp_format gp_format_jpeg = {.name = "jpeg",
                                   .extensions = "jpg jpeg jpe jfif",
-                                  .takes = GP_TAKES_QUALITY,
+                                  .takes = GP_TAKES_QUALITY | GP_TAKES_PROGRESSIVE,
                                   .holds.blobs =
                                       GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_EXIF) |
                                       GP_BLOB_BIT(GP_BLOB_XMP) | GP_BLOB_BIT(GP_BLOB_IPTC) |

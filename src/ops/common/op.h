@@ -20,6 +20,9 @@ typedef struct gp_side_file {
 /* What an operation's weights add up to. Unless that is 1, results leave the input's range. */
 typedef enum gp_weight_sum { GP_SUM_ONE, GP_SUM_ZERO, GP_SUM_OTHER } gp_weight_sum;
 
+/* The library whose very bytes an operation is to give. */
+typedef enum gp_like { GP_LIKE_NONE = -1, GP_LIKE_PILLOW, GP_LIKE_TORCHVISION } gp_like;
+
 typedef struct gp_op {
     const char *name;
     const char *summary;
@@ -28,7 +31,8 @@ typedef struct gp_op {
     const gp_option *options;
     const void *defaults; /* the struct that the options fill */
     size_t params_size;
-    bool on_rows; /* of the last axis, whatever the layout */
+    bool on_rows;    /* of the last axis, whatever the layout */
+    bool only_moves; /* It makes no new values, so it needs no wider type between operations. */
 
     /* Refuses options that contradict each other, with GP_EUSAGE, before any file is read. */
     int (*check)(const void *params, bool exact, gp_error *err);
@@ -54,6 +58,9 @@ typedef struct gp_op {
 
     /* Optional: whether the options ask to filter in linear light. */
     bool (*in_linear_light)(const void *params);
+
+    /* Optional. Such a library also has its own way of reading a picture. */
+    gp_like (*like)(const void *params);
 
     /* Optional, for --fast: how many times smaller this image may come. */
     int64_t (*allow_reduction)(const void *params, const gp_desc *in);
@@ -91,6 +98,7 @@ typedef struct gp_call {
 gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels);
 gp_weight_sum gp_call_weight_sum(const gp_call *call);
 gp_side_file gp_call_side_file(const gp_call *call);
+gp_like gp_call_like(const gp_call *call);
 bool gp_call_makes_input(const gp_call *call);
 
 #endif

@@ -44,7 +44,7 @@ int gp_parse_real(const gp_option *option, const char *text, void *field, gp_err
 
 int gp_parse_numbers(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_numbers *numbers = field;
-    *numbers = (gp_numbers){0, text};
+    *numbers = (gp_numbers){.text = text};
     for (double value; gp_scan_real(&text, &value); text++) {
         numbers->count++;
         if (!*text)
@@ -64,10 +64,21 @@ double gp_numbers_next(gp_numbers *numbers) {
     return value;
 }
 
+static bool scan_ratio(const char **text, gp_ratio *ratio) {
+    if (!gp_ratio_scan(text, ratio))
+        return false;
+    if (**text != '%')
+        return true;
+    ++*text;
+    const int64_t common = (int64_t)gp_wide_gcd(ratio->num, 100);
+    ratio->num /= common;
+    return gp_size_mul(ratio->den, 100 / common, &ratio->den);
+}
+
 int gp_parse_ratios(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_ratios *ratios = field;
     ratios->count = 0;
-    for (gp_ratio ratio; ratios->count < GP_MAX_SPATIAL && gp_ratio_scan(&text, &ratio); text++) {
+    for (gp_ratio ratio; ratios->count < GP_MAX_SPATIAL && scan_ratio(&text, &ratio); text++) {
         const double value = (double)ratio.num / (double)ratio.den;
         if (value < option->low || value > option->high)
             break;
@@ -92,8 +103,10 @@ bool gp_scan_sides(const char **text, gp_sides *sides) {
                 return false;
             any = true;
         }
-        if (tolower((unsigned char)**text) != 'x' || sides->count == GP_MAX_SPATIAL)
+        const bool times = strncmp(*text, "\u00d7", 2) == 0;
+        if ((tolower((unsigned char)**text) != 'x' && !times) || sides->count == GP_MAX_SPATIAL)
             return any;
+        *text += times;
     }
 }
 

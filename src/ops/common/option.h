@@ -27,6 +27,7 @@ struct gp_option {
     double low, high;
     char letter;
     bool repeats; /* Each value adds to those before it. */
+    bool shared;  /* It holds for every output of a job, wherever it is typed. */
 };
 
 /* One exact number for each spatial axis, in x, y, z order, or one for all. */
@@ -45,6 +46,7 @@ typedef struct gp_sides {
 typedef struct gp_numbers {
     int64_t count;
     const char *text;
+    const char *option; /* that they were worked out from, for messages; or NULL */
 } gp_numbers;
 
 gp_option_parser gp_parse_flag;    /* bool */
@@ -52,7 +54,7 @@ gp_option_parser gp_parse_text;    /* const char *, not empty */
 gp_option_parser gp_parse_choice;  /* int: the index in `choices` */
 gp_option_parser gp_parse_int;     /* int, from low to high */
 gp_option_parser gp_parse_real;    /* double, from low to high */
-gp_option_parser gp_parse_ratios;  /* gp_ratios, each from low to high */
+gp_option_parser gp_parse_ratios;  /* gp_ratios, each from low to high, or a percentage */
 gp_option_parser gp_parse_sides;   /* gp_sides */
 gp_option_parser gp_parse_numbers; /* gp_numbers */
 

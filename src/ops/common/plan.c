@@ -102,11 +102,13 @@ static gp_wide_gain channel_gain(const gp_request *request, gp_request *rest, co
     return next_gain(rest);
 }
 
-static int check_count(const char *name, int64_t count, const gp_desc *desc, gp_error *err) {
+static int check_count(const char *name, gp_numbers numbers, const gp_desc *desc, gp_error *err) {
     const int64_t channels = gp_desc_length(desc, 'c');
+    const int64_t count = numbers.count;
     if (count > 1 && count != channels && count != gp_desc_colours(desc))
-        return GP_FAIL(err, GP_EDATA, "--%s has %" PRId64 " values for %" PRId64 " channel%s", name,
-                       count, channels, channels == 1 ? "" : "s");
+        return GP_FAIL(err, GP_EDATA, "--%s has %" PRId64 " values for %" PRId64 " channel%s",
+                       numbers.option ? numbers.option : name, count, channels,
+                       channels == 1 ? "" : "s");
     return GP_OK;
 }
 
@@ -117,8 +119,8 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
     const int64_t numbers = gp_max(request->gain.count, request->bias.count);
     const bool differ = numbers > 1 || (numbers && plan->out.meaning.alpha);
     const gp_channels channels = differ ? channels_of(&plan->out) : (gp_channels){1, 1};
-    if (check_count("gain", request->gain.count, &plan->out, err) < 0 ||
-        check_count("bias", request->bias.count, &plan->out, err) < 0)
+    if (check_count("gain", request->gain, &plan->out, err) < 0 ||
+        check_count("bias", request->bias, &plan->out, err) < 0)
         return GP_EDATA;
     const bool wide = step->kind == GP_STEP_WIDE_CONVERT;
     void *gains = gp_plan_table(channels.count, wide ? sizeof(gp_wide_gain) : sizeof(gp_gain), err);

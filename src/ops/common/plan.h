@@ -16,6 +16,7 @@ typedef struct gp_request {
     bool wide;              /* The gains apply in float64. */
     bool exact;             /* only methods under the same-bytes rule */
     bool ends_short;        /* The run's result has 8 or 16 bits to a sample. */
+    bool two_level;         /* The input's file had one bit for each pixel. */
     bool streams;           /* the output need not be held whole */
     gp_reduction reduction; /* of the input; only as far as the operation allowed */
     const gp_colour_conversion *to_linear, *from_linear; /* NULL if the curve is sRGB's */

@@ -2,6 +2,7 @@
 #include "src/ops/common/op.h"
 #include "src/ops/convolve/plan.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,11 +73,18 @@ static int load_given(gp_convolve_params *params, gp_operand_reader *reader, gp_
         const char *rows = gp_preset_rows(choice->preset);
         return rows ? gp_array_parse_inline(&params->given, rows, err) : GP_OK;
     }
-    const char *suggestion =
-        access(choice->text, F_OK) == 0 ? NULL : gp_preset_suggest(choice->text);
+    const bool is_file = access(choice->text, F_OK) == 0;
+    const char *suggestion = is_file ? NULL : gp_preset_suggest(choice->text);
     if (suggestion)
-        return GP_FAIL(err, GP_EUSAGE, "no such preset or file; did you mean %s?", suggestion);
-    return gp_array_load(&params->given, choice->text, reader, err);
+        return GP_FAIL(err, GP_EUSAGE, "no such preset or file; did you mean --kernel %s?",
+                       suggestion);
+    const int rc = gp_array_load(&params->given, choice->text, reader, err);
+    if (rc == GP_ESYSTEM && !is_file && isalpha((unsigned char)*choice->text) && !strpbrk(choice->text, "./@,;"))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "no such preset or file; gpuproc convolve --kernel takes gaussian:SIGMA, "
+                       "box:N, disk:R, unsharp:SIGMA,AMOUNT, sharpen, sobel-x, sobel-y, laplacian, "
+                       "rows such as \"0,1,0;1,-4,1;0,1,0\", or a file");
+    return rc;
 }
 
 static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {

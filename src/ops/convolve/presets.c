@@ -126,8 +126,16 @@ int gp_parse_kernel(const gp_option *option, const char *text, void *field, gp_e
 }
 
 const char *gp_preset_suggest(const char *text) {
+    static const char *const purposes[][2] = {
+        {"blur", "gaussian:2"}, {"smooth", "gaussian:2"}, {"soften", "gaussian:2"},
+        {"mean", "box:3"},      {"average", "box:3"},     {"bokeh", "disk:8"},
+        {"edge", "laplacian"},  {"edges", "laplacian"},   {"emboss", "\"-2,-1,0;-1,1,1;0,1,2\""}};
     char name[32];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
+    for (int i = 0; i < GP_COUNT(purposes); i++) {
+        if (strcmp(name, purposes[i][0]) == 0)
+            return purposes[i][1];
+    }
     gp_suggestion suggestion = {.word = name};
     for (int i = 0; i < GP_COUNT(presets) && !strpbrk(name, "./"); i++)
         gp_suggestion_try(&suggestion, presets[i].name);

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const gp_filter_names[] = {"nearest",  "box",      "linear", "cubic",
-                                       "mitchell", "lanczos3", NULL};
+const char *const gp_filter_names[] = {"nearest",  "box",     "linear",  "cubic",   "mitchell",
+                                       "lanczos3", "hamming", "mks2013", "mks2021", NULL};
 const char *const gp_rounding_names[] = {"round-up", "round-down", "floor", "ceil", NULL};
 
 enum { MAX_FIXED_TAPS = 64, TASK_WEIGHTS = 1 << 14 };
@@ -42,14 +42,44 @@ static double lanczos3(double x, double a) {
     return gp_lanczos3_shape(x);
 }
 
+/* Pillow has the window's two constants in float32. */
+static double hamming(double x, double a) {
+    const double window = (double)0.54F + (double)0.46F * gp_sin_pi(x + 0.5);
+    return x == 0 ? 1 : gp_sin_pi(x) / (GP_PI * x) * window;
+}
+
+/* These two are John Costella's Magic Kernel Sharp. */
+static double mks2013(double x, double a) {
+    return x < 0.5   ? 1.0625 - 1.75 * (x * x)
+           : x < 1.5 ? (1 - x) * (1.75 - x)
+                     : -0.125 * ((x - 2.5) * (x - 2.5));
+}
+
+static double mks2021(double x, double a) {
+    return x < 0.5   ? 577.0 / 576 - 239.0 / 144 * (x * x)
+           : x < 1.5 ? 35.0 / 36 * (x - 1) * (x - 239.0 / 140)
+           : x < 2.5 ? 1.0 / 6 * (x - 2) * (65.0 / 24 - x)
+           : x < 3.5 ? 1.0 / 36 * (x - 3) * (x - 3.75)
+                     : -1.0 / 288 * ((x - 4.5) * (x - 4.5));
+}
+
 static const struct {
     int diameter;
     double (*weight)(double x, double cubic_a);
 } shapes[] = {
     [GP_FILTER_BOX] = {1, box},           [GP_FILTER_LINEAR] = {2, linear},
     [GP_FILTER_CUBIC] = {4, cubic},       [GP_FILTER_MITCHELL] = {4, mitchell},
-    [GP_FILTER_LANCZOS3] = {6, lanczos3},
+    [GP_FILTER_LANCZOS3] = {6, lanczos3}, [GP_FILTER_HAMMING] = {2, hamming},
+    [GP_FILTER_MKS2013] = {5, mks2013},   [GP_FILTER_MKS2021] = {9, mks2021},
 };
+
+int gp_filter_diameter(gp_filter_kind kind) {
+    return shapes[kind].diameter;
+}
+
+double gp_filter_weight(const gp_filter *filter, double distance) {
+    return shapes[filter->kind].weight(distance, filter->cubic_a);
+}
 
 bool gp_sampling_is_identity(const gp_sampling *sampling) {
     return sampling->in == sampling->out && sampling->offset == 0 &&
@@ -145,7 +175,7 @@ static void compute_weights(const grid *g, window w, double *sums, void *weights
     const double unit = (double)g->unit;
     for (int64_t t = 0; t <= w.last - w.first; t++)
         sums[clamp_index(w.first + t, g->in) - first] +=
-            shapes[g->filter.kind].weight(fabs(start + (double)t * den) / unit, g->filter.cubic_a);
+            gp_filter_weight(&g->filter, fabs(start + (double)t * den) / unit);
     double total = 0;
     for (int64_t t = 0; t < count; t++) {
         sums[t] = fabs(sums[t]) < negligible_weight && !g->filter.wide ? 0 : sums[t];

@@ -12,7 +12,10 @@ typedef enum gp_filter_kind {
     GP_FILTER_LINEAR,
     GP_FILTER_CUBIC,
     GP_FILTER_MITCHELL,
-    GP_FILTER_LANCZOS3
+    GP_FILTER_LANCZOS3,
+    GP_FILTER_HAMMING,
+    GP_FILTER_MKS2013,
+    GP_FILTER_MKS2021
 } gp_filter_kind;
 
 typedef enum gp_rounding { GP_ROUND_UP, GP_ROUND_DOWN, GP_ROUND_FLOOR, GP_ROUND_CEIL } gp_rounding;
@@ -30,6 +33,10 @@ typedef struct gp_filter {
     bool fixed_point;
     bool wide; /* The weights are float64. */
 } gp_filter;
+
+/* A filter's width, and its weight at a distance of up to half that, before any widening. */
+int gp_filter_diameter(gp_filter_kind kind);
+double gp_filter_weight(const gp_filter *filter, double distance);
 
 /* `out` samples taken from `in`: output i lies at input position (step * i + offset) / den. */
 typedef struct gp_sampling {

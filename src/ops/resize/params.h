@@ -2,12 +2,12 @@
 #ifndef GP_OPS_RESIZE_PARAMS_H
 #define GP_OPS_RESIZE_PARAMS_H
 
-#include "src/ops/common/option.h"
+#include "src/ops/common/op.h"
 #include "src/ops/resize/filter.h"
 
 #include <math.h>
 
-enum { GP_RESIZE_UNSET = -1 }; /* a filter or a rounding that was not given */
+enum { GP_RESIZE_UNSET = -1 }; /* a fit, a filter or a rounding that was not given */
 
 enum { GP_FIT_STRETCH, GP_FIT_INSIDE, GP_FIT_OUTSIDE, GP_FIT_COVER, GP_FIT_PAD };
 
@@ -29,14 +29,21 @@ typedef struct gp_resize_params {
     gp_sides size;
     gp_ratios scale, spacing, step, offset;
     gp_crop crop;
-    int fit, filter, coords, rounding;
+    int fit, filter, coords, rounding, like;
     double cubic_a; /* NaN if it was not given */
     bool no_enlarge, no_antialias, linear_light;
 } gp_resize_params;
 
+extern const gp_resize_params gp_resize_defaults;
+
+gp_option_parser gp_parse_crop; /* gp_crop */
+
 /* With the defaults filled in. */
 static inline gp_filter gp_resize_filter(const gp_resize_params *params) {
-    return (gp_filter){params->filter == GP_RESIZE_UNSET ? GP_FILTER_LANCZOS3 : params->filter,
+    const gp_filter_kind usual = params->like == GP_LIKE_PILLOW        ? GP_FILTER_CUBIC
+                                 : params->like == GP_LIKE_TORCHVISION ? GP_FILTER_LINEAR
+                                                                       : GP_FILTER_LANCZOS3;
+    return (gp_filter){params->filter == GP_RESIZE_UNSET ? usual : (gp_filter_kind)params->filter,
                        isnan(params->cubic_a) ? -0.5 : params->cubic_a,
                        !params->no_antialias && !params->step.count, false, false};
 }

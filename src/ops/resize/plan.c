@@ -10,6 +10,7 @@
 #include "src/ops/common/planning.h"
 #include "src/ops/common/wide.h"
 #include "src/ops/resize/pass.h"
+#include "src/ops/resize/pillow.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -272,28 +273,54 @@ static int check_labels(const gp_resize_params *params, const gp_desc *in, gp_er
     return votes ? gp_op_check_votable(in, err) : GP_OK;
 }
 
+/* Pillow takes the nearest sample of a palette's indices and of a two-level picture. */
+static int plan_like_pillow(planner *p, gp_error *err) {
+    gp_filter filter = gp_resize_filter(p->params);
+    if (p->plan->out.meaning.labels || p->request->two_level)
+        filter.kind = GP_FILTER_NEAREST;
+    p->plan->method = filter.kind == GP_FILTER_NEAREST ? "nearest" : "separable";
+    const int rc = gp_pillow_plan(
+        &filter, (gp_resize_axis[]){shown(p->axes[GP_X]), shown(p->axes[GP_Y])}, p->plan, err);
+    find_axes(p);
+    return rc < 0 ? rc : gp_plan_convert(p->plan, p->request, err);
+}
+
+static int plan_samples(planner *p, gp_error *err) {
+    const gp_desc *in = &p->plan->out;
+    const bool like = p->params->like != GP_LIKE_NONE;
+    int rc = like ? gp_pillow_check(in, p->axes, p->count, err) : check_labels(p->params, in, err);
+    if (rc < 0)
+        return rc;
+    bool moves = false;
+    for (int i = 0; i < p->count; i++)
+        moves |= !gp_sampling_is_identity(&p->axes[i].sampling);
+    if (moves && like)
+        return plan_like_pillow(p, err);
+    if (moves && (in->meaning.labels ? p->params->filter == GP_FILTER_LINEAR
+                                     : p->params->filter != GP_FILTER_NEAREST)) {
+        p->plan->method = in->meaning.labels ? "vote" : "separable";
+        return plan_in_working_layout(p, err);
+    }
+    p->plan->method = moves ? "nearest" : "copy";
+    rc = plan_picks(p, NULL, err);
+    return rc < 0 ? rc : gp_plan_convert(p->plan, p->request, err);
+}
+
 int gp_resize_plan(const void *params, const gp_request *request, gp_plan *plan, gp_error *err) {
     const gp_desc in = plan->out;
     planner p = {.params = params, .request = request, .plan = plan};
     p.count = gp_resize_axes(params, &in, &request->reduction, p.axes, err);
     int rc = p.count < 0 ? p.count : check_output_size(&p, err);
-    if (rc < 0 || (rc = check_labels(params, &in, err)) < 0)
+    if (rc < 0)
         return rc;
-    bool moves = false;
+    gp_request on_black = *request;
+    on_black.background.numbers = (gp_numbers){1, "0", NULL};
+    if (p.params->like == GP_LIKE_TORCHVISION && !request->background.given)
+        p.request = &on_black;
     bool pads = false;
-    for (int i = 0; i < p.count; i++) {
-        moves |= !gp_sampling_is_identity(&p.axes[i].sampling);
+    for (int i = 0; i < p.count; i++)
         pads |= p.axes[i].canvas.begin < 0 || p.axes[i].canvas.end > p.axes[i].sampling.out;
-    }
-    if (moves && (in.meaning.labels ? p.params->filter == GP_FILTER_LINEAR
-                                    : p.params->filter != GP_FILTER_NEAREST)) {
-        plan->method = in.meaning.labels ? "vote" : "separable";
-        rc = plan_in_working_layout(&p, err);
-    } else {
-        plan->method = moves ? "nearest" : "copy";
-        if ((rc = plan_picks(&p, NULL, err)) == GP_OK)
-            rc = gp_plan_convert(plan, request, err);
-    }
+    rc = plan_samples(&p, err);
     /* A picture that fills its canvas gets alpha too, so that a folder's results are alike. */
     if (rc == GP_OK && p.params->fit == GP_FIT_PAD)
         rc = gp_fill_add_alpha(plan, request, true, err);

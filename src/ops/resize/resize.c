@@ -9,7 +9,29 @@ static const char *const fits[] = {"stretch", "inside", "outside", "cover", "pad
 static const char *const coords[] = {"half-pixel", "pytorch-half-pixel", "align-corners",
                                      "asymmetric", NULL};
 
-static int parse_crop(const gp_option *option, const char *text, void *field, gp_error *err) {
+static const char *const likes[] = {"pillow", "torchvision", NULL};
+
+/* Takes a choice under the name that other programs give it, too. */
+static int parse_synonym(const gp_option *option, const char *text, void *field, gp_error *err) {
+    static const char *const synonyms[][3] = {{"fit", "contain", "pad"},
+                                              {"fit", "fill", "stretch"},
+                                              {"filter", "bilinear", "linear"},
+                                              {"filter", "bicubic", "cubic"},
+                                              {"filter", "lanczos", "lanczos3"}};
+    for (int i = 0; i < GP_COUNT(synonyms); i++) {
+        if (strcmp(option->name, synonyms[i][0]) == 0 && strcmp(text, synonyms[i][1]) == 0)
+            text = synonyms[i][2];
+    }
+    return gp_parse_choice(option, text, field, err);
+}
+
+static int parse_size(const gp_option *option, const char *text, void *field, gp_error *err) {
+    return strchr(text, '%')
+               ? GP_FAIL(err, GP_EUSAGE, "expected pixels; did you mean --scale %s?", text)
+               : gp_parse_sides(option, text, field, err);
+}
+
+int gp_parse_crop(const gp_option *option, const char *text, void *field, gp_error *err) {
     gp_crop *crop = field;
     *crop = (gp_crop){0};
     bool valid = gp_scan_sides(&text, &crop->size);
@@ -26,18 +48,19 @@ static int parse_crop(const gp_option *option, const char *text, void *field, gp
 static const gp_option options[] = {
     {"size", "WxH",
      "The target size: WxH, WxHxD, or W for one axis. A side left out, as in 640x or "
-     "x480, keeps the aspect ratio",
-     gp_parse_sides, AT(size)},
-    {"scale", "F", "Multiply the sides by F, or by FX,FY", gp_parse_ratios, AT(scale), .low = 1e-12,
-     .high = 1e12},
+     "x480, keeps the aspect ratio. One number fits a picture inside that square",
+     parse_size, AT(size)},
+    {"scale", "F", "Multiply the sides by F, or by FX,FY, as in 0.5 or 50%", gp_parse_ratios,
+     AT(scale), .low = 1e-12, .high = 1e12},
     {"spacing", "MM", "A volume's new voxel size, or SX,SY,SZ", gp_parse_ratios, AT(spacing),
      .low = 1e-12, .high = 1e12},
-    {"fit", "MODE", "How to meet --size (default stretch); cover crops, and pad adds --background",
-     gp_parse_choice, AT(fit), .choices = fits},
+    {"fit", "MODE",
+     "How to meet --size (default stretch); cover crops, and pad, or contain, adds --background",
+     parse_synonym, AT(fit), .choices = fits},
     {"no-enlarge", NULL, "Never make a side longer", gp_parse_flag, AT(no_enlarge)},
-    {"crop", "WxH[+X+Y]", "Crop after resizing, or alone; centred by default", parse_crop,
+    {"crop", "WxH[+X+Y]", "Crop after resizing, or alone; centred by default", gp_parse_crop,
      AT(crop)},
-    {"filter", "NAME", "The filter (default lanczos3, or nearest for labels)", gp_parse_choice,
+    {"filter", "NAME", "The filter (default lanczos3, or nearest for labels)", parse_synonym,
      AT(filter), .choices = gp_filter_names},
     {"cubic-a", "A", "The cubic filter's parameter (default -0.5; OpenCV and PyTorch use -0.75)",
      gp_parse_real, AT(cubic_a), .low = -3, .high = 0},
@@ -53,6 +76,11 @@ static const gp_option options[] = {
     {"nearest", "RULE", "How the nearest filter rounds (default round-up)", gp_parse_choice,
      AT(rounding), .choices = gp_rounding_names},
     {"linear-light", NULL, "Filter colours in linear light", gp_parse_flag, AT(linear_light)},
+    {"like", "LIBRARY",
+     "Give the very bytes of Pillow's resize (default filter cubic), or of torchvision's Resize "
+     "and "
+     "CenterCrop in RGB (linear), for which one number is the shorter side",
+     gp_parse_choice, AT(like), .choices = likes},
     {0},
 };
 
@@ -89,7 +117,7 @@ static int check_target(const gp_resize_params *params, gp_error *err) {
     int sides = 0;
     for (int i = 0; i < params->size.count; i++)
         sides += params->size.values[i] > 0;
-    if (sides == 1 &&
+    if (sides == 1 && params->size.count > 1 &&
         (params->fit == GP_FIT_COVER || (params->fit == GP_FIT_PAD && !params->no_enlarge)))
         return GP_FAIL(err, GP_EUSAGE,
                        "--fit %s has no effect when --size gives one side, since the others follow "
@@ -107,6 +135,30 @@ static int check_target(const gp_resize_params *params, gp_error *err) {
     return GP_OK;
 }
 
+/* An option that the library has nothing like, or NULL. */
+static const char *foreign_option(const gp_resize_params *params) {
+    const bool sizes_itself = params->like == GP_LIKE_TORCHVISION;
+    const struct {
+        const char *name;
+        bool given;
+    } all[] = {{"spacing", params->spacing.count},
+               {"step", params->step.count},
+               {"coords", params->coords != GP_COORDS_UNSET},
+               {"nearest", params->rounding != GP_RESIZE_UNSET},
+               {"cubic-a", !isnan(params->cubic_a)},
+               {"no-antialias", params->no_antialias},
+               {"linear-light", params->linear_light},
+               {"filter mitchell", params->filter == GP_FILTER_MITCHELL},
+               {"scale", sizes_itself && params->scale.count},
+               {"fit", sizes_itself && params->fit != GP_RESIZE_UNSET},
+               {"no-enlarge", sizes_itself && params->no_enlarge}};
+    for (int i = 0; params->like != GP_LIKE_NONE && i < GP_COUNT(all); i++) {
+        if (all[i].given)
+            return all[i].name;
+    }
+    return NULL;
+}
+
 static int check(const void *opaque, bool exact, gp_error *err) {
     const gp_resize_params *params = opaque;
     const int targets =
@@ -115,7 +167,10 @@ static int check(const void *opaque, bool exact, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "give only one of --size, --scale and --spacing");
     if (targets == 0 && !params->crop.size.count)
         return GP_FAIL(err, GP_EUSAGE, "resize needs --size, --scale, --spacing or --crop");
-    if (params->fit != GP_FIT_STRETCH && !params->size.count)
+    if (foreign_option(params))
+        return GP_FAIL(err, GP_EUSAGE, "--like %s has no --%s", likes[params->like],
+                       foreign_option(params));
+    if (params->fit > GP_FIT_STRETCH && !params->size.count)
         return GP_FAIL(err, GP_EUSAGE, "--fit needs --size");
     if (params->offset.count && !params->step.count)
         return GP_FAIL(err, GP_EUSAGE, "--offset needs --step");
@@ -132,25 +187,36 @@ static int check(const void *opaque, bool exact, gp_error *err) {
 }
 
 static bool pads(const void *opaque) {
-    return ((const gp_resize_params *)opaque)->fit == GP_FIT_PAD;
+    const gp_resize_params *params = opaque;
+    return params->fit == GP_FIT_PAD ||
+           (params->like == GP_LIKE_TORCHVISION && params->crop.size.count);
 }
 
+/* Pillow never mixes a palette's colours. */
 static bool picks_nearest(const void *opaque) {
-    return ((const gp_resize_params *)opaque)->filter == GP_FILTER_NEAREST;
+    const gp_resize_params *params = opaque;
+    return params->filter == GP_FILTER_NEAREST || params->like == GP_LIKE_PILLOW;
+}
+
+static gp_like like(const void *opaque) {
+    return ((const gp_resize_params *)opaque)->like;
 }
 
 static bool in_linear_light(const void *opaque) {
     return ((const gp_resize_params *)opaque)->linear_light;
 }
 
-static const gp_resize_params defaults = {.filter = GP_RESIZE_UNSET,
-                                          .coords = GP_COORDS_UNSET,
-                                          .rounding = GP_RESIZE_UNSET,
-                                          .cubic_a = NAN};
+const gp_resize_params gp_resize_defaults = {.fit = GP_RESIZE_UNSET,
+                                             .like = GP_LIKE_NONE,
+                                             .filter = GP_RESIZE_UNSET,
+                                             .coords = GP_COORDS_UNSET,
+                                             .rounding = GP_RESIZE_UNSET,
+                                             .cubic_a = NAN};
 
 static const char *const examples[] = {
     "photo.jpg --size 1024x1024 --fit inside -o small.jpg",
     "photos/ --size 224x224 --fit cover -o thumbs/ --report timing.json",
+    "photos/ -r --like torchvision --size 256 --crop 224 --stack -o train.npy --index train.csv",
     "maps.npy --layout nchw --scale 2 --filter linear -o larger.npy",
     NULL,
 };
@@ -160,12 +226,13 @@ const gp_op gp_op_resize = {
     .summary = "Resample, crop or pad along 1, 2 or 3 axes",
     .examples = examples,
     .options = options,
-    .defaults = &defaults,
-    .params_size = sizeof defaults,
+    .defaults = &gp_resize_defaults,
+    .params_size = sizeof gp_resize_defaults,
     .check = check,
     .plan = gp_resize_plan,
     .pads = pads,
     .picks_nearest = picks_nearest,
     .in_linear_light = in_linear_light,
+    .like = like,
     .allow_reduction = gp_resize_allow_reduction,
 };

@@ -79,6 +79,8 @@ static gp_wide resized_side(const gp_resize_params *params, const gp_desc *in, i
         return scale_side(side, ratio_for(&params->scale, i));
     if (params->fit == GP_FIT_STRETCH && params->size.values[i])
         return params->size.values[i];
+    if (params->like == GP_LIKE_TORCHVISION) /* It rounds down. */
+        return (gp_wide)side * factor.num / factor.den;
     return scale_side(side, factor);
 }
 
@@ -133,6 +135,11 @@ static int set_spacing(const gp_resize_params *params, int i, double old, gp_res
     return GP_OK;
 }
 
+/* CenterCrop rounds half a pixel to an even one, and pads what is too small. */
+static int64_t torchvision_corner(int64_t spare) {
+    return spare / 2 + (spare % 4 == 3);
+}
+
 static int set_canvas(const gp_resize_params *params, int i, gp_resize_axis *axis, gp_error *err) {
     const int64_t resized = axis->sampling.out;
     const int64_t target = params->size.values[i];
@@ -145,6 +152,11 @@ static int set_canvas(const gp_resize_params *params, int i, gp_resize_axis *axi
 
     const gp_crop *crop = &params->crop;
     const int64_t kept = crop->size.values[i] ? crop->size.values[i] : length - crop->corner[i];
+    if (params->like == GP_LIKE_TORCHVISION && !crop->placed) {
+        begin = torchvision_corner(length - kept);
+        axis->canvas = (gp_range){begin, begin + kept};
+        return GP_OK;
+    }
     const int64_t corner = crop->placed ? crop->corner[i] : gp_max(length - kept, 0) / 2;
     if (kept < 1 || corner + kept > length)
         return GP_FAIL(err, GP_EDATA,
@@ -155,10 +167,32 @@ static int set_canvas(const gp_resize_params *params, int i, gp_resize_axis *axi
     return GP_OK;
 }
 
-static int full_size_axes(const gp_resize_params *params, const gp_desc *in,
+gp_sides gp_sides_for(gp_sides sides, int axes) {
+    return sides.count == 1 && axes == 2 ? (gp_sides){2, {sides.values[0], sides.values[0]}}
+                                         : sides;
+}
+
+/* Spells out what one number means for two axes. */
+static gp_resize_params spelt_out(gp_resize_params params, const gp_desc *in, int axes) {
+    const bool square =
+        params.size.count == 1 && axes == 2 && (in->meaning.image || params.like != GP_LIKE_NONE);
+    if (params.fit == GP_RESIZE_UNSET)
+        params.fit = !square                              ? GP_FIT_STRETCH
+                     : params.like == GP_LIKE_TORCHVISION ? GP_FIT_OUTSIDE
+                                                          : GP_FIT_INSIDE;
+    if (square)
+        params.size = gp_sides_for(params.size, axes);
+    if (!params.crop.placed)
+        params.crop.size = gp_sides_for(params.crop.size, axes);
+    return params;
+}
+
+static int full_size_axes(const gp_resize_params *given, const gp_desc *in,
                           gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err) {
     int indices[GP_MAX_SPATIAL];
     const int count = gp_op_spatial_axes(in, indices, err);
+    const gp_resize_params own = spelt_out(*given, in, count);
+    const gp_resize_params *params = &own;
     int rc = count < 0 ? count : check_counts(params, in, count, err);
     if (rc < 0)
         return rc;

@@ -13,6 +13,9 @@ typedef struct gp_resize_axis {
     gp_range canvas; /* the output, in resized indices; it pads where it reaches beyond them */
 } gp_resize_axis;
 
+/* One number stands for a square where there are two axes. */
+gp_sides gp_sides_for(gp_sides sides, int axes);
+
 /* Fills x, y and z, and returns how many of them the input has. It may have come reduced. */
 int gp_resize_axes(const gp_resize_params *params, const gp_desc *in, const gp_reduction *reduction,
                    gp_resize_axis axes[GP_MAX_SPATIAL], gp_error *err);

@@ -26,11 +26,9 @@ static double squares_along(const gp_warp_map *map, int axis) {
 }
 
 static int reduce_steep_axes(gp_plan *plan, gp_warp_map *map, gp_error *err) {
-    gp_resize_params resize = {.size = {.count = map->out.axes},
-                               .filter = GP_FILTER_LINEAR,
-                               .coords = GP_COORDS_UNSET,
-                               .rounding = GP_RESIZE_UNSET,
-                               .cubic_a = NAN};
+    gp_resize_params resize = gp_resize_defaults;
+    resize.size.count = map->out.axes;
+    resize.filter = GP_FILTER_LINEAR;
     gp_matrix to_reduced = gp_matrix_identity();
     bool any = false;
     for (int axis = 0; axis < map->out.axes; axis++) {

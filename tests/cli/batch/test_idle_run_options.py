@@ -83,7 +83,7 @@ def test_an_option_that_one_file_obeys_or_that_restates_is_taken(run, arguments)
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("shards", "every file is skipped; shards/0.tar is not an image or a tensor"),
+        ("shards", "every file is skipped; shards/0.tar is an archive; name it as an input"),
         ("nested", "nested/deeper is a folder; -r descends into it"),
         ("empty", "holds no files"),
         ("--files-from empty.txt", "the list is empty"),

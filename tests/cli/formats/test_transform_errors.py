@@ -244,7 +244,7 @@ def test_bad_fsl_matrices(run, content, options, status, cause):
 def test_a_missing_hdf5_library_is_named(run):
     (run.folder / "t").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(99))
     run.env["GPUPROC_HDF5"] = "absent.so"
-    assert "install libhdf5" in refusal(run)
+    assert "install the package libhdf5" in refusal(run)
 
 
 def test_an_output_does_not_replace_a_file_of_the_chain(run, sample):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import oracles
 import pytest
+from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from test_convolve_values import disk, gaussian
@@ -357,6 +358,34 @@ def add_measurements():
     CASES["residual noise@f64:200x37 --centroids noise@f64:150x37 --dtype f64"] = less_nearest()
 
 
+def like_pillow(size, name):
+    resampling = Image.Resampling[name.upper()]
+    return lambda a: np.asarray(Image.fromarray(a.astype("u1")).resize(size, resampling), "f8")
+
+
+def add_everyday():
+    for name in [
+        "nearest",
+        "box",
+        "bilinear",
+        "hamming",
+        "bicubic",
+        "lanczos",
+        "mks2013",
+        "mks2021",
+    ]:
+        for shape, (w, h) in [("41x53x3", (30, 57)), ("61x23x4", (29, 20))]:
+            options = f"--like pillow --filter {name} --size {w}x{h}"
+            CASES[f"resize image@u8:{shape} {options}"] = like_pillow((w, h), name)
+    CASES["resize image@u8:41x53x3 --like torchvision --size 30 --crop 27"] = lambda a: like_pillow(
+        (38, 30), "bilinear"
+    )(a)[2:29, 6:33]
+    CASES["convert noise@f32:41x53x3 --crop 20x9+3+5 --rotate 90 --flip x"] = lambda a: np.rot90(
+        a[5:14, 3:23]
+    )[:, ::-1]
+    CASES["convert noise@u8:41x53x3 --rescale --dtype f32"] = lambda a: a / 255
+
+
 def add_chains():
     blurred = by_channel(PRESETS["gaussian:0.5"])
     chain = (
@@ -377,4 +406,5 @@ add_deformations()
 add_encode()
 add_residual()
 add_measurements()
+add_everyday()
 add_chains()

@@ -84,7 +84,7 @@ def test_an_empty_file(run, content):
     [
         (2, "1,2;3", "", "row 2 has 1 value"),
         (2, "1,inf", "", "finite"),
-        (2, "gausian:2", "", "did you mean gaussian?"),
+        (2, "gausian:2", "", "did you mean --kernel gaussian?"),
         (2, "1,2;3,4", "--anchor 2,0", "x runs from 0 to 1"),
         (2, "gaussian:1", "--anchor 0,9", "y runs from 0 to 8"),
         (2, "sobel-x", "--normalize", "sum to zero"),

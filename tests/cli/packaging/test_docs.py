@@ -13,6 +13,7 @@ import pytest
 from conftest import ROOT, SUBCOMMANDS, Gpuproc, why_no_gpu
 from pictures import assorted, fill
 from PIL import Image
+from test_like import by_its_rules
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -97,7 +98,12 @@ def files(tmp_path_factory):
     photos = assorted(rng, 4)
     for name in ["photos", "inputs"]:
         fill(folder / name, photos | {"d0/x.png": (folder / "scan.png").read_bytes()})
+    for name in ["a", "b"]:
+        fill(folder / "voc", {f"images/{name}.jpg": (folder / "photo.jpg").read_bytes()})
+        fill(folder / "voc", {f"masks/{name}.png": (folder / "mask.png").read_bytes()})
+    (folder / "commands.txt").write_text("resize photo.jpg --size 200 -o thumb.jpg\n")
     program = Gpuproc(folder, "cpu")
+    program("convert inputs -r -o shard.tar")
     for name in ["out", "golden"]:
         program(f"resize inputs -r --size 224x224 --fit cover --format png -o {name}/")
     return folder
@@ -141,13 +147,14 @@ def test_the_examples_of_help(run, files, subcommand):
 
 
 def test_the_training_set_has_its_labels(run, files):
-    [example] = [text for text in examples_in(ROOT / "docs" / "batches.md") if "labels" in text]
+    examples = examples_in(ROOT / "docs" / "training-sets.md")
+    [example] = [text for text in examples if "labels.npy" in text]
     folder = run_example(run, files, example)
     assert np.load(folder / "labels.npy").tolist() == [0, 0, 0, 1, 2]
-    picture = oracles.pillow(np.asarray(Image.open(files / "scan.png")), 299, 224, "linear")
-    expected = (picture[:, 37:261] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    picture = np.asarray(by_its_rules(Image.open(files / "scan.png"), 256, 224))
+    expected = (picture / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     row = np.load(folder / "train.npy")[2]
-    np.testing.assert_allclose(row, expected.transpose(2, 0, 1), rtol=0, atol=1e-5)
+    np.testing.assert_allclose(row, expected.transpose(2, 0, 1), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -41,7 +41,7 @@ def packages(build, tmp_path_factory):
 
 
 def check_prefix(run, prefix):
-    """It runs all five operations, and has its documents."""
+    """It runs every operation, and has its documents."""
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
     output(ROOT / "data" / "make_pictures.sh", run.folder / "made", env=env)
     assert sorted(file.stem for file in (run.folder / "made").iterdir()) == sorted(OPERATIONS)
@@ -85,7 +85,7 @@ def test_the_man_page_has_every_option(run, installed):
 
 # What is typed before the tab key, and the word that it must then end with.
 COMPLETIONS = {
-    "conv": "convolve",
+    "convo": "convolve",
     "--ver": "--version",
     "resize --no-en": "--no-enlarge",
     "resize --recu": "--recursive",
