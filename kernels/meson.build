@@ -17,14 +17,14 @@ kernel_sources = files(
   'cpu/resample/open_sums.c', 'cpu/resample/resample.c', 'cpu/resample/shuffle_table.c',
   'cpu/resample/bytes.c', 'cpu/resample/tiling.c',
   'cpu/runtime/device.c',
-  'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/warp/offsets.c', 'cpu/warp/pixels.c',
+  'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/offsets.c', 'cpu/warp/pixels.c',
   'cpu/warp/warp.c',
   'cpu/wide/wide.c',
   'steps/channels.c', 'steps/colour.c', 'steps/mix.c',
   'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
   'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',
   'steps/residual.c', 'steps/sections.c', 'steps/spline.c', 'steps/step.c', 'steps/warp.c',
-  'steps/deferred.c', 'steps/deformation.c', 'steps/general_warp.c', 'steps/reorient.c',
+  'steps/deferred_descriptor.c', 'steps/deformation.c', 'steps/general_warp.c', 'steps/reorient.c',
   'steps/wide.c',
 )
 

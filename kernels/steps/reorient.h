@@ -1,5 +1,6 @@
 /* GP_STEP_REORIENT turns the vector or the symmetric matrix in each output of a warp, by how the
- * deformation moves that output's neighbourhood. kernels/math/reorient.h has the arithmetic. */
+ * deformation moves that output's neighbourhood. kernels/math/wide/reorient.h has the arithmetic.
+ */
 #ifndef GP_KERNELS_STEPS_REORIENT_H
 #define GP_KERNELS_STEPS_REORIENT_H
 

@@ -76,8 +76,9 @@ void gp_group_run(gp_job_group *group) {
     for (gp_job_state *job = group->next_to_end; rc < 0 && job; job = job->next)
         job->status = GP_FAIL(&job->error, rc, "%s", err.message);
     gp_interrupt_defer();
-    for (; group->next_to_end->next; group->next_to_end = group->next_to_end->next)
-        gp_job_end(group->next_to_end, group->gpu);
+    for (gp_job_state *job = group->next_to_end; job && job->next; job = job->next)
+        gp_job_end(job, group->gpu);
+    group->next_to_end = group->last;
     gp_interrupt_allow();
     gp_job_end(group->last, group->gpu);
     gp_interrupt_set_handler(ends_in_place(group) ? on_late_interrupt : NULL, NULL);

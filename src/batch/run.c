@@ -55,8 +55,8 @@ static int open_output(gp_job_output *output, gp_error *err) {
         return gp_tar_writer_open(&output->tar, job->output, replacing, err);
     if (!(output->stack = malloc(sizeof *output->stack)))
         return GP_FAIL_MEMORY(err);
-    const int rc =
-        gp_stack_open(output->stack, job->output, output->listing.stack_format, replacing, err);
+    const int rc = gp_stack_open(output->stack, job->output, output->listing.stack_format,
+                                 output->listing.to_do, replacing, err);
     if (rc < 0 || !job->index)
         return rc;
     return gp_error_context(err, gp_atomic_file_open(&output->index, job->index, err),

@@ -212,9 +212,18 @@ static int check_added_alpha(const gp_chain *chain, gp_error *err) {
     return GP_OK;
 }
 
+/* What an operation hands to the next. Where the result's type was chosen, it is rounded only once.
+ */
+static gp_dtype dtype_between(const gp_operations *ops, const gp_call *call, const gp_desc *in) {
+    const bool chosen = ops->dtype != GP_DTYPE_UNSET || ops->standardises;
+    if (chosen && !in->meaning.labels && !call->op->only_moves &&
+        gp_call_like(call) == GP_LIKE_NONE)
+        return GP_F32;
+    return gp_call_dtype(call, in->dtype, in->meaning.labels);
+}
+
 static int plan_operations(gp_chain *chain, const gp_operations *ops,
                            const gp_destination *destination, gp_error *err) {
-    const bool chosen = ops->dtype != GP_DTYPE_UNSET;
     gp_background background = gp_background_for(&ops->background, &chain->links->plan.out);
     background.flat = destination->holds->lacks_alpha || ops->channels == 1 || ops->channels == 3;
     gp_request last = {.gain = ops->gain,
@@ -226,11 +235,7 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
     for (int i = 0; i < ops->call_count && rc == GP_OK; i++) {
         const gp_call *call = &ops->calls[i];
         gp_plan *plan = add_link(chain);
-        const bool labels = plan->out.meaning.labels;
-        const bool widens = (chosen || ops->standardises) && !labels && !call->op->only_moves &&
-                            gp_call_like(call) == GP_LIKE_NONE;
-        const gp_request between = {.dtype = widens ? GP_F32
-                                                    : gp_call_dtype(call, plan->out.dtype, labels),
+        const gp_request between = {.dtype = dtype_between(ops, call, &plan->out),
                                     .background = background,
                                     .exact = ops->exact,
                                     .streams = true};

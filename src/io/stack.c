@@ -1,11 +1,15 @@
 #include "src/io/stack.h"
 
+#include "kernels/base/budget.h"
 #include "src/io/file.h"
 
 #include <errno.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-enum { CHUNK = 128 << 10 };
+enum { CHUNK = 128 << 10, WORTH_MAPPING = 32 << 10, STRETCH = 16 << 20 };
 
 static int fail_writing(gp_stack *stack, int cause, gp_error *err) {
     stack->lost = cause;
@@ -14,9 +18,10 @@ static int fail_writing(gp_stack *stack, int cause, gp_error *err) {
                    stack->output.temporary ? "" : gp_scratch_folder(), strerror(cause));
 }
 
-int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
+int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, int64_t slots,
                   gp_replacing replacing, gp_error *err) {
-    *stack = (gp_stack){.path = path, .format = format, .output = {.replacing = replacing}};
+    *stack = (gp_stack){
+        .path = path, .format = format, .slots = slots, .output = {.replacing = replacing}};
     const int rc = gp_atomic_file_open(&stack->output, path, err);
     if (rc < 0)
         return gp_error_context(err, rc, "cannot write", path);
@@ -41,8 +46,38 @@ static int64_t offset_of(const gp_stack *stack, int64_t slot) {
     return stack->header_bytes + slot * gp_desc_bytes(&stack->row);
 }
 
+/* Writes to one file take turns at its lock, and on a RAM disk that is all that holds the threads
+ * back. Pages of a mapping are filled side by side. */
+static void map_slots(gp_stack *stack) {
+    const int fd = fileno(stack->file);
+    const int64_t size = offset_of(stack, stack->slots);
+    struct statfs disk;
+    if (gp_desc_bytes(&stack->row) < WORTH_MAPPING || gp_memory_cap() || fstatfs(fd, &disk) != 0 ||
+        disk.f_type != TMPFS_MAGIC || ftruncate(fd, size) != 0)
+        return;
+    void *mapped = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    stack->mapped = mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* The pages are asked for first, so that a full disk is a failure here and not a signal. */
+static bool write_mapped(const gp_stack *stack, int64_t offset, const char *bytes, int64_t size) {
+    const int64_t lead = offset % getpagesize();
+    char *pages = stack->mapped + offset - lead;
+    if (madvise(pages, (size_t)(lead + size), MADV_POPULATE_WRITE) != 0)
+        return false;
+    memcpy(pages + lead, bytes, (size_t)size);
+    /* Dropping pages stops every thread, so it is done seldom, and well behind those at work. */
+    const int64_t first = gp_max(offset / STRETCH - 2, 0);
+    const int64_t end = (offset + size) / STRETCH - 1;
+    if (end > first && (offset + size) / STRETCH > offset / STRETCH)
+        madvise(stack->mapped + first * STRETCH, (size_t)((end - first) * STRETCH), MADV_DONTNEED);
+    return true;
+}
+
 /* These two leave errno set on failure. */
 static bool write_at(const gp_stack *stack, int64_t offset, const char *bytes, int64_t size) {
+    if (stack->mapped && write_mapped(stack, offset, bytes, size))
+        return true;
     for (ssize_t count = 0; size > 0; offset += count, bytes += count, size -= count) {
         if ((count = pwrite(fileno(stack->file), bytes, (size_t)size, offset)) < 0)
             return false;
@@ -109,8 +144,10 @@ const char *gp_stack_check_white(gp_stack *stack, double white) {
 }
 
 int64_t gp_stack_keep(gp_stack *stack, int64_t slot, const char *input) {
-    if (!stack->first)
+    if (!stack->first) {
+        map_slots(stack);
         stack->first = input;
+    }
     if (slot != stack->rows &&
         !copy_bytes(stack, offset_of(stack, stack->rows),
                     (gp_range){offset_of(stack, slot), offset_of(stack, slot + 1)}))
@@ -128,6 +165,9 @@ static int finish(gp_stack *stack, gp_error *err) {
 }
 
 int gp_stack_close(gp_stack *stack, gp_commit *commit, int status, gp_error *err) {
+    if (stack->mapped)
+        munmap(stack->mapped, (size_t)offset_of(stack, stack->slots));
+    stack->mapped = NULL;
     if (stack->file && stack->lost)
         status = fail_writing(stack, stack->lost, err);
     if (stack->file && status == GP_OK)

@@ -18,11 +18,13 @@ typedef struct gp_stack {
     gp_desc row;
     double white; /* of the first image's row, or 0 */
     int64_t header_bytes, rows;
+    int64_t slots;   /* the most that there can be */
+    char *mapped;    /* all of those, on a RAM disk; or NULL */
     atomic_int lost; /* the errno of a write that failed, after which no stack is written; or 0 */
 } gp_stack;
 
 /* Close the stack even if this fails. */
-int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format,
+int gp_stack_open(gp_stack *stack, const char *path, const gp_format *format, int64_t slots,
                   gp_replacing replacing, gp_error *err);
 
 /* One result's slot. */

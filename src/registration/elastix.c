@@ -192,7 +192,7 @@ static int read_own(const gp_elastix_settings *s, const gp_transform_file *file,
     if (kind == GP_COUNT(kinds) && !spline)
         return gp_refuse_transform(s->values[Transform], err);
     gp_itk_entry entry = {.axes = registration->axes};
-    gp_transform transform;
+    gp_transform transform = {0};
     int rc = read_parameters(s, file, &entry, err);
     if (rc == GP_OK)
         rc = kind == GP_COUNT(kinds) ? read_spline(s, file, &entry, &transform, err)

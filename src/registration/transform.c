@@ -1,6 +1,6 @@
 #include "src/registration/transform.h"
 
-#include "kernels/math/reorient.h"
+#include "kernels/math/wide/reorient.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -152,7 +152,7 @@ def batch(options: argparse.Namespace) -> Outcome:
         rates = rates_of(options, root, FINE.count, commands)
         assert len({(root / "out" / name / "000007.jpg").read_bytes() for name in commands}) == 1
     show("dataset-batch", rates)
-    return rates, judge("against a folder", rates["batch"] / rates["folder"], 1 / 1.3)
+    return rates, judge("against a folder", rates["batch"] / rates["folder"], 0.77)
 
 
 CASES: dict[str, Callable[[argparse.Namespace], Outcome]] = {

@@ -2,9 +2,9 @@
  * checks how they divide the work; tests/cli/ops has the oracles for the arithmetic. */
 #include "tests/parity/parity.h"
 
-#include "kernels/math/reorient.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/fft_check.h"
+#include "kernels/math/wide/reorient.h"
 #include "kernels/math/wide/resample.h"
 #include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/spline.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_SAMPLES = 400000 };
+enum { MAX_SAMPLES = 400000, MOST_VOTERS = 1024 };
 
 /* All axes tend to go the same way, as they do in real use. */
 static int64_t random_target(random_state *random, int64_t side, int64_t trend) {
@@ -24,7 +24,16 @@ static int64_t random_target(random_state *random, int64_t side, int64_t trend) 
     }
 }
 
-static void add_sampling(random_state *random, parity_case *c, int axes) {
+/* A vote takes time in the square of the distinct labels under one output, and noise has no two
+ * alike. */
+static bool may_vote(const parity_case *c, const int64_t *sides, int axes) {
+    int64_t inputs = 1;
+    for (int i = 0; i < axes; i++)
+        inputs *= gp_ceil_div(gp_desc_length(&c->in, "whd"[i]), sides[i]);
+    return !c->in.meaning.image && inputs <= MOST_VOTERS;
+}
+
+static void add_sampling(random_state *random, parity_case *c, int axes, bool votes) {
     static const char *const filters[] = {"nearest", "box",      "linear",   "linear",
                                           "cubic",   "mitchell", "lanczos3", "lanczos3"};
     static const char *const coords[] = {"pytorch-half-pixel", "align-corners", "asymmetric"};
@@ -42,8 +51,8 @@ static void add_sampling(random_state *random, parity_case *c, int axes) {
         (c->in.dtype == GP_U8 || gp_dtype_kind(c->in.dtype) == 'f') &&
         strcmp(filter, "nearest") != 0)
         add_options(c, " --linear-light");
-    else if (strcmp(filter, "linear") == 0 && !c->in.meaning.image &&
-             !strstr(c->options, "--background") && one_in(random, 4))
+    else if (strcmp(filter, "linear") == 0 && votes && !strstr(c->options, "--background") &&
+             one_in(random, 4))
         add_options(c, " --labels");
 }
 
@@ -57,7 +66,7 @@ static void steep_case(random_state *random, parity_case *c) {
     c->op = "resize";
     const int64_t width = random_in(random, 1, one_in(random, 4) ? 60 : 8);
     add_options(c, "--size %" PRId64 "x%" PRId64, width, random_in(random, 1, 14));
-    add_sampling(random, c, 2);
+    add_sampling(random, c, 2, false);
     add_conversion(random, c);
 }
 
@@ -87,7 +96,7 @@ void resize_case(random_state *random, parity_case *c) {
         for (int i = 0; i < axes; i++)
             add_options(c, "%s%" PRId64, i ? "x" : " --crop ", random_in(random, 1, sides[i]));
     }
-    add_sampling(random, c, axes);
+    add_sampling(random, c, axes, may_vote(c, sides, axes));
     add_missing(random, c);
     add_conversion(random, c);
 }

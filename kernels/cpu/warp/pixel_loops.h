@@ -4,7 +4,7 @@
 #define GP_KERNELS_CPU_WARP_PIXEL_LOOPS_H
 
 #include "kernels/cpu/warp/windows.h"
-#include "kernels/math/reorient.h"
+#include "kernels/math/wide/reorient.h"
 
 static inline void gp_reorient_row(const gp_step *step, const char *in, gp_place place, int64_t end,
                                    char *out) {

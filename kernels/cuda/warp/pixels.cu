@@ -2,7 +2,7 @@
  * memory. A block is a few rows high, so that its pixels share their taps. */
 #include "kernels/cuda/warp/grids.cuh"
 
-#include "kernels/math/reorient.h"
+#include "kernels/math/wide/reorient.h"
 #include "kernels/math/wide/window.h"
 
 namespace {

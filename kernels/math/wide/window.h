@@ -184,7 +184,7 @@ GP_MATH bool gp_find_windows(const gp_general_warp *plan, gp_place place, const 
                              gp_window *windows) {
     const gp_wide_warp *wide = &plan->wide;
     const gp_warp *grid = &wide->grid;
-    for (int axis = 0; axis < grid->axes; axis++) {
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < grid->axes; axis++) {
         const double at = position[axis];
         const int64_t first = gp_wide_first_tap(wide, GP_MAX_SPATIAL, grid->taps, axis, at);
         if (!gp_wide_in_bounds(grid->bounds[axis], first, at))

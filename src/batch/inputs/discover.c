@@ -104,11 +104,14 @@ static const char *why_ignore(const discovery *g, const gp_item *item, mode_t ty
 }
 
 /* For a file that the user did not name by itself. */
-static int add_found(discovery *g, char *path, size_t root, mode_t type) {
-    gp_item *item = add_item(g, path, root, type);
+static int settle_found(discovery *g, gp_item *item, mode_t type) {
     if (item && item->guess == &gp_format_csv && !item->in_format)
         item->guess = type == S_IFREG ? sniff_file(g, item->input) : NULL;
     return settle(g, item, item ? why_ignore(g, item, type) : NULL);
+}
+
+static int add_found(discovery *g, char *path, size_t root, mode_t type) {
+    return settle_found(g, add_item(g, path, root, type), type);
 }
 
 static bool is_output_of(const gp_job *job, const char *path, mode_t type) {
@@ -211,12 +214,11 @@ static gp_item *find_member(const archive *a, const char *label) {
 }
 
 /* As in unpacking, a later member of the same name replaces an earlier one. */
-static int note_member(archive *a, gp_error *err) {
+static int note_member(archive *a, const gp_item *item, gp_error *err) {
     const gp_listing *listing = a->g->listing;
     gp_file_id *id = malloc(sizeof *id);
     if (id)
-        *id = (gp_file_id){.name = listing->items[listing->count - 1].input,
-                           .index = listing->count - 1};
+        *id = (gp_file_id){.name = item->input, .index = listing->count - 1};
     gp_file_id *const *entry =
         id ? (gp_file_id *const *)tsearch(id, &a->members, gp_file_id_order) : NULL;
     if (entry && *entry == id)
@@ -239,19 +241,19 @@ static int add_member(void *context, const gp_tar_member *member, gp_error *err)
     const gp_format *guess = original ? original->guess : NULL;
     free(target);
     g->member = member;
-    const int rc = add_found(g, member_label(a, member->name), strlen(a->path) + 1,
-                             part.container ? S_IFREG : S_IFLNK);
+    const mode_t type = part.container ? S_IFREG : S_IFLNK;
+    gp_item *item = add_item(g, member_label(a, member->name), strlen(a->path) + 1, type);
+    const int rc = settle_found(g, item, type);
     g->member = NULL;
-    if (rc < 0)
+    if (!item)
         return rc;
-    gp_item *item = &g->listing->items[g->listing->count - 1];
     item->part = part;
     item->below_input = true;
     if (guess && !item->guess && !gp_path_extension(item->input)) {
         item->guess = guess;
         settle(g, item, NULL);
     }
-    return note_member(a, err);
+    return note_member(a, item, err);
 }
 
 static int add_archive(discovery *g, const char *path) {

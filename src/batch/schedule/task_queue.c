@@ -121,17 +121,13 @@ static void record(gp_task_queue *queue, gp_task *task) {
     queue->recorded++;
 }
 
-static gp_task *oldest(const gp_task_queue *queue) {
-    return queue->recorded < queue->entered ? &queue->window[queue->recorded % queue->window_size]
-                                            : NULL;
-}
-
 /* Records what it can, and moves on to the next item that is to be done. */
 static void advance(gp_task_queue *queue) {
     for (;;) {
         const gp_item *item = next_item(queue);
-        if (oldest(queue) && oldest(queue)->finished)
-            record(queue, oldest(queue));
+        gp_task *task = &queue->window[queue->recorded % queue->window_size];
+        if (queue->recorded < queue->entered && task->finished)
+            record(queue, task);
         else if (item && (item->foreign || (item->skip_reason && has_room(queue))))
             enter(queue);
         else
@@ -144,6 +140,7 @@ static void advance(gp_task_queue *queue) {
 }
 
 int gp_task_queue_open(gp_task_queue *queue, gp_error *err) {
+    const gp_observer *observer = queue->jobs->observer;
     int64_t items = 0;
     for (const gp_job_state *job = queue->jobs; job; job = job->next) {
         items += (int64_t)job->outputs->listing.count * job->output_count;
@@ -155,7 +152,7 @@ int gp_task_queue_open(gp_task_queue *queue, gp_error *err) {
         return GP_FAIL_MEMORY(err);
     queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     queue->entering = queue->recording = queue->jobs;
-    queue->jobs->observer->on_progress(0, queue->to_do);
+    observer->on_progress(0, queue->to_do);
     advance(queue);
     return GP_OK;
 }
@@ -244,7 +241,8 @@ static void record_undone(gp_task_queue *queue, const gp_item *item, gp_job_outp
 /* Other threads may still be at work on the tasks, so those that are unfinished are left alone. */
 void gp_task_queue_stop(gp_task_queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    for (gp_task *task; (task = oldest(queue));) {
+    while (queue->recorded < queue->entered) {
+        gp_task *task = &queue->window[queue->recorded % queue->window_size];
         /* Adding to a stack or an archive that will not be written would only take time. */
         if (task->finished &&
             !(gp_job_collects(gp_task_job(task)) && task->result.outcome == GP_FILE_OK))

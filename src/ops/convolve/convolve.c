@@ -79,7 +79,8 @@ static int load_given(gp_convolve_params *params, gp_operand_reader *reader, gp_
         return GP_FAIL(err, GP_EUSAGE, "no such preset or file; did you mean --kernel %s?",
                        suggestion);
     const int rc = gp_array_load(&params->given, choice->text, reader, err);
-    if (rc == GP_ESYSTEM && !is_file && isalpha((unsigned char)*choice->text) && !strpbrk(choice->text, "./@,;"))
+    if (rc == GP_ESYSTEM && !is_file && isalpha((unsigned char)*choice->text) &&
+        !strpbrk(choice->text, "./@,;"))
         return GP_FAIL(err, GP_EUSAGE,
                        "no such preset or file; gpuproc convolve --kernel takes gaussian:SIGMA, "
                        "box:N, disk:R, unsharp:SIGMA,AMOUNT, sharpen, sobel-x, sobel-y, laplacian, "

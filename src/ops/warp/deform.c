@@ -1,6 +1,6 @@
 #include "src/ops/warp/deform.h"
 
-#include "kernels/math/reorient.h"
+#include "kernels/math/wide/reorient.h"
 
 /* Where a grid's axes run along the output's, rounding leaves traces in the matrix between them.
  * The fastest kernels need true zeros. */

@@ -1,6 +1,6 @@
 #include "src/ops/warp/field_out.h"
 
-#include "kernels/cpu/warp/offsets.h"
+#include "kernels/cpu/offsets.h"
 #include "kernels/math/deformation.h"
 #include "src/ops/warp/deform.h"
 

@@ -202,7 +202,7 @@ static int expand(const mapper *m, gp_grid *grid, double *first, gp_error *err) 
             at[axis] = (double)((corner >> axis & 1) * m->in.size[axis]) - 0.5;
         gp_matrix_apply(&forward, at, to);
         ahead += to[GP_SHIFT] > 0;
-        for (int axis = 0; axis < grid->axes; axis++) {
+        for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
             low[axis] = fmin(low[axis], to[axis] / to[GP_SHIFT]);
             high[axis] = fmax(high[axis], to[axis] / to[GP_SHIFT]);
         }

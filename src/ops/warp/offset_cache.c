@@ -1,6 +1,6 @@
 #include "src/ops/warp/offset_cache.h"
 
-#include "kernels/cpu/warp/offsets.h"
+#include "kernels/cpu/offsets.h"
 #include "src/registration/field.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "src/ops/warp/turn.h"
 
-#include "kernels/math/reorient.h"
+#include "kernels/math/wide/reorient.h"
 #include "src/ops/common/components.h"
 
 static gp_matrix without_shift(gp_matrix m) {

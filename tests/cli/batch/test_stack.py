@@ -1,6 +1,7 @@
 """--stack and --channels."""
 
 import io
+import tempfile
 
 import numpy as np
 import profiles
@@ -189,3 +190,14 @@ def test_a_pipe_takes_the_scale_of_the_files(run, depths):
     piped = (run.folder / "8.png").read_bytes()
     run(f"{CROP} 16.png 32.tif - --stack -o all.npy --dtype f32", input=piped)
     assert np.abs(np.diff(np.load(run.folder / "all.npy"), axis=0)).max() < 0.1
+
+
+def test_a_stack_on_a_ram_disk(run, rng):
+    """There the rows go through a mapping, and still close up behind a file that fails."""
+    rows = rng.integers(0, 256, (30, 111, 333), "u1")
+    for i, row in enumerate(rows):
+        np.save(run.folder / f"{i:02}.npy", row)
+    (run.folder / "07.npy").write_bytes(b"damaged")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        run(f"convert . --stack --drop-failed --threads 4 -o {folder}/all.npy", status=3)
+        np.testing.assert_array_equal(np.load(f"{folder}/all.npy"), np.delete(rows, 7, 0))

@@ -1,4 +1,4 @@
-#include "kernels/cpu/warp/offsets.h"
+#include "kernels/cpu/offsets.h"
 
 #include "kernels/base/pool.h"
 #include "kernels/cpu/cpu.h"

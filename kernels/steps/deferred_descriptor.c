@@ -1,3 +1,4 @@
+/* It answers by asking the steps within, so unlike the other descriptors it is built on step.h. */
 #include "kernels/steps/step.h"
 
 #include <stdlib.h>

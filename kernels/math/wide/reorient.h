@@ -1,6 +1,6 @@
 /* One pixel of GP_STEP_REORIENT, in float64. Compiles as C and as CUDA. */
-#ifndef GP_KERNELS_MATH_REORIENT_H
-#define GP_KERNELS_MATH_REORIENT_H
+#ifndef GP_KERNELS_MATH_WIDE_REORIENT_H
+#define GP_KERNELS_MATH_WIDE_REORIENT_H
 
 #include "kernels/math/deformation.h"
 #include "kernels/math/mix.h"
@@ -104,7 +104,7 @@ GP_MATH bool gp_shows_fill(const gp_warp *grid, gp_place place) {
     double position[GP_MAX_SPATIAL];
     gp_deform(&grid->deformation, place.at, position);
     bool inside = true;
-    for (int axis = 0; axis < grid->axes; axis++) {
+    for (int axis = 0; axis < GP_MAX_SPATIAL && axis < grid->axes; axis++) {
         const gp_fixed nearest = gp_fix_position(1, position[axis]);
         inside &= gp_in_bounds(grid->bounds[axis], nearest.whole, nearest.fraction);
     }

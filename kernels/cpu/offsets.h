@@ -1,6 +1,6 @@
 /* Working out a deformation on the host, apart from any step. */
-#ifndef GP_KERNELS_CPU_WARP_OFFSETS_H
-#define GP_KERNELS_CPU_WARP_OFFSETS_H
+#ifndef GP_KERNELS_CPU_OFFSETS_H
+#define GP_KERNELS_CPU_OFFSETS_H
 
 #include "kernels/steps/deformation.h"
 
