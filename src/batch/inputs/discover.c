@@ -214,7 +214,7 @@ static gp_item *find_member(const archive *a, const char *label) {
 }
 
 /* As in unpacking, a later member of the same name replaces an earlier one. */
-static int note_member(archive *a, const gp_item *item, gp_error *err) {
+static int note_member(archive *a, gp_item *item, gp_error *err) {
     const gp_listing *listing = a->g->listing;
     gp_file_id *id = malloc(sizeof *id);
     if (id)
@@ -226,7 +226,7 @@ static int note_member(archive *a, const gp_item *item, gp_error *err) {
     free(id);
     if (!entry)
         return GP_FAIL_MEMORY(err);
-    gp_item *old = &listing->items[(*entry)->index];
+    gp_item *old = item - (listing->count - 1 - (*entry)->index);
     (*entry)->index = listing->count - 1;
     old->special = true;
     return settle(a->g, old, "replaced by a later member of the same name");

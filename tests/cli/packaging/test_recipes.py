@@ -154,7 +154,8 @@ def test_the_label_recipe_takes_any_path(run, place):
     names = ["cat/1.jpg", "cat/indoors/2.jpg", "dog/1.jpg", "emu/indoors/1.jpg"]
     picture = saved(Image.new("RGB", (8, 8)))
     fill(run.folder / "files" / "data" / "my photos", dict.fromkeys(names, picture))
-    [recipe] = [text for text in examples_in(ROOT / "docs" / "batches.md") if "labels.npy" in text]
+    examples = examples_in(ROOT / "docs" / "training-sets.md")
+    [recipe] = [text for text in examples if "labels.npy" in text]
     recipe = recipe.replace("photos/", shlex.quote(place.format(run.folder / "work")), 1)
     folder = run_example(run, run.folder / "files", recipe)
     assert np.load(folder / "labels.npy").tolist() == [0, 0, 1, 2]
