@@ -55,7 +55,8 @@ static gp_plan plan_resize(const gp_desc *in, const gp_resize_params *params) {
 
 static void rows_need_only_their_inputs(void **state) {
     const gp_desc in = {.rank = 3, .shape = {2, 100, 10}, .layout = "nhw"};
-    const gp_resize_params params = {.size = {2, {5, 25}}, .filter = GP_FILTER_BOX};
+    const gp_resize_params params = {
+        .size = {2, {5, 25}}, .filter = GP_FILTER_BOX, .like = GP_LIKE_NONE};
     gp_plan plan = plan_resize(&in, &params);
     /* Rows 20 to 24 of the first image and 0 to 2 of the second: input rows 80 to 111. */
     const gp_range needs = gp_step_needs(&plan.steps[0], (gp_range){20, 28});
@@ -138,7 +139,8 @@ static void a_volume_stays_where_it_was(void **state) {
         .geometry = {true, {0.5, 1, 3}, {100, 200, 300}, {{0, -1, 0}, {1, 0, 0}, {0, 0, 1}}}};
     const gp_resize_params params = {.spacing = {1, {{2, 1}}},
                                      .crop = {{3, {8, 0, 0}}, true, {1, 0, 0}},
-                                     .filter = GP_FILTER_LINEAR};
+                                     .filter = GP_FILTER_LINEAR,
+                                     .like = GP_LIKE_NONE};
     gp_plan plan = plan_resize(&in, &params);
     const int64_t shape[] = {15, 10, 8};
     assert_memory_equal(plan.out.shape, shape, sizeof shape);
