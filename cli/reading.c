@@ -15,7 +15,7 @@ int gp_check_reading_options(const gp_job *job, const char *const *operands, gp_
                        "--raw and --in-format describe files, and --grid reads none");
     for (; *operands; operands++) {
         gp_desc own = {0};
-        free(gp_split_raw_argument(*operands, &own));
+        free(gp_split_argument(*operands, &own, &(const char *){NULL}));
         if (!own.rank)
             return GP_OK;
     }

@@ -129,16 +129,19 @@ const gp_option gp_run_options[] = {
      gp_parse_text, OUTPUT(output), .letter = 'o'},
     {"format", "EXT",
      GP_WRITABLE ", where the output's name does not say (default: the input's format, or png)",
-     parse_format, OUTPUT(format), .hints = "jpg png tif webp npy raw nii.gz mha fvecs fbin"},
-    {"quality", "N", "JPEG and WebP quality (default 90)", gp_parse_int,
+     parse_format, OUTPUT(format),
+     .hints = "jpg png tif webp avif jxl exr npy npz safetensors raw fits nii.gz mha fvecs fbin"},
+    {"quality", "N", "Quality of JPEG, WebP, AVIF and JPEG XL (default 90)", gp_parse_int,
      OUTPUT(write_options.quality), .low = 1, .high = 100},
     {"progressive", NULL, "Write progressive JPEG", gp_parse_flag,
      OUTPUT(write_options.progressive)},
     {"lossless", NULL,
-     "Write WebP without loss (default: if the input is lossless and there is no --quality)",
+     "Write WebP, AVIF or JPEG XL without loss (default: if the input is lossless and there is no "
+     "--quality)",
      gp_parse_flag, OUTPUT(write_options.lossless)},
     {"compression", "N",
-     "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 0 for MetaImage; a "
+     "From 0, none, to 9 (default: 1 for PNG, lossless WebP and .nii.gz; 3 for lossless JPEG XL; 4 "
+     "for OpenEXR; 0 for .npz and MetaImage; a "
      "TIFF follows its input)",
      gp_parse_int, OUTPUT(write_options.compression), .low = 0, .high = 9},
     {"metadata", "M",

@@ -60,7 +60,7 @@ Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The gpuproc authors}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk --apparent-size deb/usr | cut -f1)
 Depends: ${depends#shlibs:Depends=}
-Recommends: libarchive13 | libarchive13t64, libhdf5-103-1 | libhdf5-103-1t64 | libhdf5-310
+Recommends: $(<"$build/src/formats/recommended.txt"), libhdf5-103-1 | libhdf5-103-1t64 | libhdf5-310
 Static-Built-Using: ${sources%, }
 Section: graphics
 Priority: optional

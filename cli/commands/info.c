@@ -10,6 +10,7 @@
 #include "src/ops/common/planning.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct params {
@@ -154,13 +155,15 @@ static int inspect(gp_reader *input, gp_desc *desc, const gp_item *item, const p
     gp_reader_options how = {.raw = item->raw,
                              .format = item->in_format,
                              .reading = GP_READ_HEADER,
-                             .picture.map_indices = true,
+                             .wants_members = true,
+                             .picture = {.map_indices = true, .all_arrays = true},
                              .part = item->part};
     int rc = gp_reader_open(input, path, how, err);
     if (rc == GP_OK && (rc = gp_reader_finish(input, err)) == GP_OK)
         rc = check_layout(input, p, err);
     *desc = input->tensor.desc;
-    if (rc == GP_OK && desc->meaning.image) {
+    if (rc == GP_OK && desc->meaning.image && !input->format->has_arrays) {
+        how.wants_members = false;
         how.picture = (gp_picture_options){.stored_model = true, .indices = true};
         input->tensor = (gp_tensor){0};
         rc = gp_reader_decode(input, path, how, err);
@@ -168,37 +171,67 @@ static int inspect(gp_reader *input, gp_desc *desc, const gp_item *item, const p
     return rc;
 }
 
+typedef struct inspection {
+    const params *params;
+    cJSON *files; /* or NULL for text */
+    int64_t shown, failures, usage_errors;
+} inspection;
+
+/* `status` is that of reading it. */
+static void show(inspection *all, const char *path, const gp_reader *input, const gp_desc *desc,
+                 int status, const gp_error *err) {
+    all->shown++;
+    all->failures += status < 0;
+    all->usage_errors += status == GP_EUSAGE;
+    if (status < 0)
+        gp_print_error(path, err);
+    else
+        gp_print_warning(path, warning_of(&input->tensor));
+    if (all->params->json) {
+        cJSON *file = gp_json_append(all->files);
+        gp_json_add_text(file, "input", path);
+        gp_json_add_text(file, "error", status < 0 ? err->message : NULL);
+        if (status == GP_OK)
+            describe(file, input, desc);
+    } else if (status == GP_OK) {
+        print_text(path, input, desc);
+    }
+}
+
+/* Each is called FILE:NAME. The reader has the first, and `status` is that of reading it. */
+static void show_arrays(inspection *all, const gp_item *item, gp_reader *input, int status,
+                        gp_error *err) {
+    while (status != GP_NO_MORE_MEMBERS) {
+        const char *name = status == GP_OK ? input->tensor.metadata[GP_BLOB_ARRAY].data : NULL;
+        char *label = NULL;
+        if (name && asprintf(&label, "%s:%s", item->input, name) < 0)
+            label = NULL;
+        show(all, label ? label : item->input, input, &input->tensor.desc, status, err);
+        free(label);
+        if ((status = gp_reader_next_member(input, err)) == GP_OK)
+            status = check_layout(input, all->params, err);
+    }
+}
+
 static int show_all(const gp_listing *listing, const params *p, gp_error *err) {
-    cJSON *files = p->json ? cJSON_CreateArray() : NULL;
+    inspection all = {p, .files = p->json ? cJSON_CreateArray() : NULL};
     gp_reader input = {0};
-    int status = GP_EXIT_OK;
-    bool only_usage_errors = true;
     for (const gp_item *item = listing->items; item < listing->items + listing->count; item++) {
         if (item->ignored)
             continue;
         gp_desc desc;
         const int rc = inspect(&input, &desc, item, p, err);
-        const bool failed = rc < 0;
-        only_usage_errors &= rc == GP_EUSAGE;
-        if (failed) {
-            gp_print_error(item->input, err);
-            status = only_usage_errors ? GP_EXIT_USAGE : GP_EXIT_FILE;
-        } else {
-            status = status ? GP_EXIT_FILE : status;
-            gp_print_warning(item->input, warning_of(&input.tensor));
-        }
-        if (p->json) {
-            cJSON *file = gp_json_append(files);
-            gp_json_add_text(file, "input", item->input);
-            gp_json_add_text(file, "error", failed ? err->message : NULL);
-            if (!failed)
-                describe(file, &input, &desc);
-        } else if (!failed) {
-            print_text(item->input, &input, &desc);
-        }
+        if (input.format && input.format->has_arrays && (input.members || item->part.array))
+            show_arrays(&all, item, &input, rc, err);
+        else
+            show(&all, item->input, &input, &desc, rc, err);
     }
     gp_reader_free(&input);
-    return p->json && gp_print_json(files, err) < 0 ? GP_EMEMORY : status;
+    if (p->json && gp_print_json(all.files, err) < 0)
+        return GP_EMEMORY;
+    return !all.failures                   ? GP_EXIT_OK
+           : all.usage_errors == all.shown ? GP_EXIT_USAGE
+                                           : GP_EXIT_FILE;
 }
 
 static int run(const void *opaque, const char **paths, gp_error *err) {

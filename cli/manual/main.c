@@ -86,9 +86,11 @@ static void print_man(void) {
     print_commands(false);
     puts(".SH ENVIRONMENT");
     print_entry("GPUPROC_DEVICE", "The default for --device");
-    print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find them");
+    print_entry("GPUPROC_CUFFT", "The file of the cuFFT library, if the loader does not find it");
     print_entry("GPUPROC_HDF5", "The file of libhdf5, if the loader does not find it");
-    print_entry("GPUPROC_ARCHIVE", "The same for libarchive");
+    print_entry(
+        "GPUPROC_ARCHIVE, GPUPROC_AVIF, GPUPROC_EXR, GPUPROC_FITS, GPUPROC_HEIF, GPUPROC_JXL",
+        "The same for libarchive, libavif, OpenEXRCore, cfitsio, libheif and libjxl");
     print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
     puts(".SH EXIT STATUS");
     print_entry("0", "Success");

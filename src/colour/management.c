@@ -99,7 +99,12 @@ static gp_route_key key_of(const gp_tensor *in, gp_colour_use use) {
                           .holds_profile = holds->blobs & GP_BLOB_BIT(GP_BLOB_ICC),
                           .holds_tags = holds->colour_tags,
                           .holds_cmyk = holds->cmyk || !picture,
-                          .holds_grey = !holds->lacks_grey};
+                          .holds_grey = !holds->lacks_grey,
+                          .holds_cicp = holds->cicp,
+                          .holds_light = holds->light,
+                          .holds_only_floats = holds->has_one_dtype,
+                          .levels = picture && !holds->has_one_dtype &&
+                                    (use.integers || (holds->image_bits && !holds->floats))};
 }
 
 /* Takes it out of the list. */
@@ -128,7 +133,7 @@ static int make_entry(gp_colour_manager *manager, const gp_route_key *key, gp_bl
     const int rc = gp_route_make(&e->route, key, icc, &manager->options, &e->made, err);
     gp_colour_steps *steps = &e->route.steps;
     /* Pictures that need no step share their plans, whatever their profiles. */
-    if (steps->convert[0].from || steps->to_linear.from)
+    if (steps->convert[0].from || steps->to_linear.from || steps->to_light || steps->to_levels)
         steps->serial = ++manager->serial;
     if (rc < 0)
         destroy_entry(e);
@@ -145,7 +150,8 @@ int gp_colour_route_acquire(gp_colour_manager *manager, const gp_tensor *in, gp_
     if (options->converts && !in->desc.meaning.image)
         return GP_FAIL(err, GP_EDATA, "--colour is for pictures, and this is a tensor");
     if (!icc.data && memcmp(&in->colour, &untagged.tags, sizeof in->colour) == 0 &&
-        in->desc.meaning.model == GP_MODEL_RGB && !options->converts) {
+        in->desc.meaning.model == GP_MODEL_RGB && !options->converts &&
+        !(use.holds->light && in->desc.meaning.image)) {
         *route = &untagged;
         return GP_OK;
     }

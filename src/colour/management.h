@@ -13,6 +13,7 @@ typedef struct gp_colour_use {
     bool as_numbers;      /* Its samples are to stay as stored, unless the job converts them. */
     bool keeps_inks;      /* CMYK is to stay CMYK, if the output can hold that. */
     bool inks_as_numbers; /* Even a tensor is to get them. */
+    bool integers;        /* The job asks for such a type. */
 } gp_colour_use;
 
 int gp_colour_manager_create(gp_colour_manager **manager, const gp_colour_options *options,

@@ -18,7 +18,9 @@ static gp_colour_name profile_name(gp_blob icc) {
 gp_colour_name gp_colour_space_name(const gp_tensor *picture) {
     const gp_colour_tags *tags = &picture->colour;
     gp_colour_name name = {""};
-    if (tags->cicp[0])
+    if (tags->foreign && tags->cicp[0] == GP_PRIMARIES_SRGB && tags->cicp[1] == GP_TRANSFER_LINEAR)
+        name = (gp_colour_name){"linear sRGB"};
+    else if (tags->cicp[0])
         snprintf(name.text, sizeof name.text, "cICP %d/%d/%d/%d%s", tags->cicp[0], tags->cicp[1],
                  tags->cicp[2], tags->cicp[3], gp_tags_are_hdr(tags) ? " (HDR)" : "");
     else if (picture->metadata[GP_BLOB_ICC].data)

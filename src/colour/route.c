@@ -34,9 +34,10 @@ static int convert_to(router *r, cmsHPROFILE target, int colours) {
     if (!r->space && !target)
         return GP_OK;
     cmsHPROFILE srgb = gp_space_srgb(r->key->grey && !r->space);
-    const int rc = srgb ? gp_tables_convert(next, r->space ? r->space : srgb,
-                                            target ? target : srgb, colours, r->key->dtype, r->err)
-                        : GP_FAIL_MEMORY(r->err);
+    const int rc =
+        srgb ? gp_tables_convert(next, r->space ? r->space : srgb, target ? target : srgb, colours,
+                                 route->steps.to_light ? GP_F32 : r->key->dtype, r->err)
+             : GP_FAIL_MEMORY(r->err);
     cmsCloseProfile(srgb);
     return rc;
 }
@@ -77,10 +78,51 @@ static int convert_to_target(router *r) {
     return rc;
 }
 
+static bool has_floats(const router *r) {
+    return gp_dtype_kind(r->key->dtype) == 'f';
+}
+
+static bool is_linear(const router *r) {
+    const gp_colour_tags *tags = &r->key->tags;
+    return has_floats(r) &&
+           (tags->cicp[0] ? tags->cicp[1] == GP_TRANSFER_LINEAR : tags->gamma == GP_TAG_UNIT);
+}
+
+/* Floats that name no colour space are taken to be light already, as in PFM and Radiance files. */
+static int route_to_light(router *r) {
+    gp_colour_route *route = r->route;
+    const gp_colour_tags *tags = &r->key->tags;
+    if (r->options->target.data)
+        return GP_FAIL(r->err, GP_EDATA, "OpenEXR holds linear light, and no profile; write tif");
+    cmsHPROFILE linear = gp_space_linear(r->key->grey);
+    if (!linear)
+        return GP_FAIL_MEMORY(r->err);
+    int rc = GP_OK;
+    if (has_floats(r) && (!r->space || (is_linear(r) && !r->options->converts &&
+                                        tags->cicp[0] <= GP_PRIMARIES_SRGB))) {
+        route->tags = *tags;
+    } else {
+        route->steps.to_light = !has_floats(r);
+        rc = convert_to(r, linear, r->key->grey ? 1 : 3);
+    }
+    /* The table of a curve ends at white, and this curve does nothing. */
+    for (int i = 0; i < GP_COUNT(route->steps.convert); i++)
+        route->steps.convert[i].has_out = false;
+    if (rc == GP_OK)
+        rc = linearise(r, linear);
+    cmsCloseProfile(linear);
+    return rc;
+}
+
+static bool keeps_cicp(const router *r) {
+    return r->key->holds_cicp && gp_tags_have_common_cicp(&r->key->tags);
+}
+
 /* A camera's mark is carried as a profile, since few programs look for the mark itself. */
 static bool needs_new_profile(const router *r) {
-    return r->space && !r->icc.data &&
-           (!r->key->holds_tags || (r->key->tags.adobe_rgb && !r->key->tags.cicp[0]));
+    const gp_colour_tags *tags = &r->key->tags;
+    return r->space && !r->icc.data && !keeps_cicp(r) &&
+           (!r->key->holds_tags || tags->foreign || (tags->adobe_rgb && !tags->cicp[0]));
 }
 
 static int keep_space(router *r, gp_buffer *made) {
@@ -96,6 +138,8 @@ static int keep_space(router *r, gp_buffer *made) {
     }
     if (r->key->holds_tags)
         route->tags = r->key->tags;
+    if (keeps_cicp(r))
+        memcpy(route->tags.cicp, r->key->tags.cicp, sizeof route->tags.cicp);
     route->tags.adobe_rgb = r->key->tags.adobe_rgb;
     if (!r->options->linear_light || !gp_tags_are_hdr(&r->key->tags))
         return linearise(r, r->space);
@@ -106,8 +150,8 @@ static int keep_space(router *r, gp_buffer *made) {
 }
 
 static bool can_say_space(const router *r) {
-    return !r->space ||
-           (gp_tags_are_hdr(&r->key->tags) ? r->key->holds_tags : r->key->holds_profile);
+    return !r->space || (gp_tags_are_hdr(&r->key->tags) ? r->key->holds_tags || keeps_cicp(r)
+                                                        : r->key->holds_profile);
 }
 
 static int route_inks(router *r, gp_buffer *made) {
@@ -125,10 +169,17 @@ static int route_inks(router *r, gp_buffer *made) {
 }
 
 static int choose(router *r, gp_buffer *made) {
-    if (r->options->converts)
+    const gp_route_key *key = r->key;
+    if (key->holds_light && !key->as_numbers && !key->indexed)
+        return route_to_light(r);
+    r->route->steps.to_levels =
+        key->levels && !key->as_numbers && has_floats(r) && key->tags.foreign;
+    if (r->options->converts || r->route->steps.to_levels)
         return r->options->target.data ? convert_to_target(r) : convert_to_srgb(r);
     if (r->key->model != GP_MODEL_RGB)
         return route_inks(r, made);
+    if (is_linear(r) && key->holds_only_floats)
+        return linearise(r, r->space);
     if (!can_say_space(r) && !r->options->channels)
         r->route->lost = "its colour profile";
     if (!changes_kind(r) && (can_say_space(r) || r->key->as_numbers))
@@ -148,7 +199,8 @@ int gp_route_make(gp_colour_route *route, const gp_route_key *key, gp_blob icc,
         r.icc = (gp_blob){0};
         route->lost = options->converts ? NULL : "its damaged colour profile";
     }
-    cmsHPROFILE cicp = gp_space_from_cicp(&key->tags, key->grey, GP_HIGHLIGHTS_COMPRESSED);
+    cmsHPROFILE cicp = gp_space_from_cicp(
+        &key->tags, key->grey, key->holds_light ? GP_HIGHLIGHTS_KEPT : GP_HIGHLIGHTS_COMPRESSED);
     if (cicp) {
         cmsCloseProfile(r.space);
         r.space = cicp;

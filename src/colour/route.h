@@ -31,6 +31,8 @@ typedef struct gp_route_key {
     gp_dtype dtype;
     bool grey, indexed, as_numbers, keeps_inks;
     bool holds_profile, holds_tags, holds_cmyk, holds_grey;
+    bool holds_cicp, holds_light, holds_only_floats;
+    bool levels; /* The output is a picture of integers. */
 } gp_route_key;
 
 /* The route borrows from `icc`, the options and `made`. Free it even if this fails. */

@@ -4,23 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The code points of ITU-T H.273. */
-enum {
-    BT709 = 1,
-    GAMMA_22 = 4,
-    GAMMA_28,
-    BT601,
-    LINEAR = 8,
-    SRGB = 13,
-    BT2020_10,
-    BT2020_12,
-    PQ,
-    HLG = 18
-};
-
 enum { ICC_HEADER = 128, ICC_DATE = 24, KNOTS = 4096 };
 
-#define PNG_UNIT 1e5
 #define ADOBE_GAMMA (563.0 / 256)
 
 /* The x and y of white, red, green and blue. */
@@ -105,13 +90,13 @@ cmsHPROFILE gp_space_srgb(bool grey) {
     return grey ? make_profile(srgb_xy, srgb_curve(), true, "sRGB grey") : cmsCreate_sRGBProfile();
 }
 
-bool gp_tags_are_hdr(const gp_colour_tags *tags) {
-    return tags->cicp[1] == PQ || tags->cicp[1] == HLG;
+cmsHPROFILE gp_space_linear(bool grey) {
+    return make_profile(srgb_xy, cmsBuildGamma(NULL, 1), grey, "Linear sRGB");
 }
 
 /* In cd/m², by ITU-R BT.2100. HLG is shown on its reference screen, one colour at a time. */
 static double hdr_luminance(int transfer, double signal) {
-    if (transfer == PQ) {
+    if (transfer == GP_TRANSFER_PQ) {
         const double root = pow(signal, 32.0 / 2523);
         return 10000 * pow(fmax(root - 107.0 / 128, 0) / (2413.0 / 128 - 2392.0 / 128 * root),
                            16384.0 / 2610);
@@ -128,6 +113,8 @@ static double hdr_light(int transfer, double signal, gp_highlights highlights) {
     const double luminance = hdr_luminance(transfer, signal);
     if (highlights == GP_HIGHLIGHTS_LINEAR)
         return luminance / hdr_luminance(transfer, 1);
+    if (highlights == GP_HIGHLIGHTS_KEPT)
+        return luminance / reference_white;
     const double over = luminance / reference_white - knee;
     return knee + (over > 0 ? over * (1 - knee) / (over + 1 - knee) : over);
 }
@@ -135,18 +122,18 @@ static double hdr_light(int transfer, double signal, gp_highlights highlights) {
 /* Video is shown by BT.1886, and not by the inverse of the camera's curve. */
 static cmsToneCurve *sdr_curve(int transfer) {
     switch (transfer) {
-    case SRGB:
+    case GP_TRANSFER_SRGB:
         return srgb_curve();
-    case BT709:
-    case BT601:
-    case BT2020_10:
-    case BT2020_12:
+    case GP_TRANSFER_BT709:
+    case GP_TRANSFER_BT601:
+    case GP_TRANSFER_BT2020_10:
+    case GP_TRANSFER_BT2020_12:
         return cmsBuildGamma(NULL, 2.4);
-    case GAMMA_22:
-    case GAMMA_28:
-        return cmsBuildGamma(NULL, transfer == GAMMA_22 ? 2.2 : 2.8);
+    case GP_TRANSFER_GAMMA_22:
+    case GP_TRANSFER_GAMMA_28:
+        return cmsBuildGamma(NULL, transfer == GP_TRANSFER_GAMMA_22 ? 2.2 : 2.8);
     default:
-        return transfer == LINEAR ? cmsBuildGamma(NULL, 1) : NULL;
+        return transfer == GP_TRANSFER_LINEAR ? cmsBuildGamma(NULL, 1) : NULL;
     }
 }
 
@@ -177,7 +164,7 @@ cmsHPROFILE gp_space_from_cicp(const gp_colour_tags *tags, bool grey, gp_highlig
     for (int i = 0; i < GP_COUNT(known_primaries) && tags->cicp[2] == 0; i++) {
         if (known_primaries[i].code == tags->cicp[0])
             return make_profile(known_primaries[i].xy, cicp_curve(tags, highlights), grey,
-                                "From PNG cICP");
+                                tags->foreign ? "From H.273 code points" : "From PNG cICP");
     }
     return NULL;
 }
@@ -192,17 +179,17 @@ cmsHPROFILE gp_space_from_tags(const gp_colour_tags *tags, bool grey) {
     double xy[GP_COUNT(tags->chromaticities)];
     bool own_primaries = false;
     for (int i = 0; i < GP_COUNT(xy); i++) {
-        xy[i] = tags->chromaticities[i] / PNG_UNIT;
+        xy[i] = tags->chromaticities[i] / (double)GP_TAG_UNIT;
         own_primaries |= fabs(xy[i] - srgb_xy[i]) > 0.001;
     }
     own_primaries &= xy[1] > 0 && !grey;
-    const double gamma = tags->gamma ? PNG_UNIT / tags->gamma : 0;
+    const double gamma = tags->gamma ? (double)GP_TAG_UNIT / tags->gamma : 0;
     const bool plausible = gamma >= 0.1 && gamma <= 10;
     if (!own_primaries && (!plausible || fabs(gamma - 2.2) < 0.05))
         return NULL;
     return make_profile(own_primaries ? xy : srgb_xy,
                         plausible ? cmsBuildGamma(NULL, gamma) : srgb_curve(), grey,
-                        "From PNG gAMA and cHRM");
+                        tags->foreign ? "From chromaticities" : "From PNG gAMA and cHRM");
 }
 
 int gp_space_save(cmsHPROFILE profile, gp_buffer *bytes, gp_blob *icc, gp_error *err) {

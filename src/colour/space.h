@@ -15,10 +15,14 @@ cmsHPROFILE gp_space_open(gp_blob icc);
 /* Grey has sRGB's curve. */
 cmsHPROFILE gp_space_srgb(bool grey);
 
-/* How the light of an HDR picture is brought into the range of 0 to 1. */
+/* Linear light, with sRGB's primaries. */
+cmsHPROFILE gp_space_linear(bool grey);
+
+/* What the light of an HDR picture is measured against. */
 typedef enum gp_highlights {
     GP_HIGHLIGHTS_COMPRESSED, /* for an ordinary screen, with 203 cd/m² as white */
     GP_HIGHLIGHTS_LINEAR,     /* in proportion, with 1 for the brightest */
+    GP_HIGHLIGHTS_KEPT,       /* in proportion, with 1 for 203 cd/m² */
 } gp_highlights;
 
 /* From PNG's cICP, which outranks a profile. NULL if there is none, or its codes are unknown. */
@@ -26,9 +30,6 @@ cmsHPROFILE gp_space_from_cicp(const gp_colour_tags *tags, bool grey, gp_highlig
 
 /* From the other tags, which a profile outranks. NULL if they say sRGB, or nothing. */
 cmsHPROFILE gp_space_from_tags(const gp_colour_tags *tags, bool grey);
-
-/* Whether the cICP is PQ or HLG, which an ICC profile cannot stand in for. */
-bool gp_tags_are_hdr(const gp_colour_tags *tags);
 
 /* Gives the bytes of a profile that one of these made, which are the same at any date. */
 int gp_space_save(cmsHPROFILE profile, gp_buffer *bytes, gp_blob *icc, gp_error *err);

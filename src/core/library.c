@@ -15,6 +15,13 @@ static bool next_word(const char **list, char word[LONGEST_NAME]) {
     return length > 0;
 }
 
+static const void *find_symbol(void *handle, char *names) {
+    const void *address = NULL;
+    while (!address && names)
+        address = dlsym(handle, strsep(&names, "|"));
+    return address;
+}
+
 static bool resolve(const gp_library *library) {
     const char *chosen = getenv(library->variable);
     void *handle = chosen ? dlopen(chosen, RTLD_NOW) : NULL;
@@ -23,7 +30,7 @@ static bool resolve(const gp_library *library) {
         handle = dlopen(name, RTLD_NOW);
     char *slot = library->addresses;
     for (const char *rest = library->symbols; handle && next_word(&rest, name);) {
-        const void *address = dlsym(handle, name);
+        const void *address = find_symbol(handle, name);
         if (!address)
             return false;
         slot = mempcpy(slot, (const void *)&address, sizeof address);

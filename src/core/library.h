@@ -11,7 +11,7 @@ typedef struct gp_library {
     const char *sonames;  /* to try in turn, between spaces */
     const char *package;  /* that holds it on Debian and Ubuntu */
     const char *variable; /* of the environment, which may give its path */
-    const char *symbols;  /* between spaces */
+    const char *symbols;  /* between spaces; "a|b" is the first of those that it has */
     void *addresses;      /* a struct with a pointer for each symbol, in their order */
     atomic_bool loaded;
 } gp_library;

@@ -11,6 +11,8 @@ typedef struct gp_storage {
      * deep, unless it has one dtype. */
     int image_bits;
     bool lacks_alpha, lacks_grey;
+    bool floats; /* Such an image may also be f16 or f32. */
+    bool light;  /* It is always linear light in floats, with premultiplied alpha. */
 
     bool has_one_dtype, lacks_f16;
     gp_dtype dtype;
@@ -19,6 +21,7 @@ typedef struct gp_storage {
     bool vectors; /* It holds rows of the last axis, and no other shape. */
     bool geometry, resolution, cmyk;
     bool colour_tags;    /* all of gp_colour_tags but the mark of Adobe RGB */
+    bool cicp;           /* of those, only the common code points */
     unsigned blobs;      /* GP_BLOB_BIT of each kind that it holds */
     bool itk_components; /* It cannot mark vectors and tensors, so it holds them as ITK does. */
     bool only_comments;  /* Its texts have no keywords. */
@@ -27,7 +30,7 @@ typedef struct gp_storage {
     /* Optional, if it holds a resolution: whether it can hold this picture's. */
     bool (*fits_resolution)(const gp_desc *desc);
 
-    /* For volumes or pages: gives the layout that it stores this tensor in. */
+    /* For volumes or pages: gives the layout that it stores this tensor in, or "" for any. */
     void (*arrange)(const gp_desc *desc, char *layout);
 } gp_storage;
 
@@ -42,6 +45,8 @@ typedef struct gp_colour_steps {
     int64_t serial;                              /* differs between any two of a job that differ */
     gp_colour_conversion convert[2];             /* before the first operation */
     gp_colour_conversion to_linear, from_linear; /* for linear light, unless the curve is sRGB's */
+    bool to_light;  /* They take levels to linear light, in floats whose white is 1. */
+    bool to_levels; /* They take such floats to sRGB, for levels that span their type. */
 } gp_colour_steps;
 
 typedef struct gp_destination {

@@ -30,7 +30,7 @@ gp_desc gp_desc_in_model(gp_dtype dtype, int64_t height, int64_t width, gp_colou
 }
 
 int64_t gp_desc_colours(const gp_desc *desc) {
-    return gp_desc_length(desc, 'c') - desc->meaning.alpha;
+    return gp_desc_length(desc, 'c') - (desc->meaning.alpha || desc->meaning.premultiplied);
 }
 
 void gp_desc_append(gp_desc *desc, char letter, int64_t length) {
@@ -154,6 +154,7 @@ static bool missing_equal(const gp_meaning *a, const gp_meaning *b) {
 bool gp_desc_equal(const gp_desc *a, const gp_desc *b) {
     return a->dtype == b->dtype && gp_desc_same_shape(a, b) && strcmp(a->layout, b->layout) == 0 &&
            a->meaning.image == b->meaning.image && a->meaning.alpha == b->meaning.alpha &&
+           a->meaning.premultiplied == b->meaning.premultiplied &&
            a->meaning.scale == b->meaning.scale && a->meaning.model == b->meaning.model &&
            a->meaning.components == b->meaning.components &&
            a->meaning.labels == b->meaning.labels && a->meaning.own_axes == b->meaning.own_axes &&

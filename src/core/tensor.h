@@ -42,8 +42,8 @@ typedef struct gp_geometry {
     double start;    /* the time of the first volume, in seconds */
     gp_forms forms;
 
-    /* A TIFF's grid, which warp measures in pixels. If it is not known, it starts as unit voxels
-     * and still follows the operations, so that control points can. */
+    /* The grid of a TIFF or a FITS, which warp measures in pixels. If it is not known, it starts as
+     * unit voxels and still follows the operations, so that control points can. */
     bool raster;
     int map; /* If not 0, the units are a map's own, and this is its projection's EPSG code. */
 } gp_geometry;
@@ -79,9 +79,10 @@ typedef enum gp_components {
 
 /* What the samples stand for. Operations carry it from their input to their output. */
 typedef struct gp_meaning {
-    bool image;     /* The samples are a picture's greys or colours, and not plain numbers. */
-    bool alpha;     /* The last channel is straight alpha. */
-    gp_dtype scale; /* The values are measured against this type's white. */
+    bool image;         /* The samples are a picture's greys or colours, and not plain numbers. */
+    bool alpha;         /* The last channel is straight alpha. */
+    bool premultiplied; /* It is alpha that the colours hold already. Filters treat all alike. */
+    gp_dtype scale;     /* The values are measured against this type's white. */
     gp_colour_model model;
     gp_components components;
     bool own_axes;    /* A TIFF's header gave them. They keep their order, and add no alpha. */
@@ -154,6 +155,7 @@ typedef struct gp_tensor {
     int64_t batch[GP_MAX_RANK]; /* the lengths of the file's axes, if `n` stands for several */
     bool named_axes;            /* The file says what its pages are, so --layout cannot. */
     int orientation;            /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
+    int bits;                   /* of stored samples that were widened to 16, or 0 */
     int tiff_compression;       /* the value of that tag in the TIFF that it came from, or 0 */
     bool two_level;          /* The file stored one bit for each pixel, read as black and white. */
     bool white_is_zero;      /* Such a file was a TIFF whose bits are set for black. */

@@ -43,6 +43,8 @@ static gp_dtype output_scale(const gp_operations *ops, const gp_desc *in,
     const gp_storage *holds = destination->holds;
     if (in->meaning.labels || ops->rescale)
         return in->meaning.labels ? in->dtype : out;
+    if (destination->colours && destination->colours->to_levels)
+        return ops->gain.count && ops->dtype != GP_DTYPE_UNSET ? in->dtype : out;
     const bool narrows = in->dtype == GP_U16 && out == GP_U8;
     const gp_dtype *shared = in->meaning.image ? destination->shared_scale : NULL;
     if (shared && *shared != in->dtype)
@@ -75,12 +77,24 @@ static gp_numbers centring(const gp_operations *ops, const gp_call *call, gp_dty
     return (gp_numbers){1, .text = scale == GP_U16 ? "32768" : "128"};
 }
 
+/* The type of a picture that goes from levels to light or back, or else `dtype`. Half floats tell
+ * all 8-bit levels apart. */
+static gp_dtype recoded_dtype(const gp_chain *chain, const gp_destination *destination,
+                              gp_dtype dtype) {
+    const gp_colour_steps *colours = destination->colours;
+    if (colours && colours->to_levels)
+        return destination->holds->image_bits == 8 ? GP_U8 : GP_U16;
+    return colours && colours->to_light && chain->in.dtype == GP_U8 ? GP_F16 : dtype;
+}
+
 /* Sets the result's dtype and its factor, and what the samples must be checked for. */
 static int plan_depth(gp_chain *chain, const gp_operations *ops, const gp_destination *destination,
                       gp_request *last, gp_error *err) {
     const gp_desc *in = &chain->links->plan.out;
     const bool chosen = ops->dtype != GP_DTYPE_UNSET;
     last->dtype = gp_chain_dtype(ops, in->dtype, in->meaning.labels);
+    if (!chosen && !ops->standardises && !gp_operations_make_rows(ops))
+        last->dtype = recoded_dtype(chain, destination, last->dtype);
     if (!chosen && in->meaning.image && !in->meaning.labels && last->dtype == GP_U16 &&
         destination->shared_scale)
         last->dtype = *destination->shared_scale;
@@ -154,6 +168,21 @@ static int plan_channels(const gp_operations *ops, gp_plan *plan, gp_error *err)
     return rc < 0 ? rc : gp_plan_channels(plan, ops->channels, under, err);
 }
 
+static int plan_colours(const gp_colour_steps *colours, gp_plan *plan, gp_error *err) {
+    const gp_colour_conversion *next = colours->convert;
+    int rc = GP_OK;
+    if (next->from && next->method == GP_COLOUR_INKS)
+        rc = gp_plan_colour(plan, next++, plan->out.dtype, err);
+    if (rc == GP_OK && colours->to_light) {
+        rc = gp_plan_convert(
+            plan, &(gp_request){.dtype = GP_F32, .factor = 1 / gp_dtype_white(plan->out.dtype)},
+            err);
+        plan->out.meaning.scale = GP_F32;
+    }
+    return rc < 0 ? rc
+                  : gp_plan_colour(plan, next, colours->to_levels ? GP_F32 : plan->out.dtype, err);
+}
+
 /* An empty batch is planned as one of a single member. */
 static int plan_first_link(gp_chain *chain, const gp_operations *ops,
                            const gp_colour_steps *colours, gp_error *err) {
@@ -162,8 +191,8 @@ static int plan_first_link(gp_chain *chain, const gp_operations *ops,
     plan->out.meaning.labels |= ops->labels;
     for (int axis = 0; axis < plan->out.rank; axis++)
         plan->out.shape[axis] = gp_max(plan->out.shape[axis], 1);
-    for (int i = 0; colours && i < GP_COUNT(colours->convert) && rc == GP_OK; i++)
-        rc = gp_plan_colour(plan, &colours->convert[i], plan->out.dtype, err);
+    if (rc == GP_OK && colours)
+        rc = plan_colours(colours, plan, err);
     if (rc == GP_OK && ops->channels)
         rc = plan_channels(ops, plan, err);
     return rc < 0 ? rc : gp_missing_declare(&ops->missing, &plan->out, err);

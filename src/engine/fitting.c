@@ -4,6 +4,17 @@
 
 #include <inttypes.h>
 
+static int fit_light(const char *name, bool chosen, gp_dtype *dtype, gp_error *err) {
+    if (*dtype == GP_F16 || *dtype == GP_F32 || *dtype == GP_U32)
+        return GP_OK;
+    if (chosen || !gp_dtype_holds(GP_F32, *dtype))
+        return GP_FAIL(err, GP_EDATA,
+                       "%s holds f16, f32 or u32 samples, not %s; give --dtype f32, or write .npy",
+                       name, gp_dtype_names[*dtype]);
+    *dtype = GP_F32;
+    return GP_OK;
+}
+
 int gp_fit_dtype(const gp_destination *destination, const gp_desc *in, bool chosen, gp_dtype *dtype,
                  gp_error *err) {
     const gp_storage *holds = destination->holds;
@@ -17,6 +28,10 @@ int gp_fit_dtype(const gp_destination *destination, const gp_desc *in, bool chos
         *dtype = holds->dtype;
         return GP_OK;
     }
+    if (holds->light)
+        return fit_light(name, chosen, dtype, err);
+    if (holds->floats && (*dtype == GP_F16 || *dtype == GP_F32))
+        return GP_OK;
     if (in->meaning.image && in->dtype == GP_U16 && !chosen && holds->image_bits == 8)
         *dtype = GP_U8;
     if (holds->image_bits &&
@@ -50,43 +65,49 @@ static bool match_axes(gp_desc *desc, const char *layout) {
     return true;
 }
 
+static int fit_image(const gp_destination *destination, const char *layout, gp_plan *plan,
+                     gp_error *err) {
+    const gp_desc result = plan->out;
+    const int64_t channels = gp_desc_length(&result, 'c');
+    if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
+        return GP_FAIL(err, GP_EDATA, "%s is always hw or hwc; --out-layout %s needs .npy or raw",
+                       destination->name, layout);
+    const bool inks = result.meaning.model == GP_MODEL_CMYK;
+    if (result.meaning.image && gp_desc_colours(&result) == 4 && channels == 4 && !inks)
+        return GP_FAIL(err, GP_EDATA,
+                       "its fourth channel is not alpha; drop it with --channels rgb, or write "
+                       ".tif or .npy");
+    if (result.meaning.own_axes && !result.meaning.alpha && (channels == 2 || channels == 4))
+        return GP_FAIL(err, GP_EDATA,
+                       "%s would take the last of its %" PRId64
+                       " channels for alpha; write .tif or .npy",
+                       destination->name, channels);
+    layout = channels == 1 ? "hw" : "hwc";
+    if (channels > 4 || !match_axes(&plan->out, layout))
+        return GP_FAIL(err, GP_EDATA,
+                       "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
+                       destination->name, result.layout, gp_desc_shape_text(&result).text);
+    plan->out.meaning.alpha = channels % 2 == 0 && !inks && !result.meaning.premultiplied;
+    return gp_plan_layout(plan, layout, err);
+}
+
 static int fit_layout(const gp_destination *destination, const char *layout, gp_plan *plan,
                       gp_error *err) {
     const gp_desc result = plan->out;
-    char stored[GP_MAX_RANK + 1];
-    if (destination->holds->arrange) {
+    char stored[GP_MAX_RANK + 1] = "";
+    if (destination->holds->image_bits)
+        return fit_image(destination, layout, plan, err);
+    if (destination->holds->arrange)
         destination->holds->arrange(&result, stored);
+    if (*stored) {
         if (layout && strcmp(layout, stored) != 0)
             return GP_FAIL(err, GP_EDATA, "%s stores this as %s; --out-layout %s needs .npy or raw",
                            destination->name, stored, layout);
         layout = stored;
     }
-    if (destination->holds->image_bits) {
-        const int64_t channels = gp_desc_length(&result, 'c');
-        if (layout && strcmp(layout, "hwc") != 0 && strcmp(layout, "hw") != 0)
-            return GP_FAIL(err, GP_EDATA,
-                           "%s is always hw or hwc; --out-layout %s needs .npy or raw",
-                           destination->name, layout);
-        const bool inks = result.meaning.model == GP_MODEL_CMYK;
-        if (result.meaning.image && !result.meaning.alpha && channels == 4 && !inks)
-            return GP_FAIL(err, GP_EDATA,
-                           "its fourth channel is not alpha; drop it with --channels rgb, or write "
-                           ".tif or .npy");
-        if (result.meaning.own_axes && !result.meaning.alpha && (channels == 2 || channels == 4))
-            return GP_FAIL(err, GP_EDATA,
-                           "%s would take the last of its %" PRId64
-                           " channels for alpha; write .tif or .npy",
-                           destination->name, channels);
-        layout = channels == 1 ? "hw" : "hwc";
-        if (channels > 4 || !match_axes(&plan->out, layout))
-            return GP_FAIL(err, GP_EDATA,
-                           "%s holds one image of up to 4 channels, not %s of shape %s; write .npy",
-                           destination->name, result.layout, gp_desc_shape_text(&result).text);
-        plan->out.meaning.alpha = channels % 2 == 0 && !inks;
-    } else if (layout && !match_axes(&plan->out, layout)) {
+    if (layout && !match_axes(&plan->out, layout))
         return GP_FAIL(err, GP_EDATA, "--out-layout %s leaves out an axis of %s, of shape %s",
                        layout, result.layout, gp_desc_shape_text(&result).text);
-    }
     return layout ? gp_plan_layout(plan, layout, err) : GP_OK;
 }
 

@@ -272,11 +272,7 @@ static void release(gp_members *members) {
 static int find_alpha(gp_animation *animation, size_t size, const gp_source *source,
                       gp_error *err) {
     gp_desc *desc = &animation->first.desc;
-    gp_desc all = {.dtype = desc->dtype};
-    gp_desc_append(&all, 'n', animation->frames);
-    gp_desc_append(&all, 'h', desc->shape[0]);
-    gp_desc_append(&all, 'w', desc->shape[1]);
-    int rc = gp_source_check_limits(source, &all, 0, err);
+    int rc = gp_animation_check_limits(source, animation->frames, desc, err);
     if (rc < 0)
         return rc;
     gp_animation *copy = malloc(size);
@@ -292,17 +288,23 @@ static int find_alpha(gp_animation *animation, size_t size, const gp_source *sou
     return rc;
 }
 
-static void report_others(const gp_animation *animation, const gp_source *source,
-                          gp_tensor *tensor) {
+void gp_animation_report(const gp_source *source, int64_t frames, gp_tensor *tensor) {
     const gp_picture_options *wanted = &source->picture;
-    const int64_t others = wanted->all_frames ? 0 : animation->frames - 1;
+    const int64_t others = wanted->all_frames ? 0 : frames - 1;
     if (others > 0 && !wanted->one_frame)
         tensor->warning = "it is an animation, and only its first frame is used";
     if (others > 0)
         gp_omit(source->omissions, GP_OMITS_MEMBERS, "%" PRId64 " %s frame%s", others,
                 wanted->frame ? "other" : "later", others > 1 ? "s" : "");
-    if (animation->has_fallback)
-        gp_omit(source->omissions, GP_OMITS_MEMBERS, "its fallback picture");
+}
+
+int gp_animation_check_limits(const gp_source *source, int64_t frames, const gp_desc *frame,
+                              gp_error *err) {
+    gp_desc all = {.dtype = frame->dtype};
+    gp_desc_append(&all, 'n', frames);
+    gp_desc_append(&all, 'h', frame->shape[0]);
+    gp_desc_append(&all, 'w', frame->shape[1]);
+    return gp_source_check_limits(source, &all, 0, err);
 }
 
 static int offer(gp_animation *animation, size_t size, const gp_source *source, gp_error *err) {
@@ -338,7 +340,9 @@ int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_
         rc = draw_wanted(animation, source, tensor, err);
     tensor->timing = animation->timing;
     gp_source_orient(source, tensor, animation->orientation);
-    report_others(animation, source, tensor);
+    gp_animation_report(source, animation->frames, tensor);
+    if (animation->has_fallback)
+        gp_omit(source->omissions, GP_OMITS_MEMBERS, "its fallback picture");
     if (rc == GP_OK && !one_frame && (animated || animation->has_fallback))
         return offer(animation, size, source, err);
     release(&animation->base);

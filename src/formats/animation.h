@@ -53,4 +53,11 @@ bool gp_animation_draws(const gp_source *source, int64_t frames);
 int gp_animation_read(gp_animation *animation, size_t size, bool draw, const gp_source *source,
                       gp_tensor *tensor, gp_error *err);
 
+/* Reports the frames that the source does not ask for. */
+void gp_animation_report(const gp_source *source, int64_t frames, gp_tensor *tensor);
+
+/* The limit on pixels is for all frames together. */
+int gp_animation_check_limits(const gp_source *source, int64_t frames, const gp_desc *frame,
+                              gp_error *err);
+
 #endif

@@ -15,6 +15,15 @@ typedef struct gp_inks {
 /* Without colour management. */
 void gp_inks_to_rgb(const gp_inks *inks, void *out, const void *in, int64_t pixels);
 
+/* Pixels whose first samples are colours that hold their alpha already. */
+typedef struct gp_premultiplied {
+    gp_dtype dtype;
+    int samples, colours, alpha_at;
+} gp_premultiplied;
+
+/* Makes the alpha straight. A colour that has no alpha stays as it is. */
+void gp_divide_by_alpha(gp_premultiplied kind, void *samples, int64_t pixels);
+
 /* A sample of u8 or u16. */
 static inline uint32_t gp_level_load(gp_dtype dtype, const void *samples, int64_t i) {
     return dtype == GP_U8 ? ((const uint8_t *)samples)[i] : ((const uint16_t *)samples)[i];

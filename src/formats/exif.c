@@ -71,6 +71,11 @@ int gp_exif_keep(const gp_source *source, const uint8_t *exif, size_t size, gp_t
     return gp_blob_append(source->blobs, GP_BLOB_EXIF, tiff, size, tensor, err);
 }
 
+int gp_exif_keep_boxed(const gp_source *source, gp_span block, gp_tensor *tensor, gp_error *err) {
+    gp_take(&block, gp_take_big(&block, 4));
+    return gp_exif_keep(source, block.at, block.size, tensor, err);
+}
+
 /* Programs that set only the orientation add the other tags that EXIF demands. */
 static bool says_nothing_more(gp_ifd_entry entry, bool applied) {
     switch (entry.tag) {

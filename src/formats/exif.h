@@ -27,6 +27,9 @@ gp_resolution gp_exif_resolution(const gp_ifd *first);
 int gp_exif_keep(const gp_source *source, const uint8_t *exif, size_t size, gp_tensor *tensor,
                  gp_error *err);
 
+/* The same for a block in an ISO box, which starts with the offset of its TIFF structure. */
+int gp_exif_keep_boxed(const gp_source *source, gp_span block, gp_tensor *tensor, gp_error *err);
+
 /* Returns -1 if the block gives none. */
 int64_t gp_exif_orientation(const uint8_t *exif, size_t size);
 

@@ -8,10 +8,11 @@ extern const gp_format gp_format_tiff, gp_format_webp, gp_format_bmp, gp_format_
     gp_format_nifti, gp_format_nifti_gz, gp_format_mha, gp_format_mhd, gp_format_fvecs,
     gp_format_bvecs, gp_format_ivecs, gp_format_fbin, gp_format_u8bin, gp_format_i8bin,
     gp_format_ibin, gp_format_heic, gp_format_avif, gp_format_jxl, gp_format_jp2, gp_format_pam,
-    gp_format_exr, gp_format_dicom, gp_format_npz, gp_format_lfs;
+    gp_format_exr, gp_format_dicom, gp_format_npz, gp_format_lfs, gp_format_fits,
+    gp_format_safetensors;
 
-/* The first whose signature fits is taken, so camera RAW comes before TIFF. A tar archive
- * starts with a name, which can look like any signature. */
+/* The first whose signature fits is taken, so camera RAW comes before TIFF, and AVIF before HEIC. A
+ * tar archive starts with a name, which can look like any signature. */
 // clang-format off
 const gp_format *const gp_formats[] = {
     &gp_format_tar, &gp_format_jpeg, &gp_format_png, &gp_format_npy, &gp_format_raw,
@@ -21,8 +22,9 @@ const gp_format *const gp_formats[] = {
     &gp_format_nifti, &gp_format_nifti_gz, &gp_format_mha, &gp_format_mhd,
     &gp_format_fvecs, &gp_format_bvecs, &gp_format_ivecs,
     &gp_format_fbin, &gp_format_u8bin, &gp_format_i8bin, &gp_format_ibin, &gp_format_csv,
-    &gp_format_heic, &gp_format_avif, &gp_format_jxl, &gp_format_jp2, &gp_format_exr,
-    &gp_format_pam, &gp_format_dicom, &gp_format_npz, &gp_format_lfs,
+    &gp_format_avif, &gp_format_heic, &gp_format_jxl, &gp_format_jp2, &gp_format_exr,
+    &gp_format_fits, &gp_format_npz, &gp_format_hdf5, &gp_format_safetensors,
+    &gp_format_pam, &gp_format_dicom, &gp_format_lfs,
     NULL,
 };
 // clang-format on
@@ -81,8 +83,8 @@ bool gp_format_writes(const gp_format *format) {
 
 gp_destination gp_format_destination(const gp_format *format) {
     return (gp_destination){format->name, &format->holds, .streams = format->write_header != NULL,
-                            .by_rows =
-                                format->write_rows && format->holds.geometry && gp_memory_cap()};
+                            .by_rows = format->write_rows &&
+                                       !gp_storage_is_picture(&format->holds) && gp_memory_cap()};
 }
 
 /* A count of rows can spell a short signature: 19,778 is "BM". And only its name tells some
@@ -91,6 +93,8 @@ static bool name_outweighs(const gp_source *source, const gp_format *named,
                            const gp_format *content) {
     if (named == &gp_format_csv)
         return !source->raw && content != &gp_format_lfs && !memchr(source->bytes, 0, source->size);
+    if (named == &gp_format_safetensors) /* It starts with a length. */
+        return !source->raw && named->sniff(source->bytes, source->size);
     if (named->holds.vectors)
         return !content || (!content->read_header && content != &gp_format_lfs);
     return named == &gp_format_camera_raw && content == &gp_format_tiff;
@@ -114,6 +118,9 @@ int gp_format_identify(const gp_source *source, const gp_format *named, const gp
                            named->name);
         *format = named;
     }
+    if (source->array && !(*format)->has_arrays && !(*format)->refusal)
+        return GP_FAIL(err, GP_EDATA, "a %s file has no named arrays, so none is called '%s'",
+                       (*format)->name, source->array);
     return (*format)->refusal ? GP_FAIL(err, GP_EDATA, "%s", (*format)->refusal) : GP_OK;
 }
 

@@ -54,6 +54,9 @@ struct gp_frame_writer {
     void (*destroy)(gp_frame_writer *writer);
 };
 
+typedef int gp_frames_starter(FILE *file, const gp_tensor *first, const gp_write_options *options,
+                              gp_frame_writer **writer, gp_error *err);
+
 typedef struct gp_format gp_format;
 
 struct gp_format {
@@ -92,8 +95,7 @@ struct gp_format {
     /* Optional: starts an animation of `first->timing.frames` frames, and adds none. The file may
      * be a pipe. `first` has the metadata, and lasts as long as the writer. Destroy that, if it is
      * set, even if this fails. */
-    int (*write_frames)(FILE *file, const gp_tensor *first, const gp_write_options *options,
-                        gp_frame_writer **writer, gp_error *err);
+    gp_frames_starter *write_frames;
 
     const char *refusal; /* in place of all those, for one that is only recognised */
 
@@ -105,6 +107,8 @@ struct gp_format {
 
     bool has_frames;  /* It may be an animation. */
     bool has_pages;   /* read as `n`, though they may be slices */
+    bool has_arrays;  /* that FILE:NAME chooses among */
+    bool has_planes;  /* The last two axes are rows and columns, unless --layout says otherwise. */
     bool drops_pages; /* Its reader calls gp_source_pass, so a large file need not fit in memory. */
     bool leaves_samples;     /* Its reader allows for a source's `left`. */
     bool may_have_companion; /* when read */
@@ -114,12 +118,11 @@ struct gp_format {
 enum { GP_SNIFF_BYTES = 1024, GP_PLAIN_HEADER_BYTES = (64 << 10) + 12, GP_ROW_LEAD = 4 };
 
 extern const gp_format gp_format_jpeg, gp_format_png, gp_format_gif, gp_format_npy, gp_format_raw,
-    gp_format_csv, gp_format_camera_raw, gp_format_tar;
+    gp_format_csv, gp_format_camera_raw, gp_format_tar, gp_format_hdf5;
 
 #define GP_WRITABLE                                                                                \
-    "jpg, png, tif, webp, gif, pgm, ppm, pnm, pfm, npy, raw, nii, nii.gz, mha, mhd, fvecs, "       \
-    "bvecs, "                                                                                      \
-    "ivecs, fbin, u8bin, i8bin or ibin"
+    "jpg, png, tif, webp, avif, jxl, exr, gif, pgm, ppm, pnm, pfm, npy, npz, safetensors, raw, "   \
+    "fits, nii, nii.gz, mha, mhd, fvecs, bvecs, ivecs, fbin, u8bin, i8bin or ibin"
 
 /* Ends with NULL. */
 extern const gp_format *const gp_formats[];
@@ -157,6 +160,9 @@ int gp_compression(const gp_write_options *options, int own);
 /* For writers: the file's present share of the threads, as far as their memory is a small part of
  * a cap. */
 int gp_write_threads(const gp_write_options *options, int64_t bytes_each);
+
+/* For writers: a --quality above this keeps chroma at full size. */
+enum { GP_MOST_SUBSAMPLED_QUALITY = 90 };
 
 /* For writers of volumes: w, hw, dhw or ndhw, whichever is the first to hold those axes. */
 const char *gp_volume_axes(const gp_desc *desc);

@@ -61,3 +61,14 @@ int64_t gp_frame_ticks(const gp_tensor *frame, int rate, int64_t most, double *o
     }
     return gp_min(ticks, most);
 }
+
+int gp_write_as_one_frame(gp_frames_starter *start, FILE *file, const gp_tensor *tensor,
+                          const gp_write_options *options, gp_error *err) {
+    gp_frame_writer *writer = NULL;
+    int rc = start(file, tensor, options, &writer, err);
+    if (rc == GP_OK && (rc = writer->add(writer, tensor, err)) == GP_OK)
+        rc = writer->finish(writer, err);
+    if (writer)
+        writer->destroy(writer);
+    return rc;
+}

@@ -4,7 +4,7 @@
 
 #include "kernels/base/buffer.h"
 #include "kernels/base/size.h"
-#include "src/core/tensor.h"
+#include "src/formats/format.h"
 
 /* A rectangle of a picture. */
 typedef struct gp_region {
@@ -26,5 +26,9 @@ int gp_frame_remember(gp_buffer *previous, const gp_tensor *frame, gp_error *err
 /* A frame's delay in whole ticks, of which a second has `rate`. `*owed` starts at 0, and carries
  * the rounding from frame to frame, so that the animation keeps its length. */
 int64_t gp_frame_ticks(const gp_tensor *frame, int rate, int64_t most, double *owed);
+
+/* A format's `write`, where its `write_frames` also takes a still picture. */
+int gp_write_as_one_frame(gp_frames_starter *start, FILE *file, const gp_tensor *tensor,
+                          const gp_write_options *options, gp_error *err);
 
 #endif

@@ -14,6 +14,8 @@ typedef enum gp_omission_kind {
     GP_OMITS_ENCODING,
     /* Tags, chunks and header fields that the tensor does not carry. */
     GP_OMITS_METADATA,
+    /* The other arrays of a file, where the user has named one. */
+    GP_OMITS_UNNAMED,
     GP_OMISSION_KINDS
 } gp_omission_kind;
 

@@ -1,6 +1,7 @@
 #include "src/formats/raw.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,60 @@ int gp_raw_read_last(const gp_source *source, size_t offset, const gp_desc *desc
     if (rc == GP_OK)
         gp_omit_trailing(source, (int64_t)offset + gp_desc_bytes(desc));
     return rc;
+}
+
+static bool has_nan(gp_dtype dtype, const void *samples, int64_t count) {
+    int found = 0;
+    for (int64_t i = 0; dtype == GP_F32 && i < count; i++)
+        found |= isnan(((const float *)samples)[i]);
+    for (int64_t i = 0; dtype == GP_F64 && i < count; i++)
+        found |= isnan(((const double *)samples)[i]);
+    return found;
+}
+
+/* The same for samples that stay in the file. */
+static bool file_has_nan(const gp_source *source, const gp_desc *desc) {
+    double part[1 << 12];
+    const int size = gp_dtype_size(desc->dtype);
+    const int64_t end = source->left->offset + gp_desc_bytes(desc);
+    bool found = false;
+    for (gp_range bytes = {0, source->left->offset}; bytes.end < end && !found;) {
+        bytes = (gp_range){bytes.end, gp_min(bytes.end + (int64_t)sizeof part, end)};
+        memcpy(part, source->bytes + bytes.begin, (size_t)gp_length(bytes));
+        if (source->left->big_endian)
+            gp_swap_bytes(part, gp_length(bytes) / size, size);
+        found = has_nan(desc->dtype, part, gp_length(bytes) / size);
+        gp_source_pass(source, bytes);
+    }
+    return found;
+}
+
+void gp_raw_declare_nan(const gp_source *source, gp_tensor *tensor) {
+    gp_desc *desc = &tensor->desc;
+    if (source->header_only || gp_dtype_kind(desc->dtype) != 'f')
+        return;
+    desc->meaning.has_missing = tensor->data
+                                    ? has_nan(desc->dtype, tensor->data, gp_desc_count(desc))
+                                    : source->left && file_has_nan(source, desc);
+    desc->meaning.missing = desc->meaning.has_missing ? NAN : 0;
+}
+
+int gp_raw_check_unsigned(const void *samples, int64_t count, gp_error *err) {
+    for (int64_t i = 0; i < count; i++) {
+        if (((const int64_t *)samples)[i] < 0)
+            return GP_FAIL(err, GP_EDATA, "uint64 is read as int64, which cannot hold %" PRIu64,
+                           ((const uint64_t *)samples)[i]);
+    }
+    return GP_OK;
+}
+
+int gp_raw_take_unsigned(const gp_source *source, const gp_tensor *tensor, gp_error *err) {
+    gp_omit(source->omissions, GP_OMITS_ENCODING, "its dtype uint64");
+    if (source->left)
+        source->left->unsigned_i64 = true;
+    return source->header_only || !tensor->data
+               ? GP_OK
+               : gp_raw_check_unsigned(tensor->data, gp_desc_count(&tensor->desc), err);
 }
 
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc) {

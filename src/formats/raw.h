@@ -16,6 +16,16 @@ int gp_raw_read_last(const gp_source *source, size_t offset, const gp_desc *desc
 /* Fails unless the samples take exactly `size` bytes. */
 int gp_raw_check_size(const gp_desc *desc, int64_t size, gp_error *err);
 
+/* For formats whose mask is NaN: declares it missing if the tensor that was read has any. Files
+ * without one keep the faster kernels. */
+void gp_raw_declare_nan(const gp_source *source, gp_tensor *tensor);
+
+/* Fails if any of these uint64 is too large for int64. */
+int gp_raw_check_unsigned(const void *samples, int64_t count, gp_error *err);
+
+/* Says that the i64 tensor which was read is stored as uint64, and so has its samples checked. */
+int gp_raw_take_unsigned(const gp_source *source, const gp_tensor *tensor, gp_error *err);
+
 /* What follows a plain format's header. */
 int64_t gp_plain_bytes(const gp_format *format, const gp_desc *desc);
 

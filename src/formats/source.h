@@ -44,6 +44,9 @@ typedef struct gp_picture_options {
     bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
     bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
     int64_t frame;
+    bool all_arrays;    /* Where no array is named, every one will be read. */
+    bool premultiplied; /* OpenEXR's alpha stays so. */
+    bool for_display;   /* The result is a picture, so a FITS gives its rows from the top. */
 } gp_picture_options;
 
 /* Room for one tensor's blobs. Start from a zeroed struct. */
@@ -79,6 +82,7 @@ struct gp_source {
     bool drops_pages;   /* The bytes are a mapped file, which gp_source_pass keeps out of memory. */
     const gp_desc *raw; /* what the user says a file with no header holds, or NULL */
     gp_picture_options picture;
+    const char *array; /* the name that the user gave, or NULL */
 
     /* If this is set, uncompressed samples that would crowd memory stay in the file. It then says
      * where, and the tensor gets no data. */

@@ -3,6 +3,7 @@
 #include "src/formats/format.h"
 
 #include "src/formats/exif.h"
+#include "src/formats/heif/container.h"
 
 #include <tiff.h>
 
@@ -10,27 +11,6 @@
 
 static bool has_at(const uint8_t *bytes, size_t size, size_t offset, const char *text) {
     return size >= offset + strlen(text) && memcmp(bytes + offset, text, strlen(text)) == 0;
-}
-
-/* Whether an ISO media file lists one of these brands, which are four letters each. */
-static bool has_brand(const uint8_t *bytes, size_t size, const char *brands) {
-    if (!has_at(bytes, size, 4, "ftyp"))
-        return false;
-    for (size_t at = 8; at + 4 <= size && at < gp_big(bytes, 4) && at < GP_SNIFF_BYTES; at += 4) {
-        for (const char *brand = brands; *brand; brand += 4) {
-            if (memcmp(bytes + at, brand, 4) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool sniff_avif(const uint8_t *bytes, size_t size) {
-    return has_brand(bytes, size, "avifavis");
-}
-
-static bool sniff_heic(const uint8_t *bytes, size_t size) {
-    return has_brand(bytes, size, "heicheixhevcheimheismif1msf1") && !sniff_avif(bytes, size);
 }
 
 /* Most are TIFFs whose first picture is only a preview. */
@@ -45,20 +25,12 @@ static bool sniff_camera_raw(const uint8_t *bytes, size_t size) {
            GP_STARTS_WITH(bytes, size, "IIRO") || GP_STARTS_WITH(bytes, size, "IIRS") ||
            GP_STARTS_WITH(bytes, size, "MMOR") || GP_STARTS_WITH(bytes, size, "IIU\0") ||
            GP_STARTS_WITH(bytes, size, "FUJIFILMCCD-RAW") || has_at(bytes, size, 6, "HEAPCCDR") ||
-           has_brand(bytes, size, "crx ");
-}
-
-static bool sniff_jxl(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "\0\0\0\x0cJXL ") || GP_STARTS_WITH(bytes, size, "\xff\x0a");
+           gp_heif_has_brand(bytes, size, "crx ");
 }
 
 static bool sniff_jp2(const uint8_t *bytes, size_t size) {
     return GP_STARTS_WITH(bytes, size, "\0\0\0\x0cjP  ") ||
            GP_STARTS_WITH(bytes, size, "\xff\x4f\xff\x51");
-}
-
-static bool sniff_exr(const uint8_t *bytes, size_t size) {
-    return GP_STARTS_WITH(bytes, size, "v/1\1");
 }
 
 static bool sniff_pam(const uint8_t *bytes, size_t size) {
@@ -67,13 +39,6 @@ static bool sniff_pam(const uint8_t *bytes, size_t size) {
 
 static bool sniff_dicom(const uint8_t *bytes, size_t size) {
     return has_at(bytes, size, 128, "DICM");
-}
-
-/* A zip archive whose first member is an array. */
-static bool sniff_npz(const uint8_t *bytes, size_t size) {
-    enum { NAME_LENGTH = 26, NAME = 30 };
-    return GP_STARTS_WITH(bytes, size, "PK\3\4") && size > NAME &&
-           has_at(bytes, size, NAME + gp_little(bytes + NAME_LENGTH, 2) - strlen(".npy"), ".npy");
 }
 
 static bool sniff_tar(const uint8_t *bytes, size_t size) {
@@ -88,20 +53,11 @@ static bool sniff_lfs(const uint8_t *bytes, size_t size) {
 const gp_format gp_format_camera_raw = {
     "camera RAW", "dng cr2 cr3 crw nef nrw arw sr2 orf rw2 raf pef srw 3fr iiq", sniff_camera_raw,
     .refusal = "camera RAW" CONVERT};
-const gp_format gp_format_heic = {"heic", "heic heif hif", sniff_heic, .refusal = "HEIC" CONVERT};
-const gp_format gp_format_avif = {"avif", "avif", sniff_avif, .refusal = "AVIF" CONVERT};
-const gp_format gp_format_jxl = {"jxl", "jxl", sniff_jxl, .refusal = "JPEG XL" CONVERT};
 const gp_format gp_format_jp2 = {"jp2", "jp2 j2k", sniff_jp2, .refusal = "JPEG 2000" CONVERT};
 const gp_format gp_format_pam = {"pam", "pam", sniff_pam, .refusal = "PAM" CONVERT};
-const gp_format gp_format_exr = {
-    "exr", "exr", sniff_exr,
-    .refusal = "OpenEXR files are not supported; convert them to float TIFF or PFM first"};
 const gp_format gp_format_dicom = {
     "dicom", "dcm", sniff_dicom,
     .refusal = "DICOM files are not supported; convert the series to NIfTI first"};
-const gp_format gp_format_npz = {
-    "npz", "npz", sniff_npz,
-    .refusal = ".npz archives are not supported; unzip one to get its .npy files"};
 const gp_format gp_format_tar = {"tar", "", sniff_tar,
                                  .refusal = "a tar archive is read as a folder of inputs; end its "
                                             "name with .tar, or give --in-format tar"};

@@ -66,12 +66,9 @@ int gp_reader_fetch(gp_reader *input, gp_range samples, void *out, gp_error *err
     rc = read_stored(input, samples.begin * size, out, gp_length(samples) * size, err);
     if (rc == GP_OK && input->stored.big_endian)
         gp_swap_bytes(out, gp_length(samples), size);
-    for (int64_t i = 0; rc == GP_OK && input->stored.unsigned_i64 && i < gp_length(samples); i++) {
-        if (((const int64_t *)out)[i] < 0)
-            return GP_FAIL(err, GP_EDATA, "uint64 is read as int64, which cannot hold %" PRIu64,
-                           ((const uint64_t *)out)[i]);
-    }
-    return rc;
+    return rc == GP_OK && input->stored.unsigned_i64
+               ? gp_raw_check_unsigned(out, gp_length(samples), err)
+               : rc;
 }
 
 static bool is_sequential(const gp_reader *input) {

@@ -35,6 +35,7 @@ typedef struct gp_container {
 typedef struct gp_file_part {
     const gp_container *container; /* If this is set, the path is only a label for these bytes. */
     gp_range bytes;
+    const char *array; /* the NAME of FILE:NAME, or NULL */
 } gp_file_part;
 
 /* Start from a zeroed struct. */

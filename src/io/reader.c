@@ -9,13 +9,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *gp_split_raw_argument(const char *argument, gp_desc *raw) {
-    const char *at = strrchr(argument, '@');
+static bool may_hold_arrays(const char *path) {
+    const gp_format *named = gp_format_by_name(path);
+    return (named && named->has_arrays) || strcmp(path, "-") == 0 || access(path, F_OK) == 0;
+}
+
+/* An array's name may have colons too, as TensorFlow's "kernel:0" does. */
+char *gp_split_argument(const char *argument, gp_desc *raw, const char **array) {
+    char *path = strdup(argument);
+    *array = NULL;
+    if (!path || !strchr(path, ':') || access(path, F_OK) == 0)
+        return path;
+    char *at = strrchr(path, '@');
     gp_desc desc;
-    if (!at || !gp_desc_parse(at + 1, &desc) || access(argument, F_OK) == 0)
-        return strdup(argument);
-    *raw = desc;
-    return strndup(argument, (size_t)(at - argument));
+    if (at && gp_desc_parse(at + 1, &desc)) {
+        *raw = desc;
+        *at = '\0';
+        return path;
+    }
+    for (char *colon = path; !*array && (colon = strchr(colon, ':')); colon++) {
+        *colon = '\0';
+        if (colon[1] && may_hold_arrays(path))
+            *array = argument + (colon - path) + 1;
+        else
+            *colon = ':';
+    }
+    return path;
 }
 
 void gp_reader_close(gp_reader *input) {
@@ -110,6 +129,7 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
                         .samples = &input->samples,
                         .blobs = &input->blobs,
                         .picture = hint.picture,
+                        .array = hint.part.array,
                         .rows = hint.reading == GP_READ_AS_FETCHED ? &input->rows : NULL,
                         .omissions = hint.wants_omissions ? &input->omissions : NULL,
                         .members = hint.wants_members ? &input->members : NULL,
@@ -124,10 +144,12 @@ int gp_reader_decode(gp_reader *input, const char *path, gp_reader_options hint,
     if (rc < 0)
         return rc;
     input->picture = hint.picture;
+    input->header_only = source.header_only && input->format->has_arrays;
     if (input->format->read_header)
         return read_header(input, &source, err);
     const bool may_leave = may_leave_samples(input, hint);
-    input->drops_pages = input->format->drops_pages && hint.reading != GP_READ_PICTURE &&
+    input->drops_pages = (input->format->has_arrays ||
+                          (input->format->drops_pages && hint.reading != GP_READ_PICTURE)) &&
                          gp_file_map_large(&input->file);
     source.drops_pages = input->drops_pages || (may_leave && gp_file_map_large(&input->file));
     source.left = may_leave ? &input->stored : NULL;
@@ -152,7 +174,8 @@ int gp_reader_verify(const gp_reader *input, gp_error *err) {
 int gp_reader_next_member(gp_reader *input, gp_error *err) {
     if (!input->members)
         return GP_NO_MORE_MEMBERS;
-    gp_source source = {.picture = input->picture,
+    gp_source source = {.header_only = input->header_only,
+                        .picture = input->picture,
                         .samples = &input->samples,
                         .blobs = &input->blobs,
                         .omissions = &input->omissions};
@@ -193,6 +216,8 @@ int gp_reader_set_layout(gp_reader *input, const char *layout, gp_error *err) {
     if (layout && strlen(layout) != (size_t)desc->rank)
         return GP_FAIL(err, GP_EDATA, "--layout %s names %zu axes, but the shape is %s", layout,
                        strlen(layout), gp_desc_shape_text(desc).text);
+    if (!layout && input->format->has_planes && (desc->rank == 3 || desc->rank == 4))
+        layout = desc->rank == 3 ? "nhw" : "nchw";
     snprintf(desc->layout, sizeof desc->layout, "%s",
              layout ? layout : gp_desc_default_layout(desc));
     return GP_OK;

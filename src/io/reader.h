@@ -24,6 +24,7 @@ typedef struct gp_reader {
     gp_file file, companion;
     char *companion_path; /* of the file that its header names, or NULL; set even if that fails */
     gp_stored stored;
+    bool header_only;
     bool drops_pages;    /* of the file, behind its codec */
     gp_rows *rows;       /* of a picture that is decoded as it is fetched, or NULL */
     gp_members *members; /* that follow the tensor, or NULL */
@@ -50,9 +51,10 @@ typedef struct gp_reader_options {
     gp_file_part part;
 } gp_reader_options;
 
-/* Splits FILE@DTYPE:SHAPE, unless a file has that very name. Sets `raw` only if the argument
- * describes one. Returns the path, to be freed, or NULL if out of memory. */
-char *gp_split_raw_argument(const char *argument, gp_desc *raw);
+/* Splits FILE@DTYPE:SHAPE or FILE:NAME, unless a file has that very name. Sets `raw` only if the
+ * argument describes one, and `array` to the name within it, or NULL. Returns the path, to be
+ * freed, or NULL if out of memory. */
+char *gp_split_argument(const char *argument, gp_desc *raw, const char **array);
 
 /* `path` may be "-". */
 int gp_reader_open(gp_reader *input, const char *path, gp_reader_options hint, gp_error *err);

@@ -8,7 +8,6 @@
 enum { LONGEST_NAME = 128 };
 
 typedef struct hdf5_file {
-    gp_hdf5 library;
     gp_hid id;
     char group[32];
 } hdf5_file;
@@ -20,39 +19,37 @@ typedef struct dataset {
 } dataset;
 
 static dataset open_dataset(const hdf5_file *file, const char *name) {
-    const gp_hdf5 *h5 = &file->library;
     char path[LONGEST_NAME];
     snprintf(path, sizeof path, "%s/%s", file->group, name);
-    const gp_hid id = h5->H5Dopen2(file->id, path, GP_H5_DEFAULT);
-    const gp_hid space = h5->H5Dget_space(id);
-    const int64_t count = h5->H5Sget_simple_extent_npoints(space);
-    h5->H5Idec_ref(space);
-    return (dataset){id, h5->H5Dget_type(id), count};
+    const gp_hid id = gp_h5.H5Dopen2(file->id, path, GP_H5_DEFAULT);
+    const gp_hid space = gp_h5.H5Dget_space(id);
+    const int64_t count = gp_h5.H5Sget_simple_extent_npoints(space);
+    gp_h5.H5Idec_ref(space);
+    return (dataset){id, gp_h5.H5Dget_type(id), count};
 }
 
 /* Closes it too. With no `out` it only closes. */
-static bool read_dataset(const gp_hdf5 *h5, dataset set, gp_hid type, void *out) {
+static bool read_dataset(dataset set, gp_hid type, void *out) {
     const bool read =
-        out && h5->H5Dread(set.id, type, GP_H5_ALL, GP_H5_ALL, GP_H5_DEFAULT, out) >= 0;
-    h5->H5Idec_ref(set.type);
-    h5->H5Idec_ref(set.id);
+        out && gp_h5.H5Dread(set.id, type, GP_H5_ALL, GP_H5_ALL, GP_H5_DEFAULT, out) >= 0;
+    gp_h5.H5Idec_ref(set.type);
+    gp_h5.H5Idec_ref(set.id);
     return read;
 }
 
 static int open_entry(const hdf5_file *file, gp_itk_entries *all, gp_error *err) {
-    const gp_hdf5 *h5 = &file->library;
     const dataset set = open_dataset(file, "TransformType");
-    const bool text = set.count == 1 && h5->H5Tget_class(set.type) == GP_H5_STRING;
-    const bool varies = text && h5->H5Tis_variable_str(set.type) > 0;
+    const bool text = set.count == 1 && gp_h5.H5Tget_class(set.type) == GP_H5_STRING;
+    const bool varies = text && gp_h5.H5Tis_variable_str(set.type) > 0;
     char name[LONGEST_NAME] = "";
     char *allocated = NULL;
-    void *out = varies                                            ? (void *)&allocated
-                : text && h5->H5Tget_size(set.type) < sizeof name ? name
-                                                                  : NULL;
-    if (!read_dataset(h5, set, set.type, out))
+    void *out = varies                                              ? (void *)&allocated
+                : text && gp_h5.H5Tget_size(set.type) < sizeof name ? name
+                                                                    : NULL;
+    if (!read_dataset(set, set.type, out))
         return GP_FAIL(err, GP_EDATA, "%s has no TransformType that can be read", file->group);
     const int rc = gp_itk_open_entry(all, allocated ? allocated : name, err);
-    h5->H5free_memory(allocated);
+    gp_h5.H5free_memory(allocated);
     return rc;
 }
 
@@ -68,8 +65,7 @@ static int read_numbers(const hdf5_file *file, bool fixed, gp_itk_entry *entry, 
     double *values = !fixed ? entry->parameters : set.count <= GP_MAX_FIXED ? entry->fixed : NULL;
     if (fixed)
         entry->fixed_count = set.count;
-    bool good = read_dataset(&file->library, set, *file->library.native_double,
-                             rc == GP_OK ? values : NULL);
+    bool good = read_dataset(set, *gp_h5.native_double, rc == GP_OK ? values : NULL);
     if (rc < 0 || !values)
         return rc;
     for (int64_t i = 0; good && i < set.count; i++)
@@ -80,13 +76,12 @@ static int read_numbers(const hdf5_file *file, bool fixed, gp_itk_entry *entry, 
 }
 
 static int read_entries(hdf5_file *file, gp_itk_entries *all, gp_error *err) {
-    const gp_hdf5 *h5 = &file->library;
-    if (h5->H5Lexists(file->id, "/TransformGroup", GP_H5_DEFAULT) <= 0)
+    if (gp_h5.H5Lexists(file->id, "/TransformGroup", GP_H5_DEFAULT) <= 0)
         return GP_FAIL(err, GP_EDATA, "this HDF5 file has no TransformGroup, so it is not ITK's");
     int rc = GP_OK;
     for (int i = 0; rc == GP_OK; i++) {
         snprintf(file->group, sizeof file->group, "/TransformGroup/%d", i);
-        const int exists = h5->H5Lexists(file->id, file->group, GP_H5_DEFAULT);
+        const int exists = gp_h5.H5Lexists(file->id, file->group, GP_H5_DEFAULT);
         if (exists <= 0)
             return exists ? GP_FAIL(err, GP_EDATA, "its TransformGroup is damaged") : GP_OK;
         if ((rc = open_entry(file, all, err)) == GP_OK &&
@@ -99,13 +94,15 @@ static int read_entries(hdf5_file *file, gp_itk_entries *all, gp_error *err) {
 
 int gp_itk_read_hdf5(gp_itk_entries *all, const char *path, gp_error *err) {
     hdf5_file file;
-    int rc = gp_hdf5_load(&file.library, err);
+    int rc = gp_hdf5_lock(err);
     if (rc < 0)
         return rc;
-    if ((file.id = file.library.H5Fopen(path, GP_H5_READ_ONLY, GP_H5_DEFAULT)) < 0)
-        return GP_FAIL(err, GP_EDATA,
-                       "the HDF5 file is damaged, cut short, still being written, or a pipe");
-    rc = read_entries(&file, all, err);
-    file.library.H5Idec_ref(file.id);
+    file.id = gp_h5.H5Fopen(path, GP_H5_READ_ONLY, GP_H5_DEFAULT);
+    rc = file.id < 0
+             ? GP_FAIL(err, GP_EDATA,
+                       "the HDF5 file is damaged, cut short, still being written, or a pipe")
+             : read_entries(&file, all, err);
+    gp_h5.H5Idec_ref(file.id);
+    gp_hdf5_unlock();
     return rc;
 }

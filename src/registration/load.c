@@ -1,5 +1,6 @@
 #include "src/registration/load.h"
 
+#include "src/core/hdf5.h"
 #include "src/core/text.h"
 #include "src/registration/elastix.h"
 #include "src/registration/fsl.h"
@@ -50,12 +51,12 @@ static int parse_text(gp_itk_entries *itk, char *text, const gp_transform_file *
 static int load(void *result, const gp_transform_file *file, gp_error *err) {
     gp_itk_entries itk = {.registration = result, .store = file->store};
     gp_operand operand;
-    int rc = file->reader->read(file->reader, file->path, GP_OPERAND_PAGED, &operand, err);
+    int rc = file->reader->read(file->reader, file->path, GP_OPERAND_TRANSFORM, &operand, err);
     if (rc < 0)
         return rc;
     if (operand.tensor)
         return gp_field_of_volume(file->store, &operand, 1, true, result, err);
-    if (GP_STARTS_WITH(operand.bytes, operand.size, "\x89HDF"))
+    if (GP_STARTS_WITH(operand.bytes, operand.size, GP_HDF5_MAGIC))
         return gp_itk_finish(&itk, gp_itk_read_hdf5(&itk, file->path, err), err);
     if (gp_itk_is_mat(operand.bytes, operand.size))
         return gp_itk_finish(&itk, gp_itk_parse_mat(&itk, operand.bytes, operand.size, err), err);

@@ -31,17 +31,23 @@ static bool uses_background(const gp_job *job) {
 static int check_effects(const effects *e, const gp_job *job, gp_error *err) {
     const unsigned unused = gp_write_options_given(&job->write_options) & ~e->used;
     if (unused & GP_TAKES_QUALITY)
-        return GP_FAIL(err, GP_EUSAGE, "--quality is for JPEG and lossy WebP, and not for %s%s",
-                       job->write_options.lossless ? "lossless " : "", e->example->name);
+        return GP_FAIL(
+            err, GP_EUSAGE,
+            "--quality is for JPEG and for lossy WebP, AVIF and JPEG XL, and not for %s%s",
+            job->write_options.lossless ? "lossless " : "", e->example->name);
     if (unused & GP_TAKES_PROGRESSIVE)
         return GP_FAIL(err, GP_EUSAGE, "--progressive is for JPEG, and not for %s",
                        e->example->name);
     /* An uncompressed format does just what a level of 0 asks. */
     if (unused & GP_TAKES_COMPRESSION && (job->write_options.compression || e->used))
         return GP_FAIL(err, GP_EUSAGE,
-                       "--compression is for PNG, TIFF, lossless WebP, .nii.gz and MetaImage, and "
+                       "--compression is for PNG, TIFF, OpenEXR, lossless WebP and JPEG XL, .npz, "
+                       ".nii.gz and MetaImage, and "
                        "not for %s.%.*s",
-                       e->example->takes & GP_TAKES_LOSSLESS ? "lossy " : "",
+                       e->example->takes & GP_TAKES_LOSSLESS &&
+                               e->example->takes & GP_TAKES_COMPRESSION
+                           ? "lossy "
+                           : "",
                        (int)strcspn(e->example->extensions, " "), e->example->extensions);
     if (job->ops.background.given && !e->drops_alpha && !uses_background(job))
         return GP_FAIL(err, GP_EUSAGE,

@@ -286,17 +286,30 @@ static int add_named(discovery *g, char *path, mode_t type) {
     return rc;
 }
 
-static int add_argument(discovery *g, const char *argument) {
-    g->raw = g->job->raw;
-    char *path = gp_split_raw_argument(argument, &g->raw);
-    if (!path)
-        return GP_FAIL_MEMORY(g->err);
+static int add_path(discovery *g, char *path) {
     gp_file_order_await(g->listing->order, path, GP_READS);
     const mode_t type = gp_path_type(path);
     if (type != S_IFDIR && !is_archive(g, path, type))
         return add_named(g, path, type);
     const int rc = type == S_IFDIR ? add_tree(g, path, false) : add_archive(g, path);
     free(path);
+    return rc;
+}
+
+/* After a folder or an archive, an array's name is for each of its files that has arrays. */
+static int add_argument(discovery *g, const char *argument) {
+    const char *array;
+    g->raw = g->job->raw;
+    char *path = gp_split_argument(argument, &g->raw, &array);
+    const size_t first = g->listing->count;
+    const int rc = path ? add_path(g, path) : GP_FAIL_MEMORY(g->err);
+    for (size_t i = first; array && i < g->listing->count; i++) {
+        gp_item *item = &g->listing->items[i];
+        if (!item->below_input || (item->guess && item->guess->has_arrays))
+            item->part.array = array;
+        else if (!item->ignored)
+            settle(g, item, "it has no named arrays");
+    }
     return rc;
 }
 

@@ -9,9 +9,9 @@ int gp_item_order(const void *a, const void *b) {
 }
 
 /* The input's format, or PNG where that cannot be written, or is GIF with its few colours. A vector
- * file becomes the one of its kind that holds the result's dtype, or .npy, as text does. */
+ * file becomes the one of its kind that holds the result's dtype, or .npy, as text and HDF5 do. */
 static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
-    if (input == &gp_format_csv)
+    if (input == &gp_format_csv || input == &gp_format_hdf5)
         return &gp_format_npy;
     if (!input || !input->holds.vectors)
         return gp_format_writes(input) && input != &gp_format_gif ? input : &gp_format_png;
@@ -26,8 +26,9 @@ const gp_format *gp_item_format(const gp_item *item, const gp_format *input, con
 
 /* Unasked, a palette is expanded for an output that is meant to be looked at and cannot hold it. */
 static bool allows_indices(const gp_format *output, const gp_operations *ops) {
-    const bool suits = !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
-                       !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey);
+    const bool suits =
+        !output || output->holds.blobs & GP_BLOB_BIT(GP_BLOB_PALETTE) ||
+        !(output->takes & GP_TAKES_QUALITY || output->holds.lacks_grey || output->holds.light);
     return !ops->channels && !ops->colour && (ops->labels || suits);
 }
 
@@ -39,19 +40,32 @@ static bool asks_for_indices(const gp_operations *ops) {
     return ops->labels || nearest;
 }
 
+/* Straight alpha would lose the light that transparent pixels give off. But only it goes with the
+ * options that change colours, and with kernels that do not average. */
+static bool keeps_premultiplied(const gp_format *output, const gp_operations *ops) {
+    const bool picture = output && gp_storage_is_picture(&output->holds);
+    bool keeps = (!picture || output->holds.light) && !ops->channels && !ops->colour &&
+                 !ops->background.given;
+    for (int i = 0; picture && i < ops->call_count; i++)
+        keeps &= !ops->bias.count && gp_call_weight_sum(&ops->calls[i]) == GP_SUM_ONE;
+    return keeps;
+}
+
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
     const bool one_frame = job->frame != GP_ALL_FRAMES;
     const gp_background *background = &job->ops.background;
     const bool fills_with_id = !background->given || background->numbers.count == 1;
     const bool allowed = allows_indices(item->format, &job->ops);
-    return (gp_picture_options){.unturned = job->unturned,
-                                .stored_model = true,
-                                .indices = allowed && asks_for_indices(&job->ops),
-                                .map_indices = allowed && fills_with_id,
-                                .all_frames =
-                                    !one_frame && (!item->format || item->format->write_frames),
-                                .one_frame = one_frame,
-                                .frame = one_frame ? job->frame : 0};
+    return (gp_picture_options){
+        .unturned = job->unturned,
+        .stored_model = true,
+        .indices = allowed && asks_for_indices(&job->ops),
+        .map_indices = allowed && fills_with_id,
+        .all_frames = !one_frame && (!item->format || item->format->write_frames),
+        .one_frame = one_frame,
+        .frame = one_frame ? job->frame : 0,
+        .premultiplied = keeps_premultiplied(item->format, &job->ops),
+        .for_display = item->format && gp_storage_is_picture(&item->format->holds)};
 }
 
 bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b,
@@ -61,6 +75,8 @@ bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b
     const bool plain = a->guess == &gp_format_jpeg; /* It has neither frames nor a palette. */
     return !a_job->fast && !a->copied && !b->copied && a->guess != &gp_format_csv &&
            ours.unturned == theirs.unturned &&
+           ((a->guess && !a->guess->has_arrays) || (ours.premultiplied == theirs.premultiplied &&
+                                                    ours.for_display == theirs.for_display)) &&
            (plain || (ours.indices == theirs.indices && ours.map_indices == theirs.map_indices));
 }
 

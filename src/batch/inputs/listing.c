@@ -36,10 +36,24 @@ static char *with_extension(gp_item *item, const char *name, const gp_job *job) 
                : renamed;
 }
 
+static bool names_an_array(const char *output) {
+    const char *name = gp_path_name(output);
+    const char *colon = strchr(name, ':');
+    char *file = colon ? strndup(name, (size_t)(colon - name)) : NULL;
+    const gp_format *format = file ? gp_format_by_name(file) : NULL;
+    free(file);
+    return format && format->has_arrays && !gp_format_by_name(output);
+}
+
 /* Takes the format from the output's name, unless that leaves it to the input. */
 static int format_from_name(gp_item *item, const gp_job *job, gp_error *err) {
     const char *path = item->output;
     const gp_format *named = gp_format_by_name(path);
+    if (names_an_array(path))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "-o %s: an output is a whole file, whose one array keeps the name that it "
+                       "had; leave out what follows the extension",
+                       path);
     item->format = job->format ? gp_format_by_extension(job->format) : named;
     if (named && named != item->format)
         return GP_FAIL(err, GP_EUSAGE, "--format %s contradicts the name %s", job->format,

@@ -50,16 +50,16 @@ static int keep_paged(gp_reader *input, const char *path, gp_operand *operand, g
     return GP_OK;
 }
 
-static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw,
+static int read_tensor(file_reader *reader, const char *path, gp_reader_options options,
                        gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_reader *input = &reader->input;
-    const gp_reader_options options = {
-        raw, .reading = reading == GP_OPERAND_HEADER ? GP_READ_HEADER : GP_READ_PICTURE};
+    options.reading = reading == GP_OPERAND_HEADER ? GP_READ_HEADER : GP_READ_PICTURE;
     int rc = gp_reader_decode(input, path, options, err);
     if (rc == GP_OK && input->companion_path)
         rc = gp_error_context(err, gp_check_operand(input->companion_path, reader->listing, err),
                               "its data file", input->companion_path);
-    if (rc == GP_OK && reading == GP_OPERAND_PAGED && is_worth_paging(input))
+    if (rc == GP_OK && (reading == GP_OPERAND_PAGED || reading == GP_OPERAND_TRANSFORM) &&
+        is_worth_paging(input))
         return keep_paged(input, path, operand, err);
     if (rc == GP_OK && reading != GP_OPERAND_HEADER)
         rc = gp_reader_fetch_all(input, err);
@@ -68,17 +68,19 @@ static int read_tensor(file_reader *reader, const char *path, const gp_desc *raw
     return rc;
 }
 
-static int read_file(file_reader *reader, const char *path, const gp_desc *raw,
+static int read_file(file_reader *reader, const char *path, gp_reader_options options,
                      gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_reader *input = &reader->input;
     int rc = gp_check_operand(path, reader->listing, err);
     if (rc < 0 || (rc = gp_reader_peek(input, path, (gp_file_part){0}, err)) < 0)
         return rc;
     gp_file *file = &input->file;
-    const bool declared = raw->rank || gp_format_by_name(path);
-    if (reading != GP_OPERAND_BYTES &&
-        (declared || gp_format_by_content(file->bytes, file->loaded))) {
-        rc = read_tensor(reader, path, raw, reading, operand, err);
+    const bool declared = options.raw->rank || options.part.array || gp_format_by_name(path);
+    const gp_format *content = gp_format_by_content(file->bytes, file->loaded);
+    if (reading == GP_OPERAND_TRANSFORM && content == &gp_format_hdf5 && !options.part.array)
+        reading = GP_OPERAND_BYTES;
+    if (reading != GP_OPERAND_BYTES && (declared || content)) {
+        rc = read_tensor(reader, path, options, reading, operand, err);
         /* Some signatures are as short as "BM", which a line of text may begin with. */
         if (rc != GP_EDATA || declared || memchr(file->bytes, 0, file->loaded))
             return rc;
@@ -92,9 +94,10 @@ static int read_file(file_reader *reader, const char *path, const gp_desc *raw,
 static int read_argument(gp_operand_reader *reader, const char *argument,
                          gp_operand_reading reading, gp_operand *operand, gp_error *err) {
     gp_desc raw = {0};
-    char *path = gp_split_raw_argument(argument, &raw);
+    gp_reader_options options = {.raw = &raw};
+    char *path = gp_split_argument(argument, &raw, &options.part.array);
     *operand = (gp_operand){0};
-    const int rc = path ? read_file((file_reader *)reader, path, &raw, reading, operand, err)
+    const int rc = path ? read_file((file_reader *)reader, path, options, reading, operand, err)
                         : GP_FAIL_MEMORY(err);
     free(path);
     return rc;
@@ -104,7 +107,7 @@ static int read_argument(gp_operand_reader *reader, const char *argument,
 static int check_side_input(const file_reader *reader, gp_side_file file, gp_error *err) {
     if (!file.argument || file.is_output)
         return GP_OK;
-    char *path = gp_split_raw_argument(file.argument, &(gp_desc){0});
+    char *path = gp_split_argument(file.argument, &(gp_desc){0}, &(const char *){NULL});
     const int rc = path ? gp_check_operand(path, reader->listing, err) : GP_FAIL_MEMORY(err);
     reader->listing->reads_side_pipe |= path && gp_path_type(path) != S_IFREG;
     free(path);
@@ -168,11 +171,11 @@ int gp_side_input_open(gp_side_input *side, const gp_call *call, int64_t samples
     gp_reader *reader = &side->reader;
     gp_desc raw = {0};
     side->call = call;
-    char *path = gp_split_raw_argument(gp_call_side_file(call).argument, &raw);
+    gp_reader_options options = {.raw = &raw};
+    char *path = gp_split_argument(gp_call_side_file(call).argument, &raw, &options.part.array);
     if (!path)
         return GP_FAIL_MEMORY(err);
-    const gp_reader_options options = {&raw,
-                                       .format = gp_format_by_name(path) ? NULL : &gp_format_csv};
+    options.format = gp_format_by_name(path) ? NULL : &gp_format_csv;
     int rc = gp_reader_open(reader, path, options, err);
     free(path);
     if (rc == GP_OK)

@@ -1,6 +1,7 @@
 #include "src/batch/inputs/output.h"
 
 #include "kernels/math/colour_space.h"
+#include "src/formats/fits/carry.h"
 #include "src/formats/tiff/header/header.h"
 #include "src/formats/volume/carry.h"
 
@@ -67,6 +68,7 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     if (writer->format->write_frames && gp_item_picture_options(item, job).all_frames)
         out->timing = in->timing;
     out->orientation = in->orientation;
+    out->bits = in->bits;
     out->tiff_compression = in->tiff_compression;
     out->tags_on_every_page = in->tags_on_every_page;
     out->two_level = in->two_level;
@@ -74,7 +76,8 @@ int gp_output_inherit(gp_writer *writer, const gp_job *job, const gp_item *item,
     const gp_carrying how = {policy_for(job, item), holds, original->format == writer->format,
                              route->converted, lost};
     rc = gp_volume_header_carry(&how, in, &writer->blobs, out, err);
-    if (rc < 0 || (rc = gp_metadata_carry(&how, in, &writer->blobs, out, err)) < 0)
+    if (rc < 0 || (rc = gp_fits_header_carry(&how, in, &writer->blobs, out, err)) < 0 ||
+        (rc = gp_metadata_carry(&how, in, &writer->blobs, out, err)) < 0)
         return rc;
     return gp_tiff_header_carry(&how, gp_path_name(writer->path), in, &writer->blobs, out, err);
 }

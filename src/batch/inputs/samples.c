@@ -7,7 +7,9 @@ static bool is_data(const gp_item *item) {
 }
 
 static bool is_picture(const gp_item *item) {
-    return is_data(item) && !item->guess->read_header;
+    const gp_format *format = item->guess;
+    return is_data(item) && !format->read_header &&
+           (!format->has_arrays || gp_storage_is_picture(&format->holds));
 }
 
 static bool share_key(const gp_item *a, const gp_item *b) {

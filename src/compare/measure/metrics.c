@@ -89,11 +89,25 @@ static double measure_chunk(const gp_comparison *c, const gp_chunk_reader *chunk
     return squares;
 }
 
+typedef struct frame_name {
+    char text[256];
+} frame_name;
+
+static frame_name name_frame(const gp_side *side) {
+    frame_name name;
+    if (gp_side_array(side))
+        snprintf(name.text, sizeof name.text, "'%s'", gp_side_array(side));
+    else
+        snprintf(name.text, sizeof name.text, "frame %" PRId64, side->frame);
+    return name;
+}
+
 /* What is gathered from frame to frame, beside the result. */
 typedef struct running_sums {
     double noise;  /* the sum of squared errors, in units of the first frame's peak */
     double peak;   /* of the first frame */
     gp_desc worst; /* of A's frame with the largest error */
+    frame_name worst_name;
 } running_sums;
 
 static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chunks,
@@ -113,6 +127,7 @@ static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chun
     if (errors->largest > largest) {
         result->frame = sides[GP_A].frame;
         errors->rank = reference->rank;
+        sums->worst_name = name_frame(&sides[GP_A]);
         sums->worst = sides[GP_A].input.tensor.desc;
     }
     const double peak = c->peak > 0 ? c->peak : gp_dtype_white(reference->dtype);
@@ -126,11 +141,12 @@ static int measure(const gp_comparison *c, gp_side *sides, gp_chunk_reader *chun
     return rc;
 }
 
-static void append_location(gp_compare_result *result, const gp_desc *desc) {
+static void append_location(gp_compare_result *result, const running_sums *sums) {
+    const gp_desc *desc = &sums->worst;
     const gp_errors *errors = &result->errors;
     const int64_t *at = errors->at;
     if (result->frames[GP_A] > 1 || result->frames[GP_B] > 1)
-        append(result, " in frame %" PRId64, result->frame);
+        append(result, " in %s", sums->worst_name.text);
     for (int axis = 0; axis < desc->rank; axis++)
         append(result, "%s%" PRId64 "%s", axis ? ", " : " at [", at[axis],
                axis == desc->rank - 1 ? "]" : "");
@@ -145,14 +161,14 @@ static void append_location(gp_compare_result *result, const gp_desc *desc) {
 }
 
 static bool is_within_limits(const gp_comparison *c, gp_compare_result *result,
-                             const gp_desc *desc) {
+                             const running_sums *sums) {
     const gp_errors *errors = &result->errors;
     if (errors->largest == 0)
         return true;
     append(result, "%s%" PRId64 " of %" PRId64 " samples differ%s; largest error %.9g",
            separator(result), errors->differing, errors->samples,
            c->atol.given || c->rtol.given ? " beyond the tolerance" : "", errors->largest);
-    append_location(result, desc);
+    append_location(result, sums);
     append(result, "; PSNR %.2f dB", errors->psnr);
     const bool below_psnr = c->min_psnr.given && errors->psnr < c->min_psnr.value;
     if (below_psnr)
@@ -216,13 +232,16 @@ static void describe(const gp_comparison *c, const gp_side *sides, gp_compare_re
     if (a->dtype != b->dtype && !c->ignore_dtype)
         append(result, "%sdtype %s against %s", separator(result), gp_dtype_names[a->dtype],
                gp_dtype_names[b->dtype]);
+    const char *names[] = {gp_side_array(&sides[GP_A]), gp_side_array(&sides[GP_B])};
+    if (names[GP_A] && names[GP_B] && strcmp(names[GP_A], names[GP_B]) != 0)
+        append(result, "%sthe name '%s' for the array", separator(result), names[GP_B]);
     if (same_shape)
         describe_place(&sides[GP_A].input, &sides[GP_B].input, result);
     describe_timing(&sides[GP_A].input.tensor.timing, &sides[GP_B].input.tensor.timing, result);
     if (!result->summary.message[0])
         return;
-    if (sides[GP_A].frame > 0)
-        append(result, " in frame %" PRId64, sides[GP_A].frame);
+    if (sides[GP_A].frame > 0 || names[GP_A])
+        append(result, " in %s", name_frame(&sides[GP_A]).text);
     if (result->errors.largest == 0)
         result->frame = sides[GP_A].frame;
 }
@@ -281,7 +300,7 @@ int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
         return rc;
     compare_counts(result);
     const bool described_alike = !result->summary.message[0];
-    const bool within = result->measured && is_within_limits(comparison, result, &sums.worst);
+    const bool within = result->measured && is_within_limits(comparison, result, &sums);
     result->status = within && described_alike ? GP_PAIR_OK : GP_PAIR_DIFFERENT;
     return GP_OK;
 }

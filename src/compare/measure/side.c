@@ -37,8 +37,11 @@ static int64_t bytes_to_decode(const gp_side *side, gp_reader_options how) {
         gp_path_type(side->path) != S_IFREG)
         return 0;
     gp_reader header = {0};
-    how = (gp_reader_options){
-        .raw = how.raw, .format = how.format, .reading = GP_READ_HEADER, .part = how.part};
+    how = (gp_reader_options){.raw = how.raw,
+                              .format = how.format,
+                              .reading = GP_READ_HEADER,
+                              .picture = how.picture,
+                              .part = how.part};
     const bool whole = gp_reader_open(&header, side->path, how, &(gp_error){0}) == GP_OK &&
                        !header.format->read_header;
     const int64_t bytes = whole ? gp_desc_bytes(&header.tensor.desc) : 0;
@@ -57,19 +60,25 @@ bool gp_sides_are_copies(gp_side sides[GP_SIDES]) {
     const gp_format *format;
     return !sides[GP_A].raw && !sides[GP_B].raw &&
            gp_format_identify(&head, named, &format, &(gp_error){0}) == GP_OK &&
-           !format->read_header && !format->may_have_companion &&
+           !format->read_header && !format->may_have_companion && !format->has_arrays &&
+           !sides[GP_A].part.array && !sides[GP_B].part.array &&
            gp_file_has_same_bytes(a, &sides[GP_B].input.file);
 }
 
 static int read_first_frame(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
+    const gp_format *other = gp_format_by_name(side->other->path);
+    const bool beside_picture = other && gp_storage_is_picture(&other->holds);
     const gp_reader_options how = {
         .raw = is_just_bytes(side) ? &bytes : side->raw,
         .format = side->part.container ? NULL : side->comparison->reading.in_format,
         .reading = reading,
         .wants_omissions = true,
         .wants_members = true,
+        .picture = {.all_arrays = true,
+                    .premultiplied = !beside_picture || other->holds.light,
+                    .for_display = beside_picture},
         .part = side->part};
     side->frame = 0;
     /* When the file is read a second time, its buffer is already there. */
@@ -97,6 +106,10 @@ int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err) {
         (rc = gp_file_spool(&input->file, err)) == GP_OK)
         rc = gp_reader_check_size(input, err);
     return gp_side_error_context(side, rc, err);
+}
+
+const char *gp_side_array(const gp_side *side) {
+    return side->input.members ? side->input.tensor.metadata[GP_BLOB_ARRAY].data : NULL;
 }
 
 int64_t gp_side_frames_by_header(const gp_side *side) {

@@ -27,6 +27,9 @@ bool gp_sides_are_copies(gp_side sides[GP_SIDES]);
 /* Reads the first frame of a file that gp_reader_peek has opened. */
 int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err);
 
+/* The name of the frame that was last read, if the file has several arrays; or NULL. */
+const char *gp_side_array(const gp_side *side);
+
 /* After GP_READ_HEADER: how many frames of its shape the file has, or 0 if it has others too. */
 int64_t gp_side_frames_by_header(const gp_side *side);
 

@@ -3,9 +3,9 @@
 struct gp_archive_calls gp_libarchive;
 
 int gp_archive_load(gp_error *err) {
-    static gp_library library = {"tar archives",
-                                 "libarchive.so.13",
-                                 "libarchive13",
+    static gp_library library = {"tar and .npz archives",
+                                 GP_ARCHIVE_SONAME,
+                                 GP_ARCHIVE_PACKAGE,
                                  "GPUPROC_ARCHIVE",
                                  GP_ARCHIVE_CALLS(GP_CALL_SYMBOL),
                                  .addresses = &gp_libarchive};

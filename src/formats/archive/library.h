@@ -11,12 +11,14 @@
 #define GP_ARCHIVE_CALLS(X) \
     X(archive_error_string) X(archive_filter_bytes) X(archive_filter_code) \
     X(archive_read_new) X(archive_read_free) X(archive_read_open_fd) \
-    X(archive_read_support_format_tar) \
+    X(archive_read_open_memory) X(archive_format_name) \
+    X(archive_read_support_format_tar) X(archive_read_support_format_zip_seekable) \
     X(archive_read_support_filter_gzip) X(archive_read_support_filter_bzip2) \
     X(archive_read_support_filter_xz) X(archive_read_support_filter_zstd) \
     X(archive_read_next_header) X(archive_read_data) X(archive_read_header_position) \
     X(archive_write_new) X(archive_write_free) X(archive_write_open_FILE) X(archive_write_close) \
-    X(archive_write_set_format_gnutar) \
+    X(archive_write_set_format_gnutar) X(archive_write_set_format_zip) \
+    X(archive_write_set_format_option) \
     X(archive_write_set_bytes_per_block) \
     X(archive_write_header) X(archive_write_data) X(archive_write_fail) \
     X(archive_entry_new) X(archive_entry_free) X(archive_entry_pathname) X(archive_entry_size) \

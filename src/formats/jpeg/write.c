@@ -8,11 +8,11 @@
 
 #include <stdlib.h>
 
-enum { FULL_CHROMA_QUALITY = 91, BYTES_PER_THREAD = 1 << 20 };
+enum { BYTES_PER_THREAD = 1 << 20 };
 
 gp_jpeg_frame gp_jpeg_frame_of(const gp_desc *image, int quality) {
     const int colours = (int)gp_desc_length(image, 'c') - image->meaning.alpha;
-    const int side = colours == 3 && quality < FULL_CHROMA_QUALITY ? 2 : 1;
+    const int side = colours == 3 && quality <= GP_MOST_SUBSAMPLED_QUALITY ? 2 : 1;
     return (gp_jpeg_frame){(int)gp_desc_length(image, 'w'), (int)gp_desc_length(image, 'h'),
                            colours, side, side};
 }

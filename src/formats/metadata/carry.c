@@ -257,6 +257,19 @@ static int carry_native(const carrier *c) {
     return GP_OK;
 }
 
+/* Programs find the samples by these, so every policy keeps them. */
+static int carry_names(const carrier *c) {
+    const gp_desc *out = &c->out->desc;
+    const bool same_channels = gp_desc_length(&c->found.desc, 'c') == gp_desc_length(out, 'c') &&
+                               !(out->changes & GP_CHANGED_QUANTITY);
+    int rc = GP_OK;
+    if (holds(c, GP_BLOB_ARRAY))
+        rc = store(c, GP_BLOB_ARRAY, gp_blob_span(&c->found, GP_BLOB_ARRAY));
+    if (rc == GP_OK && holds(c, GP_BLOB_CHANNELS) && same_channels)
+        rc = store(c, GP_BLOB_CHANNELS, gp_blob_span(&c->found, GP_BLOB_CHANNELS));
+    return rc;
+}
+
 int gp_metadata_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_buffers *buffers,
                       gp_tensor *out, gp_error *err) {
     static int (*const steps[])(const carrier *) = {carry_texts, carry_iptc, carry_xmp,
@@ -276,8 +289,8 @@ int gp_metadata_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_buffe
         *in,     .spelt = &spelt,
         &chosen, buffers,
         out,     err};
-    int rc = keeps_some ? choose_texts(&c) : GP_OK;
-    if (rc == GP_OK && keeps_some)
+    int rc = carry_names(&c);
+    if (rc == GP_OK && keeps_some && (rc = choose_texts(&c)) == GP_OK)
         rc = choose_iptc(&c);
     for (int i = 0; rc == GP_OK && keeps_some && i < GP_COUNT(steps); i++)
         rc = steps[i](&c);

@@ -20,8 +20,9 @@ typedef struct gp_carrying {
     gp_omissions *lost; /* for what the policy would keep and the output cannot hold; or NULL */
 } gp_carrying;
 
-/* Gives `out` its EXIF, XMP, IPTC, text and native blobs, which borrow from `buffers` alone. It
- * comes with its desc, orientation, profile and colour tags. This fails only for want of memory. */
+/* Gives `out` its names and its EXIF, XMP, IPTC, text and native blobs, which borrow from `buffers`
+ * alone. It comes with its desc, orientation, profile and colour tags. This fails only for want of
+ * memory. */
 int gp_metadata_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_buffers *buffers,
                       gp_tensor *out, gp_error *err);
 

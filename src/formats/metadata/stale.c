@@ -186,8 +186,8 @@ bool gp_keyword_is_stale(const gp_change *change, const char *keyword) {
         "exif:ImageWidth",      "exif:ImageLength",    NULL};
     static const char *const resolution[] = {"exif:XResolution", "exif:YResolution",
                                              "exif:ResolutionUnit", NULL};
-    static const char *const colours[] = {"exif:ColorSpace", "exif:InteroperabilityIndex",
-                                          "icc:", (GP_RAW_PROFILE "ic"), NULL};
+    static const char *const colours[] = {"exif:ColorSpace", "exif:InteroperabilityIndex", "icc:",
+                                          "colorInteropID",  (GP_RAW_PROFILE "ic"),        NULL};
     return starts_with_any(keyword, always) ||
            (resolution_is_stale(change) && starts_with_any(keyword, resolution)) ||
            (change->recoloured && starts_with_any(keyword, colours));

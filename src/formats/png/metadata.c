@@ -54,7 +54,8 @@ static bool read_colour(const gp_chunk *chunk, gp_colour_tags *tags) {
         return true;
     }
     return copy_numbers(chunk, "gAMA", &tags->gamma, 1) ||
-           copy_numbers(chunk, "cHRM", tags->chromaticities, GP_COUNT(tags->chromaticities)) ||
+           copy_numbers(chunk, "cHRM", (uint32_t *)tags->chromaticities,
+                        GP_COUNT(tags->chromaticities)) ||
            copy_bytes(chunk, "cICP", tags->cicp, sizeof tags->cicp) ||
            copy_bytes(chunk, "mDCV mDCv", tags->mastering, sizeof tags->mastering) ||
            copy_bytes(chunk, "cLLI cLLi", tags->light_levels, sizeof tags->light_levels);
@@ -259,7 +260,8 @@ static void put_colour(FILE *file, const gp_tensor *tensor) {
     if (tags->srgb && !tensor->metadata[GP_BLOB_ICC].data)
         gp_png_put_chunk(file, "sRGB", &(uint8_t){(uint8_t)(tags->srgb - 1)}, 1);
     put_numbers(file, "gAMA", &tags->gamma, 1);
-    put_numbers(file, "cHRM", tags->chromaticities, GP_COUNT(tags->chromaticities));
+    put_numbers(file, "cHRM", (const uint32_t *)tags->chromaticities,
+                GP_COUNT(tags->chromaticities));
 }
 
 static void put_resolution(FILE *file, const gp_resolution *resolution) {

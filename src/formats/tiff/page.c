@@ -264,18 +264,6 @@ static void drop_extras(const gp_tiff_page *page, char *samples) {
     }
 }
 
-static void divide_by_alpha(const gp_tiff_page *page, void *samples) {
-    const gp_dtype dtype = page->stored;
-    const double white = gp_dtype_white(dtype);
-    const int alpha_at = page->desc.meaning.alpha ? page->colours : page->alpha_at;
-    for (int64_t i = 0, count = pixels_of(page) * page->kept; i < count; i += page->kept) {
-        const double alpha = gp_sample_load_wide(dtype, samples, i + alpha_at);
-        for (int c = 0; c < page->colours && alpha > 0 && alpha != white; c++)
-            gp_sample_store_wide(dtype, samples, i + c,
-                                 gp_sample_load_wide(dtype, samples, i + c) * white / alpha);
-    }
-}
-
 /* Integers are mirrored within their type's range, which flipping every bit does exactly. */
 static void invert_grey(const gp_tiff_page *page, void *samples) {
     const gp_dtype dtype = page->stored;
@@ -324,7 +312,10 @@ static int convert(gp_tiff *tiff, const gp_tiff_page *page, void *stored, void *
     if (rc < 0)
         return rc;
     if (page->premultiplied)
-        divide_by_alpha(page, stored);
+        gp_divide_by_alpha(
+            (gp_premultiplied){page->stored, page->kept, page->colours,
+                               page->desc.meaning.alpha ? page->colours : page->alpha_at},
+            stored, pixels_of(page));
     if (page->photometric == PHOTOMETRIC_MINISWHITE)
         invert_grey(page, stored);
     if (gp_tiff_is_lab(page))

@@ -274,33 +274,6 @@ static int keep_header(const gp_source *source, const gp_nifti_header *header, s
     return rc;
 }
 
-/* NaN is NIfTI's mask. Files without one keep the faster kernels. */
-static bool has_nan(gp_dtype dtype, const void *samples, int64_t count) {
-    int found = 0;
-    for (int64_t i = 0; dtype == GP_F32 && i < count; i++)
-        found |= isnan(((const float *)samples)[i]);
-    for (int64_t i = 0; dtype == GP_F64 && i < count; i++)
-        found |= isnan(((const double *)samples)[i]);
-    return found;
-}
-
-/* The same for samples that stay in the file. */
-static bool file_has_nan(const gp_source *source, const gp_desc *desc) {
-    double part[1 << 12];
-    const int size = gp_dtype_size(desc->dtype);
-    const int64_t end = source->left->offset + gp_desc_bytes(desc);
-    bool found = false;
-    for (gp_range bytes = {0, source->left->offset}; bytes.end < end && !found;) {
-        bytes = (gp_range){bytes.end, gp_min(bytes.end + (int64_t)sizeof part, end)};
-        memcpy(part, source->bytes + bytes.begin, (size_t)gp_length(bytes));
-        if (source->left->big_endian)
-            gp_swap_bytes(part, gp_length(bytes) / size, size);
-        found = has_nan(desc->dtype, part, gp_length(bytes) / size);
-        gp_source_pass(source, bytes);
-    }
-    return found;
-}
-
 static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err) {
     const bool gzipped = GP_STARTS_WITH(source->bytes, source->size, GP_GZIP_MAGIC);
     uint8_t start[GP_NIFTI_2_BYTES];
@@ -327,11 +300,7 @@ static int read_nifti(const gp_source *source, gp_tensor *tensor, gp_error *err)
         return rc;
     gp_meaning *meaning = &tensor->desc.meaning;
     meaning->components = components_of(&header, &tensor->desc);
-    const gp_desc *read = &tensor->desc;
-    meaning->has_missing = !source->header_only && gp_dtype_kind(read->dtype) == 'f' &&
-                           (tensor->data ? has_nan(read->dtype, tensor->data, gp_desc_count(read))
-                                         : samples.left && file_has_nan(source, read));
-    meaning->missing = meaning->has_missing ? NAN : 0;
+    gp_raw_declare_nan(&samples, tensor);
     return GP_OK;
 }
 

@@ -91,7 +91,7 @@ static double alpha_factor(const gp_request *request, const gp_desc *desc) {
 /* For each channel in turn. `rest` starts as a copy of the request. */
 static gp_wide_gain channel_gain(const gp_request *request, gp_request *rest, const gp_desc *desc,
                                  int64_t channel) {
-    if (desc->meaning.alpha && channel == gp_desc_colours(desc)) {
+    if (channel == gp_desc_colours(desc)) {
         if (request->gain.count <= channel) {
             rest->factor = alpha_factor(request, desc);
             rest->gain.count = 0;
@@ -117,7 +117,8 @@ int gp_plan_gains(gp_plan *plan, const gp_request *request, gp_error *err) {
         return GP_OK;
     gp_step *step = &plan->steps[plan->count - 1];
     const int64_t numbers = gp_max(request->gain.count, request->bias.count);
-    const bool differ = numbers > 1 || (numbers && plan->out.meaning.alpha);
+    const bool differ =
+        numbers > 1 || (numbers && (plan->out.meaning.alpha || plan->out.meaning.premultiplied));
     const gp_channels channels = differ ? channels_of(&plan->out) : (gp_channels){1, 1};
     if (check_count("gain", request->gain, &plan->out, err) < 0 ||
         check_count("bias", request->bias, &plan->out, err) < 0)

@@ -131,7 +131,7 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     out.dtype = kind == GP_STEP_WIDE_RESIDUAL ? GP_F64 : out.dtype;
     out.meaning.scale = GP_F32;
     out.meaning.own_axes = false;
-    out.meaning.alpha = out.meaning.labels = false;
+    out.meaning.alpha = out.meaning.premultiplied = out.meaning.labels = false;
     out.meaning.components = GP_SEPARATE;
     out.changes |= GP_CHANGED_SCALE | GP_CHANGED_QUANTITY;
     out.resolution = (gp_resolution){0};

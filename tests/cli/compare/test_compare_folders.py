@@ -194,10 +194,10 @@ def test_what_a_run_skips_is_skipped_and_counted(run, name, content):
     assert statuses(run) == {"x.png": "ok", name: "skipped"}
 
 
-@pytest.mark.parametrize("name", ["photo.heic", "photo"])
+@pytest.mark.parametrize("name", ["photo.jp2", "photo"])
 def test_a_format_that_is_only_recognised_is_not_skipped(run, name):
     for folder in "ab":
-        fill(run.folder / folder, {"x.png": png(1), name: b"\0\0\0\x10ftypheic\0\0\0\0"})
+        fill(run.folder / folder, {"x.png": png(1), name: b"\0\0\0\x0cjP  \r\n\x87\n"})
     assert "not supported" in run.fails(3, "compare a b")
 
 

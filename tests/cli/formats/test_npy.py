@@ -63,10 +63,10 @@ def test_what_is_not_plain_numbers(run, array, cause):
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
-def test_npz_is_named_whatever_it_is_called(run, save):
+def test_npz_is_read_whatever_it_is_called(run, save):
     with open(run.folder / "in.npy", "wb") as file:
-        save(file, np.zeros(4))
-    assert ".npz" in run.fails(3, "resize in.npy --scale 1 -o out.npy")
+        save(file, np.arange(4.0))
+    assert run.load("in.npy").tolist() == [0, 1, 2, 3]
 
 
 def test_an_empty_batch_gives_an_empty_batch(each):
