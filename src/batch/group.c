@@ -21,11 +21,19 @@ static void end_recorded_jobs(void *context) {
 
 /* Its user must not think that there is more to do, and change the files twice. */
 static bool ends_in_place(const gp_job_group *group) {
-    return !group->order.run_earlier && group->last->job->in_place;
+    return group->alone && group->last->job->in_place;
 }
 
 static void on_late_interrupt(void *context, gp_error *advice) {
     gp_error_set(advice, "interrupted after the last file, so the run is complete");
+}
+
+/* The outputs that are stacks or archives. */
+static int count_collections(const gp_job *job) {
+    int count = 0;
+    for (; job; job = job->also)
+        count += gp_job_collects(job);
+    return count;
 }
 
 /* A job may have done all its files while an earlier one was still at work. */
@@ -35,9 +43,7 @@ static void on_interrupt(void *context, gp_error *advice) {
     if (group->last->ended && ends_in_place(group))
         on_late_interrupt(NULL, advice);
     for (gp_job_state *job = group->next_to_end; job && !job->ended; job = job->next) {
-        bool collects = false;
-        for (const gp_job *each = job->job; each; each = each->also)
-            collects |= gp_job_collects(each);
+        const bool collects = count_collections(job->job);
         if (job->status < 0 || (group->count > 1 && !job->totals.interrupted && !collects))
             gp_job_end(job, group->gpu);
         else
@@ -117,10 +123,7 @@ static bool is_full(const gp_job_group *group) {
 }
 
 static int count_descriptors(const gp_job *job) {
-    int count = job->report != NULL;
-    for (; job; job = job->also)
-        count += 3 * gp_job_collects(job);
-    return count;
+    return (job->report != NULL) + 3 * count_collections(job);
 }
 
 int gp_group_add(gp_job_group *group, const gp_job *job, gp_observer *observer, gp_error *err) {
@@ -129,8 +132,7 @@ int gp_group_add(gp_job_group *group, const gp_job *job, gp_observer *observer, 
     if (!group->first)
         gp_context_set_limits(group->context, &job->limits);
     gp_job_state *state;
-    const int rc =
-        gp_job_list(&state, job, observer, group->order.run_earlier ? &group->order : NULL, err);
+    const int rc = gp_job_list(&state, job, observer, group->alone ? NULL : &group->order, err);
     gp_file_order_settle(&group->order, rc == GP_OK);
     if (rc < 0) {
         gp_job_free(state);
@@ -148,7 +150,7 @@ int gp_group_add(gp_job_group *group, const gp_job *job, gp_observer *observer, 
 int gp_job_run(gp_context *context, const gp_job *job, gp_observer *observer, gp_error *err) {
     gp_job_group group;
     gp_group_init(&group, context);
-    group.order.run_earlier = NULL;
+    group.alone = true;
     const int rc = gp_group_add(&group, job, observer, err);
     gp_group_run(&group);
     return rc;

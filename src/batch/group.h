@@ -10,6 +10,7 @@ typedef struct gp_job_group {
     gp_context *context;
     gp_job_state *first, *last; /* that wait to be run */
     int count, descriptors;
+    bool alone; /* It has one job, which no other comes before or after. */
 
     /* These are for the time that they run. */
     gp_task_queue queue;

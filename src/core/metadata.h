@@ -21,6 +21,7 @@ typedef enum gp_blob_name {
     GP_BLOB_FITS,      /* the cards of a header, but for those that describe the stored array */
     GP_BLOB_ARRAY,     /* the name of an array in its file, which ends with a NUL */
     GP_BLOB_CHANNELS,  /* a name for each channel that is not a colour; each ends with a NUL */
+    GP_BLOB_KEY,       /* a PNG's transparent colour as tRNS has it, if that did not become alpha */
     GP_BLOB_NAMES
 } gp_blob_name;
 

@@ -44,6 +44,7 @@ typedef struct gp_picture_options {
     bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
     bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
     int64_t frame;
+    bool keyed;         /* The transparent colour of an 8-bit PNG does not become alpha. */
     bool all_arrays;    /* Where no array is named, every one will be read. */
     bool premultiplied; /* OpenEXR's alpha stays so. */
     bool for_display;   /* The result is a picture, so a FITS gives its rows from the top. */

@@ -138,6 +138,33 @@ def resize_case(
     return Case(name, target, work)
 
 
+def like_pillow_case(name: str, shape: tuple[int, int, int, int], width: int, height: int) -> Case:
+    """PyTorch's antialiased bicubic does the same work, though not with the same bytes."""
+
+    def work(divisor: int, odd: bool) -> Work:
+        size = (width - odd, height + odd)
+
+        def by_pillow(images: Array) -> list[Image.Image]:
+            return [Image.fromarray(image).resize(size) for image in images]
+
+        def check(source: Array, result: Array) -> None:
+            np.testing.assert_array_equal(result[[0, -1]], by_pillow(source[[0, -1]]))
+
+        def peers(device: str) -> dict[str, Peer]:
+            found: dict[str, Peer] = {}
+            if device == "cpu":
+                found["Pillow"] = lambda images: lambda: np.array(by_pillow(images))
+            if installed("torch"):
+                found["torch"] = Resize("nhwc", "cubic", *size).torch_peer
+            return found
+
+        sides = (shape[0] // divisor, shape[1] + odd, shape[2] - odd, shape[3])
+        line = f"resize --layout nhwc --like pillow --size {size[0]}x{size[1]}"
+        return Work(sides, np.uint8, line.split(), check, peers)
+
+    return Case(name, Target(peer=1), work)
+
+
 UHD = (32, 2160, 3840, 3)
 CASES = [
     resize_case(
@@ -155,4 +182,6 @@ CASES = [
     resize_case(
         "resize-u8-up", Target(peer=3), (16, 1080, 1920, 3), Resize("nhwc", "linear", 3840, 2160)
     ),
+    like_pillow_case("resize-like-pillow", UHD, 1280, 720),
+    like_pillow_case("resize-like-pillow-small", (2048, 375, 500, 3), 341, 256),
 ]

@@ -2,6 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/formats/exif.h"
+#include "src/formats/fits/cards.h"
+#include "src/formats/fits/carry.h"
+#include "src/formats/heif/container.h"
 #include "src/formats/tiff/header/header.h"
 #include "src/formats/volume/carry.h"
 #include "src/io/fetch.h"
@@ -21,7 +24,7 @@ static int give_itself(void *loader, const char *name, const uint8_t **bytes, si
 static void check_tensor(const gp_tensor *tensor) {
     const int64_t count = gp_desc_count(&tensor->desc);
     const int64_t size = gp_dtype_size(tensor->desc.dtype);
-    REQUIRE(tensor->data && (uintptr_t)tensor->data % (uintptr_t)size == 0);
+    REQUIRE((tensor->data || !count) && (uintptr_t)tensor->data % (uintptr_t)size == 0);
     for (int64_t place = count - 1; place >= 0; place -= count / 7 + 1) {
         const int64_t index = gp_tensor_index(tensor, place);
         REQUIRE(index >= 0 && index < count);
@@ -43,7 +46,8 @@ static void check_members(gp_members *members, const gp_source *source) {
 /* A writer takes its format's own leftovers unchecked, so it must bear all that the reader gives.
  */
 static void check_writer(const gp_format *format, gp_tensor tensor) {
-    if (!format->has_frames || !gp_tensor_is_dense(&tensor) || gp_desc_count(&tensor.desc) > 4096)
+    if (!format->has_frames || !(format->holds.blobs & GP_BLOB_BIT(GP_BLOB_NATIVE)) ||
+        !gp_tensor_is_dense(&tensor) || gp_desc_count(&tensor.desc) > 4096)
         return;
     FILE *file = fopen("/dev/null", "wb");
     REQUIRE(file);
@@ -88,12 +92,35 @@ static void check_volume_header(const gp_tensor *in, const char *extension) {
     gp_blob_buffers_free(&blobs);
 }
 
+/* A FITS header is parsed again when the grid changes. Any header must bear being written. */
+static void check_array_writer(const gp_format *format, const gp_tensor *in) {
+    if (!format->has_arrays || !format->write || !gp_tensor_is_dense(in) ||
+        gp_desc_count(&in->desc) < 1 || gp_desc_count(&in->desc) > 4096)
+        return;
+    gp_tensor from = *in;
+    snprintf(from.desc.layout, sizeof from.desc.layout, "%s", gp_desc_default_layout(&in->desc));
+    gp_tensor out = {from.desc, from.view, from.data, .colour = from.colour};
+    out.desc.changes = GP_CHANGED_SLICES;
+    out.desc.geometry.spacing[0] *= 2;
+    gp_blob_buffers blobs = {0};
+    gp_error err;
+    const gp_carrying how = {GP_METADATA_ALL, &format->holds, .same_format = true};
+    FILE *file = fopen("/dev/null", "wb");
+    REQUIRE(file && gp_fits_header_carry(&how, &from, &blobs, &out, &err) == GP_OK &&
+            gp_metadata_carry(&how, &from, &blobs, &out, &err) == GP_OK);
+    REQUIRE(out.metadata[GP_BLOB_FITS].size % GP_CARD == 0);
+    format->write(file, &out, &(gp_write_options){.compression = GP_COMPRESSION_UNSET}, &err);
+    fclose(file);
+    gp_blob_buffers_free(&blobs);
+}
+
 static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, size_t size,
                                gp_picture_options picture) {
     gp_buffer samples = {0};
     gp_blob_buffers blobs = {0};
     gp_omissions omissions = {0};
     gp_members *members = NULL;
+    picture.all_arrays = true;
     gp_source source = {bytes,
                         size,
                         .picture = picture,
@@ -115,6 +142,7 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
         check_tensor(&whole);
         check_writer(format, whole);
         check_tiff_header(format, &whole);
+        check_array_writer(format, &whole);
     }
     if (decoded && format->holds.geometry) {
         check_volume_header(&whole, "nii");
@@ -127,7 +155,7 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
     source.members = NULL;
     source.header_only = true;
     const bool described = format->read(&source, &header, &err) == GP_OK;
-    /* Only the samples tell whether a NIfTI has a mask. */
+    /* Only the samples tell whether a NIfTI or a FITS has a mask. */
     header.desc.meaning.has_missing = whole.desc.meaning.has_missing;
     header.desc.meaning.missing = whole.desc.meaning.missing;
     REQUIRE(!decoded || (described && gp_desc_equal(&whole.desc, &header.desc)));
@@ -141,8 +169,12 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
     if (!format)
         return;
     decode(target, bytes, size,
-           (gp_picture_options){
-               .unturned = true, .stored_model = true, .indices = true, .all_frames = true});
+           (gp_picture_options){.unturned = true,
+                                .stored_model = true,
+                                .indices = true,
+                                .all_frames = true,
+                                .premultiplied = true,
+                                .for_display = true});
     if (format->has_frames || format->has_pages)
         decode(target, bytes, size,
                (gp_picture_options){.indices = true, .one_frame = true, .frame = 1});
@@ -170,6 +202,13 @@ void fuzz_vectors(const fuzz_target *target, const uint8_t *bytes, size_t size) 
         if ((*format)->holds.vectors)
             fuzz_plain(&(fuzz_target){.extension = (*format)->extensions}, bytes, size);
     }
+}
+
+void fuzz_boxes(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    gp_omissions omissions = {0};
+    const gp_source source = {bytes, size, .omissions = &omissions};
+    gp_heif_survey(&source, 1);
+    REQUIRE(gp_heif_plays(&source) >= 0);
 }
 
 void fuzz_signatures(const fuzz_target *target, const uint8_t *bytes, size_t size) {

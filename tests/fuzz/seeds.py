@@ -16,6 +16,7 @@ import nibabel
 import numpy as np
 import SimpleITK as sitk
 import tifffile
+from library_seeds import library_seeds
 from PIL import Image, ImageCms, PngImagePlugin
 
 PIXELS = np.random.default_rng(1).integers(0, 4, (17, 19, 4), np.uint8) * 85
@@ -370,7 +371,7 @@ def seeds() -> dict[str, list[bytes]]:
 
 
 if __name__ == "__main__":
-    for target, contents in seeds().items():
+    for target, contents in (seeds() | library_seeds()).items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)
         for i, content in enumerate(contents):

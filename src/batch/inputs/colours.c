@@ -32,13 +32,13 @@ int gp_item_destination(const gp_item *item, const gp_listing *listing, const gp
     const gp_like like = gp_operations_like(ops);
     /* On inks a gain would work backwards. */
     const bool may_keep_inks = !ops->gain.count && !ops->bias.count;
-    const gp_colour_use use = {&format->holds,
-                               .as_numbers = gp_operations_make_rows(ops) || like != GP_LIKE_NONE ||
-                                             (ops->labels && !in->metadata[GP_BLOB_PALETTE].data),
-                               .keeps_inks = item->replaced != GP_KEPT && may_keep_inks,
-                               .inks_as_numbers = like == GP_LIKE_PILLOW && may_keep_inks,
-                               .integers = ops->dtype != GP_DTYPE_UNSET &&
-                                           gp_dtype_kind((gp_dtype)ops->dtype) != 'f'};
+    const gp_colour_use use = {
+        &format->holds,
+        .as_numbers = gp_operations_make_rows(ops) || (item->guess && item->guess->has_planes) ||
+                      like != GP_LIKE_NONE || (ops->labels && !in->metadata[GP_BLOB_PALETTE].data),
+        .keeps_inks = item->replaced != GP_KEPT && may_keep_inks,
+        .inks_as_numbers = like == GP_LIKE_PILLOW && may_keep_inks,
+        .integers = ops->dtype != GP_DTYPE_UNSET && gp_dtype_kind((gp_dtype)ops->dtype) != 'f'};
     *destination = gp_format_destination(format);
     const int rc = gp_colour_route_acquire(listing->colours, in, use, route, err);
     destination->colours = rc == GP_OK ? &(*route)->steps : NULL;

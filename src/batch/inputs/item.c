@@ -64,6 +64,7 @@ gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *jo
         .all_frames = !one_frame && (!item->format || item->format->write_frames),
         .one_frame = one_frame,
         .frame = one_frame ? job->frame : 0,
+        .keyed = gp_operations_like(&job->ops) == GP_LIKE_PILLOW && !job->ops.channels,
         .premultiplied = keeps_premultiplied(item->format, &job->ops),
         .for_display = item->format && gp_storage_is_picture(&item->format->holds)};
 }
@@ -77,7 +78,8 @@ bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b
            ours.unturned == theirs.unturned &&
            ((a->guess && !a->guess->has_arrays) || (ours.premultiplied == theirs.premultiplied &&
                                                     ours.for_display == theirs.for_display)) &&
-           (plain || (ours.indices == theirs.indices && ours.map_indices == theirs.map_indices));
+           (plain || (ours.indices == theirs.indices && ours.keyed == theirs.keyed &&
+                      ours.map_indices == theirs.map_indices));
 }
 
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,

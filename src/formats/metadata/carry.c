@@ -257,8 +257,8 @@ static int carry_native(const carrier *c) {
     return GP_OK;
 }
 
-/* Programs find the samples by these, so every policy keeps them. */
-static int carry_names(const carrier *c) {
+/* These say what the samples are, so every policy keeps them. */
+static int carry_essentials(const carrier *c) {
     const gp_desc *out = &c->out->desc;
     const bool same_channels = gp_desc_length(&c->found.desc, 'c') == gp_desc_length(out, 'c') &&
                                !(out->changes & GP_CHANGED_QUANTITY);
@@ -267,6 +267,11 @@ static int carry_names(const carrier *c) {
         rc = store(c, GP_BLOB_ARRAY, gp_blob_span(&c->found, GP_BLOB_ARRAY));
     if (rc == GP_OK && holds(c, GP_BLOB_CHANNELS) && same_channels)
         rc = store(c, GP_BLOB_CHANNELS, gp_blob_span(&c->found, GP_BLOB_CHANNELS));
+    const gp_span key = gp_blob_span(&c->found, GP_BLOB_KEY);
+    if (rc == GP_OK && holds(c, GP_BLOB_KEY) && same_channels && !(out->changes & GP_CHANGED_SCALE))
+        return store(c, GP_BLOB_KEY, key);
+    if (key.size)
+        lose(c, "its transparent colour");
     return rc;
 }
 
@@ -289,7 +294,7 @@ int gp_metadata_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_buffe
         *in,     .spelt = &spelt,
         &chosen, buffers,
         out,     err};
-    int rc = carry_names(&c);
+    int rc = carry_essentials(&c);
     if (rc == GP_OK && keeps_some && (rc = choose_texts(&c)) == GP_OK)
         rc = choose_iptc(&c);
     for (int i = 0; rc == GP_OK && keeps_some && i < GP_COUNT(steps); i++)

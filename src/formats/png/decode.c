@@ -48,10 +48,11 @@ static void expand_palette(png_structp png, png_infop info, gp_png_expansion *ho
 }
 
 /* Only as many bits of the transparent colour count as a sample has. */
-static void expand_levels(png_structp png, png_infop info, gp_png_expansion *how) {
+static void expand_levels(png_structp png, png_infop info, bool keyed, gp_png_expansion *how) {
     png_color_16p key = &(png_color_16){0};
     int keys = 0;
-    png_get_tRNS(png, info, NULL, &keys, &key);
+    if (!keyed || how->depth != 8)
+        png_get_tRNS(png, info, NULL, &keys, &key);
     const bool grey = how->stored_channels == 1;
     const uint16_t levels[] = {grey ? key->gray : key->red, key->green, key->blue};
     const int size = how->depth == 16 ? 2 : 1;
@@ -65,7 +66,9 @@ static void expand_levels(png_structp png, png_infop info, gp_png_expansion *how
     }
 }
 
-static gp_png_coding describe_coding(png_structp png, png_infop info, bool wants_indices) {
+static gp_png_coding describe_coding(png_structp png, png_infop info,
+                                     const gp_picture_options *wanted) {
+    const bool wants_indices = wanted->indices;
     gp_png_coding coding = {.width = png_get_image_width(png, info),
                             .height = png_get_image_height(png, info),
                             .interlaced = png_get_interlace_type(png, info) != PNG_INTERLACE_NONE,
@@ -75,7 +78,7 @@ static gp_png_coding describe_coding(png_structp png, png_infop info, bool wants
     how->channels = how->stored_channels = png_get_channels(png, info);
     how->looks_up = coding.has_palette && (!wants_indices || how->depth < 8);
     if (!coding.has_palette)
-        expand_levels(png, info, how);
+        expand_levels(png, info, wanted->keyed, how);
     else if (!wants_indices)
         expand_palette(png, info, how);
     for (int i = 0; coding.has_palette && wants_indices && i < GP_TABLE_COLOURS; i++)
@@ -104,7 +107,7 @@ static int decode(png_structp png, png_infop info, const gp_source *source, gp_t
         err);
     if (rc < 0)
         return rc;
-    *coding = describe_coding(png, info, source->picture.indices);
+    *coding = describe_coding(png, info, &source->picture);
     coding->start = source->size - rest.size - GP_PNG_CHUNK_HEAD;
     desc = gp_desc_image(dtype, desc.shape[0], desc.shape[1], coding->expansion.channels);
     desc.meaning.labels = source->picture.indices && coding->has_palette;

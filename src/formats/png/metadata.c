@@ -184,6 +184,11 @@ static void omit_chunk(gp_omissions *omissions, const gp_chunk *chunk) {
     gp_omit_chunk(omissions, chunk->name);
 }
 
+static bool suits_key(const gp_png_pixels *pixels, size_t size) {
+    return pixels->depth == 8 && !is_indexed(pixels) && !has_alpha(pixels) &&
+           size == 2 * count_colours(pixels);
+}
+
 static int read_chunk(reading *r, const gp_chunk *chunk) {
     const gp_png_pixels *pixels = &r->index->pixels;
     if (is_among(chunk, "tEXt zTXt iTXt"))
@@ -193,6 +198,10 @@ static int read_chunk(reading *r, const gp_chunk *chunk) {
         return keep_background(r, chunk);
     if (gp_chunk_is(chunk, "sBIT") && chunk->size == count_colours(pixels) + has_alpha(pixels))
         return keep_significant_bits(r, chunk);
+    if (gp_chunk_is(chunk, "tRNS") && r->source->picture.keyed && !r->past_pixels &&
+        suits_key(pixels, chunk->size))
+        return gp_blob_append(r->source->blobs, GP_BLOB_KEY, chunk->data, chunk->size, r->tensor,
+                              r->err);
     if (gp_chunk_is(chunk, "pHYs") && chunk->size == PHYS_BYTES)
         read_resolution(chunk, &r->tensor->desc.resolution);
     else if (gp_chunk_is(chunk, "eXIf"))
@@ -350,12 +359,15 @@ static void put_copies(FILE *file, const gp_tensor *tensor, bool after_pixels) {
 int gp_png_put_metadata(FILE *file, const gp_tensor *tensor, const gp_png_pixels *pixels,
                         gp_error *err) {
     const gp_blob *exif = &tensor->metadata[GP_BLOB_EXIF];
+    const gp_blob *key = &tensor->metadata[GP_BLOB_KEY];
     gp_chunk chunk;
     put_colour(file, tensor);
     if (find_native(tensor, "sBIT", &chunk))
         put_significant_bits(file, chunk.data, pixels);
     if (is_indexed(pixels))
         put_palette(file, &pixels->table);
+    if (suits_key(pixels, key->size))
+        gp_png_put_chunk(file, "tRNS", key->data, key->size);
     if (find_native(tensor, "bKGD", &chunk))
         put_background(file, chunk.data, pixels);
     put_resolution(file, &tensor->desc.resolution);

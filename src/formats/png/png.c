@@ -84,4 +84,4 @@ const gp_format gp_format_png = {
               .blobs = GP_BLOB_BIT(GP_BLOB_ICC) | GP_BLOB_BIT(GP_BLOB_PALETTE) |
                        GP_BLOB_BIT(GP_BLOB_EXIF) | GP_BLOB_BIT(GP_BLOB_XMP) |
                        GP_BLOB_BIT(GP_BLOB_IPTC) | GP_BLOB_BIT(GP_BLOB_TEXT) |
-                       GP_BLOB_BIT(GP_BLOB_NATIVE)}};
+                       GP_BLOB_BIT(GP_BLOB_NATIVE) | GP_BLOB_BIT(GP_BLOB_KEY)}};

@@ -138,3 +138,16 @@ def test_compare_and_info_read_archives(run, shard):
     Image.new("RGB", (3, 3)).save(run.folder / "in" / "s" / "7.jpg")
     assert b"s/7.jpg" in run("compare a.tar in", status=1).stdout
     assert len(run("info a.tar").stdout.splitlines()) == 41
+
+
+def test_webdataset_reads_the_shard(run, rng):
+    webdataset = pytest.importorskip("webdataset")
+    pictures = [rng.integers(0, 256, (9, 7, 3), np.uint8) for _ in range(5)]
+    with webdataset.TarWriter(str(run.folder / "in.tar")) as shard:
+        for i, pixels in enumerate(pictures):
+            shard.write({"__key__": f"s{i}", "png": pixels, "cls": i, "json": {"i": i}})
+    run("convert in.tar --flip x -o out.tar")
+    read = webdataset.WebDataset(str(run.folder / "out.tar"), shardshuffle=False).decode("rgb8")
+    for i, (sample, pixels) in enumerate(zip(read, pictures, strict=True)):
+        assert (sample["__key__"], sample["cls"], sample["json"]) == (f"s{i}", i, {"i": i})
+        assert np.array_equal(sample["png"], pixels[:, ::-1])

@@ -32,7 +32,8 @@ def decoded(path):
 
 
 def psnr(a, b, peak=255):
-    return 10 * np.log10(peak**2 / np.mean((np.asarray(a, "f8") - np.asarray(b, "f8")) ** 2))
+    error = np.mean((np.asarray(a, "f8") - np.asarray(b, "f8")) ** 2)
+    return 10 * np.log10(peak**2 / error) if error else np.inf
 
 
 def info(run, name):
@@ -190,9 +191,9 @@ def test_a_profile_goes_with_the_picture(run, photo, kind, options, profile):
     run(f"convert in.png {options} -o a.{kind}")
     run(f"convert a.{kind} -o back.png")
     back = Image.open(run.folder / "back.png")
-    assert psnr(np.asarray(back) + 0.01, photo) > 36
+    assert psnr(back, photo) > 36
     shown = in_srgb(np.asarray(back), back.info["icc_profile"])
-    assert psnr(np.asarray(shown) + 0.01, in_srgb(np.asarray(photo), profile)) > 34
+    assert psnr(shown, in_srgb(np.asarray(photo), profile)) > 34
 
 
 def test_a_lossy_jxl_is_given_in_the_space_of_its_profile(run, photo):

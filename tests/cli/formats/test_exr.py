@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import profiles
 import pytest
+from containers import encoded, png_chunk, with_chunks
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import noise
 from PIL import Image
@@ -235,3 +236,14 @@ def test_bad_files_and_types(run, rng):
     assert "--max-pixels" in run.fails(3, "convert in.exr --max-pixels 99 -o out.npy")
     np.save(run.folder / "in.npy", np.zeros((4, 4)))
     assert "--dtype f32" in run.fails(3, "convert in.npy -o out.exr")
+
+
+def test_hdr_keeps_its_highlights(run):
+    levels = np.array([[[100] * 3, [148] * 3, [220] * 3]], "u1")
+    plain = encoded(Image.fromarray(levels), "PNG")
+    (run.folder / "in.png").write_bytes(
+        with_chunks(plain, png_chunk(b"cICP", bytes([9, 16, 0, 1])))
+    )
+    root = (levels / 255) ** (32 / 2523)
+    luminance = 10000 * ((root - 107 / 128) / (2413 / 128 - 2392 / 128 * root)) ** (16384 / 2610)
+    assert_allclose(result(run, "convert in.png")[0]["RGB"], luminance / 203, 3e-3)

@@ -184,3 +184,9 @@ def test_a_cube_may_be_larger_than_memory(run):
     cube = np.arange(24_000_000, dtype="f4").reshape(-1, 300, 400) % 7
     save(run, cube)
     assert_array_equal(result(run, "convert in.fits --gain 2 --max-memory 32M")[0], cube * 2)
+
+
+def test_counts_are_not_taken_for_srgb(run):
+    save(run, np.array([[100, 30000]], "u2"))
+    run("convert in.fits -o out.exr")
+    assert run.load("out.exr").tolist() == [[100, 30000]]

@@ -151,3 +151,12 @@ def test_its_other_filters_serve_floats_too(each, rng, name, size):
     expected = Image.fromarray(image).resize(size, Image.Resampling[name.upper()])
     result = each.resize(image, f"--filter {name} --size {size[0]}x{size[1]}")
     np.testing.assert_allclose(result, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("channels", "key"), [(1, 1), (3, (1, 0, 1))])
+def test_a_transparent_colour_is_only_a_colour_to_pillow(each, rng, channels, key):
+    Image.fromarray(noise(rng, 30, 20, channels) % 2).save(each.folder / "in.png", transparency=key)
+    each("resize in.png --like pillow --size 45x12 -o out.png")
+    written = Image.open(each.folder / "out.png")
+    assert written.tobytes() == Image.open(each.folder / "in.png").resize((45, 12)).tobytes()
+    assert written.info["transparency"] == key

@@ -41,6 +41,8 @@ def write_tensors(folder, rng):
     np.save(folder / "ids.npy", rng.integers(0, 6, 50))
     np.save(folder / "atlas.npy", rng.integers(0, 6, (8, 10, 12), np.uint16))
     np.save(folder / "heights.npy", rng.choice(np.float32([-9999, 100, 120]), (20, 30)))
+    np.savez(folder / "data.npz", points=vectors.astype("f4"), centroids=vectors[:6].astype("f4"))
+    pytest.importorskip("safetensors.numpy").save_file({"w": vectors}, folder / "model.safetensors")
     for name in ["a", "b"]:
         np.save(folder / f"{name}.npy", vectors)
     fill(
