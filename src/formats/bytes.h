@@ -43,7 +43,7 @@ typedef struct gp_span {
 /* If there are not so many bytes, both the result and what remains are empty. */
 static inline gp_span gp_take(gp_span *from, size_t size) {
     const gp_span part = {from->at, size <= from->size ? size : 0};
-    from->at += part.size;
+    from->at = part.size ? from->at + part.size : from->at; /* It may be NULL. */
     from->size = size <= from->size ? from->size - size : 0;
     return part;
 }

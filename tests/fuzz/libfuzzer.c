@@ -10,3 +10,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     target->run(target, bytes, size);
     return 0;
 }
+
+/* libhdf5 does not free all that it took when it gives up on a damaged file. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libhdf5";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

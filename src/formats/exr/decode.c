@@ -96,7 +96,7 @@ static void decode_chunk(void *context, int64_t index, int worker) {
                     y - d->display.min.y);
 }
 
-/* Returns how many chunks there are. */
+/* Returns how many chunks there are, or 0 if the header is damaged. */
 static int64_t find_chunks(decoder *d) {
     const int part = d->layer->part;
     exr_storage_t storage = EXR_STORAGE_SCANLINE;
@@ -112,6 +112,8 @@ static int64_t find_chunks(decoder *d) {
     const int64_t width = (int64_t)d->data.max.x - d->data.min.x + 1;
     d->chunk_width = d->tiled ? tile[0] : width;
     d->chunk_height = d->tiled ? tile[1] : (int64_t)lines;
+    if (d->chunk_width < 1 || d->chunk_height < 1)
+        return 0;
     d->across = gp_ceil_div(width, d->chunk_width);
     return d->across * gp_ceil_div((int64_t)d->data.max.y - d->data.min.y + 1, d->chunk_height);
 }
@@ -136,6 +138,8 @@ int gp_exr_decode(exr_const_context_t exr, const gp_exr_layer *layer, const gp_d
     enum { BUFFERS = 3 }; /* that a worker keeps, each of a chunk's size */
     decoder d = {exr, layer, desc, .samples = samples};
     const int64_t chunks = find_chunks(&d);
+    if (chunks < 1)
+        return GP_FAIL(err, GP_EDATA, "the OpenEXR is damaged: its chunks have no size");
     uint64_t chunk_bytes = 0;
     gp_exr.exr_get_chunk_unpacked_size(exr, layer->part, &chunk_bytes);
     const int threads = gp_memory_cap() ? 1 : (int)gp_clamp(chunks, 1, gp_limits_own_threads());

@@ -69,11 +69,11 @@ static int read_colours(const picture *handle, const gp_source *source, gp_tenso
         rc = gp_source_keep_profile(source, profile, size, tensor, err);
     free(profile);
     struct heif_color_profile_nclx *codes = NULL;
-    if (libheif.heif_image_handle_get_nclx_color_profile(handle, &codes).code == heif_error_Ok) {
+    if (libheif.heif_image_handle_get_nclx_color_profile(handle, &codes).code == heif_error_Ok)
         gp_heif_name_colours((int)codes->color_primaries, (int)codes->transfer_characteristics,
                              tensor);
+    if (codes)
         libheif.heif_nclx_color_profile_free(codes);
-    }
     return rc;
 }
 
