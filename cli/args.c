@@ -50,12 +50,20 @@ static void note_setting(gp_args *args, const word *w, gp_setting new) {
         args->settings[args->setting_count++] = new;
 }
 
+static bool is_number(const char *argument) {
+    return argument && gp_scan_number(&argument, &(double){0}) && !*argument;
+}
+
 static int apply(gp_args *args, const word *w, const gp_option *option, void *values,
                  gp_error *err) {
     const char *value = "";
     if (!option->value && w->attached)
         return GP_FAIL(err, GP_EUSAGE, "%s takes no value", w->name);
-    int rc = option->value ? take_value(args, w, &value, err) : GP_OK;
+    int rc = GP_OK;
+    if (option->implied && !w->attached && !is_number(*args->next))
+        value = option->implied;
+    else if (option->value)
+        rc = take_value(args, w, &value, err);
     if (rc == GP_OK &&
         (rc = option->parse(option, value, (char *)values + option->offset, err)) < 0)
         gp_error_prefix(err, "%s '%s'", w->name, value);

@@ -123,6 +123,14 @@ static inline const void *gp_work_input(const gp_work *work, const gp_step *step
            (index - work->in_first[0]) * gp_dtype_size(step->load.dtype);
 }
 
+/* Where the first sample of a whole input would be, whether or not the work has it. */
+static inline const void *gp_work_origin(const gp_work *work, const gp_step *step, int input) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its object
+    return (const void *)((uintptr_t)work->in[input] -
+                          (uintptr_t)(work->in_first[input] *
+                                      gp_dtype_size(gp_step_input_dtype(step, input))));
+}
+
 /* The address of an output row, by its index in the whole output. */
 static inline void *gp_work_output(const gp_work *work, const gp_step *step, int64_t row) {
     return (char *)work->out[0] + (row - work->rows.begin) * gp_step_row_bytes(step);

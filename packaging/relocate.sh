@@ -9,7 +9,7 @@ mkdir -p "$libraries"
 for program in "$@"; do
     # The C and C++ runtimes belong to the machine that runs it.
     ldd "$program" |
-        awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ {print $3}' |
+        awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so/ {print $3}' |
         while read -r library; do
             cp -u "$library" "$libraries"
             echo "$library"

@@ -11,7 +11,7 @@ parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'par
                     'parity/deformation_cases.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
                     'parity/mix_cases.c', 'parity/colour_cases.c', 'parity/packing.c',
-                    'parity/jpeg.c', 'parity/pillow_cases.c',
+                    'parity/jpeg.c', 'parity/pillow_cases.c', 'parity/measure_cases.c',
                     dependencies: harness)
 test('parity-cpu', parity, args: 'cpu', timeout: 1500)
 test('parity-cuda', parity, args: 'cuda', timeout: 900)

@@ -31,16 +31,48 @@ static int parse_share(const gp_option *option, const char *text, void *field, g
     return GP_OK;
 }
 
+static int parse_fraction(const gp_option *option, const char *text, void *field, gp_error *err) {
+    gp_limit *limit = field;
+    limit->given = true;
+    return gp_parse_real(option, text, &limit->value, err);
+}
+
+static int parse_region(const gp_option *option, const char *text, void *field, gp_error *err) {
+    gp_regions *regions = field;
+    if (regions->count == GP_MOST_REGIONS)
+        return GP_FAIL(err, GP_EUSAGE, "there may be up to %d; draw the rest in a --mask",
+                       GP_MOST_REGIONS);
+    gp_crop *region = &regions->all[regions->count++];
+    if (gp_parse_crop(option, text, region, err) < 0 || !region->placed)
+        return GP_FAIL(err, GP_EUSAGE, "expected WxH+X+Y, such as 200x40+600+0");
+    return GP_OK;
+}
+
 #define AT(field) .offset = offsetof(gp_comparison, field)
 
 static const gp_option options[] = {
     {"atol", "E", "A sample differs when |a - b| > E + R * |b| (default 0)", parse_limit, AT(atol)},
     {"rtol", "R", "See --atol (default 0)", parse_limit, AT(rtol)},
-    {"max-differing", "N[%]", "How many samples of a file may differ (default 0)", parse_share,
-     AT(max_differing)},
+    {"max-differing", "N[%]",
+     "How many samples of a file may differ, or pixels under --perceptual and --shift (default 0)",
+     parse_share, AT(max_differing)},
     {"min-psnr", "DB", "The least PSNR; given alone, it replaces the test of each sample",
      parse_limit, AT(min_psnr), .low = -DBL_MAX},
-    {"peak", "P", "The PSNR's peak (default: the largest value of B's integer type, or 1)",
+    {"min-ssim", "S", "The least mean SSIM, such as 0.99; it replaces that test too",
+     parse_fraction, AT(min_ssim), .low = -1, .high = 1},
+    {"max-flip", "F", "The greatest mean FLIP error, such as 0.01; it replaces that test too",
+     parse_fraction, AT(max_flip), .high = 1},
+    {"perceptual", "[T]",
+     "Count the pixels that look different, as pixelmatch does with this threshold (default 0.1)",
+     parse_fraction, AT(perceptual), .implied = "0.1", .high = 1},
+    {"shift", "N", "A pixel may match one up to so many away", gp_parse_int, AT(shift),
+     .high = GP_MOST_SHIFT},
+    {"ignore", "WxH+X+Y", "Leave out this region; give it once for each", parse_region, AT(ignored),
+     .repeats = true},
+    {"mask", "FILE", "Leave out the pixels where this picture is not 0", gp_parse_text, AT(mask)},
+    {"peak", "P",
+     "The peak of the PSNR and of SSIM (default: white for a picture, and otherwise the range of "
+     "B)",
      gp_parse_real, AT(peak), .low = FLT_MIN, .high = FLT_MAX},
     {"ignore-dtype", NULL, "Compare the values of files whose dtypes differ", gp_parse_flag,
      AT(ignore_dtype)},
@@ -48,6 +80,10 @@ static const gp_option options[] = {
      gp_parse_flag, AT(ignore_extension)},
     {"diff", "PATH", "Draw where the files differ, for failures only: a .png, or a folder",
      gp_parse_text, AT(diff)},
+    {"html", "FILE", "Write one page that shows the failures, the worst first", gp_parse_text,
+     AT(html)},
+    {"update", NULL, "Copy A over B where they differ or B is missing; nothing is deleted",
+     gp_parse_flag, AT(update)},
     {"junit", "FILE", "Write JUnit XML; - for standard output", gp_parse_text, AT(junit)},
     {"report", "FILE", "Write a JSON report; - for standard output", gp_parse_text, GP_JOB(report)},
     GP_READING_OPTIONS,
@@ -61,7 +97,9 @@ static bool is_dash(const char *path) {
 }
 
 static FILE *results_file(const gp_comparison *c) {
-    return is_dash(c->diff) || is_dash(c->junit) || is_dash(c->reading.report) ? stderr : stdout;
+    return is_dash(c->diff) || is_dash(c->junit) || is_dash(c->html) || is_dash(c->reading.report)
+               ? stderr
+               : stdout;
 }
 
 static void on_result(const gp_comparison *c, const gp_compare_result *result) {
@@ -70,12 +108,15 @@ static void on_result(const gp_comparison *c, const gp_compare_result *result) {
         gp_print_warning(pair->paths[side], result->warnings[side]);
     if (result->status == GP_PAIR_FAILED)
         gp_print_error(NULL, &result->summary);
-    if (result->diff_error.message[0])
-        gp_print_error(pair->name, &result->diff_error);
+    if (result->output_error.message[0])
+        gp_print_error(pair->name, &result->output_error);
     FILE *file = results_file(c);
     if (result->status == GP_PAIR_DIFFERENT ||
         (result->status == GP_PAIR_OK && result->summary.message[0] && file == stdout)) {
-        fputs(result->status == GP_PAIR_DIFFERENT ? "DIFFERENT " : "ok ", file);
+        fputs(result->updated                       ? (pair->paths[GP_B] ? "UPDATED " : "ADDED ")
+              : result->status == GP_PAIR_DIFFERENT ? "DIFFERENT "
+                                                    : "ok ",
+              file);
         gp_print_safely(file, pair->name);
         fputs(": ", file);
         gp_print_safely(file, result->summary.message);
@@ -92,6 +133,9 @@ static int run(const void *params, const char **operands, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "standard input cannot be both files");
     if (is_dash(c->diff) && isatty(STDOUT_FILENO))
         return GP_FAIL(err, GP_EUSAGE, "--diff - would print binary data");
+    if (c->perceptual.given && (c->atol.given || c->rtol.given))
+        return GP_FAIL(err, GP_EUSAGE,
+                       "--perceptual has its own threshold, so --atol and --rtol have no effect");
     if (gp_check_reading_options(&c->reading, operands, err) < 0 ||
         gp_device_from_environment(&comparison.reading.device, err) < 0)
         return GP_EUSAGE;
@@ -109,15 +153,18 @@ static int run(const void *params, const char **operands, gp_error *err) {
                 pairs[GP_PAIR_SKIPPED], totals.wall_ms / 1000);
     if (totals.usage_errors == pairs[GP_PAIR_OK] + pairs[GP_PAIR_DIFFERENT] + pairs[GP_PAIR_FAILED])
         return GP_EXIT_USAGE;
-    return pairs[GP_PAIR_FAILED] || totals.diff_failed ? GP_EXIT_FILE
-           : pairs[GP_PAIR_DIFFERENT]                  ? GP_EXIT_DIFFERENT
-                                                       : GP_EXIT_OK;
+    return pairs[GP_PAIR_FAILED] || totals.output_failed ? GP_EXIT_FILE
+           : pairs[GP_PAIR_DIFFERENT] > totals.updated   ? GP_EXIT_DIFFERENT
+                                                         : GP_EXIT_OK;
 }
 
 static const char *const examples[] = {"out/ golden/ --diff failures/ --junit results.xml",
+                                       "out/ golden/ --perceptual --html report.html",
+                                       "out/ golden/ --max-flip 0.01 --update",
                                        "a.npy b.npy --atol 1e-5 --rtol 1e-4",
                                        "small.jpg reference.png --min-psnr 40",
-                                       "out.png golden.png --atol 1 --max-differing 0.1%", NULL};
+                                       "out.png golden.png --atol 1 --max-differing 0.1%",
+                                       NULL};
 
 const gp_command gp_command_compare = {
     .name = "compare",

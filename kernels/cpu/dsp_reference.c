@@ -6,6 +6,7 @@
 #include "kernels/cpu/deflate/loops.h"
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
+#include "kernels/cpu/measure/loops.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/byte_loops.h"
 #include "kernels/cpu/simd/dsp.h"
@@ -154,6 +155,7 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
         .run_pixels = gp_run_pixels,
+        .measure_tile = gp_measure_one_tile,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
     };

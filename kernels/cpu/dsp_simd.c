@@ -13,6 +13,7 @@
 #include "kernels/cpu/jpeg/decode_rows.h"
 #include "kernels/cpu/jpeg/encode_rows.h"
 #include "kernels/cpu/jpeg/read_codes.h"
+#include "kernels/cpu/measure/loops.h"
 #include "kernels/cpu/posenc/loops.h"
 #include "kernels/cpu/resample/byte_loops.h"
 #include "kernels/cpu/resample/byte_rows.h"
@@ -82,6 +83,7 @@ void GP_DSP_INIT(gp_dsp *dsp) {
         .distance = gp_measure_distance,
         .run_wide = gp_run_wide,
         .run_pixels = gp_run_pixels,
+        .measure_tile = gp_measure_one_tile,
         .filter_paeth = gp_filter_paeth,
         .deflate = gp_deflate_band,
         .jpeg = &jpeg,

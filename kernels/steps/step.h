@@ -10,6 +10,7 @@
 #include "kernels/steps/deferred.h"
 #include "kernels/steps/general_warp.h"
 #include "kernels/steps/load_store.h"
+#include "kernels/steps/measure.h"
 #include "kernels/steps/mix.h"
 #include "kernels/steps/posenc.h"
 #include "kernels/steps/remap.h"
@@ -41,6 +42,9 @@
     X(GP_STEP_DEFERRED, deferred)                                                                  \
     X(GP_STEP_GENERAL_WARP, general_warp)                                                          \
     X(GP_STEP_REORIENT, reorient)                                                                  \
+    X(GP_STEP_SSIM, ssim)                                                                          \
+    X(GP_STEP_FLIP, flip)                                                                          \
+    X(GP_STEP_MATCH, match)                                                                        \
     X(GP_STEP_WIDE_CONVERT, wide_convert)                                                          \
     X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
     X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
@@ -75,6 +79,10 @@ typedef struct gp_step {
         gp_colour_conversion colour;
         gp_sections sections;
         gp_deferred deferred;
+        gp_pair_shape pair; /* how each of the next three starts */
+        gp_ssim ssim;
+        gp_flip flip;
+        gp_pixel_match match;
         gp_wide_convert wide_convert;
         gp_wide_resample wide_resample;
         /* Each of these starts with the struct of its float32 kind, and may be read as that. */

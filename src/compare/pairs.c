@@ -167,13 +167,24 @@ static int refuse_file_and_folder(const gp_pairs *pairs, gp_error *err) {
                    file);
 }
 
+static bool is_absent(const char *argument) {
+    const char *array;
+    char *path = gp_split_argument(argument, &(gp_desc){0}, &array);
+    const bool absent = path && strcmp(path, argument) == 0 && strcmp(path, "-") != 0 &&
+                        access(path, F_OK) != 0 && errno == ENOENT;
+    free(path);
+    return absent;
+}
+
 int gp_pairs_make(gp_pairs *pairs, const gp_comparison *comparison,
                   const char *const arguments[GP_SIDES], gp_error *err) {
     gp_listing *listings = pairs->listings;
     int rc = list_side(&listings[GP_A], comparison, arguments[GP_A], err);
-    if (rc < 0 || (rc = list_side(&listings[GP_B], comparison, arguments[GP_B], err)) < 0)
+    pairs->folders = listings[GP_B].several = listings[GP_A].several;
+    const bool is_new = comparison->update && is_absent(arguments[GP_B]);
+    if (rc < 0 ||
+        (!is_new && (rc = list_side(&listings[GP_B], comparison, arguments[GP_B], err)) < 0))
         return rc;
-    pairs->folders = listings[GP_A].several;
     if (pairs->folders != listings[GP_B].several)
         return refuse_file_and_folder(pairs, err);
     if (comparison->ignore_extension && !pairs->folders)

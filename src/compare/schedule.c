@@ -3,7 +3,7 @@
 #include "kernels/base/host.h"
 #include "kernels/cuda/gpu.h"
 #include "src/batch/context.h"
-#include "src/compare/pair_run.h"
+#include "src/ops/measure/plan.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,7 @@ typedef struct slot {
 } slot;
 
 typedef struct worker {
-    gp_pair_buffers buffers;
+    gp_frames frames;
     slot *fallbacks;
 
     gp_device *device; /* on its GPU, once it has used that */
@@ -32,7 +32,7 @@ typedef struct worker {
 
 typedef struct schedule {
     const gp_comparison *comparison;
-    bool diff_folder;
+    const gp_pair_setting *setting;
     gp_dispatch dispatch;
     worker *workers;
 
@@ -83,15 +83,28 @@ static bool has_fallback(void *context, int thread) {
 }
 
 static void compare(const schedule *s, worker *w, slot *own, const gp_decoded_picture *decoded) {
-    own->result =
-        gp_compare_pair(&w->buffers, s->comparison, own->result.pair, decoded, s->diff_folder);
+    own->result = gp_compare_pair(&w->frames, s->setting, own->result.pair, decoded);
     own->needs_more_memory = gp_memory_share_fell_short();
 }
 
+static bool open_device(const schedule *s, int thread) {
+    worker *w = &s->workers[thread];
+    const gp_device *first = gp_dispatch_gpu(&s->dispatch, thread)->device;
+    if (w->device)
+        gp_device_attach(w->device);
+    return w->device || first->backend->open_queue(first, &w->device, &(gp_error){0}) == GP_OK;
+}
+
+/* A GPU that has started also measures the pairs that the host decodes. */
 static void run_on_host(void *context, int thread, bool assists) {
     schedule *s = context;
     worker *w = &s->workers[thread];
     slot *own = w->fallbacks ? pop(&w->fallbacks) : claim(s);
+    gp_gpu *gpu =
+        gp_comparison_measures(s->comparison) ? gp_dispatch_gpu(&s->dispatch, thread) : NULL;
+    const bool measures =
+        own && gpu && gp_gpu_state(gpu, false) == GP_READY && open_device(s, thread);
+    w->frames.devices.gpu = measures ? w->device : NULL;
     if (own)
         compare(s, w, own, NULL);
 }
@@ -107,14 +120,6 @@ static bool needs_decoding(const gp_comparison *c, const gp_pair *pair) {
     }
     return !pair->skip_reason && !c->reading.in_format &&
            status[GP_A].st_size != status[GP_B].st_size;
-}
-
-static bool open_device(const schedule *s, int thread) {
-    worker *w = &s->workers[thread];
-    const gp_device *first = gp_dispatch_gpu(&s->dispatch, thread)->device;
-    if (w->device)
-        gp_device_attach(w->device);
-    return w->device || first->backend->open_queue(first, &w->device, &(gp_error){0}) == GP_OK;
 }
 
 static gp_batch_verdict take(const schedule *s, int thread, gp_decode_batch *batch, slot *own) {
@@ -159,7 +164,7 @@ static bool download(worker *w, const gp_batch_file *files, gp_decoded_picture *
         queued =
             pixels && backend->pin(&w->pictures[i], gp_buffer_roomy(bytes), &ignored) == GP_OK &&
             backend->queue_copy(w->device, w->pictures[i].data, pixels, bytes, &ignored) == GP_OK;
-        decoded[i] = (gp_decoded_picture){files[i].input.format, files[i].image};
+        decoded[i] = (gp_decoded_picture){files[i].input.format, files[i].image, pixels};
         decoded[i].image.data = w->pictures[i].data;
     }
     return backend->wait(w->device, &ignored) == GP_OK && queued;
@@ -171,6 +176,7 @@ static void run_batch(void *context, int thread, gp_decode_batch *batch) {
     const bool merged =
         open_device(s, thread) &&
         gp_decode_batch_merge(batch, w->device, &w->pixels, &(gp_error){0}) == GP_OK;
+    w->frames.devices.gpu = w->device;
     for (int i = 0; i < batch->count; i += GP_SIDES) {
         slot *own = batch->files[i].input.owner;
         gp_decoded_picture decoded[GP_SIDES];
@@ -188,11 +194,11 @@ static const gp_file_work pair_work = {pairs_left, has_fallback, run_on_host, lo
 
 static void release_workers(schedule *s) {
     for (worker *w = s->workers; w < s->workers + s->dispatch.threads; w++) {
-        for (int i = 0; i < GP_SIDES; i++)
-            gp_reader_free(&w->buffers.sides[i].input);
+        if (w->device)
+            gp_device_attach(w->device);
+        gp_frames_free(&w->frames, w->device);
         if (!w->device)
             continue;
-        gp_device_attach(w->device);
         for (int i = 0; i < GP_SIDES; i++)
             w->device->backend->unpin(&w->pictures[i]);
         w->device->backend->release(&w->pixels);
@@ -207,6 +213,7 @@ static void compare_alone(schedule *s, slot *own) {
         gp_gpu_free_batches(s->dispatch.gpus[i]);
     gp_memory_set_shares(1);
     free(own->result.diff_path);
+    gp_html_forget(s->setting->page, own->result.pair);
     compare(s, s->workers, own, NULL);
     release_workers(s);
 }
@@ -217,6 +224,14 @@ static int count_threads(int64_t pairs) {
     const int64_t wanted = gp_min(gp_limits_threads(), gp_min(pairs, GP_MAX_WORKERS));
     const int64_t most = gp_min(gp_memory_budget(INT64_MAX) / LEAST_SHARE, gp_host_most_workers());
     return (int)gp_max(gp_min(wanted, most), 1);
+}
+
+/* One core's time for the measures of an RGB pixel. */
+static double pixel_ns(const gp_comparison *c) {
+    const gp_desc desc = gp_desc_image(GP_U8, 1, 1, 3);
+    const gp_step ssim = gp_plan_ssim(&desc, 3, 0, 1);
+    const gp_step flip = gp_plan_flip(&desc, NULL, false);
+    return c->min_ssim.given * gp_step_cost(&ssim) + c->max_flip.given * gp_step_cost(&flip);
 }
 
 static gp_device_plan choose_devices(const gp_comparison *c, const gp_pairs *pairs) {
@@ -231,14 +246,16 @@ static gp_device_plan choose_devices(const gp_comparison *c, const gp_pairs *pai
         const gp_pair *pair = &pairs->items[i];
         const bool decodes = needs_decoding(c, pair);
         for (int side = 0; side < GP_SIDES; side++)
-            known += !decodes || gp_cost_of_reading(&costs[known], pair->paths[side], &c->reading);
+            known += !decodes || gp_cost_of_reading(&costs[known], pair->paths[side], &c->reading,
+                                                    pixel_ns(c) / GP_SIDES);
     }
     return gp_device_plan_for_reading(costs, known, GP_SIDES * count, threads);
 }
 
-int gp_compare_all(const gp_comparison *comparison, const gp_pairs *pairs, bool diff_folder,
+int gp_compare_all(const gp_pair_setting *setting, const gp_pairs *pairs,
                    void (*record)(void *context, gp_compare_result *result), void *context,
                    gp_error *err) {
+    const gp_comparison *comparison = setting->comparison;
     gp_context *devices = gp_context_open(&comparison->reading.limits);
     if (!devices)
         return GP_FAIL_MEMORY(err);
@@ -251,7 +268,7 @@ int gp_compare_all(const gp_comparison *comparison, const gp_pairs *pairs, bool 
     /* A decoder's batches take half of the memory. */
     const int shares = (plan.threads > 1 ? plan.threads * BUFFERS : 1) * (plan.gpu_decodes ? 2 : 1);
     schedule s = {comparison,
-                  diff_folder,
+                  setting,
                   {&pair_work, &s, &devices->scheduler.monitor, &plan, devices->gpus,
                    devices->gpu_count, plan.threads, .shares = shares},
                   calloc((size_t)plan.threads, sizeof(worker)),

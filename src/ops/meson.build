@@ -7,6 +7,7 @@ ops_sources = files(
   'convolve/convolve.c', 'convolve/method.c', 'convolve/plan.c', 'convolve/presets.c', 'convolve/weights.c',
   'convert/convert.c', 'convert/plan.c',
   'encode/encode.c',
+  'measure/plan.c',
   'residual/residual.c',
   'resize/filter.c', 'resize/pass.c', 'resize/pillow.c', 'resize/plan.c', 'resize/resize.c',
   'resize/size.c',

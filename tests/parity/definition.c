@@ -382,9 +382,12 @@ static void warp(const gp_step *step, const void *in, void *out) {
     store(&step->store, results, out, w->taps > 1 ? outputs : 0);
 }
 
-void draw_second_input(random_state *random, const gp_step *step, void *samples) {
-    if (step->kind != GP_STEP_RESIDUAL && step->kind != GP_STEP_WIDE_RESIDUAL)
-        abort();
+void draw_second_input(random_state *random, const gp_step *step, const void *first,
+                       void *samples) {
+    if (step->kind != GP_STEP_RESIDUAL && step->kind != GP_STEP_WIDE_RESIDUAL) {
+        draw_near_copy(random, step, first, samples);
+        return;
+    }
     for (int64_t row = 0; row < step->rows; row++)
         ((int32_t *)samples)[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
 }
@@ -483,6 +486,11 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_GENERAL_WARP:
     case GP_STEP_REORIENT:
         define_pixels(step, in, out);
+        return EXACT;
+    case GP_STEP_SSIM:
+    case GP_STEP_FLIP:
+    case GP_STEP_MATCH:
+        define_measure(step, data);
         return EXACT;
     case GP_STEP_DEFERRED:
         deferred(step, data);

@@ -26,7 +26,7 @@ static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
     resize_case,   convolve_case, large_kernel_case, warp_case,        encode_case, residual_case,
-    channels_case, colour_case,   mix_case,          deformation_case, pillow_case};
+    channels_case, colour_case,   mix_case,          deformation_case, pillow_case, measure_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -185,7 +185,7 @@ static reference make_reference(const gp_step *step, step_data data, random_stat
     if (gp_step_input_count(step) > 1 && !data.in[1]) {
         const int64_t count = gp_step_input_needs(step, 1, (gp_range){0, step->rows}).end;
         data.in[1] = filled(count * gp_dtype_size(gp_step_input_dtype(step, 1)), 0);
-        draw_second_input(random, step, data.in[1]);
+        draw_second_input(random, step, data.in[0], data.in[1]);
     }
     const int outputs = gp_step_output_count(step);
     for (int port = 0; port < outputs; port++)

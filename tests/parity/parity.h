@@ -62,6 +62,7 @@ void warp_case(random_state *random, parity_case *c);
 void deformation_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
+void measure_case(random_state *random, parity_case *c);
 
 /* Stretches of noise, of faint grain, of one value, and of copies from near or far. */
 void draw_pixels(random_state *random, uint8_t *pixels, int64_t size);
@@ -79,7 +80,8 @@ typedef struct step_data {
 } step_data;
 
 /* Fills a step's second input with random samples that the step accepts. */
-void draw_second_input(random_state *random, const gp_step *step, void *samples);
+void draw_second_input(random_state *random, const gp_step *step, const void *first, void *samples);
+void draw_near_copy(random_state *random, const gp_step *step, const void *first, void *second);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. Returns how far a back end's
  * first output may lie from the result, or EXACT. Where there are `terms`, it is a part of those.
@@ -91,6 +93,7 @@ double run_definition(const gp_step *step, const step_data *data);
 void define_byte_resample(const gp_step *step, const uint8_t *in, uint8_t *out);
 void define_colour(const gp_step *step, const void *in, void *out);
 void define_wide(const gp_step *step, const step_data *data);
+void define_measure(const gp_step *step, const step_data *data);
 void define_pixels(const gp_step *step, const void *in, void *out);
 void define_repair(const gp_step *step, const void *in, void *out);
 void define_posenc(const gp_step *step, const void *in, void *out);

@@ -172,6 +172,7 @@ typedef struct gp_hits {
 
 typedef struct gp_shuffle_table gp_shuffle_table;
 struct gp_deflate_work;
+struct gp_measure_tile;
 
 typedef struct gp_dsp {
     int lanes;
@@ -271,6 +272,9 @@ typedef struct gp_dsp {
 
     /* These pixels of each row, for GP_STEP_GENERAL_WARP or GP_STEP_REORIENT. */
     void (*run_pixels)(const gp_step *step, const gp_work *work, gp_range rows, gp_range pixels);
+
+    /* Fills a tile of a zeroed map, and adds to the totals of its rows. */
+    void (*measure_tile)(const struct gp_measure_tile *tile, int64_t *totals);
 
     /* PNG's filter, on a row of `size` bytes in which a pixel has `pixel`. */
     void (*filter_paeth)(uint8_t *out, const uint8_t *row, const uint8_t *above, int64_t pixel,

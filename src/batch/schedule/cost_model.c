@@ -117,13 +117,15 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
     estimate_decoder(cost, input, job, cost->write_after_gpu);
 }
 
-bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job) {
+bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job, double pixel_ns) {
     gp_reader input = {0};
     const bool known = gp_reader_open(&input, path, (gp_reader_options){.reading = GP_READ_HEADER},
                                       &(gp_error){0}) == GP_OK;
     if (known) {
         const gp_desc *desc = &input.tensor.desc;
         *cost = (gp_cost){.read = reading_ns(&input, desc) / 1e6, .exact = true};
+        cost->kernels = pixel_ns * (double)gp_desc_count(desc) /
+                        (double)gp_max(gp_desc_length(desc, 'c'), 1) / 1e6;
         estimate_decoder(cost, &input, job, 0);
     }
     gp_reader_free(&input);

@@ -25,7 +25,8 @@ typedef struct gp_cost {
 /* From the file's header. False if that fails, or would use up a pipe. */
 bool gp_cost_of(gp_cost *cost, const gp_item *item, const gp_listing *listing, const gp_job *job);
 
-/* The same for a regular file that is only to be decoded into the host's memory. */
-bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job);
+/* The same for a regular file that is to be decoded into the host's memory, and then to take a core
+ * so many nanoseconds for each pixel. */
+bool gp_cost_of_reading(gp_cost *cost, const char *path, const gp_job *job, double pixel_ns);
 
 #endif

@@ -1,15 +1,13 @@
-/* Whether two files that are open are alike, and if not, how they differ. */
+/* The figures of a pair of files, over all their frames, and its verdict. */
 #ifndef GP_COMPARE_MEASURE_METRICS_H
 #define GP_COMPARE_MEASURE_METRICS_H
 
-#include "src/compare/measure/chunk_reader.h"
+#include "src/compare/measure/frames.h"
 
-/* Reads all frames of both files, and sets the result's status, figures and summary; or fails,
- * with the cause in the summary. B's axes may be put in A's order. */
-int gp_metrics_measure(const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                       gp_chunk_reader *chunks, gp_compare_result *result);
+/* Starts from the first frame of each file. A failure's message is the result's summary. */
+int gp_metrics_measure(gp_frames *frames, gp_compare_result *result);
 
-/* The same for two files with the same bytes, from the header of one. */
+/* The same for a file and its copy, from the header alone. */
 void gp_metrics_measure_copy(const gp_side *side, gp_compare_result *result);
 
 #endif

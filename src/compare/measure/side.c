@@ -15,8 +15,8 @@ int gp_side_error_context(const gp_side *side, int status, gp_error *err) {
 static bool is_just_bytes(const gp_side *side) {
     const gp_comparison *c = side->comparison;
     const gp_file *file = &side->input.file;
-    return !side->raw && !gp_comparison_limits_samples(c) && !c->min_psnr.given &&
-           !c->reading.in_format && file->size > 0 &&
+    return !side->raw && !gp_comparison_limits_count(c) && !gp_comparison_limits_figures(c) &&
+           !gp_comparison_leaves_out(c) && !c->reading.in_format && file->size > 0 &&
            gp_format_by_name(side->path) == &gp_format_raw &&
            !gp_format_by_content(file->bytes, file->loaded);
 }
@@ -68,7 +68,7 @@ bool gp_sides_are_copies(gp_side sides[GP_SIDES]) {
 static int read_first_frame(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
     const gp_desc bytes = {.rank = 1, .shape = {input->file.size}};
-    const gp_format *other = gp_format_by_name(side->other->path);
+    const gp_format *other = side->other->path ? gp_format_by_name(side->other->path) : NULL;
     const bool beside_picture = other && gp_storage_is_picture(&other->holds);
     const gp_reader_options how = {
         .raw = is_just_bytes(side) ? &bytes : side->raw,
@@ -81,6 +81,7 @@ static int read_first_frame(gp_side *side, gp_reading reading, gp_error *err) {
                     .for_display = beside_picture},
         .part = side->part};
     side->frame = 0;
+    side->on_gpu = NULL;
     /* When the file is read a second time, its buffer is already there. */
     int rc = input->samples.data ? GP_OK : check_memory(side, bytes_to_decode(side, how), err);
     if (rc == GP_OK && (rc = gp_reader_decode(input, side->path, how, err)) == GP_OK)
@@ -97,8 +98,8 @@ static const char *unread_part(const gp_reader *input) {
 
 int gp_side_decode(gp_side *side, gp_reading reading, gp_error *err) {
     gp_reader *input = &side->input;
-    int rc =
-        side->comparison->diff ? gp_file_spool(&input->file, err) : GP_OK; /* to be read twice */
+    int rc = side->comparison->diff || side->comparison->html ? gp_file_spool(&input->file, err)
+                                                              : GP_OK; /* to be read twice */
     if (rc == GP_OK)
         rc = read_first_frame(side, reading, err);
     /* A streamed pipe has to be kept, to be compared as bytes afterwards. */
@@ -122,6 +123,7 @@ void gp_side_adopt(gp_side *side, const gp_decoded_picture *picture) {
     gp_reader_close(&side->input);
     side->input.format = picture->format;
     side->input.tensor = picture->image;
+    side->on_gpu = picture->on_gpu;
     side->frame = 0;
 }
 

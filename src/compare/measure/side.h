@@ -15,6 +15,8 @@ typedef struct gp_side {
     gp_file_part part;
     const gp_desc *raw; /* or NULL */
     int64_t frame;      /* the last that was read, from 0 */
+    const void *on_gpu; /* the frame's samples there too, or NULL */
+    gp_buffer made[2];  /* for a frame that was brought to another form */
 } gp_side;
 
 /* Puts the file's name before the message of a failure, and returns the status. */
@@ -37,6 +39,7 @@ int64_t gp_side_frames_by_header(const gp_side *side);
 typedef struct gp_decoded_picture {
     const gp_format *format;
     gp_tensor image;
+    const void *on_gpu;
 } gp_decoded_picture;
 
 /* Takes it in place of opening and decoding the file. */

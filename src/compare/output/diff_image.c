@@ -1,17 +1,19 @@
 #include "src/compare/output/diff_image.h"
 
 #include "kernels/math/jpeg/frame.h"
+#include "src/compare/output/axes.h"
 #include "src/compare/output/canvas.h"
+#include "src/io/fetch.h"
 #include "src/io/writer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { LEAST_SIDE = 64, LONGEST_SIDE = 512 }; /* pixels, even if that stretches a panel */
-enum { MOST_CHANNELS = 4 };
 
 typedef struct diff_cell {
-    double means[GP_SIDES][MOST_CHANNELS]; /* in one slice */
+    double means[GP_SIDES][GP_MOST_DRAWN_CHANNELS]; /* in one slice */
     int64_t samples;
     double error; /* the largest in any slice */
     bool differs;
@@ -20,50 +22,17 @@ typedef struct diff_cell {
 /* A tensor of any size and rank, reduced to a size that can be drawn. Arrays of two hold x, then y.
  */
 typedef struct diff_grid {
-    int axes[2], channel_axis; /* -1 for one that it lacks */
-    int channels;
-    bool sliced;            /* other axes remain */
-    int64_t lengths[2];     /* a single axis is wrapped, like text */
-    int pixels[2], size[2]; /* as drawn, and in cells */
-    diff_cell *cells;       /* to free */
+    gp_drawn_axes on;
+    const gp_score_map *map; /* or NULL */
+    int pixels[2], size[2];  /* as drawn, and in cells */
+    diff_cell *cells;        /* to free */
 } diff_grid;
 
-static bool is_slice_axis(const diff_grid *grid, int axis) {
-    return axis != grid->axes[0] && axis != grid->axes[1] && axis != grid->channel_axis;
-}
-
-/* Sets the fields up to `lengths`. */
-static diff_grid choose_axes(const gp_desc *desc) {
-    diff_grid grid = {{gp_desc_axis(desc, 'w'), gp_desc_axis(desc, 'h')}, -1, .channels = 1};
-    if (grid.axes[0] < 0 || grid.axes[1] < 0) {
-        grid.axes[0] = desc->rank - 1;
-        grid.axes[1] = (int)gp_max(desc->rank - 2, -1);
-    } else if (gp_desc_length(desc, 'c') <= MOST_CHANNELS) {
-        grid.channel_axis = gp_desc_axis(desc, 'c');
-        grid.channels = (int)gp_max(gp_desc_length(desc, 'c'), 1);
-    }
-    for (int i = 0; i < 2; i++)
-        grid.lengths[i] = grid.axes[i] < 0 ? 1 : gp_max(desc->shape[grid.axes[i]], 1);
-    if (grid.axes[1] < 0) {
-        const int64_t all = grid.lengths[0];
-        grid.lengths[0] = gp_min(all, gp_max((int64_t)ceil(sqrt((double)all)), LEAST_SIDE));
-        grid.lengths[1] = gp_ceil_div(all, grid.lengths[0]);
-    }
-    for (int axis = 0; axis < desc->rank; axis++)
-        grid.sliced |= is_slice_axis(&grid, axis) && desc->shape[axis] > 1;
-    return grid;
-}
-
 static diff_cell *cell_of(const diff_grid *grid, const int64_t *index) {
-    int64_t at[2] = {grid->axes[0] < 0 ? 0 : index[grid->axes[0]], 0};
-    if (grid->axes[1] < 0) {
-        at[1] = at[0] / grid->lengths[0];
-        at[0] %= grid->lengths[0];
-    } else {
-        at[1] = index[grid->axes[1]];
-    }
+    int64_t at[2];
+    gp_drawn_place(&grid->on, index, at);
     for (int i = 0; i < 2; i++)
-        at[i] = gp_min((int64_t)((double)at[i] * grid->size[i] / (double)grid->lengths[i]),
+        at[i] = gp_min((int64_t)((double)at[i] * grid->size[i] / (double)grid->on.lengths[i]),
                        grid->size[i] - 1);
     return &grid->cells[at[1] * grid->size[0] + at[0]];
 }
@@ -74,14 +43,15 @@ static void add_chunk(diff_grid *grid, const int64_t *shown, const gp_comparison
     gp_chunk_reader_locate(chunks, chunks->range.begin, index);
     for (int64_t i = 0; i < gp_length(chunks->range); i++, gp_chunk_reader_advance(chunks, index)) {
         bool in_slice = true;
-        for (int axis = 0; grid->sliced && axis < chunks->desc->rank; axis++)
-            in_slice &= index[axis] == shown[axis] || !is_slice_axis(grid, axis);
+        for (int axis = 0; grid->on.sliced && axis < chunks->desc->rank; axis++)
+            in_slice &= index[axis] == shown[axis] || !gp_is_slice_axis(&grid->on, axis);
         if (!in_slice && chunks->errors[i] == 0)
             continue;
         diff_cell *cell = cell_of(grid, index);
         cell->error = chunks->errors[i] > cell->error ? chunks->errors[i] : cell->error;
-        cell->differs |= gp_chunk_reader_differs(chunks, i, comparison);
-        const int64_t channel = grid->channel_axis < 0 ? 0 : index[grid->channel_axis];
+        cell->differs |= grid->map ? gp_score_map_at(grid->map, index, chunks->desc->rank) > 0
+                                   : gp_chunk_reader_differs(chunks, i, comparison);
+        const int64_t channel = grid->on.channel_axis < 0 ? 0 : index[grid->on.channel_axis];
         for (int side = 0; in_slice && side < GP_SIDES; side++)
             cell->means[side][channel] += chunks->values[side][i];
         cell->samples += in_slice && channel == 0;
@@ -94,9 +64,9 @@ static int fill_grid(diff_grid *grid, int64_t longest, const int64_t *index,
                      const gp_comparison *comparison, gp_chunk_reader *chunks, gp_error *err) {
     const double scale = LONGEST_SIDE / (double)longest;
     for (int i = 0; i < 2; i++) {
-        const double side = (double)grid->lengths[i] * (scale > 1 ? floor(scale) : scale);
+        const double side = (double)grid->on.lengths[i] * (scale > 1 ? floor(scale) : scale);
         grid->pixels[i] = (int)gp_clamp(llround(side), LEAST_SIDE, LONGEST_SIDE);
-        grid->size[i] = (int)gp_min(grid->lengths[i], grid->pixels[i]);
+        grid->size[i] = (int)gp_min(grid->on.lengths[i], grid->pixels[i]);
     }
     const size_t count = (size_t)grid->size[0] * (size_t)grid->size[1];
     if (!(grid->cells = calloc(count, sizeof *grid->cells)))
@@ -107,7 +77,7 @@ static int fill_grid(diff_grid *grid, int64_t longest, const int64_t *index,
         add_chunk(grid, index, comparison, chunks);
     }
     for (diff_cell *cell = grid->cells; cell < grid->cells + count; cell++) {
-        for (int i = 0; cell->samples && i < GP_SIDES * MOST_CHANNELS; i++)
+        for (int i = 0; cell->samples && i < GP_SIDES * GP_MOST_DRAWN_CHANNELS; i++)
             cell->means[i % GP_SIDES][i / GP_SIDES] /= (double)cell->samples;
     }
     return rc;
@@ -139,7 +109,7 @@ typedef struct panel {
 } panel;
 
 static int colours_of(const panel *p) {
-    return p->grid->channels - p->desc->meaning.alpha < 3 ? 1 : 3;
+    return p->grid->on.channels - p->desc->meaning.alpha < 3 ? 1 : 3;
 }
 
 /* Only 8-bit data can be trusted to fill its range. */
@@ -169,9 +139,9 @@ static double share(double part, double whole) {
 static gp_colour colour_at(const panel *p, int x, int y) {
     const diff_cell *cell = cell_at(p->grid, x, y);
     const double *means = cell->means[p->side];
-    const double cover = p->desc->meaning.alpha
-                             ? share(means[p->grid->channels - 1], gp_dtype_white(p->desc->dtype))
-                             : 1;
+    const double cover = p->desc->meaning.alpha ? share(means[p->grid->on.channels - 1],
+                                                        gp_dtype_white(p->desc->dtype))
+                                                : 1;
     const double under = (x / SQUARE + y / SQUARE) % 2 ? 0.55 : 0.75;
     gp_colour colour;
     for (int c = 0; c < 3; c++) {
@@ -238,7 +208,7 @@ static void draw_legend(gp_canvas *canvas, int y, const diff_grid *grid) {
     x = draw_key(canvas, x, y, "differs most", heat(1));
     x = draw_key(canvas, x, y, "within tolerance", tolerated);
     x = draw_key(canvas, x, y, "NaN or infinite", not_finite);
-    if (grid->sliced)
+    if (grid->on.sliced)
         gp_canvas_write(canvas, x, y, canvas->width,
                         "A and B show the worst slice; the map shows all", foreground);
 }
@@ -309,17 +279,21 @@ static int draw(const char *path, panel *panels, const gp_side *sides,
 }
 
 /* Files of one shape are reduced together, and others each alone but at one scale. */
-int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_side sides[GP_SIDES],
-                        gp_chunk_reader *chunks, const gp_compare_result *result, gp_error *err) {
+int gp_diff_image_write(const char *path, gp_frames *frames, const gp_score_map *map,
+                        const gp_compare_result *result, gp_error *err) {
+    const gp_comparison *comparison = frames->comparison;
+    gp_side *sides = frames->sides;
+    gp_chunk_reader *chunks = &frames->chunks;
     const bool together = result->measured;
     diff_grid grids[GP_SIDES];
     panel panels[GP_SIDES];
     int64_t longest = 1;
     for (int i = 0; i < GP_SIDES; i++) {
         const gp_desc *desc = &sides[i].input.tensor.desc;
-        grids[i] = choose_axes(together ? &sides[GP_A].input.tensor.desc : desc);
+        grids[i] = (diff_grid){gp_drawn_axes_of(together ? &sides[GP_A].input.tensor.desc : desc),
+                               .map = map->measure == GP_MATCH ? map : NULL};
         panels[i] = (panel){&grids[together ? GP_A : i], desc, .side = i};
-        longest = gp_max(longest, gp_max(grids[i].lengths[0], grids[i].lengths[1]));
+        longest = gp_max(longest, gp_max(grids[i].on.lengths[0], grids[i].on.lengths[1]));
     }
     int rc = GP_OK;
     for (int i = 0; i < GP_SIDES - together && rc == GP_OK; i++) {
@@ -331,4 +305,31 @@ int gp_diff_image_write(const char *path, const gp_comparison *comparison, gp_si
     free(grids[GP_A].cells);
     free(grids[GP_B].cells);
     return rc;
+}
+
+/* It is known by its width and by the margin along its top. */
+static bool is_diff_image(const char *path) {
+    gp_reader input = {0};
+    const gp_desc *desc = &input.tensor.desc;
+    gp_colour top[GAP + GP_SIDES * PITCH];
+    gp_error err;
+    bool is = gp_reader_open(&input, path, (gp_reader_options){.reading = GP_READ_AS_FETCHED},
+                             &err) == GP_OK &&
+              input.format == &gp_format_png && desc->dtype == GP_U8 &&
+              gp_desc_length(desc, 'c') == 3 &&
+              (desc->shape[1] == GP_COUNT(top) || desc->shape[1] == GP_COUNT(top) + PITCH) &&
+              (input.tensor.data ||
+               gp_reader_fetch(&input, (gp_range){0, sizeof top}, top, &err) == GP_OK);
+    const gp_colour *margin = input.tensor.data ? input.tensor.data : top;
+    for (int x = 0; is && x < GP_COUNT(top); x++)
+        is = memcmp(&margin[x], &background, sizeof background) == 0;
+    gp_reader_free(&input);
+    return is;
+}
+
+int gp_diff_image_remove(const char *path, gp_error *err) {
+    if (gp_output_is_direct(path) || gp_path_type(path) != S_IFREG || !is_diff_image(path) ||
+        unlink(path) == 0)
+        return GP_OK;
+    return gp_error_context(err, GP_FAIL_SYSTEM(err), "cannot remove", path);
 }

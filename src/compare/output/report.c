@@ -10,20 +10,26 @@ static const char *const status_names[GP_PAIR_STATUSES] = {"ok", "different", "f
 /* cJSON writes null for what is not finite. */
 static void add_errors(cJSON *file, const gp_compare_result *result) {
     const gp_errors *errors = &result->errors;
+    const gp_score *scores = result->scores;
     const bool located = result->measured && errors->largest > 0;
     const struct {
         const char *key;
         double value;
         bool known;
-    } numbers[] = {{"samples", (double)errors->samples, result->measured},
-                   {"differing", (double)errors->differing, result->measured},
-                   {"psnr", errors->psnr, result->measured},
-                   {"max_error", errors->largest, result->measured},
-                   {"a_value", errors->values[GP_A], located},
-                   {"b_value", errors->values[GP_B], located},
-                   {"a_frames", (double)result->frames[GP_A], result->frames[GP_A] > 0},
-                   {"b_frames", (double)result->frames[GP_B], result->frames[GP_B] > 0},
-                   {"frame", (double)result->frame, result->frame >= 0}};
+    } numbers[] = {
+        {"samples", (double)errors->samples, result->measured},
+        {"differing", (double)errors->differing, result->measured},
+        {"psnr", errors->psnr, result->measured},
+        {"ssim", 1 - gp_score_mean(scores[GP_SSIM]), result->measured && scores[GP_SSIM].pixels},
+        {"flip", gp_score_mean(scores[GP_FLIP]), result->measured && scores[GP_FLIP].pixels},
+        {"pixels", (double)scores[GP_MATCH].pixels, result->measured && scores[GP_MATCH].pixels},
+        {"differing_pixels", scores[GP_MATCH].total, result->measured && scores[GP_MATCH].pixels},
+        {"max_error", errors->largest, result->measured},
+        {"a_value", errors->values[GP_A], located},
+        {"b_value", errors->values[GP_B], located},
+        {"a_frames", (double)result->frames[GP_A], result->frames[GP_A] > 0},
+        {"b_frames", (double)result->frames[GP_B], result->frames[GP_B] > 0},
+        {"frame", (double)result->frame, result->frame >= 0}};
     for (int i = 0; i < GP_COUNT(numbers); i++)
         cJSON_AddItemToObject(file, numbers[i].key,
                               numbers[i].known ? cJSON_CreateNumber(numbers[i].value)
@@ -33,7 +39,7 @@ static void add_errors(cJSON *file, const gp_compare_result *result) {
         cJSON_AddItemToArray(index, cJSON_CreateNumber((double)errors->at[axis]));
 }
 
-static void add_json(gp_report *report, const gp_compare_result *result) {
+cJSON *gp_compare_result_json(const gp_compare_result *result) {
     cJSON *file = cJSON_CreateObject();
     gp_json_add_text(file, "name", result->pair->name);
     gp_json_add_text(file, "a", result->pair->paths[GP_A]);
@@ -43,17 +49,20 @@ static void add_json(gp_report *report, const gp_compare_result *result) {
     gp_json_add_text(file, "summary", *summary ? summary : NULL);
     gp_json_add_text(file, "warning", result->warnings[result->warnings[GP_A] ? GP_A : GP_B]);
     cJSON_AddBoolToObject(file, "gpu_decoded", result->gpu_decoded);
+    cJSON_AddBoolToObject(file, "gpu_measured", result->gpu_measured);
     add_errors(file, result);
     gp_json_add_text(file, "diff", result->diff_path);
-    gp_report_add_file(report, file);
+    cJSON_AddBoolToObject(file, "updated", result->updated);
+    return file;
 }
 
-static cJSON *json_totals(const gp_compare_totals *totals) {
+cJSON *gp_compare_totals_json(const gp_compare_totals *totals) {
     cJSON *rest = cJSON_CreateObject();
     cJSON *object = cJSON_AddObjectToObject(rest, "totals");
     for (int status = 0; status < GP_PAIR_STATUSES; status++)
         cJSON_AddNumberToObject(object, status_names[status], (double)totals->pairs[status]);
     cJSON_AddNumberToObject(object, "gpu_decoded", (double)totals->gpu_decoded);
+    cJSON_AddNumberToObject(object, "updated", (double)totals->updated);
     gp_report_add_measure(object, "wall_ms", totals->wall_ms);
     return rest;
 }
@@ -127,7 +136,7 @@ int gp_compare_reports_open(gp_compare_reports *reports, const gp_comparison *c,
 
 void gp_compare_reports_add(gp_compare_reports *reports, const gp_compare_result *result) {
     if (reports->json.path)
-        add_json(&reports->json, result);
+        gp_report_add_file(&reports->json, gp_compare_result_json(result));
     if (reports->cases)
         add_junit(reports->cases, result);
 }
@@ -136,7 +145,7 @@ int gp_compare_reports_close(gp_compare_reports *reports, const gp_compare_total
                              int status, gp_error *err) {
     gp_commit commit = {0};
     if (status == GP_OK && reports->json.path)
-        status = gp_report_end(&reports->json, json_totals(totals), &commit, err);
+        status = gp_report_end(&reports->json, gp_compare_totals_json(totals), &commit, err);
     status = gp_commit_close(&commit, status, err);
     gp_atomic_file_close(&reports->json.output, status, err); /* if it is still open */
     return reports->cases ? close_junit(reports, totals, status, err) : status;

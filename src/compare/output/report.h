@@ -21,4 +21,8 @@ void gp_compare_reports_add(gp_compare_reports *reports, const gp_compare_result
 int gp_compare_reports_close(gp_compare_reports *reports, const gp_compare_totals *totals,
                              int status, gp_error *err);
 
+/* As the JSON report has them. The second is an object whose one member is "totals". */
+cJSON *gp_compare_result_json(const gp_compare_result *result);
+cJSON *gp_compare_totals_json(const gp_compare_totals *totals);
+
 #endif

@@ -24,6 +24,7 @@ struct gp_option {
     size_t offset;              /* of the field in the table's struct */
     const char *const *choices; /* ending with NULL */
     const char *hints;          /* otherwise, common values for a shell to offer, between spaces */
+    const char *implied;        /* the value unless a number follows, or NULL if it needs one */
     double low, high;
     char letter;
     bool repeats; /* Each value adds to those before it. */

@@ -68,11 +68,10 @@ def test_any_formats(run, rng):
     compare(run, "a.jpg", array.transpose(2, 0, 1).copy(), "--layout chw", status=0)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "peak"), [("u1", 255), ("i2", 32767), ("u2", 65535), ("f2", 1), ("f4", 1), (">f8", 1)]
-)
-def test_the_figures_are_numpys(run, rng, dtype, peak):
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "f2", "f4", ">f8"])
+def test_the_figures_are_numpys(run, rng, dtype):
     a, b = (rng.random((2, 30, 40, 50)) * 100).astype(dtype)
+    peak = 255 if dtype == "u1" else np.ptp(b.astype("f8"))
     errors = abs(a.astype("f8") - b)
     file = compare(run, a, b, "--atol 20 --rtol 0.5")
     assert file["differing"] == (~np.isclose(a.astype("f8"), b.astype("f8"), 0.5, 20)).sum()
