@@ -16,6 +16,7 @@ import baseline
 import camera_case
 import chart
 import command_cases
+import compare_cases
 import convolve_cases
 import dataset_cases
 import deformation_cases
@@ -189,6 +190,7 @@ def main() -> int:
     whole = {
         **photograph_cases.CASES,
         **png_cases.CASES,
+        **compare_cases.CASES,
         **({camera_case.NAME: camera_case.run} if on_gpu else {}),
         **(dataset_cases.CASES if on_gpu else {}),
     }

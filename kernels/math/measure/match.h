@@ -69,19 +69,28 @@ typedef struct gp_rgba {
     double of[4];
 } gp_rgba;
 
-GP_MATH gp_rgba gp_rgba_at(const gp_matching *m, int side, gp_spot at) {
-    const gp_pair_shape *shape = &m->plan->shape;
-    const int64_t first = gp_sample_at(m, at);
+GP_MATH gp_rgba gp_load_rgba(gp_dtype dtype, int64_t channels, const gp_matching *m, int side,
+                             gp_spot at) {
+    const int64_t first = (m->first + gp_pixel_at(m, at)) * channels;
     gp_rgba pixel;
     GP_UNROLL
     for (int c = 0; c < 4; c++) {
-        const int64_t channel = c == 3 ? shape->channels - 1 : shape->channels > 2 ? c : 0;
-        pixel.of[c] = c == 3 && shape->channels % 2
-                          ? 255
-                          : gp_sample_load_wide(shape->dtype, m->in.of[side], first + channel) *
-                                m->plan->to_bytes;
+        const int64_t channel = c == 3 ? channels - 1 : channels > 2 ? c : 0;
+        pixel.of[c] =
+            c == 3 && channels % 2
+                ? 255
+                : gp_sample_load_wide(dtype, m->in.of[side], first + channel) * m->plan->to_bytes;
     }
     return pixel;
+}
+
+/* The usual forms of a screenshot get code of their own. */
+GP_MATH gp_rgba gp_rgba_at(const gp_matching *m, int side, gp_spot at) {
+    const gp_pair_shape *shape = &m->plan->shape;
+    if (shape->dtype != GP_U8 || shape->channels < 3)
+        return gp_load_rgba(shape->dtype, shape->channels, m, side, at);
+    return shape->channels == 3 ? gp_load_rgba(GP_U8, 3, m, side, at)
+                                : gp_load_rgba(GP_U8, 4, m, side, at);
 }
 
 GP_MATH bool gp_same_rgba(gp_rgba a, gp_rgba b) {
@@ -155,7 +164,7 @@ GP_SUBROUTINE bool gp_lies_in_flat_area(const gp_matching *m, int side, gp_spot 
     const gp_rgba own = gp_rgba_at(m, side, at);
     int equal = gp_on_edge(around);
     gp_spot other = at;
-    for (other.x = around.low.x; other.x <= around.high.x; other.x++) {
+    for (other.x = around.low.x; other.x <= around.high.x && equal <= 2; other.x++) {
         for (other.y = around.low.y; other.y <= around.high.y; other.y++)
             equal += (other.x != at.x || other.y != at.y) &&
                      gp_same_rgba(own, gp_rgba_at(m, side, other));
@@ -172,7 +181,7 @@ GP_SUBROUTINE bool gp_is_antialiased(const gp_matching *m, int side, gp_spot at)
     double steepest[2] = {0, 0};
     gp_spot ends[2] = {at, at};
     gp_spot other = at;
-    for (other.x = around.low.x; other.x <= around.high.x; other.x++) {
+    for (other.x = around.low.x; other.x <= around.high.x && level <= 2; other.x++) {
         for (other.y = around.low.y; other.y <= around.high.y; other.y++) {
             const double step = gp_brightness_of(
                 gp_shown_difference(own, gp_rgba_at(m, side, other), gp_pixel_at(m, at)));

@@ -65,7 +65,11 @@ function makeRow(failure, index) {
   return row;
 }
 
-/** From purple through red to yellow. @param {Uint8ClampedArray} pixels */
+/**
+ * From purple through red to yellow.
+ * 
+ * @param {Uint8ClampedArray} pixels
+ */
 function colourMap(pixels) {
   for (let i = 0; i < pixels.length; i += 4) {
     const level = pixels[i];
@@ -135,7 +139,11 @@ function step(by) {
   if (rows[index]) select(index);
 }
 
-/** Each pane shows the same part of its picture. @returns {{kind: Kind, left: number, width: number}[]} */
+/**
+ * Each pane shows the same part of its picture.
+ * 
+ * @returns {{kind: Kind, left: number, width: number}[]}
+ */
 function panes() {
   /** @type {Kind[]} */
   const kinds = state.mode === "side" ? ["a", "b"] : [state.mode === "map" ? "map" : state.mode === "blink" ? state.blinked : "b"];
@@ -165,7 +173,11 @@ function drawLayers(context, layers, ground) {
   }
 }
 
-/** The map lies over a dim reference, a layer at a time. @param {CanvasRenderingContext2D} context */
+/**
+ * The map lies over a dim reference, a layer at a time.
+ * 
+ * @param {CanvasRenderingContext2D} context
+ */
 function drawMap(context) {
   state.drawn.map.forEach((layer, i) => {
     drawLayers(context, [state.drawn.b[i]], "#a0a0a0");
@@ -173,7 +185,13 @@ function drawMap(context) {
   });
 }
 
-/** Rings the worst pixel, and frames the exact part. @param {CanvasRenderingContext2D} context @param {Kind} kind */
+/**
+ * Rings the worst pixel, and frames the exact part.
+ * 
+ * @param {CanvasRenderingContext2D} context
+ * 
+ * @param {Kind} kind
+ */
 function drawMarks(context, kind) {
   const { zoom } = camera();
   const [x, y] = state.pictures?.worst ?? [0, 0];
@@ -187,7 +205,17 @@ function drawMarks(context, kind) {
   if (exact) context.strokeRect(exact.x, exact.y, exact.canvas.width, exact.canvas.height);
 }
 
-/** Only the part from `from` to `to` is drawn. @param {Kind} kind @param {{left: number, width: number}} pane @param {number} from @param {number} to */
+/**
+ * Only the part from `from` to `to` is drawn.
+ * 
+ * @param {Kind} kind
+ * 
+ * @param {{left: number, width: number}} pane
+ * 
+ * @param {number} from
+ * 
+ * @param {number} to
+ */
 function drawPane(kind, pane, from, to) {
   const context = contextOf(view);
   const { zoom, centre } = camera();
@@ -248,14 +276,26 @@ function look(zoom, centre) {
   state.centre = centre.map((value, i) => Math.min(Math.max(value, 0.5), size[i] - 0.5));
 }
 
-/** Keeps the point `fixed` where it is on the screen. @param {number} factor @param {number[]} fixed */
+/**
+ * Keeps the point `fixed` where it is on the screen.
+ * 
+ * @param {number} factor
+ * 
+ * @param {number[]} fixed
+ */
 function zoomBy(factor, fixed) {
   const { zoom, centre } = camera();
   const next = Math.min(2 ** Math.round(Math.log2(zoom * factor)), MOST_ZOOM);
   look(next, centre.map((value, i) => fixed[i] + ((value - fixed[i]) * zoom) / next));
 }
 
-/** One press moves a whole pixel when they are large. @param {number} x @param {number} y */
+/**
+ * One press moves a whole pixel when they are large.
+ * 
+ * @param {number} x
+ * 
+ * @param {number} y
+ */
 function move(x, y) {
   const { zoom, centre } = camera();
   const by = Math.ceil(32 / zoom);
@@ -297,7 +337,11 @@ function act(key) {
   draw();
 }
 
-/** The place in the picture that the mouse is over. @param {MouseEvent} event */
+/**
+ * The place in the picture that the mouse is over.
+ * 
+ * @param {MouseEvent} event
+ */
 function placeOf(event) {
   const { zoom, centre } = camera();
   const { width } = panes()[0];

@@ -120,7 +120,7 @@ def test_pages_of_other_shapes_and_types(run):
     for last, summary in [
         (page + 1, "12 of 60 samples differ; largest error 1 in frame 1"),
         (page.T, "shape 4x3 against 3x4 in frame 1"),
-        (page.astype("i2"), "dtype i16 against u8 in frame 1"),
+        (page.astype("f4"), "dtype f32 against u8 in frame 1"),
     ]:
         found = compare(run, save(run, "a.tif", [cover, last]), "b.tif", "--diff d.png")
         assert (found["summary"][: len(summary)], found["frame"]) == (summary, 1)

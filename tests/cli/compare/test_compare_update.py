@@ -97,7 +97,6 @@ def test_a_header_brings_its_data(run, sitk, rng):
 
 
 def test_pictures_of_pairs_that_now_pass_do_not_linger(run, folders):
-    out, golden = folders
     run("compare out golden --diff failures/", status=1)
     assert list(contents(run.folder / "failures")) == ["changed.png"]
     Image.new("L", (9, 9)).save(run.folder / "failures/same.png")  # The user's own file stays.
