@@ -21,10 +21,11 @@ __global__ void __launch_bounds__(THREADS)
     const gp_ssim &plan = args.plan;
     const gp_pair_shape &shape = plan.shape;
     const tile t = find_tile(args);
-    const bool deep_enough =
-        gp_window_fits(&plan, GP_Z, (args.first_image + blockIdx.y) % shape.depth, shape.depth);
+    const bool counts =
+        gp_window_fits(&plan, GP_Z, (args.first_image + blockIdx.y) % shape.depth, shape.depth) &&
+        may_differ<R>(shape, t, args.in);
     float scores[OWN_ROWS] = {};
-    for (int64_t channel = 0; deep_enough && channel < plan.counted; channel++) {
+    for (int64_t channel = 0; counts && channel < plan.counted; channel++) {
         for_each_input<R>(shape, t, [&](int y, int x, int64_t first) {
             const gp_moments own =
                 gp_ssim_load(&plan, Bytes ? GP_U8 : shape.dtype, args.in, first + channel);
@@ -110,8 +111,10 @@ __global__ void __launch_bounds__(THREADS, 3)
     __syncthreads();
     float scores[OWN_ROWS] = {};
     gp_appearance kept[OWN_ROWS] = {};
+    const int turns =
+        may_differ<GP_FLIP_RADIUS>(plan.shape, t, args.in) ? 2 * gp_flip_viewings(&plan) : 0;
 #pragma unroll 1
-    for (int turn = 0; turn < 2 * gp_flip_viewings(&plan); turn++) {
+    for (int turn = 0; turn < turns; turn++) {
         const void *samples = turn % 2 ? args.in.of[1] : args.in.of[0];
         const gp_viewing viewing = gp_flip_viewing(&plan, turn / 2);
         for_each_input<GP_FLIP_RADIUS>(plan.shape, t, [&](int y, int x, int64_t first) {
@@ -141,9 +144,10 @@ __global__ void __launch_bounds__(THREADS)
     match_kernel(const __grid_constant__ measure_args<gp_pixel_match> args) {
     const tile t = find_tile(args);
     const int64_t x = t.left + threadIdx.x % SIDE;
-    float scores[OWN_ROWS];
+    const bool counts = may_differ<0>(args.plan.shape, t, args.in);
+    float scores[OWN_ROWS] = {};
 #pragma unroll 1
-    for (int o = 0; o < OWN_ROWS; o++) {
+    for (int o = 0; counts && o < OWN_ROWS; o++) {
         const int64_t y = t.top + own_top() + o;
         scores[o] = x < args.plan.shape.width && y < args.y.end &&
                     gp_pixel_differs(&args.plan, args.in, t.first_row + y, x);

@@ -56,6 +56,21 @@ GP_INLINE void for_each_input(const gp_pair_shape &shape, const tile &t, Load lo
     }
 }
 
+/* Most of a screenshot is the same in both files, and scores 0. Every thread calls this. */
+template <int Reach>
+GP_INLINE bool may_differ(const gp_pair_shape &shape, const tile &t, gp_pair_samples in) {
+    if (shape.dtype != GP_U8 || shape.reach_z)
+        return true;
+    const uint8_t *a = static_cast<const uint8_t *>(in.of[0]);
+    const uint8_t *b = static_cast<const uint8_t *>(in.of[1]);
+    int differences = 0;
+    for_each_input<Reach>(shape, t, [&](int y, int x, int64_t first) {
+        for (int c = 0; c < (int)shape.channels && !differences; c++)
+            differences |= a[first + c] ^ b[first + c];
+    });
+    return __syncthreads_or(differences);
+}
+
 /* `weights` has Reach on either side of the middle, of which Radius count. */
 template <int Reach, int Radius>
 GP_INLINE void filter_across(const input_plane<Reach> &in, const float *weights,
