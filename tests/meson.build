@@ -8,6 +8,7 @@ harness = declare_dependency(
   dependencies: engine_dep)
 parity = executable('parity', 'parity/parity.c', 'parity/convolve_cases.c', 'parity/definition.c',
                     'parity/definition_rows.c', 'parity/definition_wide.c',
+                    'parity/definition_search.c', 'parity/deconvolve_cases.c',
                     'parity/deformation_cases.c', 'parity/encode_cases.c', 'parity/residual_cases.c',
                     'parity/resize_cases.c', 'parity/warp_cases.c', 'parity/channels_cases.c',
                     'parity/mix_cases.c', 'parity/colour_cases.c', 'parity/packing.c',

@@ -221,7 +221,8 @@ static int show_all(const gp_listing *listing, const params *p, gp_error *err) {
             continue;
         gp_desc desc;
         const int rc = inspect(&input, &desc, item, p, err);
-        if (input.format && input.format->has_arrays && (input.members || item->part.array))
+        if ((rc == GP_OK || input.format) && input.format->has_arrays &&
+            (input.members || item->part.array))
             show_arrays(&all, item, &input, rc, err);
         else
             show(&all, item->input, &input, &desc, rc, err);

@@ -170,7 +170,9 @@ static int check_combinations(const gp_job *job, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "--index needs --stack");
     if (job->also && (job->in_place || gp_call_makes_input(job->ops.calls)))
         return GP_FAIL(err, GP_EUSAGE, "--also cannot go with %s",
-                       job->in_place ? "--in-place" : "--grid");
+                       job->in_place                          ? "--in-place"
+                       : job->ops.calls->op->go_without_input ? "a run that has no input"
+                                                              : "--grid");
     if (job->force && !job->in_place)
         return GP_FAIL(err, GP_EUSAGE, "--force needs --in-place");
     if (job->fast && !job->ops.calls->op->allow_reduction)
@@ -190,11 +192,27 @@ static int check_combinations(const gp_job *job, gp_error *err) {
     return gp_check_reading_options(job, job->inputs, err);
 }
 
-static int check(const gp_job *job, gp_error *err) {
-    const bool has_inputs = job->input_count > 0 || job->files_from;
+/* A solver's results are no filtered form of its input, and its input is not another's result. */
+static int check_solver(const gp_job *job, const gp_op *op, gp_error *err) {
+    const gp_operations *ops = &job->ops;
+    const char *other = ops->call_count > 1                  ? "--then"
+                        : ops->standardises                  ? "--mean and --std"
+                        : ops->gain.count || ops->bias.count ? "--gain and --bias"
+                        : ops->channels || ops->colour       ? "--channels and --colour"
+                        : ops->out_layout                    ? "--out-layout"
+                                                             : NULL;
+    return other ? GP_FAIL(err, GP_EUSAGE, "%s cannot go with %s; run that as a command of its own",
+                           other, op->name)
+                 : GP_OK;
+}
+
+static int check_calls(const gp_job *job, bool has_inputs, gp_error *err) {
     for (int i = 0; i < job->ops.call_count; i++) {
-        const int rc = job->ops.calls[i].op->check(job->ops.calls[i].params, job->ops.exact, err);
-        if (rc < 0)
+        const gp_op *op = job->ops.calls[i].op;
+        if (i == 0 && !has_inputs && op->go_without_input)
+            op->go_without_input(job->ops.calls->params);
+        int rc = op->check(job->ops.calls[i].params, job->ops.exact, err);
+        if (rc < 0 || (op->solve && (rc = check_solver(job, op, err)) < 0))
             return rc;
         if (gp_call_makes_input(&job->ops.calls[i]) && (i > 0 || has_inputs))
             return GP_FAIL(err, GP_EUSAGE,
@@ -206,6 +224,14 @@ static int check(const gp_job *job, gp_error *err) {
         if (side.is_output && is_terminal(side.argument))
             return GP_FAIL(err, GP_EUSAGE, "%s - would print binary data", side.option);
     }
+    return GP_OK;
+}
+
+static int check(const gp_job *job, gp_error *err) {
+    const bool has_inputs = job->input_count > 0 || job->files_from;
+    const int rc = check_calls(job, has_inputs, err);
+    if (rc < 0)
+        return rc;
     if (!has_inputs && !gp_call_makes_input(job->ops.calls))
         return GP_FAIL(err, GP_EUSAGE, "name an input: a file, a folder, or - for standard input");
     if (!job->output && (!job->in_place || job->stack || job->format || !has_inputs))

@@ -3,14 +3,25 @@
 #define GP_KERNELS_COMMON_CODEBOOK_H
 
 #include "kernels/base/error.h"
-#include "kernels/steps/residual.h"
+#include "kernels/steps/quantiser.h"
 
-/* Fills in the rest from the centroids. Fails if one is not finite. */
-int gp_codebook_prepare(gp_codebook *book, gp_metric metric, gp_error *err);
+#include <stdbool.h>
+
+/* Makes the books from the centroids and the metric. It fails if a centroid is not finite. Anchors
+ * help only a search for the single nearest. Free the books even after a failure. */
+int gp_quantiser_prepare(gp_quantiser *quantiser, bool with_anchors, gp_error *err);
+void gp_quantiser_free_books(gp_quantiser *quantiser);
 
 /* The centroids, with those that fill the last tile. */
 int64_t gp_codebook_padded(const gp_codebook *book);
 
-void gp_codebook_free(gp_codebook *book);
+/* Whether so many vectors repay a search around each anchor. */
+bool gp_codebook_uses_anchors(const gp_codebook *book, int64_t vectors);
+
+/* A book whose centroids are the anchors. */
+gp_codebook gp_codebook_of_anchors(const gp_codebook *book);
+
+/* The same centroids with an anchor for their centre. Any centre gives the same ids. */
+gp_codebook gp_codebook_around(const gp_codebook *book, int anchor);
 
 #endif

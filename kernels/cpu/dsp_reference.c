@@ -3,6 +3,7 @@
 #include "kernels/cpu/channels/loops.h"
 #include "kernels/cpu/colour/loops.h"
 #include "kernels/cpu/common/pointwise.h"
+#include "kernels/cpu/deconvolve/loops.h"
 #include "kernels/cpu/deflate/loops.h"
 #include "kernels/cpu/fft/loops.h"
 #include "kernels/cpu/fft/planes.h"
@@ -152,7 +153,11 @@ void gp_dsp_init_c(gp_dsp *dsp) {
         .posenc = gp_posenc_batch,
         .add_centroids = gp_add_centroids,
         .score = score_c,
+        .pack_group = gp_pack_group,
+        .reduce = gp_reduce_vector,
         .distance = gp_measure_distance,
+        .add_member = gp_add_member,
+        .lucy_phase = gp_run_lucy_phase,
         .run_wide = gp_run_wide,
         .run_pixels = gp_run_pixels,
         .measure_tile = gp_measure_one_tile,

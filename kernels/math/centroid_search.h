@@ -8,7 +8,7 @@
 #define GP_KERNELS_MATH_CENTROID_SEARCH_H
 
 #include "kernels/math/sample.h"
-#include "kernels/steps/residual.h"
+#include "kernels/steps/search.h"
 
 enum { GP_DISTANCE_SUMS = 8 };
 
@@ -39,6 +39,62 @@ GP_MATH double gp_distance(gp_metric metric, const float *vector, const float *c
     return gp_distance_total(sums);
 }
 
+/* As gp_distance, for a vector in float64. The terms beyond the last whole eight follow the total.
+ * One that overflows is infinite. */
+GP_MATH double gp_wide_distance(gp_metric metric, const double *vector, gp_dtype dtype,
+                                const void *centroid, int64_t width) {
+    double sums[GP_DISTANCE_SUMS] = {0};
+    int64_t i = 0;
+    for (; i <= width - GP_DISTANCE_SUMS; i += GP_DISTANCE_SUMS) {
+#ifndef __CUDACC__
+#pragma GCC unroll 1 /* Unrolled, it would not become vectors. */
+#endif
+        for (int k = 0; k < GP_DISTANCE_SUMS; k++)
+            sums[k] = gp_distance_term(metric, vector[i + k],
+                                       gp_sample_load_wide(dtype, centroid, i + k), sums[k]);
+    }
+    double sum = gp_distance_total(sums);
+    for (; i < width; i++)
+        sum = gp_distance_term(metric, vector[i], gp_sample_load_wide(dtype, centroid, i), sum);
+    return isnan(sum) ? (double)INFINITY : sum;
+}
+
+GP_MATH double gp_centroid_sample(const gp_codebook *book, int64_t i) {
+    return book->wide ? book->wide[i] : book->centroids[i];
+}
+
+/* Sample `i` of a residual step in float64. `ids` starts at the same row as `in`. */
+GP_MATH double gp_wide_residual(const gp_residual *plan, const double *in, const int32_t *ids,
+                                int64_t i) {
+    const gp_quantiser *q = &plan->quantiser;
+    const int64_t part = i / q->width;
+    if (ids[part] < 0)
+        return NAN;
+    const int64_t at = (part % q->subspaces * q->count + ids[part]) * q->width + i % q->width;
+    return fma((double)plan->sign, q->wide ? q->wide[at] : q->centroids[at], in[i]);
+}
+
+GP_MATH void gp_add_to_cluster(double sample, double centroid, double *sum, double *squares) {
+    *sum += sample;
+    *squares += (sample - centroid) * (sample - centroid);
+}
+
+/* Candidates come in the order of their ids, so one follows its equals. */
+GP_MATH bool gp_comes_before(double distance, gp_neighbour other) {
+    return distance < other.distance || other.id < 0;
+}
+
+/* A sample less the centre's, rounded once. */
+GP_MATH float gp_centred(gp_dtype dtype, const void *samples, int64_t i, float centre) {
+    return dtype == GP_F64 ? (float)(((const double *)samples)[i] - centre)
+                           : gp_sample_load(dtype, samples, i) - centre;
+}
+
+/* From a reduced centroid's squared length. The centroids that fill a tile lose to any other. */
+GP_MATH float gp_bias(const gp_codebook *book, int64_t id, double square) {
+    return id >= book->count ? 0x1p120F : book->metric == GP_METRIC_L2 ? (float)(square / 2) : 0.0F;
+}
+
 /* The power of two, up to 2^100, that brings this magnitude to just below 2^14. */
 GP_MATH float gp_reducing_scale(float largest) {
     const uint32_t exponent = gp_float_bits(largest) >> 23;
@@ -60,11 +116,11 @@ typedef struct gp_precision {
     double relative, absolute;
 } gp_precision;
 
-/* The winner scores at most this much above the lowest score. `square` is the reduced vector's
- * squared length, summed in float32. Where that cannot be told it is infinite, and scores may be
- * NaN: a centroid is ruled out only if its score is above the limit. */
-GP_MATH float gp_score_margin(const gp_codebook *book, gp_precision precision, float square,
-                              float factor) {
+/* The winner scores at most this much above the lowest score. Where that cannot be told it is
+ * infinite, and scores may be NaN: a centroid is ruled out only if its score is above the limit. */
+GP_MATH float gp_score_margin(const gp_codebook *book, gp_precision precision, gp_reduced vector) {
+    const float factor = gp_bias_factor(book, vector.scale);
+    const float square = vector.square;
     const double width = (double)book->width;
     if (width > 0x1p20 || factor < 0x1p-40F || !isfinite(square))
         return INFINITY;
@@ -80,6 +136,26 @@ GP_MATH float gp_score_margin(const gp_codebook *book, gp_precision precision, f
         l2 ? (x + factor * c) * (x + factor * c) / (2 * factor) : x * (c + book->offset);
     const double definition = (width + 32) * 0x1p-53 * reach;
     return (float)(2.25 * (operands + sums + definition) + 0x1p-100);
+}
+
+/* A book whose one centroid is the centre. */
+GP_MATH gp_codebook gp_codebook_of_centre(const gp_codebook *book) {
+    gp_codebook centre = *book;
+    centre.centroids = book->centre;
+    centre.wide = 0;
+    return centre;
+}
+
+/* No centroid within this distance of a vector scores higher. `to_centre` is the vector's distance
+ * to the book's centre. */
+GP_MATH float gp_score_limit(const gp_codebook *book, gp_precision precision, gp_reduced vector,
+                             double to_centre, double distance) {
+    const bool l2 = book->metric == GP_METRIC_L2;
+    /* The margin then allows for every centroid that is so near, and not only for the nearest. */
+    gp_codebook within = *book;
+    within.shortest = l2 ? book->scale * sqrt(distance) / 2 : 0;
+    const double score = (double)vector.scale * book->scale * (distance - to_centre) / (l2 ? 2 : 1);
+    return (float)(score + gp_score_margin(&within, precision, vector));
 }
 
 #endif

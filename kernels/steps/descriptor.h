@@ -28,7 +28,7 @@ typedef struct gp_input_port {
 
 typedef struct gp_output_port {
     bool (*is_used)(const void *params);
-    gp_row_type row;
+    gp_row_type (*row)(const void *params);
 } gp_output_port;
 
 /* Every member must be set, except the ports that a kind never has. */

@@ -17,6 +17,10 @@ static gp_dtype dtype_of(const void *params) {
     return ((const gp_pair_shape *)params)->dtype;
 }
 
+static gp_row_type one_total(const void *params) {
+    return (gp_row_type){GP_I64, 1};
+}
+
 static double ssim_cost(const void *params) {
     const gp_ssim *ssim = params;
     return (double)ssim->counted * (4 + 2 * ssim->radius[2]);
@@ -35,7 +39,7 @@ static double match_cost(const void *params) {
     const gp_step_descriptor gp_##kind##_step = {.name = #kind,                                    \
                                                  .needs = needs,                                   \
                                                  .second_input = {always, dtype_of, needs},        \
-                                                 .second_output = {always, {GP_I64, 1}},           \
+                                                 .second_output = {always, one_total},             \
                                                  .table_bytes = gp_no_table_bytes,                 \
                                                  .free_tables = gp_no_tables_to_free,              \
                                                  .cost = kind##_cost,                              \

@@ -43,7 +43,7 @@ gp_dtype gp_step_input_dtype(const gp_step *step, int input) {
 }
 
 gp_row_type gp_step_output_row(const gp_step *step, int output) {
-    return output ? descriptor_of(step)->second_output.row
+    return output ? descriptor_of(step)->second_output.row(params_of(step))
                   : (gp_row_type){step->store.dtype, step->row_samples};
 }
 

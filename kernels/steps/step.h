@@ -7,6 +7,7 @@
 #include "kernels/steps/channels.h"
 #include "kernels/steps/colour.h"
 #include "kernels/steps/convolve.h"
+#include "kernels/steps/deconvolve.h"
 #include "kernels/steps/deferred.h"
 #include "kernels/steps/general_warp.h"
 #include "kernels/steps/load_store.h"
@@ -16,7 +17,7 @@
 #include "kernels/steps/remap.h"
 #include "kernels/steps/reorient.h"
 #include "kernels/steps/resample.h"
-#include "kernels/steps/residual.h"
+#include "kernels/steps/search.h"
 #include "kernels/steps/sections.h"
 #include "kernels/steps/warp.h"
 #include "kernels/steps/wide.h"
@@ -34,6 +35,10 @@
     X(GP_STEP_WARP, warp)                                                                          \
     X(GP_STEP_POSENC, posenc)                                                                      \
     X(GP_STEP_RESIDUAL, residual)                                                                  \
+    X(GP_STEP_CLUSTER, cluster)                                                                    \
+    X(GP_STEP_NEAREST, nearest)                                                                    \
+    X(GP_STEP_DECONVOLVE, deconvolve)                                                              \
+    X(GP_STEP_LUCY_PHASE, lucy_phase)                                                              \
     X(GP_STEP_MIX, mix)                                                                            \
     X(GP_STEP_CHANNELS, channels)                                                                  \
     X(GP_STEP_COLOUR, colour)                                                                      \
@@ -49,8 +54,7 @@
     X(GP_STEP_WIDE_RESAMPLE, wide_resample)                                                        \
     X(GP_STEP_WIDE_CONVOLVE, wide_convolve)                                                        \
     X(GP_STEP_WIDE_FFT, wide_fft)                                                                  \
-    X(GP_STEP_WIDE_WARP, wide_warp)                                                                \
-    X(GP_STEP_WIDE_RESIDUAL, wide_residual)
+    X(GP_STEP_WIDE_WARP, wide_warp)
 
 #define GP_STEP_ENUMERATOR(kind, name) kind,
 typedef enum gp_step_kind { GP_FOR_EACH_STEP_KIND(GP_STEP_ENUMERATOR) GP_STEP_KINDS } gp_step_kind;
@@ -60,7 +64,7 @@ extern const gp_step_descriptor *const gp_step_descriptors[GP_STEP_KINDS];
 /* The widest row that gp_posenc and gp_residual read or write. */
 #define GP_MAX_WIDTH ((int64_t)1 << 29)
 
-/* A step owns every table that it points to, except a codebook's and a deformation's grids. */
+/* A step owns every table that it points to, except a quantiser's and a deformation's grids. */
 typedef struct gp_step {
     gp_step_kind kind;
     int64_t rows, row_samples; /* the output; work is divided at rows */
@@ -73,7 +77,11 @@ typedef struct gp_step {
         gp_convolve convolve; /* also for GP_STEP_FFT */
         gp_warp warp;
         gp_posenc posenc;
-        gp_residual residual;
+        gp_residual residual; /* The next two also start with a quantiser. */
+        gp_cluster cluster;
+        gp_nearest nearest;
+        gp_deconvolve deconvolve;
+        gp_lucy lucy;
         gp_mix mix;
         gp_channel_conversion channels;
         gp_colour_conversion colour;
@@ -90,7 +98,6 @@ typedef struct gp_step {
         gp_wide_warp wide_warp;
         gp_general_warp general_warp;
         gp_reorient reorient;
-        gp_wide_residual wide_residual;
     };
 } gp_step;
 

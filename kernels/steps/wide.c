@@ -148,28 +148,3 @@ const gp_step_descriptor gp_wide_warp_step = {
     .cost = warp_cost,
     .is_identity = gp_never_identity,
 };
-
-static int64_t centroid_bytes(const void *params, gp_step_shape shape) {
-    const gp_codebook *book = &((const gp_residual *)params)->book;
-    return book->count * book->width * (int64_t)sizeof(double);
-}
-
-static void free_centroids(void *params) {
-    free(((gp_wide_residual *)params)->centroids);
-}
-
-static double residual_cost(const void *params) {
-    const gp_residual *plan = params;
-    return sample_cost + (gp_residual_finds_ids(plan) ? 0.2 * (double)plan->book.count : 0);
-}
-
-const gp_step_descriptor gp_wide_residual_step = {
-    .name = "wide_residual",
-    .needs = gp_needs_same_samples,
-    .second_input = {gp_residual_reads_ids, gp_residual_id_dtype, gp_residual_ids_needed},
-    .second_output = {gp_residual_writes_ids, {GP_I32, 1}},
-    .table_bytes = centroid_bytes,
-    .free_tables = free_centroids,
-    .cost = residual_cost,
-    .is_identity = gp_never_identity,
-};

@@ -6,7 +6,6 @@
 
 #include "kernels/steps/convolve.h"
 #include "kernels/steps/resample.h"
-#include "kernels/steps/residual.h"
 #include "kernels/steps/warp.h"
 
 /* What a conversion does before the gain. The last two have a second input. */
@@ -79,12 +78,5 @@ typedef struct gp_wide_warp {
     double fill, alpha_fill;           /* A vote takes the grid's `raw_fill`. */
     gp_vote vote;
 } gp_wide_warp;
-
-/* GP_STEP_WIDE_RESIDUAL is GP_STEP_RESIDUAL in float64. It measures the distance to
- * every centroid. */
-typedef struct gp_wide_residual {
-    gp_residual plain; /* Of its book, only the count, the width and the metric count. */
-    double *centroids;
-} gp_wide_residual;
 
 #endif

@@ -11,6 +11,7 @@ typedef enum gp_operand_reading {
     GP_OPERAND_HEADER,    /* A tensor may come without its data. */
     GP_OPERAND_PAGED,     /* Floats that would crowd memory may be left in their file. */
     GP_OPERAND_TRANSFORM, /* The same, but an HDF5 file is not taken for an array. */
+    GP_OPERAND_ROWS,      /* Any plain tensor is left in its file. */
     GP_OPERAND_BYTES,     /* Nothing is decoded. */
 } gp_operand_reading;
 

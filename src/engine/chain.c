@@ -30,6 +30,10 @@ gp_like gp_operations_like(const gp_operations *ops) {
     return like;
 }
 
+bool gp_operations_solve(const gp_operations *ops) {
+    return ops->call_count && ops->calls->op->solve;
+}
+
 bool gp_operations_make_rows(const gp_operations *ops) {
     bool rows = false;
     for (int i = 0; i < ops->call_count; i++)
@@ -101,6 +105,10 @@ static int plan_depth(gp_chain *chain, const gp_operations *ops, const gp_destin
     if (leaves_range(ops, ops->call_count) && !destination->holds->image_bits &&
         !destination->holds->has_one_dtype)
         last->dtype = float_for(last->dtype);
+    const gp_storage *holds = destination->holds;
+    if (!chosen && gp_operations_solve(ops) && holds->has_one_dtype &&
+        (gp_dtype_kind(holds->dtype) == 'f') == (gp_dtype_kind(last->dtype) == 'f'))
+        last->dtype = holds->dtype;
     const int rc = gp_fit_dtype(destination, in, chosen, &last->dtype, err);
     const double white = gp_dtype_white(output_scale(ops, in, destination, last->dtype));
     const double factor = white / gp_dtype_white(in->dtype);
@@ -199,7 +207,7 @@ static int plan_first_link(gp_chain *chain, const gp_operations *ops,
 }
 
 static int plan_call(const gp_call *call, const gp_request *request, gp_plan *plan, gp_error *err) {
-    int rc = call->op->on_rows ? gp_plan_missing_as_nan(plan, err) : GP_OK;
+    int rc = call->op->on_rows && !call->op->solve ? gp_plan_missing_as_nan(plan, err) : GP_OK;
     if (rc == GP_OK)
         rc = call->op->plan(call->params, request, plan, err);
     return rc < 0 ? rc : gp_plan_cut_long_rows(plan, err);
@@ -211,8 +219,8 @@ static bool filters_in_float64(const gp_plan *plan) {
         const gp_step_kind kind = gp_step_working_kind(&plan->steps[i]);
         filters |= kind == GP_STEP_WIDE_RESAMPLE || kind == GP_STEP_WIDE_CONVOLVE ||
                    kind == GP_STEP_WIDE_FFT || kind == GP_STEP_WIDE_WARP ||
-                   kind == GP_STEP_WIDE_RESIDUAL ||
-                   (kind == GP_STEP_GENERAL_WARP && plan->steps[i].load.dtype == GP_F64);
+                   ((kind == GP_STEP_GENERAL_WARP || kind == GP_STEP_RESIDUAL) &&
+                    plan->steps[i].load.dtype == GP_F64);
     }
     return filters;
 }
@@ -291,19 +299,21 @@ static int plan_operations(gp_chain *chain, const gp_operations *ops,
     return rc < 0 ? rc : check_added_alpha(chain, err);
 }
 
-/* A side output has the shape of the operation's result, with one value in place of each row. */
-static int plan_side_output(gp_link *link, gp_dtype made, gp_dtype wanted,
-                            const gp_destination *destination, gp_error *err) {
+/* A side output has the shape of the operation's input, with its own values in place of each row.
+ */
+static int plan_side_output(gp_link *link, gp_dtype made, const gp_destination *destination,
+                            gp_error *err) {
     gp_plan *plan = link->side_plan = calloc(1, sizeof *plan);
     if (!plan)
         return GP_FAIL_MEMORY(err);
     const gp_storage *holds = destination->holds;
-    plan->out = (gp_desc){.dtype = made, .rank = link->plan.out.rank};
-    memcpy(plan->out.shape, link->plan.out.shape, sizeof plan->out.shape);
-    plan->out.shape[plan->out.rank - 1] = 1;
-    plan->out.rank -= plan->out.rank > 1 && !holds->vectors;
+    const gp_row_type side = link->plan.side;
+    plan->out = (gp_desc){.dtype = made, .rank = link[-1].plan.out.rank};
+    memcpy(plan->out.shape, link[-1].plan.out.shape, sizeof plan->out.shape);
+    plan->out.shape[plan->out.rank - 1] = gp_max(side.samples, 1);
+    plan->out.rank -= !side.samples && plan->out.rank > 1 && !holds->vectors;
     return gp_plan_convert(
-        plan, &(gp_request){.dtype = holds->has_one_dtype ? holds->dtype : wanted}, err);
+        plan, &(gp_request){.dtype = holds->has_one_dtype ? holds->dtype : side.dtype}, err);
 }
 
 /* Moves `*edge` on to the plan's result. If a step has a second output, `*side` becomes that. */
@@ -316,7 +326,9 @@ static int add_nodes(gp_chain *chain, int group, const gp_plan *plan, gp_dtype s
         if (plan->sources[i][1] != GP_FROM_SIDE_FILE) {
             node.inputs[1] = sources[plan->sources[i][1]];
         } else if (gp_step_input_count(step) > 1) {
-            node.inputs[1] = gp_graph_add_input(&chain->graph, side_dtype, step->rows);
+            node.inputs[1] =
+                gp_graph_add_input(&chain->graph, side_dtype,
+                                   gp_step_input_needs(step, 1, (gp_range){0, step->rows}).end);
             chain->links[group].side_input = node.inputs[1].port;
         }
         const int index = gp_graph_add_node(&chain->graph, node, err);
@@ -343,8 +355,8 @@ static int make_graph(gp_chain *chain, const gp_operations *ops, const gp_destin
                                       : (gp_side_file){0};
         rc = add_nodes(chain, i, &link->plan, file.dtype, &edge, &side, err);
         if (rc == GP_OK && side.port && destinations[i].holds &&
-            (rc = plan_side_output(link, gp_graph_row(graph, side).dtype, file.dtype,
-                                   &destinations[i], err)) == GP_OK) {
+            (rc = plan_side_output(link, gp_graph_row(graph, side).dtype, &destinations[i], err)) ==
+                GP_OK) {
             link->side_output = graph->output_count++;
             rc = add_nodes(chain, i, link->side_plan, file.dtype, &side, &side, err);
             graph->outputs[link->side_output] = side;
@@ -352,6 +364,27 @@ static int make_graph(gp_chain *chain, const gp_operations *ops, const gp_destin
     }
     graph->outputs[0] = edge;
     return rc < 0 ? rc : gp_graph_assign_buffers(graph, err);
+}
+
+/* A solver reads the input as it is stored, and writes rows of numbers. */
+static int check_solver(gp_chain *chain, const gp_operations *ops,
+                        const gp_destination *destinations, gp_error *err) {
+    const gp_plan *first = &chain->links->plan;
+    const char *name = ops->calls->op->name;
+    if (gp_desc_count(&chain->in) == 0)
+        return GP_FAIL(err, GP_EDATA, "there are no vectors: the shape is %s",
+                       gp_desc_shape_text(&chain->in).text);
+    if (first->count && first->steps[first->count - 1].kind != GP_STEP_REMAP)
+        return GP_FAIL(err, GP_EDATA, "%s changes no colours; convert it to .npy first", name);
+    if (!destinations->streams &&
+        (gp_storage_is_picture(destinations->holds) || destinations->holds->arrange))
+        return GP_FAIL(err, GP_EDATA, "%s gives rows of numbers, which %s is not for; write .npy",
+                       name, destinations->name);
+    gp_link *link = &chain->links[1];
+    chain->out = link->plan.out;
+    link->side_output = destinations[1].holds != NULL;
+    return link->side_output ? plan_side_output(link, link->plan.side.dtype, &destinations[1], err)
+                             : GP_OK;
 }
 
 static int restore_empty_axes(gp_chain *chain, const gp_destination *destination, gp_error *err) {
@@ -393,6 +426,8 @@ int gp_chain_plan(gp_chain *chain, const gp_operations *ops, const gp_tensor *in
     if (rc < 0 || (rc = plan_first_link(chain, ops, destinations->colours, err)) < 0 ||
         (rc = plan_operations(chain, ops, destinations, err)) < 0)
         return rc;
+    if (gp_operations_solve(ops))
+        return check_solver(chain, ops, destinations, err);
     gp_plan *last = add_link(chain);
     if ((rc = gp_fit_shape(destinations, ops->out_layout, &ops->background, last, err)) < 0 ||
         (rc = make_graph(chain, ops, destinations, err)) < 0 ||
@@ -415,7 +450,7 @@ bool gp_chain_is_identity(const gp_chain *chain) {
     in.meaning.labels = chain->out.meaning.labels;
     in.meaning.missing = gp_sample_as(in.dtype, in.meaning.missing);
     const gp_node *nodes = chain->graph.nodes;
-    bool same = gp_desc_equal(&in, &chain->out);
+    bool same = chain->graph.node_count && gp_desc_equal(&in, &chain->out);
     for (int i = 0; same && i < chain->graph.node_count; i++)
         same = (nodes[i].group == 0 && nodes[i].step->kind == GP_STEP_REMAP) ||
                gp_step_is_identity(nodes[i].step);

@@ -59,6 +59,9 @@ typedef struct gp_chain {
     gp_graph graph; /* The main input and the main output are the first. */
 } gp_chain;
 
+/* Whether the operation is a solver. Its chain describes the results, and has no steps. */
+bool gp_operations_solve(const gp_operations *ops);
+
 /* Whether an operation makes rows of numbers out of its input, which is then no picture. */
 bool gp_operations_make_rows(const gp_operations *ops);
 

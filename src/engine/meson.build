@@ -1,6 +1,6 @@
 engine_sources = files(
   'chain.c', 'executor.c', 'feeding.c', 'fitting.c', 'graph.c', 'partition.c', 'pipeline.c', 'plan_cache.c',
-  'stages.c',
+  'solving.c', 'stages.c',
 )
 
 engine_deps = [ops_dep]

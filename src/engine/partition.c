@@ -21,6 +21,7 @@ static const double per_doubling = 0.02; /* of the pieces' size, either way from
 /* The work of decoding a sample, in bytes moved. It is the same for every cut, and beside it the
  * rows that small pieces share matter little. */
 static const double decoding = 8;
+static const double per_round = 16; /* of deconvolving a sample, likewise */
 
 typedef struct memory {
     int64_t host, device;
@@ -126,6 +127,21 @@ static double measure(const chooser *c, gp_partition *partition) {
     return work;
 }
 
+/* The same for the rounds of a deconvolution. They hide no reading, and a halo adds to each. */
+static double repeated_work(const gp_partition *partition) {
+    double work = 0;
+    for (int node = 0; node < partition->graph->node_count; node++) {
+        const gp_step *step = partition->graph->nodes[node].step;
+        for (int64_t i = 0; step->kind == GP_STEP_DECONVOLVE && i < partition->count; i++) {
+            const gp_range rows = gp_partition_at(partition, i).nodes[node];
+            if (gp_length(rows))
+                work += per_round *
+                        (double)(step->deconvolve.rounds * gp_length(gp_step_needs(step, rows)));
+        }
+    }
+    return work;
+}
+
 static int64_t output_rows(const gp_graph *graph, int output) {
     return graph->nodes[graph->outputs[output].node].step->rows;
 }
@@ -208,6 +224,7 @@ static bool consider(chooser *c, gp_partition *partition, double work) {
     partition->tight = !fits(needs, eighths(c->budget, 1));
     partition->depth = overlaps ? GP_MAX_DEPTH : 1;
     const double cost =
+        repeated_work(partition) +
         work * (1 + without_overlap / (double)(overlaps ? partition->count : 1) +
                 per_doubling * fabs(log2((double)partition->count / (double)c->best_count)));
     if (fits(needs, c->budget) && cost < c->cost) {

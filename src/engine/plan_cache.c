@@ -29,7 +29,7 @@ static void trim(gp_plan_cache *cache, int64_t room) {
 
 static int load(gp_loaded_chain *loaded, gp_device *device, gp_error *err) {
     const gp_graph *graph = &loaded->chain.graph;
-    if (!(loaded->programs = calloc((size_t)graph->node_count, sizeof *loaded->programs)))
+    if (!(loaded->programs = calloc((size_t)graph->node_count + 1, sizeof *loaded->programs)))
         return GP_FAIL_MEMORY(err);
     int rc = GP_OK;
     for (int i = 0; i < graph->node_count && rc == GP_OK; i++) {

@@ -26,7 +26,8 @@ struct gp_run {
 
     gp_timings timings;
     int64_t pieces;
-    bool encoded; /* Its sink encoded the result on the GPU. */
+    gp_solver_record solved; /* The caller frees its objectives. */
+    bool encoded;            /* Its sink encoded the result on the GPU. */
 };
 
 #endif

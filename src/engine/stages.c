@@ -134,6 +134,11 @@ static int compare_times(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+double gp_median_time(double *times, int count) {
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+    return (times[(count - 1) / 2] + times[count / 2]) / 2;
+}
+
 /* The runs are queued back to back, so that launching one hides behind the one before. */
 static int repeat_nodes(const gp_stages *s, int64_t index, gp_range nodes, double *median_ms,
                         gp_error *err) {
@@ -155,8 +160,7 @@ static int repeat_nodes(const gp_stages *s, int64_t index, gp_range nodes, doubl
         for (int i = 0; i < count && rc == GP_OK; i++)
             times[done + i] = backend->ms_between(s->device, i, i + 1);
     }
-    qsort(times, (size_t)repeat, sizeof *times, compare_times);
-    *median_ms += (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
+    *median_ms += gp_median_time(times, repeat);
     free(times);
     return rc;
 }

@@ -40,4 +40,7 @@ int gp_queue_piece(const gp_stages *stages, int64_t index, gp_link_events *event
 /* Once the device is done with that piece. */
 void gp_add_link_times(gp_run *run, gp_device *device, gp_link_events events);
 
+/* Sorts them. */
+double gp_median_time(double *times, int count);
+
 #endif

@@ -1,5 +1,6 @@
 #include "src/formats/format.h"
 
+#include "src/formats/bytes.h"
 #include <string.h>
 #include <strings.h>
 
@@ -152,4 +153,16 @@ const char *gp_volume_axes(const gp_desc *desc) {
     while (axes[1] && gp_desc_axis(desc, *axes) < 0)
         axes++;
     return axes;
+}
+
+bool gp_has_iso_brand(const uint8_t *bytes, size_t size, const char *brands) {
+    if (size < 8 || memcmp(bytes + 4, "ftyp", 4) != 0)
+        return false;
+    for (size_t at = 8; at + 4 <= size && at < gp_big(bytes, 4) && at < GP_SNIFF_BYTES; at += 4) {
+        for (const char *brand = brands; *brand; brand += 4) {
+            if (memcmp(bytes + at, brand, 4) == 0)
+                return true;
+        }
+    }
+    return false;
 }

@@ -167,4 +167,7 @@ enum { GP_MOST_SUBSAMPLED_QUALITY = 90 };
 /* For writers of volumes: w, hw, dhw or ndhw, whichever is the first to hold those axes. */
 const char *gp_volume_axes(const gp_desc *desc);
 
+/* Whether an ISO media file lists one of these brands, which are four letters each. */
+bool gp_has_iso_brand(const uint8_t *bytes, size_t size, const char *brands);
+
 #endif

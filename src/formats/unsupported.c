@@ -3,7 +3,6 @@
 #include "src/formats/format.h"
 
 #include "src/formats/exif.h"
-#include "src/formats/heif/container.h"
 
 #include <tiff.h>
 
@@ -25,7 +24,7 @@ static bool sniff_camera_raw(const uint8_t *bytes, size_t size) {
            GP_STARTS_WITH(bytes, size, "IIRO") || GP_STARTS_WITH(bytes, size, "IIRS") ||
            GP_STARTS_WITH(bytes, size, "MMOR") || GP_STARTS_WITH(bytes, size, "IIU\0") ||
            GP_STARTS_WITH(bytes, size, "FUJIFILMCCD-RAW") || has_at(bytes, size, 6, "HEAPCCDR") ||
-           gp_heif_has_brand(bytes, size, "crx ");
+           gp_has_iso_brand(bytes, size, "crx ");
 }
 
 static bool sniff_jp2(const uint8_t *bytes, size_t size) {

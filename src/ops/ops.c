@@ -1,11 +1,11 @@
 #include "src/ops/common/op.h"
 
 extern const gp_op gp_op_convert, gp_op_resize, gp_op_convolve, gp_op_warp, gp_op_encode,
-    gp_op_residual;
+    gp_op_residual, gp_op_deconvolve, gp_op_kmeans, gp_op_nearest;
 
-const gp_op *const gp_ops[] = {
-    &gp_op_convert,  &gp_op_resize, &gp_op_convolve, &gp_op_warp, &gp_op_encode,
-    &gp_op_residual, NULL};
+const gp_op *const gp_ops[] = {&gp_op_convert, &gp_op_resize, &gp_op_convolve, &gp_op_deconvolve,
+                               &gp_op_warp,    &gp_op_encode, &gp_op_residual, &gp_op_kmeans,
+                               &gp_op_nearest, NULL};
 
 gp_dtype gp_call_dtype(const gp_call *call, gp_dtype in, bool labels) {
     return call->op->dtype ? call->op->dtype(call->params, in, labels) : in;

@@ -21,6 +21,7 @@ import convolve_cases
 import dataset_cases
 import deformation_cases
 import folder_cases
+import heavy_cases
 import numpy as np
 import photograph_cases
 import png_cases
@@ -193,6 +194,7 @@ def main() -> int:
         **compare_cases.CASES,
         **({camera_case.NAME: camera_case.run} if on_gpu else {}),
         **(dataset_cases.CASES if on_gpu else {}),
+        **(heavy_cases.ON_GPU if on_gpu else heavy_cases.ON_CPU),
     }
     outcomes = {name: run(options) for name, run in whole.items() if wanted(name)}
     all_met = all(met for _, met in outcomes.values())

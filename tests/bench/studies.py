@@ -1,4 +1,4 @@
-"""Figures of gpuproc alone, which have no target: where the FFT pays, long signals, tight clusters,
+"""Figures of gpuproc alone, which have no target: where the FFT pays, long signals,
 scaling with threads, streaming, and PNG's levels."""
 
 import argparse
@@ -44,11 +44,6 @@ class Shape:
                     options, [*words, folder / "in.npy"], folder / "out.npy", REPEAT
                 )
         return times
-
-
-def in_clusters(count: int, spread: float, vectors: Array) -> Array:
-    centres = np.random.default_rng(3).random((count, WIDTH), np.float32) * np.float32(spread)
-    return np.asarray(vectors + centres[np.arange(len(vectors)) % count])
 
 
 def search(arrange: Callable[[Array], Array]) -> Shape:
@@ -121,8 +116,6 @@ STUDIES: dict[str, Study] = {
         {f"{side}.npy": (side, side) for side in SIDES},
     ),
     "study/signal": Shape((1 << 26,), "f4", SIGNAL),
-    "study/32-clusters": search(functools.partial(in_clusters, 32, 20)),
-    "study/2-clusters": search(functools.partial(in_clusters, 2, 20)),
     "study/streaming": functools.partial(streaming, 1),
     "study/streaming-tenfold": functools.partial(streaming, 10),
     "study/png": png,

@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 OPERATIONS = ["convert", "resize", "convolve", "warp", "encode", "residual"]
+OPERATIONS += ["deconvolve", "kmeans", "nearest"]
 SUBCOMMANDS = [*OPERATIONS, "batch", "compare", "info", "devices"]
 
 

@@ -58,6 +58,9 @@ COMMANDS = [
     "convolve --kernel gaussian:fwhm=6mm,0.3um --kernel unsharp:2mm,1 --kernel 0.33,0.33,0.33",
     "encode --bands 4 --exponents -1,2.5",
     "encode --bands 3 --convention barf --window 1.5 --dtype u8 --grid 3x4",
+    "kmeans --clusters 4 --subspaces 2 --rounds 3 --sample 9",
+    "nearest --among b --top 10 --distances-out d.npy",
+    "deconvolve --kernel gaussian:2 --method wiener --noise 0.1",
     "residual --centroids c --metric ip --ids-out i.npy --dtype u8",
 ]
 

@@ -384,12 +384,11 @@ static void warp(const gp_step *step, const void *in, void *out) {
 
 void draw_second_input(random_state *random, const gp_step *step, const void *first,
                        void *samples) {
-    if (step->kind != GP_STEP_RESIDUAL && step->kind != GP_STEP_WIDE_RESIDUAL) {
+    if (step->kind == GP_STEP_RESIDUAL || step->kind == GP_STEP_CLUSTER ||
+        step->kind == GP_STEP_NEAREST)
+        draw_search_input(random, step, first, samples);
+    else
         draw_near_copy(random, step, first, samples);
-        return;
-    }
-    for (int64_t row = 0; row < step->rows; row++)
-        ((int32_t *)samples)[row] = (int32_t)random_in(random, -1, step->residual.book.count - 1);
 }
 
 /* The switch has no default, so that the compiler reports a kind that has no definition. */
@@ -458,8 +457,15 @@ double run_definition(const gp_step *step, const step_data *data) {
         define_posenc(step, in, out);
         return EXACT;
     case GP_STEP_RESIDUAL:
-        define_residual(step, data);
+    case GP_STEP_CLUSTER:
+    case GP_STEP_NEAREST:
+        define_search(step, data);
         return EXACT;
+    case GP_STEP_DECONVOLVE:
+        define_deconvolve(step, in, out);
+        return EXACT;
+    case GP_STEP_LUCY_PHASE: /* It runs only within the step above. */
+        abort();
     case GP_STEP_MIX:
         mix(step, in, out);
         return EXACT;
@@ -480,7 +486,6 @@ double run_definition(const gp_step *step, const step_data *data) {
     case GP_STEP_WIDE_RESAMPLE:
     case GP_STEP_WIDE_CONVOLVE:
     case GP_STEP_WIDE_WARP:
-    case GP_STEP_WIDE_RESIDUAL:
         define_wide(step, data);
         return EXACT;
     case GP_STEP_GENERAL_WARP:

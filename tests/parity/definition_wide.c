@@ -6,7 +6,6 @@
 #include "kernels/math/wide/fft_check.h"
 #include "kernels/math/wide/reorient.h"
 #include "kernels/math/wide/resample.h"
-#include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/spline.h"
 #include "kernels/math/wide/window.h"
 
@@ -48,25 +47,7 @@ static double terms_of(const gp_wide_convolve *plan, const gp_samples *in, gp_pl
     return terms;
 }
 
-static void residual(const gp_step *step, const step_data *data) {
-    const int64_t width = step->row_samples;
-    int32_t *ids = (int32_t *)(data->out[1] ? data->out[1] : data->in[1]);
-    for (int64_t row = 0; row < step->rows; row++) {
-        const double *vector = (const double *)data->in[0] + row * width;
-        if (data->out[1])
-            ids[row] = gp_wide_nearest(&step->wide_residual, vector, 0, 1).id;
-        for (int64_t i = 0; i < width; i++)
-            gp_sample_store_wide(
-                GP_F64, data->out[0], row * width + i,
-                gp_wide_residual_sample(&step->wide_residual, vector, ids[row], i));
-    }
-}
-
 void define_wide(const gp_step *step, const step_data *data) {
-    if (step->kind == GP_STEP_WIDE_RESIDUAL) {
-        residual(step, data);
-        return;
-    }
     gp_samples in[] = {{step->load, data->in[0], 0}, {.data = data->in[1]}};
     if (data->in[1])
         in[1].load.dtype = gp_step_input_dtype(step, 1);

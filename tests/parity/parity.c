@@ -25,8 +25,9 @@ enum {
 static uint64_t digest = DIGEST_START;
 
 static void (*const generators[])(random_state *, parity_case *) = {
-    resize_case,   convolve_case, large_kernel_case, warp_case,        encode_case, residual_case,
-    channels_case, colour_case,   mix_case,          deformation_case, pillow_case, measure_case};
+    resize_case,   convolve_case, large_kernel_case, warp_case,      encode_case,
+    residual_case, channels_case, colour_case,       mix_case,       deformation_case,
+    pillow_case,   measure_case,  residual_case,     deconvolve_case};
 
 /* Noise, with patches of each extreme; a third of float inputs also have non-finite values. The
  * huge ones differ in size: where they cancel, the definition keeps a rounding error that an FFT
@@ -268,7 +269,10 @@ static void check_case(uint64_t seed, const variant *variants) {
     gp_chain chain;
     must(gp_chain_plan(&chain, &job.ops, &in, any_tensor, &error));
     uint8_t *samples = c.samples ? c.samples : random_samples(&random, &c.in);
-    for (int link = 0; link < chain.count; link++)
+    gp_step *varied = c.vary ? chain.links[1].plan.steps : NULL;
+    if (varied)
+        c.vary(&random, varied);
+    for (int link = 0; link < (varied ? 2 : chain.count); link++)
         samples = check_plan(&chain.links[link].plan, samples, variants, &random);
     free(samples);
     gp_chain_free(&chain);

@@ -23,6 +23,7 @@ double random_real(random_state *random, double low, double high);
 typedef struct parity_case {
     const char *op;
     void (*plan)(random_state *random, gp_plan *plan); /* for steps that no operation plans */
+    void (*vary)(random_state *random, gp_step *step); /* makes another step of a residual step */
     gp_desc in;
     void *samples; /* from malloc, or NULL for noise */
     char options[1024];
@@ -62,6 +63,7 @@ void warp_case(random_state *random, parity_case *c);
 void deformation_case(random_state *random, parity_case *c);
 void encode_case(random_state *random, parity_case *c);
 void residual_case(random_state *random, parity_case *c);
+void deconvolve_case(random_state *random, parity_case *c);
 void measure_case(random_state *random, parity_case *c);
 
 /* Stretches of noise, of faint grain, of one value, and of copies from near or far. */
@@ -81,6 +83,7 @@ typedef struct step_data {
 
 /* Fills a step's second input with random samples that the step accepts. */
 void draw_second_input(random_state *random, const gp_step *step, const void *first, void *samples);
+void draw_search_input(random_state *random, const gp_step *step, const void *first, void *second);
 void draw_near_copy(random_state *random, const gp_step *step, const void *first, void *second);
 
 /* Runs a step a sample at a time, sharing no loop with any back end. Returns how far a back end's
@@ -97,7 +100,8 @@ void define_measure(const gp_step *step, const step_data *data);
 void define_pixels(const gp_step *step, const void *in, void *out);
 void define_repair(const gp_step *step, const void *in, void *out);
 void define_posenc(const gp_step *step, const void *in, void *out);
-void define_residual(const gp_step *step, const step_data *data);
+void define_search(const gp_step *step, const step_data *data);
+void define_deconvolve(const gp_step *step, const float *in, float *out);
 
 double fft_tolerance(const gp_step *step, const void *in);
 

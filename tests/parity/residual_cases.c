@@ -1,4 +1,5 @@
-/* Random `residual` commands, on data that is hard on a shortlist. */
+/* Random `residual` commands, and the other steps that search, on data that is hard on a shortlist.
+ */
 #include "tests/parity/parity.h"
 
 #include "kernels/math/sample.h"
@@ -87,11 +88,63 @@ static void make_vector(random_state *random, const cloud *from, const parity_ca
     }
 }
 
+static void vary_to_cluster(random_state *random, gp_step *step) {
+    const gp_quantiser quantiser = step->residual.quantiser;
+    step->kind = GP_STEP_CLUSTER;
+    step->cluster = (gp_cluster){quantiser, step->rows, one_in(random, 2)};
+    step->rows = 1;
+    step->row_samples = quantiser.subspaces * quantiser.count * gp_cluster_sums(quantiser.width);
+    step->store.dtype = GP_F64;
+}
+
+/* The base is the first subspace's book, and the queries are any part of the rows. */
+static void vary_to_nearest(random_state *random, gp_step *step) {
+    static const int64_t tops[] = {1, 2, 10, 32, 33, 100, 1024};
+    gp_nearest nearest = {step->residual.quantiser, .row_width = step->row_samples};
+    nearest.top = gp_min(RANDOM_OF(random, tops), gp_max(MAX_SAMPLES / step->rows, 1));
+    nearest.first_id = one_in(random, 2) ? 0 : random_in(random, 1, 5000);
+    nearest.column = random_in(random, 0, step->row_samples - nearest.base.width);
+    nearest.base.subspaces = 1;
+    step->kind = GP_STEP_NEAREST;
+    step->nearest = nearest;
+    step->row_samples = 2 * nearest.top;
+    step->store.dtype = GP_F64;
+}
+
+static void make_finite(parity_case *c) {
+    for (int64_t i = 0; i < gp_desc_count(&c->in); i++) {
+        if (!(fabs(gp_sample_load_wide(c->in.dtype, c->samples, i)) <= 3e38))
+            gp_sample_store_wide(c->in.dtype, c->samples, i, 0);
+    }
+}
+
+/* Gives the centroids bits that float32 lacks. */
+static void widen_centroids(random_state *random, parity_case *c) {
+    double *wide = calloc((size_t)gp_desc_count(&c->operand.desc), sizeof *wide);
+    if (!wide)
+        abort();
+    for (int64_t i = 0; i < gp_desc_count(&c->operand.desc); i++)
+        wide[i] = ((const float *)c->operand.data)[i] * (1 + 0x1p-26 * uniform(random));
+    free((void *)c->operand.data);
+    c->operand.data = wide;
+    c->operand.desc.dtype = GP_F64;
+}
+
+static void cut_into_subspaces(random_state *random, parity_case *c) {
+    gp_desc *book = &c->operand.desc;
+    const int64_t subspaces = random_in(random, 1, 5);
+    if (book->shape[1] % subspaces)
+        return;
+    *book =
+        (gp_desc){book->dtype, 3, .shape = {subspaces, book->shape[0], book->shape[1] / subspaces}};
+    c->operand.view = gp_view_dense(book);
+}
+
 void residual_case(random_state *random, parity_case *c) {
     static const int64_t widths[] = {1, 2, 3, 4, 7, 8, 15, 16, 17, 32, 100, 128, 129, 300, 1100};
     static const int64_t counts[] = {1, 2, 3, 8, 9, 63, 64, 65, 200, 256, 1000, 5000};
     static const gp_dtype dtypes[] = {GP_F32, GP_F32, GP_F32, GP_F32, GP_F32,
-                                      GP_U8,  GP_F16, GP_I8,  GP_F64};
+                                      GP_U8,  GP_F16, GP_I8,  GP_F64, GP_F64};
     const int64_t width = RANDOM_OF(random, widths);
     const int64_t count = gp_min(RANDOM_OF(random, counts), MAX_SAMPLES / width);
     const int64_t rows =
@@ -107,7 +160,19 @@ void residual_case(random_state *random, parity_case *c) {
     for (int64_t row = 0; row < rows; row++)
         make_vector(random, &from, c, row);
 
+    if (c->in.dtype == GP_F64 && one_in(random, 2))
+        widen_centroids(random, c);
+    if (one_in(random, 3))
+        cut_into_subspaces(random, c);
+
     add_options(c, "--centroids book");
+    if ((c->in.dtype == GP_F32 || c->in.dtype == GP_F64) && one_in(random, 2)) {
+        c->vary = one_in(random, 2) ? vary_to_cluster : vary_to_nearest;
+        make_finite(c);
+        add_options(c, " --dtype %s%s", gp_dtype_names[c->in.dtype],
+                    one_in(random, 3) ? " --metric ip" : "");
+        return;
+    }
     if (one_in(random, 4))
         add_options(c, " --ids given%s", one_in(random, 2) ? " --inverse" : "");
     else if (one_in(random, 3))

@@ -11,7 +11,7 @@ static void descriptors_are_complete(void **state) {
             !step->is_identity)
             fail_msg("the descriptor of %s lacks a function", step->name);
         assert_true(!step->second_input.is_used == !step->second_input.needs);
-        assert_true(!step->second_output.is_used == !step->second_output.row.samples);
+        assert_true(!step->second_output.is_used == !step->second_output.row);
     }
 }
 

@@ -1,8 +1,6 @@
 /* GP_STEP_RESIDUAL on the CPU. */
 #include "kernels/cpu/centroid/centroid_search.h"
 
-#include <stdlib.h>
-
 enum { TILE_SAMPLES = 1024 };
 
 static int64_t tile_rows(const gp_step *step) {
@@ -23,37 +21,35 @@ static void subtract_rows(const gp_cpu_task *task) {
         void *out = gp_work_output(task->work, step, row);
         if (loads)
             task->dsp->load(&step->load, loaded, in, rows * width);
-        task->dsp->add_centroids(&step->residual, gp_work_ids(task->work, row), rows,
+        task->dsp->add_centroids(&step->residual, gp_work_ids(task->work, step, row), rows,
                                  loads ? loaded : in, stores ? results : out);
         if (stores)
             task->dsp->store(&step->store, out, results, row * width, rows * width);
     }
 }
 
-static int prepare(gp_device *device, const gp_step *step, void **state, gp_error *err) {
-    if (!gp_residual_finds_ids(&step->residual))
-        return GP_OK;
-    *state = calloc(1, sizeof(gp_buffer));
-    return *state ? gp_cpu_centroid_search_prepare(&step->residual.book, *state, err)
-                  : GP_FAIL_MEMORY(err);
+static void subtract_wide_rows(const gp_cpu_task *task) {
+    const gp_step *step = task->step;
+    const double *in = gp_work_input(task->work, step, task->rows.begin * step->row_samples);
+    const int32_t *ids = gp_work_ids(task->work, step, task->rows.begin);
+    void *out = gp_work_output(task->work, step, task->rows.begin);
+    for (int64_t i = 0; i < gp_length(task->rows) * step->row_samples; i++)
+        gp_sample_store_wide(GP_F64, out, i, gp_wide_residual(&step->residual, in, ids, i));
 }
 
 static int run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
                gp_error *err) {
-    const gp_cpu_split split = {subtract_rows, step->row_samples, 1, 1,
+    const gp_quantiser *quantiser = &step->residual.quantiser;
+    const gp_cpu_split split = {step->load.dtype == GP_F64 ? subtract_wide_rows : subtract_rows,
+                                step->row_samples, 1, 1,
                                 2 * tile_rows(step) * step->row_samples * (int64_t)sizeof(float)};
-    const int rc = state ? gp_cpu_centroid_search(device, step, state, work, err) : GP_OK;
+    int rc = GP_OK;
+    for (int64_t row = work->rows.begin; quantiser->books && row < work->rows.end && rc == GP_OK;
+         row += GP_MOST_SEARCHED) {
+        const gp_range rows = {row, gp_min(row + GP_MOST_SEARCHED, work->rows.end)};
+        rc = gp_cpu_centroid_search(device, quantiser, gp_work_vectors(work, step, rows), err);
+    }
     return rc < 0 ? rc : gp_cpu_run(device, step, NULL, work, &split, err);
 }
 
-static void release(void *state) {
-    gp_buffer_free(state);
-    free(state);
-}
-
-static int64_t memory(const gp_program *program, gp_range rows) {
-    return program->state ? ((const gp_buffer *)program->state)->capacity : 0;
-}
-
-const gp_kernel gp_residual_cpu = {
-    .prepare = prepare, .run = run, .release = release, .memory = memory};
+const gp_kernel gp_residual_cpu = {.run = run, .memory = gp_cpu_scan_memory};

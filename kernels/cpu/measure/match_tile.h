@@ -41,7 +41,8 @@ static inline void gp_match_tile(const gp_measure_tile *tile) {
                 continue;
             for (int64_t x = left; x < end; x++, a += size, b += size)
                 tile->map[y * width + x - tile->x.begin] =
-                    widest_gap(a, b, size) > safe && gp_pixel_differs(plan, tile->in, row, x);
+                    (float)(widest_gap(a, b, size) > safe &&
+                            gp_pixel_differs(plan, tile->in, row, x));
         }
     }
 }

@@ -13,7 +13,7 @@ typedef struct gp_cpu {
     int threads;
     const atomic_int *sharers; /* or NULL */
     gp_buffer scratch;
-    gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution */
+    gp_buffer between[GP_MAX_SPATIAL - 1]; /* the stages of a convolution or of a search */
     gp_spectrum_cache spectrum_cache;
     double events[GP_MAX_EVENTS];
 } gp_cpu;

@@ -265,9 +265,24 @@ typedef struct gp_dsp {
     /* `group` is [width][GP_GROUP], reduced and negated. False only if there is no hit. */
     bool (*score)(const gp_panel *panel, const float *group, const float *biases, gp_hits *hits);
 
-    double (*distance)(const gp_codebook *book, const float *vector, const float *centroid);
+    /* The same, where each float's bits are two 16-bit integers. NULL if that is no faster. */
+    bool (*score_pairs)(const gp_panel *panel, const float *group, const float *biases,
+                        gp_hits *hits);
 
-    /* Any float64 step. One that converts or finds residuals takes whole rows. */
+    void (*pack_group)(const gp_codebook *book, int64_t first, float *group, float *biases);
+
+    /* For these three, a vector is float64 if it is `wide`, and otherwise float32. The first
+     * returns false if it is not finite. The last adds it to its centroid's sums. */
+    bool (*reduce)(const gp_codebook *book, const void *vector, bool wide, float *out,
+                   gp_reduced *reduced);
+    double (*distance)(const gp_codebook *book, int64_t id, const void *vector, bool wide);
+    void (*add_member)(const gp_codebook *book, int64_t id, const void *vector, bool wide,
+                       double *sums);
+
+    void (*lucy_phase)(const gp_lucy *plan, const float *a, const float *b, float *out,
+                       int64_t count);
+
+    /* Any float64 step. One that converts takes whole rows. */
     void (*run_wide)(const gp_step *step, const gp_work *work, gp_range rows, gp_range strip);
 
     /* These pixels of each row, for GP_STEP_GENERAL_WARP or GP_STEP_REORIENT. */

@@ -3,13 +3,12 @@
 #ifndef GP_KERNELS_CPU_WIDE_LOOPS_H
 #define GP_KERNELS_CPU_WIDE_LOOPS_H
 
-#include "kernels/common/residual_ids.h"
+#include "kernels/backend.h"
 #include "kernels/cpu/simd/dsp.h"
 #include "kernels/cpu/wide/resample_rows.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/convolve.h"
 #include "kernels/math/wide/resample.h"
-#include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/warp.h"
 
 enum { GP_ROWS_AHEAD = 8 }; /* of the output, whose inputs a warp prefetches */
@@ -32,19 +31,6 @@ static inline void gp_wide_convert_rows(const gp_step *step, const gp_work *work
         gp_convert_range(plan, in, GP_F32, samples, GP_F32, out);
     else
         gp_convert_range(plan, in, step->load.dtype, samples, step->store.dtype, out);
-}
-
-static inline void gp_wide_residual_rows(const gp_step *step, const gp_work *work, gp_range rows) {
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        const double *vector = gp_work_input(work, step, row * step->row_samples);
-        int32_t *id = gp_work_ids(work, row);
-        if (work->out[1])
-            *id = gp_wide_nearest(&step->wide_residual, vector, 0, 1).id;
-        void *out = gp_work_output(work, step, row);
-        for (int64_t i = 0; i < step->row_samples; i++)
-            gp_sample_store_wide(GP_F64, out, i,
-                                 gp_wide_residual_sample(&step->wide_residual, vector, *id, i));
-    }
 }
 
 /* Part of one row of a step that resamples, convolves or warps. */
@@ -164,9 +150,8 @@ static inline void gp_vote_row(const gp_step *step, gp_wide_row r) {
 
 static inline void gp_run_wide(const gp_step *step, const gp_work *work, gp_range rows,
                                gp_range strip) {
-    if (step->kind == GP_STEP_WIDE_CONVERT || step->kind == GP_STEP_WIDE_RESIDUAL) {
-        (step->kind == GP_STEP_WIDE_CONVERT ? gp_wide_convert_rows
-                                            : gp_wide_residual_rows)(step, work, rows);
+    if (step->kind == GP_STEP_WIDE_CONVERT) {
+        gp_wide_convert_rows(step, work, rows);
         return;
     }
     if (step->kind == GP_STEP_WIDE_RESAMPLE && !gp_step_votes(step)) {

@@ -38,4 +38,3 @@ const gp_kernel gp_wide_convert_cpu = {.run = run_in_rows};
 const gp_kernel gp_wide_resample_cpu = {.run = run_in_strips};
 const gp_kernel gp_wide_convolve_cpu = {.run = run_in_strips};
 const gp_kernel gp_wide_warp_cpu = {.run = run_in_strips};
-const gp_kernel gp_wide_residual_cpu = {.run = run_in_rows};

@@ -2,10 +2,13 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 #define GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 
+#include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/centroid/scores.cuh"
-#include "kernels/cuda/centroid/search_state.cuh"
 
-constexpr float NOT_FINITE = -1; /* in place of a margin */
+#define GP_HALF_PRECISION (gp_precision{0x1p-11 + 0x1p-23, 0x1p-25})
+
+constexpr float NOT_FINITE = -1; /* in place of a square */
+constexpr int BLOCK_WARPS = 4;   /* They take different vectors, and the same centroids. */
 
 /* What one part of the centroids offers a vector, in the first pass and in the second. */
 struct __align__(16) gp_offer {
@@ -22,20 +25,29 @@ struct gp_doubt {
 };
 
 struct gp_search_args {
-    gp_search search;
-    const char *in;
+    gp_codebook book;
+    uint4 *centroids; /* as fragments, reduced and negated */
+    float *biases;
+    int steps; /* of the product along a vector */
+    int tiles; /* of centroids */
+
+    gp_vectors vectors;
     int rows;
-    int32_t *ids;
 
     bool second; /* the pass, whose rows are the doubts */
     int *doubt_count;
     gp_doubt *doubts;
 
     uint4 *fragments;
-    float *factors, *margins;
+    gp_reduced *reductions;
     gp_offer *offers; /* [part][row] */
     int jobs, least_parts;
 };
+
+/* The row that a pass has in this place. */
+GP_INLINE int gp_pass_row(const gp_search_args &args, int i) {
+    return args.second ? args.doubts[i].row : args.vectors.members ? args.vectors.members[i] : i;
+}
 
 GP_INLINE int gp_pass_rows(const gp_search_args &args) {
     return args.second ? *args.doubt_count : args.rows;
@@ -44,7 +56,7 @@ GP_INLINE int gp_pass_rows(const gp_search_args &args) {
 /* Few vectors would leave the GPU idle, so the centroids are then shared out as well. */
 GP_INLINE int gp_pass_parts(const gp_search_args &args, int rows) {
     const int tiles = max((rows + TILE - 1) / TILE, 1);
-    return min(max((args.jobs + tiles - 1) / tiles, args.least_parts), args.search.tiles);
+    return min(max((args.jobs + tiles - 1) / tiles, args.least_parts), args.tiles);
 }
 
 #endif

@@ -1,23 +1,33 @@
-/* The search for each vector's nearest centroid on CUDA. */
+/* What the steps that search share on CUDA. */
 #ifndef GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 #define GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 
-#include "kernels/cuda/centroid/search_state.cuh"
+#include "kernels/cuda/runtime/device.cuh"
 
 extern "C" {
 #include "kernels/common/codebook.h"
-#include "kernels/common/residual_ids.h"
+#include "kernels/common/vectors.h"
 }
 
-/* `search->book` has its centroids on the device, and its other tables still on the host. */
-[[nodiscard]] int gp_search_prepare(const gp_cuda *cuda, gp_tables *tables, gp_search *search,
-                                    gp_error *err);
+/* The device's scratch buffers. */
+enum { GP_SLAB_SCRATCH, GP_CENTROID_SCRATCH, GP_GROUP_SCRATCH, GP_MASK_SCRATCH };
 
-/* Writes the work's ids. Uses the device's first scratch buffer. */
-[[nodiscard]] int gp_search_run(gp_cuda *cuda, const gp_search &search, const gp_step *step,
-                                const gp_work *work, gp_error *err);
+struct gp_search_state {
+    gp_tables tables;
+    gp_quantiser quantiser; /* It points to device memory, except for its books. */
+    int resident_blocks;
+};
 
-int64_t gp_search_table_bytes(const gp_codebook &book);
-int64_t gp_search_scratch_bytes(const gp_search &search, int64_t rows);
+/* The hooks of a step whose struct starts with a quantiser. */
+int gp_search_prepare(gp_device *device, const gp_step *step, void **state, gp_error *err);
+int64_t gp_search_memory(const gp_program *program, gp_range rows);
+int gp_search_ready(const gp_program *program, gp_range rows, gp_error *err);
+
+/* One subspace's book, pointing to device memory. */
+gp_codebook gp_search_book(const gp_search_state &state, int64_t subspace);
+
+/* Writes the ids of every part of the vectors. */
+[[nodiscard]] int gp_search_run(gp_cuda *cuda, const gp_search_state &state, gp_vectors vectors,
+                                gp_error *err);
 
 #endif

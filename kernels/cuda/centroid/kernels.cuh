@@ -3,39 +3,11 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_KERNELS_CUH
 #define GP_KERNELS_CUDA_CENTROID_KERNELS_CUH
 
-#include "kernels/cuda/centroid/args.cuh"
+#include "kernels/cuda/centroid/distance.cuh"
+#include "kernels/cuda/centroid/jobs.cuh"
 #include "kernels/cuda/centroid/refine.cuh"
 
-constexpr int QUEUE = 8;       /* candidates that a lane keeps waiting */
-constexpr int BLOCK_WARPS = 4; /* they take different vectors, and the same centroids */
-
-/* Calls `body` with a started scorer for each of this warp's jobs. */
-template <class Body> GP_INLINE void gp_for_jobs(const gp_search_args &args, Body body) {
-    constexpr int block_rows = BLOCK_WARPS * WARP;
-    const gp_search &search = args.search;
-    const int rows = gp_pass_rows(args);
-    const int parts = gp_pass_parts(args, rows);
-    const int jobs = (rows + block_rows - 1) / block_rows * parts;
-    for (int job = blockIdx.x; job < jobs; job += gridDim.x) {
-        const int top = job / parts * block_rows + threadIdx.y * WARP;
-        const int part = job % parts;
-        if (top >= rows)
-            continue;
-        const int first = (int)((int64_t)search.tiles * part / parts);
-        const int end = (int)((int64_t)search.tiles * (part + 1) / parts);
-        gp_scorer scorer;
-        scorer.vectors = args.fragments + gp_fragment_index(top, search.steps);
-        scorer.centroids = search.fragments + gp_fragment_index(first * TILE, search.steps);
-        scorer.biases = reinterpret_cast<const float2 *>(search.book.biases + first * TILE) +
-                        threadIdx.x % TEAM;
-        scorer.steps = search.steps;
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            scorer.factors[r] = args.factors[top + r * TEAMS + threadIdx.x / TEAM];
-        scorer.start();
-        body(scorer, top, rows, first, end, args.offers + part * rows);
-    }
-}
+constexpr int QUEUE = 8; /* candidates that a lane keeps waiting */
 
 /* Keeps the two lowest of both, and the id of the lowest. */
 GP_INLINE void gp_merge_lowest(float2 *lowest, int *id, float2 other, int other_id) {
@@ -47,8 +19,7 @@ GP_INLINE void gp_merge_lowest(float2 *lowest, int *id, float2 other, int other_
 /* A score's last bits are replaced with its slot, so that a minimum carries that along. */
 static __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 4)
     gp_rank_kernel(const __grid_constant__ gp_search_args args) {
-    gp_for_jobs(args, [&](gp_scorer &scorer, int top, int rows, int first, int end,
-                          gp_offer *offers) {
+    gp_for_jobs(args, [&](gp_scorer &scorer, int top, int rows, int first, int end, int part) {
         float2 lowest[ROWS];
         int tiles[ROWS];
 #pragma unroll
@@ -87,7 +58,7 @@ static __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 4)
                                 __shfl_xor_sync(WHOLE_WARP, offer.id, other));
             const int row = top + r * TEAMS + threadIdx.x / TEAM;
             if (threadIdx.x % TEAM == 0 && row < rows)
-                offers[row] = offer;
+                args.offers[part * rows + row] = offer;
         }
     });
 }
@@ -101,42 +72,16 @@ static __global__ void gp_decide_kernel(const __grid_constant__ gp_search_args a
         const gp_offer offer = args.offers[part * args.rows + row];
         gp_merge_lowest(&best.lowest, &best.id, offer.lowest, offer.id);
     }
-    const float margin = args.margins[row];
-    const float limit = best.lowest.x + margin;
-    if (margin == NOT_FINITE)
-        args.ids[row] = -1;
-    else if (best.lowest.y > limit)
-        args.ids[row] = best.id;
+    const gp_reduced reduced = args.reductions[row];
+    const float limit = best.lowest.x + gp_score_margin(&args.book, GP_HALF_PRECISION, reduced);
+    const int own = gp_pass_row(args, row);
+    if (reduced.square == NOT_FINITE || best.lowest.y > limit)
+        args.vectors.ids[own * args.vectors.id_pitch] = reduced.square == NOT_FINITE ? -1 : best.id;
     else
-        args.doubts[atomicAdd(args.doubt_count, 1)] = {row, limit};
+        args.doubts[atomicAdd(args.doubt_count, 1)] = {own, limit};
 }
 
-/* A bit for each centroid of the tile that is not above the limit of row g + 8t, for lane 4g + t.
- */
-GP_INLINE uint64_t gp_shortlist(const float (&scores)[ROWS][SLOTS], const float *limits) {
-    const int member = threadIdx.x % TEAM;
-    uint64_t mine = 0;
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        bool any = false;
-#pragma unroll
-        for (int slot = 0; slot < SLOTS; slot++)
-            any |= !(scores[r][slot] > limits[r]);
-        if (!__any_sync(WHOLE_WARP, any))
-            continue;
-        uint64_t bits = 0;
-#pragma unroll
-        for (int slot = 0; slot < SLOTS; slot++)
-            bits |= (uint64_t) !(scores[r][slot] > limits[r]) << gp_slot_centroid(slot, 0);
-        bits = gp_team_merge(bits << gp_slot_centroid(0, member),
-                             [](uint64_t a, uint64_t b) { return a | b; });
-        mine = r == member ? bits : mine;
-    }
-    return mine;
-}
-
-/* gp_distance for each lane's candidates, in rising order. Neighbouring lanes take one of its sums
- * each, so that they read neighbouring samples. */
+/* Measures each lane's candidates, in rising order. */
 template <gp_dtype In>
 GP_INLINE void gp_measure_queues(const gp_codebook &book, const char *vector,
                                  const int (&queues)[QUEUE][WARP], int waiting, gp_offer *best) {
@@ -150,18 +95,10 @@ GP_INLINE void gp_measure_queues(const gp_codebook &book, const char *vector,
             __shfl_sync(WHOLE_WARP, done < waiting ? queues[done][threadIdx.x] : 0, owner);
         const void *samples =
             reinterpret_cast<const void *>(__shfl_sync(WHOLE_WARP, (uintptr_t)vector, owner));
-        const float *centroid = book.centroids + id * book.width;
-        const int width = ours ? (int)book.width : 0;
-        double sum = 0;
-#pragma unroll 8
-        for (int i = member; i < width; i += GP_DISTANCE_SUMS)
-            sum = gp_distance_term(book.metric, gp_sample_load(In, samples, i), __ldg(centroid + i),
-                                   sum);
-        for (int half = GP_DISTANCE_SUMS / 2; half > 0; half /= 2)
-            sum += __shfl_xor_sync(WHOLE_WARP, sum, half);
+        const double sum = gp_lane_distance<In>(book, samples, id, ours);
         if (ours && threadIdx.x == owner) {
             done++;
-            if (sum < best->distance) {
+            if (sum < best->distance || best->id < 0) {
                 best->distance = sum;
                 best->id = id;
             }
@@ -176,16 +113,15 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
     gp_settle_kernel(const __grid_constant__ gp_search_args args) {
     __shared__ __align__(16) gp_refine_stage stages[BLOCK_WARPS];
     __shared__ int queues[BLOCK_WARPS][QUEUE][WARP];
-    const gp_codebook &book = args.search.book;
-    gp_for_jobs(args, [&](gp_scorer &scorer, int top, int rows, int first, int end,
-                          gp_offer *offers) {
+    const gp_codebook &book = args.book;
+    gp_for_jobs(args, [&](gp_scorer &scorer, int top, int rows, int first, int end, int part) {
         float limits[ROWS];
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
             limits[r] = args.doubts[min(top + r * TEAMS + (int)threadIdx.x / TEAM, rows - 1)].limit;
-        const int own = top + threadIdx.x % TEAM * TEAMS + threadIdx.x / TEAM;
+        const int own = top + gp_own_row();
         const char *vector =
-            args.in + args.doubts[min(own, rows - 1)].row * book.width * gp_size_of<In>;
+            args.vectors.data + args.doubts[min(own, rows - 1)].row * args.vectors.pitch;
         gp_offer best;
         best.distance = INFINITY;
         best.id = -1;
@@ -195,9 +131,8 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
             float scores[ROWS][SLOTS];
             scorer.next(scores);
             uint64_t bits = gp_shortlist(scores, limits);
-            const int real = own < rows ? min((int)book.count - tile * TILE, TILE) : 0;
-            bits &= real < TILE ? (1ULL << real) - 1 : ~0ULL;
-            if (gp_is_crowded(book, bits))
+            bits &= own < rows ? gp_real_centroids(book, tile) : 0;
+            if (In != GP_F64 && gp_is_crowded(book, bits))
                 bits &= gp_refine<In>(book, vector, tile, &least, stages[threadIdx.y]);
             for (bool full = true; full;) {
                 for (; bits && waiting < QUEUE; bits &= bits - 1)
@@ -210,7 +145,7 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
             }
         }
         if (own < rows)
-            offers[own] = best;
+            args.offers[part * rows + own] = best;
     });
 }
 
@@ -223,10 +158,10 @@ static __global__ void gp_choose_kernel(const __grid_constant__ gp_search_args a
     const int parts = gp_pass_parts(args, rows);
     for (int part = 1; part < parts; part++) {
         const gp_offer offer = args.offers[part * rows + i];
-        if (offer.distance < best.distance)
+        if (offer.distance < best.distance || best.id < 0)
             best = offer;
     }
-    args.ids[args.doubts[i].row] = best.id;
+    args.vectors.ids[args.doubts[i].row * args.vectors.id_pitch] = best.id;
 }
 
 #endif

@@ -1,8 +1,10 @@
-/* GP_STEP_RESIDUAL on CUDA. The vectors are one run of samples, whatever their width. */
+/* GP_STEP_RESIDUAL on CUDA. The vectors are one run of samples, whatever their width, and each
+ * part of one counts as a row. */
 #include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/common/async.cuh"
 #include "kernels/cuda/common/divisor.cuh"
 #include "kernels/cuda/common/quads.cuh"
+#include "kernels/math/centroid_search.h"
 
 namespace {
 
@@ -16,7 +18,8 @@ struct subtract_args {
     char *out;
     const int32_t *ids;
     const float *centroids;
-    gp_divisor row_units;
+    gp_divisor row_units, subspaces;
+    unsigned book_units;
     unsigned units;
     float sign;
 };
@@ -34,12 +37,14 @@ __global__ void __launch_bounds__(THREADS) subtract_kernel(const subtract_args a
     float4 vectors[count];
     float4 centroids[count];
     int ids[count];
-    unsigned columns[count];
+    unsigned columns[count]; /* counted from the first centroid of the first book */
 #pragma unroll
     for (int k = 0; k < count; k++) {
         const unsigned i = min(first + k * THREADS, args.units - 1);
         const unsigned row = gp_divide(i, args.row_units);
         columns[k] = i - row * args.row_units.value;
+        columns[k] +=
+            (row - gp_divide(row, args.subspaces) * args.subspaces.value) * args.book_units;
         ids[k] = __ldg(args.ids + row);
         if constexpr (Unit == QUAD)
             vectors[k] = gp_unpack_quad<In>(
@@ -82,75 +87,69 @@ template <gp_dtype Out, int Unit> auto kernel_for(gp_dtype in) {
 template <int Unit>
 int launch(const gp_cuda *cuda, const gp_step *step, subtract_args args, int64_t rows,
            gp_error *err) {
-    args.row_units = gp_divisor_of(step->row_samples / Unit);
-    args.units = (unsigned)rows * args.row_units.value;
+    const gp_quantiser &quantiser = step->residual.quantiser;
+    args.row_units = gp_divisor_of(quantiser.width / Unit);
+    args.subspaces = gp_divisor_of(quantiser.subspaces);
+    args.book_units = (unsigned)(quantiser.count * quantiser.width / Unit);
+    args.units = (unsigned)(rows * step->row_samples / Unit);
     const auto kernel = step->store.dtype == GP_F16 ? kernel_for<GP_F16, Unit>(step->load.dtype)
                                                     : kernel_for<GP_F32, Unit>(step->load.dtype);
     const int64_t blocks = gp_ceil_div(args.units, THREADS * units_per_thread<Unit>);
     return gp_cuda_launch(cuda, kernel, (unsigned)blocks, THREADS, 0, args, err);
 }
 
-struct residual_state {
-    gp_tables tables;
-    gp_search search;
+struct wide_args {
+    gp_residual plan;
+    const double *in;
+    const int32_t *ids;
+    void *out;
+    int64_t samples;
 };
 
-int prepare(gp_device *device, const gp_step *step, void **opaque, gp_error *err) {
-    residual_state *state = gp_cuda_new_state<residual_state>(device, opaque);
-    if (!state)
-        return GP_FAIL_MEMORY(err);
-    const gp_codebook &host = step->residual.book;
-    state->search.book = host;
-    const int rc = gp_tables_add(&state->tables, &state->search.book.centroids, host.centroids,
-                                 host.count * host.width, err);
-    if (rc < 0 || !gp_residual_finds_ids(&step->residual))
-        return rc;
-    return gp_search_prepare(reinterpret_cast<gp_cuda *>(device), &state->tables, &state->search,
-                             err);
+__global__ void __launch_bounds__(THREADS) wide_kernel(const __grid_constant__ wide_args args) {
+    if (const int64_t i = (int64_t)blockIdx.x * THREADS + threadIdx.x; i < args.samples)
+        gp_sample_store_wide(GP_F64, args.out, i,
+                             gp_wide_residual(&args.plan, args.in, args.ids, i));
+}
+
+int subtract(const gp_cuda *cuda, const gp_step *step, const gp_quantiser &quantiser,
+             const gp_vectors &vectors, void *out, gp_error *err) {
+    if (vectors.dtype == GP_F64) {
+        const wide_args args = {{quantiser, step->residual.sign},
+                                reinterpret_cast<const double *>(vectors.data),
+                                vectors.ids,
+                                out,
+                                vectors.count * step->row_samples};
+        return gp_cuda_launch(cuda, wide_kernel, (unsigned)gp_ceil_div(args.samples, THREADS),
+                              THREADS, 0, args, err);
+    }
+    const subtract_args args = {.in = vectors.data,
+                                .out = static_cast<char *>(out),
+                                .ids = vectors.ids,
+                                .centroids = quantiser.centroids,
+                                .sign = step->residual.sign};
+    const bool quads = quantiser.width % QUAD == 0 &&
+                       (uintptr_t)args.in % (QUAD * gp_dtype_size(step->load.dtype)) == 0 &&
+                       (uintptr_t)args.out % (QUAD * gp_dtype_size(step->store.dtype)) == 0;
+    return (quads ? launch<QUAD> : launch<1>)(cuda, step, args, vectors.count, err);
 }
 
 int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work, gp_error *err) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
-    const gp_search &search = static_cast<residual_state *>(opaque)->search;
-    const int64_t width = step->row_samples;
-    const int64_t most = LAUNCH_SAMPLES / width;
-    int rc = gp_residual_finds_ids(&step->residual) ? gp_search_run(cuda, search, step, work, err)
-                                                    : GP_OK;
+    const gp_search_state &state = *static_cast<gp_search_state *>(opaque);
+    const int64_t most = gp_min(LAUNCH_SAMPLES / step->row_samples, GP_MOST_SEARCHED);
+    int rc = GP_OK;
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK; row += most) {
-        subtract_args args = {};
-        args.in = static_cast<const char *>(gp_work_input(work, step, row * width));
-        args.out = static_cast<char *>(gp_work_output(work, step, row));
-        args.ids = gp_work_ids(work, row);
-        args.centroids = search.book.centroids;
-        args.sign = step->residual.sign;
-        const bool quads = width % QUAD == 0 &&
-                           (uintptr_t)args.in % (QUAD * gp_dtype_size(step->load.dtype)) == 0 &&
-                           (uintptr_t)args.out % (QUAD * gp_dtype_size(step->store.dtype)) == 0;
-        rc = (quads ? launch<QUAD> : launch<1>)(cuda, step, args,
-                                                gp_min(most, work->rows.end - row), err);
+        const gp_vectors vectors =
+            gp_work_vectors(work, step, {row, gp_min(row + most, work->rows.end)});
+        if (!state.quantiser.books || (rc = gp_search_run(cuda, state, vectors, err)) == GP_OK)
+            rc = subtract(cuda, step, state.quantiser, vectors, gp_work_output(work, step, row),
+                          err);
     }
     return rc;
 }
 
-int64_t memory(const gp_program *program, gp_range rows) {
-    if (!gp_residual_finds_ids(&program->step->residual))
-        return 0;
-    const gp_search &search = static_cast<residual_state *>(program->state)->search;
-    return gp_search_table_bytes(search.book) + gp_search_scratch_bytes(search, gp_length(rows));
-}
-
-int ready(const gp_program *program, gp_range rows, gp_error *err) {
-    if (!gp_residual_finds_ids(&program->step->residual))
-        return GP_OK;
-    const gp_search &search = static_cast<residual_state *>(program->state)->search;
-    return gp_cuda_reserve(reinterpret_cast<gp_cuda *>(program->device)->scratch,
-                           gp_search_scratch_bytes(search, gp_length(rows)), err);
-}
-
 } // namespace
 
-const gp_kernel gp_residual_cuda = {.prepare = prepare,
-                                    .run = run,
-                                    .release = gp_cuda_free_state,
-                                    .memory = memory,
-                                    .ready = ready};
+const gp_kernel gp_residual_cuda = {gp_search_prepare, run, gp_cuda_free_state, gp_search_memory,
+                                    gp_search_ready};

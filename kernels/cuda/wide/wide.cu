@@ -2,11 +2,9 @@
  * reuse to the caches. Neighbouring threads take neighbouring samples of a row. */
 #include "kernels/cuda/runtime/device.cuh"
 
-#include "kernels/common/residual_ids.h"
 #include "kernels/math/wide/convert.h"
 #include "kernels/math/wide/convolve.h"
 #include "kernels/math/wide/resample.h"
-#include "kernels/math/wide/residual.h"
 #include "kernels/math/wide/warp.h"
 
 namespace {
@@ -21,8 +19,6 @@ struct wide_args {
     gp_range rows;
     void *out;
     gp_extent extent;
-    int32_t *ids; /* of the first row */
-    bool finds_ids;
 };
 
 __global__ void __launch_bounds__(THREADS) convert_kernel(const __grid_constant__ wide_args args) {
@@ -33,32 +29,6 @@ __global__ void __launch_bounds__(THREADS) convert_kernel(const __grid_constant_
          i += (int64_t)gridDim.x * THREADS)
         gp_wide_convert_sample(&step.wide_convert, args.in, first + i, step.store.dtype, args.out,
                                i);
-}
-
-/* A warp takes a row, and its lanes share out the centroids and then the samples. */
-__global__ void __launch_bounds__(THREADS) residual_kernel(const __grid_constant__ wide_args args) {
-    const gp_step &step = args.step;
-    const int64_t width = step.row_samples;
-    const int lane = threadIdx.x % WARP;
-    for (int64_t row = ((int64_t)blockIdx.x * THREADS + threadIdx.x) / WARP;
-         row < args.rows.end - args.rows.begin; row += (int64_t)gridDim.x * (THREADS / WARP)) {
-        const double *vector = gp_wide_at(args.in, (args.rows.begin + row) * width);
-        int32_t id;
-        if (args.finds_ids) {
-            gp_candidate best = gp_wide_nearest(&step.wide_residual, vector, lane, WARP);
-            for (int apart = WARP / 2; apart > 0; apart /= 2)
-                best = gp_nearer(best, {__shfl_xor_sync(WHOLE_WARP, best.distance, apart),
-                                        __shfl_xor_sync(WHOLE_WARP, best.id, apart)});
-            id = best.id;
-            if (lane == 0)
-                args.ids[row] = id;
-        } else {
-            id = args.ids[row];
-        }
-        for (int64_t i = lane; i < width; i += WARP)
-            gp_sample_store_wide(GP_F64, args.out, row * width + i,
-                                 gp_wide_residual_sample(&step.wide_residual, vector, id, i));
-    }
 }
 
 /* Each of these can `make` sample `i` of the output, which lies at `place`. Some can also make a
@@ -311,9 +281,6 @@ int prepare(gp_device *device, const gp_step *host, void **opaque, gp_error *err
         return upload_axes(state, err);
     case GP_STEP_WIDE_WARP:
         return GP_OK;
-    case GP_STEP_WIDE_RESIDUAL:
-        return upload(state, &step.wide_residual.centroids,
-                      step.residual.book.count * step.residual.book.width, err);
     default:
         return upload(state, &step.wide_convolve.weights, gp_stencil_taps(step.convolve.passes),
                       err);
@@ -343,14 +310,6 @@ int run_convert(gp_device *device, const gp_step *step, void *state, const gp_wo
     return launch(device, convert_kernel, gp_length(work->rows) * step->row_samples, args, err);
 }
 
-int run_residual(gp_device *device, const gp_step *step, void *state, const gp_work *work,
-                 gp_error *err) {
-    wide_args args = args_of(state, work);
-    args.ids = gp_work_ids(work, work->rows.begin);
-    args.finds_ids = gp_residual_finds_ids(&step->residual);
-    return launch(device, residual_kernel, gp_length(work->rows) * WARP, args, err);
-}
-
 int run_grid(gp_device *device, const gp_step *step, void *state, const gp_work *work,
              gp_error *err) {
     wide_args args = args_of(state, work);
@@ -367,4 +326,3 @@ const gp_kernel gp_wide_convert_cuda = {prepare, run_convert, gp_cuda_free_state
 const gp_kernel gp_wide_resample_cuda = {prepare, run_grid, gp_cuda_free_state};
 const gp_kernel gp_wide_convolve_cuda = {prepare, run_grid, gp_cuda_free_state};
 const gp_kernel gp_wide_warp_cuda = {prepare, run_grid, gp_cuda_free_state};
-const gp_kernel gp_wide_residual_cuda = {prepare, run_residual, gp_cuda_free_state};

@@ -129,11 +129,12 @@ static int name_companions(gp_item *item, const gp_listing *listing, gp_error *e
     return GP_FAIL_MEMORY(err);
 }
 
-/* A step's side output is written a piece at a time, and holds whole numbers. Any other is a field,
- * which may also go to a volume in one file. */
-static bool holds_side_output(const gp_format *format, bool is_field) {
+/* A step's side output is written a piece at a time, and holds ids or distances. Any other is a
+ * field, which may also go to a volume in one file. */
+static bool holds_side_output(const gp_format *format, gp_dtype dtype, bool is_field) {
     if (format->write_header)
-        return !format->holds.has_one_dtype || (!is_field && format->holds.dtype == GP_I32);
+        return !format->holds.has_one_dtype ||
+               (!is_field && format->holds.dtype == (dtype == GP_F32 ? GP_F32 : GP_I32));
     return is_field && !format->companion_extension &&
            format->holds.blobs & (GP_BLOB_BIT(GP_BLOB_NIFTI) | GP_BLOB_BIT(GP_BLOB_METAIMAGE));
 }
@@ -150,10 +151,12 @@ static int add_side_outputs(gp_listing *listing, const gp_job *job, gp_error *er
         if (!format && (!gp_path_extension(file.argument) || gp_output_is_direct(file.argument)))
             format = &gp_format_npy;
         const bool is_field = job->ops.calls[i].op->describe_side;
-        if (!format || !holds_side_output(format, is_field))
-            return GP_FAIL(
-                err, GP_EUSAGE, "%s %s: end the name with %s", file.option, file.argument,
-                is_field ? "nii, nii.gz, mha, npy or raw" : "npy, raw, bin, ivecs or ibin");
+        if (!format || !holds_side_output(format, file.dtype, is_field))
+            return GP_FAIL(err, GP_EUSAGE, "%s %s: end the name with %s", file.option,
+                           file.argument,
+                           is_field               ? "nii, nii.gz, mha, npy or raw"
+                           : file.dtype == GP_F32 ? "npy, raw, bin, fvecs or fbin"
+                                                  : "npy, raw, bin, ivecs or ibin");
         listing->side_outputs[i] = (gp_side_output){file, format};
     }
     return GP_OK;

@@ -16,13 +16,14 @@ typedef struct file_reader {
 typedef struct paged_file {
     gp_sample_file base;
     gp_reader input;
+    const char *role; /* for messages */
     char path[];
 } paged_file;
 
 static int fetch_page(gp_sample_file *file, gp_range samples, void *out, gp_error *err) {
     paged_file *own = (paged_file *)file;
     const int rc = gp_reader_fetch(&own->input, samples, out, err);
-    return gp_error_context(err, gp_reader_check_unchanged(&own->input, rc, err), "the field",
+    return gp_error_context(err, gp_reader_check_unchanged(&own->input, rc, err), own->role,
                             own->path);
 }
 
@@ -38,12 +39,22 @@ static bool is_worth_paging(const gp_reader *input) {
            gp_memory_is_crowded_by(gp_desc_bytes(&tensor->desc));
 }
 
-static int keep_paged(gp_reader *input, const char *path, gp_operand *operand, gp_error *err) {
+/* A pipe is first copied to a temporary file. */
+static int can_stay_in_file(gp_reader *input, gp_error *err) {
+    if (input->tensor.data || input->rows || !gp_tensor_is_dense(&input->tensor))
+        return false;
+    int rc = input->file.seekable ? GP_OK : gp_file_spool(&input->file, err);
+    return rc < 0 || (rc = gp_reader_check_size(input, err)) < 0 ? rc : true;
+}
+
+static int keep_paged(gp_reader *input, const char *role, const char *path, gp_operand *operand,
+                      gp_error *err) {
     paged_file *own = malloc(sizeof *own + strlen(path) + 1);
     if (!own)
         return GP_FAIL_MEMORY(err);
     own->base = (gp_sample_file){fetch_page, close_paged};
     own->input = *input;
+    own->role = role;
     memcpy(own->path, path, strlen(path) + 1);
     *input = (gp_reader){0};
     *operand = (gp_operand){.tensor = &own->input.tensor, .file = &own->base};
@@ -60,7 +71,9 @@ static int read_tensor(file_reader *reader, const char *path, gp_reader_options 
                               "its data file", input->companion_path);
     if (rc == GP_OK && (reading == GP_OPERAND_PAGED || reading == GP_OPERAND_TRANSFORM) &&
         is_worth_paging(input))
-        return keep_paged(input, path, operand, err);
+        return keep_paged(input, "the field", path, operand, err);
+    if (rc == GP_OK && reading == GP_OPERAND_ROWS && (rc = can_stay_in_file(input, err)) > 0)
+        return keep_paged(input, "the file", path, operand, err);
     if (rc == GP_OK && reading != GP_OPERAND_HEADER)
         rc = gp_reader_fetch_all(input, err);
     if (rc == GP_OK)
@@ -179,8 +192,8 @@ int gp_side_input_open(gp_side_input *side, const gp_call *call, int64_t samples
     int rc = gp_reader_open(reader, path, options, err);
     free(path);
     if (rc == GP_OK)
-        rc = call->op->check_side(&reader->tensor.desc, reader->format == &gp_format_csv, samples,
-                                  err);
+        rc = call->op->check_side(call->params, &reader->tensor.desc,
+                                  reader->format == &gp_format_csv, samples, err);
     if (rc == GP_OK && !gp_tensor_is_dense(&reader->tensor))
         rc = gp_reader_fetch_all(reader, err);
     if (rc == GP_OK)

@@ -77,6 +77,9 @@ void gp_report_add(gp_report *report, const gp_file_result *result) {
         gp_json_add_text(op, "method", done->method);
         gp_report_add_measure(op, "kernel_ms", ms);
         gp_report_add_measure(op, "gb_per_s", ms > 0 ? (double)done->bytes / ms / 1e6 : 0);
+        if (result->objectives)
+            cJSON_AddItemToObject(op, "objectives",
+                                  cJSON_CreateDoubleArray(result->objectives, (int)result->rounds));
     }
     gp_report_add_file(report, file);
     report->inexact |= !result->exact;

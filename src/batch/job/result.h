@@ -23,6 +23,8 @@ typedef struct gp_file_result {
     int64_t row; /* in the stack, or -1 */
     gp_timings timings;
     int64_t pieces;
+    double *objectives; /* of each round of a solver, or NULL; the task frees them */
+    int64_t rounds;
     int op_count;
     gp_op_result ops[GP_MAX_OPS];
 } gp_file_result;

@@ -98,7 +98,8 @@ static void estimate(gp_cost *cost, const gp_reader *input, const gp_chain *chai
         gp_encoder_takes(&(gp_tensor){.desc = chain->out}, format, &job->write_options);
     *cost = (gp_cost){
         .read = reading_ns(input, &chain->in) / 1e6,
-        .kernels = kernels_ns(&chain->graph) * job->repeat / 1e6,
+        .kernels =
+            (kernels_ns(&chain->graph) + chain->links[1].plan.solving_ns) * job->repeat / 1e6,
         .write = writing_ns(format, &chain->out) / 1e6,
         .copies = (gpu_file + in_bytes * (plain ? pinned_byte : pageable_byte) + download) / 1e6,
         .streams = plain && format->write_header,

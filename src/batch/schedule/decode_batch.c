@@ -23,7 +23,8 @@ static bool is_jpeg(const gp_batch_file *file) {
 
 bool gp_decoder_may_take(const gp_job *job, const gp_format *format) {
     /* Only the host words the error for a layout that contradicts the file. */
-    return job->frame <= 0 && (!job->layout || strcmp(job->layout, "hwc") == 0) &&
+    return job->frame <= 0 && !gp_operations_solve(&job->ops) &&
+           (!job->layout || strcmp(job->layout, "hwc") == 0) &&
            (format == &gp_format_jpeg
                 ? job->jpeg_decoder != GP_DECODER_CPU
                 : format == &gp_format_png && job->png_decoder != GP_DECODER_CPU);

@@ -6,6 +6,7 @@
 #include "src/batch/inputs/depth.h"
 #include "src/batch/inputs/operands.h"
 #include "src/batch/inputs/output.h"
+#include "src/engine/solving.h"
 #include "src/io/fetch.h"
 #include "src/io/interrupt.h"
 #include "src/io/writer.h"
@@ -271,6 +272,18 @@ static void submit_frames(file_run *f, gp_executor *executor, const gp_loaded_ch
     on_done(&f->run, f->frame_status);
 }
 
+static void solve(file_run *f, gp_executor *executor, const gp_loaded_chain *loaded) {
+    gp_executor_flush(executor);
+    gp_executor_free_buffers(executor);
+    const int rc = gp_solve(executor->device, loaded, &f->run);
+    gp_file_result *result = &f->task->result;
+    result->objectives = f->run.solved.objectives;
+    result->rounds = f->run.solved.rounds;
+    if (f->run.solved.warning)
+        result->warning = f->run.solved.warning;
+    on_done(&f->run, rc);
+}
+
 /* The executor has a device, and the run its first source. */
 static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
     const gp_job *job = job_of(f);
@@ -290,7 +303,9 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
         return;
     }
     describe(&f->task->result, &job->ops, &loaded->chain);
-    if (f->writer.tensor.timing.known)
+    if (gp_operations_solve(&job->ops))
+        solve(f, executor, loaded);
+    else if (f->writer.tensor.timing.known)
         submit_frames(f, executor, loaded);
     else
         gp_executor_submit(executor, loaded, &f->run);

@@ -17,6 +17,7 @@ gp_task *gp_task_pop(gp_task **list) {
 }
 
 void gp_task_reset(gp_task *task) {
+    free(task->result.objectives);
     task->result = (gp_file_result){
         .input = task->item->input, .exact = !gp_task_job(task)->fast, .gpu = -1, .row = -1};
     gp_tar_entry_free(task->entry);

@@ -88,6 +88,15 @@ static uint8_t error_level(const gp_slices *slices, const gp_preview_subject *su
     return level;
 }
 
+static uint8_t map_level(const gp_slices *slices, const gp_preview_subject *subject, float score,
+                         int64_t x, int64_t y) {
+    const gp_measure measure = subject->map->measure;
+    if (measure == GP_FLIP || measure == GP_SSIM)
+        return score > 0.5F / UINT8_MAX ? level_of(score) : 0;
+    const uint8_t level = error_level(slices, subject, x, y);
+    return level && measure == GP_MATCH && score == 0 ? TOLERATED : level;
+}
+
 /* It also finds the worst place, where a measure sees that elsewhere than the samples do. */
 static bool fill_map(gp_slices *slices, const gp_preview_subject *subject) {
     static const char *const legends[] = {"pixels that differ", "FLIP", "1 less the SSIM",
@@ -106,12 +115,7 @@ static bool fill_map(gp_slices *slices, const gp_preview_subject *subject) {
             const float score = map->scores.data
                                     ? ((const float *)map->scores.data)[place_of(&scores, x, y, 0)]
                                     : 0;
-            if (map->measure == GP_MEASURES || map->measure == GP_MATCH)
-                levels[i] = error_level(slices, subject, x, y);
-            if (map->measure == GP_MATCH && score == 0)
-                levels[i] = levels[i] ? TOLERATED : 0;
-            else if (map->measure != GP_MATCH && score > 0.5F / UINT8_MAX)
-                levels[i] = level_of(score);
+            levels[i] = map_level(slices, subject, score, x, y);
             worst = levels[i] > levels[worst] ? i : worst;
         }
     }
@@ -123,7 +127,7 @@ static bool fill_map(gp_slices *slices, const gp_preview_subject *subject) {
 }
 
 bool gp_slices_open(gp_slices *slices, const gp_preview_subject *subject) {
-    const int64_t *index = subject->map ? subject->errors->at : NULL;
+    const int64_t *index = subject->map && subject->errors ? subject->errors->at : NULL;
     *slices = (gp_slices){.legend = "", .levels = ""};
     for (int i = 0; i < GP_SIDES; i++) {
         gp_side *side = &subject->frames->sides[i];
@@ -145,7 +149,7 @@ bool gp_slices_open(gp_slices *slices, const gp_preview_subject *subject) {
     if (index)
         gp_drawn_place(&slices->of->on, index, slices->worst);
     find_range(slices);
-    return slices->size[0] && (!subject->map || fill_map(slices, subject));
+    return slices->size[0] && (!index || fill_map(slices, subject));
 }
 
 void gp_slices_close(gp_slices *slices) {

@@ -72,7 +72,7 @@ static void find_dtype(fitsfile *fits, int bits, image *found) {
     const double blank = bits > 0 ? number_or(fits, "BLANK", NAN) : NAN;
     gp_dtype *dtype = &found->desc.dtype;
     gp_dtype other = GP_I64;
-    gp_dtype_find(bits < 0 ? 'f' : bits == 8 ? 'u' : 'i', abs(bits) / 8, dtype);
+    gp_dtype_find((char)(bits < 0 ? 'f' : bits == 8 ? 'u' : 'i'), abs(bits) / 8, dtype);
     gp_dtype_find(bits == 8 ? 'i' : 'u', bits / 8, &other);
     found->offset = bits > 0 && scale == 1 && zero == (bits == 64 ? 0x1p63 : gp_fits_zero(other));
     found->scaled = !found->offset && (scale != 1 || zero != 0);

@@ -11,7 +11,7 @@
 enum { LONGEST_SIDE = 32768 }; /* that libavif reads by default */
 
 static bool sniff(const uint8_t *bytes, size_t size) {
-    return gp_heif_has_brand(bytes, size, "avifavis");
+    return gp_has_iso_brand(bytes, size, "avifavis");
 }
 
 static avifCropRect shown_part(const avifImage *image, const gp_source *source) {

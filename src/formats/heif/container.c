@@ -4,18 +4,6 @@
 
 enum { BOX_HEAD = 8, VERSION_AND_FLAGS = 4 };
 
-bool gp_heif_has_brand(const uint8_t *bytes, size_t size, const char *brands) {
-    if (size < BOX_HEAD || memcmp(bytes + 4, "ftyp", 4) != 0)
-        return false;
-    for (size_t at = 8; at + 4 <= size && at < gp_big(bytes, 4) && at < GP_SNIFF_BYTES; at += 4) {
-        for (const char *brand = brands; *brand; brand += 4) {
-            if (memcmp(bytes + at, brand, 4) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
 static uint64_t take_number(gp_span *from, int bytes) {
     const gp_span part = gp_take(from, (size_t)bytes);
     return gp_number_at(part.at, (int)part.size, true);

@@ -4,9 +4,6 @@
 
 #include "src/formats/source.h"
 
-/* Whether an ISO media file lists one of these brands, which are four letters each. */
-bool gp_heif_has_brand(const uint8_t *bytes, size_t size, const char *brands);
-
 /* Reports what the file holds beyond this many pictures. An alpha plane counts as one, and tiles
  * and thumbnails do not. */
 void gp_heif_survey(const gp_source *source, int64_t pictures_read);

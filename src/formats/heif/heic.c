@@ -39,7 +39,7 @@ typedef struct opened {
 } opened;
 
 static bool sniff(const uint8_t *bytes, size_t size) {
-    return gp_heif_has_brand(bytes, size, "heicheixhevcheimheismif1msf1");
+    return gp_has_iso_brand(bytes, size, "heicheixhevcheimheismif1msf1");
 }
 
 /* Phones keep adding kinds of auxiliary pictures, which an older library may refuse. */
@@ -201,7 +201,7 @@ static int list_pictures(opened *file, const gp_source *source, gp_sequence *seq
         }
     }
     gp_heif_survey(source, planes);
-    if (gp_heif_has_brand(source->bytes, source->size, "msf1"))
+    if (gp_has_iso_brand(source->bytes, source->size, "msf1"))
         gp_omit(source->omissions, GP_OMITS_DATA, "its sequence of frames");
     return rc;
 }

@@ -82,6 +82,8 @@ static int from_tensor(gp_array *array, const gp_tensor *tensor, gp_error *err) 
                            gp_desc_shape_text(desc).text);
     }
     int rc = gp_array_create(array, size, err);
+    if (desc->geometry.known)
+        memcpy(array->spacing, desc->geometry.spacing, sizeof array->spacing);
     for (int64_t i = 0; rc == GP_OK && i < gp_array_count(array); i++) {
         const double value = array->values[i] = sample_at(tensor, i * channels);
         if (!(fabs(value) <= FLT_MAX))
@@ -99,7 +101,7 @@ static int from_text(gp_array *array, const char *bytes, size_t size, int flags,
     gp_table table = {0};
     gp_buffer values = {0};
     const int rc = gp_table_parse(bytes, size, flags | GP_TABLE_FINITE, &table, &values, err);
-    *array = (gp_array){{table.columns, table.rows, 1}, values.data};
+    *array = (gp_array){{table.columns, table.rows, 1}, .values = values.data};
     return rc;
 }
 

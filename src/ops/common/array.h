@@ -9,8 +9,9 @@
 /* Values are within float32's range. Start from a zeroed struct, and free it even after a failure.
  */
 typedef struct gp_array {
-    int64_t size[GP_MAX_SPATIAL]; /* x, y, z; 1 for an axis that it lacks */
-    double *values;               /* [z][y][x] */
+    int64_t size[GP_MAX_SPATIAL];   /* x, y, z; 1 for an axis that it lacks */
+    double *values;                 /* [z][y][x] */
+    double spacing[GP_MAX_SPATIAL]; /* that its file gave, or 0 */
 } gp_array;
 
 /* Zeroed. */

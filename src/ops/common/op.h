@@ -7,6 +7,7 @@
 #include "src/core/stream.h"
 #include "src/ops/common/option.h"
 #include "src/ops/common/plan.h"
+#include "src/ops/common/solver.h"
 
 /* A file that holds an operation's second input or output, and is read or written piece by piece.
  */
@@ -14,7 +15,7 @@ typedef struct gp_side_file {
     const char *option;   /* that names it, with its dashes */
     const char *argument; /* NULL if there is none */
     bool is_output;
-    gp_dtype dtype; /* that the step reads; or that the file is to hold, if its format allows */
+    gp_dtype dtype; /* that the step reads, or that an output usually has */
 } gp_side_file;
 
 /* What an operation's weights add up to. Unless that is 1, results leave the input's range. */
@@ -50,6 +51,9 @@ typedef struct gp_op {
     /* Adds the steps for the input that `plan->out` describes, which has at least one sample. */
     int (*plan)(const void *params, const gp_request *request, gp_plan *plan, gp_error *err);
 
+    /* For a solver, which must be a job's only operation. */
+    int (*solve)(const void *params, gp_solving *solving, gp_error *err);
+
     /* Optional: whether the options may show --background. */
     bool (*pads)(const void *params);
 
@@ -70,7 +74,8 @@ typedef struct gp_op {
 
     /* For a side file that is read. The first fails unless the file can give so many samples. The
      * second checks these of its samples, and gives them in the side file's dtype. */
-    int (*check_side)(const gp_desc *desc, bool is_text, int64_t samples, gp_error *err);
+    int (*check_side)(const void *params, const gp_desc *desc, bool is_text, int64_t samples,
+                      gp_error *err);
     int (*convert_side)(const void *params, gp_dtype dtype, const void *in, gp_range samples,
                         void *out, gp_error *err);
 
@@ -80,6 +85,9 @@ typedef struct gp_op {
                          gp_desc *desc, gp_error *err);
     int (*put_side)(const void *params, const gp_desc *in, const gp_desc *desc,
                     gp_tensor_sink *sink, gp_error *err);
+
+    /* Optional: told before `check` that the job names no input. */
+    void (*go_without_input)(void *params);
 
     /* Optional: whether the options stand in for an input file, and any range of its samples. */
     bool (*describe_input)(const void *params, gp_desc *desc);

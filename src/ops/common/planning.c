@@ -128,7 +128,7 @@ int gp_op_add_rows(gp_plan *plan, gp_step_kind kind, const gp_request *request, 
     out.meaning.has_missing &= isnan(out.meaning.missing);
     const bool half = request->dtype == GP_F16 && !gp_request_has_gains(request);
     out.dtype = half ? GP_F16 : GP_F32;
-    out.dtype = kind == GP_STEP_WIDE_RESIDUAL ? GP_F64 : out.dtype;
+    out.dtype = kind == GP_STEP_RESIDUAL && plan->out.dtype == GP_F64 ? GP_F64 : out.dtype;
     out.meaning.scale = GP_F32;
     out.meaning.own_axes = false;
     out.meaning.alpha = out.meaning.premultiplied = out.meaning.labels = false;

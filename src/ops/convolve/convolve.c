@@ -88,7 +88,7 @@ static int load_given(gp_convolve_params *params, gp_operand_reader *reader, gp_
     return rc;
 }
 
-static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
+int gp_convolve_load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     gp_convolve_params *params = opaque;
     int rc = load_given(params, reader, err);
     if (rc == GP_OK && params->normalize && params->given.values &&
@@ -131,7 +131,7 @@ const gp_op gp_op_convolve = {
     .defaults = &defaults,
     .params_size = sizeof defaults,
     .check = check,
-    .load = load,
+    .load = gp_convolve_load,
     .unload = unload,
     .weight_sum = weight_sum,
     .plan = gp_convolve_plan,

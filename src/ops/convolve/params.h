@@ -24,4 +24,6 @@ typedef struct gp_convolve_params {
     gp_weight_sum sum;
 } gp_convolve_params;
 
+int gp_convolve_load(void *opaque, gp_operand_reader *reader, gp_error *err);
+
 #endif

@@ -44,6 +44,12 @@ static int copy_given(const gp_array *given, int axes, gp_weights *weights, gp_e
     return gp_weights_factor(weights, err);
 }
 
+int gp_convolve_weights(const gp_convolve_params *params, int axes, const gp_geometry *geometry,
+                        gp_weights *weights, gp_error *err) {
+    return params->given.values ? copy_given(&params->given, axes, weights, err)
+                                : gp_preset_weights(&params->kernel, axes, geometry, weights, err);
+}
+
 static int place_anchor(planner *p, gp_error *err) {
     const gp_sides *given = &p->params->anchor;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++) {
@@ -378,9 +384,7 @@ int gp_convolve_plan(const void *params, const gp_request *request, gp_plan *pla
     int rc = gp_op_check_mixable(&in, "convolve", err);
     if (rc < 0)
         return rc;
-    rc = p.params->given.values
-             ? copy_given(&p.params->given, axes, &p.weights, err)
-             : gp_preset_weights(&p.params->kernel, axes, &in.geometry, &p.weights, err);
+    rc = gp_convolve_weights(params, axes, &in.geometry, &p.weights, err);
     if (rc == GP_OK && p.params->method == GP_METHOD_AUTO && !request->ends_short)
         gp_weights_drop_rough_factors(&p.weights, false);
     if (rc == GP_OK && (rc = place_anchor(&p, err)) == GP_OK &&

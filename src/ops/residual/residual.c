@@ -3,13 +3,10 @@
 #include "src/ops/common/op.h"
 
 #include "kernels/math/sample.h"
-#include "src/core/table.h"
 #include "src/ops/common/planning.h"
+#include "src/ops/search/centroids.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-#define MAX_CENTROIDS (INT32_MAX - GP_CODEBOOK_TILE)
 
 enum { UNSET = -1 };
 
@@ -17,23 +14,24 @@ typedef struct params {
     const char *centroids, *ids, *ids_out;
     int metric;
     bool inverse;
-    gp_codebook book;
-    double *wide_centroids; /* NULL if the book holds them exactly */
+    bool decodes; /* There is no input, so the centroids are added to zeros. */
+    gp_desc zeros;
+    gp_centroids loaded;
+    gp_quantiser quantisers[2]; /* The second is for float64 vectors, if that makes a difference. */
 } params;
-
-static const char *const metrics[] = {"l2", "ip", NULL};
 
 #define AT(field) .offset = offsetof(params, field)
 
 static const gp_option options[] = {
-    {"centroids", "FILE", "A row for each centroid, as wide as the vectors", gp_parse_text,
-     AT(centroids)},
+    {"centroids", "FILE", "A row for each centroid, as wide as the vectors; or a product quantiser",
+     gp_parse_text, AT(centroids)},
     {"ids", "FILE", "Each vector's centroid; -1 gives a row of NaN (default: find the nearest)",
      gp_parse_text, AT(ids)},
     {"metric", "NAME", "Nearest by distance, the default, or by largest inner product",
-     gp_parse_choice, AT(metric), .choices = metrics},
+     gp_parse_choice, AT(metric), .choices = gp_metric_names},
     {"ids-out", "FILE", "Save the ids that were found, as int64", gp_parse_text, AT(ids_out)},
-    {"inverse", NULL, "Add the centroids back; needs --ids", gp_parse_flag, AT(inverse)},
+    {"inverse", NULL, "Add the centroids back, or with no input give them alone; needs --ids",
+     gp_parse_flag, AT(inverse)},
     {0},
 };
 
@@ -53,74 +51,71 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     return GP_OK;
 }
 
-static int take_centroids(params *p, const gp_operand *file, gp_error *err) {
-    gp_codebook *book = &p->book;
-    const gp_tensor *tensor = file->tensor;
-    const gp_desc *desc = &tensor->desc;
-    const int64_t count = gp_desc_count(desc);
-    if (desc->rank < 1 || desc->rank > 2)
-        return GP_FAIL(err, GP_EDATA, "the shape must be ROWSxWIDTH, not %s",
-                       gp_desc_shape_text(desc).text);
-    if (count == 0)
-        return GP_FAIL(err, GP_EDATA, "there are no centroids: the shape is %s",
-                       gp_desc_shape_text(desc).text);
-    book->width = gp_desc_width(desc);
-    book->count = count / book->width;
-    if (book->count > MAX_CENTROIDS)
-        return GP_FAIL(err, GP_EDATA, "%" PRId64 " centroids are more than the limit of %d",
-                       book->count, MAX_CENTROIDS);
-    const bool dense = gp_tensor_is_dense(tensor);
-    if (dense && desc->dtype == GP_F32 && file->samples && file->samples->data == tensor->data) {
-        book->centroids = file->samples->data;
-        *file->samples = (gp_buffer){0};
-        return GP_OK;
-    }
-    if (!(book->centroids = gp_plan_table(count, sizeof(float), err)))
-        return GP_EMEMORY;
-    for (int64_t i = 0; i < count; i++)
-        book->centroids[i] =
-            gp_sample_load(desc->dtype, tensor->data, dense ? i : gp_tensor_index(tensor, i));
-    if (!gp_dtype_is_wide(desc->dtype))
-        return GP_OK;
-    if (!(p->wide_centroids = gp_plan_table(count, sizeof(double), err)))
-        return GP_EMEMORY;
-    for (int64_t i = 0; i < count; i++)
-        p->wide_centroids[i] =
-            gp_sample_load_wide(desc->dtype, tensor->data, dense ? i : gp_tensor_index(tensor, i));
-    return GP_OK;
+/* The ids of a product quantiser have its subspaces for their last axis. Those in rows of one, as
+ * in .ivecs, have an axis to spare. */
+static int shape_zeros(params *p, const gp_desc *ids, gp_error *err) {
+    const gp_centroids *c = &p->loaded;
+    const bool replaces =
+        ids->rank > 1 || c->subspaces > 1 ? gp_desc_width(ids) == c->subspaces : false;
+    if ((c->subspaces > 1 && !replaces) || ids->rank - replaces == GP_MAX_RANK)
+        return GP_FAIL(err, GP_EDATA,
+                       "the shape %s does not end in the %" PRId64 " ids of a vector",
+                       gp_desc_shape_text(ids).text, c->subspaces);
+    p->zeros = (gp_desc){c->wide ? GP_F64 : GP_F32, .rank = ids->rank - replaces + 1};
+    p->zeros.meaning.scale = p->zeros.dtype;
+    memcpy(p->zeros.shape, ids->shape, sizeof ids->shape);
+    p->zeros.shape[p->zeros.rank - 1] = c->subspaces * c->width;
+    return gp_desc_check(&p->zeros, err);
 }
 
-static int parse_centroids(params *p, const gp_operand *file, gp_error *err) {
-    gp_table table;
+static int load_zeros(params *p, gp_operand_reader *reader, gp_error *err) {
+    gp_operand file;
+    gp_tensor parsed;
     gp_buffer values = {0};
-    int rc = gp_table_parse(file->bytes, file->size, GP_TABLE_FINITE, &table, &values, err);
-    if (rc == GP_OK) {
-        gp_tensor tensor = {{GP_F64, 2, .shape = {table.rows, table.columns}}, .data = values.data};
-        tensor.view = gp_view_dense(&tensor.desc);
-        rc = take_centroids(p, &(gp_operand){.tensor = &tensor}, err);
-    }
+    int rc = reader->read(reader, p->ids, GP_OPERAND_HEADER, &file, err);
+    if (rc == GP_OK && !file.tensor)
+        rc = gp_parse_rows(&file, &parsed, &values, err);
+    if (rc == GP_OK)
+        rc = shape_zeros(p, file.tensor ? &file.tensor->desc : &parsed.desc, err);
     gp_buffer_free(&values);
-    return rc;
+    return gp_error_context(err, rc, "--ids", p->ids);
 }
 
 static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     params *p = opaque;
-    gp_operand file;
-    int rc = reader->read(reader, p->centroids, GP_OPERAND_WHOLE, &file, err);
-    if (rc == GP_OK)
-        rc = (file.tensor ? take_centroids : parse_centroids)(p, &file, err);
+    int rc = gp_centroids_load(&p->loaded, p->centroids, reader, err);
     const gp_metric metric = p->metric == UNSET ? GP_METRIC_L2 : (gp_metric)p->metric;
-    if (rc == GP_OK)
-        rc = gp_codebook_prepare(&p->book, p->ids ? GP_METRIC_NONE : metric, err);
+    for (int wide = 0; wide <= (p->loaded.wide != NULL) && rc == GP_OK; wide++) {
+        p->quantisers[wide] =
+            gp_centroids_quantiser(&p->loaded, p->ids ? GP_METRIC_NONE : metric, wide);
+        rc = gp_quantiser_prepare(&p->quantisers[wide], true, err);
+    }
     if (rc < 0)
         gp_error_prefix(err, "--centroids %s", p->centroids);
-    return rc;
+    return rc == GP_OK && p->decodes ? load_zeros(p, reader, err) : rc;
 }
 
 static void unload(void *opaque) {
     params *p = opaque;
-    gp_codebook_free(&p->book);
-    free(p->wide_centroids);
+    for (int i = 0; i < GP_COUNT(p->quantisers); i++)
+        gp_quantiser_free_books(&p->quantisers[i]);
+    gp_centroids_free(&p->loaded);
+}
+
+static void go_without_input(void *opaque) {
+    params *p = opaque;
+    p->decodes = p->inverse;
+}
+
+static bool describe_zeros(const void *opaque, gp_desc *desc) {
+    const params *p = opaque;
+    *desc = p->zeros;
+    return p->decodes;
+}
+
+static void make_zeros(const void *opaque, gp_range samples, void *out) {
+    const params *p = opaque;
+    memset(out, 0, (size_t)(gp_length(samples) * gp_dtype_size(p->zeros.dtype)));
 }
 
 static gp_side_file side_file(const void *opaque) {
@@ -129,33 +124,37 @@ static gp_side_file side_file(const void *opaque) {
                   : (gp_side_file){"--ids-out", p->ids_out, true, GP_I64};
 }
 
-static int check_ids(const gp_desc *desc, bool is_text, int64_t rows, gp_error *err) {
+static int check_ids(const void *opaque, const gp_desc *desc, bool is_text, int64_t samples,
+                     gp_error *err) {
+    const int64_t parts = ((const params *)opaque)->loaded.subspaces;
     if (gp_dtype_kind(desc->dtype) == 'f' && !is_text)
         return GP_FAIL(err, GP_EDATA, "ids are integers, such as i32 or i64, not %s",
                        gp_dtype_names[desc->dtype]);
-    if (gp_desc_count(desc) != rows)
+    if (gp_desc_count(desc) != samples)
         return GP_FAIL(err, GP_EDATA,
-                       "there are %" PRId64 " ids (shape %s) for %" PRId64 " vectors",
-                       gp_desc_count(desc), gp_desc_shape_text(desc).text, rows);
+                       "there are %" PRId64 " ids (shape %s) for %" PRId64 " vectors%s",
+                       gp_desc_count(desc), gp_desc_shape_text(desc).text, samples / parts,
+                       parts > 1 ? ", which need one for each subspace" : "");
     return GP_OK;
 }
 
-static int convert_ids(const void *opaque, gp_dtype dtype, const void *in, gp_range rows, void *out,
-                       gp_error *err) {
-    const int64_t centroids = ((const params *)opaque)->book.count;
-    for (int64_t i = 0; i < gp_length(rows); i++) {
+static int convert_ids(const void *opaque, gp_dtype dtype, const void *in, gp_range samples,
+                       void *out, gp_error *err) {
+    const int64_t centroids = ((const params *)opaque)->loaded.count;
+    const int64_t parts = ((const params *)opaque)->loaded.subspaces;
+    for (int64_t i = 0; i < gp_length(samples); i++) {
         const double value = gp_sample_load_wide(dtype, in, i);
         /* Text is read as float64, which holds whole numbers exactly below 2^53. */
         if (dtype == GP_F64 && !(value == floor(value) && fabs(value) < 0x1p53))
             return GP_FAIL(err, GP_EDATA,
                            "row %" PRId64 " has %.15g, but ids are whole numbers up to %" PRId64,
-                           rows.begin + i, value, centroids - 1);
+                           (samples.begin + i) / parts, value, centroids - 1);
         const int64_t id = dtype == GP_I64 ? ((const int64_t *)in)[i] : (int64_t)value;
         if (id < -1 || id >= centroids)
             return GP_FAIL(err, GP_EDATA,
                            "row %" PRId64 " has id %" PRId64 ", but the %" PRId64
                            " centroids have ids 0 to %" PRId64 ", and -1 stands for none",
-                           rows.begin + i, id, centroids, centroids - 1);
+                           (samples.begin + i) / parts, id, centroids, centroids - 1);
         ((int32_t *)out)[i] = (int32_t)id;
     }
     return GP_OK;
@@ -163,22 +162,17 @@ static int convert_ids(const void *opaque, gp_dtype dtype, const void *in, gp_ra
 
 static int add_step(const params *p, bool wide, const gp_request *request, gp_plan *plan,
                     gp_error *err) {
-    const gp_codebook *book = &p->book;
     int rc = GP_OK;
     if (wide || (plan->out.dtype != GP_U8 && plan->out.dtype != GP_F16))
         rc = gp_plan_convert(plan, &(gp_request){.dtype = wide ? GP_F64 : GP_F32}, err);
     gp_step *step;
-    if (rc < 0 || (rc = gp_op_add_rows(plan, wide ? GP_STEP_WIDE_RESIDUAL : GP_STEP_RESIDUAL,
-                                       request, book->width, &step, err)) < 0)
+    if (rc < 0 || (rc = gp_op_add_rows(plan, GP_STEP_RESIDUAL, request, gp_desc_width(&plan->out),
+                                       &step, err)) < 0)
         return rc;
-    step->residual = (gp_residual){*book, p->inverse ? 1.0F : -1.0F};
-    if (!wide)
-        return GP_OK;
-    const int64_t count = book->count * book->width;
-    double *centroids = step->wide_residual.centroids = gp_plan_table(count, sizeof(double), err);
-    for (int64_t i = 0; centroids && i < count; i++)
-        centroids[i] = p->wide_centroids ? p->wide_centroids[i] : book->centroids[i];
-    return centroids ? GP_OK : GP_EMEMORY;
+    step->residual =
+        (gp_residual){p->quantisers[wide && p->loaded.wide], p->inverse ? 1.0F : -1.0F};
+    plan->side = (gp_row_type){GP_I64, p->loaded.is_product ? p->loaded.subspaces : 0};
+    return GP_OK;
 }
 
 static int plan_residual(const void *opaque, const gp_request *request, gp_plan *plan,
@@ -188,15 +182,16 @@ static int plan_residual(const void *opaque, const gp_request *request, gp_plan 
     if (rc < 0)
         return rc;
     const int64_t width = gp_desc_width(&plan->out);
-    if (width != p->book.width)
+    const int64_t own = p->loaded.subspaces * p->loaded.width;
+    if (width != own)
         return GP_FAIL(err, GP_EDATA,
                        "the vectors have width %" PRId64
                        " (shape %s), but the centroids of %s have "
                        "width %" PRId64,
-                       width, gp_desc_shape_text(&plan->out).text, p->centroids, p->book.width);
+                       width, gp_desc_shape_text(&plan->out).text, p->centroids, own);
     /* Small residuals in float32 and precise centroids add up to precise vectors. */
     const bool wide = gp_dtype_is_wide(plan->out.dtype) ||
-                      (p->inverse && p->wide_centroids && gp_dtype_is_wide(request->dtype));
+                      (p->inverse && p->loaded.wide && gp_dtype_is_wide(request->dtype));
     if ((rc = add_step(p, wide, request, plan, err)) < 0)
         return rc;
     plan->method = p->inverse ? "inverse" : p->ids ? "given" : "nearest";
@@ -228,4 +223,7 @@ const gp_op gp_op_residual = {
     .side_file = side_file,
     .check_side = check_ids,
     .convert_side = convert_ids,
+    .go_without_input = go_without_input,
+    .describe_input = describe_zeros,
+    .make_input = make_zeros,
 };

@@ -189,7 +189,7 @@ def files(run):
         ("wide.npy --ids-out found.npy", ["v.npy", "width 4", "wide.npy", "width 7"]),
         ("none.npy", ["none.npy", "no centroids", "0x4"]),
         ("empty.fvecs", ["empty.fvecs", "empty"]),
-        ("cube.npy", ["cube.npy", "2x3x4"]),
+        ("cube.npy", ["cube.npy", "width 8"]),
         ("holed.npy", ["holed.npy", "centroid 1 is not finite"]),
         ("missing.npy", ["missing.npy", "No such file"]),
         ("c.npy --ids few.npy", ["few.npy", "4 ids", "5 vectors"]),

@@ -1,0 +1,47 @@
+/* The steps that search among centroids, as kernels/math/centroid_search.h defines. Each borrows
+ * its quantiser. A vector that is not finite gets the id -1. */
+#ifndef GP_KERNELS_STEPS_SEARCH_H
+#define GP_KERNELS_STEPS_SEARCH_H
+
+#include "kernels/steps/descriptor.h"
+#include "kernels/steps/quantiser.h"
+
+/* GP_STEP_RESIDUAL: each part of a row becomes fma(sign, centroid, part), or NaN where its id is
+ * -1. It reads u8, float16 or float32 and writes either float, or it reads and writes float64. It
+ * has no gains. The ids are int32, one for each part. They are the step's second input, unless the
+ * quantiser has a metric. The step then finds them, and they are its second output. */
+typedef struct gp_residual {
+    gp_quantiser quantiser;
+    float sign;
+} gp_residual;
+
+/* GP_STEP_CLUSTER is half a round of k-means on float32 or float64 vectors, and has one row. Its
+ * second output has their ids. The first has float64 sums for each centroid: how many members it
+ * has, the sum of each of their samples, and the sum of each sample's squared difference from the
+ * centroid's. Members are added in their order, with no fused operation, so a step that continues
+ * from the sums of another gives the bytes of one step over both. */
+typedef struct gp_cluster {
+    gp_quantiser quantiser;
+    int64_t vectors;
+    bool continues; /* The sums start from its second input, which may be its output. */
+} gp_cluster;
+
+static inline int64_t gp_cluster_sums(int64_t width) {
+    return 1 + 2 * width;
+}
+
+/* A place in a list that is not filled has an infinite distance and the id -1. */
+typedef struct gp_neighbour {
+    double distance, id;
+} gp_neighbour;
+
+/* GP_STEP_NEAREST: each row of float32 or float64 queries gives the list of its nearest, in order,
+ * as float64. The queries must be finite. A base may come in parts. Unless `first_id` is 0, the
+ * second input has the lists of the parts before it, and may be the output. */
+typedef struct gp_nearest {
+    gp_quantiser base; /* with one subspace */
+    int64_t top, first_id;
+    int64_t row_width, column; /* A query is the part of its row that starts at this column. */
+} gp_nearest;
+
+#endif
