@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from case import DIVISORS, Array, Case, random_array
+from case import DIVISORS, Case, random_array
 from program import kernel_ms, peak_mib, save_inputs, scratch_folder, timed_report
 
 REPEAT = 7
@@ -28,15 +28,14 @@ class Shape:
     commands: Mapping[str, str]
     files: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     # Changes the random input and files alike.
-    arrange: Callable[[Array], Array] = np.asarray
 
     def __call__(self, options: argparse.Namespace) -> dict[str, float]:
         shape = (self.shape[0] // DIVISORS[options.device], *self.shape[1:])
         with scratch_folder() as folder:
-            np.save(folder / "in.npy", self.arrange(random_array(shape, np.dtype(self.dtype))))
+            np.save(folder / "in.npy", random_array(shape, np.dtype(self.dtype)))
             for file, sides in self.files.items():
                 array = np.random.default_rng(2).random(sides, np.float32)
-                np.save(folder / file, self.arrange(array))
+                np.save(folder / file, array)
             times = {}
             for name, line in self.commands.items():
                 words = [folder / word if word in self.files else word for word in line.split()]
@@ -44,11 +43,6 @@ class Shape:
                     options, [*words, folder / "in.npy"], folder / "out.npy", REPEAT
                 )
         return times
-
-
-def search(arrange: Callable[[Array], Array]) -> Shape:
-    command = {"ms": "residual --centroids book.npy"}
-    return Shape((1 << 20, WIDTH), "f4", command, {"book.npy": (CENTROIDS, WIDTH)}, arrange)
 
 
 def scaling(case: Case, options: argparse.Namespace) -> dict[str, float]:

@@ -1,5 +1,10 @@
 #include "kernels/cuda/centroid/grouping.cuh"
 
+/* CUB includes <iostream> and prints nothing. That header's initialiser alone would link the C++
+ * library, which takes a millisecond of every start. */
+#include <istream>
+#include <ostream>
+#define _GLIBCXX_IOSTREAM 1
 #define CCCL_DISABLE_NVTX
 #include <cub/device/device_radix_sort.cuh>
 
