@@ -11,9 +11,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define MADE_INPUT "--grid"
-#define MADE_NAME "grid.npy"
-
 typedef struct discovery {
     gp_listing *listing;
     const gp_job *job;
@@ -360,10 +357,11 @@ int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     discovery g = {listing, job, .err = err};
     listing->several = job->input_count > 1 || job->files_from;
     if (job->ops.call_count && gp_call_makes_input(job->ops.calls)) {
-        gp_item *item = add_item(&g, strdup(MADE_INPUT), 0, 0);
+        const bool is_grid = !job->ops.calls->op->go_without_input;
+        gp_item *item = add_item(&g, strdup(is_grid ? "--grid" : "--inverse"), 0, 0);
         if (item) {
             item->guess = &gp_format_npy;
-            item->relative = MADE_NAME;
+            item->relative = is_grid ? "grid.npy" : "decoded.npy";
         }
         return settle(&g, item, NULL);
     }

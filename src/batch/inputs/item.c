@@ -9,9 +9,11 @@ int gp_item_order(const void *a, const void *b) {
 }
 
 /* The input's format, or PNG where that cannot be written, or is GIF with its few colours. A vector
- * file becomes the one of its kind that holds the result's dtype, or .npy, as text and HDF5 do. */
+ * file becomes the one of its kind that holds the result's dtype, or .npy, as text and HDF5 do.
+ * A solver writes nothing but those two kinds. */
 static const gp_format *default_writer(const gp_format *input, const gp_job *job) {
-    if (input == &gp_format_csv || input == &gp_format_hdf5)
+    if (input == &gp_format_csv || input == &gp_format_hdf5 ||
+        (gp_operations_solve(&job->ops) && !(input && input->holds.vectors)))
         return &gp_format_npy;
     if (!input || !input->holds.vectors)
         return gp_format_writes(input) && input != &gp_format_gif ? input : &gp_format_png;

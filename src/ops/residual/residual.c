@@ -42,6 +42,8 @@ static int check(const void *opaque, bool exact, gp_error *err) {
     if (p->inverse && !p->ids)
         return GP_FAIL(err, GP_EUSAGE,
                        "--inverse needs --ids: a residual does not tell which centroid it is from");
+    if (p->decodes && p->ids && strcmp(p->ids, "-") == 0)
+        return GP_FAIL(err, GP_EUSAGE, "with no input, --ids is read twice, so it must be a file");
     if (p->ids && p->ids_out)
         return GP_FAIL(err, GP_EUSAGE, "--ids-out saves the ids that are found without --ids");
     if (p->ids && p->metric != UNSET)

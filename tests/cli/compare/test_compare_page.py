@@ -179,7 +179,7 @@ def test_a_run_that_passes_and_files_that_are_no_pictures(run, page, rng):
         assert page.text("readout").startswith("Zoom")
 
 
-@pytest.mark.unsanitized
+@pytest.mark.unsanitized(reason="It is timed.")
 def test_ten_thousand_pairs_of_which_500_fail(run, page, rng):
     """Noise does not compress, so whole pictures of the failures would take 400 MB."""
     pictures = [Image.fromarray(x) for x in rng.integers(0, 256, (2, 240, 360, 3), "u1")]

@@ -35,7 +35,7 @@ def write_tensors(folder, rng):
     shapes |= {"points": (40, 3), "B": (16, 3), "weights": (4, 4), "scan": (60, 80)}
     shapes |= {name: (30, 40, 2) for name in ["flow", "map"]}
     shapes |= {name: (6, 8) for name in ["centroids", "coarse", "fine"]}
-    shapes |= {name: (50, 8) for name in ["base", "residuals"]}
+    shapes |= {name: (50, 8) for name in ["base", "residuals", "queries"]}
     for name, shape in shapes.items():
         np.save(folder / f"{name}.npy", rng.random(shape, np.float32))
     np.save(folder / "ids.npy", rng.integers(0, 6, 50))

@@ -44,7 +44,8 @@ def check_prefix(run, prefix):
     """It runs every operation, and has its documents."""
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
     output(ROOT / "data" / "make_pictures.sh", run.folder / "made", env=env)
-    assert sorted(file.stem for file in (run.folder / "made").iterdir()) == sorted(OPERATIONS)
+    drawn = {file.stem for file in (run.folder / "made").iterdir()}
+    assert drawn == {*OPERATIONS, "blurred"} - {"nearest"}  # That one helps to draw kmeans.
     run("compare made", ROOT / "docs" / "pictures")
     for name in ["LICENSE", "NOTICE.md", "README.md", "docs/schemas/report.json"]:
         assert (prefix / "share/doc/gpuproc" / name).read_text() == (ROOT / name).read_text()

@@ -1,4 +1,4 @@
-"""The recipes for schedulers, under the real ones, and the recipe for labels."""
+"""The recipes for schedulers, under the real ones, and the recipes for labels and for Faiss."""
 
 import getpass
 import json
@@ -7,6 +7,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -159,3 +160,31 @@ def test_the_label_recipe_takes_any_path(run, place):
     recipe = recipe.replace("photos/", shlex.quote(place.format(run.folder / "work")), 1)
     folder = run_example(run, run.folder / "files", recipe)
     assert np.load(folder / "labels.npy").tolist() == [0, 0, 1, 2]
+
+
+@pytest.mark.unsanitized(reason="Its training takes minutes.")
+def test_an_index_for_faiss_has_the_recall_of_its_own(run, rng):
+    faiss = pytest.importorskip("faiss")
+    mixing = rng.normal(size=(10, 32))
+    base, queries = (
+        (rng.normal(size=(count, 10)) @ mixing + rng.normal(0, 0.3, (count, 32))).astype("f4")
+        for count in (20000, 1000)
+    )
+    files = run.file_for(base, "base.npy"), run.file_for(queries, "queries.npy")
+    settings = run.env | {"GPUPROC": str(run.path), "LISTS": "300", "SUBSPACES": "4"}
+    for command in (
+        [ROOT / "recipes/ivfpq.sh", *files, "index"],
+        [sys.executable, ROOT / "recipes/load_ivfpq.py", "index", "base.faiss"],
+    ):
+        subprocess.run(command, cwd=run.folder, env=settings, check=True)
+    theirs = faiss.index_factory(32, "IVF300,PQ4np")
+    theirs.train(base)
+    theirs.add(base)
+    truth = np.load(run.folder / "index/truth.npy")[:, :10]
+    recalls = []
+    for index in (faiss.read_index(str(run.folder / "base.faiss")), theirs):
+        index.nprobe = 8
+        found = index.search(queries, 10)[1]
+        recalls.append((found[:, :, None] == truth[:, None]).any(2).mean())
+    assert recalls[1] > 0.4
+    assert recalls[0] > recalls[1] - 0.01
