@@ -22,7 +22,7 @@ def load(folder: Path) -> faiss.IndexIVFPQ:
     # Faiss takes each vector as its list's number, in as few bytes as hold any, and then its code.
     lists = np.load(folder / "lists.npy").astype("<i8")[:, None].view(np.uint8)
     codes = np.load(folder / "codes.npy").astype(np.uint8)
-    rows = np.hstack([lists[:, : index.coarse_code_size()], codes])
+    rows = np.hstack([lists[:, : index.sa_code_size() - len(quantiser)], codes])
     index.add_sa_codes(rows, np.arange(len(rows)))
     return index
 

@@ -54,10 +54,12 @@ static int load(deconvolve_state *state, const gp_deconvolve *plan, gp_block blo
         gp_convolve own = i ? plan->back : plan->blur;
         own.images = gp_length(block.images);
         own.size[axis] = length;
-        state->steps[i] =
-            (gp_step){(gp_step_kind)plan->kind,   own.images * own.size[GP_Z] * own.size[GP_Y],
-                      own.size[GP_X] * own.inner, {.dtype = GP_F32},
-                      {.dtype = GP_F32},          .convolve = own};
+        state->steps[i] = (gp_step){plan->by_fft ? GP_STEP_FFT : GP_STEP_CONVOLVE,
+                                    own.images * own.size[GP_Z] * own.size[GP_Y],
+                                    own.size[GP_X] * own.inner,
+                                    {.dtype = GP_F32},
+                                    {.dtype = GP_F32},
+                                    .convolve = own};
         rc = gp_program_load(&state->programs[i], state->device, &state->steps[i], err);
     }
     if (rc < 0)

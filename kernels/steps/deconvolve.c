@@ -1,6 +1,6 @@
 #include "kernels/steps/deconvolve.h"
 
-#include "kernels/steps/step.h"
+extern const gp_step_descriptor gp_convolve_step, gp_fft_step;
 
 int gp_deconvolve_axis(const gp_deconvolve *plan) {
     return plan->blur.size[GP_Z] > 1 ? GP_Z : plan->blur.size[GP_Y] > 1 ? GP_Y : GP_X;
@@ -38,8 +38,8 @@ static double phase_cost(const void *params) {
 
 static double cost(const void *params) {
     const gp_deconvolve *plan = params;
-    const double convolution = gp_step_descriptors[plan->kind]->cost(&plan->blur);
-    return 2 * (double)plan->rounds * (convolution + phase_cost(NULL));
+    const double convolution = (plan->by_fft ? &gp_fft_step : &gp_convolve_step)->cost(&plan->blur);
+    return 2 * (double)plan->rounds * (convolution + phase_cost(&plan->lucy));
 }
 
 const gp_step_descriptor gp_deconvolve_step = {

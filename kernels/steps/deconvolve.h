@@ -28,7 +28,7 @@ typedef struct gp_lucy {
  * halo is as wide as all the rounds can reach. */
 typedef struct gp_deconvolve {
     gp_convolve blur, back; /* Each covers all the images. */
-    int kind;               /* of step that runs those two */
+    bool by_fft;
     gp_lucy lucy;
     int64_t rounds, halo;
 } gp_deconvolve;

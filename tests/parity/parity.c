@@ -269,10 +269,9 @@ static void check_case(uint64_t seed, const variant *variants) {
     gp_chain chain;
     must(gp_chain_plan(&chain, &job.ops, &in, any_tensor, &error));
     uint8_t *samples = c.samples ? c.samples : random_samples(&random, &c.in);
-    gp_step *varied = c.vary ? chain.links[1].plan.steps : NULL;
-    if (varied)
-        c.vary(&random, varied);
-    for (int link = 0; link < (varied ? 2 : chain.count); link++)
+    if (c.vary)
+        c.vary(&random, chain.links[1].plan.steps);
+    for (int link = 0; link < (c.vary ? 2 : chain.count); link++)
         samples = check_plan(&chain.links[link].plan, samples, variants, &random);
     free(samples);
     gp_chain_free(&chain);

@@ -62,7 +62,7 @@ GP_MATH uint64_t score_some_pairs(const gp_panel *panel, const float *group, con
                                   int first, gp_hits *hits) {
     __m256i totals[SCORED][GP_PANEL_VECTORS] = {0};
     const float *samples = panel->samples;
-    for (int64_t i = panel->width; i > 0; i--, samples += (ptrdiff_t)GP_PANEL_VECTORS * LANES) {
+    for (int64_t i = panel->width; i > 0; i--, samples += (int64_t)GP_PANEL_VECTORS * LANES) {
         const __m256i_u *rows = (const __m256i_u *)samples;
         const __m256i left = rows[0];
         const __m256i middle = rows[1];

@@ -2,8 +2,8 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 #define GP_KERNELS_CUDA_CENTROID_ARGS_CUH
 
-#include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/centroid/scores.cuh"
+#include "kernels/cuda/centroid/search_state.cuh"
 
 #define GP_HALF_PRECISION (gp_precision{0x1p-11 + 0x1p-23, 0x1p-25})
 

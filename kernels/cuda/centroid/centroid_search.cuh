@@ -2,21 +2,7 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 #define GP_KERNELS_CUDA_CENTROID_CENTROID_SEARCH_CUH
 
-#include "kernels/cuda/runtime/device.cuh"
-
-extern "C" {
-#include "kernels/common/codebook.h"
-#include "kernels/common/vectors.h"
-}
-
-/* The device's scratch buffers. */
-enum { GP_SLAB_SCRATCH, GP_CENTROID_SCRATCH, GP_GROUP_SCRATCH, GP_MASK_SCRATCH };
-
-struct gp_search_state {
-    gp_tables tables;
-    gp_quantiser quantiser; /* It points to device memory, except for its books. */
-    int resident_blocks;
-};
+#include "kernels/cuda/centroid/search_state.cuh"
 
 /* The hooks of a step whose struct starts with a quantiser. */
 int gp_search_prepare(gp_device *device, const gp_step *step, void **state, gp_error *err);

@@ -1,5 +1,6 @@
 /* GP_STEP_CLUSTER on CUDA. After the search, the rows are sorted by id. A thread then adds up one
  * column of one cluster, so its members are taken in order. */
+#include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/centroid/grouping.cuh"
 #include "kernels/math/centroid_search.h"
 

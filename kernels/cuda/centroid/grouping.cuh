@@ -2,7 +2,7 @@
 #ifndef GP_KERNELS_CUDA_CENTROID_GROUPING_CUH
 #define GP_KERNELS_CUDA_CENTROID_GROUPING_CUH
 
-#include "kernels/cuda/centroid/centroid_search.cuh"
+#include "kernels/cuda/centroid/search_state.cuh"
 
 /* In device memory. The members of centroid i, counted through all subspaces, are the rows from
  * members[starts[i]] to before members[starts[i + 1]], in rising order. */

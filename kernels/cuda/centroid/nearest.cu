@@ -3,6 +3,7 @@
  * places, and lowers the query's limit.
  *
  * A stretch is as long as all before it, so it adds about as many rows as a list holds. */
+#include "kernels/cuda/centroid/centroid_search.cuh"
 #include "kernels/cuda/centroid/distance.cuh"
 #include "kernels/cuda/centroid/jobs.cuh"
 #include "kernels/cuda/centroid/slab.cuh"

@@ -31,10 +31,10 @@ enum { GP_FROM_SIDE_FILE = -1, GP_FROM_PLAN_INPUT };
 typedef struct gp_plan {
     gp_desc out;
     const char *method; /* for the report */
-    bool exact;         /* under the same-bytes rule */
     /* What a side output has for each row of the input. With 0 samples it has one, and no axis. */
     gp_row_type side;
     double solving_ns; /* one core's time for a solver's work */
+    bool exact;        /* under the same-bytes rule */
     int count;
     gp_step steps[GP_MAX_STEPS];
     int sources[GP_MAX_STEPS][GP_MAX_PORTS];

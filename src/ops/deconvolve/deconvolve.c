@@ -85,7 +85,7 @@ static int plan_wiener(const params *p, const gp_array *psf, const gp_request *r
 /* Plans a convolution of plain floats, and takes its one step. Checking an FFT would mean summing
  * most of a dark stack directly, in every round. */
 static int plan_convolution(const gp_convolve_params *filter, const gp_desc *in, bool exact,
-                            gp_convolve *convolution, int *kind, gp_error *err) {
+                            gp_convolve *convolution, bool *by_fft, gp_error *err) {
     gp_plan plan = {.out = *in};
     plan.out.meaning = (gp_meaning){.scale = GP_F32};
     const gp_request request = {.dtype = GP_F32, .exact = exact, .ends_short = true};
@@ -94,7 +94,7 @@ static int plan_convolution(const gp_convolve_params *filter, const gp_desc *in,
         gp_plan_free(&plan);
         return rc;
     }
-    *kind = plan.steps->kind;
+    *by_fft = plan.steps->kind == GP_STEP_FFT;
     *convolution = plan.steps->convolve;
     convolution->checked = convolution->exact = false;
     return GP_OK;
@@ -111,8 +111,8 @@ static bool choose_halo(gp_deconvolve *plan, const gp_array *psf, bool exact) {
     const bool only_z = psf->size[GP_Z] == gp_array_count(psf);
     const double spread = gp_psf_spread(psf, only_z ? GP_Z : axis);
     const int64_t enough = radius + (int64_t)ceil(2.5 * spread * sqrt(2 * (double)plan->rounds));
-    const bool shortens = !exact && (axis == GP_Z || plan->kind == GP_STEP_FFT) &&
-                          plan->blur.border != GP_BORDER_CONSTANT;
+    const bool shortens =
+        !exact && (axis == GP_Z || plan->by_fft) && plan->blur.border != GP_BORDER_CONSTANT;
     plan->halo = shortens ? gp_min(enough, whole) : whole;
     if (radius && plan->blur.border == GP_BORDER_WRAP)
         plan->halo = plan->blur.size[axis];
@@ -128,16 +128,16 @@ static int add_rounds(const params *p, const gp_array *psf, bool exact, gp_plan 
         return rc;
     gp_deconvolve *own = &step->deconvolve;
     gp_convolve_params filter = {.border = p->blur.border, .given = *psf};
-    rc = plan_convolution(&filter, &in, exact, &own->blur, &own->kind, err);
+    rc = plan_convolution(&filter, &in, exact, &own->blur, &own->by_fft, err);
     filter.correlate = true;
-    if (rc < 0 || (rc = plan_convolution(&filter, &in, exact, &own->back, &own->kind, err)) < 0)
+    if (rc < 0 || (rc = plan_convolution(&filter, &in, exact, &own->back, &own->by_fft, err)) < 0)
         return rc;
     own->rounds = p->rounds ? p->rounds : DEFAULT_ROUNDS;
     own->lucy.alpha = in.meaning.alpha ? (int)own->blur.inner : 0;
     own->lucy.missing = gp_missing_applies(&in) ? (float)in.meaning.missing : NAN;
     step->rows = own->blur.images * own->blur.size[gp_deconvolve_axis(own)];
     step->row_samples = gp_desc_count(&in) / step->rows;
-    plan->exact = choose_halo(own, psf, exact) && own->kind == GP_STEP_CONVOLVE;
+    plan->exact = choose_halo(own, psf, exact) && !own->by_fft;
     return GP_OK;
 }
 

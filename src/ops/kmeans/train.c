@@ -114,7 +114,7 @@ static int run_rounds(training *t, gp_error *err) {
     gp_kmeans_settle(&t->centroids, metric, is_wide(t));
     record->pieces = gp_ceil_div(t->vectors.count, t->vectors.piece_rows);
     for (gp_round last = {.moved = true}; last.moved && record->rounds < t->params->rounds;) {
-        double *sums;
+        double *sums = NULL;
         const int rc = run_pass(t, record->rounds, &sums, err);
         if (rc < 0)
             return rc;
