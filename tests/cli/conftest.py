@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-OPERATIONS = ["convert", "resize", "convolve", "warp", "encode", "residual"]
-OPERATIONS += ["deconvolve", "kmeans", "nearest"]
+OPERATIONS = ["convert", "resize", "convolve", "deconvolve", "warp", "encode", "residual"]
+OPERATIONS += ["kmeans", "nearest"]
 SUBCOMMANDS = [*OPERATIONS, "batch", "compare", "info", "devices"]
 
 

@@ -4,6 +4,7 @@
  * Usage: check-frozen cpu|cuda FOLDER. Exits 77 if there is no GPU. */
 #include "kernels/math/sample.h"
 #include "src/engine/executor.h"
+#include "src/engine/solving.h"
 #include "tests/parity/harness.h"
 #include "tests/parity/parity.h"
 
@@ -115,7 +116,11 @@ static uint64_t digest_of_result(gp_device *device, const gp_operations *ops, co
             run.sources[input] = &sources[input];
         }
     }
-    gp_executor_submit(&executor, loaded, &run);
+    if (gp_operations_solve(ops))
+        must(gp_solve(device, loaded, &run));
+    else
+        gp_executor_submit(&executor, loaded, &run);
+    free(run.solved.objectives);
     for (int i = 1; i < GP_MAX_TENSORS; i++)
         free((void *)sources[i].data);
     gp_plan_cache_clear(&executor.plans);

@@ -12,8 +12,10 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from test_convolve_values import disk, gaussian
+from test_deconvolve import richardson_lucy
 from test_encode import CONVENTIONS
 from test_encode import expected as encoded
+from test_kmeans import lloyd
 from test_residual import nearest
 
 FOLDER = Path(__file__).resolve().parents[2] / "frozen"
@@ -386,6 +388,24 @@ def add_everyday():
     CASES["convert noise@u8:41x53x3 --rescale --dtype f32"] = lambda a: a / 255
 
 
+def add_heavy_jobs():
+    for kind in ["f32", "f64", "u8"]:
+        vectors, others = f"noise@{kind}:900x19", f"noise@{kind}:12x19"
+        CASES[f"kmeans {vectors} --init {others} --rounds 3"] = lambda a, start: lloyd(
+            a, start, 3, "l2"
+        )[0]
+        search = f"nearest {others} --among {vectors} --top 40"
+        CASES[search] = lambda a, base: (
+            ((a[:, None] - base) ** 2).sum(2).argsort(1, kind="stable")[:, :40]
+        )
+        CASES[f"{search} --metric ip"] = lambda a, base: (-a @ base.T).argsort(1, "stable")[:, :40]
+    psf = "1,2,0;3,9,1;0,1,1"
+    for border in ["reflect", "constant"]:
+        CASES[f"deconvolve noise@u16:41x53 --kernel {psf} --rounds 5 --border {border}"] = (
+            functools.partial(richardson_lucy, psf=rows(psf), rounds=5, border=border)
+        )
+
+
 def add_chains():
     blurred = by_channel(PRESETS["gaussian:0.5"])
     chain = (
@@ -407,4 +427,5 @@ add_encode()
 add_residual()
 add_measurements()
 add_everyday()
+add_heavy_jobs()
 add_chains()

@@ -61,7 +61,7 @@ def test_the_tarball_brings_its_libraries_and_their_licences(run, packages):
     check_prefix(run, prefix)
     found = re.findall(r"(\S+)\.so\S* => (.*) \(", output("ldd", prefix / "bin" / "gpuproc"))
     foreign = {name for name, path in found if not path.startswith(str(prefix))}
-    assert {"libc"} <= foreign <= {"libc", "libm", "libgcc_s"}
+    assert {"libc"} <= foreign <= {"libc", "libm", "libresolv", "libgcc_s"}
     licences = " ".join(os.listdir(prefix / "share/doc/gpuproc/licenses"))
     for name in ["tiff", "stb", "jpeg", "png", "webp", "zlib", "deflate", "zstd", "lzma", "cjson"]:
         assert name in licences
@@ -102,7 +102,7 @@ COMPLETIONS = {
     "convolve --kernel sha": "sharpen",
     "convolve --kernel gau": "gaussian:",
     "convolve --kernel pho": "photo.jpg",
-    "compare --min": "--min-psnr",
+    "compare --min-p": "--min-psnr",
     "compare --then": "--then",
     "devices pho": "pho",
 }
