@@ -34,11 +34,11 @@ typedef struct gp_plan {
     /* What a side output has for each row of the input. With 0 samples it has one, and no axis. */
     gp_row_type side;
     double solving_ns; /* one core's time for a solver's work */
-    bool exact;        /* under the same-bytes rule */
-    int count;
     gp_step steps[GP_MAX_STEPS];
     int sources[GP_MAX_STEPS][GP_MAX_PORTS];
-    int head; /* the source that `out` describes; in a finished plan, the last step */
+    int count;
+    int head;   /* the source that `out` describes; in a finished plan, the last step */
+    bool exact; /* under the same-bytes rule */
 } gp_plan;
 
 /* A result that later steps can go back to, or take as a second input. */
