@@ -72,7 +72,8 @@ typedef struct gp_backend {
 
     /* For a GPU: another device on the same one, for the calling thread. */
     int (*open_queue)(const gp_device *device, gp_device **queue, gp_error *err);
-    /* Optional: a thread calls this before it uses a device that another thread opened. */
+    /* Optional: makes this the calling thread's GPU. The gp_device and gp_program functions call
+     * it. A thread calls it itself before it queues work on a device that another thread opened. */
     void (*attach)(gp_device *device);
     /* These are NULL but on a GPU. */
     const struct gp_jpeg_engine *jpeg;
@@ -91,6 +92,12 @@ static inline void gp_device_attach(gp_device *device) {
     if (device->backend->attach)
         device->backend->attach(device);
 }
+
+/* The back end's four functions for memory, from any thread. Nothing else calls those directly. */
+int gp_device_reserve(gp_device *device, gp_buffer *buffer, int64_t bytes, gp_error *err);
+void gp_device_release(gp_device *device, gp_buffer *buffer);
+int gp_device_pin(gp_device *device, gp_buffer *buffer, int64_t bytes, gp_error *err);
+void gp_device_unpin(gp_device *device, gp_buffer *buffer);
 
 /* Unload the program even if this fails. */
 int gp_program_load(gp_program *program, gp_device *device, const gp_step *step, gp_error *err);

@@ -24,6 +24,7 @@ kernel_sources = files(
   'cpu/warp/filter.c', 'cpu/warp/nearest.c', 'cpu/offsets.c', 'cpu/warp/pixels.c',
   'cpu/warp/warp.c',
   'cpu/wide/wide.c',
+  'cuda/runtime/toolkit.c',
   'steps/channels.c', 'steps/colour.c', 'steps/measure.c', 'steps/mix.c',
   'steps/convert.c', 'steps/convolve.c', 'steps/descriptor.c', 'steps/fft.c',
   'steps/fft_tiles.c', 'steps/geometry.c', 'steps/posenc.c', 'steps/remap.c', 'steps/resample.c',

@@ -32,7 +32,7 @@ if not cmocka.found()
   subdir_done()
 endif
 
-foreach name : ['cgroup', 'core', 'math', 'plan', 'steps']
+foreach name : ['cgroup', 'core', 'math', 'plan', 'steps', 'toolkit']
   test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
                         dependencies: [engine_dep, cmocka]), timeout: 300)
 endforeach

@@ -139,7 +139,7 @@ static int reserve(deconvolve_state *state, const gp_step *step, gp_range rows, 
     const int64_t bytes = buffer_bytes(step, rows);
     int rc = GP_OK;
     for (int i = 0; i < BUFFERS && rc == GP_OK; i++)
-        rc = state->device->backend->reserve(&state->buffers[i], bytes, err);
+        rc = gp_device_reserve(state->device, &state->buffers[i], bytes, err);
     return rc;
 }
 
@@ -169,7 +169,7 @@ static void release(void *opaque) {
     for (int i = 0; i < GP_COUNT(state->programs); i++)
         gp_program_unload(&state->programs[i]);
     for (int i = 0; i < BUFFERS; i++)
-        state->device->backend->release(&state->buffers[i]);
+        gp_device_release(state->device, &state->buffers[i]);
     free(state);
 }
 

@@ -49,7 +49,7 @@ static int run_section(sections_state *state, const gp_section *section, gp_rang
     if (gp_length(wanted) == gp_length(section->made))
         return gp_program_run(&state->program, &work, err);
     const int64_t bytes = gp_step_row_bytes(state->whole);
-    int rc = backend->reserve(&state->made, gp_length(section->made) * bytes, err);
+    int rc = gp_device_reserve(state->device, &state->made, gp_length(section->made) * bytes, err);
     work.out[0] = state->made.data;
     if (rc < 0 || (rc = gp_program_run(&state->program, &work, err)) < 0)
         return rc;
@@ -79,7 +79,7 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
 static void release(void *opaque) {
     sections_state *state = opaque;
     unload(state);
-    state->device->backend->release(&state->made);
+    gp_device_release(state->device, &state->made);
     free(state);
 }
 

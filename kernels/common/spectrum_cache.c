@@ -58,9 +58,9 @@ int gp_spectrum_cache_get(gp_spectrum_cache *spectra, gp_device *device, const g
     return rc;
 }
 
-void gp_spectrum_cache_free(gp_spectrum_cache *spectra, const gp_device *device) {
+void gp_spectrum_cache_free(gp_spectrum_cache *spectra, gp_device *device) {
     for (int i = 0; i < GP_COUNT(spectra->entries); i++) {
         free(spectra->entries[i].weights);
-        device->backend->release(&spectra->entries[i].values);
+        gp_device_release(device, &spectra->entries[i].values);
     }
 }

@@ -40,6 +40,6 @@ int gp_spectrum_cache_get(gp_spectrum_cache *spectra, gp_device *device, const g
                           const gp_tiling *tiling, bool wide, gp_spectrum_maker *make,
                           const void *context, const void **values, gp_error *err);
 
-void gp_spectrum_cache_free(gp_spectrum_cache *spectra, const gp_device *device);
+void gp_spectrum_cache_free(gp_spectrum_cache *spectra, gp_device *device);
 
 #endif

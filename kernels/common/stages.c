@@ -40,8 +40,8 @@ static int run_slab(const gp_stages *stages, const gp_stage_runner *runner, cons
     for (int i = stages->count - 2; i >= 0 && rc == GP_OK; i--) {
         const gp_step *stage = &stages->steps[i];
         const gp_range rows = gp_step_rows(stage, gp_step_needs(stage + 1, works[i + 1].rows));
-        rc = runner->device->backend->reserve(&runner->between[i],
-                                              gp_length(rows) * gp_step_row_bytes(stage), err);
+        rc = gp_device_reserve(runner->device, &runner->between[i],
+                               gp_length(rows) * gp_step_row_bytes(stage), err);
         works[i].rows = rows;
         works[i + 1].in[0] = works[i].out[0] = runner->between[i].data;
         works[i + 1].in_first[0] = rows.begin * stage->row_samples;

@@ -2,6 +2,8 @@
  * the driver, so a missing driver is only an error code. */
 extern "C" {
 #include "kernels/cuda/gpu.h"
+
+#include "kernels/base/host.h"
 }
 
 #include "kernels/cuda/fft/cufft.cuh"
@@ -10,6 +12,14 @@ extern "C" {
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* A thread that has chosen no GPU would open a context on the first one with almost any call. */
+static cudaError_t choose(int ordinal) {
+    static thread_local int chosen = -1;
+    const cudaError_t status = ordinal == chosen ? cudaSuccess : cudaSetDevice(ordinal);
+    chosen = status == cudaSuccess ? ordinal : -1;
+    return status;
+}
 
 static void unpin(gp_buffer *buffer) {
     if (buffer->capacity >= GP_HUGE_PAGE && cudaHostUnregister(buffer->data) != cudaSuccess)
@@ -34,7 +44,7 @@ static int64_t memory(gp_device *device) {
 }
 
 static int copy(gp_device *device, void *to, const void *from, int64_t bytes, gp_error *err) {
-    cudaError_t status = cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+    cudaError_t status = choose(reinterpret_cast<gp_cuda *>(device)->ordinal);
     if (status == cudaSuccess)
         status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread);
     if (status == cudaSuccess)
@@ -74,6 +84,7 @@ static double ms_between(gp_device *device, int from, int to) {
 
 static void close_device(gp_device *device) {
     gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
+    choose(cuda->ordinal);
     gp_cufft_free(cuda);
     gp_spectrum_cache_free(&cuda->spectrum_cache, device);
     for (gp_buffer &buffer : cuda->scratch)
@@ -122,7 +133,7 @@ static int open_like(const gp_cuda &facts, bool is_queue, gp_device **device, gp
     cuda->multiprocessors = facts.multiprocessors;
     cuda->free_bytes = facts.free_bytes;
     cuda->shared_limit = facts.shared_limit;
-    cudaError_t status = cudaSetDevice(cuda->ordinal);
+    cudaError_t status = choose(cuda->ordinal);
     if (status == cudaSuccess)
         status = take_stream(cuda, is_queue);
     if (status == cudaSuccess) /* a thread that waits leaves its core to the others */
@@ -141,7 +152,7 @@ static int open_queue(const gp_device *device, gp_device **queue, gp_error *err)
 }
 
 static void attach(gp_device *device) {
-    cudaSetDevice(reinterpret_cast<gp_cuda *>(device)->ordinal);
+    choose(reinterpret_cast<gp_cuda *>(device)->ordinal);
 }
 
 #define KERNEL(kind, name) &gp_##name##_cuda,
@@ -217,6 +228,30 @@ int gp_cuda_describe(int ordinal, gp_gpu_info *info, gp_error *err) {
 static __global__ void probe_kernel() {
 }
 
+/* The variable lets a large GPU test what a smaller one would run. */
+static cudaError_t find_shared_limit(gp_cuda *facts) {
+    const cudaError_t status = cudaDeviceGetAttribute(
+        &facts->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, facts->ordinal);
+    if (const char *most = getenv("GPUPROC_SHARED_KB"))
+        facts->shared_limit = (int)gp_min(gp_clamp(atol(most), GP_LEAST_SHARED >> 10, 1024) << 10,
+                                          facts->shared_limit);
+    return status;
+}
+
+/* Where the GPU uses the host's memory, the driver counts the page cache as used, although the
+ * system gives it up on demand. Such a GPU gets half of the host's memory. */
+static cudaError_t find_free_bytes(gp_cuda *facts) {
+    int integrated = 0;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    cudaError_t status = cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, facts->ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemGetInfo(&free_bytes, &total_bytes);
+    facts->free_bytes =
+        integrated ? gp_min(gp_host_memory(), (int64_t)total_bytes) / 2 : (int64_t)free_bytes;
+    return status;
+}
+
 int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     gp_gpu_info info;
     const int rc = gp_cuda_describe(ordinal, &info, err);
@@ -227,17 +262,13 @@ int gp_cuda_open(gp_device **device, int ordinal, gp_error *err) {
     snprintf(facts.base.name, sizeof facts.base.name, "%s", info.name);
 
     cudaFuncAttributes attributes;
-    size_t free_bytes = 0;
-    size_t total_bytes = 0;
-    cudaError_t status = cudaSetDevice(ordinal);
+    cudaError_t status = choose(ordinal);
     if (status == cudaSuccess)
         status = cudaFuncGetAttributes(&attributes, probe_kernel);
     if (status == cudaSuccess)
-        status = cudaDeviceGetAttribute(&facts.shared_limit,
-                                        cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+        status = find_shared_limit(&facts);
     if (status == cudaSuccess)
-        status = cudaMemGetInfo(&free_bytes, &total_bytes);
-    facts.free_bytes = (int64_t)free_bytes;
+        status = find_free_bytes(&facts);
     if (gp_cuda_check(status, "starting the GPU", err) < 0)
         return GP_EDEVICE;
     return open_like(facts, false, device, err);

@@ -162,7 +162,8 @@ static bool download(worker *w, const gp_batch_file *files, gp_decoded_picture *
         const int64_t bytes = gp_desc_bytes(&files[i].image.desc);
         const uint8_t *pixels = gp_batch_file_pixels(&files[i]);
         queued =
-            pixels && backend->pin(&w->pictures[i], gp_buffer_roomy(bytes), &ignored) == GP_OK &&
+            pixels &&
+            gp_device_pin(w->device, &w->pictures[i], gp_buffer_roomy(bytes), &ignored) == GP_OK &&
             backend->queue_copy(w->device, w->pictures[i].data, pixels, bytes, &ignored) == GP_OK;
         decoded[i] = (gp_decoded_picture){files[i].input.format, files[i].image, pixels};
         decoded[i].image.data = w->pictures[i].data;
@@ -194,14 +195,12 @@ static const gp_file_work pair_work = {pairs_left, has_fallback, run_on_host, lo
 
 static void release_workers(schedule *s) {
     for (worker *w = s->workers; w < s->workers + s->dispatch.threads; w++) {
-        if (w->device)
-            gp_device_attach(w->device);
         gp_frames_free(&w->frames, w->device);
         if (!w->device)
             continue;
         for (int i = 0; i < GP_SIDES; i++)
-            w->device->backend->unpin(&w->pictures[i]);
-        w->device->backend->release(&w->pixels);
+            gp_device_unpin(w->device, &w->pictures[i]);
+        gp_device_release(w->device, &w->pixels);
         w->device->backend->close(w->device);
         w->device = NULL;
     }

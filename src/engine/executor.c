@@ -12,12 +12,11 @@ enum {
 _Static_assert(GP_MAX_QUEUED *(GP_MAX_LINKS + 1) <= GP_MAX_EVENTS, "the events run out");
 
 void gp_executor_free_buffers(gp_executor *executor) {
-    const gp_backend *backend = executor->device->backend;
     for (int i = 0; i < GP_MAX_BUFFERS; i++) {
         for (int level = 0; level < GP_MAX_DEPTH; level++) {
             if (i < GP_FIRST_TEMPORARY_BUFFER)
-                backend->unpin(&executor->buffers.host[i][level]);
-            backend->release(&executor->buffers.device[i][level]);
+                gp_device_unpin(executor->device, &executor->buffers.host[i][level]);
+            gp_device_release(executor->device, &executor->buffers.device[i][level]);
         }
     }
 }
@@ -52,7 +51,8 @@ static int collect_results(gp_executor *executor, gp_error *err) {
     }
     const double encoded = gp_host_now_ms();
     gp_buffer *host = executor->buffers.host[GP_FIRST_OUTPUT_BUFFER];
-    if (rc == GP_OK && bytes && (rc = backend->pin(host, room_for(first, bytes), err)) == GP_OK)
+    if (rc == GP_OK && bytes &&
+        (rc = gp_device_pin(device, host, room_for(first, bytes), err)) == GP_OK)
         rc = backend->queue_copy(
             device, host->data, executor->buffers.device[GP_FIRST_OUTPUT_BUFFER]->data, bytes, err);
     if (bytes) {
@@ -135,9 +135,9 @@ static int reserve_buffer(gp_stages *s, int buffer, bool whole_on_host, gp_error
     int rc = GP_OK;
     for (int level = 0; level < (temporary ? 1 : s->partition.depth) && rc == GP_OK; level++) {
         if (!temporary && !whole_on_host)
-            rc = backend->pin(&s->buffers->host[buffer][level], bytes, err);
+            rc = gp_device_pin(s->device, &s->buffers->host[buffer][level], bytes, err);
         if (rc == GP_OK && (temporary || !backend->shares_host_memory))
-            rc = backend->reserve(&s->buffers->device[buffer][level], bytes, err);
+            rc = gp_device_reserve(s->device, &s->buffers->device[buffer][level], bytes, err);
     }
     return rc;
 }
@@ -147,7 +147,7 @@ static int reserve_input(gp_stages *s, int input, bool whole, gp_error *err) {
     gp_buffer *host = s->buffers->host[input];
     int rc = GP_OK;
     if (whole && !source->data)
-        rc = s->device->backend->pin(host, input_bytes(&s->loaded->chain.graph, input), err);
+        rc = gp_device_pin(s->device, host, input_bytes(&s->loaded->chain.graph, input), err);
     if (whole)
         s->whole[input] = source->data ? (char *)source->data : host->data;
     return rc < 0 || source->on_device ? rc : reserve_buffer(s, input, whole, err);
@@ -188,8 +188,8 @@ static int enqueue(gp_executor *executor, gp_stages *s, gp_error *err) {
         s->offset + bytes > gp_min(results->capacity, QUEUED_BYTES)) {
         gp_executor_flush(executor);
         s->offset = 0;
-        rc = s->device->backend->reserve(
-            results, room_for(run, gp_max(bytes, batched ? QUEUED_BYTES : 0)), err);
+        rc = gp_device_reserve(s->device, results,
+                               room_for(run, gp_max(bytes, batched ? QUEUED_BYTES : 0)), err);
     }
     gp_queued_run queued = {run,
                             gp_desc_count(&s->loaded->chain.out),

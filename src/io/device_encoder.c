@@ -71,12 +71,12 @@ static int64_t table_bytes(const gp_encoder_round *round, size_t part_bytes) {
 
 static int reserve(gp_encoder_round *round, gp_device *device, int64_t table, gp_error *err) {
     round->room = gp_buffer_roomy(table + round->room) - table;
-    return device->backend->reserve(&round->on_device, table + round->room, err);
+    return gp_device_reserve(device, &round->on_device, table + round->room, err);
 }
 
 static int fetch(gp_encoder_round *round, gp_device *device, int64_t bytes, gp_error *err) {
     const gp_backend *backend = device->backend;
-    int rc = backend->pin(&round->on_host, gp_buffer_roomy(bytes), err);
+    int rc = gp_device_pin(device, &round->on_host, gp_buffer_roomy(bytes), err);
     if (rc == GP_OK)
         rc = backend->queue_copy(device, round->on_host.data, round->on_device.data, bytes, err);
     return rc < 0 ? rc : backend->wait(device, err);
@@ -154,10 +154,10 @@ bool gp_encoder_finish(gp_encoder *encoder, gp_device *device, const gp_format *
     return round->succeeded && (jpeg ? find_jpeg : find_png)(encoder, picture, coded);
 }
 
-void gp_encoder_free(gp_encoder *encoder, const gp_backend *backend) {
+void gp_encoder_free(gp_encoder *encoder, gp_device *device) {
     gp_encoder_round *const rounds[] = {&encoder->jpegs, &encoder->pngs};
     for (int i = 0; i < GP_COUNT(rounds); i++) {
-        backend->release(&rounds[i]->on_device);
-        backend->unpin(&rounds[i]->on_host);
+        gp_device_release(device, &rounds[i]->on_device);
+        gp_device_unpin(device, &rounds[i]->on_host);
     }
 }

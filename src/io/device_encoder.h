@@ -36,6 +36,6 @@ int gp_encoder_add(gp_encoder *encoder, const gp_format *format, const uint8_t *
 bool gp_encoder_finish(gp_encoder *encoder, gp_device *device, const gp_format *format, int picture,
                        gp_coded *coded);
 
-void gp_encoder_free(gp_encoder *encoder, const gp_backend *backend);
+void gp_encoder_free(gp_encoder *encoder, gp_device *device);
 
 #endif

@@ -125,7 +125,7 @@ uint8_t *filled(int64_t bytes, int value) {
 
 gp_buffer to_device(gp_device *device, const void *host, int64_t bytes) {
     gp_buffer buffer = {0};
-    must(device->backend->reserve(&buffer, bytes, &error));
+    must(gp_device_reserve(device, &buffer, bytes, &error));
     must(device->backend->copy(device, buffer.data, host, bytes, &error));
     return buffer;
 }

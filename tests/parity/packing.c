@@ -41,7 +41,7 @@ static gp_png_band_place *pack_on_gpu(gp_device *device, gp_png_picture picture)
         (gp_deflate_bound(size + picture.height) + bands * gp_deflate_bound(0)) / 4;
     gp_buffer in = to_device(device, picture.pixels, size);
     gp_buffer out = {0};
-    must(device->backend->reserve(&out, 4 + table + 4 * room, &error));
+    must(gp_device_reserve(device, &out, 4 + table + 4 * room, &error));
     picture.pixels = in.data;
     gp_png_encoding encoding = {{picture}, 1, out.data, .room = (uint32_t)room};
     encoding.bands = (gp_png_band_place *)(encoding.words_used + 1);
@@ -50,8 +50,8 @@ static gp_png_band_place *pack_on_gpu(gp_device *device, gp_png_picture picture)
     must(device->backend->png->encode(device, &encoding, &error));
     must(device->backend->wait(device, &error));
     must(device->backend->copy(device, copy, encoding.bands, table + 4 * room, &error));
-    device->backend->release(&in);
-    device->backend->release(&out);
+    gp_device_release(device, &in);
+    gp_device_release(device, &out);
     return copy;
 }
 

@@ -176,8 +176,8 @@ static void check_rows(const gp_program *program, const char *name, gp_range row
     for (int port = 0; port < GP_MAX_PORTS; port++) {
         if (expected->data.out[port])
             check_output(program, name, rows, port, &out[port], expected);
-        backend->release(&in[port].buffer);
-        backend->release(&out[port].buffer);
+        gp_device_release(program->device, &in[port].buffer);
+        gp_device_release(program->device, &out[port].buffer);
     }
 }
 

@@ -1,7 +1,12 @@
 #include "kernels/cuda/fft/cufft.cuh"
 
+extern "C" {
+#include "kernels/cuda/runtime/toolkit.h"
+}
+
 #include <cufft.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 namespace {
@@ -48,7 +53,9 @@ int check(cufftResult result, const char *doing, gp_error *err) {
 }
 
 int load_library(gp_cuda *cuda, gp_error *err) {
-    void *library = gp_cuda_library("cufft", CUFFT_VER_MAJOR, "GPUPROC_CUFFT");
+    char soname[32];
+    snprintf(soname, sizeof soname, "libcufft.so.%d", CUFFT_VER_MAJOR);
+    void *library = gp_toolkit_load(soname, "GPUPROC_CUFFT", "/proc/self/exe");
     cufft_library api = {};
     bool whole = library;
 #define FIND(name)                                                                                 \
@@ -56,8 +63,8 @@ int load_library(gp_cuda *cuda, gp_error *err) {
     CUFFT_FUNCTIONS(FIND)
     if (!whole)
         return GP_FAIL(err, GP_EDEVICE,
-                       "an FFT on the GPU needs cuFFT (%s); install it, or give --device cpu or "
-                       "--method direct",
+                       "an FFT on the GPU needs cuFFT (%s); install the CUDA toolkit or the "
+                       "wheel nvidia-cufft, or give --device cpu or --method direct",
                        dlerror());
     if (!(cuda->cufft = static_cast<gp_cufft *>(calloc(1, sizeof(gp_cufft)))))
         return GP_FAIL_MEMORY(err);

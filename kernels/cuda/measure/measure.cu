@@ -61,6 +61,7 @@ struct flip_planes {
     filtered_plane<GP_FLIP_RADIUS> across[GP_FLIP_BLUR];
     float light[UINT8_MAX + 1];
 };
+static_assert(sizeof(ssim_planes) <= GP_LEAST_SHARED && sizeof(flip_planes) <= GP_LEAST_SHARED);
 
 template <int Filter> GP_INLINE void flip_across(const gp_flip &plan, flip_planes &planes) {
     filter_across<GP_FLIP_RADIUS, GP_FLIP_RADIUS_OF(Filter)>(planes.in[GP_FLIP_PLANE_OF(Filter)],

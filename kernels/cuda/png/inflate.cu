@@ -44,7 +44,7 @@ struct workspace {
     gp_inflate_chunk chunk; /* that one */
 };
 
-static_assert(sizeof(workspace) <= 64 << 10, "the most that every GPU has");
+static_assert(sizeof(workspace) <= GP_LEAST_SHARED);
 
 /* Every thread has the same values, but for its own sums. */
 struct stream {

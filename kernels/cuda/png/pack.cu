@@ -13,6 +13,7 @@ namespace {
 
 constexpr int THREADS = GP_LITLEN_SYMBOLS; /* one for each symbol to rank */
 constexpr int TABLE_BYTES = sizeof(int) << GP_HASH_BITS;
+static_assert(TABLE_BYTES <= GP_LEAST_SHARED);
 constexpr int MOST_SEGMENTS = GP_LARGEST_BAND / GP_SEGMENT_BYTES + 1;
 constexpr int TRIALS = (int)GP_SEARCHES * GP_EXCERPTS;
 constexpr int FEWEST_SEGMENTS = (GP_BLOCK_TOKENS - 1) / GP_SEGMENT_BYTES + 1; /* of a full block */

@@ -1,10 +1,7 @@
 /* Errors, device memory, launches and libraries, for every CUDA kernel. */
 #include "kernels/cuda/runtime/device.cuh"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 int gp_cuda_check(cudaError_t status, const char *doing, gp_error *err) {
     if (status == cudaSuccess)
@@ -33,14 +30,6 @@ int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
     /* No result depends on the slack, but unset it would bury real faults under initcheck. */
     return gp_cuda_check(cudaMemset(static_cast<char *>(buffer->data) + bytes, 0xff, GP_CUDA_SLACK),
                          doing, err);
-}
-
-void *gp_cuda_library(const char *name, int version, const char *variable) {
-    char path[64]; /* the toolkit's usual folder is often not on the loader's path */
-    snprintf(path, sizeof path, "/usr/local/cuda/lib64/lib%s.so.%d", name, version);
-    const char *chosen = getenv(variable);
-    void *library = dlopen(chosen ? chosen : strrchr(path, '/') + 1, RTLD_NOW);
-    return !library && !chosen && access(path, F_OK) == 0 ? dlopen(path, RTLD_NOW) : library;
 }
 
 static cudaError_t allow_shared(const gp_cuda *cuda, const void *kernel, int bytes) {

@@ -18,6 +18,8 @@ constexpr int QUAD = 4; /* floats in the widest load */
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
+constexpr int GP_LEAST_SHARED = 64 << 10; /* bytes for one block on Turing; later GPUs have more */
+
 constexpr int64_t MAX_GRID = 65535; /* blocks along y and z */
 
 /* Every buffer is followed by this many spare bytes, so kernels may load whole words and strips
@@ -48,10 +50,6 @@ struct gp_cuda {
 
 [[nodiscard]] int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
 void gp_cuda_release(gp_buffer *buffer);
-
-/* Loads one of the toolkit's libraries for good, or the file that the environment variable names.
- * If it is null, dlerror says why. */
-void *gp_cuda_library(const char *name, int version, const char *variable);
 
 /* A program's tables in device memory. As the first member of a state from gp_cuda_new_state, it
  * lets gp_cuda_free_state release everything. */

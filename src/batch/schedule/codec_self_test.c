@@ -42,8 +42,8 @@ static long write_kind(uint8_t *bytes, int kind) {
     return write_picture(bytes, &image, &options);
 }
 
-static int add_picture(gp_decode_batch *batch, const gp_backend *backend, int kind, gp_error *err) {
-    const long size = write_kind(gp_decode_batch_place(batch, backend, FILE_ROOM), kind);
+static int add_picture(gp_decode_batch *batch, gp_device *device, int kind, gp_error *err) {
+    const long size = write_kind(gp_decode_batch_place(batch, device, FILE_ROOM), kind);
     return size && gp_decode_batch_add(batch, size, &(gp_batch_input){.format = &gp_format_jpeg})
                ? GP_OK
                : GP_FAIL(err, GP_EDEVICE, "cannot make a picture to try the decoder");
@@ -61,7 +61,7 @@ bool gp_encoder_self_test(gp_device *device) {
     gp_coded coded;
     gp_error err;
     const bool alike =
-        size && backend->reserve(&pixels, BYTES, &err) == GP_OK &&
+        size && gp_device_reserve(device, &pixels, BYTES, &err) == GP_OK &&
         backend->queue_copy(device, pixels.data, noise, BYTES, &err) == GP_OK &&
         gp_encoder_finish(
             &encoder, device, &gp_format_jpeg,
@@ -69,8 +69,8 @@ bool gp_encoder_self_test(gp_device *device) {
         write_picture(ours, &image, &(gp_write_options){.quality = QUALITY, .coded = &coded}) ==
             size &&
         memcmp(ours, theirs, (size_t)size) == 0;
-    gp_encoder_free(&encoder, backend);
-    backend->release(&pixels);
+    gp_encoder_free(&encoder, device);
+    gp_device_release(device, &pixels);
     return alike;
 }
 
@@ -97,11 +97,10 @@ int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err)
     gp_decode_batch *batch = calloc(1, sizeof *batch);
     if (!batch)
         return GP_FAIL_MEMORY(err);
-    const gp_backend *backend = device->backend;
     gp_buffer pixels = {0};
     int rc = GP_OK;
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
-        rc = add_picture(batch, backend, i, err);
+        rc = add_picture(batch, device, i, err);
     if (rc == GP_OK)
         rc = gp_decode_batch_upload(batch, device, err);
     for (bool more = true; rc == GP_OK && more; more = batch->unfinished)
@@ -110,8 +109,8 @@ int gp_decoder_self_test(gp_device *device, gp_jpeg_codec *codec, gp_error *err)
         rc = gp_decode_batch_merge(batch, device, &pixels, err);
     for (int i = 0; i < GP_COUNT(kinds) && rc == GP_OK; i++)
         rc = compare(device, &batch->files[i].jpeg, i, err);
-    backend->release(&pixels);
-    gp_decode_batch_free(batch, backend);
+    gp_device_release(device, &pixels);
+    gp_decode_batch_free(batch, device);
     free(batch);
     return rc;
 }

@@ -61,8 +61,9 @@ bool gp_decode_batch_has_room(const gp_decode_batch *batch, int count) {
                              batch->pixel_bytes / batch->count * all <= most_pixel_bytes(batch));
 }
 
-uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size) {
-    if (batch->count == 0 && backend->pin(&batch->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
+uint8_t *gp_decode_batch_place(gp_decode_batch *batch, gp_device *device, int64_t size) {
+    if (batch->count == 0 &&
+        gp_device_pin(device, &batch->host, gp_buffer_roomy(size), &(gp_error){0}) < 0)
         return NULL;
     return batch->file_bytes + size <= batch->host.capacity
                ? (uint8_t *)batch->host.data + batch->file_bytes
@@ -118,7 +119,7 @@ static gp_batch_verdict take_open(gp_decode_batch *batch, gp_device *device, int
     /* A PNG is so large for its pixels that the room for one would seldom take a second. */
     if (!before && inputs->format == &gp_format_png)
         bytes = gp_max(bytes, gp_min(2 * files->size, gp_min(most_bytes / 2, ROOM_FOR_PNGS)));
-    if (!gp_decode_batch_place(batch, device->backend, bytes))
+    if (!gp_decode_batch_place(batch, device, bytes))
         return no_room;
     bool suits = true;
     for (int i = 0; i < count && suits; i++)
@@ -166,8 +167,8 @@ static void place_on_device(gp_decode_batch *batch) {
 int gp_decode_batch_upload(gp_decode_batch *batch, gp_device *device, gp_error *err) {
     const gp_backend *backend = device->backend;
     const double start = gp_host_now_ms();
-    int rc = backend->reserve(&batch->device,
-                              gp_buffer_roomy(batch->file_bytes + batch->work_bytes), err);
+    int rc = gp_device_reserve(device, &batch->device,
+                               gp_buffer_roomy(batch->file_bytes + batch->work_bytes), err);
     if (rc == GP_OK)
         rc = backend->queue_copy(device, batch->device.data, batch->host.data, batch->file_bytes,
                                  err);
@@ -230,7 +231,7 @@ int gp_decode_batch_merge(gp_decode_batch *batch, gp_device *device, gp_buffer *
     add_to_lists(&own, batch);
     int rc = batch->usable ? GP_OK : GP_FAIL(err, GP_EGPU, "the batch was not decoded");
     if (rc < 0 || !own.jpeg_count ||
-        (rc = device->backend->reserve(pixels, gp_buffer_roomy(batch->pixel_bytes), err)) < 0)
+        (rc = gp_device_reserve(device, pixels, gp_buffer_roomy(batch->pixel_bytes), err)) < 0)
         return rc;
     int count = 0;
     uint8_t *next = pixels->data;
@@ -250,9 +251,9 @@ const uint8_t *gp_batch_file_pixels(const gp_batch_file *file) {
     return file->png.decoded ? file->png.pixels : NULL;
 }
 
-void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend) {
-    backend->unpin(&batch->host);
-    backend->release(&batch->device);
+void gp_decode_batch_free(gp_decode_batch *batch, gp_device *device) {
+    gp_device_unpin(device, &batch->host);
+    gp_device_release(device, &batch->device);
     for (int i = 0; i < GP_BATCH_FILES; i++)
         gp_blob_buffers_free(&batch->files[i].blobs);
 }

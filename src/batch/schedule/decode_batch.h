@@ -70,7 +70,7 @@ gp_batch_verdict gp_decode_batch_take(gp_decode_batch *batch, gp_device *device,
 
 /* Makes room for a file of this size, and returns where it goes; NULL if that fails, or the batch
  * has files and no room. */
-uint8_t *gp_decode_batch_place(gp_decode_batch *batch, const gp_backend *backend, int64_t size);
+uint8_t *gp_decode_batch_place(gp_decode_batch *batch, gp_device *device, int64_t size);
 
 /* Adds the file that was put there, if it suits the decoder. */
 bool gp_decode_batch_add(gp_decode_batch *batch, int64_t size, const gp_batch_input *input);
@@ -90,6 +90,6 @@ int gp_decode_batch_merge(gp_decode_batch *batch, gp_device *device, gp_buffer *
 /* After that: its pixels on the GPU, or NULL if it was not decoded. */
 const uint8_t *gp_batch_file_pixels(const gp_batch_file *file);
 
-void gp_decode_batch_free(gp_decode_batch *batch, const gp_backend *backend);
+void gp_decode_batch_free(gp_decode_batch *batch, gp_device *device);
 
 #endif

@@ -180,8 +180,7 @@ void gp_gpu_give_back(gp_gpu *gpu, gp_decode_batch *batch) {
 void gp_gpu_free_batches(gp_gpu *gpu) {
     for (gp_decode_batch *batch; (batch = gpu->empty);) {
         gpu->empty = batch->next;
-        gp_device_attach(gpu->device);
-        gp_decode_batch_free(batch, gpu->device->backend);
+        gp_decode_batch_free(batch, gpu->device);
         free(batch);
     }
 }

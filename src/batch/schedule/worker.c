@@ -2,18 +2,13 @@
 
 #include "kernels/cpu/cpu.h"
 
-/* Another thread may have opened the GPU's queue. Returns NULL if none has. */
-static const gp_backend *attach(gp_worker *worker) {
-    gp_device *device = worker->on_gpu.device;
-    if (device)
-        gp_device_attach(device);
-    return device ? device->backend : NULL;
-}
-
 int gp_worker_open(gp_worker *worker, gp_executor *executor, gp_error *err) {
     if (executor == &worker->on_gpu) {
         const gp_device *first = worker->gpu->device;
-        return attach(worker) ? GP_OK : first->backend->open_queue(first, &executor->device, err);
+        if (!executor->device)
+            return first->backend->open_queue(first, &executor->device, err);
+        gp_device_attach(executor->device); /* Another thread may have opened the queue. */
+        return GP_OK;
     }
     if (executor->device)
         return GP_OK;
@@ -24,17 +19,16 @@ int gp_worker_open(gp_worker *worker, gp_executor *executor, gp_error *err) {
 }
 
 void gp_worker_end_job(gp_worker *worker) {
-    attach(worker);
     gp_plan_cache_clear(&worker->on_cpu.plans);
     gp_plan_cache_clear(&worker->on_gpu.plans);
     gp_reader_close(&worker->reader);
 }
 
 void gp_worker_release(gp_worker *worker) {
-    const gp_backend *backend = attach(worker);
-    if (backend) {
-        gp_encoder_free(&worker->encoder, backend);
-        backend->release(&worker->pixels);
+    gp_device *device = worker->on_gpu.device;
+    if (device) {
+        gp_encoder_free(&worker->encoder, device);
+        gp_device_release(device, &worker->pixels);
     }
     gp_executor_close(&worker->on_cpu);
     gp_executor_close(&worker->on_gpu);

@@ -44,7 +44,7 @@ static int upload(gp_pair_devices *devices, const gp_step *step, gp_operands *op
     for (int i = 0; i < GP_SIDES && rc == GP_OK; i++) {
         gp_buffer *copy = &devices->gpu_inputs[i];
         if (!operands->on_gpu[i] &&
-            (rc = backend->reserve(copy, gp_buffer_roomy(bytes), err)) == GP_OK &&
+            (rc = gp_device_reserve(devices->gpu, copy, gp_buffer_roomy(bytes), err)) == GP_OK &&
             (rc = backend->copy(devices->gpu, copy->data, operands->on_host[i], bytes, err)) ==
                 GP_OK)
             operands->on_gpu[i] = copy->data;
@@ -61,9 +61,9 @@ static bool run_on_gpu(gp_pair_devices *devices, const gp_step *step, gp_operand
     const int64_t total_bytes = gp_length(rows) * (int64_t)sizeof(int64_t);
     gp_error err;
     if (upload(devices, step, operands, &err) < 0 ||
-        backend->reserve(&devices->gpu_map, gp_buffer_roomy(map_bytes), &err) < 0 ||
-        backend->reserve(&devices->gpu_totals, gp_buffer_roomy(total_bytes), &err) < 0 ||
-        backend->pin(&devices->pinned_totals, gp_buffer_roomy(total_bytes), &err) < 0)
+        gp_device_reserve(gpu, &devices->gpu_map, gp_buffer_roomy(map_bytes), &err) < 0 ||
+        gp_device_reserve(gpu, &devices->gpu_totals, gp_buffer_roomy(total_bytes), &err) < 0 ||
+        gp_device_pin(gpu, &devices->pinned_totals, gp_buffer_roomy(total_bytes), &err) < 0)
         return false;
     const gp_work work = {rows,
                           {operands->on_gpu[GP_A], operands->on_gpu[GP_B]},
@@ -106,10 +106,10 @@ void gp_pair_devices_free(gp_pair_devices *devices, gp_device *gpu) {
     gp_buffer_free(&devices->totals);
     if (gpu) {
         for (int i = 0; i < GP_SIDES; i++)
-            gpu->backend->release(&devices->gpu_inputs[i]);
-        gpu->backend->release(&devices->gpu_map);
-        gpu->backend->release(&devices->gpu_totals);
-        gpu->backend->unpin(&devices->pinned_totals);
+            gp_device_release(gpu, &devices->gpu_inputs[i]);
+        gp_device_release(gpu, &devices->gpu_map);
+        gp_device_release(gpu, &devices->gpu_totals);
+        gp_device_unpin(gpu, &devices->pinned_totals);
     }
     *devices = (gp_pair_devices){0};
 }

@@ -23,8 +23,10 @@ int gp_solver_put(gp_solving *s, int output, gp_dtype dtype, const void *samples
 
 int gp_mirror_reserve(gp_solving *s, gp_mirror *mirror, int64_t bytes, gp_error *err) {
     const gp_backend *backend = s->device->backend;
-    const int rc = backend->reserve(&mirror->on_device, bytes, err);
-    return rc < 0 || backend->shares_host_memory ? rc : backend->pin(&mirror->on_host, bytes, err);
+    const int rc = gp_device_reserve(s->device, &mirror->on_device, bytes, err);
+    return rc < 0 || backend->shares_host_memory
+               ? rc
+               : gp_device_pin(s->device, &mirror->on_host, bytes, err);
 }
 
 int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **samples, gp_error *err) {
@@ -38,8 +40,8 @@ int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **sampl
 }
 
 void gp_mirror_free(gp_solving *s, gp_mirror *mirror) {
-    s->device->backend->release(&mirror->on_device);
-    s->device->backend->unpin(&mirror->on_host);
+    gp_device_release(s->device, &mirror->on_device);
+    gp_device_unpin(s->device, &mirror->on_host);
 }
 
 int64_t gp_solver_device_budget(const gp_solving *s) {

@@ -153,7 +153,7 @@ static int load(gp_vector_set *set, gp_range rows, void *to, gp_error *err) {
         return gp_vector_set_read(set, rows, to, err);
     int rc = backend->wait(device, err);
     const double start = gp_host_now_ms() - set->solving->record.read;
-    if (rc == GP_OK && (rc = backend->pin(&set->on_host, bytes, err)) == GP_OK &&
+    if (rc == GP_OK && (rc = gp_device_pin(device, &set->on_host, bytes, err)) == GP_OK &&
         (rc = gp_vector_set_read(set, rows, set->on_host.data, err)) == GP_OK)
         rc = backend->copy(device, to, set->on_host.data, bytes, err);
     set->solving->record.upload += gp_host_now_ms() - set->solving->record.read - start;
@@ -179,7 +179,8 @@ int gp_vector_set_open(gp_vector_set *set, int64_t room, int64_t extra, gp_error
         set->resident = set->tensor->data;
         return check(set, (gp_range){0, set->count * width_of(set)}, set->resident, err);
     }
-    int rc = backend->reserve(&set->on_device, (fits ? set->count : set->piece_rows) * bytes, err);
+    int rc = gp_device_reserve(set->solving->device, &set->on_device,
+                               (fits ? set->count : set->piece_rows) * bytes, err);
     if (rc < 0 || !fits)
         return rc < 0 ? rc : gp_vector_set_check(set, err);
     for (int64_t row = 0; row < set->count && rc == GP_OK; row += set->piece_rows)
@@ -204,8 +205,8 @@ int gp_vector_set_run(gp_vector_set *set, gp_range rows, const gp_program *progr
 
 void gp_vector_set_close(gp_vector_set *set) {
     const double start = gp_host_now_ms();
-    set->solving->device->backend->release(&set->on_device);
-    set->solving->device->backend->unpin(&set->on_host);
+    gp_device_release(set->solving->device, &set->on_device);
+    gp_device_unpin(set->solving->device, &set->on_host);
     set->resident = NULL;
     if (!set->solving->device->backend->shares_host_memory)
         set->solving->record.upload += gp_host_now_ms() - start;

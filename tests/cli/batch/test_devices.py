@@ -121,6 +121,26 @@ def test_all_gpus_get_work(gpu, rng):
     assert set(devices(gpu)) == {f"cuda:{i}" for i in range(count)}
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "resize in/0.jpg --scale 0.5 -o out.png",
+        "resize in --scale 0.5 --threads 3 --jpeg-decoder cuda -o out/",
+        "convolve in --kernel disk:9 --method fft --threads 3 --jpeg-decoder cpu -o out/",
+        "compare in in --min-ssim 0.9 --threads 3",
+        "kmeans in/0.jpg --clusters 4 -o out.npy",
+        "batch commands.txt",
+    ],
+)
+def test_a_later_gpu_leaves_the_first_alone(simulated, rng, command):
+    """The simulation aborts when a thread uses a GPU that nothing has opened."""
+    fill(simulated.folder / "in", {f"{i}.jpg": jpeg(noise(rng, 60, 40)) for i in range(40)})
+    lines = [f"resize in/{i}.jpg --scale 0.5 -o {i}.png\n" for i in range(40)]
+    (simulated.folder / "commands.txt").write_text("".join(lines))
+    simulated.env |= {"SIMULATED_GPUS": "2", "GPUPROC_DEVICE": "cuda:1"}
+    assert simulated(command).stderr == b""
+
+
 def test_a_gpu_that_is_not_there(simulated, sample):
     assert "no GPU 1" in simulated.fails(4, "resize --scale 1 --device cuda:0,1 -o o.png", sample)
 
