@@ -146,3 +146,22 @@ void gp_matrix_apply(const gp_matrix *matrix, const double point[GP_MAX_SPATIAL]
             out[row] += matrix->at[row][axis] * point[axis];
     }
 }
+
+gp_matrix gp_desc_to_input(const gp_desc *desc) {
+    gp_matrix matrix = gp_matrix_identity();
+    if (desc->moved)
+        memcpy(matrix.at, desc->to_input, sizeof desc->to_input);
+    return matrix;
+}
+
+void gp_desc_follow(gp_desc *desc, const gp_matrix *matrix) {
+    const bool affine = matrix && !gp_matrix_is_projective(matrix);
+    const gp_matrix whole =
+        gp_matrix_then(affine ? *matrix : gp_matrix_identity(), gp_desc_to_input(desc));
+    for (int row = 0; row < GP_MAX_SPATIAL; row++) {
+        for (int column = 0; column <= GP_SHIFT; column++)
+            desc->to_input[row][column] =
+                affine ? whole.at[row][column] / whole.at[GP_SHIFT][GP_SHIFT] : NAN;
+    }
+    desc->moved = true;
+}

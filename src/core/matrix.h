@@ -49,6 +49,14 @@ bool gp_geometry_is_singular(const gp_geometry *geometry, int axes);
 
 gp_matrix gp_matrix_inverse(const gp_matrix *matrix);
 
+/* From the index of a sample to the place in the chain's input that it shows. It has NaN if no
+ * affine map does that. */
+gp_matrix gp_desc_to_input(const gp_desc *desc);
+
+/* Notes one more operation, whose matrix goes from its output to its input. It is NULL for a
+ * deformation. */
+void gp_desc_follow(gp_desc *desc, const gp_matrix *matrix);
+
 /* Does not divide by `out[GP_SHIFT]`. */
 void gp_matrix_apply(const gp_matrix *matrix, const double point[GP_MAX_SPATIAL],
                      double out[GP_SHIFT + 1]);

@@ -120,8 +120,11 @@ typedef struct gp_desc {
     gp_meaning meaning;
     gp_geometry geometry;
     gp_resolution resolution;
-    unsigned
-        changes; /* GP_CHANGED_ flags, which operations add for the writer; no plan reads them */
+
+    /* Operations add to these for the writer, and no plan reads them. */
+    unsigned changes; /* GP_CHANGED_ flags */
+    bool moved;       /* See gp_desc_to_input. */
+    double to_input[GP_MAX_SPATIAL][GP_MAX_SPATIAL + 1];
 } gp_desc;
 
 /* How the axes are stored, in samples. An axis with a negative stride is stored backwards. */
@@ -153,6 +156,7 @@ typedef struct gp_tensor {
     gp_reduction reduction;
     gp_timing timing;
     int64_t batch[GP_MAX_RANK]; /* the lengths of the file's axes, if `n` stands for several */
+    int64_t later_pages;        /* that are unlike this one, and will follow it into one file */
     bool named_axes;            /* The file says what its pages are, so --layout cannot. */
     int orientation;            /* EXIF's turn from 2 to 8 that a viewer must still make, or 0 */
     int bits;                   /* of stored samples that were widened to 16, or 0 */

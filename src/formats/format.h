@@ -97,6 +97,10 @@ struct gp_format {
      * set, even if this fails. */
     gp_frames_starter *write_frames;
 
+    /* Optional: the same for `first->later_pages` more pages, each with a desc of its own. `first`
+     * need not last. */
+    gp_frames_starter *write_pages;
+
     const char *refusal; /* in place of all those, for one that is only recognised */
 
     gp_storage holds; /* what it can write */

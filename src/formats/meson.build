@@ -4,7 +4,7 @@ formats_sources = files(
   'source.c', 'unsupported.c',
   'archive/library.c',
   'exr/attributes.c', 'exr/decode.c', 'exr/exr.c', 'exr/layers.c', 'exr/library.c', 'exr/write.c',
-  'fits/cards.c', 'fits/carry.c', 'fits/fits.c', 'fits/write.c',
+  'fits/cards.c', 'fits/carry.c', 'fits/fits.c', 'fits/turn.c', 'fits/write.c',
   'gif/extensions.c', 'gif/gif.c', 'gif/quantise.c', 'gif/write.c',
   'heif/avif.c', 'heif/avif_library.c', 'heif/avif_write.c', 'heif/container.c', 'heif/heic.c',
   'inflate/ahead.c', 'inflate/blocks.c', 'inflate/prefetch.c', 'inflate/samples.c', 'inflate/stream.c',
@@ -36,8 +36,10 @@ stb_header = dependency('stb', include_type: 'system').partial_dependency(compil
 stb = static_library('stb', 'simple/stb_library.c', dependencies: stb_header, c_args: '-w')
 
 # From the archive, since the shared library loads one under the GPL; see tiff/library.c.
-tiff = [dependency('libtiff-4', include_type: 'system').partial_dependency(compile_args: true),
-        cc.find_library('tiff', static: true), dependency('libzstd'), dependency('liblzma')]
+libtiff = dependency('libtiff-4', include_type: 'system')
+tiff = [libtiff.partial_dependency(compile_args: true),
+        cc.find_library('tiff', static: true, dirs: libtiff.get_variable('libdir')),
+        dependency('libzstd'), dependency('liblzma')]
 
 codecs = [tiff, dependency('libwebp', include_type: 'system'), dependency('libwebpdemux'),
           cc.find_library('gif', has_headers: 'gif_lib.h'),
@@ -52,6 +54,7 @@ metadata = [dependency('libexif', include_type: 'system'), dependency('expat'), 
 on_first_use = []
 sonames = []
 recommended_packages = []
+optional_libraries = []
 foreach key, names : {'ARCHIVE': ['libarchive', '>= 3.4', 'archive'],
                       'AVIF': ['libavif', '>= 0.11', 'avif'],
                       'CFITSIO': ['cfitsio', '>= 4', 'cfitsio'],
@@ -64,7 +67,11 @@ foreach key, names : {'ARCHIVE': ['libarchive', '>= 3.4', 'archive'],
   sonames += ['-DGP_@0@_SONAME="@1@"'.format(key, words[0]),
               '-DGP_@0@_PACKAGE="@1@"'.format(key, words[1])]
   recommended_packages += words[1]
+  optional_libraries += found.get_variable('libdir') / words[0]
 endforeach
+# The packaging scripts read these two lists.
+configure_file(output: 'optional.txt', capture: true,
+               command: ['printf', '%s\n', optional_libraries])
 configure_file(output: 'recommended.txt', capture: true,
                command: ['echo', ', '.join(recommended_packages)])
 

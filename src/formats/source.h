@@ -42,6 +42,7 @@ typedef struct gp_picture_options {
     bool indices;      /* A still picture with a palette gives its indices, as labels. */
     bool map_indices;  /* So does a GeoTIFF with a palette, whose indices are classes. */
     bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
+    bool all_pages;    /* Unlike pages will be read in turn, and are the only members. */
     bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
     int64_t frame;
     bool keyed;         /* The transparent colour of an 8-bit PNG does not become alpha. */

@@ -9,6 +9,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE                                                                        \
+    23 /* Linux 5.14 has it, but the headers of the wheel's build are older. */
+#endif
+
 enum { CHUNK = 128 << 10, WORTH_MAPPING = 32 << 10, STRETCH = 16 << 20 };
 
 static int fail_writing(gp_stack *stack, int cause, gp_error *err) {

@@ -46,13 +46,16 @@ static int put_rows(gp_writer *writer, const void *samples, gp_range range, gp_e
 
 static int put_frame(gp_writer *writer, gp_error *err) {
     const gp_tensor *frame = &writer->tensor;
+    const bool animated = frame->timing.known;
+    const bool last = animated ? writer->given == gp_desc_count(&frame->desc) * frame->timing.frames
+                               : !frame->later_pages;
     int rc = GP_OK;
     if (!writer->frames && (rc = open_files(writer, err)) == GP_OK)
-        rc = writer->format->write_frames(writer->output.file, frame, &writer->options,
-                                          &writer->frames, err);
+        rc = (animated ? writer->format->write_frames : writer->format->write_pages)(
+            writer->output.file, frame, &writer->options, &writer->frames, err);
     if (rc == GP_OK)
         rc = writer->frames->add(writer->frames, frame, err);
-    if (rc == GP_OK && writer->given == gp_desc_count(&frame->desc) * frame->timing.frames)
+    if (rc == GP_OK && last)
         rc = writer->frames->finish(writer->frames, err);
     return flush_files(writer, rc, err);
 }
@@ -72,7 +75,7 @@ static int put_encoded(gp_writer *writer, const void *samples, gp_range range, g
     }
     if (range.end < count)
         return GP_OK;
-    if (tensor->timing.known)
+    if (tensor->timing.known || tensor->later_pages || writer->frames)
         return put_frame(writer, err);
     if ((rc = open_files(writer, err)) < 0)
         return rc;
@@ -96,6 +99,12 @@ int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_erro
                     : goes_by_rows(writer) ? put_rows
                                            : put_encoded)(writer, samples, range, err);
     return gp_error_context(err, rc, "cannot write", writer->path);
+}
+
+void gp_writer_turn_page(gp_writer *writer, const gp_desc *desc) {
+    writer->tensor =
+        (gp_tensor){*desc, gp_view_dense(desc), .later_pages = writer->tensor.later_pages - 1};
+    writer->given = 0;
 }
 
 static int put(gp_tensor_sink *sink, const void *samples, int64_t count, gp_error *err) {

@@ -33,6 +33,9 @@ typedef struct gp_writer {
  * With the last samples the file is complete, but does not yet have its name. */
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err);
 
+/* Where the tensor has `later_pages`, this starts the next one, which has no metadata yet. */
+void gp_writer_turn_page(gp_writer *writer, const gp_desc *desc);
+
 /* The writer as the engine sees it. */
 gp_tensor_sink *gp_writer_sink(gp_writer *writer);
 

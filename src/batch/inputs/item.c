@@ -53,6 +53,13 @@ static bool keeps_premultiplied(const gp_format *output, const gp_operations *op
     return keeps;
 }
 
+/* The losses of later pages are not looked for, so only --force replaces such a file. */
+static bool takes_all_pages(const gp_item *item, const gp_job *job) {
+    return job->frame == GP_ALL_FRAMES && (!item->format || item->format->write_pages) &&
+           !job->layout && !gp_operations_solve(&job->ops) &&
+           (item->replaced == GP_KEPT || job->force);
+}
+
 gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *job) {
     const bool one_frame = job->frame != GP_ALL_FRAMES;
     const gp_background *background = &job->ops.background;
@@ -64,6 +71,7 @@ gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *jo
         .indices = allowed && asks_for_indices(&job->ops),
         .map_indices = allowed && fills_with_id,
         .all_frames = !one_frame && (!item->format || item->format->write_frames),
+        .all_pages = takes_all_pages(item, job),
         .one_frame = one_frame,
         .frame = one_frame ? job->frame : 0,
         .keyed = gp_operations_like(&job->ops) == GP_LIKE_PILLOW && !job->ops.channels,
@@ -81,7 +89,8 @@ bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b
            ((a->guess && !a->guess->has_arrays) || (ours.premultiplied == theirs.premultiplied &&
                                                     ours.for_display == theirs.for_display)) &&
            (plain || (ours.indices == theirs.indices && ours.keyed == theirs.keyed &&
-                      ours.map_indices == theirs.map_indices));
+                      ours.map_indices == theirs.map_indices &&
+                      (ours.all_pages == theirs.all_pages || (a->guess && !a->guess->has_pages))));
 }
 
 int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_reader *reader,
@@ -102,7 +111,7 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
         reading,
         .reducer = {job->fast ? first->op->allow_reduction : NULL, first->params},
         .wants_omissions = item->replaced != GP_KEPT,
-        .wants_members = picture.all_frames,
+        .wants_members = picture.all_frames || picture.all_pages,
         .picture = picture,
         .part = item->part};
     gp_desc made;

@@ -150,6 +150,7 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
             gp_stack_row_sink(&f->row, f->task->output->stack, f->task->slot, &chain->out);
     } else {
         f->writer = gp_output_writer(job_of(f), item->output, format, &chain->out);
+        f->writer.tensor.later_pages = in->tensor->later_pages;
         f->writer.companion_path = item->output_companion;
         share_threads(f, &f->writer.options);
         if (f->task->result.gpu >= 0 && worker->gpu->encodes)
@@ -246,27 +247,59 @@ static void on_frame_done(gp_run *run, int status) {
     ((file_run *)run)->frame_status = status;
 }
 
-static int read_next_frame(file_run *f, const gp_chain *chain) {
+static int read_next_member(file_run *f) {
     const double start = gp_host_now_ms();
     const int rc = gp_reader_next_member(f->reader, f->run.err);
     f->run.timings.read += gp_host_now_ms() - start;
-    if (rc < 0)
-        return rc;
-    if (rc == GP_NO_MORE_MEMBERS || !gp_desc_equal(&f->reader->tensor.desc, &chain->in))
-        return GP_FAIL(f->run.err, GP_EDATA, "damaged animation: a frame is missing");
-    f->writer.tensor.timing.seconds = f->reader->tensor.timing.seconds;
-    f->run.sources[0] = gp_reader_source(f->reader);
-    return GP_OK;
+    if (rc == GP_OK)
+        f->run.sources[0] = gp_reader_source(f->reader);
+    return rc == GP_NO_MORE_MEMBERS
+               ? GP_FAIL(f->run.err, GP_EDATA, "damaged animation: a frame is missing")
+               : rc;
 }
 
-/* Each frame is a run of its own into the one writer, and is done before the next is read. */
+static int read_next_frame(file_run *f, const gp_chain *chain) {
+    const int rc = read_next_member(f);
+    if (rc == GP_OK && !gp_desc_equal(&f->reader->tensor.desc, &chain->in))
+        return GP_FAIL(f->run.err, GP_EDATA,
+                       "damaged animation: its frames differ in size or kind");
+    f->writer.tensor.timing.seconds = f->reader->tensor.timing.seconds;
+    return rc;
+}
+
+/* A page is planned afresh, since it has its own size, type and colours. */
+static int read_next_page(file_run *f, gp_executor *executor, const gp_loaded_chain **loaded) {
+    gp_reader *reader = f->reader;
+    gp_error *err = f->run.err;
+    gp_colour_route_release(listing_of(f)->colours, f->route);
+    f->route = NULL;
+    int rc = read_next_member(f);
+    if (rc < 0 || (rc = plan(f, executor, &reader->tensor, f->writer.format, loaded)) < 0)
+        return rc;
+    const gp_chain *chain = &(*loaded)->chain;
+    const gp_original page = {reader->format, &reader->tensor, &reader->omissions};
+    describe(&f->task->result, &job_of(f)->ops, chain);
+    gp_writer_turn_page(&f->writer, &chain->out);
+    rc = gp_output_inherit(&f->writer, job_of(f), f->task->item, &page, f->route, NULL, err);
+    return rc < 0 ? rc : gp_check_samples(&f->checked, chain, f->run.sources, err);
+}
+
+/* Each frame or page is a run of its own into the one writer, and is done before the next is read.
+ */
 static void submit_frames(file_run *f, gp_executor *executor, const gp_loaded_chain *loaded) {
+    const gp_tensor *first = &f->writer.tensor;
+    const bool animated = first->timing.known;
+    const int64_t count = animated ? first->timing.frames : 1 + first->later_pages;
     f->run.on_done = on_frame_done;
     if (loaded->chain.graph.input_count > 1 || loaded->chain.graph.output_count > 1)
-        f->frame_status = GP_FAIL(f->run.err, GP_EDATA,
-                                  "ids are for one frame of an animation; choose it with --frame");
-    for (int64_t i = 0; i < f->writer.tensor.timing.frames && f->frame_status == GP_OK; i++) {
-        if (i == 0 || (f->frame_status = read_next_frame(f, &loaded->chain)) == GP_OK)
+        f->frame_status =
+            GP_FAIL(f->run.err, GP_EDATA, "ids are for one %s; choose it with --frame",
+                    animated ? "frame of an animation" : "of its unlike pages");
+    for (int64_t i = 0; i < count && f->frame_status == GP_OK; i++) {
+        if (i > 0)
+            f->frame_status = animated ? read_next_frame(f, &loaded->chain)
+                                       : read_next_page(f, executor, &loaded);
+        if (f->frame_status == GP_OK)
             gp_executor_submit(executor, loaded, &f->run);
     }
     on_done(&f->run, f->frame_status);
@@ -305,7 +338,7 @@ static void submit(file_run *f, gp_executor *executor, const gp_original *in) {
     describe(&f->task->result, &job->ops, &loaded->chain);
     if (gp_operations_solve(&job->ops))
         solve(f, executor, loaded);
-    else if (f->writer.tensor.timing.known)
+    else if (f->writer.tensor.timing.known || f->writer.tensor.later_pages)
         submit_frames(f, executor, loaded);
     else
         gp_executor_submit(executor, loaded, &f->run);
@@ -362,7 +395,8 @@ static bool run_output(gp_worker *worker, gp_task *task, bool is_open, bool shar
                                 by_rows ? GP_READ_AS_FETCHED : GP_READ_PICTURE, reader, f.run.err);
     f.run.timings.read = gp_host_now_ms() - opened;
     task->stamp = reader->file.stamp;
-    const bool lasts = rc == GP_OK && shares && !reader->tensor.timing.known;
+    const bool lasts =
+        rc == GP_OK && shares && !reader->tensor.timing.known && !reader->tensor.later_pages;
     const bool on_gpu = rc == GP_OK && may_use_gpu && goes_to_gpu(worker, task);
     gp_executor *executor = on_gpu ? &worker->on_gpu : &worker->on_cpu;
     task->result.gpu = on_gpu ? worker->gpu->ordinal : -1;

@@ -1,6 +1,8 @@
 #include "src/formats/fits/carry.h"
 
+#include "kernels/steps/geometry.h"
 #include "src/formats/fits/cards.h"
+#include "src/formats/fits/turn.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -38,28 +40,44 @@ typedef struct carrier {
     const gp_carrying *how;
     gp_span cards;
     unsigned changes;
-    bool regridded, unplaced;
+    bool regridded, turned, unplaced;
     double pitch[AXES], start[AXES]; /* of the output's pixels among the input's, from 0 */
     gp_blob_buffers *buffers;
     gp_tensor *out;
     gp_error *err;
 } carrier;
 
-static void find_grid(carrier *c, const gp_desc *in) {
+/* The move from the output's pixels to the input's is a scale and a shift of each axis, and then a
+ * turn of x and y. Returns that turn. */
+static gp_matrix find_grid(carrier *c, const gp_desc *in) {
     const gp_desc *out = &c->out->desc;
-    c->unplaced = strcmp(in->layout, out->layout) != 0 || !out->geometry.raster ||
-                  c->changes & (GP_CHANGED_SPACE | GP_CHANGED_QUANTITY | 7 * GP_CHANGED_AXIS);
-    c->regridded = c->unplaced || c->changes & GP_CHANGED_GRID;
+    const gp_matrix whole = gp_desc_to_input(out);
+    const double(*at)[GP_SHIFT + 1] = whole.at;
     for (int axis = 0; axis < AXES; axis++)
         c->pitch[axis] = 1;
-    for (int i = 0; i < GP_MAX_SPATIAL && !c->unplaced; i++) {
+    c->turned = at[GP_X][GP_Y] != 0 || at[GP_Y][GP_X] != 0;
+    c->unplaced = strcmp(in->layout, out->layout) != 0 || c->changes & GP_CHANGED_QUANTITY ||
+                  gp_matrix_is_singular(&whole) || at[GP_X][GP_Z] != 0 || at[GP_Y][GP_Z] != 0 ||
+                  at[GP_Z][GP_X] != 0 || at[GP_Z][GP_Y] != 0 ||
+                  (c->turned && strcmp(in->layout + gp_max(in->rank - 2, 0), "hw") != 0);
+    c->regridded = c->unplaced || c->changes & GP_CHANGED_GRID;
+    gp_matrix turn = gp_matrix_identity();
+    if (c->unplaced)
+        return turn;
+    for (int i = GP_X; c->turned && i <= GP_Y; i++) {
+        const double length = hypot(at[GP_X][i], at[GP_Y][i]);
+        turn.at[GP_X][i] = at[GP_X][i] / length;
+        turn.at[GP_Y][i] = at[GP_Y][i] / length;
+    }
+    const gp_matrix rest = gp_matrix_then(whole, gp_matrix_inverse(&turn));
+    for (int i = 0; i < GP_MAX_SPATIAL; i++) {
         const int axis = gp_desc_axis(in, "whd"[i]);
-        c->unplaced = out->geometry.direction[i][i] != 1;
         if (axis >= 0) {
-            c->pitch[in->rank - axis] = out->geometry.spacing[i];
-            c->start[in->rank - axis] = out->geometry.origin[i];
+            c->pitch[in->rank - axis] = rest.at[i][i];
+            c->start[in->rank - axis] = rest.at[i][GP_SHIFT];
         }
     }
+    return turn;
 }
 
 /* The first two digits that name axes, in CD1_2 as in the older PC001002. */
@@ -88,7 +106,7 @@ static double regrid(const carrier *c, const gp_card *card, double value) {
     if (gp_card_matches(card, "LTM[1-9]_[1-9]"))
         return value / pitch[i];
     if (gp_card_matches(card, "[XY]PIXSZ"))
-        return value * pitch[1 + (*card->keyword == 'Y')];
+        return value * fabs(pitch[1 + (*card->keyword == 'Y')]);
     if (!gp_card_matches(card, "[AB]_[0-9]_[0-9] [AB]P_[0-9]_[0-9]"))
         return value;
     /* SIP's polynomials take and give pixels. */
@@ -111,9 +129,10 @@ static int put(const carrier *c, gp_card card) {
 static const char *find_stale(const carrier *c, const gp_card *card) {
     if (c->unplaced && gp_card_matches(card, COORDINATES " [XY]PIXSZ"))
         return "its world coordinates";
-    if (c->regridded && gp_card_matches(card, IN_PIXELS))
+    if ((c->regridded && gp_card_matches(card, IN_PIXELS)) ||
+        (c->turned && gp_card_matches(card, "LTV[1-9] LTM[1-9]_[1-9]")))
         return "the cards that are measured in its pixels";
-    const bool resampled = c->pitch[1] * c->pitch[2] != 1;
+    const bool resampled = fabs(fabs(c->pitch[1] * c->pitch[2]) - 1) > 1e-9;
     const bool per_pixel = strcmp(card->keyword, "BUNIT") == 0 && strcasestr(card->text, "/pix");
     if ((c->changes & (GP_CHANGED_SCALE | GP_CHANGED_QUANTITY) &&
          gp_card_matches(card, OF_VALUES)) ||
@@ -174,8 +193,9 @@ int gp_fits_header_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_bu
         gp_omit(how->lost, GP_OMITS_METADATA, "its FITS header");
         return GP_OK;
     }
-    find_grid(&c, &in->desc);
-    int rc = GP_OK;
+    const gp_matrix turn = find_grid(&c, &in->desc);
+    gp_buffer turned = {0};
+    int rc = c.turned && !c.unplaced ? gp_fits_turn(&turn, &c.cards, &turned, err) : GP_OK;
     bool kept = false;
     gp_span rest = c.cards;
     for (gp_card card; rc == GP_OK && gp_card_next(&rest, &card);) {
@@ -184,5 +204,8 @@ int gp_fits_header_carry(const gp_carrying *how, const gp_tensor *in, gp_blob_bu
         if (kept)
             rc = put(&c, card);
     }
-    return rc < 0 || c.unplaced ? rc : put_all_defaults(&c);
+    if (rc == GP_OK && !c.unplaced)
+        rc = put_all_defaults(&c);
+    gp_buffer_free(&turned);
+    return rc;
 }

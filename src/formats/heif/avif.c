@@ -141,8 +141,6 @@ static int open_file(const gp_source *source, gp_sequence *sequence, gp_error *e
     sequence->count = decoder->imageCount;
     sequence->plays = gp_heif_plays(source);
     gp_heif_survey(source, 1 + !!decoder->alphaPresent);
-    if (AVIF_VERSION_MAJOR < 1 && sequence->plays && sequence->count > 1)
-        gp_omit(source->omissions, GP_OMITS_METADATA, "its loop count");
     if (decoder->image->alphaPremultiplied)
         gp_omit(source->omissions, GP_OMITS_ENCODING, "its premultiplied alpha");
     return GP_OK;

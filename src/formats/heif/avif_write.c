@@ -3,6 +3,7 @@
 
 #include "src/formats/channels.h"
 #include "src/formats/frame_writing.h"
+#include "src/formats/heif/container.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ typedef struct encoder {
     avifImage *image;
     gp_buffer colours; /* of a grey picture */
     double owed;
+    int64_t plays; /* of an animation, if the library cannot write that; otherwise 0 */
 } encoder;
 
 static avifRWData borrow(gp_blob blob) {
@@ -130,7 +132,9 @@ static int finish(gp_frame_writer *writer, gp_error *err) {
     avifRWData bytes = AVIF_DATA_EMPTY;
     const int rc = gp_avif_check(gp_avif.avifEncoderFinish(e->library, &bytes), FAILED,
                                  &e->library->diag, err);
-    if (rc == GP_OK)
+    if (rc == GP_OK && e->plays)
+        gp_heif_put_with_plays(bytes.data, bytes.size, e->plays, e->file);
+    else if (rc == GP_OK)
         fwrite(bytes.data, 1, bytes.size, e->file);
     gp_avif.avifRWDataFree(&bytes);
     return rc;
@@ -169,6 +173,8 @@ int gp_avif_write_frames(FILE *file, const gp_tensor *first, const gp_write_opti
     if (!e->library || !e->image)
         return GP_FAIL_MEMORY(err);
     set_up(e->library, first, options);
+    if (AVIF_VERSION_MAJOR < 1 && first->timing.known && first->timing.frames > 1)
+        e->plays = first->timing.plays;
     return GP_OK;
 }
 

@@ -104,6 +104,51 @@ int64_t gp_heif_plays(const gp_source *source) {
     return endless ? 0 : (int64_t)((all - 1) / once + 1);
 }
 
+static void put_head(FILE *file, const uint8_t *name, size_t content) {
+    uint8_t length[4];
+    gp_put_number(length, BOX_HEAD + content, 4, true);
+    fwrite(length, 1, sizeof length, file);
+    fwrite(name, 1, 4, file);
+}
+
+/* Returns the duration that the header had. */
+static uint64_t multiply_duration(gp_span header, size_t offset, int64_t plays) {
+    if (header.size < offset + 8)
+        return 0;
+    const uint64_t once = gp_number_at(header.at + offset, 8, true);
+    gp_put_number((uint8_t *)header.at + offset, once * (uint64_t)plays, 8, true);
+    return once;
+}
+
+/* The longer `moov` goes at the end and the old one becomes padding, so that no offset moves. */
+void gp_heif_put_with_plays(uint8_t *bytes, size_t size, int64_t plays, FILE *file) {
+    enum { MOVIE_DURATION = 24, TRACK_DURATION = 28, LIST = 28, EDITS = 2 * BOX_HEAD + LIST };
+    const gp_span movie = find_box((gp_span){bytes, size}, "moov");
+    memcpy(bytes + (movie.at - bytes) - 4, "free",
+           4); // NOLINT(bugprone-not-null-terminated-result)
+    fwrite(bytes, 1, size, file);
+    multiply_duration(find_box(movie, "mvhd"), MOVIE_DURATION, plays);
+    size_t tracks = 0;
+    gp_span rest = movie;
+    for (gp_chunk box; next_box(&rest, &box);)
+        tracks += gp_chunk_is(&box, "trak");
+    put_head(file, (const uint8_t *)"moov", movie.size + tracks * EDITS);
+    rest = movie;
+    for (gp_chunk box; next_box(&rest, &box);) {
+        const bool is_track = gp_chunk_is(&box, "trak");
+        uint8_t list[LIST] = {1, [3] = plays > 1, [7] = 1, [25] = 1}; /* one edit, at full speed */
+        const gp_span header = find_box((gp_span){box.data, is_track ? box.size : 0}, "tkhd");
+        gp_put_number(list + 8, multiply_duration(header, TRACK_DURATION, plays), 8, true);
+        put_head(file, box.name, box.size + (is_track ? EDITS : 0));
+        fwrite(box.data, 1, box.size, file);
+        if (is_track) {
+            put_head(file, (const uint8_t *)"edts", BOX_HEAD + LIST);
+            put_head(file, (const uint8_t *)"elst", LIST);
+            fwrite(list, 1, LIST, file);
+        }
+    }
+}
+
 /* Browsers show a still picture that names one of video's curves as sRGB. A profile outranks the
  * code points, but cannot stand for HDR. */
 void gp_heif_name_colours(int primaries, int transfer, gp_tensor *tensor) {

@@ -1,5 +1,8 @@
 #include "src/formats/metadata/stale.h"
 
+#include "kernels/steps/geometry.h"
+#include "src/core/matrix.h"
+#include "src/formats/exif.h"
 #include "src/formats/metadata/texts.h"
 
 #include <inttypes.h>
@@ -90,6 +93,26 @@ static bool is_resized(const gp_change *change) {
            side(change->in, 'h') != side(change->out, 'h');
 }
 
+/* Whether the output is anything but the whole stored picture at some scale, to within a pixel. */
+static bool is_rearranged(const gp_change *change) {
+    const gp_blob exif = change->in->metadata[GP_BLOB_EXIF];
+    const int64_t stored = gp_exif_orientation(exif.data, exif.size);
+    const gp_matrix to_input = gp_desc_to_input(&change->out->desc);
+    bool stays = stored < 2 || stored > 8 || stored == change->out->orientation;
+    for (int corner = 0; corner < 4; corner++) {
+        const int at_end[] = {corner % 2, corner / 2};
+        double point[GP_MAX_SPATIAL] = {0};
+        double found[GP_SHIFT + 1];
+        for (int i = GP_X; i <= GP_Y; i++)
+            point[i] = (double)at_end[i] * side(change->out, "wh"[i]) - 0.5;
+        gp_matrix_apply(&to_input, point, found);
+        for (int i = GP_X; i <= GP_Y; i++)
+            stays &= fabs(found[i] + 0.5 - (double)at_end[i] * side(change->in, "wh"[i])) <
+                     fmax(fabs(to_input.at[i][i]), 1);
+    }
+    return !stays;
+}
+
 void gp_refresh_exif(const gp_change *change, gp_exif_tags *exif) {
     const gp_tensor *out = change->out;
     const bool turned = update(exif, EXIF_IFD_0, EXIF_TAG_ORIENTATION, orientation(change));
@@ -100,7 +123,7 @@ void gp_refresh_exif(const gp_change *change, gp_exif_tags *exif) {
     update(exif, EXIF_IFD_0, EXIF_TAG_IMAGE_LENGTH, side(out, 'h'));
     update(exif, EXIF_IFD_EXIF, EXIF_TAG_PIXEL_X_DIMENSION, side(out, 'w'));
     update(exif, EXIF_IFD_EXIF, EXIF_TAG_PIXEL_Y_DIMENSION, side(out, 'h'));
-    if (turned || is_resized(change)) { /* These are in pixels. */
+    if (turned || is_resized(change) || is_rearranged(change)) { /* These are in pixels. */
         gp_exif_tags_remove(exif, EXIF_IFD_EXIF, EXIF_TAG_SUBJECT_AREA);
         gp_exif_tags_remove(exif, EXIF_IFD_EXIF, EXIF_TAG_SUBJECT_LOCATION);
     }
@@ -145,6 +168,12 @@ void gp_refresh_xmp(const gp_change *change, gp_xmp *xmp, gp_omissions *lost) {
                                           "tiff:WhitePoint",
                                           "tiff:PrimaryChromaticities",
                                           "tiff:TransferFunction"};
+    static const struct {
+        const char *name, *loss;
+    } placed[] = {{"mwg-rs:Regions", "its face regions"},
+                  {"MP:RegionInfo", "its face regions"},
+                  {"Iptc4xmpExt:ImageRegion", "its regions"},
+                  {"GPano:*", "its panorama's geometry"}};
     const gp_tensor *out = change->out;
     if (gp_xmp_says(xmp, "GDepth:Data"))
         gp_omit(lost, GP_OMITS_DATA, "its depth map");
@@ -161,7 +190,12 @@ void gp_refresh_xmp(const gp_change *change, gp_xmp *xmp, gp_omissions *lost) {
     update_number(xmp, "tiff:ImageLength", side(out, 'h'));
     update_number(xmp, "exif:PixelXDimension", side(out, 'w'));
     update_number(xmp, "exif:PixelYDimension", side(out, 'h'));
-    if (is_resized(change)) {
+    const bool rearranged = is_rearranged(change);
+    for (int i = 0; rearranged && i < GP_COUNT(placed); i++) {
+        if (gp_xmp_remove(xmp, placed[i].name))
+            gp_omit(lost, GP_OMITS_METADATA, "%s", placed[i].loss);
+    }
+    if (rearranged || is_resized(change)) {
         gp_xmp_remove(xmp, "exif:SubjectArea");
         gp_xmp_remove(xmp, "exif:SubjectLocation");
     }

@@ -37,6 +37,9 @@ static const gp_xmp_namespace usual[] = {
     {"GCamera", GOOGLE "1.0/camera/"},
     {"GDepth", GOOGLE "1.0/depthmap/"},
     {"GImage", GOOGLE "1.0/image/"},
+    {"GPano", GOOGLE "1.0/panorama/"},
+    {"mwg-rs", "http://www.metadataworkinggroup.com/schemas/regions/"},
+    {"MP", "http://ns.microsoft.com/photo/1.2/"},
     {"Device", GOOGLE "dd/1.0/device/"},
 };
 

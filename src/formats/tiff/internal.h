@@ -125,5 +125,6 @@ int gp_tiff_fail(gp_tiff *tiff);
 
 int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
                   gp_error *err);
+gp_frames_starter gp_tiff_write_pages;
 
 #endif

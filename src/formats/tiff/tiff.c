@@ -49,6 +49,7 @@ static int open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
 typedef struct selection {
     int64_t first, end, planes;
     int64_t skipped; /* planes of the first directory */
+    int64_t later;   /* the pages that will be read after it, one at a time */
     double least_bytes;
     int compression;
     gp_tiff_header header;
@@ -147,11 +148,19 @@ static int select_frame(gp_tiff *tiff, const gp_source *source, selection *pages
     return gp_source_check_frame(source, passed, tiff->err);
 }
 
+/* A stack has only its first page's values of these. */
+static bool pages_share_tags(const gp_tiff_directories *all) {
+    return gp_tiff_pages_share(all, TIFFTAG_XRESOLUTION) &&
+           gp_tiff_pages_share(all, TIFFTAG_YRESOLUTION) &&
+           gp_tiff_pages_share(all, TIFFTAG_ICCPROFILE);
+}
+
 /* Selects all pages if they are alike, and otherwise the first. A tensor has one palette and one
  * colour model, so pages that differ in those are all read as RGB. */
 static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
     gp_tiff_directories *all = &tiff->directories;
     const int64_t count = count_pages(all, &pages->first);
+    const bool in_turn = tiff->picture.all_pages && !tiff->measured;
     tiff->picture.indices = tiff->picture.indices && gp_tiff_pages_share(all, TIFFTAG_COLORMAP);
     tiff->picture.stored_model &= gp_tiff_pages_share(all, TIFFTAG_PHOTOMETRIC);
     gp_tiff_page first;
@@ -174,7 +183,10 @@ static int select_pages(gp_tiff *tiff, selection *pages, const char **warning) {
         alike &= gp_desc_equal(&page.desc, &first.desc) && page.orientation == first.orientation;
         select_page(pages, i, &page, all->list[i].planes);
     }
-    if (!alike) {
+    if (in_turn && (!alike || (tiff->dialect == GP_TIFF_PLAIN && !pages_share_tags(all)))) {
+        *pages = alone;
+        pages->later = count - 1;
+    } else if (!alike) {
         *warning = "its pages differ in size or kind, and only the first is used";
         *pages = alone;
     }
@@ -251,7 +263,8 @@ static int read_pages(gp_tiff *tiff, const gp_source *source, selection *pages, 
 static bool find_member(reader *from) {
     const gp_tiff_directories *all = &from->tiff.directories;
     while (from->next < all->count &&
-           (all->list[from->next].in_tensor || all->list[from->next].role == GP_TIFF_TAGS))
+           (all->list[from->next].in_tensor || all->list[from->next].role == GP_TIFF_TAGS ||
+            (from->tiff.picture.all_pages && all->list[from->next].role != GP_TIFF_PAGE)))
         from->next++;
     return from->next < all->count;
 }
@@ -297,6 +310,7 @@ static int read_first(gp_tiff *tiff, const gp_source *source, selection *pages, 
     if ((rc = read_pages(tiff, source, pages, tensor)) == GP_OK &&
         (source->omissions || source->members))
         rc = gp_tiff_list_children(&tiff->directories, tiff->err);
+    tensor->later_pages = pages->later;
     if (rc == GP_OK && source->omissions)
         gp_tiff_omit_file(tiff, source, tensor);
     return rc;
@@ -345,6 +359,7 @@ const gp_format gp_format_tiff = {.name = "tiff",
                                   .sniff = sniff,
                                   .read = read_tiff,
                                   .write = gp_tiff_write,
+                                  .write_pages = gp_tiff_write_pages,
                                   .holds.max_side = UINT32_MAX,
                                   .holds.arrange = arrange,
                                   .has_pages = true};

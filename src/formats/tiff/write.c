@@ -2,6 +2,7 @@
 #include "src/formats/tiff/internal.h"
 
 #include "kernels/base/size.h"
+#include "src/formats/frame_writing.h"
 #include "src/formats/packer.h"
 #include "src/formats/tiff/encoding.h"
 
@@ -157,9 +158,26 @@ static bool make_room(gp_tiff *tiff, const gp_tiff_encoding *encoding, int64_t p
     return TIFFGetWriteProc(tiff->file)(tiff, "", 1) >= 0;
 }
 
-/* By way of memory, since libtiff goes back over what it wrote, and a pipe cannot. */
-int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
-                  gp_error *err) {
+/* The file is made in memory, since libtiff goes back over what it wrote, and a pipe cannot. */
+typedef struct page_writer {
+    gp_frame_writer base;
+    FILE *file;
+    const gp_write_options *options;
+    gp_tiff tiff;
+    gp_tensor first; /* It has the file's metadata. */
+    gp_blob_buffers blobs;
+} page_writer;
+
+static int status_of(const gp_tiff *tiff, bool fine) {
+    return tiff->failure ? tiff->failure
+           : fine        ? GP_OK
+                         : GP_FAIL(tiff->err, GP_EDATA, "libtiff refused it");
+}
+
+static int add_pages(gp_frame_writer *writer, const gp_tensor *tensor, gp_error *err) {
+    page_writer *w = (page_writer *)writer;
+    gp_tiff *tiff = &w->tiff;
+    tiff->err = err;
     const gp_desc *desc = &tensor->desc;
     const gp_tiff_header header = gp_tiff_header_of(tensor);
     if (gp_tiff_samples(desc) > UINT16_MAX)
@@ -169,21 +187,55 @@ int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *o
     int64_t pages = 1;
     for (int axis = 0; axis < gp_desc_axis(desc, 'h'); axis++)
         pages *= desc->shape[axis];
-    const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, options);
-    gp_tiff tiff = {.err = err};
-    bool fine = gp_tiff_create(&tiff, tensor, needs_bigtiff(&encoding, pages));
+    const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, w->options);
+    bool fine = tiff->file ||
+                gp_tiff_create(tiff, tensor, needs_bigtiff(&encoding, pages + tensor->later_pages));
     size_t strips_end = 0;
     if (fine && header.dialect != GP_TIFF_PLAIN && encoding.compression == COMPRESSION_NONE)
-        fine = make_room(&tiff, &encoding, pages, &strips_end);
+        fine = make_room(tiff, &encoding, pages, &strips_end);
     for (int64_t i = 0; fine && i < pages; i++)
-        fine =
-            write_page(&tiff, &encoding, gp_tiff_axes_slot(&header.axes, i), options, &strips_end);
-    if (tiff.file)
-        TIFFClose(tiff.file);
-    if (fine && !tiff.failure)
-        tiff.failure = gp_tiff_put_with_metadata(&tiff, tensor, file);
-    free(tiff.bytes);
-    return tiff.failure ? tiff.failure
-           : fine       ? GP_OK
-                        : GP_FAIL(err, GP_EDATA, "libtiff refused it");
+        fine = write_page(tiff, &encoding, gp_tiff_axes_slot(&header.axes, i), w->options,
+                          &strips_end);
+    return status_of(tiff, fine);
+}
+
+static int finish(gp_frame_writer *writer, gp_error *err) {
+    page_writer *w = (page_writer *)writer;
+    w->tiff.err = err;
+    TIFFClose(w->tiff.file);
+    w->tiff.file = NULL;
+    return w->tiff.failure ? w->tiff.failure
+                           : gp_tiff_put_with_metadata(&w->tiff, &w->first, w->file);
+}
+
+static void destroy(gp_frame_writer *writer) {
+    page_writer *w = (page_writer *)writer;
+    w->tiff.failure = GP_EDATA; /* so that closing leaves the error alone */
+    w->tiff.err = &(gp_error){0};
+    if (w->tiff.file)
+        TIFFClose(w->tiff.file);
+    free(w->tiff.bytes);
+    gp_blob_buffers_free(&w->blobs);
+    free(w);
+}
+
+int gp_tiff_write_pages(FILE *file, const gp_tensor *first, const gp_write_options *options,
+                        gp_frame_writer **writer, gp_error *err) {
+    page_writer *w = malloc(sizeof *w);
+    if (!w)
+        return GP_FAIL_MEMORY(err);
+    *w = (page_writer){{add_pages, finish, destroy}, file, options, .first = *first};
+    *writer = &w->base;
+    int rc = GP_OK;
+    for (gp_blob_name name = 0; name < GP_BLOB_NAMES && rc == GP_OK; name++) {
+        w->first.metadata[name] = (gp_blob){0};
+        rc = gp_blob_append(&w->blobs, name, first->metadata[name].data, first->metadata[name].size,
+                            &w->first, err);
+    }
+    return rc;
+}
+
+int gp_tiff_write(FILE *file, const gp_tensor *tensor, const gp_write_options *options,
+                  gp_error *err) {
+    return gp_write_as_one_frame(gp_tiff_write_pages, file, tensor, options, err);
 }

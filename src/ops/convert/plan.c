@@ -1,5 +1,6 @@
 #include "src/ops/convert/plan.h"
 
+#include "src/core/matrix.h"
 #include "src/ops/common/planning.h"
 #include "src/ops/resize/plan.h"
 #include "src/ops/resize/size.h"
@@ -35,6 +36,7 @@ static void swap_sides(gp_desc *desc, const int *axes) {
     desc->shape[axes[GP_Y]] = width;
     desc->resolution =
         (gp_resolution){desc->resolution.y, desc->resolution.x, desc->resolution.unit};
+    gp_desc_follow(desc, &(gp_matrix){{{0, 1, 0, 0}, {1, 0, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}});
     gp_geometry *geometry = &desc->geometry;
     const gp_geometry old = *geometry;
     for (int i = GP_X; (old.known || old.raster) && i <= GP_Y; i++) {
@@ -47,6 +49,10 @@ static void swap_sides(gp_desc *desc, const int *axes) {
 static void reverse(gp_view *view, gp_desc *desc, const int *axes, int axis) {
     view->stride[axes[axis]] *= -1;
     desc->changes |= (GP_CHANGED_SLICES | GP_CHANGED_AXIS) << axis;
+    gp_matrix to_input = gp_matrix_identity();
+    to_input.at[axis][axis] = -1;
+    to_input.at[axis][GP_SHIFT] = (double)(desc->shape[axes[axis]] - 1);
+    gp_desc_follow(desc, &to_input);
 }
 
 static int plan_turn(const gp_edit *edit, const int *axes, int count, gp_plan *plan,

@@ -1,5 +1,6 @@
 #include "src/ops/resize/size.h"
 
+#include "src/core/matrix.h"
 #include "src/ops/common/planning.h"
 
 #include <inttypes.h>
@@ -261,9 +262,13 @@ void gp_resize_geometry(const gp_resize_axis *axes, int count, gp_desc *desc) {
         const gp_sampling *s = &axes[i].sampling;
         if (!gp_sampling_is_identity(s) || axes[i].canvas.begin != 0 || axes[i].canvas.end != s->in)
             desc->changes |= GP_CHANGED_SLICES << i;
+        const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
+        gp_matrix to_input = gp_matrix_identity();
+        to_input.at[i][i] = pitch_of(s);
+        to_input.at[i][GP_SHIFT] = start;
+        gp_desc_follow(desc, &to_input);
         if (!geometry->known && !geometry->raster)
             continue;
-        const double start = (double)(s->step * axes[i].canvas.begin + s->offset) / (double)s->den;
         gp_geometry_move(geometry, i, start);
         gp_geometry_set_spacing(
             geometry, i, axes[i].spacing ? axes[i].spacing : geometry->spacing[i] * pitch_of(s));

@@ -233,7 +233,8 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     if (rc < 0 || (rc = check_internal_type(&params->given.resampling, &in, err)) < 0 ||
         (rc = check_filter(params, &in, err)) < 0)
         return rc;
-    const gp_desc out = gp_desc_on_grid(in, &s.map.out, request->dtype);
+    gp_desc out = gp_desc_on_grid(in, &s.map.out, request->dtype);
+    gp_desc_follow(&out, s.map.through ? NULL : &s.map.matrix);
     gp_reorient how = {0};
     if ((rc = gp_op_check_output(&out, request, err)) < 0 ||
         (rc = gp_warp_turn_components(params, &s.map, plan, &how, err)) < 0 ||
@@ -248,5 +249,7 @@ int gp_warp_plan(const void *opaque, const gp_request *request, gp_plan *plan, g
     plan->out.geometry = s.map.out.geometry;
     plan->out.resolution = s.map.resolution;
     plan->out.changes |= s.map.changes;
+    plan->out.moved = true;
+    memcpy(plan->out.to_input, out.to_input, sizeof out.to_input);
     return rc < 0 ? rc : gp_op_restore_layout(plan, &in, err);
 }

@@ -4,6 +4,7 @@ imagecodecs."""
 import io
 import json
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -261,6 +262,23 @@ def test_animations(run, rng, kind):
     assert_array_equal(run.load(f"a.{kind}", "--scale 1 --frame 2"), pixels[2])
     assert b"first frame" in run(f"convert a.{kind} -o a.jpg", warns=True).stderr
     assert "--max-pixels" in run.fails(3, f"convert a.{kind} --max-pixels 1000 -o b.png")
+
+
+@pytest.mark.parametrize("plays", [1, 3])
+def test_an_avif_keeps_its_loop_count(run, rng, plays):
+    pixels = rng.integers(0, 256, (2, 20, 30, 4), "u1")
+    first, second = map(Image.fromarray, pixels)
+    first.save(
+        run.folder / "in.png", save_all=True, append_images=[second], duration=50, loop=plays
+    )
+    run("convert in.png -o a.avif")
+    assert_array_equal(decoded(run.folder / "a.avif"), pixels)
+    run("compare a.avif in.png")
+    # ISO 14496-12: an edit list with this flag repeats for the duration of its track.
+    content = (run.folder / "a.avif").read_bytes()
+    flags, _, once = struct.unpack_from(">IIQ", content, content.rindex(b"elst") + 4)
+    [whole] = struct.unpack_from(">Q", content, content.rindex(b"tkhd") + 32)
+    assert (flags & 1, once, whole) == (plays > 1, 100, 100 * plays)
 
 
 @pytest.mark.parametrize("kind", [*WRITTEN, "heic"])

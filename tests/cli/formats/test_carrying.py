@@ -281,6 +281,34 @@ def test_xmp_is_filtered_by_namespace_in_any_form(run):
     assert Image.open(carried(run, with_xmp(xmp), "--metadata all")).info["xmp"] == xmp
 
 
+@pytest.mark.parametrize(
+    ("command", "orientation", "stays"),
+    [
+        ("resize --size 17x", 1, True),
+        ("convolve --kernel box:3", 1, True),
+        ("resize --scale 0.5 --no-auto-orient", 6, True),
+        ("resize --scale 0.5", 6, False),
+        ("resize --size 20x20 --fit cover", 1, False),
+        ("convert --flip x", 1, False),
+        ("warp --translate 3,0", 1, False),
+    ],
+)
+def test_regions_stay_only_while_they_are_true(run, command, orientation, stays):
+    names = (
+        'xmlns:m="http://www.metadataworkinggroup.com/schemas/regions/" '
+        'xmlns:g="http://ns.google.com/photos/1.0/panorama/" g:CroppedAreaLeftPixels="7"'
+    )
+    xmp = packet(AUTHOR + '<m:Regions r:parseType="Resource"><m:Name>A</m:Name></m:Regions>', names)
+    PICTURE.save(run.folder / "a.jpg", xmp=xmp, exif=exif_of({0x112: orientation}))
+    run(f"{command} a.jpg --metadata all -o b.jpg")
+    kept = Image.open(run.folder / "b.jpg").info["xmp"]
+    assert (b"An Author" in kept, b"Regions" in kept, b"Cropped" in kept) == (True, stays, stays)
+    if stays:
+        run(f"{command} a.jpg --in-place")
+    else:
+        assert "its face regions" in run.fails(3, f"{command} a.jpg --in-place")
+
+
 def test_rewritten_xmp_keeps_unknown_structures(run):
     body = '<u:a r:parseType="Resource"><dc:b u:c="1&#10;&quot;">x &amp; y</dc:b></u:a>'
     names = 'xmlns:u="urn:u" xmlns:dc="urn:other" xmlns:t="http://ns.adobe.com/tiff/1.0/"'

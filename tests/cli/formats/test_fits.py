@@ -22,6 +22,7 @@ SYSTEMS = {
     "pc": PLACED | STEPS | TURN,
     "cd": PLACED | MATRIX,
     "sip": PLACED | MATRIX | SIP,
+    "second": PLACED | STEPS | {key + "A": value for key, value in (PLACED | MATRIX).items()},
     "defaults": SKY | {key: value / 1000 for key, value in TURN.items()},
 }
 
@@ -94,6 +95,32 @@ def test_a_star_stays_where_it_is_in_the_sky(run, system):
     assert_allclose(WCS(header).all_pix2world(x, y, 0), expected, rtol=0, atol=1e-10)
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert --flip x",
+        "convert --flip y --crop 30x40+5+9",
+        "convert --rotate 90",
+        "convert --rotate 180",
+        "convert --rotate 270 --then resize --size 30x16 --filter linear --no-antialias",
+        "warp --translate 2.5,-4",
+        "warp --rotate 25 --zoom 1.3,1.1 --expand",
+        "warp --matrix 1,0.2,-3;0.1,0.9,1",
+    ],
+)
+def test_the_sky_follows_every_affine_move(run, system, command):
+    """Each pixel holds its own position, which a linear filter takes to the output exactly."""
+    save(run, np.mgrid[:60, :48].astype("f8"), SYSTEMS[system])
+    (rows, columns), header = result(run, f"{command} in.fits")
+    y, x = np.array(rows.shape)[:, None] // 2 + [[-4, 5, 3], [-5, -3, 5]]
+    for key in " A" if system == "second" else " ":
+        before = WCS(fits.getheader(run.folder / "in.fits"), key=key, naxis=2)
+        expected = before.all_pix2world(columns[y, x], rows[y, x], 0)
+        after = WCS(header, key=key, naxis=2).all_pix2world(x, y, 0)
+        assert_allclose(after, expected, rtol=0, atol=1e-9)
+
+
 def test_the_planes_of_a_cube_stay_apart(run, rng):
     cube = rng.random((6, 8, 4), "f4")
     save(run, cube, PLACED | STEPS | {"CTYPE3": "FREQ", "CRVAL3": 1e9, "CDELT3": 1e6, "CRPIX3": 1})
@@ -114,13 +141,13 @@ def test_a_header_keeps_what_stays_true(run):
         "convert in.fits --metadata none": everything - {"BUNIT", "CD1_1"},
         "convert in.fits --gain 2": {"SITELAT", "BUNIT"},
         "resize in.fits --scale 2": {"SITELAT", "BAYERPAT"},
-        "convert in.fits --flip x": {"SITELAT", "BAYERPAT", "CD1_1"},
-        "warp in.fits --rotate 10": {"SITELAT", "BAYERPAT", "CD1_1"},
+        "convert in.fits --flip x": {"SITELAT", "BAYERPAT"},
+        "warp in.fits --lens 9,9,4,4,0.1,0,0,0": {"SITELAT", "BAYERPAT", "CD1_1"},
     }.items():
         header = result(run, command)[1]
         assert everything - set(header) == dropped, command
         assert "DATAMAX" not in header and header.get("LONG", "x" * 99) == "x" * 99
-    assert "world coordinates" in run.fails(3, "convert in.fits --flip x --in-place")
+    assert "world coordinates" in run.fails(3, "warp in.fits --lens 9,9,4,4,0.1,0,0,0 --in-place")
     run("convolve in.fits --kernel gaussian:1 --in-place")
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageSequence
 from test_tiff_loss import FORMS, GREY, RGB, SRGB, STACK, write_stack
 
 BITS = np.add.outer(np.arange(40) // 7, np.arange(45) // 9) % 3 > 0
@@ -153,6 +153,48 @@ def test_pages_of_unlike_resolution_are_still_a_stack(run, path, tifffile):
         tifffile.imwrite(path, GREY, resolution=(dpi, dpi), append=True)
     assert_array_equal(run.load("in.tif"), [GREY, GREY])
     assert "resolution" in run.fails(3, f"{TURN} --in-place")
+
+
+def pages_of(path):
+    with Image.open(path) as file:
+        return [
+            (page.mode, page.info.get("dpi"), np.asarray(page).tolist())
+            for page in ImageSequence.Iterator(file)
+        ]
+
+
+@pytest.mark.parametrize("output", ["-o out/", "--in-place --force", "-o a/ --also convert -o b/"])
+@pytest.mark.parametrize("only_resolution", [False, True])
+def test_a_document_keeps_its_unlike_pages(run, path, tifffile, output, only_resolution):
+    pictures = [GREY, GREY, GREY] if only_resolution else [GREY, RGB[:9], BITS]
+    with tifffile.TiffWriter(path) as writer:
+        for dpi, picture in enumerate(pictures, 100):
+            writer.write(picture, resolution=(dpi, dpi), metadata=None, compression=8)
+    before = pages_of(path)
+    run(f"convert in.tif --flip y {output}")
+    written = path if "force" in output else run.folder / output.split()[1] / "in.tif"
+    assert pages_of(written) == [(mode, dpi, rows[::-1]) for mode, dpi, rows in before]
+    assert "also" not in output or pages_of(run.folder / "b/in.tif") == before
+
+
+def test_unlike_series_of_tifffile_are_kept_without_thumbnails(run, path, tifffile):
+    with tifffile.TiffWriter(path) as writer:
+        writer.write(GREY)
+        writer.write(GREY[::2], subfiletype=1)
+        writer.write(RGB[:9].astype("u2"))
+    run(f"{TURN} -o out.tif")
+    with tifffile.TiffFile(run.folder / "out.tif") as file:
+        first, second = (series.asarray() for series in file.series)
+    assert_array_equal(first, GREY[::-1, ::-1], strict=True)
+    assert_array_equal(second, RGB[8::-1, ::-1].astype("u2"), strict=True)
+    assert "later page" in run.fails(3, f"{TURN} --in-place")
+
+
+def test_a_page_that_fails_leaves_no_document(run, path, tifffile):
+    for picture in [RGB, GREY[:3]]:
+        tifffile.imwrite(path, picture, append=True, metadata=None)
+    assert "crop" in run.fails(3, "convert in.tif --crop 8x8 -o out.tif")
+    assert not (run.folder / "out.tif").exists()
 
 
 def test_any_of_unlike_pages_can_be_picked(run, path, page, tifffile):
