@@ -5,7 +5,7 @@ kernel_sources = files(
   'common/spectrum_cache.c', 'common/stages.c',
   'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/cluster.c', 'cpu/centroid/nearest.c',
-  'cpu/centroid/residual.c', 'cpu/centroid/scan.c',
+  'cpu/centroid/reassign.c', 'cpu/centroid/residual.c', 'cpu/centroid/scan.c',
   'cpu/channels/channels.c',
   'cpu/colour/colour.c',
   'cpu/common/extend.c',

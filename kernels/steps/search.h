@@ -15,6 +15,12 @@ typedef struct gp_residual {
     float sign;
 } gp_residual;
 
+/* What the CPU remembers of one vector between the rounds of k-means. */
+typedef struct gp_bounds {
+    int32_t id;
+    double own, others; /* squared distances */
+} gp_bounds;
+
 /* GP_STEP_CLUSTER is half a round of k-means on float32 or float64 vectors, and has one row. Its
  * second output has their ids. The first has float64 sums for each centroid: how many members it
  * has, the sum of each of their samples, and the sum of each sample's squared difference from the
@@ -24,6 +30,11 @@ typedef struct gp_cluster {
     gp_quantiser quantiser;
     int64_t vectors;
     bool continues; /* The sums start from its second input, which may be its output. */
+
+    /* These are optional, and only make the CPU faster. The step keeps bounds for each vector. If
+     * it is told which centroids have moved since it last did so, it also reads them. */
+    const bool *moved;
+    gp_bounds *bounds;
 } gp_cluster;
 
 static inline int64_t gp_cluster_sums(int64_t width) {

@@ -91,7 +91,7 @@ static void make_vector(random_state *random, const cloud *from, const parity_ca
 static void vary_to_cluster(random_state *random, gp_step *step) {
     const gp_quantiser quantiser = step->residual.quantiser;
     step->kind = GP_STEP_CLUSTER;
-    step->cluster = (gp_cluster){quantiser, step->rows, one_in(random, 2)};
+    step->cluster = (gp_cluster){quantiser, step->rows, .continues = one_in(random, 2)};
     step->rows = 1;
     step->row_samples = quantiser.subspaces * quantiser.count * gp_cluster_sums(quantiser.width);
     step->store.dtype = GP_F64;

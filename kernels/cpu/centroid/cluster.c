@@ -1,6 +1,7 @@
 /* GP_STEP_CLUSTER on the CPU. Each thread has some of the centroids, and looks through all the ids
  * for their members. */
 #include "kernels/cpu/centroid/centroid_search.h"
+#include "kernels/cpu/centroid/reassign.h"
 
 enum { AHEAD = 8, CACHE_LINE = 64, MOST_PREFETCHED = 1024 };
 
@@ -48,7 +49,13 @@ static int run(gp_device *device, const gp_step *step, void *state, const gp_wor
     const gp_cpu_split split = {add_members,
                                 gp_ceil_div(vectors.count, quantiser->count) * quantiser->width,
                                 gp_ceil_div(centroids.rows.end, gp_cpu_threads(device)), 1, 0};
-    const int rc = gp_cpu_centroid_search(device, quantiser, vectors, err);
+    const gp_cluster *cluster = &step->cluster;
+    const bool reassigns = gp_cpu_reassigns(cluster);
+    const int rc = reassigns ? gp_cpu_reassign(device, cluster, vectors, err)
+                             : gp_cpu_centroid_search(device, quantiser, vectors, err);
+    for (int64_t row = 0; rc == GP_OK && cluster->bounds && !reassigns && row < vectors.count;
+         row++)
+        cluster->bounds[row] = (gp_bounds){.id = vectors.ids[row]};
     return rc < 0 ? rc : gp_cpu_run(device, step, &vectors, &centroids, &split, err);
 }
 

@@ -17,7 +17,7 @@ typedef struct gp_contest {
     gp_reduced reduced;
 
     float lowest, margin, limit;
-    double distance;
+    double distance, rival; /* to the nearest centroid so far, and a bound on that to the next */
     int waiting;
     struct {
         int32_t id;

@@ -17,11 +17,8 @@ typedef struct training {
     gp_centroids centroids;
     int64_t room; /* bytes for vectors that stay on the device */
     gp_mirror sums, ids;
+    gp_buffer bounds, last, moved; /* The second has the centroids of the last pass. */
 } training;
-
-static int64_t count_samples(const gp_centroids *c) {
-    return c->subspaces * c->count * c->width;
-}
 
 static int64_t count_sums(const gp_centroids *c) {
     return c->subspaces * c->count * gp_cluster_sums(c->width);
@@ -45,7 +42,7 @@ static int open_vectors(training *t, int64_t count, gp_error *err) {
 static int seed(training *t, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const gp_centroids *given = &t->params->start;
-    for (int64_t i = 0; given->narrow && i < count_samples(c); i++)
+    for (int64_t i = 0; given->narrow && i < gp_centroids_samples(c); i++)
         c->wide[i] = given->wide ? given->wide[i] : given->narrow[i];
     if (given->narrow)
         return GP_OK;
@@ -73,6 +70,27 @@ static int put_ids(training *t, int64_t rows, gp_error *err) {
     return rc < 0 ? rc : gp_solver_put(t->solving, 1, GP_I32, ids, count, err);
 }
 
+/* On the CPU a pass can build on the one before, if there is memory to spare for that. */
+static int recall_last_pass(training *t, bool is_first, gp_cluster *cluster, gp_error *err) {
+    const gp_centroids *c = &t->centroids;
+    const int64_t row_bytes = c->width * (int64_t)sizeof(float);
+    const int64_t bytes = t->vectors.count * (int64_t)sizeof(gp_bounds);
+    if (!t->solving->device->backend->shares_host_memory || c->subspaces > 1 ||
+        bytes + 2 * c->count * row_bytes > t->room / 8)
+        return GP_OK;
+    int rc = gp_buffer_reserve(&t->bounds, bytes, err);
+    if (rc < 0 || (rc = gp_buffer_reserve(&t->last, c->count * row_bytes, err)) < 0 ||
+        (rc = gp_buffer_reserve(&t->moved, c->count, err)) < 0)
+        return rc;
+    bool *moved = t->moved.data;
+    for (int64_t id = 0; !is_first && id < c->count; id++)
+        moved[id] = memcmp((char *)t->last.data + id * row_bytes, c->narrow + id * c->width,
+                           (size_t)row_bytes) != 0;
+    memcpy(t->last.data, c->narrow, (size_t)(c->count * row_bytes));
+    cluster->moved = is_first ? NULL : moved;
+    return GP_OK;
+}
+
 /* The pass after the last round is for the ids, and any other is for the sums. */
 static int run_pass(training *t, int64_t round, double **sums, gp_error *err) {
     gp_vector_set *vectors = &t->vectors;
@@ -89,12 +107,15 @@ static int run_pass(training *t, int64_t round, double **sums, gp_error *err) {
     const double passes = t->params->rounds + (t->params->ids_out != NULL);
     gp_program program = {0};
     int rc = gp_quantiser_prepare(&step.cluster.quantiser, true, err);
+    if (rc == GP_OK && sums)
+        rc = recall_last_pass(t, round == 0, &step.cluster, err);
     if (rc == GP_OK)
         rc = gp_program_load(&program, t->solving->device, &step, err);
     for (int64_t row = 0; row < vectors->count && rc == GP_OK; row += vectors->piece_rows) {
         const gp_range rows = gp_vector_set_piece(vectors, row);
         step.cluster.vectors = gp_length(rows);
         step.cluster.continues = row > 0;
+        step.cluster.bounds = sums && t->bounds.data ? (gp_bounds *)t->bounds.data + row : NULL;
         rc = gp_vector_set_run(vectors, rows, &program, work, err);
         if (rc == GP_OK && !sums)
             rc = put_ids(t, gp_length(rows), err);
@@ -132,14 +153,14 @@ static int allocate(training *t, int64_t vectors, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const int64_t sum_bytes = count_sums(c) * (int64_t)sizeof(double);
     const int64_t fixed =
-        sum_bytes + 16 * count_samples(c) +
+        sum_bytes + 16 * gp_centroids_samples(c) +
         (t->params->init ? 0 : gp_seeding_sample(vectors, c->count) * GP_SEEDING_BYTES);
     t->room = gp_solver_device_budget(t->solving) / 4 * 3 - fixed;
     const int rc = gp_solver_check_memory(t->solving, fixed, err);
     if (rc < 0)
         return rc;
-    if (!(c->narrow = gp_plan_table(count_samples(c), sizeof(float), err)) ||
-        !(c->wide = gp_plan_table(count_samples(c), sizeof(double), err)) ||
+    if (!(c->narrow = gp_plan_table(gp_centroids_samples(c), sizeof(float), err)) ||
+        !(c->wide = gp_plan_table(gp_centroids_samples(c), sizeof(double), err)) ||
         !(t->solving->record.objectives =
               gp_plan_table(t->params->rounds + 1, sizeof(double), err)))
         return GP_EMEMORY;
@@ -160,8 +181,8 @@ static int train(training *t, gp_error *err) {
     if ((labels_others && (rc = open_vectors(t, all, err)) < 0) ||
         (p->ids_out && (rc = run_pass(t, p->rounds, NULL, err)) < 0))
         return rc;
-    return gp_solver_put(t->solving, 0, GP_F64, t->centroids.wide, count_samples(&t->centroids),
-                         err);
+    return gp_solver_put(t->solving, 0, GP_F64, t->centroids.wide,
+                         gp_centroids_samples(&t->centroids), err);
 }
 
 int gp_kmeans_train(const void *params, gp_solving *s, gp_error *err) {
@@ -177,6 +198,9 @@ int gp_kmeans_train(const void *params, gp_solving *s, gp_error *err) {
     gp_vector_set_close(&t.vectors);
     gp_mirror_free(s, &t.sums);
     gp_mirror_free(s, &t.ids);
+    gp_buffer_free(&t.bounds);
+    gp_buffer_free(&t.last);
+    gp_buffer_free(&t.moved);
     gp_centroids_free(&t.centroids);
     return rc;
 }

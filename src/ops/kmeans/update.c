@@ -116,7 +116,7 @@ static bool split_into(const update *u, int64_t empty, gp_range ids) {
 /* The tasks depend only on the shape, so the objective is added in one order. */
 gp_round gp_kmeans_update(gp_centroids *centroids, gp_metric metric, bool wide, double *sums) {
     const int64_t count = centroids->count;
-    const int64_t samples = centroids->subspaces * count * centroids->width;
+    const int64_t samples = gp_centroids_samples(centroids);
     update u = {centroids, metric, wide, sums,
                 .tasks = gp_clamp(samples / LEAST_TASK_SAMPLES, 1, TASKS)};
     gp_run_tasks(gp_limits_own_threads(), u.tasks, finish_part, &u);

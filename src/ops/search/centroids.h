@@ -16,6 +16,10 @@ typedef struct gp_centroids {
     double *wide; /* NULL if the floats are exact */
 } gp_centroids;
 
+static inline int64_t gp_centroids_samples(const gp_centroids *centroids) {
+    return centroids->subspaces * centroids->count * centroids->width;
+}
+
 /* A tensor of the shape ROWSxWIDTH or SUBSPACESxROWSxWIDTH, or a table. */
 int gp_centroids_load(gp_centroids *centroids, const char *argument, gp_operand_reader *reader,
                       gp_error *err);

@@ -58,6 +58,31 @@ def test_rounds_are_lloyds(each, rng, dtype, metric):
     assert_array_equal(ids, each.assign(vectors, centroids, f"--metric {metric}")[1])
 
 
+@pytest.mark.parametrize("kind", ["uniform", "ties", "far", "tiny", "blobs"])
+@pytest.mark.parametrize("count", [130, 400])
+def test_late_rounds_skip_no_nearer_centroid(run, simulated, rng, kind, count):
+    """The CPU passes over centroids that have not moved. The simulated GPU never does."""
+    vectors = {
+        "uniform": rng.random((9000, 17)),
+        "ties": rng.integers(0, 2, (9000, 16)) * (rng.random((9000, 16)) < 0.4),
+        "far": rng.random((9000, 17)) + 3000,
+        "tiny": rng.random((9000, 17)) * 1e-30,
+        "blobs": blobs(rng, 90, 100, 32, 1.5),
+    }[kind].astype("f4")
+    options = f"--clusters {count} --rounds 30"
+    expected = kmeans(simulated, vectors, options)
+    for memory in ["", "--max-memory 4M"]:
+        for ours, theirs in zip(kmeans(run, vectors, f"{options} {memory}"), expected, strict=True):
+            assert_array_equal(ours, theirs)
+
+
+def test_many_rounds_are_still_lloyds(run, rng):
+    vectors = rng.random((8000, 16)).astype("f4")
+    start = run.file_for(vectors[:160], "start.npy")
+    centroids = kmeans(run, vectors, "--rounds 25 --init", start)[0]
+    assert_allclose(centroids, lloyd(vectors, vectors[:160], 25, "l2")[0], rtol=1e-6)
+
+
 @pytest.mark.parametrize(("count", "width"), [(32, 128), (200, 16), (7, 2)])
 def test_the_start_finds_every_cluster_and_it_stops_early(each, rng, count, width):
     vectors = blobs(rng, count, 100, width, 20 if width > 2 else 200)
