@@ -170,9 +170,7 @@ static int check_combinations(const gp_job *job, gp_error *err) {
         return GP_FAIL(err, GP_EUSAGE, "--index needs --stack");
     if (job->also && (job->in_place || gp_call_makes_input(job->ops.calls)))
         return GP_FAIL(err, GP_EUSAGE, "--also cannot go with %s",
-                       job->in_place                          ? "--in-place"
-                       : job->ops.calls->op->go_without_input ? "a run that has no input"
-                                                              : "--grid");
+                       job->in_place ? "--in-place" : job->ops.calls->op->making_option);
     if (job->force && !job->in_place)
         return GP_FAIL(err, GP_EUSAGE, "--force needs --in-place");
     if (job->fast && !job->ops.calls->op->allow_reduction)

@@ -357,11 +357,11 @@ int gp_discover_inputs(gp_listing *listing, const gp_job *job, gp_error *err) {
     discovery g = {listing, job, .err = err};
     listing->several = job->input_count > 1 || job->files_from;
     if (job->ops.call_count && gp_call_makes_input(job->ops.calls)) {
-        const bool is_grid = !job->ops.calls->op->go_without_input;
-        gp_item *item = add_item(&g, strdup(is_grid ? "--grid" : "--inverse"), 0, 0);
+        const gp_op *op = job->ops.calls->op;
+        gp_item *item = add_item(&g, strdup(op->making_option), 0, 0);
         if (item) {
             item->guess = &gp_format_npy;
-            item->relative = is_grid ? "grid.npy" : "decoded.npy";
+            item->relative = op->made_name;
         }
         return settle(&g, item, NULL);
     }

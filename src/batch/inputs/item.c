@@ -53,10 +53,17 @@ static bool keeps_premultiplied(const gp_format *output, const gp_operations *op
     return keeps;
 }
 
+static bool needs_slices(const gp_operations *ops) {
+    bool needs = false;
+    for (const gp_call *call = ops->calls; call < ops->calls + ops->call_count; call++)
+        needs |= call->op->needs_slices && call->op->needs_slices(call->params);
+    return needs;
+}
+
 /* The losses of later pages are not looked for, so only --force replaces such a file. */
 static bool takes_all_pages(const gp_item *item, const gp_job *job) {
     return job->frame == GP_ALL_FRAMES && (!item->format || item->format->write_pages) &&
-           !job->layout && !gp_operations_solve(&job->ops) &&
+           !job->layout && !needs_slices(&job->ops) && !gp_operations_solve(&job->ops) &&
            (item->replaced == GP_KEPT || job->force);
 }
 
@@ -86,6 +93,7 @@ bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b
     const bool plain = a->guess == &gp_format_jpeg; /* It has neither frames nor a palette. */
     return !a_job->fast && !a->copied && !b->copied && a->guess != &gp_format_csv &&
            ours.unturned == theirs.unturned &&
+           (plain || needs_slices(&a_job->ops) == needs_slices(&b_job->ops)) &&
            ((a->guess && !a->guess->has_arrays) || (ours.premultiplied == theirs.premultiplied &&
                                                     ours.for_display == theirs.for_display)) &&
            (plain || (ours.indices == theirs.indices && ours.keyed == theirs.keyed &&
@@ -119,8 +127,12 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
                  ? gp_reader_generate(reader, &made,
                                       (gp_generator){first->op->make_input, first->params}, err)
                  : gp_reader_open(reader, item->input, options, err);
+    /* Many microscopes write a stack as plain pages, and a 3-D kernel shows that they are slices.
+     */
+    const bool slices =
+        rc == GP_OK && !job->layout && reader->format->has_pages && needs_slices(&job->ops);
     if (rc == GP_OK)
-        rc = gp_reader_set_layout(reader, job->layout, err);
+        rc = gp_reader_set_layout(reader, slices ? "d" : job->layout, err);
     return rc < 0 ? rc : gp_reader_check_layout(reader, job->layout, err);
 }
 

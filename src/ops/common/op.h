@@ -60,6 +60,9 @@ typedef struct gp_op {
     /* Optional: whether the options ask for the nearest sample, which never mixes two. */
     bool (*picks_nearest)(const void *params);
 
+    /* Optional: whether the options have a meaning only on a volume. */
+    bool (*needs_slices)(const void *params);
+
     /* Optional: whether the options ask to filter in linear light. */
     bool (*in_linear_light)(const void *params);
 
@@ -92,6 +95,7 @@ typedef struct gp_op {
     /* Optional: whether the options stand in for an input file, and any range of its samples. */
     bool (*describe_input)(const void *params, gp_desc *desc);
     void (*make_input)(const void *params, gp_range samples, void *out);
+    const char *making_option, *made_name; /* for messages, and for the result in a folder */
 } gp_op;
 
 /* Ends with NULL. */

@@ -104,6 +104,11 @@ int gp_convolve_load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     return rc;
 }
 
+bool gp_convolve_needs_slices(const void *params) {
+    const gp_array *given = &((const gp_convolve_params *)params)->given;
+    return given->values && given->size[GP_Z] > 1;
+}
+
 static void unload(void *params) {
     gp_array_free(&((gp_convolve_params *)params)->given);
 }
@@ -134,5 +139,6 @@ const gp_op gp_op_convolve = {
     .load = gp_convolve_load,
     .unload = unload,
     .weight_sum = weight_sum,
+    .needs_slices = gp_convolve_needs_slices,
     .plan = gp_convolve_plan,
 };

@@ -26,4 +26,7 @@ typedef struct gp_convolve_params {
 
 int gp_convolve_load(void *opaque, gp_operand_reader *reader, gp_error *err);
 
+/* Whether the kernel has several slices. It must have been loaded. */
+bool gp_convolve_needs_slices(const void *params);
+
 #endif

@@ -14,7 +14,7 @@ enum { RICHARDSON_LUCY, WIENER, DEFAULT_ROUNDS = 20, MOST_ROUNDS = 100000 };
 static const double default_noise = 0.01;
 
 typedef struct params {
-    gp_convolve_params blur;
+    gp_convolve_params blur; /* It comes first, so that convolve's functions take these too. */
     int method;
     int rounds;   /* or 0 */
     double noise; /* or 0 */
@@ -186,5 +186,6 @@ const gp_op gp_op_deconvolve = {
     .load = load,
     .unload = unload,
     .weight_sum = weight_sum,
+    .needs_slices = gp_convolve_needs_slices,
     .plan = plan_deconvolve,
 };

@@ -251,4 +251,6 @@ const gp_op gp_op_encode = {
     .plan = plan_encode,
     .describe_input = describe_grid,
     .make_input = make_grid,
+    .making_option = "--grid",
+    .made_name = "grid.npy",
 };

@@ -228,4 +228,6 @@ const gp_op gp_op_residual = {
     .go_without_input = go_without_input,
     .describe_input = describe_zeros,
     .make_input = make_zeros,
+    .making_option = "--inverse",
+    .made_name = "decoded.npy",
 };

@@ -220,3 +220,17 @@ def test_bad_input(run, options, status, message):
     for name, psf in {"zero": np.zeros(3), "nan": [1, np.nan], "deep": np.ones((3, 3, 3))}.items():
         np.save(run.folder / f"{name}.npy", psf)
     assert message in run.fails(status, f"deconvolve x.npy {options} -o out.npy")
+
+
+@pytest.mark.parametrize("operation", ["convolve", "deconvolve"])
+def test_plain_pages_are_slices_under_a_kernel_that_has_slices(run, rng, tifffile, operation):
+    stack, psf = rng.random((7, 12, 10), "f4"), rng.random((3, 3, 5), "f4")
+    for name, pages in [("in.tif", stack), ("psf.tif", psf)]:
+        tifffile.imwrite(run.folder / name, pages, metadata=None, photometric="minisblack")
+    np.save(run.folder / "in.npy", stack)
+    run(f"{operation} in.npy --layout dhw --kernel psf.tif -o expected.npy")
+    run(
+        f"convolve in.tif --kernel box:3 -o flat.npy --also {operation} --kernel psf.tif -o out.tif"
+    )
+    expected = np.load(run.folder / "expected.npy")
+    np.testing.assert_array_equal(tifffile.imread(run.folder / "out.tif"), expected)
