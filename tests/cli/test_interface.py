@@ -54,6 +54,13 @@ def validate(text, name):
     return document
 
 
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "tests/frozen/json").glob("*/*.json")), ids=lambda file: file.name
+)
+def test_what_earlier_releases_wrote_is_valid(file):
+    assert validate(file.read_text(), file.stem.partition("-")[0])
+
+
 @pytest.fixture
 def mixed(tmp_path, rng):
     good = jpeg(noise(rng, 40, 30))
