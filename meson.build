@@ -1,4 +1,4 @@
-project('gpuproc', 'c', version: '0.1.0', meson_version: '>= 1.0.1',
+project('gpuproc', 'c', version: '0.2.0', meson_version: '>= 1.0.1',
         default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
@@ -10,7 +10,7 @@ add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-D_GNU_SOURCE',
                       '-Wno-unused-parameter', language: 'c')
 
 root = include_directories('.')
-system_deps = [dependency('threads'), cc.find_library('m')]
+system_deps = [dependency('threads'), dependency('dl'), cc.find_library('m')]
 
 foreach folder : ['kernels/base', 'kernels', 'src/core', 'src/registration', 'src/ops', 'src/engine']
   subdir(folder)

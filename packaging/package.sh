@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# package.sh BUILD OUTPUT: makes a .deb and a relocatable tarball of what a Meson build installs.
+# package.sh BUILD OUTPUT KIND...: packages what a Meson build installs. The kinds are deb, tarball
+# and wheel. Prints the path of each package.
 set -euo pipefail
 umask 022
 
@@ -8,7 +9,7 @@ build=$(realpath "$1")
 mkdir -p "$2"
 output=$(realpath "$2")
 version=$("$build/gpuproc" --version | cut -d' ' -f2)
-built_in=(libstb-dev libtiff-dev)
+tree=gpuproc-$version-linux-$(uname -m)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -17,26 +18,28 @@ cd "$work"
 meson install -C "$build" --no-rebuild --quiet --destdir "$work/staged"
 prefix=$(dirname "$(find staged -path '*/bin/gpuproc')")/..
 
-# add_licences PREFIX PACKAGE...
-add_licences() {
-    local package
-    for package in "${@:2}"; do
-        install -D -m 644 "/usr/share/doc/$package/copyright" "$1/share/doc/gpuproc/licenses/$package"
-    done
+# The tarball and the wheel hold the same files. Of the libraries that are loaded on first use, they
+# hold those that are not the system's: a distribution's may link code under the GPL.
+make_tree() {
+    [[ ! -d $tree ]] || return 0
+    local libraries
+    cp -r "$prefix" "$tree"
+    mapfile -t libraries < <(grep -vE '^(/usr)?/lib' "$build/src/formats/optional.txt")
+    "$here/relocate.sh" "$tree/lib/gpuproc" "$tree/bin/gpuproc" "${libraries[@]}" >libraries
+    mapfile -t libraries <libraries
+    python3 "$here/licences.py" "$build" "$tree/share/doc/gpuproc/licenses" "${libraries[@]}"
 }
 
 make_tarball() {
-    local name owners
-    name=gpuproc-$version-linux-$(uname -m)
-    cp -r "$prefix" "$name"
-    "$here/relocate.sh" "$name/lib/gpuproc" "$name/bin/gpuproc" >libraries
-    # dpkg may know a library under /lib or under /usr/lib.
-    sed -E 's|^(/usr)?|*|' libraries | xargs -d '\n' dpkg-query --search >owners
-    mapfile -t owners < <(cut -d: -f1 owners)
-    add_licences "$name" "${built_in[@]}" "${owners[@]}"
+    make_tree
     tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner \
-        --file "$output/$name.tar.gz" "$name"
-    echo "$output/$name.tar.gz"
+        --file "$output/$tree.tar.gz" "$tree"
+    echo "$output/$tree.tar.gz"
+}
+
+make_wheel() {
+    make_tree
+    python3 "$here/make_wheel.py" "$tree" "$version" "$output"
 }
 
 make_deb() {
@@ -48,11 +51,11 @@ make_deb() {
     gzip -9n deb/usr/share/man/man1/gpuproc.1
     mv deb/usr/share/zsh/{site-functions,vendor-completions}
     cp deb/usr/share/doc/gpuproc/{LICENSE,copyright}
-    add_licences deb/usr "${built_in[@]}"
+    python3 "$here/licences.py" "$build" deb/usr/share/doc/gpuproc/licenses
 
     touch debian/control # dpkg-shlibdeps wants a source tree
     depends=$(dpkg-shlibdeps -O deb/usr/bin/gpuproc)
-    sources=$(dpkg-query -W -f '${source:Package} (= ${source:Version}), ' "${built_in[@]}")
+    sources=$(dpkg-query -W -f '${source:Package} (= ${source:Version}), ' libstb-dev libtiff-dev)
     cat >deb/DEBIAN/control <<EOF
 Package: gpuproc
 Version: $version
@@ -65,13 +68,14 @@ Static-Built-Using: ${sources%, }
 Section: graphics
 Priority: optional
 Description: image and tensor processing, with the same bytes on GPU and CPU
- gpuproc resizes, convolves and warps images, volumes and tensors, encodes
- positions and takes centroid residuals. It needs no GPU and no driver.
+ gpuproc converts, resizes, convolves, warps and compares images, volumes and
+ tensors, and clusters and searches vectors. It needs no GPU and no driver.
 EOF
     (cd deb && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
     dpkg-deb --root-owner-group --build deb "$output/gpuproc_${version}_$architecture.deb" >/dev/null
     echo "$output/gpuproc_${version}_$architecture.deb"
 }
 
-make_tarball
-make_deb
+for kind in "${@:3}"; do
+    "make_$kind"
+done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # try.sh FOLDER PACKAGE...: as root, makes a bare Debian system in FOLDER, and there tries the
-# tarball, the .deb, and the README's two commands on a clone of the last commit.
+# tarball, the wheel and the .deb. Then it builds, tests and installs the last commit from source.
 set -euo pipefail
 
 source=$(realpath "$(dirname "$0")/..")
@@ -18,27 +18,40 @@ done
 mkdir "$bare/try"
 cp "$@" "$bare/try"
 git clone --quiet --bare "$source" "$bare/try/gpuproc.git"
-git -C "$source" archive HEAD data docs/pictures | tar -x -C "$bare/try"
+git -C "$source" archive HEAD data docs/pictures packaging | tar -x -C "$bare/try"
 
 cat >"$bare/try/inside.sh" <<'EOF'
 set -eux
 cd /try
 export DEBIAN_FRONTEND=noninteractive
-five_operations() {
-    rm -rf /try/made
-    /try/data/make_pictures.sh /try/made
-    gpuproc compare /try/made /try/docs/pictures
+every_subcommand() {
+    rm -rf /try/results
+    /try/packaging/every_subcommand.sh /try/results
+}
+
+# These formats need libraries that a bare system lacks.
+carried_formats() {
+    for format in avif exr fits npz; do
+        gpuproc convert /try/docs/pictures/convert.png -o "/try/results/grey.$format"
+        gpuproc convert "/try/results/grey.$format" -o "/try/results/$format.npy"
+    done
 }
 
 mkdir elsewhere
 tar -x -f ./*.tar.gz -C elsewhere --strip-components 1
-(PATH=/try/elsewhere/bin:$PATH && five_operations)
+(PATH=/try/elsewhere/bin:$PATH; every_subcommand; carried_formats)
 
 apt-get update -qq
+apt-get install -y -qq --no-install-recommends python3-venv
+python3 -m venv from-wheel
+from-wheel/bin/pip install -q --no-index ./*.whl
+(PATH=/try/from-wheel/bin:$PATH; every_subcommand; carried_formats)
+
 apt-get install -y -qq --no-install-recommends ./*.deb
-five_operations
+every_subcommand
 apt-get purge -y -qq --autoremove gpuproc
 hash -r
+echo "The tarball, the wheel and the .deb work."
 
 apt-get install -y -qq --no-install-recommends git
 git clone file:///try/gpuproc.git clone
@@ -48,7 +61,11 @@ cd clone
 ./dev install
 cd ..
 rm -rf clone
-five_operations
+every_subcommand
+
+python3 -m venv from-git
+from-git/bin/pip install -q git+file:///try/gpuproc.git
+(PATH=/try/from-git/bin:$PATH; every_subcommand)
 EOF
 
 # The mounts end with their namespace.
@@ -58,4 +75,4 @@ unshare --mount bash -ec '
     mount --rbind /proc "$0/proc"
     chroot "$0" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin "$@" bash /try/inside.sh' \
     "$bare" ${http_proxy:+"http_proxy=$http_proxy"} ${https_proxy:+"https_proxy=$https_proxy"}
-echo "The tarball, the .deb and a clone all work in a bare Debian $suite."
+echo "The packages and the builds from source all work in a bare Debian $suite."

@@ -91,6 +91,7 @@ static void print_man(void) {
     print_entry(
         "GPUPROC_ARCHIVE, GPUPROC_AVIF, GPUPROC_EXR, GPUPROC_FITS, GPUPROC_HEIF, GPUPROC_JXL",
         "The same for libarchive, libavif, OpenEXRCore, cfitsio, libheif and libjxl");
+    print_entry("GPUPROC_SHARED_KB", "For tests: limits the shared memory of a GPU's blocks");
     print_entry("TMPDIR", "Where data is collected that a pipe cannot give or take as it comes");
     puts(".SH EXIT STATUS");
     print_entry("0", "Success");

@@ -1,4 +1,4 @@
-# Save this as .github/workflows/golden.yml. It expects gpuproc's package in tools/, the goldens
+# Save this as .github/workflows/golden.yml. It expects gpuproc's wheel in tools/, the goldens
 # in golden/, and a script of yours that draws the pictures into a folder.
 name: Golden images
 on: [push, pull_request]
@@ -9,7 +9,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: sudo apt-get update && sudo apt-get install -y ./tools/gpuproc_*.deb
+      - run: pipx install tools/gpuproc-*.whl
       - run: ./render.sh out/
       - run: gpuproc compare out/ golden/ --perceptual --html report.html
       # To accept a change, unpack this artefact and run the same command with --update.

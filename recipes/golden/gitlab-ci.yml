@@ -1,9 +1,9 @@
-# Add this job to .gitlab-ci.yml. It expects gpuproc's package in tools/, the goldens in golden/,
+# Add this job to .gitlab-ci.yml. It expects gpuproc's wheel in tools/, the goldens in golden/,
 # and a script of yours that draws the pictures into a folder.
 golden:
-  image: debian:bookworm
+  image: python:3-slim
   before_script:
-    - apt-get update && apt-get install -y ./tools/gpuproc_*.deb
+    - pip install tools/gpuproc-*.whl
   script:
     - ./render.sh out/
     - gpuproc compare out/ golden/ --perceptual --html report.html --junit results.xml --diff failures/

@@ -121,8 +121,9 @@ static int64_t find_chunks(decoder *d) {
 static int fail_decoding(const decoder *d, gp_error *err) {
     exr_compression_t compression = EXR_COMPRESSION_NONE;
     gp_exr.exr_get_compression(d->exr, d->layer->part, &compression);
-    if (d->status == EXR_ERR_OUT_OF_MEMORY)
-        return GP_FAIL_MEMORY(err);
+    if (d->status ==
+        EXR_ERR_OUT_OF_MEMORY) /* OpenEXR 3.3 also says so of a chunk that is too long. */
+        return GP_FAIL(err, GP_EMEMORY, "the OpenEXR is damaged, or memory ran out");
     if (compression >= EXR_COMPRESSION_DWAA &&
         OPENEXR_VERSION_MAJOR * 100 + OPENEXR_VERSION_MINOR < 302)
         return GP_FAIL(

@@ -17,8 +17,8 @@ from test_like import by_its_rules
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# These build or test the project, or start a scheduler, as test_recipes.py does.
-ELSEWHERE = ("./dev ", "cd dist", "sbatch ")
+# These build, install or test the project, or start a scheduler, as test_recipes.py does.
+ELSEWHERE = ("./dev ", "cd dist", "pip install ", "sbatch ")
 
 
 def examples_in(page):

@@ -5,9 +5,10 @@ import pty
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
-from conftest import OPERATIONS, ROOT, SUBCOMMANDS, executable
+from conftest import ROOT, SUBCOMMANDS, executable
 
 pytestmark = pytest.mark.heavy
 
@@ -37,40 +38,67 @@ def packages(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     for tool in ["dpkg-shlibdeps", "patchelf"]:
         output(tool, "--version")
-    return output(ROOT / "packaging" / "package.sh", build, folder).splitlines()
+    kinds = ["tarball", "deb", "wheel"]
+    env = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    paths = output(ROOT / "packaging/package.sh", build, folder, *kinds, env=env).splitlines()
+    return dict(zip(kinds, paths, strict=True))
 
 
 def check_prefix(run, prefix):
-    """It runs every operation, and has its documents."""
-    env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
-    output(ROOT / "data" / "make_pictures.sh", run.folder / "made", env=env)
-    drawn = {file.stem for file in (run.folder / "made").iterdir()}
-    assert drawn == {*OPERATIONS, "blurred"} - {"nearest"}  # That one helps to draw kmeans.
-    run("compare made", ROOT / "docs" / "pictures")
-    for name in ["LICENSE", "NOTICE.md", "README.md", "docs/schemas/report.json"]:
+    """It runs every subcommand, and has its documents."""
+    spy = run.folder / "spy" / "gpuproc"
+    spy.parent.mkdir()
+    spy.write_text(f'#!/bin/sh\necho "$1" >>"$0.log"\nexec "{prefix}/bin/gpuproc" "$@"\n')
+    spy.chmod(0o755)
+    env = {"PATH": f"{spy.parent}:/usr/bin:/bin"}
+    output(ROOT / "packaging/every_subcommand.sh", run.folder / "results", env=env)
+    assert set(spy.with_suffix(".log").read_text().split()) == set(SUBCOMMANDS)
+    for name in ["CHANGELOG.md", "LICENSE", "NOTICE.md", "README.md", "docs/schemas/report.json"]:
         assert (prefix / "share/doc/gpuproc" / name).read_text() == (ROOT / name).read_text()
+
+
+def check_relocated(run, prefix):
+    """It also brings its libraries and their licences."""
+    check_prefix(run, prefix)
+    found = re.findall(r"(\S+)\.so\S* => (.*) \(", output("ldd", prefix / "bin" / "gpuproc"))
+    foreign = {name for name, path in found if not path.startswith(str(prefix))}
+    assert {"libc"} <= foreign <= {"libc", "libm", "libresolv", "libgcc_s"}
+    folder = prefix / "share/doc/gpuproc/licenses"
+    licences = " ".join(os.listdir(folder))
+    for name in ["tiff", "stb", "jpeg", "png", "webp", "zlib", "deflate", "zstd", "lzma", "cjson"]:
+        assert name in licences
+    assert "LGPL-2" in licences  # for libexif
+    if ".nv_fatbin" in output("readelf", "--sections", "--wide", run.path):
+        assert "End User License Agreement" in (folder / "cuda-runtime").read_text()
+        assert "Redistributions in binary form" in (folder / "cub").read_text()
 
 
 def test_meson_install(run, installed):
     check_prefix(run, installed)
 
 
-def test_the_tarball_brings_its_libraries_and_their_licences(run, packages):
+def test_the_tarball(run, packages):
     (prefix := run.folder / "moved here").mkdir()
-    output("tar", "-x", "-f", packages[0], "-C", prefix, "--strip-components=1")
-    check_prefix(run, prefix)
-    found = re.findall(r"(\S+)\.so\S* => (.*) \(", output("ldd", prefix / "bin" / "gpuproc"))
-    foreign = {name for name, path in found if not path.startswith(str(prefix))}
-    assert {"libc"} <= foreign <= {"libc", "libm", "libresolv", "libgcc_s"}
-    licences = " ".join(os.listdir(prefix / "share/doc/gpuproc/licenses"))
-    for name in ["tiff", "stb", "jpeg", "png", "webp", "zlib", "deflate", "zstd", "lzma", "cjson"]:
-        assert name in licences
+    output("tar", "-x", "-f", packages["tarball"], "-C", prefix, "--strip-components=1")
+    check_relocated(run, prefix)
+
+
+def test_the_wheel(run, packages):
+    assert "-py3-none-manylinux_" in packages["wheel"]
+    output(sys.executable, "-m", "venv", "--without-pip", prefix := run.folder / "an environment")
+    pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
+    output(*pip, "install", "--no-index", packages["wheel"])
+    check_relocated(run, prefix)
+    output(*pip, "uninstall", "--yes", "gpuproc")
+    assert not [path for path in prefix.rglob("*gpuproc*") if path.is_file()]
 
 
 def test_the_deb_depends_on_its_libraries(run, packages):
-    output("dpkg-deb", "--extract", packages[1], run.folder / "root")
+    output("dpkg-deb", "--extract", packages["deb"], run.folder / "root")
     check_prefix(run, run.folder / "root" / "usr")
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", output("dpkg-deb", "-f", packages[1], "Depends"))
+    depends = re.findall(
+        r"(?:^|, )([^ ,\n]+)", output("dpkg-deb", "-f", packages["deb"], "Depends")
+    )
     provided = {os.path.basename(file) for file in output("dpkg", "-L", *depends).splitlines()}
     needed = re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", run.path))
     assert {"libc.so.6"} < set(needed) <= provided
