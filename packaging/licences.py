@@ -32,7 +32,9 @@ def copy_conda_licence(library: Path, folder: Path) -> None:
     if re.search(r"(?<!L)GPL", record["license"]):
         sys.exit(f"{library} is under {record['license']}, and may not be packaged")
     name = f"{record['name']}-{record['version']}"
-    shutil.copytree(Path(record["link"]["source"], "info/licenses"), folder / name, dirs_exist_ok=True)
+    shutil.copytree(
+        Path(record["link"]["source"], "info/licenses"), folder / name, dirs_exist_ok=True
+    )
 
 
 def copy_cuda_licences(nvcc: str, folder: Path) -> None:

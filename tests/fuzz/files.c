@@ -1,6 +1,7 @@
 /* The targets for images and tensors. */
 #include "tests/fuzz/fuzz.h"
 
+#include "src/core/matrix.h"
 #include "src/formats/exif.h"
 #include "src/formats/fits/cards.h"
 #include "src/formats/fits/carry.h"
@@ -101,7 +102,9 @@ static void check_array_writer(const gp_format *format, const gp_tensor *in) {
     snprintf(from.desc.layout, sizeof from.desc.layout, "%s", gp_desc_default_layout(&in->desc));
     gp_tensor out = {from.desc, from.view, from.data, .colour = from.colour};
     out.desc.changes = GP_CHANGED_SLICES;
-    out.desc.geometry.spacing[0] *= 2;
+    gp_matrix move = gp_matrix_rotation(2, gp_desc_count(&in->desc) % 2 ? 0 : 0.2);
+    move.at[0][0] *= 2;
+    gp_desc_follow(&out.desc, &move);
     gp_blob_buffers blobs = {0};
     gp_error err;
     const gp_carrying how = {GP_METADATA_ALL, &format->holds, .same_format = true};

@@ -55,6 +55,7 @@ static double implied_pc(const turner *t, int row, int column) {
     const double ratio = number(t, name("CDELT2"), 1) / number(t, name("CDELT1"), 1);
     return row > 2         ? 0
            : row == column ? cos(angle)
+           : angle == 0    ? 0
            : row == 1      ? -ratio * sin(angle)
                            : sin(angle) / ratio;
 }

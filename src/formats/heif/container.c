@@ -124,9 +124,10 @@ static uint64_t multiply_duration(gp_span header, size_t offset, int64_t plays) 
 void gp_heif_put_with_plays(uint8_t *bytes, size_t size, int64_t plays, FILE *file) {
     enum { MOVIE_DURATION = 24, TRACK_DURATION = 28, LIST = 28, EDITS = 2 * BOX_HEAD + LIST };
     const gp_span movie = find_box((gp_span){bytes, size}, "moov");
-    memcpy(bytes + (movie.at - bytes) - 4, "free",
-           4); // NOLINT(bugprone-not-null-terminated-result)
-    fwrite(bytes, 1, size, file);
+    const size_t start = (size_t)(movie.at - bytes);
+    fwrite(bytes, 1, start - BOX_HEAD, file);
+    put_head(file, (const uint8_t *)"free", movie.size);
+    fwrite(movie.at, 1, size - start, file);
     multiply_duration(find_box(movie, "mvhd"), MOVIE_DURATION, plays);
     size_t tracks = 0;
     gp_span rest = movie;
