@@ -8,8 +8,9 @@ import pytest
 from pictures import assorted, contents, fill, jpeg, noise
 from PIL import Image
 
-# So costly on one core that one file is worth a GPU.
-HEAVY = "convolve --kernel disk:30 --method direct --threads 1 --device auto --report report.json"
+# So costly on one core that one file is worth a GPU. Most of its time is arithmetic, since
+# ThreadSanitizer would make as many loads from memory take minutes.
+HEAVY = "warp --zoom 0.25 --filter lanczos3 --threads 1 --device auto --report report.json"
 
 
 @pytest.fixture
@@ -80,12 +81,12 @@ def test_a_fast_job_is_not_divided_by_timing(simulated, costly):
     [
         ("GPUS=1", "cuda:0", False),
         ("MEMORY=4000000", "cuda:0", True),
-        ("LARGEST_BUFFER=9", "cpu", False),
+        ("LARGEST_BUFFER=9", "cpu", True),  # The CPU reads so large a JPEG in pieces.
     ],
 )
 def test_auto_with_little_gpu_memory(simulated, rng, setting, device, in_pieces):
     simulated.env.update([f"SIMULATED_{setting}".split("=")])
-    fill(simulated.folder / "in", {"a.jpg": jpeg(noise(rng, 1100, 1000))})
+    fill(simulated.folder / "in", {"a.jpg": jpeg(noise(rng, 2300, 2200))})
     like_cpu(simulated, f"{HEAVY} in")
     (file,) = simulated.report()["files"]
     assert (file["device"], file["pieces"] > 1) == (device, in_pieces)
