@@ -126,7 +126,7 @@ def test_all_gpus_get_work(gpu, rng):
     "command",
     [
         "resize in/0.jpg --scale 0.5 -o out.png",
-        "resize in --scale 0.5 --threads 3 --jpeg-decoder cuda -o out/",
+        "resize in --scale 0.5 --threads 32 --jpeg-decoder cuda -o out/",
         "convolve in --kernel disk:9 --method fft --threads 3 --jpeg-decoder cpu -o out/",
         "compare in in --min-ssim 0.9 --threads 3",
         "kmeans in/0.jpg --clusters 4 -o out.npy",
@@ -139,7 +139,9 @@ def test_a_later_gpu_leaves_the_first_alone(simulated, rng, command):
     lines = [f"resize in/{i}.jpg --scale 0.5 -o {i}.png\n" for i in range(40)]
     (simulated.folder / "commands.txt").write_text("".join(lines))
     simulated.env |= {"SIMULATED_GPUS": "2", "GPUPROC_DEVICE": "cuda:1"}
-    assert simulated(command).stderr == b""
+    # With many threads, the main one sometimes gets no file and only frees the others' buffers.
+    for _ in range(10 if "--threads 32" in command else 1):
+        assert simulated(command).stderr == b""
 
 
 def test_a_gpu_that_is_not_there(simulated, sample):
