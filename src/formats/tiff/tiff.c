@@ -203,6 +203,7 @@ static int keep_header(const gp_source *source, const selection *pages, int orie
     as_stored.picture.unturned |= tensor->desc.geometry.raster;
     gp_source_orient(&as_stored, tensor, orientation);
     gp_tiff_axes_describe(&pages->header.axes, tensor);
+    tensor->named_axes |= pages->header.image == GP_TIFF_ALL_IMAGES;
     return gp_blob_append(source->blobs, GP_BLOB_TIFF, &pages->header, sizeof pages->header, tensor,
                           err);
 }

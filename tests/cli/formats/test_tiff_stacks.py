@@ -214,12 +214,48 @@ def test_ome_that_does_not_describe_the_pages_is_reported(run, save, tifffile, d
     assert "OME" in run.fails(3, f"{HALVE} --in-place")
 
 
-def test_further_ome_images_are_reported_and_compared(run, opened, tifffile):
+@pytest.mark.parametrize(
+    ("axes", "shape"),
+    [
+        ("YX", (6, 8)),
+        ("YXS", (6, 8, 3)),
+        ("ZYX", (4, 6, 8)),
+        ("TZYX", (3, 4, 6, 8)),
+        ("TZCYX", (2, 4, 3, 6, 8)),
+    ],
+)
+def test_every_position_of_an_ome_file_is_done(run, rng, opened, tifffile, axes, shape):
+    positions = rng.integers(0, 256, (3, *shape), "u1")
+    photometric = "rgb" if "S" in axes else "minisblack"
+    with tifffile.TiffWriter(run.folder / "in.tif", ome=True) as file:
+        for well, stack in zip("ABC", positions, strict=True):
+            notes = {"axes": axes, "Name": well, "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+            file.write(stack, photometric=photometric, metadata=notes)
+    assert "layout" in run.fails(2, f"{HALVE} --layout dhw -o out.tif")
+    run(f"{HALVE} --in-place")
+    result = opened("in.tif")
+    assert [series.name for series in result.series] == list("ABC")
+    assert result.ome_metadata.count('PhysicalSizeX="1"') == 3
+    for series, stack in zip(result.series, positions, strict=True):
+        assert series.axes == axes
+        assert_array_equal(series.asarray(), halved(stack, axes))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "notes"),
+    [
+        ((2, 8, 8), "u1", {}),
+        ((5, 6, 6), "u1", {}),
+        ((2, 6, 6), "u2", {}),
+        ((2, 6, 6), "u1", {"PhysicalSizeX": 2, "PhysicalSizeY": 2, "PhysicalSizeZ": 2}),
+    ],
+)
+def test_unlike_ome_images_are_reported_and_compared(run, opened, tifffile, shape, dtype, notes):
     for name, last in [("in.tif", 2), ("b.tif", 3)]:
         with tifffile.TiffWriter(run.folder / name, ome=True) as file:
-            for value in (1, last):
-                file.write(np.full((2, 6, 6), value, "u1"), metadata={"axes": "ZYX"})
-    assert b"several OME images" in run(f"{HALVE} -o out.tif", warns=True).stderr
+            file.write(np.ones((2, 6, 6), "u1"), metadata={"axes": "ZYX"})
+            file.write(np.full(shape, last, dtype), metadata={"axes": "ZYX", **notes})
+    assert b"OME images differ" in run(f"{HALVE} -o out.tif", warns=True).stderr
     assert_array_equal([series.asarray() for series in opened().series], np.ones((1, 3, 3)))
     assert "later pages" in run.fails(3, f"{HALVE} --in-place")
     run("compare in.tif b.tif", status=1)

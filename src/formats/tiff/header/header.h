@@ -36,6 +36,9 @@ gp_ifd_entry gp_tiff_find_description(const gp_ifd *ifd);
 
 bool gp_tiff_is_geo(const gp_ifd *ifd);
 
+/* OME images that are all alike make the first of a header's axes. */
+enum { GP_TIFF_ALL_IMAGES = -1 };
+
 /* This starts a GP_BLOB_TIFF. In an output's, the tags to write follow it. */
 typedef struct gp_tiff_header {
     gp_tiff_dialect dialect; /* plain if the description does not fit the pages */
@@ -43,7 +46,7 @@ typedef struct gp_tiff_header {
     bool geo;
     bool inverted; /* The values are shown with white for zero. */
     gp_ifd ifd;    /* an input's first, which borrows the file's bytes */
-    int64_t image; /* which of an input's OME images it is */
+    int64_t image; /* which of an input's OME images it is, or GP_TIFF_ALL_IMAGES */
 } gp_tiff_header;
 
 /* A zeroed header if the tensor has none. */
@@ -61,8 +64,8 @@ typedef struct gp_tiff_pages {
     const char *warning;
 } gp_tiff_pages;
 
-/* Reads the calibration, and gives the header its dialect and axes if the OME-XML describes an
- * image that lies wholly in this file. It then sets `plane_of`, which the caller frees. This comes
+/* Reads the calibration, and gives the header its dialect and axes if the OME-XML describes
+ * images that lie wholly in this file. It then sets `plane_of`, which the caller frees. This comes
  * before the pages are chosen. */
 int gp_tiff_read_ome(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry *geometry,
                      gp_error *err);

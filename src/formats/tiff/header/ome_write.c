@@ -1,4 +1,4 @@
-/* Writing OME-XML for one image, whose planes are this file's pages in order. */
+/* Writing OME-XML for images whose planes are this file's pages in order. */
 #include "src/formats/tiff/header/dialects.h"
 
 #include "src/formats/tiff/header/xml.h"
@@ -22,7 +22,8 @@ bool gp_ome_holds(const gp_desc *desc) {
 typedef struct copying {
     gp_tiff_carrier *c;
     int64_t images; /* that have started */
-    bool has_data, has_others;
+    bool has_data;
+    bool has_others; /* Some images are left out. */
 } copying;
 
 static void update_pixels(const gp_tiff_carrier *c, gp_xml_element *pixels) {
@@ -64,12 +65,15 @@ static bool update_plane(const gp_tiff_carrier *c, gp_xml_element *plane) {
     return true;
 }
 
-static void update_data(const gp_tiff_carrier *c, gp_xml_element *data) {
+static void update_data(const copying *copy, gp_xml_element *data) {
     static const char *const stale[] = {"FirstZ", "FirstC", "FirstT", "NumPlanes"};
+    const gp_tiff_axes *axes = &copy->c->to.axes;
+    const bool has_all = copy->c->from.image == GP_TIFF_ALL_IMAGES;
+    const int64_t planes = gp_tiff_axes_planes(axes) / (has_all ? axes->of->length : 1);
     for (int i = 0; i < GP_COUNT(stale); i++)
         gp_xml_set(data, stale[i], "");
-    gp_xml_set(data, "IFD", "0");
-    gp_xml_set_number(data, "PlaneCount", (double)gp_tiff_axes_planes(&c->to.axes));
+    gp_xml_set_number(data, "IFD", has_all ? (double)((copy->images - 1) * planes) : 0);
+    gp_xml_set_number(data, "PlaneCount", (double)planes);
 }
 
 static bool is(const gp_xml_element *element, int depth, const char *name) {
@@ -82,7 +86,7 @@ static bool start(void *context, gp_xml_element *element) {
     const gp_tiff_carrier *c = copy->c;
     if (element->depth == 0)
         gp_xml_set(element, "UUID", "");
-    if (is(element, 1, "Image") && copy->images++ != c->from.image) {
+    if (is(element, 1, "Image") && copy->images++ != c->from.image && copy->has_others) {
         gp_tiff_lose(c, "its other OME images");
         return false;
     }
@@ -92,10 +96,12 @@ static bool start(void *context, gp_xml_element *element) {
         gp_tiff_lose(c, "its OME regions of interest");
         return false;
     }
-    if (is(element, 2, "Pixels"))
+    if (is(element, 2, "Pixels")) {
         update_pixels(c, element);
+        copy->has_data = false;
+    }
     if (is(element, 3, "TiffData") && !copy->has_data) {
-        update_data(c, element);
+        update_data(copy, element);
         return copy->has_data = true;
     }
     if (is(element, 3, "Plane"))
@@ -112,7 +118,7 @@ static bool print_carried(gp_tiff_carrier *c, FILE *stream) {
     const gp_span xml = gp_tiff_text(gp_tiff_find_description(&c->from.ifd));
     int64_t images = 0;
     gp_xml_visit(xml, (gp_xml_visitor){count_image, .context = &images}, NULL);
-    copying copy = {c, .has_others = images > 1};
+    copying copy = {c, .has_others = images > 1 && c->from.image != GP_TIFF_ALL_IMAGES};
     fputs(DECLARATION, stream);
     /* It has been parsed before, so only memory can run out. */
     if (!gp_xml_visit(xml, (gp_xml_visitor){start, .context = &copy}, stream))
