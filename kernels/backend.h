@@ -75,6 +75,8 @@ typedef struct gp_backend {
     /* Optional: makes this the calling thread's GPU. The gp_device and gp_program functions call
      * it. A thread calls it itself before it queues work on a device that another thread opened. */
     void (*attach)(gp_device *device);
+    /* Optional: sets the unscaled lengths of a book whose centroids are in the device's memory. */
+    int (*find_lengths)(gp_device *device, gp_codebook *book, gp_error *err);
     /* These are NULL but on a GPU. */
     const struct gp_jpeg_engine *jpeg;
     const struct gp_png_engine *png;

@@ -1,11 +1,12 @@
 kernel_sources = files(
   'backend.c',
-  'common/codebook.c', 'common/deconvolve.c',
+  'common/codebook.c', 'common/deconvolve.c', 'common/lucy_steps.c',
   'common/deferred.c', 'common/fft_bounds.c', 'common/sections.c',
   'common/spectrum_cache.c', 'common/stages.c',
   'cpu/cpu.c', 'cpu/dsp_levels.c', 'cpu/dsp_reference.c',
   'cpu/centroid/centroid_search.c', 'cpu/centroid/cluster.c', 'cpu/centroid/nearest.c',
-  'cpu/centroid/reassign.c', 'cpu/centroid/residual.c', 'cpu/centroid/scan.c',
+  'cpu/centroid/reassign.c', 'cpu/centroid/recentre.c', 'cpu/centroid/residual.c',
+  'cpu/centroid/scan.c',
   'cpu/channels/channels.c',
   'cpu/colour/colour.c',
   'cpu/common/extend.c',
@@ -36,12 +37,12 @@ kernel_sources = files(
 cuda_files = [
   'gpu.cu',
   'centroid/centroid_search.cu', 'centroid/cluster.cu', 'centroid/grouping.cu',
-  'centroid/nearest.cu', 'centroid/residual.cu',
+  'centroid/lengths.cu', 'centroid/nearest.cu', 'centroid/recentre.cu', 'centroid/residual.cu',
   'channels/channels.cu',
   'colour/colour.cu',
   'convert/convert.cu',
   'convolve/dense.cu', 'convolve/direct.cu', 'convolve/separable.cu', 'convolve/spline.cu',
-  'deconvolve/phase.cu',
+  'deconvolve/phase.cu', 'deconvolve/volume.cu',
   'fft/cufft.cu', 'fft/fft.cu',
   'jpeg/decode.cu', 'jpeg/encode.cu', 'jpeg/jpeg.cu', 'jpeg/progressive.cu',
   'measure/measure.cu',
@@ -106,17 +107,21 @@ if have_cuda
                '-Xcompiler=-ffp-contract=off,-fno-exceptions,-Wno-unused-parameter',
                '-Xcompiler=-Wno-missing-field-initializers,-fno-threadsafe-statics',
                '-gencode=arch=compute_@0@,code=compute_@0@'.format(ptx)]
-  foreach arch : archs
-    cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
-  endforeach
+  # These use wgmma, which only the target 90a has. It costs the compiler a pass of its own.
+  warpgroup_files = ['centroid/centroid_search.cu', 'centroid/nearest.cu']
   # No dependency('cuda'): it would link the shared runtime, where nvcc links the static one.
   # A library for each file, to name its depfile: Meson 1.0 reads one but never asks nvcc for it,
   # and would miss changes to headers.
   foreach file : cuda_files
     name = 'cuda_' + file.split('.')[0].underscorify()
     depfile = 'kernels/lib@0@.a.p/@0@.cu.o.d'.format(name)
+    targets = []
+    foreach arch : archs
+      target = arch == '90' and file in warpgroup_files ? '90a' : arch
+      targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(target)
+    endforeach
     variants += static_library(name, 'cuda' / file,
-      cuda_args: cuda_args + ['-MD', '-MF', depfile],
+      cuda_args: cuda_args + targets + ['-MD', '-MF', depfile],
       include_directories: root, implicit_include_directories: false)
   endforeach
   cuda_summary = 'PTX for ' + ptx + (archs == [] ? '' : ', machine code for ' + ', '.join(archs))

@@ -26,47 +26,35 @@ int64_t gp_codebook_padded(const gp_codebook *book) {
     return gp_round_up(book->count, GP_CODEBOOK_TILE);
 }
 
-static int compare_floats(const void *a, const void *b) {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 /* Steps of the golden ratio spread a sample evenly, and meet no period in the centroids' order. */
 static int64_t sampled(const gp_codebook *book, int64_t i, int64_t count) {
     return count == book->count ? i : (int64_t)((uint32_t)i * 0x9e3779b9U) * book->count >> 32;
 }
 
-/* Any centre gives the same ids, so a sample will do. */
+/* Any centre gives the same ids, so a sample will do. For so few, counting beats sorting. */
 static float median_of_column(const gp_codebook *book, int64_t column) {
-    float sample[MEDIAN_SAMPLE];
-    const int64_t count = gp_min(book->count, MEDIAN_SAMPLE);
-    for (int64_t i = 0; i < count; i++) {
-        const float value = book->centroids[sampled(book, i, count) * book->width + column];
-        sample[i] = isfinite(value) ? value : 0;
+    float sample[MEDIAN_SAMPLE + 1];
+    const int count = (int)gp_min(book->count, MEDIAN_SAMPLE);
+    for (int i = 0; i < GP_COUNT(sample); i++) {
+        const float value =
+            i < count ? book->centroids[sampled(book, i, count) * book->width + column] : 0;
+        sample[i] = i >= count ? INFINITY : isfinite(value) ? value : 0;
     }
-    qsort(sample, (size_t)count, sizeof *sample, compare_floats);
-    return sample[count / 2];
-}
-
-GP_MATH double square_between(gp_dtype dtype, const void *row, const float *other, int64_t width) {
-    double sums[GP_DISTANCE_SUMS] = {0};
-    int64_t i = 0;
-    for (; i <= width - GP_DISTANCE_SUMS; i += GP_DISTANCE_SUMS) {
-        for (int k = 0; k < GP_DISTANCE_SUMS; k++) {
-            const double difference = gp_sample_load_wide(dtype, row, i + k) - other[i + k];
-            sums[k] += difference * difference;
-        }
+    float median = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        int below = 0;
+        for (int k = 0; k < GP_COUNT(sample); k++)
+            below += sample[k] < sample[i];
+        median = below <= count / 2 && sample[i] > median ? sample[i] : median;
     }
-    for (; i < width; i++) {
-        const double difference = gp_sample_load_wide(dtype, row, i) - other[i];
-        *sums += difference * difference;
-    }
-    return gp_distance_total(sums);
+    return median;
 }
 
 static double square_to(const gp_codebook *book, int64_t id, const float *other) {
     const int64_t width = book->width;
-    return book->wide ? square_between(GP_F64, book->wide + id * width, other, width)
-                      : square_between(GP_F32, book->centroids + id * width, other, width);
+    return book->wide
+               ? gp_square_between(GP_F64, book->wide + id * width, GP_F32, other, width)
+               : gp_square_between(GP_F32, book->centroids + id * width, GP_F32, other, width);
 }
 
 /* Each task finds the least and the greatest square of its centroids, and adds their lengths. NaN
@@ -151,48 +139,83 @@ static int check_finite(const gp_codebook *book, gp_error *err) {
     return GP_OK;
 }
 
-/* The centre is 0 if a difference from another might overflow. */
-static int prepare_book(gp_codebook *book, float *centre, bool with_anchors, gp_error *err) {
-    for (int64_t i = 0; i < book->width; i++)
-        centre[i] = median_of_column(book, i);
+static int measure(gp_codebook *book, gp_device *device, gp_error *err) {
+    if (device && device->backend->find_lengths)
+        return device->backend->find_lengths(device, book, err);
     find_lengths(book);
-    if (book->longest > safe_length) {
-        if (check_finite(book, err) < 0)
-            return GP_EDATA;
+    return GP_OK;
+}
+
+/* `device` has the centroids, which are finite, or is NULL for any in the host's memory. The centre
+ * becomes 0 if a difference from another might overflow. */
+static int scale_book(gp_codebook *book, float *centre, gp_device *device, gp_error *err) {
+    int rc = measure(book, device, err);
+    if (rc == GP_OK && book->longest > safe_length) {
         memset(centre, 0, (size_t)book->width * sizeof *centre);
-        find_lengths(book);
-    } else if (with_anchors) {
-        find_anchors(book, centre);
+        book->anchors = 0;
+        if (device || (rc = check_finite(book, err)) == GP_OK)
+            rc = measure(book, device, err);
     }
     book->scale = gp_reducing_scale((float)fmin(book->longest, 0x1p127));
     book->shortest *= book->scale;
     book->longest *= book->scale;
     book->typical *= book->scale;
     book->offset = book->scale * sqrt(-gp_distance(GP_METRIC_IP, centre, centre, book->width));
-    return GP_OK;
+    return rc;
 }
 
-int gp_quantiser_prepare(gp_quantiser *quantiser, bool with_anchors, gp_error *err) {
-    if (quantiser->metric == GP_METRIC_NONE)
-        return GP_OK;
+static void point_to_centroids(const gp_quantiser *quantiser, int64_t subspace) {
+    const int64_t first = subspace * quantiser->count * quantiser->width;
+    quantiser->books[subspace].centroids = quantiser->centroids + first;
+    quantiser->books[subspace].wide = quantiser->wide ? quantiser->wide + first : NULL;
+}
+
+int gp_quantiser_centre(gp_quantiser *quantiser, bool with_anchors, gp_error *err) {
     const int64_t width = quantiser->width;
     with_anchors &= quantiser->subspaces == 1 && quantiser->metric == GP_METRIC_L2 &&
                     width >= LEAST_WIDTH && quantiser->count >= 2L * LEAST_CROWD;
     const int64_t anchors = with_anchors ? gp_min(quantiser->count / LEAST_CROWD, MOST_ANCHORS) : 0;
     quantiser->books = calloc((size_t)quantiser->subspaces, sizeof *quantiser->books);
     quantiser->centres = calloc((size_t)((quantiser->subspaces + anchors) * width), sizeof(float));
-    int rc = quantiser->books && quantiser->centres ? GP_OK : GP_FAIL_MEMORY(err);
+    if (!quantiser->books || !quantiser->centres)
+        return GP_FAIL_MEMORY(err);
+    for (int64_t i = 0; i < quantiser->subspaces; i++) {
+        gp_codebook *book = &quantiser->books[i];
+        float *centre = quantiser->centres + i * width;
+        *book = (gp_codebook){quantiser->count, width, .metric = quantiser->metric, centre};
+        point_to_centroids(quantiser, i);
+        for (int64_t column = 0; column < width; column++)
+            centre[column] = median_of_column(book, column);
+        if (with_anchors)
+            find_anchors(book, centre);
+    }
+    return GP_OK;
+}
+
+static int scale_books(const gp_quantiser *quantiser, gp_device *device, gp_error *err) {
+    int rc = GP_OK;
     for (int64_t i = 0; i < quantiser->subspaces && rc == GP_OK; i++) {
-        const int64_t first = i * quantiser->count * width;
-        quantiser->books[i] = (gp_codebook){quantiser->count,
-                                            width,
-                                            quantiser->centroids + first,
-                                            quantiser->wide ? quantiser->wide + first : NULL,
-                                            quantiser->metric,
-                                            .centre = quantiser->centres + i * width};
-        rc = prepare_book(&quantiser->books[i], quantiser->centres + i * width, with_anchors, err);
+        point_to_centroids(quantiser, i);
+        rc = scale_book(&quantiser->books[i], quantiser->centres + i * quantiser->width, device,
+                        err);
     }
     return rc;
+}
+
+int gp_quantiser_prepare(gp_quantiser *quantiser, bool with_anchors, gp_error *err) {
+    if (quantiser->metric == GP_METRIC_NONE)
+        return GP_OK;
+    const int rc = gp_quantiser_centre(quantiser, with_anchors, err);
+    return rc < 0 ? rc : scale_books(quantiser, NULL, err);
+}
+
+int gp_quantiser_follow(gp_quantiser *quantiser, gp_device *device, const float *centroids,
+                        const double *wide, gp_error *err) {
+    quantiser->centroids = centroids;
+    quantiser->wide = wide;
+    quantiser->resident = true;
+    gp_device_attach(device);
+    return scale_books(quantiser, device, err);
 }
 
 void gp_quantiser_free_books(gp_quantiser *quantiser) {

@@ -2,15 +2,19 @@
 #ifndef GP_KERNELS_COMMON_CODEBOOK_H
 #define GP_KERNELS_COMMON_CODEBOOK_H
 
-#include "kernels/base/error.h"
-#include "kernels/steps/quantiser.h"
-
-#include <stdbool.h>
+#include "kernels/backend.h"
 
 /* Makes the books from the centroids and the metric. It fails if a centroid is not finite. Anchors
  * help only a search for the single nearest. Free the books even after a failure. */
 int gp_quantiser_prepare(gp_quantiser *quantiser, bool with_anchors, gp_error *err);
 void gp_quantiser_free_books(gp_quantiser *quantiser);
+
+/* These two do the same in two stages, for finite centroids that the device has a copy of. The
+ * first looks only at a sample in the host's memory. The second points the books to the device's
+ * copy. Unless there are anchors, it may be called again whenever those centroids have moved. */
+int gp_quantiser_centre(gp_quantiser *quantiser, bool with_anchors, gp_error *err);
+int gp_quantiser_follow(gp_quantiser *quantiser, gp_device *device, const float *centroids,
+                        const double *wide, gp_error *err);
 
 /* The centroids, with those that fill the last tile. */
 int64_t gp_codebook_padded(const gp_codebook *book);

@@ -6,6 +6,7 @@ extern "C" {
 #include "kernels/base/host.h"
 }
 
+#include "kernels/cuda/centroid/lengths.cuh"
 #include "kernels/cuda/fft/cufft.cuh"
 #include "kernels/cuda/runtime/device.cuh"
 
@@ -173,6 +174,7 @@ static const gp_backend backend = {
     .ms_between = ms_between,
     .open_queue = open_queue,
     .attach = attach,
+    .find_lengths = gp_cuda_find_lengths,
     .jpeg = &gp_jpeg_cuda,
     .png = &gp_png_cuda,
     .close = close_device,

@@ -59,6 +59,26 @@ GP_MATH double gp_wide_distance(gp_metric metric, const double *vector, gp_dtype
     return isnan(sum) ? (double)INFINITY : sum;
 }
 
+/* A squared distance with no fused operation, which is slow where the compiler cannot assume it. */
+GP_MATH double gp_square_between(gp_dtype dtype, const void *row, gp_dtype other_dtype,
+                                 const void *other, int64_t width) {
+    double sums[GP_DISTANCE_SUMS] = {0};
+    int64_t i = 0;
+    for (; i <= width - GP_DISTANCE_SUMS; i += GP_DISTANCE_SUMS) {
+        for (int k = 0; k < GP_DISTANCE_SUMS; k++) {
+            const double difference = gp_sample_load_wide(dtype, row, i + k) -
+                                      gp_sample_load_wide(other_dtype, other, i + k);
+            sums[k] += difference * difference;
+        }
+    }
+    for (; i < width; i++) {
+        const double difference =
+            gp_sample_load_wide(dtype, row, i) - gp_sample_load_wide(other_dtype, other, i);
+        *sums += difference * difference;
+    }
+    return gp_distance_total(sums);
+}
+
 GP_MATH double gp_centroid_sample(const gp_codebook *book, int64_t i) {
     return book->wide ? book->wide[i] : book->centroids[i];
 }

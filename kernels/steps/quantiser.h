@@ -2,6 +2,7 @@
 #ifndef GP_KERNELS_STEPS_QUANTISER_H
 #define GP_KERNELS_STEPS_QUANTISER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum gp_metric { GP_METRIC_NONE = -1, GP_METRIC_L2, GP_METRIC_IP } gp_metric;
@@ -40,6 +41,7 @@ typedef struct gp_quantiser {
     int64_t subspaces, count, width; /* the shape of the centroids */
     const float *centroids;
     const double *wide;
+    bool resident; /* They are in the device's memory already. */
 
     gp_metric metric; /* With none, there is no search, and the rest is unset. */
     gp_codebook *books;

@@ -75,6 +75,28 @@ const gp_step_descriptor gp_cluster_step = {
     .is_identity = gp_never_identity,
 };
 
+static bool always(const void *params) {
+    return true;
+}
+
+static gp_row_type movement_row(const void *params) {
+    return (gp_row_type){GP_I64, sizeof(gp_movement) / sizeof(int64_t)};
+}
+
+static double recentre_cost(const void *params) {
+    return 2;
+}
+
+const gp_step_descriptor gp_recentre_step = {
+    .name = "recentre",
+    .needs = gp_needs_same_samples,
+    .second_output = {always, movement_row},
+    .table_bytes = gp_no_table_bytes,
+    .free_tables = gp_no_tables_to_free,
+    .cost = recentre_cost,
+    .is_identity = gp_never_identity,
+};
+
 static gp_range queries_needed(const void *params, gp_step_shape shape, gp_range rows) {
     const int64_t width = ((const gp_nearest *)params)->row_width;
     return (gp_range){rows.begin * width, rows.end * width};

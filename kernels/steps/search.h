@@ -21,11 +21,11 @@ typedef struct gp_bounds {
     double own, others; /* squared distances */
 } gp_bounds;
 
-/* GP_STEP_CLUSTER is half a round of k-means on float32 or float64 vectors, and has one row. Its
- * second output has their ids. The first has float64 sums for each centroid: how many members it
- * has, the sum of each of their samples, and the sum of each sample's squared difference from the
- * centroid's. Members are added in their order, with no fused operation, so a step that continues
- * from the sums of another gives the bytes of one step over both. */
+/* GP_STEP_CLUSTER is the first half of a round of k-means on float32 or float64 vectors, and has
+ * one row. Its second output has their ids. The first has float64 sums for each centroid: how many
+ * members it has, the sum of each of their samples, and the sum of each sample's squared difference
+ * from the centroid's. Members are added in their order, with no fused operation, so a step that
+ * continues from the sums of another gives the bytes of one step over both. */
 typedef struct gp_cluster {
     gp_quantiser quantiser;
     int64_t vectors;
@@ -37,9 +37,32 @@ typedef struct gp_cluster {
     gp_bounds *bounds;
 } gp_cluster;
 
+/* Whether bounds can be of any use. A search among few or narrow centroids is quick anyway. */
+static inline bool gp_cluster_can_recall(const gp_quantiser *quantiser) {
+    return quantiser->subspaces == 1 && quantiser->metric == GP_METRIC_L2 && !quantiser->wide &&
+           quantiser->count >= 128 && quantiser->width >= 16;
+}
+
 static inline int64_t gp_cluster_sums(int64_t width) {
     return 1 + 2 * width;
 }
+
+/* GP_STEP_RECENTRE is the second half, as kernels/math/recentre.h defines. A row is one centroid's
+ * sums, which it replaces, so its output must be its input. Its second output has a gp_movement for
+ * each row. It moves the centroids, which are in the device's memory. */
+typedef struct gp_recentre {
+    int64_t width;
+    gp_metric metric;
+    float *narrow;
+    double *wide; /* the same before they were rounded, or NULL */
+} gp_recentre;
+
+enum { GP_CLUSTER_STILL, GP_CLUSTER_MOVED, GP_CLUSTER_EMPTY };
+
+typedef struct gp_movement {
+    double objective; /* with the centroid as it was */
+    int64_t change;
+} gp_movement;
 
 /* A place in a list that is not filled has an infinite distance and the id -1. */
 typedef struct gp_neighbour {

@@ -36,6 +36,7 @@
     X(GP_STEP_POSENC, posenc)                                                                      \
     X(GP_STEP_RESIDUAL, residual)                                                                  \
     X(GP_STEP_CLUSTER, cluster)                                                                    \
+    X(GP_STEP_RECENTRE, recentre)                                                                  \
     X(GP_STEP_NEAREST, nearest)                                                                    \
     X(GP_STEP_DECONVOLVE, deconvolve)                                                              \
     X(GP_STEP_LUCY_PHASE, lucy_phase)                                                              \
@@ -80,6 +81,7 @@ typedef struct gp_step {
         gp_residual residual; /* The next two also start with a quantiser. */
         gp_cluster cluster;
         gp_nearest nearest;
+        gp_recentre recentre;
         gp_deconvolve deconvolve;
         gp_lucy lucy;
         gp_mix mix;

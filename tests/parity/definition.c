@@ -465,6 +465,7 @@ double run_definition(const gp_step *step, const step_data *data) {
         define_deconvolve(step, in, out);
         return EXACT;
     case GP_STEP_LUCY_PHASE: /* It runs only within the step above. */
+    case GP_STEP_RECENTRE:   /* It works in place, so the tests of kmeans check it instead. */
         abort();
     case GP_STEP_MIX:
         mix(step, in, out);

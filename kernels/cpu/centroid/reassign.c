@@ -4,8 +4,6 @@
  * is not within that bound. */
 #include "kernels/cpu/centroid/reassign.h"
 
-enum { LEAST_CENTROIDS = 128, LEAST_WIDTH = 16 };
-
 /* Rivals are measured up to this multiple of the least squared distance. A wider reach measures
  * more of them, and a narrower one leaves bounds that the next round soon breaks. */
 static const double reach = 1.02;
@@ -86,8 +84,7 @@ static int scan_some(gp_device *device, reassignment *r, int64_t count, float *c
 
 bool gp_cpu_reassigns(const gp_cluster *cluster) {
     const gp_quantiser *q = &cluster->quantiser;
-    return cluster->moved && q->subspaces == 1 && q->metric == GP_METRIC_L2 && !q->wide &&
-           q->count >= LEAST_CENTROIDS && q->width >= LEAST_WIDTH && !q->books->anchors;
+    return cluster->moved && gp_cluster_can_recall(q) && !q->books->anchors;
 }
 
 int gp_cpu_reassign(gp_device *device, const gp_cluster *cluster, gp_vectors vectors,

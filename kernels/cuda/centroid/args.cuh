@@ -42,6 +42,7 @@ struct gp_search_args {
     gp_reduced *reductions;
     gp_offer *offers; /* [part][row] */
     int jobs, least_parts;
+    int held_tiles; /* the most that a block of warpgroups holds, or 0 if they are not used */
 };
 
 /* The row that a pass has in this place. */
@@ -54,9 +55,32 @@ GP_INLINE int gp_pass_rows(const gp_search_args &args) {
 }
 
 /* Few vectors would leave the GPU idle, so the centroids are then shared out as well. */
-GP_INLINE int gp_pass_parts(const gp_search_args &args, int rows) {
+GP_MATH int gp_pass_parts(const gp_search_args &args, int rows) {
     const int tiles = max((rows + TILE - 1) / TILE, 1);
     return min(max((args.jobs + tiles - 1) / tiles, args.least_parts), args.tiles);
+}
+
+/* Only the first pass uses warpgroups. */
+GP_MATH int gp_first_parts(const gp_search_args &args) {
+    return args.held_tiles ? (args.tiles + args.held_tiles - 1) / args.held_tiles
+                           : gp_pass_parts(args, args.rows);
+}
+
+/* The first tile of a part. */
+GP_INLINE int gp_part_start(const gp_search_args &args, int part, int parts) {
+    return (int)((int64_t)args.tiles * part / parts);
+}
+
+/* A lane's row r, in a warp whose rows start at `top`. */
+GP_INLINE int gp_lane_row(int top, int r) {
+    return top + r * TEAMS + (int)threadIdx.x / TEAM;
+}
+
+template <int Rows>
+GP_INLINE void gp_find_factors(const gp_search_args &args, int top, float (&factors)[Rows]) {
+#pragma unroll
+    for (int r = 0; r < Rows; r++)
+        factors[r] = gp_bias_factor(&args.book, args.reductions[gp_lane_row(top, r)].scale);
 }
 
 #endif

@@ -1,23 +1,25 @@
-/* The search packs both operands as float16, in the order in which mma.sync takes them, so it needs
- * no shared memory (scores.cuh). A first pass keeps each vector's two lowest scores. Where those
- * lie within the margin, a second pass measures the distance to every centroid that also does. If
- * there are many such centroids, they are first thinned in float32 (refine.cuh).
+/* The search packs both operands as float16, in the order in which the tensor cores take them
+ * (scores.cuh). A first pass keeps each vector's lowest scores (rank.cuh). Where several lie within
+ * the margin, the distance to every centroid that does is measured (settle.cuh). If there are many
+ * such centroids, they are first thinned in float32 (refine.cuh).
  *
  * When there are few vectors, the centroids are divided among the blocks too. */
 #include "kernels/cuda/centroid/centroid_search.cuh"
 
 #include "kernels/cuda/centroid/grouping.cuh"
-#include "kernels/cuda/centroid/kernels.cuh"
 #include "kernels/cuda/centroid/pack.cuh"
+#include "kernels/cuda/centroid/rank.cuh"
+#include "kernels/cuda/centroid/settle.cuh"
 #include "kernels/cuda/centroid/slab.cuh"
 
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = BLOCK_WARPS * WARP;
 constexpr int64_t SLAB_ROWS = 1 << 20;
 constexpr int64_t SLAB_SAMPLES = 128 << 20;
-constexpr int JOBS_PER_WARP = 4; /* evens out the end of a pass */
-constexpr int WAVES = 16;        /* of blocks in a grid, at most; they loop over further jobs */
+constexpr int64_t SLAB_OFFERS = 6 << 20; /* from warpgroups */
+constexpr int JOBS_PER_WARP = 4;         /* evens out the end of a pass */
+constexpr int WAVES = 16; /* of blocks in a grid, at most; they loop over further jobs */
 
 /* Long vectors are shared among more warps, so that those in flight stay in the cache. */
 constexpr int STEPS_PER_PART = 8;
@@ -28,6 +30,8 @@ gp_search_args args_for(const gp_search_state &state, const gp_codebook &book) {
     args.tiles = (int)(gp_codebook_padded(&book) / TILE);
     args.jobs = JOBS_PER_WARP * state.resident_blocks * BLOCK_WARPS;
     args.least_parts = (int)gp_ceil_div(args.steps, STEPS_PER_PART);
+    if (args.steps <= MOST_HELD_STEPS)
+        args.held_tiles = state.warpgroup_bytes / gp_held_tile_bytes(args.steps);
     return args;
 }
 
@@ -42,8 +46,8 @@ int64_t centroid_bytes(const gp_search_args &args) {
 /* Divides the scratch memory for a slab, and returns its size. */
 int64_t lay_out(gp_search_args *args, int64_t rows, void *scratch) {
     rows = gp_round_up(gp_min(rows, gp_slab_rows(*args)), TILE);
-    const int64_t offers =
-        gp_min((int64_t)args->jobs * TILE + rows * args->least_parts, rows * args->tiles);
+    const int parts = args->held_tiles ? gp_first_parts(*args) : args->least_parts;
+    const int64_t offers = gp_min((int64_t)args->jobs * TILE + rows * parts, rows * args->tiles);
     int64_t used = 0;
     const auto take = [&]<class T>(T **array, int64_t count) {
         *array = reinterpret_cast<T *>((uintptr_t)scratch + used);
@@ -63,15 +67,22 @@ int pack_vectors(const gp_cuda *cuda, const gp_search_args &args, gp_error *err)
                           args, err);
 }
 
+int rank(const gp_cuda *cuda, const gp_search_args &args, gp_error *err) {
+    return args.held_tiles
+               ? gp_launch_warpgroups(cuda,
+                                      GP_KERNEL_FOR_STEPS(args.steps, gp_warpgroup_rank_kernel),
+                                      args, args, err)
+               : gp_cuda_launch(cuda, gp_rank_kernel, gp_slab_blocks(args), dim3(WARP, BLOCK_WARPS),
+                                0, args, err);
+}
+
 int run_slab(const gp_cuda *cuda, gp_search_args args, gp_error *err) {
     const unsigned blocks = (unsigned)gp_ceil_div(args.rows, THREADS);
     const dim3 scorers(WARP, BLOCK_WARPS);
-    int rc = gp_cuda_check(cudaMemsetAsync(args.doubt_count, 0, sizeof(int), cuda->stream),
-                           "clearing memory", err);
-    if (rc < 0 ||
-        (rc = gp_cuda_launch(cuda, gp_rank_kernel, gp_slab_blocks(args), scorers, 0, args, err)) <
-            0 ||
-        (rc = gp_cuda_launch(cuda, gp_decide_kernel, blocks, THREADS, 0, args, err)) < 0)
+    int rc = gp_cuda_clear(cuda, args.doubt_count, sizeof(int), err);
+    if (rc < 0 || (rc = rank(cuda, args, err)) < 0 ||
+        (rc = gp_cuda_launch(cuda, GP_KERNEL_FOR(args.vectors.dtype, gp_decide_kernel), blocks,
+                             scorers, 0, args, err)) < 0)
         return rc;
     args.second = true;
     if ((rc = pack_vectors(cuda, args, err)) < 0 ||
@@ -116,6 +127,19 @@ int search_around_anchors(gp_cuda *cuda, const gp_search_state &state, const gp_
     return rc;
 }
 
+int survey_gpu(gp_search_state *state, gp_error *err) {
+    const gp_cuda *cuda = state->tables.cuda;
+    cudaFuncAttributes bounds;
+    const int rc =
+        gp_cuda_check(cudaFuncGetAttributes(&bounds, gp_warpgroup_rank_kernel<MOST_HELD_STEPS>),
+                      "sizing a kernel", err);
+    if (rc < 0)
+        return rc;
+    state->warpgroup_bytes = bounds.maxThreadsPerBlock > WARP ? cuda->shared_limit : 0;
+    return gp_cuda_resident_blocks(cuda, reinterpret_cast<const void *>(gp_rank_kernel), THREADS, 0,
+                                   &state->resident_blocks, err);
+}
+
 } // namespace
 
 int gp_search_start(gp_cuda *cuda, const gp_search_state &state, const gp_codebook &book,
@@ -132,7 +156,9 @@ int gp_search_start(gp_cuda *cuda, const gp_search_state &state, const gp_codebo
 }
 
 int64_t gp_slab_rows(const gp_search_args &args) {
-    return gp_round_up(gp_min(gp_ceil_div(SLAB_SAMPLES, args.book.width), SLAB_ROWS), TILE);
+    const int64_t most = args.held_tiles ? gp_ceil_div(SLAB_OFFERS, gp_first_parts(args))
+                                         : gp_ceil_div(SLAB_SAMPLES, args.book.width);
+    return gp_round_up(gp_min(most, SLAB_ROWS), TILE);
 }
 
 int gp_slab_start(gp_cuda *cuda, gp_vectors vectors, gp_range indices, gp_search_args *args,
@@ -164,19 +190,14 @@ int gp_search_prepare(gp_device *device, const gp_step *step, void **opaque, gp_
     gp_quantiser &own = state->quantiser = host;
     const int64_t samples = gp_quantiser_samples(&host);
     const int64_t centres = host.books ? (host.subspaces + host.books->anchors) * host.width : 0;
-    void *centroids = nullptr;
-    void *wide = nullptr;
-    int rc = gp_tables_add_bytes(&state->tables, &centroids, host.centroids, samples * 4, err);
-    if (rc == GP_OK && host.wide)
-        rc = gp_tables_add_bytes(&state->tables, &wide, host.wide, samples * 8, err);
-    own.centroids = static_cast<float *>(centroids);
-    own.wide = static_cast<double *>(wide);
-    if (rc < 0 ||
-        (rc = gp_tables_add(&state->tables, &own.centres, host.centres, centres, err)) < 0)
+    gp_tables *tables = &state->tables;
+    int rc = gp_tables_add(tables, &own.centres, host.centres, centres, err);
+    if (rc == GP_OK && !host.resident &&
+        (rc = gp_tables_add(tables, &own.centroids, host.centroids, samples, err)) == GP_OK)
+        rc = gp_tables_add(tables, &own.wide, host.wide, samples, err);
+    if (rc < 0)
         return rc;
-    return gp_cuda_resident_blocks(state->tables.cuda,
-                                   reinterpret_cast<const void *>(gp_rank_kernel),
-                                   BLOCK_WARPS * WARP, 0, &state->resident_blocks, err);
+    return survey_gpu(state, err);
 }
 
 gp_codebook gp_search_book(const gp_search_state &state, int64_t subspace) {

@@ -15,18 +15,15 @@ template <class Body> GP_INLINE void gp_for_jobs(const gp_search_args &args, Bod
         const int part = job % parts;
         if (top >= rows)
             continue;
-        const int first = (int)((int64_t)args.tiles * part / parts);
-        const int end = (int)((int64_t)args.tiles * (part + 1) / parts);
+        const int first = gp_part_start(args, part, parts);
+        const int end = gp_part_start(args, part + 1, parts);
         gp_scorer scorer;
         scorer.vectors = args.fragments + gp_fragment_index(top, args.steps);
         scorer.centroids = args.centroids + gp_fragment_index(first * TILE, args.steps);
         scorer.biases =
             reinterpret_cast<const float2 *>(args.biases + first * TILE) + threadIdx.x % TEAM;
         scorer.steps = args.steps;
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            scorer.factors[r] = gp_bias_factor(
-                &args.book, args.reductions[top + r * TEAMS + threadIdx.x / TEAM].scale);
+        gp_find_factors(args, top, scorer.factors);
         scorer.start();
         body(scorer, top, rows, first, end, part);
     }
@@ -43,25 +40,34 @@ GP_INLINE uint64_t gp_real_centroids(const gp_codebook &book, int tile) {
     return real < TILE ? (1ULL << real) - 1 : ~0ULL;
 }
 
+/* Whether any lane of the warp has a score that is not above its limit. */
+GP_INLINE bool gp_any_within(const float (&scores)[SLOTS], float limit) {
+    bool any = false;
+#pragma unroll
+    for (const float score : scores)
+        any |= !(score > limit);
+    return __any_sync(WHOLE_WARP, any);
+}
+
+/* A bit for each such score of this lane, at its centroid's place in the tile. */
+GP_INLINE uint64_t gp_bits_within(const float (&scores)[SLOTS], float limit) {
+    uint64_t bits = 0;
+#pragma unroll
+    for (int slot = 0; slot < SLOTS; slot++)
+        bits |= (uint64_t) !(scores[slot] > limit) << gp_slot_centroid(slot, 0);
+    return bits << gp_slot_centroid(0, threadIdx.x % TEAM);
+}
+
 /* A bit for each centroid of the tile that is not above the limit of the lane's own row. */
 GP_INLINE uint64_t gp_shortlist(const float (&scores)[ROWS][SLOTS], const float *limits) {
-    const int member = threadIdx.x % TEAM;
     uint64_t mine = 0;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-        bool any = false;
-#pragma unroll
-        for (int slot = 0; slot < SLOTS; slot++)
-            any |= !(scores[r][slot] > limits[r]);
-        if (!__any_sync(WHOLE_WARP, any))
+        if (!gp_any_within(scores[r], limits[r]))
             continue;
-        uint64_t bits = 0;
-#pragma unroll
-        for (int slot = 0; slot < SLOTS; slot++)
-            bits |= (uint64_t) !(scores[r][slot] > limits[r]) << gp_slot_centroid(slot, 0);
-        bits = gp_team_merge(bits << gp_slot_centroid(0, member),
-                             [](uint64_t a, uint64_t b) { return a | b; });
-        mine = r == member ? bits : mine;
+        const uint64_t bits = gp_team_merge(gp_bits_within(scores[r], limits[r]),
+                                            [](uint64_t a, uint64_t b) { return a | b; });
+        mine = r == (int)threadIdx.x % TEAM ? bits : mine;
     }
     return mine;
 }

@@ -7,6 +7,7 @@
 #include "kernels/cuda/centroid/distance.cuh"
 #include "kernels/cuda/centroid/jobs.cuh"
 #include "kernels/cuda/centroid/slab.cuh"
+#include "kernels/cuda/centroid/warpgroup.cuh"
 
 namespace {
 
@@ -21,27 +22,50 @@ struct nearest_args {
     int64_t first_id;
     const gp_neighbour *earlier;
     gp_neighbour *lists;
-    uint64_t *masks; /* [query][tile] */
+    unsigned long long *masks; /* [query][tile]; they are 0 between stretches */
     float *limits;
 };
+
+template <class Scorer>
+GP_INLINE void mark(const nearest_args &args, Scorer &scorer, int top, int rows, int first,
+                    int end) {
+    float limits[Scorer::rows];
+#pragma unroll
+    for (int r = 0; r < Scorer::rows; r++)
+        limits[r] = args.limits[min(gp_lane_row(top, r), rows - 1)];
+#pragma unroll 1
+    for (int tile = first; tile < end; tile++) {
+        float scores[Scorer::rows][SLOTS];
+        scorer.next(scores);
+#pragma unroll
+        for (int r = 0; r < Scorer::rows; r++) {
+            if (!gp_any_within(scores[r], limits[r]))
+                continue;
+            const int64_t row = gp_lane_row(top, r);
+            const uint64_t bits = gp_bits_within(scores[r], limits[r]) &
+                                  gp_real_centroids(args.search.book, args.first_tile + tile);
+            if (bits && row < rows)
+                atomicOr(&args.masks[row * args.search.tiles + tile], bits);
+            __syncwarp();
+        }
+    }
+}
 
 __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 4)
     mark_kernel(const __grid_constant__ nearest_args args) {
     gp_for_jobs(args.search, [&](gp_scorer &scorer, int top, int rows, int first, int end, int) {
-        float limits[ROWS];
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            limits[r] = args.limits[min(top + r * TEAMS + (int)threadIdx.x / TEAM, rows - 1)];
-        const int own = top + gp_own_row();
-        for (int tile = first; tile < end; tile++) {
-            float scores[ROWS][SLOTS];
-            scorer.next(scores);
-            const uint64_t bits = gp_shortlist(scores, limits) &
-                                  gp_real_centroids(args.search.book, args.first_tile + tile);
-            if (own < rows)
-                args.masks[(int64_t)own * args.search.tiles + tile] = bits;
-        }
+        mark(args, scorer, top, rows, first, end);
     });
+}
+
+template <int Steps>
+__global__ void GP_WARPGROUP_BOUNDS
+warpgroup_mark_kernel(const __grid_constant__ nearest_args args) {
+    if constexpr (HAS_WARPGROUPS && Steps)
+        gp_for_warpgroup_jobs<Steps>(args.search,
+                                     [&](auto &scorer, int top, int rows, int first, int end, int) {
+                                         mark(args, scorer, top, rows, first, end);
+                                     });
 }
 
 /* The warp moves the later entries back, from the end. */
@@ -110,6 +134,8 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP)
     for (int left = 0; left < search.tiles; left += WARP) {
         const int tile = left + threadIdx.x;
         const uint64_t bits = tile < search.tiles ? args.masks[row * search.tiles + tile] : 0;
+        if (bits)
+            args.masks[row * search.tiles + tile] = 0;
         for (unsigned lanes = __ballot_sync(WHOLE_WARP, bits != 0); lanes; lanes &= lanes - 1)
             own.offer(__shfl_sync(WHOLE_WARP, bits, __ffs(lanes) - 1),
                       args.first_tile + left + __ffs(lanes) - 1);
@@ -128,9 +154,10 @@ int run_slab(gp_cuda *cuda, nearest_args args, gp_error *err) {
     const int64_t most = gp_min(gp_min(MOST_TILES, MOST_MASKS / whole.rows), whole.tiles);
     gp_buffer *scratch = &cuda->scratch[GP_MASK_SCRATCH];
     int rc = gp_cuda_reserve(scratch, whole.rows * (most + 1) * (int64_t)sizeof(uint64_t), err);
-    if (rc < 0)
+    if (rc < 0 ||
+        (rc = gp_cuda_clear(cuda, scratch->data, whole.rows * most * sizeof(uint64_t), err)) < 0)
         return rc;
-    args.masks = static_cast<uint64_t *>(scratch->data);
+    args.masks = static_cast<unsigned long long *>(scratch->data);
     args.limits = reinterpret_cast<float *>(args.masks + whole.rows * most);
     const auto list = whole.vectors.dtype == GP_F64 ? list_kernel<GP_F64> : list_kernel<GP_F32>;
     const unsigned listers = (unsigned)gp_ceil_div(whole.rows, BLOCK_WARPS);
@@ -144,7 +171,12 @@ int run_slab(gp_cuda *cuda, nearest_args args, gp_error *err) {
         args.search.centroids =
             whole.centroids + (int64_t)args.first_tile * whole.steps * STEP_WORDS;
         args.search.biases = whole.biases + (int64_t)args.first_tile * TILE;
-        rc = gp_cuda_launch(cuda, mark_kernel, gp_slab_blocks(args.search), block, 0, args, err);
+        rc = whole.held_tiles
+                 ? gp_launch_warpgroups(cuda,
+                                        GP_KERNEL_FOR_STEPS(whole.steps, warpgroup_mark_kernel),
+                                        args.search, args, err)
+                 : gp_cuda_launch(cuda, mark_kernel, gp_slab_blocks(args.search), block, 0, args,
+                                  err);
         if (rc == GP_OK)
             rc = gp_cuda_launch(cuda, list, listers, block, 0, args, err);
     }

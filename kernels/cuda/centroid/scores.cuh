@@ -2,8 +2,8 @@
  *
  * Both operands are stored in the order in which a warp's lanes hold them, so they go from the
  * cache to registers with no shared memory and no barrier. A fragment is 16 rows by 16 samples, and
- * they lie as [tile of 64 rows][step of 16 samples][fragment][lane]. Lane 4g + t has samples t,
- * t + 4, t + 8 and t + 12 of rows g and g + 8. */
+ * they lie as [tile of 64 rows][step of 16 samples][fragment][lane]. Lane 4g + t has samples 4t to
+ * 4t + 3 of rows g and g + 8. */
 #ifndef GP_KERNELS_CUDA_CENTROID_SCORES_CUH
 #define GP_KERNELS_CUDA_CENTROID_SCORES_CUH
 
@@ -52,6 +52,7 @@ GP_INLINE void gp_multiply_add(float *upper, float *lower, const uint4 &a, uint3
 
 /* A warp's pass over consecutive tiles of centroids. A lane's row r is row g + 8r of the warp's. */
 struct gp_scorer {
+    static constexpr int rows = ROWS;
     const uint4 *vectors, *centroids;
     const float2 *biases;
     int steps;

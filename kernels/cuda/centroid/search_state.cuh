@@ -16,6 +16,7 @@ struct gp_search_state {
     gp_tables tables;
     gp_quantiser quantiser; /* It points to device memory, except for its books. */
     int resident_blocks;
+    int warpgroup_bytes; /* of shared memory, or 0 without wgmma */
 };
 
 #endif

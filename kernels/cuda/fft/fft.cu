@@ -260,10 +260,6 @@ int convolve_planes(gp_cuda *cuda, const gp_cufft_batch &batch, const void *kern
     return rc < 0 ? rc : gp_cufft_run(cuda, inverse_of(batch), spectra, planes, err);
 }
 
-int clear(const gp_cuda *cuda, void *memory, int64_t bytes, gp_error *err) {
-    return gp_cuda_check(cudaMemsetAsync(memory, 0, bytes, cuda->stream), "clearing memory", err);
-}
-
 /* Puts right what the transforms could not give. */
 int repair(const gp_cuda *cuda, const gp_batch_args &args, gp_fft_way way, gp_error *err) {
     constexpr int blocks_each = 4;
@@ -287,7 +283,7 @@ int run_batch(const fft_run &run, gp_batch_args args, const gp_cufft_batch &batc
     args.any_wild = static_cast<uint32_t *>(cuda->scratch[MARKS].data);
     args.marks = args.any_wild + 1;
     args.measures = static_cast<gp_plane_measures *>(cuda->scratch[MEASURES].data);
-    int rc = clear(cuda, cuda->scratch[MARKS].data, note_bytes(batch, Way), err);
+    int rc = gp_cuda_clear(cuda, cuda->scratch[MARKS].data, note_bytes(batch, Way), err);
     if (rc < 0 ||
         (rc = launch_lines(cuda, gp_gather_kernel<Way>, args, batch.tiling.size, err)) < 0 ||
         (rc = convolve_planes<gp_real_of<Way>>(cuda, batch, kernel, err)) < 0 ||
@@ -306,7 +302,7 @@ int run_wide_batch(const fft_run &run, gp_batch_args args, const gp_cufft_batch 
     wide.plan.weights = run.state->wide_weights;
     const dim3 grid((unsigned)gp_ceil_div(batch.tiling.samples, WIDE_BLOCK_SAMPLES),
                     (unsigned)(args.plane_count / args.lines.group), args.lines.group);
-    int rc = clear(cuda, wide.measures, note_bytes(batch, IN_FLOAT64), err);
+    int rc = gp_cuda_clear(cuda, wide.measures, note_bytes(batch, IN_FLOAT64), err);
     if (rc < 0 ||
         (rc = gp_cuda_launch(cuda, gp_wide_gather_kernel, grid, FFT_THREADS, 0, wide, err)) < 0 ||
         (rc = gp_cuda_launch(cuda, gp_wide_scale_kernel, grid, FFT_THREADS, 0, wide, err)) < 0 ||

@@ -95,8 +95,7 @@ int gp_jpeg_encode(gp_device *device, const gp_jpeg_encoding *encoding, gp_error
     int64_t most = 0;
     for (int i = 0; i < encoding->count; i++)
         most = gp_max(most, gp_segment_count(&encoding->pictures[i].frame));
-    const int rc = gp_cuda_check(
-        cudaMemsetAsync(encoding->words_used, 0, sizeof(uint32_t), cuda->stream), "encoding", err);
+    const int rc = gp_cuda_clear(cuda, encoding->words_used, sizeof(uint32_t), err);
     return rc < 0 ? rc
                   : gp_cuda_launch(cuda, encode_kernel, dim3((unsigned)most, encoding->count),
                                    THREADS, 0, *encoding, err);

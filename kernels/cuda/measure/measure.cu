@@ -162,9 +162,7 @@ int launch(gp_device *device, const gp_step *step, const Plan &plan, const gp_wo
     const gp_cuda *cuda = reinterpret_cast<gp_cuda *>(device);
     const gp_pair_shape &shape = plan.shape;
     auto *totals = static_cast<unsigned long long *>(work->out[1]);
-    int rc = gp_cuda_check(
-        cudaMemsetAsync(totals, 0, gp_length(work->rows) * sizeof *totals, cuda->stream),
-        "clearing the totals", err);
+    int rc = gp_cuda_clear(cuda, totals, gp_length(work->rows) * sizeof *totals, err);
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK;) {
         gp_range rows = {row, gp_min(work->rows.end, row + MAX_GRID * shape.height)};
         const gp_block block = gp_take_block(shape.height, &rows);

@@ -451,14 +451,10 @@ int prepare(gp_cuda *cuda, pack_args &args, gp_error *err) {
     args.band_states =
         reinterpret_cast<band_state *>(args.bytes + bands * (room + GP_BAND_PADDING));
     args.block_states = reinterpret_cast<block_state *>(args.band_states + bands);
-    cudaError_t status =
-        cudaMemsetAsync(args.band_states, 0, bands * sizeof(band_state), cuda->stream);
-    if (status == cudaSuccess)
-        status = cudaMemsetAsync(encoding.words_used, 0,
-                                 (encoding.words + encoding.room - encoding.words_used) *
-                                     sizeof(uint32_t),
-                                 cuda->stream);
-    return gp_cuda_check(status, "packing", err);
+    const int64_t words = encoding.words + encoding.room - encoding.words_used;
+    const int cleared = gp_cuda_clear(cuda, args.band_states, bands * sizeof(band_state), err);
+    return cleared < 0 ? cleared
+                       : gp_cuda_clear(cuda, encoding.words_used, words * sizeof(uint32_t), err);
 }
 
 } // namespace

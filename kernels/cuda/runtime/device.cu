@@ -32,6 +32,10 @@ int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err) {
                          doing, err);
 }
 
+int gp_cuda_clear(const gp_cuda *cuda, void *memory, int64_t bytes, gp_error *err) {
+    return gp_cuda_check(cudaMemsetAsync(memory, 0, bytes, cuda->stream), "clearing memory", err);
+}
+
 static cudaError_t allow_shared(const gp_cuda *cuda, const void *kernel, int bytes) {
     constexpr int without_asking = 48 << 10;
     if (bytes <= without_asking)

@@ -10,6 +10,7 @@ extern "C" {
 
 #include <cuda_runtime.h>
 #include <stdlib.h>
+#include <type_traits>
 
 #define GP_INLINE static __device__ __forceinline__
 
@@ -51,6 +52,9 @@ struct gp_cuda {
 [[nodiscard]] int gp_cuda_reserve(gp_buffer *buffer, int64_t bytes, gp_error *err);
 void gp_cuda_release(gp_buffer *buffer);
 
+/* Sets memory to 0, in turn with the kernels. */
+[[nodiscard]] int gp_cuda_clear(const gp_cuda *cuda, void *memory, int64_t bytes, gp_error *err);
+
 /* A program's tables in device memory. As the first member of a state from gp_cuda_new_state, it
  * lets gp_cuda_free_state release everything. */
 struct gp_tables {
@@ -73,8 +77,8 @@ void gp_cuda_free_state(void *state);
 
 /* Copies `count` items to the device. A null table stays null. */
 template <class T>
-[[nodiscard]] int gp_tables_add(gp_tables *tables, T **copy, const T *host, int64_t count,
-                                gp_error *err) {
+[[nodiscard]] int gp_tables_add(gp_tables *tables, T **copy, const std::type_identity_t<T> *host,
+                                int64_t count, gp_error *err) {
     void *address = nullptr;
     const int rc = host ? gp_tables_add_bytes(tables, &address, host, count * sizeof(T), err) : 0;
     *copy = static_cast<T *>(address);

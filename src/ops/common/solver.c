@@ -21,21 +21,14 @@ int gp_solver_put(gp_solving *s, int output, gp_dtype dtype, const void *samples
     return rc;
 }
 
-int gp_mirror_reserve(gp_solving *s, gp_mirror *mirror, int64_t bytes, gp_error *err) {
-    const gp_backend *backend = s->device->backend;
-    const int rc = gp_device_reserve(s->device, &mirror->on_device, bytes, err);
-    return rc < 0 || backend->shares_host_memory
-               ? rc
-               : gp_device_pin(s->device, &mirror->on_host, bytes, err);
-}
-
 int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **samples, gp_error *err) {
     const gp_backend *backend = s->device->backend;
+    int rc = GP_OK;
+    if (!backend->shares_host_memory &&
+        (rc = gp_device_pin(s->device, &mirror->on_host, bytes, err)) == GP_OK)
+        rc = backend->queue_copy(s->device, mirror->on_host.data, mirror->on_device.data, bytes,
+                                 err);
     *samples = backend->shares_host_memory ? mirror->on_device.data : mirror->on_host.data;
-    const int rc =
-        backend->shares_host_memory
-            ? GP_OK
-            : backend->queue_copy(s->device, *samples, mirror->on_device.data, bytes, err);
     return rc < 0 ? rc : backend->wait(s->device, err);
 }
 

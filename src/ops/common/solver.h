@@ -37,12 +37,11 @@ struct gp_solving {
 int gp_solver_put(gp_solving *s, int output, gp_dtype dtype, const void *samples, int64_t count,
                   gp_error *err);
 
-/* Memory that the device works in, and that the host can read. Start from a zeroed struct. */
+/* Memory that the device works in, and that the host can read. Start from a zeroed struct, and
+ * reserve only the first buffer. */
 typedef struct gp_mirror {
     gp_buffer on_device, on_host;
 } gp_mirror;
-
-int gp_mirror_reserve(gp_solving *s, gp_mirror *mirror, int64_t bytes, gp_error *err);
 
 /* Waits for the device, and gives the first bytes. */
 int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **samples, gp_error *err);

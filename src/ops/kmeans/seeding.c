@@ -6,10 +6,18 @@
  * That gives the odds of drawing one at a time. */
 #include "src/ops/kmeans/seeding.h"
 
+#include "kernels/base/budget.h"
+#include "kernels/base/pool.h"
 #include "kernels/common/codebook.h"
-#include "kernels/math/sample.h"
+#include "kernels/math/centroid_search.h"
 
-enum { ROWS_FOR_EACH_SEED = 16, LEAST_SAMPLE = 16 << 10, BATCH = 128, SPARE_DRAWS = 8 };
+enum {
+    ROWS_FOR_EACH_SEED = 16,
+    LEAST_SAMPLE = 16 << 10,
+    BATCH = 512,
+    TASK_CANDIDATES = 8,
+    TASK_TERMS = 256 << 10
+};
 
 typedef struct seeding {
     gp_vector_set *sample;
@@ -37,10 +45,13 @@ static int64_t place_of(const seeding *s, int64_t id) {
 static int copy_row(seeding *s, int64_t row, int64_t id, gp_error *err) {
     const gp_centroids *c = s->centroids;
     const int rc = gp_vector_set_read(s->sample, (gp_range){row, row + 1}, s->row.data, err);
-    for (int64_t i = 0, at = place_of(s, id); rc == GP_OK && i < c->width; i++, at++) {
-        c->wide[at] =
-            gp_sample_load_wide(s->sample->dtype, s->row.data, s->subspace * c->width + i);
-        c->narrow[at] = (float)c->wide[at];
+    const int64_t first = s->subspace * c->width;
+    double *wide = c->wide + place_of(s, id);
+    float *narrow = c->narrow + place_of(s, id);
+    for (int64_t i = 0; rc == GP_OK && i < c->width; i++) {
+        wide[i] = s->sample->dtype == GP_F64 ? ((double *)s->row.data)[first + i]
+                                             : ((float *)s->row.data)[first + i];
+        narrow[i] = (float)wide[i];
     }
     return rc;
 }
@@ -78,33 +89,6 @@ static int measure(seeding *s, gp_range batch, gp_error *err) {
     return rc;
 }
 
-static double square_between(const double *a, const double *b, int64_t width) {
-    enum { SUMS = 8 };
-    double sums[SUMS] = {0};
-    int64_t i = 0;
-    for (; i <= width - SUMS; i += SUMS) {
-        for (int k = 0; k < SUMS; k++)
-            sums[k] += (a[i + k] - b[i + k]) * (a[i + k] - b[i + k]);
-    }
-    double sum = 0;
-    for (; i < width; i++)
-        sum += (a[i] - b[i]) * (a[i] - b[i]);
-    for (int k = 0; k < SUMS; k++)
-        sum += sums[k];
-    return sum;
-}
-
-/* `least` is the squared distance that the candidate must keep from the batch's other seeds. */
-static bool is_far_enough(const seeding *s, gp_range batch, double least) {
-    const double *seeds = s->centroids->wide;
-    for (int64_t id = batch.begin; id < batch.end; id++) {
-        if (square_between(seeds + place_of(s, id), seeds + place_of(s, batch.end),
-                           s->centroids->width) <= least)
-            return false;
-    }
-    return true;
-}
-
 /* Where every row is a seed already, any will do. */
 static int64_t draw_row(seeding *s) {
     const double *totals = s->totals.data;
@@ -123,22 +107,77 @@ static int64_t draw_row(seeding *s) {
     return low;
 }
 
-/* Adds at least one seed to a batch that starts empty. It ends once most draws are turned down. */
-static int draw_batch(seeding *s, gp_range *batch, gp_error *err) {
+/* The rows that were drawn for a batch. They wait in the places of the seeds that are to come. */
+typedef struct candidates {
+    const double *rows;
+    int64_t count, width;
+    double
+        least[BATCH]; /* the squared distance that each must keep from the batch's earlier seeds */
+    int64_t rival[BATCH]; /* the first earlier candidate within that, or itself */
+} candidates;
+
+/* Most pairs are known to be too far apart well before their last column. */
+static bool are_rivals(const candidates *c, int64_t own, int64_t other) {
+    enum { COLUMNS = 32 };
+    const double *a = c->rows + own * c->width;
+    const double *b = c->rows + other * c->width;
+    double square = 0;
+    for (int64_t i = 0; i < c->width && square <= c->least[own]; i += COLUMNS)
+        square += gp_square_between(GP_F64, a + i, GP_F64, b + i, gp_min(c->width - i, COLUMNS));
+    return square <= c->least[own];
+}
+
+/* From `other` on. It looks only at those that are `kept`, unless that is NULL. */
+static int64_t find_rival(const candidates *c, int64_t own, int64_t other, const bool *kept) {
+    while (other < own && !((!kept || kept[other]) && are_rivals(c, own, other)))
+        other++;
+    return other;
+}
+
+/* The last candidates take the longest, so they go first. */
+static void find_rivals(void *context, int64_t task, int worker) {
+    candidates *c = context;
+    const int64_t end = c->count - task * TASK_CANDIDATES;
+    for (int64_t own = gp_max(end - TASK_CANDIDATES, 0); own < end; own++)
+        c->rival[own] = find_rival(c, own, 0, NULL);
+}
+
+static int draw_candidates(seeding *s, int64_t first, candidates *c, gp_error *err) {
     double *totals = s->totals.data;
     double total = 0;
     for (int64_t row = 0; row < s->sample->count; row++)
         totals[row] = total += s->nearest[row].distance * s->nearest[row].distance;
-    const int64_t end = gp_min(batch->begin + BATCH, s->centroids->count);
     int rc = GP_OK;
-    for (int64_t draws = 0;
-         batch->end < end && draws < 2 * gp_length(*batch) + SPARE_DRAWS && rc == GP_OK; draws++) {
+    for (int64_t i = 0; i < c->count && rc == GP_OK; i++) {
         const int64_t row = draw_row(s);
-        if ((rc = copy_row(s, row, batch->end, err)) == GP_OK)
-            batch->end +=
-                total == 0 || is_far_enough(s, *batch, sqrt(draw(s)) * s->nearest[row].distance);
+        c->least[i] = total > 0 ? sqrt(draw(s)) * s->nearest[row].distance : -1;
+        rc = copy_row(s, row, first + i, err);
     }
     return rc;
+}
+
+/* Adds at least one seed to a batch that starts empty. */
+static int draw_batch(seeding *s, gp_range *batch, gp_error *err) {
+    const gp_centroids *seeds = s->centroids;
+    candidates c = {seeds->wide + place_of(s, batch->begin),
+                    gp_min(seeds->count - batch->begin, BATCH), .width = seeds->width};
+    const int rc = draw_candidates(s, batch->begin, &c, err);
+    if (rc < 0)
+        return rc;
+    const int threads =
+        (int)gp_clamp(c.count * c.count * c.width / TASK_TERMS, 1, gp_limits_own_threads());
+    gp_run_tasks(threads, gp_ceil_div(c.count, TASK_CANDIDATES), find_rivals, &c);
+    bool kept[BATCH];
+    for (int64_t i = 0; i < c.count; i++)
+        kept[i] = find_rival(&c, i, c.rival[i], kept) == i;
+    for (int64_t i = 0; i < c.count; i++) {
+        const int64_t to = place_of(s, batch->end);
+        const int64_t from = place_of(s, batch->begin + i);
+        memmove(seeds->wide + to, seeds->wide + from, (size_t)c.width * sizeof(double));
+        memmove(seeds->narrow + to, seeds->narrow + from, (size_t)c.width * sizeof(float));
+        batch->end += kept[i];
+    }
+    return GP_OK;
 }
 
 static int seed_subspace(seeding *s, gp_error *err) {
@@ -154,7 +193,7 @@ static int seed_subspace(seeding *s, gp_error *err) {
 
 int gp_kmeans_seed(gp_vector_set *sample, gp_centroids *centroids, gp_error *err) {
     seeding s = {sample, .centroids = centroids};
-    int rc = gp_mirror_reserve(sample->solving, &s.lists,
+    int rc = gp_device_reserve(sample->solving->device, &s.lists.on_device,
                                sample->count * (int64_t)sizeof(gp_neighbour), err);
     if (rc == GP_OK &&
         (rc = gp_buffer_reserve(&s.totals, sample->count * (int64_t)sizeof(double), err)) == GP_OK)

@@ -1,10 +1,12 @@
 #include "src/ops/kmeans/train.h"
 
 #include "kernels/common/codebook.h"
+#include "kernels/math/recentre.h"
 #include "src/ops/common/plan.h"
 #include "src/ops/kmeans/params.h"
 #include "src/ops/kmeans/seeding.h"
-#include "src/ops/kmeans/update.h"
+#include "src/ops/kmeans/split.h"
+#include "src/ops/search/resident.h"
 
 #include <stdlib.h>
 
@@ -14,18 +16,30 @@ typedef struct training {
     const gp_kmeans_params *params;
     gp_solving *solving;
     gp_vector_set vectors;
-    gp_centroids centroids;
+    gp_centroids centroids; /* Between rounds, only those on the device are up to date. */
+    gp_resident resident;
+    gp_quantiser quantiser;
     int64_t room; /* bytes for vectors that stay on the device */
-    gp_mirror sums, ids;
-    gp_buffer bounds, last, moved; /* The second has the centroids of the last pass. */
+    gp_mirror sums, ids, movements;
+    gp_buffer bounds, moved; /* These are only for the CPU. */
 } training;
 
-static int64_t count_sums(const gp_centroids *c) {
-    return c->subspaces * c->count * gp_cluster_sums(c->width);
+static int64_t count_clusters(const training *t) {
+    return t->centroids.subspaces * t->centroids.count;
+}
+
+static int64_t sum_bytes(const training *t) {
+    return count_clusters(t) * gp_cluster_sums(t->centroids.width) * (int64_t)sizeof(double);
 }
 
 static bool is_wide(const training *t) {
     return t->vectors.dtype == GP_F64;
+}
+
+static gp_recentre on_host(const training *t) {
+    const gp_centroids *c = &t->centroids;
+    return (gp_recentre){c->width, (gp_metric)t->params->metric, c->narrow,
+                         is_wide(t) ? c->wide : NULL};
 }
 
 static int open_vectors(training *t, int64_t count, gp_error *err) {
@@ -35,7 +49,7 @@ static int open_vectors(training *t, int64_t count, gp_error *err) {
     const int rc = gp_vector_set_open(&t->vectors, t->room, SEARCH_BYTES * parts, err);
     return rc < 0
                ? rc
-               : gp_mirror_reserve(t->solving, &t->ids,
+               : gp_device_reserve(t->solving->device, &t->ids.on_device,
                                    t->vectors.piece_rows * parts * (int64_t)sizeof(int32_t), err);
 }
 
@@ -71,92 +85,140 @@ static int put_ids(training *t, int64_t rows, gp_error *err) {
 }
 
 /* On the CPU a pass can build on the one before, if there is memory to spare for that. */
-static int recall_last_pass(training *t, bool is_first, gp_cluster *cluster, gp_error *err) {
+static int reserve_bounds(training *t, gp_error *err) {
     const gp_centroids *c = &t->centroids;
-    const int64_t row_bytes = c->width * (int64_t)sizeof(float);
     const int64_t bytes = t->vectors.count * (int64_t)sizeof(gp_bounds);
-    if (!t->solving->device->backend->shares_host_memory || c->subspaces > 1 ||
-        bytes + 2 * c->count * row_bytes > t->room / 8)
+    if (!t->solving->device->backend->shares_host_memory || !gp_cluster_can_recall(&t->quantiser) ||
+        bytes + gp_quantiser_bytes(&t->quantiser) > t->room / 8)
         return GP_OK;
-    int rc = gp_buffer_reserve(&t->bounds, bytes, err);
-    if (rc < 0 || (rc = gp_buffer_reserve(&t->last, c->count * row_bytes, err)) < 0 ||
-        (rc = gp_buffer_reserve(&t->moved, c->count, err)) < 0)
-        return rc;
-    bool *moved = t->moved.data;
-    for (int64_t id = 0; !is_first && id < c->count; id++)
-        moved[id] = memcmp((char *)t->last.data + id * row_bytes, c->narrow + id * c->width,
-                           (size_t)row_bytes) != 0;
-    memcpy(t->last.data, c->narrow, (size_t)(c->count * row_bytes));
-    cluster->moved = is_first ? NULL : moved;
-    return GP_OK;
+    const int rc = gp_buffer_reserve(&t->bounds, bytes, err);
+    return rc < 0 ? rc : gp_buffer_reserve(&t->moved, c->count, err);
+}
+
+/* Any centre gives the same ids, so it is chosen again only when the centroids have moved far. */
+static int prepare_books(training *t, bool moved_far, gp_error *err) {
+    gp_quantiser *q = &t->quantiser;
+    int rc = GP_OK;
+    if (moved_far || q->books->anchors) {
+        gp_quantiser_free_books(q);
+        *q = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
+        if ((rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err)) == GP_OK)
+            rc = gp_quantiser_centre(q, true, err);
+    }
+    return rc < 0 ? rc
+                  : gp_quantiser_follow(q, t->solving->device, t->resident.narrow, t->resident.wide,
+                                        err);
 }
 
 /* The pass after the last round is for the ids, and any other is for the sums. */
-static int run_pass(training *t, int64_t round, double **sums, gp_error *err) {
+static int run_pass(training *t, int64_t round, bool for_ids, gp_error *err) {
     gp_vector_set *vectors = &t->vectors;
-    gp_step step = {GP_STEP_CLUSTER,
-                    1,
-                    count_sums(&t->centroids),
-                    {.dtype = vectors->dtype},
-                    {.dtype = GP_F64},
-                    .cluster.quantiser = gp_centroids_quantiser(
-                        &t->centroids, (gp_metric)t->params->metric, is_wide(t))};
+    gp_step step = {
+        GP_STEP_CLUSTER,
+        1,
+        sum_bytes(t) / (int64_t)sizeof(double),
+        {.dtype = vectors->dtype},
+        {.dtype = GP_F64},
+        .cluster = {t->quantiser, .moved = round > 0 && !for_ids ? t->moved.data : NULL}};
     const gp_work work = {{0, 1},
                           {NULL, t->sums.on_device.data},
                           .out = {t->sums.on_device.data, t->ids.on_device.data}};
     const double passes = t->params->rounds + (t->params->ids_out != NULL);
     gp_program program = {0};
-    int rc = gp_quantiser_prepare(&step.cluster.quantiser, true, err);
-    if (rc == GP_OK && sums)
-        rc = recall_last_pass(t, round == 0, &step.cluster, err);
-    if (rc == GP_OK)
-        rc = gp_program_load(&program, t->solving->device, &step, err);
+    int rc = gp_program_load(&program, t->solving->device, &step, err);
     for (int64_t row = 0; row < vectors->count && rc == GP_OK; row += vectors->piece_rows) {
         const gp_range rows = gp_vector_set_piece(vectors, row);
         step.cluster.vectors = gp_length(rows);
         step.cluster.continues = row > 0;
-        step.cluster.bounds = sums && t->bounds.data ? (gp_bounds *)t->bounds.data + row : NULL;
+        step.cluster.bounds = !for_ids && t->bounds.data ? (gp_bounds *)t->bounds.data + row : NULL;
         rc = gp_vector_set_run(vectors, rows, &program, work, err);
-        if (rc == GP_OK && !sums)
+        if (rc == GP_OK && for_ids)
             rc = put_ids(t, gp_length(rows), err);
         t->solving->on_progress(
             t->solving, ((double)round + (double)rows.end / (double)vectors->count) / passes);
     }
-    if (rc == GP_OK && sums)
-        rc = gp_mirror_read(t->solving, &t->sums, gp_step_row_bytes(&step), (void **)sums, err);
     gp_program_unload(&program);
-    gp_quantiser_free_books(&step.cluster.quantiser);
     return rc;
+}
+
+static int recentre(training *t, gp_movement **movements, gp_error *err) {
+    const gp_recentre plan = {t->centroids.width, (gp_metric)t->params->metric, t->resident.narrow,
+                              t->resident.wide};
+    const gp_step step = {GP_STEP_RECENTRE,  count_clusters(t), gp_cluster_sums(plan.width),
+                          {.dtype = GP_F64}, {.dtype = GP_F64}, .recentre = plan};
+    void *sums = t->sums.on_device.data;
+    const gp_work work = {{0, step.rows}, {sums}, .out = {sums, t->movements.on_device.data}};
+    const int rc = gp_program_run(&(gp_program){.device = t->solving->device, &step}, &work, err);
+    return rc < 0
+               ? rc
+               : gp_mirror_read(t->solving, &t->movements, step.rows * (int64_t)sizeof(gp_movement),
+                                (void **)movements, err);
+}
+
+/* Few rounds leave a cluster empty, so the host does this. */
+static int fill_empty_clusters(training *t, gp_movement *movements, gp_error *err) {
+    const gp_recentre plan = on_host(t);
+    const int64_t count = t->centroids.count;
+    void *moments;
+    int rc = gp_mirror_read(t->solving, &t->sums, sum_bytes(t), &moments, err);
+    if (rc < 0 || (rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err)) < 0)
+        return rc;
+    for (int64_t first = 0; first < count_clusters(t); first += count) {
+        if (!gp_kmeans_split(&plan, (gp_range){first, first + count}, moments, movements))
+            t->solving->record.warning = "there are fewer different vectors than clusters, so some "
+                                         "centroids have no members";
+    }
+    return gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err);
+}
+
+static int run_round(training *t, bool *moved, gp_error *err) {
+    gp_solver_record *record = &t->solving->record;
+    gp_movement *movements;
+    int rc = run_pass(t, record->rounds, false, err);
+    if (rc < 0 || (rc = recentre(t, &movements, err)) < 0)
+        return rc;
+    double objective = 0;
+    bool has_empty = false;
+    for (int64_t id = 0; id < count_clusters(t); id++) {
+        objective += movements[id].objective;
+        has_empty |= movements[id].change == GP_CLUSTER_EMPTY;
+    }
+    record->objectives[record->rounds++] = objective;
+    record->warning = NULL;
+    if (has_empty && (rc = fill_empty_clusters(t, movements, err)) < 0)
+        return rc;
+    *moved = false;
+    for (int64_t id = 0; id < count_clusters(t); id++) {
+        *moved |= movements[id].change == GP_CLUSTER_MOVED;
+        if (t->moved.data)
+            ((bool *)t->moved.data)[id] = movements[id].change == GP_CLUSTER_MOVED;
+    }
+    return prepare_books(t, record->rounds == 1 || has_empty, err);
 }
 
 static int run_rounds(training *t, gp_error *err) {
     gp_solver_record *record = &t->solving->record;
-    const gp_metric metric = (gp_metric)t->params->metric;
-    gp_kmeans_settle(&t->centroids, metric, is_wide(t));
+    const gp_recentre plan = on_host(t);
+    for (int64_t id = 0; id < count_clusters(t); id++)
+        gp_set_centroid(&plan, id, t->centroids.wide + id * plan.width);
     record->pieces = gp_ceil_div(t->vectors.count, t->vectors.piece_rows);
-    for (gp_round last = {.moved = true}; last.moved && record->rounds < t->params->rounds;) {
-        double *sums = NULL;
-        const int rc = run_pass(t, record->rounds, &sums, err);
-        if (rc < 0)
-            return rc;
-        last = gp_kmeans_update(&t->centroids, metric, is_wide(t), sums);
-        record->objectives[record->rounds++] = last.objective;
-        record->warning = last.has_spares ? "there are fewer different vectors than clusters, so "
-                                            "some centroids have no members"
-                                          : NULL;
-    }
-    return GP_OK;
+    int rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err);
+    if (rc == GP_OK && (rc = prepare_books(t, true, err)) == GP_OK)
+        rc = reserve_bounds(t, err);
+    for (bool moved = true; moved && record->rounds < t->params->rounds && rc == GP_OK;)
+        rc = run_round(t, &moved, err);
+    return rc < 0 ? rc : gp_resident_download(t->solving, &t->resident, &t->centroids, err);
 }
 
 /* The centroids are held in two types, and once more as a back end packs them. */
 static int allocate(training *t, int64_t vectors, gp_error *err) {
     gp_centroids *c = &t->centroids;
-    const int64_t sum_bytes = count_sums(c) * (int64_t)sizeof(double);
+    const int64_t movement_bytes = count_clusters(t) * (int64_t)sizeof(gp_movement);
     const int64_t fixed =
-        sum_bytes + 16 * gp_centroids_samples(c) +
+        sum_bytes(t) + movement_bytes + 16 * gp_centroids_samples(c) +
         (t->params->init ? 0 : gp_seeding_sample(vectors, c->count) * GP_SEEDING_BYTES);
     t->room = gp_solver_device_budget(t->solving) / 4 * 3 - fixed;
-    const int rc = gp_solver_check_memory(t->solving, fixed, err);
+    int rc = gp_solver_check_memory(t->solving, fixed, err);
     if (rc < 0)
         return rc;
     if (!(c->narrow = gp_plan_table(gp_centroids_samples(c), sizeof(float), err)) ||
@@ -164,7 +226,10 @@ static int allocate(training *t, int64_t vectors, gp_error *err) {
         !(t->solving->record.objectives =
               gp_plan_table(t->params->rounds + 1, sizeof(double), err)))
         return GP_EMEMORY;
-    return gp_mirror_reserve(t->solving, &t->sums, sum_bytes, err);
+    rc = gp_device_reserve(t->solving->device, &t->sums.on_device, sum_bytes(t), err);
+    return rc < 0 ? rc
+                  : gp_device_reserve(t->solving->device, &t->movements.on_device, movement_bytes,
+                                      err);
 }
 
 static int train(training *t, gp_error *err) {
@@ -179,10 +244,11 @@ static int train(training *t, gp_error *err) {
         return rc;
     t->room = 0; /* One pass gains nothing from keeping them. */
     if ((labels_others && (rc = open_vectors(t, all, err)) < 0) ||
-        (p->ids_out && (rc = run_pass(t, p->rounds, NULL, err)) < 0))
+        (p->ids_out && (rc = run_pass(t, p->rounds, true, err)) < 0))
         return rc;
-    return gp_solver_put(t->solving, 0, GP_F64, t->centroids.wide,
-                         gp_centroids_samples(&t->centroids), err);
+    const gp_centroids *c = &t->centroids;
+    return gp_solver_put(t->solving, 0, t->vectors.dtype, is_wide(t) ? (void *)c->wide : c->narrow,
+                         gp_centroids_samples(c), err);
 }
 
 int gp_kmeans_train(const void *params, gp_solving *s, gp_error *err) {
@@ -198,8 +264,10 @@ int gp_kmeans_train(const void *params, gp_solving *s, gp_error *err) {
     gp_vector_set_close(&t.vectors);
     gp_mirror_free(s, &t.sums);
     gp_mirror_free(s, &t.ids);
+    gp_mirror_free(s, &t.movements);
+    gp_resident_free(s, &t.resident);
+    gp_quantiser_free_books(&t.quantiser);
     gp_buffer_free(&t.bounds);
-    gp_buffer_free(&t.last);
     gp_buffer_free(&t.moved);
     gp_centroids_free(&t.centroids);
     return rc;

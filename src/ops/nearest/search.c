@@ -3,7 +3,7 @@
 
 #include "kernels/base/host.h"
 #include "kernels/common/codebook.h"
-#include "src/ops/search/centroids.h"
+#include "src/ops/search/resident.h"
 #include "src/ops/search/vector_set.h"
 
 enum {
@@ -24,6 +24,7 @@ typedef struct search {
     gp_vector_set queries, base;
     int64_t block_rows, part_rows;
     gp_buffer part, rounded; /* The second has a float64 part as float32. */
+    gp_resident resident;
     gp_mirror lists;
 } search;
 
@@ -52,11 +53,17 @@ static int read_part(search *s, gp_range rows, gp_quantiser *part, gp_error *err
                                false,
                                wide ? s->rounded.data : s->part.data,
                                s->part.data};
-    const int rc = in_base(s, gp_vector_set_read(&s->base, rows, s->part.data, err), err);
+    int rc = in_base(s, gp_vector_set_read(&s->base, rows, s->part.data, err), err);
     for (int64_t i = 0; rc == GP_OK && wide && i < read.count * read.width; i++)
         read.narrow[i] = (float)read.wide[i];
     *part = gp_centroids_quantiser(&read, (gp_metric)s->params->metric, wide);
-    return rc < 0 ? rc : gp_quantiser_prepare(part, false, err);
+    const double start = gp_host_now_ms();
+    if (rc == GP_OK)
+        rc = gp_resident_upload(s->solving, &s->resident, &read, wide, err);
+    s->solving->record.upload += gp_host_now_ms() - start;
+    if (rc < 0 || (rc = gp_quantiser_centre(part, false, err)) < 0)
+        return rc;
+    return gp_quantiser_follow(part, s->solving->device, s->resident.narrow, s->resident.wide, err);
 }
 
 static int search_part(search *s, gp_range block, gp_range part, gp_error *err) {
@@ -70,10 +77,8 @@ static int search_part(search *s, gp_range block, gp_range part, gp_error *err) 
                     .nearest = {.top = top, part.begin, gp_desc_width(&s->solving->in.desc), 0}};
     gp_program program = {0};
     int rc = read_part(s, part, &step.nearest.base, err);
-    double start = gp_host_now_ms();
-    if (rc == GP_OK && (rc = gp_program_load(&program, device, &step, err)) == GP_OK)
-        rc = device->backend->wait(device, err);
-    s->solving->record.upload += gp_host_now_ms() - start;
+    if (rc == GP_OK)
+        rc = gp_program_load(&program, device, &step, err);
     for (int64_t row = block.begin; row < block.end && rc == GP_OK; row += s->queries.piece_rows) {
         const gp_range rows = {row, gp_min(row + s->queries.piece_rows, block.end)};
         void *lists = (char *)s->lists.on_device.data + (row - block.begin) * list_bytes(s);
@@ -82,9 +87,7 @@ static int search_part(search *s, gp_range block, gp_range part, gp_error *err) 
     }
     if (rc == GP_OK)
         rc = device->backend->wait(device, err);
-    start = gp_host_now_ms();
     gp_program_unload(&program);
-    s->solving->record.upload += gp_host_now_ms() - start;
     gp_quantiser_free_books(&step.nearest.base);
     return rc;
 }
@@ -138,10 +141,11 @@ static int start(search *s, gp_error *err) {
         (checks && (rc = in_base(s, gp_vector_set_check(&s->base, err), err)) < 0))
         return rc;
     const double started = gp_host_now_ms();
-    if ((rc = gp_buffer_reserve(&s->part, s->part_rows * bytes, err)) == GP_OK &&
+    if ((rc = gp_device_pin(s->solving->device, &s->part, s->part_rows * bytes, err)) == GP_OK &&
         (s->base.dtype == GP_F32 ||
          (rc = gp_buffer_reserve(&s->rounded, s->part_rows * bytes / 2, err)) == GP_OK))
-        rc = gp_mirror_reserve(s->solving, &s->lists, s->block_rows * list_bytes(s), err);
+        rc = gp_device_reserve(s->solving->device, &s->lists.on_device,
+                               s->block_rows * list_bytes(s), err);
     s->solving->record.upload += gp_host_now_ms() - started;
     return rc;
 }
@@ -162,7 +166,8 @@ int gp_nearest_search(const void *params, gp_solving *solving, gp_error *err) {
         rc = search_block(&s, (gp_range){row, gp_min(row + s.block_rows, s.queries.count)}, err);
     gp_vector_set_close(&s.queries);
     gp_mirror_free(solving, &s.lists);
-    gp_buffer_free(&s.part);
+    gp_resident_free(solving, &s.resident);
+    gp_device_unpin(solving->device, &s.part);
     gp_buffer_free(&s.rounded);
     return rc;
 }

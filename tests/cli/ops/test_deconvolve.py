@@ -66,6 +66,8 @@ def assert_near(found, expected, share):
         ((20, 33, 41), bell((9, 7, 7), [2, 1, 1], 0.5)),
         ((20, 33, 41), bell((9, 7, 7), [2, 1, 1])),
         ((20, 9, 11), bell((7, 1, 1), [2, 1, 1])),
+        ((141, 12, 10), bell((42, 4, 6), [9, 1, 1.5], 0.5)),
+        ((6, 7, 8), bell((10, 15, 12), [2, 3, 2], 0.5)),
     ],
 )
 def test_richardson_lucy(each, rng, shape, psf, border):
@@ -121,6 +123,23 @@ def test_darkness_and_negative_samples(each, rng, psf):
         assert found[30, 40] > 2 * image[30, 40]
     assert deconvolve(each, clean, psf)[55:65].max() < 1e-2
     assert not deconvolve(each, -abs(clean), psf).any()
+
+
+def test_a_volumes_channels_are_kept_apart(each, rng):
+    psf = bell((8, 7, 6), [2, 1, 1], 0.5)
+    volumes = (specimen(rng, (2, 11, 21, 140, 3)) * [1, 1e-6, 1e6]).astype("f4")
+    found = deconvolve(each, volumes, psf, "--layout ndhwc --rounds 5")
+    for image, channel in np.ndindex(2, 3):
+        own = np.s_[image, ..., channel]
+        assert_near(found[own], richardson_lucy(volumes[own], psf, 5), 1e-4)
+
+
+def test_a_volumes_missing_samples_spoil_nothing(each):
+    volume = np.full((12, 30, 35), 5000, "f4")
+    volume[:3, 13:17, :4] = np.nan
+    assert_near(
+        deconvolve(each, volume, bell((7, 7, 7), [1, 1, 1], 0.5), "--layout dhw"), volume, 1e-4
+    )
 
 
 def test_missing_samples_stay_missing_and_spoil_nothing(each):

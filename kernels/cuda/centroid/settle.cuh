@@ -1,85 +1,13 @@
-/* The two passes of a search. The first finds each vector's two lowest scores. Where they lie
- * within the margin, the second works out the distance to every centroid that does. */
-#ifndef GP_KERNELS_CUDA_CENTROID_KERNELS_CUH
-#define GP_KERNELS_CUDA_CENTROID_KERNELS_CUH
+/* What follows the first pass of a search. Where several parts have one score within the margin,
+ * those centroids are measured. Where one part has two, a second pass finds all that do. */
+#ifndef GP_KERNELS_CUDA_CENTROID_SETTLE_CUH
+#define GP_KERNELS_CUDA_CENTROID_SETTLE_CUH
 
 #include "kernels/cuda/centroid/distance.cuh"
 #include "kernels/cuda/centroid/jobs.cuh"
 #include "kernels/cuda/centroid/refine.cuh"
 
 constexpr int QUEUE = 8; /* candidates that a lane keeps waiting */
-
-/* Keeps the two lowest of both, and the id of the lowest. */
-GP_INLINE void gp_merge_lowest(float2 *lowest, int *id, float2 other, int other_id) {
-    lowest->y = fminf(fminf(lowest->y, other.y), fmaxf(lowest->x, other.x));
-    *id = other.x < lowest->x ? other_id : *id;
-    lowest->x = fminf(lowest->x, other.x);
-}
-
-/* A score's last bits are replaced with its slot, so that a minimum carries that along. */
-static __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 4)
-    gp_rank_kernel(const __grid_constant__ gp_search_args args) {
-    gp_for_jobs(args, [&](gp_scorer &scorer, int top, int rows, int first, int end, int part) {
-        float2 lowest[ROWS];
-        int tiles[ROWS];
-#pragma unroll
-        for (int r = 0; r < ROWS; r++) {
-            lowest[r] = make_float2(INFINITY, INFINITY);
-            tiles[r] = first;
-        }
-        for (int tile = first; tile < end; tile++) {
-            float scores[ROWS][SLOTS];
-            scorer.next(scores);
-#pragma unroll
-            for (int r = 0; r < ROWS; r++) {
-                const float before = lowest[r].x;
-#pragma unroll
-                for (int slot = 0; slot < SLOTS; slot++) {
-                    float key;
-                    asm("lop3.b32 %0, %1, %2, %3, 0xea;" /* (a & b) | c, in one instruction */
-                        : "=f"(key)
-                        : "f"(scores[r][slot]), "r"(-SLOTS), "r"(slot));
-                    lowest[r].y = fminf(lowest[r].y, fmaxf(lowest[r].x, key));
-                    lowest[r].x = fminf(lowest[r].x, key);
-                }
-                tiles[r] = lowest[r].x < before ? tile : tiles[r];
-            }
-        }
-#pragma unroll
-        for (int r = 0; r < ROWS; r++) {
-            gp_offer offer;
-            offer.lowest = lowest[r];
-            offer.id = tiles[r] * TILE +
-                       gp_slot_centroid(__float_as_uint(lowest[r].x) % SLOTS, threadIdx.x % TEAM);
-            for (int other = 1; other < TEAM; other *= 2)
-                gp_merge_lowest(&offer.lowest, &offer.id,
-                                make_float2(__shfl_xor_sync(WHOLE_WARP, offer.lowest.x, other),
-                                            __shfl_xor_sync(WHOLE_WARP, offer.lowest.y, other)),
-                                __shfl_xor_sync(WHOLE_WARP, offer.id, other));
-            const int row = top + r * TEAMS + threadIdx.x / TEAM;
-            if (threadIdx.x % TEAM == 0 && row < rows)
-                args.offers[part * rows + row] = offer;
-        }
-    });
-}
-
-static __global__ void gp_decide_kernel(const __grid_constant__ gp_search_args args) {
-    const int row = blockIdx.x * blockDim.x + threadIdx.x;
-    if (row >= args.rows)
-        return;
-    gp_offer best = args.offers[row];
-    for (int part = gp_pass_parts(args, args.rows) - 1; part > 0; part--) {
-        const gp_offer offer = args.offers[part * args.rows + row];
-        gp_merge_lowest(&best.lowest, &best.id, offer.lowest, offer.id);
-    }
-    const gp_reduced reduced = args.reductions[row];
-    const float limit = best.lowest.x + gp_score_margin(&args.book, GP_HALF_PRECISION, reduced);
-    const int own = gp_pass_row(args, row);
-    if (reduced.square == NOT_FINITE || best.lowest.y > limit)
-        args.vectors.ids[own * args.vectors.id_pitch] = reduced.square == NOT_FINITE ? -1 : best.id;
-    else
-        args.doubts[atomicAdd(args.doubt_count, 1)] = {own, limit};
-}
 
 /* Measures each lane's candidates, in rising order. */
 template <gp_dtype In>
@@ -106,6 +34,43 @@ GP_INLINE void gp_measure_queues(const gp_codebook &book, const char *vector,
     }
 }
 
+template <gp_dtype In>
+__global__ void __launch_bounds__(BLOCK_WARPS *WARP)
+    gp_decide_kernel(const __grid_constant__ gp_search_args args) {
+    __shared__ int queues[BLOCK_WARPS][QUEUE][WARP];
+    const int place = (blockIdx.x * BLOCK_WARPS + threadIdx.y) * WARP + threadIdx.x;
+    const int row = min(place, args.rows - 1);
+    const int parts = gp_first_parts(args);
+    float2 lowest = make_float2(INFINITY, INFINITY); /* of the parts' first and second scores */
+#pragma unroll 4
+    for (int part = 0; part < parts; part++) {
+        const float2 own = args.offers[part * args.rows + row].lowest;
+        lowest = make_float2(fminf(lowest.x, own.x), fminf(lowest.y, own.y));
+    }
+    const gp_reduced reduced = args.reductions[row];
+    const float limit = lowest.x + gp_score_margin(&args.book, GP_HALF_PRECISION, reduced);
+    int found = 0;
+#pragma unroll 4
+    for (int part = 0; part < parts; part++) {
+        const gp_offer offer = args.offers[part * args.rows + row];
+        if (offer.lowest.x <= limit && found++ < QUEUE)
+            queues[threadIdx.y][found - 1][threadIdx.x] = offer.id;
+    }
+    const bool finite = reduced.square != NOT_FINITE;
+    const bool in_doubt = finite && !(lowest.y > limit && found <= QUEUE);
+    const bool decided = finite && !in_doubt;
+    const int own = gp_pass_row(args, row);
+    gp_offer best;
+    best.distance = INFINITY;
+    best.id = decided && found == 1 ? queues[threadIdx.y][0][threadIdx.x] : -1;
+    gp_measure_queues<In>(args.book, args.vectors.data + own * args.vectors.pitch,
+                          queues[threadIdx.y], decided && found > 1 ? found : 0, &best);
+    if (place == row && in_doubt)
+        args.doubts[atomicAdd(args.doubt_count, 1)] = {own, limit};
+    else if (place == row)
+        args.vectors.ids[own * args.vectors.id_pitch] = best.id;
+}
+
 /* Each lane owns a vector. Its candidates wait in a queue, so that lanes measure theirs together.
  */
 template <gp_dtype In>
@@ -118,7 +83,7 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP, 3)
         float limits[ROWS];
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
-            limits[r] = args.doubts[min(top + r * TEAMS + (int)threadIdx.x / TEAM, rows - 1)].limit;
+            limits[r] = args.doubts[min(gp_lane_row(top, r), rows - 1)].limit;
         const int own = top + gp_own_row();
         const char *vector =
             args.vectors.data + args.doubts[min(own, rows - 1)].row * args.vectors.pitch;
