@@ -22,6 +22,7 @@ typedef struct gp_convolve_params {
     int method;
     gp_array given; /* once loaded, unless the kernel depends on the number of axes */
     gp_weight_sum sum;
+    bool averages_with_lobes; /* Missing samples are left out, as if no weight were negative. */
 } gp_convolve_params;
 
 int gp_convolve_load(void *opaque, gp_operand_reader *reader, gp_error *err);

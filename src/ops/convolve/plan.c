@@ -325,7 +325,8 @@ static int plan_kernel(planner *p, const gp_request *request, gp_plan *plan, gp_
 static int plan_around_missing(planner *p, const gp_request *request, gp_plan *plan,
                                gp_error *err) {
     const gp_branch in = gp_plan_branch(plan);
-    const bool renormalises = averages(&p->weights);
+    const bool has_lobes = p->params->averages_with_lobes;
+    const bool renormalises = has_lobes || averages(&p->weights);
     const bool missing_fill = p->params->border.mode == GP_BORDER_CONSTANT &&
                               gp_sample_as(in.desc.dtype, p->fill) == in.desc.meaning.missing;
     const gp_request floats = {.dtype = gp_dtype_arithmetic(in.desc.dtype),
@@ -337,8 +338,9 @@ static int plan_around_missing(planner *p, const gp_request *request, gp_plan *p
     if (rc < 0 || (rc = plan_kernel(p, &floats, plan, err)) < 0)
         return rc;
     const bool unchecked = p->params->method > GP_METHOD_DIRECT && floats.dtype != GP_F64;
+    const double least_weight = has_lobes ? GP_LEAST_LOBED_WEIGHT : unchecked ? alpha_noise : 0;
     if (renormalises)
-        return gp_plan_renormalise(plan, &in, unchecked ? alpha_noise : 0, request, err);
+        return gp_plan_renormalise(plan, &in, least_weight, request, err);
     const gp_desc out = gp_desc_converted(&in.desc, request->dtype);
     gp_wide_convert *convert;
     rc = gp_plan_adjust(plan, GP_ADJUST_NOTHING, NULL, &out, &convert, err);

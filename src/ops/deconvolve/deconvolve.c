@@ -72,11 +72,16 @@ static gp_weight_sum weight_sum(const void *opaque) {
 
 static int plan_wiener(const params *p, const gp_array *psf, const gp_request *request,
                        gp_plan *plan, gp_error *err) {
-    gp_convolve_params filter = {.border = p->blur.border};
+    gp_convolve_params filter = {.border = p->blur.border, .averages_with_lobes = true};
     const unsigned changes = plan->out.changes;
-    int rc = gp_wiener_kernel(psf, p->noise > 0 ? p->noise : default_noise, &filter.given, err);
+    const double noise = p->noise > 0 ? p->noise : default_noise;
+    /* Leaving missing samples out scales the weights to a sum of 1, which this undoes. */
+    gp_request own = *request;
+    if (gp_missing_applies(&plan->out))
+        own.factor = (own.factor != 0 ? own.factor : 1) / (1 + noise);
+    int rc = gp_wiener_kernel(psf, noise, &filter.given, err);
     if (rc == GP_OK)
-        rc = gp_convolve_plan(&filter, request, plan, err);
+        rc = gp_convolve_plan(&filter, &own, plan, err);
     plan->out.changes &= changes | ~(unsigned)GP_CHANGED_SCALE;
     gp_array_free(&filter.given);
     return rc;

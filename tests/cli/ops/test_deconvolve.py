@@ -150,6 +150,23 @@ def test_missing_samples_stay_missing_and_spoil_nothing(each):
     assert_near(deconvolve(each, marked, "gaussian:1.5", "--missing -9999"), marked, 1e-4)
 
 
+@pytest.mark.parametrize(("dtype", "missing"), [("f4", "nan"), ("i2", "-9999")])
+def test_wiener_keeps_a_hole_from_spreading(each, rng, dtype, missing):
+    psf = bell((9, 9), [1.2, 1.2])
+    whole = blur(specimen(rng, (90, 100)), psf).astype(dtype)
+    hole = np.zeros(whole.shape, bool)
+    hole[20:24, 30:33] = True
+    expected = deconvolve(each, whole, psf, "--method wiener")
+    options = f"--method wiener --missing {missing}"
+    found = deconvolve(each, np.where(hole, float(missing), whole).astype(dtype), psf, options)
+    assert_array_equal(found[hole], float(missing))
+    assert np.isfinite(found[~hole]).all()
+    far = ~ndimage.binary_dilation(hole, iterations=20)
+    assert_near(found[far], expected[far], 1e-3)
+    flat = deconvolve(each, np.where(hole, float(missing), 505).astype(dtype), psf, options)
+    assert_near(flat[~hole], 500, 1e-4)
+
+
 @pytest.mark.parametrize("method", ["richardson-lucy", "wiener"])
 def test_a_picture_keeps_its_type_and_its_alpha(each, rng, method):
     pixels = rng.integers(0, 256, (40, 50, 4), "u1")
