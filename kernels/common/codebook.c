@@ -45,6 +45,8 @@ static float median_of_column(const gp_codebook *book, int64_t column) {
         int below = 0;
         for (int k = 0; k < GP_COUNT(sample); k++)
             below += sample[k] < sample[i];
+        if (below == count / 2)
+            return sample[i];
         median = below <= count / 2 && sample[i] > median ? sample[i] : median;
     }
     return median;

@@ -31,6 +31,10 @@ typedef struct gp_cluster {
     int64_t vectors;
     bool continues; /* The sums start from its second input, which may be its output. */
 
+    /* This is optional, and only makes a GPU faster. It says that the device's last search was by a
+     * cluster step with the same vectors, and with the same centres and scales. */
+    bool repeats;
+
     /* These are optional, and only make the CPU faster. The step keeps bounds for each vector. If
      * it is told which centroids have moved since it last did so, it also reads them. */
     const bool *moved;

@@ -40,6 +40,10 @@ struct gp_search_args {
 
     uint4 *fragments;
     gp_reduced *reductions;
+    gp_packing packing;
+    uint4
+        *second_fragments; /* These two are the same as the first pass's, unless those are kept. */
+    gp_reduced *second_reductions;
     gp_offer *offers; /* [part][row] */
     int jobs, least_parts;
     int held_tiles; /* the most that a block of warpgroups holds, or 0 if they are not used */

@@ -54,9 +54,15 @@ int64_t lay_out(gp_search_args *args, int64_t rows, void *scratch) {
         used += count * sizeof(T);
     };
     take(&args->fragments, rows / TILE * args->steps * STEP_WORDS);
+    args->second_fragments = args->fragments;
+    if (args->packing != GP_PACK_ONCE)
+        take(&args->second_fragments, rows / TILE * args->steps * STEP_WORDS);
     take(&args->offers, offers);
     take(&args->doubts, rows);
     take(&args->reductions, rows);
+    args->second_reductions = args->reductions;
+    if (args->packing != GP_PACK_ONCE)
+        take(&args->second_reductions, rows);
     take(&args->doubt_count, 1);
     return used;
 }
@@ -85,6 +91,8 @@ int run_slab(const gp_cuda *cuda, gp_search_args args, gp_error *err) {
                              scorers, 0, args, err)) < 0)
         return rc;
     args.second = true;
+    args.fragments = args.second_fragments;
+    args.reductions = args.second_reductions;
     if ((rc = pack_vectors(cuda, args, err)) < 0 ||
         (rc = gp_cuda_launch(cuda, GP_KERNEL_FOR(args.vectors.dtype, gp_settle_kernel),
                              gp_slab_blocks(args), scorers, 0, args, err)) < 0)
@@ -93,10 +101,11 @@ int run_slab(const gp_cuda *cuda, gp_search_args args, gp_error *err) {
 }
 
 int search(gp_cuda *cuda, const gp_search_state &state, const gp_codebook &book, gp_vectors vectors,
-           gp_error *err) {
+           gp_packing packing, gp_error *err) {
     gp_search_args args;
     int rc = gp_search_start(cuda, state, book, &args, err);
     const int64_t most = gp_slab_rows(args);
+    args.packing = vectors.count <= most ? packing : GP_PACK_ONCE;
     for (int64_t first = 0; first < vectors.count && rc == GP_OK; first += most) {
         rc = gp_slab_start(cuda, vectors, {first, gp_min(first + most, vectors.count)}, &args, err);
         if (rc == GP_OK)
@@ -109,8 +118,9 @@ int search_around_anchors(gp_cuda *cuda, const gp_search_state &state, const gp_
                           gp_vectors vectors, gp_error *err) {
     const gp_host_table<int32_t> starts(book.anchors + 1);
     gp_groups groups;
-    int rc = starts.items ? search(cuda, state, gp_codebook_of_anchors(&book), vectors, err)
-                          : GP_FAIL_MEMORY(err);
+    int rc = starts.items
+                 ? search(cuda, state, gp_codebook_of_anchors(&book), vectors, GP_PACK_ONCE, err)
+                 : GP_FAIL_MEMORY(err);
     if (rc < 0 || (rc = gp_group_by_id(cuda, vectors, book.anchors, &groups, err)) < 0)
         return rc;
     /* A copy to pageable memory returns when it is done. */
@@ -122,7 +132,7 @@ int search_around_anchors(gp_cuda *cuda, const gp_search_state &state, const gp_
         vectors.members = groups.members + starts[anchor];
         vectors.count = starts[anchor + 1] - starts[anchor];
         if (vectors.count)
-            rc = search(cuda, state, gp_codebook_around(&book, anchor), vectors, err);
+            rc = search(cuda, state, gp_codebook_around(&book, anchor), vectors, GP_PACK_ONCE, err);
     }
     return rc;
 }
@@ -174,7 +184,7 @@ int gp_slab_start(gp_cuda *cuda, gp_vectors vectors, gp_range indices, gp_search
     gp_buffer *scratch = &cuda->scratch[GP_SLAB_SCRATCH];
     const int rc = gp_cuda_reserve(scratch, lay_out(args, args->rows, nullptr), err);
     lay_out(args, args->rows, scratch->data);
-    return rc < 0 ? rc : pack_vectors(cuda, *args, err);
+    return rc < 0 || args->packing == GP_PACKED_BEFORE ? rc : pack_vectors(cuda, *args, err);
 }
 
 unsigned gp_slab_blocks(const gp_search_args &args) {
@@ -231,11 +241,13 @@ int gp_search_ready(const gp_program *program, gp_range rows, gp_error *err) {
                                     lay_out(&args, gp_length(rows), nullptr), err);
 }
 
-int gp_search_run(gp_cuda *cuda, const gp_search_state &state, gp_vectors vectors, gp_error *err) {
+int gp_search_run(gp_cuda *cuda, const gp_search_state &state, gp_vectors vectors,
+                  gp_packing packing, gp_error *err) {
     if (gp_codebook_uses_anchors(state.quantiser.books, vectors.count))
         return search_around_anchors(cuda, state, gp_search_book(state, 0), vectors, err);
     int rc = GP_OK;
     for (int64_t i = 0; i < state.quantiser.subspaces && rc == GP_OK; i++)
-        rc = search(cuda, state, gp_search_book(state, i), gp_vectors_part(vectors, i), err);
+        rc = search(cuda, state, gp_search_book(state, i), gp_vectors_part(vectors, i),
+                    state.quantiser.subspaces == 1 ? packing : GP_PACK_ONCE, err);
     return rc;
 }

@@ -14,6 +14,6 @@ gp_codebook gp_search_book(const gp_search_state &state, int64_t subspace);
 
 /* Writes the ids of every part of the vectors. */
 [[nodiscard]] int gp_search_run(gp_cuda *cuda, const gp_search_state &state, gp_vectors vectors,
-                                gp_error *err);
+                                gp_packing packing, gp_error *err);
 
 #endif

@@ -34,11 +34,17 @@ __global__ void __launch_bounds__(THREADS) sum_kernel(const __grid_constant__ su
     double squares = args.earlier ? args.earlier[own + 1 + q.width + column] : 0;
     const int first = args.groups.starts[cluster];
     const int end = args.groups.starts[cluster + 1];
+    int members[AHEAD];
+#pragma unroll
+    for (int k = 0; k < AHEAD; k++)
+        members[k] = __ldg(args.groups.members + max(min(first + k, end - 1), 0));
     for (int i = first; i < end; i += AHEAD) {
         Sample values[AHEAD];
 #pragma unroll
-        for (int k = 0; k < AHEAD; k++)
-            values[k] = __ldg(samples + __ldg(args.groups.members + min(i + k, end - 1)) * pitch);
+        for (int k = 0; k < AHEAD; k++) {
+            values[k] = __ldg(samples + members[k] * pitch);
+            members[k] = __ldg(args.groups.members + min(i + AHEAD + k, end - 1));
+        }
 #pragma unroll
         for (int k = 0; k < AHEAD; k++) {
             if (i + k < end)
@@ -60,7 +66,8 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
                      {},
                      gp_work_earlier(work, step, 0),
                      static_cast<double *>(work->out[0])};
-    int rc = gp_search_run(cuda, state, vectors, err);
+    int rc = gp_search_run(cuda, state, vectors,
+                           step->cluster.repeats ? GP_PACKED_BEFORE : GP_PACK_AND_KEEP, err);
     if (rc < 0 || (rc = gp_group_by_id(cuda, vectors, args.quantiser.count, &args.groups, err)) < 0)
         return rc;
     return gp_cuda_launch(cuda, vectors.dtype == GP_F64 ? sum_kernel<double> : sum_kernel<float>,

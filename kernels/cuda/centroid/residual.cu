@@ -142,7 +142,8 @@ int run(gp_device *device, const gp_step *step, void *opaque, const gp_work *wor
     for (int64_t row = work->rows.begin; row < work->rows.end && rc == GP_OK; row += most) {
         const gp_vectors vectors =
             gp_work_vectors(work, step, {row, gp_min(row + most, work->rows.end)});
-        if (!state.quantiser.books || (rc = gp_search_run(cuda, state, vectors, err)) == GP_OK)
+        if (!state.quantiser.books ||
+            (rc = gp_search_run(cuda, state, vectors, GP_PACK_ONCE, err)) == GP_OK)
             rc = subtract(cuda, step, state.quantiser, vectors, gp_work_output(work, step, row),
                           err);
     }

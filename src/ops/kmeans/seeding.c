@@ -15,9 +15,18 @@ enum {
     ROWS_FOR_EACH_SEED = 16,
     LEAST_SAMPLE = 16 << 10,
     BATCH = 512,
+    GROUP = 16, /* rows that share a running total */
     TASK_CANDIDATES = 8,
-    TASK_TERMS = 256 << 10
+    TASK_TERMS = 256 << 10,
 };
+
+/* The rows that were drawn for a batch. */
+typedef struct candidates {
+    gp_buffer rows; /* in float64 */
+    int64_t count, width;
+    double least[BATCH];  /* the squared distance that each must keep from the earlier seeds */
+    int64_t rival[BATCH]; /* the first earlier candidate within that, or itself */
+} candidates;
 
 typedef struct seeding {
     gp_vector_set *sample;
@@ -27,6 +36,7 @@ typedef struct seeding {
     gp_mirror lists;
     const gp_neighbour *nearest; /* seed of each row, as of the last batch */
     gp_buffer totals, row;       /* The first has the running total of the weights. */
+    candidates drawn;
 } seeding;
 
 int64_t gp_seeding_sample(int64_t vectors, int64_t clusters) {
@@ -42,25 +52,36 @@ static int64_t place_of(const seeding *s, int64_t id) {
     return (s->subspace * s->centroids->count + id) * s->centroids->width;
 }
 
-static int copy_row(seeding *s, int64_t row, int64_t id, gp_error *err) {
-    const gp_centroids *c = s->centroids;
+static double *candidate_at(const candidates *c, int64_t i) {
+    return (double *)c->rows.data + i * c->width;
+}
+
+static int read_candidate(seeding *s, int64_t row, int64_t i, gp_error *err) {
+    const int64_t width = s->drawn.width;
     const int rc = gp_vector_set_read(s->sample, (gp_range){row, row + 1}, s->row.data, err);
-    const int64_t first = s->subspace * c->width;
-    double *wide = c->wide + place_of(s, id);
-    float *narrow = c->narrow + place_of(s, id);
-    for (int64_t i = 0; rc == GP_OK && i < c->width; i++) {
-        wide[i] = s->sample->dtype == GP_F64 ? ((double *)s->row.data)[first + i]
-                                             : ((float *)s->row.data)[first + i];
-        narrow[i] = (float)wide[i];
-    }
+    double *own = candidate_at(&s->drawn, i);
+    for (int64_t k = 0, at = s->subspace * width; rc == GP_OK && k < width; k++, at++)
+        own[k] =
+            s->sample->dtype == GP_F64 ? ((double *)s->row.data)[at] : ((float *)s->row.data)[at];
     return rc;
+}
+
+static void keep_candidate(const seeding *s, int64_t i, int64_t id) {
+    const gp_centroids *c = s->centroids;
+    const double *own = candidate_at(&s->drawn, i);
+    float *narrow = c->narrow + place_of(s, id);
+    for (int64_t k = 0; k < c->width; k++)
+        narrow[k] = (float)own[k];
+    if (c->wide)
+        memcpy(c->wide + place_of(s, id), own, (size_t)c->width * sizeof *own);
 }
 
 static int measure(seeding *s, gp_range batch, gp_error *err) {
     gp_vector_set *sample = s->sample;
     const gp_centroids *c = s->centroids;
     const int64_t at = place_of(s, batch.begin);
-    const gp_centroids seeds = {1, gp_length(batch), c->width, false, c->narrow + at, c->wide + at};
+    const gp_centroids seeds = {1,     gp_length(batch), c->width,
+                                false, c->narrow + at,   c->wide ? c->wide + at : NULL};
     gp_step step = {
         GP_STEP_NEAREST,
         sample->count,
@@ -89,38 +110,49 @@ static int measure(seeding *s, gp_range batch, gp_error *err) {
     return rc;
 }
 
+static double weight_of(const seeding *s, int64_t row) {
+    return s->nearest[row].distance * s->nearest[row].distance;
+}
+
+/* Returns the sum of all the weights. */
+static double add_weights(const seeding *s) {
+    double total = 0;
+    for (int64_t first = 0; first < s->sample->count; first += GROUP) {
+        double sum = 0;
+        for (int64_t row = first; row < gp_min(first + GROUP, s->sample->count); row++)
+            sum += weight_of(s, row);
+        ((double *)s->totals.data)[first / GROUP] = total += sum;
+    }
+    return total;
+}
+
 /* Where every row is a seed already, any will do. */
-static int64_t draw_row(seeding *s) {
+static int64_t draw_row(seeding *s, double total) {
     const double *totals = s->totals.data;
-    int64_t high = s->sample->count - 1;
-    if (totals[high] == 0)
+    if (total == 0)
         return (int64_t)(draw(s) * (double)s->sample->count);
-    const double point = draw(s) * totals[high];
+    const double point = draw(s) * total;
     int64_t low = 0;
-    while (low < high) {
+    for (int64_t high = (s->sample->count - 1) / GROUP; low < high;) {
         const int64_t middle = low + (high - low) / 2;
         if (totals[middle] > point)
             high = middle;
         else
             low = middle + 1;
     }
-    return low;
+    const double before = low ? totals[low - 1] : 0;
+    const int64_t last = gp_min((low + 1) * GROUP, s->sample->count) - 1;
+    int64_t row = low * GROUP;
+    for (double sum = weight_of(s, row); row < last && before + sum <= point;)
+        sum += weight_of(s, ++row);
+    return row;
 }
-
-/* The rows that were drawn for a batch. They wait in the places of the seeds that are to come. */
-typedef struct candidates {
-    const double *rows;
-    int64_t count, width;
-    double
-        least[BATCH]; /* the squared distance that each must keep from the batch's earlier seeds */
-    int64_t rival[BATCH]; /* the first earlier candidate within that, or itself */
-} candidates;
 
 /* Most pairs are known to be too far apart well before their last column. */
 static bool are_rivals(const candidates *c, int64_t own, int64_t other) {
     enum { COLUMNS = 32 };
-    const double *a = c->rows + own * c->width;
-    const double *b = c->rows + other * c->width;
+    const double *a = candidate_at(c, own);
+    const double *b = candidate_at(c, other);
     double square = 0;
     for (int64_t i = 0; i < c->width && square <= c->least[own]; i += COLUMNS)
         square += gp_square_between(GP_F64, a + i, GP_F64, b + i, gp_min(c->width - i, COLUMNS));
@@ -142,46 +174,35 @@ static void find_rivals(void *context, int64_t task, int worker) {
         c->rival[own] = find_rival(c, own, 0, NULL);
 }
 
-static int draw_candidates(seeding *s, int64_t first, candidates *c, gp_error *err) {
-    double *totals = s->totals.data;
-    double total = 0;
-    for (int64_t row = 0; row < s->sample->count; row++)
-        totals[row] = total += s->nearest[row].distance * s->nearest[row].distance;
-    int rc = GP_OK;
-    for (int64_t i = 0; i < c->count && rc == GP_OK; i++) {
-        const int64_t row = draw_row(s);
-        c->least[i] = total > 0 ? sqrt(draw(s)) * s->nearest[row].distance : -1;
-        rc = copy_row(s, row, first + i, err);
-    }
-    return rc;
-}
-
 /* Adds at least one seed to a batch that starts empty. */
 static int draw_batch(seeding *s, gp_range *batch, gp_error *err) {
-    const gp_centroids *seeds = s->centroids;
-    candidates c = {seeds->wide + place_of(s, batch->begin),
-                    gp_min(seeds->count - batch->begin, BATCH), .width = seeds->width};
-    const int rc = draw_candidates(s, batch->begin, &c, err);
-    if (rc < 0)
-        return rc;
+    const int64_t wanted = s->centroids->count;
+    const double total = add_weights(s);
+    candidates *c = &s->drawn;
+    c->count = gp_min(gp_min(BATCH, wanted), 2 * (wanted - batch->begin));
+    for (int64_t i = 0; i < c->count; i++) {
+        const int64_t row = draw_row(s, total);
+        c->least[i] = total > 0 ? sqrt(draw(s)) * s->nearest[row].distance : -1;
+        const int rc = read_candidate(s, row, i, err);
+        if (rc < 0)
+            return rc;
+    }
     const int threads =
-        (int)gp_clamp(c.count * c.count * c.width / TASK_TERMS, 1, gp_limits_own_threads());
-    gp_run_tasks(threads, gp_ceil_div(c.count, TASK_CANDIDATES), find_rivals, &c);
+        (int)gp_clamp(c->count * c->count * c->width / TASK_TERMS, 1, gp_limits_own_threads());
+    gp_run_tasks(threads, gp_ceil_div(c->count, TASK_CANDIDATES), find_rivals, c);
     bool kept[BATCH];
-    for (int64_t i = 0; i < c.count; i++)
-        kept[i] = find_rival(&c, i, c.rival[i], kept) == i;
-    for (int64_t i = 0; i < c.count; i++) {
-        const int64_t to = place_of(s, batch->end);
-        const int64_t from = place_of(s, batch->begin + i);
-        memmove(seeds->wide + to, seeds->wide + from, (size_t)c.width * sizeof(double));
-        memmove(seeds->narrow + to, seeds->narrow + from, (size_t)c.width * sizeof(float));
-        batch->end += kept[i];
+    for (int64_t i = 0; i < c->count && batch->end < wanted; i++) {
+        kept[i] = find_rival(c, i, c->rival[i], kept) == i;
+        if (kept[i])
+            keep_candidate(s, i, batch->end++);
     }
     return GP_OK;
 }
 
 static int seed_subspace(seeding *s, gp_error *err) {
-    int rc = copy_row(s, (int64_t)(draw(s) * (double)s->sample->count), 0, err);
+    int rc = read_candidate(s, draw_row(s, 0), 0, err);
+    if (rc == GP_OK)
+        keep_candidate(s, 0, 0);
     for (gp_range batch = {0, 1}; batch.end < s->centroids->count && rc == GP_OK;) {
         rc = measure(s, batch, err);
         batch.begin = batch.end;
@@ -192,16 +213,21 @@ static int seed_subspace(seeding *s, gp_error *err) {
 }
 
 int gp_kmeans_seed(gp_vector_set *sample, gp_centroids *centroids, gp_error *err) {
-    seeding s = {sample, .centroids = centroids};
+    seeding s = {sample, .centroids = centroids, .drawn.width = centroids->width};
+    const int64_t drawn = gp_min(BATCH, centroids->count) * centroids->width;
     int rc = gp_device_reserve(sample->solving->device, &s.lists.on_device,
                                sample->count * (int64_t)sizeof(gp_neighbour), err);
     if (rc == GP_OK &&
-        (rc = gp_buffer_reserve(&s.totals, sample->count * (int64_t)sizeof(double), err)) == GP_OK)
+        (rc = gp_buffer_reserve(&s.totals,
+                                gp_ceil_div(sample->count, GROUP) * (int64_t)sizeof(double),
+                                err)) == GP_OK &&
+        (rc = gp_buffer_reserve(&s.drawn.rows, drawn * (int64_t)sizeof(double), err)) == GP_OK)
         rc = gp_buffer_reserve(&s.row, gp_vector_bytes(sample), err);
     for (; s.subspace < centroids->subspaces && rc == GP_OK; s.subspace++)
         rc = seed_subspace(&s, err);
     gp_mirror_free(sample->solving, &s.lists);
     gp_buffer_free(&s.totals);
+    gp_buffer_free(&s.drawn.rows);
     gp_buffer_free(&s.row);
     return rc;
 }

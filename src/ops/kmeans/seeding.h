@@ -7,9 +7,9 @@
 
 /* How many of so many vectors the seeds are drawn from, and the bytes that each takes meanwhile. */
 int64_t gp_seeding_sample(int64_t vectors, int64_t clusters);
-enum { GP_SEEDING_BYTES = 24 };
+enum { GP_SEEDING_BYTES = 17 };
 
-/* Fills both forms of the centroids with rows of a sample, which is open. */
+/* Fills the centroids with rows of a sample, which is open. */
 int gp_kmeans_seed(gp_vector_set *sample, gp_centroids *centroids, gp_error *err);
 
 #endif

@@ -19,7 +19,8 @@ typedef struct training {
     gp_centroids centroids; /* Between rounds, only those on the device are up to date. */
     gp_resident resident;
     gp_quantiser quantiser;
-    int64_t room; /* bytes for vectors that stay on the device */
+    bool same_reduction; /* The books have the centres and the scales of the last pass. */
+    int64_t room;        /* bytes for vectors that stay on the device */
     gp_mirror sums, ids, movements;
     gp_buffer bounds, moved; /* These are only for the CPU. */
 } training;
@@ -38,8 +39,7 @@ static bool is_wide(const training *t) {
 
 static gp_recentre on_host(const training *t) {
     const gp_centroids *c = &t->centroids;
-    return (gp_recentre){c->width, (gp_metric)t->params->metric, c->narrow,
-                         is_wide(t) ? c->wide : NULL};
+    return (gp_recentre){c->width, (gp_metric)t->params->metric, c->narrow, c->wide};
 }
 
 static int open_vectors(training *t, int64_t count, gp_error *err) {
@@ -56,8 +56,11 @@ static int open_vectors(training *t, int64_t count, gp_error *err) {
 static int seed(training *t, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const gp_centroids *given = &t->params->start;
-    for (int64_t i = 0; given->narrow && i < gp_centroids_samples(c); i++)
-        c->wide[i] = given->wide ? given->wide[i] : given->narrow[i];
+    for (int64_t i = 0; given->narrow && i < gp_centroids_samples(c); i++) {
+        c->narrow[i] = given->narrow[i];
+        if (c->wide)
+            c->wide[i] = given->wide ? given->wide[i] : given->narrow[i];
+    }
     if (given->narrow)
         return GP_OK;
     gp_vector_set *all = &t->vectors;
@@ -95,19 +98,29 @@ static int reserve_bounds(training *t, gp_error *err) {
     return rc < 0 ? rc : gp_buffer_reserve(&t->moved, c->count, err);
 }
 
+/* The host must have the latest centroids. */
+static int choose_centres(training *t, gp_error *err) {
+    gp_quantiser_free_books(&t->quantiser);
+    t->quantiser = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
+    return gp_quantiser_centre(&t->quantiser, true, err);
+}
+
+static int follow_centroids(training *t, gp_error *err) {
+    return gp_quantiser_follow(&t->quantiser, t->solving->device, t->resident.narrow,
+                               t->resident.wide, err);
+}
+
 /* Any centre gives the same ids, so it is chosen again only when the centroids have moved far. */
-static int prepare_books(training *t, bool moved_far, gp_error *err) {
-    gp_quantiser *q = &t->quantiser;
+static int update_books(training *t, bool moved_far, gp_error *err) {
+    const bool keeps_centres = !moved_far && !t->quantiser.books->anchors;
+    const float scale = t->quantiser.books->scale;
     int rc = GP_OK;
-    if (moved_far || q->books->anchors) {
-        gp_quantiser_free_books(q);
-        *q = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
-        if ((rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err)) == GP_OK)
-            rc = gp_quantiser_centre(q, true, err);
-    }
-    return rc < 0 ? rc
-                  : gp_quantiser_follow(q, t->solving->device, t->resident.narrow, t->resident.wide,
-                                        err);
+    if (!keeps_centres &&
+        (rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err)) == GP_OK)
+        rc = choose_centres(t, err);
+    if (rc == GP_OK && (rc = follow_centroids(t, err)) == GP_OK)
+        t->same_reduction = keeps_centres && t->quantiser.books->scale == scale;
+    return rc;
 }
 
 /* The pass after the last round is for the ids, and any other is for the sums. */
@@ -130,6 +143,7 @@ static int run_pass(training *t, int64_t round, bool for_ids, gp_error *err) {
         const gp_range rows = gp_vector_set_piece(vectors, row);
         step.cluster.vectors = gp_length(rows);
         step.cluster.continues = row > 0;
+        step.cluster.repeats = t->same_reduction && !for_ids && gp_length(rows) == vectors->count;
         step.cluster.bounds = !for_ids && t->bounds.data ? (gp_bounds *)t->bounds.data + row : NULL;
         rc = gp_vector_set_run(vectors, rows, &program, work, err);
         if (rc == GP_OK && for_ids)
@@ -193,36 +207,51 @@ static int run_round(training *t, bool *moved, gp_error *err) {
         if (t->moved.data)
             ((bool *)t->moved.data)[id] = movements[id].change == GP_CLUSTER_MOVED;
     }
-    return prepare_books(t, record->rounds == 1 || has_empty, err);
+    return update_books(t, record->rounds == 1 || has_empty, err);
+}
+
+/* Under inner products, the first centroids get a length of 1 as well. */
+static int normalise(const training *t, gp_error *err) {
+    const gp_recentre plan = on_host(t);
+    double *row = gp_plan_table(plan.width, sizeof *row, err);
+    if (!row)
+        return GP_EMEMORY;
+    for (int64_t id = 0; id < count_clusters(t); id++) {
+        for (int64_t i = 0; i < plan.width; i++)
+            row[i] = gp_recentre_sample(&plan, id * plan.width + i);
+        gp_set_centroid(&plan, id, row);
+    }
+    free(row);
+    return GP_OK;
 }
 
 static int run_rounds(training *t, gp_error *err) {
     gp_solver_record *record = &t->solving->record;
-    const gp_recentre plan = on_host(t);
-    for (int64_t id = 0; id < count_clusters(t); id++)
-        gp_set_centroid(&plan, id, t->centroids.wide + id * plan.width);
     record->pieces = gp_ceil_div(t->vectors.count, t->vectors.piece_rows);
-    int rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err);
-    if (rc == GP_OK && (rc = prepare_books(t, true, err)) == GP_OK)
+    int rc = t->params->metric == GP_METRIC_IP ? normalise(t, err) : GP_OK;
+    if (rc == GP_OK &&
+        (rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err)) ==
+            GP_OK &&
+        (rc = choose_centres(t, err)) == GP_OK && (rc = follow_centroids(t, err)) == GP_OK)
         rc = reserve_bounds(t, err);
     for (bool moved = true; moved && record->rounds < t->params->rounds && rc == GP_OK;)
         rc = run_round(t, &moved, err);
     return rc < 0 ? rc : gp_resident_download(t->solving, &t->resident, &t->centroids, err);
 }
 
-/* The centroids are held in two types, and once more as a back end packs them. */
+/* Beside the centroids, there are those that a back end packs, and the candidates for seeds. */
 static int allocate(training *t, int64_t vectors, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const int64_t movement_bytes = count_clusters(t) * (int64_t)sizeof(gp_movement);
     const int64_t fixed =
-        sum_bytes(t) + movement_bytes + 16 * gp_centroids_samples(c) +
+        sum_bytes(t) + movement_bytes + (is_wide(t) ? 24 : 16) * gp_centroids_samples(c) +
         (t->params->init ? 0 : gp_seeding_sample(vectors, c->count) * GP_SEEDING_BYTES);
     t->room = gp_solver_device_budget(t->solving) / 4 * 3 - fixed;
     int rc = gp_solver_check_memory(t->solving, fixed, err);
     if (rc < 0)
         return rc;
     if (!(c->narrow = gp_plan_table(gp_centroids_samples(c), sizeof(float), err)) ||
-        !(c->wide = gp_plan_table(gp_centroids_samples(c), sizeof(double), err)) ||
+        (is_wide(t) && !(c->wide = gp_plan_table(gp_centroids_samples(c), sizeof(double), err))) ||
         !(t->solving->record.objectives =
               gp_plan_table(t->params->rounds + 1, sizeof(double), err)))
         return GP_EMEMORY;

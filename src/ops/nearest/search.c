@@ -25,7 +25,7 @@ typedef struct search {
     int64_t block_rows, part_rows;
     gp_buffer part, rounded; /* The second has a float64 part as float32. */
     gp_resident resident;
-    gp_mirror lists;
+    gp_buffer lists; /* on the device */
 } search;
 
 static int fetch_base(gp_tensor_source *source, gp_range samples, void *out, gp_error *err) {
@@ -81,7 +81,7 @@ static int search_part(search *s, gp_range block, gp_range part, gp_error *err) 
         rc = gp_program_load(&program, device, &step, err);
     for (int64_t row = block.begin; row < block.end && rc == GP_OK; row += s->queries.piece_rows) {
         const gp_range rows = {row, gp_min(row + s->queries.piece_rows, block.end)};
-        void *lists = (char *)s->lists.on_device.data + (row - block.begin) * list_bytes(s);
+        void *lists = (char *)s->lists.data + (row - block.begin) * list_bytes(s);
         rc = gp_vector_set_run(&s->queries, rows, &program,
                                (gp_work){{0, gp_length(rows)}, {NULL, lists}, .out = {lists}}, err);
     }
@@ -92,24 +92,29 @@ static int search_part(search *s, gp_range block, gp_range part, gp_error *err) 
     return rc;
 }
 
-/* An inner product is searched as its negative. */
+/* An inner product is searched as its negative. Pinning memory for the lists would take longer than
+ * copying them a chunk at a time. */
 static int put_lists(search *s, int64_t rows, gp_error *err) {
-    enum { CHUNK = 4096 };
+    enum { CHUNK = 8192 };
+    gp_solving *solving = s->solving;
     const double sign = s->params->metric == GP_METRIC_IP ? -1 : 1;
     const int64_t count = rows * s->params->top;
-    void *samples;
-    int rc = gp_mirror_read(s->solving, &s->lists, rows * list_bytes(s), &samples, err);
-    const gp_neighbour *lists = samples;
+    const double start = gp_host_now_ms() - solving->record.write;
+    int rc = GP_OK;
     for (int64_t first = 0; first < count && rc == GP_OK; first += CHUNK) {
-        double columns[2][CHUNK];
+        gp_neighbour lists[CHUNK];
+        double column[CHUNK];
         const int64_t length = gp_min(count - first, CHUNK);
-        for (int64_t i = 0; i < length; i++) {
-            columns[0][i] = lists[first + i].id;
-            columns[1][i] = sign * lists[first + i].distance + 0.0;
+        rc = solving->device->backend->copy(solving->device, lists,
+                                            (gp_neighbour *)s->lists.data + first,
+                                            length * (int64_t)sizeof *lists, err);
+        for (int output = 0; output < GP_COUNT(solving->outputs) && rc == GP_OK; output++) {
+            for (int64_t i = 0; i < length; i++)
+                column[i] = output == 0 ? lists[i].id : sign * lists[i].distance + 0.0;
+            rc = gp_solver_put(solving, output, GP_F64, column, length, err);
         }
-        for (int output = 0; output < GP_COUNT(columns) && rc == GP_OK; output++)
-            rc = gp_solver_put(s->solving, output, GP_F64, columns[output], length, err);
     }
+    solving->record.write = gp_host_now_ms() - start;
     return rc;
 }
 
@@ -144,8 +149,7 @@ static int start(search *s, gp_error *err) {
     if ((rc = gp_device_pin(s->solving->device, &s->part, s->part_rows * bytes, err)) == GP_OK &&
         (s->base.dtype == GP_F32 ||
          (rc = gp_buffer_reserve(&s->rounded, s->part_rows * bytes / 2, err)) == GP_OK))
-        rc = gp_device_reserve(s->solving->device, &s->lists.on_device,
-                               s->block_rows * list_bytes(s), err);
+        rc = gp_device_reserve(s->solving->device, &s->lists, s->block_rows * list_bytes(s), err);
     s->solving->record.upload += gp_host_now_ms() - started;
     return rc;
 }
@@ -165,9 +169,11 @@ int gp_nearest_search(const void *params, gp_solving *solving, gp_error *err) {
     for (int64_t row = 0; row < s.queries.count && rc == GP_OK; row += s.block_rows)
         rc = search_block(&s, (gp_range){row, gp_min(row + s.block_rows, s.queries.count)}, err);
     gp_vector_set_close(&s.queries);
-    gp_mirror_free(solving, &s.lists);
+    const double closing = gp_host_now_ms();
+    gp_device_release(solving->device, &s.lists);
     gp_resident_free(solving, &s.resident);
     gp_device_unpin(solving->device, &s.part);
     gp_buffer_free(&s.rounded);
+    solving->record.upload += gp_host_now_ms() - closing;
     return rc;
 }
