@@ -11,7 +11,8 @@ void gp_quantiser_free_books(gp_quantiser *quantiser);
 
 /* These two do the same in two stages, for finite centroids that the device has a copy of. The
  * first looks only at a sample in the host's memory. The second points the books to the device's
- * copy. Unless there are anchors, it may be called again whenever those centroids have moved. */
+ * copy. It may be called again when those centroids have moved, but any anchors are then unfit
+ * for a search. */
 int gp_quantiser_centre(gp_quantiser *quantiser, bool with_anchors, gp_error *err);
 int gp_quantiser_follow(gp_quantiser *quantiser, gp_device *device, const float *centroids,
                         const double *wide, gp_error *err);

@@ -6,7 +6,7 @@
 #ifndef GP_KERNELS_CUDA_DECONVOLVE_PLANES_CUH
 #define GP_KERNELS_CUDA_DECONVOLVE_PLANES_CUH
 
-#include "kernels/cuda/runtime/device.cuh"
+#include "kernels/cuda/common/divisor.cuh"
 #include "kernels/math/border.h"
 #include "kernels/math/deconvolve.h"
 
@@ -40,7 +40,7 @@ GP_INLINE int gp_plane_row(const gp_planes &planes, int y) {
     return y < planes.half ? 2 * y * planes.columns : 2 * (y - planes.half) * planes.columns + 1;
 }
 
-constexpr int PHASE_ROWS = 4; /* for each thread, whose loads are in flight together */
+constexpr int PHASE_ROWS = 4; /* for each thread; a plane has a multiple of them */
 constexpr int PHASE_THREADS = 128;
 
 struct gp_plane_phase_args {
@@ -48,8 +48,10 @@ struct gp_plane_phase_args {
     gp_lucy lucy;
     const float *a, *b;
     float *out;
+    bool *has_holes; /* GP_LUCY_MARK sets it if a sample is not known. */
     int first_plane;
     gp_range slices; /* for the last phase, counted through the images */
+    gp_divisor by_depth, by_inner;
 };
 
 /* Every phase but the last. The border is made from the samples that it stands for. An estimate
@@ -64,38 +66,58 @@ __global__ void __launch_bounds__(PHASE_THREADS)
     const int own_y = gp_plane_source(p.border, top + own / 2, p.rows, own % 2 * p.half, p.half,
                                       p.halo_y, p.height);
     const int x = gp_plane_source(p.border, column, p.columns, 0, p.width, p.halo_x, p.width);
-    const int plane = args.first_plane + blockIdx.z;
+    /* cuFFT ends on the last plane and starts on the first, so going backwards meets the cache. */
+    const int plane = args.first_plane + gridDim.z - 1 - blockIdx.z;
     const int64_t start = 2 * plane * gp_plane_points(p);
-    const int channel = plane / p.depth % p.inner;
-    const int64_t slice = plane / p.depth / p.inner * p.depth + plane % p.depth;
+    const int volume = (int)gp_divide(plane, args.by_depth);
+    const int image = (int)gp_divide(volume, args.by_inner);
+    const int channel = volume - image * p.inner;
+    const int64_t slice = plane + (image - volume) * p.depth;
     const float *a = args.a + (OnImage ? slice * p.height * p.width * p.inner : start);
-    const float *b = args.b + start + 2 * x;
-    float values[2 * PHASE_ROWS][2] = {};
-    int places[2 * PHASE_ROWS]; /* in `a`, or -1 */
+    const float *b = args.b + start;
+
+    /* A zero reads the first row or column, which spares the loads a branch. */
+    const int own_row = own_y < 0 ? -1 : gp_plane_row(p, own_y);
+    const int own_image_row = max(own_y, 0) * p.width * p.inner;
+    const int in_row = 2 * max(x, 0);
+    const int in_image_row = max(x, 0) * p.inner + channel;
+    const int own_place = 2 * (top * p.columns + min(column, p.columns - 1));
+    float values[2 * PHASE_ROWS][2];
+    unsigned places[2 * PHASE_ROWS]; /* in `a` */
+    bool is_zero[2 * PHASE_ROWS];
 #pragma unroll
     for (int i = 0; i < 2 * PHASE_ROWS; i++) {
-        const int y = __shfl_sync(WHOLE_WARP, own_y, i);
-        places[i] = x < 0 || y < 0 ? -1
-                    : OnImage      ? (y * p.width + x) * p.inner + channel
-                                   : 2 * ((top + i / 2) * p.columns + column) + i % 2;
-        if (places[i] < 0)
-            continue;
-        values[i][0] =
-            a[Phase == GP_LUCY_CORRECT || OnImage ? places[i] : gp_plane_row(p, y) + 2 * x];
-        if (Phase != GP_LUCY_MARK)
-            values[i][1] = b[gp_plane_row(p, y)];
+        const int row = __shfl_sync(WHOLE_WARP, own_row, i);
+        const unsigned source = max(row, 0) + in_row;
+        is_zero[i] = (x | row) < 0;
+        places[i] = OnImage ? __shfl_sync(WHOLE_WARP, own_image_row, i) + in_image_row
+                    : Phase == GP_LUCY_CORRECT ? own_place + i / 2 * 2 * p.columns + i % 2
+                                               : source;
+        values[i][0] = a[places[i]];
+        values[i][1] = Phase == GP_LUCY_MARK ? 0 : __ldg(b + source);
     }
-    float results[2 * PHASE_ROWS] = {};
+    bool visible[2 * PHASE_ROWS];
+#pragma unroll
+    for (bool &one : visible)
+        one = true;
+    if (OnImage && args.lucy.alpha) {
+#pragma unroll
+        for (int i = 0; i < 2 * PHASE_ROWS; i++)
+            visible[i] = gp_lucy_is_visible(&args.lucy, a, places[i]);
+    }
+    float results[2 * PHASE_ROWS];
 #pragma unroll
     for (int i = 0; i < 2 * PHASE_ROWS; i++) {
-        if (places[i] >= 0)
-            results[i] = gp_lucy_sample(&args.lucy, Phase, values[i][0], values[i][1],
-                                        !OnImage || gp_lucy_is_visible(&args.lucy, a, places[i]));
+        const float result =
+            gp_lucy_sample(&args.lucy, Phase, values[i][0], values[i][1], visible[i]);
+        results[i] = is_zero[i] ? 0 : result;
+        if (Phase == GP_LUCY_MARK && !is_zero[i] && result == 0)
+            *args.has_holes = true;
     }
     float2 *out = reinterpret_cast<float2 *>(args.out + start) + top * p.columns + column;
 #pragma unroll
     for (int i = 0; i < PHASE_ROWS; i++) {
-        if (column < p.columns && top + i < p.rows)
+        if (column < p.columns)
             out[i * p.columns] = make_float2(results[2 * i], results[2 * i + 1]);
     }
 }

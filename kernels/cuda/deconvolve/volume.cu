@@ -21,6 +21,8 @@ struct volume_state {
     gp_planes planes;
     gp_buffer weights, psf; /* The second has the spectrum of each of its slices. */
     bool has_psf;
+    gp_buffer has_holes;
+    bool is_flat; /* The last phase made nothing but ones, which a blur leaves as they are. */
 };
 
 gp_cuda *cuda_of(const gp_lucy_block *block) {
@@ -100,7 +102,10 @@ int transform_psf(const gp_lucy_block *block, gp_error *err) {
 }
 
 int ready(const gp_lucy_block *block, gp_error *err) {
-    const int rc = state_of(block).has_psf ? GP_OK : transform_psf(block, err);
+    volume_state &state = state_of(block);
+    int rc = gp_cuda_reserve(&state.has_holes, sizeof(bool), err);
+    if (rc == GP_OK && !state.has_psf)
+        rc = transform_psf(block, err);
     return rc < 0
                ? rc
                : gp_cufft_prepare(cuda_of(block), batch_of(block, count_planes(block), false), err);
@@ -109,6 +114,7 @@ int ready(const gp_lucy_block *block, gp_error *err) {
 void release(const gp_lucy_block *block) {
     gp_device_release(block->device, &state_of(block).weights);
     gp_device_release(block->device, &state_of(block).psf);
+    gp_device_release(block->device, &state_of(block).has_holes);
 }
 
 int64_t buffer_bytes(const gp_lucy_block *block) {
@@ -152,9 +158,10 @@ int convolve(const gp_lucy_block *block, bool back, float *in, float *spare, flo
              gp_error *err) {
     gp_cuda *cuda = cuda_of(block);
     const int64_t planes = count_planes(block);
-    int rc = ready(block, err);
-    if (rc < 0 || (rc = gp_cufft_run(cuda, batch_of(block, planes, false), in, spare, err)) < 0 ||
-        (rc = convolve_along_z(block, back, spare, out, err)) < 0)
+    if (state_of(block).is_flat)
+        return cuda->base.backend->queue_copy(&cuda->base, out, in, buffer_bytes(block), err);
+    int rc = gp_cufft_run(cuda, batch_of(block, planes, false), in, spare, err);
+    if (rc < 0 || (rc = convolve_along_z(block, back, spare, out, err)) < 0)
         return rc;
     return gp_cufft_run(cuda, batch_of(block, planes, true), out, out, err);
 }
@@ -162,6 +169,8 @@ int convolve(const gp_lucy_block *block, bool back, float *in, float *spare, flo
 /* A thread has one of so many columns, in one of so many planes or slices. */
 int launch_phase(const gp_lucy_block *block, void (*kernel)(gp_plane_phase_args),
                  gp_plane_phase_args args, int64_t columns, int64_t planes, gp_error *err) {
+    args.by_depth = gp_divisor_of(args.planes.depth);
+    args.by_inner = gp_divisor_of(args.planes.inner);
     int rc = GP_OK;
     for (; args.first_plane < planes && rc == GP_OK; args.first_plane += MAX_GRID) {
         const dim3 grid((unsigned)gp_ceil_div(columns, PHASE_THREADS),
@@ -182,11 +191,25 @@ auto phase_kernel(gp_lucy_phase phase, bool on_image) {
                                     : gp_plane_phase_kernel<GP_LUCY_CORRECT, false>;
 }
 
+/* Marking starts every block. A copy to pageable memory returns when it is done. */
 int phase(const gp_lucy_block *block, gp_lucy lucy, const float *a, const float *b, float *out,
           gp_error *err) {
-    const gp_planes &planes = state_of(block).planes;
-    return launch_phase(block, phase_kernel(lucy.phase, a == block->image),
-                        {planes, lucy, a, b, out}, planes.columns, count_planes(block), err);
+    volume_state &state = state_of(block);
+    const bool marks = lucy.phase == GP_LUCY_MARK;
+    bool has_holes = true;
+    int rc = marks ? ready(block, err) : GP_OK;
+    if (rc == GP_OK && marks)
+        rc = gp_cuda_clear(cuda_of(block), state.has_holes.data, sizeof has_holes, err);
+    if (rc == GP_OK)
+        rc =
+            launch_phase(block, phase_kernel(lucy.phase, a == block->image),
+                         {state.planes, lucy, a, b, out, static_cast<bool *>(state.has_holes.data)},
+                         state.planes.columns, count_planes(block), err);
+    if (rc == GP_OK && marks && state.planes.border != GP_BORDER_CONSTANT)
+        rc = block->device->backend->queue_copy(block->device, &has_holes, state.has_holes.data,
+                                                sizeof has_holes, err);
+    state.is_flat = !has_holes;
+    return rc;
 }
 
 int finish(const gp_lucy_block *block, gp_range samples, const float *estimate, float *out,
@@ -195,7 +218,7 @@ int finish(const gp_lucy_block *block, gp_range samples, const float *estimate, 
     const int64_t slice = (int64_t)p.width * p.height * p.inner;
     const gp_range slices = {samples.begin / slice, samples.end / slice};
     return launch_phase(block, gp_plane_finish_kernel,
-                        {p, block->plan->lucy, block->image, estimate, out, 0, slices},
+                        {p, block->plan->lucy, block->image, estimate, out, nullptr, 0, slices},
                         p.width * p.inner, gp_length(slices), err);
 }
 

@@ -21,6 +21,21 @@ int gp_solver_put(gp_solving *s, int output, gp_dtype dtype, const void *samples
     return rc;
 }
 
+int gp_solver_reserve(gp_solving *s, gp_buffer *buffer, int64_t bytes, gp_error *err) {
+    const double start = gp_host_now_ms();
+    const int rc = gp_device_reserve(s->device, buffer, bytes, err);
+    s->record.upload += s->device->backend->shares_host_memory ? 0 : gp_host_now_ms() - start;
+    return rc;
+}
+
+void gp_solver_release(gp_solving *s, gp_buffer *on_device, gp_buffer *pinned) {
+    const double start = gp_host_now_ms();
+    gp_device_release(s->device, on_device);
+    if (pinned)
+        gp_device_unpin(s->device, pinned);
+    s->record.upload += s->device->backend->shares_host_memory ? 0 : gp_host_now_ms() - start;
+}
+
 int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **samples, gp_error *err) {
     const gp_backend *backend = s->device->backend;
     int rc = GP_OK;
@@ -33,8 +48,7 @@ int gp_mirror_read(gp_solving *s, gp_mirror *mirror, int64_t bytes, void **sampl
 }
 
 void gp_mirror_free(gp_solving *s, gp_mirror *mirror) {
-    gp_device_release(s->device, &mirror->on_device);
-    gp_device_unpin(s->device, &mirror->on_host);
+    gp_solver_release(s, &mirror->on_device, &mirror->on_host);
 }
 
 int64_t gp_solver_device_budget(const gp_solving *s) {

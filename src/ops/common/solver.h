@@ -37,6 +37,11 @@ struct gp_solving {
 int gp_solver_put(gp_solving *s, int output, gp_dtype dtype, const void *samples, int64_t count,
                   gp_error *err);
 
+/* Memory on the device. As in any other run, getting it and giving it back is not kernel time.
+ * `pinned` may be NULL. */
+int gp_solver_reserve(gp_solving *s, gp_buffer *buffer, int64_t bytes, gp_error *err);
+void gp_solver_release(gp_solving *s, gp_buffer *on_device, gp_buffer *pinned);
+
 /* Memory that the device works in, and that the host can read. Start from a zeroed struct, and
  * reserve only the first buffer. */
 typedef struct gp_mirror {

@@ -14,7 +14,7 @@
 enum {
     ROWS_FOR_EACH_SEED = 16,
     LEAST_SAMPLE = 16 << 10,
-    BATCH = 512,
+    BATCH = 1024,
     GROUP = 16, /* rows that share a running total */
     TASK_CANDIDATES = 8,
     TASK_TERMS = 256 << 10,
@@ -22,7 +22,8 @@ enum {
 
 /* The rows that were drawn for a batch. */
 typedef struct candidates {
-    gp_buffer rows; /* in float64 */
+    gp_buffer rows;
+    gp_dtype dtype;
     int64_t count, width;
     double least[BATCH];  /* the squared distance that each must keep from the earlier seeds */
     int64_t rival[BATCH]; /* the first earlier candidate within that, or itself */
@@ -52,28 +53,24 @@ static int64_t place_of(const seeding *s, int64_t id) {
     return (s->subspace * s->centroids->count + id) * s->centroids->width;
 }
 
-static double *candidate_at(const candidates *c, int64_t i) {
-    return (double *)c->rows.data + i * c->width;
+static void *candidate_at(const candidates *c, int64_t i) {
+    return (char *)c->rows.data + i * c->width * (c->dtype == GP_F64 ? 8 : 4);
 }
 
 static int read_candidate(seeding *s, int64_t row, int64_t i, gp_error *err) {
-    const int64_t width = s->drawn.width;
+    const int64_t bytes = s->drawn.width * gp_dtype_size(s->drawn.dtype);
     const int rc = gp_vector_set_read(s->sample, (gp_range){row, row + 1}, s->row.data, err);
-    double *own = candidate_at(&s->drawn, i);
-    for (int64_t k = 0, at = s->subspace * width; rc == GP_OK && k < width; k++, at++)
-        own[k] =
-            s->sample->dtype == GP_F64 ? ((double *)s->row.data)[at] : ((float *)s->row.data)[at];
+    memcpy(candidate_at(&s->drawn, i), (char *)s->row.data + s->subspace * bytes, (size_t)bytes);
     return rc;
 }
 
 static void keep_candidate(const seeding *s, int64_t i, int64_t id) {
     const gp_centroids *c = s->centroids;
-    const double *own = candidate_at(&s->drawn, i);
-    float *narrow = c->narrow + place_of(s, id);
-    for (int64_t k = 0; k < c->width; k++)
-        narrow[k] = (float)own[k];
-    if (c->wide)
-        memcpy(c->wide + place_of(s, id), own, (size_t)c->width * sizeof *own);
+    const int64_t at = place_of(s, id);
+    memcpy(c->wide ? (void *)(c->wide + at) : c->narrow + at, candidate_at(&s->drawn, i),
+           (size_t)(c->width * gp_dtype_size(s->drawn.dtype)));
+    for (int64_t k = at; c->wide && k < at + c->width; k++)
+        c->narrow[k] = (float)c->wide[k];
 }
 
 static int measure(seeding *s, gp_range batch, gp_error *err) {
@@ -148,15 +145,32 @@ static int64_t draw_row(seeding *s, double total) {
     return row;
 }
 
-/* Most pairs are known to be too far apart well before their last column. */
-static bool are_rivals(const candidates *c, int64_t own, int64_t other) {
-    enum { COLUMNS = 32 };
-    const double *a = candidate_at(c, own);
-    const double *b = candidate_at(c, other);
+/* For most pairs, a quick sum in float32 shows that the squared distance is above `least`. */
+static bool are_plainly_apart(const float *a, const float *b, int64_t width, double least) {
+    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+    enum { SUMS = 4, COLUMNS = 4 * SUMS, STRETCH = 256 };
     double square = 0;
-    for (int64_t i = 0; i < c->width && square <= c->least[own]; i += COLUMNS)
-        square += gp_square_between(GP_F64, a + i, GP_F64, b + i, gp_min(c->width - i, COLUMNS));
-    return square <= c->least[own];
+    for (int64_t first = 0; first < width && square <= least; first += STRETCH) {
+        quad sums[SUMS] = {0};
+        for (int64_t i = first; i + COLUMNS <= gp_min(first + STRETCH, width); i += COLUMNS) {
+            for (int k = 0; k < SUMS; k++) {
+                const quad difference = ((const quad *)(a + i))[k] - ((const quad *)(b + i))[k];
+                sums[k] += difference * difference;
+            }
+        }
+        const quad sum = sums[0] + sums[2] + (sums[1] + sums[3]);
+        square += 0.999 * (sum[0] + sum[2] + (sum[1] + sum[3])) - 0x1p-120;
+    }
+    return square > least && square < INFINITY;
+}
+
+static bool are_rivals(const candidates *c, int64_t own, int64_t other) {
+    const void *a = candidate_at(c, own);
+    const void *b = candidate_at(c, other);
+    if (c->dtype == GP_F64)
+        return gp_square_between(GP_F64, a, GP_F64, b, c->width) <= c->least[own];
+    return !are_plainly_apart(a, b, c->width, c->least[own]) &&
+           gp_square_between(GP_F32, a, GP_F32, b, c->width) <= c->least[own];
 }
 
 /* From `other` on. It looks only at those that are `kept`, unless that is NULL. */
@@ -179,11 +193,14 @@ static int draw_batch(seeding *s, gp_range *batch, gp_error *err) {
     const int64_t wanted = s->centroids->count;
     const double total = add_weights(s);
     candidates *c = &s->drawn;
-    c->count = gp_min(gp_min(BATCH, wanted), 2 * (wanted - batch->begin));
+    c->count = gp_min(gp_min(BATCH, wanted), (wanted - batch->begin) * 3 / 2);
+    int64_t rows[BATCH];
     for (int64_t i = 0; i < c->count; i++) {
-        const int64_t row = draw_row(s, total);
-        c->least[i] = total > 0 ? sqrt(draw(s)) * s->nearest[row].distance : -1;
-        const int rc = read_candidate(s, row, i, err);
+        rows[i] = draw_row(s, total);
+        c->least[i] = total > 0 ? sqrt(draw(s)) * s->nearest[rows[i]].distance : -1;
+    }
+    for (int64_t i = 0; i < c->count; i++) {
+        const int rc = read_candidate(s, rows[i], i, err);
         if (rc < 0)
             return rc;
     }
@@ -213,15 +230,16 @@ static int seed_subspace(seeding *s, gp_error *err) {
 }
 
 int gp_kmeans_seed(gp_vector_set *sample, gp_centroids *centroids, gp_error *err) {
-    seeding s = {sample, .centroids = centroids, .drawn.width = centroids->width};
+    seeding s = {sample, .centroids = centroids,
+                 .drawn = {.dtype = sample->dtype, .width = centroids->width}};
     const int64_t drawn = gp_min(BATCH, centroids->count) * centroids->width;
-    int rc = gp_device_reserve(sample->solving->device, &s.lists.on_device,
+    int rc = gp_solver_reserve(sample->solving, &s.lists.on_device,
                                sample->count * (int64_t)sizeof(gp_neighbour), err);
     if (rc == GP_OK &&
         (rc = gp_buffer_reserve(&s.totals,
                                 gp_ceil_div(sample->count, GROUP) * (int64_t)sizeof(double),
                                 err)) == GP_OK &&
-        (rc = gp_buffer_reserve(&s.drawn.rows, drawn * (int64_t)sizeof(double), err)) == GP_OK)
+        (rc = gp_buffer_reserve(&s.drawn.rows, drawn * gp_dtype_size(sample->dtype), err)) == GP_OK)
         rc = gp_buffer_reserve(&s.row, gp_vector_bytes(sample), err);
     for (; s.subspace < centroids->subspaces && rc == GP_OK; s.subspace++)
         rc = seed_subspace(&s, err);

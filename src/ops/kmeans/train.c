@@ -49,7 +49,7 @@ static int open_vectors(training *t, int64_t count, gp_error *err) {
     const int rc = gp_vector_set_open(&t->vectors, t->room, SEARCH_BYTES * parts, err);
     return rc < 0
                ? rc
-               : gp_device_reserve(t->solving->device, &t->ids.on_device,
+               : gp_solver_reserve(t->solving, &t->ids.on_device,
                                    t->vectors.piece_rows * parts * (int64_t)sizeof(int32_t), err);
 }
 
@@ -98,29 +98,18 @@ static int reserve_bounds(training *t, gp_error *err) {
     return rc < 0 ? rc : gp_buffer_reserve(&t->moved, c->count, err);
 }
 
-/* The host must have the latest centroids. */
-static int choose_centres(training *t, gp_error *err) {
-    gp_quantiser_free_books(&t->quantiser);
-    t->quantiser = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
-    return gp_quantiser_centre(&t->quantiser, true, err);
-}
-
 static int follow_centroids(training *t, gp_error *err) {
     return gp_quantiser_follow(&t->quantiser, t->solving->device, t->resident.narrow,
                                t->resident.wide, err);
 }
 
-/* Any centre gives the same ids, so it is chosen again only when the centroids have moved far. */
-static int update_books(training *t, bool moved_far, gp_error *err) {
-    const bool keeps_centres = !moved_far && !t->quantiser.books->anchors;
-    const float scale = t->quantiser.books->scale;
-    int rc = GP_OK;
-    if (!keeps_centres &&
-        (rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err)) == GP_OK)
-        rc = choose_centres(t, err);
-    if (rc == GP_OK && (rc = follow_centroids(t, err)) == GP_OK)
-        t->same_reduction = keeps_centres && t->quantiser.books->scale == scale;
-    return rc;
+/* The host must have the latest centroids. */
+static int make_books(training *t, gp_error *err) {
+    gp_quantiser_free_books(&t->quantiser);
+    t->quantiser = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
+    t->same_reduction = false;
+    const int rc = gp_quantiser_centre(&t->quantiser, true, err);
+    return rc < 0 ? rc : follow_centroids(t, err);
 }
 
 /* The pass after the last round is for the ids, and any other is for the sums. */
@@ -162,11 +151,14 @@ static int recentre(training *t, gp_movement **movements, gp_error *err) {
                           {.dtype = GP_F64}, {.dtype = GP_F64}, .recentre = plan};
     void *sums = t->sums.on_device.data;
     const gp_work work = {{0, step.rows}, {sums}, .out = {sums, t->movements.on_device.data}};
-    const int rc = gp_program_run(&(gp_program){.device = t->solving->device, &step}, &work, err);
-    return rc < 0
-               ? rc
-               : gp_mirror_read(t->solving, &t->movements, step.rows * (int64_t)sizeof(gp_movement),
-                                (void **)movements, err);
+    const gp_codebook *book = t->quantiser.books;
+    const gp_codebook before = *book;
+    int rc = gp_program_run(&(gp_program){.device = t->solving->device, &step}, &work, err);
+    if (rc < 0 || (rc = follow_centroids(t, err)) < 0)
+        return rc;
+    t->same_reduction = book->scale == before.scale && book->offset == before.offset;
+    return gp_mirror_read(t->solving, &t->movements, step.rows * (int64_t)sizeof(gp_movement),
+                          (void **)movements, err);
 }
 
 /* Few rounds leave a cluster empty, so the host does this. */
@@ -207,7 +199,11 @@ static int run_round(training *t, bool *moved, gp_error *err) {
         if (t->moved.data)
             ((bool *)t->moved.data)[id] = movements[id].change == GP_CLUSTER_MOVED;
     }
-    return update_books(t, record->rounds == 1 || has_empty, err);
+    /* Any centre gives the same ids, so it is chosen again only when centroids have moved far. */
+    if (record->rounds > 1 && !has_empty && !t->quantiser.books->anchors)
+        return GP_OK;
+    rc = gp_resident_download(t->solving, &t->resident, &t->centroids, err);
+    return rc < 0 ? rc : make_books(t, err);
 }
 
 /* Under inner products, the first centroids get a length of 1 as well. */
@@ -232,7 +228,7 @@ static int run_rounds(training *t, gp_error *err) {
     if (rc == GP_OK &&
         (rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err)) ==
             GP_OK &&
-        (rc = choose_centres(t, err)) == GP_OK && (rc = follow_centroids(t, err)) == GP_OK)
+        (rc = make_books(t, err)) == GP_OK)
         rc = reserve_bounds(t, err);
     for (bool moved = true; moved && record->rounds < t->params->rounds && rc == GP_OK;)
         rc = run_round(t, &moved, err);
@@ -244,7 +240,7 @@ static int allocate(training *t, int64_t vectors, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const int64_t movement_bytes = count_clusters(t) * (int64_t)sizeof(gp_movement);
     const int64_t fixed =
-        sum_bytes(t) + movement_bytes + (is_wide(t) ? 24 : 16) * gp_centroids_samples(c) +
+        sum_bytes(t) + movement_bytes + (is_wide(t) ? 24 : 12) * gp_centroids_samples(c) +
         (t->params->init ? 0 : gp_seeding_sample(vectors, c->count) * GP_SEEDING_BYTES);
     t->room = gp_solver_device_budget(t->solving) / 4 * 3 - fixed;
     int rc = gp_solver_check_memory(t->solving, fixed, err);
@@ -255,10 +251,9 @@ static int allocate(training *t, int64_t vectors, gp_error *err) {
         !(t->solving->record.objectives =
               gp_plan_table(t->params->rounds + 1, sizeof(double), err)))
         return GP_EMEMORY;
-    rc = gp_device_reserve(t->solving->device, &t->sums.on_device, sum_bytes(t), err);
+    rc = gp_solver_reserve(t->solving, &t->sums.on_device, sum_bytes(t), err);
     return rc < 0 ? rc
-                  : gp_device_reserve(t->solving->device, &t->movements.on_device, movement_bytes,
-                                      err);
+                  : gp_solver_reserve(t->solving, &t->movements.on_device, movement_bytes, err);
 }
 
 static int train(training *t, gp_error *err) {

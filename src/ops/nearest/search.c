@@ -57,10 +57,10 @@ static int read_part(search *s, gp_range rows, gp_quantiser *part, gp_error *err
     for (int64_t i = 0; rc == GP_OK && wide && i < read.count * read.width; i++)
         read.narrow[i] = (float)read.wide[i];
     *part = gp_centroids_quantiser(&read, (gp_metric)s->params->metric, wide);
-    const double start = gp_host_now_ms();
+    const double start = gp_host_now_ms() - s->solving->record.upload;
     if (rc == GP_OK)
         rc = gp_resident_upload(s->solving, &s->resident, &read, wide, err);
-    s->solving->record.upload += gp_host_now_ms() - start;
+    s->solving->record.upload = gp_host_now_ms() - start;
     if (rc < 0 || (rc = gp_quantiser_centre(part, false, err)) < 0)
         return rc;
     return gp_quantiser_follow(part, s->solving->device, s->resident.narrow, s->resident.wide, err);
@@ -169,11 +169,8 @@ int gp_nearest_search(const void *params, gp_solving *solving, gp_error *err) {
     for (int64_t row = 0; row < s.queries.count && rc == GP_OK; row += s.block_rows)
         rc = search_block(&s, (gp_range){row, gp_min(row + s.block_rows, s.queries.count)}, err);
     gp_vector_set_close(&s.queries);
-    const double closing = gp_host_now_ms();
-    gp_device_release(solving->device, &s.lists);
+    gp_solver_release(solving, &s.lists, &s.part);
     gp_resident_free(solving, &s.resident);
-    gp_device_unpin(solving->device, &s.part);
     gp_buffer_free(&s.rounded);
-    solving->record.upload += gp_host_now_ms() - closing;
     return rc;
 }

@@ -10,7 +10,7 @@ int gp_resident_upload(gp_solving *s, gp_resident *resident, const gp_centroids 
     const bool shares = s->device->backend->shares_host_memory;
     int rc = s->device->backend->wait(s->device, err);
     for (int i = 0; i <= wide && !shares && rc == GP_OK; i++)
-        rc = gp_device_reserve(s->device, &resident->copies[i], bytes << i, err);
+        rc = gp_solver_reserve(s, &resident->copies[i], bytes << i, err);
     resident->narrow = shares ? from->narrow : resident->copies[0].data;
     resident->wide = !wide ? NULL : shares ? from->wide : resident->copies[1].data;
     if (rc == GP_OK && wide)
@@ -29,5 +29,5 @@ int gp_resident_download(gp_solving *s, const gp_resident *resident, const gp_ce
 
 void gp_resident_free(gp_solving *s, gp_resident *resident) {
     for (int i = 0; i < GP_COUNT(resident->copies); i++)
-        gp_device_release(s->device, &resident->copies[i]);
+        gp_solver_release(s, &resident->copies[i], NULL);
 }

@@ -179,7 +179,7 @@ int gp_vector_set_open(gp_vector_set *set, int64_t room, int64_t extra, gp_error
         set->resident = set->tensor->data;
         return check(set, (gp_range){0, set->count * width_of(set)}, set->resident, err);
     }
-    int rc = gp_device_reserve(set->solving->device, &set->on_device,
+    int rc = gp_solver_reserve(set->solving, &set->on_device,
                                (fits ? set->count : set->piece_rows) * bytes, err);
     if (rc < 0 || !fits)
         return rc < 0 ? rc : gp_vector_set_check(set, err);
@@ -204,10 +204,6 @@ int gp_vector_set_run(gp_vector_set *set, gp_range rows, const gp_program *progr
 }
 
 void gp_vector_set_close(gp_vector_set *set) {
-    const double start = gp_host_now_ms();
-    gp_device_release(set->solving->device, &set->on_device);
-    gp_device_unpin(set->solving->device, &set->on_host);
+    gp_solver_release(set->solving, &set->on_device, &set->on_host);
     set->resident = NULL;
-    if (!set->solving->device->backend->shares_host_memory)
-        set->solving->record.upload += gp_host_now_ms() - start;
 }
