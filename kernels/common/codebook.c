@@ -14,6 +14,7 @@ enum {
     TASK_SAMPLES = 128 << 10,
     MOST_ANCHORS = 128,
     ANCHOR_SAMPLE = 1024,
+    SPREAD_SAMPLE = 256,
     LEAST_CROWD = 16, /* centroids for each anchor; fewer are quickly told apart */
     LEAST_WIDTH = 16, /* Narrower centroids always seem to lie in clusters. */
     LONE_TRIALS = 48, /* If so many have no near one among them, there are no clusters. */
@@ -113,9 +114,10 @@ static bool has_anchor_near(const gp_codebook *book, int64_t id, double reach, d
 static void find_anchors(gp_codebook *book, float *centre) {
     const int64_t count = gp_min(book->count, ANCHOR_SAMPLE);
     const int64_t most = gp_min(book->count / LEAST_CROWD, MOST_ANCHORS);
+    const int64_t few = gp_min(count, SPREAD_SAMPLE);
     double spread = 0;
-    for (int64_t i = 0; i < count; i++)
-        spread += square_to(book, sampled(book, i, count), centre) / (double)count;
+    for (int64_t i = 0; i < few; i++)
+        spread += square_to(book, sampled(book, i, few), centre) / (double)few;
     int64_t joined = 0;
     double squares = 0;
     for (int64_t i = 0; i < count && (joined || i < LONE_TRIALS); i++) {

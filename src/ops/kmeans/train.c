@@ -98,18 +98,12 @@ static int reserve_bounds(training *t, gp_error *err) {
     return rc < 0 ? rc : gp_buffer_reserve(&t->moved, c->count, err);
 }
 
-static int follow_centroids(training *t, gp_error *err) {
-    return gp_quantiser_follow(&t->quantiser, t->solving->device, t->resident.narrow,
-                               t->resident.wide, err);
-}
-
 /* The host must have the latest centroids. */
 static int make_books(training *t, gp_error *err) {
     gp_quantiser_free_books(&t->quantiser);
-    t->quantiser = gp_centroids_quantiser(&t->centroids, (gp_metric)t->params->metric, is_wide(t));
     t->same_reduction = false;
-    const int rc = gp_quantiser_centre(&t->quantiser, true, err);
-    return rc < 0 ? rc : follow_centroids(t, err);
+    return gp_resident_books(t->solving, &t->resident, &t->centroids, (gp_metric)t->params->metric,
+                             true, &t->quantiser, err);
 }
 
 /* The pass after the last round is for the ids, and any other is for the sums. */
@@ -154,7 +148,8 @@ static int recentre(training *t, gp_movement **movements, gp_error *err) {
     const gp_codebook *book = t->quantiser.books;
     const gp_codebook before = *book;
     int rc = gp_program_run(&(gp_program){.device = t->solving->device, &step}, &work, err);
-    if (rc < 0 || (rc = follow_centroids(t, err)) < 0)
+    if (rc < 0 || (rc = gp_quantiser_follow(&t->quantiser, t->solving->device, plan.narrow,
+                                            plan.wide, err)) < 0)
         return rc;
     t->same_reduction = book->scale == before.scale && book->offset == before.offset;
     return gp_mirror_read(t->solving, &t->movements, step.rows * (int64_t)sizeof(gp_movement),
@@ -174,7 +169,7 @@ static int fill_empty_clusters(training *t, gp_movement *movements, gp_error *er
             t->solving->record.warning = "there are fewer different vectors than clusters, so some "
                                          "centroids have no members";
     }
-    return gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err);
+    return gp_resident_upload(t->solving, &t->resident, &t->centroids, err);
 }
 
 static int run_round(training *t, bool *moved, gp_error *err) {
@@ -226,8 +221,7 @@ static int run_rounds(training *t, gp_error *err) {
     record->pieces = gp_ceil_div(t->vectors.count, t->vectors.piece_rows);
     int rc = t->params->metric == GP_METRIC_IP ? normalise(t, err) : GP_OK;
     if (rc == GP_OK &&
-        (rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, is_wide(t), err)) ==
-            GP_OK &&
+        (rc = gp_resident_upload(t->solving, &t->resident, &t->centroids, err)) == GP_OK &&
         (rc = make_books(t, err)) == GP_OK)
         rc = reserve_bounds(t, err);
     for (bool moved = true; moved && record->rounds < t->params->rounds && rc == GP_OK;)
@@ -235,13 +229,13 @@ static int run_rounds(training *t, gp_error *err) {
     return rc < 0 ? rc : gp_resident_download(t->solving, &t->resident, &t->centroids, err);
 }
 
-/* Beside the centroids, there are those that a back end packs, and the candidates for seeds. */
+/* The centroids are held once more as a back end packs them. */
 static int allocate(training *t, int64_t vectors, gp_error *err) {
     gp_centroids *c = &t->centroids;
     const int64_t movement_bytes = count_clusters(t) * (int64_t)sizeof(gp_movement);
-    const int64_t fixed =
-        sum_bytes(t) + movement_bytes + (is_wide(t) ? 24 : 12) * gp_centroids_samples(c) +
-        (t->params->init ? 0 : gp_seeding_sample(vectors, c->count) * GP_SEEDING_BYTES);
+    const int64_t fixed = sum_bytes(t) + movement_bytes +
+                          (is_wide(t) ? 16 : 8) * gp_centroids_samples(c) +
+                          (t->params->init ? 0 : gp_seeding_bytes(vectors, c, is_wide(t)));
     t->room = gp_solver_device_budget(t->solving) / 4 * 3 - fixed;
     int rc = gp_solver_check_memory(t->solving, fixed, err);
     if (rc < 0)

@@ -52,18 +52,17 @@ static int read_part(search *s, gp_range rows, gp_quantiser *part, gp_error *err
                                gp_desc_width(&s->params->base.desc),
                                false,
                                wide ? s->rounded.data : s->part.data,
-                               s->part.data};
+                               wide ? s->part.data : NULL};
     int rc = in_base(s, gp_vector_set_read(&s->base, rows, s->part.data, err), err);
     for (int64_t i = 0; rc == GP_OK && wide && i < read.count * read.width; i++)
         read.narrow[i] = (float)read.wide[i];
-    *part = gp_centroids_quantiser(&read, (gp_metric)s->params->metric, wide);
     const double start = gp_host_now_ms() - s->solving->record.upload;
     if (rc == GP_OK)
-        rc = gp_resident_upload(s->solving, &s->resident, &read, wide, err);
+        rc = gp_resident_upload(s->solving, &s->resident, &read, err);
     s->solving->record.upload = gp_host_now_ms() - start;
-    if (rc < 0 || (rc = gp_quantiser_centre(part, false, err)) < 0)
-        return rc;
-    return gp_quantiser_follow(part, s->solving->device, s->resident.narrow, s->resident.wide, err);
+    return rc < 0 ? rc
+                  : gp_resident_books(s->solving, &s->resident, &read, (gp_metric)s->params->metric,
+                                      false, part, err);
 }
 
 static int search_part(search *s, gp_range block, gp_range part, gp_error *err) {

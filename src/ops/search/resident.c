@@ -1,12 +1,15 @@
 #include "src/ops/search/resident.h"
 
+#include "kernels/common/codebook.h"
+
 static int copy(gp_solving *s, void *to, const void *from, int64_t bytes, gp_error *err) {
     return to == from ? GP_OK : s->device->backend->copy(s->device, to, from, bytes, err);
 }
 
-int gp_resident_upload(gp_solving *s, gp_resident *resident, const gp_centroids *from, bool wide,
+int gp_resident_upload(gp_solving *s, gp_resident *resident, const gp_centroids *from,
                        gp_error *err) {
     const int64_t bytes = gp_centroids_samples(from) * (int64_t)sizeof(float);
+    const bool wide = from->wide;
     const bool shares = s->device->backend->shares_host_memory;
     int rc = s->device->backend->wait(s->device, err);
     for (int i = 0; i <= wide && !shares && rc == GP_OK; i++)
@@ -25,6 +28,15 @@ int gp_resident_download(gp_solving *s, const gp_resident *resident, const gp_ce
     if (rc == GP_OK && resident->wide)
         rc = copy(s, to->wide, resident->wide, 2 * bytes, err);
     return rc < 0 ? rc : copy(s, to->narrow, resident->narrow, bytes, err);
+}
+
+int gp_resident_books(gp_solving *s, const gp_resident *resident, const gp_centroids *centroids,
+                      gp_metric metric, bool with_anchors, gp_quantiser *quantiser, gp_error *err) {
+    *quantiser = gp_centroids_quantiser(centroids, metric, true);
+    const int rc = gp_quantiser_centre(quantiser, with_anchors, err);
+    return rc < 0
+               ? rc
+               : gp_quantiser_follow(quantiser, s->device, resident->narrow, resident->wide, err);
 }
 
 void gp_resident_free(gp_solving *s, gp_resident *resident) {

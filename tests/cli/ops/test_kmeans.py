@@ -283,3 +283,24 @@ def test_rounds_follow_centroids_that_change_their_scale(gpu, rng, width):
         kmeans(gpu, vectors, "--rounds 12 --init", start), expected, strict=True
     ):
         assert_array_equal(ours, theirs)
+
+
+def test_seeds_have_the_odds_of_being_drawn_one_at_a_time(run, rng):
+    """Each subspace is a trial. Its rows lie on a line, with enough repeats to fill the lists."""
+    places, trials, count = np.repeat(np.arange(40.0) ** 1.5, 3), 600, 24
+    vectors = np.tile(places[:, None], trials).astype("f4")
+    seeds = kmeans(run, vectors, f"--subspaces {trials} --clusters {count} --rounds 0")[0][..., 0]
+    assert all(len(set(trial)) == count for trial in seeds)
+
+    def one_at_a_time():
+        chosen = [rng.choice(places)]
+        while len(chosen) < count:
+            weights = abs(places[:, None] - chosen).min(1) ** 4
+            chosen.append(rng.choice(places, p=weights / weights.sum()))
+        return chosen
+
+    def gaps(all_seeds):
+        return np.array([[abs(s[k] - s[:k]).min() for k in range(1, count)] for s in all_seeds])
+
+    ours, theirs = gaps(seeds), gaps(np.array([one_at_a_time() for _ in range(trials)]))
+    assert (abs(ours.mean(0) - theirs.mean(0)) < 6 * theirs.std(0) / np.sqrt(trials)).all()
