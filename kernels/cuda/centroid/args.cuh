@@ -41,8 +41,8 @@ struct gp_search_args {
     uint4 *fragments;
     gp_reduced *reductions;
     gp_packing packing;
-    uint4
-        *second_fragments; /* These two are the same as the first pass's, unless those are kept. */
+    /* These two are the same as the first pass's, unless those are kept. */
+    uint4 *second_fragments;
     gp_reduced *second_reductions;
     gp_offer *offers; /* [part][row] */
     int jobs, least_parts;

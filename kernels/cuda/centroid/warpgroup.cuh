@@ -1,4 +1,4 @@
-/* Scores by Hopper's wgmma, which is about three times as fast as mma.sync there.
+/* Scores by Hopper's wgmma, which makes the first pass about twice as fast as mma.sync does there.
  *
  * A block holds one part of the centroids in shared memory, and its warpgroups take tiles of
  * vectors past that part. They never wait for each other, so one reads its scores while another's

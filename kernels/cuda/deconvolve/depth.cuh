@@ -30,8 +30,8 @@ constexpr int DEPTH_OUTPUTS = 16; /* for each thread */
 constexpr int DEPTH_WARPS = 8;    /* at most */
 constexpr int STAGED_TAPS = 32;
 constexpr int DEPTH_LEAD = 128; /* strips; a block asks the cache for those of a later one */
-constexpr int DEPTH_BLOCKS = 2;
-constexpr int HELD_TAPS = 16; /* in registers */
+constexpr int DEPTH_BLOCKS = 2; /* on a multiprocessor */
+constexpr int HELD_TAPS = 16;   /* in registers */
 
 /* A plane's points are a multiple of WARP. */
 struct gp_depth_args {

@@ -13,7 +13,7 @@ extern "C" {
 
 namespace {
 
-constexpr int64_t MOST_TAPS = 256;              /* along z; with more, tiles are faster */
+constexpr int64_t MOST_TAPS = 256;              /* along z, where the time grows with them */
 constexpr int64_t MOST_SIDE = 16 << 10;         /* of a slice or the PSF */
 constexpr int64_t MOST_SLICE_SAMPLES = 1 << 28; /* so that indices fit 31 bits */
 
@@ -33,7 +33,7 @@ volume_state &state_of(const gp_lucy_block *block) {
     return *static_cast<volume_state *>(block->state);
 }
 
-/* cuFFT transforms such lengths as fast as memory allows. */
+/* cuFFT is slower at lengths with a larger factor, and at odd multiples of 8. */
 int fast_length(int64_t least) {
     constexpr int unit = 16;
     for (int64_t length = gp_round_up(least, unit);; length += unit) {

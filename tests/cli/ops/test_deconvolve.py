@@ -125,6 +125,18 @@ def test_darkness_and_negative_samples(each, rng, psf):
     assert not deconvolve(each, -abs(clean), psf).any()
 
 
+def test_a_dark_volume_with_beads(each, rng):
+    psf = bell((13, 13, 13), [2, 1.5, 1.5], 0.5)
+    beads = np.zeros((40, 90, 100))
+    beads[[10, 28], [20, 70], [30, 80]] = 1e4, 10
+    clean = np.maximum(blur(beads, psf), 0).astype("f4")
+    for image in (clean, rng.poisson(100 * clean).astype("f4")):
+        found = deconvolve(each, image, psf, "--layout dhw")
+        for half in (np.s_[:, :45], np.s_[:, 45:]):
+            assert found[half].sum() == pytest.approx(image[half].sum(), rel=0.01)
+        assert found[28, 70, 80] > 2 * 10 * psf.max() * image.sum() / beads.sum()
+
+
 def test_a_volumes_channels_are_kept_apart(each, rng):
     psf = bell((8, 7, 6), [2, 1, 1], 0.5)
     volumes = (specimen(rng, (2, 11, 21, 140, 3)) * [1, 1e-6, 1e6]).astype("f4")
