@@ -42,10 +42,10 @@ extern const gp_lucy_method gp_lucy_by_steps;
 
 /* The parts of a gp_kernel. */
 int gp_deconvolve_prepare(gp_device *device, const gp_step *step, const gp_lucy_method *method,
-                          void **state, gp_error *err);
-int gp_deconvolve_run(gp_device *device, const gp_step *step, void *state, const gp_work *work,
+                          void **opaque, gp_error *err);
+int gp_deconvolve_run(gp_device *device, const gp_step *step, void *opaque, const gp_work *work,
                       gp_error *err);
-void gp_deconvolve_release(void *state);
+void gp_deconvolve_release(void *opaque);
 int64_t gp_deconvolve_memory(const gp_program *program, gp_range rows);
 int gp_deconvolve_ready(const gp_program *program, gp_range rows, gp_error *err);
 

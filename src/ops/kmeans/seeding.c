@@ -227,7 +227,7 @@ static int draw_batch(seeding *s, gp_range *batch, gp_error *err) {
                             gp_clamp(GROWTH * batch->begin, FIRST_BATCH, MOST_BATCH));
     gp_neighbour *lists;
     int rc = draw_candidates(s, err);
-    if (rc < 0 || (rc = find_neighbours(s, &lists, err)) < 0)
+    if (rc != GP_OK || (rc = find_neighbours(s, &lists, err)) != GP_OK)
         return rc;
     candidate *all = s->candidates.data;
     for (int64_t i = 0; i < s->drawn.count && batch->end < wanted; i++) {
