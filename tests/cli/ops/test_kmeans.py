@@ -275,9 +275,10 @@ def test_progress_shows_on_a_terminal(run, rng):
 @pytest.mark.parametrize("width", [48, 128, 160])
 def test_rounds_follow_centroids_that_change_their_scale(gpu, rng, width):
     """A GPU packs the vectors again only then. Here the furthest centroid creeps outwards."""
-    vectors = rng.random((30000, width)).astype("f4")
-    vectors[:3000, 0] = 1 / np.linspace(1e-3, 1, 3000)
-    start = gpu.file_for(vectors[-1000:], "start.npy")
+    rows = 3000 if "simulated" in gpu.path.name else 30000  # The first is slow under sanitizers.
+    vectors = rng.random((rows, width)).astype("f4")
+    vectors[: rows // 10, 0] = 1 / np.linspace(1e-3, 1, rows // 10)
+    start = gpu.file_for(vectors[-rows // 30 :], "start.npy")
     expected = kmeans(gpu, vectors, "--rounds 12 --device cpu --init", start)
     for ours, theirs in zip(
         kmeans(gpu, vectors, "--rounds 12 --init", start), expected, strict=True
