@@ -18,6 +18,7 @@ typedef enum gp_blob_name {
     GP_BLOB_NIFTI,   /* a gp_nifti_header, and then its extensions in little-endian order */
     GP_BLOB_METAIMAGE, /* the keys that a description lacks, in the form of GP_BLOB_TEXT */
     GP_BLOB_TIFF,      /* a gp_tiff_header, for ImageJ, OME, tifffile and GeoTIFF */
+    GP_BLOB_OME,       /* how an OME output differs from its input, for the writer of its XML */
     GP_BLOB_FITS,      /* the cards of a header, but for those that describe the stored array */
     GP_BLOB_ARRAY,     /* the name of an array in its file, which ends with a NUL */
     GP_BLOB_CHANNELS,  /* a name for each channel that is not a colour; each ends with a NUL */

@@ -97,8 +97,8 @@ struct gp_format {
      * set, even if this fails. */
     gp_frames_starter *write_frames;
 
-    /* Optional: the same for `first->later_pages` more pages, each with a desc of its own. `first`
-     * need not last. */
+    /* Optional: the same for `first->later_pages` more pages, each with a desc of its own. If there
+     * are any, `first` need not last. */
     gp_frames_starter *write_pages;
 
     const char *refusal; /* in place of all those, for one that is only recognised */

@@ -43,6 +43,7 @@ typedef struct gp_picture_options {
     bool map_indices;  /* So does a GeoTIFF with a palette, whose indices are classes. */
     bool all_frames;   /* Every frame will be read, so all have alpha if any does. */
     bool all_pages;    /* Unlike pages will be read in turn, and are the only members. */
+    bool as_slices;    /* But plain pages are wanted as one volume. */
     bool one_frame;    /* The tensor is just the frame or page `frame`, as a still picture. */
     int64_t frame;
     bool keyed;         /* The transparent colour of an 8-bit PNG does not become alpha. */

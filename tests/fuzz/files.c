@@ -33,17 +33,6 @@ static void check_tensor(const gp_tensor *tensor) {
     }
 }
 
-static void check_members(gp_members *members, const gp_source *source) {
-    enum { MOST_MEMBERS = 16 };
-    gp_error err;
-    for (int i = 0; i < MOST_MEMBERS; i++) {
-        gp_tensor member = {0};
-        if (members->next(members, source, &member, &err) != GP_OK)
-            break;
-        check_tensor(&member);
-    }
-}
-
 /* A writer takes its format's own leftovers unchecked, so it must bear all that the reader gives.
  */
 static void check_writer(const gp_format *format, gp_tensor tensor) {
@@ -66,11 +55,28 @@ static void check_tiff_header(const gp_format *format, const gp_tensor *in) {
         gp_blob_buffers buffers = {0};
         gp_omissions lost = {0};
         const gp_carrying how = {GP_METADATA_ALL, &format->holds, .lost = &lost};
-        REQUIRE(gp_tiff_header_carry(&how, "", in, &buffers, &out, &(gp_error){0}) == GP_OK);
+        gp_error err;
+        const int rc = gp_tiff_header_carry(&how, "", in, &buffers, &out, &err);
+        if (gp_tiff_header_of(in).in_turn) /* Its type may be one that OME lacks. */
+            REQUIRE(rc < 0 || gp_ome_describe_all(&buffers, &out, &err) == GP_OK);
+        else
+            REQUIRE(rc == GP_OK);
         gp_span rest = {0};
         for (gp_ifd_entry tag; gp_tiff_header_next_tag(&out, &rest, &tag);)
             REQUIRE(tag.bytes >= tag.count);
         gp_blob_buffers_free(&buffers);
+    }
+}
+
+static void check_members(const gp_format *format, gp_members *members, const gp_source *source) {
+    enum { MOST_MEMBERS = 16 };
+    gp_error err;
+    for (int i = 0; i < MOST_MEMBERS; i++) {
+        gp_tensor member = {0};
+        if (members->next(members, source, &member, &err) != GP_OK)
+            break;
+        check_tensor(&member);
+        check_tiff_header(format, &member);
     }
 }
 
@@ -151,9 +157,10 @@ static const gp_format *decode(const fuzz_target *target, const uint8_t *bytes, 
         check_volume_header(&whole, "nii");
         check_volume_header(&whole, "mha");
     }
-    REQUIRE(!decoded || members || picture.one_frame || !*omissions.names[GP_OMITS_MEMBERS]);
+    REQUIRE(!decoded || members || picture.one_frame || picture.all_pages ||
+            !*omissions.names[GP_OMITS_MEMBERS]);
     if (decoded && members)
-        check_members(members, &source);
+        check_members(format, members, &source);
     gp_members_destroy(members);
     source.members = NULL;
     source.header_only = true;
@@ -178,6 +185,8 @@ void fuzz_decoded(const fuzz_target *target, const uint8_t *bytes, size_t size) 
                                 .all_frames = true,
                                 .premultiplied = true,
                                 .for_display = true});
+    if (format->write_pages)
+        decode(target, bytes, size, (gp_picture_options){.all_pages = true});
     if (format->has_frames || format->has_pages)
         decode(target, bytes, size,
                (gp_picture_options){.indices = true, .one_frame = true, .frame = 1});

@@ -173,6 +173,11 @@ def tiff_headers() -> Iterator[bytes]:
     for options in kinds:
         tifffile.imwrite(file := io.BytesIO(), np.ones((2, 2, 3, 5), "u1"), **options)
         yield file.getvalue()
+    for last in (2, 5):
+        with tifffile.TiffWriter(file := io.BytesIO(), ome=True) as tiff:
+            for depth in (2, last):
+                tiff.write(np.ones((depth, 3, 5), "u1"), metadata={"axes": "ZYX"})
+        yield file.getvalue()
 
 
 def bitmaps() -> Iterator[bytes]:

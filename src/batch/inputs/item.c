@@ -63,7 +63,7 @@ static bool needs_slices(const gp_operations *ops) {
 /* The losses of later pages are not looked for, so only --force replaces such a file. */
 static bool takes_all_pages(const gp_item *item, const gp_job *job) {
     return job->frame == GP_ALL_FRAMES && (!item->format || item->format->write_pages) &&
-           !job->layout && !needs_slices(&job->ops) && !gp_operations_solve(&job->ops) &&
+           !job->layout && !gp_operations_solve(&job->ops) &&
            (item->replaced == GP_KEPT || job->force);
 }
 
@@ -79,6 +79,7 @@ gp_picture_options gp_item_picture_options(const gp_item *item, const gp_job *jo
         .map_indices = allowed && fills_with_id,
         .all_frames = !one_frame && (!item->format || item->format->write_frames),
         .all_pages = takes_all_pages(item, job),
+        .as_slices = needs_slices(&job->ops),
         .one_frame = one_frame,
         .frame = one_frame ? job->frame : 0,
         .keyed = gp_operations_like(&job->ops) == GP_LIKE_PILLOW && !job->ops.channels,
@@ -92,8 +93,7 @@ bool gp_items_read_alike(const gp_item *a, const gp_job *a_job, const gp_item *b
     const gp_picture_options theirs = gp_item_picture_options(b, b_job);
     const bool plain = a->guess == &gp_format_jpeg; /* It has neither frames nor a palette. */
     return !a_job->fast && !a->copied && !b->copied && a->guess != &gp_format_csv &&
-           ours.unturned == theirs.unturned &&
-           (plain || needs_slices(&a_job->ops) == needs_slices(&b_job->ops)) &&
+           ours.unturned == theirs.unturned && (plain || ours.as_slices == theirs.as_slices) &&
            ((a->guess && !a->guess->has_arrays) || (ours.premultiplied == theirs.premultiplied &&
                                                     ours.for_display == theirs.for_display)) &&
            (plain || (ours.indices == theirs.indices && ours.keyed == theirs.keyed &&
@@ -130,7 +130,7 @@ int gp_item_open(const gp_item *item, const gp_job *job, gp_reading reading, gp_
     /* Many microscopes write a stack as plain pages, and a 3-D kernel shows that they are slices.
      */
     const bool slices =
-        rc == GP_OK && !job->layout && reader->format->has_pages && needs_slices(&job->ops);
+        rc == GP_OK && !job->layout && reader->format->has_pages && picture.as_slices;
     if (rc == GP_OK)
         rc = gp_reader_set_layout(reader, slices ? "d" : job->layout, err);
     return rc < 0 ? rc : gp_reader_check_layout(reader, job->layout, err);

@@ -11,6 +11,7 @@
 #include "src/io/interrupt.h"
 #include "src/io/writer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* The side file of one operation. */
@@ -301,6 +302,8 @@ static void submit_frames(file_run *f, gp_executor *executor, const gp_loaded_ch
                                        : read_next_page(f, executor, &loaded);
         if (f->frame_status == GP_OK)
             gp_executor_submit(executor, loaded, &f->run);
+        if (i > 0 && !animated && f->frame_status < 0 && f->frame_status != GP_ESYSTEM)
+            gp_error_prefix(f->run.err, "picture %" PRId64 " of %" PRId64, i + 1, count);
     }
     on_done(&f->run, f->frame_status);
 }

@@ -5,6 +5,7 @@
 #include "src/formats/format.h"
 #include "src/formats/tiff/directories.h"
 #include "src/formats/tiff/header/header.h"
+#include "src/formats/tiff/header/ome.h"
 
 #include <tiffio.h>
 
@@ -19,13 +20,20 @@ typedef struct gp_tiff {
     gp_tiff_directories directories; /* when read */
     gp_picture_options picture;      /* likewise */
     gp_tiff_dialect dialect;         /* of the first directory */
+    gp_ome_images ome;               /* if that is OME */
     bool measured;                   /* It is from ImageJ, OME or GeoTIFF. */
     size_t strips_end;               /* if not 0, what libtiff is shown as the file's end */
     uint64_t planes_end;             /* of the stacks with one directory, or 0 */
 } gp_tiff;
 
-/* `mode` is TIFFOpen's. Close `file` with TIFFClose. */
+/* `mode` is TIFFOpen's. */
 bool gp_tiff_open(gp_tiff *tiff, const char *mode);
+
+/* Closes any open file, and reports nothing that goes wrong with that. */
+void gp_tiff_close(gp_tiff *tiff);
+
+/* Makes a listed directory libtiff's current one, and opens the file if it must. */
+int gp_tiff_enter(gp_tiff *tiff, int64_t index);
 
 /* How a directory's picture is stored, and what it becomes. */
 typedef struct gp_tiff_page {
@@ -47,6 +55,9 @@ typedef struct gp_tiff_page {
 
 /* The directory must be libtiff's current one, as must the page in all that follows. */
 int gp_tiff_describe(gp_tiff *tiff, const gp_ifd *ifd, gp_tiff_page *page);
+
+/* Enters a directory and describes it. */
+int gp_tiff_open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page);
 
 static inline bool gp_tiff_is_jpeg(int compression) {
     return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;

@@ -127,3 +127,27 @@ int gp_tiff_fail(gp_tiff *tiff) {
     gp_error_prefix(tiff->err, "damaged or unsupported TIFF");
     return tiff->failure;
 }
+
+void gp_tiff_close(gp_tiff *tiff) {
+    tiff->failure = GP_EDATA; /* so that closing leaves `err` alone */
+    if (tiff->file)
+        TIFFClose(tiff->file);
+    tiff->file = NULL;
+    tiff->failure = GP_OK;
+}
+
+/* What libtiff says of tags that it passes over is no failure. To go to a SubIFD it would walk the
+ * whole main chain each time, so it is opened anew there. `c` leaves strips as the file has them.
+ */
+int gp_tiff_enter(gp_tiff *tiff, int64_t index) {
+    const uint64_t offset = tiff->directories.list[index].ifd.offset;
+    tiff->failure = GP_OK;
+    tiff->start = index >= tiff->directories.chained ? offset : 0;
+    if (tiff->start)
+        gp_tiff_close(tiff);
+    if ((!tiff->file && !gp_tiff_open(tiff, "rc")) ||
+        (TIFFCurrentDirOffset(tiff->file) != offset && !TIFFSetSubDirectory(tiff->file, offset)))
+        return gp_tiff_fail(tiff);
+    tiff->failure = GP_OK;
+    return GP_OK;
+}

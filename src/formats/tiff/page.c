@@ -343,3 +343,8 @@ int gp_tiff_decode(gp_tiff *tiff, const gp_tiff_page *page, int64_t plane, void 
     gp_buffer_free(&apart);
     return rc;
 }
+
+int gp_tiff_open_page(gp_tiff *tiff, int64_t index, gp_tiff_page *page) {
+    const int rc = gp_tiff_enter(tiff, index);
+    return rc < 0 ? rc : gp_tiff_describe(tiff, &tiff->directories.list[index].ifd, page);
+}

@@ -174,6 +174,10 @@ static int status_of(const gp_tiff *tiff, bool fine) {
                          : GP_FAIL(tiff->err, GP_EDATA, "libtiff refused it");
 }
 
+static bool has_several_images(const gp_tensor *first) {
+    return first->later_pages && first->metadata[GP_BLOB_OME].data;
+}
+
 static int add_pages(gp_frame_writer *writer, const gp_tensor *tensor, gp_error *err) {
     page_writer *w = (page_writer *)writer;
     gp_tiff *tiff = &w->tiff;
@@ -188,8 +192,18 @@ static int add_pages(gp_frame_writer *writer, const gp_tensor *tensor, gp_error 
     for (int axis = 0; axis < gp_desc_axis(desc, 'h'); axis++)
         pages *= desc->shape[axis];
     const gp_tiff_encoding encoding = gp_tiff_choose_encoding(tensor, w->options);
-    bool fine = tiff->file ||
-                gp_tiff_create(tiff, tensor, needs_bigtiff(&encoding, pages + tensor->later_pages));
+    const gp_blob *ome = &tensor->metadata[GP_BLOB_OME];
+    if (tiff->file) {
+        const int rc = gp_blob_append(&w->blobs, GP_BLOB_OME, ome->data, ome->size, &w->first, err);
+        if (rc < 0)
+            return rc;
+    }
+    /* The first of several OME images may be a mere label, which says nothing of the others' size.
+     */
+    bool fine =
+        tiff->file || gp_tiff_create(tiff, tensor,
+                                     has_several_images(tensor) ||
+                                         needs_bigtiff(&encoding, pages + tensor->later_pages));
     size_t strips_end = 0;
     if (fine && header.dialect != GP_TIFF_PLAIN && encoding.compression == COMPRESSION_NONE)
         fine = make_room(tiff, &encoding, pages, &strips_end);
@@ -204,16 +218,16 @@ static int finish(gp_frame_writer *writer, gp_error *err) {
     w->tiff.err = err;
     TIFFClose(w->tiff.file);
     w->tiff.file = NULL;
-    return w->tiff.failure ? w->tiff.failure
-                           : gp_tiff_put_with_metadata(&w->tiff, &w->first, w->file);
+    int rc = w->tiff.failure;
+    if (rc == GP_OK && has_several_images(&w->first))
+        rc = gp_ome_describe_all(&w->blobs, &w->first, err);
+    return rc < 0 ? rc : gp_tiff_put_with_metadata(&w->tiff, &w->first, w->file);
 }
 
 static void destroy(gp_frame_writer *writer) {
     page_writer *w = (page_writer *)writer;
-    w->tiff.failure = GP_EDATA; /* so that closing leaves the error alone */
     w->tiff.err = &(gp_error){0};
-    if (w->tiff.file)
-        TIFFClose(w->tiff.file);
+    gp_tiff_close(&w->tiff);
     free(w->tiff.bytes);
     gp_blob_buffers_free(&w->blobs);
     free(w);
@@ -227,7 +241,7 @@ int gp_tiff_write_pages(FILE *file, const gp_tensor *first, const gp_write_optio
     *w = (page_writer){{add_pages, finish, destroy}, file, options, .first = *first};
     *writer = &w->base;
     int rc = GP_OK;
-    for (gp_blob_name name = 0; name < GP_BLOB_NAMES && rc == GP_OK; name++) {
+    for (gp_blob_name name = 0; first->later_pages && name < GP_BLOB_NAMES && rc == GP_OK; name++) {
         w->first.metadata[name] = (gp_blob){0};
         rc = gp_blob_append(&w->blobs, name, first->metadata[name].data, first->metadata[name].size,
                             &w->first, err);

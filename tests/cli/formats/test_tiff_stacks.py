@@ -241,24 +241,106 @@ def test_every_position_of_an_ome_file_is_done(run, rng, opened, tifffile, axes,
         assert_array_equal(series.asarray(), halved(stack, axes))
 
 
+def save_images(run, tifffile, images, name="in.tif", **options):
+    with tifffile.TiffWriter(run.folder / name, ome=True, **options) as file:
+        for index, (array, notes) in enumerate(images):
+            photometric = "rgb" if "S" in notes["axes"] else "minisblack"
+            file.write(array, photometric=photometric, metadata={"Name": f"<{index}>", **notes})
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "notes"),
     [
-        ((2, 8, 8), "u1", {}),
-        ((5, 6, 6), "u1", {}),
-        ((2, 6, 6), "u2", {}),
-        ((2, 6, 6), "u1", {"PhysicalSizeX": 2, "PhysicalSizeY": 2, "PhysicalSizeZ": 2}),
+        ((4, 8, 8), "u1", {"axes": "ZYX"}),
+        ((6, 6, 6), "u1", {"axes": "ZYX"}),
+        ((4, 6, 6), "u2", {"axes": "ZYX"}),
+        ((4, 6, 6), "u1", {"axes": "ZYX", **OME}),
+        ((10, 4, 3), "u1", {"axes": "YXS"}),
+        ((2, 4, 3, 6, 6), "f4", {"axes": "TZCYX"}),
     ],
 )
-def test_unlike_ome_images_are_reported_and_compared(run, opened, tifffile, shape, dtype, notes):
-    for name, last in [("in.tif", 2), ("b.tif", 3)]:
-        with tifffile.TiffWriter(run.folder / name, ome=True) as file:
-            file.write(np.ones((2, 6, 6), "u1"), metadata={"axes": "ZYX"})
-            file.write(np.full(shape, last, dtype), metadata={"axes": "ZYX", **notes})
-    assert b"OME images differ" in run(f"{HALVE} -o out.tif", warns=True).stderr
-    assert_array_equal([series.asarray() for series in opened().series], np.ones((1, 3, 3)))
+@pytest.mark.parametrize("metadata", ["safe", "none"])
+def test_unlike_ome_images_are_each_done(
+    each, rng, opened, tifffile, shape, dtype, notes, metadata
+):
+    images = [
+        (rng.integers(0, 256, (4, 6, 6), "u1"), {"axes": "ZYX"}),
+        (rng.integers(0, 256, shape).astype(dtype), notes),
+        (rng.integers(0, 256, (4, 6, 6), "u1"), {"axes": "CYX"}),
+    ]
+    save_images(each, tifffile, images)
+    each(f"{HALVE} --metadata {metadata} -o out.tif")
+    result = opened()
+    assert result.is_ome
+    for series, (array, own) in zip(result.series, images, strict=True):
+        assert (series.axes, series.dtype) == (own["axes"], array.dtype)
+        assert_array_equal(series.asarray(), halved(array, own["axes"]))
+    names = [image.get("Name") for image in elements(result, "Image")]
+    assert names == (["<0>", "<1>", "<2>"] if metadata == "safe" else [None] * 3)
+    assert len({image.get("ID") for image in elements(result, "Image")}) == 3
+    depths = [pixels.get("PhysicalSizeZ") for pixels in elements(result, "Pixels")]
+    assert depths == [None, "0.6" if "PhysicalSizeZ" in notes else None, None]
+
+
+@pytest.fixture
+def positions(run, rng, tifffile):
+    """Two stacks of different depths."""
+    stacks = [rng.random((depth, 9, 8), np.float32) for depth in (5, 7)]
+    save_images(run, tifffile, [(stack, {"axes": "ZYX"}) for stack in stacks], byteorder=">")
+    return stacks
+
+
+def test_a_kernel_with_slices_crosses_those_of_each_ome_image(run, rng, opened, positions):
+    kernel = rng.random((3, 3, 3), np.float32)
+    np.save(run.folder / "k.npy", kernel)
+    run("convolve in.tif --kernel k.npy --border clamp -o out.tif")
+    for series, stack in zip(opened().series, positions, strict=True):
+        assert_allclose(series.asarray(), ndimage.convolve(stack, kernel, mode="nearest"), 1e-5)
+
+
+def test_ome_images_whose_pages_take_turns(run, opened, tifffile, positions):
+    pages = np.concatenate(positions)
+    orders = iter([[11, 8, 6, 4, 2], [0, 1, 3, 5, 7, 9, 10]])
+
+    def listed(_):
+        return "".join(f'<TiffData IFD="{i}" FirstZ="{z}"/>' for z, i in enumerate(next(orders)))
+
+    describe(run, tifffile, lambda xml: re.sub("<TiffData[^>]*>", listed, xml))
+    run("resize in.tif --scale 1 -o out.tif")
+    assert_array_equal(opened().asarray(series=0), pages[[11, 8, 6, 4, 2]])
+    assert_array_equal(opened().asarray(series=1), pages[[0, 1, 3, 5, 7, 9, 10]])
+
+
+def test_where_unlike_ome_images_cannot_all_be_kept(run, opened, tifffile, positions):
+    assert b"OME images differ" in run("convert in.tif -o out.npy", warns=True).stderr
+    assert_array_equal(np.load(run.folder / "out.npy"), positions[0])
+    assert "as f16" in run.fails(3, "convert in.tif --dtype f16 -o out.tif")
     assert "later pages" in run.fails(3, f"{HALVE} --in-place")
+    save_images(run, tifffile, [(stack, {"axes": "ZYX"}) for stack in positions[::-1]], "b.tif")
+    assert "picture 2 of 2" in run.fails(3, "resize b.tif --crop 4x4x7+0+0+0 -o out.tif")
+    assert not (run.folder / "out.tif").exists()
+    run(f"{HALVE} --in-place --force")
+    assert [series.shape for series in opened("in.tif").series] == [(3, 5, 4), (4, 5, 4)]
+
+
+def test_a_later_ome_image_is_compared(run, tifffile, positions):
+    positions[1][-1, -1, -1] += 1
+    save_images(run, tifffile, [(stack, {"axes": "ZYX"}) for stack in positions], "b.tif")
     run("compare in.tif b.tif", status=1)
+
+
+def test_a_later_ome_image_that_does_not_fit_is_reported(run, opened, tifffile, positions):
+    describe(run, tifffile, lambda xml: xml.replace('SizeZ="7"', 'SizeZ="8"'))
+    assert b"do not fit" in run("convert in.tif -o out.tif", warns=True).stderr
+    assert_array_equal([series.asarray() for series in opened().series], positions[:1])
+
+
+def test_a_page_of_a_later_ome_image_has_its_calibration(run, tifffile):
+    page = np.ones((4, 4), "u1")
+    images = [(page, {"axes": "YX", "PhysicalSizeX": s, "PhysicalSizeY": s}) for s in (1, 4)]
+    save_images(run, tifffile, images)
+    run("convert in.tif --frame 1 -o out.tif")
+    assert_allclose(info(run, "out.tif")["spacing"][:2], [0.004, 0.004])
 
 
 @pytest.mark.parametrize("shape", [(8, 6), (8, 6, 3)])

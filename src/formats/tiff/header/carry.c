@@ -117,7 +117,11 @@ int gp_tiff_header_carry(const gp_carrying *how, const char *name, const gp_tens
                          .err = err};
     const bool is_tiff = how->holds->blobs & GP_BLOB_BIT(GP_BLOB_TIFF);
     const bool wanted = how->policy != GP_METADATA_NONE;
-    const bool as_ome = is_tiff && strcasestr(name, ".ome.tif") && gp_ome_holds(&out->desc);
+    const bool as_ome =
+        is_tiff && (strcasestr(name, ".ome.tif") || c.from.in_turn) && gp_ome_holds(&out->desc);
+    if (c.from.in_turn && !as_ome)
+        return GP_FAIL(err, GP_EDATA, "its OME images differ, and OME cannot hold them as %s",
+                       gp_dtype_names[out->desc.dtype]);
     const bool carried = is_tiff && can_carry(&c) && (!as_ome || c.from.dialect == GP_TIFF_OME);
     const bool placed = is_tiff && wanted && c.from.geo && out->desc.geometry.raster;
     if (wanted && !carried && c.from.dialect != GP_TIFF_PLAIN &&

@@ -47,30 +47,24 @@ typedef struct gp_tiff_header {
     bool inverted; /* The values are shown with white for zero. */
     gp_ifd ifd;    /* an input's first, which borrows the file's bytes */
     int64_t image; /* which of an input's OME images it is, or GP_TIFF_ALL_IMAGES */
+    bool in_turn;  /* The file's OME images are unlike, and each is a tensor of its own. */
 } gp_tiff_header;
 
 /* A zeroed header if the tensor has none. */
 gp_tiff_header gp_tiff_header_of(const gp_tensor *tensor);
 
-/* The pages that a header is read for. Zero the last two. */
+/* The pages that a header is read for. Zero the warning. */
 typedef struct gp_tiff_pages {
-    const gp_ifd *first;
+    const gp_ifd *first; /* the directory with their description */
     const gp_desc *page;
-    int samples;         /* of a stored pixel */
-    bool grey;           /* They are not stored as colours, nor as two levels. */
-    int64_t planes;      /* how many are to be read */
-    int64_t directories; /* in the main chain */
-    int64_t *plane_of;   /* each of those directories' plane, or -1; NULL if they come in order */
+    int samples;    /* of a stored pixel */
+    bool grey;      /* They are not stored as colours, nor as two levels. */
+    int64_t planes; /* how many are to be read */
     const char *warning;
 } gp_tiff_pages;
 
-/* Reads the calibration, and gives the header its dialect and axes if the OME-XML describes
- * images that lie wholly in this file. It then sets `plane_of`, which the caller frees. This comes
- * before the pages are chosen. */
-int gp_tiff_read_ome(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry *geometry,
-                     gp_error *err);
-
-/* Completes the header and the geometry, and describes the whole stack. */
+/* Completes the header and the geometry, and describes the whole stack. An OME image brings its
+ * dialect, axes and calibration with it. */
 gp_desc gp_tiff_read_header(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry geometry);
 
 /* Whether the tensor's header stands for this entry of one of its pages. */
@@ -80,6 +74,10 @@ bool gp_tiff_header_keeps(const gp_tensor *tensor, const gp_ifd_entry *entry);
  * `name` may ask for OME. */
 int gp_tiff_header_carry(const gp_carrying *how, const char *name, const gp_tensor *in,
                          gp_blob_buffers *buffers, gp_tensor *out, gp_error *err);
+
+/* OME images that are written in turn share one description. This adds it to the header of the
+ * `first`, whose GP_BLOB_OME has come to hold those of them all. The input must still be open. */
+int gp_ome_describe_all(gp_blob_buffers *buffers, gp_tensor *first, gp_error *err);
 
 /* Takes the next of an output's tags from `rest`, which starts as a zeroed span. The values are in
  * the byte order of the output's EXIF, or else little-endian. */

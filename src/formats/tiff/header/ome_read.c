@@ -1,39 +1,42 @@
 /* Reading OME-XML. It lists images, and each image's TiffData say which directories of which files
  * have its planes. */
-#include "src/formats/tiff/header/dialects.h"
+#include "src/formats/tiff/header/ome.h"
 
+#include "src/formats/tiff/header/dialects.h"
 #include "src/formats/tiff/header/units.h"
 #include "src/formats/tiff/header/xml.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <tiffio.h>
 
-enum { UUID_SIZE = 128 };
+enum { UUID_SIZE = 128, PAGE_AXES = 3 };
 
+/* One TiffData. */
 typedef struct run {
-    int64_t directory, plane, count;
+    int64_t directory;
+    int64_t count; /* or ALL_PLANES */
+    int64_t first[PAGE_AXES];
     bool elsewhere;
 } run;
 
-typedef struct image {
-    gp_tiff_axes axes;
-    gp_geometry geometry;
-    char type[16];
-} image;
+enum { ALL_PLANES = -2 };
 
 typedef struct reading {
-    gp_tiff_pages *pages;
+    gp_ome_chain chain;
+    gp_ome_images *images;
+    int64_t capacity;     /* of their list */
+    bool *found;          /* for each plane */
     char uuid[UUID_SIZE]; /* this file's; if it does not say, the first that is named */
     bool uuid_is_guess, names_others;
-    int64_t images; /* that have started */
-    int64_t own;    /* the image that has the first directory, or -1 */
-    bool mapping;   /* This is a later pass, through that image alone or through all. */
-    bool takes_all, fits;
-    int64_t mapped; /* images whose pixels have started */
-    image image;    /* what each of them is like */
-    run run;
-    bool *found; /* for each plane */
+    int64_t listed; /* images that have started */
+    bool damaged;   /* An image has planes here but does not fit, so no later one is read. */
+    bool out_of_memory;
+
+    gp_ome_image image; /* the one that is being read */
+    bool fits, has_pages;
     int64_t found_count;
+    run run;
 } reading;
 
 /* Any number that cannot be a count gives -1. */
@@ -59,28 +62,144 @@ static void read_calibration(const gp_xml_element *pixels, gp_geometry *geometry
                          gp_tiff_seconds(*unit ? unit : "s");
 }
 
-/* SizeC counts the samples of all the channels. */
-static bool read_pixels(const gp_tiff_pages *pages, const gp_xml_element *pixels, image *own) {
+static bool read_pixels(const gp_xml_element *pixels, gp_ome_image *image) {
     const char *order = gp_xml_get(pixels, "DimensionOrder");
-    if (strlen(order) != 5 || !strchr(order + 2, 'Z') || !strchr(order + 2, 'C') ||
-        !strchr(order + 2, 'T') || count_of(pixels, "SizeC", 1) % pages->samples)
+    if (image->axes.count || strlen(order) != 2 + PAGE_AXES || !strchr(order + 2, 'Z') ||
+        !strchr(order + 2, 'C') || !strchr(order + 2, 'T'))
         return false;
-    for (int i = 4; i >= 2; i--)
-        gp_tiff_axes_add(&own->axes, order[i],
-                         count_of(pixels, (char[]){'S', 'i', 'z', 'e', order[i], 0}, 1) /
-                             (order[i] == 'C' ? pages->samples : 1));
-    read_calibration(pixels, &own->geometry);
-    snprintf(own->type, sizeof own->type, "%s%s", gp_xml_get(pixels, "Type"),
+    for (int i = PAGE_AXES + 1; i >= 2; i--)
+        gp_tiff_axes_add(&image->axes, order[i],
+                         count_of(pixels, (char[]){'S', 'i', 'z', 'e', order[i], 0}, 1));
+    image->width = count_of(pixels, "SizeX", 0);
+    image->height = count_of(pixels, "SizeY", 0);
+    read_calibration(pixels, &image->geometry);
+    snprintf(image->type, sizeof image->type, "%s%s", gp_xml_get(pixels, "Type"),
              gp_xml_get(pixels, "PixelType"));
-    const int64_t planes = gp_tiff_axes_planes(&own->axes);
-    return planes > 0 && planes <= pages->directories &&
-           count_of(pixels, "SizeX", 0) == gp_desc_length(pages->page, 'w') &&
-           count_of(pixels, "SizeY", 0) == gp_desc_length(pages->page, 'h');
+    return true;
 }
 
-static bool are_alike(const image *a, const image *b) {
-    bool alike = strcmp(a->type, b->type) == 0;
-    for (int i = 0; i < a->axes.count; i++)
+static void start_run(reading *r, const gp_xml_element *data) {
+    const int64_t otherwise = *gp_xml_get(data, "IFD") ? 1 : ALL_PLANES;
+    const char *name = *gp_xml_get(data, "PlaneCount") ? "PlaneCount" : "NumPlanes";
+    r->run = (run){count_of(data, "IFD", 0),
+                   .count = *gp_xml_get(data, name) ? count_of(data, name, -1) : otherwise};
+    for (int i = 0; i < r->image.axes.count; i++)
+        r->run.first[i] =
+            count_of(data, (char[]){'F', 'i', 'r', 's', 't', r->image.axes.of[i].name, 0}, 0);
+}
+
+static int64_t tag_of(const gp_ifd *ifd, uint16_t tag) {
+    return (int64_t)fmin(fmax(gp_ifd_number(gp_ifd_find(ifd, tag)), 0), UINT32_MAX);
+}
+
+/* SizeC counts the samples of all the channels, so only a page tells how many planes there are. */
+static bool fit_to_page(reading *r, const gp_ifd *page) {
+    gp_ome_image *image = &r->image;
+    const int64_t samples = gp_max(tag_of(page, TIFFTAG_SAMPLESPERPIXEL), 1);
+    for (struct gp_tiff_axis *axis = image->axes.of; axis < image->axes.of + PAGE_AXES; axis++) {
+        if (axis->name == 'C')
+            axis->length = axis->length % samples ? 0 : axis->length / samples;
+    }
+    const int64_t planes = gp_tiff_axes_planes(&image->axes);
+    if (planes < 1 || planes > r->chain.count - image->planes.begin)
+        return false;
+    image->planes.end += planes;
+    return image->width == tag_of(page, TIFFTAG_IMAGEWIDTH) &&
+           image->height == tag_of(page, TIFFTAG_IMAGELENGTH);
+}
+
+static bool map_run(reading *r, bool is_first) {
+    gp_ome_image *image = &r->image;
+    const run *own = &r->run;
+    if (own->directory < 0 || own->directory >= r->chain.count ||
+        (is_first && !fit_to_page(r, r->chain.at(r->chain.context, own->directory))))
+        return false;
+    int64_t plane = 0;
+    for (int i = 0; i < PAGE_AXES; i++) {
+        if (own->first[i] < 0 || own->first[i] >= image->axes.of[i].length)
+            return false;
+        plane = plane * image->axes.of[i].length + own->first[i];
+    }
+    plane += image->planes.begin;
+    const int64_t count = own->count == ALL_PLANES ? gp_length(image->planes) : own->count;
+    if (count < 0 || own->directory + count > r->chain.count || plane + count > image->planes.end)
+        return false;
+    for (int64_t i = own->directory; i < own->directory + count; i++, plane++, r->found_count++) {
+        if (r->images->plane_of[i] >= 0 || r->found[plane])
+            return false;
+        r->images->plane_of[i] = plane;
+        r->found[plane] = true;
+        image->directories =
+            (gp_range){gp_min(image->directories.begin, i), gp_max(image->directories.end, i + 1)};
+    }
+    return true;
+}
+
+static int64_t planes_so_far(const gp_ome_images *images) {
+    return images->count ? images->list[images->count - 1].planes.end : 0;
+}
+
+static void start_image(reading *r) {
+    const int64_t plane = planes_so_far(r->images);
+    r->image = (gp_ome_image){r->listed, .planes = {plane, plane}, .directories = {INT64_MAX, 0}};
+    r->fits = r->has_pages = false;
+    r->found_count = 0;
+}
+
+static void end_image(reading *r) {
+    gp_ome_images *images = r->images;
+    r->damaged = r->has_pages && (!r->fits || r->found_count < gp_length(r->image.planes));
+    if (!r->has_pages || r->damaged)
+        return;
+    if (images->count == r->capacity) {
+        r->capacity = 2 * r->capacity + 1;
+        gp_ome_image *list = realloc(images->list, (size_t)r->capacity * sizeof *list);
+        r->damaged = r->out_of_memory = !list;
+        if (!list)
+            return;
+        images->list = list;
+    }
+    images->list[images->count++] = r->image;
+}
+
+static bool start(void *context, gp_xml_element *element) {
+    static const char *const path[] = {NULL, "Image", "Pixels", "TiffData", "UUID"};
+    reading *r = context;
+    const int depth = element->depth;
+    if (depth >= GP_COUNT(path) || (depth && strcmp(element->name, path[depth]) != 0))
+        return false;
+    if (depth == 0) {
+        snprintf(r->uuid, sizeof r->uuid, "%s", gp_xml_get(element, "UUID"));
+    } else if (depth == 1) {
+        start_image(r);
+        r->listed++;
+    } else if (depth == 2) {
+        r->fits = read_pixels(element, &r->image);
+    } else if (depth == 3) {
+        start_run(r, element);
+    }
+    return !r->damaged;
+}
+
+static void end(void *context, const gp_xml_element *element, const char *text) {
+    reading *r = context;
+    char uuid[UUID_SIZE];
+    if (element->depth == 4 && sscanf(text, "%127s", uuid) == 1) {
+        r->uuid_is_guess |= !*r->uuid;
+        if (!*r->uuid)
+            memcpy(r->uuid, uuid, sizeof uuid);
+        r->names_others |= r->run.elsewhere = strcmp(uuid, r->uuid) != 0;
+    } else if (element->depth == 3) {
+        r->fits = r->fits && !r->run.elsewhere && map_run(r, !r->has_pages);
+        r->has_pages |= !r->run.elsewhere;
+    } else if (element->depth == 1) {
+        end_image(r);
+    }
+}
+
+static bool are_alike(const gp_ome_image *a, const gp_ome_image *b) {
+    bool alike = strcmp(a->type, b->type) == 0 && a->width == b->width && a->height == b->height;
+    for (int i = 0; i < PAGE_AXES; i++)
         alike &= a->axes.of[i].name == b->axes.of[i].name &&
                  a->axes.of[i].length == b->axes.of[i].length;
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
@@ -88,129 +207,58 @@ static bool are_alike(const image *a, const image *b) {
     return alike;
 }
 
-static void start_pixels(reading *r, const gp_xml_element *pixels) {
-    image own = {0};
-    r->fits &= read_pixels(r->pages, pixels, &own);
-    if (r->mapped++ == 0)
-        r->image = own;
-    r->fits &= r->mapped == (r->takes_all ? r->images : 1) && are_alike(&own, &r->image) &&
-               gp_tiff_axes_planes(&own.axes) <= r->pages->directories / r->mapped;
-}
-
-static void start_run(reading *r, const gp_xml_element *data) {
-    const int64_t all = *gp_xml_get(data, "IFD") ? 1 : gp_tiff_axes_planes(&r->image.axes);
-    r->run = (run){count_of(data, "IFD", 0),
-                   .count = count_of(data, "PlaneCount", count_of(data, "NumPlanes", all))};
-    for (int i = 0; r->fits && i < r->image.axes.count; i++) {
-        const struct gp_tiff_axis *axis = &r->image.axes.of[i];
-        const int64_t first = count_of(data, (char[]){'F', 'i', 'r', 's', 't', axis->name, 0}, 0);
-        r->fits = first >= 0 && first < axis->length;
-        r->run.plane = r->run.plane * axis->length + first;
+/* Such a file folds another axis, such as an angle, into its slices. */
+static void unname_slices(gp_tiff_axes *axes) {
+    for (struct gp_tiff_axis *axis = axes->of; axis < axes->of + PAGE_AXES; axis++) {
+        if (axis->name == 'Z')
+            axis->name = GP_TIFF_UNNAMED;
     }
 }
 
-static void map_run(reading *r) {
-    const run *own = &r->run;
-    int64_t *plane_of = r->pages->plane_of;
-    r->fits &= r->mapped > 0 && !own->elsewhere && own->directory >= 0 &&
-               own->directory + own->count <= r->pages->directories &&
-               own->plane + own->count <= gp_tiff_axes_planes(&r->image.axes);
-    for (int64_t i = 0; r->fits && i < own->count; i++, r->found_count++) {
-        const int64_t plane =
-            (r->mapped - 1) * gp_tiff_axes_planes(&r->image.axes) + own->plane + i;
-        r->fits = plane_of[own->directory + i] < 0 && !r->found[plane];
-        plane_of[own->directory + i] = plane;
-        r->found[plane] = true;
+int gp_ome_read(gp_ome_chain chain, gp_ome_images *images, gp_error *err) {
+    const gp_span xml = gp_tiff_text(gp_tiff_find_description(chain.at(chain.context, 0)));
+    const size_t size = (size_t)chain.count * sizeof *images->plane_of;
+    reading r = {chain, images, .found = calloc((size_t)chain.count, sizeof *r.found)};
+    r.out_of_memory = !r.found || !(images->plane_of = malloc(size));
+    bool whole = false;
+    if (!r.out_of_memory) {
+        memset(images->plane_of, -1, size);
+        whole = gp_xml_visit(xml, (gp_xml_visitor){start, end, &r}, NULL);
     }
-}
-
-static bool start(void *context, gp_xml_element *element) {
-    reading *r = context;
-    if (element->depth == 0 && !r->mapping)
-        snprintf(r->uuid, sizeof r->uuid, "%s", gp_xml_get(element, "UUID"));
-    if (element->depth == 1)
-        return strcmp(element->name, "Image") == 0 &&
-               (r->images++ == r->own || !r->mapping || r->takes_all);
-    if (element->depth == 2 && strcmp(element->name, "Pixels") != 0)
-        return false;
-    if (element->depth == 2 && r->mapping)
-        start_pixels(r, element);
-    if (strcmp(element->name, "TiffData") == 0)
-        start_run(r, element);
-    return true;
-}
-
-static void end(void *context, const char *name, const char *text) {
-    reading *r = context;
-    char uuid[UUID_SIZE];
-    if (strcmp(name, "UUID") == 0 && sscanf(text, "%127s", uuid) == 1) {
-        r->uuid_is_guess |= !*r->uuid;
-        if (!*r->uuid)
-            memcpy(r->uuid, uuid, sizeof uuid);
-        r->names_others |= r->run.elsewhere = strcmp(uuid, r->uuid) != 0;
-    }
-    if (strcmp(name, "TiffData") != 0)
-        return;
-    if (r->mapping)
-        map_run(r);
-    else if (r->own < 0 && !r->run.elsewhere && r->run.directory == 0)
-        r->own = r->images - 1;
-}
-
-static int map_planes(reading *r, gp_span xml, bool takes_all, gp_error *err) {
-    gp_tiff_pages *pages = r->pages;
-    pages->plane_of = malloc((size_t)pages->directories * sizeof *pages->plane_of);
-    r->found = calloc((size_t)pages->directories, sizeof *r->found);
-    const int rc = pages->plane_of && r->found ? GP_OK : GP_FAIL_MEMORY(err);
-    if (rc == GP_OK) {
-        memset(pages->plane_of, -1, (size_t)pages->directories * sizeof *pages->plane_of);
-        r->mapping = r->fits = true;
-        r->takes_all = takes_all;
-        r->images = r->mapped = r->found_count = 0;
-        const bool whole = gp_xml_visit(xml, (gp_xml_visitor){start, end, r}, NULL);
-        r->fits &= whole && r->mapped == (takes_all ? r->images : 1) &&
-                   r->found_count == r->mapped * gp_tiff_axes_planes(&r->image.axes) &&
-                   *pages->plane_of >= 0;
-    }
-    free(r->found);
-    if (!r->fits) {
-        free(pages->plane_of);
-        pages->plane_of = NULL;
-    }
-    return rc;
-}
-
-int gp_tiff_read_ome(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry *geometry,
-                     gp_error *err) {
-    const gp_span xml = gp_tiff_text(gp_tiff_find_description(pages->first));
-    reading r = {pages, .own = -1};
-    const bool readable = gp_xml_visit(xml, (gp_xml_visitor){start, end, &r}, NULL) && r.own >= 0 &&
-                          !(r.uuid_is_guess && r.names_others);
-    int rc = readable && r.images > 1 ? map_planes(&r, xml, true, err) : GP_OK;
-    if (rc == GP_OK && readable && !r.fits)
-        rc = map_planes(&r, xml, false, err);
-    if (!r.fits) {
-        pages->warning =
+    free(r.found);
+    if (r.out_of_memory)
+        return GP_FAIL_MEMORY(err);
+    if (!whole || (r.uuid_is_guess && r.names_others) || !gp_ome_image_of(images, 0)) {
+        images->count = 0;
+        images->warning =
             r.names_others || gp_span_find(xml, "BinaryOnly")
                 ? "it is one file of an OME data set, and only its own pages are used, as a plain "
                   "batch"
                 : "its OME-XML is damaged or does not fit its pages, so those are a plain batch";
-        return rc;
+    } else if (r.listed > images->count && planes_so_far(images) < chain.count) {
+        images->warning = "some of its OME images do not fit its pages, and are left out; --frame "
+                          "picks any page";
     }
-    if (r.images > r.mapped && r.found_count < pages->directories)
-        pages->warning = "its OME images differ in size, kind or calibration, and only the first "
-                         "is used; --frame picks any page";
-    *header = (gp_tiff_header){GP_TIFF_OME, .image = r.takes_all ? GP_TIFF_ALL_IMAGES : r.own};
-    if (r.takes_all)
-        gp_tiff_axes_add(&header->axes, GP_TIFF_UNNAMED, r.mapped);
-    /* Such a file folds another axis, such as an angle, into its slices. */
+    images->alike = r.listed == images->count;
     const bool folded = gp_span_find(xml, "ModuloAlongZ");
-    for (int i = 0; i < r.image.axes.count; i++) {
-        const struct gp_tiff_axis *axis = &r.image.axes.of[i];
-        gp_tiff_axes_add(&header->axes,
-                         (char)(folded && axis->name == 'Z' ? GP_TIFF_UNNAMED : axis->name),
-                         axis->length);
+    for (int64_t i = 0; i < images->count; i++) {
+        if (folded)
+            unname_slices(&images->list[i].axes);
+        images->alike &= are_alike(&images->list[i], images->list);
     }
-    *geometry = r.image.geometry;
-    return rc;
+    return GP_OK;
+}
+
+const gp_ome_image *gp_ome_image_of(const gp_ome_images *images, int64_t directory) {
+    for (int64_t i = 0; i < images->count; i++) {
+        const gp_range planes = images->list[i].planes;
+        if (images->plane_of[directory] >= planes.begin && images->plane_of[directory] < planes.end)
+            return &images->list[i];
+    }
+    return NULL;
+}
+
+void gp_ome_images_free(gp_ome_images *images) {
+    free(images->list);
+    free(images->plane_of);
 }

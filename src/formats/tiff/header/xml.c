@@ -111,7 +111,9 @@ static void start_element(void *context, const char *name, const char **attribut
 static void end_element(void *context, const char *name) {
     visit *v = context;
     if (!v->passed_over && v->visitor.end)
-        v->visitor.end(v->visitor.context, without_prefix(name), v->text);
+        v->visitor.end(v->visitor.context,
+                       &(gp_xml_element){.name = without_prefix(name), .depth = v->depth - 1},
+                       v->text);
     if (!v->passed_over && v->in_tag) {
         fputs("/>", v->copy);
         v->in_tag = false;

@@ -33,8 +33,9 @@ typedef struct gp_xml_visitor {
     /* Returns false to pass over the element and all that is in it. */
     bool (*start)(void *context, gp_xml_element *element);
 
-    /* Optional. The text is the start of what came since the last tag. */
-    void (*end)(void *context, const char *name, const char *text);
+    /* Optional. The element has no attributes. The text is the start of what came since the last
+     * tag. */
+    void (*end)(void *context, const gp_xml_element *element, const char *text);
     void *context;
 } gp_xml_visitor;
 
