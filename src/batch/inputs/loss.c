@@ -1,5 +1,7 @@
 #include "src/batch/inputs/loss.h"
 
+#include "src/batch/inputs/sidecars.h"
+
 bool gp_output_is_lossless(const gp_job *job, const gp_tensor *in, const gp_format *format) {
     const gp_write_options *asked = &job->write_options;
     return format->takes & GP_TAKES_LOSSLESS &&
@@ -48,6 +50,11 @@ static void add_writer_losses(gp_omissions *lost, const gp_job *job, const gp_te
         gp_omit(lost, GP_OMITS_METADATA, "its place in space");
 }
 
+/* Turning a photograph upright moves them too. */
+static bool moves_pixels(const gp_tensor *in, const gp_chain *chain) {
+    return chain->out.changes & GP_CHANGED_GRID || !gp_tensor_is_dense(in);
+}
+
 int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *original,
                   const gp_chain *chain, const gp_format *format, gp_error *err) {
     if (item->replaced == GP_KEPT)
@@ -62,6 +69,8 @@ int gp_loss_check(const gp_job *job, const gp_item *item, const gp_original *ori
         gp_omit(&lost, GP_OMITS_DATA, "its exact colours, to GIF's palette");
     if (item->replaced == GP_DATA_REPLACED)
         gp_omit(&lost, GP_OMITS_DATA, "the data that its header describes");
+    if (item->replaced == GP_REPLACED)
+        gp_omit_sidecars(&lost, item->input, moves_pixels(original->tensor, chain));
     /* The new header may name another data file than the old one did. */
     if (item->output_companion && gp_path_type(item->output_companion) &&
         !(item->input_companion && gp_path_same(item->input_companion, item->output_companion)))

@@ -196,3 +196,54 @@ def test_transparency_does_not_make_measurements_of_missing_samples(run, command
     run(f"{command} --background transparent")
     with opened(run) as file:
         assert np.unique(file.read()).tolist() == [-9999, 500]
+
+
+@pytest.mark.parametrize(
+    ("name", "driver", "options", "sidecar"),
+    [
+        ("in.tif", "GTiff", {"tfw": "YES", "profile": "BASELINE"}, "in.tfw"),
+        ("in.tif", "GTiff", {"tfw": "YES"}, "in.tfw"),
+        ("in.jpg", "JPEG", {"worldfile": "YES"}, "in.wld"),
+        ("in.png", "PNG", {}, "in.png.aux.xml"),
+    ],
+)
+def test_a_place_beside_the_file_never_becomes_false(run, name, driver, options, sidecar):
+    with rasterio.open(
+        run.folder / name, "w", driver, 16, 12, 1, transform=PLACE, dtype="uint8", **options
+    ) as file:
+        file.write(BANDS[:1].astype("u1"))
+    for command in ["resize --scale 0.5", "resize --crop 4x4+1+1", "warp --rotate 180"]:
+        assert f"the place that {sidecar} gives it" in run.fails(3, f"{command} --in-place", name)
+    run("convolve --kernel gaussian:1 --in-place", name)
+    with opened(run, name) as file:
+        assert (file.shape, file.transform) == ((12, 16), PLACE)
+    run("resize --scale 0.5 --in-place --force", name)
+
+
+@pytest.mark.parametrize(
+    ("name", "sidecar"),
+    [("a.b.tiff", "a.b.tfw"), ("A.TIF", "A.TFW"), ("A.TIF", "A.tfw"), ("a.tif", "a.tifw")],
+)
+def test_world_files_under_each_name(run, name, sidecar):
+    save(run, name=name, crs=None, transform=None)
+    (run.folder / sidecar).write_text("30\n0\n0\n-30\n500015\n3999985\n")
+    with opened(run, name) as file:
+        assert file.transform == PLACE
+    assert sidecar in run.fails(3, "resize --scale 0.5 --in-place", name)
+
+
+def test_overviews_beside_the_file_never_become_false(run):
+    save(run)
+    with rasterio.Env(TIFF_USE_OVR=True), opened(run, "in.tif", "r+") as file:
+        file.build_overviews([2])
+    assert "in.tif.ovr" in run.fails(3, "convolve in.tif --kernel gaussian:1 --in-place")
+
+
+def test_statistics_beside_the_file_are_no_obstacle(run):
+    save(run)
+    with opened(run, "in.tif") as file:
+        file.stats()
+    assert (run.folder / "in.tif.aux.xml").exists()
+    run(f"{HALVE} --in-place")
+    with opened(run, "in.tif") as file:
+        assert file.transform == PLACE @ Affine.scale(2)
