@@ -99,7 +99,8 @@ uint64_t gp_tiff_put_table(gp_tiff_tail *tail, gp_tiff_table *table, uint64_t ne
     return offset;
 }
 
-bool gp_tiff_is_descriptive(const gp_ifd *first, const gp_ifd_entry *entry) {
+/* Whether a tag of a first directory is one that is copied. */
+static bool is_descriptive(const gp_ifd *first, const gp_ifd_entry *entry) {
     bool listed = false;
     for (int i = 0; i < GP_COUNT(descriptive); i++)
         listed |= entry->tag >= descriptive[i][0] && entry->tag <= descriptive[i][1];
@@ -192,7 +193,7 @@ static void copy_directory(gp_tiff_tail *tail, const gp_ifd *ifd, uint16_t paren
     }
     for (int64_t i = 0; i < ifd->entries && table->count < GP_TIFF_MAX_TAGS - SPARE_TAGS; i++) {
         const gp_ifd_entry entry = gp_ifd_entry_at(ifd, i);
-        if (has_tag(table, entry.tag) || (!parent && !gp_tiff_is_descriptive(ifd, &entry)))
+        if (has_tag(table, entry.tag) || (!parent && !is_descriptive(ifd, &entry)))
             continue;
         if (!leads_to_directory(parent, entry.tag)) {
             copy_values(tail, ifd, narrow(entry), table);

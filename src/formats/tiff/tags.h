@@ -50,9 +50,6 @@ void gp_tiff_add_tag(gp_tiff_tail *tail, gp_tiff_table *table, const gp_ifd_entr
 #define GP_TIFF_FOLLOWS UINT64_MAX
 uint64_t gp_tiff_put_table(gp_tiff_tail *tail, gp_tiff_table *table, uint64_t next);
 
-/* Whether a tag of a first directory is one that gp_tiff_copy_tags takes. */
-bool gp_tiff_is_descriptive(const gp_ifd *first, const gp_ifd_entry *entry);
-
 /* Most maker notes hold offsets from the start of the structure. This gives such a note, or nothing
  * if it lies too far in. The caller must put it at the same offset in the copy. */
 gp_span gp_tiff_fixed_note(const gp_ifd *first);
