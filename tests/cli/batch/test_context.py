@@ -50,11 +50,15 @@ def test_jobs_give_what_they_give_alone(gpu, files):
     assert contents(gpu.folder / "out") == together
 
 
-def test_nothing_piles_up(gpu, files):
-    """With one thread, each round uses its buffers alike. A sanitizer's own leak check takes the
-    place of the heap's figure, which is then 0."""
-    jobs = [job.replace("--threads 3", "--threads 1") for job in JOBS]
-    heap, descriptors, threads = many_jobs(gpu, 30, jobs)
+@pytest.mark.parametrize("threads", [1, 16])
+def test_nothing_piles_up(gpu, files, threads):
+    """A sanitizer's own leak check takes the place of the heap's figure, which is then 0."""
+    # glibc counts the free blocks in each thread's cache as used, and those caches take hundreds of
+    # rounds to fill. It also makes a thread's arena only when that thread first gets work.
+    gpu.env["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"
+    jobs = [JOBS[0].replace("--threads 3", "--threads 1")]
+    jobs += [f"{job} --threads {threads}" for job in JOBS[1:]]
+    heap, descriptors, running = many_jobs(gpu, 30, jobs)
     assert heap[20:].min() - heap[10:20].max() < 10 * len(JOBS) * 16
     assert descriptors[10] == descriptors[-1]
-    assert threads[10:20].max() >= threads[20:].min()
+    assert running[10:20].max() >= running[20:].min()
