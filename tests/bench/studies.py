@@ -1,5 +1,5 @@
-"""Figures of gpuproc alone, which have no target: where the FFT pays, long signals,
-scaling with threads, streaming, and PNG's levels."""
+"""Figures of gpuproc alone, which have no target: where the FFT pays, what checking it costs, long
+signals, scaling with threads, streaming, and PNG's levels."""
 
 import argparse
 import functools
@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from case import DIVISORS, Case, random_array
+from case import DIVISORS, Array, Case, random_array
 from program import kernel_ms, peak_mib, save_inputs, scratch_folder, timed_report
 
 REPEAT = 7
@@ -27,7 +27,6 @@ class Shape:
     dtype: str
     commands: Mapping[str, str]
     files: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    # Changes the random input and files alike.
 
     def __call__(self, options: argparse.Namespace) -> dict[str, float]:
         shape = (self.shape[0] // DIVISORS[options.device], *self.shape[1:])
@@ -96,6 +95,39 @@ def png(options: argparse.Namespace) -> dict[str, float]:
     return figures
 
 
+def checked_fft(options: argparse.Namespace) -> dict[str, float]:
+    """The check's cost depends on how much of the data is faint beside what is bright."""
+    random = np.random.default_rng(1)
+    noise = random.random((2048, 2048), np.float32)
+    stars = np.where(random.random(noise.shape) < 1e-4, np.float32(1e6), np.float32(0))
+    spikes = noise.copy()
+    spikes[::256, ::256] = 1e20
+    inputs: dict[str, tuple[Array, str]] = {
+        "noise direct": (noise, "direct"),
+        "noise fft": (noise, "fft"),
+        "noise": (noise, "auto"),
+        "u16 noise": ((noise * 65535).astype(np.uint16), "auto"),
+        "signed noise": (noise - 0.5, "auto"),
+        "stars on a sky": (stars + noise, "auto"),
+        "stars on zeros": (stars, "auto"),
+        "half huge": (np.where(np.arange(2048) < 1024, np.float32(-3.4e38), noise), "auto"),
+        "spikes": (spikes, "auto"),
+    }
+    times = {}
+    with scratch_folder() as folder:
+        for side in (31, 127):
+            squares = (np.arange(side) - side // 2) ** 2
+            moffat = (1 + np.add.outer(squares, squares) / 9) ** -2.5
+            np.save(folder / "kernel.npy", (moffat / moffat.sum()).astype(np.float32))
+            for name, (samples, method) in inputs.items():
+                np.save(folder / "in.npy", samples)
+                line = ["convolve", f"--kernel={folder}/kernel.npy", f"--method={method}"]
+                times[f"{side} {name}"] = kernel_ms(
+                    options, [*line, folder / "in.npy"], folder / "out.npy", REPEAT
+                )
+    return times
+
+
 SIDES = (9, 13, 17, 21, 31)
 SIGNAL = {"1,001 taps": "convolve --kernel gaussian:125", "zoom": "warp --zoom 1.1"}
 STUDIES: dict[str, Study] = {
@@ -109,6 +141,7 @@ STUDIES: dict[str, Study] = {
         },
         {f"{side}.npy": (side, side) for side in SIDES},
     ),
+    "study/checked-fft": checked_fft,
     "study/signal": Shape((1 << 26,), "f4", SIGNAL),
     "study/streaming": functools.partial(streaming, 1),
     "study/streaming-tenfold": functools.partial(streaming, 10),
