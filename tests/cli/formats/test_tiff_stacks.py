@@ -323,6 +323,14 @@ def test_where_unlike_ome_images_cannot_all_be_kept(run, opened, tifffile, posit
     assert [series.shape for series in opened("in.tif").series] == [(3, 5, 4), (4, 5, 4)]
 
 
+def test_the_time_grows_with_the_ome_images_alone(run, opened, tifffile):
+    """The XML has 20 MB, so reading it again for each image would take minutes."""
+    notes = {"axes": "YX", "Description": "x" * 5000}
+    save_images(run, tifffile, [(np.ones((2 + i % 2, 2), "u1"), notes) for i in range(4000)])
+    run("convert in.tif --flip x -o out.tif", timeout=30)
+    assert len(elements(opened(), "Image")) == len(opened().pages) == 4000
+
+
 def test_a_later_ome_image_is_compared(run, tifffile, positions):
     positions[1][-1, -1, -1] += 1
     save_images(run, tifffile, [(stack, {"axes": "ZYX"}) for stack in positions], "b.tif")

@@ -22,7 +22,7 @@ bool gp_ome_holds(const gp_desc *desc) {
 /* What became of one image, or of all if they are one tensor. GP_BLOB_OME holds these, in the order
  * of the XML, which is also that of the output's pages. */
 typedef struct change {
-    gp_span xml;   /* the input's */
+    gp_ifd ifd;    /* the input's, which has its XML */
     int64_t image; /* as in gp_tiff_header */
     gp_desc in, out;
     gp_tiff_axes axes;
@@ -148,15 +148,16 @@ static bool count_image(void *context, gp_xml_element *element) {
 }
 
 static void print_carried(gp_tiff_carrier *c, const change *all, int64_t count, FILE *stream) {
+    const gp_span xml = gp_tiff_text(gp_tiff_find_description(&all->ifd));
     int64_t images = 0;
-    gp_xml_visit(all->xml, (gp_xml_visitor){count_image, .context = &images}, NULL);
+    gp_xml_visit(xml, (gp_xml_visitor){count_image, .context = &images}, NULL);
     copying copy = {c, all, all + count,
                     .has_others = images > count && all->image != GP_TIFF_ALL_IMAGES,
                     .big_endian = all->big_endian};
     for (int64_t i = 0; i < count; i++)
         copy.moved |= all[i].moved;
     /* It has been parsed before, so only memory can run out. */
-    if (!gp_xml_visit(all->xml, (gp_xml_visitor){start, .context = &copy}, stream))
+    if (!gp_xml_visit(xml, (gp_xml_visitor){start, .context = &copy}, stream))
         c->status = GP_FAIL_MEMORY(c->err);
 }
 
@@ -223,17 +224,9 @@ static bool print_description(gp_tiff_carrier *c, FILE *stream) {
 }
 
 static void describe(gp_tiff_carrier *c, bool carried) {
-    change own = {gp_tiff_text(gp_tiff_find_description(&c->from.ifd)),
-                  c->from.image,
-                  c->in->desc,
-                  c->out->desc,
-                  c->to.axes,
-                  c->to_input,
-                  .carried = carried,
-                  c->moved,
-                  c->resliced,
-                  c->rescaled,
-                  c->big_endian};
+    change own = {c->from.ifd, c->from.image, c->in->desc,        c->out->desc,
+                  c->to.axes,  c->to_input,   .carried = carried, c->moved,
+                  c->resliced, c->rescaled,   c->big_endian};
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         own.pitch[axis] = gp_tiff_pitch_along(c, axis);
     if (c->status == GP_OK)

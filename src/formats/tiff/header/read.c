@@ -67,7 +67,10 @@ void gp_tiff_calibrate(gp_geometry *geometry, const double spacing[GP_MAX_SPATIA
 /* A description that does not fit the pages leaves them a plain batch. */
 static void read_dialect(gp_tiff_pages *pages, gp_tiff_header *header, gp_geometry *geometry,
                          bool *bands) {
-    const gp_tiff_dialect said = gp_tiff_dialect_of(gp_tiff_find_description(pages->first));
+    /* Searching the whole XML again for each of its images would take quadratic time. */
+    const gp_tiff_dialect said = header->dialect == GP_TIFF_OME
+                                     ? GP_TIFF_OME
+                                     : gp_tiff_dialect_of(gp_tiff_find_description(pages->first));
     bool fits = header->dialect == GP_TIFF_OME || said == GP_TIFF_IMAGEJ;
     if (said == GP_TIFF_IMAGEJ)
         gp_imagej_read(pages, &header->axes, geometry);
