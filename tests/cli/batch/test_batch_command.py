@@ -122,7 +122,11 @@ def test_an_interruption_says_which_lines_were_done(run, sample):
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(
-        [run.path, "batch", "script"], cwd=run.folder, env=run.env, **pipes
+        [run.path, "batch", "script"],
+        cwd=run.folder,
+        env=run.env,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
     ) as batch:
         first = batch.stdout.readline()
         batch.send_signal(signal.SIGINT)
