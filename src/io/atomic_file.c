@@ -147,14 +147,13 @@ double gp_free_bytes(const char *path) {
     return (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
 }
 
-int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
-                              gp_error *err) {
+int gp_check_room(const char *path, int64_t bytes, gp_error *err) {
     const double room =
         bytes < LONG_OUTPUT || gp_output_is_direct(path) ? INFINITY : gp_free_bytes(path);
     if ((double)bytes > room)
         return GP_FAIL(err, GP_ESYSTEM, "it takes %.0f MB, but its disk has only %.0f MB free",
                        (double)bytes / 1e6, room / 1e6);
-    return gp_atomic_file_open(output, path, err);
+    return GP_OK;
 }
 
 int gp_atomic_file_flush(gp_atomic_file *output, int status, gp_error *err) {

@@ -42,10 +42,8 @@ int gp_atomic_file_open(gp_atomic_file *output, const char *path, gp_error *err)
 /* On the disk that this file would lie on, whose folders may not exist yet. Infinite if unknown. */
 double gp_free_bytes(const char *path);
 
-/* As gp_atomic_file_open, for an output of about this size. Fails at once if its disk has no room
- * for that. */
-int gp_atomic_file_open_sized(gp_atomic_file *output, const char *path, int64_t bytes,
-                              gp_error *err);
+/* Fails if the disk has no room for an output of about this size. */
+int gp_check_room(const char *path, int64_t bytes, gp_error *err);
 
 /* Returns `status`, unless a write has failed. */
 int gp_atomic_file_flush(gp_atomic_file *output, int status, gp_error *err);

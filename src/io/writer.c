@@ -21,10 +21,7 @@ static int flush_files(gp_writer *writer, int status, gp_error *err) {
 
 static int put_plain(gp_writer *writer, const void *samples, gp_range range, gp_error *err) {
     const gp_desc *desc = &writer->tensor.desc;
-    int rc = writer->output.file
-                 ? GP_OK
-                 : gp_atomic_file_open_sized(&writer->output, writer->path,
-                                             gp_plain_bytes(writer->format, desc), err);
+    int rc = writer->output.file ? GP_OK : gp_atomic_file_open(&writer->output, writer->path, err);
     if (rc == GP_OK && range.begin == 0)
         rc = writer->format->write_header(writer->format, writer->output.file, desc, err);
     if (rc < 0)
@@ -87,6 +84,14 @@ static bool goes_by_rows(const gp_writer *writer) {
     const gp_format *format = writer->format;
     return format->write_rows &&
            !(format->needs_whole && format->needs_whole(&writer->tensor, &writer->options));
+}
+
+int gp_writer_check_room(const gp_writer *writer, gp_error *err) {
+    if (!writer->format->write_header || writer->output.file)
+        return GP_OK;
+    const int64_t bytes = gp_plain_bytes(writer->format, &writer->tensor.desc);
+    return gp_error_context(err, gp_check_room(writer->path, bytes, err), "cannot write",
+                            writer->path);
 }
 
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err) {

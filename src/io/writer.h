@@ -29,6 +29,10 @@ typedef struct gp_writer {
     gp_coded coded;
 } gp_writer;
 
+/* Fails if the format fixes the file's size, and the disk has no room for that. Call it before the
+ * run, since dividing so large a job into pieces can itself take many seconds. */
+int gp_writer_check_room(const gp_writer *writer, gp_error *err);
+
 /* An animation's frames follow each other, and the caller sets `tensor.timing` before each.
  * With the last samples the file is complete, but does not yet have its name. */
 int gp_writer_put(gp_writer *writer, const void *samples, int64_t count, gp_error *err);

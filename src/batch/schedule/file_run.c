@@ -165,7 +165,10 @@ static int open_sink(file_run *f, const gp_chain *chain, const gp_original *in,
         f->run.sinks[0] = gp_writer_sink(&f->writer);
     }
     const gp_original original = {in->format, in->tensor, &lost};
-    return rc < 0 ? rc : gp_loss_check(job_of(f), item, &original, chain, format, f->run.err);
+    if (rc == GP_OK)
+        rc = gp_loss_check(job_of(f), item, &original, chain, format, f->run.err);
+    /* A file that is left unchanged needs no room. */
+    return rc == GP_OK && f->writer.format ? gp_writer_check_room(&f->writer, f->run.err) : rc;
 }
 
 /* This kind needs no step, so it is whole before the run starts. */
@@ -178,8 +181,10 @@ static int write_side(file_run *f, int index, const gp_desc *in) {
     if (rc == GP_OK) {
         *writer = gp_output_writer(job_of(f), output->file.argument, output->format, &desc);
         share_threads(f, &writer->options);
-        rc = call->op->put_side(call->params, in, &desc, gp_writer_sink(writer), f->run.err);
+        rc = gp_writer_check_room(writer, f->run.err);
     }
+    if (rc == GP_OK)
+        rc = call->op->put_side(call->params, in, &desc, gp_writer_sink(writer), f->run.err);
     return rc;
 }
 
@@ -202,6 +207,7 @@ static int open_sides(file_run *f, const gp_chain *chain) {
             own->writer =
                 gp_output_writer(job, output->file.argument, output->format, &link->side_plan->out);
             f->run.sinks[link->side_output] = gp_writer_sink(&own->writer);
+            rc = gp_writer_check_room(&own->writer, f->run.err);
         } else if (output->format && job->ops.calls[i].op->describe_side) {
             rc = write_side(f, i, &link[-1].plan.out);
         } else if (link->side_input) {

@@ -1,5 +1,8 @@
 """The output's size, crop and padding."""
 
+import resource
+import shutil
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -110,3 +113,17 @@ def test_what_does_not_suit_the_input(run, shape, options, cause):
     message = run.fails(3, f"resize in.npy {options} -o new/out.npy")
     assert "in.npy" in message
     assert cause in message
+
+
+def test_an_output_larger_than_its_disk_is_refused_at_once(run):
+    """Dividing this job into pieces takes over ten seconds, so the refusal must come first."""
+    side = 520000
+    if shutil.disk_usage(run.folder).free > 8 * side**2:
+        pytest.skip("this disk has room for the output")
+    np.save(run.folder / "in.npy", np.zeros((2, 2), np.float64))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
+
+    command = f"resize in.npy --size {side}x{side} --filter nearest -o out.npy"
+    assert "cannot write out.npy: it takes 2163200 MB" in run.fails(3, command, preexec_fn=limit)
