@@ -206,10 +206,10 @@ static int scale_books(const gp_quantiser *quantiser, gp_device *device, gp_erro
     return rc;
 }
 
-int gp_quantiser_prepare(gp_quantiser *quantiser, bool with_anchors, gp_error *err) {
+int gp_quantiser_prepare(gp_quantiser *quantiser, gp_error *err) {
     if (quantiser->metric == GP_METRIC_NONE)
         return GP_OK;
-    const int rc = gp_quantiser_centre(quantiser, with_anchors, err);
+    const int rc = gp_quantiser_centre(quantiser, true, err);
     return rc < 0 ? rc : scale_books(quantiser, NULL, err);
 }
 

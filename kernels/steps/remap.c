@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-/* The span of the offsets that are not fill; empty if all are. */
-static gp_range offset_span(const int64_t *offsets, gp_range indices) {
+gp_range gp_remap_span(const int64_t *offsets, gp_range indices) {
     gp_range span = {INT64_MAX, 0};
     for (int64_t i = indices.begin; i < indices.end; i++) {
         if (offsets[i] >= 0)
@@ -14,8 +13,7 @@ static gp_range offset_span(const int64_t *offsets, gp_range indices) {
 
 static gp_range needs(const void *params, gp_step_shape shape, gp_range rows) {
     const gp_remap *plan = params;
-    const gp_range down = offset_span(plan->rows, rows);
-    const gp_range across = offset_span(plan->columns, (gp_range){0, shape.row_samples});
+    const gp_range down = gp_remap_span(plan->rows, rows), across = plan->column_span;
     if (down.end == 0 || across.end == 0)
         return (gp_range){0, 0};
     return (gp_range){down.begin + across.begin, down.end + across.end - 1};

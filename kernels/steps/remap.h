@@ -12,8 +12,12 @@
  * It serves nearest sampling, cropping, padding, turning and changing the layout. */
 typedef struct gp_remap {
     int64_t *rows, *columns;
-    void *fill; /* a sample for each of `channels`; NULL if no offset needs it */
+    gp_range column_span; /* kept here, since every piece asks for it */
+    void *fill;           /* a sample for each of `channels`; NULL if no offset needs it */
     gp_channels channels;
 } gp_remap;
+
+/* The span of the offsets that are not fill. It ends at 0 if all are. */
+gp_range gp_remap_span(const int64_t *offsets, gp_range indices);
 
 #endif

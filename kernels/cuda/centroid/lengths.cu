@@ -1,12 +1,13 @@
 #include "kernels/cuda/centroid/lengths.cuh"
 
+#include "kernels/cuda/centroid/distance.cuh"
 #include "kernels/cuda/centroid/search_state.cuh"
 #include "kernels/math/centroid_search.h"
 
 namespace {
 
 constexpr int THREADS = 256;
-constexpr int LANES = 8; /* for each centroid */
+constexpr int LANES = GP_DISTANCE_SUMS; /* for each centroid */
 constexpr int MOST_BLOCKS = 1024;
 
 struct lengths_args {
@@ -22,17 +23,15 @@ __global__ void __launch_bounds__(THREADS)
     lengths_kernel(const __grid_constant__ lengths_args args) {
     __shared__ double2 found[THREADS / LANES];
     const gp_codebook &book = args.book;
+    gp_codebook centre = gp_codebook_of_centre(&book);
+    centre.metric = GP_METRIC_L2;
     double2 squares = make_double2(INFINITY, 0);
     for (int64_t top = blockIdx.x * (THREADS / LANES); top < book.count;
          top += gridDim.x * (THREADS / LANES)) {
         const int64_t first = min(top + threadIdx.x / LANES, book.count - 1) * book.width;
-        double sum = 0;
-#pragma unroll 8
-        for (int64_t i = threadIdx.x % LANES; i < book.width; i += LANES)
-            sum = gp_distance_term(GP_METRIC_L2, gp_centroid_sample(&book, first + i),
-                                   book.centre[i], sum);
-        for (int half = LANES / 2; half > 0; half /= 2)
-            sum += __shfl_xor_sync(WHOLE_WARP, sum, half);
+        const double sum = book.wide
+                               ? gp_lane_distance<GP_F64>(centre, book.wide + first, 0, true)
+                               : gp_lane_distance<GP_F32>(centre, book.centroids + first, 0, true);
         squares = widen(squares, make_double2(sum, sum));
     }
     if (threadIdx.x % LANES == 0)

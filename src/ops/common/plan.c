@@ -271,6 +271,7 @@ static int add_remap(gp_plan *plan, const gp_desc *out, const gp_view *view, con
     if (!(step->remap.rows = offset_table(out, view, picks, 0, split, err)) ||
         !(step->remap.columns = offset_table(out, view, picks, split, out->rank, err)))
         return GP_EMEMORY;
+    step->remap.column_span = gp_remap_span(step->remap.columns, (gp_range){0, columns});
     return GP_OK;
 }
 

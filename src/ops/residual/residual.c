@@ -90,7 +90,7 @@ static int load(void *opaque, gp_operand_reader *reader, gp_error *err) {
     for (int wide = 0; wide <= (p->loaded.wide != NULL) && rc == GP_OK; wide++) {
         p->quantisers[wide] =
             gp_centroids_quantiser(&p->loaded, p->ids ? GP_METRIC_NONE : metric, wide);
-        rc = gp_quantiser_prepare(&p->quantisers[wide], true, err);
+        rc = gp_quantiser_prepare(&p->quantisers[wide], err);
     }
     if (rc < 0)
         gp_error_prefix(err, "--centroids %s", p->centroids);
