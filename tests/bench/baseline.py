@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,14 +116,20 @@ def run(options: argparse.Namespace, cases: Sequence[Case], wanted: Wanted) -> b
         kernel_trials(options, cases, wanted),
     ):
         for trial in trials:
-            ms, baseline_ms = least_times(options, trial)
+            try:
+                ms, baseline_ms = least_times(options, trial)
+            except subprocess.CalledProcessError as error:
+                if error.cmd[0] != options.baseline:
+                    raise
+                print(f"{trial.name}: SKIPPED, as the baseline cannot do it", flush=True)
+                continue
             ratio = ms / baseline_ms
             figures[trial.name] = {"ms": ms, "baseline_ms": baseline_ms, "ratio": ratio}
             print(
                 f"{trial.name}: {ratio:.3f} ({ms:.3f} ms, baseline {baseline_ms:.3f})", flush=True
             )
     if not figures:
-        raise SystemExit("no case has such a name")
+        raise SystemExit("no case of such a name was timed")
     if options.json:
         options.json.write_text(json.dumps(figures, indent=1) + "\n")
     slower = [name for name, each in figures.items() if each["ratio"] > TOLERANCE]

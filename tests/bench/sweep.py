@@ -22,7 +22,6 @@ from timing import Timer, speedup, take_turns
 SAMPLES = {"cuda": 1 << 26, "cpu": 1 << 22}  # in the larger of the input and the output
 LEAST_SPEEDUP = 0.95
 REPEAT = 11
-SLOW_MS = {"cuda": 10, "cpu": 40}  # a peer that takes longer is not repeated
 TINY = 32
 PATCH = 16  # of the outputs that are compared, along each side
 DTYPES = {"u8": "u1", "u16": "u2", "i16": "i2", "f16": "f2", "f32": "f4", "f64": "f8"}
@@ -200,8 +199,7 @@ def measure(options: argparse.Namespace, timer: Timer, folder: Path, name: str) 
     patches = []
     for peer, run, theirs in peers(options.device, work, data, timer.resident(images)):
         patches.append(middle(theirs[0]))
-        slow = timer.median_ms(run, 1) > SLOW_MS[options.device]
-        rivals[peer] = functools.partial(timer.median_ms, run, 1 if slow else repeat)
+        rivals[peer] = functools.partial(timer.median_ms, run, repeat)
     times = take_turns(rivals, timer.rounds)
     result = np.load(out, mmap_mode="r")
     ours = middle(result if data.form == "alpha" else result[0])

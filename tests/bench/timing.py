@@ -12,6 +12,7 @@ import numpy as np
 from case import Array, installed
 
 CLOSE = 1.5  # a peer within this factor of gpuproc, or faster, is timed again
+LEAST_RUNS = 3
 
 
 class Timer(Protocol):
@@ -21,10 +22,15 @@ class Timer(Protocol):
         """The array, where the device's peers want it."""
 
     def median_ms(self, run: Callable[[], Any], repeat: int) -> float:
-        """After a warm-up."""
+        """After a warm-up. Slow work is repeated less often; see runs_within."""
 
     def copy_gb_per_s(self) -> float:
         """Bytes read plus bytes written, in a large copy."""
+
+
+def runs_within(budget_ms: float, ms: float, repeat: int) -> int:
+    """How often to time work that takes `ms`, so that slow peers do not take minutes."""
+    return min(repeat, max(int(budget_ms / ms), LEAST_RUNS))
 
 
 def take_turns(
@@ -49,6 +55,7 @@ def speedup(times: Mapping[str, float]) -> float:
 
 class CudaTimer:
     rounds = 1
+    budget_ms = 100
 
     def __init__(self) -> None:
         import torch
@@ -61,10 +68,14 @@ class CudaTimer:
         return self.torch.from_numpy(array).cuda()
 
     def median_ms(self, run: Callable[[], Any], repeat: int) -> float:
+        ms = self.queued_ms(run, 1)
+        return self.queued_ms(run, runs_within(self.budget_ms, ms, repeat))
+
+    def queued_ms(self, run: Callable[[], Any], repeat: int) -> float:
         # The calls are queued back to back, so that Python's time does not count against a peer.
         cuda = self.torch.cuda
         events = [cuda.Event(enable_timing=True) for _ in range(repeat + 1)]
-        for _ in range(3):
+        for _ in range(2):
             run()
         events[0].record()
         for event in events[1:]:
@@ -81,8 +92,15 @@ class CudaTimer:
         return float(2 * source.nbytes / self.median_ms(lambda: target.copy_(source), 20) / 1e6)
 
 
+def once_ms(run: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    run()
+    return (time.perf_counter() - start) * 1e3
+
+
 class CpuTimer:
     rounds = 4
+    budget_ms = 1000
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -100,11 +118,9 @@ class CpuTimer:
         return array
 
     def median_ms(self, run: Callable[[], Any], repeat: int) -> float:
-        times = []
-        for _ in range(repeat + 1):
-            start = time.perf_counter()
-            run()
-            times.append((time.perf_counter() - start) * 1e3)
+        times = [once_ms(run)]
+        while len(times) <= runs_within(self.budget_ms, min(times), repeat):
+            times.append(once_ms(run))
         return statistics.median(times[1:])
 
     def copy_gb_per_s(self) -> float:
