@@ -61,7 +61,12 @@ def test_the_cpu_works_while_the_gpu_starts(gpu, costly):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("setting", ["GPUS=0", "ERROR=1"])
-def test_auto_does_without_what_is_missing(simulated, costly, setting):
+def test_auto_does_without_what_is_missing(simulated, costly, setting, rng):
+    """Only every eighth file is sampled for the estimate, so the others can be small."""
+    fill(
+        simulated.folder / "in",
+        {f"{i:03}.jpg": jpeg(noise(rng, 16, 16)) for i in range(120) if i % 8},
+    )
     simulated.env.update([f"SIMULATED_{setting}".split("=")])
     simulated(f"{costly} -o out")
     assert devices(simulated) == ["cpu"] * 120

@@ -104,7 +104,9 @@ def test_the_memory_that_it_asks_for_is_enough(run, rng, shape, command):
 )
 @pytest.mark.parametrize("method", ["fft", "auto"])
 def test_an_fft_keeps_its_tiles(each, rng, shape, layout, kernel, method):
-    save_inputs(each, rng, shape)
+    # Such small pieces repeat the work many times, which takes minutes under ThreadSanitizer.
+    length = shape[0] // 3 if each.device == "cpu" else shape[0]
+    save_inputs(each, rng, (length, *shape[1:]))
     np.save(each.folder / "kernel.npy", rng.normal(size=kernel))
     command = f"convolve in.npy --layout {layout} --kernel kernel.npy --method {method}"
     command += " --then convolve --kernel box:3"
