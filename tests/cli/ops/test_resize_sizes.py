@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -115,15 +116,31 @@ def test_what_does_not_suit_the_input(run, shape, options, cause):
     assert cause in message
 
 
+def limit_processor_time():
+    resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
+
+
 def test_an_output_larger_than_its_disk_is_refused_at_once(run):
-    """Dividing this job into pieces takes over ten seconds, so the refusal must come first."""
     side = 520000
     if shutil.disk_usage(run.folder).free > 8 * side**2:
         pytest.skip("this disk has room for the output")
     np.save(run.folder / "in.npy", np.zeros((2, 2), np.float64))
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
-
     command = f"resize in.npy --size {side}x{side} --filter nearest -o out.npy"
-    assert "cannot write out.npy: it takes 2163200 MB" in run.fails(3, command, preexec_fn=limit)
+    message = run.fails(3, command, preexec_fn=limit_processor_time)
+    assert "cannot write out.npy: it takes 2163200 MB" in message
+
+
+def test_a_huge_output_starts_to_flow_at_once(run):
+    """Planning each of its many pieces must not go over a whole row."""
+    np.save(run.folder / "in.npy", np.full((2, 2, 3), 7, np.uint8))
+    command = "resize in.npy --size 520000x520000 --filter nearest --format raw --threads 2 -o -"
+    with subprocess.Popen(
+        [run.path, *command.split()],
+        cwd=run.folder,
+        env=run.env,
+        stdout=subprocess.PIPE,
+        preexec_fn=limit_processor_time,
+    ) as process:
+        start = process.stdout.read(1000)
+        process.kill()
+    assert start == bytes([7] * 1000)
