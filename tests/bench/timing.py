@@ -2,7 +2,7 @@
 
 import math
 import statistics
-import time
+import timeit
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
@@ -92,12 +92,6 @@ class CudaTimer:
         return float(2 * source.nbytes / self.median_ms(lambda: target.copy_(source), 20) / 1e6)
 
 
-def once_ms(run: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    run()
-    return (time.perf_counter() - start) * 1e3
-
-
 class CpuTimer:
     rounds = 4
     budget_ms = 1000
@@ -118,9 +112,9 @@ class CpuTimer:
         return array
 
     def median_ms(self, run: Callable[[], Any], repeat: int) -> float:
-        times = [once_ms(run)]
+        times = [timeit.timeit(run, number=1) * 1e3]
         while len(times) <= runs_within(self.budget_ms, min(times), repeat):
-            times.append(once_ms(run))
+            times.append(timeit.timeit(run, number=1) * 1e3)
         return statistics.median(times[1:])
 
     def copy_gb_per_s(self) -> float:
