@@ -145,8 +145,8 @@ const gp_option gp_run_options[] = {
      "TIFF follows its input)",
      gp_parse_int, OUTPUT(write_options.compression), .low = 0, .high = 9},
     {"metadata", "M",
-     "What a picture keeps; safe drops the location, serial numbers and previews (default: safe, "
-     "or all for a file that is replaced)",
+     "What an output keeps; safe drops a photo's location, a patient's details, serial numbers and "
+     "previews (default: safe, or all for a file that is replaced)",
      gp_parse_choice, OUTPUT(metadata), .choices = metadata_names},
     {"in-place", NULL,
      "Allow an output to replace its input, if nothing is lost; without -o, each file replaces "

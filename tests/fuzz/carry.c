@@ -1,9 +1,10 @@
-/* The target for metadata. The first byte says which blob the others are. */
+/* The targets for metadata. */
 #include "tests/fuzz/fuzz.h"
 
 #include "src/formats/format.h"
 #include "src/formats/metadata/carry.h"
 #include "src/formats/metadata/exif_tags.h"
+#include "src/formats/metadata/redact.h"
 #include "src/formats/metadata/safe.h"
 #include "src/formats/metadata/xmp.h"
 
@@ -43,6 +44,7 @@ static void check_jpeg(const gp_tensor *out) {
     free(bytes);
 }
 
+/* The first byte says which blob the others are. */
 void fuzz_carry(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     static const char *const extensions[] = {"jpg", "png", "webp"};
     if (size < 2)
@@ -69,4 +71,28 @@ void fuzz_carry(const fuzz_target *target, const uint8_t *bytes, size_t size) {
         }
         gp_blob_buffers_free(&buffers);
     }
+}
+
+/* Redacting only removes, and it removes the same characters from the text in UTF-16. */
+void fuzz_redact(const fuzz_target *target, const uint8_t *bytes, size_t size) {
+    if (!size)
+        return;
+    const bool big_endian = size % 2;
+    uint8_t *narrow = malloc(size);
+    uint8_t *wide = malloc(2 * size);
+    REQUIRE(narrow && wide);
+    memcpy(narrow, bytes, size);
+    for (size_t i = 0; i < size; i++)
+        gp_put_number(wide + 2 * i, bytes[i], 2, big_endian);
+    const size_t left = gp_redact((gp_free_text){narrow, .size = size});
+    REQUIRE(gp_redact((gp_free_text){wide, 2 * size, true, big_endian}) == 2 * left);
+    gp_span rest = {bytes, size};
+    for (size_t i = 0; i < left; i++) {
+        REQUIRE(gp_number_at(wide + 2 * i, 2, big_endian) == narrow[i]);
+        const uint8_t *source = memchr(rest.at, narrow[i], rest.size);
+        REQUIRE(source);
+        gp_take(&rest, (size_t)(source - rest.at) + 1);
+    }
+    free(narrow);
+    free(wide);
 }

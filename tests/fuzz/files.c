@@ -48,13 +48,15 @@ static void check_writer(const gp_format *format, gp_tensor tensor) {
 
 /* Much of a TIFF's header is parsed only when it is carried, and more once the grid has changed. */
 static void check_tiff_header(const gp_format *format, const gp_tensor *in) {
-    for (int changed = 0; in->metadata[GP_BLOB_TIFF].data && changed < 2; changed++) {
+    for (int i = 0; in->metadata[GP_BLOB_TIFF].data && i < 4; i++) {
+        const int changed = i % 2;
         gp_tensor out = {.desc = in->desc};
         out.desc.changes = changed ? GP_CHANGED_GRID | GP_CHANGED_SCALE : 0;
         out.desc.geometry.spacing[0] *= 1 + changed;
         gp_blob_buffers buffers = {0};
         gp_omissions lost = {0};
-        const gp_carrying how = {GP_METADATA_ALL, &format->holds, .lost = &lost};
+        const gp_carrying how = {i / 2 ? GP_METADATA_SAFE : GP_METADATA_ALL, &format->holds,
+                                 .lost = &lost};
         gp_error err;
         const int rc = gp_tiff_header_carry(&how, "", in, &buffers, &out, &err);
         if (gp_tiff_header_of(in).in_turn) /* Its type may be one that OME lacks. */

@@ -24,7 +24,7 @@ struct fuzz_target {
 
 fuzz_fn fuzz_decoded, fuzz_plain, fuzz_vectors, fuzz_scan, fuzz_signatures, fuzz_carry;
 fuzz_fn fuzz_table, fuzz_transform, fuzz_names, fuzz_arguments, fuzz_cgroup, fuzz_inflate;
-fuzz_fn fuzz_scanlines, fuzz_script, fuzz_template, fuzz_tar, fuzz_boxes;
+fuzz_fn fuzz_scanlines, fuzz_script, fuzz_template, fuzz_tar, fuzz_boxes, fuzz_redact;
 
 /* The target whose name the text starts with, up to a dash; or NULL. It also sets limits that keep
  * each run short. */

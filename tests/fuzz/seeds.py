@@ -39,6 +39,10 @@ ELASTIX = """(Transform "EulerTransform")\n(NumberOfParameters 3)\n(TransformPar
 GRID = """(Transform "BSplineTransform")\n(GridSize 2 3)\n(GridIndex 0 1)\n(GridSpacing 4 4)
 (GridOrigin -1 -5)\n(GridDirection 1 0 0 1)\n(BSplineTransformSplineOrder 1)
 (TransformParameters 1 2 3 4 5 6 7 8 9 0 1 2)"""
+PERSONAL = [
+    "0010,0010  Patient's Name: A^B\nmore: text\n0018,0050  Slice Thickness: 2\r\nemail = c\n",
+    '{"a": [NaN, {"PatientID": {"b": "\\"}"}, "c": 1}],\n "0010|0010": "d"}',
+]
 COMMANDS = [
     "convert --crop 3x2+1+0 --pad 9 --rotate 90 --flip y",
     "resize --like torchvision --size 5 --crop 7 --filter hamming",
@@ -160,11 +164,13 @@ def tiffs() -> Iterator[bytes]:
 
 def tiff_headers() -> Iterator[bytes]:
     extras = {"Labels": ["a"] * 4, "Ranges": (0.0, 1.0), "Overlays": [b"Iout"], "xorigin": 1}
+    extras |= {"Info": PERSONAL[0], "Properties": {"PatientID": "1", "note": PERSONAL[1]}}
     keys = (34735, 3, 12, (1, 1, 0, 2, 1025, 0, 1, 2, 3072, 0, 1, 32633))
     items = '<GDALMetadata><Item name="STATISTICS_MEAN" sample="0">1</Item></GDALMetadata>'
     kinds: list[dict[str, Any]] = [
         {"imagej": True, "metadata": {"axes": "ZCYX", "unit": "um", "finterval": 2, **extras}},
         {"ome": True, "metadata": {"axes": "CZYX", "Plane": {"PositionX": [1] * 4}}},
+        {"ome": True, "metadata": {"axes": "CZYX", "MapAnnotation": {"PatientID": "1"}}},
         {"metadata": {"axes": "ZTYX", "note": {"shape": [1]}}},
         {"extratags": [keys, (33550, 12, 3, (2, 2, 0)), (33922, 12, 6, (0,) * 6)]},
         {"extratags": [(34264, 12, 16, np.eye(4).ravel()), (42112, 2, 0, items)]},
@@ -213,7 +219,7 @@ def volumes() -> Iterator[bytes]:
         yield from (content, gzip.compress(content))
         image = kind(PIXELS[:3, :2], np.eye(4))  # type: ignore[no-untyped-call]
         image.set_qform(np.eye(4), 1)  # type: ignore[no-untyped-call]
-        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(6, b"note"))
+        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(6, PERSONAL[1].encode()))
         yield from (image.to_bytes(), gzip.compress(image.to_bytes() + b"more"))
 
 
@@ -287,6 +293,7 @@ def seeds() -> dict[str, list[bytes]]:
     jpegs = [*saved("JPEG", "L RGB"), *saved("JPEG", "RGB", optimize=True, restart_marker_blocks=1)]
     return {
         "carry": [bytes([i]) + block for i, block in enumerate(blocks() * 2)],
+        "redact": [text.encode() for text in PERSONAL],
         "jpeg": [
             annotated(jpegs[1]) + jpegs[0],
             *jpegs,

@@ -2,6 +2,8 @@
 
 #include "kernels/steps/geometry.h"
 #include "src/core/text.h"
+#include "src/formats/metadata/personal.h"
+#include "src/formats/metadata/redact.h"
 #include "src/formats/volume/metaimage_header.h"
 #include "src/formats/volume/nifti.h"
 
@@ -54,7 +56,9 @@ static bool key_lasts(const gp_carrying *how, const char *name, unsigned changes
         if (perishable[i].changes & (changes | ALWAYS) && matches(perishable[i].patterns, name))
             return false;
     }
-    return how->policy != GP_METADATA_NONE || matches(essential, name);
+    if (how->policy == GP_METADATA_NONE)
+        return matches(essential, name);
+    return how->policy == GP_METADATA_ALL || !gp_is_personal(name);
 }
 
 /* dim_info has two bits each for the axes of frequency, phase and slices, counted from 1. */
@@ -87,20 +91,54 @@ static void refresh_values(gp_nifti_header *header, const gp_desc *out) {
     }
 }
 
+/* dicm2nii ends each of its lines with a NUL. */
+static bool is_text(gp_span bytes) {
+    for (size_t i = 0; i < bytes.size; i++) {
+        if (bytes.at[i] && bytes.at[i] < ' ' && !isspace(bytes.at[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Two kinds of extension are made for a subject's records, and are dropped whole. */
+static int carry_safe_extension(uint32_t code, gp_span content, gp_blob_buffers *buffers,
+                                gp_tensor *out, gp_error *err) {
+    enum { DICOM = 2, XCEDE = 8 };
+    if (code == DICOM || code == XCEDE)
+        return GP_OK;
+    if (!content.size || !is_text(content))
+        return gp_nifti_append_extension(buffers, code, content, out, err);
+    gp_buffer copy = {0};
+    int rc = gp_buffer_reserve(&copy, (int64_t)content.size, err);
+    if (rc < 0)
+        return rc;
+    memcpy(copy.data, content.at, content.size);
+    content = (gp_span){copy.data, gp_redact((gp_free_text){copy.data, .size = content.size})};
+    rc = gp_nifti_append_extension(buffers, code, content, out, err);
+    gp_buffer_free(&copy);
+    return rc;
+}
+
 static int nifti_to_nifti(const gp_carrying *how, gp_span blob, gp_blob_buffers *buffers,
                           gp_tensor *out, gp_error *err) {
     gp_nifti_header header;
     memcpy(&header, gp_take(&blob, sizeof header).at, sizeof header);
     refresh_acquisition(&header, out->desc.changes);
     refresh_values(&header, &out->desc);
+    if (how->policy != GP_METADATA_ALL) /* dicm2nii puts the patient's name in db_name. */
+        memset(header.unused, 0, sizeof header.unused);
     if (how->policy == GP_METADATA_NONE) {
         memset(header.descrip, 0, sizeof header.descrip);
         memset(header.aux_file, 0, sizeof header.aux_file);
-        memset(header.unused, 0, sizeof header.unused);
         blob.size = 0;
     }
-    const int rc = gp_blob_append(buffers, GP_BLOB_NIFTI, &header, sizeof header, out, err);
-    return rc < 0 ? rc : gp_blob_append(buffers, GP_BLOB_NIFTI, blob.at, blob.size, out, err);
+    int rc = gp_blob_append(buffers, GP_BLOB_NIFTI, &header, sizeof header, out, err);
+    uint32_t code;
+    for (gp_span content; rc == GP_OK && gp_nifti_take_extension(&blob, false, &code, &content);)
+        rc = how->policy == GP_METADATA_SAFE
+                 ? carry_safe_extension(code, content, buffers, out, err)
+                 : gp_nifti_append_extension(buffers, code, content, out, err);
+    return rc;
 }
 
 static int nifti_to_metaimage(gp_span blob, gp_blob_buffers *buffers, gp_tensor *out,

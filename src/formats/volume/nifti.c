@@ -227,27 +227,39 @@ static int apply_scale(const gp_source *source, const gp_nifti_header *header, g
     return rc;
 }
 
+bool gp_nifti_take_extension(gp_span *rest, bool big_endian, uint32_t *code, gp_span *content) {
+    const size_t size = rest->size < EXTENSION_HEAD ? 0 : gp_number_at(rest->at, 4, big_endian);
+    if (size < EXTENSION_HEAD || size > rest->size || size > INT32_MAX - EXTENSION_ALIGNMENT + 1)
+        return false;
+    *content = gp_take(rest, size);
+    *code = (uint32_t)gp_number_at(gp_take(content, EXTENSION_HEAD).at + 4, 4, big_endian);
+    return true;
+}
+
+int gp_nifti_append_extension(gp_blob_buffers *buffers, uint32_t code, gp_span content,
+                              gp_tensor *tensor, gp_error *err) {
+    static const uint8_t zeros[EXTENSION_ALIGNMENT];
+    const size_t size = EXTENSION_HEAD + content.size;
+    const size_t padding = -size % EXTENSION_ALIGNMENT;
+    uint8_t head[EXTENSION_HEAD];
+    gp_put_number(head, size + padding, 4, false);
+    gp_put_number(head + 4, code, 4, false);
+    const gp_span parts[] = {{head, sizeof head}, content, {zeros, padding}};
+    int rc = GP_OK;
+    for (int i = 0; rc == GP_OK && i < GP_COUNT(parts); i++)
+        rc = gp_blob_append(buffers, GP_BLOB_NIFTI, parts[i].at, parts[i].size, tensor, err);
+    return rc;
+}
+
 /* `rest` is all from the four bytes that announce extensions up to the samples. */
 static int keep_extensions(const gp_source *source, gp_span rest, bool big_endian,
                            gp_tensor *tensor, gp_error *err) {
-    static const uint8_t zeros[EXTENSION_ALIGNMENT];
     const bool announced = gp_take(&rest, 4).at[0] != 0;
     int rc = GP_OK;
-    while (rc == GP_OK && announced && rest.size >= EXTENSION_HEAD) {
-        const size_t size = gp_number_at(rest.at, 4, big_endian);
-        if (size < EXTENSION_HEAD || size > rest.size || size > INT32_MAX - EXTENSION_ALIGNMENT)
-            break;
-        const uint8_t *stored = gp_take(&rest, size).at;
-        const size_t padding = -size % EXTENSION_ALIGNMENT;
-        uint8_t head[EXTENSION_HEAD];
-        gp_put_number(head, size + padding, 4, false);
-        gp_put_number(head + 4, gp_number_at(stored + 4, 4, big_endian), 4, false);
-        const gp_span parts[] = {
-            {head, sizeof head}, {stored + sizeof head, size - sizeof head}, {zeros, padding}};
-        for (int i = 0; rc == GP_OK && i < GP_COUNT(parts); i++)
-            rc = gp_blob_append(source->blobs, GP_BLOB_NIFTI, parts[i].at, parts[i].size, tensor,
-                                err);
-    }
+    uint32_t code;
+    gp_span content;
+    while (rc == GP_OK && announced && gp_nifti_take_extension(&rest, big_endian, &code, &content))
+        rc = gp_nifti_append_extension(source->blobs, code, content, tensor, err);
     if (source->omissions && !gp_is_padding(rest.at, rest.size))
         gp_omit(source->omissions, GP_OMITS_METADATA, "the bytes before its samples");
     return rc;

@@ -185,7 +185,7 @@ KEYS = {
     "ElementSize": "1 4",
     "ElementToIntensityFunctionOffset": "-1024",
     "Comment": "rescanned: twice",
-    "0010|0010": "X^Y",
+    "0018|0060": "120",
     "0028|0030": "1\\2",
 }
 
@@ -197,7 +197,7 @@ KEYS = {
         ("resize --scale 2", ["ElementSize", "0028|0030"]),
         ("resize --scale 1 --bias 5", ["ElementToIntensityFunctionOffset"]),
         ("warp --reference in.mha", ["ElementSize", "0028|0030", "AnatomicalOrientation"]),
-        ("resize --scale 1 --metadata none", ["Comment", "0010|0010", "0028|0030"]),
+        ("resize --scale 1 --metadata none", ["Comment", "0018|0060", "0028|0030"]),
     ],
 )
 def test_metaimage_keys(run, sitk, command, dropped):
@@ -209,9 +209,9 @@ def test_metaimage_keys(run, sitk, command, dropped):
     assert {k: found[k] for k in [*KEYS, "ElementMax"] if k in found} == {
         k: v for k, v in KEYS.items() if k not in dropped
     }
-    assert sitk.ReadImage(run.folder / "out.mhd").HasMetaDataKey("0010|0010") != ("none" in command)
+    assert sitk.ReadImage(run.folder / "out.mhd").HasMetaDataKey("0018|0060") != ("none" in command)
     run("resize --scale 2 in.mha --in-place")
-    assert keys_of(run.folder / "in.mha")["0010|0010"] == "X^Y"
+    assert keys_of(run.folder / "in.mha")["0018|0060"] == "120"
 
 
 def test_what_both_formats_can_say(run, nibabel, sitk):

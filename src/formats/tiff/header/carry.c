@@ -4,6 +4,10 @@
 #include <math.h>
 #include <tiffio.h>
 
+bool gp_tiff_is_safe(const gp_tiff_carrier *c) {
+    return c->how->policy == GP_METADATA_SAFE;
+}
+
 void gp_tiff_lose(const gp_tiff_carrier *c, const char *name) {
     gp_omit(c->how->lost, GP_OMITS_METADATA, "%s", name);
 }

@@ -29,13 +29,17 @@ typedef struct gp_tiff_carrier {
 /* An entry's text, up to any NUL. */
 gp_span gp_tiff_text(gp_ifd_entry entry);
 
+/* Whether personal fields are to be dropped. */
+bool gp_tiff_is_safe(const gp_tiff_carrier *c);
+
 void gp_tiff_lose(const gp_tiff_carrier *c, const char *name);
 
 /* These add a tag to the output. Entries without values are left out. */
 void gp_tiff_put_entry(gp_tiff_carrier *c, gp_ifd_entry entry);
 void gp_tiff_put_doubles(gp_tiff_carrier *c, uint16_t tag, const double *values, int64_t count);
 
-/* The tag has what the function prints, unless that returns false. */
+/* The tag has what the function prints, unless that returns false. Under --metadata safe, ImageJ's
+ * and tifffile's descriptions lose their personal fields on the way. */
 typedef bool gp_tiff_printer(gp_tiff_carrier *c, FILE *stream);
 void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, uint16_t type, gp_tiff_printer *print);
 

@@ -2,6 +2,7 @@
 #include "src/formats/tiff/header/dialects.h"
 
 #include "kernels/math/sample.h"
+#include "src/formats/metadata/personal.h"
 #include "src/formats/tiff/header/xml.h"
 
 #include <float.h>
@@ -41,14 +42,15 @@ void gp_gdal_put_no_data(gp_tiff_carrier *c) {
 }
 
 /* An item with a `sample` is about one band. */
-static bool is_still_true(void *context, gp_xml_element *item) {
+static bool lasts(void *context, gp_xml_element *item) {
     const gp_tiff_carrier *c = context;
     const char *role = gp_xml_get(item, "role");
     if (item->depth != 1)
         return true;
     if (strncmp(gp_xml_get(item, "name"), "STATISTICS_", strlen("STATISTICS_")) == 0 ||
         strcmp(gp_xml_get(item, "domain"), "IMAGE_STRUCTURE") == 0 ||
-        strcmp(gp_xml_get(item, "domain"), "TILING_SCHEME") == 0)
+        strcmp(gp_xml_get(item, "domain"), "TILING_SCHEME") == 0 ||
+        (gp_tiff_is_safe(c) && gp_is_personal(gp_xml_get(item, "name"))))
         return false;
     const char *loss = NULL;
     if (*gp_xml_get(item, "sample") &&
@@ -64,7 +66,7 @@ static bool is_still_true(void *context, gp_xml_element *item) {
 
 static bool print_metadata(gp_tiff_carrier *c, FILE *stream) {
     const gp_span xml = gp_tiff_text(gp_ifd_find(&c->from.ifd, GP_TIFF_GDAL_METADATA));
-    const bool fine = gp_xml_visit(xml, (gp_xml_visitor){is_still_true, .context = c}, stream);
+    const bool fine = gp_xml_visit(xml, (gp_xml_visitor){lasts, .context = c}, stream);
     if (!fine && xml.size)
         gp_tiff_lose(c, "its damaged GDAL metadata");
     return fine;

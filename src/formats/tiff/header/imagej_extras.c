@@ -2,6 +2,8 @@
  * kind, all in the file's byte order. Another has the sizes of that list and of each item. */
 #include "src/formats/tiff/header/dialects.h"
 
+#include "src/formats/metadata/redact.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <tiffio.h>
@@ -19,7 +21,8 @@ typedef struct kind {
 typedef struct extras {
     int count;
     kind kinds[MAX_KINDS];
-    gp_span *items;
+    gp_buffer data; /* a copy of the input's, so that its texts can be redacted */
+    gp_span *items; /* within that */
     bool big_endian;
 } extras;
 
@@ -116,9 +119,29 @@ static size_t pack(const gp_tiff_carrier *c, const extras *e, uint8_t *data, uin
     return used;
 }
 
+static gp_free_text text_of(const extras *e, int64_t item) {
+    uint8_t *bytes = (uint8_t *)e->data.data + (e->items[item].at - (const uint8_t *)e->data.data);
+    return (gp_free_text){bytes, e->items[item].size, true, e->big_endian};
+}
+
+/* ImageJ copies a whole DICOM header into the info, or into each slice's label. Properties are
+ * names and values in turn. */
+static void redact(extras *e, const kind *k) {
+    for (int64_t i = 0, item = k->first; i < k->count; i++, item++) {
+        if (k->name != KIND("prop"))
+            e->items[item].size = gp_redact(text_of(e, item));
+        else if (i % 2)
+            e->items[item].size =
+                gp_is_personal_text(text_of(e, item - 1)) ? 0 : gp_redact(text_of(e, item));
+    }
+}
+
 static void put_extras(gp_tiff_carrier *c, extras *e) {
-    for (int i = 0; i < e->count; i++)
+    for (int i = 0; i < e->count; i++) {
         choose(c, &e->kinds[i]);
+        if (gp_tiff_is_safe(c) && width_of(&e->kinds[i]) == 2)
+            redact(e, &e->kinds[i]);
+    }
     int64_t count;
     const int64_t size = (int64_t)pack(c, e, NULL, NULL, &count);
     if (count == 1)
@@ -169,11 +192,15 @@ void gp_imagej_carry_extras(gp_tiff_carrier *c) {
         return;
     extras e = {.items = calloc((size_t)sizes.count + 1, sizeof *e.items),
                 .big_endian = data.big_endian};
-    if (!e.items)
-        c->status = GP_FAIL_MEMORY(c->err);
-    else if (parse(&e, (gp_span){data.values, (size_t)data.bytes}, &sizes))
+    const size_t size = (size_t)data.bytes;
+    const int rc =
+        e.items ? gp_buffer_reserve(&e.data, data.bytes + 1, c->err) : GP_FAIL_MEMORY(c->err);
+    if (rc < 0)
+        c->status = rc;
+    else if (parse(&e, (gp_span){memcpy(e.data.data, data.values, size), size}, &sizes))
         put_extras(c, &e);
     else
         gp_tiff_lose(c, "its damaged ImageJ metadata");
+    gp_buffer_free(&e.data);
     free(e.items);
 }

@@ -223,7 +223,7 @@ int gp_ome_read(gp_ome_chain chain, gp_ome_images *images, gp_error *err) {
     bool whole = false;
     if (!r.out_of_memory) {
         memset(images->plane_of, -1, size);
-        whole = gp_xml_visit(xml, (gp_xml_visitor){start, end, &r}, NULL);
+        whole = gp_xml_visit(xml, (gp_xml_visitor){start, end, .context = &r}, NULL);
     }
     free(r.found);
     if (r.out_of_memory)

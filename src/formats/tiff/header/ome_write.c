@@ -1,6 +1,7 @@
 /* Writing OME-XML for images whose planes are this file's pages in order. */
 #include "src/formats/tiff/header/dialects.h"
 
+#include "src/formats/metadata/personal.h"
 #include "src/formats/tiff/header/xml.h"
 
 #include <inttypes.h>
@@ -28,7 +29,7 @@ typedef struct change {
     gp_tiff_axes axes;
     gp_matrix to_input;
     double pitch[GP_MAX_SPATIAL];
-    bool carried, moved, resliced, rescaled, big_endian;
+    bool carried, moved, resliced, rescaled, big_endian, safe;
 } change;
 
 typedef struct copying {
@@ -41,6 +42,8 @@ typedef struct copying {
     bool has_others; /* Some images are left out. */
     bool moved;      /* Some image has. They share their regions of interest. */
     bool big_endian;
+    bool safe;
+    bool after_personal_key;
 } copying;
 
 static void update_pixels(const copying *copy, gp_xml_element *pixels) {
@@ -112,11 +115,31 @@ static bool is(const gp_xml_element *element, int depth, const char *name) {
     return element->depth == depth && strcmp(element->name, name) == 0;
 }
 
+/* Bio-Formats lists the fields of the file that it converted, each as a Key and then a Value. It
+ * cannot read a Key that stands alone, so a personal Value is only emptied. */
+static void note_key(void *context, const gp_xml_element *element, const char *text) {
+    copying *copy = context;
+    copy->after_personal_key =
+        copy->safe && strcmp(element->name, "Key") == 0 && gp_is_personal(text);
+}
+
+/* An M is one entry of a map, and OriginalMetadata had its name in an attribute until 2009. */
+static bool is_personal(const gp_xml_element *element) {
+    return gp_is_personal(strcmp(element->name, "M") == 0 ? gp_xml_get(element, "K")
+                          : strcmp(element->name, "OriginalMetadata") == 0
+                              ? gp_xml_get(element, "Name")
+                              : element->name);
+}
+
 /* The output is another file, so it does not take the input's UUID. */
 static bool start(void *context, gp_xml_element *element) {
     copying *copy = context;
     if (element->depth == 0)
         gp_xml_set(element, "UUID", "");
+    else if (copy->safe && is_personal(element))
+        return false;
+    element->emptied = copy->after_personal_key && strcmp(element->name, "Value") == 0;
+    copy->after_personal_key = false;
     if (element->depth == 1)
         copy->now = NULL;
     if (is(element, 1, "Image"))
@@ -151,13 +174,17 @@ static void print_carried(gp_tiff_carrier *c, const change *all, int64_t count, 
     const gp_span xml = gp_tiff_text(gp_tiff_find_description(&all->ifd));
     int64_t images = 0;
     gp_xml_visit(xml, (gp_xml_visitor){count_image, .context = &images}, NULL);
-    copying copy = {c, all, all + count,
+    copying copy = {c,
+                    all,
+                    all + count,
                     .has_others = images > count && all->image != GP_TIFF_ALL_IMAGES,
-                    .big_endian = all->big_endian};
+                    .big_endian = all->big_endian,
+                    all->safe};
     for (int64_t i = 0; i < count; i++)
         copy.moved |= all[i].moved;
     /* It has been parsed before, so only memory can run out. */
-    if (!gp_xml_visit(xml, (gp_xml_visitor){start, .context = &copy}, stream))
+    const gp_xml_visitor visitor = {start, note_key, &copy, copy.safe ? gp_is_personal : NULL};
+    if (!gp_xml_visit(xml, visitor, stream))
         c->status = GP_FAIL_MEMORY(c->err);
 }
 
@@ -226,7 +253,7 @@ static bool print_description(gp_tiff_carrier *c, FILE *stream) {
 static void describe(gp_tiff_carrier *c, bool carried) {
     change own = {c->from.ifd, c->from.image, c->in->desc,        c->out->desc,
                   c->to.axes,  c->to_input,   .carried = carried, c->moved,
-                  c->resliced, c->rescaled,   c->big_endian};
+                  c->resliced, c->rescaled,   c->big_endian,      gp_tiff_is_safe(c)};
     for (int axis = 0; axis < GP_MAX_SPATIAL; axis++)
         own.pitch[axis] = gp_tiff_pitch_along(c, axis);
     if (c->status == GP_OK)

@@ -1,6 +1,8 @@
 /* The tags that follow an output's header. Each is a gp_ifd_entry and then its values. */
 #include "src/formats/tiff/header/dialects.h"
 
+#include "src/formats/metadata/redact.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <tiffio.h>
@@ -41,10 +43,15 @@ void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, uint16_t type, gp_tif
     FILE *stream = open_memstream(&text, &size);
     const bool wanted = stream && print(c, stream);
     const bool failed = stream && ferror(stream);
-    if (!stream || fclose(stream) || failed || !text)
+    if (!stream || fclose(stream) || failed || !text) {
         c->status = GP_FAIL_MEMORY(c->err);
-    else if (wanted)
+    } else if (wanted) {
+        if (tag == TIFFTAG_IMAGEDESCRIPTION && gp_tiff_is_safe(c) &&
+            (c->to.dialect == GP_TIFF_IMAGEJ || c->to.dialect == GP_TIFF_SHAPED))
+            size = gp_redact((gp_free_text){(uint8_t *)text, .size = size});
+        text[size] = '\0';
         put_values(c, tag, type, text, (int64_t)size / TIFFDataWidth(type) + (type == TIFF_ASCII));
+    }
     free(text);
 }
 

@@ -1,6 +1,7 @@
 #include "src/formats/tiff/header/xml.h"
 
 #include "kernels/base/size.h"
+#include "src/formats/metadata/personal.h"
 
 #include <expat.h>
 #include <math.h>
@@ -40,7 +41,7 @@ typedef struct visit {
     int depth;
     int passed_over; /* the depth within such an element, or 0 */
     bool in_tag;     /* The copy's last start tag lacks its end, as the element may be empty. */
-    char text[128];
+    char text[GP_MAX_FIELD_NAME];
 } visit;
 
 static void put_escaped(FILE *copy, const char *text, size_t length, const char *special) {
@@ -73,9 +74,13 @@ static bool copies(visit *v) {
     return true;
 }
 
-static void put_attributes(FILE *copy, gp_xml_element *element) {
+static void put_attributes(const visit *v, gp_xml_element *element) {
+    FILE *copy = v->copy;
     struct gp_xml_change *end = element->changes + element->change_count;
     for (const char **at = element->attributes; *at; at += 2) {
+        if (v->visitor.drops && strncmp(*at, "xmlns", strlen("xmlns")) != 0 &&
+            v->visitor.drops(*at))
+            continue;
         struct gp_xml_change *change = element->changes;
         while (change < end && strcmp(change->name, *at) != 0)
             change++;
@@ -103,8 +108,10 @@ static void start_element(void *context, const char *name, const char **attribut
         v->passed_over = v->depth;
     if (copies(v)) {
         fprintf(v->copy, "<%s", name);
-        put_attributes(v->copy, &element);
-        v->in_tag = true;
+        put_attributes(v, &element);
+        fputs(element.emptied ? "/>" : "", v->copy);
+        v->in_tag = !element.emptied;
+        v->passed_over = element.emptied ? v->depth : 0;
     }
 }
 

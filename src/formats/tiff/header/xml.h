@@ -12,6 +12,7 @@ typedef struct gp_xml_element {
     const char *name; /* without its prefix */
     int depth;        /* 0 for the root */
     const char **attributes;
+    bool emptied; /* Set this for a copy without the element's content. */
     int change_count;
     struct gp_xml_change {
         const char *name;
@@ -37,6 +38,7 @@ typedef struct gp_xml_visitor {
      * tag. */
     void (*end)(void *context, const gp_xml_element *element, const char *text);
     void *context;
+    bool (*drops)(const char *attribute); /* Optional. It picks attributes that the copy lacks. */
 } gp_xml_visitor;
 
 /* Returns whether the XML is well formed. `copy` may be NULL; it gets no XML declaration. */
