@@ -182,8 +182,8 @@ static void print_carried(gp_tiff_carrier *c, const change *all, int64_t count, 
                     all->safe};
     for (int64_t i = 0; i < count; i++)
         copy.moved |= all[i].moved;
-    /* It has been parsed before, so only memory can run out. */
     const gp_xml_visitor visitor = {start, note_key, &copy, copy.safe ? gp_is_personal : NULL};
+    /* It has been parsed before, so only memory can run out. */
     if (!gp_xml_visit(xml, visitor, stream))
         c->status = GP_FAIL_MEMORY(c->err);
 }
