@@ -38,10 +38,12 @@ void gp_tiff_lose(const gp_tiff_carrier *c, const char *name);
 void gp_tiff_put_entry(gp_tiff_carrier *c, gp_ifd_entry entry);
 void gp_tiff_put_doubles(gp_tiff_carrier *c, uint16_t tag, const double *values, int64_t count);
 
-/* The tag has what the function prints, unless that returns false. Under --metadata safe, ImageJ's
- * and tifffile's descriptions lose their personal fields on the way. */
+/* The tag has what the function prints, unless that returns false. */
 typedef bool gp_tiff_printer(gp_tiff_carrier *c, FILE *stream);
-void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, uint16_t type, gp_tiff_printer *print);
+void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, gp_tiff_printer *print);
+
+/* The same for a description in lines or JSON. It loses its personal fields if that is wanted. */
+void gp_tiff_carry_description(gp_tiff_carrier *c, gp_tiff_printer *print);
 
 /* Pixels for each unit along x and y, and TIFF's code for that unit. */
 void gp_tiff_put_resolution(gp_tiff_carrier *c, const double per_unit[2], int unit);

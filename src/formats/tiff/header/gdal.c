@@ -38,7 +38,7 @@ static bool print_no_data(gp_tiff_carrier *c, FILE *stream) {
 
 void gp_gdal_put_no_data(gp_tiff_carrier *c) {
     if (c->out->desc.meaning.has_missing)
-        gp_tiff_put_printed(c, GP_TIFF_NO_DATA, TIFF_ASCII, print_no_data);
+        gp_tiff_put_printed(c, GP_TIFF_NO_DATA, print_no_data);
 }
 
 /* An item with a `sample` is about one band. */
@@ -73,5 +73,5 @@ static bool print_metadata(gp_tiff_carrier *c, FILE *stream) {
 }
 
 void gp_gdal_carry_metadata(gp_tiff_carrier *c) {
-    gp_tiff_put_printed(c, GP_TIFF_GDAL_METADATA, TIFF_ASCII, print_metadata);
+    gp_tiff_put_printed(c, GP_TIFF_GDAL_METADATA, print_metadata);
 }

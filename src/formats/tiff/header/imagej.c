@@ -135,7 +135,7 @@ static bool print_carried(gp_tiff_carrier *c, FILE *stream) {
 }
 
 void gp_imagej_carry(gp_tiff_carrier *c) {
-    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_carried);
+    gp_tiff_carry_description(c, print_carried);
     gp_tiff_carry_resolution(c);
     gp_imagej_carry_extras(c);
 }
@@ -164,7 +164,7 @@ static bool print_new(gp_tiff_carrier *c, FILE *stream) {
 void gp_imagej_make(gp_tiff_carrier *c) {
     const gp_geometry *geometry = &c->out->desc.geometry;
     const double unit = millimetres_in_unit(geometry);
-    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_new);
+    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, print_new);
     if (geometry->known && !geometry->map)
         gp_tiff_put_resolution(
             c, (double[]){unit / geometry->spacing[GP_X], unit / geometry->spacing[GP_Y]},

@@ -259,7 +259,7 @@ static void describe(gp_tiff_carrier *c, bool carried) {
     if (c->status == GP_OK)
         c->status = gp_blob_append(c->buffers, GP_BLOB_OME, &own, sizeof own, c->out, c->err);
     if (c->status == GP_OK && !c->from.in_turn)
-        gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_description);
+        gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, print_description);
 }
 
 void gp_ome_carry(gp_tiff_carrier *c) {
@@ -273,6 +273,6 @@ void gp_ome_make(gp_tiff_carrier *c) {
 
 int gp_ome_describe_all(gp_blob_buffers *buffers, gp_tensor *first, gp_error *err) {
     gp_tiff_carrier c = {&(gp_carrying){0}, .buffers = buffers, .out = first, .err = err};
-    gp_tiff_put_printed(&c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_description);
+    gp_tiff_put_printed(&c, TIFFTAG_IMAGEDESCRIPTION, print_description);
     return c.status;
 }

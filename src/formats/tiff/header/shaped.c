@@ -151,7 +151,7 @@ static bool print_carried(gp_tiff_carrier *c, FILE *stream) {
 }
 
 void gp_shaped_carry(gp_tiff_carrier *c) {
-    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_carried);
+    gp_tiff_carry_description(c, print_carried);
 }
 
 static bool print_new(gp_tiff_carrier *c, FILE *stream) {
@@ -161,7 +161,7 @@ static bool print_new(gp_tiff_carrier *c, FILE *stream) {
 }
 
 void gp_shaped_make(gp_tiff_carrier *c) {
-    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, print_new);
+    gp_tiff_put_printed(c, TIFFTAG_IMAGEDESCRIPTION, print_new);
     if (c->out->desc.geometry.known && !c->to.geo)
         gp_tiff_lose(c, "its calibration");
 }

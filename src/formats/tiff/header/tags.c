@@ -37,7 +37,7 @@ void gp_tiff_put_doubles(gp_tiff_carrier *c, uint16_t tag, const double *values,
     put_values(c, tag, TIFF_DOUBLE, values, count);
 }
 
-void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, uint16_t type, gp_tiff_printer *print) {
+static void put_printed(gp_tiff_carrier *c, uint16_t tag, gp_tiff_printer *print, bool redacted) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -46,13 +46,20 @@ void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, uint16_t type, gp_tif
     if (!stream || fclose(stream) || failed || !text) {
         c->status = GP_FAIL_MEMORY(c->err);
     } else if (wanted) {
-        if (tag == TIFFTAG_IMAGEDESCRIPTION && gp_tiff_is_safe(c) &&
-            (c->to.dialect == GP_TIFF_IMAGEJ || c->to.dialect == GP_TIFF_SHAPED))
+        if (redacted)
             size = gp_redact((gp_free_text){(uint8_t *)text, .size = size});
         text[size] = '\0';
-        put_values(c, tag, type, text, (int64_t)size / TIFFDataWidth(type) + (type == TIFF_ASCII));
+        put_values(c, tag, TIFF_ASCII, text, (int64_t)size + 1);
     }
     free(text);
+}
+
+void gp_tiff_put_printed(gp_tiff_carrier *c, uint16_t tag, gp_tiff_printer *print) {
+    put_printed(c, tag, print, false);
+}
+
+void gp_tiff_carry_description(gp_tiff_carrier *c, gp_tiff_printer *print) {
+    put_printed(c, TIFFTAG_IMAGEDESCRIPTION, print, gp_tiff_is_safe(c));
 }
 
 /* The first convergent of the continued fraction that is as near as rounding allows, so that 10/3
