@@ -93,6 +93,8 @@ void fuzz_redact(const fuzz_target *target, const uint8_t *bytes, size_t size) {
         REQUIRE(source);
         gp_take(&rest, (size_t)(source - rest.at) + 1);
     }
+    REQUIRE(gp_drop_stale_tags((gp_free_text){wide, 2 * left, true, big_endian}, ~0U) ==
+            2 * gp_drop_stale_tags((gp_free_text){narrow, .size = left}, ~0U));
     free(narrow);
     free(wide);
 }

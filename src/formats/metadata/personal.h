@@ -7,9 +7,6 @@
 
 enum { GP_MAX_FIELD_NAME = 512 }; /* Only so much of a name is looked at. */
 
-/* Whether the name has a DICOM tag in it, as in "0010|0010" or "0010,0010 Patient's Name". */
-bool gp_has_dicom_tag(const char *name);
-
 /* Whether a field of this name can identify a person, a place or a device. */
 bool gp_is_personal(const char *name);
 

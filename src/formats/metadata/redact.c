@@ -3,6 +3,7 @@
 #include "src/formats/metadata/redact.h"
 
 #include "src/formats/bytes.h"
+#include "src/formats/metadata/dicom.h"
 #include "src/formats/metadata/personal.h"
 
 /* Places in the text count its units of one or two bytes. */
@@ -133,6 +134,19 @@ size_t gp_redact(gp_free_text text) {
     e.length = e.kept;
     e.kept = 0;
     redact_lines(&e);
+    return e.kept * e.width;
+}
+
+size_t gp_drop_stale_tags(gp_free_text text, unsigned changes) {
+    editor e = editor_of(text);
+    for (size_t place = 0, end; place < e.length; place = end) {
+        const size_t stop = find(&e, place, ":\r\n");
+        end = find(&e, stop, "\r\n");
+        end += at(&e, end) == '\r';
+        end += end < e.length && at(&e, end) == '\n';
+        if (at(&e, stop) != ':' || !gp_has_stale_tag(name_between(&e, place, stop).text, changes))
+            keep(&e, place, end);
+    }
     return e.kept * e.width;
 }
 

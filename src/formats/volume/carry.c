@@ -2,6 +2,7 @@
 
 #include "kernels/steps/geometry.h"
 #include "src/core/text.h"
+#include "src/formats/metadata/dicom.h"
 #include "src/formats/metadata/personal.h"
 #include "src/formats/metadata/redact.h"
 #include "src/formats/volume/metaimage_header.h"
@@ -22,15 +23,13 @@ static const struct {
     const char *patterns[MAX_PATTERNS];
 } perishable[] = {
     {ALWAYS, {"ElementMin", "ElementMax", "bitpix", "datatype", "vox_offset", "0028|010[67]"}},
-    {GP_CHANGED_SCALE,
-     {"ElementToIntensityFunction*", "ElementNBits", "cal_m??", "scl_*", "0028|105[0-4]"}},
+    {GP_CHANGED_SCALE, {"ElementToIntensityFunction*", "ElementNBits", "cal_m??", "scl_*"}},
     {GP_CHANGED_QUANTITY, {"intent_*", "dim?[05]?"}},
     {GP_CHANGED_SPACE,
      {"AnatomicalOrientation", "CenterOfRotation", "DistanceUnits", "?form_code*", "xyzt_units",
-      "quatern_?", "qfac", "0020|0037", "0020|0052"}},
+      "quatern_?", "qfac"}},
     {GP_CHANGED_GRID,
-     {"ElementSize", "dim?[1-3]?", "pixdim?[0-3]?", "srow_?", "qoffset_?", "?to_xyz", "slice_*",
-      "0018|0050", "0018|0088", "0020|0032", "0020|1041", "0028|001[01]", "0028|0030"}},
+     {"ElementSize", "dim?[1-3]?", "pixdim?[0-3]?", "srow_?", "qoffset_?", "?to_xyz", "slice_*"}},
     {7 * GP_CHANGED_AXIS, {"dim_info"}},
 };
 
@@ -56,6 +55,8 @@ static bool key_lasts(const gp_carrying *how, const char *name, unsigned changes
         if (perishable[i].changes & (changes | ALWAYS) && matches(perishable[i].patterns, name))
             return false;
     }
+    if (gp_has_stale_tag(name, changes))
+        return false;
     if (how->policy == GP_METADATA_NONE)
         return matches(essential, name);
     return how->policy == GP_METADATA_ALL || !gp_is_personal(name);

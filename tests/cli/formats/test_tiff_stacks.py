@@ -146,6 +146,46 @@ def test_an_overlay_lasts_until_the_picture_moves(run, save, opened):
     assert opened("in.tif").imagej_metadata["Overlays"] == b"Iout" + bytes(60)
 
 
+DICOM_LINES = {
+    "modality": "0008,0060  Modality: CT",
+    "thickness": "0018,0050  Slice Thickness: 5",
+    "position": "0020,0032  Image Position (Patient): 1\\2\\3",
+    "orientation": "0020,0037  Image Orientation (Patient): 1\\0\\0\\0\\1\\0",
+    "rows": "0028,0010  Rows: 8",
+    "spacing": "0028,0030  Pixel Spacing: 0.1\\0.1",
+    "prose": "Checked against 0028,0030 by eye",
+    "own": "Stain: none",
+    "slope": "0028,1053  Rescale Slope: 1",
+}
+
+
+@pytest.mark.parametrize(("policy", "line_end"), [("safe", "\n"), ("all", "\r\n"), ("all", "\r")])
+@pytest.mark.parametrize(
+    ("command", "dropped"),
+    [
+        ("convolve --kernel gaussian:1", ""),
+        ("resize --scale 0.5,0.5,1", "position rows spacing"),
+        ("resize --scale 0.5", "thickness position rows spacing"),
+        ("convert --flip x", "position orientation rows spacing"),
+        ("resize --scale 1 --gain 2", "slope"),
+    ],
+)
+def test_imagej_loses_the_dicom_tags_that_are_false(
+    run, save, opened, command, dropped, policy, line_end
+):
+    def listed(without):
+        return "".join(line + line_end for key, line in DICOM_LINES.items() if key not in without)
+
+    save("imagej", "ZYX", metadata={"Info": listed([]), "Labels": [listed([])] * SIZES["Z"]})
+    run(f"{command} in.tif --metadata {policy} -o out.tif")
+    said = opened().imagej_metadata
+    assert {said["Info"], *said["Labels"]} == {listed(dropped.split())}
+    if dropped:
+        assert "DICOM tags" in run.fails(3, f"{command} in.tif --in-place")
+    else:
+        run(f"{command} in.tif --in-place")
+
+
 def test_an_inverting_table_leaves_the_values_alone(run, save, opened):
     array = save("imagej", "ZYX", "u1", photometric="miniswhite")
     assert_array_equal(run.load("in.tif"), array)

@@ -214,6 +214,15 @@ def test_metaimage_keys(run, sitk, command, dropped):
     assert keys_of(run.folder / "in.mha")["0018|0060"] == "120"
 
 
+@pytest.mark.parametrize(("scale", "kept"), [("2,2,1", True), ("1,1,2", False)])
+def test_the_slice_thickness_lasts_until_the_slices_change(run, sitk, scale, kept):
+    image = sitk.Image([4, 4, 4], sitk.sitkUInt8)
+    image.SetMetaData("0018|0050", "1")
+    sitk.WriteImage(image, run.folder / "in.mha")
+    run(f"resize in.mha --scale {scale} -o out.mha")
+    assert sitk.ReadImage(run.folder / "out.mha").HasMetaDataKey("0018|0050") == kept
+
+
 def test_what_both_formats_can_say(run, nibabel, sitk):
     image = scan(nibabel)
     image.header["descrip"] = b"TE=30\nHeaderSize = 9"

@@ -136,11 +136,24 @@ static void redact(extras *e, const kind *k) {
     }
 }
 
+static void drop_stale_tags(const gp_tiff_carrier *c, extras *e, const kind *k) {
+    for (int64_t item = k->first; item < k->first + k->count; item++) {
+        const size_t left = gp_drop_stale_tags(text_of(e, item), c->out->desc.changes);
+        if (left + 1 < e->items[item].size) { /* A damaged text may end in half a character. */
+            gp_tiff_lose(c, "some of its DICOM tags");
+            e->items[item].size = left;
+        }
+    }
+}
+
 static void put_extras(gp_tiff_carrier *c, extras *e) {
     for (int i = 0; i < e->count; i++) {
         choose(c, &e->kinds[i]);
-        if (gp_tiff_is_safe(c) && width_of(&e->kinds[i]) == 2)
+        if (width_of(&e->kinds[i]) != 2) /* It is no text. */
+            continue;
+        if (gp_tiff_is_safe(c))
             redact(e, &e->kinds[i]);
+        drop_stale_tags(c, e, &e->kinds[i]);
     }
     int64_t count;
     const int64_t size = (int64_t)pack(c, e, NULL, NULL, &count);
